@@ -1,0 +1,1 @@
+"""Ouro's launch files, views, bags and the ouro command."""

@@ -1,0 +1,1 @@
+"""The subcommands of `ouro`: each has `configure(parser)` and `run(args)`."""

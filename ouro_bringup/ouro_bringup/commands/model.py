@@ -1,0 +1,36 @@
+"""`ouro model`"""
+
+import argparse
+import json
+from pathlib import Path
+
+from ouro_core.files import write_atomically
+from ouro_description import body, mjcf, urdf
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--mjcf", type=Path, metavar="FILE", help="write the MuJoCo model here")
+    parser.add_argument("--urdf", type=Path, metavar="FILE", help="write the URDF here")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    import mujoco
+
+    documents = [(args.mjcf, mjcf()), (args.urdf, urdf())]
+    written = [(path, text) for path, text in documents if path]
+    for path, text in written:
+        write_atomically(path, text)
+
+    model = mujoco.MjModel.from_xml_string(mjcf())
+    mass = float(model.body_mass.sum())
+    if args.json:
+        figures = {"coordinates": model.nq, "degrees_of_freedom": model.nv, "servos": model.nu}
+        print(json.dumps({"links": len(body.LINKS), "mass": mass, **figures}))
+        return
+    print(
+        f"Ouro: {len(body.LINKS)} links, {model.nu} servos, {mass * 1000:.0f} g; "
+        f"{model.nq} coordinates, {model.nv} degrees of freedom"
+    )
+    for path, _ in written:
+        print(f"Wrote {path}")

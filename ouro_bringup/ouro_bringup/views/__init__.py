@@ -1,0 +1,1 @@
+"""Browser views, served on loopback."""

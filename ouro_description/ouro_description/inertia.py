@@ -1,0 +1,31 @@
+"""A link's mass properties, summed from its parts."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouro_description.body import Link, Part
+
+
+def centre_of_mass(link: Link) -> NDArray[np.float64]:
+    centres = [part.centre for part in link.parts]
+    return np.average(centres, axis=0, weights=[part.mass for part in link.parts])
+
+
+def inertia_tensor(link: Link) -> NDArray[np.float64]:
+    """About the link's centre of mass, in the link's axes."""
+    centre = centre_of_mass(link)
+    tensor = np.zeros((3, 3))
+    for part in link.parts:
+        arm = np.array(part.centre) - centre
+        tensor += np.diag(_principal_moments(part))
+        tensor += part.mass * (arm @ arm * np.eye(3) - np.outer(arm, arm))
+    return tensor
+
+
+# The mean of x², y² and z² over each solid, as a share of its half size squared.
+_SPREAD = {"box": (1 / 3,) * 3, "cylinder": (1 / 4, 1 / 3, 1 / 4), "sphere": (1 / 5,) * 3}
+
+
+def _principal_moments(part: Part) -> NDArray[np.float64]:
+    spread = np.square(part.half_size) * _SPREAD[part.shape]
+    return part.mass * (spread.sum() - spread)

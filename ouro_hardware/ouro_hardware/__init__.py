@@ -1,0 +1,1 @@
+"""Ouro's serial link, calibration and firmware emulator, and the hardware node."""

@@ -1,0 +1,1 @@
+"""Ouro's behaviors: training, scoring, scripts, and the policy node."""

@@ -1,0 +1,19 @@
+from setuptools import find_packages, setup
+
+NAME = "ouro_policy"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    packages=find_packages(),
+    package_data={NAME: ["py.typed", "shipped/*.npz"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+    ],
+    entry_points={
+        "console_scripts": [
+            "policy_node = ouro_policy.policy_node:main",
+        ]
+    },
+)

@@ -1,0 +1,1 @@
+"""Ouro in MuJoCo, many robots at once, and the sim node."""
