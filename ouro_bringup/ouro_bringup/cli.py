@@ -8,6 +8,7 @@ from importlib import import_module
 
 # Name: (module in `commands`, summary).
 COMMANDS = {
+    "train": ("train", "train a policy with PPO"),
     "model": ("model", "describe the robot, or write its MJCF and URDF"),
 }
 

@@ -1,1 +1,13 @@
 """Ouro's behaviors: training, scoring, scripts, and the policy node."""
+
+import gymnasium
+
+from ouro_policy.policy import Policy
+
+__all__ = ["Policy"]
+
+gymnasium.register(
+    "Ouro-v0",
+    entry_point="ouro_policy.learning.gym_env:OuroEnv",
+    vector_entry_point="ouro_policy.learning.gym_env:OuroVectorEnv",
+)

@@ -1,0 +1,24 @@
+"""Argument types that several commands share."""
+
+import argparse
+from collections.abc import Callable
+from typing import TypeVar
+
+_Number = TypeVar("_Number", int, float)
+
+
+def number(kind: type[_Number], low: float, high: float) -> Callable[[str], _Number]:
+    def parse(text: str) -> _Number:
+        try:
+            if low <= (value := kind(text)) <= high:
+                return value
+        except ValueError:
+            pass
+        noun = "a whole number" if kind is int else "a number"
+        raise argparse.ArgumentTypeError(f"{text!r} is not {noun} from {low:,} to {high:,}")
+
+    return parse
+
+
+seed = number(int, 0, 2**32 - 1)
+threads = number(int, 1, 1024)

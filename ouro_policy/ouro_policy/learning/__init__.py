@@ -1,0 +1,1 @@
+"""Environments and training. Only this and `scoring` use the simulator."""

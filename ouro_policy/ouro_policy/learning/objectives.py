@@ -1,0 +1,76 @@
+"""The rewards of our own recipes. None charges for current: a `Budget` sets that price."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_core.backend import Array
+from ouro_description.body import WHEEL_ANGLE
+from ouro_policy.tasks import Flags, Step
+
+_COMFORTABLE_ANGLE = math.radians(76)
+
+
+def _near_stop(step: Step) -> Array:
+    return np.maximum(step.angles - _COMFORTABLE_ANGLE, 0).sum(axis=1)
+
+
+def roll(step: Step) -> Array:
+    # Steeper when slow, so that a weak build's first 25 cm/s outweighs a strong one's sprint.
+    progress = 2.5 * np.clip(step.speed, -0.4, 0.25) + 2.0 * np.clip(step.speed, -0.4, 0.62)
+    return (
+        progress
+        - 0.02 * step.jerk
+        - 1.0 * step.strain**2
+        - 2.0 * _near_stop(step)
+        - 1.0 * step.lean**2
+        - 40.0 * ~step.latched
+        - 40.0 * step.tipped
+    )
+
+
+def bite(step: Step) -> Array:
+    out_of_round = np.square(step.angles - WHEEL_ANGLE).mean(axis=1)
+    holding = 1.5 - np.minimum(3.0 * out_of_round + 0.5 * step.strain**2, 0.7)
+    return (
+        40.0 * step.gap_closed
+        + 5.0 * step.snapped
+        + holding * step.latched
+        - 0.04 * step.current * ~step.latched
+        - 0.02 * step.jerk
+        - 3.0 * _near_stop(step)
+        - 20.0 * step.tipped
+    )
+
+
+def crawl(step: Step) -> Array:
+    return (
+        8.0 * np.clip(step.speed, -0.4, 0.4)
+        - 1.0 * np.abs(step.side_speed)
+        - 0.02 * step.jerk
+        - 2.0 * step.lean**2
+        - 20.0 * (step.latched | step.tipped)
+    )
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Holds the mean current to `amperes` by adapting its price, as a Lagrange multiplier does.
+
+    A fixed price is either too low to matter or so high that the robot gives up.
+    """
+
+    amperes: float
+    start_price: float
+    only_latched: bool = False
+    lowest_price: float = 0.05
+    highest_price: float = 0.7
+    rate: float = 3e-6  # change in price, per ampere over the budget and per step
+
+    def charged(self, step: Step) -> Flags:
+        return step.latched if self.only_latched else np.ones_like(step.latched)
+
+    def next_price(self, price: float, currents: Array) -> float:
+        excess = np.clip(currents - self.amperes, -1.0, 1.0).sum()
+        return float(np.clip(price + self.rate * excess, self.lowest_price, self.highest_price))

@@ -1,0 +1,116 @@
+"""Training recipes: every setting of a run, in one place."""
+
+from dataclasses import dataclass, replace
+
+from ouro_core.errors import choose
+from ouro_policy.learning import objectives
+from ouro_policy.tasks import TASKS, Reward
+
+
+@dataclass(frozen=True)
+class Recipe:
+    steps: int
+    reward: Reward
+    envs: int = 64
+    rollout_steps: int = 32  # of each environment, for each update
+    batch_size: int = 512
+    epochs: int = 4
+    gamma: float = 0.98
+    gae_lambda: float = 0.92
+    learning_rate: tuple[float, float] = (1e-3, 3e-5)  # at the start and at the end
+    entropy: float = 0.0
+    target_kl: float | None = 0.04
+    hidden: tuple[int, ...] = (128, 128)
+    log_std: float = -0.7
+    final_log_std: float | None = None  # a ceiling on exploration that falls to this
+    reward_scale: float = 0.1
+    episode_seconds: float | None = None  # None: the task's
+    privileged_critic: bool = True
+    realistic_share: float = 0.0  # of episodes, unless the user names a world
+    hardship_share: float = 0.0  # of episodes, unless the user names a robot
+    budget: objectives.Budget | None = None
+    imitate_wave: bool = False
+    snapshot_steps: int = 250_000
+
+
+def _published(task: str, steps: int) -> Recipe:
+    return Recipe(
+        steps=steps,
+        reward=TASKS[task].reward,
+        envs=9,
+        rollout_steps=910,
+        epochs=6,
+        gae_lambda=0.95,
+        learning_rate=(3e-4, 3e-4),
+        entropy=0.002,
+        target_kl=None,
+        reward_scale=1.0,
+        privileged_critic=False,
+        snapshot_steps=500_000,
+    )
+
+
+_QUICK = {
+    "roll": Recipe(
+        steps=450_000,
+        reward=objectives.roll,
+        episode_seconds=4.0,
+        budget=objectives.Budget(amperes=2.5, start_price=0.1),
+    ),
+    "bite": Recipe(
+        steps=600_000,
+        reward=objectives.bite,
+        episode_seconds=3.0,
+        budget=objectives.Budget(amperes=1.5, start_price=0.1, only_latched=True),
+    ),
+    "crawl": Recipe(
+        steps=500_000,
+        reward=objectives.crawl,
+        episode_seconds=4.0,
+        log_std=-1.6,
+        learning_rate=(4e-4, 3e-5),
+        budget=objectives.Budget(amperes=2.0, start_price=0.1),
+        imitate_wave=True,
+    ),
+}
+
+
+def _thorough(task: str, steps: int, budget: objectives.Budget) -> Recipe:
+    return replace(
+        _QUICK[task],
+        steps=steps,
+        budget=budget,
+        envs=128,
+        batch_size=1024,
+        final_log_std=-2.3,
+        realistic_share=0.4,
+        hardship_share=0.3,
+    )
+
+
+RECIPES = {
+    "quick": _QUICK,
+    "thorough": {
+        "roll": _thorough("roll", 3_000_000, objectives.Budget(1.9, 0.1)),
+        "bite": _thorough("bite", 2_500_000, objectives.Budget(1.15, 0.1, only_latched=True)),
+        "crawl": _thorough("crawl", 1_500_000, objectives.Budget(1.95, 0.1)),
+    },
+    "published": {
+        "roll": _published("roll", 2_000_000),
+        "bite": _published("bite", 900_000),
+        "crawl": _published("crawl", 2_000_000),
+    },
+}
+
+
+def recipe_for(task: str, name: str, fine_tuning: bool = False) -> Recipe:
+    recipe = choose("task", task, choose("recipe", name, RECIPES))
+    if not fine_tuning or name == "published":
+        return recipe
+    # A policy that already works needs gentler steps, and no first lesson.
+    return replace(
+        recipe,
+        learning_rate=(4e-4, recipe.learning_rate[1]),
+        log_std=-1.6,
+        imitate_wave=False,
+    )

@@ -1,0 +1,252 @@
+"""PPO on a task, by a recipe, into a run's folder."""
+
+import pickle
+import time
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import torch
+from stable_baselines3 import PPO
+from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.logger import configure
+from stable_baselines3.common.utils import LinearSchedule
+
+from ouro_core.errors import OuroError
+from ouro_core.files import check_version, replacing
+from ouro_core.profile import RobotProfile
+from ouro_policy.custom import Custom
+from ouro_policy.learning import networks
+from ouro_policy.learning.imitation import imitate_wave
+from ouro_policy.learning.recipes import Recipe, recipe_for
+from ouro_policy.learning.runs import FORMAT_VERSION, Run, RunSettings
+from ouro_policy.learning.training_env import TrainingEnv
+from ouro_policy.observation import published_frame
+from ouro_policy.policy import Policy
+from ouro_policy.tasks import task_named
+from ouro_sim.robots import Conditions
+from ouro_sim.world import load_world
+
+_CHECKPOINT_SECONDS = 15.0
+_CRITIC_WARMUP_STEPS = 20_000
+
+
+@dataclass(frozen=True)
+class Progress:
+    """Means over the latest episodes, which include exploration noise; NaN before the first."""
+
+    steps: int
+    total_steps: int
+    seconds: float
+    distance: float
+    current: float
+    latched: float
+    length: float
+    divergences: int
+
+
+class Trainer(BaseCallback):
+    """Starts a run, or continues it from its checkpoint. Set `stopping` to end it early."""
+
+    def __init__(self, run: Run, custom: Custom | None = None, threads: int | None = None) -> None:
+        super().__init__()
+        self.run = run
+        self.stopping = False
+        settings = run.settings
+        self._task = task_named(settings.task)
+        self._custom = custom
+        checkpoint = self._read_checkpoint() if run.checkpoint.exists() else None
+        initial = Policy.load(settings.init) if settings.init and not checkpoint else None
+        self.recipe = _recipe(settings, custom)
+        if initial:
+            self._adopt(initial)
+        elif checkpoint:
+            self.recipe = replace(self.recipe, hidden=tuple(checkpoint["hidden"]))
+        self._seconds = checkpoint["seconds"] if checkpoint else 0.0
+        self._actor_frozen_until = checkpoint["actor_frozen_until"] if checkpoint else 0
+        steps = checkpoint["steps"] if checkpoint else 0
+
+        profile = RobotProfile(**settings.robot or {})
+        conditions = Conditions(load_world(settings.world or "reference"), profile.ranges())
+        frame = (custom and custom.frame) or published_frame
+        seed = [settings.seed, steps]
+        self.env = TrainingEnv(self._task, self.recipe, conditions, frame, seed, threads)
+        self.ppo = _ppo(self.env, self.recipe, (settings.seed + steps) % 2**32)
+        self.ppo.num_timesteps = steps
+        if checkpoint:
+            self.ppo.policy.load_state_dict(checkpoint["network"])
+            self.ppo.policy.optimizer.load_state_dict(checkpoint["optimizer"])
+            self.env.price = checkpoint["price"]
+        elif initial:
+            self._start_from(initial)
+        elif self.recipe.imitate_wave:
+            imitate_wave(self.ppo.policy, self.env, settings.seed)
+            self._actor_frozen_until = _CRITIC_WARMUP_STEPS
+
+    def train(self, report: Callable[[Progress], None]) -> None:
+        self.run.save_settings()
+        self._report = report
+        self._counted_at = self._saved_at = time.monotonic()
+        self._snapshots = self.ppo.num_timesteps // self.recipe.snapshot_steps
+        self.ppo.set_logger(configure(str(self.run.folder), ["tensorboard"]))
+        try:
+            remaining = max(self.recipe.steps - self.ppo.num_timesteps, 0)
+            self.ppo.learn(remaining, callback=self, reset_num_timesteps=False)
+            self._save()
+        finally:
+            self.ppo.logger.close()
+            self.env.close()
+
+    def policy(self) -> Policy:
+        network, settings, custom = self.ppo.policy, self.run.settings, self._custom
+        training = {
+            "command": settings.command,
+            "recipe": settings.recipe,
+            "seed": settings.seed,
+            "steps": self.ppo.num_timesteps,
+            "seconds": round(self._seconds),
+            "robot": settings.robot,
+            "current_price": self.env.price,
+            "current_budget": self.recipe.budget and self.recipe.budget.amperes,
+            "custom_sha256": custom and custom.digest,
+        }
+        return Policy(
+            task=self._task.name,
+            centre=self._task.centre,
+            scale=self._task.scale,
+            actor=networks.read_layers(networks.actor_of(network)),
+            log_std=network.log_std.detach().numpy().copy(),
+            critic=networks.read_layers(networks.critic_of(network)),
+            custom_observation=custom.name if custom and custom.frame else None,
+            training=training,
+        )
+
+    def _adopt(self, initial: Policy) -> None:
+        if initial.task != self._task.name:
+            raise OuroError(
+                f"--init names a {initial.task} policy. Train {initial.task}, or start from a "
+                f"{self._task.name} policy."
+            )
+        self.recipe = replace(self.recipe, hidden=tuple(len(b) for _, b in initial.actor[:-1]))
+
+    def _start_from(self, initial: Policy) -> None:
+        network = self.ppo.policy
+        same_frames = bool(initial.custom_observation) == bool(self._custom and self._custom.frame)
+        if not (same_frames and networks.write_layers(networks.actor_of(network), initial.actor)):
+            raise OuroError(
+                "the --init policy was trained on another observation. Give the --custom file "
+                "that it was trained with, if any, or leave --init out."
+            )
+        if not networks.write_layers(networks.critic_of(network), initial.critic):
+            self._actor_frozen_until = _CRITIC_WARMUP_STEPS
+        log_std = torch.tensor(initial.log_std)
+        exact = self.run.settings.recipe == "published"
+        network.log_std.data = log_std if exact else log_std.clamp(min=self.recipe.log_std)
+        if self.recipe.budget:
+            self.env.price = initial.training.get("current_price") or self.env.price
+
+    def _on_rollout_start(self) -> None:
+        steps, recipe, network = self.ppo.num_timesteps, self.recipe, self.ppo.policy
+        # An untrained critic would mislead an actor that already works.
+        for module in networks.actor_of(network):
+            module.requires_grad_(steps >= self._actor_frozen_until)
+        if recipe.final_log_std is not None:
+            share = steps / recipe.steps
+            network.log_std.data.clamp_(max=np.interp(share, (0, 1), (-0.4, recipe.final_log_std)))
+        if steps // recipe.snapshot_steps > self._snapshots:
+            self._snapshots = steps // recipe.snapshot_steps
+            self.policy().save(self.run.snapshot(steps))
+        if time.monotonic() - self._saved_at >= _CHECKPOINT_SECONDS:
+            self._save()
+
+    def _on_step(self) -> bool:
+        rollouts: Any = self.ppo.rollout_buffer
+        rollouts.diverged[rollouts.pos] = self.env.diverged
+        return not self.stopping
+
+    def _on_rollout_end(self) -> None:
+        now = time.monotonic()
+        self._seconds, self._counted_at = self._seconds + now - self._counted_at, now
+        finished = self.env.finished
+        means = {
+            name: float(np.mean([getattr(episode, name) for episode in finished] or np.nan))
+            for name in ("distance", "current", "latched", "length")
+        }
+        for name, value in means.items() if finished else ():
+            self.logger.record(f"episode/{name}", value)
+        self.logger.record("train/current_price", self.env.price)
+        self.logger.record("train/divergences", self.env.divergences)
+        steps = (self.ppo.num_timesteps, self.recipe.steps)
+        self._report(Progress(*steps, self._seconds, **means, divergences=self.env.divergences))
+
+    def _save(self) -> None:
+        checkpoint = {
+            "version": FORMAT_VERSION,
+            "steps": self.ppo.num_timesteps,
+            "seconds": self._seconds,
+            "hidden": list(self.recipe.hidden),
+            "price": self.env.price,
+            "actor_frozen_until": self._actor_frozen_until,
+            "network": self.ppo.policy.state_dict(),
+            "optimizer": self.ppo.policy.optimizer.state_dict(),
+        }
+        with replacing(self.run.checkpoint) as scratch:
+            torch.save(checkpoint, scratch)
+        self.policy().save(self.run.policy)
+        self._saved_at = time.monotonic()
+
+    def _read_checkpoint(self) -> dict[str, Any]:
+        path = self.run.checkpoint
+        try:
+            checkpoint = torch.load(path, weights_only=True)
+        except (EOFError, OSError, RuntimeError, pickle.UnpicklingError) as error:
+            raise OuroError(
+                f"{path} is damaged. Start a new run with --init {self.run.policy}"
+            ) from error
+        check_version(checkpoint.get("version"), FORMAT_VERSION, path, "checkpoint")
+        return checkpoint
+
+
+def _recipe(settings: RunSettings, custom: Custom | None) -> Recipe:
+    recipe = recipe_for(settings.task, settings.recipe, fine_tuning=bool(settings.init))
+    recipe = replace(
+        recipe,
+        steps=settings.steps or recipe.steps,
+        envs=settings.envs or recipe.envs,
+        realistic_share=0.0 if settings.world else recipe.realistic_share,
+        hardship_share=0.0 if settings.robot else recipe.hardship_share,
+    )
+    if custom and custom.reward:
+        return replace(recipe, reward=custom.reward, budget=None)
+    return recipe
+
+
+def _ppo(env: TrainingEnv, recipe: Recipe, seed: int) -> PPO:
+    # The matrices are too small to gain from threads, and idle ones spin while the physics runs.
+    torch.set_num_threads(1)
+    torch.distributions.Distribution.set_default_validate_args(False)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "You have specified a mini-batch size")
+        return PPO(
+            networks.ActorCritic,
+            env,
+            learning_rate=LinearSchedule(*recipe.learning_rate, end_fraction=1.0),
+            n_steps=recipe.rollout_steps,
+            batch_size=recipe.batch_size,
+            n_epochs=recipe.epochs,
+            gamma=recipe.gamma,
+            gae_lambda=recipe.gae_lambda,
+            ent_coef=recipe.entropy,
+            target_kl=recipe.target_kl,
+            rollout_buffer_class=networks.SoundRollouts,
+            policy_kwargs={
+                "actor_inputs": env.episodes.frames.size,
+                "net_arch": list(recipe.hidden),
+                "log_std_init": recipe.log_std,
+                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
+            },
+            seed=seed,
+            device="cpu",
+        )

@@ -1,0 +1,161 @@
+"""The batch of robots that Stable-Baselines3 trains on."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from gymnasium.spaces import Box
+from numpy.typing import NDArray
+from stable_baselines3.common.vec_env import VecEnv
+
+from ouro_core.backend import Array
+from ouro_description import body
+from ouro_policy.learning.episodes import Episodes, unseen_seed
+from ouro_policy.learning.hardships import with_hardship
+from ouro_policy.learning.recipes import Recipe
+from ouro_policy.observation import FrameFunction
+from ouro_policy.tasks import Flags, Task
+from ouro_sim.kernels import TICKS_PER_STEP
+from ouro_sim.robots import Conditions
+from ouro_sim.world import REALISTIC
+
+_STAGGER_GROUPS = 8
+
+
+@dataclass(frozen=True)
+class Finished:
+    distance: float
+    current: float
+    latched: bool
+    length: int
+
+
+class TrainingEnv(VecEnv):
+    """An observation is the policy's own, followed by what only the critic may see."""
+
+    render_mode = None
+
+    def __init__(
+        self,
+        task: Task,
+        recipe: Recipe,
+        conditions: Conditions,
+        frame: FrameFunction,
+        seed: list[int],
+        threads: int | None,
+    ) -> None:
+        count = recipe.envs
+        task = replace(task, seconds=recipe.episode_seconds or task.seconds)
+        self.episodes = Episodes(task, count, threads, recipe.reward, frame)
+        self.price = recipe.budget.start_price if recipe.budget else 0.0
+        self.finished: deque[Finished] = deque(maxlen=max(count, 20))
+        self.diverged: Flags = np.zeros(count, bool)
+        self.divergences = 0
+        self._recipe = recipe
+        self._conditions = conditions
+        self._random = np.random.default_rng(seed)
+        self._ordinary = np.ones(count, bool)
+        self._charge = np.zeros(count)
+        self._head_start = np.zeros(count, int)
+        self._velocity = np.zeros(count)
+        self._slope = np.zeros(count)
+        self._restart(np.arange(count))
+        observations = Box(-np.inf, np.inf, self._observe().shape[1:], np.float32)
+        super().__init__(count, observations, Box(-1.0, 1.0, (body.JOINT_COUNT,), np.float32))
+
+    def reset(self) -> NDArray[np.float32]:
+        self._restart(np.arange(self.num_envs))
+        if self._recipe.episode_seconds:
+            # Cut the first episodes to different lengths, so that each update sees every phase.
+            groups = np.arange(self.num_envs) % _STAGGER_GROUPS
+            self._head_start[:] = groups * self.episodes.task.steps // _STAGGER_GROUPS
+            self.episodes.steps[:] = self._head_start
+        return self._observe()
+
+    def step_async(self, actions: NDArray[np.float32]) -> None:
+        self._actions = actions
+
+    def step_wait(self) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
+        outcome = self.episodes.step(self._actions)
+        step, reward = outcome.step, outcome.reward
+        if budget := self._recipe.budget:
+            charged = budget.charged(step) & ~outcome.diverged
+            reward = reward - self.price * step.current * charged
+            self.price = budget.next_price(self.price, step.current[charged & self._ordinary])
+        self._charge += step.current
+        self._velocity = step.speed.copy()
+        self.diverged = outcome.diverged
+        self.divergences += int(outcome.diverged.sum())
+
+        observations = self._observe()
+        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
+        ended = outcome.terminated | outcome.truncated
+        if (ids := np.flatnonzero(ended)).size:
+            for i in ids[~outcome.diverged[ids]]:
+                infos[i]["terminal_observation"] = observations[i]
+                infos[i]["TimeLimit.truncated"] = bool(outcome.truncated[i])
+                self._note_finished(i)
+            self._restart(ids)
+            observations = self._observe()
+        return observations, (reward * self._recipe.reward_scale).astype(np.float32), ended, infos
+
+    def close(self) -> None:
+        self.episodes.robots.close()
+
+    def get_attr(self, attr_name: str, indices: Any = None) -> list[Any]:
+        return [getattr(self, attr_name) for _ in self._get_indices(indices)]
+
+    def set_attr(self, attr_name: str, value: Any, indices: Any = None) -> None:
+        setattr(self, attr_name, value)
+
+    def env_method(self, method_name: str, *args: Any, indices: Any = None, **kwargs: Any) -> Any:
+        return [method(*args, **kwargs) for method in self.get_attr(method_name, indices)]
+
+    def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
+        return [False for _ in self._get_indices(indices)]
+
+    def _note_finished(self, i: int) -> None:
+        length = int(self.episodes.steps[i] - self._head_start[i])
+        latched = bool(self.episodes.robots.state["latched"][i])
+        distance = float(self.episodes.distance()[i])
+        self.finished.append(Finished(distance, self._charge[i] / length, latched, length))
+
+    def _restart(self, ids: NDArray[np.int64]) -> None:
+        conditions = []
+        for i in ids:
+            chosen = self._conditions
+            if self._random.random() < self._recipe.realistic_share:
+                chosen = replace(chosen, world=REALISTIC)
+            self._ordinary[i] = self._random.random() >= self._recipe.hardship_share
+            conditions.append(chosen if self._ordinary[i] else with_hardship(chosen, self._random))
+        self.episodes.reset(ids, [unseen_seed(self._random) for _ in ids], conditions)
+        self._charge[ids] = self._head_start[ids] = self._velocity[ids] = 0
+        self._slope[ids] = [self.episodes.robots.builds[i].gravity[0] for i in ids]
+
+    def _observe(self) -> NDArray[np.float32]:
+        observations = self.episodes.frames.observations()
+        if not self._recipe.privileged_critic:
+            return observations
+        return np.hstack([observations, self._privileged()], dtype=np.float32)
+
+    def _privileged(self) -> Array:
+        """Each scaled to about ±1."""
+        state, task = self.episodes.robots.state, self.episodes.task
+        return np.column_stack(
+            [
+                (state["angles"] - task.centre) / task.scale,
+                (state["aim"] - task.centre) / task.scale,
+                state["offset"] * 10,
+                state["stiffness"].mean(axis=1) * 3 - 3,
+                state["stall_torque"].mean(axis=1) / body.SERVO_STALL_TORQUE * 4 - 4,
+                state["slew"] / 2.5 - 3,
+                state["latency_ticks"] / TICKS_PER_STEP / 2 - 1,
+                state["friction"] * 3 - 2.4,
+                self._slope * 3,
+                state["pull"] / state["magnet"],
+                state["gap"] * 5,
+                state["lean"] * 2,
+                self._velocity * 3,
+            ]
+        )

@@ -1,0 +1,1 @@
+"""Scoring behaviors on simulated builds."""

@@ -1,0 +1,80 @@
+"""A build: one robot drawn at random, with its own slop, lag and masses."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_core.backend import Array
+from ouro_core.profile import BuildRanges, Range
+from ouro_description import body
+
+# Per column of a reading: accelerometers, gyros, current.
+_NOISE = np.array([0.4] * 6 + [0.05] * 6 + [0.05])
+_BIAS = np.array([0.3] * 6 + [0.05] * 6 + [0.0])
+_POSE_NOISE = math.radians(3)
+_NOMINAL_TURN = math.radians(160)
+
+
+@dataclass(frozen=True)
+class Build:
+    """SI units. The arrays are per joint, per link (`mass_factor`) or per sensor column."""
+
+    stiffness: Array
+    stall_torque: Array
+    backlash: Array
+    offset: Array
+    mass_factor: Array
+    deadband: float
+    slew: float
+    latency_steps: int
+    friction: float
+    magnet: float
+    capture: float
+    gravity: Array
+    bias: Array
+    noise: Array
+    flat_pose: Array  # the joint angles of a flat start
+    wheel_turn: float  # the rotation of a wheel start
+    key: int  # seeds all that is random during an episode
+
+
+def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
+    """Without `randomize`, the nominal build: the middle of every range, and perfect sensors."""
+    random = np.random.default_rng(seed)
+
+    def draws(limits: Range, count: int) -> Array:
+        shares = random.random(count) if randomize else np.full(count, 0.5)
+        return limits[0] + shares * (limits[1] - limits[0])
+
+    def draw(limits: Range) -> float:
+        return float(draws(limits, 1)[0])
+
+    joints = body.JOINT_COUNT
+    fewest, most = ranges.latency_steps
+    return Build(
+        stiffness=body.SERVO_STIFFNESS * draws(ranges.stiffness, joints),
+        stall_torque=body.SERVO_STALL_TORQUE * draws(ranges.stall, joints),
+        backlash=draws(ranges.backlash, joints),
+        offset=draws(ranges.offset, joints),
+        mass_factor=draws(ranges.mass, len(body.LINKS)),
+        deadband=draw(ranges.deadband),
+        slew=draw(ranges.slew),
+        latency_steps=int(draw((fewest, most + 1))),
+        friction=draw(ranges.friction),
+        magnet=draw(ranges.magnet),
+        capture=draw(ranges.capture),
+        gravity=_tilted_gravity(draw(ranges.tilt_along), draw(ranges.tilt_across)),
+        bias=_BIAS * draws((-1, 1), len(_BIAS)),
+        noise=_NOISE * randomize,
+        flat_pose=draws((-_POSE_NOISE, _POSE_NOISE), joints),
+        wheel_turn=draw((0, 2 * math.pi)) if randomize else _NOMINAL_TURN,
+        key=int(random.integers(2**63)),
+    )
+
+
+def _tilted_gravity(along: float, across: float) -> Array:
+    level = math.cos(along)
+    return body.GRAVITY * np.array(
+        [math.sin(along), level * math.sin(across), -level * math.cos(across)]
+    )

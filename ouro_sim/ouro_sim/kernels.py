@@ -1,0 +1,307 @@
+"""All that happens around one physics step, compiled: servos, latch, power and sensors.
+
+It is one file because numba's cache watches only the file of the function that is called.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from ouro_core.backend import CURRENT, LATCH, READING_SIZE, Array
+from ouro_description.body import GRAVITY
+from ouro_description.body import JOINT_COUNT as JOINTS
+from ouro_sim import model
+from ouro_sim.model import SERVO_POSITION, SLOP_POSITION, TIMESTEP
+from ouro_sim.world import World
+
+TICKS_PER_SAMPLE = 5
+TICKS_PER_STEP = 10
+QUEUE_TICKS = 256  # longer than the longest latency
+IDEAL_PACK_VOLTS = 7.8
+_RAIL_VOLTS = 5.0
+_PULL_TIME_CONSTANT = 0.03
+_RECAPTURE_TICKS = round(0.3 / TIMESTEP)
+_DIVERGED_SPEED = 1e4
+_IMU_COLUMNS, _ACCEL_COLUMNS = 12, 6
+# Streams of random numbers; the sensors' noise takes those below.
+_LOST_SAMPLE, _LOST_COMMAND, _CHATTER, _PATCHES = range(32, 36)
+
+
+def _floats(shape: int | tuple[()], names: str) -> list[tuple[str, type, Any]]:
+    return [(name, np.float64, shape) for name in names.split()]
+
+
+# One record holds all of a robot that MuJoCo does not.
+ROBOT = np.dtype(
+    [
+        # Its world and build.
+        *_floats((), " ".join(World().settings())),
+        *_floats(JOINTS, "stiffness stall_torque offset"),
+        *_floats((), "deadband slew friction magnet capture"),
+        *_floats((), "lowest_angle highest_angle idle_current stall_current"),
+        *_floats(CURRENT + 1, "bias noise"),
+        ("key", np.uint64),
+        ("latency_ticks", np.int64),
+        # Commands on their way, by the tick at which they arrive.
+        ("queue", np.float64, (QUEUE_TICKS, JOINTS)),
+        ("queued", np.uint8, QUEUE_TICKS),
+        # Its state.
+        *[(name, np.int64) for name in ("tick", "capture_tick", "knock_tick", "window_ticks")],
+        *[(name, np.bool_) for name in ("powered", "latched", "diverged", "sample_lost")],
+        *_floats(JOINTS, "goal aim heat creep"),
+        *_floats(_IMU_COLUMNS, "imu"),
+        *_floats((), "pull current supply charge volts clock latch_count window_sum metered"),
+        *_floats(READING_SIZE, "reading"),
+        # What it did: the sums run over one call of `advance`, the peak over the episode.
+        *_floats(JOINTS, "angles load_sum peak_angle"),
+        *_floats((), "current_sum gap lean"),
+        *_floats(3, "centre"),
+    ],
+    align=True,
+)
+
+Robot = Any  # a record of that type
+Ids = NDArray[np.int64]
+
+
+@njit(cache=True, nogil=True)
+def before_step(
+    robots: NDArray[Any],
+    ids: Ids,
+    qpos: Array,
+    torques: Array,
+    pushes: Array,
+    geom_positions: Array,
+    frictions: Array,
+) -> None:
+    for i in ids:
+        robot = robots[i]
+        _take_command(robot, qpos[i])
+        _drive_servos(robot, qpos[i], torques[i])
+        if robot.shove:
+            pushes[i, model.MID_BODY, 1] = _shove(robot)
+        if robot.patchy_grip and robot.tick >= 0 and robot.tick % TICKS_PER_STEP == 0:
+            _grip(robot, geom_positions[i], frictions[i])
+
+
+@njit(cache=True, nogil=True)
+def after_step(
+    robots: NDArray[Any],
+    ids: Ids,
+    clocks: Array,
+    qpos: Array,
+    qvel: Array,
+    sensors: Array,
+    latches: Array,
+) -> bool:
+    """Returns whether any simulation diverged."""
+    any_diverged = False
+    for i in ids:
+        robot = robots[i]
+        if _has_diverged(robot, clocks[i], qvel[i]):
+            robot.diverged = any_diverged = True
+            continue
+        robot.tick += 1
+        _note_pose(robot, qpos[i], sensors[i])
+        _work_latch(robot, sensors[i])
+        latches[i, 0] = latches[i, 1] = robot.latched
+        if robot.battery:
+            _drain_battery(robot)
+        _sense(robot, sensors[i])
+        if robot.tick % TICKS_PER_SAMPLE == 0:
+            _transmit(robot)
+    return any_diverged
+
+
+@njit
+def _uniform(robot: Robot, tick: int, stream: int) -> float:
+    """In (0, 1). A hash (SplitMix64), so it does not depend on how steps are grouped."""
+    x = robot.key + np.uint64((tick + 4096) * 64 + stream) * np.uint64(0x9E3779B97F4A7C15)
+    x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+    x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+    return (float((x ^ (x >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52
+
+
+@njit
+def _normal(robot: Robot, column: int) -> float:
+    radius = math.sqrt(-2.0 * math.log(_uniform(robot, robot.tick, 2 * column)))
+    return radius * math.cos(2.0 * math.pi * _uniform(robot, robot.tick, 2 * column + 1))
+
+
+@njit
+def _clip(value: float, limit: float) -> float:
+    return min(max(value, -limit), limit)
+
+
+@njit
+def _is_lost(robot: Robot, stream: int) -> bool:
+    if not robot.packet_loss or robot.tick <= 0:
+        return False
+    return _uniform(robot, robot.tick, stream) < robot.packet_loss_share
+
+
+@njit
+def _take_command(robot: Robot, qpos: Array) -> None:
+    slot = robot.tick % QUEUE_TICKS
+    arrived, robot.queued[slot] = robot.queued[slot], False
+    if not arrived or _is_lost(robot, _LOST_COMMAND):
+        return
+    for j in range(JOINTS):
+        robot.goal[j] = robot.queue[slot, j]
+        if not robot.powered:
+            robot.aim[j] = qpos[SERVO_POSITION + 2 * j] - robot.offset[j]
+    robot.powered = True
+
+
+@njit
+def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
+    robot.current = robot.idle_current
+    for j in range(JOINTS):
+        robot.aim[j] += _clip(robot.goal[j] - robot.aim[j], robot.slew * robot.supply * TIMESTEP)
+        target = min(max(robot.aim[j] + robot.offset[j], robot.lowest_angle), robot.highest_angle)
+        error = target - robot.creep[j] - qpos[SERVO_POSITION + 2 * j]
+        strength = robot.stall_torque[j] * robot.supply
+        if robot.servo_heat:
+            strength *= 1.0 - robot.servo_heat_fade * robot.heat[j]
+        correcting = robot.powered and abs(error) >= robot.deadband
+        torques[j] = _clip(robot.stiffness[j] * error, strength) if correcting else 0.0
+        load = abs(torques[j]) / robot.stall_torque[j]
+        robot.load_sum[j] += load
+        robot.current += robot.stall_current * load
+        _wear(robot, j, torques[j], load)
+    robot.current_sum += robot.current
+
+
+@njit
+def _wear(robot: Robot, j: int, torque: float, load: float) -> None:
+    if robot.servo_heat:
+        robot.heat[j] += (load**2 - robot.heat[j]) * TIMESTEP / robot.servo_heat_time_constant_s
+    if robot.leaf_springs:
+        final_set = robot.leaf_springs_creep * torque / robot.stiffness[j]
+        robot.creep[j] += (final_set - robot.creep[j]) * TIMESTEP / robot.leaf_springs_creep_time_s
+
+
+@njit
+def _shove(robot: Robot) -> float:
+    second, ticks = divmod(robot.tick, round(1 / TIMESTEP))
+    if second < 0 or ticks >= round(0.16 / TIMESTEP):
+        return 0.0
+    return robot.shove_force_n if second % 2 else -robot.shove_force_n
+
+
+@njit
+def _grip(robot: Robot, positions: Array, frictions: Array) -> None:
+    """Dust lies in a smooth lattice of patches, placed anew for each build."""
+    shift_x, shift_y = _uniform(robot, 0, _PATCHES), _uniform(robot, 1, _PATCHES)
+    frictions[0, 0] = 0.0  # the floor's: MuJoCo takes the larger of a pair
+    for geom in range(1, len(frictions)):
+        x = math.sin(math.pi * (positions[geom, 0] / robot.patchy_grip_spacing_m + shift_x))
+        y = math.sin(math.pi * (positions[geom, 1] / robot.patchy_grip_spacing_m + shift_y))
+        frictions[geom, 0] = robot.friction * (1.0 - robot.patchy_grip_loss * x * x * abs(y))
+
+
+@njit
+def _has_diverged(robot: Robot, clock: float, qvel: Array) -> bool:
+    # On a bad number MuJoCo resets the simulation, which shows as a clock that did not advance.
+    sound, robot.clock = clock > robot.clock, clock
+    for dof in range(len(qvel)):
+        sound &= abs(qvel[dof]) < _DIVERGED_SPEED
+    return not sound
+
+
+@njit
+def _length(values: Array, start: int) -> float:
+    return math.sqrt(values[start] ** 2 + values[start + 1] ** 2 + values[start + 2] ** 2)
+
+
+@njit
+def _note_pose(robot: Robot, qpos: Array, sensors: Array) -> None:
+    for j in range(JOINTS):
+        robot.angles[j] = qpos[SLOP_POSITION + 2 * j] + qpos[SERVO_POSITION + 2 * j]
+        robot.peak_angle[j] = max(robot.peak_angle[j], robot.angles[j])
+    for axis in range(3):
+        robot.centre[axis] = sensors[model.CENTRE + axis]
+    robot.gap = _length(sensors, model.GAP_VECTOR)
+    robot.lean = abs(sensors[model.SIDE_AXIS + 2])
+
+
+@njit
+def _work_latch(robot: Robot, sensors: Array) -> None:
+    if robot.latched:
+        # The sensor reads the tail's force on the gauge, which balances the latch's.
+        robot.pull += (sensors[model.LATCH_FORCE] - robot.pull) * TIMESTEP / _PULL_TIME_CONSTANT
+        if robot.pull > robot.magnet:
+            robot.latched, robot.pull = False, 0.0
+            robot.capture_tick = robot.tick + _RECAPTURE_TICKS
+    elif robot.gap < robot.capture and robot.tick >= robot.capture_tick:
+        robot.latched, robot.knock_tick = True, robot.tick
+
+
+@njit
+def _drain_battery(robot: Robot) -> None:
+    # A 2S lithium pack at rest: 8.4 V full, 7.6 V at half, and a knee down to 6.4 V.
+    resting = 7.3 + 1.1 * robot.charge**2 - 0.9 * math.exp(-robot.charge / 0.06)
+    robot.volts = max(resting - robot.battery_pack_ohm * robot.current, 1.0)
+    regulated = _RAIL_VOLTS - robot.battery_rail_ohm * robot.current
+    robot.supply = max(min(regulated, robot.volts - robot.battery_dropout_v), 0.0) / _RAIL_VOLTS
+    pack_amps = robot.current * _RAIL_VOLTS / (0.9 * robot.volts) + 0.1  # 90 % efficient; ESP32
+    robot.charge = max(robot.charge - pack_amps * TIMESTEP / (3.6 * robot.battery_capacity_mah), 0)
+
+
+@njit
+def _sense(robot: Robot, sensors: Array) -> None:
+    contact = _latch_contact(robot, sensors)
+    blend, window, counts = 1.0, 1, 0.0
+    if robot.sensor_filters:
+        blend = 1.0 - math.exp(-2.0 * math.pi * robot.sensor_filters_imu_cutoff_hz * TIMESTEP)
+        window = round(robot.sensor_filters_current_window_s / TIMESTEP)
+        counts = robot.sensor_filters_latch_counts
+    for column in range(_IMU_COLUMNS):
+        robot.imu[column] += blend * (sensors[column] - robot.imu[column])
+    robot.window_sum += robot.current
+    robot.window_ticks += 1
+    if robot.window_ticks >= window:
+        robot.metered = robot.window_sum / robot.window_ticks
+        robot.window_sum, robot.window_ticks = 0.0, 0
+    # Positive means closed. The firmware counts once in 5 ms, up or down.
+    count = robot.latch_count + (TIMESTEP if contact else -TIMESTEP) / 0.005
+    robot.latch_count = _clip(count, max(counts, 1e-3))
+
+
+@njit
+def _latch_contact(robot: Robot, sensors: Array) -> bool:
+    if not (robot.latched and robot.latch_bounce and robot.tick > 0):
+        return robot.latched
+    if _length(sensors, 0) > robot.latch_bounce_knock_m_s2:
+        robot.knock_tick = robot.tick
+    since_knock = (robot.tick - robot.knock_tick) * TIMESTEP
+    if since_knock >= robot.latch_bounce_settle_s:
+        return True
+    open_share = 0.8 * (1.0 - since_knock / robot.latch_bounce_settle_s)
+    return _uniform(robot, robot.tick, _CHATTER) > open_share
+
+
+@njit
+def _transmit(robot: Robot) -> None:
+    robot.sample_lost = _is_lost(robot, _LOST_SAMPLE)
+    if robot.sample_lost:
+        return
+    for column in range(CURRENT + 1):
+        value = robot.metered if column == CURRENT else robot.imu[column]
+        value += robot.bias[column] + robot.noise[column] * _normal(robot, column)
+        robot.reading[column] = _quantise(robot, column, value) if robot.quantisation else value
+    robot.reading[LATCH] = robot.latch_count > 0
+
+
+@njit
+def _quantise(robot: Robot, column: int, value: float) -> float:
+    if column == CURRENT:
+        return round(_clip(value, robot.quantisation_current_range_a) * 1000) / 1000
+    if column < _ACCEL_COLUMNS:
+        count = robot.quantisation_accel_range_g * GRAVITY / 32768
+    else:
+        count = math.radians(robot.quantisation_gyro_range_deg_s) / 32768
+    return min(max(round(value / count), -32768), 32767) * count

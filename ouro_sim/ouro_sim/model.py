@@ -1,0 +1,70 @@
+"""The description's MuJoCo model, fitted with the simulator's own instruments."""
+
+from functools import cache
+
+import mujoco
+import numpy as np
+
+from ouro_core.backend import Array
+from ouro_description import body, mjcf
+from ouro_description.inertia import centre_of_mass
+from ouro_description.kinematics import body_centre, link_poses
+
+TIMESTEP = 0.002
+# The first columns of `sensordata` are those of a reading; these follow.
+LATCH_FORCE, GAP_VECTOR, CENTRE, SIDE_AXIS = 12, 15, 18, 21
+# Columns of `qpos`: the free joint, then a slop hinge and a servo hinge in turn.
+SLOP_POSITION, SERVO_POSITION = 7, 8
+MID_BODY = 5  # s4, after the world body
+
+
+@cache
+def instrumented_model(battery_shift: float = 0.0) -> mujoco.MjModel:
+    """Its actuators take a torque: the servo model is ours."""
+    spec = mujoco.MjSpec.from_string(mjcf())
+    spec.memory = 1 << 21
+    battery = spec.geom("s3_battery")
+    battery.pos[1] += np.copysign(battery_shift, battery.pos[1])
+    for actuator in spec.actuators:
+        actuator.set_to_motor()
+        actuator.ctrllimited = actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
+    _add_latch_gauge(spec)
+    sensor, site, link = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_SITE, mujoco.mjtObj.mjOBJ_BODY
+    spec.add_sensor(type=sensor.mjSENS_FORCE, objtype=site, objname="gauge")
+    spec.add_sensor(
+        type=sensor.mjSENS_FRAMEPOS, objtype=site, objname="head", reftype=site, refname="tail"
+    )
+    spec.add_sensor(type=sensor.mjSENS_SUBTREECOM, objtype=link, objname="s0")
+    spec.add_sensor(type=sensor.mjSENS_FRAMEYAXIS, objtype=site, objname="imu_mid")
+    return spec.compile()
+
+
+def _add_latch_gauge(spec: mujoco.MjSpec) -> None:
+    """A batch cannot show constraint forces, so the latch pulls on s0 through a force sensor."""
+    # Sharing the tail's centre of mass keeps the constraints exactly as soft as they were.
+    gauge = spec.body("s0").add_body(
+        name="gauge",
+        explicitinertial=True,
+        mass=1e-9,
+        inertia=[1e-14] * 3,
+        ipos=centre_of_mass(body.LINKS[0]),
+    )
+    gauge.add_site(name="gauge", group=3)
+    for latch in spec.equalities:
+        position = spec.site(latch.name1).pos
+        latch.name1 = f"gauge_{latch.name}"
+        gauge.add_site(name=latch.name1, pos=position, group=3)
+
+
+def resting_positions(angles: Array, turn: float) -> Array:
+    """`qpos` for a body turned about y, just above the floor, with its centre of mass at x = 0."""
+    sideways = np.array([np.cos(turn), 0, np.sin(turn)])
+    upward = np.array([-np.sin(turn), 0, np.cos(turn)])
+    origins, rotations = link_poses(angles)
+    joints = np.vstack([origins, origins[-1] + rotations[-1] @ body.HEAD_POINT])
+    positions = np.zeros(SLOP_POSITION + 2 * body.JOINT_COUNT)
+    positions[0] = -body_centre(angles) @ sideways
+    positions[2] = body.TREAD_RADIUS + 0.0005 - (joints @ upward).min()
+    positions[3:7] = np.cos(turn / 2), 0, np.sin(turn / 2), 0
+    positions[SERVO_POSITION::2] = angles
+    return positions

@@ -1,0 +1,151 @@
+"""Many simulated robots, stepped at once. One robot is a batch of one."""
+
+import logging
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+import mujoco
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from ouro_core.backend import Array, Telemetry
+from ouro_core.errors import OuroError, unknown
+from ouro_core.profile import BuildRanges
+from ouro_sim import kernels
+from ouro_sim.build import Build, draw_build
+from ouro_sim.kernels import TICKS_PER_STEP, Ids
+from ouro_sim.model import TIMESTEP, instrumented_model
+from ouro_sim.shard import Shard
+from ouro_sim.world import REFERENCE, World
+
+STARTS = ("flat", "wheel")
+MAX_ROBOTS = 10_000
+_TIPPED_LEAN = 0.7
+
+# Left alone, MuJoCo prints its warnings and drops a log file into the working folder.
+mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """What a robot is drawn from, and what it runs in."""
+
+    world: World = REFERENCE
+    ranges: BuildRanges = field(default_factory=BuildRanges)
+    randomize: bool = True
+
+
+def available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+class Robots:
+    """A robot's episode depends on its seed and commands alone, never on the rest of the batch.
+
+    `state` has one `kernels.ROBOT` record for each robot. One that diverges stands still, with
+    `state["diverged"]` set, until it is reset.
+    """
+
+    def __init__(self, count: int, threads: int | None = None, battery_shift: float = 0.0) -> None:
+        if not 1 <= count <= MAX_ROBOTS:
+            raise OuroError(f"cannot simulate {count} robots at once. Ask for 1 to {MAX_ROBOTS}.")
+        if threads is not None and threads < 1:
+            raise OuroError(f"cannot run on {threads} threads. Ask for 1 or more.")
+        self.count = count
+        self.state = np.zeros(count, kernels.ROBOT)
+        self.builds: dict[int, Build] = {}
+        self._everyone = np.arange(count)
+        self._ticks = TICKS_PER_STEP
+        model = instrumented_model(battery_shift)
+        shard_count = min(threads or available_cores(), count)
+        self._edges = np.linspace(0, count, shard_count + 1).astype(int)
+        self._shards = [Shard(model, self.state[a:b]) for a, b in pairwise(self._edges)]
+        self._pool = ThreadPoolExecutor(max(shard_count - 1, 1), thread_name_prefix="physics")
+
+    def reset(
+        self,
+        ids: ArrayLike,
+        seeds: Sequence[int],
+        start: str,
+        conditions: Conditions | Sequence[Conditions],
+    ) -> None:
+        """Draws a new build for each of `ids`, and lets it settle for 0.2 s."""
+        if start not in STARTS:
+            raise unknown("start", start, STARTS)
+        each = [conditions] * len(seeds) if isinstance(conditions, Conditions) else conditions
+        worlds = {}
+        for i, seed, chosen in zip(np.asarray(ids).tolist(), seeds, each, strict=True):
+            if seed < 0:
+                raise OuroError(f"the seed is {seed}. Give a whole number from 0 up.")
+            self.builds[i] = draw_build(seed, chosen.ranges, chosen.randomize)
+            worlds[i] = chosen.world
+
+        def reset_shard(shard: Shard, local: Ids, first: int) -> None:
+            builds = [self.builds[first + i] for i in local]
+            shard.reset(local, builds, [worlds[first + i] for i in local], start == "wheel")
+
+        self._on_shards(np.sort(ids), reset_shard)
+
+    def command(self, angles: ArrayLike, ids: ArrayLike | None = None, age: float = 0.0) -> None:
+        """The servos get `angles` after their build's latency, less the `age` already spent."""
+        ids = self._everyone if ids is None else np.asarray(ids)
+        state = self.state
+        wait = np.maximum(state["latency_ticks"][ids] - round(age / TIMESTEP), 0)
+        slots = (state["tick"][ids] + wait) % kernels.QUEUE_TICKS
+        state["queue"][ids, slots] = angles
+        state["queued"][ids, slots] = True
+
+    def go_limp(self, ids: ArrayLike) -> None:
+        self.state["powered"][np.asarray(ids)] = self.state["queued"][np.asarray(ids)] = False
+
+    def advance(self, ticks: int = TICKS_PER_STEP, ids: ArrayLike | None = None) -> None:
+        self._ticks = ticks
+        chosen = self._everyone if ids is None else np.sort(ids)
+        self._on_shards(chosen, lambda shard, local, _: shard.advance(local, ticks))
+
+    def telemetry(self, i: int) -> Telemetry:
+        """The newest sample that got through."""
+        robot = self.state[i]
+        return Telemetry(robot["tick"] * TIMESTEP, robot["reading"].copy(), float(robot["volts"]))
+
+    def mean_current(self) -> Array:
+        """Over the last `advance`."""
+        return self.state["current_sum"] / self._ticks
+
+    def mean_load(self) -> Array:
+        """Each servo's torque as a share of its stall torque, over the last `advance`."""
+        return self.state["load_sum"] / self._ticks
+
+    def tipped(self) -> NDArray[np.bool_]:
+        return self.state["lean"] > _TIPPED_LEAN
+
+    def positions(self) -> Array:
+        """MuJoCo's `qpos` for each robot."""
+        return np.concatenate([shard.batch.qpos for shard in self._shards])
+
+    def velocities(self) -> Array:
+        """MuJoCo's `qvel` for each robot."""
+        return np.concatenate([shard.batch.qvel for shard in self._shards])
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+    def _on_shards(self, ids: Ids, work: Callable[[Shard, Ids, int], None]) -> None:
+        cuts = np.searchsorted(ids, self._edges)
+        jobs = [
+            (shard, ids[a:b] - first, first)
+            for shard, first, (a, b) in zip(self._shards, self._edges, pairwise(cuts), strict=False)
+            if b > a
+        ]
+        others = [self._pool.submit(work, *job) for job in jobs[1:]]
+        try:
+            if jobs:
+                work(*jobs[0])
+        finally:
+            for other in others:
+                other.result()

@@ -1,0 +1,109 @@
+"""One thread's share of the robots, in a MuJoCo batch of its own.
+
+A servo acts at every physics step, so threads that shared a batch would have to meet ten times
+in each control step. With a batch each, they meet once.
+"""
+
+from typing import Any
+
+import mujoco
+import numpy as np
+from mujoco.batch import Batch, SimulationError
+from numpy.typing import NDArray
+
+from ouro_core.backend import Array
+from ouro_description import body
+from ouro_sim import kernels
+from ouro_sim.build import Build
+from ouro_sim.kernels import Ids
+from ouro_sim.model import SERVO_POSITION, resting_positions
+from ouro_sim.world import World
+
+SETTLE_TICKS = 100
+_LINK_BODIES = slice(1, 1 + len(body.LINKS))
+_SLOP_JOINTS, _SERVO_JOINTS = slice(1, None, 2), slice(2, None, 2)
+_SERVO_DOFS = slice(SERVO_POSITION - 1, None, 2)
+_LONG_AGO = -(10**6)
+
+
+class Shard:
+    def __init__(self, model: mujoco.MjModel, robots: NDArray[Any]) -> None:
+        self.robots = robots
+        self.batch = batch = Batch(model, len(robots), nthread=1)
+        self._model = model
+        self._before = (
+            *map(batch.bind, ("qpos", "ctrl", "xfrc_applied", "geom_xpos")),
+            batch.expand("geom_friction"),
+        )
+        self._after = (
+            batch.bind("time").reshape(-1),
+            *map(batch.bind, ("qpos", "qvel", "sensordata", "eq_active")),
+        )
+
+    def reset(self, ids: Ids, builds: list[Build], worlds: list[World], wheel: bool) -> None:
+        self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
+        self.robots[ids] = np.zeros((), kernels.ROBOT)
+        for i, build, world in zip(ids, builds, worlds, strict=True):
+            angles = np.full(body.JOINT_COUNT, body.WHEEL_ANGLE) if wheel else build.flat_pose
+            self._fit_model(i, build, world)
+            self._fit_record(self.robots[i], build, world, angles, wheel)
+            self.batch.qpos[i] = resting_positions(angles, build.wheel_turn if wheel else 0.0)
+            self.batch.eq_active[i] = wheel
+        self.batch.set_const(ids)
+        self.advance(ids, SETTLE_TICKS)
+        self.robots["peak_angle"][ids] = self.robots["angles"][ids]
+
+    def advance(self, ids: Ids, ticks: int) -> None:
+        robots = self.robots
+        robots["current_sum"][ids] = robots["load_sum"][ids] = 0.0
+        ids = ids[~robots["diverged"][ids]]
+        for _ in range(ticks):
+            kernels.before_step(robots, ids, *self._before)
+            try:
+                self.batch.step(ids)
+            except SimulationError as error:
+                robots["diverged"][error.ids] = True
+            if kernels.after_step(robots, ids, *self._after):
+                ids = ids[~robots["diverged"][ids]]
+
+    def _fit_model(self, i: int, build: Build, world: World) -> None:
+        """Always from the nominal model, so that nothing compounds over resets."""
+        nominal, expand = self._model, self.batch.expand
+        factors = build.mass_factor
+        expand("body_mass")[i, _LINK_BODIES] = nominal.body_mass[_LINK_BODIES] * factors
+        inertias = nominal.body_inertia[_LINK_BODIES] * factors[:, None]
+        expand("body_inertia")[i, _LINK_BODIES] = inertias
+        expand("jnt_range")[i, _SLOP_JOINTS] = np.outer(build.backlash, (-1, 1))
+        expand("geom_friction")[i, :, 0] = build.friction
+        expand("opt.gravity")[i] = build.gravity
+        drag = world.cable_drag
+        expand("jnt_stiffness")[i, _SERVO_JOINTS] = drag.stiffness_nm_rad if drag else 0.0
+        dry_friction = body.SERVO_DRY_FRICTION + (drag.friction_nm if drag else 0.0)
+        expand("dof_frictionloss")[i, _SERVO_DOFS] = dry_friction
+
+    @staticmethod
+    def _fit_record(robot: Any, build: Build, world: World, angles: Array, wheel: bool) -> None:
+        springs = world.leaf_springs.stiffness if world.leaf_springs else 1.0
+        held = angles if wheel else np.zeros_like(angles)
+        values = {
+            **{name: value for name, value in vars(build).items() if name in kernels.ROBOT.fields},
+            **world.settings(),
+            "stiffness": build.stiffness * springs,
+            "latency_ticks": build.latency_steps * kernels.TICKS_PER_STEP,
+            "lowest_angle": body.JOINT_RANGE[0],
+            "highest_angle": body.JOINT_RANGE[1],
+            "idle_current": body.IDLE_CURRENT,
+            "stall_current": body.SERVO_STALL_CURRENT,
+            "tick": -SETTLE_TICKS,
+            "capture_tick": _LONG_AGO,
+            "knock_tick": _LONG_AGO,
+            "powered": True,
+            "latched": wheel,
+            "goal": held,
+            "aim": held,
+            "supply": 1.0,
+            "charge": world.battery.charge if world.battery else 1.0,
+            "volts": kernels.IDEAL_PACK_VOLTS,
+        }
+        for name, value in values.items():
+            robot[name] = value
