@@ -76,7 +76,7 @@ LIMP = Command(None)
 
 class Backend(Protocol):
     def send(self, command: Command) -> None:
-        """Hands a command to the robot at once."""
+        """Hands a command to the robot at once. May be called while another thread receives."""
 
     def receive(self) -> list[Telemetry]:
         """Telemetry since the last call, oldest first.

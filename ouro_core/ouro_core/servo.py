@@ -1,6 +1,5 @@
 """A servo's delay and slew, and the pace of the control loop."""
 
-import math
 from collections import deque
 
 import numpy as np
@@ -37,19 +36,6 @@ class ServoLag:
         self._time = max(time, since)
 
 
-class Cadence:
-    """Picks every second telemetry sample for control.
-
-    It goes by the samples' times, so a lost one delays a single step instead of slowing the loop.
-    """
-
-    def __init__(self) -> None:
-        self._next = self._last = -math.inf
-
-    def due(self, time: float) -> bool:
-        went_back, self._last = time < self._last, time
-        if time < self._next - TELEMETRY_PERIOD / 2 and not went_back:
-            return False
-        on_grid = not went_back and time < self._next + 1.5 * TELEMETRY_PERIOD
-        self._next = (self._next if on_grid else time) + CONTROL_PERIOD
-        return True
+def control_due(time: float, last_step: float) -> bool:
+    """Control acts on every second sample. By time, so that a lost one costs only 10 ms."""
+    return not 0 <= time - last_step < CONTROL_PERIOD - TELEMETRY_PERIOD / 2

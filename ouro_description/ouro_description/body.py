@@ -19,6 +19,7 @@ WHEEL_ANGLE = 2 * math.pi / 9  # at every corner of the closed nine-gon
 PITCH = 0.048
 TREAD_RADIUS = 0.009
 GRAVITY = 9.81
+TIPPED_LEAN = 0.7  # the upward part of the y axis of s4, past which the robot is on its side
 
 # An MG90S, derated for 5 V, in series with the link's printed leaf spring.
 SERVO_STIFFNESS = 1.0

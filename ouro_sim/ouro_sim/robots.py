@@ -12,8 +12,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouro_core.backend import Array, Telemetry
+from ouro_core.body_state import BodyState
 from ouro_core.errors import OuroError, unknown
 from ouro_core.profile import BuildRanges
+from ouro_description.body import TIPPED_LEAN
 from ouro_sim import kernels
 from ouro_sim.build import Build, draw_build
 from ouro_sim.kernels import TICKS_PER_STEP, Ids
@@ -23,7 +25,6 @@ from ouro_sim.world import REFERENCE, World
 
 STARTS = ("flat", "wheel")
 MAX_ROBOTS = 10_000
-_TIPPED_LEAN = 0.7
 
 # Left alone, MuJoCo prints its warnings and drops a log file into the working folder.
 mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
@@ -122,15 +123,11 @@ class Robots:
         return self.state["load_sum"] / self._ticks
 
     def tipped(self) -> NDArray[np.bool_]:
-        return self.state["lean"] > _TIPPED_LEAN
+        return self.state["lean"] > TIPPED_LEAN
 
-    def positions(self) -> Array:
-        """MuJoCo's `qpos` for each robot."""
-        return np.concatenate([shard.batch.qpos for shard in self._shards])
-
-    def velocities(self) -> Array:
-        """MuJoCo's `qvel` for each robot."""
-        return np.concatenate([shard.batch.qvel for shard in self._shards])
+    def body_state(self, i: int) -> BodyState:
+        index = np.searchsorted(self._edges, i, side="right") - 1
+        return self._shards[index].body_state(i - self._edges[index])
 
     def close(self) -> None:
         self._pool.shutdown()

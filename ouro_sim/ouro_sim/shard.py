@@ -12,17 +12,18 @@ from mujoco.batch import Batch, SimulationError
 from numpy.typing import NDArray
 
 from ouro_core.backend import Array
+from ouro_core.body_state import BodyState
 from ouro_description import body
 from ouro_sim import kernels
 from ouro_sim.build import Build
 from ouro_sim.kernels import Ids
-from ouro_sim.model import SERVO_POSITION, resting_positions
+from ouro_sim.model import resting_positions
 from ouro_sim.world import World
 
 SETTLE_TICKS = 100
 _LINK_BODIES = slice(1, 1 + len(body.LINKS))
 _SLOP_JOINTS, _SERVO_JOINTS = slice(1, None, 2), slice(2, None, 2)
-_SERVO_DOFS = slice(SERVO_POSITION - 1, None, 2)
+_SLOP_DOFS, _SERVO_DOFS = slice(6, None, 2), slice(7, None, 2)
 _LONG_AGO = -(10**6)
 
 
@@ -65,6 +66,19 @@ class Shard:
                 robots["diverged"][error.ids] = True
             if kernels.after_step(robots, ids, *self._after):
                 ids = ids[~robots["diverged"][ids]]
+
+    def body_state(self, i: int) -> BodyState:
+        qpos, qvel = self.batch.qpos[i].copy(), self.batch.qvel[i].copy()
+        rotation = np.zeros(9)
+        mujoco.mju_quat2Mat(rotation, qpos[3:7])
+        return BodyState(
+            angles=self.robots["angles"][i].copy(),
+            position=qpos[:3],
+            orientation=np.roll(qpos[3:7], -1),
+            rates=qvel[_SLOP_DOFS] + qvel[_SERVO_DOFS],
+            velocity=qvel[:3] @ rotation.reshape(3, 3),
+            angular_velocity=qvel[3:6],
+        )
 
     def _fit_model(self, i: int, build: Build, world: World) -> None:
         """Always from the nominal model, so that nothing compounds over resets."""

@@ -1,0 +1,19 @@
+"""Where the body is: the simulator's truth, or an estimate."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ouro_core.backend import Array
+
+
+@dataclass(frozen=True)
+class BodyState:
+    """The pose of `base_link` in `odom`, and its twist in its own axes."""
+
+    angles: Array
+    position: Array
+    orientation: Array  # x, y, z, w
+    rates: Array | None = None
+    velocity: Array = field(default_factory=lambda: np.zeros(3))
+    angular_velocity: Array = field(default_factory=lambda: np.zeros(3))

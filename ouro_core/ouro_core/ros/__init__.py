@@ -1,0 +1,1 @@
+"""The ROS side of the core. Nothing else in this package imports rclpy."""

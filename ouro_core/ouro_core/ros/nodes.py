@@ -1,0 +1,112 @@
+"""What every node needs: parameters, a main loop, and a clean end."""
+
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import rclpy
+from rcl_interfaces.msg import ParameterDescriptor
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from rclpy.qos import ReliabilityPolicy
+from rclpy.signals import SignalHandlerOptions
+
+from ouro_core.errors import OuroError
+from ouro_core.ros.topics import Topic
+
+try:
+    from rclpy.experimental import EventsExecutor as Executor  # half the CPU
+except ImportError:
+    from rclpy.executors import SingleThreadedExecutor as Executor
+
+_Value = TypeVar("_Value", bool, int, float, str)
+_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
+
+
+class OuroNode(Node):
+    """Callbacks run on one thread, and `work` on the main one."""
+
+    def work(self, stopping: threading.Event) -> None:
+        """The node ends when this returns, which it must do soon after `stopping` is set."""
+        stopping.wait()
+
+    def close(self) -> None:
+        """Called on every exit, while the node can still publish."""
+
+    def parameter(self, name: str, default: _Value, changeable: bool = False) -> _Value:
+        descriptor = ParameterDescriptor(dynamic_typing=True, read_only=not changeable)
+        return coerce(name, self.declare_parameter(name, default, descriptor).value, type(default))
+
+
+def coerce(name: str, value: Any, kind: type[_Value]) -> _Value:
+    """ROS reads `gain:=1` as an integer and `port:=7` as a number; both are fine."""
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    if type(value) is kind or (is_number and kind in (float, str)):
+        return kind(value)
+    raise OuroError(f"{name} is {value!r}. Give {_KINDS[kind]}.")
+
+
+def run_node(create: Callable[[], OuroNode]) -> int:
+    """Runs a node until it ends or is signalled. Returns the exit code."""
+    stopping = threading.Event()
+    # rclpy's own handlers would end the context before `close` could use it.
+    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
+        if hasattr(signal, name):
+            signal.signal(getattr(signal, name), lambda *_: stopping.set())
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        _run(create(), stopping)
+    except OuroError as error:
+        print(f"ouro: {error}", file=sys.stderr)
+        return 1
+    finally:
+        rclpy.try_shutdown()
+    return 0
+
+
+def _run(node: OuroNode, stopping: threading.Event) -> None:
+    executor = Executor()
+    executor.add_node(node)
+    failures: list[BaseException] = []
+
+    def spin() -> None:
+        try:
+            while not stopping.is_set():
+                executor.spin_once(0.1)
+        except BaseException as failure:
+            failures.append(failure)
+            stopping.set()
+
+    callbacks = threading.Thread(target=spin, name="callbacks")
+    callbacks.start()
+    try:
+        node.work(stopping)
+    finally:
+        stopping.set()
+        try:
+            node.close()
+        finally:
+            callbacks.join()
+            executor.shutdown()
+            node.destroy_node()
+    if failures:
+        raise failures[0]
+
+
+def steady_clock() -> Clock:
+    """For timers that must fire even when simulated time stands still."""
+    return Clock(clock_type=ClockType.STEADY_TIME)
+
+
+def explain_silence(node: Node, topic: Topic) -> str:
+    name = node.resolve_topic_name(topic.name)
+    publishers = node.get_publishers_info_by_topic(name)
+    if not publishers:
+        cause = "Nothing publishes it: start a robot with the same namespace and ROS_DOMAIN_ID."
+    elif all(p.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for p in publishers):
+        cause = "Its publisher is best-effort, and this node needs a reliable one."
+    else:
+        cause = f"{publishers[0].node_name} publishes it, but is sending nothing."
+    return f"Waiting for {name}. {cause}"

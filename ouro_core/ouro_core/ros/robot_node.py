@@ -1,0 +1,121 @@
+"""Any backend as a robot node. The sim node and the hardware node are both this."""
+
+import json
+import math
+import threading
+from typing import Any
+
+from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+from std_srvs.srv import SetBool
+
+from ouro_core.backend import Backend, Telemetry
+from ouro_core.errors import OuroError
+from ouro_core.ros import diagnostics, topics
+from ouro_core.ros.messages import joint_angles, seconds, stamp
+from ouro_core.ros.nodes import OuroNode
+from ouro_core.ros.telemetry import TelemetryPublisher
+from ouro_core.stop_rules import HEAT_BUDGET, StopRules
+from ouro_core.supervisor import State, Supervisor
+from ouro_core.tally import Tally, describe_run
+from ouro_description import urdf
+
+_DIAGNOSTICS_PERIOD = 0.5
+
+
+class RobotNode(OuroNode):
+    """A subclass reads its parameters, then calls `attach` with its backend."""
+
+    def attach(self, backend: Backend) -> None:
+        self.duration = self.parameter("duration", 0.0)
+        self._json = self.parameter("json", False)
+        heat_budget = self.parameter("heat_budget", HEAT_BUDGET)
+        if not heat_budget > 0:
+            raise OuroError(f"heat_budget is {heat_budget}. Give ampere-seconds above zero.")
+        self.supervisor = Supervisor(backend, StopRules(heat_budget), self._on_state_change)
+        self.telemetry = TelemetryPublisher(self)
+        self.tally = Tally()
+        self._warning: str | None = None
+        self._diagnosed_at = -math.inf
+        self._diagnostics = topics.DIAGNOSTICS.publisher(self)
+        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf()))
+        self.commands = topics.COMMAND.subscribe(self, self._on_command)
+        self.create_service(SetBool, topics.ENABLE_SERVICE, self._on_enable)
+
+    def ros_time(self, backend_time: float) -> Time:
+        return stamp(backend_time)
+
+    def enable(self) -> None:
+        """Raises OuroError with the reason, if the robot may not be armed."""
+        self.supervisor.enable()
+
+    def obey(self, message: JointState) -> None:
+        """Raises OuroError with the reason, if the command is refused."""
+        answers = seconds(message.header.stamp)
+        self.supervisor.command(message.header.frame_id, joint_angles(message), answers)
+
+    def publish(self, sample: Telemetry) -> None:
+        self.telemetry.publish(sample, self.ros_time(sample.time))
+
+    def reports(self) -> list[diagnostics.Report]:
+        return diagnostics.robot_reports(self.supervisor)
+
+    def figures(self) -> dict[str, Any]:
+        """What is printed when the duration is up."""
+        return {**self.tally.figures(), "state": self.supervisor.state.value}
+
+    def tick(self) -> list[Telemetry]:
+        """One telemetry period."""
+        samples = self.supervisor.poll()
+        for sample in samples:
+            self.tally.add(sample)
+            self.publish(sample)
+        if (warning := self.supervisor.rules.warning()) and warning != self._warning:
+            self.get_logger().warning(f"Take care: {warning}.")
+        self._warning = warning
+        if self.supervisor.backend.now() - self._diagnosed_at >= _DIAGNOSTICS_PERIOD:
+            self._publish_diagnostics()
+        return samples
+
+    def work(self, stopping: threading.Event) -> None:
+        backend = self.supervisor.backend
+        ends_at = backend.now() + self.duration - 1e-9 if self.duration > 0 else math.inf
+        while not stopping.is_set():
+            self.tick()
+            if backend.now() >= ends_at:
+                figures = {"duration": self.duration, **self.figures()}
+                print(json.dumps(figures) if self._json else describe_run(figures), flush=True)
+                return
+
+    def close(self) -> None:
+        self.supervisor.close()
+
+    def _on_command(self, message: JointState) -> None:
+        try:
+            self.obey(message)
+        except OuroError as error:
+            self.get_logger().warning(f"Refused a command: {error}", throttle_duration_sec=2.0)
+
+    def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
+        try:
+            self.enable() if request.data else self.supervisor.disable()
+            response.success, response.message = True, self.supervisor.state.value
+        except OuroError as error:
+            response.success, response.message = False, str(error)
+        return response
+
+    def _on_state_change(self) -> None:
+        line = f"Servos {self.supervisor.state}: {self.supervisor.reason}."
+        if self.supervisor.state is State.FAULT:
+            self.get_logger().error(f"{line} Then call {topics.ENABLE_SERVICE} with true.")
+        else:
+            self.get_logger().info(line)
+        self._publish_diagnostics()
+
+    def _publish_diagnostics(self) -> None:
+        self._diagnosed_at = self.supervisor.backend.now()
+        message = DiagnosticArray(status=[report.message(self) for report in self.reports()])
+        message.header.stamp = self.ros_time(self._diagnosed_at)
+        self._diagnostics.publish(message)

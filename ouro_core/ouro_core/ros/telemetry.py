@@ -1,0 +1,109 @@
+"""Telemetry onto the sensor topics, and back off them."""
+
+import math
+import time
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from builtin_interfaces.msg import Time
+from rclpy.node import Node
+from sensor_msgs.msg import BatteryState, Imu
+from std_msgs.msg import Bool, Float32
+
+from ouro_core import backend
+from ouro_core.backend import Status, Telemetry
+from ouro_core.ros import topics
+from ouro_core.ros.messages import seconds, set_xyz, xyz
+from ouro_core.ros.nodes import explain_silence, steady_clock
+
+_IMUS = {
+    topics.IMU_HEAD: ("imu_head", backend.HEAD_ACCEL, backend.HEAD_GYRO),
+    topics.IMU_MID: ("imu_mid", backend.MID_ACCEL, backend.MID_GYRO),
+}
+_BATTERY_PERIOD = 0.2
+_NO_PACK_VOLTS = 3.0  # below this the robot is on a bench supply
+_PATIENCE_SECONDS = 5.0
+
+
+class TelemetryPublisher:
+    def __init__(self, node: Node) -> None:
+        self.publishers = {
+            topic: topic.publisher(node) for topic in (*topics.SENSORS, topics.BATTERY)
+        }
+        self._prefix = topics.frame_prefix(node)
+        self._battery_sent = -math.inf
+        self._imus = {topic: Imu() for topic in _IMUS}
+        for topic, message in self._imus.items():
+            message.header.frame_id = self._prefix + _IMUS[topic][0]
+            message.orientation_covariance[0] = -1.0
+
+    def publish(self, sample: Telemetry, stamp: Time) -> None:
+        self.publishers[topics.CURRENT].publish(Float32(data=sample.current))
+        self.publishers[topics.LATCH].publish(Bool(data=sample.latched))
+        for topic, (_, accel, gyro) in _IMUS.items():
+            message = self._imus[topic]
+            message.header.stamp = stamp
+            set_xyz(message.linear_acceleration, sample.reading[accel])
+            set_xyz(message.angular_velocity, sample.reading[gyro])
+            self.publishers[topic].publish(message)
+        if sample.time - self._battery_sent >= _BATTERY_PERIOD:
+            self._battery_sent = sample.time
+            self.publishers[topics.BATTERY].publish(self._battery(sample, stamp))
+
+    def _battery(self, sample: Telemetry, stamp: Time) -> BatteryState:
+        unmeasured = "temperature current charge capacity design_capacity percentage"
+        message = BatteryState(**dict.fromkeys(unmeasured.split(), math.nan))
+        message.header.stamp, message.header.frame_id = stamp, self._prefix + "s3"
+        message.voltage = float(sample.battery)
+        message.present = bool(sample.battery >= _NO_PACK_VOLTS)
+        message.power_supply_technology = BatteryState.POWER_SUPPLY_TECHNOLOGY_LIPO
+        if message.present:
+            message.power_supply_status = BatteryState.POWER_SUPPLY_STATUS_DISCHARGING
+        if sample.status & Status.LOW_BATTERY:
+            message.power_supply_health = BatteryState.POWER_SUPPLY_HEALTH_DEAD
+        return message
+
+
+class TelemetryListener:
+    """Calls back for each IMU pair, with the newest current and latch, and the pair's stamp."""
+
+    def __init__(self, node: Node, callback: Callable[[Telemetry, Time], None]) -> None:
+        self._node = node
+        self._callback = callback
+        self._reading = np.zeros(backend.READING_SIZE)
+        self._unpaired: dict[tuple[int, int], dict[topics.Topic, Imu]] = {}
+        self._heard: dict[topics.Topic, float] = {}
+        self._complained = False
+        topics.CURRENT.subscribe(node, partial(self._on_slow, topics.CURRENT, backend.CURRENT))
+        topics.LATCH.subscribe(node, partial(self._on_slow, topics.LATCH, backend.LATCH))
+        for topic in _IMUS:
+            topic.subscribe(node, partial(self._on_imu, topic))
+        node.create_timer(_PATIENCE_SECONDS, self._say_what_is_missing, clock=steady_clock())
+
+    def _on_slow(self, topic: topics.Topic, column: int, message: Float32 | Bool) -> None:
+        self._heard[topic] = time.monotonic()
+        self._reading[column] = message.data
+
+    def _on_imu(self, topic: topics.Topic, message: Imu) -> None:
+        self._heard[topic] = time.monotonic()
+        stamp = message.header.stamp
+        key = stamp.sec, stamp.nanosec
+        pair = self._unpaired.setdefault(key, {})
+        pair[topic] = message
+        if len(self._unpaired) > topic.depth:
+            del self._unpaired[next(iter(self._unpaired))]
+        if len(pair) < len(_IMUS) or len(self._heard) < len(topics.SENSORS):
+            return
+        self._unpaired.pop(key, None)
+        for each, (_, accel, gyro) in _IMUS.items():
+            self._reading[accel] = xyz(pair[each].linear_acceleration)
+            self._reading[gyro] = xyz(pair[each].angular_velocity)
+        self._callback(Telemetry(seconds(stamp), self._reading.copy()), stamp)
+
+    def _say_what_is_missing(self) -> None:
+        long_ago = time.monotonic() - _PATIENCE_SECONDS
+        silent = [t for t in topics.SENSORS if self._heard.get(t, -math.inf) < long_ago]
+        if silent and not self._complained:
+            self._node.get_logger().warning(explain_silence(self._node, silent[0]))
+        self._complained = bool(silent)

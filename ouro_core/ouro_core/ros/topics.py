@@ -1,0 +1,71 @@
+"""The topic contract: each topic's name, type and quality of service, stated once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from diagnostic_msgs.msg import DiagnosticArray
+from geometry_msgs.msg import PointStamped
+from nav_msgs.msg import Odometry
+from rclpy.node import Node
+from rclpy.publisher import Publisher
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.subscription import Subscription
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import BatteryState, Imu, JointState
+from std_msgs.msg import Bool, Float32, String
+from visualization_msgs.msg import MarkerArray
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    type: Any
+    depth: int = 10
+    latched: bool = False
+
+    def qos(self, reliable: bool = True) -> QoSProfile:
+        return QoSProfile(
+            depth=self.depth,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL
+            if self.latched
+            else DurabilityPolicy.VOLATILE,
+        )
+
+    def publisher(self, node: Node) -> Publisher:
+        return node.create_publisher(self.type, self.name, self.qos())
+
+    def subscribe(
+        self, node: Node, callback: Callable[[Any], None], reliable: bool = True
+    ) -> Subscription:
+        return node.create_subscription(self.type, self.name, callback, self.qos(reliable))
+
+
+IMU_HEAD = Topic("imu_head/data_raw", Imu)
+IMU_MID = Topic("imu_mid/data_raw", Imu)
+CURRENT = Topic("current", Float32)
+LATCH = Topic("latch", Bool)
+BATTERY = Topic("battery", BatteryState)
+DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
+COMMAND = Topic("servo/command", JointState, depth=1)
+ENABLE_SERVICE = "servo/enable"
+SENSORS = (CURRENT, LATCH, IMU_HEAD, IMU_MID)
+
+JOINT_STATES = Topic("joint_states", JointState)
+ODOM = Topic("odom", Odometry)
+ROBOT_DESCRIPTION = Topic("robot_description", String, depth=1, latched=True)
+BEHAVIOR = Topic("behavior", String, depth=1, latched=True)
+IK_TARGET = Topic("ik/target", PointStamped)
+CABLES = Topic("cables", MarkerArray, depth=1)
+
+CLOCK = Topic("clock", Clock)
+SIM_JOINT_STATES = Topic("sim/joint_states", JointState)
+SIM_ODOM = Topic("sim/odom", Odometry)
+SIM_RESET_SERVICE = "sim/reset"
+
+
+def frame_prefix(node: Node) -> str:
+    """What comes before every frame name: "left/" in the namespace /left."""
+    namespace = node.get_namespace().strip("/")
+    return f"{namespace}/" if namespace else ""

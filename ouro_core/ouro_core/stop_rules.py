@@ -1,0 +1,96 @@
+"""The conditions under which the servos must stop, each with its reason in plain words."""
+
+import math
+from collections import deque
+from dataclasses import dataclass
+
+from ouro_core.backend import Status, Telemetry
+from ouro_description.body import IDLE_CURRENT
+
+STALE_SECONDS = 0.2
+CURRENT_LIMIT, CURRENT_WINDOW = 3.1, 2.0
+# Ampere-seconds above idle: about two minutes of rolling. An assumption; nothing measures heat.
+HEAT_BUDGET = 240.0
+_COOLING_SECONDS = 600.0
+_HEAT_WARNING, _HEAT_RESTED = 0.75, 0.5  # shares of the budget
+
+_STATUS_REASONS = {
+    Status.LOW_BATTERY: "the battery is low. Charge it, then reset the robot",
+    Status.MID_IMU_FAULT: "the mid IMU does not answer. Check its wires",
+    Status.HEAD_IMU_FAULT: "the head IMU does not answer. Check its wires",
+    Status.CURRENT_SENSOR_FAULT: "the current sensor does not answer. Check its wires",
+}
+
+
+@dataclass(frozen=True)
+class Stop:
+    rule: str
+    reason: str
+
+
+class StopRules:
+    """Watches one robot's telemetry, on the backend's clock."""
+
+    def __init__(self, heat_budget: float = HEAT_BUDGET) -> None:
+        self.heat_budget = heat_budget
+        self.newest: Telemetry | None = None
+        self._heat = 0.0
+        self._resting = False
+        self._restarted = False
+        self._charges: deque[tuple[float, float]] = deque()
+        self._window_charge = 0.0
+
+    @property
+    def mean_current(self) -> float:
+        return self._window_charge / CURRENT_WINDOW
+
+    @property
+    def heat_share(self) -> float:
+        return self._heat / self.heat_budget
+
+    def observe(self, sample: Telemetry) -> None:
+        elapsed = max(sample.time - self.newest.time, 0.0) if self.newest else 0.0
+        self.newest = sample
+        self._restarted |= sample.restarted
+        # Through a longer silence the servos were limp, so it only cools them.
+        driven = min(elapsed, STALE_SECONDS)
+        self._charges.append((sample.time, sample.current * driven))
+        self._window_charge += sample.current * driven
+        while self._charges[0][0] <= sample.time - CURRENT_WINDOW:
+            self._window_charge -= self._charges.popleft()[1]
+        self._heat *= math.exp(-elapsed / _COOLING_SECONDS)
+        self._heat += max(sample.current - IDLE_CURRENT, 0.0) * driven
+        self._resting = self.heat_share > (_HEAT_RESTED if self._resting else 1.0)
+
+    def acknowledge_restart(self) -> None:
+        self._restarted = False
+
+    def stop(self, now: float) -> Stop | None:
+        if self.newest is None or now - self.newest.time > STALE_SECONDS:
+            return Stop(
+                "stale",
+                f"no telemetry for over {STALE_SECONDS} s. Check the robot's power and the dongle",
+            )
+        if self._restarted:
+            return Stop("restart", "the robot restarted, most likely a brown-out. Check its power")
+        for flag, reason in _STATUS_REASONS.items():
+            if flag & self.newest.status:
+                return Stop(str(flag.name).lower(), reason)
+        if self.mean_current > CURRENT_LIMIT:
+            return Stop(
+                "current",
+                f"the servos drew over {CURRENT_LIMIT} A for {CURRENT_WINDOW:g} s. "
+                "Free whatever blocks them, or lower the gain",
+            )
+        if self._resting:
+            minutes = _COOLING_SECONDS * math.log(self.heat_share / _HEAT_RESTED) / 60
+            return Stop(
+                "heat",
+                f"the heat budget is spent. Let the servos cool for {math.ceil(minutes)} min",
+            )
+        return None
+
+    def warning(self) -> str | None:
+        if self.heat_share > _HEAT_WARNING and not self._resting:
+            return "the servos are getting warm, and will soon need a rest"
+        return None

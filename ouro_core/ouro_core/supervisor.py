@@ -1,0 +1,119 @@
+"""The states of a robot, and the only way that commands reach a backend."""
+
+import enum
+import threading
+from collections.abc import Callable
+
+import numpy as np
+
+from ouro_core.backend import LIMP, Array, Backend, Command, Telemetry
+from ouro_core.errors import OuroError
+from ouro_core.stop_rules import StopRules
+from ouro_description.body import JOINT_COUNT, JOINT_RANGE, WHEEL_ANGLE
+
+COMMAND_TIMEOUT = 0.2
+EASE_SECONDS = 0.3
+
+
+class State(enum.StrEnum):
+    DISABLED = "disabled"
+    ARMED = "armed"
+    ACTIVE = "active"
+    FAULT = "fault"
+
+
+class Supervisor:
+    """Starts disabled. The servos are driven only while it is active. Safe across threads."""
+
+    def __init__(
+        self,
+        backend: Backend,
+        rules: StopRules | None = None,
+        on_change: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.backend = backend
+        self.rules = rules or StopRules()
+        self.state = State.DISABLED
+        self.reason = "not enabled yet"
+        self.controller = ""
+        self.angles: Array | None = None  # as last sent
+        self._on_change = on_change
+        self._lock = threading.RLock()
+        self._commanded_at = self._active_since = 0.0
+        self._start_pose = np.zeros(JOINT_COUNT)
+
+    def enable(self) -> None:
+        """Arms, and clears a fault. Raises OuroError while a stop condition holds."""
+        with self._lock:
+            if self.state in (State.ARMED, State.ACTIVE):
+                return
+            self.rules.acknowledge_restart()
+            if stop := self.rules.stop(self.backend.now()):
+                raise OuroError(f"cannot arm: {stop.reason}.")
+            self._enter(State.ARMED, "waiting for a command")
+
+    def disable(self, reason: str = "stopped on request") -> None:
+        with self._lock:
+            self._enter(State.DISABLED, reason)
+
+    def start_afresh(self, sample: Telemetry) -> None:
+        """For another robot behind the same backend. An emergency stop stays in force."""
+        with self._lock:
+            self.rules = StopRules(self.rules.heat_budget)
+            self.rules.observe(sample)
+            if self.state is not State.DISABLED:
+                self._enter(State.ARMED, "waiting for a command")
+
+    def trip(self, reason: str) -> None:
+        with self._lock:
+            if self.state in (State.ARMED, State.ACTIVE):
+                self._enter(State.FAULT, reason)
+
+    def command(self, controller: str, angles: Array, answers: float | None = None) -> bool:
+        """Returns whether it was obeyed. Raises OuroError for one that could never be."""
+        if np.shape(angles) != (JOINT_COUNT,) or not np.isfinite(angles).all():
+            raise OuroError(f"a command needs {JOINT_COUNT} finite angles.")
+        with self._lock:
+            now = self.backend.now()
+            self._check(now)
+            if self.state is State.ARMED:
+                latched = self.rules.newest is not None and self.rules.newest.latched
+                self._start_pose = np.full(JOINT_COUNT, WHEEL_ANGLE if latched else 0.0)
+                self.controller, self._active_since = controller, now
+                self._enter(State.ACTIVE, f"obeying {controller or 'an unnamed controller'}")
+            if self.state is not State.ACTIVE or controller != self.controller:
+                return False
+            # The firmware jumps to its first command, so that one is where the body likely is.
+            eased = min((now - self._active_since) / EASE_SECONDS, 1.0)
+            self.angles = eased * np.clip(angles, *JOINT_RANGE) + (1 - eased) * self._start_pose
+            self._commanded_at = now
+            self.backend.send(Command(self.angles, answers))
+            return True
+
+    def poll(self) -> list[Telemetry]:
+        """Takes the backend's telemetry and applies the rules. Call it without pause."""
+        samples = self.backend.receive()
+        with self._lock:
+            for sample in samples:
+                self.rules.observe(sample)
+            self._check(self.backend.now())
+        return samples
+
+    def close(self) -> None:
+        try:
+            self.disable("shutting down")
+        finally:
+            self.backend.close()
+
+    def _check(self, now: float) -> None:
+        if self.state in (State.ARMED, State.ACTIVE) and (stop := self.rules.stop(now)):
+            self.trip(stop.reason)
+        if self.state is State.ACTIVE and now - self._commanded_at > COMMAND_TIMEOUT:
+            self._enter(State.ARMED, f"{self.controller or 'the controller'} fell silent")
+
+    def _enter(self, state: State, reason: str) -> None:
+        self.state, self.reason = state, reason
+        if state is not State.ACTIVE:
+            self.controller, self.angles = "", None
+            self.backend.send(LIMP)
+        self._on_change()

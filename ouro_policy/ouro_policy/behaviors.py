@@ -1,0 +1,159 @@
+"""Behaviors: whatever turns telemetry into servo angles, learned or scripted."""
+
+import math
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+
+from ouro_core.backend import Array, Telemetry
+from ouro_description.body import JOINT_COUNT
+from ouro_policy import scripts
+from ouro_policy.observation import FrameFunction, FrameStack, published_frame
+from ouro_policy.policy import Policy
+from ouro_policy.scripts import Script
+
+_UNLATCHED_SECONDS = 0.1  # longer than the contact bounces
+
+
+class Stopped(Exception):  # noqa: N818 - like StopIteration, it may well be a success
+    """A behavior's end, with the reason in plain words."""
+
+    def __init__(self, reason: str, succeeded: bool = False) -> None:
+        super().__init__(reason)
+        self.succeeded = succeeded
+
+
+class Behavior(Protocol):
+    def step(self, sample: Telemetry) -> Array:
+        """The eight angles for one control step. Raises `Stopped` at the end."""
+
+
+class Stopwatch:
+    """Seconds since it was first read, or for which a condition has held."""
+
+    def __init__(self) -> None:
+        self._since = math.inf
+
+    def read(self, sample: Telemetry, running: bool = True) -> float:
+        self._since = min(self._since, sample.time) if running else math.inf
+        # Rounded, so that a limit of whole control steps is met on the step.
+        return round(max(sample.time - self._since, 0.0), 6)
+
+
+class Learned:
+    """`gain` scales the actions; the policy sees its previous one unscaled."""
+
+    def __init__(
+        self, policy: Policy, gain: Callable[[], float], frame: FrameFunction = published_frame
+    ) -> None:
+        self._policy = policy
+        self._gain = gain
+        self.frames = FrameStack(1, frame)
+        self._action: Array | None = None
+
+    def step(self, sample: Telemetry) -> Array:
+        if self._action is None:
+            self.frames.restart(sample.reading[None])
+        else:
+            self.frames.push(sample.reading[None], self._action[None])
+        self._action = self._policy.act(self.frames.observations()[0]).astype(float)
+        return self._policy.centre + self._gain() * self._policy.scale * self._action
+
+
+class Scripted:
+    def __init__(self, script: Script, seconds: float = math.inf) -> None:
+        self._script = script
+        self._seconds = seconds
+        self._clock = Stopwatch()
+
+    def step(self, sample: Telemetry) -> Array:
+        time = self._clock.read(sample)
+        if time >= self._seconds:
+            raise Stopped("it has finished", succeeded=True)
+        return self._script(time)
+
+
+class WhileLatchIs:
+    """Stops a behavior that needs the wheel closed, or open."""
+
+    def __init__(self, closed: bool, behavior: Behavior) -> None:
+        self._closed = closed
+        self._behavior = behavior
+        self._wrong = Stopwatch()
+        self._began = False
+
+    def step(self, sample: Telemetry) -> Array:
+        wrong = sample.latched != self._closed
+        if self._wrong.read(sample, wrong) >= _UNLATCHED_SECONDS or (wrong and not self._began):
+            if self._closed:
+                raise Stopped("the latch is open, so the robot is not a wheel. Run bite first")
+            raise Stopped("the latch is closed, so the robot is a wheel. Run open first")
+        self._began = True
+        return self._behavior.step(sample)
+
+
+class Open:
+    """A startle that lets go as soon as the latch does, and that tries again if it holds."""
+
+    ATTEMPTS = 6
+    _GATHER, _PULL, _CONFIRM, _SPREAD = 0.5, 0.5, 0.04, 0.8  # seconds
+
+    def __init__(self) -> None:
+        self._attempt = 0
+        self._trying, self._parted, self._spreading = Stopwatch(), Stopwatch(), Stopwatch()
+        self._opened = False
+
+    def step(self, sample: Telemetry) -> Array:
+        parted = self._parted.read(sample, not sample.latched)
+        self._opened |= parted >= self._CONFIRM
+        if self._opened and not sample.latched:
+            if self._spreading.read(sample) >= self._SPREAD:
+                raise Stopped("the wheel is open", succeeded=True)
+            return np.zeros(JOINT_COUNT)
+        time = self._trying.read(sample)
+        if self._opened or time >= self._GATHER + self._PULL:
+            self._opened, time = False, 0.0
+            self._trying, self._spreading = Stopwatch(), Stopwatch()
+            self._attempt += 1
+        if self._attempt >= self.ATTEMPTS:
+            raise Stopped(
+                f"the latch held through {self.ATTEMPTS} tries. Open it by hand, and check that "
+                "the magnets let go at under 2 N"
+            )
+        if time < self._GATHER:
+            return scripts.wheel(time) if sample.latched else scripts.flat(time)
+        return scripts.startle(0.0)
+
+
+class Act:
+    """Crawl, bite, roll, open, on sensors alone and with the published timing."""
+
+    CRAWL, REST, BITE_LIMIT, BITE_HOLD, ROLL = 4.0, 0.6, 5.0, 0.4, 6.0
+    STAGES = ("crawl", "rest", "bite", "roll", "open")
+
+    def __init__(self, create: Callable[[str], Behavior]) -> None:
+        self._behaviors = {name: create(name) for name in self.STAGES if name != "rest"}
+        self._behaviors["rest"] = Scripted(scripts.flat)
+        self._seconds = {"crawl": self.CRAWL, "rest": self.REST, "roll": self.ROLL}
+        self._holding = Stopwatch()
+        self._clock = Stopwatch()
+        self.stage = self.STAGES[0]
+
+    def step(self, sample: Telemetry) -> Array:
+        if self._stage_is_over(sample):
+            self.stage = self.STAGES[self.STAGES.index(self.stage) + 1]
+            self._clock = Stopwatch()
+            self._clock.read(sample)
+        return self._behaviors[self.stage].step(sample)
+
+    def _stage_is_over(self, sample: Telemetry) -> bool:
+        time = self._clock.read(sample)
+        if self.stage != "bite":
+            return time >= self._seconds.get(self.stage, math.inf)
+        if time >= self.BITE_LIMIT and not sample.latched:
+            raise Stopped(
+                f"the bite did not close in {self.BITE_LIMIT:g} s. Check the gain, the "
+                "calibration and the servos' strength"
+            )
+        return self._holding.read(sample, sample.latched) >= self.BITE_HOLD

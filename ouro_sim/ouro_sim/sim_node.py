@@ -1,0 +1,120 @@
+"""The sim node: one simulated robot on the robot's topics, with its truth and its clock."""
+
+import math
+import sys
+import threading
+import time
+from typing import Any
+
+from rosgraph_msgs.msg import Clock
+from sensor_msgs.msg import JointState
+from std_srvs.srv import Trigger
+
+from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
+from ouro_core.errors import OuroError
+from ouro_core.profile import ranges_for
+from ouro_core.ros import topics
+from ouro_core.ros.body_publisher import BodyPublisher
+from ouro_core.ros.messages import seconds, stamp
+from ouro_core.ros.nodes import run_node
+from ouro_core.ros.readiness import wait_for_listeners
+from ouro_core.ros.robot_node import RobotNode
+from ouro_core.servo import control_due
+from ouro_sim.backend import SimBackend
+from ouro_sim.robots import Conditions
+from ouro_sim.world import load_world
+
+_LOCK_STEP_TIMEOUT = 2.0
+_MOST_CATCHING_UP = 0.1  # seconds; after a longer stall, carry on from where it is
+
+
+class SimNode(RobotNode):
+    def __init__(self) -> None:
+        super().__init__("sim")
+        self._speed = self.parameter("speed", 1.0)
+        if not 0 <= self._speed < math.inf:
+            raise OuroError(f"speed is {self._speed}. Give 1 for real time, or 0 for lock-step.")
+        self._awaited = self.parameter("wait_for", "").split()
+        world = load_world(self.parameter("world", "realistic"))
+        conditions = Conditions(world, ranges_for(self.parameter("robot", "")))
+        self._sim = SimBackend(
+            self.parameter("seed", 0), self.parameter("start", "flat"), conditions
+        )
+        self.attach(self._sim)
+        self._body = BodyPublisher(self, source=not self.parameter("estimate", False), truth=True)
+        self._clock_publisher = topics.CLOCK.publisher(self)
+        self._stepping = threading.Lock()
+        self._commanded = threading.Event()
+        self._answered: float | None = -math.inf  # None: nobody is commanding
+        self.create_service(Trigger, topics.SIM_RESET_SERVICE, self._on_reset)
+        self.supervisor.rules.observe(self._sim.newest_sample())
+        self.enable()
+
+    def work(self, stopping: threading.Event) -> None:
+        wait_for_listeners(self, self._awaited, stopping)
+        self._began = self._deadline = time.monotonic()
+        self._publish_truth()
+        self.publish(self._sim.newest_sample())
+        self._newest = self._sim.now()
+        super().work(stopping)
+
+    def tick(self) -> list[Telemetry]:
+        if self._speed:
+            self._keep_pace()
+        else:
+            self._await_command()
+        with self._stepping:
+            self._commanded.clear()
+            samples = super().tick()
+            self._publish_truth()
+        if samples:
+            self._newest = samples[-1].time
+        return samples
+
+    def obey(self, message: JointState) -> None:
+        now = self._sim.now()
+        if not 0 <= now - seconds(message.header.stamp) + 1e-6 < 5 * CONTROL_PERIOD:
+            message.header.stamp = stamp(now)  # not on our clock, so it answers nothing
+        try:
+            super().obey(message)
+        finally:
+            self._answered = seconds(message.header.stamp)
+            self._commanded.set()
+
+    def figures(self) -> dict[str, Any]:
+        wall_seconds = time.monotonic() - self._began
+        return {**super().figures(), "distance": self._sim.distance(), "wall_seconds": wall_seconds}
+
+    def _keep_pace(self) -> None:
+        now = time.monotonic()
+        self._deadline = max(self._deadline, now - _MOST_CATCHING_UP)
+        self._deadline += TELEMETRY_PERIOD / self._speed
+        time.sleep(max(self._deadline - now, 0.0))
+
+    def _await_command(self) -> None:
+        if self._answered is None or not control_due(self._newest, self._answered):
+            return
+        if not self._commanded.wait(_LOCK_STEP_TIMEOUT):
+            self.get_logger().info("No command came in lock-step; running on without one.")
+            self._answered = None
+
+    def _publish_truth(self) -> None:
+        now = self._sim.now()
+        self._clock_publisher.publish(Clock(clock=stamp(now)))
+        if round(now / TELEMETRY_PERIOD) % 2 == 0:
+            self._body.publish(self._sim.truth(), stamp(now))
+
+    def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
+        with self._stepping:
+            self._sim.reset(self._sim.seed + 1)
+            self.supervisor.start_afresh(self._sim.newest_sample())
+        response.success, response.message = True, f"a new build, with seed {self._sim.seed}"
+        return response
+
+
+def main() -> int:
+    return run_node(SimNode)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
