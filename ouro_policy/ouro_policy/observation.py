@@ -11,6 +11,7 @@ from ouro_core.backend import CURRENT, HEAD_ACCEL, HEAD_GYRO, LATCH, MID_ACCEL, 
 from ouro_description.body import GRAVITY, JOINT_COUNT
 
 FRAMES = 3
+GYRO_UNIT = 5.0  # rad/s
 # One frame of the published observation: each signal, and how many numbers it has.
 LAYOUT = {
     "head_accel": 3,
@@ -53,8 +54,8 @@ def published_frame(sensed: Sensed) -> Array:
         [
             sensed.head_accel / GRAVITY,
             sensed.mid_accel / GRAVITY,
-            sensed.head_gyro / 5,
-            sensed.mid_gyro / 5,
+            sensed.head_gyro / GYRO_UNIT,
+            sensed.mid_gyro / GYRO_UNIT,
         ]
     )
     current = np.clip(sensed.current, 0.0, 3.2) / 3

@@ -1,49 +1,45 @@
-"""A first lesson for `crawl`: copying the scripted wave.
-
-The observation has no clock, and PPO from nothing stands still. But the previous action holds the
-wave's phase, so the teacher reads the phase from there and moves it on by one step.
-"""
-
-import math
+"""A first lesson: the actor copies a teacher, on the states that the teacher visits."""
 
 import numpy as np
 import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 
-from ouro_core.backend import CONTROL_PERIOD, Array
 from ouro_description.body import JOINT_COUNT
-from ouro_policy import scripts
+from ouro_policy.learning.teachers import Teacher
 from ouro_policy.learning.training_env import TrainingEnv
+from ouro_policy.observation import FrameStack
 
-_LESSON_STEPS, _NOISE, _UPDATES, _BATCH = 120, 0.15, 1200, 256
-_TO_PHASOR = np.linalg.pinv(np.stack([np.cos(scripts.WAVE_LAGS), -np.sin(scripts.WAVE_LAGS)]))
+_SAMPLES, _NOISE, _UPDATES, _BATCH = 20_000, 0.12, 4000, 256
 
 
-def imitate_wave(network: ActorCriticPolicy, env: TrainingEnv, seed: int) -> None:
+def imitate(teacher: Teacher, network: ActorCriticPolicy, env: TrainingEnv, seed: int) -> None:
     random = np.random.default_rng(seed)
-    observation, action = env.reset(), np.zeros((env.num_envs, JOINT_COUNT))
-    seen, taught = [], []
-    for _ in range(_LESSON_STEPS):
-        seen.append(observation)
-        taught.append(_next_of_wave(action, scripts.WAVE_AMPLITUDE / env.episodes.task.scale))
-        action = np.clip(taught[-1] + _NOISE * random.standard_normal(action.shape), -1, 1)
-        observation, _, ended, _ = env.step(action)  # type: ignore[assignment]
-        action[ended] = 0.0
-
-    inputs = torch.tensor(np.concatenate(seen))
-    targets = torch.tensor(np.concatenate(taught), dtype=torch.float32)
-    optimizer = torch.optim.Adam(network.parameters(), lr=1e-3)
+    seen, taught = _demonstrate(teacher, env, random)
+    optimizer = torch.optim.Adam(network.parameters(), lr=2e-3, fused=True)
+    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, _UPDATES)
     for _ in range(_UPDATES):
-        rows = random.integers(len(inputs), size=_BATCH)
-        means = network.action_net(network.mlp_extractor.forward_actor(inputs[rows]))
+        rows = random.integers(len(seen), size=_BATCH)
+        means = network.action_net(network.mlp_extractor.forward_actor(seen[rows]))
         optimizer.zero_grad()
-        torch.nn.functional.mse_loss(means, targets[rows]).backward()
+        torch.nn.functional.mse_loss(means, taught[rows]).backward()
         optimizer.step()
+        schedule.step()
     env.finished.clear()
 
 
-def _next_of_wave(action: Array, full_amplitude: float) -> Array:
-    sine, cosine = (action @ _TO_PHASOR).T
-    phase = np.arctan2(sine, cosine) + 2 * math.pi * scripts.WAVE_HZ * CONTROL_PERIOD
-    amplitude = 0.7 * np.hypot(sine, cosine) + 0.3 * full_amplitude
-    return amplitude[:, None] * np.sin(phase[:, None] - scripts.WAVE_LAGS)
+def _demonstrate(
+    teacher: Teacher, env: TrainingEnv, random: np.random.Generator
+) -> tuple[torch.Tensor, torch.Tensor]:
+    observation, readings = env.reset(), env.episodes.robots.state["reading"]
+    published = FrameStack(env.num_envs)  # the pupil's frames may be the user's own
+    published.restart(readings)
+    seen, taught = [], []
+    for _ in range(_SAMPLES // env.num_envs):
+        seen.append(observation)
+        taught.append(teacher(published.observations().astype(float)))
+        noise = _NOISE * random.standard_normal((env.num_envs, JOINT_COUNT))
+        action = np.clip(taught[-1] + noise, -1, 1)
+        observation, _, ended, _ = env.step(action)  # type: ignore[assignment]
+        published.push(readings, action)
+        published.restart(readings[ended], ended)
+    return torch.tensor(np.concatenate(seen)), torch.tensor(np.concatenate(taught)).float()

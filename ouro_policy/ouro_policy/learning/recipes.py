@@ -1,9 +1,11 @@
 """Training recipes: every setting of a run, in one place."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ouro_core.errors import choose
-from ouro_policy.learning import objectives
+from ouro_policy.learning import objectives, teachers
+from ouro_policy.learning.objectives import Budget
 from ouro_policy.tasks import TASKS, Reward
 
 
@@ -22,14 +24,14 @@ class Recipe:
     target_kl: float | None = 0.04
     hidden: tuple[int, ...] = (128, 128)
     log_std: float = -0.7
-    final_log_std: float | None = None  # a ceiling on exploration that falls to this
+    log_std_ceiling: tuple[tuple[float, float], ...] = ()  # (share of the run, its value there)
     reward_scale: float = 0.1
     episode_seconds: float | None = None  # None: the task's
     privileged_critic: bool = True
     realistic_share: float = 0.0  # of episodes, unless the user names a world
     hardship_share: float = 0.0  # of episodes, unless the user names a robot
-    budget: objectives.Budget | None = None
-    imitate_wave: bool = False
+    budget: Budget | None = None
+    teacher: teachers.Teacher | None = None
     snapshot_steps: int = 250_000
 
 
@@ -52,48 +54,58 @@ def _published(task: str, steps: int) -> Recipe:
 
 _QUICK = {
     "roll": Recipe(
-        steps=450_000,
+        steps=420_000,
         reward=objectives.roll,
         episode_seconds=4.0,
-        budget=objectives.Budget(amperes=2.5, start_price=0.1),
+        gamma=0.97,
+        gae_lambda=0.88,
+        hidden=(64, 64),
+        learning_rate=(1.5e-3, 2e-4),
+        log_std_ceiling=((0.35, -0.7), (1.0, -2.0)),
+        budget=Budget(2.4, start_price=0.3),
     ),
     "bite": Recipe(
         steps=600_000,
         reward=objectives.bite,
         episode_seconds=3.0,
-        budget=objectives.Budget(amperes=1.5, start_price=0.1, only_latched=True),
+        log_std_ceiling=((0.1, -0.7), (0.4, -1.6), (1.0, -2.4)),
+        budget=Budget(1.15, start_price=0.1, only_latched=True),
     ),
     "crawl": Recipe(
-        steps=500_000,
+        steps=400_000,
         reward=objectives.crawl,
         episode_seconds=4.0,
-        log_std=-1.6,
+        teacher=teachers.wave,
         learning_rate=(4e-4, 3e-5),
-        budget=objectives.Budget(amperes=2.0, start_price=0.1),
-        imitate_wave=True,
+        log_std=-1.8,
+        log_std_ceiling=((0.0, -1.8), (1.0, -2.6)),
+        budget=Budget(2.0, start_price=0.2),
     ),
 }
 
 
-def _thorough(task: str, steps: int, budget: objectives.Budget) -> Recipe:
-    return replace(
-        _QUICK[task],
-        steps=steps,
-        budget=budget,
-        envs=128,
-        batch_size=1024,
-        final_log_std=-2.3,
-        realistic_share=0.4,
-        hardship_share=0.3,
-    )
+def _thorough(task: str, steps: int, **changes: Any) -> Recipe:
+    harder = {"envs": 128, "batch_size": 1024, "realistic_share": 0.4, "hardship_share": 0.3}
+    return replace(_QUICK[task], steps=steps, **harder | changes)
 
 
 RECIPES = {
     "quick": _QUICK,
     "thorough": {
-        "roll": _thorough("roll", 3_000_000, objectives.Budget(1.9, 0.1)),
-        "bite": _thorough("bite", 2_500_000, objectives.Budget(1.15, 0.1, only_latched=True)),
-        "crawl": _thorough("crawl", 1_500_000, objectives.Budget(1.95, 0.1)),
+        "roll": _thorough(
+            "roll",
+            1_500_000,
+            teacher=teachers.leaning_oval,
+            hidden=(128, 128),
+            gamma=0.98,
+            gae_lambda=0.92,
+            learning_rate=(3e-4, 2e-5),
+            log_std=-2.0,
+            log_std_ceiling=((0.0, -2.0), (1.0, -2.6)),
+            budget=Budget(1.85, start_price=0.5, highest_price=1.0),
+        ),
+        "bite": _thorough("bite", 1_500_000),
+        "crawl": _thorough("crawl", 1_000_000),
     },
     "published": {
         "roll": _published("roll", 2_000_000),
@@ -112,5 +124,5 @@ def recipe_for(task: str, name: str, fine_tuning: bool = False) -> Recipe:
         recipe,
         learning_rate=(4e-4, recipe.learning_rate[1]),
         log_std=-1.6,
-        imitate_wave=False,
+        teacher=None,
     )

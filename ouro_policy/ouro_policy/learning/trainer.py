@@ -19,7 +19,7 @@ from ouro_core.files import check_version, replacing
 from ouro_core.profile import RobotProfile
 from ouro_policy.custom import Custom
 from ouro_policy.learning import networks
-from ouro_policy.learning.imitation import imitate_wave
+from ouro_policy.learning.imitation import imitate
 from ouro_policy.learning.recipes import Recipe, recipe_for
 from ouro_policy.learning.runs import FORMAT_VERSION, Run, RunSettings
 from ouro_policy.learning.training_env import TrainingEnv
@@ -81,8 +81,8 @@ class Trainer(BaseCallback):
             self.env.price = checkpoint["price"]
         elif initial:
             self._start_from(initial)
-        elif self.recipe.imitate_wave:
-            imitate_wave(self.ppo.policy, self.env, settings.seed)
+        elif self.recipe.teacher:
+            imitate(self.recipe.teacher, self.ppo.policy, self.env, settings.seed)
             self._actor_frozen_until = _CRITIC_WARMUP_STEPS
 
     def train(self, report: Callable[[Progress], None]) -> None:
@@ -152,9 +152,9 @@ class Trainer(BaseCallback):
         # An untrained critic would mislead an actor that already works.
         for module in networks.actor_of(network):
             module.requires_grad_(steps >= self._actor_frozen_until)
-        if recipe.final_log_std is not None:
+        if recipe.log_std_ceiling:
             share = steps / recipe.steps
-            network.log_std.data.clamp_(max=np.interp(share, (0, 1), (-0.4, recipe.final_log_std)))
+            network.log_std.data.clamp_(max=np.interp(share, *zip(*recipe.log_std_ceiling, strict=True)))
         if steps // recipe.snapshot_steps > self._snapshots:
             self._snapshots = steps // recipe.snapshot_steps
             self.policy().save(self.run.snapshot(steps))
