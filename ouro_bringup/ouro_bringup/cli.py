@@ -8,7 +8,9 @@ from importlib import import_module
 
 # Name: (module in `commands`, summary).
 COMMANDS = {
+    "launch": ("launch", "start a graph of ROS nodes, with no ROS install"),
     "train": ("train", "train a policy with PPO"),
+    "evaluate": ("evaluate", "score a policy on random builds"),
     "model": ("model", "describe the robot, or write its MJCF and URDF"),
 }
 

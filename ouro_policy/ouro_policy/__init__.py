@@ -2,9 +2,11 @@
 
 import gymnasium
 
+from ouro_policy.observation import Sensed
 from ouro_policy.policy import Policy
+from ouro_policy.tasks import Step
 
-__all__ = ["Policy"]
+__all__ = ["Policy", "Sensed", "Step"]
 
 gymnasium.register(
     "Ouro-v0",

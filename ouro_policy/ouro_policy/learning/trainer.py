@@ -154,7 +154,9 @@ class Trainer(BaseCallback):
             module.requires_grad_(steps >= self._actor_frozen_until)
         if recipe.log_std_ceiling:
             share = steps / recipe.steps
-            network.log_std.data.clamp_(max=np.interp(share, *zip(*recipe.log_std_ceiling, strict=True)))
+            network.log_std.data.clamp_(
+                max=np.interp(share, *zip(*recipe.log_std_ceiling, strict=True))
+            )
         if steps // recipe.snapshot_steps > self._snapshots:
             self._snapshots = steps // recipe.snapshot_steps
             self.policy().save(self.run.snapshot(steps))

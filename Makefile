@@ -1,0 +1,33 @@
+PYTHON ?= python3
+BIN := .venv/bin
+# The ROS wheels mark the environment that they have set up; this one must set up its own.
+unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
+
+.PHONY: run test lint train-tools
+
+run: .venv/.run
+	$(BIN)/ouro launch sim_roll $(ARGS)
+
+test: lint
+	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+lint: .venv/.test
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+train-tools: .venv/.train
+
+.venv/.run: EXTRAS = ros
+.venv/.train: EXTRAS = ros,train
+.venv/.test: EXTRAS = ros,train,usd,dev
+.venv/.run .venv/.train .venv/.test: pyproject.toml constraints.txt | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
+	@echo "Compiling the simulator"
+	@$(BIN)/python -c 'from ouro_sim.backend import SimBackend; SimBackend()'
+	@touch $@
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit("Ouro needs Python 3.11 or later. Try: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	$(PYTHON) -m venv .venv

@@ -1,0 +1,130 @@
+"""Each graph's arguments and nodes, as data that `ouro launch` and `ros2 launch` both read."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from ouro_bringup import launch_arguments as parse
+from ouro_bringup.installation import has_display, ros_executable, rviz_config
+from ouro_bringup.launch_arguments import Argument, Settings
+from ouro_core.errors import OuroError
+from ouro_core.stop_rules import HEAT_BUDGET
+from ouro_description import urdf
+
+
+@dataclass(frozen=True)
+class NodeSpec:
+    """One process. A node of ours is the module `package.executable`."""
+
+    package: str
+    executable: str
+    name: str
+    parameters: dict[str, Any] = field(default_factory=dict)
+    remappings: dict[str, str] = field(default_factory=dict)
+    arguments: tuple[str, ...] = ()
+    may_finish: bool = False  # any other node that exits has failed, whatever its code
+
+    @property
+    def is_ours(self) -> bool:
+        return self.package.startswith("ouro_")
+
+
+@dataclass(frozen=True)
+class Graph:
+    summary: str
+    arguments: tuple[Argument, ...]
+    compose: Callable[[Settings], list[NodeSpec]]  # the robot first
+
+    def nodes(self, settings: Settings, under_ros_launch: bool) -> list[NodeSpec]:
+        viewer = settings["viewer"]
+        if viewer == "auto":
+            can_draw = under_ros_launch and ros_executable("rviz2", "rviz2") and has_display()
+            viewer = "rviz" if can_draw else "web"
+        return self.compose(settings | {"viewer": viewer, "under_ros_launch": under_ros_launch})
+
+    def with_defaults(self, summary: str, **defaults: str) -> "Graph":
+        arguments = (replace(a, default=defaults.get(a.name, a.default)) for a in self.arguments)
+        return Graph(summary, tuple(arguments), self.compose)
+
+
+COMMON = (
+    Argument("behavior", "none", str, "what to run; `ros2 param set /policy behavior` changes it"),
+    Argument("policy", "", parse.name_or_file("roll", "bite", "crawl"), "a policy file to use"),
+    Argument("custom", "", parse.optional_file, "the Python file of that policy's observation"),
+    Argument("gain", "1.0", parse.number(float, 0, 1.5), "scales a policy's actions"),
+    Argument(
+        "viewer", "auto", parse.one_of("auto", "rviz", "web", "none"), "how to show the robot"
+    ),
+    Argument("viewer_port", "8080", parse.number(int, 1, 65535), "or the next that is free"),
+    Argument("duration", "0", parse.number(float, 0), "robot seconds to run; 0 is until Ctrl-C"),
+    Argument("namespace", "", parse.namespace, "for running several robots"),
+    Argument("heat_budget", f"{HEAT_BUDGET:g}", parse.number(float, 1), "ampere-seconds of work"),
+)
+SIMULATED = (
+    Argument("seed", "0", parse.number(int, 0, 2**32 - 1), "picks the build"),
+    Argument("world", "realistic", parse.name_or_file("reference", "realistic"), "or a world file"),
+    Argument("robot", "", parse.optional_file, "a robot profile to centre the build on"),
+    Argument("start", "flat", parse.one_of("flat", "wheel"), "the starting pose"),
+    Argument("speed", "1.0", parse.number(float, 0), "of time; 0 is lock-step, as fast as it can"),
+)
+
+
+def pick(settings: Settings, *names: str) -> dict[str, Any]:
+    return {name: settings[name] for name in names if settings[name] != ""}
+
+
+def stack(settings: Settings) -> list[NodeSpec]:
+    """All that runs beside a robot, whichever kind it is."""
+    policy = pick(settings, "behavior", "policy", "custom", "gain")
+    return [NodeSpec("ouro_policy", "policy_node", "policy", policy), *displays(settings)]
+
+
+def displays(settings: Settings) -> list[NodeSpec]:
+    nodes = []
+    if settings["viewer"] == "web":
+        port = {"port": settings["viewer_port"]}
+        nodes.append(NodeSpec("ouro_bringup", "viewer_node", "viewer", port))
+    wants_rviz, publisher = settings["viewer"] == "rviz", "robot_state_publisher"
+    if wants_rviz and not (
+        ros_executable("rviz2", "rviz2") and ros_executable(publisher, publisher)
+    ):
+        raise OuroError(
+            f"viewer:=rviz needs rviz2 and {publisher}. Source a ROS install that has them, or "
+            "use viewer:=web."
+        )
+    if wants_rviz or (settings["under_ros_launch"] and ros_executable(publisher, publisher)):
+        prefix = settings["namespace"] and settings["namespace"] + "/"
+        parameters = {
+            "robot_description": urdf(),
+            "frame_prefix": prefix,
+            "publish_frequency": 50.0,
+        }
+        # The robot node is the one source of that topic.
+        aside = {"robot_description": "~/robot_description"}
+        nodes.append(NodeSpec(publisher, publisher, publisher, parameters, aside))
+    if wants_rviz:
+        config = ("-d", str(rviz_config(settings["namespace"])))
+        nodes.append(NodeSpec("rviz2", "rviz2", "rviz", arguments=config, may_finish=True))
+    return nodes
+
+
+def on_simulated_clock(node: NodeSpec) -> NodeSpec:
+    """Our own nodes go by their messages' stamps, and need no clock."""
+    if node.is_ours:
+        return node
+    parameters = node.parameters | {"use_sim_time": True}
+    return replace(node, parameters=parameters, remappings=node.remappings | {"/clock": "clock"})
+
+
+def _sim(settings: Settings) -> list[NodeSpec]:
+    others = [on_simulated_clock(node) for node in stack(settings)]
+    parameters = pick(settings, "duration", "heat_budget", *(a.name for a in SIMULATED))
+    parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours)
+    return [NodeSpec("ouro_sim", "sim_node", "sim", parameters, may_finish=True), *others]
+
+
+_SIM = Graph("a simulated robot", COMMON + SIMULATED, _sim)
+GRAPHS = {
+    "sim": _SIM,
+    "sim_roll": _SIM.with_defaults("a simulated wheel, rolling", behavior="roll", start="wheel"),
+}

@@ -1,0 +1,49 @@
+"""What this machine has, and where our own data files are."""
+
+import atexit
+import os
+import sys
+import tempfile
+from pathlib import Path
+
+from ouro_core.errors import OuroError
+
+
+def _ament_prefixes() -> list[Path]:
+    return [
+        Path(each) for each in os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep) if each
+    ]
+
+
+def ros_executable(package: str, executable: str) -> Path | None:
+    paths = (prefix / "lib" / package / executable for prefix in _ament_prefixes())
+    return next((path for path in paths if path.is_file()), None)
+
+
+def has_display() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def shared_path(name: str) -> Path:
+    """A data file or folder of ours: in the checkout, or where colcon or pip put it."""
+    package = Path(__file__).resolve().parents[1]
+    places = [package] if (package / "package.xml").is_file() else []
+    places += [prefix / "share" / "ouro_bringup" for prefix in package.parents]
+    for place in places:
+        if (place / name).exists():
+            return place / name
+    raise OuroError(f"this install of Ouro lacks {name}. Install it again.")
+
+
+def rviz_config(namespace: str) -> Path:
+    """The shipped configuration, or a passing copy of it with a robot's frame prefix."""
+    shipped = shared_path("rviz/ouro.rviz")
+    if not namespace:
+        return shipped
+    text = shipped.read_text().replace('TF Prefix: ""', f"TF Prefix: {namespace}")
+    for frame in ("odom", "base_link"):
+        text = text.replace(f"Frame: {frame}", f"Frame: {namespace}/{frame}")
+    with tempfile.NamedTemporaryFile("w", suffix=".rviz", delete=False) as file:
+        file.write(text)
+    atexit.register(Path(file.name).unlink, missing_ok=True)
+    return Path(file.name)

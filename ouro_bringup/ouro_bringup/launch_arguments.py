@@ -1,0 +1,86 @@
+"""Launch arguments, and how the text after `name:=` becomes a checked value."""
+
+import math
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ouro_core.errors import OuroError, unknown
+
+Parse = Callable[[str], Any]
+Settings = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str
+    default: str
+    parse: Parse
+    help: str
+
+
+def resolve(arguments: Iterable[Argument], given: Mapping[str, str]) -> Settings:
+    known = {argument.name: argument for argument in arguments}
+    for name in given.keys() - known.keys():
+        raise unknown("launch argument", name, known)
+    settings = {}
+    for name, argument in known.items():
+        text = given.get(name, argument.default)
+        try:
+            settings[name] = argument.parse(text)
+        except OuroError as error:
+            raise OuroError(f"{name}:={text} will not do: {error}") from error
+    return settings
+
+
+def one_of(*choices: str) -> Parse:
+    def parse(text: str) -> str:
+        if text.lower() not in choices:
+            raise OuroError(f"choose from {', '.join(choices)}.")
+        return text.lower()
+
+    return parse
+
+
+def flag(text: str) -> bool:
+    return one_of("true", "false", "1", "0")(text) in ("true", "1")
+
+
+def number(kind: type[int] | type[float], low: float, high: float = math.inf) -> Parse:
+    def parse(text: str) -> float:
+        try:
+            if low <= (value := kind(text)) <= high and math.isfinite(value):
+                return value
+        except (ValueError, OverflowError):
+            pass
+        noun = "a whole number" if kind is int else "a number"
+        raise OuroError(f"give {noun} from {low} {'up' if high == math.inf else f'to {high}'}.")
+
+    return parse
+
+
+def optional_file(text: str) -> str:
+    """Made absolute, since a node need not share our working folder."""
+    path = Path(text).expanduser()
+    if text and not path.exists():
+        raise OuroError("there is no such file. Check the path.")
+    return str(path.resolve()) if text else ""
+
+
+def name_or_file(*names: str) -> Parse:
+    def parse(text: str) -> str:
+        if text and text not in names and not Path(text).expanduser().exists():
+            raise OuroError(f"give one of {', '.join(names)}, or the path of a file that exists.")
+        return text if text in names else optional_file(text)
+
+    return parse
+
+
+def namespace(text: str) -> str:
+    name = text.strip("/")
+    word = r"[A-Za-z_][A-Za-z0-9_]*"
+    if name and (len(name) > 100 or not re.fullmatch(f"{word}(/{word})*", name)):
+        raise OuroError("use up to 100 letters, digits and underscores, and no digit first.")
+    return name

@@ -1,0 +1,127 @@
+import json
+import os
+import signal
+import sys
+
+import gymnasium
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="the ros extra is not installed")
+
+from std_srvs.srv import SetBool, Trigger
+
+from ouro_core.ros import topics
+from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
+from ouro_core.ros.telemetry import TelemetryListener, TelemetryPublisher
+from ouro_policy import Policy
+from ouro_policy.pilot import Pilot
+from ouro_policy.repertoire import Repertoire
+from support.processes import is_alive, wait_until
+
+
+def test_a_lock_step_run_rolls_ends_itself_and_reports(start, probe):
+    commands = probe.collect(topics.COMMAND)
+    run = start(
+        *["launch", "sim_roll", "speed:=0", "duration:=4", "viewer:=none", "gain:=1", "seed:=3"],
+        probe.argument,
+        "--json",
+    )
+    assert run.finish() == 0, run.output
+    figures = json.loads(run.stdout)
+    assert figures["distance"] > 1.0 and 1.0 < figures["current_mean"] < 3.0 and figures["latched"]
+    times = np.array([seconds(command.header.stamp) for command in commands])
+    assert np.median(np.diff(times)) == pytest.approx(0.02)
+    assert {command.header.frame_id for command in commands} == {"policy"}
+
+
+def test_topics_give_the_environments_observation_and_actions(start, probe):
+    """The node is fed what the environment saw, and must build the same vectors."""
+    env, policy = gymnasium.make("ouro_policy:Ouro-v0"), Policy.load("roll")
+    robots = env.unwrapped._vector._episodes.robots
+    commands, sensors = probe.collect(topics.COMMAND), TelemetryPublisher(probe.node)
+    start(
+        *f"--ros-args -r __ns:=/{probe.namespace} -p behavior:=roll -p gain:=1".split(),
+        program=(sys.executable, "-m", "ouro_policy.policy_node"),
+    )
+    observation, _ = env.reset(seed=1)
+
+    def answered(count):
+        sensors.publish(robots.telemetry(0), stamp(robots.telemetry(0).time))
+        return len(commands) >= count
+
+    wait_until(lambda: probe.node.count_publishers(f"/{probe.namespace}/servo/command"))
+    wait_until(lambda: all(sensors.publishers[t].get_subscription_count() for t in topics.SENSORS))
+    for step in range(20):
+        wait_until(lambda step=step: answered(step + 1))
+        action = policy.act(observation)
+        assert joint_angles(commands[step]) == pytest.approx(0.698 + 0.6 * action, abs=1e-5)
+        observation = env.step(action)[0]
+
+
+def test_a_live_graph_switches_behavior_stops_and_resets(start, probe):
+    behaviors, joints = probe.collect(topics.BEHAVIOR), probe.collect(topics.JOINT_STATES)
+    description, odometry = probe.collect(topics.ROBOT_DESCRIPTION), probe.collect(topics.ODOM)
+    run = start("launch", "sim", "behavior:=roll", "viewer:=none", probe.argument)
+    run.expect("roll stopped: the latch is open")
+    wait_until(lambda: behaviors and behaviors[-1].data == "none" and description and odometry)
+    assert odometry[0].child_frame_id == f"{probe.namespace}/base_link"
+
+    refusal = probe.set_parameter("policy", "behavior", "fly")
+    assert not refusal.successful and "cobra" in refusal.reason
+    assert probe.set_parameter("policy", "gain", 1).successful
+    assert probe.set_parameter("policy", "behavior", "cobra").successful
+    wait_until(lambda: joints[-1].position[5] > 0.6)
+    assert behaviors[-1].data == "cobra"
+
+    assert probe.call(SetBool, "servo/enable", data=False).success
+    wait_until(lambda: joints[-1].position[5] < 0.4)
+    assert "seed 1" in probe.call(Trigger, "sim/reset").message
+    assert probe.call(SetBool, "servo/enable", data=True).success
+    wait_until(lambda: joints[-1].position[5] > 0.6)
+
+    children = run.children()
+    assert run.stop() == 0 and "Traceback" not in run.output
+    assert len(children) == 2 and not any(map(is_alive, children))
+
+
+def test_a_users_own_controller_drives_the_sim(start, probe):
+    pilot, publisher = Pilot(Repertoire().create("wave")), topics.COMMAND.publisher(probe.node)
+
+    def control(sample, time):
+        if (angles := pilot.step(sample)) is not None:
+            publisher.publish(joint_message(angles, time, "mine"))
+
+    TelemetryListener(probe.node, control)
+    run = start("launch", "sim", "duration:=3", "viewer:=none", probe.argument)
+    assert run.finish() == 0
+    assert "obeying mine" in run.output
+    assert float(run.expect(r"distance (\S+) m, mean current \S+ A")[1]) > 0.02
+
+
+@pytest.mark.parametrize("victim", ["policy_node", "launcher"])
+def test_when_one_process_is_killed_the_rest_follow(start, probe, victim):
+    run = start("launch", "sim_roll", "viewer:=none", probe.argument)
+    run.expect("Servos active")
+    children = run.children()
+    target = next((pid for pid, line in children.items() if victim in line), run.process.pid)
+    os.kill(target, signal.SIGKILL)
+    assert run.finish() != 0
+    wait_until(lambda: not any(map(is_alive, children)))
+    assert victim == "launcher" or "the policy node was killed by SIGKILL" in run.output
+
+
+def test_a_node_says_what_it_is_waiting_for(start, probe):
+    run = start(
+        *f"--ros-args -r __ns:=/{probe.namespace}".split(),
+        program=(sys.executable, "-m", "ouro_policy.policy_node"),
+    )
+    run.expect(f"Waiting for /{probe.namespace}/current. Nothing publishes it")
+    assert run.stop() == 0
+
+
+def test_a_node_refuses_an_unknown_behavior_in_one_message(start, probe):
+    run = start("launch", "sim", "behavior:=fly", "viewer:=none", probe.argument)
+    assert run.finish() == 1
+    assert "unknown behavior 'fly'. Choose from: roll" in run.output
+    assert "Traceback" not in run.output

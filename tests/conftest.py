@@ -1,0 +1,75 @@
+import os
+
+# Before anything imports rclpy or NumPy. Each test process gets a ROS domain of its own.
+_worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+os.environ.update(
+    ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
+    ROS_DOMAIN_ID=str(20 + os.getppid() % 20 * 4 + _worker % 4),
+    ROS_PYTHON_CHECK_FIELDS="1",
+    OPENBLAS_NUM_THREADS="1",
+)
+
+import hypothesis  # noqa: E402
+import pytest  # noqa: E402
+
+from support.processes import Running, needed_program  # noqa: E402
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def ouro(capsys):
+    """Runs the command in this process. Returns its exit code, stdout and stderr."""
+    from ouro_bringup.cli import main
+
+    def run(*arguments):
+        try:
+            code = main([str(argument) for argument in arguments])
+        except SystemExit as stop:
+            code = stop.code
+        return code, *capsys.readouterr()
+
+    return run
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts `ouro …`, or `program …`, as a process that is ended with the test."""
+    started = []
+
+    def run(*arguments, **options):
+        started.append(Running(arguments, tmp_path / f"output-{len(started)}", **options))
+        return started[-1]
+
+    yield run
+    for each in started:
+        each.stop()
+
+
+@pytest.fixture
+def probe():
+    """A spinning ROS node in a namespace of its own, for a graph to be launched into."""
+    pytest.importorskip("rclpy", reason="the ros extra is not installed")
+    from support.probe import Probe
+
+    with Probe() as node:
+        yield node
+
+
+@pytest.fixture
+def page():
+    """A page in headless Chromium. An uncaught script error fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = needed_program("chromium", "chromium-browser", "google-chrome")
+    flags = ["--disable-background-networking", "--disable-quic", "--enable-unsafe-swiftshader"]
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        tab = browser.new_page(viewport={"width": 1000, "height": 700})
+        tab.set_default_timeout(90_000)
+        errors = []
+        tab.on("pageerror", errors.append)
+        yield tab
+        browser.close()
+    assert not errors

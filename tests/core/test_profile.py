@@ -1,0 +1,64 @@
+import numpy as np
+import pytest
+
+from ouro_core.errors import OuroError
+from ouro_core.files import replacing
+from ouro_core.profile import BuildRanges, RobotProfile
+from ouro_core.servo import ServoLag, control_due
+
+VERSION_1 = '{"version": 1, "latency_s": 0.1, "slew_rad_s": 4, "magnet_n": null}'
+
+
+def test_a_profile_centres_only_what_was_measured(tmp_path):
+    RobotProfile(latency_s=0.1, slew_rad_s=4.0, link_mass_kg=0.0372).save(tmp_path / "r.json")
+    ranges = RobotProfile.load(tmp_path / "r.json").ranges()
+    assert ranges.latency_steps == (4, 6)
+    assert np.mean(ranges.slew) == pytest.approx(4.0)
+    assert np.mean(ranges.mass) == pytest.approx(1.2)
+    assert ranges.magnet == BuildRanges().magnet
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_version_1_profile_reads_however_it_was_saved(tmp_path, encoding):
+    text = VERSION_1.replace(", ", ",\r\n\r\n").replace("latency_s", "Latency_S")
+    (tmp_path / "r.json").write_bytes(text.encode(encoding))
+    assert RobotProfile.load(tmp_path / "r.json") == RobotProfile(0.1, 4)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (VERSION_1.replace("0.1", "100"), "in seconds"),
+        (VERSION_1.replace("0.1", "NaN"), "latency_s is nan"),
+        (VERSION_1.replace("0.1", "0,1"), "decimals take a point"),
+        (VERSION_1.replace("slew_rad_s", "slew"), "Choose from: latency_s, slew_rad_s"),
+        (VERSION_1.replace("magnet_n", "latency_s"), "appears twice"),
+        ('{"version": 2}', "Update Ouro"),
+        ("{}", "no format version"),
+        ("[]", "one JSON object"),
+        pytest.param("[" * 100_000, "nested too deeply", id="deep"),
+        pytest.param(" " * 2_000_000, "over 1 MiB", id="large"),
+    ],
+)
+def test_a_bad_profile_is_refused_with_its_cause(tmp_path, text, message):
+    (tmp_path / "r.json").write_text(text)
+    with pytest.raises(OuroError, match=message):
+        RobotProfile.load(tmp_path / "r.json")
+
+
+def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (tmp_path / "kept").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "kept") as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_servo_waits_for_its_latency_and_then_slews():
+    servo = ServoLag(np.zeros(1), latency=0.04, slew=5.0)
+    servo.command(0.0, np.ones(1))
+    assert [servo.aim(t)[0] for t in (0.0, 0.04, 0.14, 1.0)] == pytest.approx([0, 0, 0.5, 1])
+
+
+def test_control_takes_every_second_sample_and_survives_a_clock_reset():
+    assert [control_due(t, 1.0) for t in (1.0, 1.011, 1.019, 1.03, 0.0)] == [0, 0, 1, 1, 1]

@@ -1,0 +1,118 @@
+import gymnasium
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from stable_baselines3.common.env_checker import check_env as check_for_sb3
+
+from ouro_core import OuroError
+from ouro_policy import scripts
+from ouro_policy.behaviors import Scripted
+from ouro_policy.scoring.trials import Bench, run_trials
+from ouro_policy.tasks import TASKS, Task
+
+ID = "ouro_policy:Ouro-v0"
+
+
+def nominal_run(task, script, seconds):
+    env = gymnasium.make(ID, task=task, randomize=False)
+    env.reset(seed=0)
+    rewards, infos = [], []
+    for step in range(round(seconds / 0.02)):
+        action = (script(step * 0.02) - TASKS[task].centre) / TASKS[task].scale
+        observation, reward, _, _, info = env.step(action)
+        rewards.append(reward)
+        infos.append(info)
+    return observation, sum(rewards), np.mean([info["current"] for info in infos]), infos
+
+
+# The expected values are those of the original simulator.
+def test_the_wave_matches_the_original():
+    _, total, current, infos = nominal_run("crawl", scripts.wave, 6)
+    assert (infos[-1]["distance"], current, total) == pytest.approx(
+        (0.1887, 1.807, 40.05), rel=0.03
+    )
+
+
+def test_the_scripted_bite_matches_the_original():
+    _, total, current, infos = nominal_run("bite", scripts.bite, 6)
+    latched_at = 0.02 * (1 + [info["latched"] for info in infos].index(True))
+    assert (latched_at, current, total) == pytest.approx((2.36, 1.150, 149.9), rel=0.03)
+
+
+def test_the_standing_wheel_matches_the_original():
+    _, total, current, _ = nominal_run("roll", scripts.wheel, 2)
+    assert (current, total) == pytest.approx((0.843, -25.24), rel=0.03)
+
+
+def test_the_frame_matches_the_original():
+    pose = np.array([0, 0, 0, 0, 0, 0.6, 0.4, -0.3])
+    frame = nominal_run("crawl", lambda _: pose, 2)[0][44:]
+    assert frame[:6] == pytest.approx([0.458, 0, 0.888, 0.028, 0, 0.999], abs=0.005)
+    assert frame[12] == pytest.approx(0.178, rel=0.03)
+    assert frame[14:] == pytest.approx(pose / 0.8)
+
+
+def test_counts_on_random_builds_match_the_original():
+    bites = run_trials(Bench(60), TASKS["bite"], lambda: Scripted(scripts.bite))
+    assert sum(trial.latched for trial in bites) == pytest.approx(36, abs=8)
+    bursting = Task("startle", "wheel", 1.0, 0, 1, None, ends_when_latch_is=False)
+    startles = run_trials(Bench(30), bursting, lambda: Scripted(scripts.startle))
+    assert sum(trial.latched for trial in startles) <= 2
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_both_checkers_pass(task):
+    check_env(gymnasium.make(ID, task=task).unwrapped)
+    check_for_sb3(gymnasium.make(ID, task=task))
+
+
+def test_frames_start_alike_and_then_stack_oldest_first():
+    env = gymnasium.make(ID)
+    first = env.reset(seed=3)[0].reshape(3, 22)
+    assert (first == first[0]).all() and not first[:, 14:].any()
+    env.step(np.full(8, 0.25))
+    frames = env.step(np.full(8, 7.0))[0].reshape(3, 22)
+    assert frames[:, 14].tolist() == [0, 0.25, 1]
+    assert np.array_equal(frames[0], first[0])
+
+
+def test_a_robot_in_a_vector_lives_a_single_environments_episodes():
+    many, one = gymnasium.make_vec(ID, 3, task="bite", threads=2), gymnasium.make(ID, task="bite")
+    many.reset(seed=10)
+    one.reset(seed=12)
+    for _ in range(300):
+        batch, single = many.step(np.zeros((3, 8))), one.step(np.zeros(8))
+    assert np.array_equal(batch[0][2], single[0]) and batch[1][2] == single[1]
+    assert batch[3].all() and single[3]
+    observations, rewards, _, truncated, _ = many.step(np.zeros((3, 8)))
+    assert np.array_equal(observations[2], one.reset()[0])
+    assert not rewards.any() and not truncated.any()
+
+
+def test_a_burst_wheel_ends_the_episode_at_a_price():
+    env = gymnasium.make(ID, randomize=False)
+    env.reset(seed=0)
+    env.unwrapped._vector._episodes.robots.state["magnet"] = 0.05
+    steps = (env.step(np.array([1, 1, 1, -1, -1, 1, 1, 1.0])) for _ in range(50))
+    _, reward, _, truncated, info = next(step for step in steps if step[2])
+    assert reward < -39 and not truncated and not info["latched"]
+
+
+def test_a_diverged_robot_is_reported_and_reset_and_its_neighbour_goes_on(caplog):
+    env = gymnasium.make_vec(ID, 2, threads=1)
+    env.reset(seed=5)
+    env._episodes.robots._shards[0].batch.qvel[1, 0] = np.inf
+    observations, rewards, terminated, truncated, info = env.step(np.zeros((2, 8)))
+    assert truncated.tolist() == info["diverged"].tolist() == [False, True]
+    assert np.isfinite(observations).all() and rewards[1] == 0 and not terminated.any()
+    assert "seed 6 diverged" in caplog.text
+    assert not env.step(np.zeros((2, 8)))[4]["diverged"].any()
+
+
+def test_mistakes_are_named():
+    with pytest.raises(OuroError, match="roll, bite, crawl"):
+        gymnasium.make(ID, task="fly")
+    env = gymnasium.make(ID)
+    env.reset()
+    with pytest.raises(OuroError, match="8 finite numbers"):
+        env.step(np.full(8, np.nan))
