@@ -75,7 +75,8 @@ def _verdict(node: NodeSpec, code: int) -> int:
 def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:
     """In order, so that the robot goes limp before anything else ends."""
     for child in children:
-        child.terminate()
+        if child.poll() is None:
+            os.killpg(child.pid, signal.SIGTERM)  # its own children too
         try:
             child.wait(_GRACE_SECONDS)
         except subprocess.TimeoutExpired:

@@ -3,6 +3,7 @@
 import html
 import sys
 import threading
+from functools import partial
 from typing import Any
 
 from ouro_bringup.views import serving
@@ -22,7 +23,7 @@ class ViewerNode(OuroNode):
         self._status = self._server.gui.add_html("Waiting for the robot")
         self._newest: dict[topics.Topic, Any] = {}
         for topic in (topics.JOINT_STATES, topics.ODOM, topics.BEHAVIOR):
-            topic.subscribe(self, lambda m, t=topic: self._newest.update({t: m}), topic.latched)
+            topic.subscribe(self, partial(self._newest.__setitem__, topic), topic.latched)
 
     def work(self, stopping: threading.Event) -> None:
         while not stopping.wait(_FRAME_SECONDS):

@@ -132,7 +132,8 @@ class Policy:
         if not self.custom_observation and self.observation_size != FRAMES * FRAME_SIZE:
             raise ValueError(f"it takes {self.observation_size} inputs, not {FRAMES * FRAME_SIZE}")
         weights = [part for layer in self.actor + self.critic for part in layer]
-        if not all(np.isfinite(x).all() for x in (self.centre, self.scale, self.log_std, *weights)):
+        weights += [np.array([self.centre, self.scale]), self.log_std]
+        if not all(np.isfinite(part).all() for part in weights):
             raise ValueError("some of its numbers are not finite")
 
 

@@ -100,7 +100,7 @@ class Shard:
         springs = world.leaf_springs.stiffness if world.leaf_springs else 1.0
         held = angles if wheel else np.zeros_like(angles)
         values = {
-            **{name: value for name, value in vars(build).items() if name in kernels.ROBOT.fields},
+            **{name: value for name, value in vars(build).items() if name in robot.dtype.names},
             **world.settings(),
             "stiffness": build.stiffness * springs,
             "latency_ticks": build.latency_steps * kernels.TICKS_PER_STEP,

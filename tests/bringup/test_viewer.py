@@ -13,4 +13,3 @@ def test_the_browser_shows_the_wheel_rolling(start, probe, page):
 
     before = distance()
     wait_until(lambda: distance() > before + 0.3)
-    page.screenshot(path="/tmp/w/shot.png")

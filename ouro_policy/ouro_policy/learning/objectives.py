@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouro_core.backend import Array
-from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.tasks import Flags, Step
+from ouro_policy.tasks import Step
 
 _COMFORTABLE_ANGLE = math.radians(76)
 
@@ -31,15 +30,12 @@ def roll(step: Step) -> Array:
 
 
 def bite(step: Step) -> Array:
-    out_of_round = np.square(step.angles - WHEEL_ANGLE).mean(axis=1)
-    holding = 1.5 - np.minimum(3.0 * out_of_round + 0.5 * step.strain**2, 0.7)
     return (
         40.0 * step.gap_closed
-        + 5.0 * step.snapped
-        + holding * step.latched
+        + 1.0 * step.latched
         - 0.04 * step.current * ~step.latched
-        - 0.02 * step.jerk
-        - 3.0 * _near_stop(step)
+        - 0.02 * step.jerk * ~step.latched
+        - 6.0 * _near_stop(step)
         - 20.0 * step.tipped
     )
 
@@ -63,13 +59,9 @@ class Budget:
 
     amperes: float
     start_price: float
-    only_latched: bool = False
     lowest_price: float = 0.05
     highest_price: float = 0.7
     rate: float = 3e-6  # change in price, per ampere over the budget and per step
-
-    def charged(self, step: Step) -> Flags:
-        return step.latched if self.only_latched else np.ones_like(step.latched)
 
     def next_price(self, price: float, currents: Array) -> float:
         excess = np.clip(currents - self.amperes, -1.0, 1.0).sum()

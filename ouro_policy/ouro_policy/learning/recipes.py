@@ -30,8 +30,10 @@ class Recipe:
     privileged_critic: bool = True
     realistic_share: float = 0.0  # of episodes, unless the user names a world
     hardship_share: float = 0.0  # of episodes, unless the user names a robot
+    replay_share: float = 0.0  # of episodes, given to builds that lately failed to get going
     budget: Budget | None = None
     teacher: teachers.Teacher | None = None
+    hold_reflex: bool = False
     snapshot_steps: int = 250_000
 
 
@@ -65,11 +67,11 @@ _QUICK = {
         budget=Budget(2.4, start_price=0.3),
     ),
     "bite": Recipe(
-        steps=600_000,
+        steps=400_000,
         reward=objectives.bite,
-        episode_seconds=3.0,
-        log_std_ceiling=((0.1, -0.7), (0.4, -1.6), (1.0, -2.4)),
-        budget=Budget(1.15, start_price=0.1, only_latched=True),
+        episode_seconds=4.0,
+        log_std_ceiling=((0.2, -0.7), (1.0, -2.2)),
+        hold_reflex=True,
     ),
     "crawl": Recipe(
         steps=400_000,
@@ -85,7 +87,12 @@ _QUICK = {
 
 
 def _thorough(task: str, steps: int, **changes: Any) -> Recipe:
-    harder = {"envs": 128, "batch_size": 1024, "realistic_share": 0.4, "hardship_share": 0.3}
+    harder: dict[str, Any] = {
+        "envs": 128,
+        "batch_size": 1024,
+        "realistic_share": 0.4,
+        "hardship_share": 0.3,
+    }
     return replace(_QUICK[task], steps=steps, **harder | changes)
 
 
@@ -94,17 +101,18 @@ RECIPES = {
     "thorough": {
         "roll": _thorough(
             "roll",
-            1_500_000,
+            1_200_000,
             teacher=teachers.leaning_oval,
             hidden=(128, 128),
             gamma=0.98,
             gae_lambda=0.92,
-            learning_rate=(3e-4, 2e-5),
-            log_std=-2.0,
-            log_std_ceiling=((0.0, -2.0), (1.0, -2.6)),
-            budget=Budget(1.85, start_price=0.5, highest_price=1.0),
+            learning_rate=(2e-4, 1e-5),
+            log_std=-2.4,
+            log_std_ceiling=((0.0, -2.4), (0.7, -3.0)),
+            replay_share=0.25,
+            budget=Budget(2.2, start_price=0.55, lowest_price=0.45, highest_price=0.7),
         ),
-        "bite": _thorough("bite", 1_500_000),
+        "bite": _thorough("bite", 1_000_000),
         "crawl": _thorough("crawl", 1_000_000),
     },
     "published": {

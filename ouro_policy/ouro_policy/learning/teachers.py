@@ -22,8 +22,9 @@ Phasors = NDArray[np.complex128]
 _WAVE = np.exp(-1j * scripts.WAVE_LAGS)
 # Twice round the rim: an oval, which keeps the loop closed, so the servos do not fight.
 _OVAL = np.exp(2j * WHEEL_ANGLE * (np.arange(1, JOINT_COUNT + 1) - 4.5))
-# Found by a cross-entropy search for distance under 1.7 A.
-_OVAL_DEPTH, _OVAL_LEAN, _LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.35, 2.81, 0.03, 0.66, 0.12
+# Found by a cross-entropy search for the worst build's distance, at about 1.9 A.
+_OVAL_DEPTH, _EXTRA_DEPTH_AT_REST, _OVAL_LEAN = 0.33, 0.1, 2.76
+_LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.07, 0.64, 0.145
 
 
 def wave(observations: Array) -> Array:
@@ -45,7 +46,8 @@ def leaning_oval(observations: Array) -> Array:
     turn = _GYRO_TRUST * pitch_rate * CONTROL_PERIOD
     carried = _previous_phasor(observations, _OVAL) * np.exp(2j * turn)
     pitch = np.arctan2(forward, up) + _LEAD_SECONDS * pitch_rate
-    wanted = _OVAL_DEPTH / TASKS["roll"].scale * np.exp(2j * (pitch - _OVAL_LEAN))
+    depth = _OVAL_DEPTH + _EXTRA_DEPTH_AT_REST * np.exp(-((pitch_rate / 3) ** 2))
+    wanted = depth / TASKS["roll"].scale * np.exp(2j * (pitch - _OVAL_LEAN))
     return np.outer(carried + _GRAVITY_TRUST * (wanted - carried), _OVAL).real
 
 

@@ -17,10 +17,12 @@ from stable_baselines3.common.utils import LinearSchedule
 from ouro_core.errors import OuroError
 from ouro_core.files import check_version, replacing
 from ouro_core.profile import RobotProfile
+from ouro_description.body import WHEEL_ANGLE
 from ouro_policy.custom import Custom
 from ouro_policy.learning import networks
 from ouro_policy.learning.imitation import imitate
 from ouro_policy.learning.recipes import Recipe, recipe_for
+from ouro_policy.learning.reflex import wire_hold
 from ouro_policy.learning.runs import FORMAT_VERSION, Run, RunSettings
 from ouro_policy.learning.training_env import TrainingEnv
 from ouro_policy.observation import published_frame
@@ -152,10 +154,11 @@ class Trainer(BaseCallback):
         # An untrained critic would mislead an actor that already works.
         for module in networks.actor_of(network):
             module.requires_grad_(steps >= self._actor_frozen_until)
+        self._wire_reflex()
         if recipe.log_std_ceiling:
-            share = steps / recipe.steps
+            shares, ceilings = np.transpose(recipe.log_std_ceiling)
             network.log_std.data.clamp_(
-                max=np.interp(share, *zip(*recipe.log_std_ceiling, strict=True))
+                max=float(np.interp(steps / recipe.steps, shares, ceilings))
             )
         if steps // recipe.snapshot_steps > self._snapshots:
             self._snapshots = steps // recipe.snapshot_steps
@@ -180,10 +183,22 @@ class Trainer(BaseCallback):
             self.logger.record(f"episode/{name}", value)
         self.logger.record("train/current_price", self.env.price)
         self.logger.record("train/divergences", self.env.divergences)
-        steps = (self.ppo.num_timesteps, self.recipe.steps)
-        self._report(Progress(*steps, self._seconds, **means, divergences=self.env.divergences))
+        progress = Progress(
+            steps=self.ppo.num_timesteps,
+            total_steps=self.recipe.steps,
+            seconds=self._seconds,
+            divergences=self.env.divergences,
+            **means,
+        )
+        self._report(progress)
+
+    def _wire_reflex(self) -> None:
+        if self.recipe.hold_reflex:
+            held_action = (WHEEL_ANGLE - self._task.centre) / self._task.scale
+            wire_hold(networks.actor_of(self.ppo.policy), held_action)
 
     def _save(self) -> None:
+        self._wire_reflex()
         checkpoint = {
             "version": FORMAT_VERSION,
             "steps": self.ppo.num_timesteps,
@@ -220,9 +235,11 @@ def _recipe(settings: RunSettings, custom: Custom | None) -> Recipe:
         realistic_share=0.0 if settings.world else recipe.realistic_share,
         hardship_share=0.0 if settings.robot else recipe.hardship_share,
     )
-    if custom and custom.reward:
-        return replace(recipe, reward=custom.reward, budget=None)
-    return recipe
+    if custom is None:
+        return recipe
+    # A learner's experiment should show what their own code does, with none of our help.
+    recipe = replace(recipe, hold_reflex=False)
+    return replace(recipe, reward=custom.reward, budget=None) if custom.reward else recipe
 
 
 def _ppo(env: TrainingEnv, recipe: Recipe, seed: int) -> PPO:

@@ -21,6 +21,8 @@ from ouro_sim.robots import Conditions
 from ouro_sim.world import REALISTIC
 
 _STAGGER_GROUPS = 8
+_LAGGING = 0.55  # share of the median distance
+_LONGEST_HOLD_STEPS = 20
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,13 @@ class Finished:
     current: float
     latched: bool
     length: int
+
+
+@dataclass(frozen=True)
+class _Draw:
+    seed: int
+    conditions: Conditions
+    ordinary: bool  # only these count toward the current budget
 
 
 class TrainingEnv(VecEnv):
@@ -55,11 +64,14 @@ class TrainingEnv(VecEnv):
         self._recipe = recipe
         self._conditions = conditions
         self._random = np.random.default_rng(seed)
+        self._draws: dict[int, _Draw] = {}
+        self._laggards: deque[_Draw] = deque(maxlen=60)
         self._ordinary = np.ones(count, bool)
         self._charge = np.zeros(count)
         self._head_start = np.zeros(count, int)
         self._velocity = np.zeros(count)
         self._slope = np.zeros(count)
+        self._held_steps = np.zeros(count, int)
         self._restart(np.arange(count))
         observations = Box(-np.inf, np.inf, self._observe().shape[1:], np.float32)
         super().__init__(count, observations, Box(-1.0, 1.0, (body.JOINT_COUNT,), np.float32))
@@ -80,9 +92,9 @@ class TrainingEnv(VecEnv):
         outcome = self.episodes.step(self._actions)
         step, reward = outcome.step, outcome.reward
         if budget := self._recipe.budget:
-            charged = budget.charged(step) & ~outcome.diverged
-            reward = reward - self.price * step.current * charged
-            self.price = budget.next_price(self.price, step.current[charged & self._ordinary])
+            sound = ~outcome.diverged
+            reward = reward - self.price * step.current * sound
+            self.price = budget.next_price(self.price, step.current[sound & self._ordinary])
         self._charge += step.current
         self._velocity = step.speed.copy()
         self.diverged = outcome.diverged
@@ -91,10 +103,13 @@ class TrainingEnv(VecEnv):
         observations = self._observe()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = outcome.terminated | outcome.truncated
+        if self._recipe.hold_reflex:  # which leaves nothing to learn in a long hold
+            self._held_steps = (self._held_steps + 1) * step.latched
+            ended |= self._held_steps >= _LONGEST_HOLD_STEPS
         if (ids := np.flatnonzero(ended)).size:
             for i in ids[~outcome.diverged[ids]]:
                 infos[i]["terminal_observation"] = observations[i]
-                infos[i]["TimeLimit.truncated"] = bool(outcome.truncated[i])
+                infos[i]["TimeLimit.truncated"] = not outcome.terminated[i]
                 self._note_finished(i)
             self._restart(ids)
             observations = self._observe()
@@ -120,17 +135,26 @@ class TrainingEnv(VecEnv):
         latched = bool(self.episodes.robots.state["latched"][i])
         distance = float(self.episodes.distance()[i])
         self.finished.append(Finished(distance, self._charge[i] / length, latched, length))
+        usual = np.median([episode.distance for episode in self.finished])
+        if self._draws[i].ordinary and not self._head_start[i] and distance < _LAGGING * usual:
+            self._laggards.append(self._draws[i])
+
+    def _draw(self) -> _Draw:
+        recipe, random, conditions = self._recipe, self._random, self._conditions
+        if self._laggards and random.random() < recipe.replay_share:
+            return replace(self._laggards[random.integers(len(self._laggards))], ordinary=False)
+        if random.random() < recipe.realistic_share:
+            conditions = replace(conditions, world=REALISTIC)
+        ordinary = random.random() >= recipe.hardship_share
+        conditions = conditions if ordinary else with_hardship(conditions, random)
+        return _Draw(unseen_seed(random), conditions, ordinary)
 
     def _restart(self, ids: NDArray[np.int64]) -> None:
-        conditions = []
-        for i in ids:
-            chosen = self._conditions
-            if self._random.random() < self._recipe.realistic_share:
-                chosen = replace(chosen, world=REALISTIC)
-            self._ordinary[i] = self._random.random() >= self._recipe.hardship_share
-            conditions.append(chosen if self._ordinary[i] else with_hardship(chosen, self._random))
-        self.episodes.reset(ids, [unseen_seed(self._random) for _ in ids], conditions)
-        self._charge[ids] = self._head_start[ids] = self._velocity[ids] = 0
+        draws = [self._draw() for _ in ids]
+        self.episodes.reset(ids, [draw.seed for draw in draws], [draw.conditions for draw in draws])
+        self._draws.update(zip(ids.tolist(), draws, strict=True))
+        self._ordinary[ids] = [draw.ordinary for draw in draws]
+        self._charge[ids] = self._head_start[ids] = self._velocity[ids] = self._held_steps[ids] = 0
         self._slope[ids] = [self.episodes.robots.builds[i].gravity[0] for i in ids]
 
     def _observe(self) -> NDArray[np.float32]:
