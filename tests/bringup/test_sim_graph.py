@@ -22,11 +22,8 @@ from support.processes import is_alive, wait_until
 
 def test_a_lock_step_run_rolls_ends_itself_and_reports(start, probe):
     commands = probe.collect(topics.COMMAND)
-    run = start(
-        *["launch", "sim_roll", "speed:=0", "duration:=4", "viewer:=none", "gain:=1", "seed:=3"],
-        probe.argument,
-        "--json",
-    )
+    settings = ("speed:=0", "duration:=4", "viewer:=none", "gain:=1", probe.argument)
+    run = start("launch", "sim_roll", *settings, "--json")
     assert run.finish() == 0, run.output
     figures = json.loads(run.stdout)
     assert figures["distance"] > 1.0 and 1.0 < figures["current_mean"] < 3.0 and figures["latched"]
