@@ -1,0 +1,41 @@
+"""Marker files of either format."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ouro_ik.errors import FileFormatError, IKError
+from ouro_ik.formats import c3d, files, trc
+from ouro_ik.markers import Markers, metres_per
+
+MOST_MIB = 1024
+
+
+def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
+    """Read a C3D or TRC file, whatever its name. `units` overrides the file's own."""
+    path = Path(path)
+    data = files.read_bytes(path, MOST_MIB)
+    if trc.is_trc(files.decode(data[:8192])) and not c3d.is_c3d(data):
+        recording = trc.read(files.decode(data), path)
+    elif c3d.is_c3d(data):
+        recording = c3d.read(data, path)
+    elif data.startswith(b"version https://git-lfs"):
+        raise FileFormatError(path, "this is only a Git LFS pointer; run `git lfs pull`")
+    else:
+        raise FileFormatError(path, "this is neither C3D nor TRC; export the markers as either")
+
+    notes = list(recording.notes)
+    if not (units or recording.unit):
+        notes.append("The file names no unit; millimetres are assumed.")
+    positions = recording.positions * metres_per(units or recording.unit or "mm")
+    positions[~positions.any(axis=2)] = np.nan  # the origin is how most systems write a gap
+    return Markers(positions, recording.labels, recording.rate, recording.first_frame, notes)
+
+
+def save_markers(path: str | Path, markers: Markers) -> None:
+    """Write a `.c3d` or `.trc` file, in millimetres."""
+    path = Path(path)
+    writer = {".c3d": c3d.write, ".trc": trc.write}.get(path.suffix.lower())
+    if writer is None:
+        raise IKError(f"{path}: a marker file's name ends in .c3d or .trc.")
+    writer(path, markers)

@@ -1,0 +1,15 @@
+"""What a marker file says, before units and gaps are settled."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ouro_ik.arrays import Floats
+
+
+class Recording(NamedTuple):
+    positions: Floats  # (frames, markers, 3), in `unit`
+    labels: Sequence[str]
+    rate: float
+    first_frame: int
+    unit: str  # "" if the file names none
+    notes: tuple[str, ...] = ()

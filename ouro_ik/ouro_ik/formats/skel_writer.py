@@ -1,0 +1,98 @@
+"""Write a `.skel` file, in the plain grammar: no exponents, and tabs for nesting."""
+
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+
+from ouro_ik.formats import files
+from ouro_ik.skeleton import Primitive, Skeleton
+from ouro_ik.transforms import (
+    Amount,
+    ExpMap,
+    Hinge,
+    Quaternion,
+    Scale,
+    Telescope,
+    Transform,
+    Translate,
+)
+
+
+def save_skeleton(path: str | Path, skeleton: Skeleton) -> None:
+    """Write a `.skel` file that reads back to an equal skeleton."""
+    files.write_text(Path(path), format_skeleton(skeleton))
+
+
+def format_skeleton(skeleton: Skeleton) -> str:
+    lines = _section("dofs", (f"{n} {{ {_list(p)} }}" for n, p in skeleton.parameters.items()))
+    if skeleton.masses:
+        lines += _section("mass", (f"{n} {{ {_amount(m)} }}" for n, m in skeleton.masses.items()))
+    lines += [*_tree(skeleton), ""]
+    if skeleton.handles:
+        handles = (
+            f"{handle.name} {{ <{_list(handle.offset)}>, {i}, {skeleton.nodes[handle.node].name} }}"
+            for i, handle in enumerate(skeleton.handles)
+        )
+        lines += _section("handles", handles)
+    return "\n".join(lines)
+
+
+def _section(keyword: str, entries: Iterable[str]) -> list[str]:
+    return [f"{keyword} {{", *(f"\t{entry}" for entry in entries), "}", ""]
+
+
+def _tree(skeleton: Skeleton) -> Iterator[str]:
+    open_nodes: list[int] = []
+
+    def close_up_to(parent: int) -> Iterator[str]:
+        while open_nodes and open_nodes[-1] != parent:
+            open_nodes.pop()
+            yield "\t" * len(open_nodes) + "}"
+
+    for index, node in enumerate(skeleton.nodes):
+        yield from close_up_to(node.parent)
+        indent = "\t" * len(open_nodes)
+        open_nodes.append(index)
+        yield f"{indent}node {node.name} {{ {index}"
+        if node.transforms:
+            yield f"{indent}\tchain {{ {len(node.transforms)}"
+            yield from (f"{indent}\t\t{_transform(step)}" for step in node.transforms)
+            yield f"{indent}\t}}"
+        yield from (f"{indent}\t{_primitive(primitive)}" for primitive in node.primitives)
+    yield from close_up_to(-1)
+
+
+def _transform(transform: Transform) -> str:
+    match transform:
+        case Translate(amounts):
+            return f"translate {{ <{_list(amounts)}> }}"
+        case Hinge(angle, axis):
+            keyword = "rotate_euler" if transform.variables else "rotate_cons"
+            return f"{keyword} {{ {_amount(angle)}, {'xyz'[axis]} }}"
+        case Quaternion(amounts):
+            return f"rotate_quat {{ <{_list(amounts)}> }}"
+        case ExpMap(amounts):
+            return f"rotate_expmap {{ <{_list(amounts)}> }}"
+        case Telescope(direction, length):
+            return f"telescope {{ <{_list(direction)}>, {_amount(length)} }}"
+        case Scale(factors):
+            return f"scale {{ <{_list(factors)}> }}"
+
+
+def _primitive(primitive: Primitive) -> str:
+    parts = [f"<{_list(primitive.size)}>", f"<{_list(primitive.shift)}>", _amount(primitive.length)]
+    parts.append(primitive.shape)
+    if primitive.mass is not None:
+        parts.append(primitive.mass)
+    if primitive.colour is not None:
+        parts.append(f"<{_list(primitive.colour)}>")
+    return f"primitive {{ {', '.join(parts)} }}"
+
+
+def _list(amounts: Iterable[Amount]) -> str:
+    return ", ".join(map(_amount, amounts))
+
+
+def _amount(amount: Amount) -> str:
+    return amount if isinstance(amount, str) else np.format_float_positional(amount, trim="0")

@@ -1,0 +1,57 @@
+"""Keeping a pose valid: inside its limits, with unit quaternions."""
+
+import math
+from typing import NamedTuple
+
+from ouro_ik.arrays import Floats, Ints
+from ouro_ik.kernels import kernel
+
+
+class Bounds(NamedTuple):
+    lower: Floats
+    upper: Floats
+    quaternions: Ints  # where each starts in a pose
+
+
+@kernel
+def clamp(value: float, lower: float, upper: float) -> float:
+    return lower if value < lower else upper if value > upper else value
+
+
+@kernel
+def _normalise(bounds: Bounds, pose: Floats, at: int) -> None:
+    """Rescale the parts of a quaternion that are not on a limit, until it has unit length."""
+    for _ in range(4):
+        free, room = 0.0, 1.0
+        for i in range(at, at + 4):
+            if bounds.lower[i] < pose[i] < bounds.upper[i]:
+                free += pose[i] ** 2
+            else:
+                room -= pose[i] ** 2
+        if free == 0.0 or room <= 0.0 or abs(free - room) < 1e-14:
+            return
+        gain = math.sqrt(room / free)
+        for i in range(at, at + 4):
+            if bounds.lower[i] < pose[i] < bounds.upper[i]:
+                pose[i] = clamp(gain * pose[i], bounds.lower[i], bounds.upper[i])
+
+
+@kernel
+def advance(bounds: Bounds, pose: Floats, step: Floats, length: float, moved: Floats) -> None:
+    """Set `moved` to the valid pose nearest to `pose + length * step`."""
+    for i in range(len(pose)):
+        moved[i] = clamp(pose[i] + length * step[i], bounds.lower[i], bounds.upper[i])
+    for n in range(len(bounds.quaternions)):
+        _normalise(bounds, moved, bounds.quaternions[n])
+
+
+@kernel
+def flatten_gradient(bounds: Bounds, pose: Floats, gradient: Floats) -> None:
+    """Remove the part of the gradient that would only change a quaternion's length."""
+    for n in range(len(bounds.quaternions)):
+        at = bounds.quaternions[n]
+        outward = 0.0
+        for i in range(at, at + 4):
+            outward += gradient[i] * pose[i]
+        for i in range(at, at + 4):
+            gradient[i] -= outward * pose[i]

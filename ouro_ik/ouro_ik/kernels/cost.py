@@ -1,0 +1,158 @@
+"""One frame's cost, F(q) + G(q), and its derivatives (all of them halved).
+
+    F(q) = Σ weight · |handle(q) − target|²
+    G(q) = Σ stiffness · (q − centre)² + |rows · q − offsets|²
+
+The Jacobian is never formed. Handles enter only through their moments, summed from the leaves to
+the root, so a pair of degrees of freedom costs the same however many handles it carries.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from ouro_ik.arrays import Floats
+from ouro_ik.kernels import kernel
+from ouro_ik.kernels.kinematics import Tree, find_generators, place_handles, place_joints
+
+
+class Goal(NamedTuple):
+    targets: Floats  # (handles, 3), NaN where missing
+    weights: Floats
+    stiffness: Floats
+    centre: Floats
+    rows: Floats
+    offsets: Floats
+
+
+class Workspace(NamedTuple):
+    frames: Floats
+    points: Floats
+    generators: Floats
+    spread: Floats  # Σ weight · [p, 1][p, 1]ᵀ over the handles that each joint carries
+    pull: Floats  # Σ weight · error · [p, 1]ᵀ over the same
+    gradient: Floats
+    gauss_newton: Floats  # lower triangle of JᵀJ
+    curvature: Floats  # lower triangle of what JᵀJ lacks of the Hessian
+    factors: Floats
+
+
+def new_workspace(tree: Tree) -> Workspace:
+    joints, handles, dofs = len(tree.kind), len(tree.handle_joint), len(tree.dof_parent)
+    return Workspace(
+        frames=np.zeros((joints, 3, 4)),
+        points=np.zeros((handles, 3)),
+        generators=np.zeros((dofs, 3, 4)),
+        spread=np.zeros((joints, 4, 4)),
+        pull=np.zeros((joints, 3, 4)),
+        gradient=np.zeros(dofs),
+        gauss_newton=np.zeros((dofs, dofs)),
+        curvature=np.zeros((dofs, dofs)),
+        factors=np.zeros((dofs, dofs)),
+    )
+
+
+@kernel
+def _row_residual(rows: Floats, offsets: Floats, r: int, pose: Floats) -> float:
+    residual = -offsets[r]
+    for i in range(len(pose)):
+        residual += rows[r, i] * pose[i]
+    return float(residual)
+
+
+@kernel
+def evaluate(tree: Tree, goal: Goal, pose: Floats, work: Workspace) -> float:
+    """The cost at `pose`. Leaves the skeleton placed there, for `find_gradient`."""
+    place_joints(tree, pose, work.frames)
+    place_handles(tree, work.frames, work.points)
+    cost = 0.0
+    for h in range(len(goal.targets)):
+        if not math.isnan(goal.targets[h, 0]):
+            for row in range(3):
+                cost += goal.weights[h] * (work.points[h, row] - goal.targets[h, row]) ** 2
+    for i in range(len(pose)):
+        cost += goal.stiffness[i] * (pose[i] - goal.centre[i]) ** 2
+    for r in range(len(goal.offsets)):
+        cost += _row_residual(goal.rows, goal.offsets, r, pose) ** 2
+    return cost
+
+
+@kernel
+def _gather_moments(tree: Tree, goal: Goal, work: Workspace) -> None:
+    spread, pull, points = work.spread, work.pull, work.points
+    spread.fill(0.0)
+    pull.fill(0.0)
+    for h in range(len(points)):
+        if math.isnan(goal.targets[h, 0]):
+            continue
+        j, weight = tree.handle_joint[h], goal.weights[h]
+        point = (points[h, 0], points[h, 1], points[h, 2], 1.0)
+        for row in range(4):
+            for col in range(4):
+                spread[j, row, col] += weight * point[row] * point[col]
+        for row in range(3):
+            error = weight * (point[row] - goal.targets[h, row])
+            for col in range(4):
+                pull[j, row, col] += error * point[col]
+    for j in range(len(tree.kind) - 1, 0, -1):
+        above = tree.parent[j]
+        for col in range(4):
+            spread[above, 3, col] += spread[j, 3, col]
+            for row in range(3):
+                spread[above, row, col] += spread[j, row, col]
+                pull[above, row, col] += pull[j, row, col]
+
+
+@kernel
+def find_gradient(tree: Tree, goal: Goal, pose: Floats, work: Workspace) -> None:
+    """The gradient at the pose last evaluated."""
+    find_generators(tree, pose, work.frames, work.generators)
+    _gather_moments(tree, goal, work)
+    for j in range(1, len(tree.kind)):
+        for i in range(tree.column[j], tree.column[j] + tree.width[j]):
+            slope = goal.stiffness[i] * (pose[i] - goal.centre[i])
+            for row in range(3):
+                for col in range(4):
+                    slope += work.generators[i, row, col] * work.pull[j, row, col]
+            work.gradient[i] = slope
+    for r in range(len(goal.offsets)):
+        residual = _row_residual(goal.rows, goal.offsets, r, pose)
+        for i in range(len(pose)):
+            work.gradient[i] += goal.rows[r, i] * residual
+
+
+@kernel
+def find_hessian(tree: Tree, goal: Goal, work: Workspace) -> None:
+    """Both parts of the Hessian, after `find_gradient`.
+
+    For k on the way from i to the root, JᵀJ[i, k] = ⟨Gₖ, Gᵢ · spread⟩, and the curvature is
+    ⟨linear part of Gₖ, pull · Gᵢᵀ⟩. Within a ball joint the latter holds at the optimum.
+    """
+    generators, gauss_newton = work.generators, work.gauss_newton
+    gauss_newton.fill(0.0)
+    moved, bent = np.empty((3, 4)), np.empty((3, 4))
+    for j in range(1, len(tree.kind)):
+        for i in range(tree.column[j], tree.column[j] + tree.width[j]):
+            for row in range(3):
+                for col in range(4):
+                    moved[row, col] = bent[row, col] = 0.0
+                    for n in range(4):
+                        moved[row, col] += generators[i, row, n] * work.spread[j, n, col]
+                for col in range(3):
+                    for n in range(4):
+                        bent[row, col] += work.pull[j, row, n] * generators[i, col, n]
+            k = i
+            while k >= 0:
+                first = second = 0.0
+                for row in range(3):
+                    for col in range(4):
+                        first += generators[k, row, col] * moved[row, col]
+                        second += generators[k, row, col] * bent[row, col]
+                gauss_newton[i, k], work.curvature[i, k] = first, second
+                k = tree.dof_parent[k]
+            gauss_newton[i, i] += goal.stiffness[i]
+    for r in range(len(goal.offsets)):
+        for i in range(len(generators)):
+            for k in range(i + 1):
+                gauss_newton[i, k] += goal.rows[r, i] * goal.rows[r, k]

@@ -1,0 +1,62 @@
+"""Gradient descent, q ← q − α ∇F, with an adaptive step α.
+
+After a good step, α is the Barzilai–Borwein estimate of the inverse curvature along it. It is
+halved until the cost falls below the worst of the last few.
+"""
+
+import numpy as np
+
+from ouro_ik.arrays import Floats
+from ouro_ik.kernels import kernel
+from ouro_ik.kernels.bounds import Bounds, advance, clamp, flatten_gradient
+from ouro_ik.kernels.cost import Goal, Workspace, evaluate, find_gradient
+from ouro_ik.kernels.kinematics import Tree
+
+MOST_ITERATIONS = 5000
+MEMORY = 20  # steps between looks at the progress; the cost may rise in between
+LONGEST_STEP = 0.5  # rad or m
+NEGLIGIBLE = 1e-22
+
+
+@kernel
+def minimise(
+    tree: Tree, goal: Goal, bounds: Bounds, work: Workspace, pose: Floats, tolerance: float
+) -> float:
+    """Move `pose` until `MEMORY` steps gain less than `tolerance` of the cost; return the cost."""
+    gradient = work.gradient
+    current, trial, previous = np.empty(len(pose)), np.empty(len(pose)), np.zeros(len(pose))
+    advance(bounds, pose, previous, 0.0, pose)
+    advance(bounds, pose, previous, 0.0, current)
+    best = ceiling = evaluate(tree, goal, current, work)
+    alpha = 1e-2
+    for iteration in range(1, MOST_ITERATIONS):
+        find_gradient(tree, goal, current, work)
+        flatten_gradient(bounds, current, gradient)
+        travel = bend = steepest = 0.0
+        for i in range(len(pose)):
+            if iteration > 1:
+                travel += (current[i] - trial[i]) ** 2
+                bend += (current[i] - trial[i]) * (gradient[i] - previous[i])
+            steepest = clamp(abs(gradient[i]), steepest, np.inf)
+            previous[i] = gradient[i]
+        if steepest == 0.0 or best <= NEGLIGIBLE:
+            break
+        alpha = clamp(travel / bend if bend > 0.0 else 2.0 * alpha, 0.0, LONGEST_STEP / steepest)
+        while True:
+            advance(bounds, current, gradient, -alpha, trial)
+            cost = evaluate(tree, goal, trial, work)
+            if cost < ceiling:
+                break
+            alpha /= 2.0
+            if not alpha * steepest > 1e-14:
+                return best
+        current, trial = trial, current
+        if cost < best:
+            best = cost
+            for i in range(len(pose)):
+                pose[i] = current[i]
+        if iteration % MEMORY == 0:
+            if ceiling - best <= tolerance * best:
+                break
+            ceiling = best + 0.5 * (cost - best) if cost > best else best
+    return best

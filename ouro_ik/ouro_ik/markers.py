@@ -1,0 +1,119 @@
+"""A trial: where each marker was in each frame."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_ik.arrays import Bools, Floats
+from ouro_ik.errors import IKError
+from ouro_ik.wording import shown
+
+FARTHEST = 1e9  # m; anything beyond is a vendor's code for "missing", or damage
+
+_METRES_PER_UNIT = {
+    "mm": 0.001,
+    "cm": 0.01,
+    "dm": 0.1,
+    "m": 1.0,
+    "in": 0.0254,
+    "ft": 0.3048,
+    "millimeter": 0.001,
+    "centimeter": 0.01,
+    "meter": 1.0,
+    "inch": 0.0254,
+    "inches": 0.0254,
+    "foot": 0.3048,
+    "feet": 0.3048,
+}
+
+
+@dataclass(frozen=True, init=False, eq=False)
+class Markers:
+    """Marker tracks in metres, in the axes of the file that they came from.
+
+    `positions` is (frames, markers, 3), with NaN for a missing sample. A marker without a label
+    has the label "". `notes` says what a reader had to assume.
+    """
+
+    positions: Floats = field(repr=False)
+    labels: tuple[str, ...]
+    rate: float
+    first_frame: int
+    notes: tuple[str, ...]
+
+    def __init__(
+        self,
+        positions: ArrayLike,
+        labels: Sequence[str] = (),
+        rate: float = 100.0,
+        first_frame: int = 1,
+        notes: Sequence[str] = (),
+    ) -> None:
+        tracks = np.array(positions, dtype=float, order="C")
+        if tracks.ndim != 3 or tracks.shape[2] != 3 or tracks.size == 0:
+            raise IKError(f"Marker positions have shape (frames, markers, 3), not {tracks.shape}.")
+        if len(labels) not in (0, tracks.shape[1]):
+            raise IKError(f"There are {len(labels)} labels for {tracks.shape[1]} markers.")
+        if not 0 < rate < np.inf:
+            raise IKError(f"The frame rate must be positive, not {rate}.")
+        tracks[~(np.abs(tracks) < FARTHEST).all(axis=2)] = np.nan
+        object.__setattr__(self, "positions", tracks)
+        object.__setattr__(self, "labels", tuple(labels) or ("",) * tracks.shape[1])
+        object.__setattr__(self, "rate", float(rate))
+        object.__setattr__(self, "first_frame", first_frame)
+        object.__setattr__(self, "notes", tuple(notes))
+
+    def __len__(self) -> int:
+        return len(self.positions)
+
+    def __getitem__(self, frames: slice) -> "Markers":
+        """Some of the frames: `markers[:100]`, or every fourth with `markers[::4]`."""
+        chosen = range(len(self))[frames]
+        if not isinstance(chosen, range) or not chosen or chosen.step < 0:
+            raise IKError(f"Choose a forward range of frames within 0:{len(self)}.")
+        return replace(
+            self,
+            positions=self.positions[frames],
+            rate=self.rate / chosen.step,
+            first_frame=self.first_frame + chosen.start,
+        )
+
+    @property
+    def visible(self) -> Bools:
+        """(frames, markers)"""
+        return np.asarray(~np.isnan(self.positions[..., 0]))
+
+    @property
+    def missing(self) -> int:
+        """How many samples are missing."""
+        return int(np.count_nonzero(~self.visible))
+
+    @property
+    def centroid(self) -> Floats | None:
+        """The mean of all visible samples, if there are any."""
+        samples = self.positions[self.visible]
+        return samples.mean(axis=0) if len(samples) else None
+
+
+def metres_per(unit: str) -> float:
+    key = unit.strip().lower().replace("metre", "meter")
+    factor = _METRES_PER_UNIT.get(key) or _METRES_PER_UNIT.get(key.removesuffix("s"))
+    if factor is None or key == "ms":
+        raise IKError(f"'{shown(unit)}' is no unit of length; set units to mm, cm, m, in or ft.")
+    return factor
+
+
+def to_model_axes(up: str) -> Floats:
+    """The rotation from a file's axes, with `up` up, to a skeleton's, with y up.
+
+    Positive axes are cycled: a z-up file's (X, Y, Z) become the skeleton's (z, x, y).
+    """
+    letter = up.lower().lstrip("+-")
+    if letter not in ("x", "y", "z") or len(up) > 2:
+        raise IKError(f"The up axis is one of x, y, z, -x, -y and -z, not {up!r}.")
+    rotation = np.roll(np.eye(3), 1 - "xyz".index(letter), axis=0)
+    if up.startswith("-"):
+        rotation[1:] *= -1
+    return rotation

@@ -1,0 +1,165 @@
+"""Decide which marker each handle follows."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_ik.arrays import Floats
+from ouro_ik.errors import MarkerSetError
+from ouro_ik.markers import Markers, to_model_axes
+from ouro_ik.skeleton import Skeleton
+from ouro_ik.wording import counted, listing
+
+
+@dataclass(frozen=True)
+class Matching:
+    """How markers become targets.
+
+    `up` is the file's vertical axis. `subject` picks one of several label prefixes. `labels` maps a
+    handle to its marker, by label or as "#N" (counting from 1), where the names do not tell.
+    `by_order` pairs the Nth handle with the Nth marker, whatever the labels.
+    """
+
+    up: str = "z"
+    subject: str | None = None
+    labels: Mapping[str, str] | None = None
+    by_order: bool = False
+
+
+@dataclass(frozen=True)
+class Targets:
+    positions: Floats  # (frames, handles, 3), in the skeleton's axes, NaN where missing
+    notes: tuple[str, ...]
+
+
+def match(skeleton: Skeleton, markers: Markers, matching: Matching) -> Targets:
+    handles = skeleton.handle_names
+    if not handles:
+        raise MarkerSetError("The skeleton has no handles to follow markers; add some to its file.")
+    notes = list(markers.notes)
+    chosen = {
+        skeleton.handle_index(handle): _find_label(markers, label)
+        for handle, label in (matching.labels or {}).items()
+    }
+    if matching.by_order or not (any(markers.labels) or chosen):
+        columns = _by_order(handles, markers) | chosen
+        if not matching.by_order and len(handles) > 1:
+            notes.append("The markers have no labels, so they are matched by order.")
+    else:
+        columns = _by_name(handles, markers, matching.subject, chosen)
+
+    positions = np.full((len(markers), len(handles), 3), np.nan)
+    paired = markers.positions[:, list(columns.values())]
+    positions[:, list(columns)] = paired @ to_model_axes(matching.up).T
+    visible = ~np.isnan(positions[..., 0])
+    if not visible.any():
+        raise MarkerSetError("None of the skeleton's markers is visible in any frame.")
+    if unmatched := [name for i, name in enumerate(handles) if i not in columns]:
+        notes.append(f"No marker matches {listing(unmatched)}; solved without.")
+    if unseen := [handles[i] for i in sorted(columns) if not visible[:, i].any()]:
+        notes.append(f"Missing for the whole trial: {listing(unseen)}; solved without.")
+    if len(empty := np.flatnonzero(~visible.any(axis=1))):
+        notes.append(
+            f"No marker is visible in {counted(len(empty), 'frame')} ({listing(empty)}); "
+            "the pose is carried over."
+        )
+    return Targets(positions, tuple(notes))
+
+
+def _by_order(handles: Sequence[str], markers: Markers) -> dict[int, int]:
+    if len(markers.labels) != len(handles):
+        raise MarkerSetError(
+            f"Wrong marker set: matching by order needs {counted(len(handles), 'marker')}, one for "
+            f"each handle, and the file has {len(markers.labels)}. Use the skeleton made for this "
+            "trial, or pair them with --map HANDLE=#N."
+        )
+    return {i: i for i in range(len(handles))}
+
+
+def _by_name(
+    handles: Sequence[str], markers: Markers, subject: str | None, chosen: Mapping[int, int]
+) -> dict[int, int]:
+    names = _names(markers.labels, subject)
+    namesakes = defaultdict(list)
+    for column, name in names.items():
+        namesakes[_plain(name)].append(column)
+    for column, name in _without_shared_prefix(names).items():
+        namesakes.setdefault(_plain(name), [column])
+
+    columns = dict(chosen)
+    for i, handle in enumerate(handles):
+        candidates = [c for c in namesakes.get(_plain(handle), ()) if c not in chosen.values()]
+        if i in chosen or not candidates:
+            continue
+        if sum(_plain(other) == _plain(handle) for other in handles) > 1:
+            candidates = [c for c in candidates if names[c] == handle]
+        if len(candidates) > 1:  # a label that is repeated, but filled only once, is no doubt
+            candidates = [c for c in candidates if markers.visible[:, c].any()] or candidates[:1]
+        if len(candidates) > 1:
+            raise _ambiguous(handle, candidates, markers.labels)
+        if candidates:
+            columns[i] = candidates[0]
+
+    if not chosen and 2 * len(columns) < min(len(handles), len(names)):
+        unmatched = [name for i, name in enumerate(handles) if i not in columns]
+        raise MarkerSetError(
+            f"Wrong marker set: {len(columns)} of the skeleton's {len(handles)} handles match a "
+            f"marker. It wants {listing(unmatched, 5)}; the file has {listing(markers.labels, 5)}. "
+            "Use the skeleton made for this trial, or pair them with --map or --by-order."
+        )
+    return columns
+
+
+def _names(labels: Sequence[str], subject: str | None) -> dict[int, str]:
+    """Each marker's name without its `subject:` prefix, for the markers of that subject."""
+    parts = [label.rpartition(":") for label in labels]
+    names = {
+        column: name.strip()
+        for column, (prefix, _, name) in enumerate(parts)
+        if subject is None or prefix.casefold() == subject.casefold().rstrip(":")
+    }
+    if not names:
+        subjects = listing(sorted({prefix for prefix, _, _ in parts if prefix})) or "none"
+        raise MarkerSetError(f"No label starts with '{subject}:'. The file's subjects: {subjects}.")
+    return names
+
+
+def _without_shared_prefix(names: Mapping[int, str]) -> dict[int, str]:
+    """Some systems join the subject's name with an underscore: `Anna_LKNE`."""
+    shared = os.path.commonprefix(list(names.values())).rfind("_") + 1
+    if len(names) < 2 or not shared:
+        return {}
+    return {column: name[shared:] for column, name in names.items()}
+
+
+def _plain(name: str) -> str:
+    """Handles cannot hold the spaces and dots that labels can, so those count as underscores."""
+    return re.sub(r"[\s.\-]", "_", name).casefold()
+
+
+def _find_label(markers: Markers, label: str) -> int:
+    if re.fullmatch(r"#[0-9]{1,9}", label) and 1 <= int(label[1:]) <= len(markers.labels):
+        return int(label[1:]) - 1
+    columns = [c for c, full in enumerate(markers.labels) if full == label] or [
+        column
+        for column, full in enumerate(markers.labels)
+        if _plain(label) in (_plain(full), _plain(full.rpartition(":")[2]))
+    ]
+    if not columns:
+        known = listing(filter(None, markers.labels)) or "none"
+        count = len(markers.labels)
+        raise MarkerSetError(f"No marker is {label!r}. Use #1 to #{count}, or a label: {known}.")
+    if len(columns) > 1:
+        raise _ambiguous(label, columns, markers.labels)
+    return columns[0]
+
+
+def _ambiguous(name: str, columns: Sequence[int], labels: Sequence[str]) -> MarkerSetError:
+    choices = listing(f"#{column + 1} '{labels[column]}'" for column in columns)
+    subjects = {labels[column].rpartition(":")[0] for column in columns}
+    remedy = "--subject NAME" if len(subjects) > 1 else f"--map 'HANDLE=#{columns[0] + 1}'"
+    return MarkerSetError(f"'{name}' is ambiguous: it could be {choices}. Choose with {remedy}.")

@@ -1,0 +1,99 @@
+"""Rotations on whole trials at once. Quaternions are x, y, z, w.
+
+SciPy has most of this, but importing it takes longer than solving a trial, and its Euler angles
+jump at gimbal lock where these go straight through.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ouro_ik.arrays import Floats
+
+TURN = 2 * np.pi
+_LOCKED = 1e-5  # nearer than this to gimbal lock, one combination of the angles is only noise
+
+
+def wrap(angle: Floats) -> Floats:
+    """The same angle within ±π."""
+    return angle - TURN * np.round(angle / TURN)
+
+
+def about_axis(axis: int, angle: Floats) -> Floats:
+    quaternion = np.zeros((*angle.shape, 4))
+    quaternion[..., axis] = np.sin(angle / 2)
+    quaternion[..., 3] = np.cos(angle / 2)
+    return quaternion
+
+
+def from_rotation_vector(vector: Floats) -> Floats:
+    angle = np.linalg.norm(vector, axis=-1, keepdims=True)
+    return np.concatenate([vector * np.sinc(angle / TURN) / 2, np.cos(angle / 2)], axis=-1)
+
+
+def multiply(first: Floats, second: Floats) -> Floats:
+    u, s, v, t = first[..., :3], first[..., 3:], second[..., :3], second[..., 3:]
+    scalar = s * t - np.sum(u * v, axis=-1, keepdims=True)
+    return np.concatenate([s * v + t * u + np.cross(u, v), scalar], axis=-1)
+
+
+def matrix(quaternion: Floats) -> Floats:
+    """The 3×3 matrix of one quaternion of any length."""
+    x, y, z, w = quaternion / np.linalg.norm(quaternion)
+    skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.asarray(np.eye(3) + 2 * w * skew + 2 * skew @ skew)
+
+
+def from_matrices(matrices: Floats) -> Floats:
+    """The quaternion of the rotation nearest to each 3×3 matrix, stretched ones included."""
+    trace = np.trace(matrices, axis1=-2, axis2=-1)
+    transposed = np.swapaxes(matrices, -1, -2)
+    form = np.empty((*trace.shape, 4, 4))
+    form[..., :3, :3] = matrices + transposed - trace[..., None, None] * np.eye(3)
+    form[..., 3, :3] = form[..., :3, 3] = (matrices - transposed)[..., [2, 0, 1], [1, 2, 0]]
+    form[..., 3, 3] = trace
+    return np.asarray(np.linalg.eigh(form)[1][..., -1], dtype=float)
+
+
+def from_euler(angles: Floats, axes: Sequence[int]) -> Floats:
+    """Turns about three axes, each in the frame that the one before left."""
+    first, second, third = (about_axis(axis, angles[..., i]) for i, axis in enumerate(axes))
+    return multiply(multiply(first, second), third)
+
+
+def euler_track(quaternions: Floats, axes: Sequence[int], start: Floats) -> Floats:
+    """Euler angles, (frames, 3), about three different axes, that go on smoothly from `start`.
+
+    Every rotation has two sets of angles, and each angle repeats every turn. Each frame takes
+    those nearest to the frame before.
+    """
+    track = np.vstack([start, _principal_euler(quaternions, axes, start)])
+    stay = np.abs(wrap(track[1:] - track[:-1])).sum(axis=1)
+    cross = np.abs(wrap(other_euler(track[1:]) - track[:-1])).sum(axis=1)
+    crossed = np.cumsum(cross < stay) % 2 == 1
+    track[1:][crossed] = other_euler(track[1:][crossed])
+    return np.asarray(np.unwrap(track, axis=0)[1:])
+
+
+def other_euler(angles: Floats) -> Floats:
+    """The second set of Euler angles for the same rotation."""
+    return np.pi + angles * np.array([1.0, -1.0, 1.0])
+
+
+def _principal_euler(quaternions: Floats, axes: Sequence[int], start: Floats) -> Floats:
+    """From the half sum and half difference of the outer angles, only one of which a lock hides."""
+    handed = 1.0 if (axes[1] - axes[0]) % 3 == 1 else -1.0
+    i, j, k, w = (quaternions[:, column] for column in (*axes, 3))
+    half_sum = (w + j) + 1j * (i + handed * k)
+    half_difference = (w - j) + 1j * (i - handed * k)
+    middle = 2 * np.arctan2(np.abs(half_sum), np.abs(half_difference)) - np.pi / 2
+    plus = _held_angle(half_sum, (start[0] + handed * start[2]) / 2)
+    minus = _held_angle(half_difference, (start[0] - handed * start[2]) / 2)
+    return np.stack([plus + minus, middle, handed * (plus - minus)], axis=1)
+
+
+def _held_angle(phasors: np.ndarray, start: float) -> Floats:
+    """Each phasor's angle; one too short to have an angle keeps the last."""
+    angles = np.concatenate([[start], np.angle(phasors)])
+    known = np.where(np.abs(phasors) > _LOCKED, np.arange(1, len(angles)), 0)
+    return np.asarray(angles[np.maximum.accumulate(known)])

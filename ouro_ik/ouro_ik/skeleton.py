@@ -1,0 +1,156 @@
+"""A skeleton: a tree of nodes, the transforms that place them, and the handles they carry.
+
+Metres and radians; right-handed axes with y up.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_ik.arrays import Floats
+from ouro_ik.chain import Chain, ChainBuilder
+from ouro_ik.errors import IKError
+from ouro_ik.kernels import kinematics
+from ouro_ik.transforms import Amount, Transform, Vector
+from ouro_ik.wording import listing
+
+
+class Parameter(NamedTuple):
+    """A named scalar: a joint's first value and its limits, or a bone's length."""
+
+    value: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """A sphere or cube for drawing: extents `length * size`, centre `extents * shift`."""
+
+    size: Vector
+    shift: Vector
+    length: Amount
+    shape: str = "SPHERE"
+    mass: str | None = None
+    colour: Vector | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    """A rigid link. `parent` indexes an earlier node, and is -1 for the root."""
+
+    name: str
+    parent: int
+    transforms: tuple[Transform, ...] = ()
+    primitives: tuple[Primitive, ...] = ()
+
+
+@dataclass(frozen=True)
+class Handle:
+    """A point, fixed at `offset` in the frame of a node, that follows a marker."""
+
+    name: str
+    offset: Vector
+    node: int
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """An articulated body. A pose is one number for each of `dof_names`."""
+
+    parameters: Mapping[str, Parameter] = field(repr=False)
+    nodes: tuple[Node, ...] = field(repr=False)
+    handles: tuple[Handle, ...] = field(repr=False)
+    masses: Mapping[str, float] = field(default_factory=dict, repr=False)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.nodes)} nodes, {len(self.dof_names)} dofs, {len(self.handles)} handles"
+        return f"<Skeleton: {sizes}>"
+
+    @cached_property
+    def dof_names(self) -> tuple[str, ...]:
+        """The degrees of freedom, in order of use. A parameter's second use is `name#2`."""
+        uses: Counter[str] = Counter()
+        names = []
+        for name in self._variables():
+            uses[name] += 1
+            names.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
+        return tuple(names)
+
+    @property
+    def handle_names(self) -> tuple[str, ...]:
+        return tuple(handle.name for handle in self.handles)
+
+    @property
+    def initial_pose(self) -> Floats:
+        return np.array([self.parameters[name].value for name in self._variables()], dtype=float)
+
+    @property
+    def lower(self) -> Floats:
+        return np.array([self.parameters[name].lower for name in self._variables()], dtype=float)
+
+    @property
+    def upper(self) -> Floats:
+        return np.array([self.parameters[name].upper for name in self._variables()], dtype=float)
+
+    @cached_property
+    def chain(self) -> Chain:
+        builder = ChainBuilder(self.value_of)
+        for node in self.nodes:
+            builder.add_node(node.parent, node.transforms)
+        return builder.finish([(handle.node, handle.offset) for handle in self.handles])
+
+    def value_of(self, amount: Amount) -> float:
+        return self.parameters[amount].value if isinstance(amount, str) else amount
+
+    def handle_index(self, name: str) -> int:
+        if name not in self.handle_names:
+            raise IKError(f"No handle is named {name!r}. Choose from {listing(self.handle_names)}.")
+        return self.handle_names.index(name)
+
+    def handle_positions(self, pose: ArrayLike) -> Floats:
+        """World positions, (handles, 3); or (frames, handles, 3) for one pose a row."""
+        poses = self.checked_poses(pose)
+        positions = kinematics.handle_tracks(self.chain.tree, np.atleast_2d(poses))
+        return positions if poses.ndim == 2 else positions[0]
+
+    def node_frames(self, pose: ArrayLike) -> Floats:
+        """World matrices, (nodes, 4, 4); or (frames, nodes, 4, 4) for one pose a row."""
+        poses = self.checked_poses(pose)
+        joints = kinematics.joint_tracks(self.chain.tree, np.atleast_2d(poses))
+        frames = np.zeros((len(joints), len(self.nodes), 4, 4))
+        frames[..., :3, :] = joints[:, self.chain.node_joint] @ self.chain.node_origin
+        frames[..., 3, 3] = 1.0
+        return frames if poses.ndim == 2 else frames[0]
+
+    def jacobian(self, pose: ArrayLike) -> Floats:
+        """The derivative of `handle_positions` by one pose, (handles, 3, dofs)."""
+        return kinematics.handle_jacobian(self.chain.tree, self.checked_pose(pose))
+
+    def checked_pose(self, pose: ArrayLike) -> Floats:
+        checked = self.checked_poses(pose)
+        if checked.ndim != 1:
+            raise IKError(f"Give one pose, not an array of shape {checked.shape}.")
+        return checked
+
+    def checked_poses(self, pose: ArrayLike) -> Floats:
+        """A fresh array that the kernels, which check no bounds, can safely take."""
+        poses = np.array(pose, dtype=float, order="C")
+        count = len(self.dof_names)
+        if poses.ndim not in (1, 2) or poses.shape[-1] != count:
+            raise IKError(f"A pose of this skeleton has {count} numbers, not shape {poses.shape}.")
+        if not np.isfinite(poses).all():
+            raise IKError("The pose holds NaN or infinity; give finite numbers.")
+        if not poses[..., self.chain.quaternions].any(axis=-1).all():
+            raise IKError("The pose holds an all-zero quaternion; no rotation is (0, 0, 0, 1).")
+        return poses
+
+    def _variables(self) -> Iterator[str]:
+        for node in self.nodes:
+            for transform in node.transforms:
+                yield from transform.variables
