@@ -12,6 +12,7 @@ COMMANDS = {
     "train": ("train", "train a policy with PPO"),
     "evaluate": ("evaluate", "score a policy on random builds"),
     "model": ("model", "describe the robot, or write its MJCF and URDF"),
+    "ik": ("ik", "inverse kinematics: fit any skeleton to motion-capture markers"),
 }
 
 # The root exception of each package, for mistakes that the user can mend.

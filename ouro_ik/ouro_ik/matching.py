@@ -1,8 +1,7 @@
 """Decide which marker each handle follows."""
 
-import os
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -91,11 +90,12 @@ def _by_name(
         namesakes.setdefault(_plain(name), [column])
 
     columns = dict(chosen)
+    spellings = Counter(map(_plain, handles))
     for i, handle in enumerate(handles):
         candidates = [c for c in namesakes.get(_plain(handle), ()) if c not in chosen.values()]
         if i in chosen or not candidates:
             continue
-        if sum(_plain(other) == _plain(handle) for other in handles) > 1:
+        if spellings[_plain(handle)] > 1:  # handles that differ only in case need the exact one
             candidates = [c for c in candidates if names[c] == handle]
         if len(candidates) > 1:  # a label that is repeated, but filled only once, is no doubt
             candidates = [c for c in candidates if markers.visible[:, c].any()] or candidates[:1]
@@ -130,10 +130,11 @@ def _names(labels: Sequence[str], subject: str | None) -> dict[int, str]:
 
 def _without_shared_prefix(names: Mapping[int, str]) -> dict[int, str]:
     """Some systems join the subject's name with an underscore: `Anna_LKNE`."""
-    shared = os.path.commonprefix(list(names.values())).rfind("_") + 1
-    if len(names) < 2 or not shared:
-        return {}
-    return {column: name[shared:] for column, name in names.items()}
+    prefix = next(iter(names.values()))
+    while prefix := prefix[: prefix.rfind("_", 0, -1) + 1]:
+        if len(names) > 1 and all(name.startswith(prefix) for name in names.values()):
+            return {column: name.removeprefix(prefix) for column, name in names.items()}
+    return {}
 
 
 def _plain(name: str) -> str:

@@ -31,10 +31,29 @@ def from_rotation_vector(vector: Floats) -> Floats:
     return np.concatenate([vector * np.sinc(angle / TURN) / 2, np.cos(angle / 2)], axis=-1)
 
 
+def to_rotation_vector(quaternion: Floats) -> Floats:
+    """Up to a half turn where w is positive, and the long way round where it is not."""
+    sine = np.linalg.norm(quaternion[..., :3], axis=-1, keepdims=True)
+    angle = 2 * np.arctan2(sine, quaternion[..., 3:])
+    return np.asarray(quaternion[..., :3] * angle / np.maximum(sine, 1e-300))
+
+
+def same_side(track: Floats, start: Floats) -> Floats:
+    """Quaternions, (frames, ..., 4), each with the sign that is nearer to the one before."""
+    before = np.concatenate([start[None], track[:-1]])
+    flips = np.cumsum(np.sum(track * before, axis=-1, keepdims=True) < 0, axis=0)
+    return np.where(flips % 2 == 1, -track, track)
+
+
 def multiply(first: Floats, second: Floats) -> Floats:
     u, s, v, t = first[..., :3], first[..., 3:], second[..., :3], second[..., 3:]
     scalar = s * t - np.sum(u * v, axis=-1, keepdims=True)
     return np.concatenate([s * v + t * u + np.cross(u, v), scalar], axis=-1)
+
+
+def rotate(quaternion: Floats, vector: Floats) -> Floats:
+    twice = 2 * np.cross(quaternion[..., :3], vector)
+    return vector + quaternion[..., 3:] * twice + np.cross(quaternion[..., :3], twice)
 
 
 def matrix(quaternion: Floats) -> Floats:

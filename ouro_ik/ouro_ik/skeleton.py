@@ -108,6 +108,16 @@ class Skeleton:
     def value_of(self, amount: Amount) -> float:
         return self.parameters[amount].value if isinstance(amount, str) else amount
 
+    def walk(self) -> Iterator[tuple[int, int, bool]]:
+        """Each node's index and depth, on the way in (true) and on the way out (false)."""
+        path: list[int] = []
+        for index, parent in enumerate([*(node.parent for node in self.nodes), -1]):
+            while path and path[-1] != parent:
+                yield path.pop(), len(path), False
+            if index < len(self.nodes):
+                yield index, len(path), True
+                path.append(index)
+
     def handle_index(self, name: str) -> int:
         if name not in self.handle_names:
             raise IKError(f"No handle is named {name!r}. Choose from {listing(self.handle_names)}.")

@@ -35,7 +35,8 @@ class _Header:
     def read(cls, data: bytes, processor: Processor) -> "_Header":
         raw = np.frombuffer(data, np.uint8, 24)
         words, floats = processor.integers(raw).tolist(), processor.floats(raw).tolist()
-        return cls(*words[1:5], scale=floats[3], data_block=words[8], rate=floats[5])
+        points, analog_words, first, last = words[1:5]
+        return cls(points, analog_words, first, last, floats[3], words[8], floats[5])
 
 
 def is_c3d(data: bytes) -> bool:

@@ -45,7 +45,9 @@ class Parameters:
             group = int.from_bytes(section[at + 1 : at + 2], signed=True)
             name = section[at + 2 : at + 2 + length].decode("latin-1").strip().upper()
             at += 2 + length
-            step = int.from_bytes(section[at : at + 2], "big" if processor.code == MIPS else "little")
+            step = int.from_bytes(
+                section[at : at + 2], "big" if processor.code == MIPS else "little"
+            )
             if at + max(step, 2) > len(section) or not name.isprintable():
                 self.intact = False
                 break

@@ -1,10 +1,9 @@
 """Opening and saving files, for every format."""
 
 import codecs
-import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ouro_ik.errors import FileFormatError, IKError
@@ -41,13 +40,17 @@ def replacing(path: Path) -> Iterator[Path]:
     """A scratch path that takes the place of `path` only if the block finishes."""
     if path.is_dir():
         raise IKError(f"{path} is a folder; name a file to write.")
-    path.parent.mkdir(parents=True, exist_ok=True)
     scratch = path.with_name(f".{path.stem}.{secrets.token_hex(4)}{path.suffix.lower()}")
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        scratch.touch()  # ezc3d would not report a folder that cannot be written to
         yield scratch
-        os.replace(scratch, path)
+        scratch.replace(path)
+    except OSError as error:
+        raise IKError(f"Cannot write {path}: {error.strerror}. Choose another place.") from error
     finally:
-        scratch.unlink(missing_ok=True)
+        with suppress(OSError):
+            scratch.unlink()
 
 
 def write_text(path: Path, text: str) -> None:

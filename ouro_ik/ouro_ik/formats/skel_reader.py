@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 from ouro_ik.errors import FileFormatError
-from ouro_ik.formats import files
+from ouro_ik.formats import c3d, files
 from ouro_ik.formats.skel_tokens import Token, Tokens
 from ouro_ik.skeleton import Handle, Node, Parameter, Primitive, Skeleton
 from ouro_ik.transforms import (
@@ -40,7 +40,7 @@ _TRANSFORMS = (
 def load_skeleton(path: str | Path) -> Skeleton:
     """Read a `.skel` file."""
     data = files.read_bytes(Path(path), MOST_MIB)
-    if data[1:2] == b"\x50" and data[0] < 32 or data.startswith(b"PathFileType"):
+    if (c3d.is_c3d(data) and b"\0" in data) or data.startswith(b"PathFileType"):
         raise FileFormatError(path, "this is a marker file; the skeleton (.skel) comes first")
     return parse_skeleton(files.decode(data), path)
 
@@ -135,7 +135,9 @@ class _Parser:
         self._tokens.expect("{")
         self._tokens.integer()
 
-    def _element(self, transforms: list[Transform], primitives: list[Primitive], depth: int) -> None:
+    def _element(
+        self, transforms: list[Transform], primitives: list[Primitive], depth: int
+    ) -> None:
         tokens = self._tokens
         if tokens.accept("chain"):
             self._open(depth + 1)
@@ -241,7 +243,9 @@ class _Parser:
         has_shape = len(words) == 2 or (len(words) == 1 and words[0].upper() in SHAPES)
         shape = words.pop(0).upper() if has_shape else "SPHERE"
         mass = words[0] if words else None
-        return [Primitive(size, shift, length, shape if shape in SHAPES else "SPHERE", mass, colour)]
+        return [
+            Primitive(size, shift, length, shape if shape in SHAPES else "SPHERE", mass, colour)
+        ]
 
     def _handle_in_node(self, wanted: str) -> None:
         """Any other word in a node starts a handle, or is more likely a mistake."""

@@ -43,24 +43,17 @@ def _section(keyword: str, entries: Iterable[str]) -> list[str]:
 
 
 def _tree(skeleton: Skeleton) -> Iterator[str]:
-    open_nodes: list[int] = []
-
-    def close_up_to(parent: int) -> Iterator[str]:
-        while open_nodes and open_nodes[-1] != parent:
-            open_nodes.pop()
-            yield "\t" * len(open_nodes) + "}"
-
-    for index, node in enumerate(skeleton.nodes):
-        yield from close_up_to(node.parent)
-        indent = "\t" * len(open_nodes)
-        open_nodes.append(index)
+    for index, depth, opening in skeleton.walk():
+        node, indent = skeleton.nodes[index], "\t" * depth
+        if not opening:
+            yield indent + "}"
+            continue
         yield f"{indent}node {node.name} {{ {index}"
         if node.transforms:
             yield f"{indent}\tchain {{ {len(node.transforms)}"
             yield from (f"{indent}\t\t{_transform(step)}" for step in node.transforms)
             yield f"{indent}\t}}"
         yield from (f"{indent}\t{_primitive(primitive)}" for primitive in node.primitives)
-    yield from close_up_to(-1)
 
 
 def _transform(transform: Transform) -> str:

@@ -75,7 +75,7 @@ def _keys(row: _Row) -> list[str]:
 def _header_number(header: dict[str, str], key: str, line: int, path: Path) -> float:
     cell = header.get(key.lower(), "")
     value = _number(cell) if _is_number(cell) else math.nan
-    if not (0 < value if key == "DataRate" else 1 <= value) or value > 1e9:
+    if not (1e-6 if key == "DataRate" else 1) <= value <= 1e9:
         raise FileFormatError(path, f"{key} must be a positive number, not '{shown(cell)}'", line)
     return value
 
@@ -94,7 +94,9 @@ def _labels(row: _Row, count: int, aligned: bool, path: Path) -> list[str]:
 
 def _numbers(row: _Row, width: int, aligned: bool, path: Path) -> list[float]:
     if any(row.cells[width:]) or (len(row.cells) < width and not aligned):
-        problem = f"expected a frame, a time and {width - 2} coordinates, found {len(row.cells)} cells"
+        problem = (
+            f"expected a frame, a time and {width - 2} coordinates, found {len(row.cells)} cells"
+        )
         raise FileFormatError(path, problem, row.line)
     numbers = [math.nan] * width
     for column, cell in enumerate(row.cells[:width]):

@@ -1,0 +1,121 @@
+"""Time per frame beside mink at equal error, growth with the trial's length, and the whole command.
+
+    python benchmarks/ik_speed.py [SKELETON MARKERS]
+
+Without arguments it takes the course's walkRun from ../shared if that is there, else the example.
+"""
+
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import mink
+import mujoco
+import numpy as np
+
+import ouro_ik
+from ouro_ik import Markers, Skeleton, Solution, rotations
+from ouro_ik.kernels.kinematics import HINGE, SLIDE
+
+ROOT = Path(__file__).parents[1]
+COURSE = ROOT.parent / "shared/mocap/course"
+EQUAL = 1.001  # mink may stop within 0.1 % of our error
+REPEATS = 5
+
+
+def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:
+    """One body for each slide or hinge, and a site for each handle."""
+    tree, spec = skeleton.chain.tree, mujoco.MjSpec()
+    spec.compiler.degree = False
+    spec.compiler.boundmass = spec.compiler.boundinertia = 1.0
+    bodies = [spec.worldbody]
+    for j in range(1, len(tree.kind)):
+        turn = np.roll(rotations.from_matrices(tree.origin[j, :, :3]), 1)
+        bodies.append(bodies[tree.parent[j]].add_body(pos=tree.origin[j, :, 3], quat=turn))
+        kind = {SLIDE: mujoco.mjtJoint.mjJNT_SLIDE, HINGE: mujoco.mjtJoint.mjJNT_HINGE}
+        limits = skeleton.lower[j - 1], skeleton.upper[j - 1]
+        bodies[j].add_joint(type=kind[tree.kind[j]], axis=np.eye(3)[tree.axis[j]], range=limits)
+    for name, j, at in zip(skeleton.handle_names, tree.handle_joint, tree.handle_offset, strict=True):
+        bodies[j].add_site(name=name, pos=at)
+    return spec.compile()
+
+
+def follow_with_mink(model: mujoco.MjModel, ours: Solution, steps: int) -> np.ndarray:
+    """Every frame, starting from our answer to the first."""
+    configuration = mink.Configuration(model, ours.poses[0])
+    limits = [mink.ConfigurationLimit(model)]
+    tasks = [mink.FrameTask(name, "site", 1.0, 0.0) for name in ours.skeleton.handle_names]
+    poses = np.empty_like(ours.poses)
+    for frame, targets in enumerate(ours.targets):
+        active = []
+        for task, target in zip(tasks, targets, strict=True):
+            if not np.isnan(target[0]):
+                # A target turned like its site makes mink's twist error the plain distance.
+                here = configuration.get_transform_frame_to_world(task.frame_name, "site")
+                task.set_target(mink.SE3(np.concatenate([here.wxyz_xyz[:4], target])))
+                active.append(task)
+        for _ in range(steps):
+            velocity = mink.solve_ik(configuration, active, 1.0, "daqp", 1e-4, limits=limits)
+            configuration.integrate_inplace(velocity, 1.0)
+        poses[frame] = configuration.q
+    return poses
+
+
+def mean_rms(ours: Solution, poses: np.ndarray) -> float:
+    squares = np.sum((ours.skeleton.handle_positions(poses) - ours.targets) ** 2, axis=2)
+    return float(np.sqrt(np.nanmean(squares, axis=1)).mean())
+
+
+def seconds(work: Callable[[], object]) -> float:
+    times = []
+    for _ in range(REPEATS):
+        began = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - began)
+    return float(np.median(times))
+
+
+def lengthened(markers: Markers, times: int) -> Markers:
+    """The trial forward, backward, forward and so on."""
+    passes = [markers.positions[:: -1 if i % 2 else 1] for i in range(times)]
+    return Markers(np.concatenate(passes), markers.labels, markers.rate)
+
+
+def main() -> None:
+    paths = [Path(argument) for argument in sys.argv[1:]]
+    if not paths and COURSE.is_dir():
+        paths = [COURSE / "fullbody.skel", COURSE / "walkRun.c3d"]
+    paths = paths or [ROOT / "examples/ik/body.skel", ROOT / "examples/ik/walk.c3d"]
+    skeleton, markers = ouro_ik.load_skeleton(paths[0]), ouro_ik.load_markers(paths[1])
+    ours, frames = ouro_ik.solve(skeleton, markers), len(markers)
+    print(f"{paths[0].name}, {paths[1].name}: {frames} frames, limits on; medians of {REPEATS}")
+
+    model = to_mujoco(skeleton)
+    for steps in range(1, 11):
+        error = mean_rms(ours, follow_with_mink(model, ours, steps))
+        if error <= EQUAL * ours.rms_mean:
+            break
+    peer = seconds(lambda: follow_with_mink(model, ours, steps)) / frames
+    print(f"mink, {steps} steps a frame: {1000 * peer:.3f} ms a frame, RMS {1000 * error:.3f} mm")
+
+    first = seconds(lambda: ouro_ik.solve(skeleton, markers[:1]))
+    print(f"ouro_ik: {1000 * first:.1f} ms to set up and find the first pose")
+    for times in (1, 4, 16):
+        trial = lengthened(markers, times)
+        whole = seconds(lambda trial=trial: ouro_ik.solve(skeleton, trial))
+        warm = (whole - first) / (len(trial) - 1)
+        print(
+            f"ouro_ik, {len(trial)} frames: {1000 * warm:.3f} ms a warm frame ({peer / warm:.1f}x), "
+            f"{1000 * whole / len(trial):.3f} all told ({peer * len(trial) / whole:.1f}x), "
+            f"RMS {1000 * ouro_ik.solve(skeleton, trial).rms_mean:.3f} mm"
+        )
+
+    command = [sys.executable, "-m", "ouro_bringup", "ik", "solve", *map(str, paths)]
+    whole = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    print(f"ouro ik solve, the whole command: {whole:.2f} s")
+
+
+if __name__ == "__main__":
+    main()

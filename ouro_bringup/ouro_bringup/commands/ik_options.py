@@ -1,0 +1,130 @@
+"""Options that the `ouro ik` actions share."""
+
+import argparse
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ouro_core.errors import OuroError
+
+if TYPE_CHECKING:
+    from ouro_ik import Matching, Settings
+
+
+def add_units(parser: "argparse._ActionsContainer") -> None:
+    parser.add_argument("--units", help="mm, cm, m, in or ft, in place of the file's own")
+
+
+def add_matching(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("markers")
+    add_units(group)
+    group.add_argument(
+        "--up",
+        default="z",
+        metavar="AXIS",
+        help="the file's vertical: x, y, z (default) or --up=-y",
+    )
+    group.add_argument("--subject", metavar="NAME", help="use only the labels NAME:...")
+    group.add_argument(
+        "--map",
+        action="append",
+        default=[],
+        type=_pair,
+        metavar="HANDLE=LABEL",
+        help="pair a handle with a label, or with marker #N; repeatable",
+    )
+    group.add_argument("--by-order", action="store_true", help="pair by order, ignoring labels")
+
+
+def add_settings(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("solver")
+    group.add_argument(
+        "--method",
+        choices=("lm", "gradient"),
+        default="lm",
+        help="Levenberg-Marquardt (default), or gradient descent with an adaptive step",
+    )
+    group.add_argument("--no-limits", action="store_true", help="ignore the joint limits")
+    group.add_argument(
+        "--weight",
+        action="append",
+        default=[],
+        type=_weight,
+        metavar="HANDLE=W",
+        help="weigh a marker, or a pattern such as 'L*' (default 1); repeatable",
+    )
+    group.add_argument(
+        "--rest",
+        type=float,
+        default=0.0,
+        metavar="W",
+        help="pull toward the initial pose; try 0.001",
+    )
+    group.add_argument(
+        "--smooth", type=float, default=0.0, metavar="W", help="resist change by frame; try 0.05"
+    )
+    joints = group.add_mutually_exclusive_group()
+    joints.add_argument(
+        "--quaternions", action="store_true", help="give ball joints as quaternions in the poses"
+    )
+    joints.add_argument(
+        "--euler", action="store_true", help="solve ball joints in Euler angles, not as quaternions"
+    )
+
+
+def matching(args: argparse.Namespace) -> "Matching":
+    from ouro_ik import Matching
+
+    return Matching(up=args.up, subject=args.subject, labels=dict(args.map), by_order=args.by_order)
+
+
+def settings(args: argparse.Namespace) -> "Settings":
+    from ouro_ik import Settings
+
+    return Settings(
+        method=args.method,
+        limits=not args.no_limits,
+        weights=dict(args.weight),
+        rest=args.rest,
+        smooth=args.smooth,
+        euler=args.euler,
+    )
+
+
+def input_path(text: str) -> Path:
+    """The shipped `examples/...` are found from any folder, unless it has such a file itself."""
+    path = Path(text)
+    if path.parts[:1] != ("examples",) or path.exists():
+        return path
+    roots = (*Path(__file__).resolve().parents, Path(sys.prefix))
+    places = (root / share / path for root in roots for share in ("", "share/ouro_bringup"))
+    return next((place for place in places if place.is_file()), path)
+
+
+def refuse_clashes(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
+    taken = {path.resolve(): "is an input" for path in inputs}
+    for path in outputs:
+        if path.resolve() in taken:
+            raise OuroError(f"{path} {taken[path.resolve()]}. Choose another name to write to.")
+        taken[path.resolve()] = "is named for two outputs"
+
+
+def print_notes(notes: Iterable[str]) -> None:
+    for note in notes:
+        print(f"Note: {note}", file=sys.stderr)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not (name and equals and value):
+        raise argparse.ArgumentTypeError(f"expected HANDLE=VALUE, not {text!r}")
+    return name.strip(), value.strip()
+
+
+def _weight(text: str) -> tuple[str, float]:
+    name, value = _pair(text)
+    try:
+        return name, float(value)
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{value!r} is not a number") from None

@@ -1,0 +1,41 @@
+"""Inverse kinematics for any skeleton, from motion-capture markers."""
+
+from ouro_ik.ball_joints import with_quaternions
+from ouro_ik.errors import FileFormatError, IKError, MarkerSetError
+from ouro_ik.fitting import fit
+from ouro_ik.formats.bvh import save_bvh
+from ouro_ik.formats.error_plot import save_plot
+from ouro_ik.formats.marker_files import load_markers, save_markers
+from ouro_ik.formats.skel_reader import load_skeleton
+from ouro_ik.formats.skel_writer import save_skeleton
+from ouro_ik.formats.tables import save_errors, save_poses
+from ouro_ik.markers import Markers
+from ouro_ik.matching import Matching
+from ouro_ik.problem import Settings
+from ouro_ik.skeleton import Skeleton
+from ouro_ik.solution import Solution
+from ouro_ik.solver import Solver
+from ouro_ik.tracking import solve
+
+__all__ = [
+    "FileFormatError",
+    "IKError",
+    "MarkerSetError",
+    "Markers",
+    "Matching",
+    "Settings",
+    "Skeleton",
+    "Solution",
+    "Solver",
+    "fit",
+    "load_markers",
+    "load_skeleton",
+    "save_bvh",
+    "save_errors",
+    "save_markers",
+    "save_plot",
+    "save_poses",
+    "save_skeleton",
+    "solve",
+    "with_quaternions",
+]

@@ -1,0 +1,57 @@
+"""A picture of the error, by frame and by marker."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ouro_ik.errors import IKError
+from ouro_ik.formats import files
+from ouro_ik.solution import Solution
+
+SUFFIXES = (".png", ".svg", ".pdf")
+_MOST_LABELS = 80
+
+
+def save_plot(path: str | Path, solution: Solution) -> None:
+    """Draw every distance as a map, with its RMS by frame above and by marker beside it."""
+    from matplotlib import colormaps
+    from matplotlib.figure import Figure
+    from matplotlib.ticker import MaxNLocator
+
+    path = Path(path)
+    if path.suffix.lower() not in SUFFIXES:
+        raise IKError(f"{path}: a plot's name ends in {', '.join(SUFFIXES)}.")
+    names = solution.skeleton.handle_names
+    map_height = np.clip(0.16 * len(names), 1.2, 0.16 * _MOST_LABELS)
+    figure = Figure(figsize=(11, map_height + 3), layout="constrained")
+    (by_frame, corner), (samples, by_marker) = figure.subplots(
+        2, 2, width_ratios=(4, 1), height_ratios=(2, map_height)
+    )
+
+    by_frame.sharex(samples)
+    worst = np.fmax.reduce(solution.distances, axis=1)
+    dots = "." if len(worst) < 50 else ""
+    by_frame.plot(1000 * worst, color="0.65", marker=dots, label="worst marker")
+    by_frame.plot(
+        1000 * solution.rms, marker=dots, label=f"RMS, mean {1000 * solution.rms_mean:.2f}"
+    )
+    by_frame.set(title="Distance from handles to markers", ylabel="mm", ylim=(0, None))
+    corner.legend(*by_frame.get_legend_handles_labels(), loc="upper left", frameon=False)
+    by_frame.tick_params(labelbottom=False)
+
+    colours = colormaps["viridis"].with_extremes(bad="0.85")
+    image = samples.imshow(
+        1000 * solution.distances.T, cmap=colours, vmin=0, aspect="auto", interpolation="nearest"
+    )
+    rows = range(0, len(names), -(-len(names) // _MOST_LABELS))
+    samples.set_yticks(rows, [names[row] for row in rows], fontsize=8)
+    samples.set_xlabel("frame")
+    samples.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+    corner.axis("off")
+    key = corner.inset_axes((0.05, 0.3, 0.9, 0.08))
+    figure.colorbar(image, key, orientation="horizontal", label="mm (grey: missing)")
+
+    by_marker.barh(range(len(names)), 1000 * solution.rms_by_handle)
+    by_marker.set(xlabel="RMS by marker, mm", ylim=samples.get_ylim(), yticks=[])
+    with files.replacing(path) as scratch:
+        figure.savefig(scratch, dpi=110)

@@ -1,0 +1,96 @@
+"""The numbers that the solver moves, and how they relate to the skeleton's own pose."""
+
+import numpy as np
+
+from ouro_ik import rotations
+from ouro_ik.arrays import Bools, Floats
+from ouro_ik.ball_joints import BallJoints
+from ouro_ik.kernels.bounds import Bounds
+from ouro_ik.kernels.kinematics import HINGE, SLIDE
+from ouro_ik.rotations import TURN
+from ouro_ik.skeleton import Skeleton
+
+
+class PoseSpace:
+    """A *pose* is the user's; a *state* is the solver's.
+
+    In a state, free ball joints are quaternions (unless `euler`), and a hinge whose range is a full
+    circle has no ends to stick on. Both are put back within the limits on the way out.
+    """
+
+    def __init__(self, skeleton: Skeleton, limits: bool, euler: bool) -> None:
+        self._balls = None if euler else BallJoints(skeleton, limits)
+        self.model = self._balls.skeleton if self._balls else skeleton
+        self._lower, self._upper = _range(skeleton, limits)
+        self._circles = _circles(skeleton, self._lower, self._upper)
+
+        lower, upper = _range(self.model, limits)
+        self._quaternions = quaternions = self.model.chain.quaternions
+        unlimited = ((lower[quaternions] <= -1) & (upper[quaternions] >= 1)).all(axis=1)
+        self._free_quaternions = quaternions[unlimited]
+        endless = _circles(self.model, lower, upper)
+        self._model_circles = np.flatnonzero(endless)
+        endless[self._free_quaternions] = True
+        lower[endless], upper[endless] = -np.inf, np.inf
+        self.bounds = Bounds(lower, upper, quaternions[:, 0].copy())
+
+    def to_state(self, pose: Floats) -> Floats:
+        return self.normalised(self._balls.to_solved(pose) if self._balls else pose.copy())
+
+    def to_poses(self, states: Floats, start: Floats) -> Floats:
+        """Poses, one a row, within the limits and as near to the one before as those allow."""
+        poses = self._balls.to_written(states, start) if self._balls else states.copy()
+        circles = self._circles
+        angles = np.unwrap(np.vstack([start[circles], poses[:, circles]]), axis=0)[1:]
+        turns_under = np.ceil(np.maximum(self._lower[circles] - angles, 0) / TURN)
+        turns_over = np.ceil(np.maximum(angles - self._upper[circles], 0) / TURN)
+        poses[:, circles] = angles + TURN * (turns_under - turns_over)
+        return np.clip(poses, self._lower, self._upper)
+
+    def normalised(self, state: Floats) -> Floats:
+        parts = state[..., self._quaternions]
+        state[..., self._quaternions] = parts / np.linalg.norm(parts, axis=-1, keepdims=True)
+        return state
+
+    def nearest(self, state: Floats, reference: Floats) -> Floats:
+        """The same posture as `state`, in the numbers nearest to `reference`."""
+        near = state.copy()
+        circles, free = self._model_circles, self._free_quaternions
+        near[circles] = reference[circles] + rotations.wrap(state[circles] - reference[circles])
+        near[free[np.sum(state[free] * reference[free], axis=1) < 0]] *= -1
+        return near
+
+    def continuous(self, states: Floats, start: Floats) -> Floats:
+        """`nearest`, along a whole track."""
+        track = states.copy()
+        circles, free = self._model_circles, self._free_quaternions
+        track[:, circles] = np.unwrap(np.vstack([start[circles], states[:, circles]]), axis=0)[1:]
+        track[:, free] = rotations.same_side(states[:, free], start[free])
+        return track
+
+    def scattered(self, state: Floats, dofs: Bools, random: np.random.Generator) -> Floats:
+        """`state` with the rotations among `dofs` drawn afresh from their whole range."""
+        lower = np.clip(-np.pi, self.bounds.lower, self.bounds.upper - np.minimum(TURN, self._span))
+        draw = lower + np.minimum(TURN, self._span) * random.random(len(state))
+        draw[self._quaternions] = random.normal(size=self._quaternions.shape)
+        return self.normalised(np.where(dofs & (self.model.chain.dof_kind != SLIDE), draw, state))
+
+    def radians_per_unit(self) -> Floats:
+        """A quaternion moves half as far as the joint turns."""
+        scale = np.ones(len(self.bounds.lower))
+        scale[self._quaternions] = 2.0
+        return scale
+
+    @property
+    def _span(self) -> Floats:
+        return self.bounds.upper - self.bounds.lower
+
+
+def _range(skeleton: Skeleton, limits: bool) -> tuple[Floats, Floats]:
+    if limits:
+        return skeleton.lower, skeleton.upper
+    return np.full(len(skeleton.dof_names), -np.inf), np.full(len(skeleton.dof_names), np.inf)
+
+
+def _circles(skeleton: Skeleton, lower: Floats, upper: Floats) -> Bools:
+    return np.asarray((skeleton.chain.dof_kind == HINGE) & (upper - lower >= TURN))

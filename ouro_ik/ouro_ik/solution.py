@@ -1,0 +1,74 @@
+"""The poses of a solved trial, and how well they fit."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ouro_ik.arrays import Floats
+from ouro_ik.markers import Markers, to_model_axes
+from ouro_ik.skeleton import Skeleton
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Errors are plain distances in metres: weights and extra objectives do not enter them."""
+
+    skeleton: Skeleton
+    poses: Floats = field(repr=False)  # (frames, dofs)
+    targets: Floats = field(repr=False)  # (frames, handles, 3) in the skeleton's axes, or NaN
+    rate: float
+    first_frame: int
+    up: str
+    solve_seconds: float
+    notes: tuple[str, ...]
+
+    @property
+    def times(self) -> Floats:
+        return np.arange(len(self.poses)) / self.rate
+
+    @cached_property
+    def positions(self) -> Floats:
+        """Where the handles are, (frames, handles, 3)."""
+        return self.skeleton.handle_positions(self.poses)
+
+    @cached_property
+    def distances(self) -> Floats:
+        """From each handle to its marker, (frames, handles); NaN where that is missing."""
+        return np.asarray(np.linalg.norm(self.positions - self.targets, axis=2))
+
+    @property
+    def missing(self) -> int:
+        return int(np.isnan(self.distances).sum())
+
+    @property
+    def sse(self) -> Floats:
+        """Each frame's sum of squared distances, in m²."""
+        return np.asarray(np.nansum(self.distances**2, axis=1))
+
+    @property
+    def rms(self) -> Floats:
+        """Each frame's RMS distance over its visible markers; NaN where there are none."""
+        return self._rms_along(axis=1)
+
+    @property
+    def rms_by_handle(self) -> Floats:
+        return self._rms_along(axis=0)
+
+    @property
+    def rms_mean(self) -> float:
+        return float(np.nanmean(self.rms))
+
+    @property
+    def rms_max(self) -> float:
+        return float(np.nanmax(self.rms))
+
+    def fitted_markers(self) -> Markers:
+        """The handles as a trial without gaps, in the axes of the markers that were solved."""
+        positions = self.positions @ to_model_axes(self.up)
+        return Markers(positions, self.skeleton.handle_names, self.rate, self.first_frame)
+
+    def _rms_along(self, axis: int) -> Floats:
+        counts = np.sum(~np.isnan(self.distances), axis=axis)
+        squares = np.nansum(self.distances**2, axis=axis)
+        return np.asarray(np.sqrt(squares / np.where(counts > 0, counts, np.nan)))

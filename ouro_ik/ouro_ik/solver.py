@@ -1,0 +1,85 @@
+"""Solve one frame at a time: for live markers, or a target that someone drags."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_ik.arrays import Bools, Floats
+from ouro_ik.errors import IKError
+from ouro_ik.markers import FARTHEST
+from ouro_ik.problem import Anchor, Problem, Settings
+from ouro_ik.search import Search
+from ouro_ik.skeleton import Skeleton
+
+Goals = Mapping[str, ArrayLike] | ArrayLike
+"""Points in the skeleton's axes: by handle name, or (handles, 3) with NaN for the missing."""
+
+
+class Solver:
+    """Keeps a pose, and moves it to each new set of targets."""
+
+    def __init__(self, skeleton: Skeleton, settings: Settings | None = None) -> None:
+        self._skeleton = skeleton
+        self._settings = settings or Settings()
+        self._problem = Problem(skeleton, self._settings)
+        self.pose = skeleton.initial_pose
+
+    @property
+    def pose(self) -> Floats:
+        return self._pose.copy()
+
+    @pose.setter
+    def pose(self, pose: ArrayLike) -> None:
+        self._pose = self._skeleton.checked_pose(pose)
+        self._state = self._problem.space.to_state(self._pose)
+
+    def find(self, targets: Goals) -> Floats:
+        """The best pose, however far from the present one. Use it for the first frame."""
+        best = Search(self._problem).from_scratch(self._state, self._points(targets))
+        return self._move_to(best.state)
+
+    def follow(self, targets: Goals, *, limbs_only: bool = False) -> Floats:
+        """The best pose near the present one.
+
+        `limbs_only` moves just the joints between each target's handle and the fork above it.
+        """
+        points = self._points(targets)
+        smooth = self._settings.smooth
+        anchor = Anchor(self._state, smooth) if smooth > 0 else None
+        moving = self._limbs_carrying(points) if limbs_only else None
+        best = self._problem.descend(self._state, points, anchor=anchor, moving=moving)
+        return self._move_to(best.state)
+
+    def _move_to(self, state: Floats) -> Floats:
+        self._state = self._problem.space.nearest(state, self._state)
+        self._pose = self._problem.space.to_poses(self._state[None], self._pose)[0]
+        return self.pose
+
+    def _points(self, targets: Goals) -> Floats:
+        points = np.full((len(self._skeleton.handles), 3), np.nan)
+        if isinstance(targets, Mapping):
+            for name, point in targets.items():
+                points[self._skeleton.handle_index(name)] = _shaped(point, (3,))
+        else:
+            points[:] = _shaped(targets, points.shape)
+        points[~(np.abs(points) < FARTHEST).all(axis=1)] = np.nan
+        return points
+
+    def _limbs_carrying(self, points: Floats) -> Bools:
+        model = self._problem.space.model
+        children = np.bincount([node.parent + 1 for node in model.nodes])[1:]
+        nodes = set()
+        for handle in np.flatnonzero(~np.isnan(points[:, 0])):
+            node = model.handles[handle].node
+            nodes.add(node)
+            while (node := model.nodes[node].parent) >= 0 and children[node] == 1:
+                nodes.add(node)
+        return np.isin(model.chain.dof_node, list(nodes))
+
+
+def _shaped(value: ArrayLike, shape: tuple[int, ...]) -> Floats:
+    array = np.asarray(value, dtype=float)
+    if array.shape != shape:
+        raise IKError(f"The targets must have shape {shape}, not {array.shape}.")
+    return array

@@ -1,0 +1,114 @@
+"""Solve a whole trial."""
+
+import time
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_ik import advice
+from ouro_ik.arrays import Floats, Ints
+from ouro_ik.errors import IKError
+from ouro_ik.markers import Markers
+from ouro_ik.matching import Matching, match
+from ouro_ik.problem import Anchor, Minimum, Problem, Settings
+from ouro_ik.search import Search
+from ouro_ik.skeleton import Skeleton
+from ouro_ik.solution import Solution
+
+Progress = Callable[[int, int], None]
+
+FRAMES_PER_TRY = 8
+ALARM = 2.0  # a cost this many times over or under the recent one calls for a new search
+QUIET = 1e-6  # cost per unit weight that raises no alarm: a millimetre
+MOST_SMOOTHING_SWEEPS = 100
+
+
+def solve(
+    skeleton: Skeleton,
+    markers: Markers,
+    settings: Settings | None = None,
+    matching: Matching | None = None,
+    *,
+    start: ArrayLike | None = None,
+    progress: Progress | None = None,
+) -> Solution:
+    """The pose that best fits the markers in every frame.
+
+    Among poses that fit equally well, the one nearest to `start` (by default the skeleton's initial
+    pose) is preferred. `progress` is called with the frames done and their total.
+    """
+    settings, matching = settings or Settings(), matching or Matching()
+    targets = match(skeleton, markers, matching)
+    start_pose = skeleton.initial_pose if start is None else skeleton.checked_pose(start)
+    problem = Problem(skeleton, settings)
+    start_state = problem.space.to_state(start_pose)
+    problem.descend(start_state, np.full_like(targets.positions[0], np.nan))  # loads the kernels
+
+    began = time.perf_counter()
+    states = track(problem, targets.positions, start_state, progress)
+    if settings.smooth > 0:
+        states = _smoothed(problem, targets.positions, states, settings.smooth)
+    poses = problem.space.to_poses(states, start_pose)
+    seconds = time.perf_counter() - began
+    return Solution(
+        skeleton=skeleton,
+        poses=poses,
+        targets=targets.positions,
+        rate=markers.rate,
+        first_frame=markers.first_frame,
+        up=matching.up,
+        solve_seconds=seconds,
+        notes=targets.notes + advice.doubts(skeleton, poses, targets.positions),
+    )
+
+
+def track(
+    problem: Problem, targets: Floats, start: Floats, progress: Progress | None = None
+) -> Floats:
+    """Each frame starts from the one before. A better minimum, once found, is carried both ways."""
+    seen = np.flatnonzero((~np.isnan(targets[..., 0])) @ (problem.weights > 0))
+    if len(seen) == 0:
+        raise IKError("No marker with any weight is visible in any frame.")
+    search = Search(problem)
+    quiet = QUIET * float(problem.weights.sum())
+    minima = [search.from_scratch(start, targets[seen[0]])]
+    recent = minima[0].cost
+    for done, frame in enumerate(seen[1:], start=1):
+        best = followed = problem.descend(minima[-1].state, targets[frame])
+        if not recent / ALARM - quiet < followed.cost < recent * ALARM + quiet:
+            best = search.thoroughly(followed, targets[frame])
+            recent = best.cost
+        elif done % FRAMES_PER_TRY == 0:
+            best = search.briefly(followed, targets[frame], tries=1)
+        recent += 0.1 * (best.cost - recent)
+        minima.append(best)
+        if best is not followed:
+            _carry_back(problem, minima, targets, seen)
+        if progress:
+            progress(int(frame) + 1, len(targets))
+    latest = np.maximum(np.searchsorted(seen, np.arange(len(targets)), side="right") - 1, 0)
+    return problem.space.continuous(np.array([minimum.state for minimum in minima])[latest], start)
+
+
+def _carry_back(problem: Problem, minima: list[Minimum], targets: Floats, seen: Ints) -> None:
+    for i in range(len(minima) - 2, -1, -1):
+        other = problem.descend(minima[i + 1].state, targets[seen[i]])
+        if other.cost > minima[i].cost * (1 - 1e-6):
+            return
+        minima[i] = other
+
+
+def _smoothed(problem: Problem, targets: Floats, states: Floats, weight: float) -> Floats:
+    """Pull each frame toward both its neighbours, sweeping to and fro, so that nothing lags."""
+    order = list(range(len(states)))
+    for _ in range(MOST_SMOOTHING_SWEEPS if len(states) > 1 else 0):
+        before = states.copy()
+        for i in order:
+            neighbours = [states[n] for n in (i - 1, i + 1) if 0 <= n < len(states)]
+            anchor = Anchor((neighbours[0] + neighbours[-1]) / 2, weight * len(neighbours))
+            states[i] = problem.descend(states[i], targets[i], anchor=anchor).state
+        if np.abs(states - before).max(initial=0.0) < 1e-3:
+            break
+        order.reverse()
+    return states
