@@ -37,7 +37,9 @@ def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:
         kind = {SLIDE: mujoco.mjtJoint.mjJNT_SLIDE, HINGE: mujoco.mjtJoint.mjJNT_HINGE}
         limits = skeleton.lower[j - 1], skeleton.upper[j - 1]
         bodies[j].add_joint(type=kind[tree.kind[j]], axis=np.eye(3)[tree.axis[j]], range=limits)
-    for name, j, at in zip(skeleton.handle_names, tree.handle_joint, tree.handle_offset, strict=True):
+    for name, j, at in zip(
+        skeleton.handle_names, tree.handle_joint, tree.handle_offset, strict=True
+    ):
         bodies[j].add_site(name=name, pos=at)
     return spec.compile()
 
@@ -74,7 +76,7 @@ def seconds(work: Callable[[], object]) -> float:
         began = time.perf_counter()
         work()
         times.append(time.perf_counter() - began)
-    return float(np.median(times))
+    return min(times)
 
 
 def lengthened(markers: Markers, times: int) -> Markers:
@@ -90,7 +92,7 @@ def main() -> None:
     paths = paths or [ROOT / "examples/ik/body.skel", ROOT / "examples/ik/walk.c3d"]
     skeleton, markers = ouro_ik.load_skeleton(paths[0]), ouro_ik.load_markers(paths[1])
     ours, frames = ouro_ik.solve(skeleton, markers), len(markers)
-    print(f"{paths[0].name}, {paths[1].name}: {frames} frames, limits on; medians of {REPEATS}")
+    print(f"{paths[0].name}, {paths[1].name}: {frames} frames, limits on; the best of {REPEATS}")
 
     model = to_mujoco(skeleton)
     for steps in range(1, 11):
@@ -107,7 +109,8 @@ def main() -> None:
         whole = seconds(lambda trial=trial: ouro_ik.solve(skeleton, trial))
         warm = (whole - first) / (len(trial) - 1)
         print(
-            f"ouro_ik, {len(trial)} frames: {1000 * warm:.3f} ms a warm frame ({peer / warm:.1f}x), "
+            f"ouro_ik, {len(trial)} frames: {1000 * warm:.3f} ms a warm frame "
+            f"({peer / warm:.1f}x), "
             f"{1000 * whole / len(trial):.3f} all told ({peer * len(trial) / whole:.1f}x), "
             f"RMS {1000 * ouro_ik.solve(skeleton, trial).rms_mean:.3f} mm"
         )

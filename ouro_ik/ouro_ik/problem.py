@@ -18,7 +18,7 @@ from ouro_ik.pose_space import PoseSpace
 from ouro_ik.skeleton import Skeleton
 from ouro_ik.wording import listing
 
-FINE = 1e-7  # a step that gains less than this share of the cost is the last
+FINE = 1e-6  # a step that gains less than this share of the cost is the last
 COARSE = 1e-3
 
 _METHODS = {"lm": levenberg_marquardt.minimise, "gradient": gradient_descent.minimise}

@@ -7,7 +7,7 @@ from ouro_ik.kernels.kinematics import SLIDE
 from ouro_ik.problem import COARSE, Anchor, Minimum, Problem
 
 WORTHWHILE = 1e-3  # share of the cost that another minimum must save
-EXACT = 1e-18  # cost per unit weight: a nanometre
+EXACT = 1e-14  # cost per unit weight that counts as none: a tenth of a micrometre
 FEWEST_TRIES = 32
 
 
@@ -56,7 +56,7 @@ class Search:
 
     def _try(self, best: Minimum, targets: Floats, limb: Bools) -> Minimum:
         descend, space = self._problem.descend, self._problem.space
-        bar = best.cost * (1 - WORTHWHILE)
+        bar = best.cost * (1 - WORTHWHILE) - self._exact / 2
         other = descend(
             space.scattered(best.state, limb, self._random), targets, COARSE, moving=limb
         )

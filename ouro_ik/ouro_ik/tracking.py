@@ -11,16 +11,17 @@ from ouro_ik.arrays import Floats, Ints
 from ouro_ik.errors import IKError
 from ouro_ik.markers import Markers
 from ouro_ik.matching import Matching, match
-from ouro_ik.problem import Anchor, Minimum, Problem, Settings
-from ouro_ik.search import Search
+from ouro_ik.problem import FINE, Anchor, Minimum, Problem, Settings
+from ouro_ik.search import EXACT, Search
 from ouro_ik.skeleton import Skeleton
 from ouro_ik.solution import Solution
 
 Progress = Callable[[int, int], None]
 
-FRAMES_PER_TRY = 8
+MOST_FRAMES_PER_TRY = 64  # tries at other minima thin out to this while they find nothing
 ALARM = 2.0  # a cost this many times over or under the recent one calls for a new search
 QUIET = 1e-6  # cost per unit weight that raises no alarm: a millimetre
+MOST_FRAMES_BACK = 2000  # keeps the time linear in the trial's length
 MOST_SMOOTHING_SWEEPS = 100
 
 
@@ -74,13 +75,16 @@ def track(
     quiet = QUIET * float(problem.weights.sum())
     minima = [search.from_scratch(start, targets[seen[0]])]
     recent = minima[0].cost
+    interval = due = 4
     for done, frame in enumerate(seen[1:], start=1):
         best = followed = problem.descend(minima[-1].state, targets[frame])
         if not recent / ALARM - quiet < followed.cost < recent * ALARM + quiet:
             best = search.thoroughly(followed, targets[frame])
             recent = best.cost
-        elif done % FRAMES_PER_TRY == 0:
+        elif done >= due:
             best = search.briefly(followed, targets[frame], tries=1)
+            interval = min(interval + 2, MOST_FRAMES_PER_TRY) if best is followed else 4
+            due = done + interval
         recent += 0.1 * (best.cost - recent)
         minima.append(best)
         if best is not followed:
@@ -92,11 +96,14 @@ def track(
 
 
 def _carry_back(problem: Problem, minima: list[Minimum], targets: Floats, seen: Ints) -> None:
-    for i in range(len(minima) - 2, -1, -1):
-        other = problem.descend(minima[i + 1].state, targets[seen[i]])
-        if other.cost > minima[i].cost * (1 - 1e-6):
+    """Give earlier frames the newest frame's posture while it is no worse, which spares a jump."""
+    exact = EXACT * float(problem.weights.sum())
+    for i in range(len(minima) - 1)[::-1][:MOST_FRAMES_BACK]:
+        old, new = minima[i], problem.descend(minima[i + 1].state, targets[seen[i]])
+        merged = np.abs(problem.space.nearest(new.state, old.state) - old.state).max() < 1e-3
+        if merged or new.cost > old.cost * (1 + FINE) + exact:
             return
-        minima[i] = other
+        minima[i] = new
 
 
 def _smoothed(problem: Problem, targets: Floats, states: Floats, weight: float) -> Floats:

@@ -42,7 +42,9 @@ class Panel:
                 "File's up axis", _AXES, initial_value=session.matching.up.lower().lstrip("+")
             )
             self.handle: Any = gui.add_dropdown("Drag handle", [NO_HANDLE])
-            self.target: Any = gui.add_vector3("Target (m)", (0.0, 0.0, 0.0), step=0.001, visible=False)
+            self.target: Any = gui.add_vector3(
+                "Target (m)", (0.0, 0.0, 0.0), step=0.001, visible=False
+            )
             self.frame_all = gui.add_button("Centre the camera")
         with tabs.add_tab("Solver"):
             self._add_solver_controls(session.settings)

@@ -86,8 +86,8 @@ def _labels(row: _Row, count: int, aligned: bool, path: Path) -> list[str]:
     if len(named) == count:
         return named
     in_place = cells[::3]
-    if aligned and len(named) < count <= len(in_place) + 1 and set(named) <= set(in_place):
-        return [*in_place, ""][:count]
+    if aligned and len(named) < count <= len(in_place) and set(named) <= set(in_place[:count]):
+        return in_place[:count]
     problem = f"NumMarkers is {count}, but this row names {len(named)}; correct one of them"
     raise FileFormatError(path, problem, row.line)
 

@@ -123,36 +123,43 @@ def find_gradient(tree: Tree, goal: Goal, pose: Floats, work: Workspace) -> None
 
 
 @kernel
+def _dot(first: Floats, i: int, second: Floats, j: int, count: int) -> float:
+    """Flat arrays and unsigned places let the compiler use vector instructions."""
+    total = 0.0
+    for n in range(count):
+        total += first[np.uint64(i + n)] * second[np.uint64(j + n)]
+    return total
+
+
+@kernel
 def find_hessian(tree: Tree, goal: Goal, work: Workspace) -> None:
     """Both parts of the Hessian, after `find_gradient`.
 
     For k on the way from i to the root, JᵀJ[i, k] = ⟨Gₖ, Gᵢ · spread⟩, and the curvature is
     ⟨linear part of Gₖ, pull · Gᵢᵀ⟩. Within a ball joint the latter holds at the optimum.
     """
-    generators, gauss_newton = work.generators, work.gauss_newton
+    generators, spread, pull = work.generators.ravel(), work.spread.ravel(), work.pull.ravel()
+    gauss_newton, curvature = work.gauss_newton, work.curvature
     gauss_newton.fill(0.0)
-    moved, bent = np.empty((3, 4)), np.empty((3, 4))
+    moved, bent = np.zeros(12), np.zeros(12)
     for j in range(1, len(tree.kind)):
         for i in range(tree.column[j], tree.column[j] + tree.width[j]):
             for row in range(3):
                 for col in range(4):
-                    moved[row, col] = bent[row, col] = 0.0
-                    for n in range(4):
-                        moved[row, col] += generators[i, row, n] * work.spread[j, n, col]
+                    moved[4 * row + col] = _dot(
+                        generators, 12 * i + 4 * row, spread, 16 * j + 4 * col, 4
+                    )
                 for col in range(3):
-                    for n in range(4):
-                        bent[row, col] += work.pull[j, row, n] * generators[i, col, n]
+                    bent[4 * row + col] = _dot(
+                        pull, 12 * j + 4 * row, generators, 12 * i + 4 * col, 4
+                    )
             k = i
             while k >= 0:
-                first = second = 0.0
-                for row in range(3):
-                    for col in range(4):
-                        first += generators[k, row, col] * moved[row, col]
-                        second += generators[k, row, col] * bent[row, col]
-                gauss_newton[i, k], work.curvature[i, k] = first, second
+                gauss_newton[i, k] = _dot(generators, 12 * k, moved, 0, 12)
+                curvature[i, k] = _dot(generators, 12 * k, bent, 0, 12)
                 k = tree.dof_parent[k]
             gauss_newton[i, i] += goal.stiffness[i]
     for r in range(len(goal.offsets)):
-        for i in range(len(generators)):
+        for i in range(len(gauss_newton)):
             for k in range(i + 1):
                 gauss_newton[i, k] += goal.rows[r, i] * goal.rows[r, k]

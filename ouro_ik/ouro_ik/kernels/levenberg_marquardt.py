@@ -14,7 +14,7 @@ from ouro_ik.kernels.kinematics import SLIDE, Tree
 
 MOST_ITERATIONS = 200
 LONGEST_TURN = 1.0  # rad per step: a linear model says nothing about more
-SLOW_GAIN = 0.2  # of the cost, per step
+SLOW_GAIN = 0.8  # of the cost, per step
 NEGLIGIBLE = 1e-22  # cost per unit weight: 10 pm
 LEAST_DAMPING = 1e-7  # these three are relative to the sum of the weights
 FIRST_DAMPING = 1e-5

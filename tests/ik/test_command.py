@@ -1,0 +1,135 @@
+"""`ouro ik markers` and `ouro ik solve`, and the files that they write."""
+
+import csv
+import json
+import shutil
+
+import ezc3d
+import numpy as np
+import pytest
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+import ouro_ik
+from ik.builders import EVERY_FORM, trial
+from ouro_bringup.cli import main
+from ouro_ik.formats.skel_reader import parse_skeleton
+
+WALK = ["examples/ik/body.skel", "examples/ik/walk.c3d"]
+
+
+@pytest.fixture
+def ouro(tmp_path, monkeypatch, capsys):
+    """Runs `ouro ik` outside the checkout, and gives its exit code, output and messages."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        return main(["ik", *arguments]), *capsys.readouterr()
+
+    return run
+
+
+def read_csv(path):
+    with path.open() as file:
+        header, *rows = csv.reader(file)
+    return header, np.array([[float(cell or "nan") for cell in row] for row in rows])
+
+
+def bvh_positions(path):
+    """Each joint's place in every frame, in metres, as an importer would work it out."""
+    hierarchy, motion = path.read_text().split("MOTION\n")
+    columns = iter(np.loadtxt(motion.splitlines()[2:]).T)
+    stack, places, name = [(Rotation.identity(), np.zeros(3))], {}, None
+    for word, *rest in map(str.split, hierarchy.splitlines()):
+        if word in ("ROOT", "JOINT", "End"):
+            name = rest[0]
+            stack.append(stack[-1])
+        elif word == "OFFSET":
+            offset = np.array(rest, dtype=float)
+        elif word == "CHANNELS":
+            if rest[0] == "6":
+                offset = np.transpose([next(columns) for _ in range(3)])
+            order = "".join(channel[0] for channel in rest[-3:])
+            turn = Rotation.from_euler(order, np.transpose([next(columns) for _ in order]), True)
+            above, origin = stack[-1]
+            stack[-1] = above * turn, origin + above.apply(offset)
+            places[name] = stack[-1][1] / 100
+        elif word == "}":
+            stack.pop()
+    return np.stack(list(places.values()), axis=1)
+
+
+def test_markers_reports_and_converts(ouro, walk):
+    assert ouro("markers", WALK[1], "--out", "walk.trc")[0] == 0
+    figures = json.loads(ouro("markers", "walk.trc", "--json")[1])
+    assert [figures[key] for key in ("frames", "markers", "missing", "rate")] == [360, 37, 37, 60]
+    assert figures["centroid"] == pytest.approx(np.nanmean(walk.positions, axis=(0, 1)), abs=1e-6)
+
+
+def test_solve_writes_files_that_agree_with_each_other(ouro, tmp_path, walk):
+    code, output, _ = ouro("solve", *WALK, "--frames", "::10", "--fit", "--out", "out", "--json")
+    figures, out = json.loads(output), tmp_path / "out"
+    assert (code, figures["frames"], figures["missing"]) == (0, 36, 5)
+    assert figures["rms_mean"] <= figures["rms_max"] < 0.002
+    assert figures["solve_seconds"] > 0
+
+    skeleton = ouro_ik.load_skeleton(out / "fitted.skel")
+    header, table = read_csv(out / "poses.csv")
+    assert header == ["frame", "time", *skeleton.dof_names, "sse"]
+    assert table[6, :2].tolist() == [6, 1.0]
+    poses = table[:, 2:-1]
+    handles = np.roll(skeleton.handle_positions(poses), 1, axis=-1)
+    distances = np.linalg.norm(handles - walk.positions[::10], axis=2)
+    assert figures["sse"] == table[:, -1].tolist() == pytest.approx(np.nansum(distances**2, axis=1))
+
+    header, table = read_csv(out / "errors.csv")
+    assert header[2:5] == ["sse", "rms", "NECK"]
+    np.testing.assert_allclose(table[:, 4:], distances)
+    fitted = ezc3d.c3d(str(out / "fitted.c3d"))["data"]["points"][:3].T
+    np.testing.assert_allclose(fitted / 1000, handles, atol=1e-6)
+    joints = skeleton.node_frames(poses)[..., :3, 3]
+    np.testing.assert_allclose(bvh_positions(out / "motion.bvh"), joints, atol=1e-5)
+    assert len(Image.open(out / "errors.png").getcolors(10**6)) > 100
+
+
+def test_bvh_holds_any_joint(tmp_path):
+    skeleton = parse_skeleton(EVERY_FORM)
+    poses = skeleton.initial_pose + np.linspace(0, 0.5, 5)[:, None]
+    solution = ouro_ik.solve(skeleton, trial(skeleton, skeleton.handle_positions(poses)))
+    ouro_ik.save_bvh(tmp_path / "a.bvh", solution)
+    joints = skeleton.node_frames(solution.poses)[..., :3, 3]
+    np.testing.assert_allclose(bvh_positions(tmp_path / "a.bvh"), joints, atol=1e-5)
+
+
+def test_options_reach_the_solver(ouro, tmp_path, body, walk):
+    options = "--no-limits --weight R_*=3 --rest 0.01 --smooth 0.1 --method gradient --quaternions"
+    ouro("solve", *WALK, "--frames", ":3", "--poses", "poses.csv", *options.split())
+    settings = ouro_ik.Settings(
+        limits=False, weights={"R_*": 3}, rest=0.01, smooth=0.1, method="gradient"
+    )
+    expected = ouro_ik.solve(ouro_ik.with_quaternions(body, limits=False), walk[:3], settings)
+    assert read_csv(tmp_path / "poses.csv")[1][:, 2:-1].tolist() == expected.poses.tolist()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (WALK[::-1], "the skeleton (.skel) comes first"),
+        ([WALK[0], "examples/ik/step.trc"], "Wrong marker set"),
+        ([WALK[0], "nothing.c3d"], "no such file"),
+        ([*WALK, "--frames", "900:"], "within 0:360"),
+        ([*WALK, "--plot", "plot.bmp"], "must end in .png"),
+        ([*WALK, "--poses", "a.csv", "--errors", "a.csv"], "two outputs"),
+        ([WALK[0], "mine.c3d", "--c3d", "./mine.c3d"], "is an input"),
+        ([*WALK, "--frames", ":1", "--bvh", "mine.c3d/a.bvh"], "Cannot write"),
+        ([*WALK, "--fit"], "fitted.skel exists"),
+    ],
+)
+def test_a_mistake_gets_one_message_and_loses_nothing(ouro, tmp_path, examples, arguments, message):
+    shutil.copy(examples / "walk.c3d", "mine.c3d")
+    (tmp_path / "fitted.skel").write_text("mine")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    code, output, messages = ouro("solve", *arguments)
+    assert (code, output, messages.count("\n")) == (1, "", 1)
+    assert message in messages
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
