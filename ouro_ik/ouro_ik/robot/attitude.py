@@ -1,0 +1,91 @@
+"""Which way a link points, from its IMU.
+
+Ouro's joints are all parallel, so its attitude is a heading, then a sideways lean that all links
+share, then each link's own pitch, which grows without bound as the wheel rolls.
+"""
+
+import math
+
+from ouro_core.backend import Array
+from ouro_description.body import GRAVITY
+
+GYRO_BIAS = 0.03  # rad/s, σ at the start
+BIAS_DRIFT = 1e-3  # rad/s per √s
+GYRO_NOISE = 0.05  # rad/s, σ of a sample
+ACCEL_NOISE = 0.4  # m/s², likewise
+KNOCK_SHARE = 0.5  # of a jump in the gyro's reading that is lost between samples
+SHAKE_SHARE = 1.0  # of the unexplained acceleration that counts as noise
+SHAKE_SECONDS = 0.3
+LOST = 0.7  # rad between the mean acceleration and where up should be
+
+LEAN_SECONDS = 0.5
+TURNING = 0.12  # rad/s; anything slower cannot be told from the gyro's bias
+TURN_SECONDS = 0.4
+
+
+class PitchFilter:
+    """A Kalman filter on pitch, nose up, and its gyro's bias.
+
+    It corrects from the acceleration along the floor, whose mean is zero however the link is
+    thrown about, and trusts that less the more the link shakes.
+    """
+
+    def __init__(self, accel: Array) -> None:
+        self.pitch = math.atan2(accel[0], accel[2])
+        self.rate = 0.0
+        self._bias = self._shake = 0.0
+        self._covariance = (0.1**2, 0.0, GYRO_BIAS**2)
+        self._mean_accel = complex(GRAVITY)
+
+    @property
+    def is_lost(self) -> bool:
+        """The link has turned unseen: over a gap in the telemetry, or in a reset simulation."""
+        mean = self._mean_accel
+        return abs(mean) > GRAVITY / 2 and abs(math.atan2(mean.imag, mean.real)) > LOST
+
+    def update(self, accel: Array, gyro: Array, step: float) -> None:
+        rate = -float(gyro[1]) - self._bias
+        turn_noise = step**2 * (GYRO_NOISE**2 + (KNOCK_SHARE * (rate - self.rate)) ** 2)
+        self.pitch += step * (self.rate + rate) / 2
+        self.rate = rate
+        pitch, cross, bias = self._covariance
+        pitch += step * (step * bias - 2 * cross) + turn_noise
+        cross -= step * bias
+        bias += step * BIAS_DRIFT**2
+
+        cos, sin = math.cos(self.pitch), math.sin(self.pitch)
+        x, y, z = accel.tolist()
+        along, up = cos * x - sin * z, sin * x + cos * z
+        blend = min(step / SHAKE_SECONDS, 1.0)
+        self._mean_accel += blend * (complex(up, along) - self._mean_accel)
+        surprise = along**2 + (math.hypot(up, y) - GRAVITY) ** 2
+        self._shake += blend * (surprise - self._shake)
+        noise = (ACCEL_NOISE**2 + SHAKE_SHARE * self._shake) / GRAVITY**2
+
+        error = along / GRAVITY / (pitch + noise)
+        self.pitch += pitch * error
+        self._bias += cross * error
+        kept = noise / (pitch + noise)
+        self._covariance = (pitch * kept, cross * kept, bias - cross**2 / (pitch + noise))
+
+
+class Bearing:
+    """Lean (left side up) and heading. Nothing measures the heading, so it only follows turns."""
+
+    def __init__(self, accel: Array) -> None:
+        self.lean = math.atan2(accel[1], math.hypot(accel[0], accel[2]))
+        self.heading = 0.0
+        self.lean_rate = self.heading_rate = 0.0
+        self._mean_turn = 0.0
+
+    def update(self, accel: Array, gyro: Array, pitch: float, step: float) -> None:
+        cos, sin = math.cos(pitch), math.sin(pitch)
+        self.lean_rate = float(cos * gyro[0] - sin * gyro[2])
+        up = sin * accel[0] + cos * accel[2]
+        error = float(accel[1] * math.cos(self.lean) - up * math.sin(self.lean)) / GRAVITY
+        self.lean += step * self.lean_rate + min(step / LEAN_SECONDS, 1.0) * error
+
+        turn = float(sin * gyro[0] + cos * gyro[2]) / max(math.cos(self.lean), 0.5)
+        self._mean_turn += min(step / TURN_SECONDS, 1.0) * (turn - self._mean_turn)
+        self.heading_rate = self._mean_turn if abs(self._mean_turn) > TURNING else 0.0
+        self.heading += step * self.heading_rate

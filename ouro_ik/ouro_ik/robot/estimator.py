@@ -1,0 +1,132 @@
+"""The shape and place of a robot that has no encoders."""
+
+import math
+
+import numpy as np
+
+from ouro_core import backend
+from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Array, Telemetry
+from ouro_core.body_state import BodyState
+from ouro_core.profile import BuildRanges
+from ouro_core.supervisor import COMMAND_TIMEOUT, EASE_SECONDS
+from ouro_description import body, kinematics
+from ouro_ik import rotations
+from ouro_ik.robot.attitude import Bearing, PitchFilter
+from ouro_ik.robot.servo_bank import ServoBank
+from ouro_ik.robot.twin import Twin
+
+LONGEST_GAP = 0.25  # s without telemetry, after which the shape is worked out afresh
+BOUNCE_SECONDS = 0.05  # the latch must read open this long before it is believed
+FAR_FROM_CLOSED = 0.15  # m from head to tail: a latch that closes from here was closed by hand
+
+
+class ShapeEstimator:
+    """Give it every command that the robot obeys, and every sample, on one clock."""
+
+    def __init__(self, ranges: BuildRanges | None = None) -> None:
+        ranges = ranges or BuildRanges()
+        fewest, most = ranges.latency_steps
+        self.servos = ServoBank((fewest * CONTROL_PERIOD, most * CONTROL_PERIOD), ranges.slew)
+        self._twin = Twin()
+        self._time = self._commanded_at = self._closed_at = -math.inf
+        self._active_since = 0.0
+        self._latched = False
+        self._start_pose = np.zeros(body.JOINT_COUNT)
+        self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))
+        self._place = np.zeros(2)  # of the tail, on the floor
+
+    def command(self, time: float, angles: Array) -> None:
+        """As sent to the robot node, which eases in the first few; so does this."""
+        if not np.isfinite(angles).all():
+            return
+        if not self._is_driven(time):
+            self._active_since, self._start_pose = time, _resting_angles(self._latched)
+            self.servos.hold(self._twin.angles)
+        eased = min((time - self._active_since) / EASE_SECONDS, 1.0)
+        wanted = np.clip(angles, *body.JOINT_RANGE)
+        self.servos.command(time, eased * wanted + (1 - eased) * self._start_pose)
+        self._commanded_at = time
+
+    def go_limp(self) -> None:
+        self._commanded_at = -math.inf
+
+    def update(self, sample: Telemetry) -> None:
+        if not np.isfinite(sample.reading).all():
+            return
+        step = sample.time - self._time
+        if -LONGEST_GAP < step <= 0:  # repeated, or overtaken by a later one
+            return
+        if abs(step) > LONGEST_GAP or self._mid.is_lost or self._head.is_lost:
+            self._start(sample)
+            return
+        reading, self._time = sample.reading, sample.time
+        self._mid.update(reading[backend.MID_ACCEL], reading[backend.MID_GYRO], step)
+        self._head.update(reading[backend.HEAD_ACCEL], reading[backend.HEAD_GYRO], step)
+        self._bearing.update(
+            reading[backend.MID_ACCEL], reading[backend.MID_GYRO], self._mid.pitch, step
+        )
+        self._note_latch(sample)
+        self._move_twin(step)
+
+    def state(self) -> BodyState:
+        """`base_link` in `odom`, whose origin is on the floor under where the tail started."""
+        (_, height, pitch), (forward, upward, pitch_rate) = self._twin.base, self._twin.base_rates
+        bearing = self._bearing
+        tilt = rotations.from_euler(np.array([0.0, bearing.lean, -pitch]), (2, 0, 1))
+        orientation = rotations.multiply(rotations.about_axis(2, np.array(bearing.heading)), tilt)
+        to_body = rotations.matrix(tilt).T
+        left = np.array([0.0, math.cos(bearing.lean), math.sin(bearing.lean)])
+        spin = np.array([bearing.lean_rate, 0.0, bearing.heading_rate]) - pitch_rate * left
+        lift = height * abs(left[1]) + body.LATCH_HALF_WIDTH * abs(left[2])
+        return BodyState(
+            angles=self._twin.angles,
+            position=np.array([*self._place, lift]),
+            orientation=orientation,
+            rates=self._twin.rates,
+            velocity=to_body @ np.array([forward * abs(left[1]), 0.0, upward * abs(left[1])]),
+            angular_velocity=to_body @ spin,
+        )
+
+    def _is_driven(self, time: float) -> bool:
+        return abs(time - self._commanded_at) <= COMMAND_TIMEOUT
+
+    def _start(self, sample: Telemetry) -> None:
+        mid_accel = sample.reading[backend.MID_ACCEL]
+        self._mid, self._head = PitchFilter(mid_accel), PitchFilter(sample.reading[backend.HEAD_ACCEL])
+        heading, self._bearing = self._bearing.heading, Bearing(mid_accel)
+        self._bearing.heading = heading
+        self._time, self._latched = sample.time, sample.latched
+        self._closed_at = sample.time if sample.latched else -math.inf
+        self._start_pose = _resting_angles(sample.latched)
+        self._twin.place(self._start_pose, self._mid.pitch)
+        self.servos.hold(self._start_pose)
+
+    def _note_latch(self, sample: Telemetry) -> None:
+        if sample.latched and not self._latched and _gap(self._twin.angles) > FAR_FROM_CLOSED:
+            self._twin.place(_resting_angles(latched=True), self._mid.pitch)
+        if sample.latched:
+            self._closed_at = sample.time
+        self._latched = sample.time - self._closed_at < BOUNCE_SECONDS
+
+    def _move_twin(self, step: float) -> None:
+        """In steps of one telemetry period, however many samples were lost."""
+        pitches = np.array([self._mid.pitch, self._head.pitch])
+        rates = np.array([self._mid.rate, self._head.rate])
+        along, count = self._twin.base[0], max(round(step / TELEMETRY_PERIOD), 1)
+        for ago in step / count * np.arange(count)[::-1]:
+            aim = None
+            if self._is_driven(self._time):
+                aim = self.servos.advance(self._time - ago, step / count)
+                self.servos.observe(rates[1] - rates[0], step / count)
+            self._twin.advance(step / count, aim, self._latched, pitches - ago * rates, rates)
+        bearing = self._bearing
+        travel = (self._twin.base[0] - along) * abs(math.cos(bearing.lean))
+        self._place += travel * np.array([math.cos(bearing.heading), math.sin(bearing.heading)])
+
+
+def _resting_angles(latched: bool) -> Array:
+    return np.full(body.JOINT_COUNT, body.WHEEL_ANGLE if latched else 0.0)
+
+
+def _gap(angles: Array) -> float:
+    return float(abs(body.PITCH * np.exp(1j * kinematics.link_pitches(angles)).sum()))

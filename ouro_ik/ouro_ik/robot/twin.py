@@ -1,0 +1,95 @@
+"""A nominal robot, simulated in its plane of motion and steered to agree with the real one.
+
+The simulation supplies what no sensor sees: how the joints sag, which way the gears' slack falls,
+what the floor and the closed loop allow, and how far the treads carry the body. Two imaginary
+springs turn the links that carry the IMUs toward their measured pitch.
+"""
+
+import math
+
+import mujoco
+import numpy as np
+
+from ouro_core.backend import Array
+from ouro_description import body, kinematics, mjcf
+
+STEERING_STIFFNESS = 0.7  # N·m/rad; a servo has 1
+STEERING_DAMPING = 0.01  # N·m·s/rad
+STEERING_TORQUE = 0.3  # N·m at most
+LATCH_SECONDS = 0.012  # softer than the magnets, as the twin may have further to close
+
+MID, HEAD = body.IMUS["imu_mid"][0], body.IMUS["imu_head"][0]
+_X, _Z, _PITCH = range(3)
+_SLOPS, _SERVOS = slice(3, None, 2), slice(4, None, 2)
+
+
+class Twin:
+    def __init__(self) -> None:
+        self._model = _planar_model()
+        self._data = mujoco.MjData(self._model)
+        self._stall = self._model.actuator_forcerange[: body.JOINT_COUNT].copy()
+
+    @property
+    def angles(self) -> Array:
+        return np.asarray(self._data.qpos[_SLOPS] + self._data.qpos[_SERVOS])
+
+    @property
+    def rates(self) -> Array:
+        return np.asarray(self._data.qvel[_SLOPS] + self._data.qvel[_SERVOS])
+
+    @property
+    def base(self) -> Array:
+        """The tail's distance along the floor, its height and its pitch."""
+        return np.array(self._data.qpos[:3])
+
+    @property
+    def base_rates(self) -> Array:
+        return np.array(self._data.qvel[:3])
+
+    def place(self, angles: Array, mid_pitch: float) -> None:
+        """At rest on the floor, with the tail where it was along it."""
+        along = self._data.qpos[_X]
+        mujoco.mj_resetData(self._model, self._data)
+        pitch = mid_pitch - angles[:MID].sum()
+        heights = np.cumsum(body.PITCH * np.sin(pitch + kinematics.link_pitches(angles)))
+        self._data.qpos[:3] = along, body.TREAD_RADIUS - min(heights.min(), 0.0), pitch
+        self._data.qpos[_SERVOS] = angles
+
+    def advance(
+        self, step: float, aim: Array | None, latched: bool, pitches: Array, pitch_rates: Array
+    ) -> None:
+        """`aim` is None for limp servos. The pitches, mid then head, are at the step's end."""
+        model, data = self._model, self._data
+        model.actuator_forcerange[: body.JOINT_COUNT] = 0.0 if aim is None else self._stall
+        if aim is not None:
+            data.ctrl[: body.JOINT_COUNT] = aim
+        data.eq_active[:] = latched
+        own = data.qpos[_PITCH] + kinematics.link_pitches(self.angles)[[MID, HEAD]]
+        lead = STEERING_DAMPING / STEERING_STIFFNESS - step / 2
+        error = (pitches - own + math.pi) % math.tau - math.pi
+        data.ctrl[body.JOINT_COUNT :] = own + error + lead * pitch_rates
+        mujoco.mj_step(model, data, nstep=max(round(step / model.opt.timestep), 1))
+
+
+def _planar_model() -> mujoco.MjModel:
+    spec = mujoco.MjSpec.from_string(mjcf())
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
+    spec.delete(spec.joint("root"))
+    tail = spec.body(body.LINKS[0].name)
+    tail.pos = (0, 0, 0)
+    tail.add_joint(name="x", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(1, 0, 0))
+    tail.add_joint(name="z", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, 0, 1))
+    tail.add_joint(name="pitch", axis=body.JOINT_AXIS)
+    for equality in spec.equalities:
+        equality.solref = (LATCH_SECONDS, 1)
+    for link in (MID, HEAD):
+        tendon = spec.add_tendon(name=f"pitch{link}")
+        tendon.wrap_joint("pitch", 1.0)
+        for number in range(1, link + 1):
+            tendon.wrap_joint(f"slop{number}", 1.0)
+            tendon.wrap_joint(f"j{number}", 1.0)
+        spring = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_TENDON, target=tendon.name)
+        spring.set_to_position(kp=STEERING_STIFFNESS, kv=STEERING_DAMPING)
+        spring.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE
+        spring.forcerange = (-STEERING_TORQUE, STEERING_TORQUE)
+    return spec.compile()
