@@ -1,21 +1,25 @@
 """Inverse kinematics for any skeleton, from motion-capture markers."""
 
-from ouro_ik.ball_joints import with_quaternions
-from ouro_ik.errors import FileFormatError, IKError, MarkerSetError
-from ouro_ik.fitting import fit
-from ouro_ik.formats.bvh import save_bvh
-from ouro_ik.formats.error_plot import save_plot
-from ouro_ik.formats.marker_files import load_markers, save_markers
-from ouro_ik.formats.skel_reader import load_skeleton
-from ouro_ik.formats.skel_writer import save_skeleton
-from ouro_ik.formats.tables import save_errors, save_poses
-from ouro_ik.markers import Markers
-from ouro_ik.matching import Matching
-from ouro_ik.problem import Settings
-from ouro_ik.skeleton import Skeleton
-from ouro_ik.solution import Solution
-from ouro_ik.solver import Solver
-from ouro_ik.tracking import solve
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from ouro_ik.ball_joints import with_quaternions
+    from ouro_ik.errors import FileFormatError, IKError, MarkerSetError
+    from ouro_ik.fitting import fit
+    from ouro_ik.formats.bvh import save_bvh
+    from ouro_ik.formats.error_plot import save_plot
+    from ouro_ik.formats.marker_files import load_markers, save_markers
+    from ouro_ik.formats.skel_reader import load_skeleton
+    from ouro_ik.formats.skel_writer import save_skeleton
+    from ouro_ik.formats.tables import save_errors, save_poses
+    from ouro_ik.markers import Markers
+    from ouro_ik.matching import Matching
+    from ouro_ik.problem import Settings
+    from ouro_ik.skeleton import Skeleton
+    from ouro_ik.solution import Solution
+    from ouro_ik.solver import Solver
+    from ouro_ik.tracking import solve
 
 __all__ = [
     "FileFormatError",
@@ -39,3 +43,31 @@ __all__ = [
     "solve",
     "with_quaternions",
 ]
+
+# Loaded on first use, lightest first: reading markers or estimating a shape needs no Numba.
+_MODULES = (
+    "errors",
+    "markers",
+    "formats.marker_files",
+    "skeleton",
+    "ball_joints",
+    "formats.skel_reader",
+    "formats.skel_writer",
+    "tracking",
+    "solver",
+    "fitting",
+    "formats.tables",
+    "formats.bvh",
+    "formats.error_plot",
+)
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        modules = (import_module(f"{__name__}.{module}") for module in _MODULES)
+        return next(getattr(module, name) for module in modules if hasattr(module, name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

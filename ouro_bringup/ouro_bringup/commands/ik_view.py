@@ -2,6 +2,7 @@
 
 import argparse
 
+from ouro_bringup import options
 from ouro_bringup.commands import ik_options
 from ouro_core.errors import OuroError
 
@@ -14,7 +15,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help="a .skel, a marker file or both; the page can open them too",
     )
-    parser.add_argument("--port", type=int, default=8080, help="on 127.0.0.1 (default 8080)")
+    parser.add_argument(
+        "--port",
+        type=options.number(int, 0, 65535),
+        default=8080,
+        help="default 8080, or the next free",
+    )
     ik_options.add_matching(parser)
     ik_options.add_settings(parser)
 
@@ -25,13 +31,10 @@ def run(args: argparse.Namespace) -> None:
 
     if len(args.files) > 2:
         raise OuroError("give one skeleton and one marker file at most.")
-    if not 0 <= args.port <= 65535:
-        raise OuroError(f"--port is a number from 0 to 65535, not {args.port}.")
     session = Session(
         ik_options.settings(args), ik_options.matching(args), args.units, args.quaternions
     )
     for path in args.files:
         session.open(path)
     with IKView(session, args.port) as view:
-        print(f"Open {view.url} (Ctrl-C ends it)", flush=True)
         view.run()

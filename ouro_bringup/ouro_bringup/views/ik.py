@@ -13,6 +13,7 @@ import numpy as np
 import viser
 
 import ouro_ik
+from ouro_bringup.views import serving
 from ouro_bringup.views.ik_panel import NO_HANDLE, Panel
 from ouro_bringup.views.ik_scene import Scene, extent, overview
 from ouro_bringup.views.ik_session import Session
@@ -31,11 +32,7 @@ class IKView:
         self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._playhead: float | None = None  # in frames, while playing
         self._message = ""
-        self.server = viser.ViserServer(host="127.0.0.1", port=port, label="Ouro IK", verbose=False)
-        self.url = f"http://127.0.0.1:{self.server.get_port()}"
-        self.server.gui.configure_theme(
-            control_layout="fixed", control_width="large", show_logo=False, show_share_button=False
-        )
+        self.server = serving.serve("Ouro IK", port, control_layout="fixed", control_width="large")
         self.scene = Scene(self.server.scene)
         self.panel = Panel(self.server.gui, session, self._listen)
         self._gizmo = self.server.scene.add_transform_controls(
@@ -50,7 +47,7 @@ class IKView:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self.server.stop()
+        serving.stop(self.server)
 
     def run(self) -> None:
         """Serve until `stop`."""

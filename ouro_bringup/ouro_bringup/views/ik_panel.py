@@ -31,7 +31,7 @@ class Panel:
         # `Any` where we set a value: mypy takes viser's `value` for read-only.
         self.frame: Any = gui.add_slider("Frame", 0, 1, 1, 0)
         self._error = gui.add_html("")
-        self.solve = gui.add_button("Solve", color="teal")
+        self.solve = gui.add_button("Solve", color="orange")
         self._status = gui.add_html("")
 
         tabs = gui.add_tab_group()

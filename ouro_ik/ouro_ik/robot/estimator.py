@@ -9,14 +9,16 @@ from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Array, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.profile import BuildRanges
 from ouro_core.supervisor import COMMAND_TIMEOUT, EASE_SECONDS
-from ouro_description import body, kinematics
+from ouro_description import body
 from ouro_ik import rotations
+from ouro_ik.robot import statics
 from ouro_ik.robot.attitude import Bearing, PitchFilter
+from ouro_ik.robot.latch import SteadyLatch, resting_angles
 from ouro_ik.robot.servo_bank import ServoBank
 from ouro_ik.robot.twin import Twin
 
 LONGEST_GAP = 0.25  # s without telemetry, after which the shape is worked out afresh
-BOUNCE_SECONDS = 0.05  # the latch must read open this long before it is believed
+WILDEST = 1e4  # no sensor reads more, in any of their units
 FAR_FROM_CLOSED = 0.15  # m from head to tail: a latch that closes from here was closed by hand
 
 
@@ -28,9 +30,9 @@ class ShapeEstimator:
         fewest, most = ranges.latency_steps
         self.servos = ServoBank((fewest * CONTROL_PERIOD, most * CONTROL_PERIOD), ranges.slew)
         self._twin = Twin()
-        self._time = self._commanded_at = self._closed_at = -math.inf
+        self._time = self._commanded_at = -math.inf
         self._active_since = 0.0
-        self._latched = False
+        self._latch = SteadyLatch()
         self._start_pose = np.zeros(body.JOINT_COUNT)
         self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))
         self._place = np.zeros(2)  # of the tail, on the floor
@@ -40,7 +42,7 @@ class ShapeEstimator:
         if not np.isfinite(angles).all():
             return
         if not self._is_driven(time):
-            self._active_since, self._start_pose = time, _resting_angles(self._latched)
+            self._active_since, self._start_pose = time, resting_angles(self._latch.closed)
             self.servos.hold(self._twin.angles)
         eased = min((time - self._active_since) / EASE_SECONDS, 1.0)
         wanted = np.clip(angles, *body.JOINT_RANGE)
@@ -51,7 +53,7 @@ class ShapeEstimator:
         self._commanded_at = -math.inf
 
     def update(self, sample: Telemetry) -> None:
-        if not np.isfinite(sample.reading).all():
+        if not (np.abs(sample.reading) < WILDEST).all():
             return
         step = sample.time - self._time
         if -LONGEST_GAP < step <= 0:  # repeated, or overtaken by a later one
@@ -69,7 +71,7 @@ class ShapeEstimator:
         self._move_twin(step)
 
     def state(self) -> BodyState:
-        """`base_link` in `odom`, whose origin is on the floor under where the tail started."""
+        """`base_link` in `odom`, whose origin is on the floor under where the centre of mass began."""
         (_, height, pitch), (forward, upward, pitch_rate) = self._twin.base, self._twin.base_rates
         bearing = self._bearing
         tilt = rotations.from_euler(np.array([0.0, bearing.lean, -pitch]), (2, 0, 1))
@@ -92,21 +94,31 @@ class ShapeEstimator:
 
     def _start(self, sample: Telemetry) -> None:
         mid_accel = sample.reading[backend.MID_ACCEL]
-        self._mid, self._head = PitchFilter(mid_accel), PitchFilter(sample.reading[backend.HEAD_ACCEL])
+        self._mid, self._head = (
+            PitchFilter(mid_accel),
+            PitchFilter(sample.reading[backend.HEAD_ACCEL]),
+        )
         heading, self._bearing = self._bearing.heading, Bearing(mid_accel)
         self._bearing.heading = heading
-        self._time, self._latched = sample.time, sample.latched
-        self._closed_at = sample.time if sample.latched else -math.inf
-        self._start_pose = _resting_angles(sample.latched)
-        self._twin.place(self._start_pose, self._mid.pitch)
+        self._time = sample.time
+        self._latch.update(sample)
+        self._start_pose = resting_angles(sample.latched)
+        self._put_down(self._start_pose)
         self.servos.hold(self._start_pose)
 
+    def _put_down(self, angles: Array) -> None:
+        along = self._twin.base[0]
+        self._twin.place(angles, self._mid.pitch)
+        self._travel(self._twin.base[0] - along)
+
+    def _travel(self, distance: float) -> None:
+        heading = self._bearing.heading
+        self._place += distance * np.array([math.cos(heading), math.sin(heading)])
+
     def _note_latch(self, sample: Telemetry) -> None:
-        if sample.latched and not self._latched and _gap(self._twin.angles) > FAR_FROM_CLOSED:
-            self._twin.place(_resting_angles(latched=True), self._mid.pitch)
-        if sample.latched:
-            self._closed_at = sample.time
-        self._latched = sample.time - self._closed_at < BOUNCE_SECONDS
+        if sample.latched and abs(statics.knuckles(self._twin.angles)[-1]) > FAR_FROM_CLOSED:
+            self._put_down(resting_angles(latched=True))
+        self._latch.update(sample)
 
     def _move_twin(self, step: float) -> None:
         """In steps of one telemetry period, however many samples were lost."""
@@ -118,15 +130,5 @@ class ShapeEstimator:
             if self._is_driven(self._time):
                 aim = self.servos.advance(self._time - ago, step / count)
                 self.servos.observe(rates[1] - rates[0], step / count)
-            self._twin.advance(step / count, aim, self._latched, pitches - ago * rates, rates)
-        bearing = self._bearing
-        travel = (self._twin.base[0] - along) * abs(math.cos(bearing.lean))
-        self._place += travel * np.array([math.cos(bearing.heading), math.sin(bearing.heading)])
-
-
-def _resting_angles(latched: bool) -> Array:
-    return np.full(body.JOINT_COUNT, body.WHEEL_ANGLE if latched else 0.0)
-
-
-def _gap(angles: Array) -> float:
-    return float(abs(body.PITCH * np.exp(1j * kinematics.link_pitches(angles)).sum()))
+            self._twin.advance(step / count, aim, self._latch.closed, pitches - ago * rates, rates)
+        self._travel((self._twin.base[0] - along) * abs(math.cos(self._bearing.lean)))

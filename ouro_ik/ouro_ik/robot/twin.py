@@ -12,6 +12,7 @@ import numpy as np
 
 from ouro_core.backend import Array
 from ouro_description import body, kinematics, mjcf
+from ouro_ik.robot import statics
 
 STEERING_STIFFNESS = 0.7  # N·m/rad; a servo has 1
 STEERING_DAMPING = 0.01  # N·m·s/rad
@@ -19,7 +20,7 @@ STEERING_TORQUE = 0.3  # N·m at most
 LATCH_SECONDS = 0.012  # softer than the magnets, as the twin may have further to close
 
 MID, HEAD = body.IMUS["imu_mid"][0], body.IMUS["imu_head"][0]
-_X, _Z, _PITCH = range(3)
+_PITCH = 2
 _SLOPS, _SERVOS = slice(3, None, 2), slice(4, None, 2)
 
 
@@ -47,13 +48,16 @@ class Twin:
         return np.array(self._data.qvel[:3])
 
     def place(self, angles: Array, mid_pitch: float) -> None:
-        """At rest on the floor, with the tail where it was along it."""
-        along = self._data.qpos[_X]
-        mujoco.mj_resetData(self._model, self._data)
+        """At rest on the floor, with the centre of mass where it was along it: at first, 0."""
         pitch = mid_pitch - angles[:MID].sum()
-        heights = np.cumsum(body.PITCH * np.sin(pitch + kinematics.link_pitches(angles)))
-        self._data.qpos[:3] = along, body.TREAD_RADIUS - min(heights.min(), 0.0), pitch
+        points = statics.knuckles(angles)
+        turn = np.exp(1j * pitch)
+        along = self._data.subtree_com[0, 0] - (turn * statics.balance_point(points)).real
+        mujoco.mj_resetData(self._model, self._data)
+        self._data.qpos[:3] = along, body.TREAD_RADIUS - (turn * points).imag.min(), pitch
         self._data.qpos[_SERVOS] = angles
+        mujoco.mj_kinematics(self._model, self._data)
+        mujoco.mj_comPos(self._model, self._data)
 
     def advance(
         self, step: float, aim: Array | None, latched: bool, pitches: Array, pitch_rates: Array

@@ -1,0 +1,164 @@
+"""From a target or a marker file to servo commands, corrected by the body's known shape."""
+
+import cmath
+import math
+from collections import deque
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_core.backend import CONTROL_PERIOD
+from ouro_core.body_state import BodyState
+from ouro_description import body, kinematics
+from ouro_ik import rotations
+from ouro_ik.arrays import Floats
+from ouro_ik.errors import IKError
+from ouro_ik.robot import statics
+from ouro_ik.robot.latch import resting_angles
+from ouro_ik.robot.playback import Playback
+from ouro_ik.robot.skeletons import Plan
+from ouro_ik.robot.strap import StrapPlanner
+from ouro_ik.robot.wheel import WheelPlanner
+
+REACHED = 0.005  # m between a plan's tip and its target
+REPLAN = 0.002  # m that the target must move against the body
+FARTHEST = 1000.0  # m
+REACH_SPEED = 2.0  # rad/s of any link
+BRAKING_SECONDS = 0.15
+PLAY_SPEED = 6.0  # rad/s
+LAG_STEPS = 4  # from a command to the shape that shows it
+CORRECTION_RATE = 1.5  # 1/s
+MOST_CORRECTION = 0.2  # rad
+LENGTH = len(body.LINKS) * body.PITCH
+
+
+@dataclass(frozen=True)
+class Shortfall:
+    """By how much the plan misses the target, and why."""
+
+    distance: float
+    cause: str
+
+
+class Controller:
+    def __init__(self, playback: Playback | None = None) -> None:
+        self._strap, self._wheel = StrapPlanner(), WheelPlanner()
+        self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
+        self._recording = playback
+        self.restart()
+
+    def restart(self) -> None:
+        """Forget the target, and take the marker file from its beginning."""
+        self.shortfall: Shortfall | None = None
+        self._playback = self._recording
+        self._played_from: float | None = None
+        self._target: Floats | None = None
+        self._on_base = False
+        self._latched: bool | None = None
+
+    def aim(self, point: Floats, on_base: bool = False) -> None:
+        """A target in `odom`, or in `base_link`. It ends any playback."""
+        if not (np.abs(point) < FARTHEST).all():
+            raise IKError(f"its coordinates must be numbers within ±{FARTHEST:g} m.")
+        self._target, self._on_base, self._playback = point, on_base, None
+
+    def step(self, time: float, state: BodyState, latched: bool) -> Floats:
+        """The eight angles to command, once every control period."""
+        if latched != self._latched:
+            self._take_over(state, latched)
+        shape = self._play(time)
+        if shape is None and self._target is not None:
+            self._pursue(self._target, state, latched)
+        reference = self._references[-1]
+        if shape is None:
+            reference = self._along_route(reference)
+        else:
+            most = PLAY_SPEED * CONTROL_PERIOD
+            reference = reference + np.clip(shape - reference, -most, most)
+        if latched:
+            reference = self._wheel.closed(reference)
+        self._references.append(reference)
+
+        self._correction += CORRECTION_RATE * CONTROL_PERIOD * (self._references[0] - state.angles)
+        self._correction = np.clip(self._correction, -MOST_CORRECTION, MOST_CORRECTION)
+        if latched:  # whatever would open the loop only pulls at the magnets
+            return self._wheel.closed(reference + self._correction)
+        command = reference + self._correction
+        if statics.can_hold(reference):
+            command += statics.holding_torques(reference) / body.SERVO_STIFFNESS
+        return np.clip(command, *body.JOINT_RANGE)
+
+    def _take_over(self, state: BodyState, latched: bool) -> None:
+        self._latched = latched
+        self._references = deque([np.clip(state.angles, *body.JOINT_RANGE)], maxlen=LAG_STEPS + 1)
+        self._correction = np.zeros(body.JOINT_COUNT)
+        self._plan = Plan([resting_angles(latched)], 0j)
+        self._planned_for = complex(math.inf)
+
+    def _play(self, time: float) -> Floats | None:
+        """The marker file's shape for now, if it has shapes; otherwise it moves the target."""
+        if self._playback is None:
+            return None
+        self._played_from = time if self._played_from is None else self._played_from
+        shape = self._playback.shape_at(time - self._played_from)
+        point = self._playback.target_at(time - self._played_from)
+        if shape is None and point is not None:
+            self._target = point
+        return shape
+
+    def _along_route(self, reference: Floats) -> Floats:
+        route = self._plan.route
+        way = route[0] - reference
+        turn = np.abs(kinematics.link_pitches(way)).max()
+        share = min(1.0, REACH_SPEED * CONTROL_PERIOD / max(turn, 1e-12))
+        if len(route) == 1:
+            share = min(share, CONTROL_PERIOD / BRAKING_SECONDS)
+        elif share == 1:
+            route.pop(0)
+        return reference + share * way
+
+    def _pursue(self, point: Floats, state: BodyState, latched: bool) -> None:
+        if latched and self._on_base:
+            cause = "the tip is latched to base_link. Give the target in odom, or open the wheel"
+            self.shortfall = _shortfall(float(np.linalg.norm(point)), cause)
+            return
+        floor_link, target, aside = 0, complex(point[0], point[2]), float(point[1])
+        if not self._on_base:
+            floor_link, target, aside = _from_the_floor(point, state, latched)
+        if abs(target - self._planned_for) > REPLAN:
+            self._planned_for = target
+            self._plan = (
+                self._wheel.plan(target, floor_link)
+                if latched
+                else self._strap.plan(target, self._references[-1])
+            )
+        miss = abs(self._plan.tip - self._planned_for)
+        self.shortfall = _shortfall(math.hypot(miss, aside), _cause(target, miss, aside, latched))
+
+
+def _from_the_floor(point: Floats, state: BodyState, latched: bool) -> tuple[int, complex, float]:
+    """The link that the body stands on, a point of `odom` seen from it, and how far aside it is."""
+    axes = rotations.matrix(state.orientation)
+    heading = math.atan2(-axes[0, 1], axes[1, 1])
+    seen = complex(*(point - state.position)[:2]) * cmath.exp(-1j * heading)
+    pitch = math.atan2(axes[2, 0], axes[2, 2])
+    pitches = pitch + kinematics.link_pitches(state.angles)
+    link = int(np.argmax(np.cos(pitches))) if latched else 0
+    along = seen.real - body.PITCH * np.cos(pitches[:link]).sum()
+    return link, complex(along, point[2] - body.TREAD_RADIUS), seen.imag
+
+
+def _shortfall(distance: float, cause: str) -> Shortfall | None:
+    return Shortfall(distance, cause) if distance > REACHED else None
+
+
+def _cause(target: complex, miss: float, aside: float, latched: bool) -> str:
+    if abs(aside) > miss:
+        return "it is off to the side, and the body bends in one plane only"
+    if target.imag < -statics.TOUCHING:
+        return "it is lower than the tip can get, at the floor"
+    if latched:
+        return "the wheel would have to open or roll"
+    if abs(target) > LENGTH:
+        return "it is further from the tail than the body is long"
+    return "no posture gets there within the servos' strength, in balance and clear of itself"

@@ -1,0 +1,47 @@
+"""A marker file on Ouro's own handles."""
+
+from pathlib import Path
+
+import numpy as np
+
+from ouro_description import body
+from ouro_ik.arrays import Floats
+from ouro_ik.formats.marker_files import load_markers
+from ouro_ik.markers import to_model_axes
+from ouro_ik.matching import Matching, match
+from ouro_ik.problem import Settings
+from ouro_ik.robot.skeletons import free_skeleton
+from ouro_ik.tracking import solve
+from ouro_ik.wording import counted
+
+STRAIGHTNESS = 1e-6  # settles the joints that sparse markers leave open
+
+
+class Playback:
+    """Markers along the body give its shape. A lone `head` marker is a moving target instead."""
+
+    def __init__(self, path: Path) -> None:
+        skeleton, markers = free_skeleton(), load_markers(path)
+        targets = match(skeleton, markers, Matching()).positions
+        self._rate, self._frames = markers.rate, len(markers)
+        self.summary = f"{path.name}: {counted(len(markers), 'frame')} at {markers.rate:g} Hz"
+        self._path = targets[:, -1] @ to_model_axes("z")
+        self.shapes: Floats | None = None
+        if not np.isnan(targets[:, :-1]).all():
+            solution = solve(skeleton, markers, Settings(rest=STRAIGHTNESS))
+            self.shapes = solution.poses[:, -body.JOINT_COUNT :]
+            self.summary += f", which the body fits to {1000 * solution.rms_mean:.1f} mm"
+
+    def shape_at(self, time: float) -> Floats | None:
+        return None if self.shapes is None else self._between(self.shapes, time)
+
+    def target_at(self, time: float) -> Floats | None:
+        """In `odom`; None in a gap."""
+        point = self._between(self._path, time)
+        return None if np.isnan(point).any() else point
+
+    def _between(self, track: Floats, time: float) -> Floats:
+        """The last frame is held."""
+        frame, share = divmod(min(max(time, 0.0) * self._rate, self._frames - 1), 1)
+        before, after = track[int(frame)], track[int(frame) + (share > 0)]
+        return np.asarray(before + share * (after - before))
