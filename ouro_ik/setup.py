@@ -11,4 +11,10 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    entry_points={
+        "console_scripts": [
+            "estimator_node = ouro_ik.estimator_node:main",
+            "ik_node = ouro_ik.ik_node:main",
+        ]
+    },
 )

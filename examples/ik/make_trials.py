@@ -2,6 +2,7 @@
 
 `walk.c3d`: someone with other bones than `body.skel` walks a full circle, with markers placed a
 centimetre off, a millimetre of noise and two gaps. `step.trc`: a toe's path, for `leg.skel`.
+`ouro.skel` and `ouro_nod.trc`: the robot as a skeleton, rearing up, nodding and lying down.
 """
 
 from dataclasses import replace
@@ -11,6 +12,7 @@ import numpy as np
 
 import ouro_ik
 from ouro_ik import Markers, Skeleton
+from ouro_ik.robot.skeletons import free_skeleton
 
 HERE = Path(__file__).parent
 RATE = 60.0
@@ -59,6 +61,14 @@ def walking(body: Skeleton, seconds: float = 6.0, radius: float = 1.1) -> np.nda
     return poses
 
 
+def nodding(robot: Skeleton, seconds: float = 6.0, rate: float = 20.0) -> Markers:
+    time = np.linspace(0, seconds, round(seconds * rate) + 1)[:, None]
+    risen = np.sin(np.pi / 2 * np.clip(np.minimum(time, seconds - time) / 1.5, 0, 1)) ** 2
+    poses = np.tile(robot.initial_pose, (len(time), 1))
+    poses[:, -4:] = risen * ([0.5, 0.8, 0.2, -0.6] + np.sin(4 * time) * [0, 0.1, -0.2, -0.3])
+    return Markers(z_up(robot.handle_positions(poses)), robot.handle_names, rate)
+
+
 def z_up(points: np.ndarray) -> np.ndarray:
     return np.roll(points, 1, axis=-1)
 
@@ -76,6 +86,9 @@ def main() -> None:
     phase = np.linspace(0, 2 * np.pi, round(2 * RATE), endpoint=False)
     toe = np.stack([0.2 + 0.25 * np.sin(phase), 0.22 - 0.14 * np.cos(phase), 0 * phase], axis=1)
     ouro_ik.save_markers(HERE / "step.trc", Markers(z_up(toe[:, None]), ["TOE"], RATE))
+
+    ouro_ik.save_skeleton(HERE / "ouro.skel", free_skeleton())
+    ouro_ik.save_markers(HERE / "ouro_nod.trc", nodding(free_skeleton()))
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ouro_bringup import launch_arguments as parse
-from ouro_bringup.installation import has_display, ros_executable, rviz_config
+from ouro_bringup.installation import has_display, ros_executable, rviz_config, user_or_example_path
 from ouro_bringup.launch_arguments import Argument, Settings
 from ouro_core.errors import OuroError
 from ouro_core.stop_rules import HEAT_BUDGET
@@ -23,6 +23,7 @@ class NodeSpec:
     remappings: dict[str, str] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
     may_finish: bool = False  # any other node that exits has failed, whatever its code
+    awaited: bool = True  # a simulation holds its start until this node listens
 
     @property
     def is_ours(self) -> bool:
@@ -47,10 +48,15 @@ class Graph:
         return Graph(summary, tuple(arguments), self.compose)
 
 
+def _marker_file(text: str) -> str:
+    return parse.optional_file(text and str(user_or_example_path(text)))
+
+
 COMMON = (
     Argument("behavior", "none", str, "what to run; `ros2 param set /policy behavior` changes it"),
     Argument("policy", "", parse.name_or_file("roll", "bite", "crawl"), "a policy file to use"),
     Argument("custom", "", parse.optional_file, "the Python file of that policy's observation"),
+    Argument("markers", "", _marker_file, "a C3D or TRC file for behavior:=ik to play"),
     Argument("gain", "1.0", parse.number(float, 0, 1.5), "scales a policy's actions"),
     Argument(
         "viewer", "auto", parse.one_of("auto", "rviz", "web", "none"), "how to show the robot"
@@ -66,6 +72,7 @@ SIMULATED = (
     Argument("robot", "", parse.optional_file, "a robot profile to centre the build on"),
     Argument("start", "flat", parse.one_of("flat", "wheel"), "the starting pose"),
     Argument("speed", "1.0", parse.number(float, 0), "of time; 0 is lock-step, as fast as it can"),
+    Argument("estimate", "false", parse.flag, "take joint_states and odom from the estimator"),
 )
 
 
@@ -76,7 +83,18 @@ def pick(settings: Settings, *names: str) -> dict[str, Any]:
 def stack(settings: Settings) -> list[NodeSpec]:
     """All that runs beside a robot, whichever kind it is."""
     policy = pick(settings, "behavior", "policy", "custom", "gain")
-    return [NodeSpec("ouro_policy", "policy_node", "policy", policy), *displays(settings)]
+    ik = pick(settings, "behavior", "markers")
+    return [
+        NodeSpec("ouro_policy", "policy_node", "policy", policy),
+        NodeSpec("ouro_ik", "ik_node", "ik", ik, awaited=settings["behavior"] == "ik"),
+        *displays(settings),
+    ]
+
+
+def estimator(settings: Settings) -> NodeSpec:
+    """The source of `joint_states` and `odom` wherever a simulator's truth is not."""
+    profile = pick(settings, "robot") if "robot" in settings else {}
+    return NodeSpec("ouro_ik", "estimator_node", "estimator", profile)
 
 
 def displays(settings: Settings) -> list[NodeSpec]:
@@ -118,8 +136,10 @@ def on_simulated_clock(node: NodeSpec) -> NodeSpec:
 
 def _sim(settings: Settings) -> list[NodeSpec]:
     others = [on_simulated_clock(node) for node in stack(settings)]
+    if settings["estimate"]:
+        others.append(estimator(settings))
     parameters = pick(settings, "duration", "heat_budget", *(a.name for a in SIMULATED))
-    parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours)
+    parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours and node.awaited)
     return [NodeSpec("ouro_sim", "sim_node", "sim", parameters, may_finish=True), *others]
 
 

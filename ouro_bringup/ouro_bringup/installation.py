@@ -35,6 +35,16 @@ def shared_path(name: str) -> Path:
     raise OuroError(f"this install of Ouro lacks {name}. Install it again.")
 
 
+def user_or_example_path(text: str) -> Path:
+    """The shipped `examples/...` are found from any folder, unless it has such a file itself."""
+    path = Path(text)
+    if path.parts[:1] != ("examples",) or path.exists():
+        return path
+    roots = Path(__file__).resolve().parents
+    places = (root / share / path for root in roots for share in ("share/ouro_bringup", ""))
+    return next((place for place in places if place.is_file()), path)
+
+
 def rviz_config(namespace: str) -> Path:
     """The shipped configuration, or a passing copy of it with a robot's frame prefix."""
     shipped = shared_path("rviz/ouro.rviz")

@@ -3,6 +3,7 @@
 import csv
 import json
 import shutil
+from functools import partial
 
 import ezc3d
 import numpy as np
@@ -12,21 +13,17 @@ from scipy.spatial.transform import Rotation
 
 import ouro_ik
 from ik.builders import EVERY_FORM, trial
-from ouro_bringup.cli import main
 from ouro_ik.formats.skel_reader import parse_skeleton
 
 WALK = ["examples/ik/body.skel", "examples/ik/walk.c3d"]
 
 
 @pytest.fixture
-def ouro(tmp_path, monkeypatch, capsys):
+def ik(ouro, tmp_path, monkeypatch):
     """Runs `ouro ik` outside the checkout, and gives its exit code, output and messages."""
     monkeypatch.chdir(tmp_path)
 
-    def run(*arguments):
-        return main(["ik", *arguments]), *capsys.readouterr()
-
-    return run
+    return partial(ouro, "ik")
 
 
 def read_csv(path):
@@ -59,15 +56,15 @@ def bvh_positions(path):
     return np.stack(list(places.values()), axis=1)
 
 
-def test_markers_reports_and_converts(ouro, walk):
-    assert ouro("markers", WALK[1], "--out", "walk.trc")[0] == 0
-    figures = json.loads(ouro("markers", "walk.trc", "--json")[1])
+def test_markers_reports_and_converts(ik, walk):
+    assert ik("markers", WALK[1], "--out", "walk.trc")[0] == 0
+    figures = json.loads(ik("markers", "walk.trc", "--json")[1])
     assert [figures[key] for key in ("frames", "markers", "missing", "rate")] == [360, 37, 37, 60]
     assert figures["centroid"] == pytest.approx(np.nanmean(walk.positions, axis=(0, 1)), abs=1e-6)
 
 
-def test_solve_writes_files_that_agree_with_each_other(ouro, tmp_path, walk):
-    code, output, _ = ouro("solve", *WALK, "--frames", "::10", "--fit", "--out", "out", "--json")
+def test_solve_writes_files_that_agree_with_each_other(ik, tmp_path, walk):
+    code, output, _ = ik("solve", *WALK, "--frames", "::10", "--fit", "--out", "out", "--json")
     figures, out = json.loads(output), tmp_path / "out"
     assert (code, figures["frames"], figures["missing"]) == (0, 36, 5)
     assert figures["rms_mean"] <= figures["rms_max"] < 0.002
@@ -101,9 +98,9 @@ def test_bvh_holds_any_joint(tmp_path):
     np.testing.assert_allclose(bvh_positions(tmp_path / "a.bvh"), joints, atol=1e-5)
 
 
-def test_options_reach_the_solver(ouro, tmp_path, body, walk):
+def test_options_reach_the_solver(ik, tmp_path, body, walk):
     options = "--no-limits --weight R_*=3 --rest 0.01 --smooth 0.1 --method gradient --quaternions"
-    ouro("solve", *WALK, "--frames", ":3", "--poses", "poses.csv", *options.split())
+    ik("solve", *WALK, "--frames", ":3", "--poses", "poses.csv", *options.split())
     settings = ouro_ik.Settings(
         limits=False, weights={"R_*": 3}, rest=0.01, smooth=0.1, method="gradient"
     )
@@ -125,11 +122,11 @@ def test_options_reach_the_solver(ouro, tmp_path, body, walk):
         ([*WALK, "--fit"], "fitted.skel exists"),
     ],
 )
-def test_a_mistake_gets_one_message_and_loses_nothing(ouro, tmp_path, examples, arguments, message):
+def test_a_mistake_gets_one_message_and_loses_nothing(ik, tmp_path, examples, arguments, message):
     shutil.copy(examples / "walk.c3d", "mine.c3d")
     (tmp_path / "fitted.skel").write_text("mine")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
-    code, output, messages = ouro("solve", *arguments)
+    code, output, messages = ik("solve", *arguments)
     assert (code, output, messages.count("\n")) == (1, "", 1)
     assert message in messages
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before

@@ -11,7 +11,7 @@ import ouro_ik
 from ik.builders import EVERY_FORM, c3d_bytes
 from ouro_ik import IKError, Markers
 
-SEEDED = settings(derandomize=True, database=None, deadline=None, max_examples=150)
+SEEDED = settings(max_examples=150)
 WORDS = [
     b"{",
     b"}",

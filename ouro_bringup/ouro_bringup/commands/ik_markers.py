@@ -6,10 +6,11 @@ import textwrap
 from pathlib import Path
 
 from ouro_bringup.commands import ik_options
+from ouro_bringup.installation import user_or_example_path
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=ik_options.input_path, metavar="FILE", help="C3D or TRC")
+    parser.add_argument("file", type=user_or_example_path, metavar="FILE", help="C3D or TRC")
     ik_options.add_units(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="convert to .c3d or .trc")
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")

@@ -92,16 +92,6 @@ def settings(args: argparse.Namespace) -> "Settings":
     )
 
 
-def input_path(text: str) -> Path:
-    """The shipped `examples/...` are found from any folder, unless it has such a file itself."""
-    path = Path(text)
-    if path.parts[:1] != ("examples",) or path.exists():
-        return path
-    roots = (*Path(__file__).resolve().parents, Path(sys.prefix))
-    places = (root / share / path for root in roots for share in ("", "share/ouro_bringup"))
-    return next((place for place in places if place.is_file()), path)
-
-
 def refuse_clashes(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
     taken = {path.resolve(): "is an input" for path in inputs}
     for path in outputs:

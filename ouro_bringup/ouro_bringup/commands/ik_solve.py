@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ouro_bringup.commands import ik_options
+from ouro_bringup.installation import user_or_example_path
 from ouro_core.errors import OuroError
 
 if TYPE_CHECKING:
@@ -27,8 +28,8 @@ _DEFAULT_FIT = Path("fitted.skel")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("skeleton", type=ik_options.input_path, metavar="SKELETON", help=".skel")
-    parser.add_argument("markers", type=ik_options.input_path, metavar="MARKERS", help="C3D or TRC")
+    parser.add_argument("skeleton", type=user_or_example_path, metavar="SKELETON", help=".skel")
+    parser.add_argument("markers", type=user_or_example_path, metavar="MARKERS", help="C3D or TRC")
     parser.add_argument(
         "--frames", type=_frames, metavar="A:B[:STEP]", help="only these, as a Python slice"
     )

@@ -4,6 +4,7 @@ import argparse
 
 from ouro_bringup import options
 from ouro_bringup.commands import ik_options
+from ouro_bringup.installation import user_or_example_path
 from ouro_core.errors import OuroError
 
 
@@ -11,7 +12,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "files",
         nargs="*",
-        type=ik_options.input_path,
+        type=user_or_example_path,
         metavar="FILE",
         help="a .skel, a marker file or both; the page can open them too",
     )

@@ -32,7 +32,9 @@ class IKView:
         self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._playhead: float | None = None  # in frames, while playing
         self._message = ""
-        self.server = serving.serve("Ouro IK", port, control_layout="fixed", control_width="large")
+        self.server = serving.serve("Ouro IK", port)
+        self.server.gui.main_panel.dock_right()
+        self.server.gui.main_panel.set_width(380)
         self.scene = Scene(self.server.scene)
         self.panel = Panel(self.server.gui, session, self._listen)
         self._gizmo = self.server.scene.add_transform_controls(

@@ -103,7 +103,8 @@ class Panel:
         if solution := session.solution:
             lines.append(
                 f"Solved in {solution.solve_seconds:.2f} s: "
-                f"mean RMS {1000 * solution.rms_mean:.2f} mm, worst {1000 * solution.rms_max:.2f} mm"
+                f"mean RMS {1000 * solution.rms_mean:.2f} mm, "
+                f"worst {1000 * solution.rms_max:.2f} mm"
             )
         self._status.content = _paragraphs(*lines, *session.notes) + _paragraphs(message, bold=True)
 

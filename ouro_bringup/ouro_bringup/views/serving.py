@@ -5,7 +5,6 @@ import io
 import sys
 import threading
 import webbrowser
-from typing import Any
 
 import viser
 
@@ -14,13 +13,11 @@ from ouro_bringup.installation import has_display
 HOST = "127.0.0.1"
 
 
-def serve(title: str, port: int, **theme: Any) -> viser.ViserServer:
+def serve(title: str, port: int) -> viser.ViserServer:
     """On loopback, at `port` or the next that is free. Opens a browser where there is a screen."""
     with contextlib.redirect_stdout(io.StringIO()):  # viser's banner
         server = viser.ViserServer(host=HOST, port=port, label=title, verbose=False)
-    server.gui.configure_theme(
-        show_logo=False, show_share_button=False, brand_color=(41, 158, 143), **theme
-    )
+    server.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(41, 158, 143))
     address = f"http://{HOST}:{server.get_port()}"
     print(f"{title}: open {address}", file=sys.stderr, flush=True)
     if has_display() and sys.stderr.isatty():

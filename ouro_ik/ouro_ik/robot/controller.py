@@ -28,6 +28,7 @@ BRAKING_SECONDS = 0.15
 PLAY_SPEED = 6.0  # rad/s
 LAG_STEPS = 4  # from a command to the shape that shows it
 CORRECTION_RATE = 1.5  # 1/s
+SAG_BLEND = 0.3  # each step; the load changes at a stroke when a link leaves the floor
 MOST_CORRECTION = 0.2  # rad
 LENGTH = len(body.LINKS) * body.PITCH
 
@@ -83,15 +84,16 @@ class Controller:
         self._correction = np.clip(self._correction, -MOST_CORRECTION, MOST_CORRECTION)
         if latched:  # whatever would open the loop only pulls at the magnets
             return self._wheel.closed(reference + self._correction)
-        command = reference + self._correction
-        if statics.can_hold(reference):
-            command += statics.holding_torques(reference) / body.SERVO_STIFFNESS
-        return np.clip(command, *body.JOINT_RANGE)
+        stands = statics.stands_on_tail(statics.knuckles(reference))
+        sag = stands * statics.holding_torques(reference) / body.SERVO_STIFFNESS
+        self._sag += SAG_BLEND * (sag - self._sag)
+        return np.clip(reference + self._sag + self._correction, *body.JOINT_RANGE)
 
     def _take_over(self, state: BodyState, latched: bool) -> None:
         self._latched = latched
         self._references = deque([np.clip(state.angles, *body.JOINT_RANGE)], maxlen=LAG_STEPS + 1)
-        self._correction = np.zeros(body.JOINT_COUNT)
+        self._correction: Floats = np.zeros(body.JOINT_COUNT)
+        self._sag: Floats = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
         self._plan = Plan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
 

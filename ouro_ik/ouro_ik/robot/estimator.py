@@ -71,7 +71,7 @@ class ShapeEstimator:
         self._move_twin(step)
 
     def state(self) -> BodyState:
-        """`base_link` in `odom`, whose origin is on the floor under where the centre of mass began."""
+        """`base_link` in `odom`, whose origin is on the floor under the first centre of mass."""
         (_, height, pitch), (forward, upward, pitch_rate) = self._twin.base, self._twin.base_rates
         bearing = self._bearing
         tilt = rotations.from_euler(np.array([0.0, bearing.lean, -pitch]), (2, 0, 1))

@@ -47,18 +47,22 @@ def holding_torques(angles: Floats) -> Floats:
     return np.where(fulcrum > _JOINTS, np.minimum(overhang, beam), overhang)
 
 
-def can_hold(angles: Floats) -> Bools:
-    """Clear of the floor and of itself, in balance, and within the servos' strength."""
-    points = knuckles(angles)
+def stands_on_tail(points: Points) -> Bools:
+    """In balance on its flat end, with the rest clear of the floor."""
     centre, support = balance_point(points).real, body.PITCH * _last_on_floor(points)
+    is_balanced = (centre > BALANCE_MARGIN) & (centre < support - BALANCE_MARGIN)
+    return np.asarray(is_balanced & (points.imag.min(axis=-1) > -TOUCHING))
+
+
+def can_hold(angles: Floats) -> Bools:
+    """Standing on its tail end, clear of itself, and within the servos' strength."""
+    points = knuckles(angles)
     middles = (points[..., :-1] + points[..., 1:]) / 2
     probes = np.concatenate([middles, points[..., -1:]], axis=-1)
     near, far = np.triu_indices(probes.shape[-1], k=3)
     return np.asarray(
-        (points.imag.min(axis=-1) > -TOUCHING)
+        stands_on_tail(points)
         & (np.abs(probes[..., near] - probes[..., far]).min(axis=-1) > SELF_CLEARANCE)
-        & (centre > BALANCE_MARGIN)
-        & (centre < support - BALANCE_MARGIN)
         & (np.abs(holding_torques(angles)).max(axis=-1) <= USABLE_TORQUE)
     )
 

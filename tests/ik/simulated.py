@@ -1,0 +1,49 @@
+"""A simulated robot with an estimator on it, without ROS."""
+
+import numpy as np
+
+from ouro_core.servo import control_due
+from ouro_core.supervisor import Supervisor
+from ouro_description import kinematics
+from ouro_ik import rotations
+from ouro_ik.robot import statics
+from ouro_ik.robot.estimator import ShapeEstimator
+from ouro_sim.backend import SimBackend
+from ouro_sim.robots import Conditions
+
+
+class Rig:
+    def __init__(self, seed=0, start="flat", **conditions):
+        self.sim = SimBackend(seed, start, Conditions(**conditions))
+        self.estimator = ShapeEstimator()
+        self._supervisor = Supervisor(self.sim)
+        self._supervisor.rules.observe(self.sim.newest_sample())
+        self._supervisor.enable()
+        self._stepped_at = -np.inf
+
+    def run(self, seconds, behavior):
+        """Each control step's sample, command, true state and estimated state."""
+        steps, end = [], self.sim.now() + seconds
+        while self.sim.now() < end:
+            for sample in self._supervisor.poll():
+                self.estimator.update(sample)
+                if control_due(sample.time, self._stepped_at):
+                    self._stepped_at = sample.time
+                    if (angles := behavior(sample)) is not None:
+                        self._supervisor.command("test", angles, sample.time)
+                        self.estimator.command(sample.time, angles)
+                    steps.append((sample, angles, self.sim.truth(), self.estimator.state()))
+        return steps
+
+
+def in_odom(state, point):
+    return state.position + rotations.matrix(state.orientation) @ point
+
+
+def tip(state):
+    point = statics.knuckles(state.angles)[-1]
+    return in_odom(state, [point.real, 0, point.imag])
+
+
+def centre(state):
+    return in_odom(state, kinematics.body_centre(state.angles))

@@ -1,0 +1,126 @@
+import numpy as np
+import pytest
+
+import ouro_ik
+from ik.simulated import Rig, tip
+from ouro_core.body_state import BodyState
+from ouro_description import JOINT_RANGE, kinematics
+from ouro_ik import IKError, Markers
+from ouro_ik.robot import statics
+from ouro_ik.robot.controller import Controller
+from ouro_ik.robot.playback import Playback
+from ouro_ik.robot.skeletons import free_skeleton
+
+FLAT = BodyState(np.zeros(8), np.array([0, 0, 0.009]), np.array([0, 0, 0, 1.0]))
+
+
+@pytest.fixture(scope="module")
+def idle_controller():
+    return Controller()
+
+
+@pytest.fixture
+def controller(idle_controller):
+    idle_controller.restart()
+    return idle_controller
+
+
+def drive(rig, controller, seconds):
+    def behavior(sample):
+        return controller.step(sample.time, rig.estimator.state(), sample.latched)
+
+    steps = rig.run(seconds, behavior)
+    commands = np.array([command for _, command, *_ in steps])
+    assert JOINT_RANGE[0] <= commands.min() and commands.max() <= JOINT_RANGE[1]
+    return steps
+
+
+def test_the_skeleton_is_the_robot(examples):
+    skeleton = ouro_ik.load_skeleton(examples / "ouro.skel")
+    assert skeleton == free_skeleton()
+    angles = np.linspace(-1, 1.4, 8)
+    points = np.roll(skeleton.handle_positions([0, 0, 0, 0, 0, *angles]), 1, axis=-1)
+    np.testing.assert_allclose(points[:-1], kinematics.link_poses(angles)[0], atol=1e-12)
+
+
+def test_the_tip_goes_from_target_to_target_on_the_estimate_alone(controller):
+    rig = Rig(randomize=False)
+    for target, seconds in (([-0.1, 0, 0.16], 4), ([0.16, 0, 0.05], 4)):
+        controller.aim(np.array(target))
+        truth = drive(rig, controller, seconds)[-1][2]
+        assert np.linalg.norm(tip(truth) - target) < 0.005
+        assert controller.shortfall is None
+
+
+def test_the_correction_makes_up_for_joints_that_sag(controller):
+    target, state = np.array([0.3, 0, 0.12]), FLAT
+    controller.aim(target, on_base=True)
+    for step in range(300):
+        angles = controller.step(step / 50, state, latched=False) - 0.07
+        state = BodyState(angles, FLAT.position, FLAT.orientation)
+    assert statics.knuckles(state.angles)[-1] == pytest.approx(0.3 + 0.12j, abs=0.001)
+
+
+@pytest.mark.parametrize(
+    ("target", "cause", "least"),
+    [
+        ([0.3, 0.1, 0.1], "off to the side", 0.1),
+        ([0.38, 0, -0.05], "at the floor", 0.05),
+        ([1.0, 0, 0.1], "than the body is long", 0.56),
+        ([0.0, 0, 0.4], "servos' strength", 0.05),
+    ],
+)
+def test_what_cannot_be_reached_is_reported(controller, target, cause, least):
+    controller.aim(np.array(target))
+    controller.step(0.0, FLAT, latched=False)
+    assert cause in controller.shortfall.cause
+    assert controller.shortfall.distance >= least
+
+
+def test_a_target_in_odom_is_seen_from_the_robots_heading(controller):
+    turned = BodyState(np.zeros(8), np.array([1, 2, 0.009]), np.array([0, 0, 1, 1]) / np.sqrt(2))
+    controller.aim(np.array([1, 2.3, 0.1]))
+    controller.step(0.0, turned, latched=False)
+    assert controller.shortfall is None
+
+
+def test_a_target_that_is_no_point_is_refused(controller):
+    with pytest.raises(IKError, match="must be numbers"):
+        controller.aim(np.array([np.nan, 0, 0]))
+
+
+def test_the_wheel_stays_closed_for_near_and_far_targets(controller):
+    rig = Rig(start="wheel", randomize=False)
+    start = tip(drive(rig, controller, 0.6)[-1][2])
+    controller.aim(near := start + np.array([0.0, 0, -0.025]))
+    steps = drive(rig, controller, 2)
+    assert np.linalg.norm(tip(steps[-1][2]) - near) < 0.01
+    assert controller.shortfall is None
+    controller.aim(np.array([0.5, 0, 0.3]))
+    steps += drive(rig, controller, 2)
+    assert "open or roll" in controller.shortfall.cause
+    assert all(sample.latched for sample, *_ in steps)
+    assert max(abs(statics.knuckles(command)[-1]) for _, command, *_ in steps) < 1e-4
+
+
+def test_a_marker_file_is_played_on_the_body(examples):
+    path = examples / "ouro_nod.trc"
+    markers, rig = ouro_ik.load_markers(path), Rig(randomize=False)
+    start = rig.sim.truth().position * [1, 0, 0]
+    steps = drive(rig, Controller(Playback(path)), 4)
+    times = np.arange(len(markers)) / markers.rate
+    heights = markers.positions[:, -1, 2]
+    assert heights.max() > 0.12
+    errors = [
+        (tip(truth) - start)[2] - np.interp(sample.time - 0.08, times, heights)
+        for sample, _, truth, _ in steps
+    ]
+    assert np.sqrt(np.mean(np.square(errors))) < 0.01
+
+
+def test_a_lone_head_marker_is_a_moving_target(tmp_path):
+    path = np.linspace([0.2, 0, 0.04], [0.1, 0, 0.13], 21)
+    path[8:10] = np.nan
+    ouro_ik.save_markers(tmp_path / "head.trc", Markers(path[:, None], ["Ouro:HEAD"], rate=10))
+    steps = drive(Rig(randomize=False), Controller(Playback(tmp_path / "head.trc")), 3.5)
+    assert np.linalg.norm(tip(steps[-1][2]) - path[-1]) < 0.01
