@@ -29,7 +29,7 @@ def view(session):
 
 
 def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).dispatch_event("click")
+    page.get_by_role(role, name=name, exact=True).click(force=True)
 
 
 def slide(page, label, value):
@@ -42,8 +42,7 @@ def upload(page, path):
 
 
 def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
-    page.set_viewport_size({"width": 800, "height": 600})
-    page.set_default_timeout(25000)
+    page.set_viewport_size({"width": 800, "height": 1100})
     page.goto(f"http://127.0.0.1:{view.server.get_port()}/?fixedDpr=0.2")  # no GPU draws it here
     (broken := tmp_path / "<b>bold.skel").write_text("dofs { a }")
     upload(page, broken)
@@ -67,11 +66,11 @@ def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
     press(page, "View", "tab")
     for name, layer in view.scene.layers.items():
         shown = layer.visible
-        page.get_by_label(name, exact=True).dispatch_event("click")
+        page.get_by_label(name, exact=True).click(force=True)
         wait_until(lambda layer=layer, shown=shown: layer.visible != shown)
 
     # With the camera on the toe, the target's upward arrow starts at the middle of the canvas.
-    page.get_by_label("Drag handle").first.dispatch_event("click")
+    page.get_by_label("Drag handle").first.click(force=True)
     press(page, "TOE", "option")
     wait_until(lambda: view.panel.target.visible)
     toe = session.handle_positions()[0]
@@ -103,7 +102,7 @@ def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
     press(page, "Solver", "tab")
     with page.expect_download() as download:
         press(page, "Download the results")
-        page.get_by_text("ik.zip").dispatch_event("click")
+        page.get_by_text("ik.zip").click(force=True)
     assert {"poses.csv", "motion.bvh"} < set(zipfile.ZipFile(download.value.path()).namelist())
 
 

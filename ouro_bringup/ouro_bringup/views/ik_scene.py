@@ -38,6 +38,10 @@ class Scene:
         self._batches: list[tuple[viser.BatchedMeshHandle, list[_Shape]]] = []
         self._dot = 0.0
         api.set_up_direction("+y")
+        # Plain lights: without a GPU, an environment map and shadows take many seconds to set up.
+        api.configure_environment_map(None)
+        api.configure_default_lights(cast_shadow=False)
+        api.add_light_hemisphere("/sky", ground_color=(150, 150, 150), intensity=2.0)
         api.add_grid("/floor", plane="xz", width=20, height=20)
         self.layers = {
             name: api.add_frame(f"/{name}", show_axes=False, visible=shown)

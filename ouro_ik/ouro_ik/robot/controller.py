@@ -93,7 +93,9 @@ class Controller:
         self._latched = latched
         self._references = deque([np.clip(state.angles, *body.JOINT_RANGE)], maxlen=LAG_STEPS + 1)
         self._correction: Floats = np.zeros(body.JOINT_COUNT)
-        self._sag: Floats = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
+        self._sag: Floats = np.zeros(
+            body.JOINT_COUNT
+        )  # what the nominal robot would lose to its weight
         self._plan = Plan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
 
