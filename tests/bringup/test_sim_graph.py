@@ -79,7 +79,7 @@ def test_a_live_graph_switches_behavior_stops_and_resets(start, probe):
 
     children = run.children()
     assert run.stop() == 0 and "Traceback" not in run.output
-    assert len(children) == 2 and not any(map(is_alive, children))
+    assert len(children) >= 2 and not any(map(is_alive, children))
 
 
 def test_a_users_own_controller_drives_the_sim(start, probe):

@@ -46,6 +46,8 @@ class Controller:
         self._strap, self._wheel = StrapPlanner(), WheelPlanner()
         self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
         self._recording = playback
+        self._sag = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
+        self._correction = np.zeros(body.JOINT_COUNT)  # what this one has been seen to lose besides
         self.restart()
 
     def restart(self) -> None:
@@ -92,10 +94,7 @@ class Controller:
     def _take_over(self, state: BodyState, latched: bool) -> None:
         self._latched = latched
         self._references = deque([np.clip(state.angles, *body.JOINT_RANGE)], maxlen=LAG_STEPS + 1)
-        self._correction: Floats = np.zeros(body.JOINT_COUNT)
-        self._sag: Floats = np.zeros(
-            body.JOINT_COUNT
-        )  # what the nominal robot would lose to its weight
+        self._correction[:] = self._sag[:] = 0.0
         self._plan = Plan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
 
