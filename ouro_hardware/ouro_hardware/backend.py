@@ -1,0 +1,185 @@
+"""The real robot, through its dongle, behind the backend protocol."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import serial
+
+from ouro_core.backend import CONTROL_PERIOD, LIMP, TELEMETRY_PERIOD, Command, Status, Telemetry
+from ouro_core.errors import OuroError
+from ouro_description.body import JOINT_COUNT
+from ouro_hardware import wire
+from ouro_hardware.calibration import Calibration
+from ouro_hardware.link_stats import LinkStats
+from ouro_hardware.ports import Port
+from ouro_hardware.robot_clock import RobotClock
+from ouro_hardware.wire import CommandPacket, FrameParser, TelemetryPacket
+
+PATIENCE_SECONDS = 4.0  # for a dongle that resets as its port opens
+# Longer than telemetry may be stale, so that a drop-out always ends in a fault.
+_REOPEN_SECONDS = 0.5
+_CHATTER_SECONDS = 1.5
+_PARTING_LIMPS = 4
+_MOST_BYTES_AT_ONCE = 1 << 17
+
+
+class SerialBackend:
+    """Writes nothing to the port until a robot has been heard on it.
+
+    The radio never retries, so while the servos should be limp it keeps saying so.
+    """
+
+    def __init__(
+        self,
+        port: str,
+        baud: int = wire.BAUD,
+        robot_id: int = wire.ROBOT_ID,
+        calibration: Calibration | None = None,
+        report: Callable[[str], object] = lambda _: None,
+    ) -> None:
+        """`report` is told when the adapter drops out, and when it is back."""
+        if not 0 <= robot_id <= 255:
+            raise OuroError(f"the robot id is {robot_id}. Give the firmware's, from 0 to 255.")
+        if baud <= 0:
+            raise OuroError(f"baud is {baud}. The dongle uses {wire.BAUD}, or {wire.SLOW_BAUD}.")
+        self.port = Port(port, baud)
+        self.robot_id = robot_id
+        self.calibration = calibration or Calibration()
+        self.stats = LinkStats()
+        self.parser = FrameParser(TelemetryPacket)
+        self.other_robots: set[int] = set()
+        self.bytes_at = -math.inf  # when any last came
+        self._report = report
+        self._clock = RobotClock()
+        self._lock = threading.RLock()
+        self._packet = CommandPacket(robot_id, 0, False, self._flat_pulses())
+        self._sent_at = self._reopen_at = -math.inf
+        self._heard = False
+        self._serial: serial.Serial | None = self.port.open()
+
+    @property
+    def plugged_in(self) -> bool:
+        return self._serial is not None
+
+    def now(self) -> float:
+        return time.perf_counter()  # `monotonic` ticks only every 16 ms on Windows
+
+    def send(self, command: Command) -> None:
+        with self._lock:
+            angles = command.angles
+            self._packet = replace(
+                self._packet,
+                sequence=(self._packet.sequence + 1) % wire.SEQUENCES,
+                enable=angles is not None,
+                pulses=self._packet.pulses if angles is None else self.calibration.pulses(angles),
+            )
+            if self._serial and self._heard:
+                self._sent_at = self.now()
+                self.stats.sent(self._packet.sequence, self._sent_at)
+                with suppress(OSError):  # to the robot, a lost packet; `receive` finds the cause
+                    self._serial.write(self._packet.frame())
+
+    def receive(self) -> list[Telemetry]:
+        packets = self.parser.feed(self._read())
+        self.other_robots |= {packet.robot_id for packet in packets} - {self.robot_id}
+        packets = [packet for packet in packets if packet.robot_id == self.robot_id]
+        with self._lock:
+            self._heard |= bool(packets)
+            samples = self._samples(packets) if packets else []
+            limp_is_due = self.now() - self._sent_at > CONTROL_PERIOD - TELEMETRY_PERIOD / 2
+            if limp_is_due and not self._packet.enable:
+                self.send(LIMP)
+        return samples
+
+    def close(self) -> None:
+        with self._lock:
+            try:
+                for _ in range(_PARTING_LIMPS if self._serial and self._heard else 0):
+                    self.send(LIMP)
+                    time.sleep(TELEMETRY_PERIOD / 2)
+            finally:
+                self._let_go()
+                self._reopen_at = math.inf
+
+    def wait_for_robot(self, seconds: float = PATIENCE_SECONDS) -> None:
+        """Returns at the first valid frame. Raises OuroError, with the likely cause, without."""
+        deadline = self.now() + seconds
+        while not self.receive():
+            if self.now() > deadline:
+                raise OuroError(f"{self.explain_silence()}.")
+
+    def explain_silence(self) -> str:
+        name = self.port.name
+        if not self.plugged_in:
+            return f"{name} has dropped out. Check the dongle's cable"
+        if self._heard:
+            return "the robot has fallen silent. Check its battery, and that it is in range"
+        if self.other_robots:
+            others = ", ".join(map(str, sorted(self.other_robots)))
+            return f"{name} carries robot {others}, not robot {self.robot_id}. Give that robot id"
+        if self.now() - self.bytes_at < _CHATTER_SECONDS:
+            return (
+                f"{name} sends bytes but no frames. It may be the robot's own USB port, where the "
+                f"dongle's is needed, or run at another baud rate than {self.port.baud}"
+            )
+        advice = "Switch the robot on, and check that it and the dongle have the same robot id"
+        if math.isfinite(self.bytes_at):
+            return (
+                f"{name} sent a few bytes, as a board does when it boots, but no frames. {advice}. "
+                "If this is the robot's own USB port, plug in the dongle instead"
+            )
+        return f"{name} is silent. {advice}"
+
+    def _flat_pulses(self) -> tuple[int, ...]:
+        return self.calibration.pulses(np.zeros(JOINT_COUNT))
+
+    def _samples(self, packets: list[TelemetryPacket]) -> list[Telemetry]:
+        arrival = self.bytes_at
+        placed = self._clock.place([packet.clock_ms for packet in packets], arrival)
+        samples = []
+        for packet, (moment, restarted) in zip(packets, placed, strict=True):
+            self.stats.heard(packet, arrival, restarted)
+            battery, status = packet.battery_mv / 1000, Status(packet.status)
+            samples.append(Telemetry(moment, packet.reading(), battery, status, restarted))
+        return samples
+
+    def _read(self) -> bytes:
+        """All that has piled up, or else whatever comes first within a telemetry period."""
+        link = self._serial
+        if link is None:
+            self._look_for_adapter()
+            return b""
+        try:
+            data = link.read(1)
+            while len(data) < _MOST_BYTES_AT_ONCE and (waiting := link.in_waiting):
+                data += link.read(waiting)
+        except OSError:
+            self._let_go()
+            self._reopen_at = self.now() + _REOPEN_SECONDS
+            self._report(f"{self.port.name} has dropped out. Looking for it.")
+            return b""
+        if data:
+            self.bytes_at = self.now()
+        return data
+
+    def _look_for_adapter(self) -> None:
+        time.sleep(TELEMETRY_PERIOD)
+        if self.now() < self._reopen_at:
+            return
+        self._reopen_at = self.now() + _REOPEN_SECONDS
+        self._serial = self.port.reopen()
+        if self._serial:
+            self._report(f"The dongle is back, as {self.port.name}.")
+
+    def _let_go(self) -> None:
+        with self._lock:
+            link, self._serial, self._heard = self._serial, None, False
+            self._packet = replace(self._packet, enable=False)
+            if link:
+                with suppress(OSError):
+                    link.close()

@@ -1,0 +1,1 @@
+"""The robot's firmware and its dongle, emulated around any backend."""

@@ -1,0 +1,161 @@
+"""What can be wrong with an emulated robot, written as `NAME[=VALUE][@START[-END]]`."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from ouro_core.backend import NO_STATUS, Status
+from ouro_core.errors import OuroError, choose
+from ouro_description.body import JOINT_COUNT, JOINT_NAMES
+from ouro_hardware.calibration import US_PER_RADIAN, Calibration
+
+MAX_FAULTS = 1000
+_SYNTAX = re.compile(r"(\w+)(?:=([^@]*))?(?:@([^-]*)(?:-(.*))?)?")
+_JOINTS = {name: index for index, name in enumerate(JOINT_NAMES)}
+_SENSORS = {
+    "mid_imu": Status.MID_IMU_FAULT,
+    "head_imu": Status.HEAD_IMU_FAULT,
+    "current": Status.CURRENT_SENSOR_FAULT,
+}
+_PASSING_SECONDS = {"restart": 0.5, "unplug": 1.0}  # unless given an end
+
+
+@dataclass(frozen=True)
+class Health:
+    """The state of an emulated robot at one moment. The defaults are a sound one."""
+
+    drop: float = 0.0  # share of packets, in each direction
+    corrupt: float = 0.0  # the same
+    delay: float = 0.0  # seconds added to the round trip
+    wiring: Calibration = Calibration()  # noqa: RUF009 - it is frozen
+    strength: tuple[float, ...] = (1.0,) * JOINT_COUNT
+    failed_sensors: Status = NO_STATUS
+    battery: float | None = None  # volts, in place of the backend's
+    extra_current: float = 0.0
+    powered: bool = True
+    plugged_in: bool = True
+
+
+Change = Callable[[Health], Health]
+
+
+@dataclass(frozen=True)
+class Fault:
+    change: Change
+    start: float = -math.inf
+    end: float = math.inf
+
+    def later(self, seconds: float) -> "Fault":
+        return Fault(self.change, self.start + seconds, self.end + seconds)
+
+
+def _number(text: str, low: float, high: float, meaning: str) -> float:
+    try:
+        if low <= (value := float(text)) <= high:
+            return value
+    except ValueError:
+        pass
+    raise OuroError(f"{text!r} is not {meaning} from {low:g} to {high:g}.")
+
+
+def _sets(field: str, low: float, high: float, meaning: str) -> Callable[[str], Change]:
+    def parse(text: str) -> Change:
+        value = _number(text, low, high, meaning)
+        return lambda health: replace(health, **{field: value})  # type: ignore[arg-type]
+
+    return parse
+
+
+def _reversed(text: str) -> Change:
+    joint = choose("joint", text, _JOINTS)
+    return lambda health: replace(health, wiring=health.wiring.with_sign(joint, -1))
+
+
+def _off_centre(text: str) -> Change:
+    name, _, degrees = text.partition(":")
+    joint = choose("joint", name, _JOINTS)
+    error = math.radians(_number(degrees, -50, 50, "an angle, as in j3:10, in degrees"))
+    centre = Calibration().centre_us[joint] - error * US_PER_RADIAN
+    return lambda health: replace(health, wiring=health.wiring.with_centre(joint, centre))
+
+
+def _weak(text: str) -> Change:
+    share = _number(text, 0.05, 1, "a share")
+    return lambda health: replace(health, strength=tuple(s * share for s in health.strength))
+
+
+def _dead(text: str) -> Change:
+    joint = choose("joint", text, _JOINTS)
+    return lambda health: replace(
+        health, strength=tuple(0.0 if j == joint else s for j, s in enumerate(health.strength))
+    )
+
+
+def _sensor(text: str) -> Change:
+    flag = choose("sensor", text, _SENSORS)
+    return lambda health: replace(health, failed_sensors=health.failed_sensors | flag)
+
+
+def _clears(field: str) -> Callable[[str], Change]:
+    def parse(text: str) -> Change:
+        if text:
+            raise OuroError("it takes no value. Give its times instead, as in @5 or @5-8.")
+        return lambda health: replace(health, **{field: False})  # type: ignore[arg-type]
+
+    return parse
+
+
+_KINDS: dict[str, Callable[[str], Change]] = {
+    "drop": _sets("drop", 0, 1, "a share"),
+    "corrupt": _sets("corrupt", 0, 1, "a share"),
+    "delay": _sets("delay", 0, 2, "a time in seconds"),
+    "reversed": _reversed,
+    "off_centre": _off_centre,
+    "weak": _weak,
+    "dead": _dead,
+    "sensor": _sensor,
+    "battery": _sets("battery", 0, 9, "a voltage"),
+    "jam": _sets("extra_current", 0, 6.4, "a current in amperes"),
+    "restart": _clears("powered"),
+    "unplug": _clears("plugged_in"),
+}
+EXAMPLES = (
+    "drop=0.05 corrupt=0.01 delay=0.06 reversed=j3 off_centre=j2:10 weak=0.5 dead=j4 "
+    "sensor=head_imu battery=6.4 jam=3 restart@5 unplug@5-8"
+)
+
+
+def parse_faults(text: str) -> list[Fault]:
+    """Any number of them, between spaces or commas."""
+    words = text.lower().replace(",", " ").split()
+    if len(words) > MAX_FAULTS:
+        raise OuroError(f"that is {len(words)} faults. Give {MAX_FAULTS} at the most.")
+    faults = []
+    for word in words:
+        try:
+            faults.append(_parse(word))
+        except OuroError as error:
+            raise OuroError(f"in the fault {word!r}: {error}") from error
+    return faults
+
+
+def _parse(word: str) -> Fault:
+    if not (match := _SYNTAX.fullmatch(word)):
+        raise OuroError(f"write NAME[=VALUE][@START[-END]], as in: {EXAMPLES}.")
+    name, value, first, last = match.groups()
+    change = choose("fault", name, _KINDS)(value or "")
+    if first is None and name not in _PASSING_SECONDS:
+        return Fault(change)
+    start = 0.0 if first is None else _number(first, 0, 1e6, "a time in seconds")
+    if last is None:
+        return Fault(change, start, start + _PASSING_SECONDS.get(name, math.inf))
+    return Fault(change, start, _number(last, start, 1e6, "a time in seconds"))
+
+
+def health_at(time: float, faults: list[Fault]) -> Health:
+    health = Health()
+    for fault in faults:
+        if fault.start <= time < fault.end:
+            health = fault.change(health)
+    return health

@@ -1,0 +1,96 @@
+"""What the published firmware does with commands, sensors and the battery."""
+
+import math
+
+from ouro_core.backend import NO_STATUS, Status, Telemetry
+from ouro_hardware import wire
+from ouro_hardware.wire import CommandPacket, TelemetryPacket
+
+TICK_MS = 5
+TICKS_PER_TELEMETRY = 2
+_SLEW_US_PER_TICK = 32
+_COMMAND_TIMEOUT_MS = 300
+_NO_PACK_VOLTS, _LOW_VOLTS = 3.0, 6.6
+_LOW_FOR_MS, _SILENT_AFTER_MS = 2_000, 30_000
+_SENSOR_COUNTS = {
+    Status.MID_IMU_FAULT: wire.MID_COUNTS,
+    Status.HEAD_IMU_FAULT: wire.HEAD_COUNTS,
+    Status.CURRENT_SENSOR_FAULT: wire.CURRENT_COUNTS,
+}
+_SENSED_STATUS = Status(sum(_SENSOR_COUNTS)) | Status.LOW_SERVO_RAIL
+
+
+class Firmware:
+    """One run of it, from a reset. The sensors' own filters belong to the simulated world."""
+
+    def __init__(self, robot_id: int = wire.ROBOT_ID, clock_ms: int = 0) -> None:
+        self.robot_id = robot_id
+        self.clock_ms = clock_ms
+        self.pulses: tuple[int, ...] | None = None  # on the servos' wires; None while limp
+        self._command: CommandPacket | None = None
+        self._commanded_ms = self._flat_ms = -math.inf
+        self._battery_good_ms = clock_ms
+        self._last_good = [0] * wire.CURRENT_COUNTS.stop
+
+    @property
+    def _timed_out(self) -> bool:
+        return self.clock_ms - self._commanded_ms > _COMMAND_TIMEOUT_MS
+
+    @property
+    def _battery_flat(self) -> bool:
+        return math.isfinite(self._flat_ms)
+
+    def hear(self, command: CommandPacket) -> None:
+        if command.robot_id == self.robot_id:
+            self._command, self._commanded_ms = command, self.clock_ms
+
+    def tick(self) -> None:
+        self.clock_ms += TICK_MS
+        command = self._command
+        if command is None or not command.enable or self._timed_out or self._battery_flat:
+            self.pulses = None
+            return
+        goals = [_clip(pulse, *wire.PULSE_RANGE) for pulse in command.pulses]
+        self.pulses = tuple(
+            _clip(goal, pulse - _SLEW_US_PER_TICK, pulse + _SLEW_US_PER_TICK)
+            for goal, pulse in zip(goals, self.pulses or goals, strict=True)  # from limp, it jumps
+        )
+
+    def report(self, sample: Telemetry) -> TelemetryPacket | None:
+        """The packet for one sample of the sensors; None once a flat battery has silenced it."""
+        volts = sample.battery if math.isfinite(sample.battery) else 0.0
+        self._watch_battery(volts)
+        if self._battery_flat and self.clock_ms - self._flat_ms >= _SILENT_AFTER_MS:
+            return None
+        counts = wire.counts_of(sample.reading)
+        for fault, columns in _SENSOR_COUNTS.items():
+            if not fault & sample.status:
+                self._last_good[columns] = counts[columns]
+        return TelemetryPacket(
+            self.robot_id,
+            sequence=self.clock_ms // (TICK_MS * TICKS_PER_TELEMETRY) % wire.SEQUENCES,
+            acknowledged=self._command.sequence if self._command else 0,
+            clock_ms=self.clock_ms % wire.CLOCK_RANGE_MS,
+            counts=tuple(self._last_good),
+            battery_mv=_clip(round(volts * 1000), 0, 2**16 - 1),
+            latch=int(sample.latched),
+            status=self._own_status() | (sample.status & _SENSED_STATUS),
+        )
+
+    def _watch_battery(self, volts: float) -> None:
+        if not _NO_PACK_VOLTS <= volts < _LOW_VOLTS:
+            self._battery_good_ms = self.clock_ms
+        elif not self._battery_flat and self.clock_ms - self._battery_good_ms >= _LOW_FOR_MS:
+            self._flat_ms, self.pulses = self.clock_ms, None
+
+    def _own_status(self) -> Status:
+        flags = {
+            Status.SERVOS_LIVE: self.pulses is not None,
+            Status.LOW_BATTERY: self._battery_flat,
+            Status.COMMAND_TIMEOUT: self._timed_out,
+        }
+        return Status(sum((flag for flag, raised in flags.items() if raised), NO_STATUS))
+
+
+def _clip(value: int, low: int, high: int) -> int:
+    return min(max(value, low), high)

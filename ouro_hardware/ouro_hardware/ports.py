@@ -1,0 +1,131 @@
+"""Serial ports: opening one, saying why it will not open, and finding it after it drops out."""
+
+import errno
+import os
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import serial
+from serial.tools import list_ports
+from serial.tools.list_ports_common import ListPortInfo
+
+from ouro_core.backend import TELEMETRY_PERIOD
+from ouro_core.errors import OuroError
+
+_WRITE_TIMEOUT = 0.02
+# Makers of the USB bridges on ESP32 boards: Silicon Labs, WCH, FTDI and Espressif.
+_BRIDGE_VENDORS = (0x10C4, 0x1A86, 0x0403, 0x303A)
+
+
+class Port:
+    """A serial port by name, which remembers the adapter behind it."""
+
+    def __init__(self, name: str, baud: int) -> None:
+        self.name = name
+        self.baud = baud
+        usb = _usb_ports()
+        self._adapter = next((port for port in usb if _is_same(port.device, name)), None)
+        self._bystanders = {port.device for port in usb if port is not self._adapter}
+
+    def open(self) -> serial.Serial:
+        if holder := _other_holder(self.name):
+            raise OuroError(_busy(self.name, holder))
+        try:
+            # DTR and RTS stay at pyserial's defaults: others can hold an ESP32 in its bootloader.
+            return serial.Serial(
+                self.name,
+                self.baud,
+                timeout=TELEMETRY_PERIOD,
+                write_timeout=_WRITE_TIMEOUT,
+                exclusive=True,
+            )
+        except (OSError, ValueError, OverflowError) as error:
+            raise OuroError(_explain(self.name, self.baud, error)) from error
+
+    def reopen(self) -> serial.Serial | None:
+        """The same adapter, under whatever name it now has; None while it is away."""
+        for name in self._likely_names():
+            with suppress(OuroError):
+                self.name = name
+                return self.open()
+        return None
+
+    def _likely_names(self) -> list[str]:
+        if self._adapter is None:
+            # A pseudo-terminal never comes back, and its number goes to somebody else's.
+            return [] if self.name.startswith(("/dev/pts/", "/dev/ttys")) else [self.name]
+        # Cheap bridges share one serial number, so those that were here all along are not ours.
+        usb = _usb_ports()
+        self._bystanders &= {port.device for port in usb}
+        return [
+            port.device
+            for port in usb
+            if _identity(port) == _identity(self._adapter) and port.device not in self._bystanders
+        ]
+
+
+def likely_dongles() -> list[str]:
+    return [port.device for port in _usb_ports() if port.vid in _BRIDGE_VENDORS]
+
+
+def describe_ports() -> str:
+    """What to tell someone who has named no port, or a wrong one."""
+    ports = ", ".join(f"{port.device} ({port.description})" for port in _usb_ports())
+    found = f"These USB serial ports exist: {ports}." if ports else "No USB serial port exists."
+    advice = "Plug the dongle in, with a cable that carries data."
+    if sys.platform == "linux":
+        advice += " If its port appears and then vanishes, brltty has taken it: remove brltty."
+    return f"{found} {advice}"
+
+
+def _usb_ports() -> list[ListPortInfo]:
+    return sorted(port for port in list_ports.comports() if port.vid is not None)
+
+
+def _identity(port: ListPortInfo) -> tuple[object, ...]:
+    return port.vid, port.pid, port.serial_number
+
+
+def _is_same(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _other_holder(name: str) -> str | None:
+    """Linux lets two programs share a port unless both lock it, and each gets half the bytes."""
+    device = Path(os.path.realpath(name))
+    if not device.is_char_device():
+        return None
+    for process in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            if any(file.readlink() == device for file in (process / "fd").iterdir()):
+                return f"{(process / 'comm').read_text().strip()} (process {process.name})"
+    return None
+
+
+def _explain(name: str, baud: int, error: Exception) -> str:
+    code, text = getattr(error, "errno", None), str(error)
+    # On Windows pyserial gives only the name of the error, and a busy port denies access.
+    if code in (errno.ENOENT, errno.ENXIO, errno.ENODEV) or "FileNotFoundError" in text:
+        return f"there is no port {name}. {describe_ports()}"
+    if code in (errno.EBUSY, errno.EAGAIN) or "PermissionError" in text:
+        return _busy(name, "another program")
+    if code in (errno.EACCES, errno.EPERM):
+        return (
+            f"no permission to open {name}. Join its group with "
+            f"`sudo usermod -aG {_group_of(name)} $USER`, then log out and in again."
+        )
+    if isinstance(error, ValueError | OverflowError):
+        return f"{name} cannot run at {baud} baud. The dongle uses 921600, or 460800."
+    return f"{name} does not work as a serial port ({text}). {describe_ports()}"
+
+
+def _busy(name: str, holder: str) -> str:
+    return f"{name} is busy: {holder} has it open. Close that first."
+
+
+def _group_of(name: str) -> str:
+    with suppress(OSError, KeyError):
+        if (group := Path(name).group()) != "root":
+            return group
+    return "dialout"

@@ -1,0 +1,71 @@
+"""Holding poses and measuring them, under the safety rules. Calibration and sysid work this way."""
+
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Telemetry
+from ouro_core.errors import OuroError
+from ouro_core.servo import control_due
+from ouro_core.supervisor import State, Supervisor
+from ouro_description.body import JOINT_COUNT
+
+_FIRST_SAMPLE_SECONDS = 1.0
+_GLIDE_SPEED = 2.0  # rad/s
+
+
+class Session:
+    """Every method raises OuroError, with the servos limp, on any stop condition."""
+
+    def __init__(self, backend: Backend) -> None:
+        self.pose = np.zeros(JOINT_COUNT)
+        self.commanded_at = -math.inf  # the time of the sample that the last command answered
+        self._supervisor = Supervisor(backend)
+        deadline = backend.now() + _FIRST_SAMPLE_SECONDS
+        while not (samples := self._supervisor.poll()) and backend.now() < deadline:
+            pass
+        if samples and samples[-1].latched:
+            raise OuroError("the robot is a wheel. Open it, and lay it flat on its belly.")
+        self._supervisor.enable()
+
+    def hold(self, seconds: float) -> list[Telemetry]:
+        """Keeps the pose, and returns the telemetry of that time."""
+        ends_at = self._supervisor.backend.now() + seconds - 1e-9
+        return list(self._run(lambda: self._supervisor.backend.now() < ends_at))
+
+    def hold_while(self, waiting: Callable[[], bool]) -> None:
+        for _ in self._run(waiting):
+            pass
+
+    def jump(self, pose: Array) -> float:
+        """Commands a pose at once. Returns the time of the sample that the command answered."""
+        self.pose, before = pose, self.commanded_at
+        self.hold_while(lambda: self.commanded_at == before)
+        return self.commanded_at
+
+    def glide(self, pose: Array) -> None:
+        steps = math.ceil(np.abs(pose - self.pose).max() / (_GLIDE_SPEED * CONTROL_PERIOD))
+        for between in np.linspace(self.pose, pose, steps + 1)[1:]:
+            self.jump(between)
+
+    def relax(self) -> None:
+        self._supervisor.disable("finished")
+
+    def _run(self, going_on: Callable[[], bool]) -> Iterator[Telemetry]:
+        while going_on():
+            samples = self._supervisor.poll()
+            if self._supervisor.state is State.FAULT:
+                raise OuroError(f"stopped, because {self._supervisor.reason}.")
+            if samples and control_due(samples[-1].time, self.commanded_at):
+                self.commanded_at = samples[-1].time
+                self._supervisor.command("session", self.pose, self.commanded_at)
+            yield from samples
+
+
+def bent(**angles: float) -> Array:
+    """A pose that is flat but for the named joints: `bent(j7=0.5)`."""
+    pose = np.zeros(JOINT_COUNT)
+    for name, angle in angles.items():
+        pose[int(name.removeprefix("j")) - 1] = angle
+    return pose
