@@ -4,8 +4,12 @@ import logging
 import threading
 from dataclasses import replace
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from ouro_core.backend import LIMP, NO_STATUS, Command, Status, Telemetry
 from ouro_core.body_state import BodyState
+from ouro_description.body import JOINT_COUNT
 from ouro_sim.build import Build
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.model import TIMESTEP
@@ -34,6 +38,7 @@ class SimBackend:
         self._ticks = 0
         self._restarted = False
         self._lock = threading.RLock()
+        self._strength = np.ones(JOINT_COUNT)
         self.reset(seed)
 
     @property
@@ -48,6 +53,17 @@ class SimBackend:
             self._battery_good_at = self.now()
             self._battery_flat = False
             self._start_x = float(self._robot["centre"][0])
+            self._sound_stiffness = self._robot["stiffness"].copy()
+            self.set_strength(self._strength)
+
+    def set_strength(self, shares: ArrayLike) -> None:
+        """Scales each servo's stall torque. At 0 it is dead: no torque, and no current."""
+        with self._lock:
+            self._strength = np.asarray(shares, dtype=float)
+            alive = self._strength > 0
+            # The kernels divide by both of these, so neither may be zero.
+            self._robot["stall_torque"] = self.build.stall_torque * np.where(alive, shares, 1.0)
+            self._robot["stiffness"] = self._sound_stiffness * np.where(alive, 1.0, 1e-9)
 
     def send(self, command: Command) -> None:
         with self._lock:
