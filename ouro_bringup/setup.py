@@ -18,6 +18,7 @@ setup(
     entry_points={
         "console_scripts": [
             "ouro = ouro_bringup.cli:main",
+            "emulator_node = ouro_bringup.emulator_node:main",
             "viewer_node = ouro_bringup.viewer_node:main",
         ]
     },

@@ -11,4 +11,5 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    entry_points={"console_scripts": ["hardware_node = ouro_hardware.hardware_node:main"]},
 )

@@ -1,7 +1,10 @@
 """Each graph's arguments and nodes, as data that `ouro launch` and `ros2 launch` both read."""
 
+import tempfile
+import uuid
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from ouro_bringup import launch_arguments as parse
@@ -10,6 +13,9 @@ from ouro_bringup.launch_arguments import Argument, Settings
 from ouro_core.errors import OuroError
 from ouro_core.stop_rules import HEAT_BUDGET
 from ouro_description import urdf
+from ouro_hardware import wire
+from ouro_hardware.calibration import DEFAULTS
+from ouro_hardware.emulator.faults import parse_faults
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ COMMON = (
     Argument("viewer_port", "8080", parse.number(int, 1, 65535), "or the next that is free"),
     Argument("duration", "0", parse.number(float, 0), "robot seconds to run; 0 is until Ctrl-C"),
     Argument("namespace", "", parse.namespace, "for running several robots"),
-    Argument("heat_budget", f"{HEAT_BUDGET:g}", parse.number(float, 1), "ampere-seconds of work"),
+    Argument("heat_budget", f"{HEAT_BUDGET:g}", parse.number(float, 1), "seconds of rolling, from cold"),
 )
 SIMULATED = (
     Argument("seed", "0", parse.number(int, 0, 2**32 - 1), "picks the build"),
@@ -74,6 +80,21 @@ SIMULATED = (
     Argument("speed", "1.0", parse.number(float, 0), "of time; 0 is lock-step, as fast as it can"),
     Argument("estimate", "false", parse.flag, "take joint_states and odom from the estimator"),
 )
+_CALIBRATION = Argument(
+    "calibration", "", parse.name_or_file(DEFAULTS), "a file, in place of the robot's stored one"
+)
+REAL = (
+    Argument("port", "", str, "the dongle's serial port; by default, the only likely one"),
+    Argument("baud", str(wire.BAUD), parse.number(int, 1), f"{wire.SLOW_BAUD} on weak adapters"),
+    Argument("robot_id", str(wire.ROBOT_ID), parse.number(int, 0, 255), "as in the firmware"),
+    _CALIBRATION,
+)
+EMULATED = (
+    *(argument for argument in SIMULATED if argument.name != "speed"),
+    Argument("faults", "", str, "what is wrong with it, such as drop=0.05,restart@5"),
+    replace(_CALIBRATION, default=DEFAULTS, help="a file, for the hardware node"),
+)
+_FIRST_GAIN = "0.4"  # gentle, for a robot that may not be what the policy was trained on
 
 
 def pick(settings: Settings, *names: str) -> dict[str, Any]:
@@ -129,7 +150,7 @@ def displays(settings: Settings) -> list[NodeSpec]:
 def on_simulated_clock(node: NodeSpec) -> NodeSpec:
     """Our own nodes go by their messages' stamps, and need no clock."""
     if node.is_ours:
-        return node
+        return replace(node, parameters=node.parameters | {"simulated": True})
     parameters = node.parameters | {"use_sim_time": True}
     return replace(node, parameters=parameters, remappings=node.remappings | {"/clock": "clock"})
 
@@ -143,8 +164,33 @@ def _sim(settings: Settings) -> list[NodeSpec]:
     return [NodeSpec("ouro_sim", "sim_node", "sim", parameters, may_finish=True), *others]
 
 
+def _on_hardware(settings: Settings, link: dict[str, Any]) -> list[NodeSpec]:
+    others = stack(settings)
+    parameters = link | pick(settings, "duration", "heat_budget", "calibration")
+    parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours)
+    parameters["arm"] = settings["behavior"] != "none"
+    robot = NodeSpec("ouro_hardware", "hardware_node", "hardware", parameters, may_finish=True)
+    return [robot, *others]
+
+
+def _real(settings: Settings) -> list[NodeSpec]:
+    return _on_hardware(settings, pick(settings, "port", "baud", "robot_id"))
+
+
+def _emulated(settings: Settings) -> list[NodeSpec]:
+    parse_faults(settings["faults"])  # so that a slip is told before anything starts
+    port = {"port": str(Path(tempfile.gettempdir(), f"ouro-{uuid.uuid4().hex[:12]}"))}
+    parameters = port | pick(settings, "seed", "world", "robot", "start", "faults")
+    emulator = NodeSpec("ouro_bringup", "emulator_node", "emulator", parameters)
+    return [*_on_hardware(settings, port | {"await_port": True}), emulator]
+
+
 _SIM = Graph("a simulated robot", COMMON + SIMULATED, _sim)
 GRAPHS = {
     "sim": _SIM,
     "sim_roll": _SIM.with_defaults("a simulated wheel, rolling", behavior="roll", start="wheel"),
+    "real": Graph("", COMMON + REAL, _real).with_defaults("the real robot", gain=_FIRST_GAIN),
+    "emulated": Graph("", COMMON + EMULATED, _emulated).with_defaults(
+        "the real robot's nodes, on a simulated robot with emulated firmware", gain=_FIRST_GAIN
+    ),
 }

@@ -5,12 +5,13 @@ from collections import deque
 from dataclasses import dataclass
 
 from ouro_core.backend import Status, Telemetry
-from ouro_description.body import IDLE_CURRENT
+from ouro_core.errors import OuroError
+from ouro_description.body import IDLE_CURRENT, SERVO_STALL_CURRENT
 
 STALE_SECONDS = 0.2
 CURRENT_LIMIT, CURRENT_WINDOW = 3.1, 2.0
-# Ampere-seconds above idle: about two minutes of rolling. An assumption; nothing measures heat.
-HEAT_BUDGET = 240.0
+# Seconds of full work, from cold. Nothing measures heat, so this and the cooling are assumptions.
+HEAT_BUDGET = 120.0
 _COOLING_SECONDS = 600.0
 _HEAT_WARNING, _HEAT_RESTED = 0.75, 0.5  # shares of the budget
 
@@ -32,6 +33,8 @@ class StopRules:
     """Watches one robot's telemetry, on the backend's clock."""
 
     def __init__(self, heat_budget: float = HEAT_BUDGET) -> None:
+        if not heat_budget > 0:
+            raise OuroError(f"the heat budget is {heat_budget}. Give seconds above zero.")
         self.heat_budget = heat_budget
         self.newest: Telemetry | None = None
         self._heat = 0.0
@@ -46,7 +49,7 @@ class StopRules:
 
     @property
     def heat_share(self) -> float:
-        return self._heat / self.heat_budget
+        return self._heat / _warming(self.heat_budget)
 
     def observe(self, sample: Telemetry) -> None:
         elapsed = max(sample.time - self.newest.time, 0.0) if self.newest else 0.0
@@ -59,7 +62,7 @@ class StopRules:
         while self._charges[0][0] <= sample.time - CURRENT_WINDOW:
             self._window_charge -= self._charges.popleft()[1]
         self._heat *= math.exp(-elapsed / _COOLING_SECONDS)
-        self._heat += max(sample.current - IDLE_CURRENT, 0.0) * driven
+        self._heat += _worst_load(sample.current) ** 2 * _warming(driven)
         self._resting = self.heat_share > (_HEAT_RESTED if self._resting else 1.0)
 
     def acknowledge_restart(self) -> None:
@@ -94,3 +97,13 @@ class StopRules:
         if self.heat_share > _HEAT_WARNING and not self._resting:
             return "the servos are getting warm, and will soon need a rest"
         return None
+
+
+def _worst_load(current: float) -> float:
+    """The share of stall that one servo may be at: the rail cannot tell whose current it is."""
+    return min(max(current - IDLE_CURRENT, 0.0) / SERVO_STALL_CURRENT, 1.0)
+
+
+def _warming(seconds: float) -> float:
+    """The heat of that long at stall, from cold, as a share of where it would level off."""
+    return -math.expm1(-seconds / _COOLING_SECONDS)

@@ -6,13 +6,16 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ouro_core.backend import LIMP, Array, Backend, Command, Telemetry
+from ouro_core.backend import LIMP, Array, Backend, Command, Status, Telemetry
 from ouro_core.errors import OuroError
-from ouro_core.stop_rules import StopRules
+from ouro_core.stop_rules import Stop, StopRules
 from ouro_description.body import JOINT_COUNT, JOINT_RANGE, WHEEL_ANGLE
 
 COMMAND_TIMEOUT = 0.2
 EASE_SECONDS = 0.3
+_BACKLOG_SECONDS = 0.045
+_ACKNOWLEDGE_SECONDS = 0.5  # for the firmware's timeout bit to clear
+_UNHEARD = Stop("unheard", "the robot does not hear its commands. Bring the dongle nearer")
 
 
 class State(enum.StrEnum):
@@ -41,6 +44,15 @@ class Supervisor:
         self._lock = threading.RLock()
         self._commanded_at = self._active_since = 0.0
         self._start_pose = np.zeros(JOINT_COUNT)
+        self._stopped_by: str | None = None
+
+    @property
+    def likeliest_pose(self) -> Array:
+        """Where the joints are, as far as is known without a sensor on any."""
+        if (angles := self.angles) is not None:
+            return angles
+        latched = self.rules.newest is not None and self.rules.newest.latched
+        return np.full(JOINT_COUNT, WHEEL_ANGLE if latched else 0.0)
 
     def enable(self) -> None:
         """Arms, and clears a fault. Raises OuroError while a stop condition holds."""
@@ -77,8 +89,7 @@ class Supervisor:
             now = self.backend.now()
             self._check(now)
             if self.state is State.ARMED:
-                latched = self.rules.newest is not None and self.rules.newest.latched
-                self._start_pose = np.full(JOINT_COUNT, WHEEL_ANGLE if latched else 0.0)
+                self._start_pose = self.likeliest_pose
                 self.controller, self._active_since = controller, now
                 self._enter(State.ACTIVE, f"obeying {controller or 'an unnamed controller'}")
             if self.state is not State.ACTIVE or controller != self.controller:
@@ -91,13 +102,17 @@ class Supervisor:
             return True
 
     def poll(self) -> list[Telemetry]:
-        """Takes the backend's telemetry and applies the rules. Call it without pause."""
+        """Takes the backend's telemetry and applies the rules. Call it without pause.
+
+        The rules see every sample. Of a backlog, only the newest few are returned to act on.
+        """
         samples = self.backend.receive()
         with self._lock:
             for sample in samples:
                 self.rules.observe(sample)
+                self._apply_rules(sample.time)
             self._check(self.backend.now())
-        return samples
+        return [sample for sample in samples if samples[-1].time - sample.time < _BACKLOG_SECONDS]
 
     def close(self) -> None:
         try:
@@ -106,13 +121,29 @@ class Supervisor:
             self.backend.close()
 
     def _check(self, now: float) -> None:
-        if self.state in (State.ARMED, State.ACTIVE) and (stop := self.rules.stop(now)):
-            self.trip(stop.reason)
+        self._apply_rules(now)
         if self.state is State.ACTIVE and now - self._commanded_at > COMMAND_TIMEOUT:
             self._enter(State.ARMED, f"{self.controller or 'the controller'} fell silent")
 
-    def _enter(self, state: State, reason: str) -> None:
-        self.state, self.reason = state, reason
+    def _apply_rules(self, now: float) -> None:
+        if self.state is State.DISABLED or not (stop := self.rules.stop(now) or self._unheard()):
+            return
+        # A reboot first shows as silence, and names itself only when telemetry is back.
+        if self.state is not State.FAULT or (self._stopped_by, stop.rule) == ("stale", "restart"):
+            self._enter(State.FAULT, stop.reason, stop.rule)
+
+    def _unheard(self) -> Stop | None:
+        """The firmware has gone limp by itself, and would jump to the next command to arrive."""
+        sample = self.rules.newest
+        if self.state is State.ACTIVE and sample and sample.status & Status.COMMAND_TIMEOUT:
+            commanded_for = min(sample.time, self._commanded_at) - self._active_since
+            is_commanded = sample.time - self._commanded_at <= COMMAND_TIMEOUT
+            if is_commanded and commanded_for > _ACKNOWLEDGE_SECONDS:
+                return _UNHEARD
+        return None
+
+    def _enter(self, state: State, reason: str, rule: str | None = None) -> None:
+        self.state, self.reason, self._stopped_by = state, reason, rule
         if state is not State.ACTIVE:
             self.controller, self.angles = "", None
             self.backend.send(LIMP)

@@ -41,8 +41,9 @@ class SerialBackend:
         robot_id: int = wire.ROBOT_ID,
         calibration: Calibration | None = None,
         report: Callable[[str], object] = lambda _: None,
+        await_port: bool = False,
     ) -> None:
-        """`report` is told when the adapter drops out, and when it is back."""
+        """`report` is told as the adapter comes and goes. With `await_port` it may come later."""
         if not 0 <= robot_id <= 255:
             raise OuroError(f"the robot id is {robot_id}. Give the firmware's, from 0 to 255.")
         if baud <= 0:
@@ -60,7 +61,7 @@ class SerialBackend:
         self._packet = CommandPacket(robot_id, 0, False, self._flat_pulses())
         self._sent_at = self._reopen_at = -math.inf
         self._heard = False
-        self._serial: serial.Serial | None = self.port.open()
+        self._serial: serial.Serial | None = None if await_port else self.port.open()
 
     @property
     def plugged_in(self) -> bool:
@@ -174,7 +175,7 @@ class SerialBackend:
         self._reopen_at = self.now() + _REOPEN_SECONDS
         self._serial = self.port.reopen()
         if self._serial:
-            self._report(f"The dongle is back, as {self.port.name}.")
+            self._report(f"Found the dongle at {self.port.name}.")
 
     def _let_go(self) -> None:
         with self._lock:

@@ -69,6 +69,20 @@ def likely_dongles() -> list[str]:
     return [port.device for port in _usb_ports() if port.vid in _BRIDGE_VENDORS]
 
 
+def only_dongle() -> str:
+    """The port to use when the user has named none."""
+    match likely_dongles():
+        case [name]:
+            return name
+        case []:
+            raise OuroError(f"found no dongle. {describe_ports()}")
+        case names:
+            raise OuroError(
+                f"any of {', '.join(names)} could be the dongle. Name its port; `ouro doctor` "
+                "finds it."
+            )
+
+
 def describe_ports() -> str:
     """What to tell someone who has named no port, or a wrong one."""
     ports = ", ".join(f"{port.device} ({port.description})" for port in _usb_ports())

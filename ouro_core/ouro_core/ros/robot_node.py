@@ -31,10 +31,8 @@ class RobotNode(OuroNode):
     def attach(self, backend: Backend) -> None:
         self.duration = self.parameter("duration", 0.0)
         self._json = self.parameter("json", False)
-        heat_budget = self.parameter("heat_budget", HEAT_BUDGET)
-        if not heat_budget > 0:
-            raise OuroError(f"heat_budget is {heat_budget}. Give ampere-seconds above zero.")
-        self.supervisor = Supervisor(backend, StopRules(heat_budget), self._on_state_change)
+        rules = StopRules(self.parameter("heat_budget", HEAT_BUDGET))
+        self.supervisor = Supervisor(backend, rules, self._on_state_change)
         self.telemetry = TelemetryPublisher(self)
         self.tally = Tally()
         self._warning: str | None = None
@@ -50,6 +48,9 @@ class RobotNode(OuroNode):
     def enable(self) -> None:
         """Raises OuroError with the reason, if the robot may not be armed."""
         self.supervisor.enable()
+
+    def disable(self) -> None:
+        self.supervisor.disable()
 
     def obey(self, message: JointState) -> None:
         """Raises OuroError with the reason, if the command is refused."""
@@ -100,7 +101,7 @@ class RobotNode(OuroNode):
 
     def _on_enable(self, request: SetBool.Request, response: SetBool.Response) -> SetBool.Response:
         try:
-            self.enable() if request.data else self.supervisor.disable()
+            self.enable() if request.data else self.disable()
             response.success, response.message = True, self.supervisor.state.value
         except OuroError as error:
             response.success, response.message = False, str(error)

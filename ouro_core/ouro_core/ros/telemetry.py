@@ -24,6 +24,7 @@ _IMUS = {
 _BATTERY_PERIOD = 0.2
 _NO_PACK_VOLTS = 3.0  # below this the robot is on a bench supply
 _PATIENCE_SECONDS = 5.0
+_WALL_CLOCK_SECONDS = 10**9  # no simulation runs this long
 
 
 class TelemetryPublisher:
@@ -75,6 +76,8 @@ class TelemetryListener:
         self._unpaired: dict[tuple[int, int], dict[topics.Topic, Imu]] = {}
         self._heard: dict[topics.Topic, float] = {}
         self._complained = False
+        # Launched with a simulator, a controller must not answer a real robot that it overhears.
+        self._only_simulated = node.declare_parameter("simulated", False).value is True
         topics.CURRENT.subscribe(node, partial(self._on_slow, topics.CURRENT, backend.CURRENT))
         topics.LATCH.subscribe(node, partial(self._on_slow, topics.LATCH, backend.LATCH))
         for topic in _IMUS:
@@ -86,8 +89,10 @@ class TelemetryListener:
         self._reading[column] = message.data
 
     def _on_imu(self, topic: topics.Topic, message: Imu) -> None:
-        self._heard[topic] = time.monotonic()
         stamp = message.header.stamp
+        if self._only_simulated and stamp.sec > _WALL_CLOCK_SECONDS:
+            return
+        self._heard[topic] = time.monotonic()
         key = stamp.sec, stamp.nanosec
         pair = self._unpaired.setdefault(key, {})
         pair[topic] = message
