@@ -1,7 +1,7 @@
-"""Measures the loop's delay and the servos' slew, by stepping joints and watching the gyros."""
+"""Measures the loop's delay and the servos' slew, by stepping a joint and watching the gyros."""
 
 import math
-from collections.abc import Callable
+import statistics
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,90 +10,49 @@ from ouro_core.backend import HEAD_GYRO, MID_GYRO, Array, Telemetry
 from ouro_core.errors import OuroError
 from ouro_hardware.session import Session, bent
 
-# Only joints between the two IMUs can be timed, and only these lift their load with ease.
-JOINTS = ("j8", "j7", "j6")
-# Both are clear of the desk, so gravity holds the backlash on one side.
-_LOW, _HIGH = 0.25, 1.15
-_REPEATS = 3
-_STEP_SECONDS = 0.7
+# Only j8 is timed. The head IMU sits on the link that it turns, and that link is so light that
+# the servo runs at its own limit; the other joints are slowed by their load, and whip the links
+# beyond them through their backlash. Both angles are clear of the desk, and only rises are timed,
+# so gravity has already taken up the backlash.
+_LOW, _HIGH = bent(j8=0.25), bent(j8=1.35)
+STEPS = 10
+_STEP_SECONDS = 0.8
 _MOVING = 0.5  # rad/s
 # From a servo getting its command to the gyro passing that rate: spin-up, and the gyro's filter.
 # The simulator's figure; with other servos, the difference counts as delay.
-_SPIN_UP_SECONDS = 0.009
-_STEADY_PART = (0.4, 0.8)  # of the travel
-_LEAST_TRAVEL = 0.4 * (_HIGH - _LOW)
+_SPIN_UP_SECONDS = 0.007
+_STEADY_PART = (0.3, 0.85)  # of the travel
+_LEAST_TRAVEL = 0.5 * (_HIGH - _LOW).max()
 
 
 @dataclass(frozen=True)
-class JointResponse:
-    """Medians over one joint's steps."""
-
-    latency: float
-    rising_speed: float
-    falling_speed: float
+class Response:
+    latency: float  # from a sample, to the servo starting on the command that answers it
+    slew: float
 
 
-@dataclass(frozen=True)
-class Identification:
-    joints: dict[str, JointResponse]  # those that moved
-
-    @property
-    def latency(self) -> float:
-        return max(float(np.median([joint.latency for joint in self.joints.values()])), 0.0)
-
-    @property
-    def slew(self) -> float:
-        """Load only ever slows a servo, so the limit shows in the fastest."""
-        return max(max(j.rising_speed, j.falling_speed) for j in self.joints.values())
-
-
-@dataclass(frozen=True)
-class _Step:
-    onset: float
-    speed: float
-    rising: bool
-
-
-def identify(session: Session, progress: Callable[[str], object] = lambda _: None) -> Identification:
-    """Starts and ends flat."""
-    joints = {}
-    for name in JOINTS:
-        progress(f"Stepping {name}...")
-        if response := _measure_joint(session, name):
-            joints[name] = response
-        else:
-            progress(f"{name} hardly moved, or moved the wrong way. Run `ouro calibrate --check`.")
-    session.glide(bent())
-    if not joints:
-        raise OuroError(
-            f"none of {', '.join(JOINTS)} moved the head as it should. Check that the servos have "
-            "power, then run `ouro calibrate`."
-        )
-    return Identification(joints)
-
-
-def _measure_joint(session: Session, name: str) -> JointResponse | None:
-    session.glide(bent(**{name: _LOW}))
-    session.hold(_STEP_SECONDS)
+def identify(session: Session) -> Response:
+    """The medians of several steps. Starts and ends flat."""
     steps = []
-    for angle in (_HIGH, _LOW) * _REPEATS:
-        began = session.jump(bent(**{name: angle}))
-        steps.append(_analyse(session.hold(_STEP_SECONDS), began, rising=angle == _HIGH))
-    rises = [step for step in steps if step and step.rising]
-    falls = [step for step in steps if step and not step.rising]
-    if len(rises) < _REPEATS - 1 or not falls:
-        return None
-    return JointResponse(
-        latency=float(np.median([step.onset for step in rises])) - _SPIN_UP_SECONDS,
-        rising_speed=float(np.median([step.speed for step in rises])),
-        falling_speed=float(np.median([step.speed for step in falls])),
-    )
+    for _ in range(STEPS):
+        session.glide(_LOW)
+        session.hold(_STEP_SECONDS / 2)
+        began = session.jump(_HIGH)
+        if step := _analyse(session.hold(_STEP_SECONDS), began):
+            steps.append(step)
+    session.glide(bent())
+    if len(steps) <= STEPS / 2:
+        raise OuroError(
+            f"the head rose in only {len(steps)} of {STEPS} steps. Check that j8 has power and is "
+            "free to move, then run `ouro calibrate --check`."
+        )
+    latency = statistics.median(step.latency for step in steps)
+    return Response(max(latency, 0.0), statistics.median(step.slew for step in steps))
 
 
-def _analyse(samples: list[Telemetry], began: float, rising: bool) -> _Step | None:
+def _analyse(samples: list[Telemetry], began: float) -> Response | None:
     # The joint axis is -y. The mid gyro's share is the whole body rocking.
     rates = np.array([0.0] + [s.reading[MID_GYRO][1] - s.reading[HEAD_GYRO][1] for s in samples])
-    rates *= 1 if rising else -1
     times = np.array([0.0] + [sample.time - began for sample in samples])
     travel = np.concatenate([[0.0], np.cumsum(np.diff(times) * (rates[1:] + rates[:-1]) / 2)])
     if travel[-1] < _LEAST_TRAVEL:
@@ -103,7 +62,7 @@ def _analyse(samples: list[Telemetry], began: float, rising: bool) -> _Step | No
     # Counting back from the motion itself, so that a twitch before it is not taken for its start.
     still = np.flatnonzero((times <= start) & (rates < _MOVING))[-1]
     onset = _first_reaching(_MOVING, rates[still:], times[still:])
-    return _Step(onset, speed, rising) if math.isfinite(onset) else None
+    return Response(onset - _SPIN_UP_SECONDS, float(speed)) if math.isfinite(onset) else None
 
 
 def _first_reaching(level: float, values: Array, times: Array) -> float:
