@@ -5,8 +5,13 @@ unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
 .PHONY: run test lint train-tools
 
+# Where ROS has no wheels, the same behavior runs without it, and name:=value becomes --name=value.
+HAS_ROS = $(shell $(BIN)/python -c 'import importlib.util as u; print(u.find_spec("rclpy") or "")')
+BEHAVIOR = $(patsubst behavior:=%,%,$(lastword behavior:=roll $(filter behavior:=%,$(ARGS))))
+OPTIONS = $(foreach word,$(filter-out behavior:=%,$(ARGS)),$(if $(findstring :=,$(word)),--$(subst :=,=,$(word)),$(word)))
+
 run: .venv/.run
-	$(BIN)/ouro launch sim_roll $(ARGS)
+	$(BIN)/ouro $(if $(HAS_ROS),launch sim_roll $(ARGS),run $(BEHAVIOR) --viewer=web $(OPTIONS))
 
 test: lint
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)

@@ -11,6 +11,11 @@ COMMANDS = {
     "launch": ("launch", "start a graph of ROS nodes, with no ROS install"),
     "train": ("train", "train a policy with PPO"),
     "evaluate": ("evaluate", "score a policy on random builds"),
+    "run": ("run", "run a behavior without ROS, simulated or on the real robot"),
+    "doctor": ("doctor", "find the dongle, and test the link and each sensor"),
+    "calibrate": ("calibrate", "set the servos' centres and directions, and check them"),
+    "sysid": ("sysid", "measure the real robot, and write its profile"),
+    "emulate": ("emulate", "put a simulated robot behind a serial port"),
     "model": ("model", "describe the robot, or write its MJCF and URDF"),
     "ik": ("ik", "inverse kinematics: fit any skeleton to motion-capture markers"),
 }

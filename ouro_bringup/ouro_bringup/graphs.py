@@ -10,6 +10,7 @@ from typing import Any
 from ouro_bringup import launch_arguments as parse
 from ouro_bringup.installation import has_display, ros_executable, rviz_config, user_or_example_path
 from ouro_bringup.launch_arguments import Argument, Settings
+from ouro_bringup.real_robot import FIRST_GAIN
 from ouro_core.errors import OuroError
 from ouro_core.stop_rules import HEAT_BUDGET
 from ouro_description import urdf
@@ -70,7 +71,9 @@ COMMON = (
     Argument("viewer_port", "8080", parse.number(int, 1, 65535), "or the next that is free"),
     Argument("duration", "0", parse.number(float, 0), "robot seconds to run; 0 is until Ctrl-C"),
     Argument("namespace", "", parse.namespace, "for running several robots"),
-    Argument("heat_budget", f"{HEAT_BUDGET:g}", parse.number(float, 1), "seconds of rolling, from cold"),
+    Argument(
+        "heat_budget", f"{HEAT_BUDGET:g}", parse.number(float, 1), "seconds of rolling, from cold"
+    ),
 )
 SIMULATED = (
     Argument("seed", "0", parse.number(int, 0, 2**32 - 1), "picks the build"),
@@ -94,7 +97,6 @@ EMULATED = (
     Argument("faults", "", str, "what is wrong with it, such as drop=0.05,restart@5"),
     replace(_CALIBRATION, default=DEFAULTS, help="a file, for the hardware node"),
 )
-_FIRST_GAIN = "0.4"  # gentle, for a robot that may not be what the policy was trained on
 
 
 def pick(settings: Settings, *names: str) -> dict[str, Any]:
@@ -189,8 +191,8 @@ _SIM = Graph("a simulated robot", COMMON + SIMULATED, _sim)
 GRAPHS = {
     "sim": _SIM,
     "sim_roll": _SIM.with_defaults("a simulated wheel, rolling", behavior="roll", start="wheel"),
-    "real": Graph("", COMMON + REAL, _real).with_defaults("the real robot", gain=_FIRST_GAIN),
+    "real": Graph("", COMMON + REAL, _real).with_defaults("the real robot", gain=str(FIRST_GAIN)),
     "emulated": Graph("", COMMON + EMULATED, _emulated).with_defaults(
-        "the real robot's nodes, on a simulated robot with emulated firmware", gain=_FIRST_GAIN
+        "the real robot's nodes, on a simulated robot with emulated firmware", gain=str(FIRST_GAIN)
     ),
 }

@@ -8,12 +8,13 @@ import numpy as np
 
 from ouro_core.backend import LIMP, Array, Backend, Command, Status, Telemetry
 from ouro_core.errors import OuroError
-from ouro_core.stop_rules import Stop, StopRules
+from ouro_core.stop_rules import STALE_SECONDS, Stop, StopRules
 from ouro_description.body import JOINT_COUNT, JOINT_RANGE, WHEEL_ANGLE
 
 COMMAND_TIMEOUT = 0.2
 EASE_SECONDS = 0.3
 _BACKLOG_SECONDS = 0.045
+_CATCH_UP_SECONDS = 1.0
 _ACKNOWLEDGE_SECONDS = 0.5  # for the firmware's timeout bit to clear
 _UNHEARD = Stop("unheard", "the robot does not hear its commands. Bring the dongle nearer")
 
@@ -63,6 +64,15 @@ class Supervisor:
             if stop := self.rules.stop(self.backend.now()):
                 raise OuroError(f"cannot arm: {stop.reason}.")
             self._enter(State.ARMED, "waiting for a command")
+
+    def enable_when_heard(self) -> None:
+        """For the thread that polls: reads up to the present first, or tries to for a while."""
+        deadline = self.backend.now() + _CATCH_UP_SECONDS
+        while self.backend.now() < deadline:
+            samples = self.poll()
+            if samples and self.backend.now() - samples[-1].time < STALE_SECONDS / 2:
+                break
+        self.enable()
 
     def disable(self, reason: str = "stopped on request") -> None:
         with self._lock:

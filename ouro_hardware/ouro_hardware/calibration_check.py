@@ -45,7 +45,7 @@ _SWINGS = (
         "j1",
         "tilt",
         1.0,
-        1.5,
+        1.0,
         (
             bent(j2=-1.0, j5=0.3),
             bent(j2=-0.9, j3=-0.15, j4=-0.15, j5=0.4),
@@ -57,7 +57,10 @@ _SWINGS = (
 
 @dataclass(frozen=True)
 class _Gauge:
-    """What a pose reads on sound simulated builds, in degrees, and the joints that it shows."""
+    """What a pose reads on sound simulated builds, in degrees, and the joints that it shows.
+
+    Each tolerance is 3.5 standard deviations over 30 builds.
+    """
 
     pose: Array
     angle: Angle
@@ -67,12 +70,12 @@ class _Gauge:
 
 
 _GAUGES = (
-    _Gauge(bent(), "curl", 0, 99, "j4 to j8"),
-    _Gauge(bent(j8=0.6), "curl", 0, 99, "j5 to j8"),
-    _Gauge(bent(j1=-0.3, j2=-0.3, j3=-0.3, j5=0.5), "curl", 0, 99, "j2 to j8"),
-    _Gauge(bent(j1=-0.3, j2=-0.3, j3=-0.3, j5=0.5), "tilt", 0, 99, "j1 to j5"),
-    _Gauge(bent(j1=-0.6, j2=-0.5, j4=0.2, j5=0.3), "tilt", 0, 99, "j1 to j5"),
-    _Gauge(bent(j2=-0.6, j3=-0.6, j5=0.7), "tilt", 0, 99, "j1 to j5"),
+    _Gauge(bent(), "curl", -1, 7, "j4 to j8"),
+    _Gauge(bent(j8=0.6), "curl", 31, 10, "j5 to j8"),
+    _Gauge(bent(j1=-0.3, j2=-0.3, j3=-0.3, j5=0.5), "curl", 15, 12, "j2 to j8"),
+    _Gauge(bent(j1=-0.3, j2=-0.3, j3=-0.3, j5=0.5), "tilt", -17.5, 10, "j1 to j5"),
+    _Gauge(bent(j1=-0.6, j2=-0.5, j4=0.2, j5=0.3), "tilt", -6, 10, "j1 to j5"),
+    _Gauge(bent(j2=-0.6, j3=-0.6, j5=0.7), "tilt", -30.5, 11, "j1 to j5"),
 )
 
 

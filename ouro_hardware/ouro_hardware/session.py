@@ -8,26 +8,23 @@ import numpy as np
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Telemetry
 from ouro_core.errors import OuroError
 from ouro_core.servo import control_due
+from ouro_core.stop_rules import HEAT_BUDGET, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import JOINT_COUNT
 
-_FIRST_SAMPLE_SECONDS = 1.0
 _GLIDE_SPEED = 2.0  # rad/s
 
 
 class Session:
     """Every method raises OuroError, with the servos limp, on any stop condition."""
 
-    def __init__(self, backend: Backend) -> None:
+    def __init__(self, backend: Backend, heat_budget: float = HEAT_BUDGET) -> None:
         self.pose = np.zeros(JOINT_COUNT)
         self.commanded_at = -math.inf  # the time of the sample that the last command answered
-        self._supervisor = Supervisor(backend)
-        deadline = backend.now() + _FIRST_SAMPLE_SECONDS
-        while not (samples := self._supervisor.poll()) and backend.now() < deadline:
-            pass
-        if samples and samples[-1].latched:
+        self._supervisor = Supervisor(backend, StopRules(heat_budget))
+        self._supervisor.enable_when_heard()
+        if (sample := self._supervisor.rules.newest) and sample.latched:
             raise OuroError("the robot is a wheel. Open it, and lay it flat on its belly.")
-        self._supervisor.enable()
 
     def hold(self, seconds: float) -> list[Telemetry]:
         """Keeps the pose, and returns the telemetry of that time."""
@@ -48,9 +45,6 @@ class Session:
         steps = math.ceil(np.abs(pose - self.pose).max() / (_GLIDE_SPEED * CONTROL_PERIOD))
         for between in np.linspace(self.pose, pose, steps + 1)[1:]:
             self.jump(between)
-
-    def relax(self) -> None:
-        self._supervisor.disable("finished")
 
     def _run(self, going_on: Callable[[], bool]) -> Iterator[Telemetry]:
         while going_on():

@@ -81,7 +81,9 @@ class Emulator:
             self._dongle.write(self._damaged(self._downlink.popleft()[1]))
         self._steps += 1
 
-    def serve(self, stopping: threading.Event, after_step: Callable[[], None] | None = None) -> None:
+    def serve(
+        self, stopping: threading.Event, after_step: Callable[[], None] | None = None
+    ) -> None:
         """Steps in real time until `stopping` is set."""
         due = time.monotonic()
         while not stopping.is_set():

@@ -10,7 +10,6 @@ TICK_MS = 5
 TICKS_PER_TELEMETRY = 2
 _SLEW_US_PER_TICK = 32
 _COMMAND_TIMEOUT_MS = 300
-_NO_PACK_VOLTS, _LOW_VOLTS = 3.0, 6.6
 _LOW_FOR_MS, _SILENT_AFTER_MS = 2_000, 30_000
 _SENSOR_COUNTS = {
     Status.MID_IMU_FAULT: wire.MID_COUNTS,
@@ -78,7 +77,7 @@ class Firmware:
         )
 
     def _watch_battery(self, volts: float) -> None:
-        if not _NO_PACK_VOLTS <= volts < _LOW_VOLTS:
+        if not wire.NO_PACK_VOLTS <= volts < wire.LOW_VOLTS:
             self._battery_good_ms = self.clock_ms
         elif not self._battery_flat and self.clock_ms - self._battery_good_ms >= _LOW_FOR_MS:
             self._flat_ms, self.pulses = self.clock_ms, None
