@@ -68,10 +68,8 @@ class Supervisor:
     def enable_when_heard(self) -> None:
         """For the thread that polls: reads up to the present first, or tries to for a while."""
         deadline = self.backend.now() + _CATCH_UP_SECONDS
-        while self.backend.now() < deadline:
-            samples = self.poll()
-            if samples and self.backend.now() - samples[-1].time < STALE_SECONDS / 2:
-                break
+        while not self.poll() and self.backend.now() < deadline:
+            pass
         self.enable()
 
     def disable(self, reason: str = "stopped on request") -> None:
@@ -121,8 +119,12 @@ class Supervisor:
             for sample in samples:
                 self.rules.observe(sample)
                 self._apply_rules(sample.time)
-            self._check(self.backend.now())
-        return [sample for sample in samples if samples[-1].time - sample.time < _BACKLOG_SECONDS]
+            self._check(now := self.backend.now())
+        return [
+            sample
+            for sample in samples
+            if sample.time > max(samples[-1].time - _BACKLOG_SECONDS, now - STALE_SECONDS)
+        ]
 
     def close(self) -> None:
         try:

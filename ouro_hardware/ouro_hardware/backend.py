@@ -25,7 +25,7 @@ PATIENCE_SECONDS = 4.0  # for a dongle that resets as its port opens
 _REOPEN_SECONDS = 0.5
 _CHATTER_SECONDS = 1.5
 _PARTING_LIMPS = 4
-_MOST_BYTES_AT_ONCE = 1 << 17
+_BACKLOG_BYTES, _MOST_BYTES_AT_ONCE = 256, 1 << 17
 
 
 class SerialBackend:
@@ -33,6 +33,8 @@ class SerialBackend:
 
     The radio never retries, so while the servos should be limp it keeps saying so.
     """
+
+    read_timeout = TELEMETRY_PERIOD
 
     def __init__(
         self,
@@ -48,7 +50,7 @@ class SerialBackend:
             raise OuroError(f"the robot id is {robot_id}. Give the firmware's, from 0 to 255.")
         if baud <= 0:
             raise OuroError(f"baud is {baud}. The dongle uses {wire.BAUD}, or {wire.SLOW_BAUD}.")
-        self.port = Port(port, baud)
+        self.port = Port(port, baud, self.read_timeout)
         self.robot_id = robot_id
         self.calibration = calibration or Calibration()
         self.stats = LinkStats()
@@ -156,9 +158,10 @@ class SerialBackend:
             self._look_for_adapter()
             return b""
         try:
-            data = link.read(1)
-            while len(data) < _MOST_BYTES_AT_ONCE and (waiting := link.in_waiting):
-                data += link.read(waiting)
+            data = chunk = link.read(1) + link.read(link.in_waiting)
+            # A backlog comes a buffer at a time, and `in_waiting` does not see the next one.
+            while len(chunk) >= _BACKLOG_BYTES and len(data) < _MOST_BYTES_AT_ONCE:
+                data += (chunk := link.read(1) + link.read(link.in_waiting))
         except OSError:
             self._let_go()
             self._reopen_at = self.now() + _REOPEN_SECONDS

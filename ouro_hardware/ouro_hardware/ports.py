@@ -10,7 +10,6 @@ import serial
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.errors import OuroError
 
 _WRITE_TIMEOUT = 0.02
@@ -21,9 +20,10 @@ _BRIDGE_VENDORS = (0x10C4, 0x1A86, 0x0403, 0x303A)
 class Port:
     """A serial port by name, which remembers the adapter behind it."""
 
-    def __init__(self, name: str, baud: int) -> None:
+    def __init__(self, name: str, baud: int, read_timeout: float) -> None:
         self.name = name
         self.baud = baud
+        self._read_timeout = read_timeout
         usb = _usb_ports()
         self._adapter = next((port for port in usb if _is_same(port.device, name)), None)
         self._bystanders = {port.device for port in usb if port is not self._adapter}
@@ -36,7 +36,7 @@ class Port:
             return serial.Serial(
                 self.name,
                 self.baud,
-                timeout=TELEMETRY_PERIOD,
+                timeout=self._read_timeout,
                 write_timeout=_WRITE_TIMEOUT,
                 exclusive=True,
             )

@@ -10,6 +10,8 @@ from ouro_hardware.emulator.emulator import Emulator
 class LockStepBackend(SerialBackend):
     """Each `receive` steps the emulator once, and the clock is the emulator's."""
 
+    read_timeout = 0.0
+
     def __init__(self, emulator: Emulator, **options: Any) -> None:
         self.emulator = emulator
         super().__init__(emulator.port, **options)

@@ -1,0 +1,133 @@
+import re
+import time
+
+import numpy as np
+import pytest
+
+from ouro_bringup.emulation import emulated_robot
+from ouro_core import backend
+from ouro_core.errors import OuroError
+from ouro_description import JOINT_NAMES
+from ouro_hardware.calibration_check import check
+from ouro_hardware.calibration_guide import Guide
+from ouro_hardware.doctor import examine
+from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.rough_body import RoughBody
+from ouro_hardware.session import Session
+from ouro_hardware.sysid import identify
+from ouro_sim.backend import SimBackend
+
+
+@pytest.fixture
+def simulated(cleanup):
+    """A session on an emulated build, and that build."""
+
+    def connect(faults="", seed=500):
+        emulator, sim = emulated_robot(faults, seed=seed)
+        return Session(cleanup(LockStepBackend(cleanup(emulator)))), sim.build
+
+    return connect
+
+
+def test_a_user_who_looks_at_the_robot_is_guided_to_its_true_calibration(rig):
+    robot = rig("reversed=j2 reversed=j7 off_centre=j2:12 off_centre=j5:-7")
+    slips = ["what?", "9999", "1490"]
+
+    def user(question):
+        angle = robot.robot.angles[int(re.search(r"j(\d)", question)[1]) - 1]
+        if slips:
+            began = robot.link.now()
+            while robot.link.now() < began + 1:  # far longer than the firmware's timeout
+                assert robot.robot.angles is not None
+                time.sleep(0.001)
+            return slips.pop(0)
+        if "[y/n]" in question:
+            return " Yes" if angle > 0 else "n"
+        joint = int(re.search(r"j(\d)", question)[1]) - 1
+        too_long = angle * robot.emulator.health.wiring.sign[joint] > 0
+        return "" if abs(angle) < 0.009 else "+-"[int(too_long)] * (1 + int(abs(angle) > 0.08))
+
+    Guide(robot.link, Session(robot.link), user).calibrate()
+    found, truth = robot.link.calibration, robot.emulator.health.wiring
+    assert found.sign == truth.sign == (1, -1, 1, 1, 1, 1, -1, 1)
+    assert found.centre_us == pytest.approx(truth.centre_us, abs=6)
+
+
+def test_a_session_stops_on_a_fault_and_refuses_a_wheel(rig):
+    robot = rig("sensor=mid_imu@1")
+    with pytest.raises(OuroError, match="stopped, because the mid IMU"):
+        Session(robot.link).hold(2.0)
+    robot = rig()
+    robot.robot.reading[backend.LATCH] = 1
+    with pytest.raises(OuroError, match="is a wheel"):
+        Session(robot.link)
+
+
+def test_the_check_passes_a_sound_robot(simulated):
+    assert check(simulated()[0]).passed
+
+
+def test_the_check_names_every_reversed_servo(simulated):
+    session, _ = simulated(" ".join(f"reversed={name}" for name in JOINT_NAMES), seed=501)
+    findings = check(session)
+    assert sorted(findings.reversed) == list(JOINT_NAMES) and not findings.off_centre
+
+
+def test_the_check_sees_a_horn_that_is_one_tooth_out(simulated):
+    findings = check(simulated("off_centre=j8:18")[0])
+    assert not findings.reversed and "to j8 seems off" in findings.lines()[0]
+
+
+def test_a_dead_head_servo_is_named_by_the_check_and_by_sysid(simulated):
+    assert check(simulated("dead=j8")[0]).motionless == "j8"
+    with pytest.raises(OuroError, match="the head rose in only 0 of"):
+        identify(simulated("dead=j8")[0])
+
+
+@pytest.mark.parametrize(("seed", "added_steps"), [(502, 0), (503, 3)])
+def test_sysid_finds_a_builds_latency_and_slew(simulated, seed, added_steps):
+    session, build = simulated(f"delay={0.02 * added_steps}", seed)
+    response = identify(session)
+    assert round(response.latency / 0.02) == build.latency_steps + added_steps
+    assert response.slew == pytest.approx(build.slew, rel=0.15)
+
+
+@pytest.mark.parametrize(
+    ("faults", "columns", "subject", "advice"),
+    [
+        ("", {}, None, None),
+        ("battery=0", {}, None, None),
+        ("delay=0.08", {}, "link", "round trip takes 90 ms"),
+        ("drop=0.3", {}, "link", "nearer"),
+        ("corrupt=0.1", {}, "link", "shorter USB cable"),
+        ("restart@0.5-0.6", {}, "link", "brown-out"),
+        ("drop=1@0.5", {}, "link", "fallen silent"),
+        ("sensor=mid_imu", {}, "mid IMU", "does not answer"),
+        ("sensor=current", {}, "current", "does not answer"),
+        ("battery=6.5", {}, "battery", "Charge it"),
+        ("", {2: -9.81}, "head IMU", "z out of the back"),
+        ("", {5: 4.9}, "mid IMU", "4.9 m/s² for gravity"),
+        ("", {7: 1.0}, "head IMU", "Leave the robot still"),
+        ("", {backend.CURRENT: -0.08}, "current", "Swap"),
+        ("", {backend.CURRENT: 1.5}, "current", "short circuit"),
+    ],
+)
+def test_the_doctor_blames_the_one_part_that_is_wrong(rig, faults, columns, subject, advice):
+    robot = rig(faults)
+    robot.robot.reading[list(columns)] = list(columns.values())
+    robot.link.wait_for_robot()
+    wrong = {each.subject: each.text for each in examine(robot.link) if each.verdict != "ok"}
+    assert list(wrong) == [subject] * bool(subject)
+    assert not subject or advice in wrong[subject]
+    assert not any(packet.enable for _, packet in robot.emulator.wire)
+
+
+@pytest.mark.parametrize("seed", [0, 1, 2])
+def test_the_rough_body_stands_as_the_true_one_does(seed):
+    sim, rough = SimBackend(seed, "wheel"), RoughBody()
+    for _ in range(150):
+        rough.observe(*sim.receive())
+    truth = sim.truth()
+    body = rough.state(truth.angles)
+    assert abs(np.dot(body.orientation, truth.orientation)) > np.cos(np.radians(8) / 2)
+    assert body.position[2] == pytest.approx(truth.position[2], abs=0.012)
