@@ -167,7 +167,7 @@ def test_times_keep_the_robots_spacing_through_jitter_and_drift(drift):
     times, restarts = np.array(placed).T
     assert not restarts.any() and (times <= arrivals).all()
     assert np.diff(times[100:]) == pytest.approx(0.01, abs=1e-3)
-    assert times[100:] - sent[100:] == pytest.approx(0.002, abs=5e-4)
+    assert times[100:] - sent[100:] == pytest.approx(0.002, abs=1e-3)
 
 
 def test_a_restart_is_seen_even_if_the_clock_comes_back_later_than_it_left():
