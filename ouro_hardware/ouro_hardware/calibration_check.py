@@ -113,7 +113,7 @@ def check(session: Session, progress: Callable[[str], object] = lambda _: None) 
             signs[JOINT_NAMES.index(swing.joint)] = -1
     else:
         progress("Checking the centres...")
-        findings.off_centre = _off_centre(session, signs)
+        findings.off_centre = check_centres(session, signs)
     session.glide(bent())
     return findings
 
@@ -126,7 +126,8 @@ def _respond(session: Session, swing: _Swing, base: Array) -> float:
     return read(+1) - read(-1)
 
 
-def _off_centre(session: Session, signs: Array) -> list[str]:
+def check_centres(session: Session, signs: Array) -> list[str]:
+    """What seems off, in words. `signs` is -1 for each joint that is known to be reversed."""
     worst: dict[str, float] = {}
     for gauge in _GAUGES:
         session.glide(bent())
