@@ -169,7 +169,7 @@ def _sim(settings: Settings) -> list[NodeSpec]:
 def _on_hardware(settings: Settings, link: dict[str, Any]) -> list[NodeSpec]:
     others = stack(settings)
     parameters = link | pick(settings, "duration", "heat_budget", "calibration")
-    parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours)
+    parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours and node.awaited)
     parameters["arm"] = settings["behavior"] != "none"
     robot = NodeSpec("ouro_hardware", "hardware_node", "hardware", parameters, may_finish=True)
     return [robot, *others]
