@@ -86,14 +86,17 @@ SIMULATED = (
 _CALIBRATION = Argument(
     "calibration", "", parse.name_or_file(DEFAULTS), "a file, in place of the robot's stored one"
 )
+_ESTIMATE = Argument("estimate", "true", parse.flag, "false shows the commanded angles instead")
 REAL = (
     Argument("port", "", str, "the dongle's serial port; by default, the only likely one"),
     Argument("baud", str(wire.BAUD), parse.number(int, 1), f"{wire.SLOW_BAUD} on weak adapters"),
     Argument("robot_id", str(wire.ROBOT_ID), parse.number(int, 0, 255), "as in the firmware"),
     _CALIBRATION,
+    _ESTIMATE,
 )
 EMULATED = (
-    *(argument for argument in SIMULATED if argument.name != "speed"),
+    *(argument for argument in SIMULATED if argument.name not in ("speed", "estimate")),
+    _ESTIMATE,
     Argument("faults", "", str, "what is wrong with it, such as drop=0.05,restart@5"),
     replace(_CALIBRATION, default=DEFAULTS, help="a file, for the hardware node"),
 )
@@ -168,7 +171,9 @@ def _sim(settings: Settings) -> list[NodeSpec]:
 
 def _on_hardware(settings: Settings, link: dict[str, Any]) -> list[NodeSpec]:
     others = stack(settings)
-    parameters = link | pick(settings, "duration", "heat_budget", "calibration")
+    if settings["estimate"]:
+        others.append(estimator(settings))
+    parameters = link | pick(settings, "duration", "heat_budget", "calibration", "estimate")
     parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours and node.awaited)
     parameters["arm"] = settings["behavior"] != "none"
     robot = NodeSpec("ouro_hardware", "hardware_node", "hardware", parameters, may_finish=True)

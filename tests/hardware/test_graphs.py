@@ -12,7 +12,7 @@ pytest.importorskip("rclpy", reason="the ros extra is not installed")
 from std_srvs.srv import SetBool
 
 from ouro_core.ros import topics
-from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp, xyz
+from ouro_core.ros.messages import joint_message, seconds, stamp, xyz
 from ouro_core.ros.telemetry import TelemetryListener
 from support.processes import wait_until
 
@@ -89,7 +89,8 @@ def endpoint(probe, find, name):
         lambda: [
             each
             for each in find(probe.node.resolve_topic_name(name))
-            if each.node_namespace == f"/{probe.namespace}" and each.node_name != "probe"
+            if each.node_namespace == f"/{probe.namespace}"
+            and each.node_name in ("sim", "hardware")
         ]
     )
     qos = found.qos_profile
@@ -106,7 +107,7 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
         ],
     )
     truth = probe.collect(topics.SIM_JOINT_STATES)
-    run = start("launch", graph, "viewer:=none", "seed:=4", probe.argument)
+    run = start("launch", graph, "viewer:=none", "estimate:=false", "seed:=4", probe.argument)
     wait_until(lambda: min(len(heads), len(mids)) > 100 and batteries and operator.report())
 
     for name, kind in PUBLISHED.items():
@@ -187,7 +188,9 @@ def test_the_real_graph_uses_its_calibration_and_goes_limp_on_ctrl_c(
     run = start("launch", "real", *settings, "viewer:=none", probe.argument)
     run.expect("Servos (armed|stay limp)")
     operator.drive_until(lambda: emulator.driven and emulator.wire[-1][1].pulses[5] == 877)
-    wait_until(lambda: joint_angles(joints[-1])[5] == pytest.approx(0.9))
+    wait_until(lambda: joints)
+    (source,) = probe.node.get_publishers_info_by_topic(f"/{probe.namespace}/joint_states")
+    assert source.node_name == "estimator"
     assert run.stop() == 0 and "Traceback" not in run.output
     wait_until(lambda: not emulator.driven)
 
