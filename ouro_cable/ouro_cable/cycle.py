@@ -1,0 +1,116 @@
+"""The cycle: a baked motion of named frames and signals, on which cables never push back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_cable.errors import SceneError
+from ouro_cable.fields import as_array, as_mapping, as_text, unknown
+from ouro_cable.poses import Array, blend
+
+Motion = Callable[[Array], Array]
+
+
+@dataclass(frozen=True, eq=False)
+class _Samples:
+    times: Array
+    poses: Array
+
+    def __call__(self, times: Array) -> Array:
+        place = np.interp(times, self.times, np.arange(len(self.times)))
+        before = place.astype(int)
+        after = np.minimum(before + 1, len(self.times) - 1)
+        return blend(self.poses[before], self.poses[after], place - before)
+
+
+class Cycle:
+    """Poses and signals over time.
+
+    `times` rise, in seconds; the cycle's clock starts at the first. Each of `frames` is a row of
+    x, y, z, qx, qy, qz, qw (or just x, y, z) for every time, or one row if it stands still.
+    Poses blend linearly between times. Each of `signals` is a value for every time, or a list of
+    (time, value) pairs. A signal is on from a value above one half until the next that is not.
+    """
+
+    def __init__(
+        self,
+        times: ArrayLike,
+        frames: Mapping[str, ArrayLike] | None = None,
+        signals: Mapping[str, Any] | None = None,
+    ) -> None:
+        clock = as_array(times, "cycle.times", (-1,), "a list of seconds")
+        if len(clock) == 0 or np.any(np.diff(clock) <= 0):
+            raise SceneError("cycle.times", "must hold one time or more, each later than the last")
+        self.duration_s = float(clock[-1] - clock[0])
+        self._motions: dict[str, Motion] = {
+            as_text(name, "cycle.frames"): _read_samples(clock, poses, f"cycle.frames.{name}")
+            for name, poses in as_mapping(frames or {}, "cycle.frames").items()
+        }
+        self._edges = {
+            as_text(name, "cycle.signals"): _read_edges(clock, values, f"cycle.signals.{name}")
+            for name, values in as_mapping(signals or {}, "cycle.signals").items()
+        }
+
+    @property
+    def frames(self) -> tuple[str, ...]:
+        return tuple(self._motions)
+
+    @property
+    def signals(self) -> tuple[str, ...]:
+        return tuple(self._edges)
+
+    def poses(self, frame: str, times: ArrayLike) -> Array:
+        """A frame's pose at each time. Past its last sample, a frame stands still."""
+        if frame not in self._motions:
+            raise SceneError("cycle", unknown("frame", frame, self.frames))
+        asked = np.asarray(times, dtype=float)
+        return self._motions[frame](asked.reshape(-1)).reshape(*asked.shape, 7)
+
+    def edges(self, signal: str) -> list[tuple[float, bool]]:
+        """Each time that a signal changes, and what to. Before the first, it is off."""
+        if signal not in self._edges:
+            raise SceneError("cycle", unknown("signal", signal, self.signals))
+        return list(self._edges[signal])
+
+
+def cycle_of_motions(motions: Mapping[str, Motion], signals: Any, duration_s: float) -> Cycle:
+    """A cycle whose frames follow functions of time, with signals given as (time, value) pairs."""
+    cycle = Cycle([0.0], signals=signals)
+    last_edge = max((time for name in cycle.signals for time, _ in cycle.edges(name)), default=0.0)
+    cycle.duration_s = max(duration_s, last_edge)
+    cycle._motions = dict(motions)
+    return cycle
+
+
+def _read_samples(clock: Array, value: ArrayLike, key: str) -> Motion:
+    form = f"one row or {len(clock)} (one a time), each x, y, z or x, y, z, qx, qy, qz, qw"
+    single = isinstance(value, Sequence | np.ndarray) and len(value) and np.isscalar(value[0])
+    rows = as_array([value] if single else value, key, (-1, -1), form)
+    if len(rows) not in (1, len(clock)) or rows.shape[1] not in (3, 7):
+        raise SceneError(key, f"must be {form}, not {rows.shape[0]} rows of {rows.shape[1]}")
+    if rows.shape[1] == 3:
+        rows = np.c_[rows, np.zeros((len(rows), 3)), np.ones(len(rows))]
+    sizes = np.linalg.norm(rows[:, 3:], axis=1, keepdims=True)
+    if sizes.min() < 1e-6:
+        raise SceneError(key, f"row {sizes.argmin()} has a zero quaternion; no rotation is 0 0 0 1")
+    rows[:, 3:] /= sizes
+    return _Samples(clock[: len(rows)] - clock[0], rows)
+
+
+def _read_edges(clock: Array, value: Any, key: str) -> list[tuple[float, bool]]:
+    form = "a list of [time, value] pairs, or one value for each of the cycle's times"
+    if isinstance(value, Sequence | np.ndarray) and len(value) == 0:
+        return []
+    if isinstance(value, Sequence | np.ndarray) and np.isscalar(value[0]):
+        times, values = clock, as_array(value, key, clock.shape, form)
+    else:
+        times, values = as_array(value, key, (-1, 2), form).T
+    if np.any(np.diff(times) < 0):
+        raise SceneError(key, "its times must not go back")
+    on = values > 0.5
+    changes = on != np.r_[False, on[:-1]]
+    edge_times = np.maximum(times[changes] - clock[0], 0.0)
+    return list(zip(edge_times.tolist(), on[changes].tolist(), strict=True))

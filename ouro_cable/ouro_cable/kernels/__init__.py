@@ -1,0 +1,1 @@
+"""The compiled part of the solver: a discrete elastic rod, stepped by Newton's method."""

@@ -1,0 +1,154 @@
+"""Finding contacts. Each is a plane that touches a convex collider, and that a site stays out of.
+
+The plane is one that the site was outside of when the step began, so nothing tunnels, however
+thin or fast it is.
+"""
+
+import math
+
+from ouro_cable.kernels.algebra import (
+    ZERO,
+    Vec,
+    across,
+    dot,
+    norm,
+    pose,
+    put,
+    rotate,
+    to_local,
+    to_world,
+    vec,
+)
+from ouro_cable.kernels.geometry import closest_along, signed_distance
+from ouro_cable.kernels.jit import inline, kernel
+from ouro_cable.kernels.records import PLANE, Record, Records, Rod, World
+from ouro_cable.kernels.sites import locate, locate_at_start
+
+
+@inline
+def _clearance(collider: Record, faces: Records, point: Record, enough: float) -> float:
+    """A lower bound on a point's distance from a collider throughout the step."""
+    if collider.kind == PLANE:
+        return min(point.x[2], point.start[2]) - collider.end[2]
+    now = to_local(pose(collider.end), vec(point.x))
+    travel = norm(now - to_local(pose(collider.start), vec(point.start)))
+    rough = norm(now) - collider.reach - travel
+    return rough if rough > enough else signed_distance(collider, faces, now)[0] - travel
+
+
+@kernel
+def _fit_plane(
+    contact: Record, collider: Record, faces: Records, carrier: Record, radius: float
+) -> float:
+    """Give a contact its plane, and return the gap."""
+    frame, local = pose(collider.end), vec(contact.site.local)
+    x = locate(carrier, local)
+    now = to_local(frame, x)
+    before = to_local(pose(collider.start), locate_at_start(carrier, local))
+    distance, normal = signed_distance(collider, faces, now)
+    if distance + dot(before - now, normal) < 0.0:
+        distance, normal = signed_distance(collider, faces, before)
+        distance += dot(now - before, normal)
+    normal = rotate(frame.rotation, normal)
+    put(contact.normal, normal)
+    put(contact.carried, to_world(frame, before))
+    contact.offset = dot(normal, x) - distance + radius
+    return distance - radius
+
+
+@kernel
+def _closest_between(
+    collider: Record, faces: Records, link: Record, outline: Records, first: int, last: int
+) -> tuple[bool, Vec]:
+    """Where on a link the cable between two nodes comes closest, if not at either of them."""
+    frame = pose(collider.end)
+    best, lowest = first, math.inf
+    if last > first + 1:
+        for node in range(first, last + 1):
+            x = locate(link, _local_in(link, outline[node]))
+            height = x.z
+            if collider.kind != PLANE:
+                height = signed_distance(collider, faces, to_local(frame, x))[0]
+            if height < lowest - 1e-9 * link.chord:
+                best, lowest = node, height
+    if collider.kind != PLANE:
+        for node in range(max(best - 1, first), min(best + 1, last)):
+            a, b = _local_in(link, outline[node]), _local_in(link, outline[node + 1])
+            ends = to_local(frame, locate(link, a)), to_local(frame, locate(link, b))
+            share = closest_along(collider, faces, ends[0], ends[1])
+            if share >= 0.0:
+                return True, a + share * (b - a)
+    return first < best < last, vec(outline[best].local)
+
+
+@inline
+def _local_in(link: Record, site: Record) -> Vec:
+    """A node's place in a link, given that the link's last node is filed under the next link."""
+    return vec(site.local) if site.carrier == link.joint else Vec(1.0, 0.0, 0.0)
+
+
+@inline
+def _is_buried(point: Record) -> bool:
+    """Whether a holder keeps this point inside the collider, where pushing on it is futile."""
+    return point.held and point.clearance < 0.0
+
+
+@kernel
+def _recall(setup: Record, contacts: Records, memory: Records) -> None:
+    """Start each contact from the forces it ended the last step with."""
+    cursor = 0
+    for index in range(setup.imposed, setup.contacts):
+        contact = contacts[index]
+        while cursor < setup.remembered and memory[cursor].key < contact.key:
+            cursor += 1
+        contact.is_new = cursor == setup.remembered or memory[cursor].key != contact.key
+        contact.start_load = 0.0 if contact.is_new else memory[cursor].load
+        grip = ZERO if contact.is_new else across(vec(memory[cursor].grip), vec(contact.normal))
+        contact.load, contact.stiffness = contact.start_load, 0.0
+        put(contact.start_grip, grip)
+        put(contact.grip, grip)
+
+
+@kernel
+def detect(rod: Rod, world: World) -> None:
+    """List all that comes within the margin of a collider: points, and the cable between them."""
+    setup, points, faces = rod.setup[0], rod.points, world.faces
+    last = rod.joints[len(rod.joints) - 1].point
+    count = setup.imposed
+    for c in range(len(world.colliders)):
+        collider = world.colliders[c]
+        for point in points:
+            enough = point.radius + setup.margin + 2.0 * point.length
+            point.clearance = _clearance(collider, faces, point, enough) - point.radius
+        for slot in range(2 * len(points)):
+            p, between = slot >> 1, slot & 1
+            point, contact = points[p], rod.contacts[count]
+            carrier = rod.carriers[point.site.carrier]
+            local = vec(point.site.local)
+            if not between:
+                near = point.radius >= 0.0 and not point.held and point.clearance < setup.margin
+            elif p >= last or (collider.kind == PLANE and carrier.bulge == 0.0):
+                near = False
+            else:
+                following = points[p + 1]
+                sway = 2.0 * carrier.bulge * carrier.chord
+                if collider.kind != PLANE:
+                    sway += 0.5 * norm(vec(following.x) - vec(point.x))
+                near = min(point.clearance, following.clearance) - sway < setup.margin
+                if near and not _is_buried(point) and not _is_buried(following):
+                    near, local = _closest_between(
+                        collider, faces, carrier, rod.outline, point.node, following.node
+                    )
+                else:
+                    near = False
+            if not near:
+                continue
+            contact.site.joint = -1 if between else point.site.joint
+            contact.site.carrier = point.site.carrier
+            put(contact.site.local, local)
+            contact.key = (c << 32) + 2 * point.node + between
+            contact.collider, contact.point = c, p
+            contact.friction = collider.friction if setup.frictional else 0.0
+            count += _fit_plane(contact, collider, faces, carrier, point.radius) < setup.margin
+    setup.contacts = count
+    _recall(setup, rod.contacts, rod.memory)

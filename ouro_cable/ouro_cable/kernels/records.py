@@ -1,0 +1,194 @@
+"""The solver's state, as arrays of records.
+
+A rod is a chain of links between joints. Each joint has a position; each link has a roll about
+its chord, and a tension that holds its length. In a full solve a link is one segment of the
+cable. In an adaptive solve it may be a stretch of segments that keeps its shape. Mass sits at
+points: one at each joint, a few riding on each stretch, and some on each connector.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Record = Any
+Records = Any
+
+# A joint owns five unknowns: x, y and z, then the tension of the link before it, then the roll of
+# the link after it. A tension thus comes after both its joints, and no pivoting is needed.
+STRIDE, TENSION, ROLL = 5, 8, 4
+BAND = 13
+
+PLANE, BOX, CYLINDER, CAPSULE, HULL = range(5)
+
+_VEC, _QUAT, _POSE, _MAT = ("f8", 3), ("f8", 4), ("f8", 7), ("f8", 9)
+
+
+def _record(**fields: Any) -> np.dtype[np.void]:
+    return np.dtype(list(fields.items()), align=True)
+
+
+SETUP = _record(
+    radius="f8",
+    rigidity="f8",
+    damping="f8",  # Seconds: the ratio of viscous to elastic stiffness.
+    stretch_damping="f8",
+    force_scale="f8",  # A force typical of this cable, for tolerances.
+    gravity=_VEC,
+    water_density="f8",
+    surface="f8",
+    added_mass="f8",
+    normal_drag="f8",
+    tangential_drag="f8",
+    # What the caller asks of the next steps.
+    inertial="?",
+    frictional="?",
+    viscosity="f8",  # 1/s²: a pull toward the step's start, per unit mass.
+    # The step in hand.
+    duration="f8",
+    last_duration="f8",  # Zero when there is no history to build on.
+    rate="f8",  # How velocity changes with position, 1/s.
+    margin="f8",  # How far the rod may move before contacts must be sought again.
+    imposed="i8",  # The first contacts are the caller's: planes that stand for other cables.
+    contacts="i8",
+    remembered="i8",
+    stable="?",  # Whether the last step ended in an energy minimum.
+    iterations="i8",
+)
+
+# A place on a link or a connector. `joint` is -1 unless it is exactly at one.
+SITE = _record(joint="i8", carrier="i8", local=_VEC)
+
+POINT = _record(
+    site=SITE,
+    node="i8",  # Its index in the whole cable.
+    mass="f8",
+    length="f8",
+    volume="f8",
+    area="f8",  # Frontal.
+    radius="f8",  # For contact; negative for a point that touches nothing.
+    held="?",
+    x=_VEC,
+    start=_VEC,
+    velocity=_VEC,
+    old_velocity=_VEC,
+    mean_velocity=_VEC,  # Over the last step.
+    base=_VEC,  # Velocity at the step's end is rate · (x − base),
+    base_velocity=_VEC,  # and acceleration is rate · (velocity − base_velocity).
+    tangent=_VEC,
+    flow=_VEC,
+    clearance="f8",
+    pressure="f8",  # The sum of normal contact forces.
+)
+
+JOINT = _record(
+    point="i8",
+    bend_stiffness="f8",
+    twist_stiffness="f8",
+    before=_QUAT,  # The frames of the two segments that meet here, each within its link.
+    after=_QUAT,
+    rest=_VEC,
+    strain=_VEC,
+    start_strain=_VEC,
+)
+
+# Links come first, then connectors, which turn freely about a joint and have a chord of one.
+CARRIER = _record(
+    joint="i8",
+    origin=_VEC,
+    rotation=_QUAT,
+    chord="f8",
+    tangent=_VEC,
+    tension="f8",
+    start_origin=_VEC,
+    start_rotation=_QUAT,
+    start_chord="f8",
+    start_tangent=_VEC,
+    start_tension="f8",
+    rest_chord="f8",
+    compliance="f8",
+    bulge="f8",  # How far a stretch strays from its chord, as a share of it.
+    twist_drag="f8",
+    roll_inertia="f8",
+    roll="f8",  # In this step.
+    roll_rate="f8",
+    # Derivatives of the energy by the carrier's rotation, summed during assembly.
+    torque=_VEC,
+    stiffness=_MAT,
+    coupling=_MAT,
+)
+
+HOLD = _record(
+    joint="i8",
+    frame="i8",
+    local=_VEC,
+    engaged="?",
+    leads="?",  # The first joint of its span.
+    holds_roll="?",  # Of the link after the joint.
+    side=_VEC,  # Where that link's y axis belongs, in the frame.
+    rail=_VEC,  # Zero without one.
+    travel=("f8", 2),
+    force=_VEC,  # What the cable does to the holder.
+    torque=_VEC,
+)
+
+CONTACT = _record(
+    site=SITE,
+    key="i8",  # Rises along the list, and names the same contact in the next step.
+    collider="i8",
+    point="i8",
+    friction="f8",
+    normal=_VEC,
+    offset="f8",  # The gap is normal · x − offset.
+    carried=_VEC,  # Where the site would end the step if it stuck.
+    is_new="?",
+    start_load="f8",
+    start_grip=_VEC,
+    stiffness="f8",
+    load="f8",  # The best estimates of the normal and friction forces.
+    grip=_VEC,
+    # The last linearisation: at `x`, friction was `pull`, and fell by `give` per metre.
+    touching="?",
+    x=_VEC,
+    pull=_VEC,
+    give=_MAT,
+)
+
+MEMORY = _record(key="i8", load="f8", grip=_VEC)
+
+# One unknown: its column of the lower band, and the gradient, which the solve turns into a step.
+ROW = _record(band=("f8", BAND), value="f8")
+
+COLLIDER = _record(
+    kind="i8",
+    frame="i8",
+    local=_POSE,
+    size=_VEC,  # Half extents; or radius, radius, half height.
+    reach="f8",  # The radius of a sphere that holds it.
+    first_face="i8",
+    end_face="i8",
+    friction="f8",
+    start=_POSE,
+    end=_POSE,
+)
+
+FACE = _record(a=_VEC, b=_VEC, c=_VEC, normal=_VEC)
+
+LAYER = _record(z="f8", velocity=_VEC)
+
+
+class Rod(NamedTuple):
+    setup: Records  # One record.
+    points: Records  # Along the cable, then the connectors'.
+    joints: Records
+    carriers: Records
+    holds: Records
+    rows: Records
+    contacts: Records
+    memory: Records
+    outline: Records  # The site of every node of the whole cable.
+
+
+class World(NamedTuple):
+    colliders: Records
+    faces: Records
+    current: Records  # Layers, from the bottom up.
