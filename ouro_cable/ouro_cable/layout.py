@@ -82,7 +82,7 @@ def lay_out(cable: Cable) -> Layout:
     connector_marks = [mark_point(connector.location) for connector in cable.connectors]
 
     pieces = [
-        np.linspace(start, end, math.ceil((end - start) / cable.spacing_m * (1 - 1e-6)) + 1)[1:]
+        np.linspace(start, end, _segments(end - start, cable.spacing_m) + 1)[1:]
         for start, end in itertools.pairwise(sorted(marks))
     ]
     arc_lengths = np.concatenate([[0.0], *pieces])
@@ -93,6 +93,10 @@ def lay_out(cable: Cable) -> Layout:
     holder_nodes = tuple(range(node(spans[h][0]), node(spans[h][1]) + 1) for h in cable.holders)
     _check_overlaps(cable, holder_nodes)
     return _measure(cable, arc_lengths, holder_nodes, tuple(map(node, connector_marks)))
+
+
+def _segments(length_m: float, spacing_m: float) -> int:
+    return max(math.ceil(length_m / spacing_m - 0.01), 1)
 
 
 def _check_overlaps(cable: Cable, holder_nodes: tuple[range, ...]) -> None:

@@ -1,11 +1,12 @@
 """Driving the compiled solver: steps in time, and relaxation to rest."""
 
 import math
+from typing import Any
 
 import numpy as np
 
 from ouro_cable import poses
-from ouro_cable.kernels.records import Rod, World
+from ouro_cable.kernels.records import Records, Rod, World
 from ouro_cable.kernels.step import advance
 from ouro_cable.poses import Array
 
@@ -15,7 +16,7 @@ _STRIDE = 0.04  # How far anything should move in one round, as a share of the c
 _STRIDE_RAD = 0.3
 _AT_REST_M = 1e-5  # For a cable of a metre or more.
 # A relaxation's viscosity, in units that let a typical force move the cable its own length.
-_THICK, _THIN, _THINNEST = 1 / _STRIDE, 1e-2, 1e-4
+THICK, THIN, _THINNEST = 1 / _STRIDE, 1e-2, 1e-4
 
 
 class StuckError(Exception):
@@ -80,7 +81,7 @@ class Stepper:
 
         `gently` is for a rod far from rest, which must not jump to another of its resting shapes.
         """
-        viscosity, thinnest = (_THICK if gently else _THIN), _THINNEST
+        viscosity, thinnest = (THICK if gently else THIN), _THINNEST
         last_move = np.zeros_like(self.rod.points["x"])
         for _ in range(rounds):
             move = self.round(self.poses, viscosity)
@@ -90,7 +91,7 @@ class Stepper:
                     raise StuckError
                 continue
             size = np.abs(move).max()
-            if size < self.at_rest_m and viscosity <= max(_THIN, thinnest):
+            if size < self.at_rest_m and viscosity <= max(THIN, thinnest):
                 return True
             # Contact planes and drag lag a round behind, which can set a loose cable rocking.
             if np.vdot(move, last_move) < -0.5 * np.vdot(last_move, last_move):
@@ -124,3 +125,14 @@ class Stepper:
         carriers["tangent"] = poses.rotate(motion[3:], carriers["tangent"])
         carriers["rotation"] = poses.multiply(motion[3:], carriers["rotation"])
         self.setup["remembered"] = 0
+
+    def save(self) -> list[Any]:
+        return [self.poses, *(np.array(part.view(np.uint8)) for part in self._changing())]
+
+    def restore(self, saved: list[Any]) -> None:
+        self.poses = saved[0]
+        for part, raw in zip(self._changing(), saved[1:], strict=True):
+            part.view(np.uint8)[:] = raw
+
+    def _changing(self) -> tuple[Records, ...]:
+        return self.rod.setup, self.rod.points, self.rod.joints, self.rod.carriers, self.rod.memory

@@ -22,13 +22,15 @@ from ouro_cable.kernels.algebra import (
     symmetric,
     vec,
 )
+from ouro_cable.kernels.band import add_chord_terms
 from ouro_cable.kernels.jit import inline, kernel
-from ouro_cable.kernels.records import Record, Records
+from ouro_cable.kernels.records import STRIDE, Record, Records
 from ouro_cable.kernels.sites import add_load, locate
 
 _FIRMNESS = 100.0  # How much stiffer a contact is than the cable that it holds up.
 _GRAZE = 2e-3  # A penetration that can wait for the next step, in radii.
 _FORCE_TOLERANCE = 0.05
+_FIRST_GRIP_TOLERANCE = 0.003  # Tighter, or a cable laid on a slope would start with a push.
 _WEIGHT = 9.81  # Per unit mass: the scale of contact forces, with or without gravity.
 
 
@@ -74,6 +76,16 @@ def _friction(contact: Record, x: Vec) -> tuple[Vec, Mat]:
     return limit * heading, (limit / size) * (sticking - sliding)
 
 
+@inline
+def _add_rocking(rows: Records, contact: Record, link: Record) -> None:
+    """As a link tilts on a curved collider, the point of contact rolls along it and resists."""
+    lever = (1.0 / link.chord) * vec(contact.normal)
+    tilt = dot(vec(contact.normal), vec(link.tangent)) - contact.slope
+    stiffness = contact.load * contact.rocking_radius
+    gradient, hessian = stiffness * tilt * lever, outer(stiffness * lever, lever)
+    add_chord_terms(rows, STRIDE * link.joint, gradient, hessian)
+
+
 @kernel
 def add_contacts(
     setup: Record, contacts: Records, points: Records, carriers: Records, links: int, rows: Records
@@ -95,31 +107,33 @@ def add_contacts(
             put_mat(contact.give, give)
             hessian = give + outer(contact.stiffness * normal, normal)
             add_load(rows, carriers, links, contact.site, x, -(load * normal + pull), hessian)
+            if contact.rocking_radius > 0.0:
+                _add_rocking(rows, contact, carrier)
 
 
 @kernel
-def update_contacts(
-    setup: Record, contacts: Records, points: Records, carriers: Records
-) -> tuple[bool, bool]:
-    """Renew the forces after a Newton step; say whether it foresaw the loads, and the friction."""
-    loads_foreseen = friction_foreseen = True
+def update_contacts(setup: Record, contacts: Records, points: Records, carriers: Records) -> bool:
+    """Renew the forces after a Newton step; say whether it foresaw them."""
+    agree = True
     for index in range(setup.contacts):
         contact = contacts[index]
         x = locate(carriers[contact.site.carrier], vec(contact.site.local))
         load = _spring_load(contact, x)
         if not contact.touching:
-            loads_foreseen &= load < contact.stiffness * _GRAZE * setup.radius
+            agree &= load < contact.stiffness * _GRAZE * setup.radius
             contact.load = 0.0
             put(contact.grip, ZERO)
             continue
         contact.load = max(load, 0.0)
         limit = contact.friction * contact.load
-        tolerance = _FORCE_TOLERANCE * (contact.load + _WEIGHT * points[contact.point].mass)
+        scale = contact.load + _WEIGHT * points[contact.point].mass
+        tolerance = _FIRST_GRIP_TOLERANCE if setup.last_duration == 0.0 else _FORCE_TOLERANCE
         foreseen = vec(contact.pull) - apply(mat(contact.give), x - vec(contact.x))
-        loads_foreseen &= load > -tolerance
-        friction_foreseen &= norm(foreseen - _capped(_spring_grip(contact, x), limit)) < tolerance
+        agree &= load > -_FORCE_TOLERANCE * scale
+        error = norm(foreseen - _capped(_spring_grip(contact, x), limit))
+        agree &= error < tolerance * scale
         put(contact.grip, _capped(foreseen, limit))
-    return loads_foreseen, friction_foreseen
+    return agree
 
 
 @inline
@@ -142,7 +156,8 @@ def remember_contacts(setup: Record, contacts: Records, memory: Records, points:
             continue
         kept = memory[setup.remembered]
         setup.remembered += 1
-        kept.key, kept.load = contact.key, contact.load
+        # A cable pinched between two colliders never gets clear, and its load would grow for ever.
+        kept.key, kept.load = contact.key, min(contact.load, 0.5 * contact.stiffness * setup.margin)
         put(kept.grip, vec(contact.grip))
         if contact.is_new and setup.inertial and contact.site.joint >= 0:
             normal = vec(contact.normal)

@@ -52,33 +52,36 @@ def _fit_plane(
     normal = rotate(frame.rotation, normal)
     put(contact.normal, normal)
     put(contact.carried, to_world(frame, before))
+    contact.slope = dot(normal, vec(carrier.tangent))
     contact.offset = dot(normal, x) - distance + radius
     return distance - radius
 
 
 @kernel
-def _closest_between(
-    collider: Record, faces: Records, link: Record, outline: Records, first: int, last: int
-) -> tuple[bool, Vec]:
-    """Where on a link the cable between two nodes comes closest, if not at either of them."""
-    frame = pose(collider.end)
-    best, lowest = first, math.inf
-    if last > first + 1:
-        for node in range(first, last + 1):
-            x = locate(link, _local_in(link, outline[node]))
-            height = x.z
-            if collider.kind != PLANE:
-                height = signed_distance(collider, faces, to_local(frame, x))[0]
-            if height < lowest - 1e-9 * link.chord:
-                best, lowest = node, height
+def _place_between(
+    contact: Record, collider: Record, faces: Records, link: Record, nodes: Records
+) -> bool:
+    """Put a contact where a run of nodes comes closest, unless that is at one of its ends."""
+    frame, last = pose(collider.end), len(nodes) - 1
+    best, lowest = 0, math.inf
+    for node in range(len(nodes) if last > 1 else 0):
+        x = locate(link, _local_in(link, nodes[node]))
+        height = x.z
+        if collider.kind != PLANE:
+            height = signed_distance(collider, faces, to_local(frame, x))[0]
+        if height < lowest - 1e-9 * link.chord:
+            best, lowest = node, height
+    put(contact.site.local, vec(nodes[best].local))
+    contact.site.joint = -1
     if collider.kind != PLANE:
-        for node in range(max(best - 1, first), min(best + 1, last)):
-            a, b = _local_in(link, outline[node]), _local_in(link, outline[node + 1])
+        for node in range(max(best - 1, 0), min(best + 1, last)):
+            a, b = _local_in(link, nodes[node]), _local_in(link, nodes[node + 1])
             ends = to_local(frame, locate(link, a)), to_local(frame, locate(link, b))
-            share = closest_along(collider, faces, ends[0], ends[1])
-            if share >= 0.0:
-                return True, a + share * (b - a)
-    return first < best < last, vec(outline[best].local)
+            share, contact.rocking_radius = closest_along(collider, faces, ends[0], ends[1])
+            if contact.rocking_radius > 0.0:
+                put(contact.site.local, a + share * (b - a))
+                return True
+    return 0 < best < last
 
 
 @inline
@@ -88,9 +91,17 @@ def _local_in(link: Record, site: Record) -> Vec:
 
 
 @inline
-def _is_buried(point: Record) -> bool:
-    """Whether a holder keeps this point inside the collider, where pushing on it is futile."""
-    return point.held and point.clearance < 0.0
+def _is_near_between(
+    collider: Record, link: Record, point: Record, following: Record, margin: float
+) -> bool:
+    """Whether the cable between two points may be closer to a collider than they are."""
+    for end in (point, following):
+        if end.held and end.clearance < 0.0:
+            return False  # A holder keeps it inside the collider, where pushing is futile.
+    sway = 2.0 * link.bulge * link.chord
+    if collider.kind != PLANE:
+        sway += 0.5 * norm(vec(following.x) - vec(point.x))
+    return sway > 0.0 and min(point.clearance, following.clearance) - sway < margin
 
 
 @kernel
@@ -114,41 +125,33 @@ def detect(rod: Rod, world: World) -> None:
     """List all that comes within the margin of a collider: points, and the cable between them."""
     setup, points, faces = rod.setup[0], rod.points, world.faces
     last = rod.joints[len(rod.joints) - 1].point
-    count = setup.imposed
+    count, margin = setup.imposed, setup.margin
     for c in range(len(world.colliders)):
         collider = world.colliders[c]
         for point in points:
-            enough = point.radius + setup.margin + 2.0 * point.length
+            enough = point.radius + margin + 2.0 * point.length
             point.clearance = _clearance(collider, faces, point, enough) - point.radius
         for slot in range(2 * len(points)):
             p, between = slot >> 1, slot & 1
             point, contact = points[p], rod.contacts[count]
             carrier = rod.carriers[point.site.carrier]
-            local = vec(point.site.local)
-            if not between:
-                near = point.radius >= 0.0 and not point.held and point.clearance < setup.margin
-            elif p >= last or (collider.kind == PLANE and carrier.bulge == 0.0):
-                near = False
+            contact.site.carrier, contact.rocking_radius = point.site.carrier, 0.0
+            if between:
+                if p >= last or not _is_near_between(
+                    collider, carrier, point, points[p + 1], margin
+                ):
+                    continue
+                nodes = rod.outline[point.node : points[p + 1].node + 1]
+                if not _place_between(contact, collider, faces, carrier, nodes):
+                    continue
+            elif point.radius >= 0.0 and not point.held and point.clearance < margin:
+                contact.site.joint = point.site.joint
+                put(contact.site.local, vec(point.site.local))
             else:
-                following = points[p + 1]
-                sway = 2.0 * carrier.bulge * carrier.chord
-                if collider.kind != PLANE:
-                    sway += 0.5 * norm(vec(following.x) - vec(point.x))
-                near = min(point.clearance, following.clearance) - sway < setup.margin
-                if near and not _is_buried(point) and not _is_buried(following):
-                    near, local = _closest_between(
-                        collider, faces, carrier, rod.outline, point.node, following.node
-                    )
-                else:
-                    near = False
-            if not near:
                 continue
-            contact.site.joint = -1 if between else point.site.joint
-            contact.site.carrier = point.site.carrier
-            put(contact.site.local, local)
             contact.key = (c << 32) + 2 * point.node + between
             contact.collider, contact.point = c, p
             contact.friction = collider.friction if setup.frictional else 0.0
-            count += _fit_plane(contact, collider, faces, carrier, point.radius) < setup.margin
+            count += _fit_plane(contact, collider, faces, carrier, point.radius) < margin
     setup.contacts = count
     _recall(setup, rod.contacts, rod.memory)

@@ -149,7 +149,7 @@ def _add_turning(
     t, torque, stiffness = vec(link.tangent), vec(link.torque), mat(link.stiffness)
     lever = (1.0 / link.chord) * t
     shear = cross(torque, lever)
-    drag = viscous * max(link.start_tension, 0.0)
+    drag = viscous * link.damped_tension
     taut = link.tension if link.tension > 0.0 else trust * link.tension
     force = link.tension * t + shear - drag * across(vec(link.start_tangent), t)
     hessian = (
@@ -175,7 +175,8 @@ def add_links(setup: Record, links: Records, count: int, rows: Records, trust: f
         link, row = links[j], STRIDE * j
         _add_length(rows, row, link, setup.stretch_damping * per_second)
         _add_turning(setup, rows, row, link, setup.damping * per_second, trust)
-        if trust < 1.0 and link.tension < -_CRUSHING * setup.force_scale:
+        crushed = link.rest_chord - link.chord > _CRUSHING * setup.force_scale * link.compliance
+        if trust < 1.0 and crushed and link.tension < -_CRUSHING * setup.force_scale:
             add_gradient(rows, row, (setup.force_scale / count) * _IMPERFECTION)
 
 

@@ -7,6 +7,8 @@ from ouro_cable.kernels.jit import inline, kernel
 from ouro_cable.kernels.records import BOX, CAPSULE, CYLINDER, PLANE, Record, Records
 
 _UP = Vec(0.0, 0.0, 1.0)
+_LEVEL = 1e-6  # A slope that counts as none.
+_FLATTEST = 0.01  # Radians that a surface is taken to turn through, at least, under one segment.
 
 
 @inline
@@ -91,17 +93,19 @@ def signed_distance(collider: Record, faces: Records, p: Vec) -> tuple[float, Ve
 
 
 @kernel
-def closest_along(collider: Record, faces: Records, a: Vec, b: Vec) -> float:
-    """How far from a to b the segment comes closest to a collider; -1 if that is at an end.
+def closest_along(collider: Record, faces: Records, a: Vec, b: Vec) -> tuple[float, float]:
+    """How far from a to b a segment comes closest to a collider, and the radius of its curve there.
 
-    The distance to a convex shape is convex along a line, so its slope can be bisected.
+    The radius is zero if the closest point is an end. The distance to a convex shape is convex
+    along a line, so its slope can be bisected.
     """
-    edge = b - a
-    level = 1e-6 * norm(edge)
-    if dot(signed_distance(collider, faces, a)[1], edge) > -level:
-        return -1.0
-    if dot(signed_distance(collider, faces, b)[1], edge) < level:
-        return -1.0
+    edge, length = b - a, norm(b - a)
+    first = dot(signed_distance(collider, faces, a)[1], edge) / length
+    if first > -_LEVEL:
+        return 0.0, 0.0
+    last = dot(signed_distance(collider, faces, b)[1], edge) / length
+    if last < _LEVEL:
+        return 1.0, 0.0
     low, high = 0.0, 1.0
     for _ in range(14):
         middle = 0.5 * (low + high)
@@ -109,4 +113,4 @@ def closest_along(collider: Record, faces: Records, a: Vec, b: Vec) -> float:
             low = middle
         else:
             high = middle
-    return 0.5 * (low + high)
+    return 0.5 * (low + high), length / max(last - first, _FLATTEST)

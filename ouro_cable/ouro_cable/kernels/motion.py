@@ -71,6 +71,10 @@ def begin_step(setup: Record, points: Records, joints: Records, carriers: Record
         carrier.start_chord, carrier.start_tension = carrier.chord, carrier.tension
         carrier.roll = 0.0
         _roll(carrier, ahead * carrier.roll_rate)
+    for j in range(len(joints) - 1):
+        # Where the cable lies on something, friction does the damping.
+        pressed = points[joints[j].point].pressure + points[joints[j + 1].point].pressure > 0.0
+        carriers[j].damped_tension = 0.0 if pressed else max(carriers[j].tension, 0.0)
     for joint in joints:
         put(joint.start_strain, vec(joint.strain))
 

@@ -104,6 +104,7 @@ CARRIER = _record(
     start_chord="f8",
     start_tangent=_VEC,
     start_tension="f8",
+    damped_tension="f8",
     rest_chord="f8",
     compliance="f8",
     bulge="f8",  # How far a stretch strays from its chord, as a share of it.
@@ -140,6 +141,10 @@ CONTACT = _record(
     normal=_VEC,
     offset="f8",  # The gap is normal · x − offset.
     carried=_VEC,  # Where the site would end the step if it stuck.
+    # Between nodes, a link rocks on a collider whose radius along it is this. `slope` is its tilt
+    # out of the plane when that was fitted.
+    rocking_radius="f8",
+    slope="f8",
     is_new="?",
     start_load="f8",
     start_grip=_VEC,

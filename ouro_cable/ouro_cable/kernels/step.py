@@ -35,7 +35,9 @@ from ouro_cable.kernels.sites import connector_turn, eliminate_connector
 
 _TRUST = (1.0, 0.8, 0.0)  # Tried in turn, until the Hessian is that of a minimum.
 _MOST_ITERATIONS = 40
-_FRICTION_ITERATIONS = 10  # After these, what is left of a friction error passes to the next step.
+# Contacts can switch back and forth for ever. After this many iterations steps are halved, which
+# breaks the cycle, and what is left of the error in their forces passes to the next step.
+_CONTACT_ITERATIONS = 12
 _LARGEST_TURN = 0.5  # Radians, of any link in one iteration.
 _TURN_TOLERANCE = 2e-3
 _FORCE_TOLERANCE = 1e-4
@@ -121,7 +123,7 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
         if setup.water_density > 0.0:
             sample_water(points, joints[links].point, world.current)
 
-        drift, solved = math.inf, False
+        drift, solved, contacts_agree = math.inf, False, True
         for iteration in range(_MOST_ITERATIONS):
             if drift > setup.margin:
                 detect(rod, world)
@@ -138,13 +140,15 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
             if not math.isfinite(turn):
                 break
             scale = _LARGEST_TURN / max(turn, _LARGEST_TURN)
+            cycling = iteration >= _CONTACT_ITERATIONS and not contacts_agree
+            scale *= 0.5 if cycling and not small else 1.0
             take_newton_step(points, joints, carriers, rows, scale)
             follow_joints(points, joints, carriers)
-            loads_agree, friction_agrees = update_contacts(setup, rod.contacts, points, carriers)
-            friction_agrees |= iteration >= _FRICTION_ITERATIONS
+            contacts_agree = update_contacts(setup, rod.contacts, points, carriers)
             drift += scale * shift if len(world.colliders) else 0.0
-            solved = small and scale == 1.0 and drift <= setup.margin
-            solved &= loads_agree and friction_agrees
+            solved = (
+                small and scale == 1.0 and drift <= setup.margin and (contacts_agree or cycling)
+            )
             if solved:
                 break
         if not solved:

@@ -1,0 +1,23 @@
+"""`ouro cable`"""
+
+import argparse
+from importlib import import_module
+
+# Name: (module in `commands`, summary).
+ACTIONS = {
+    "run": ("cable_run", "replay the cables of a scene, and save their tracks"),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    for name, (module_name, summary) in ACTIONS.items():
+        module = import_module(f"ouro_bringup.commands.{module_name}")
+        action = actions.add_parser(name, help=summary, description=summary)
+        module.configure(action)
+        action.set_defaults(action_module=module)
+
+
+def run(args: argparse.Namespace) -> int | None:
+    status: int | None = args.action_module.run(args)
+    return status
