@@ -58,6 +58,8 @@ def ours(segments: int = 50, duration_s: float = DURATION_S, **settings: Any) ->
 
 def mujocos(segments: int = 50) -> Callable[[], Array]:
     """A function that runs MuJoCo's rod, compiled beforehand, and returns 60 frames a second."""
+    # The quickest setting found that holds the rod's length to a few percent.
+    firm = 'solref="0.0084 1" solimp="0.9999 0.9999 0.001"'
     model = mujoco.MjModel.from_xml_string(f"""
     <mujoco>
       <option timestep="{STEP_S}" integrator="discrete"/>
@@ -68,11 +70,12 @@ def mujocos(segments: int = 50) -> Callable[[], Array]:
             spacing="{1 / segments} 1 1" radius="{RADIUS_M}" mass="{DENSITY_KG_M}">
           <elasticity young="{RIGIDITY_NM2 / (math.pi * RADIUS_M**4 / 4)}" poisson="0.4"/>
           <contact selfcollide="none" friction="{FRICTION}"/>
+          <edge equality="true" {firm}/>
           <pin id="0"/>
         </flexcomp>
       </worldbody>
       <equality>
-        <connect body1="rod_{segments}" body2="hand" anchor="0 0 0"/>
+        <connect body1="rod_{segments}" body2="hand" anchor="0 0 0" {firm}/>
       </equality>
     </mujoco>""")
     steps = round(DURATION_S / STEP_S)

@@ -18,6 +18,7 @@ COMMANDS = {
     "emulate": ("emulate", "put a simulated robot behind a serial port"),
     "model": ("model", "describe the robot, or write its MJCF and URDF"),
     "ik": ("ik", "inverse kinematics: fit any skeleton to motion-capture markers"),
+    "cable": ("cable", "replay cables against a recorded motion"),
 }
 
 # The root exception of each package, for mistakes that the user can mend.

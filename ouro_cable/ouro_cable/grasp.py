@@ -4,22 +4,25 @@ import numpy as np
 
 from ouro_cable import poses
 from ouro_cable.cable import Cable
-from ouro_cable.kernels.records import Rod
 from ouro_cable.layout import Layout
-from ouro_cable.poses import Array
+from ouro_cable.poses import Indices
+from ouro_cable.stepper import Stepper
 from ouro_cable.track import Event
 
 
 class Grasp:
     """The table has a row for each node of each holder, in the order of `cable.holders`."""
 
-    def __init__(self, cable: Cable, layout: Layout, rod: Rod, frames: list[str | None]) -> None:
-        self._holders, self._nodes, self._rod = cable.holders, layout.holder_nodes, rod
+    def __init__(
+        self, cable: Cable, layout: Layout, stepper: Stepper, frames: list[str | None]
+    ) -> None:
+        self._holders, self._nodes, self._stepper = cable.holders, layout.holder_nodes, stepper
         self._arc_lengths = layout.arc_lengths
         self._closed: list[int] = []  # Grippers, in the order that they closed.
         ends = np.cumsum([len(nodes) for nodes in self._nodes], dtype=int)
         self.rows = [
-            rod.holds[end - len(nodes) : end] for end, nodes in zip(ends, self._nodes, strict=True)
+            stepper.rod.holds[end - len(nodes) : end]
+            for end, nodes in zip(ends, self._nodes, strict=True)
         ]
         for holder, nodes, rows in zip(self._holders, self._nodes, self.rows, strict=True):
             rows["joint"], rows["frame"] = nodes, frames.index(holder.frame)
@@ -27,25 +30,25 @@ class Grasp:
             if holder.rail:
                 rows["rail"], rows["travel"] = holder.rail.axis, holder.rail.travel_m
 
-    def hold_as_laid(self, frame_poses: Array) -> None:
+    def hold_as_laid(self) -> None:
         for index, holder in enumerate(self._holders):
             if holder.signal is None:
-                self._engage(index, frame_poses)
+                self._engage(index)
 
-    def hold_rolls(self, frame_poses: Array) -> None:
+    def hold_rolls(self) -> None:
         """From now on, anchors with `roll` keep the cable turned as it is."""
         for holder, rows in zip(self._holders, self.rows, strict=True):
             if holder.roll:
                 spans = rows[:-1]
-                sides = poses.rotate(self._rod.carriers["rotation"][spans["joint"]], np.eye(3)[1])
+                sides = poses.rotate(
+                    self._stepper.rod.carriers["rotation"][spans["joint"]], np.eye(3)[1]
+                )
                 spans["side"] = poses.rotate(
-                    poses.invert(frame_poses[spans["frame"]])[:, 3:], sides
+                    poses.invert(self._stepper.poses[spans["frame"]])[:, 3:], sides
                 )
                 spans["holds_roll"] = True
 
-    def switch(
-        self, signal: str, on: bool, frame_poses: Array, source_time_s: float, time_s: float
-    ) -> list[Event]:
+    def switch(self, signal: str, on: bool, time_s: float) -> list[Event]:
         """Close or open the grippers of a signal. Of two on one point, the later to close leads."""
         events = []
         for index, holder in enumerate(self._holders):
@@ -56,14 +59,14 @@ class Grasp:
             sharing = [other for other in self._closed if self._nodes[other][0] == node]
             for other in (*sharing, index):
                 self.rows[other]["engaged"] = False
-            self._rod.points["held"][node] = False
+            self._stepper.rod.points["held"][self._points(index)] = False
             if sharing:
-                self._engage(sharing[-1], frame_poses)
+                self._engage(sharing[-1])
             x, y, z = self.rows[index]["local"][0].tolist()
             events.append(
                 Event(
                     "grasp" if on else "release",
-                    source_time_s,
+                    time_s,
                     time_s,
                     holder.name,
                     node,
@@ -73,10 +76,13 @@ class Grasp:
             )
         return events
 
-    def _engage(self, index: int, frame_poses: Array) -> None:
+    def _engage(self, index: int) -> None:
         """Take hold of the cable wherever it is, so that nothing jumps."""
-        rows, points = self.rows[index], self._rod.points
-        into_frame = poses.invert(frame_poses[rows["frame"][0]])
-        rows["local"] = poses.to_world(into_frame, points["x"][rows["joint"]])
+        rows, points = self.rows[index], self._stepper.rod.points
+        into_frame = poses.invert(self._stepper.poses[rows["frame"][0]])
+        rows["local"] = poses.to_world(into_frame, points["x"][self._points(index)])
         rows["engaged"] = True
-        points["held"][rows["joint"]] = not self._holders[index].rail
+        points["held"][self._points(index)] = not self._holders[index].rail
+
+    def _points(self, index: int) -> Indices:
+        return self._stepper.rod.joints["point"][self.rows[index]["joint"]]

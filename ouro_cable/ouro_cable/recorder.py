@@ -23,13 +23,13 @@ class Frame(NamedTuple):
     twist: float
     holds: Records
     connector_rotations: Array
-    active: Flags | None
-    importance: Readings | None
+    # Only of an adaptive cable:
+    curvature: Readings | None = None
+    active: Flags | None = None
+    importance: Readings | None = None
 
 
-def take_frame(
-    time_s: float, rod: Rod, active: Flags | None = None, importance: Readings | None = None
-) -> Frame:
+def take_frame(time_s: float, rod: Rod) -> Frame:
     links = len(rod.joints) - 1
     twists = rod.joints["strain"][:, 0] - rod.joints["rest"][:, 0]
     return Frame(
@@ -40,8 +40,6 @@ def take_frame(
         float(twists.sum()) if rod.setup["rigidity"][0] else 0.0,
         rod.holds.view(np.uint8).copy(),
         rod.carriers["rotation"][links:].copy(),
-        active,
-        importance,
     )
 
 
@@ -73,15 +71,15 @@ class Recorder:
 def build_track(
     cable: Cable, layout: Layout, rod: Rod, frames: Sequence[Frame], events: Sequence[Event]
 ) -> Track:
-    nodes = len(layout.arc_lengths)
+    nodes, adaptive = len(layout.arc_lengths), cable.adaptive is not None
     points = np.stack([frame.points[:nodes] for frame in frames])
     tension, curvature = np.empty((2, len(frames), nodes), dtype=np.float32)
     batch = max(_BATCH_VALUES // nodes, 1)
     for first in range(0, len(frames), batch):
         some = slice(first, first + batch)
         tension[some] = layout.node_tensions(np.stack([frame.tensions for frame in frames[some]]))
-        curvature[some] = layout.curvature(points[some])
-    adaptive = cable.adaptive is not None
+        known = [frame.curvature for frame in frames[some]]
+        curvature[some] = known if adaptive else layout.curvature(points[some])
     return Track(
         name=cable.name,
         radius_m=cable.radius_m,
@@ -129,7 +127,9 @@ def _connector_tracks(
     for index, (connector, node) in enumerate(
         zip(cable.connectors, layout.connector_nodes, strict=True)
     ):
-        own = np.flatnonzero(rod.points["site"]["carrier"] == len(layout.lengths) + index)
+        # Counted from the end, where they are however many points the cable itself has.
+        carriers = rod.points["site"]["carrier"]
+        own = np.flatnonzero(carriers == len(rod.joints) - 1 + index) - len(carriers)
         centres = np.array([frame.points[own].mean(axis=0) for frame in frames])
         rotations = np.array([frame.connector_rotations[index] for frame in frames])
         tracks.append(

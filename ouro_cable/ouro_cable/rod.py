@@ -48,13 +48,13 @@ def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int
     return Rod(
         setup,
         np.concatenate(points, dtype=records.POINT),
-        _joints(cable, layout),
+        _joints(layout),
         np.concatenate(carriers, dtype=records.CARRIER),
         np.zeros(sum(map(len, layout.holder_nodes)), records.HOLD),
         np.zeros(records.STRIDE * nodes + records.BAND, records.ROW),
         np.zeros(2 * pairs + 1, records.CONTACT),
         np.zeros(2 * pairs + 1, records.MEMORY),
-        points[0]["site"].copy(),
+        np.zeros(0, records.NODE),
     )
 
 
@@ -102,7 +102,8 @@ def _setup(cable: Cable, layout: Layout, around: Surroundings) -> Records:
     longest_run = np.diff(np.sort(np.concatenate([[0.0, cable.length_m], *ends]))).max()
     mass = cable.density_kg_m * cable.length_m + sum(c.mass_kg for c in cable.connectors)
     setup = np.zeros(1, records.SETUP)
-    setup["radius"], setup["rigidity"] = cable.radius_m, cable.rigidity_nm2
+    setup["radius"] = cable.radius_m
+    setup["rigidity"], setup["torsion"] = cable.rigidity_nm2, cable.torsion_nm2
     setup["damping"], setup["gravity"] = cable.damping_s, around.gravity
     setup["stretch_damping"] = cable.damping_s if cable.axial_stiffness_n else 0.0
     setup["margin"] = max(cable.radius_m, cable.length_m / 200)
@@ -131,11 +132,11 @@ def _cable_points(cable: Cable, layout: Layout) -> Records:
     return points
 
 
-def _joints(cable: Cable, layout: Layout) -> Records:
+def _joints(layout: Layout) -> Records:
     joints = np.zeros(len(layout.laid), records.JOINT)
     joints["point"] = np.arange(len(joints))
-    joints["bend_stiffness"][1:-1] = cable.rigidity_nm2 / layout.bend_lengths
-    joints["twist_stiffness"][1:-1] = cable.torsion_nm2 / layout.twist_lengths
+    joints["bend_length"] = np.r_[np.inf, layout.bend_lengths, np.inf]
+    joints["twist_length"] = np.r_[np.inf, layout.twist_lengths, np.inf]
     joints["before"] = joints["after"] = IDENTITY[3:]
     return joints
 

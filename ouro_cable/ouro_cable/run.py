@@ -8,9 +8,11 @@ from contextlib import contextmanager
 import numpy as np
 
 from ouro_cable import poses
+from ouro_cable.adapter import Adapter
 from ouro_cable.cable import Cable
 from ouro_cable.errors import SolveError
 from ouro_cable.grasp import Grasp
+from ouro_cable.kernels.records import Rod
 from ouro_cable.layout import lay_out
 from ouro_cable.poses import IDENTITY, Array
 from ouro_cable.recorder import Frame, build_track, take_frame
@@ -20,7 +22,7 @@ from ouro_cable.surroundings import Surroundings
 from ouro_cable.track import Event, Track
 
 OVERSTRETCH = 1e-4
-_MOST_PREROLL_STEPS = 2000
+_MOST_PREROLL_STEPS = 240
 
 
 class Run:
@@ -32,18 +34,23 @@ class Run:
         self.time_s = 0.0
         self.events: list[Event] = []
         self._overstretch: int | None = None  # The index of the event, while it lasts.
+        self._adapter: Adapter | None = None
 
         world = build_world(cable, around, self.frames)
-        self.rod = build_rod(cable, self.layout, around, len(world.colliders))
-        self.stepper = Stepper(self.rod, world, self.path(np.zeros(1))[0], cable.length_m)
-        self._grasp = Grasp(cable, self.layout, self.rod, self.frames)
-        self._grasp.hold_as_laid(self.stepper.poses)
+        rod = build_rod(cable, self.layout, around, len(world.colliders))
+        self.stepper = Stepper(rod, world, self.path(np.zeros(1))[0], cable.length_m)
+        self._grasp = Grasp(cable, self.layout, self.stepper, self.frames)
+        self._grasp.hold_as_laid()
         for signal in dict.fromkeys(holder.signal for holder in cable.holders if holder.signal):
             for time_s, on in around.cycle.edges(signal):
                 if time_s == 0:
                     self.switch(signal, on, 0.0)
         with self.solving():
             self._lay()
+
+    @property
+    def rod(self) -> Rod:
+        return self.stepper.rod
 
     def path(self, times: Array) -> Array:
         """The poses of this cable's frames, at each time of the cycle."""
@@ -60,18 +67,26 @@ class Run:
             elif self.cable.preroll_s > 0 and not self.cable.static:
                 self._preroll()
         if self.cable.rest == "straight":
-            self._grasp.hold_rolls(self.stepper.poses)
+            self._grasp.hold_rolls()
         self.watch_stretch()
+        if self.cable.adaptive:
+            self._adapter = Adapter(self.cable, self.cable.adaptive, self.layout, self.stepper)
 
     def steps(self, times: Array, path: Array) -> None:
         """Step through `times`, which begin with the present, along the poses for each."""
         self.stepper.configure(inertial=True)
-        with self.solving():
-            stretches = self.stepper.steps(path, times[1:] - times[:-1])
-        if self._overstretch is not None or stretches.max() > OVERSTRETCH:
-            for time_s, stretch in zip(times[1:], stretches, strict=True):
-                self._note_stretch(float(time_s), float(stretch))
-        self.time_s = float(times[-1])
+        while len(times) > 1:
+            count = self._adapter.steps_before_update(times) if self._adapter else len(times) - 1
+            ends = times[1 : count + 1]
+            with self.solving():
+                stretches = self.stepper.steps(path[: count + 1], ends - times[:count])
+            if self._overstretch is not None or stretches.max() > OVERSTRETCH:
+                for time_s, stretch in zip(ends.tolist(), stretches.tolist(), strict=True):
+                    self._note_stretch(time_s, stretch)
+            self.time_s = float(ends[-1])
+            if self._adapter:
+                self._adapter.update(self.time_s)
+            times, path = times[count:], path[count:]
 
     def rest_at(self, target: Array) -> None:
         """Follow the frames to `target` through a series of resting shapes."""
@@ -91,19 +106,19 @@ class Run:
         reason = "it finds no rest. A static cable has no friction: hold it with a pin or an anchor"
         return SolveError(self.cable.name, self.time_s, reason)
 
-    def switch(self, signal: str, on: bool, source_time_s: float) -> None:
-        self.events += self._grasp.switch(
-            signal, on, self.stepper.poses, source_time_s, source_time_s
-        )
+    def switch(self, signal: str, on: bool, time_s: float) -> None:
+        self.events += self._grasp.switch(signal, on, time_s)
 
     def frame(self) -> Frame:
-        return take_frame(self.time_s, self.rod)
+        return (
+            self._adapter.frame(self.time_s) if self._adapter else take_frame(self.time_s, self.rod)
+        )
 
     def track(self, frames: Sequence[Frame]) -> Track:
         return build_track(self.cable, self.layout, self.rod, frames, self.events)
 
     def watch_stretch(self) -> None:
-        links = self.rod.carriers[: len(self.layout.lengths)]
+        links = self.rod.carriers[: len(self.rod.joints) - 1]
         self._note_stretch(self.time_s, float((links["chord"] / links["rest_chord"]).max() - 1))
 
     @contextmanager
@@ -146,7 +161,7 @@ class Run:
         setup["rigidity"] = physics["rigidity"]
         if self.cable.rest == "start":
             self.rod.joints["rest"] = self.rod.joints["strain"]
-            self._grasp.hold_rolls(stepper.poses)
+            self._grasp.hold_rolls()
         self._bring_to_pins()
         for name, value in physics.items():
             setup[name] = value

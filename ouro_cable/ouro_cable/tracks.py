@@ -22,7 +22,7 @@ from ouro_cable.shapes import Body, read_shape
 from ouro_cable.track import ConnectorTrack, Event, HolderTrack, Track
 
 VERSION = 1
-_HEADER = "ouro_cable_tracks"
+HEADER = "ouro_cable_tracks"
 _BODY_RATE_HZ = 60
 
 
@@ -73,7 +73,7 @@ class Tracks(Mapping[str, Track]):
             "frames": moving,
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},
         }
-        arrays[_HEADER] = np.array(json.dumps(header))
+        arrays[HEADER] = np.array(json.dumps(header))
         with replacing(Path(path)) as scratch, scratch.open("wb") as file:
             np.savez(file, **arrays)
 
@@ -81,7 +81,7 @@ class Tracks(Mapping[str, Track]):
     def load(cls, path: str | os.PathLike[str]) -> "Tracks":
         arrays = read_arrays(Path(path), "cable tracks")
         try:
-            header = json.loads(str(arrays[_HEADER]))
+            header = json.loads(str(arrays[HEADER]))
             if header["version"] > VERSION:
                 raise CableError(f"{path} has tracks of version {header['version']}; upgrade ouro")
             poses = arrays["frame_poses"]

@@ -7,6 +7,7 @@ thin or fast it is.
 import math
 
 from ouro_cable.kernels.algebra import (
+    AXIS,
     ZERO,
     Vec,
     across,
@@ -62,20 +63,20 @@ def _place_between(
     contact: Record, collider: Record, faces: Records, link: Record, nodes: Records
 ) -> bool:
     """Put a contact where a run of nodes comes closest, unless that is at one of its ends."""
-    frame, last = pose(collider.end), len(nodes) - 1
+    frame, last = pose(collider.end), max(len(nodes) - 1, 1)
     best, lowest = 0, math.inf
     for node in range(len(nodes) if last > 1 else 0):
-        x = locate(link, _local_in(link, nodes[node]))
+        x = locate(link, _local(nodes, node))
         height = x.z
         if collider.kind != PLANE:
             height = signed_distance(collider, faces, to_local(frame, x))[0]
         if height < lowest - 1e-9 * link.chord:
             best, lowest = node, height
-    put(contact.site.local, vec(nodes[best].local))
+    put(contact.site.local, _local(nodes, best))
     contact.site.joint = -1
     if collider.kind != PLANE:
         for node in range(max(best - 1, 0), min(best + 1, last)):
-            a, b = _local_in(link, nodes[node]), _local_in(link, nodes[node + 1])
+            a, b = _local(nodes, node), _local(nodes, node + 1)
             ends = to_local(frame, locate(link, a)), to_local(frame, locate(link, b))
             share, contact.rocking_radius = closest_along(collider, faces, ends[0], ends[1])
             if contact.rocking_radius > 0.0:
@@ -85,9 +86,11 @@ def _place_between(
 
 
 @inline
-def _local_in(link: Record, site: Record) -> Vec:
-    """A node's place in a link, given that the link's last node is filed under the next link."""
-    return vec(site.local) if site.carrier == link.joint else Vec(1.0, 0.0, 0.0)
+def _local(nodes: Records, index: int) -> Vec:
+    """The place of one of a run of nodes in their link. No nodes stand for the link's two ends."""
+    if len(nodes) == 0:
+        return float(index) * AXIS
+    return AXIS if index > 0 and nodes[index].is_joint else vec(nodes[index].local)
 
 
 @inline
@@ -141,7 +144,7 @@ def detect(rod: Rod, world: World) -> None:
                     collider, carrier, point, points[p + 1], margin
                 ):
                     continue
-                nodes = rod.outline[point.node : points[p + 1].node + 1]
+                nodes = rod.nodes[point.node : points[p + 1].node + 1]
                 if not _place_between(contact, collider, faces, carrier, nodes):
                     continue
             elif point.radius >= 0.0 and not point.held and point.clearance < margin:

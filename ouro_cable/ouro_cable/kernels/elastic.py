@@ -65,12 +65,12 @@ def strain_of(relative: Quat) -> Vec:
 
 @inline
 def _joint_derivatives(
-    joint: Record, frame: Quat, relative: Quat, viscous: float, trust: float
+    setup: Record, joint: Record, frame: Quat, relative: Quat, viscous: float, trust: float
 ) -> tuple[Vec, Mat]:
     """The moment and stiffness of a joint, against turning its second link, in world axes."""
     strain = strain_of(relative)
     excess = strain - vec(joint.rest) + viscous * (strain - vec(joint.start_strain))
-    bend, twist = joint.bend_stiffness, joint.twist_stiffness
+    bend, twist = setup.rigidity / joint.bend_length, setup.torsion / joint.twist_length
     stress = rotate(frame, Vec(twist * excess.x, bend * excess.y, bend * excess.z))
 
     # The strain's Jacobian is 2s times a rotation by half the joint's turn.
@@ -122,7 +122,7 @@ def add_joints(setup: Record, joints: Records, links: Records, rows: Records, tr
     for j in range(len(joints) - 2):
         joint, first, second = joints[j + 1], links[j], links[j + 1]
         frame, relative = joint_rotations(joint, first, second)
-        moment, stiffness = _joint_derivatives(joint, frame, relative, viscous, trust)
+        moment, stiffness = _joint_derivatives(setup, joint, frame, relative, viscous, trust)
         put(first.torque, vec(first.torque) - moment)
         put(second.torque, moment)
         put_mat(first.stiffness, mat(first.stiffness) + stiffness)

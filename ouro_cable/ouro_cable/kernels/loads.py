@@ -13,6 +13,7 @@ from ouro_cable.kernels.algebra import (
     dot,
     norm,
     outer,
+    put,
     unit,
     vec,
 )
@@ -72,7 +73,7 @@ def add_point_loads(
         velocity = setup.rate * (x - vec(point.base))
         acceleration = setup.rate * (velocity - vec(point.base_velocity))
         creep = setup.viscosity * (x - vec(point.start))
-        gradient = point.mass * (acceleration + creep - vec(setup.gravity))
+        gradient = point.mass * (acceleration + creep - vec(setup.gravity)) + vec(point.bias)
         hessian = diagonal(point.mass * (setup.rate**2 + setup.viscosity))
         if setup.water_density > 0.0:
             wet, lift, bobbing = _buoyancy(setup, point)
@@ -80,4 +81,5 @@ def add_point_loads(
             drag, drag_jacobian = _drag(setup, point, velocity)
             gradient = gradient + lift + wet * (inertia + drag)
             hessian = hessian + bobbing + wet * (inertia_jacobian + drag_jacobian)
+        put(point.burden, gradient)
         add_load(rows, carriers, links, point.site, x, gradient, hessian)

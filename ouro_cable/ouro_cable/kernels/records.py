@@ -30,6 +30,7 @@ def _record(**fields: Any) -> np.dtype[np.void]:
 SETUP = _record(
     radius="f8",
     rigidity="f8",
+    torsion="f8",
     damping="f8",  # Seconds: the ratio of viscous to elastic stiffness.
     stretch_damping="f8",
     force_scale="f8",  # A force typical of this cable, for tolerances.
@@ -74,6 +75,8 @@ POINT = _record(
     mean_velocity=_VEC,  # Over the last step.
     base=_VEC,  # Velocity at the step's end is rate · (x − base),
     base_velocity=_VEC,  # and acceleration is rate · (velocity − base_velocity).
+    burden=_VEC,  # Inertia, weight and water together, as a gradient.
+    bias=_VEC,  # A constant that is added to that.
     tangent=_VEC,
     flow=_VEC,
     clearance="f8",
@@ -82,13 +85,14 @@ POINT = _record(
 
 JOINT = _record(
     point="i8",
-    bend_stiffness="f8",
-    twist_stiffness="f8",
+    bend_length="f8",  # How much cable bends here, and how much twists.
+    twist_length="f8",
     before=_QUAT,  # The frames of the two segments that meet here, each within its link.
     after=_QUAT,
     rest=_VEC,
     strain=_VEC,
     start_strain=_VEC,
+    shared_strain=_VEC,  # The strain when it was last shared out among the nodes.
 )
 
 # Links come first, then connectors, which turn freely about a joint and have a chord of one.
@@ -160,6 +164,25 @@ CONTACT = _record(
 
 MEMORY = _record(key="i8", load="f8", grip=_VEC)
 
+# A node of an adaptive cable, with the segment after it.
+NODE = _record(
+    is_joint="?",
+    # Within its link, and in units of the link's chord.
+    local=_VEC,
+    local_rotation=_QUAT,
+    local_length="f8",
+    # In the world, as of the last unfolding.
+    x=_VEC,
+    rotation=_QUAT,
+    length="f8",
+    kink="f8",
+    excess=_VEC,  # The strain that its moment stands for.
+    arc_length="f8",
+    rest_length="f8",
+    bend_length="f8",
+    twist_length="f8",
+)
+
 # One unknown: its column of the lower band, and the gradient, which the solve turns into a step.
 ROW = _record(band=("f8", BAND), value="f8")
 
@@ -190,7 +213,7 @@ class Rod(NamedTuple):
     rows: Records
     contacts: Records
     memory: Records
-    outline: Records  # The site of every node of the whole cable.
+    nodes: Records  # Empty unless some links are stretches.
 
 
 class World(NamedTuple):

@@ -155,8 +155,8 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
             abandon_step(points, carriers)
             return step
 
-        if len(rod.holds) and step == len(durations) - 1:
-            _assemble(rod, poses[step + 1], 1.0)  # For the loads on the holders, at the solution.
+        if step == len(durations) - 1:
+            _assemble(rod, poses[step + 1], 1.0)  # For the loads on points and holders, as solved.
         measure_strains(joints, carriers)
         stretches[step] = largest_stretch(carriers, links)
         finish_step(setup, points, carriers)

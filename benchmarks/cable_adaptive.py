@@ -1,0 +1,195 @@
+"""Compare adaptive cables with the full solve of the same cable, in one run.
+
+    python benchmarks/cable_adaptive.py [tether] [long] [smooth] [drape] [lengths] [budgets]
+
+`budgets` also draws docs/images/cable-budgets.png. Times are CPU time, on one thread.
+"""
+
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ouro_cable import Cycle, Scene, Track, animate
+
+ROOT = Path(__file__).resolve().parents[1]
+Case = tuple[Scene, dict[str, Any]]
+
+
+class Timed(NamedTuple):
+    track: Track
+    seconds: float
+
+
+class Comparison(NamedTuple):
+    speedup: float
+    shape_error: (
+        float  # The furthest that any point ever is from the full solve's, over the length.
+    )
+    tension_error: float  # The same for the tension at the top, over its peak.
+
+
+def tether(joints: int = 2000, duration_s: float = 120) -> Case:
+    scene = Scene.load(ROOT / "examples" / "cable" / "tether.yaml")
+    scene.duration_s = duration_s
+    return scene, with_joints(scene.cables[0], joints)
+
+
+def tow(joints: int = 2000) -> Case:
+    """300 m of inextensible line in water, with a weight, behind a boat that weaves."""
+    times = np.linspace(0, 20, 4801)
+    start = np.minimum(times / 8, 1) ** 2 * (3 - 2 * np.minimum(times / 8, 1))
+    boat = np.c_[np.cumsum(1.5 * start) / 240, 3 * start * np.sin(times / 2), 0 * times]
+    cable = {
+        "points": [[0, 0, 0], [0, 0, -300]],
+        "radius_m": 0.01,
+        "density_kg_m": 0.6,
+        "rest": "straight",
+        "anchors": [{"location": "Start", "link": "boat"}],
+        "connectors": [{"location": "End", "shape": {"Ball": 0.1}, "mass_kg": 20}],
+    }
+    return Scene(cycle=Cycle(times, {"boat": boat}), water=True), with_joints(cable, joints)
+
+
+def swing(joints: int = 2000, length_m: float = 20) -> Case:
+    """A hose that hangs in the air between a pin and a hand, which moves in slow circles."""
+    period = 2 * length_m**0.5
+    times = np.linspace(0, 8, 1921)
+    turn = 2 * np.pi * (times - (1 - np.exp(-2 * times)) / 2) / period
+    hand = 0.08 * length_m * np.c_[np.cos(turn) - 1, np.sin(turn), 0 * turn]
+    cable = {
+        "points": length_m * np.array([[0, 0, 0], [0.4, 0, -0.3], [0.8, 0, 0]]),
+        "radius_m": 0.003,
+        "density_kg_m": 0.04,
+        "rest": "straight",
+        "preroll_s": 0.2,
+        "pins": [{"location": "Start"}],
+        "anchors": [{"location": "End", "link": "hand"}],
+    }
+    return Scene(cycle=Cycle(times, {"hand": hand})), with_joints(cable, joints)
+
+
+def drape(joints: int = 1000) -> Case:
+    """10 m of rope, dropped across a pipe onto the floor."""
+    pipe = {
+        "name": "pipe",
+        "shape": {"Cylinder": {"radius": 0.15, "half_height": 1}},
+        "pose": {"position": [5, 0, 0.6], "rpy_deg": [90, 0, 0]},
+    }
+    cable = {
+        "points": [[0, 0, 0.8], [10, 0, 0.8]],
+        "radius_m": 0.003,
+        "density_kg_m": 0.1,
+        "rigidity_nm2": 2e-4,
+        "obstacles": ["pipe"],
+    }
+    return Scene(duration_s=3, bodies=[pipe], ground_z=0), with_joints(cable, joints)
+
+
+def with_joints(cable: dict[str, Any], joints: int) -> dict[str, Any]:
+    length_m = np.linalg.norm(np.diff(cable["points"], axis=0), axis=1).sum()
+    return {**cable, "spacing_m": length_m / joints}
+
+
+def solve(case: Case, adaptive: Any) -> Timed:
+    scene, cable = case
+    started = time.process_time()
+    track = animate(scene, **{**cable, "adaptive": adaptive})
+    return Timed(track, time.process_time() - started)
+
+
+def compare(full: Timed, adaptive: Timed) -> Comparison:
+    exact, rough = full.track, adaptive.track
+    distances = [
+        np.linalg.norm(rough.points_at(time_s) - points, axis=1).max()
+        for time_s, points in zip(exact.times, exact.points, strict=True)
+    ]
+    top = np.interp(exact.times, rough.times, rough.tension[:, 0])
+    return Comparison(
+        full.seconds / adaptive.seconds,
+        max(distances) / exact.arc_lengths[-1],
+        np.abs(top / exact.tension[:, 0] - 1).max(),
+    )
+
+
+def most_active(track: Track) -> int:
+    assert track.active is not None
+    return int(track.active.sum(axis=1).max())
+
+
+def report(name: str, case: Case) -> None:
+    full, adaptive = solve(case, False), solve(case, True)
+    result = compare(full, adaptive)
+    print(
+        f"{name:24} {result.speedup:4.1f}× as fast, {case[0].duration_s / adaptive.seconds:5.1f}× "
+        f"real time; off by {100 * result.shape_error:.2g} % of the length, top tension by "
+        f"{100 * result.tension_error:.2g} %; up to {most_active(adaptive.track)} joints active",
+        flush=True,
+    )
+
+
+def drape_errors(joints: int = 1000) -> tuple[int, float, float]:
+    """The most joints that adaptivity used, its final RMS error, and that of as many, evenly."""
+    case = drape(joints)
+    exact, adaptive = solve(case, False).track, solve(case, True).track
+    count = most_active(adaptive)
+    even = solve(case, {"active_joint_budget_percent": 0, "uniform_subdivisions": count - 4}).track
+
+    def error(track: Track) -> float:
+        return float(np.sqrt(np.mean(np.sum((track.points[-1] - exact.points[-1]) ** 2, axis=1))))
+
+    return count, error(adaptive), error(even)
+
+
+def report_drape() -> None:
+    count, adaptive, even = drape_errors()
+    print(f"drape, {count} joints: {1000 * adaptive:.1f} mm adaptive, {1000 * even:.1f} mm even")
+
+
+def report_smooth() -> None:
+    report("tow in water, 300 m", tow())
+    report("swing in air, 20 m", swing())
+    report("swing in air, 1 m", swing(length_m=1))
+
+
+def report_lengths() -> None:
+    for joints in (100, 200, 500, 1000):
+        report(f"tether, {joints} joints", tether(joints, 40))
+
+
+def plot_budgets() -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure(figsize=(7, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, case in {"Tether, 1 km": tether(2000, 60), "Draped rope, 10 m": drape(2000)}.items():
+        full, budgets = solve(case, False), (0, 1, 2, 5, 10, 17)
+        results = [compare(full, solve(case, {"active_joint_budget_percent": b})) for b in budgets]
+        spots = [(result.speedup, 100 * result.shape_error) for result in results]
+        axes.plot(*zip(*spots, strict=True), "o-", label=name)
+        for budget, spot in zip(budgets, spots, strict=True):
+            print(f"{name:20} {budget:2} %: {spot[0]:4.1f}× as fast, off by {spot[1]:.2g} %")
+            axes.annotate(f"{budget} %", spot, xytext=(4, 5), textcoords="offset points", size=8)
+    axes.set(xlabel="Speed, over the full solve's", ylabel="Worst error, % of length", yscale="log")
+    axes.set(title="Error against speed by active joint budget, at 2,000 joints", xlim=(0, None))
+    axes.grid(alpha=0.3)
+    axes.legend()
+    figure.savefig(ROOT / "docs" / "images" / "cable-budgets.png", dpi=110)
+
+
+PARTS: dict[str, Callable[[], None]] = {
+    "tether": lambda: report("tether, 2,000 joints", tether()),
+    "long": lambda: report("tether, 10,000 joints", tether(10_000)),
+    "smooth": report_smooth,
+    "drape": report_drape,
+    "lengths": report_lengths,
+    "budgets": plot_budgets,
+}
+
+if __name__ == "__main__":
+    solve(tether(100, 1), True)  # Loads the compiled kernels.
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

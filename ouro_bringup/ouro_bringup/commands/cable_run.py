@@ -1,0 +1,173 @@
+"""`ouro cable run`"""
+
+import argparse
+import json
+import sys
+import time
+import warnings
+import zipfile
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ouro_core.errors import OuroError
+
+if TYPE_CHECKING:
+    from ouro_cable import Track, Tracks
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "scene",
+        type=scene_path,
+        metavar="SCENE",
+        help="a YAML scene, such as examples/cable/arm.yaml",
+    )
+    add("--out", type=Path, metavar="FILE", help="write the tracks here (.npz)")
+    add("--usd", type=Path, metavar="FILE", help="export them here too (.usd, .usda or .usdc)")
+    add("--json", action="store_true", help="print the figures as JSON")
+
+
+def scene_path(text: str) -> Path:
+    """The shipped `examples/...` are found from any folder that has no such file itself."""
+    path = Path(text)
+    if path.parts[:1] != ("examples",) or path.exists():
+        return path
+    places = (
+        root / share / path
+        for root in Path(__file__).resolve().parents
+        for share in ("", "share/ouro_bringup")
+    )
+    return next((place for place in places if place.is_file()), path)
+
+
+def run(args: argparse.Namespace) -> int:
+    from ouro_cable import Scene
+
+    scene = Scene.load(args.scene)
+    out, usd = _outputs(args)
+    tracks = replay(scene)
+    if tracks and out:
+        tracks.save(out)
+    if tracks and usd:
+        tracks.export_usd(usd)
+
+    problems = [warning for track in tracks.values() for warning in track.warnings]
+    if args.json:
+        figures = {
+            "solve_seconds": tracks.solve_seconds,
+            "duration_s": tracks.duration_s,
+            "cables": {name: _figures(track) for name, track in tracks.items()},
+            "failures": tracks.failures,
+            "warnings": problems,
+        }
+        print(json.dumps(figures))
+    elif tracks:
+        _print_summary(tracks)
+        for path in filter(None, (out, usd)):
+            print(f"Wrote {path}")
+    for problem in (*tracks.failures.values(), *problems):
+        print(f"ouro: {problem}", file=sys.stderr)
+    return 1 if tracks.failures or problems else 0
+
+
+def replay(scene: Any) -> "Tracks":
+    """Replay a scene with progress on stderr. The caller reports the tracks' warnings."""
+    from ouro_cable import OverstretchWarning, animate_many
+
+    progress = _Progress()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", OverstretchWarning)
+        try:
+            return animate_many(scene, progress=progress.show)
+        finally:
+            progress.clear()
+
+
+class _Progress:
+    """One line that is redrawn on a terminal; in a log, a new line now and then."""
+
+    def __init__(self) -> None:
+        self._terminal = sys.stderr.isatty()
+        self._interval_s = 0.25 if self._terminal else 10.0
+        self._due: float | None = None
+
+    def show(self, share: float) -> None:
+        now = time.monotonic()
+        if self._due is not None and now < self._due:
+            return
+        if self._due is not None:
+            end = "\r" if self._terminal else "\n"
+            print(f"Solving: {share:.0%}", end=end, file=sys.stderr, flush=True)
+        self._due = now + self._interval_s
+
+    def clear(self) -> None:
+        if self._terminal:
+            print("\033[K", end="", file=sys.stderr, flush=True)
+
+
+def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
+    """Check where the results will go, before the work is done."""
+    out, usd = args.out, args.usd
+    if out and not usd and out.suffix.lower().startswith(".usd"):
+        out, usd = None, out
+    for path in filter(None, (out, usd)):
+        if not path.parent.is_dir():
+            raise OuroError(f"cannot write {path}: there is no folder {path.parent}")
+        if path.is_dir():
+            raise OuroError(f"{path} is a folder. Name a file in it.")
+    if out and usd and out.resolve() == usd.resolve():
+        raise OuroError(f"{out} is named for both --out and --usd. Give each its own name.")
+    if out and out.exists() and out.stat().st_size and not _holds_tracks(out):
+        raise OuroError(f"{out} exists and does not hold cable tracks. Choose another name.")
+    if usd:
+        from ouro_cable.usd import check_usd_path
+
+        check_usd_path(usd)
+    return out, usd
+
+
+def _holds_tracks(path: Path) -> bool:
+    from ouro_cable.tracks import HEADER
+
+    if not zipfile.is_zipfile(path):
+        return False
+    with zipfile.ZipFile(path) as archive:
+        return f"{HEADER}.npy" in archive.namelist()
+
+
+def _figures(track: "Track") -> dict[str, Any]:
+    curvature = float(track.curvature.max())
+    return {
+        "nodes": len(track.arc_lengths),
+        "frames": len(track.times),
+        "length_m": float(track.arc_lengths[-1]),
+        "tension_max_n": float(track.tension.max()),
+        "bend_radius_min_m": 1 / curvature if curvature > 1e-9 else None,
+        "twist_max_deg": float(abs(track.twist_deg).max()),
+        "active_joints_max": None if track.active is None else int(track.active.sum(axis=1).max()),
+        "events": [
+            {key: value for key, value in vars(event).items() if value is not None}
+            for event in track.events
+        ],
+    }
+
+
+def _print_summary(tracks: "Tracks") -> None:
+    for name, track in tracks.items():
+        figures = _figures(track)
+        radius, active = figures["bend_radius_min_m"], figures["active_joints_max"]
+        parts = [
+            f"{figures['length_m']:.4g} m in {figures['nodes']} nodes, {figures['frames']} frames",
+            f"tension up to {figures['tension_max_n']:.4g} N",
+            f"bend radius down to {radius:.3g} m" if radius else "straight throughout",
+        ]
+        if figures["twist_max_deg"] >= 0.5:
+            parts.append(f"twist up to {figures['twist_max_deg']:.0f}°")
+        if active:
+            parts.append(f"up to {active} joints active")
+        print(f"{name}: {'; '.join(parts)}")
+        for event in track.events:
+            holder = f" by {event.holder}" if event.holder else ""
+            print(f"  {event.applied_time_s:8.3f} s  {event.kind}{holder}")
+    print(f"Solved {tracks.duration_s:g} s in {tracks.solve_seconds:.2f} s")
