@@ -15,14 +15,14 @@ cycle:
       keyframes:
         - {time_s: 0, position: [0, 0, 0]}
         - {time_s: 120, position: [30, 0, 0]}
-    ship:                      # Heaves 2 m, crest to trough, every 8 s.
+    ship:                      # Heaves 1 m, crest to trough, every 8 s.
       parent: course
       ease: smooth
       repeat: true
       keyframes:
-        - {time_s: 0, position: [0, 0, 3]}
-        - {time_s: 4, position: [0, 0, 1]}
-        - {time_s: 8, position: [0, 0, 3]}
+        - {time_s: 0, position: [0, 0, 3.0]}
+        - {time_s: 4, position: [0, 0, 4.0]}
+        - {time_s: 8, position: [0, 0, 3.0]}
     vehicle:
       ease: spline
       keyframes:

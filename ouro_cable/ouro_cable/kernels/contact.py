@@ -137,10 +137,17 @@ def update_contacts(setup: Record, contacts: Records, points: Records, carriers:
 
 
 @inline
-def _land(point: Record, normal: Vec, surface_speed: float) -> None:
-    """Erase the approach from a point's history, out of which BDF2 would make a bounce."""
-    for field in (point.velocity, point.old_velocity, point.mean_velocity):
-        put(field, across(vec(field), normal) + surface_speed * normal)
+def _land(setup: Record, contact: Record, point: Record) -> None:
+    """Erase the approach from the history of a point that has just arrived at a surface.
+
+    BDF2 would make a bounce of it.
+    """
+    normal = vec(contact.normal)
+    arrived = dot(normal, vec(point.x)) - contact.offset < _GRAZE * setup.radius
+    surface_speed = dot(vec(contact.carried) - vec(point.start), normal) / setup.duration
+    if contact.load > 0.0 or (arrived and dot(vec(point.mean_velocity), normal) < surface_speed):
+        for field in (point.velocity, point.old_velocity, point.mean_velocity):
+            put(field, across(vec(field), normal) + surface_speed * normal)
 
 
 @kernel
@@ -150,16 +157,15 @@ def remember_contacts(setup: Record, contacts: Records, memory: Records, points:
     setup.remembered = 0
     for index in range(setup.contacts):
         contact = contacts[index]
-        point = points[contact.point]
-        point.pressure += contact.load
-        if index < setup.imposed or contact.load == 0.0:
+        points[contact.point].pressure += contact.load
+        if index < setup.imposed:
             continue
-        kept = memory[setup.remembered]
-        setup.remembered += 1
-        # A cable pinched between two colliders never gets clear, and its load would grow for ever.
-        kept.key, kept.load = contact.key, min(contact.load, 0.5 * contact.stiffness * setup.margin)
-        put(kept.grip, vec(contact.grip))
-        if contact.is_new and setup.inertial and contact.site.joint >= 0:
-            normal = vec(contact.normal)
-            approach = dot(vec(contact.carried) - vec(point.start), normal)
-            _land(point, normal, approach / setup.duration)
+        if contact.is_new and setup.inertial and not contact.between:
+            _land(setup, contact, points[contact.point])
+        if contact.load > 0.0:
+            kept = memory[setup.remembered]
+            setup.remembered += 1
+            # A cable pinched between colliders never gets clear, and its load would grow for ever.
+            kept.load = min(contact.load, 0.5 * contact.stiffness * setup.margin)
+            kept.key = contact.key
+            put(kept.grip, vec(contact.grip))

@@ -153,7 +153,7 @@ def detect(rod: Rod, world: World) -> None:
             else:
                 continue
             contact.key = (c << 32) + 2 * point.node + between
-            contact.collider, contact.point = c, p
+            contact.collider, contact.point, contact.between = c, p, between == 1
             contact.friction = collider.friction if setup.frictional else 0.0
             count += _fit_plane(contact, collider, faces, carrier, point.radius) < margin
     setup.contacts = count

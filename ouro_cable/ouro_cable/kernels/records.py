@@ -141,6 +141,7 @@ CONTACT = _record(
     key="i8",  # Rises along the list, and names the same contact in the next step.
     collider="i8",
     point="i8",
+    between="?",  # Whether it is between that point and the next, and not at it.
     friction="f8",
     normal=_VEC,
     offset="f8",  # The gap is normal · x − offset.
