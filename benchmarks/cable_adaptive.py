@@ -29,7 +29,7 @@ class Comparison(NamedTuple):
     shape_error: (
         float  # The furthest that any point ever is from the full solve's, over the length.
     )
-    tension_error: float  # The same for the tension at the top, over its peak.
+    tension_error: float  # The same for the tension at the top, over its value at the time.
 
 
 def tether(joints: int = 2000, duration_s: float = 120) -> Case:
@@ -111,7 +111,7 @@ def compare(full: Timed, adaptive: Timed) -> Comparison:
     return Comparison(
         full.seconds / adaptive.seconds,
         max(distances) / exact.arc_lengths[-1],
-        np.abs(top / exact.tension[:, 0] - 1).max(),
+        (np.abs(top - exact.tension[:, 0]) / (np.abs(exact.tension[:, 0]) + 1e-9)).max(),
     )
 
 

@@ -14,7 +14,7 @@ cycle:
       ease: spline
       keyframes:
         - {time_s: 0, position: [0, 0, 0]}
-        - {time_s: 120, position: [30, 0, 0]}
+        - {time_s: 120, position: [12, 0, 0]}
     ship:                      # Heaves 1 m, crest to trough, every 8 s.
       parent: course
       ease: smooth
@@ -27,10 +27,9 @@ cycle:
       ease: spline
       keyframes:
         - {time_s: 0, position: [860, 0, -295], rpy_deg: [0, 0, 0]}
-        - {time_s: 30, position: [880, 6, -295], rpy_deg: [0, 0, 40]}
-        - {time_s: 60, position: [893, 35, -295], rpy_deg: [0, 0, 90]}
-        - {time_s: 90, position: [878, 65, -295], rpy_deg: [0, 0, 140]}
-        - {time_s: 120, position: [856, 72, -295], rpy_deg: [0, 0, 180]}
+        - {time_s: 40, position: [878, 5, -295], rpy_deg: [0, 0, 30]}
+        - {time_s: 80, position: [890, 32, -295], rpy_deg: [0, 0, 70]}
+        - {time_s: 120, position: [895, 62, -295], rpy_deg: [0, 0, 90]}
 bodies:
   - {name: ship, shape: {Cuboid: [20, 5, 3]}, pose: {position: [-20, 0, -2]}, color: [0.6, 0.1, 0.05]}
   - {name: vehicle, shape: {Cuboid: [1.5, 1, 0.8]}, pose: {position: [0, 0, -0.8]}, color: [0.9, 0.7, 0]}

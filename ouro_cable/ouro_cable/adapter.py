@@ -7,19 +7,25 @@ import numpy as np
 from ouro_cable.adaptivity import Adaptivity
 from ouro_cable.cable import Cable
 from ouro_cable.kernels import records
-from ouro_cable.kernels.activity import measure_joints, project
+from ouro_cable.kernels.activity import measure_joints, project, read_nodes
 from ouro_cable.kernels.records import Records, Rod
 from ouro_cable.kernels.step import advance
-from ouro_cable.kernels.stretches import pick_samples, place_nodes, regroup, unfold
+from ouro_cable.kernels.stretches import pick_samples, regroup, unfold
 from ouro_cable.layout import Layout
 from ouro_cable.poses import IDENTITY, Array, Indices
 from ouro_cable.recorder import Frame, take_frame
 from ouro_cable.stepper import Stepper
 
 _HORIZON_S = 0.1  # How long samples are free for, in the trial.
+_TRIAL_ITERATIONS = 2
 _NOISE = 0.005  # What the trial cannot tell from no motion, in radii.
 _LOYALTY = 2.0  # How much an active joint's claim counts, so that close rivals do not flicker.
-_FEWEST_STEPS, _LONGEST_WAIT_S = 6, 0.25  # Between one choice of joints and the next.
+_SHORTEST_WAIT, _LONGEST_WAIT_S = 8, 0.25  # Between choices of joints: in steps, and in seconds.
+_BEND_PER_WAIT = 0.05  # Radians, of the busiest joint.
+_JOLT, _LEAST_JOLT_M_S2 = (
+    2.0,
+    0.5,
+)  # A rise in the greatest acceleration: by a factor, and then some.
 _TIGHTEST_CURL = 0.3  # A stretch's chord over its length; a closed loop would have no direction.
 
 
@@ -36,7 +42,7 @@ class Adapter:
         # Rods are views of these. Two take turns as the cable, and the third is for trials.
         self._store, self._spare, self._trial_store = full, _blank(full), _blank(full)
         self._importance = np.zeros(len(layout.laid))
-        self._due_s = self._wait_s = 0.0
+        self._steps_left, self._acceleration = 1, math.inf  # Nothing is known before a first step.
         self._active = self._chosen = np.arange(len(layout.laid))
 
         full.joints["shared_strain"] = full.joints["rest"]
@@ -44,59 +50,46 @@ class Adapter:
         self._unfold()
         self._switch(self._uncurled(self._fixed))
 
-    def steps_before_update(self, times: Array) -> int:
-        """How many steps to take through `times`, which begin with the present."""
-        self._due_s = min(self._due_s, times[0] + self._wait_s)  # The clock may have been set back.
-        return min(max(int(np.searchsorted(times, self._due_s)), 1), len(times) - 1)
+    def prepare(self, steps: int) -> None:
+        """Ready the rod for so many more steps: choose the joints afresh, if that is due.
 
-    def update(self, time_s: float) -> None:
-        """Choose the joints afresh, if a wave could have crossed a stretch since the last time."""
-        if time_s < self._due_s:
-            return
-        rod, cable = self._stepper.rod, self._cable
-        wave_speed = math.sqrt(max(rod.carriers["tension"].max(), 1e-300) / cable.density_kg_m)
-        crossing_s = cable.length_m / (self._settings.uniform_subdivisions + 1) / wave_speed
-        self._wait_s = max(min(crossing_s, _LONGEST_WAIT_S), _FEWEST_STEPS * cable.step_s)
-        self._due_s = time_s + self._wait_s - cable.step_s / 2
-
-        self._unfold()
-        self._importance = self._weigh(self._motion())
-        claims = self._importance * np.where(self._is_joint(), _LOYALTY, 1.0)
-        claims[np.searchsorted(self._chosen, self._fixed)] = 0.0
-        winners = np.argsort(-claims, kind="stable")[: min(self._budget, np.count_nonzero(claims))]
-        active = self._uncurled(np.union1d(self._fixed, self._chosen[winners]))
-        if not np.array_equal(active, self._active):
-            self._switch(active)
+        It is due sooner the faster any joint bends, and at once after a jolt.
+        """
+        rod = self._stepper.rod
+        changes = rod.points["velocity"] - rod.points["old_velocity"]
+        acceleration = np.abs(changes).max() / rod.setup["duration"][0]
+        jolted = acceleration > _JOLT * self._acceleration + _LEAST_JOLT_M_S2
+        if self._steps_left <= 0 or jolted:
+            self._unfold()
+            motion = self._motion()
+            self._importance = self._weigh(motion)
+            bending = (motion[:, 1] + motion[:, 2] * _HORIZON_S / 2).max()
+            wait_s = _BEND_PER_WAIT / max(bending, _BEND_PER_WAIT / _LONGEST_WAIT_S)
+            self._steps_left = max(round(wait_s / self._cable.step_s), _SHORTEST_WAIT)
+            self._acceleration = acceleration
+            active = self._uncurled(np.union1d(self._fixed, self._winners()))
+            if not np.array_equal(active, self._active):
+                self._switch(active)
+        self._steps_left -= steps
 
     def frame(self, time_s: float) -> Frame:
         """The whole cable. Tension and curvature are interpolated between the active joints."""
         rod, arcs = self._stepper.rod, self._layout.arc_lengths
         frame = take_frame(time_s, rod)
         points = np.empty((len(arcs) + len(rod.points) - len(self._chosen), 3))
-        place_nodes(rod.points, rod.joints, rod.carriers, rod.nodes, points)
-        points[len(arcs) :] = frame.points[len(self._chosen) :]
-
-        joint_arcs = arcs[self._active]
-        tensions = np.interp(arcs[:-1] + arcs[1:], joint_arcs[:-1] + joint_arcs[1:], frame.tensions)
-        turns = np.diff(rod.carriers["tangent"][: len(joint_arcs) - 1], axis=0)
-        curvature = np.zeros(len(joint_arcs))
-        half_chords = np.minimum(np.sqrt(np.einsum("ij,ij->i", turns, turns)) / 2, 1.0)
-        curvature[1:-1] = 2 * np.arcsin(half_chords) / rod.joints["bend_length"][1:-1]
-        pressures, active = np.zeros(len(arcs), np.float32), np.zeros(len(arcs), bool)
+        readings, active = np.zeros((4, len(arcs)), np.float32), np.zeros(len(arcs), bool)
+        read_nodes(rod, self._importance / (self._importance.max() or 1.0), points, readings)
+        tensions, curvature, importance, pressures = readings
         pressures[self._chosen] = rod.points["pressure"][: len(self._chosen)]
         active[self._active] = True
-        importance = np.interp(arcs, arcs[self._chosen], self._importance)
         return frame._replace(
             points=points,
-            tensions=tensions.astype(np.float32),
+            tensions=tensions[:-1],
             pressures=pressures,
-            curvature=np.interp(arcs, joint_arcs, curvature).astype(np.float32),
+            curvature=curvature,
             active=active,
-            importance=(importance / (importance.max() or 1.0)).astype(np.float32),
+            importance=importance,
         )
-
-    def _is_joint(self) -> Array:
-        return self._stepper.rod.points["site"]["joint"][: len(self._chosen)] >= 0
 
     def _unfold(self) -> None:
         rod = self._stepper.rod
@@ -120,6 +113,7 @@ class Adapter:
         added = setup["added_mass"] * setup["water_density"] * math.pi * setup["radius"] ** 2
         setup["viscosity"] = 2 * (1 + added / self._cable.density_kg_m) / _HORIZON_S**2
         setup["inertial"], setup["gravity"], setup["water_density"] = False, 0.0, 0.0
+        setup["rough_iterations"] = _TRIAL_ITERATIONS
         still = np.array([self._stepper.poses] * 2)
         # If this fails it leaves the samples where they were, and the active joints still count.
         advance(trial, self._stepper.world, still, np.ones(1), np.ones(1))
@@ -146,6 +140,14 @@ class Adapter:
         if self._cable.axial_stiffness_n is None:
             rates[:, 2:] = 0.0
         return np.where((rates > lengths * thresholds).any(axis=1), rates @ coefficients, 0.0)
+
+    def _winners(self) -> Indices:
+        """The nodes with the best claims on the budget."""
+        is_joint = self._stepper.rod.points["site"]["joint"][: len(self._chosen)] >= 0
+        claims = self._importance * np.where(is_joint, _LOYALTY, 1.0)
+        claims[np.searchsorted(self._chosen, self._fixed)] = 0.0
+        count = min(self._budget, int(np.count_nonzero(claims)))
+        return self._chosen[np.argsort(-claims, kind="stable")[:count]]
 
     def _uncurled(self, active: Indices) -> Indices:
         """The same joints, and one in the middle of any stretch that would be nearly a loop."""

@@ -23,6 +23,7 @@ from ouro_cable.track import Event, Track
 
 OVERSTRETCH = 1e-4
 _MOST_PREROLL_STEPS = 240
+_STEPS_PER_LOOK = 8  # The most that an adaptive cable takes unwatched.
 
 
 class Run:
@@ -75,18 +76,19 @@ class Run:
     def steps(self, times: Array, path: Array) -> None:
         """Step through `times`, which begin with the present, along the poses for each."""
         self.stepper.configure(inertial=True)
-        while len(times) > 1:
-            count = self._adapter.steps_before_update(times) if self._adapter else len(times) - 1
-            ends = times[1 : count + 1]
-            with self.solving():
-                stretches = self.stepper.steps(path[: count + 1], ends - times[:count])
-            if self._overstretch is not None or stretches.max() > OVERSTRETCH:
-                for time_s, stretch in zip(ends.tolist(), stretches.tolist(), strict=True):
-                    self._note_stretch(time_s, stretch)
-            self.time_s = float(ends[-1])
+        batch = _STEPS_PER_LOOK if self._adapter else len(times)
+        for first in range(0, len(times) - 1, batch):
+            some = times[first : first + batch + 1]
             if self._adapter:
-                self._adapter.update(self.time_s)
-            times, path = times[count:], path[count:]
+                self._adapter.prepare(len(some) - 1)
+            with self.solving():
+                stretches = self.stepper.steps(
+                    path[first : first + batch + 1], some[1:] - some[:-1]
+                )
+            if self._overstretch is not None or stretches.max() > OVERSTRETCH:
+                for time_s, stretch in zip(some[1:].tolist(), stretches.tolist(), strict=True):
+                    self._note_stretch(time_s, stretch)
+            self.time_s = float(some[-1])
 
     def rest_at(self, target: Array) -> None:
         """Follow the frames to `target` through a series of resting shapes."""

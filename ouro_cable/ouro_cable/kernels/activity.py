@@ -1,10 +1,13 @@
 """How an adaptive cable's joints move, and carrying that motion over to a new set of points."""
 
+import math
 from typing import Any
 
 from ouro_cable.kernels.algebra import ZERO, Vec, cross, dot, norm, put, vec
-from ouro_cable.kernels.jit import entry, inline
+from ouro_cable.kernels.jit import entry, inline, kernel
 from ouro_cable.kernels.records import Record, Records, Rod
+from ouro_cable.kernels.sites import locate
+from ouro_cable.kernels.stretches import share_of
 
 
 @inline
@@ -22,6 +25,19 @@ def _rates(rod: Rod, j: int, earlier: bool) -> tuple[Vec, float]:
 def _moved(link: Record) -> tuple[Vec, float]:
     """A link's turn and its strain in the last step."""
     return cross(vec(link.start_tangent), vec(link.tangent)), link.chord / link.start_chord - 1.0
+
+
+@kernel
+def _share_with_samples(points: Records, joints: Records, motion: Any) -> None:
+    """An active joint bends for the stretches beside it, so their samples would bend as it does."""
+    for j in range(len(joints) - 1):
+        first, end = joints[j].point, joints[j + 1].point
+        for p in range(first + 1, end):
+            share = (points[p].node - points[first].node) / (points[end].node - points[first].node)
+            for k in (1, 2):
+                near = motion[first, k] / motion[first, 0] if first > 0 else 0.0
+                far = motion[end, k] / motion[end, 0] if end < len(motion) - 1 else 0.0
+                motion[p, k] = max(motion[p, k], motion[p, 0] * (near + share * (far - near)))
 
 
 @entry
@@ -57,6 +73,39 @@ def measure_joints(rod: Rod, trial: Rod, horizon: float, noise: float, out: Any)
             stretch = 0.5 * row[0] * abs(strain0 + strain1)
             row[3] = stretch / horizon + row[0] * abs(_rates(rod, site.carrier, False)[1])
             row[4] = 2.0 * stretch / horizon**2
+    _share_with_samples(rod.points, rod.joints, out)
+
+
+@inline
+def _at_joint(joints: Records, links: Records, j: int) -> tuple[float, float]:
+    """Tension and curvature."""
+    before, after = links[max(j - 1, 0)], links[min(j, len(joints) - 2)]
+    weighted = before.tension * after.chord + after.tension * before.chord
+    half_chord = min(0.5 * norm(vec(after.tangent) - vec(before.tangent)), 1.0)
+    return weighted / (before.chord + after.chord), 2.0 * math.asin(half_chord) / joints[
+        j
+    ].bend_length
+
+
+@entry
+def read_nodes(rod: Rod, importance: Any, places: Any, readings: Any) -> None:
+    """Place every node. Fill rows of its segment's tension, and its curvature and importance."""
+    points, joints, nodes = rod.points, rod.joints, rod.nodes
+    far = _at_joint(joints, rod.carriers, 0)
+    for j in range(len(joints) - 1):
+        link, near, far = rod.carriers[j], far, _at_joint(joints, rod.carriers, j + 1)
+        first, end = points[joints[j].point].node, points[joints[j + 1].point].node
+        for p in range(joints[j].point, joints[j + 1].point):
+            for i in range(points[p].node, points[p + 1].node):
+                put(places[i], locate(link, vec(nodes[i].local)))
+                share = share_of(nodes, first, end, i)
+                off_centre = 0.5 * (share + share_of(nodes, first, end, i + 1) - 1.0)
+                rise = (importance[p + 1] - importance[p]) / (points[p + 1].node - points[p].node)
+                readings[0, i] = link.tension + off_centre * (far[0] - near[0])
+                readings[1, i] = near[1] + share * (far[1] - near[1])
+                readings[2, i] = importance[p] + (i - points[p].node) * rise
+    for p in range(joints[len(joints) - 1].point, len(points)):
+        put(places[len(places) - len(points) + p], vec(points[p].x))
 
 
 @entry

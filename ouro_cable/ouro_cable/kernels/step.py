@@ -149,13 +149,14 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
             solved = (
                 small and scale == 1.0 and drift <= setup.margin and (contacts_agree or cycling)
             )
+            solved |= iteration + 1 == setup.rough_iterations
             if solved:
                 break
         if not solved:
             abandon_step(points, carriers)
             return step
 
-        if step == len(durations) - 1:
+        if step == len(durations) - 1 and not setup.rough_iterations:
             _assemble(rod, poses[step + 1], 1.0)  # For the loads on points and holders, as solved.
         measure_strains(joints, carriers)
         stretches[step] = largest_stretch(carriers, links)

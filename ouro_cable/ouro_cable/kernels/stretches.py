@@ -49,14 +49,6 @@ def _times_length(rate: Vec, part: Record) -> Vec:
 
 
 @entry
-def place_nodes(points: Records, joints: Records, links: Records, nodes: Records, out: Any) -> None:
-    for j in range(len(joints) - 1):
-        for i in range(points[joints[j].point].node, points[joints[j + 1].point].node):
-            put(out[i], locate(links[j], vec(nodes[i].local)))
-    put(out[len(nodes) - 1], vec(points[joints[len(joints) - 1].point].x))
-
-
-@entry
 def unfold(points: Records, joints: Records, links: Records, nodes: Records, stiff: bool) -> None:
     """Bring every node up to date: where it is, and the moment that it bears."""
     last = len(joints) - 1
@@ -74,7 +66,7 @@ def unfold(points: Records, joints: Records, links: Records, nodes: Records, sti
             put_quat(node.rotation, compose(quat(link.rotation), quat(node.local_rotation)))
             node.length = link.chord * node.local_length
             if stiff and i > 0:
-                share = _share(nodes, first, end, i)
+                share = share_of(nodes, first, end, i)
                 put(
                     node.excess, vec(node.excess) + _times_length(near + share * (far - near), node)
                 )
@@ -86,7 +78,8 @@ def unfold(points: Records, joints: Records, links: Records, nodes: Records, sti
 
 
 @inline
-def _share(nodes: Records, first: int, end: int, i: int) -> float:
+def share_of(nodes: Records, first: int, end: int, i: int) -> float:
+    """How far node i is along the way from one node to another."""
     start = nodes[first].arc_length
     return (nodes[i].arc_length - start) / (nodes[end].arc_length - start)
 
@@ -143,7 +136,7 @@ def _make_joints(joints: Records, links: Records, nodes: Records, active: Any) -
         excess, flexing = vec(own.excess), 0.0
         for side in (-1, 1):
             for i in range(active[j] + side, active[j + side], side):
-                weight = 1.0 - _share(nodes, active[j], active[j + side], i)
+                weight = 1.0 - share_of(nodes, active[j], active[j + side], i)
                 excess = excess + weight * vec(nodes[i].excess)
                 flexing += weight * nodes[i].bend_length
         joint.bend_length, joint.twist_length = (
