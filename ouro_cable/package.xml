@@ -12,6 +12,7 @@
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
+  <exec_depend>python3-trimesh-pip</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
   <exec_depend>rclpy</exec_depend>
 

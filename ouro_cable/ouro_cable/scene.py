@@ -11,6 +11,7 @@ from ouro_cable.errors import SceneError
 from ouro_cable.fields import Fields, as_array, as_entries, as_number
 from ouro_cable.files import read_arrays
 from ouro_cable.keyframes import read_keyframes
+from ouro_cable.layout import lay_out
 from ouro_cable.shapes import Body
 from ouro_cable.surroundings import Surroundings, read_bodies, read_water
 from ouro_cable.yaml_file import read_yaml
@@ -50,7 +51,9 @@ class Scene:
         self.bodies = tuple(self._around.bodies.values())
         names = set()
         for key, settings in as_entries(cables, "cables"):
-            name = read_cable(settings, key, self._around).name
+            cable = read_cable(settings, key, self._around)
+            lay_out(cable)  # Checks what only the nodes can show.
+            name = cable.name
             if name in names:
                 raise SceneError(f"{key}.name", f"there is already a cable named {name!r}")
             names.add(name)

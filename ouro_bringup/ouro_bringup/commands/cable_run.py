@@ -9,36 +9,24 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ouro_bringup.installation import user_or_example_path
 from ouro_core.errors import OuroError
 
 if TYPE_CHECKING:
-    from ouro_cable import Track, Tracks
+    from ouro_cable import Scene, Track, Tracks
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "scene",
-        type=scene_path,
+        type=user_or_example_path,
         metavar="SCENE",
         help="a YAML scene, such as examples/cable/arm.yaml",
     )
     add("--out", type=Path, metavar="FILE", help="write the tracks here (.npz)")
     add("--usd", type=Path, metavar="FILE", help="export them here too (.usd, .usda or .usdc)")
     add("--json", action="store_true", help="print the figures as JSON")
-
-
-def scene_path(text: str) -> Path:
-    """The shipped `examples/...` are found from any folder that has no such file itself."""
-    path = Path(text)
-    if path.parts[:1] != ("examples",) or path.exists():
-        return path
-    places = (
-        root / share / path
-        for root in Path(__file__).resolve().parents
-        for share in ("", "share/ouro_bringup")
-    )
-    return next((place for place in places if place.is_file()), path)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -71,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
     return 1 if tracks.failures or problems else 0
 
 
-def replay(scene: Any) -> "Tracks":
+def replay(scene: "Scene") -> "Tracks":
     """Replay a scene with progress on stderr. The caller reports the tracks' warnings."""
     from ouro_cable import OverstretchWarning, animate_many
 

@@ -1,0 +1,87 @@
+"""`ouro cable run`, and the scenes that ship."""
+
+import json
+
+import numpy as np
+import pytest
+import yaml
+
+from cable.kit import END, START, TUBE, VEE, hand
+from ouro_cable import Tracks
+
+HOSE = {**TUBE, "name": "hose", "points": VEE, "pins": [START, END]}
+
+
+@pytest.fixture(autouse=True)
+def elsewhere(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def run_example(ouro, name):
+    code, out, _ = ouro("cable", "run", f"examples/cable/{name}.yaml", "--out", "t.npz", "--json")
+    assert code == 0
+    assert json.loads(out)["solve_seconds"] > 0
+    return Tracks.load("t.npz")
+
+
+def write_scene(path, **scene):
+    path.write_text(yaml.safe_dump({"duration_s": 0.5, **scene}))
+    return path
+
+
+def test_the_arm_carries_the_cable_and_drops_it(ouro):
+    lead = run_example(ouro, "arm")["lead"]
+    grasp, release = lead.events
+    assert np.linalg.norm(grasp.local_anchor) < 0.02
+    assert lead.points_at(release.applied_time_s)[grasp.node, 2] > 0.25
+    assert lead.points[-1, grasp.node, 2] < 0.1
+
+
+def test_the_harness_ends_plugged_in_and_clear_of_the_modules(ouro):
+    for wire in run_example(ouro, "harness").values():
+        assert wire.points[-1, [0, -1], 2] == pytest.approx(0.115)
+        assert wire.points[-1, :, 2].min() > 0.1049
+
+
+def test_the_tube_takes_twist_and_gives_it_back(ouro):
+    tube = run_example(ouro, "twisted_tube")["tube"]
+    assert 300 < tube.twist_deg.max() < 450
+    assert np.abs(tube.points[-1] - tube.points[0]).max() < 1e-4
+
+
+def test_a_failure_or_an_overstretch_is_told_and_the_tracks_are_kept(ouro, tmp_path):
+    pulled = {**HOSE, "pins": [START], "anchors": [{**END, "link": "hand"}]}
+    loose = {**HOSE, "name": "loose", "pins": [], "solver": "static"}
+    cycle = hand((0, [0, 0, 0]), (0.5, [0.4, 0, 0]))
+    scene = write_scene(tmp_path / "scene.yaml", cycle=cycle, cables=[pulled, loose])
+    code, out, err = ouro("cable", "run", scene, "--out", "t.npz")
+    assert code == 1
+    assert "hose: 1 m in 51 nodes" in out
+    assert "'hose' is pulled past its length at 0.25" in err
+    assert "'loose' at 0.000 s: it finds no rest" in err
+    assert list(Tracks.load("t.npz")) == ["hose"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        (["absent.yaml"], "absent.yaml: No such file"),
+        (["bad.yaml"], "bad.yaml: cables[0].rod_hz: this is a rod"),
+        (["good.yaml", "--out", "good.yaml"], "does not hold cable tracks"),
+        (["good.yaml", "--out", "nowhere/t.npz"], "no folder nowhere"),
+    ],
+)
+def test_a_mistake_gets_one_message(ouro, tmp_path, arguments, reason):
+    write_scene(tmp_path / "good.yaml", cables=[HOSE])
+    write_scene(tmp_path / "bad.yaml", cables=[{**HOSE, "rod_hz": 120}])
+    code, out, err = ouro("cable", "run", *arguments)
+    assert (code, out, err.count("\n")) == (1, "", 1)
+    assert reason in err
+
+
+def test_usd_is_written_beside_the_tracks(ouro, tmp_path):
+    pytest.importorskip("pxr", reason="the usd extra is not installed")
+    scene = write_scene(tmp_path / "scene.yaml", cables=[HOSE])
+    assert ouro("cable", "run", scene, "--out", "t.npz", "--usd", "t.usda")[0] == 0
+    assert 'def Mesh "hose"' in (tmp_path / "t.usda").read_text()
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["scene.yaml", "t.npz", "t.usda"]
