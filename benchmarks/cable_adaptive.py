@@ -89,6 +89,14 @@ def drape(joints: int = 1000) -> Case:
     return Scene(duration_s=3, bodies=[pipe], ground_z=0), with_joints(cable, joints)
 
 
+def hang_over(joints: int = 1000) -> Case:
+    """The same rope, shorter, pinned at both ends and let down across the pipe."""
+    scene, cable = drape()
+    pins = [{"location": "Start"}, {"location": "End"}]
+    cable |= {"points": [[1, 0, 0], [5, 0, 1.2], [9, 0, 0]], "rest": "straight", "pins": pins}
+    return Scene(duration_s=3, bodies=scene.bodies), with_joints(cable, joints)
+
+
 def with_joints(cable: dict[str, Any], joints: int) -> dict[str, Any]:
     length_m = np.linalg.norm(np.diff(cable["points"], axis=0), axis=1).sum()
     return {**cable, "spacing_m": length_m / joints}
@@ -131,9 +139,8 @@ def report(name: str, case: Case) -> None:
     )
 
 
-def drape_errors(joints: int = 1000) -> tuple[int, float, float]:
+def drape_errors(case: Case) -> tuple[int, float, float]:
     """The most joints that adaptivity used, its final RMS error, and that of as many, evenly."""
-    case = drape(joints)
     exact, adaptive = solve(case, False).track, solve(case, True).track
     count = most_active(adaptive)
     even = solve(case, {"active_joint_budget_percent": 0, "uniform_subdivisions": count - 4}).track
@@ -145,8 +152,9 @@ def drape_errors(joints: int = 1000) -> tuple[int, float, float]:
 
 
 def report_drape() -> None:
-    count, adaptive, even = drape_errors()
-    print(f"drape, {count} joints: {1000 * adaptive:.1f} mm adaptive, {1000 * even:.1f} mm even")
+    for name, case in {"pinned over a pipe": hang_over(), "dropped over a pipe": drape()}.items():
+        count, adaptive, even = drape_errors(case)
+        print(f"{name}, {count} joints: {1e3 * adaptive:.2f} mm adaptive, {1e3 * even:.2f} mm even")
 
 
 def report_smooth() -> None:

@@ -139,9 +139,7 @@ def main() -> None:
         np.linalg.norm(static.points_at(10 * time_s) - points, axis=1).max()
         for time_s, points in zip(hurried.times, hurried.points, strict=True)
     )
-    print(
-        f"MuJoCo {mujoco.__version__}   {cost['peer']:.4f} s/s, stretch {100 * stretch(peer()):.2g} %"
-    )
+    print(f"{'MuJoCo':14} {cost['peer']:.4f} s/s, stretch {100 * stretch(peer()):.2g} %")
     for name, track in (("dynamic", dynamic), ("static", static)):
         print(
             f"{name:14} {cost[name]:.4f} s/s, stretch {100 * stretch(track.points):.2g} %, "

@@ -57,6 +57,11 @@ class _Pair:
     def apart_m(self) -> float:
         return sum(run.cable.radius_m for run in self.runs)
 
+    @property
+    def aims(self) -> Array:
+        """How far apart to push in this sweep: cables laid through each other part by degrees."""
+        return np.minimum(self.near.distances + 2 * _DEEP * self.apart_m, self.apart_m)
+
     def places(self, side: int) -> Array:
         line = self.runs[side].rod.points["x"]
         return proximity.along(line, self.near.segments[side], self.near.shares[side])
@@ -71,7 +76,7 @@ class _Pair:
             near.segments[:, free], near.shares[:, free], near.normals[free], near.distances[free]
         )
         forces = np.array([known.get(tuple(key), 0.0) for key in self.near.segments.T])
-        pressing = max(np.count_nonzero(forces), 1)
+        pressing = max(int(np.count_nonzero(forces)), 1)
         self.forces = forces
         # Sweeps converge fastest when a contact is about as stiff as the cables that it joins.
         self.stiffness = self.firmness * min(
@@ -83,7 +88,7 @@ class _Pair:
 
     def press(self) -> float:
         """Update the forces, and return the worst error of a gap, as a share of the two radii."""
-        gaps = np.sum(self.near.normals * (self.places(0) - self.places(1)), axis=1) - self.apart_m
+        gaps = np.sum(self.near.normals * (self.places(0) - self.places(1)), axis=1) - self.aims
         pressed = np.maximum(self.forces - self.stiffness * gaps, 0.0)
         error = np.abs(pressed - self.forces).max(initial=0.0) / self.stiffness / self.apart_m
         deep = gaps.min(initial=0.0) < -_DEEP * self.apart_m
@@ -97,9 +102,7 @@ class _Pair:
         contacts["site"]["carrier"] = contacts["point"] = self.near.segments[side]
         contacts["site"]["local"][:, 0] = self.near.shares[side]
         contacts["normal"] = self.near.normals * (1 - 2 * side)
-        contacts["offset"] = (
-            np.sum(contacts["normal"] * self.places(1 - side), axis=1) + self.apart_m
-        )
+        contacts["offset"] = np.sum(contacts["normal"] * self.places(1 - side), axis=1) + self.aims
         contacts["start_load"], contacts["stiffness"] = self.forces, self.stiffness
         return contacts
 

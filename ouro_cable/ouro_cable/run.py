@@ -22,6 +22,7 @@ from ouro_cable.surroundings import Surroundings
 from ouro_cable.track import Event, Track
 
 OVERSTRETCH = 1e-4
+_SLIVER_S = 2e-4
 _MOST_PREROLL_STEPS = 240
 _STEPS_PER_LOOK = 8  # The most that an adaptive cable takes unwatched.
 
@@ -30,9 +31,12 @@ class Run:
     def __init__(self, cable: Cable, around: Surroundings) -> None:
         """Lay the cable, with the cycle at time zero."""
         self.cable, self.layout, self._cycle = cable, lay_out(cable), around.cycle
-        used = [part.frame for part in (*cable.holders, *cable.colliders)]
+        used = [holder.frame for holder in cable.holders] + [body.frame for body in cable.colliders]
         self.frames = list(dict.fromkeys([None, *used]))
         self.time_s = 0.0
+        supported = cable.holders or cable.colliders or cable.ground_z is not None or around.water
+        if cable.static and around.gravity.any() and not supported:
+            raise self.restless()
         self.events: list[Event] = []
         self._overstretch: int | None = None  # The index of the event, while it lasts.
         self._adapter: Adapter | None = None
@@ -86,8 +90,9 @@ class Run:
                     path[first : first + batch + 1], some[1:] - some[:-1]
                 )
             if self._overstretch is not None or stretches.max() > OVERSTRETCH:
-                for time_s, stretch in zip(some[1:].tolist(), stretches.tolist(), strict=True):
-                    self._note_stretch(time_s, stretch)
+                # A grasp that stops the cable within a sliver of a step is a jerk, not a pull.
+                for step in np.flatnonzero(np.diff(some) > min(_SLIVER_S, self.cable.step_s / 2)):
+                    self._note_stretch(float(some[step + 1]), float(stretches[step]))
             self.time_s = float(some[-1])
 
     def rest_at(self, target: Array) -> None:

@@ -12,6 +12,8 @@ from ouro_cable.poses import Array
 
 _MOST_HALVINGS = 8
 _MOST_ROUNDS = 600
+# A current's drag lags a round behind the cable's direction, and can keep a free end flapping.
+_ROUNDS_BEFORE_RELUCTANCE, _RELUCTANCE = 80, 10.0
 _STRIDE = 0.04  # How far anything should move in one round, as a share of the cable's length.
 _STRIDE_RAD = 0.3
 _AT_REST_M = 1e-5  # For a cable of a metre or more.
@@ -76,14 +78,17 @@ class Stepper:
         for waypoint in (poses.blend(self.poses, target, 0.5), target):
             self.drag_to(waypoint, 4 * viscosity, halvings + 1)
 
-    def relax(self, *, gently: bool = False, rounds: int = _MOST_ROUNDS) -> bool:
+    def relax(self, *, gently: bool = False) -> bool:
         """Run downhill until nothing moves, and say whether that happened.
 
         `gently` is for a rod far from rest, which must not jump to another of its resting shapes.
         """
         viscosity, thinnest = (THICK if gently else THIN), _THINNEST
         last_move = np.zeros_like(self.rod.points["x"])
-        for _ in range(rounds):
+        self.setup["reluctance"] = 0.0
+        for count in range(_MOST_ROUNDS):
+            if count == _ROUNDS_BEFORE_RELUCTANCE and len(self.world.current):
+                self.setup["reluctance"], thinnest = _RELUCTANCE, _THINNEST
             move = self.round(self.poses, viscosity)
             if move is None:
                 viscosity *= 8
@@ -93,7 +98,7 @@ class Stepper:
             size = np.abs(move).max()
             if size < self.at_rest_m and viscosity <= max(THIN, thinnest):
                 return True
-            # Contact planes and drag lag a round behind, which can set a loose cable rocking.
+            # Contact planes lag a round behind, which can set a loose cable rocking.
             if np.vdot(move, last_move) < -0.5 * np.vdot(last_move, last_move):
                 thinnest = 4 * viscosity
             viscosity = max(viscosity * np.clip(size / self.stride_m, 0.1, 4.0), thinnest)
@@ -101,7 +106,7 @@ class Stepper:
         return False
 
     def strides(self, start: Array, end: Array) -> Array:
-        """How many rounds' worth the holders and colliders move from one set of poses to another."""
+        """How many rounds' worth the holders and colliders move between two sets of poses."""
         holds, colliders = self.rod.holds, self.world.colliders
         frames = np.concatenate([holds["frame"], colliders["frame"], [0]])
         places = np.concatenate([holds["local"], colliders["local"][:, :3], np.zeros((1, 3))])

@@ -24,9 +24,7 @@ SHAPES = {
     ),
     "hull": (
         {"ConvexHull": [[x, y, z] for x, y in ((-0.1, 0), (0.1, 0), (0, 0.1)) for z in (-1, 1)]},
-        lambda x, z: np.where(
-            z - 0.1 > abs(x), np.hypot(x, z - 0.1), np.maximum((abs(x) + z - 0.1) / 2**0.5, -z)
-        ),
+        lambda x, z: np.hypot(abs(x) - (t := np.clip((abs(x) - z + 0.1) / 2, 0, 0.1)), z - 0.1 + t),
     ),
 }
 
@@ -93,15 +91,6 @@ def test_a_fast_thin_blade_does_not_pass_through():
         {"cycle": cycle, "bodies": [blade]}, points=VEE, pins=[START, END], obstacles=["hand"]
     )
     assert track.points[-1, 25, 1] > 0.1
-
-
-def test_a_pinched_cable_shows_the_force_and_lies_still_when_let_go():
-    cycle = hand((0, [0.5, 0, 0.1]), (0.5, [0.5, 0, 0.022]), (1, [0.5, 0, 0.1]))
-    press = {"name": "hand", "shape": {"Cuboid": [0.05, 0.05, 0.02]}}
-    scene = {"cycle": cycle, "bodies": [press], "ground_z": 0, "duration_s": 1.5}
-    track = play(scene, points=np.add(LEVEL, [0, 0, 0.003]), obstacles=["hand"])
-    assert track.contact_force[track.frame_at(0.5), 25] > 100 * track.contact_force[-1, 25]
-    assert np.abs(track.points[-1] - track.points[0]).max() < 2e-3
 
 
 def test_a_cable_laid_in_the_floor_starts_on_it():

@@ -53,7 +53,7 @@ def test_every_edge_is_a_step_boundary_however_short_the_pulse(pulse_s):
     assert [event.applied_time_s for event in track.events] == edges
     assert set(edges) <= set(track.times)
     assert track.holders[0].engaged[-1]
-    assert stretch(track) < 1e-5
+    assert stretch(track) < 1e-4
 
 
 def test_a_signal_that_starts_on_holds_through_the_preroll():

@@ -105,12 +105,13 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         (FILE + "version: 2\n", "upgrade"),
         (FILE.replace("duration_s: 0.1", ""), "duration_s: is required"),
         ("cables: !!python/object/apply:os.getcwd []", "not valid YAML"),
-        ("[" * 10_000, "nests over 20"),
+        ("[" * 10_000, "nest"),
+        ("[" * 30 + "]" * 30, "nests over 20"),
         ("cables: &a [*a]", "expands to over"),
         (BOMB, "expands to over"),
         ("#" * 2_000_001, "over 2 MB"),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_a_bad_file_is_named_with_the_reason(text, reason, tmp_path):
     (tmp_path / "scene.yaml").write_text(text)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from numba import types
 from numba.extending import overload
@@ -17,12 +17,17 @@ class Vec(NamedTuple):
     y: float
     z: float
 
-    if TYPE_CHECKING:
+    def __add__(self, other: Vec) -> Vec:  # type: ignore[override]
+        return Vec(self.x + other.x, self.y + other.y, self.z + other.z)
 
-        def __add__(self, other: Vec) -> Vec: ...  # type: ignore[override]
-        def __sub__(self, other: Vec) -> Vec: ...
-        def __rmul__(self, factor: float) -> Vec: ...  # type: ignore[override]
-        def __neg__(self) -> Vec: ...
+    def __sub__(self, other: Vec) -> Vec:
+        return Vec(self.x - other.x, self.y - other.y, self.z - other.z)
+
+    def __rmul__(self, factor: float) -> Vec:  # type: ignore[override]
+        return Vec(factor * self.x, factor * self.y, factor * self.z)
+
+    def __neg__(self) -> Vec:
+        return Vec(-self.x, -self.y, -self.z)
 
 
 class Mat(NamedTuple):
@@ -32,12 +37,17 @@ class Mat(NamedTuple):
     y: Vec
     z: Vec
 
-    if TYPE_CHECKING:
+    def __add__(self, other: Mat) -> Mat:  # type: ignore[override]
+        return Mat(self.x + other.x, self.y + other.y, self.z + other.z)
 
-        def __add__(self, other: Mat) -> Mat: ...  # type: ignore[override]
-        def __sub__(self, other: Mat) -> Mat: ...
-        def __rmul__(self, factor: float) -> Mat: ...  # type: ignore[override]
-        def __neg__(self) -> Mat: ...
+    def __sub__(self, other: Mat) -> Mat:
+        return Mat(self.x - other.x, self.y - other.y, self.z - other.z)
+
+    def __rmul__(self, factor: float) -> Mat:  # type: ignore[override]
+        return Mat(factor * self.x, factor * self.y, factor * self.z)
+
+    def __neg__(self) -> Mat:
+        return Mat(-self.x, -self.y, -self.z)
 
 
 class Quat(NamedTuple):
@@ -52,6 +62,9 @@ class Pose(NamedTuple):
 
 ZERO = Vec(0.0, 0.0, 0.0)
 AXIS = Vec(1.0, 0.0, 0.0)  # A cable runs along the x axis of its material frame.
+
+
+# Numba ignores a named tuple's methods, and is taught the operators here.
 
 
 def _kind(value_type: Any) -> Any:

@@ -145,7 +145,7 @@ def _land(setup: Record, contact: Record, point: Record) -> None:
     normal = vec(contact.normal)
     arrived = dot(normal, vec(point.x)) - contact.offset < _GRAZE * setup.radius
     surface_speed = dot(vec(contact.carried) - vec(point.start), normal) / setup.duration
-    if contact.load > 0.0 or (arrived and dot(vec(point.mean_velocity), normal) < surface_speed):
+    if (arrived or contact.load > 0.0) and dot(vec(point.mean_velocity), normal) < surface_speed:
         for field in (point.velocity, point.old_velocity, point.mean_velocity):
             put(field, across(vec(field), normal) + surface_speed * normal)
 

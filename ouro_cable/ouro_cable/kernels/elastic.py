@@ -149,7 +149,7 @@ def _add_turning(
     t, torque, stiffness = vec(link.tangent), vec(link.torque), mat(link.stiffness)
     lever = (1.0 / link.chord) * t
     shear = cross(torque, lever)
-    drag = viscous * link.damped_tension
+    drag = (viscous if setup.inertial else setup.reluctance) * link.damped_tension
     taut = link.tension if link.tension > 0.0 else trust * link.tension
     force = link.tension * t + shear - drag * across(vec(link.start_tangent), t)
     hessian = (

@@ -13,13 +13,14 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _log = logging.getLogger("ouro_cable")
 
 # Kernels never allocate, so they do without reference counting, which halves their run time.
-OPTIONS: dict[str, Any] = {
+_OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "error_model": "numpy",
     "fastmath": {"arcp", "contract", "nsz"},
     "no_cfunc_wrapper": True,
 }
-INLINE_OPTIONS = {**OPTIONS, "no_cpython_wrapper": True, "forceinline": True}
+_KERNEL_OPTIONS: Any = {**_OPTIONS, "no_cpython_wrapper": True}
+INLINE_OPTIONS: Any = {**_KERNEL_OPTIONS, "forceinline": True}
 
 
 def inline(function: _Function) -> _Function:
@@ -29,7 +30,7 @@ def inline(function: _Function) -> _Function:
 
 def kernel(function: _Function) -> _Function:
     """Compile a function that only other kernels call."""
-    return cast(_Function, numba.njit(**OPTIONS, no_cpython_wrapper=True)(function))
+    return cast(_Function, numba.njit(**_KERNEL_OPTIONS)(function))
 
 
 def entry(function: _Function) -> _Function:
@@ -38,9 +39,9 @@ def entry(function: _Function) -> _Function:
     # digest of all the kernels there keeps a change in any of them from loading stale code.
     function.__qualname__ += f"_{_DIGEST}"
     try:
-        compiled = numba.njit(**OPTIONS, nogil=True, cache=True)(function)
+        compiled = numba.njit(**_OPTIONS, nogil=True, cache=True)(function)
     except RuntimeError:  # No folder for the cache can be written.
-        compiled = numba.njit(**OPTIONS, nogil=True)(function)
+        compiled = numba.njit(**_OPTIONS, nogil=True)(function)
     _NOTICE.entries.append(compiled)
     return cast(_Function, compiled)
 

@@ -44,6 +44,7 @@ SETUP = _record(
     inertial="?",
     frictional="?",
     viscosity="f8",  # 1/s²: a pull toward the step's start, per unit mass.
+    reluctance="f8",  # Without inertia: how links resist turning, as a multiple of their tension.
     rough_iterations="i8",  # If not zero, whatever so many iterations reach is good enough.
     # The step in hand.
     duration="f8",
