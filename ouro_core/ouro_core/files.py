@@ -36,6 +36,11 @@ def write_atomically(path: Path, content: str | bytes) -> None:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
 
+def refuse_to_overwrite(path: Path, force: bool) -> None:
+    if path.exists() and not force:
+        raise OuroError(f"{path} already exists. Choose another --out, or add --force.")
+
+
 def read_text(path: Path, kind: str) -> str:
     """A settings file of at most 1 MiB, in UTF-8, UTF-16 or Windows-1252."""
     try:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -28,6 +28,10 @@ class Bench:
     threads: int | None = None
     battery_shift: float = 0.0
     on_progress: Callable[[float], None] = lambda share: None
+
+    def part(self, index: int, count: int) -> "Bench":
+        """The same, with its progress counted as one of several parts."""
+        return replace(self, on_progress=lambda share: self.on_progress((index + share) / count))
 
 
 @dataclass
