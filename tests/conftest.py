@@ -19,7 +19,7 @@ hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture
-def ouro(capsys):
+def ouro(capfd):
     """Runs the command in this process. Returns its exit code, stdout and stderr."""
     from ouro_bringup.cli import main
 
@@ -28,7 +28,7 @@ def ouro(capsys):
             code = main([str(argument) for argument in arguments])
         except SystemExit as stop:
             code = stop.code
-        return code, *capsys.readouterr()
+        return code, *capfd.readouterr()
 
     return run
 

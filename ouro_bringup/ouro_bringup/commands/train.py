@@ -55,9 +55,15 @@ def run(args: argparse.Namespace) -> int:
     table = _Table(sys.stderr if args.json else sys.stdout)
     table.say(f"Training {args.task} in {training.folder}. Ctrl-C stops it and saves.")
     table.say(f"Curves: tensorboard --logdir {shlex.quote(str(training.folder.parent))}")
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: setattr(trainer, "stopping", True))
-    trainer.train(table.add)
+    handlers = {
+        number: signal.signal(number, lambda *_: setattr(trainer, "stopping", True))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        trainer.train(table.add)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
 
     policy, folder = (shlex.quote(str(path)) for path in (training.policy, training.folder))
     extra = f" --custom {shlex.quote(args.custom)}" if args.custom else ""

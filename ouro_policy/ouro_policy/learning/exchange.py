@@ -2,7 +2,6 @@
 
 import io
 import json
-import pickle
 import zipfile
 import zlib
 from pathlib import Path
@@ -21,7 +20,7 @@ _DAMAGE = (EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile, zli
 
 def import_sb3(path: Path, task_name: str) -> Policy:
     """Reads the tensors and the plain JSON. The pickled objects in the file are never opened."""
-    import torch
+    from ouro_policy.learning.networks import read_tensors
 
     task = task_named(task_name)
     try:
@@ -30,7 +29,7 @@ def import_sb3(path: Path, task_name: str) -> Policy:
                 raise ValueError(f"it unpacks to over {MAX_BYTES >> 20} MiB")
             settings = json.loads(archive.read("data"))
             content = io.BytesIO(archive.read("policy.pth"))
-        tensors = torch.load(content, map_location="cpu", weights_only=True)
+        tensors = read_tensors(content)
         _require_plain_network(settings)
         arrays = {name: tensor.float().numpy() for name, tensor in tensors.items()}
         policy = Policy(
@@ -43,10 +42,6 @@ def import_sb3(path: Path, task_name: str) -> Policy:
             training={"imported_from": path.name, "steps": settings.get("num_timesteps")},
         )
         policy.check()
-    except pickle.UnpicklingError as error:
-        raise OuroError(
-            f"{path} holds more than tensors, so it was not opened. Save it again with PPO.save."
-        ) from error
     except (*_DAMAGE, AttributeError) as error:
         raise OuroError(
             f"cannot import {path}: {error}. Give the .zip of a PPO MlpPolicy for this robot."

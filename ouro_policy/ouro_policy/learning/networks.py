@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
-from typing import Any
+from pathlib import Path
+from typing import Any, BinaryIO
 
 import numpy as np
 import torch
@@ -12,6 +13,14 @@ from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
 from ouro_policy.policy import Layer
+
+
+def read_tensors(file: Path | BinaryIO) -> dict[str, Any]:
+    """Raises ValueError for anything but a dictionary of tensors and plain values."""
+    try:
+        return dict(torch.load(file, map_location="cpu", weights_only=True))
+    except Exception as error:  # damage shows as a dozen kinds of exception
+        raise ValueError("its tensors are damaged, or it holds more than tensors") from error
 
 
 def _tower(sizes: Iterable[int]) -> nn.Sequential:

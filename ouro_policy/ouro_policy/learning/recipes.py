@@ -79,9 +79,9 @@ _QUICK = {
         episode_seconds=4.0,
         teacher=teachers.wave,
         learning_rate=(4e-4, 3e-5),
-        log_std=-1.8,
-        log_std_ceiling=((0.0, -1.8), (1.0, -2.6)),
-        budget=Budget(2.0, start_price=0.2),
+        log_std=-2.0,
+        log_std_ceiling=((0.0, -2.0), (0.8, -2.9)),
+        budget=Budget(2.2, start_price=0.2, lowest_price=0.15, highest_price=0.45),
     ),
 }
 
@@ -113,7 +113,7 @@ RECIPES = {
             budget=Budget(2.2, start_price=0.55, lowest_price=0.45, highest_price=0.7),
         ),
         "bite": _thorough("bite", 1_000_000),
-        "crawl": _thorough("crawl", 1_000_000),
+        "crawl": _thorough("crawl", 700_000, hardship_share=0.1),
     },
     "published": {
         "roll": _published("roll", 2_000_000),

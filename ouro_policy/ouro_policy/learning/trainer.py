@@ -1,6 +1,5 @@
 """PPO on a task, by a recipe, into a run's folder."""
 
-import pickle
 import time
 import warnings
 from collections.abc import Callable
@@ -31,7 +30,7 @@ from ouro_policy.tasks import task_named
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world
 
-_CHECKPOINT_SECONDS = 15.0
+_FIRST_CHECKPOINT_SECONDS, _CHECKPOINT_SECONDS = 2.0, 15.0
 _CRITIC_WARMUP_STEPS = 20_000
 
 
@@ -90,7 +89,8 @@ class Trainer(BaseCallback):
     def train(self, report: Callable[[Progress], None]) -> None:
         self.run.save_settings()
         self._report = report
-        self._counted_at = self._saved_at = time.monotonic()
+        self._counted_at = time.monotonic()
+        self._save_at = self._counted_at + _FIRST_CHECKPOINT_SECONDS
         self._snapshots = self.ppo.num_timesteps // self.recipe.snapshot_steps
         self.ppo.set_logger(configure(str(self.run.folder), ["tensorboard"]))
         try:
@@ -163,7 +163,7 @@ class Trainer(BaseCallback):
         if steps // recipe.snapshot_steps > self._snapshots:
             self._snapshots = steps // recipe.snapshot_steps
             self.policy().save(self.run.snapshot(steps))
-        if time.monotonic() - self._saved_at >= _CHECKPOINT_SECONDS:
+        if time.monotonic() >= self._save_at:
             self._save()
 
     def _on_step(self) -> bool:
@@ -212,13 +212,13 @@ class Trainer(BaseCallback):
         with replacing(self.run.checkpoint) as scratch:
             torch.save(checkpoint, scratch)
         self.policy().save(self.run.policy)
-        self._saved_at = time.monotonic()
+        self._save_at = time.monotonic() + _CHECKPOINT_SECONDS
 
     def _read_checkpoint(self) -> dict[str, Any]:
         path = self.run.checkpoint
         try:
-            checkpoint = torch.load(path, weights_only=True)
-        except (EOFError, OSError, RuntimeError, pickle.UnpicklingError) as error:
+            checkpoint = networks.read_tensors(path)
+        except ValueError as error:
             raise OuroError(
                 f"{path} is damaged. Start a new run with --init {self.run.policy}"
             ) from error

@@ -1,0 +1,113 @@
+import json
+import math
+from dataclasses import replace
+
+import gymnasium
+import numpy as np
+import pytest
+from PIL import Image
+
+from ouro_bringup.scoring import count
+from ouro_core.profile import RobotProfile
+from ouro_policy import Policy
+from ouro_policy.behaviors import Scripted
+from ouro_policy.scoring import published
+from ouro_policy.scoring.stress import STRESSES
+from ouro_policy.scoring.trials import Bench, run_trials
+from ouro_policy.tasks import TASKS
+from ouro_sim.model import instrumented_model
+
+
+@pytest.fixture
+def figures(ouro):
+    def run(*arguments):
+        code, out, err = ouro(*arguments, "--json")
+        assert code == 0, err
+        return json.loads(out)
+
+    return run
+
+
+def test_shipped_roll_beats_the_published_one(figures):
+    score = figures("evaluate", "roll", "--builds", 12)
+    assert (score["builds"], score["latched"], score["tipped"]) == (12, 12, 0)
+    assert score["distance_mean"] > 3.4 and score["distance_p5"] >= score["distance_min"] > 2.56
+    assert score["current_mean"] < 2.1
+
+
+def test_shipped_bite_latches_and_then_relaxes(figures):
+    score = figures("evaluate", "bite", "--builds", 10)
+    assert score["latched"] == 10 and score["hold_current_mean"] < 1.5
+
+
+def test_shipped_crawl_beats_the_wave(figures):
+    learned = figures("evaluate", "crawl", "--builds", 6)
+    wave = figures("evaluate", "crawl", "--builds", 6, "--policy", "scripted")
+    assert learned["distance_mean"] > max(0.6, 2 * wave["distance_mean"])
+    assert learned["latched"] == learned["tipped"] == 0
+
+
+def test_scoring_and_the_environment_agree(figures):
+    env, policy = gymnasium.make("ouro_policy:Ouro-v0"), Policy.load("roll")
+    (observation, _), currents = env.reset(seed=8), []
+    for _ in range(400):
+        observation, *_, info = env.step(policy.act(observation))
+        currents.append(info["current"])
+    score = figures("evaluate", "roll", "--builds", 1, "--seed", 8)
+    assert score["distance_mean"] == pytest.approx(info["distance"])
+    assert score["current_mean"] == pytest.approx(np.mean(currents))
+
+
+def test_a_robot_profile_changes_the_builds(figures, tmp_path):
+    RobotProfile(latency_s=0.3, slew_rad_s=1.0).save(tmp_path / "slow.json")
+    slow = figures("evaluate", "roll", "--builds", 2, "--robot", tmp_path / "slow.json")
+    assert slow["distance_mean"] < 2.0
+
+
+def test_safety_ends_a_run_that_fights_itself():
+    def squeeze():
+        return Scripted(lambda _: np.full(8, 1.3))
+
+    task = replace(TASKS["roll"], seconds=3.0)
+    free, guarded = (run_trials(Bench(1, safety=on), task, squeeze)[0] for on in (False, True))
+    assert free.ending is None and free.current > 3.1
+    assert guarded.safety_stop and guarded.ending == "current"
+
+
+def test_the_stress_table_has_the_published_rows(ouro):
+    code, out, _ = ouro("stress", "--builds", 1)
+    assert code == 0 and out.count("measured") == out.count("published") == 13
+    assert list(STRESSES) == list(published.STRESS)
+    currents = [
+        float(line.split(" A ")[0].split()[-1]) for line in out.splitlines() if "measured" in line
+    ]
+    assert currents[2] > currents[0] + 0.3  # weak servos work nearer to their stall
+
+
+def test_the_battery_row_moves_the_centre_of_mass_outward():
+    centred, shifted = (instrumented_model(shift).body("s3").ipos[1] for shift in (0.0, 0.01))
+    assert shifted - centred == pytest.approx(-0.01 * 34 / 67)
+
+
+def test_only_open_nears_the_stops(figures):
+    rows = {row["behavior"]: row for row in figures("limits", "--builds", 4)}
+    assert [name for name, row in rows.items() if row["near_stop"]] == ["open"]
+    assert math.degrees(rows["cobra"]["largest_angles"][5]) == pytest.approx(47, abs=6)
+
+
+def test_the_act_completes_under_the_safety_rules_and_is_filmed(figures, tmp_path):
+    film = tmp_path / "act.gif"
+    score = figures("demo", "--builds", 4, "--world", "realistic", "--safety", "--out", film)
+    assert score["completed"] == score["builds"] == 4 and score["roll_mean"] > 2.0
+    heights = []
+    with Image.open(film) as image:
+        for frame in (0, image.n_frames * 2 // 3):
+            image.seek(frame)
+            coloured = np.ptp(np.asarray(image.convert("RGB")), axis=2) > 60
+            heights.append(coloured.any(axis=1).sum())
+    assert heights[1] > 1.3 * heights[0] > 0  # a strap, and then a wheel
+
+
+def test_counts_carry_wilsons_interval():
+    assert count(17, 20) == "17/20 (64-95 %)"
+    assert count(0, 30) == "0/30 (0-11 %)"

@@ -1,0 +1,140 @@
+import json
+import signal
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from ouro_policy import Policy
+from ouro_policy.learning.objectives import Budget
+from ouro_policy.learning.runs import Run, RunSettings
+from ouro_policy.learning.trainer import Trainer
+from support.processes import ROOT, wait_until
+
+SMALL = ("--envs", 16, "--threads", 1)
+
+
+@pytest.fixture(autouse=True)
+def in_a_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_run_trains_logs_and_is_never_overwritten(ouro, tmp_path):
+    code, out, err = ouro("train", "roll", "--steps", 2048, *SMALL, "--json")
+    assert code == 0 and json.loads(out)["steps"] == 2048
+    assert all(column in err for column in ("distance", "current", "latched", "length"))
+    policy = Policy.load("runs/roll-1")
+    assert policy.training["command"] == "ouro train roll --envs 16 --steps 2048"
+    assert EventAccumulator("runs/roll-1").Reload().Scalars("episode/current")
+
+    code, _, err = ouro("train", "roll", "--out", "runs/roll-1")
+    assert code == 1 and "already exists" in err
+    assert ouro("train", "roll", "--steps", 2048, *SMALL)[0] == 0
+    assert np.array_equal(Policy.load("runs/roll-2").actor[0][0], policy.actor[0][0])
+
+    assert "keeps its --seed" in ouro("train", "roll", "--resume", "--seed", 4)[2]
+    assert "no bite run" in ouro("train", "bite", "--resume")[2]
+    (tmp_path / "runs/roll-1/checkpoint.pt").write_bytes(b"junk")
+    assert "is damaged" in ouro("train", "roll", "--resume", "runs/roll-1")[2]
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+def test_a_stopped_run_resumes_where_it_was(ouro, start, tmp_path, how):
+    run = start("train", "roll", *SMALL)
+    run.expect("distance")
+    if how == signal.SIGKILL:
+        wait_until((tmp_path / "runs/roll-1/policy.npz").exists)
+    assert run.stop(how) != 0 and "Traceback" not in run.output
+    before = Policy.load("runs/roll-1")
+    steps = before.training["steps"]
+    assert steps > 0
+    code, out, _ = ouro("train", "roll", "--resume", "--steps", steps + 512, "--json")
+    assert code == 0 and json.loads(out)["steps"] == steps + 512
+    change = np.abs(Policy.load("runs/roll-1").actor[0][0] - before.actor[0][0]).max()
+    assert 0 < change < 0.05
+
+
+def test_the_published_recipe_has_the_published_settings(tmp_path):
+    ppo = Trainer(Run(tmp_path, RunSettings("roll", "published")), threads=1).ppo
+    assert (ppo.n_envs, ppo.n_envs * ppo.n_steps, ppo.batch_size, ppo.n_epochs) == (9, 8190, 512, 6)
+    assert (ppo.gamma, ppo.gae_lambda, ppo.ent_coef, ppo.target_kl) == (0.98, 0.95, 0.002, None)
+    assert ppo.lr_schedule(1.0) == ppo.lr_schedule(0.0) == 3e-4
+    assert ppo.policy.net_arch == [128, 128] and ppo.observation_space.shape == (66,)
+    assert ppo.policy.log_std.tolist() == pytest.approx([-0.7] * 8)
+
+
+@pytest.mark.parametrize("task", ["roll", "bite", "crawl"])
+def test_init_starts_from_a_policy(ouro, task):
+    assert ouro("train", task, "--init", task, "--steps", 512, *SMALL)[0] == 0
+    observations = np.random.default_rng(0).uniform(-0.3, 0.3, (50, 66))
+    observations[:, 13::22] = task == "roll"
+    before, after = (Policy.load(name).act(observations) for name in (task, f"runs/{task}-1"))
+    assert 0 < np.abs(after - before).mean() < 0.1
+
+
+def test_init_refuses_another_tasks_policy_and_leaves_no_run(ouro, tmp_path):
+    assert "names a bite policy" in ouro("train", "roll", "--init", "bite")[2]
+    assert not (tmp_path / "runs").exists()
+
+
+def test_a_diverged_step_is_never_trained_on(tmp_path):
+    trainer = Trainer(Run(tmp_path, RunSettings("roll", steps=512, envs=16)), threads=1)
+    env, calls = trainer.env, iter(range(1000))
+    sound_step = env.step_wait
+
+    def poisoned_step():
+        if next(calls) == 5:
+            env.episodes.robots._shards[0].batch.qvel[3] = np.nan
+        return sound_step()
+
+    env.step_wait = poisoned_step
+    progress = []
+    trainer.train(progress.append)
+    assert progress[-1].divergences == 1
+    assert sum(len(batch.actions) for batch in trainer.ppo.rollout_buffer.get(128)) == 511
+    trainer.policy().check()
+
+
+def test_the_price_of_current_follows_the_budget():
+    budget = Budget(2.0, start_price=0.3)
+    over, under = (budget.next_price(0.3, np.full(1000, amperes)) for amperes in (2.5, 1.5))
+    assert under < 0.3 < over
+    assert replace(budget, rate=1.0).next_price(0.3, np.full(9, 6.0)) == budget.highest_price
+
+
+def test_the_bite_holds_a_plain_wheel_whenever_the_latch_is_closed():
+    policy, observations = Policy.load("bite"), np.random.default_rng(0).uniform(-4, 4, (50, 66))
+    observations[:, 57] = 1
+    angles = policy.centre + policy.scale * policy.act(observations)
+    assert np.degrees(angles) == pytest.approx(40, abs=0.01)
+
+
+def test_a_learners_file_trains_and_runs_only_when_named(ouro, start, probe, tmp_path):
+    mine = tmp_path / "mine.py"
+    mine.write_text((ROOT / "examples/my_task.py").read_text() + "\nopen('ran', 'w').close()\n")
+    assert ouro("train", "roll", "--custom", mine, "--steps", 512, *SMALL)[0] == 0
+    assert Policy.load("runs/roll-1").observation_size == 3 * 14
+    (tmp_path / "ran").unlink()
+
+    code, _, err = ouro("evaluate", "roll", "--policy", "runs/roll-1")
+    assert code == 1 and "run only when you name it" in err and not (tmp_path / "ran").exists()
+    settings = ("policy:=runs/roll-1", "custom:=mine.py", "duration:=1", "viewer:=none")
+    run = start("launch", "sim_roll", *settings, probe.argument)
+    assert run.finish() == 0 and "obeying policy" in run.output and (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ("x = 1", "neither reward"),
+        ("def reward(step:\n", "SyntaxError"),
+        ("\ndef reward(step):\n    return step.sped", "line 3: AttributeError"),
+        ("def reward(step):\n    return step.action", "one number for each of the 16 robots"),
+        ("def frame(sensed):\n    return sensed.mid_gyro * float('nan')", "NaN"),
+    ],
+)
+def test_a_learners_mistake_is_named(ouro, tmp_path, source, message):
+    (tmp_path / "mine.py").write_text(source)
+    code, _, err = ouro("train", "roll", "--custom", "mine.py", "--steps", 512, *SMALL)
+    assert code == 1 and message in err
