@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouro_core.backend import Array
-from ouro_policy.tasks import Step
+from ouro_policy.tasks import TASKS, Step
 
 _COMFORTABLE_ANGLE = math.radians(76)
 
@@ -16,8 +16,8 @@ def _near_stop(step: Step) -> Array:
 
 
 def roll(step: Step) -> Array:
-    # Steeper when slow, so that a weak build's first 25 cm/s outweighs a strong one's sprint.
-    progress = 2.5 * np.clip(step.speed, -0.4, 0.25) + 2.0 * np.clip(step.speed, -0.4, 0.62)
+    # Steeper when slow, so that a weak build's first 34 cm/s outweighs a strong one's sprint.
+    progress = 3.0 * np.clip(step.speed, -0.4, 0.34) + 1.6 * np.clip(step.speed, -0.4, 0.62)
     return (
         progress
         - 0.02 * step.jerk
@@ -30,12 +30,16 @@ def roll(step: Step) -> Array:
 
 
 def bite(step: Step) -> Array:
+    # Offset and backlash add up to 8°, so asking for more than this risks the stop on some builds.
+    task = TASKS["bite"]
+    overreach = np.maximum(task.centre + task.scale * step.action - math.radians(70), 0).sum(axis=1)
     return (
         40.0 * step.gap_closed
         + 1.0 * step.latched
         - 0.04 * step.current * ~step.latched
         - 0.02 * step.jerk * ~step.latched
-        - 6.0 * _near_stop(step)
+        - 4.0 * overreach
+        - 15.0 * _near_stop(step)
         - 20.0 * step.tipped
     )
 

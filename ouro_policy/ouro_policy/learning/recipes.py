@@ -101,7 +101,7 @@ RECIPES = {
     "thorough": {
         "roll": _thorough(
             "roll",
-            1_200_000,
+            800_000,
             teacher=teachers.leaning_oval,
             hidden=(128, 128),
             gamma=0.98,
@@ -110,9 +110,9 @@ RECIPES = {
             log_std=-2.4,
             log_std_ceiling=((0.0, -2.4), (0.7, -3.0)),
             replay_share=0.25,
-            budget=Budget(2.2, start_price=0.55, lowest_price=0.45, highest_price=0.7),
+            budget=Budget(2.2, start_price=0.4, lowest_price=0.35, highest_price=0.45),
         ),
-        "bite": _thorough("bite", 1_000_000),
+        "bite": _thorough("bite", 900_000),
         "crawl": _thorough("crawl", 700_000, hardship_share=0.1),
     },
     "published": {
