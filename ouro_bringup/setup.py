@@ -1,8 +1,10 @@
 from glob import glob
+from pathlib import Path
 
 from setuptools import find_packages, setup
 
 NAME = "ouro_bringup"
+EXAMPLES = [file for file in Path("../examples").rglob("*.*") if file.suffix != ".pyc"]
 
 setup(
     name=NAME,
@@ -14,6 +16,7 @@ setup(
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
         (f"share/{NAME}/rviz", glob("rviz/*.rviz")),
+        *((f"share/{NAME}/{file.parent.relative_to('..')}", [str(file)]) for file in EXAMPLES),
     ],
     entry_points={
         "console_scripts": [

@@ -21,6 +21,7 @@ COMMANDS = {
     "demo": ("demo", "score the whole act, and film it"),
     "import": ("import_policy", "turn a Stable-Baselines3 .zip into a policy file"),
     "export": ("export_policy", "write a policy as ONNX or a Stable-Baselines3 .zip"),
+    "examples": ("examples", "copy the shipped examples into a folder"),
     "model": ("model", "describe the robot, or write its MJCF and URDF"),
     "ik": ("ik", "inverse kinematics: fit any skeleton to motion-capture markers"),
     "cable": ("cable", "replay cables against a recorded motion"),

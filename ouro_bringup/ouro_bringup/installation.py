@@ -27,7 +27,7 @@ def has_display() -> bool:
 def shared_path(name: str) -> Path:
     """A data file or folder of ours: in the checkout, or where colcon or pip put it."""
     package = Path(__file__).resolve().parents[1]
-    places = [package] if (package / "package.xml").is_file() else []
+    places = [package, package.parent] if (package / "package.xml").is_file() else []
     places += [prefix / "share" / "ouro_bringup" for prefix in package.parents]
     for place in places:
         if (place / name).exists():
@@ -40,9 +40,8 @@ def user_or_example_path(text: str) -> Path:
     path = Path(text)
     if path.parts[:1] != ("examples",) or path.exists():
         return path
-    roots = Path(__file__).resolve().parents
-    places = (root / share / path for root in roots for share in ("share/ouro_bringup", ""))
-    return next((place for place in places if place.is_file()), path)
+    shipped = shared_path("examples").parent / path
+    return shipped if shipped.is_file() else path
 
 
 def rviz_config(namespace: str) -> Path:
