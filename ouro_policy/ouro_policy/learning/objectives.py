@@ -30,18 +30,22 @@ def roll(step: Step) -> Array:
 
 
 def bite(step: Step) -> Array:
-    # Offset and backlash add up to 8°, so asking for more than this risks the stop on some builds.
-    task = TASKS["bite"]
-    overreach = np.maximum(task.centre + task.scale * step.action - math.radians(70), 0).sum(axis=1)
     return (
         40.0 * step.gap_closed
         + 1.0 * step.latched
         - 0.04 * step.current * ~step.latched
         - 0.02 * step.jerk * ~step.latched
-        - 4.0 * overreach
-        - 15.0 * _near_stop(step)
+        - 4.0 * _near_stop(step)
         - 20.0 * step.tipped
     )
+
+
+def gentle_bite(step: Step) -> Array:
+    """Charged from the start, this keeps the robot from ever finding its tail."""
+    # Offset and backlash add up to 8°, so asking for more than this risks the stop on some builds.
+    task = TASKS["bite"]
+    overreach = np.maximum(task.centre + task.scale * step.action - math.radians(72), 0)
+    return -4.0 * overreach.sum(axis=1) - 16.0 * _near_stop(step)
 
 
 def crawl(step: Step) -> Array:

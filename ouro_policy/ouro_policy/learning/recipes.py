@@ -13,6 +13,7 @@ from ouro_policy.tasks import TASKS, Reward
 class Recipe:
     steps: int
     reward: Reward
+    refinement: Reward | None = None  # added by degrees, through the middle of the run
     envs: int = 64
     rollout_steps: int = 32  # of each environment, for each update
     batch_size: int = 512
@@ -69,6 +70,7 @@ _QUICK = {
     "bite": Recipe(
         steps=400_000,
         reward=objectives.bite,
+        refinement=objectives.gentle_bite,
         episode_seconds=4.0,
         log_std_ceiling=((0.2, -0.7), (1.0, -2.2)),
         hold_reflex=True,

@@ -155,11 +155,10 @@ class Trainer(BaseCallback):
         for module in networks.actor_of(network):
             module.requires_grad_(steps >= self._actor_frozen_until)
         self._wire_reflex()
+        self.env.progress = steps / recipe.steps
         if recipe.log_std_ceiling:
             shares, ceilings = np.transpose(recipe.log_std_ceiling)
-            network.log_std.data.clamp_(
-                max=float(np.interp(steps / recipe.steps, shares, ceilings))
-            )
+            network.log_std.data.clamp_(max=float(np.interp(self.env.progress, shares, ceilings)))
         if steps // recipe.snapshot_steps > self._snapshots:
             self._snapshots = steps // recipe.snapshot_steps
             self.policy().save(self.run.snapshot(steps))
@@ -239,7 +238,11 @@ def _recipe(settings: RunSettings, custom: Custom | None) -> Recipe:
         return recipe
     # A learner's experiment should show what their own code does, with none of our help.
     recipe = replace(recipe, hold_reflex=False)
-    return replace(recipe, reward=custom.reward, budget=None) if custom.reward else recipe
+    return (
+        replace(recipe, reward=custom.reward, refinement=None, budget=None)
+        if custom.reward
+        else recipe
+    )
 
 
 def _ppo(env: TrainingEnv, recipe: Recipe, seed: int) -> PPO:

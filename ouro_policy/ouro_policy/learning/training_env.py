@@ -61,6 +61,7 @@ class TrainingEnv(VecEnv):
         self.finished: deque[Finished] = deque(maxlen=max(count, 20))
         self.diverged: Flags = np.zeros(count, bool)
         self.divergences = 0
+        self.progress = 0.0  # through the run; the trainer keeps it up to date
         self._recipe = recipe
         self._conditions = conditions
         self._random = np.random.default_rng(seed)
@@ -91,8 +92,12 @@ class TrainingEnv(VecEnv):
     def step_wait(self) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
         outcome = self.episodes.step(self._actions)
         step, reward = outcome.step, outcome.reward
+        sound = ~outcome.diverged
+        if refinement := self._recipe.refinement:
+            reward = (
+                reward + np.interp(self.progress, (0.3, 0.7), (0, 1)) * refinement(step) * sound
+            )
         if budget := self._recipe.budget:
-            sound = ~outcome.diverged
             reward = reward - self.price * step.current * sound
             self.price = budget.next_price(self.price, step.current[sound & self._ordinary])
         self._charge += step.current
