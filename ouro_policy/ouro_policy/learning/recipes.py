@@ -80,10 +80,12 @@ _QUICK = {
         reward=objectives.crawl,
         episode_seconds=4.0,
         teacher=teachers.wave,
-        learning_rate=(4e-4, 3e-5),
-        log_std=-2.0,
-        log_std_ceiling=((0.0, -2.0), (0.8, -2.9)),
-        budget=Budget(2.2, start_price=0.2, lowest_price=0.15, highest_price=0.45),
+        gamma=0.99,
+        gae_lambda=0.95,
+        learning_rate=(1.5e-4, 1e-5),
+        log_std=-2.8,
+        log_std_ceiling=((0.0, -2.8), (0.8, -3.3)),
+        budget=Budget(2.15, start_price=0.3, lowest_price=0.2, highest_price=0.5),
     ),
 }
 
@@ -115,7 +117,7 @@ RECIPES = {
             budget=Budget(2.2, start_price=0.4, lowest_price=0.35, highest_price=0.45),
         ),
         "bite": _thorough("bite", 900_000),
-        "crawl": _thorough("crawl", 700_000, hardship_share=0.1),
+        "crawl": _thorough("crawl", 500_000, hardship_share=0.1),
     },
     "published": {
         "roll": _published("roll", 2_000_000),
@@ -133,6 +135,6 @@ def recipe_for(task: str, name: str, fine_tuning: bool = False) -> Recipe:
     return replace(
         recipe,
         learning_rate=(4e-4, recipe.learning_rate[1]),
-        log_std=-1.6,
+        log_std=-2.2,
         teacher=None,
     )

@@ -12,26 +12,28 @@ from numpy.typing import NDArray
 
 from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_ACCEL, MID_GYRO, Array
 from ouro_description.body import JOINT_COUNT, WHEEL_ANGLE
-from ouro_policy import scripts
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
 from ouro_policy.tasks import TASKS
 
 Teacher = Callable[[Array], Array]
 Phasors = NDArray[np.complex128]
 
-_WAVE = np.exp(-1j * scripts.WAVE_LAGS)
+# The constants of both gaits come from cross-entropy searches for distance at about 1.9 A.
+_WAVE_HZ = 0.71
+_WAVE_DEPTHS = np.array([1.12, 1.06, 0.98, 0.88, 0.77, 0.63, 0.47, 0.3]) / TASKS["crawl"].scale
+_WAVE = _WAVE_DEPTHS * np.exp(-0.87j * np.arange(JOINT_COUNT))
 # Twice round the rim: an oval, which keeps the loop closed, so the servos do not fight.
 _OVAL = np.exp(2j * WHEEL_ANGLE * (np.arange(1, JOINT_COUNT + 1) - 4.5))
-# Found by a cross-entropy search for the worst build's distance, at about 1.9 A.
 _OVAL_DEPTH, _EXTRA_DEPTH_AT_REST, _OVAL_LEAN = 0.33, 0.1, 2.76
 _LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.07, 0.64, 0.145
 
 
 def wave(observations: Array) -> Array:
-    """The scripted wave. From nothing, PPO learns only to lie still."""
-    previous = _previous_phasor(observations, _WAVE)
-    size = 0.7 * np.abs(previous) + 0.3 * scripts.WAVE_AMPLITUDE / TASKS["crawl"].scale
-    phase = np.angle(previous) + 2 * math.pi * scripts.WAVE_HZ * CONTROL_PERIOD
+    """One slow hump, deepest at the tail. From nothing, PPO learns only to lie still."""
+    unclipped = _WAVE_DEPTHS < 1
+    previous = _previous_phasor(observations, _WAVE * unclipped)
+    size = 0.7 * np.abs(previous) + 0.3
+    phase = np.angle(previous) + 2 * math.pi * _WAVE_HZ * CONTROL_PERIOD
     return np.outer(size * np.exp(1j * phase), _WAVE).real
 
 
