@@ -54,7 +54,7 @@ def _frames(moments: Sequence[Moment]) -> list[Image.Image]:
 
 def _encode_animation(frames: list[Image.Image], path: Path) -> None:
     # One palette for the whole film keeps it small, and free of flicker.
-    sample = Image.fromarray(np.vstack(frames[:: max(len(frames) // 12, 1)]))
+    sample = Image.fromarray(np.vstack([np.asarray(frame) for frame in frames[::25]]))
     palette = sample.quantize(128)
     first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
     first.save(path, save_all=True, append_images=rest, duration=1000 * _FRAME_SECONDS, loop=0)
