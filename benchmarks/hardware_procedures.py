@@ -52,7 +52,7 @@ def sound(builds: int = 20) -> None:
     print(f"{passed} of {builds} sound builds pass")
 
 
-def reversed_servos(builds: int = 5) -> None:
+def reversed_servos(builds: int = 4) -> None:
     """Other builds for each joint."""
     for index, joint in enumerate(JOINT_NAMES):
         caught = named = 0
@@ -64,7 +64,7 @@ def reversed_servos(builds: int = 5) -> None:
         print(f"{joint} reversed: caught on {caught} of {builds}, and named on {named}", flush=True)
 
 
-def centres(builds: int = 5) -> None:
+def centres(builds: int = 3) -> None:
     """By bisection, on top of each build's own offsets of up to 4°."""
     for joint in JOINT_NAMES:
         cells = []

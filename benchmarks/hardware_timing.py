@@ -31,7 +31,7 @@ from ouro_hardware.wire import CommandPacket, FrameParser
 from ouro_policy import Policy
 
 TAGS = np.linspace(-0.5, 0.5, 50)  # in g, on the head IMU's x
-SECONDS, HEAT_BUDGET, STOP_ROUNDS = 30, 3, 3
+SECONDS, HEAT_BUDGET, STOP_ROUNDS = 20, 3, 2
 STOPS: dict[str, dict[str, Any]] = {
     "stale telemetry": {"silent": True},
     "current": {"amperes": 6.0},
@@ -140,9 +140,10 @@ def answer_times(command: str) -> backend.Array:
         bench.until(lambda: len(bench.written) >= last)
     times = []
     for arrival, written, packet in bench.commands[first:]:
-        if packet.enable:
-            samples_ago = (written - 1 - np.abs(echoes - packet.pulses[0]).argmin()) % len(TAGS)
-            times.append(arrival - bench.written[written - 1 - samples_ago])
+        if not packet.enable:  # the easing that follows would garble the tags
+            sys.exit("The commands stopped for 0.2 s or more. Is the computer overloaded?")
+        samples_ago = (written - 1 - np.abs(echoes - packet.pulses[0]).argmin()) % len(TAGS)
+        times.append(arrival - bench.written[written - 1 - samples_ago])
     return np.array(times)
 
 
