@@ -19,6 +19,9 @@ CONTROL_PERIOD = 0.02
 ACCEL_PER_COUNT = GRAVITY * 4 / 32768
 GYRO_PER_COUNT = math.radians(1000 / 32768)
 
+# The firmware calls its battery flat after this long between these; lower means a bench supply.
+NO_PACK_VOLTS, LOW_BATTERY_VOLTS, LOW_BATTERY_SECONDS = 3.0, 6.6, 2.0
+
 # Columns of a reading: everything that the robot senses, as one row of numbers.
 HEAD_ACCEL, MID_ACCEL, HEAD_GYRO, MID_GYRO = (slice(i, i + 3) for i in range(0, 12, 3))
 CURRENT, LATCH = 12, 13

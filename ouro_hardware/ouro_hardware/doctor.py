@@ -7,12 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouro_core import backend as columns
-from ouro_core.backend import Status, Telemetry
+from ouro_core.backend import LOW_BATTERY_VOLTS, NO_PACK_VOLTS, Status, Telemetry
 from ouro_core.errors import OuroError
 from ouro_description.body import GRAVITY
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import find_calibration, stored_path, uncalibrated
-from ouro_hardware.wire import LOW_VOLTS, NO_PACK_VOLTS
 
 _LISTEN_SECONDS = 2.0
 _GRAVITY_TOLERANCE = 0.15  # an MPU-6050's offsets come to about half of this
@@ -139,7 +138,7 @@ def _latch(readings: columns.Array) -> _Judgement:
 
 
 def _battery(volts: float, status: Status) -> _Judgement:
-    if status & Status.LOW_BATTERY or NO_PACK_VOLTS <= volts < LOW_VOLTS:
+    if status & Status.LOW_BATTERY or NO_PACK_VOLTS <= volts < LOW_BATTERY_VOLTS:
         return Verdict.FAILED, f"{volts:.2f} V is too low. Charge it, then reset the robot."
     if status & Status.LOW_SERVO_RAIL:
         return Verdict.FAILED, "the servo rail is under 4.5 V. Check the switch and the regulator."

@@ -108,7 +108,7 @@ def _is_same(one: str, other: str) -> bool:
 def _other_holder(name: str) -> str | None:
     """Linux lets two programs share a port unless both lock it, and each gets half the bytes."""
     device = Path(os.path.realpath(name))
-    if not device.is_char_device():
+    if sys.platform != "linux" or not device.is_char_device():
         return None
     for process in Path("/proc").glob("[0-9]*"):
         with suppress(OSError):

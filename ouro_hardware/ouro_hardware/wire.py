@@ -16,7 +16,6 @@ ROBOT_ID = 7
 PULSE_RANGE = (500, 2500)
 SEQUENCES = 256
 CLOCK_RANGE_MS = 2**32
-NO_PACK_VOLTS, LOW_VOLTS = 3.0, 6.6  # to the firmware, a battery between these is flat
 
 _SYNC = b"\xaa\x55"
 _ENABLE = 0x01

@@ -7,7 +7,15 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_core.backend import LIMP, NO_STATUS, Command, Status, Telemetry
+from ouro_core.backend import (
+    LIMP,
+    LOW_BATTERY_SECONDS,
+    LOW_BATTERY_VOLTS,
+    NO_STATUS,
+    Command,
+    Status,
+    Telemetry,
+)
 from ouro_core.body_state import BodyState
 from ouro_description.body import JOINT_COUNT
 from ouro_sim.build import Build
@@ -17,7 +25,6 @@ from ouro_sim.robots import Conditions, Robots
 
 _log = logging.getLogger(__name__)
 
-_LOW_BATTERY_VOLTS, _LOW_BATTERY_SECONDS = 6.6, 2.0
 _LOW_RAIL_SHARE = 0.9
 
 
@@ -81,9 +88,9 @@ class SimBackend:
                 _log.warning("The simulation of seed %d diverged, and starts again.", self.seed)
                 self.reset(self.seed)
                 self._restarted = True
-            if self._robot["volts"] >= _LOW_BATTERY_VOLTS:
+            if self._robot["volts"] >= LOW_BATTERY_VOLTS:
                 self._battery_good_at = self.now()
-            self._battery_flat |= self.now() - self._battery_good_at >= _LOW_BATTERY_SECONDS
+            self._battery_flat |= self.now() - self._battery_good_at >= LOW_BATTERY_SECONDS
             if self._robot["sample_lost"]:
                 return []
             sample = self.newest_sample()

@@ -12,6 +12,7 @@ from std_srvs.srv import Trigger
 
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
 from ouro_core.errors import OuroError
+from ouro_core.pace import Pace
 from ouro_core.profile import ranges_for
 from ouro_core.ros import topics
 from ouro_core.ros.body_publisher import BodyPublisher
@@ -25,7 +26,6 @@ from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world
 
 _LOCK_STEP_TIMEOUT = 2.0
-_MOST_CATCHING_UP = 0.1  # seconds; after a longer stall, carry on from where it is
 
 
 class SimNode(RobotNode):
@@ -34,6 +34,7 @@ class SimNode(RobotNode):
         self._speed = self.parameter("speed", 1.0)
         if not 0 <= self._speed < math.inf:
             raise OuroError(f"speed is {self._speed}. Give 1 for real time, or 0 for lock-step.")
+        self._pace = Pace(self._speed)
         self._awaited = self.parameter("wait_for", "").split()
         world = load_world(self.parameter("world", "realistic"))
         conditions = Conditions(world, ranges_for(self.parameter("robot", "")))
@@ -52,7 +53,7 @@ class SimNode(RobotNode):
 
     def work(self, stopping: threading.Event) -> None:
         wait_for_listeners(self, self._awaited, stopping)
-        self._began = self._deadline = time.monotonic()
+        self._began = time.monotonic()
         self._publish_truth()
         self.publish(self._sim.newest_sample())
         self._newest = self._sim.now()
@@ -60,7 +61,7 @@ class SimNode(RobotNode):
 
     def tick(self) -> list[Telemetry]:
         if self._speed:
-            self._keep_pace()
+            self._pace.wait()
         else:
             self._await_command()
         with self._stepping:
@@ -84,12 +85,6 @@ class SimNode(RobotNode):
     def figures(self) -> dict[str, Any]:
         wall_seconds = time.monotonic() - self._began
         return {**super().figures(), "distance": self._sim.distance(), "wall_seconds": wall_seconds}
-
-    def _keep_pace(self) -> None:
-        now = time.monotonic()
-        self._deadline = max(self._deadline, now - _MOST_CATCHING_UP)
-        self._deadline += TELEMETRY_PERIOD / self._speed
-        time.sleep(max(self._deadline - now, 0.0))
 
     def _await_command(self) -> None:
         if self._answered is None or not control_due(self._newest, self._answered):

@@ -3,7 +3,6 @@
 import argparse
 import json
 import threading
-import time
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -12,16 +11,16 @@ from typing import Any
 
 from ouro_bringup import options, real_robot
 from ouro_bringup.run_log import RunLog
-from ouro_core.backend import TELEMETRY_PERIOD, Array, Backend, Telemetry
+from ouro_core.backend import Array, Backend, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.errors import OuroError
+from ouro_core.pace import Pace
 from ouro_core.profile import ranges_for
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_core.tally import describe_run
 
 _NEED_A_WHEEL = ("roll", "open", "startle")
-_MOST_CATCHING_UP = 0.1  # seconds
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ class _Robot:
     """What differs between the simulated robot and the real one."""
 
     backend: Backend
-    after_period: Callable[[list[Telemetry]], None]
+    after_period: Callable[[list[Telemetry]], object]
     body: Callable[[Array], BodyState]  # given the likeliest angles
     figures: Callable[[], dict[str, Any]] = dict
 
@@ -143,13 +142,7 @@ def _simulated(args: argparse.Namespace, stack: ExitStack) -> _Robot:
     start = args.start or ("wheel" if args.behavior in _NEED_A_WHEEL else "flat")
     conditions = Conditions(load_world(args.world), ranges_for(args.robot))
     sim = stack.enter_context(closing(SimBackend(args.seed, start, conditions)))
-    due = 0.0
-
-    def keep_pace(_: list[Telemetry]) -> None:
-        nonlocal due
-        if args.speed:
-            now = time.monotonic()
-            due = max(due, now - _MOST_CATCHING_UP) + TELEMETRY_PERIOD / args.speed
-            time.sleep(max(due - now, 0.0))
-
-    return _Robot(sim, keep_pace, lambda _: sim.truth(), lambda: {"distance": sim.distance()})
+    pace = Pace(args.speed)
+    return _Robot(
+        sim, lambda _: pace.wait(), lambda _: sim.truth(), lambda: {"distance": sim.distance()}
+    )

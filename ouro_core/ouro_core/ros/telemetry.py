@@ -22,7 +22,6 @@ _IMUS = {
     topics.IMU_MID: ("imu_mid", backend.MID_ACCEL, backend.MID_GYRO),
 }
 _BATTERY_PERIOD = 0.2
-_NO_PACK_VOLTS = 3.0  # below this the robot is on a bench supply
 _PATIENCE_SECONDS = 5.0
 _WALL_CLOCK_SECONDS = 10**9  # no simulation runs this long
 
@@ -57,7 +56,7 @@ class TelemetryPublisher:
         message = BatteryState(**dict.fromkeys(unmeasured.split(), math.nan))
         message.header.stamp, message.header.frame_id = stamp, self._prefix + "s3"
         message.voltage = float(sample.battery)
-        message.present = bool(sample.battery >= _NO_PACK_VOLTS)
+        message.present = bool(sample.battery >= backend.NO_PACK_VOLTS)
         message.power_supply_technology = BatteryState.POWER_SUPPLY_TECHNOLOGY_LIPO
         if message.present:
             message.power_supply_status = BatteryState.POWER_SUPPLY_STATUS_DISCHARGING

@@ -3,20 +3,18 @@
 import math
 import random
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
 from ouro_core.backend import CURRENT, LIMP, TELEMETRY_PERIOD, Backend, Command, Telemetry
+from ouro_core.pace import Pace
 from ouro_hardware import wire
 from ouro_hardware.emulator.dongle import Dongle
 from ouro_hardware.emulator.faults import Fault, Health, health_at, parse_faults
 from ouro_hardware.emulator.firmware import TICK_MS, TICKS_PER_TELEMETRY, Firmware
 from ouro_hardware.wire import CommandPacket, FrameParser
-
-_MOST_CATCHING_UP = 0.1  # seconds
 
 
 class Emulator:
@@ -85,19 +83,14 @@ class Emulator:
         self, stopping: threading.Event, after_step: Callable[[], None] | None = None
     ) -> None:
         """Steps in real time until `stopping` is set."""
-        due = time.monotonic()
+        pace, lost = Pace(), 0.0
         while not stopping.is_set():
             self.step()
             if after_step:
                 after_step()
-            due += TELEMETRY_PERIOD
-            behind = time.monotonic() - due
-            if behind > _MOST_CATCHING_UP:
-                # The robot's clock has to keep time, so a long stall passes as lost packets.
-                skipped = int(behind / TELEMETRY_PERIOD)
-                self.firmware.clock_ms += skipped * TICKS_PER_TELEMETRY * TICK_MS
-                due += skipped * TELEMETRY_PERIOD
-            time.sleep(max(-behind, 0.0))
+            # The robot's clock has to keep time, so a long stall passes as lost packets.
+            periods, lost = divmod(lost + pace.wait(), TELEMETRY_PERIOD)
+            self.firmware.clock_ms += int(periods) * TICKS_PER_TELEMETRY * TICK_MS
 
     def close(self) -> None:
         self._dongle.close()

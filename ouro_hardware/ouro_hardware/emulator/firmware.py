@@ -2,7 +2,14 @@
 
 import math
 
-from ouro_core.backend import NO_STATUS, Status, Telemetry
+from ouro_core.backend import (
+    LOW_BATTERY_SECONDS,
+    LOW_BATTERY_VOLTS,
+    NO_PACK_VOLTS,
+    NO_STATUS,
+    Status,
+    Telemetry,
+)
 from ouro_hardware import wire
 from ouro_hardware.wire import CommandPacket, TelemetryPacket
 
@@ -10,7 +17,7 @@ TICK_MS = 5
 TICKS_PER_TELEMETRY = 2
 _SLEW_US_PER_TICK = 32
 _COMMAND_TIMEOUT_MS = 300
-_LOW_FOR_MS, _SILENT_AFTER_MS = 2_000, 30_000
+_LOW_FOR_MS, _SILENT_AFTER_MS = 1000 * LOW_BATTERY_SECONDS, 30_000
 _SENSOR_COUNTS = {
     Status.MID_IMU_FAULT: wire.MID_COUNTS,
     Status.HEAD_IMU_FAULT: wire.HEAD_COUNTS,
@@ -77,7 +84,7 @@ class Firmware:
         )
 
     def _watch_battery(self, volts: float) -> None:
-        if not wire.NO_PACK_VOLTS <= volts < wire.LOW_VOLTS:
+        if not NO_PACK_VOLTS <= volts < LOW_BATTERY_VOLTS:
             self._battery_good_ms = self.clock_ms
         elif not self._battery_flat and self.clock_ms - self._battery_good_ms >= _LOW_FOR_MS:
             self._flat_ms, self.pulses = self.clock_ms, None
