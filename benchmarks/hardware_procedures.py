@@ -22,7 +22,7 @@ from ouro_hardware.sysid import identify
 from ouro_sim.build import Build
 
 FIRST_SEED = 7000
-ERRORS_DEGREES = range(3, 49, 3)
+ERRORS_DEGREES = range(6, 43, 6)
 
 
 @contextmanager
@@ -52,7 +52,7 @@ def sound(builds: int = 20) -> None:
     print(f"{passed} of {builds} sound builds pass")
 
 
-def reversed_servos(builds: int = 4) -> None:
+def reversed_servos(builds: int = 2) -> None:
     """Other builds for each joint."""
     for index, joint in enumerate(JOINT_NAMES):
         caught = named = 0

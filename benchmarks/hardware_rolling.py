@@ -5,8 +5,11 @@ import re
 import statistics
 import subprocess
 import sys
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
-COMMON = "behavior:=roll start:=wheel gain:=1 duration:=8 viewer:=none namespace:=rolling"
+COMMON = "behavior:=roll start:=wheel gain:=1 duration:=8 viewer:=none estimate:=false"
 CONTENDERS = {
     "sim_roll": "sim_roll speed:=0",
     "emulated": "emulated",
@@ -16,6 +19,7 @@ CONTENDERS = {
 
 def distance(graph: str, seed: int) -> float:
     arguments = f"-m ouro_bringup launch {graph} {COMMON} seed:={seed}".split()
+    arguments.append(f"namespace:=rolling_{uuid.uuid4().hex[:8]}")
     run = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
     (found,) = re.findall(r"distance\D*?(-?[\d.]+) m", run.stdout + run.stderr)
     return float(found)
@@ -25,7 +29,8 @@ def main(seeds: list[int]) -> None:
     print("seed", *CONTENDERS, sep=" | ")
     rows = []
     for seed in seeds:
-        rows.append([distance(graph, seed) for graph in CONTENDERS.values()])
+        with ThreadPoolExecutor(len(CONTENDERS)) as pool:
+            rows.append(list(pool.map(partial(distance, seed=seed), CONTENDERS.values())))
         print(seed, *(f"{metres:.2f} m" for metres in rows[-1]), sep=" | ", flush=True)
     means = [statistics.mean(column) for column in zip(*rows, strict=True)]
     print("mean", *(f"{mean:.2f} m ({mean / means[0]:.1%})" for mean in means), sep=" | ")
