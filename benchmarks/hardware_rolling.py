@@ -5,9 +5,6 @@ import re
 import statistics
 import subprocess
 import sys
-import uuid
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 
 COMMON = "behavior:=roll start:=wheel gain:=1 duration:=8 viewer:=none estimate:=false"
 CONTENDERS = {
@@ -18,8 +15,7 @@ CONTENDERS = {
 
 
 def distance(graph: str, seed: int) -> float:
-    arguments = f"-m ouro_bringup launch {graph} {COMMON} seed:={seed}".split()
-    arguments.append(f"namespace:=rolling_{uuid.uuid4().hex[:8]}")
+    arguments = f"-m ouro_bringup launch {graph} {COMMON} namespace:=rolling seed:={seed}".split()
     run = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, check=True)
     (found,) = re.findall(r"distance\D*?(-?[\d.]+) m", run.stdout + run.stderr)
     return float(found)
@@ -29,8 +25,7 @@ def main(seeds: list[int]) -> None:
     print("seed", *CONTENDERS, sep=" | ")
     rows = []
     for seed in seeds:
-        with ThreadPoolExecutor(len(CONTENDERS)) as pool:
-            rows.append(list(pool.map(partial(distance, seed=seed), CONTENDERS.values())))
+        rows.append([distance(graph, seed) for graph in CONTENDERS.values()])
         print(seed, *(f"{metres:.2f} m" for metres in rows[-1]), sep=" | ", flush=True)
     means = [statistics.mean(column) for column in zip(*rows, strict=True)]
     print("mean", *(f"{mean:.2f} m ({mean / means[0]:.1%})" for mean in means), sep=" | ")
