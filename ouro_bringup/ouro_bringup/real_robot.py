@@ -10,6 +10,7 @@ from pathlib import Path
 
 from ouro_bringup import options
 from ouro_core.errors import OuroError
+from ouro_core.files import refuse_to_overwrite
 from ouro_core.stop_rules import HEAT_BUDGET
 from ouro_hardware import wire
 from ouro_hardware.backend import SerialBackend
@@ -67,8 +68,7 @@ def require_writable(path: Path, force: bool) -> None:
     """Called before the work begins, so that none of it is wasted."""
     if path.is_dir():
         raise OuroError(f"{path} is a folder. Give the name of a file.")
-    if path.exists() and not force:
-        raise OuroError(f"{path} exists. Name another file, or give --force to replace it.")
+    refuse_to_overwrite(path, force)
     folder = next(parent for parent in path.absolute().parents if parent.exists())
     if not (folder.is_dir() and os.access(folder, os.W_OK)):
         raise OuroError(f"cannot write {path}: {folder} is no folder that you may write in.")

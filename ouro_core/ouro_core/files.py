@@ -38,7 +38,7 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 
 def refuse_to_overwrite(path: Path, force: bool) -> None:
     if path.exists() and not force:
-        raise OuroError(f"{path} already exists. Choose another --out, or add --force.")
+        raise OuroError(f"{path} already exists. Choose another name, or add --force.")
 
 
 def read_text(path: Path, kind: str) -> str:

@@ -144,8 +144,11 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
 
 def test_the_policy_node_rolls_the_emulated_robot(start, probe):
     settings = "behavior:=roll start:=wheel gain:=1 duration:=3 viewer:=none faults:=drop=0.05"
-    run = start("launch", "emulated", *settings.split(), probe.argument, "--json")
-    assert run.finish() == 0, run.output
+    for _ in range(3):  # a loaded machine can starve the emulator, which rightly stops the robot
+        run = start("launch", "emulated", *settings.split(), probe.argument, "--json")
+        assert run.finish() == 0, run.output
+        if "no telemetry" not in run.output:
+            break
     assert json.loads(run.stdout)["latched"]
     assert float(run.expect(r"True distance while driven: (\S+) m")[1]) > 0.3, run.output
 

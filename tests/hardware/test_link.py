@@ -1,5 +1,6 @@
 import errno
 import os
+import signal
 import sys
 
 import numpy as np
@@ -84,7 +85,7 @@ def test_a_second_program_makes_the_port_busy_even_if_it_takes_no_lock(terminal,
     other.expect("held")
     with pytest.raises(OuroError, match=f"is busy: .* .process {other.process.pid}"):
         SerialBackend(name)
-    other.stop()
+    other.stop(signal.SIGTERM)
     cleanup(SerialBackend(name))
     with pytest.raises(OuroError, match="is busy"):
         SerialBackend(name)
