@@ -23,7 +23,8 @@ class LinkStats:
     @property
     def round_trip(self) -> float:
         """The median time from a command to the telemetry that acknowledges it; NaN if none has."""
-        return statistics.median(self._round_trips) if self._round_trips else math.nan
+        times = list(self._round_trips)  # another thread may clear them
+        return statistics.median(times) if times else math.nan
 
     @property
     def loss(self) -> float:

@@ -15,6 +15,7 @@ _FRAME_SECONDS = 1 / 30
 def showing(body: Callable[[], BodyState], port: int) -> Iterator[None]:
     """Draws on a thread of its own, so that the control loop never waits for a browser."""
     server = serving.serve("Ouro", port)
+    server.gui.add_html("Ctrl-C in the terminal stops the robot.")
     scene, done = RobotScene(server), threading.Event()
 
     def draw() -> None:
