@@ -107,7 +107,7 @@ def run(args: argparse.Namespace) -> None:
         stopping = threading.Event()
         stack.enter_context(real_robot.on_ending_signals(lambda _: stopping.set()))
         real_robot.tell(
-            f"Running {args.behavior}, with any policy at gain {repertoire.gain:g}. Ctrl-C stops it."
+            f"Running {args.behavior}, any policy at gain {repertoire.gain:g}. Ctrl-C stops it."
         )
         ending = drive(supervisor, pilot, args.duration, stopping, watch, real_robot.tell)
         figures = ending.figures | robot.figures()
