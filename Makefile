@@ -3,7 +3,7 @@ BIN := .venv/bin
 # The ROS wheels mark the environment that they have set up; this one must set up its own.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: run test lint train-tools
+.PHONY: run test lint train-tools check-wheel
 
 # Where ROS has no wheels, the same behavior runs without it, and name:=value becomes --name=value.
 HAS_ROS = $(shell $(BIN)/python -c 'import importlib.util as u; print(u.find_spec("rclpy") or "")')
@@ -23,6 +23,11 @@ lint: .venv/.test
 	$(BIN)/lint-imports
 
 train-tools: .venv/.train
+
+check-wheel: .venv/.test
+	rm -f dist/ouro-*.whl
+	$(BIN)/python -m build --quiet --wheel
+	PYTHON=$(PYTHON) .ci/check-install dist/ouro-*.whl
 
 .venv/.run: EXTRAS = ros
 .venv/.train: EXTRAS = ros,train
