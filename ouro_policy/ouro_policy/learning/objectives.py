@@ -1,4 +1,4 @@
-"""The rewards of our own recipes. None charges for current: a `Budget` sets that price."""
+"""The rewards of our own recipes. A `Budget` adds the price of current."""
 
 import math
 from dataclasses import dataclass
@@ -49,8 +49,11 @@ def gentle_bite(step: Step) -> Array:
 
 
 def crawl(step: Step) -> Array:
+    # At any flat price for current, either leaping or lying still pays better than crawling.
+    straining = np.maximum(step.current - 2.1, 0)
     return (
         8.0 * np.clip(step.speed, -0.4, 0.4)
+        - 1.0 * straining
         - 1.0 * np.abs(step.side_speed)
         - 0.02 * step.jerk
         - 2.0 * step.lean**2

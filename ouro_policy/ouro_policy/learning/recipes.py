@@ -76,7 +76,7 @@ _QUICK = {
         hold_reflex=True,
     ),
     "crawl": Recipe(
-        steps=400_000,
+        steps=250_000,
         reward=objectives.crawl,
         episode_seconds=4.0,
         teacher=teachers.wave,
@@ -85,7 +85,7 @@ _QUICK = {
         learning_rate=(1.5e-4, 1e-5),
         log_std=-2.8,
         log_std_ceiling=((0.0, -2.8), (0.8, -3.3)),
-        budget=Budget(2.15, start_price=0.3, lowest_price=0.2, highest_price=0.5),
+        budget=Budget(2.1, start_price=0.05, lowest_price=0.0, highest_price=0.2),
     ),
 }
 
@@ -117,7 +117,7 @@ RECIPES = {
             budget=Budget(2.2, start_price=0.4, lowest_price=0.35, highest_price=0.45),
         ),
         "bite": _thorough("bite", 900_000),
-        "crawl": _thorough("crawl", 500_000, hardship_share=0.1),
+        "crawl": _thorough("crawl", 400_000, hardship_share=0.1),
     },
     "published": {
         "roll": _published("roll", 2_000_000),
