@@ -82,10 +82,10 @@ _QUICK = {
         teacher=teachers.wave,
         gamma=0.99,
         gae_lambda=0.95,
-        learning_rate=(1.5e-4, 1e-5),
+        learning_rate=(2.5e-4, 1e-5),
         log_std=-2.8,
         log_std_ceiling=((0.0, -2.8), (0.8, -3.3)),
-        budget=Budget(2.1, start_price=0.05, lowest_price=0.0, highest_price=0.2),
+        budget=Budget(2.45, start_price=0.05, lowest_price=0.0, highest_price=0.15),
     ),
 }
 
