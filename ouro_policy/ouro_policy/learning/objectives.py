@@ -50,10 +50,10 @@ def gentle_bite(step: Step) -> Array:
 
 def crawl(step: Step) -> Array:
     # At any flat price for current, either leaping or lying still pays better than crawling.
-    straining = np.maximum(step.current - 2.45, 0)
+    straining = np.maximum(step.current - 2.4, 0)
     return (
         8.0 * np.clip(step.speed, -0.4, 0.4)
-        - 1.0 * straining
+        - 1.5 * straining
         - 1.0 * np.abs(step.side_speed)
         - 0.02 * step.jerk
         - 2.0 * step.lean**2

@@ -82,10 +82,10 @@ _QUICK = {
         teacher=teachers.wave,
         gamma=0.99,
         gae_lambda=0.95,
-        learning_rate=(2.5e-4, 1e-5),
-        log_std=-2.8,
-        log_std_ceiling=((0.0, -2.8), (0.8, -3.3)),
-        budget=Budget(2.45, start_price=0.05, lowest_price=0.0, highest_price=0.15),
+        learning_rate=(2e-4, 1e-5),
+        log_std=-3.1,
+        log_std_ceiling=((0.0, -3.1), (0.6, -3.4)),
+        budget=Budget(2.25, start_price=0.0, lowest_price=0.0, highest_price=0.4),
     ),
 }
 
@@ -117,7 +117,7 @@ RECIPES = {
             budget=Budget(2.2, start_price=0.4, lowest_price=0.35, highest_price=0.45),
         ),
         "bite": _thorough("bite", 900_000),
-        "crawl": _thorough("crawl", 400_000, hardship_share=0.1),
+        "crawl": _thorough("crawl", 350_000, hardship_share=0.0),
     },
     "published": {
         "roll": _published("roll", 2_000_000),
@@ -127,6 +127,9 @@ RECIPES = {
 }
 
 
+_FINE_TUNING_STEPS = 350_000  # under three minutes on two cores
+
+
 def recipe_for(task: str, name: str, fine_tuning: bool = False) -> Recipe:
     recipe = choose("task", task, choose("recipe", name, RECIPES))
     if not fine_tuning or name == "published":
@@ -134,7 +137,8 @@ def recipe_for(task: str, name: str, fine_tuning: bool = False) -> Recipe:
     # A policy that already works needs gentler steps, and no first lesson.
     return replace(
         recipe,
-        learning_rate=(4e-4, recipe.learning_rate[1]),
-        log_std=-2.2,
+        steps=min(recipe.steps, _FINE_TUNING_STEPS),
+        learning_rate=(min(recipe.learning_rate[0], 4e-4), 2e-5),
+        log_std=min(recipe.log_std, -2.2),
         teacher=None,
     )
