@@ -143,6 +143,8 @@ def _read_colliders(fields: Fields, around: Surroundings) -> tuple[Body, ...]:
     for key, entry in fields.entries("collision_links"):
         link = entry if isinstance(entry, Mapping) else {"link": entry}
         frame = around.frame(Fields(link, key, ("robot", "link")))
+        if frame in around.unusable:
+            raise SceneError(key, around.unusable[frame])
         riding = [body for body in around.bodies.values() if body.frame == frame]
         if not riding:
             raise SceneError(key, f"{frame!r} has no shape; add a body with frame: {frame}")

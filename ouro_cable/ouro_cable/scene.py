@@ -36,17 +36,19 @@ class Scene:
         cables: Sequence[Mapping[str, Any]] = (),
         folder: str | os.PathLike[str] = ".",
     ) -> None:
-        self.cycle = _read_cycle(cycle, Path(folder))
+        self.cycle, link_bodies, unusable = _read_motion(cycle, Path(folder))
         self.duration_s = as_number(
             self.cycle.duration_s if duration_s is None else duration_s, "duration_s", 0, LONGEST_S
         )
         self._around = Surroundings(
             self.cycle,
-            read_bodies(bodies, self.cycle, Path(folder)),
+            {body.name: body for body in link_bodies}
+            | read_bodies(bodies, self.cycle, Path(folder)),
             as_array(gravity_m_s2, "gravity_m_s2", (3,), "three numbers, such as [0, 0, -9.81]"),
             None if ground_z is None else as_number(ground_z, "ground_z"),
             read_water(water),
             Path(folder),
+            unusable,
         )
         self.bodies = tuple(self._around.bodies.values())
         names = set()
@@ -83,10 +85,20 @@ def surroundings_of(scene: Scene) -> Surroundings:
     return scene._around
 
 
+def _read_motion(settings: Any, folder: Path) -> tuple[Cycle, list[Body], dict[str, str]]:
+    """The cycle and, if it is a bag's, what `read_bag_cycle` says of the robot's shapes."""
+    keys = {str(key).strip().lower() for key in settings} if isinstance(settings, Mapping) else ()
+    if "bag" in keys or "urdf" in keys:
+        from ouro_cable.bag_cycle import read_bag_cycle
+
+        return read_bag_cycle(settings, folder)
+    return _read_cycle(settings, folder), [], {}
+
+
 def _read_cycle(settings: Any, folder: Path) -> Cycle:
     if isinstance(settings, Cycle):
         return settings
-    fields = Fields(settings or {}, "cycle", ("frames", "signals", "times", "file"))
+    fields = Fields(settings or {}, "cycle", ("frames", "signals", "times", "file", "bag", "urdf"))
     if "file" in fields:
         if len(settings) > 1:
             raise fields.error("file", "holds the whole cycle; leave out the other keys")

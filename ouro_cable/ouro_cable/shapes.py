@@ -130,7 +130,8 @@ def _hull(points: Array, key: str) -> Shape:
 def _read_mesh(value: Any, key: str, folder: Path) -> Shape:
     import trimesh
 
-    fields = Fields({"file": value} if isinstance(value, str) else value, key, ("file", "scale"))
+    settings = {"file": value} if isinstance(value, str) else value
+    fields = Fields(settings, key, ("file", "scale", "hull"))
     path = folder / as_text(fields.get("file"), key)
     as_choice(path.suffix, key, MESH_FORMATS, "mesh format")
     if not path.is_file():
@@ -142,12 +143,15 @@ def _read_mesh(value: Any, key: str, folder: Path) -> Shape:
         mesh.merge_vertices(merge_tex=True, merge_norm=True)
     except Exception as error:  # Each format's reader raises its own kinds.
         raise SceneError(key, f"cannot read {path} as a mesh: {error}") from None
-    shape = _hull(np.asarray(mesh.vertices) * fields.number("scale", 1.0, positive=True), key)
+    by_axis = isinstance(fields.get("scale", 1.0), list | tuple | np.ndarray)
+    scale = fields.vector("scale") if by_axis else fields.number("scale", 1.0, positive=True)
+    shape = _hull(np.asarray(mesh.vertices) * scale, key)
     filled = abs(mesh.volume) / ConvexHull(mesh.vertices).volume
-    if filled < _CONVEX_ENOUGH:
+    if filled < _CONVEX_ENOUGH and not fields.flag("hull"):
         raise SceneError(
             key,
             f"{path.name} is not a closed convex solid: it fills {filled:.0%} of its hull. "
-            "Split it into convex bodies, or give its points as a ConvexHull",
+            "Split it into convex bodies, or take its hull: hull: true, or for a URDF's meshes "
+            "cycle.convex_hulls: true",
         )
     return shape

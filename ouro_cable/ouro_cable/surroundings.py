@@ -1,6 +1,6 @@
 """What cables share: the cycle, the bodies, gravity and water."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -32,6 +32,7 @@ class Surroundings:
     ground_z: float | None
     water: Water | None
     folder: Path  # Where files that the scene names are sought.
+    unusable: dict[str, str] = field(default_factory=dict)  # Why a link cannot be collided with.
 
     def frame(self, fields: Fields) -> str:
         """The frame that `link`, and perhaps `robot`, name: ROBOT/LINK if there is one, or LINK."""

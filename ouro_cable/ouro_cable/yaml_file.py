@@ -20,7 +20,7 @@ def read_yaml(path: Path) -> Any:
         raw = file.read(MOST_BYTES + 1)
     if len(raw) > MOST_BYTES:
         raise SceneError(str(path), f"is over {MOST_BYTES // 10**6} MB, the limit for a YAML file")
-    text = _decode(raw)
+    text = decode(raw)
     try:
         _check_size(text, path)
         _check_keys(yaml.compose(text, _Loader), path)
@@ -35,7 +35,7 @@ def read_yaml(path: Path) -> Any:
         raise SceneError(str(path), f"is not valid YAML: {str(error).splitlines()[0]}") from None
 
 
-def _decode(raw: bytes) -> str:
+def decode(raw: bytes) -> str:
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         return raw.decode("utf-16", errors="replace")
     try:
