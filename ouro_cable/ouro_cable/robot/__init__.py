@@ -1,0 +1,1 @@
+"""Ouro's own wiring. The rest of this package knows nothing of Ouro."""

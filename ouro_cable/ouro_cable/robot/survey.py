@@ -1,0 +1,203 @@
+"""What a motion does to each wire at each joint."""
+
+import os
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ouro_cable.cycle import Cycle
+from ouro_cable.poses import Array, Flags
+from ouro_cable.recorder import Recorder
+from ouro_cable.robot.fitting import FittedSpan
+from ouro_cable.robot.follower import Follower
+from ouro_cable.robot.harness import Harness, load_harness
+from ouro_cable.robot.links import LINKS, bodies, link_poses
+from ouro_cable.robot.motion import SAMPLE_S, Motion, Posture, read_motion
+from ouro_cable.robot.sweep import best_slack, sweep
+from ouro_cable.robot.trace import Trace, Tracer
+from ouro_cable.track import Track
+from ouro_cable.tracks import Tracks
+from ouro_description import JOINT_NAMES
+
+LEAST_CYCLE_STRAIN = 0.005  # A smaller swing of the wire's surface is not counted as a cycle.
+
+
+class Spell(NamedTuple):
+    """When something first happened, and for how long in all."""
+
+    first_s: float
+    total_s: float
+
+
+@dataclass(frozen=True, eq=False)
+class Crossing:
+    """One wire at one joint."""
+
+    wire: str
+    joint: str
+    count: int
+    diameter_m: float
+    slack_m: float
+    radii_m: Array  # The tightest, at each time; NaN while the wire is crushed.
+    taut: Spell | None
+    pinched: Spell | None  # Or crushed.
+    pinched_between: tuple[str, str] | None
+    cycles: float
+    strain_range: float  # Of the surface, where that is greatest.
+    angles: Array
+    torques_nm: Array  # At those angles, for all `count` wires.
+    torque_max_nm: float  # Over the angles that the joint took.
+    best_slack_m: float | None
+    best_radius_m: float | None
+
+    @property
+    def tightest(self) -> int:
+        """The index of the time of the tightest bend."""
+        return int(np.nan_to_num(self.radii_m, nan=np.inf).argmin())
+
+    @property
+    def radius_m(self) -> float:
+        return float(self.radii_m[self.tightest])
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    times: Array
+    crossings: tuple[Crossing, ...]
+    quick: bool
+    tracks: Tracks | None
+
+
+def survey_bag(
+    path: str | os.PathLike[str], namespace: str | None = None, *, quick: bool = False
+) -> Survey:
+    """Of the shipped harness."""
+    return survey(read_motion(path, namespace), load_harness(), quick=quick)
+
+
+def survey(
+    motion: Motion,
+    harness: Harness,
+    *,
+    quick: bool = False,
+    keep_tracks: bool = False,
+    progress: Callable[[float], None] = lambda _: None,
+) -> Survey:
+    """`quick` looks up each wire's resting shape by angle, in place of replaying the motion."""
+    started, spans = time.perf_counter(), harness.spans
+    # Fitted first, so that a wire that does not fit is found before the long work.
+    followers = {span: Follower(span, name) for span, name in spans.items()}
+    postures = [] if quick else list(motion.postures())
+    smooth = [False, *map(Posture.leads_to, postures, postures[1:])]
+    found, tracks = {}, []
+    for done, (span, follower) in enumerate(followers.items()):
+        progress(done / len(spans))
+        recorder = Recorder(span.gauge.diameter_m / 2) if keep_tracks else None
+        trace = None if quick else _replay(follower, postures, smooth, recorder)
+        found[span] = _crossings(follower.wire, spans[span], motion, trace)
+        if recorder and recorder.frames:
+            tracks.append(replace(follower.wire.run.track(recorder.frames), name=spans[span]))
+    crossings = tuple(
+        replace(
+            crossing,
+            wire=wire.name,
+            count=wire.count,
+            torques_nm=wire.count * crossing.torques_nm,
+            torque_max_nm=wire.count * crossing.torque_max_nm,
+        )
+        for wire in harness.wires
+        for span in wire.spans
+        for crossing in found[span]
+    )
+    kept = _with_robot(tracks, motion, time.perf_counter() - started) if tracks else None
+    return Survey(motion.times, crossings, quick, kept)
+
+
+def count_cycles(strains: Array, least: float = LEAST_CYCLE_STRAIN) -> float:
+    """Half a cycle for each swing of `least` or more, which is how rainflow counting adds up."""
+    swings, rising = 0, None
+    low = high = float(strains[0]) if len(strains) else 0.0
+    for strain in strains.tolist():
+        low, high = min(low, strain), max(high, strain)
+        if rising is not True and strain - low >= least:
+            swings, rising, high = swings + 1, True, strain
+        elif rising is not False and high - strain >= least:
+            swings, rising, low = swings + 1, False, strain
+    return swings / 2
+
+
+def _replay(
+    follower: Follower, postures: list[Posture], smooth: list[bool], recorder: Recorder | None
+) -> Trace:
+    tracer = Tracer(follower.wire, len(postures))
+    for row, posture in enumerate(postures):
+        follower.follow(posture, smoothly=smooth[row])
+        if follower.is_crushed:
+            continue
+        tracer.note(row)
+        if recorder:
+            frame = follower.wire.run.frame()._replace(time_s=posture.time_s)
+            recorder.add(frame, always=posture is postures[-1])
+    return tracer.trace()
+
+
+def _crossings(wire: FittedSpan, name: str, motion: Motion, trace: Trace | None) -> list[Crossing]:
+    """For a single wire, at each joint of its span."""
+    span = wire.span
+    angles = motion.angles[:, span.joints].mean(axis=1)
+    low, high = float(angles.min()), float(angles.max())
+    swept = sweep(span, name, low, high)
+    trace = trace or swept.at(angles)
+    slack_m, best_radius_m = best_slack(span, low, high) or (None, None)
+    torques = np.abs(np.interp(angles, swept.angles, swept.torques))
+    crossings = []
+    for joint in span.joints:
+        near = wire.node_joints == joint
+        near |= not near.any()
+        pinched = np.array([bool(pinch and near[pinch.node]) for pinch in trace.pinches])
+        strains = trace.bending[~trace.crushed][:, near] * span.gauge.diameter_m / 2
+        worst = strains[:, np.ptp(strains, axis=0).argmax()] if len(strains) else np.zeros(1)
+        crossings.append(
+            Crossing(
+                wire=name,
+                joint=JOINT_NAMES[joint],
+                count=1,
+                diameter_m=span.gauge.diameter_m,
+                slack_m=span.slack_m / len(span.joints),
+                radii_m=1 / np.maximum(trace.curvature[:, near].max(axis=1), 1.0),
+                taut=_spell(motion.times, trace.taut & ~pinched),
+                pinched=_spell(motion.times, pinched | trace.crushed),
+                pinched_between=trace.pinches[pinched][0].between if pinched.any() else None,
+                cycles=count_cycles(worst),
+                strain_range=float(np.ptp(worst)),
+                angles=swept.angles,
+                torques_nm=swept.torques,
+                torque_max_nm=float(np.fmax.reduce(torques)),
+                best_slack_m=slack_m,
+                best_radius_m=best_radius_m,
+            )
+        )
+    return crossings
+
+
+def _spell(times: Array, happens: Flags) -> Spell | None:
+    if not happens.any():
+        return None
+    return Spell(float(times[happens][0]), float(happens.sum() * SAMPLE_S))
+
+
+def _with_robot(tracks: list[Track], motion: Motion, solve_seconds: float) -> Tracks:
+    poses = link_poses(motion.angles, motion.base).swapaxes(0, 1)
+    return Tracks(
+        cables={track.name: track for track in tracks},
+        failures={},
+        duration_s=float(motion.times[-1]),
+        solve_seconds=solve_seconds,
+        bodies=tuple(bodies()),
+        cycle=Cycle(motion.times, dict(zip(LINKS, poses, strict=True))),
+        floors=(0.0,),
+        surface_z=None,
+    )

@@ -1,0 +1,125 @@
+"""A survey in words, as a table, and as JSON."""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ouro_cable.colors import LEAST_DIAMETERS
+from ouro_cable.robot.survey import Crossing, Spell, Survey
+from ouro_description.body import SERVO_STALL_TORQUE
+
+_HEADER = (
+    *("Wire", "Joint", "Radius", "Diameters", "When", "Taut", "Pinched"),
+    *("Cycles", "Strain", "Drag", "Best slack"),
+)
+
+
+def table(survey: Survey) -> list[list[str]]:
+    """Rows of text under a header, with the tightest bend first."""
+    return [list(_HEADER), *(_row(crossing, survey) for crossing in ranked(survey))]
+
+
+def ranked(survey: Survey) -> list[Crossing]:
+    return sorted(survey.crossings, key=lambda c: np.nan_to_num(c.radius_m / c.diameter_m))
+
+
+def findings(survey: Survey) -> list[str]:
+    """What a builder should take from the table, in a few sentences."""
+    crossings = ranked(survey)
+    tight = [c for c in crossings if not c.radius_m >= LEAST_DIAMETERS * c.diameter_m]
+    sentences = [
+        f"{len(tight)} of {len(crossings)} crossings bend tighter than {LEAST_DIAMETERS} diameters."
+    ]
+    if worst := next((c for c in crossings if math.isfinite(c.radius_m)), None):
+        sentences.append(
+            f"The tightest is {_named([worst])}: {1000 * worst.radius_m:.1f} mm, "
+            f"at {survey.times[worst.tightest]:.2f} s."
+        )
+    if taut := [c for c in crossings if c.taut]:
+        sentences.append(f"Pulled taut: {_named(taut)}.")
+    for between in dict.fromkeys(c.pinched_between for c in crossings if c.pinched):
+        pinched = [c for c in crossings if c.pinched and c.pinched_between == between]
+        how = f"Pinched between {' and '.join(between)}" if between else "Left with no room"
+        sentences.append(f"{how}: {_named(pinched)}.")
+    worked = max(crossings, key=lambda c: c.cycles * c.strain_range)
+    if worked.cycles:
+        sentences.append(
+            f"Worked hardest is {_named([worked])}: {worked.cycles:g} cycles, over a strain range "
+            f"of {100 * worked.strain_range:.0f} %."
+        )
+    drags = {c.joint: 0.0 for c in crossings}
+    for crossing in crossings:
+        drags[crossing.joint] += np.nan_to_num(crossing.torque_max_nm)
+    joint = max(drags, key=drags.__getitem__)
+    sentences.append(
+        f"The wires drag most on {joint}: up to {1000 * drags[joint]:.1f} mN·m, "
+        f"{100 * drags[joint] / SERVO_STALL_TORQUE:.0f} % of a servo's stall torque."
+    )
+    return sentences
+
+
+def figures(survey: Survey) -> dict[str, Any]:
+    """In SI units, with null for what has no value."""
+    return {
+        "duration_s": float(survey.times[-1]),
+        "quick": survey.quick,
+        "crossings": [
+            {
+                "wire": c.wire,
+                "joint": c.joint,
+                "count": c.count,
+                "diameter_m": c.diameter_m,
+                "slack_m": c.slack_m,
+                "radius_min_m": _number(c.radius_m),
+                "radius_min_diameters": _number(c.radius_m / c.diameter_m),
+                "radius_min_time_s": float(survey.times[c.tightest]),
+                "taut": c.taut and c.taut._asdict(),
+                "pinched": c.pinched and {**c.pinched._asdict(), "between": c.pinched_between},
+                "cycles": c.cycles,
+                "strain_range": c.strain_range,
+                "torque_max_nm": _number(c.torque_max_nm),
+                "angles_rad": c.angles.tolist(),
+                "torques_nm": [_number(torque) for torque in c.torques_nm.tolist()],
+                "best_slack_m": c.best_slack_m,
+                "best_slack_radius_m": c.best_radius_m,
+            }
+            for c in ranked(survey)
+        ],
+    }
+
+
+def _row(c: Crossing, survey: Survey) -> list[str]:
+    best = "none fits"
+    if c.best_slack_m is not None and c.best_radius_m is not None:
+        best = f"{1000 * c.best_slack_m:.0f} mm (radius {1000 * c.best_radius_m:.1f})"
+    return [
+        c.wire,
+        c.joint,
+        _shown(1000 * c.radius_m, "{:.1f} mm"),
+        _shown(c.radius_m / c.diameter_m, "{:.1f}"),
+        f"{survey.times[c.tightest]:.2f} s",
+        _since(c.taut),
+        _since(c.pinched),
+        f"{c.cycles:g}",
+        f"{100 * c.strain_range:.1f} %",
+        _shown(1000 * c.torque_max_nm, "{:.1f} mN·m"),
+        best,
+    ]
+
+
+def _named(crossings: Iterable[Crossing]) -> str:
+    return ", ".join(f"{crossing.wire} at {crossing.joint}" for crossing in crossings)
+
+
+def _since(spell: Spell | None) -> str:
+    return f"at {spell.first_s:.2f} s" if spell else "no"
+
+
+def _shown(value: float, form: str) -> str:
+    return form.format(value) if math.isfinite(value) else "-"
+
+
+def _number(value: float) -> float | None:
+    return value if math.isfinite(value) else None

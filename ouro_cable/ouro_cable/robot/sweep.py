@@ -1,0 +1,70 @@
+"""A span at rest at each angle of its joints: its drag on the servos, and its best slack."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ouro_cable.errors import SceneError, SolveError
+from ouro_cable.poses import Array
+from ouro_cable.robot.fitting import FittedSpan
+from ouro_cable.robot.harness import Span
+from ouro_cable.robot.trace import TAUT_N, Trace, Tracer, angles_between, bend_through
+from ouro_description import JOINT_RANGE
+
+TRIED_SLACKS_M = np.arange(0, 31, 2) / 1000  # For each joint. A longer loop crowds the wheel.
+_FINE_RAD, _COARSE_RAD = math.radians(2.5), math.radians(8)
+_WORTHWHILE = 1.02  # More slack must widen the tightest bend by this factor.
+
+
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    angles: Array
+    trace: Trace
+    torques: Array  # That each servo gives to hold one wire, N·m; NaN where the wire is harmed.
+
+    def at(self, angles: Array) -> Trace:
+        return self.trace.between_rows(np.interp(angles, self.angles, np.arange(len(self.angles))))
+
+
+def sweep(span: Span, name: str, low: float, high: float) -> Sweep:
+    """Over the joints' whole range, and on to `low` and `high` if those are beyond it."""
+    wire = FittedSpan(span, name, ideal=True)
+    angles = angles_between(min(low, JOINT_RANGE[0]), max(high, JOINT_RANGE[1]), _FINE_RAD)
+    tracer = Tracer(wire, len(angles))
+    for index in bend_through(wire, angles):
+        tracer.note(index)
+    trace = tracer.trace()
+    # With no friction, the work that the servos do is the energy that the wire stores.
+    squares = trace.curvature[:, 1:-1] ** 2 @ wire.run.layout.bend_lengths
+    energy = np.where(trace.harmed, np.nan, span.gauge.rigidity_nm2 * squares / 2)
+    torques = np.where(trace.harmed, np.nan, np.gradient(energy, angles) / len(span.joints))
+    return Sweep(angles, trace, torques)
+
+
+def best_slack(span: Span, low: float, high: float) -> tuple[float, float] | None:
+    """The slack per joint whose tightest bend from `low` to `high` is widest, and that radius.
+
+    None if every slack that was tried is pulled taut or pinched on the way.
+    """
+    angles, best = angles_between(low, high, _COARSE_RAD), None
+    for slack_m in TRIED_SLACKS_M.tolist():
+        tried = replace(span, slack_m=slack_m * len(span.joints))
+        radius_m = _tightest_radius(tried, angles, best[1] * _WORTHWHILE if best else 0.0)
+        if radius_m is not None:
+            best = slack_m, radius_m
+    return best
+
+
+def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | None:
+    """None as soon as the wire is harmed, or bends tighter than `to_beat_m`."""
+    try:
+        wire = FittedSpan(span, "", ideal=True)
+    except (SceneError, SolveError):
+        return None
+    radii = []
+    for _ in bend_through(wire, angles):
+        radii.append(1 / max(float(wire.run.layout.curvature(wire.points).max()), 1.0))
+        if radii[-1] < to_beat_m or wire.tension() > TAUT_N or wire.pinch():
+            return None
+    return min(radii) if len(radii) == len(angles) else None
