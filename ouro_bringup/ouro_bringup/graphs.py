@@ -74,6 +74,9 @@ COMMON = (
     Argument(
         "heat_budget", f"{HEAT_BUDGET:g}", parse.number(float, 1), "seconds of rolling, from cold"
     ),
+    Argument("cables", "false", parse.flag, "show the robot's wires, coloured by bend radius"),
+    Argument("tether", "false", parse.flag, "show a lead from a bench supply"),
+    Argument("harness", "", parse.optional_file, "a harness file for those two"),
 )
 SIMULATED = (
     Argument("seed", "0", parse.number(int, 0, 2**32 - 1), "picks the build"),
@@ -123,8 +126,17 @@ def estimator(settings: Settings) -> NodeSpec:
     return NodeSpec("ouro_ik", "estimator_node", "estimator", profile)
 
 
+def cable_nodes(settings: Settings) -> list[NodeSpec]:
+    if settings["cables"] or settings["tether"]:
+        parameters = pick(settings, "cables", "tether", "harness")
+        return [NodeSpec("ouro_cable", "cable_node", "cables", parameters)]
+    if settings["harness"]:
+        raise OuroError("harness:= shows nothing by itself. Add cables:=true or tether:=true.")
+    return []
+
+
 def displays(settings: Settings) -> list[NodeSpec]:
-    nodes = []
+    nodes = cable_nodes(settings)
     if settings["viewer"] == "web":
         port = {"port": settings["viewer_port"]}
         nodes.append(NodeSpec("ouro_bringup", "viewer_node", "viewer", port))

@@ -13,6 +13,7 @@ from ouro_cable.poses import Array
 _JOINT_STATE, _ODOMETRY = "sensor_msgs/msg/JointState", "nav_msgs/msg/Odometry"
 _BOOL, _TRANSFORMS = "std_msgs/msg/Bool", "tf2_msgs/msg/TFMessage"
 _RESTART_S = 1.0  # A stamp that goes back by less is only a message out of order.
+_LEAP_S = 60.0  # One that gains more than this on the recorder is from another clock.
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +94,8 @@ class _Clock:
     def __init__(self, rows: Array) -> None:
         self._recorded, stamps = rows.T
         steps = np.diff(stamps)
-        self._by_stamps = bool(steps.any() and steps.min() > -_RESTART_S)
+        leaps = steps - np.diff(self._recorded)
+        self._by_stamps = bool(steps.any() and steps.min() > -_RESTART_S and leaps.max() < _LEAP_S)
         self._times = np.maximum.accumulate(stamps) if self._by_stamps else self._recorded
         self._start = (stamps if self._by_stamps else self._recorded).min(initial=np.inf)
 

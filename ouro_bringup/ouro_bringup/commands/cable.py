@@ -6,6 +6,8 @@ from importlib import import_module
 # Name: (module in `commands`, summary).
 ACTIONS = {
     "run": ("cable_run", "replay the cables of a scene, and save their tracks"),
+    "view": ("cable_view", "play a scene or saved tracks in a browser"),
+    "harness": ("cable_harness", "find which of Ouro's wires bend too tightly, and when"),
 }
 
 

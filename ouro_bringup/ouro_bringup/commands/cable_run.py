@@ -63,7 +63,7 @@ def replay(scene: "Scene") -> "Tracks":
     """Replay a scene with progress on stderr. The caller reports the tracks' warnings."""
     from ouro_cable import OverstretchWarning, animate_many
 
-    progress = _Progress()
+    progress = Progress()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", OverstretchWarning)
         try:
@@ -72,7 +72,7 @@ def replay(scene: "Scene") -> "Tracks":
             progress.clear()
 
 
-class _Progress:
+class Progress:
     """One line that is redrawn on a terminal; in a log, a new line now and then."""
 
     def __init__(self) -> None:
@@ -106,13 +106,18 @@ def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
             raise OuroError(f"{path} is a folder. Name a file in it.")
     if out and usd and out.resolve() == usd.resolve():
         raise OuroError(f"{out} is named for both --out and --usd. Give each its own name.")
-    if out and out.exists() and out.stat().st_size and not _holds_tracks(out):
-        raise OuroError(f"{out} exists and does not hold cable tracks. Choose another name.")
+    if out:
+        check_tracks_path(out)
     if usd:
         from ouro_cable.usd import check_usd_path
 
         check_usd_path(usd)
     return out, usd
+
+
+def check_tracks_path(path: Path) -> None:
+    if path.exists() and path.stat().st_size and not _holds_tracks(path):
+        raise OuroError(f"{path} exists and does not hold cable tracks. Choose another name.")
 
 
 def _holds_tracks(path: Path) -> bool:

@@ -1,10 +1,13 @@
 """Starting a browser view."""
 
 import contextlib
+import html
 import io
 import sys
 import threading
 import webbrowser
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import viser
 
@@ -28,3 +31,20 @@ def serve(title: str, port: int) -> viser.ViserServer:
 def stop(server: viser.ViserServer) -> None:
     with contextlib.redirect_stdout(io.StringIO()):
         server.stop()
+
+
+def on_change(control: Any, action: Callable[[Any], None]) -> None:
+    """Give `action` each value that a user sets, in order, and none that we set ourselves."""
+
+    # A coroutine, because viser runs those in order, and plain functions on a pool of threads.
+    async def changed(event: viser.GuiEvent[Any]) -> None:
+        if event.client is not None:
+            action(event.target.value)
+
+    control.on_update(changed)
+
+
+def paragraphs(lines: Iterable[str], style: str = "") -> str:
+    """Plain text as HTML for a panel."""
+    style = f"margin:0 12px 6px;font-size:13px;{style}"
+    return "".join(f'<p style="{style}">{html.escape(line)}</p>' for line in lines)

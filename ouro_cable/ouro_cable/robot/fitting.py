@@ -1,8 +1,10 @@
 """Fitting a span of wire to the robot, and reading what it suffers there."""
 
 import math
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
@@ -11,19 +13,27 @@ from scipy.optimize import brentq
 from ouro_cable.cable import read_cable
 from ouro_cable.cycle import Cycle
 from ouro_cable.errors import SceneError
-from ouro_cable.poses import IDENTITY, Array, compose, invert, to_world
+from ouro_cable.kernels.records import Records
+from ouro_cable.poses import IDENTITY, Array, to_world
 from ouro_cable.robot.harness import Span
-from ouro_cable.robot.links import FLAT, LINKS, bodies, link_poses
+from ouro_cable.robot.links import FLAT, FLOOR, LINKS, aloft_from, bodies
 from ouro_cable.run import Run
+from ouro_cable.shapes import Body, Shape
 from ouro_cable.surroundings import Surroundings
-from ouro_description.body import GRAVITY, PITCH
+from ouro_description.body import GRAVITY, JOINT_AXIS, PITCH
 
 SPACING_M = 0.002
+# A wire is taut once its tension straightens any bend within this length, the root of EI / T.
+TAUT_LENGTH_M = 0.004
 _HELD_M = 0.001  # Of wire inside each tie, which holds its direction.
 _BOW = 0.04  # Of the laid line's length: enough that it buckles away from the link, not into it.
 _CLOSING_M = 0.001  # How far the links close up at a time.
-_TURNING_RAD = math.radians(5)
+_MOST_ROUNDS = 60  # Of coming to rest. Only a wire that is jammed needs more.
+_NUDGE = 0.3 * GRAVITY  # Sideways, so that a loop that would fall over is not left balanced.
 _OPPOSED = -0.5  # Two contacts pinch when the cosine between their normals is below this.
+_WALL_M, _PLAY = 0.01, 0.05  # Half its thickness; and its gap from the wire, in diameters.
+_FRAMES = (*LINKS, FLOOR)
+_SLAB = Body("the floor", Shape("Cuboid", np.full(3, 0.5)), FLOOR, np.r_[0, 0, -0.5, IDENTITY[3:]])
 
 
 class Pinch(NamedTuple):
@@ -32,25 +42,18 @@ class Pinch(NamedTuple):
 
 
 class FittedSpan:
-    """A span on the flat robot, held aloft. Every `poses` has a row for each link.
+    """A span on the flat robot. It is solved in its rear link's frame: see `seen_from`.
 
     It is fitted as a builder would: laid nearly straight between links that are held apart, which
     then close up. The loop that forms is therefore clear of every part, whatever the route.
     """
 
-    def __init__(self, span: Span, name: str, *, ideal: bool = False) -> None:
-        """An `ideal` wire has no weight, friction or floor, so its shape is that of its joints."""
+    def __init__(self, span: Span, name: str, *, friction: float = 0.5) -> None:
         points, gap_m = _laid_line(span, name)
-        frames = dict(zip(LINKS, _held_apart(span, gap_m), strict=True))
-        around = Surroundings(
-            Cycle([0.0], frames),
-            {body.name: body for body in bodies()},
-            np.array([0.0, 0.0, 0.0 if ideal else -GRAVITY]),
-            None if ideal else 0.0,
-            None,
-            Path(),
-        )
-        ties = {"Start": span.rear, "End": span.front}
+        cycle = Cycle([0.0], dict(zip(_FRAMES, _held_apart(span, gap_m), strict=True)))
+        solids = {body.name: body for body in (*bodies(), _SLAB)}
+        nudge = np.array([0.0, -math.copysign(_NUDGE, span.rear.point[1]), 0.0])
+        around = Surroundings(cycle, solids, nudge, None, None, Path())
         settings = {
             "points": points,
             "spacing_m": SPACING_M,
@@ -58,94 +61,114 @@ class FittedSpan:
             "density_kg_m": span.gauge.density_kg_m,
             "rigidity_nm2": span.gauge.rigidity_nm2,
             "rest": "straight",
-            "friction": 0.0 if ideal else 0.5,
-            "collision_links": LINKS,
+            "friction": friction,
+            "collision_links": _FRAMES,
             "anchors": [
                 {"link": LINKS[end.link], "location": at, "length_m": _HELD_M, "roll": True}
-                for at, end in ties.items()
+                for at, end in (("Start", span.rear), ("End", span.front))
             ],
+            "extra_colliders": _walls(span) if span.is_ribbon else [],
         }
         self.span = span
-        self.run = Run(read_cable(settings, name, around), around)
+        self.run = Run(replace(read_cable(settings, name, around), name=name), around)
+        self._parts = len(solids)
+        self.run.stepper.world.colliders["friction"][self._parts :] = 0.0
         self.run.start()
-        self._rows = [LINKS.index(frame) for frame in self.run.frames if frame]
-        for gap in np.linspace(gap_m, 0, math.ceil(abs(gap_m) / _CLOSING_M) + 1)[1:]:
+        # The solver's first frame is its world, which here is the rear link.
+        self._rows = [_FRAMES.index(frame or LINKS[span.rear.link]) for frame in self.run.frames]
+        for gap in np.linspace(gap_m, 0, math.ceil(abs(gap_m) / _CLOSING_M) + 1)[1:-1]:
             self._drag_to(_held_apart(span, gap))
-        self.rest_at(link_poses(FLAT))
-        along = self.points[:, 0] / PITCH
-        self.node_joints = (along.round() - 1).clip(span.joints[0], span.joints[-1]).astype(int)
+        self.rest_at(_held_apart(span, 0.0))
+        hinges = (self.points[:, 0] / PITCH).round().astype(int) + span.rear.link - 1
+        self.node_joints = hinges.clip(span.joints[0], span.joints[-1])  # The nearest to each.
 
     @property
     def points(self) -> Array:
         return self.run.rod.points["x"]
 
-    def steps(self, times: Array, path: Array) -> None:
-        """Simulate through `times`, the first of which is the present, along poses for each."""
-        self.run.steps(times, self._own(path))
+    def steps(self, path: Array, step_s: float, gravity: Array) -> None:
+        """Take a step to each set of poses in turn."""
+        stepper = self.run.stepper
+        stepper.configure(inertial=True)
+        stepper.setup["gravity"] = gravity
+        path = np.concatenate([stepper.poses[None], path.take(self._rows, axis=1)])
+        with self.run.solving():
+            stepper.steps(path, np.full(len(path) - 1, step_s))
 
     def rest_at(self, poses: Array) -> None:
         """Come to rest at poses that are near the present ones."""
         self._drag_to(poses)
-        self.run.settle()
+        with self.run.solving():
+            self.run.stepper.relax(rounds=_MOST_ROUNDS)
 
-    def jump(self, start: Array, end: Array, base: Array) -> None:
-        """Bend from one set of angles to another, and take a new pose, with no dynamics."""
-        self._carry_to(link_poses(start))
-        count = math.ceil(np.abs(end - start).max() / _TURNING_RAD)
-        for poses in link_poses(np.linspace(start, end, count + 1)[1:]):
-            self._carry_to(poses)
-            self._drag_to(poses)
-        poses = link_poses(end, base)
-        self._carry_to(poses)
-        self.rest_at(poses)
-
-    def tension(self) -> float:
-        return float(self.run.rod.carriers["tension"][1:-1].max())
+    def is_taut(self) -> bool:
+        tension = self.run.rod.carriers["tension"][1:-1].max()
+        return bool(tension * TAUT_LENGTH_M**2 > self.span.gauge.rigidity_nm2)
 
     def pinch(self) -> Pinch | None:
         """A place that two parts press on from opposite sides."""
-        rod = self.run.rod
-        contacts = rod.contacts[: rod.setup["contacts"][0]]
-        pressing = np.flatnonzero(contacts["load"])
-        if len(pressing) < 2:
+        contacts = self._contacts()
+        if len(contacts) < 2:
             return None
-        normals, nodes = contacts["normal"][pressing], contacts["point"][pressing]
-        pinching = (normals @ normals.T < _OPPOSED) & (nodes == nodes[:, None])
-        if not pinching.any():
+        normals, nodes = contacts["normal"], contacts["point"]
+        pairs = np.argwhere((normals @ normals.T < _OPPOSED) & (nodes == nodes[:, None]))
+        if len(pairs) == 0:
             return None
-        pair = np.argwhere(pinching)[0]
-        names = [body.name for body in self.run.cable.colliders] + ["the floor"]
-        first, second = contacts["collider"][pressing[pair]]
-        return Pinch(int(nodes[pair[0]]), (names[first], names[second]))
+        first, second = (self.run.cable.colliders[i].name for i in contacts["collider"][pairs[0]])
+        return Pinch(int(nodes[pairs[0, 0]]), (first, second))
 
-    def _own(self, poses: Array) -> Array:
-        own = np.empty((*poses.shape[:-2], len(self._rows) + 1, 7))
-        own[..., 0, :], own[..., 1:, :] = IDENTITY, poses[..., self._rows, :]
-        return own
+    def torques(self) -> Array:
+        """What the servo of each joint crossed gives to hold the wire, if it has no friction."""
+        stepper, holds, contacts = self.run.stepper, self.run.rod.holds, self._contacts()
+        rows = np.array(self._rows)
+        links = rows[np.r_[holds["frame"], stepper.world.colliders["frame"][contacts["collider"]]]]
+        held = [node for nodes in self.run.layout.holder_nodes for node in nodes]
+        places = np.vstack([self.points[held], contacts["x"]])
+        forces = np.vstack([holds["force"], -contacts["load"][:, None] * contacts["normal"]])
+        couples = np.vstack([holds["torque"], np.zeros_like(contacts["x"])])
+        torques = []
+        for joint in self.span.joints:
+            hinge = stepper.poses[self._rows.index(joint + 1), :3]
+            moments = np.cross(places - hinge, forces) + couples
+            torques.append(-moments[links > joint].sum(axis=0) @ JOINT_AXIS)
+        return np.array(torques)
+
+    def _contacts(self) -> Records:
+        contacts = self.run.rod.contacts[: self.run.stepper.setup["contacts"]]
+        return contacts[np.flatnonzero(contacts["load"] * (contacts["collider"] < self._parts))]
 
     def _drag_to(self, poses: Array) -> None:
         self.run.stepper.configure(inertial=False)
         with self.run.solving():
-            self.run.stepper.drag_to(self._own(poses))
+            self.run.stepper.drag_to(poses[self._rows])
 
-    def _carry_to(self, poses: Array) -> None:
-        """Move the wire and the robot as one, until the rear tie's link has its new pose."""
-        stepper = self.run.stepper
-        motion = compose(poses[self._rows[0]], invert(stepper.poses[1]))
-        stepper.carry(motion)
-        stepper.poses = np.vstack([IDENTITY, compose(motion, stepper.poses[1:])])
+
+def _walls(span: Span) -> list[dict[str, Any]]:
+    """The solver's rod is round, so a ribbon is kept in its plane by a smooth wall on each side."""
+    offset = _WALL_M + (0.5 + _PLAY) * span.gauge.diameter_m
+    return [
+        {"shape": {"Cuboid": [1, _WALL_M, 1]}, "pose": [0, span.rear.point[1] + side * offset, 0]}
+        for side in (-1, 1)
+    ]
 
 
 def _held_apart(span: Span, gap_m: float) -> Array:
-    poses = link_poses(FLAT)
-    poses[:, 0] += np.interp(range(len(LINKS)), [span.rear.link, span.front.link], [0, gap_m])
+    poses = _flat_from(span.rear.link).copy()
+    poses[:-1, 0] += np.interp(range(len(LINKS)), [span.rear.link, span.front.link], [0, gap_m])
     return poses
+
+
+@cache
+def _flat_from(link: int) -> Array:
+    return aloft_from(link, FLAT)
 
 
 def _laid_line(span: Span, name: str) -> tuple[Array, float]:
     """A gentle curve of the wire's length, and how far the links must part for it to fit."""
-    flat = link_poses(FLAT)
-    ends = np.array([to_world(flat[end.link], np.array(end.point)) for end in (span.rear, span.front)])
+    flat = _flat_from(span.rear.link)
+    ends = np.array(
+        [to_world(flat[end.link], np.array(end.point)) for end in (span.rear, span.front)]
+    )
     outward = np.array([span.rear.outward, span.front.outward])
     length_m = float(np.linalg.norm(ends[1] - ends[0])) + span.slack_m
     shares = np.linspace(0, 1, 200)

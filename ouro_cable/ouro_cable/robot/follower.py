@@ -1,44 +1,61 @@
 """A span of wire that follows the robot through anything: resets, skips and being crushed."""
 
+import math
+
 import numpy as np
 
 from ouro_cable.errors import SolveError
+from ouro_cable.poses import Array
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
-from ouro_cable.robot.links import FLAT
-from ouro_cable.robot.motion import Posture
+from ouro_cable.robot.links import FLAT, aloft_from
+from ouro_cable.robot.motion import SAMPLE_S, Stance
 
+_WIDEST_STEP_RAD = 0.25  # Of any one joint.
+_LONGEST_STEP_S = 0.1
 # A crushed wire is fitted afresh once its joints have opened by this much, or after this long.
-_RELIEF_RAD, _RETRY_S = 0.03, 1.0
+_RELIEF_RAD, _RETRY_S = 0.05, 0.5
 
 
 class Follower:
+    """However far the robot has gone or however long it took, following costs a few steps."""
+
     def __init__(self, span: Span, name: str) -> None:
         self.wire = FittedSpan(span, name)
         self._as_fitted = self.wire.run.stepper.save()
-        self._at: Posture | None = None  # None: as fitted.
-        self._crushed_at: Posture | None = None
+        self._at: Stance | None = None  # None: as fitted.
+        self._crushed_at: Stance | None = None
 
     @property
     def is_crushed(self) -> bool:
         """The parts leave the wire no room, so it has no shape."""
         return self._crushed_at is not None
 
-    def follow(self, posture: Posture, *, smoothly: bool) -> None:
-        """If not `smoothly`, skip to the posture and come to rest there."""
-        if self._crushed_at and not self._may_fit(self._crushed_at, posture):
+    def follow(self, stance: Stance) -> None:
+        if self._crushed_at and not self._may_fit(self._crushed_at, stance):
             return
+        path = self._path(self._at.angles if self._at else FLAT, stance)
+        elapsed_s = stance.time_s - self._at.time_s if self._at else 0.0
+        step_s = min(elapsed_s / len(path), _LONGEST_STEP_S) if elapsed_s > 1e-3 else SAMPLE_S
         try:
-            if self._at and smoothly:
-                times = np.array([self._at.time_s, posture.time_s])
-                self.wire.steps(times, np.array([self._at.poses, posture.poses]))
-            else:
-                self.wire.jump(self._at.angles if self._at else FLAT, posture.angles, posture.base)
-            self._at, self._crushed_at = posture, None
+            self.wire.steps(path, step_s, stance.gravity)
+            if not self._at:
+                self.wire.rest_at(stance.poses)
+            self._at, self._crushed_at = stance, None
         except SolveError:
             self.wire.run.stepper.restore(self._as_fitted)
-            self._at, self._crushed_at = None, posture
+            self._at, self._crushed_at = None, stance
 
-    def _may_fit(self, then: Posture, now: Posture) -> bool:
+    def _path(self, start: Array, stance: Stance) -> Array:
+        count = math.ceil(np.abs(stance.angles - start).max() / _WIDEST_STEP_RAD)
+        if count <= 1:
+            return stance.poses[None]
+        path = aloft_from(
+            self.wire.span.rear.link, np.linspace(start, stance.angles, count + 1)[1:]
+        )
+        path[-1] = stance.poses
+        return path
+
+    def _may_fit(self, then: Stance, now: Stance) -> bool:
         opened = (np.abs(then.angles) - np.abs(now.angles))[self.wire.span.joints].sum()
         return opened > _RELIEF_RAD or abs(now.time_s - then.time_s) > _RETRY_S

@@ -12,6 +12,7 @@ import numpy as np
 from ouro_cable.adaptivity import read_adaptivity
 from ouro_cable.errors import SceneError
 from ouro_cable.fields import Fields, as_choice, as_mapping, as_number, as_text
+from ouro_cable.poses import Array
 from ouro_cable.robot.links import LINKS
 from ouro_cable.yaml_file import read_yaml
 from ouro_description import JOINT_NAMES
@@ -50,6 +51,7 @@ class Span:
     rear: End
     front: End
     slack_m: float  # In all.
+    is_ribbon: bool = False  # Too wide to fall sideways, as a round wire's loop does.
 
     @property
     def joints(self) -> range:
@@ -149,7 +151,7 @@ def _read_slacks(fields: Fields, defaults: list[float]) -> list[float]:
 
 
 def _read_wire(settings: Any, key: str, gauges: Mapping[str, Gauge], slacks: list[float]) -> Wire:
-    fields = Fields(settings, key, ("name", "gauge", "count", "slack_mm", "ties"))
+    fields = Fields(settings, key, ("name", "gauge", "count", "ribbon", "slack_mm", "ties"))
     name = fields.text("name")
     if len(name) > 60 or not name.isprintable():
         raise fields.error("name", "must be up to 60 printable characters")
@@ -162,12 +164,16 @@ def _read_wire(settings: Any, key: str, gauges: Mapping[str, Gauge], slacks: lis
     if steps.min() < 0 < steps.max():
         raise fields.error("ties", "must run one way along the robot; split the wire at its turn")
 
-    way = 1 if steps.max() > 0 else -1
+    way, is_ribbon = 1 if steps.max() > 0 else -1, fields.flag("ribbon")
     spans = []
     for first, second in itertools.pairwise(ties):
         rear, front = (_read_end(first, way, 1), _read_end(second, way, -1))[::way]
-        if rear.link != front.link:
-            spans.append(Span(gauge, rear, front, sum(slacks[rear.link : front.link])))
+        if rear.link == front.link:
+            continue
+        sideways = rear.point[1] != front.point[1] or rear.outward[1] or front.outward[1]
+        if is_ribbon and sideways:
+            raise SceneError(second.key, "a ribbon cannot bend sideways; keep its ties at one y")
+        spans.append(Span(gauge, rear, front, sum(slacks[rear.link : front.link]), is_ribbon))
     return Wire(name, fields.count("count", 1, low=1, high=1000), tuple(spans[::way]))
 
 
@@ -186,10 +192,12 @@ def _read_link(fields: Fields) -> int:
     return LINKS.index(as_choice(fields.get("link"), fields.path("link"), LINKS, "link"))
 
 
-def _read_place(fields: Fields) -> np.ndarray:
+def _read_place(fields: Fields) -> Array:
     place_mm = fields.vector("at_mm")
     if np.abs(place_mm).max() > _FARTHEST_TIE_MM:
-        raise fields.error("at_mm", f"must be within {_FARTHEST_TIE_MM} mm of its link's rear hinge")
+        raise fields.error(
+            "at_mm", f"must be within {_FARTHEST_TIE_MM} mm of its link's rear hinge"
+        )
     return place_mm * _MM
 
 

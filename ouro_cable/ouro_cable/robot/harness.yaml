@@ -45,11 +45,13 @@ wires:
       - {link: s7, at_mm: [32, -15, 10], length_mm: 4}
       - {link: s8, at_mm: [22, -15, 11]}
 
-  # Flat leads of three wires, through the guides and down into the header on s5. The lead of
-  # servo 6 crosses no joint.
-  - name: servo 1
+  # The leads run through the guides and down into the header on s5. That of servo 6 crosses no
+  # joint. `&name` marks something, `*name` repeats it, and `<<` repeats a mapping's keys.
+  - &lead
+    name: servo 1
     gauge: 28 AWG
     count: 3
+    ribbon: true
     ties:
       - {link: s0, at_mm: [32, 28, 9.75], length_mm: 4}
       - &guide1 {link: s1, at_mm: [32, 28, 9.75], length_mm: 4}
@@ -57,19 +59,17 @@ wires:
       - &guide3 {link: s3, at_mm: [32, 28, 9.75], length_mm: 4}
       - &guide4 {link: s4, at_mm: [32, 28, 9.75], length_mm: 4}
       - &header {link: s5, at_mm: [29, 28, 28], heading: [0, 0, -1]}
-  - {name: servo 2, gauge: 28 AWG, count: 3, ties: [*guide1, *guide2, *guide3, *guide4, *header]}
-  - {name: servo 3, gauge: 28 AWG, count: 3, ties: [*guide2, *guide3, *guide4, *header]}
-  - {name: servo 4, gauge: 28 AWG, count: 3, ties: [*guide3, *guide4, *header]}
-  - {name: servo 5, gauge: 28 AWG, count: 3, ties: [*guide4, *header]}
-  - name: servo 7
-    gauge: 28 AWG
-    count: 3
+  - {<<: *lead, name: servo 2, ties: [*guide1, *guide2, *guide3, *guide4, *header]}
+  - {<<: *lead, name: servo 3, ties: [*guide2, *guide3, *guide4, *header]}
+  - {<<: *lead, name: servo 4, ties: [*guide3, *guide4, *header]}
+  - {<<: *lead, name: servo 5, ties: [*guide4, *header]}
+  - <<: *lead
+    name: servo 7
     ties:
       - &guide6 {link: s6, at_mm: [32, 28, 9.75], length_mm: 4}
       - *header
-  - name: servo 8
-    gauge: 28 AWG
-    count: 3
+  - <<: *lead
+    name: servo 8
     ties:
       - {link: s7, at_mm: [32, 28, 9.75], length_mm: 4}
       - *guide6

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ouro_cable.poses import Array, compose
+from ouro_cable.poses import IDENTITY, Array, compose, invert
 from ouro_cable.shapes import Body
 from ouro_cable.urdf import Urdf
 from ouro_cable.urdf_bodies import Meshes, collision_bodies
@@ -13,6 +13,7 @@ from ouro_description import body, kinematics, urdf
 
 LINKS = tuple(link.name for link in body.LINKS)
 FLAT = np.zeros(body.JOINT_COUNT)
+FLOOR = "floor"  # The frame after the links', on the floor beneath the link that it is seen from.
 # A pose for the base that keeps every link clear of the floor.
 ALOFT = np.array([0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])
 
@@ -32,3 +33,17 @@ def link_poses(angles: Array, base: Array = ALOFT) -> Array:
     halves = kinematics.link_pitches(angles)[..., None] / 2
     parts = kinematics.link_poses(angles)[0], np.sin(halves) * body.JOINT_AXIS, np.cos(halves)
     return compose(base[..., None, :], np.concatenate(parts, axis=-1))
+
+
+def seen_from(link: Array, poses: Array) -> Array:
+    """The links and the floor (..., 10, 7), from a link's pose (..., 7) and all (..., 9, 7)."""
+    frames = np.empty((*link.shape[:-1], len(LINKS) + 1, 7))
+    frames[..., :-1, :], frames[..., -1, :] = poses, IDENTITY
+    frames[..., -1, :2] = link[..., :2]
+    return compose(invert(link)[..., None, :], frames)
+
+
+def aloft_from(link: int, angles: Array) -> Array:
+    """As `seen_from`, for a robot that is held clear of the floor."""
+    poses = link_poses(angles)
+    return seen_from(poses[..., link, :], poses)

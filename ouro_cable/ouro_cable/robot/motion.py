@@ -1,4 +1,4 @@
-"""Ouro's motion: one posture, or a whole run of them."""
+"""Ouro's motion: at one time, or over a whole run."""
 
 import math
 import os
@@ -10,46 +10,61 @@ import numpy as np
 
 from ouro_cable.bag import BagError, open_bag
 from ouro_cable.bag_cycle import RecordedRobot
-from ouro_cable.poses import Array, angle_between
+from ouro_cable.poses import Array, rotate
 from ouro_cable.recording import read_recording
-from ouro_cable.robot.links import ALOFT, description, link_poses
+from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
 from ouro_description import JOINT_NAMES
+from ouro_description.body import GRAVITY
 
 SAMPLE_S = 0.02
 LONGEST_S = 7200.0
 WIDEST_RAD = 2.0  # Well past the end stops.
-# More than this in one step is a reset or a skip, and is not simulated.
-_LONGEST_STEP_S, _FARTHEST_STEP_M, _WIDEST_STEP_RAD = 0.11, 0.12, 1.2
+_BATCH = 1000
+
+
+class Stance(NamedTuple):
+    """The robot at one time, in the frame of one of its links."""
+
+    time_s: float
+    angles: Array
+    poses: Array  # Of the links and the floor.
+    gravity: Array
 
 
 class Posture(NamedTuple):
+    """The robot at one time, over a floor at z = 0."""
+
     time_s: float
     angles: Array
-    base: Array  # The pose of `base_link`, over a floor at z = 0.
-    poses: Array  # Of each link.
+    poses: Array  # Of the links.
 
-    @classmethod
-    def of(cls, time_s: float, angles: Array, base: Array) -> "Posture":
-        return cls(time_s, angles, base, link_poses(angles, base))
-
-    def leads_to(self, later: "Posture") -> bool:
-        """Whether one step of the solver can go from here to there."""
-        return bool(
-            0 < later.time_s - self.time_s < _LONGEST_STEP_S
-            and np.abs(later.poses[:, :3] - self.poses[:, :3]).max() < _FARTHEST_STEP_M
-            and angle_between(self.poses, later.poses).max() < _WIDEST_STEP_RAD
-        )
+    def stances(self) -> list[Stance]:
+        """One for each link."""
+        seen = seen_from(self.poses, self.poses)
+        return [
+            Stance(self.time_s, self.angles, *each)
+            for each in zip(seen, _gravity(seen), strict=True)
+        ]
 
 
 @dataclass(frozen=True, eq=False)
 class Motion:
     times: Array
     angles: Array  # (times, 8)
-    base: Array  # (times, 7)
+    base: Array  # (times, 7): the pose of `base_link`, over a floor at z = 0.
 
-    def postures(self) -> Iterator[Posture]:
-        poses = link_poses(self.angles, self.base)
-        return map(Posture, self.times.tolist(), self.angles, self.base, poses)
+    def stances(self, link: int) -> Iterator[Stance]:
+        for first in range(0, len(self.times), _BATCH):
+            some = slice(first, first + _BATCH)
+            poses = link_poses(self.angles[some], self.base[some])
+            seen = seen_from(poses[:, link], poses)
+            yield from map(
+                Stance, self.times[some].tolist(), self.angles[some], seen, _gravity(seen)
+            )
+
+
+def _gravity(seen: Array) -> Array:
+    return rotate(seen[..., -1, 3:], np.array([0.0, 0.0, -GRAVITY]))
 
 
 def read_motion(path: str | os.PathLike[str], namespace: str | None = None) -> Motion:

@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from ouro_cable.cycle import Cycle
-from ouro_cable.poses import Array, Flags
+from ouro_cable.poses import Array, Flags, to_world
 from ouro_cable.recorder import Recorder
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.follower import Follower
 from ouro_cable.robot.harness import Harness, load_harness
 from ouro_cable.robot.links import LINKS, bodies, link_poses
-from ouro_cable.robot.motion import SAMPLE_S, Motion, Posture, read_motion
+from ouro_cable.robot.motion import SAMPLE_S, Motion, read_motion
 from ouro_cable.robot.sweep import best_slack, sweep
 from ouro_cable.robot.trace import Trace, Tracer
 from ouro_cable.track import Track
@@ -90,16 +90,12 @@ def survey(
     started, spans = time.perf_counter(), harness.spans
     # Fitted first, so that a wire that does not fit is found before the long work.
     followers = {span: Follower(span, name) for span, name in spans.items()}
-    postures = [] if quick else list(motion.postures())
-    smooth = [False, *map(Posture.leads_to, postures, postures[1:])]
     found, tracks = {}, []
     for done, (span, follower) in enumerate(followers.items()):
         progress(done / len(spans))
-        recorder = Recorder(span.gauge.diameter_m / 2) if keep_tracks else None
-        trace = None if quick else _replay(follower, postures, smooth, recorder)
-        found[span] = _crossings(follower.wire, spans[span], motion, trace)
-        if recorder and recorder.frames:
-            tracks.append(replace(follower.wire.run.track(recorder.frames), name=spans[span]))
+        trace, track = (None, None) if quick else _replay(follower, motion, keep_tracks)
+        found[span] = _crossings(follower.wire, motion, trace)
+        tracks += [track] if track else []
     crossings = tuple(
         replace(
             crossing,
@@ -129,32 +125,35 @@ def count_cycles(strains: Array, least: float = LEAST_CYCLE_STRAIN) -> float:
     return swings / 2
 
 
-def _replay(
-    follower: Follower, postures: list[Posture], smooth: list[bool], recorder: Recorder | None
-) -> Trace:
-    tracer = Tracer(follower.wire, len(postures))
-    for row, posture in enumerate(postures):
-        follower.follow(posture, smoothly=smooth[row])
+def _replay(follower: Follower, motion: Motion, keep_track: bool) -> tuple[Trace, Track | None]:
+    run, link = follower.wire.run, follower.wire.span.rear.link
+    tracer, recorder = Tracer(follower.wire, len(motion.times)), Recorder(run.cable.radius_m)
+    for row, stance in enumerate(motion.stances(link)):
+        follower.follow(stance)
         if follower.is_crushed:
             continue
         tracer.note(row)
-        if recorder:
-            frame = follower.wire.run.frame()._replace(time_s=posture.time_s)
-            recorder.add(frame, always=posture is postures[-1])
-    return tracer.trace()
+        if keep_track:
+            points = to_world(
+                link_poses(stance.angles, motion.base[row])[link], follower.wire.points
+            )
+            frame = run.frame()._replace(time_s=stance.time_s, points=points)
+            recorder.add(frame, always=row == len(motion.times) - 1)
+    # The holders are left out, since their loads are not in the world's axes.
+    track = replace(run.track(recorder.frames), holders=()) if recorder.frames else None
+    return tracer.trace(), track
 
 
-def _crossings(wire: FittedSpan, name: str, motion: Motion, trace: Trace | None) -> list[Crossing]:
+def _crossings(wire: FittedSpan, motion: Motion, trace: Trace | None) -> list[Crossing]:
     """For a single wire, at each joint of its span."""
-    span = wire.span
+    span, name = wire.span, wire.run.cable.name
     angles = motion.angles[:, span.joints].mean(axis=1)
     low, high = float(angles.min()), float(angles.max())
     swept = sweep(span, name, low, high)
     trace = trace or swept.at(angles)
     slack_m, best_radius_m = best_slack(span, low, high) or (None, None)
-    torques = np.abs(np.interp(angles, swept.angles, swept.torques))
     crossings = []
-    for joint in span.joints:
+    for joint, torques in zip(span.joints, swept.torques.T, strict=True):
         near = wire.node_joints == joint
         near |= not near.any()
         pinched = np.array([bool(pinch and near[pinch.node]) for pinch in trace.pinches])
@@ -174,8 +173,8 @@ def _crossings(wire: FittedSpan, name: str, motion: Motion, trace: Trace | None)
                 cycles=count_cycles(worst),
                 strain_range=float(np.ptp(worst)),
                 angles=swept.angles,
-                torques_nm=swept.torques,
-                torque_max_nm=float(np.fmax.reduce(torques)),
+                torques_nm=torques,
+                torque_max_nm=float(np.fmax.reduce(abs(np.interp(angles, swept.angles, torques)))),
                 best_slack_m=slack_m,
                 best_radius_m=best_radius_m,
             )

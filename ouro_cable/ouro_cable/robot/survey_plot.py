@@ -1,6 +1,9 @@
 """A survey as a figure: when each wire bends, how tightly, and what it costs the servos."""
 
+from typing import Any
+
 import numpy as np
+from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
@@ -22,13 +25,16 @@ def plot(survey: Survey) -> Figure:
     _plot_tightest(tightest, crossings)
     joints = [joint for joint in JOINT_NAMES if any(c.joint == joint for c in crossings)]
     bottom.suptitle("Torque to hold the wires, by angle (no line where one is taut or pinched)")
-    panels = bottom.subplots(1, len(joints), sharey=True, squeeze=False)[0]
-    colors = {name: f"C{i}" for i, name in enumerate(dict.fromkeys(c.wire for c in crossings))}
+    panels = bottom.subplots(1, len(joints), squeeze=False)[0]
+    names = dict.fromkeys(c.wire for c in survey.crossings)
+    colors = {name: colormaps["tab20"](2 * i % 19) for i, name in enumerate(names)}
     for axes, joint in zip(panels, joints, strict=True):
         _plot_torques(axes, [c for c in crossings if c.joint == joint], colors)
     panels[0].set_ylabel("mN·m")
     lines = {line.get_label(): line for axes in panels for line in axes.lines}
-    legend = bottom.legend(lines.values(), lines, loc="outside lower center", ncols=6, frameon=False)
+    legend = bottom.legend(
+        lines.values(), lines, loc="outside lower center", ncols=6, frameon=False
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
@@ -64,14 +70,21 @@ def _plot_tightest(axes: Axes, crossings: list[Crossing]) -> None:
     axes.plot(best, rows, "kd", markersize=4)
     for row, c in enumerate(crossings):
         harms = [word for word, spell in (("taut", c.taut), ("pinched", c.pinched)) if spell]
-        axes.text(0.98, row, ", ".join(harms), ha="right", va="center", fontsize=9,
-                  transform=axes.get_yaxis_transform())
+        axes.text(
+            0.98,
+            row,
+            ", ".join(harms),
+            ha="right",
+            va="center",
+            fontsize=9,
+            transform=axes.get_yaxis_transform(),
+        )
     axes.axvline(LEAST_DIAMETERS, color="grey", linestyle=":")
     axes.set_xlim(0, 1.2 * GOOD_DIAMETERS)
     axes.set(title="Tightest (♦ with the best slack)", xlabel="Diameters")
 
 
-def _plot_torques(axes: Axes, crossings: list[Crossing], colors: dict[str, str]) -> None:
+def _plot_torques(axes: Axes, crossings: list[Crossing], colors: dict[str, Any]) -> None:
     angles = crossings[0].angles
     total = np.sum([np.interp(angles, c.angles, c.torques_nm) for c in crossings], axis=0)
     axes.plot(np.degrees(angles), 1000 * total, "k", linewidth=2, label="all")

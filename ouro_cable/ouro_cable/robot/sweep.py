@@ -9,10 +9,10 @@ from ouro_cable.errors import SceneError, SolveError
 from ouro_cable.poses import Array
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
-from ouro_cable.robot.trace import TAUT_N, Trace, Tracer, angles_between, bend_through
+from ouro_cable.robot.trace import Trace, Tracer, angles_between, bend_through
 from ouro_description import JOINT_RANGE
 
-TRIED_SLACKS_M = np.arange(0, 31, 2) / 1000  # For each joint. A longer loop crowds the wheel.
+TRIED_SLACKS_M = np.arange(0, 31, 3) / 1000  # For each joint. A longer loop crowds the wheel.
 _FINE_RAD, _COARSE_RAD = math.radians(2.5), math.radians(8)
 _WORTHWHILE = 1.02  # More slack must widen the tightest bend by this factor.
 
@@ -21,7 +21,7 @@ _WORTHWHILE = 1.02  # More slack must widen the tightest bend by this factor.
 class Sweep:
     angles: Array
     trace: Trace
-    torques: Array  # That each servo gives to hold one wire, N·m; NaN where the wire is harmed.
+    torques: Array  # (angles, joints) to hold one wire, N·m; NaN where the wire is harmed.
 
     def at(self, angles: Array) -> Trace:
         return self.trace.between_rows(np.interp(angles, self.angles, np.arange(len(self.angles))))
@@ -29,16 +29,14 @@ class Sweep:
 
 def sweep(span: Span, name: str, low: float, high: float) -> Sweep:
     """Over the joints' whole range, and on to `low` and `high` if those are beyond it."""
-    wire = FittedSpan(span, name, ideal=True)
+    wire = FittedSpan(span, name, friction=0.0)
     angles = angles_between(min(low, JOINT_RANGE[0]), max(high, JOINT_RANGE[1]), _FINE_RAD)
-    tracer = Tracer(wire, len(angles))
+    tracer, torques = Tracer(wire, len(angles)), np.empty((len(angles), len(span.joints)))
     for index in bend_through(wire, angles):
         tracer.note(index)
+        torques[index] = wire.torques()
     trace = tracer.trace()
-    # With no friction, the work that the servos do is the energy that the wire stores.
-    squares = trace.curvature[:, 1:-1] ** 2 @ wire.run.layout.bend_lengths
-    energy = np.where(trace.harmed, np.nan, span.gauge.rigidity_nm2 * squares / 2)
-    torques = np.where(trace.harmed, np.nan, np.gradient(energy, angles) / len(span.joints))
+    torques[trace.harmed] = np.nan
     return Sweep(angles, trace, torques)
 
 
@@ -59,12 +57,12 @@ def best_slack(span: Span, low: float, high: float) -> tuple[float, float] | Non
 def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | None:
     """None as soon as the wire is harmed, or bends tighter than `to_beat_m`."""
     try:
-        wire = FittedSpan(span, "", ideal=True)
+        wire = FittedSpan(span, "", friction=0.0)
     except (SceneError, SolveError):
         return None
     radii = []
     for _ in bend_through(wire, angles):
         radii.append(1 / max(float(wire.run.layout.curvature(wire.points).max()), 1.0))
-        if radii[-1] < to_beat_m or wire.tension() > TAUT_N or wire.pinch():
+        if radii[-1] < to_beat_m or wire.is_taut() or wire.pinch():
             return None
     return min(radii) if len(radii) == len(angles) else None

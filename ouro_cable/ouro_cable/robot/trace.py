@@ -9,12 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouro_cable.errors import SolveError
-from ouro_cable.poses import Array, Flags, Indices, rotate
+from ouro_cable.poses import Array, Flags, Indices
 from ouro_cable.robot.fitting import FittedSpan
-from ouro_cable.robot.links import FLAT, link_poses
+from ouro_cable.robot.links import FLAT, aloft_from
 from ouro_description.body import JOINT_AXIS
-
-TAUT_N = 1.0  # A slack wire's own springiness stays well under this.
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,16 +21,12 @@ class Trace:
 
     curvature: Array  # (rows, nodes), 1/m
     bending: Array  # The part of that about the joints' axis, with its sign.
-    tension: Array  # (rows,), the greatest, N
+    taut: Flags  # (rows,)
     pinches: NDArray[np.object_]  # (rows,), each a Pinch or None
 
     @property
     def crushed(self) -> Flags:
-        return np.isnan(self.tension)
-
-    @property
-    def taut(self) -> Flags:
-        return self.tension > TAUT_N
+        return np.isnan(self.curvature[:, 1])
 
     @property
     def harmed(self) -> Flags:
@@ -43,13 +37,15 @@ class Trace:
 
     def between_rows(self, places: Array) -> "Trace":
         """At fractional rows. Shapes are blended, and the rest is that of the nearest row."""
-        before, after = self.rows(np.floor(places).astype(int)), self.rows(np.ceil(places).astype(int))
+        before, after = (
+            self.rows(np.floor(places).astype(int)),
+            self.rows(np.ceil(places).astype(int)),
+        )
         share = (places % 1)[:, None]
         nearest = self.rows(places.round().astype(int))
         curvature = before.curvature + share * (after.curvature - before.curvature)
         bending = before.bending + share * (after.bending - before.bending)
-        tension = np.where(np.isnan(curvature[:, 0]), np.nan, nearest.tension)
-        return Trace(curvature, bending, tension, nearest.pinches)
+        return Trace(curvature, bending, nearest.taut, nearest.pinches)
 
 
 class Tracer:
@@ -58,24 +54,21 @@ class Tracer:
     def __init__(self, wire: FittedSpan, rows: int) -> None:
         self._wire = wire
         self._points = np.full((rows, *wire.points.shape), np.nan)
-        self._rotations = np.zeros((rows, 4))
-        self._tension = np.full(rows, np.nan)
+        self._taut = np.zeros(rows, dtype=bool)
         self._pinches = np.full(rows, None)
 
     def note(self, row: int) -> None:
         wire = self._wire
-        self._points[row], self._rotations[row] = wire.points, wire.run.stepper.poses[1, 3:]
-        self._tension[row], self._pinches[row] = wire.tension(), wire.pinch()
+        self._points[row] = wire.points
+        self._taut[row], self._pinches[row] = wire.is_taut(), wire.pinch()
 
     def trace(self) -> Trace:
         curvature = self._wire.run.layout.curvature(self._points)
-        curvature[np.isnan(self._tension)] = np.nan
         edges = np.diff(self._points, axis=1)
         normals = np.cross(edges[:, :-1], edges[:, 1:])
-        axes = rotate(self._rotations, np.array(JOINT_AXIS))
-        about_axis = np.einsum("rnk,rk->rn", normals, axes) / (np.linalg.norm(normals, axis=2) + 1e-30)
+        about_axis = normals @ JOINT_AXIS / (np.linalg.norm(normals, axis=2) + 1e-30)
         bending = curvature * np.pad(about_axis, [(0, 0), (1, 1)])
-        return Trace(curvature, bending, self._tension, self._pinches)
+        return Trace(curvature, bending, self._taut, self._pinches)
 
 
 def bend_through(wire: FittedSpan, angles: Array) -> Iterator[int]:
@@ -86,7 +79,7 @@ def bend_through(wire: FittedSpan, angles: Array) -> Iterator[int]:
     flat, outward = wire.run.stepper.save(), np.argsort(np.abs(angles))
     postures = np.tile(FLAT, (len(angles), 1))
     postures[:, wire.span.joints] = angles[:, None]
-    poses = link_poses(postures)
+    poses = aloft_from(wire.span.rear.link, postures)
     for way in (outward[angles[outward] >= 0], outward[angles[outward] < 0]):
         try:
             for index in way:

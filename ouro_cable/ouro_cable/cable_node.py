@@ -1,0 +1,117 @@
+"""The cable replay node: Ouro's harness and tether, following `joint_states` and `odom`."""
+
+import os
+import sys
+import threading
+import time
+from collections import deque
+
+import numpy as np
+from nav_msgs.msg import Odometry
+from sensor_msgs.msg import JointState
+
+from ouro_cable.errors import CableError
+from ouro_cable.poses import Array
+from ouro_cable.robot.harness import load_harness
+from ouro_cable.robot.links import ALOFT, link_poses
+from ouro_cable.robot.live import LiveCables
+from ouro_cable.robot.markers import Markers
+from ouro_cable.robot.motion import WIDEST_RAD, Posture
+from ouro_core.errors import OuroError
+from ouro_core.ros import topics
+from ouro_core.ros.messages import joint_angles, seconds, xyz
+from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
+
+_PERIOD_S = 1 / 30
+_NICENESS = 10
+_COMPLAIN_EVERY_S = 20.0
+_FARTHEST_M = 1e6
+
+
+class CableNode(OuroNode):
+    """It listens best-effort, works on the newest state only, and yields the CPU to all others."""
+
+    def __init__(self) -> None:
+        super().__init__("cables")
+        wires, tether = self.parameter("cables", True), self.parameter("tether", False)
+        try:
+            harness = load_harness(self.parameter("harness", ""))
+            self._cables = LiveCables(harness, wires=wires, tether=tether)
+        except (CableError, OSError) as error:
+            raise OuroError(str(error)) from error
+        self._markers = Markers(topics.frame_prefix(self))
+        self._publisher = topics.CABLES.publisher(self)
+        self._joints: JointState | None = None
+        self._odometry: deque[Odometry] = deque(maxlen=4)
+        self._arrived = threading.Event()
+        # Last, because a simulation starts as soon as these exist.
+        topics.JOINT_STATES.subscribe(self, self._on_joints, reliable=False)
+        topics.ODOM.subscribe(self, self._odometry.append, reliable=False)
+
+    def work(self, stopping: threading.Event) -> None:
+        due = heard = time.monotonic()
+        while not stopping.wait(max(due - time.monotonic(), 0.0)):
+            if self._arrived.wait(0.1) and self._joints:
+                self._arrived.clear()
+                heard = time.monotonic()
+                due = max(due + _PERIOD_S, heard)
+                self._replay(self._joints)
+            elif not self._joints and time.monotonic() - heard > _COMPLAIN_EVERY_S:
+                heard = time.monotonic()
+                self.get_logger().info(explain_silence(self, topics.JOINT_STATES))
+
+    def _on_joints(self, message: JointState) -> None:
+        self._joints = message
+        self._arrived.set()
+
+    def _replay(self, joints: JointState) -> None:
+        log, time_s = self.get_logger(), seconds(joints.header.stamp)
+        try:
+            angles, base = _angles(joints), self._base(time_s)
+        except OuroError as error:
+            log.warning(f"Ignoring the robot's state: {error}", throttle_duration_sec=10)
+            return
+        posture = Posture(time_s or time.monotonic(), angles, link_poses(angles, base))
+        drawings = self._cables.follow(posture)
+        self._publisher.publish(self._markers.message(drawings, joints.header.stamp))
+        if self._cables.tether and self._cables.tether.has_run_out:
+            log.info(f"The tether ran out at {time_s:.1f} s; its supply now follows.", once=True)
+
+    def _base(self, time_s: float) -> Array:
+        """The pose that is nearest in time. With no `odom`, the robot is taken to be in the air."""
+        if not self._odometry:
+            return ALOFT
+        nearest = min(
+            reversed(self._odometry.copy()), key=lambda m: abs(seconds(m.header.stamp) - time_s)
+        )
+        return _pose(nearest)
+
+
+def _angles(message: JointState) -> Array:
+    angles = joint_angles(message)
+    if not (np.abs(angles) <= WIDEST_RAD).all():
+        raise OuroError("an angle in joint_states is out of the robot's reach. Send radians.")
+    return angles
+
+
+def _pose(message: Odometry) -> Array:
+    pose = message.pose.pose
+    values = np.array([*xyz(pose.position), *xyz(pose.orientation), pose.orientation.w])
+    if not (np.abs(values) < _FARTHEST_M).all() or not values[3:].round(3).any():
+        raise OuroError("odom holds no valid pose. Check the node that publishes it.")
+    values[3:] /= np.linalg.norm(values[3:])
+    return values
+
+
+def main() -> int:
+    _yield_the_cpu()
+    return run_node(CableNode)
+
+
+def _yield_the_cpu() -> None:
+    if hasattr(os, "nice"):
+        os.nice(_NICENESS)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,56 @@
+"""The harness and the tether, following postures as they arrive, as lines to draw."""
+
+from typing import NamedTuple
+
+from ouro_cable.colors import bend_colors, joint_colors
+from ouro_cable.errors import SceneError
+from ouro_cable.poses import Array
+from ouro_cable.robot.follower import Follower
+from ouro_cable.robot.harness import Harness
+from ouro_cable.robot.links import LINKS
+from ouro_cable.robot.motion import Posture
+from ouro_cable.robot.tether import TetherFollower
+
+WORLD = "odom"
+
+
+class Drawing(NamedTuple):
+    """A line through `points`, or with `is_joints` a ball at each.
+
+    A wire is in its link's frame, so that a display that is a little ahead keeps it on the robot.
+    """
+
+    name: str
+    frame: str
+    points: Array
+    colors: Array
+    width_m: float
+    is_joints: bool = False
+
+
+class LiveCables:
+    def __init__(self, harness: Harness, *, wires: bool, tether: bool) -> None:
+        if tether and not harness.tether:
+            raise SceneError("tether", "the harness file has none; add one, or use tether:=false")
+        spans = harness.spans if wires else {}
+        self._wires = {name: Follower(span, name) for span, name in spans.items()}
+        self.tether = TetherFollower(harness.tether) if tether and harness.tether else None
+
+    def follow(self, posture: Posture) -> list[Drawing]:
+        """The posture may be of any time, however much later or earlier than the last."""
+        drawings, stances = [], posture.stances()
+        for name, follower in self._wires.items():
+            wire = follower.wire
+            link, width_m = wire.span.rear.link, wire.span.gauge.diameter_m
+            follower.follow(stances[link])
+            if not follower.is_crushed:
+                colors = bend_colors(wire.run.layout.curvature(wire.points), width_m)
+                drawings.append(Drawing(name, LINKS[link], wire.points.copy(), colors, width_m))
+        if self.tether and (track := self.tether.follow(posture)):
+            points, width_m = track.points[0], 2 * track.radius_m
+            colors = bend_colors(track.curvature[0], width_m)
+            drawings.append(Drawing("tether", WORLD, points, colors, width_m))
+            if track.active is not None and track.importance is not None:
+                colors = joint_colors(track.active[0], track.importance[0])
+                drawings.append(Drawing("tether/joints", WORLD, points, colors, 2 * width_m, True))
+        return drawings

@@ -1,0 +1,106 @@
+"""A lead from a bench supply to the robot."""
+
+import numpy as np
+from scipy.optimize import brentq
+
+from ouro_cable.cycle import Cycle
+from ouro_cable.errors import SolveError
+from ouro_cable.poses import Array, angle_between, to_world
+from ouro_cable.robot.harness import Tether
+from ouro_cable.robot.links import LINKS, bodies
+from ouro_cable.robot.motion import Posture
+from ouro_cable.scene import Scene
+from ouro_cable.simulation import Simulation
+from ouro_cable.track import Track
+
+_REACH = 0.85  # Of its length. Past that, the supply is carried along.
+_MEANDERS = 2
+_RETRY_S = 0.5
+_LONGEST_ADVANCE_S = 0.1
+_JUMP_M, _JUMP_RAD = 0.15, 1.5  # Of any link between two postures.
+
+
+class TetherFollower:
+    """Laid afresh after a jump, or when the solver loses it."""
+
+    def __init__(self, tether: Tether) -> None:
+        self._tether = tether
+        self._supply: Array | None = None
+        self._simulation: Simulation | None = None
+        self._last: Posture | None = None
+        self._laid_s = -np.inf
+        self.has_run_out = False
+
+    def follow(self, posture: Posture) -> Track | None:
+        """The present shape, or None while there is none."""
+        plug = to_world(posture.poses[self._tether.link], np.array(self._tether.point))
+        supply = self._place_supply(plug, posture)
+        poses = {
+            **dict(zip(LINKS, posture.poses, strict=True)),
+            "supply": np.r_[supply, 0, 0, 0, 1],
+        }
+        last, self._last = self._last, posture
+        try:
+            if self._simulation and last and _is_near(last, posture):
+                # Its own clock, which drops the time that a slow computer made it skip.
+                elapsed_s = min(posture.time_s - last.time_s, _LONGEST_ADVANCE_S)
+                self._simulation.advance(self._simulation.time_s + elapsed_s, poses)
+            elif self._simulation or abs(posture.time_s - self._laid_s) > _RETRY_S:
+                self._laid_s = posture.time_s
+                self._simulation = self._lay(plug, supply, poses)
+        except SolveError:
+            self._simulation = None
+        return self._simulation.snapshot() if self._simulation else None
+
+    def _place_supply(self, plug: Array, posture: Posture) -> Array:
+        tether, is_first = self._tether, self._supply is None
+        if self._supply is None:
+            self._supply = np.r_[posture.poses[0, :2], 0] + tether.supply
+        distance, reach = np.linalg.norm(self._supply[:2] - plug[:2]), _REACH * tether.length_m
+        if distance > reach:
+            self._supply[:2] += (plug - self._supply)[:2] * (1 - reach / distance)
+            self.has_run_out |= not is_first
+        return self._supply
+
+    def _lay(self, plug: Array, supply: Array, poses: dict[str, Array]) -> Simulation:
+        tether, gauge = self._tether, self._tether.gauge
+        return Simulation(
+            Scene(cycle=Cycle([0.0], poses), bodies=bodies(), ground_z=0.0),
+            name="tether",
+            points=_meander(plug, supply, tether.length_m),
+            spacing_m=tether.spacing_m,
+            radius_m=gauge.diameter_m / 2,
+            density_kg_m=gauge.density_kg_m,
+            rigidity_nm2=gauge.rigidity_nm2,
+            rest="straight",
+            step_s=0.02,
+            adaptive=tether.adaptive,
+            anchors=[
+                {"link": LINKS[tether.link], "location": "Start"},
+                {"link": "supply", "location": "End"},
+            ],
+            collision_links=LINKS,
+        )
+
+
+def _is_near(last: Posture, posture: Posture) -> bool:
+    return bool(
+        last.time_s <= posture.time_s
+        and np.abs(posture.poses[:, :3] - last.poses[:, :3]).max() < _JUMP_M
+        and angle_between(last.poses, posture.poses).max() < _JUMP_RAD
+    )
+
+
+def _meander(start: Array, end: Array, length_m: float) -> Array:
+    """A line that winds from side to side, by enough to be of that length."""
+    shares = np.linspace(0, 1, 200)[:, None]
+    heading = np.arctan2(*(end - start)[1::-1])
+    sway = np.sin(2 * np.pi * _MEANDERS * shares) * np.sin(np.pi * shares)
+    sideways = sway * [-np.sin(heading), np.cos(heading), 0.0]
+    straight = start + shares * (end - start)
+
+    def excess(width_m: float) -> float:
+        steps = np.diff(straight + width_m * sideways, axis=0)
+        return float(np.linalg.norm(steps, axis=1).sum()) - length_m
+
+    return straight + (brentq(excess, 0, length_m) if excess(0) < 0 else 0) * sideways
