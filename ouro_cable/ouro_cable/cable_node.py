@@ -49,6 +49,8 @@ class CableNode(OuroNode):
         topics.ODOM.subscribe(self, self._odometry.append, reliable=False)
 
     def work(self, stopping: threading.Event) -> None:
+        if hasattr(os, "nice"):
+            os.nice(_NICENESS)
         due = heard = time.monotonic()
         while not stopping.wait(max(due - time.monotonic(), 0.0)):
             if self._arrived.wait(0.1) and self._joints:
@@ -104,13 +106,7 @@ def _pose(message: Odometry) -> Array:
 
 
 def main() -> int:
-    _yield_the_cpu()
     return run_node(CableNode)
-
-
-def _yield_the_cpu() -> None:
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
 
 
 if __name__ == "__main__":

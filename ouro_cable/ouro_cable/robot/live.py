@@ -2,16 +2,20 @@
 
 from typing import NamedTuple
 
+import numpy as np
+
 from ouro_cable.colors import bend_colors, joint_colors
 from ouro_cable.errors import SceneError
 from ouro_cable.poses import Array
 from ouro_cable.robot.follower import Follower
 from ouro_cable.robot.harness import Harness
-from ouro_cable.robot.links import LINKS
-from ouro_cable.robot.motion import Posture
+from ouro_cable.robot.links import FLAT, LINKS, link_poses
+from ouro_cable.robot.motion import SAMPLE_S, Posture
 from ouro_cable.robot.tether import TetherFollower
+from ouro_description.body import TREAD_RADIUS
 
 WORLD = "odom"
+_ON_THE_FLOOR = np.array([0, 0, TREAD_RADIUS, 0, 0, 0, 1])
 
 
 class Drawing(NamedTuple):
@@ -34,7 +38,12 @@ class LiveCables:
             raise SceneError("tether", "the harness file has none; add one, or use tether:=false")
         spans = harness.spans if wires else {}
         self._wires = {name: Follower(span, name) for span, name in spans.items()}
-        self.tether = TetherFollower(harness.tether) if tether and harness.tether else None
+        self.tether = None
+        if tether and harness.tether:
+            # A trial, so that the solver is compiled before there is a robot to keep up with.
+            trial, self.tether = TetherFollower(harness.tether), TetherFollower(harness.tether)
+            for time_s in (0.0, SAMPLE_S):
+                trial.follow(Posture(time_s, FLAT, link_poses(FLAT, _ON_THE_FLOOR)))
 
     def follow(self, posture: Posture) -> list[Drawing]:
         """The posture may be of any time, however much later or earlier than the last."""

@@ -4,7 +4,7 @@ import numpy as np
 from scipy.optimize import brentq
 
 from ouro_cable.cycle import Cycle
-from ouro_cable.errors import SolveError
+from ouro_cable.errors import CableError
 from ouro_cable.poses import Array, angle_between, to_world
 from ouro_cable.robot.harness import Tether
 from ouro_cable.robot.links import LINKS, bodies
@@ -21,7 +21,7 @@ _JUMP_M, _JUMP_RAD = 0.15, 1.5  # Of any link between two postures.
 
 
 class TetherFollower:
-    """Laid afresh after a jump, or when the solver loses it."""
+    """Laid afresh, from a supply beside the robot, after a jump or when the solver loses it."""
 
     def __init__(self, tether: Tether) -> None:
         self._tether = tether
@@ -33,22 +33,24 @@ class TetherFollower:
 
     def follow(self, posture: Posture) -> Track | None:
         """The present shape, or None while there is none."""
+        last, self._last = self._last, posture
+        if last and not _is_near(last, posture):
+            last = self._supply = None
         plug = to_world(posture.poses[self._tether.link], np.array(self._tether.point))
         supply = self._place_supply(plug, posture)
         poses = {
             **dict(zip(LINKS, posture.poses, strict=True)),
             "supply": np.r_[supply, 0, 0, 0, 1],
         }
-        last, self._last = self._last, posture
         try:
-            if self._simulation and last and _is_near(last, posture):
+            if self._simulation and last:
                 # Its own clock, which drops the time that a slow computer made it skip.
                 elapsed_s = min(posture.time_s - last.time_s, _LONGEST_ADVANCE_S)
                 self._simulation.advance(self._simulation.time_s + elapsed_s, poses)
             elif self._simulation or abs(posture.time_s - self._laid_s) > _RETRY_S:
                 self._laid_s = posture.time_s
                 self._simulation = self._lay(plug, supply, poses)
-        except SolveError:
+        except CableError:
             self._simulation = None
         return self._simulation.snapshot() if self._simulation else None
 
