@@ -31,6 +31,7 @@ def test_the_harness_and_tether_follow_a_rolling_wheel(start, probe):
     )
 
     def has_rolled():
+        assert run.process.poll() is None, run.output
         tethers = [m for message in messages[-1:] for m in message.markers if m.ns == "tether"]
         return tethers and points(tethers[0])[0, 0] > 0.5
 

@@ -126,7 +126,7 @@ def _simulate(behavior: str, seed: int) -> "Motion":
     finally:
         sim.close()
     return Motion(
-        np.arange(len(states)) * SAMPLE_S,
+        np.arange(len(states), dtype=float) * SAMPLE_S,
         np.array([state.angles for state in states]),
         np.array([[*state.position, *state.orientation] for state in states]),
     )

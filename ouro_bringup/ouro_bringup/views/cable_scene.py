@@ -91,7 +91,7 @@ class CableScene:
                 section_color=(190, 190, 190),
                 plane_color=colour,
                 plane_opacity=opacity,
-                position=(*self._centre[:2], z),
+                position=np.r_[self._centre[:2], z],
             )
 
 

@@ -28,7 +28,6 @@ TAUT_LENGTH_M = 0.004
 _HELD_M = 0.001  # Of wire inside each tie, which holds its direction.
 _BOW = 0.04  # Of the laid line's length: enough that it buckles away from the link, not into it.
 _CLOSING_M = 0.001  # How far the links close up at a time.
-_MOST_ROUNDS = 60  # Of coming to rest. Only a wire that is jammed needs more.
 _NUDGE = 0.3 * GRAVITY  # Sideways, so that a loop that would fall over is not left balanced.
 _OPPOSED = -0.5  # Two contacts pinch when the cosine between their normals is below this.
 _WALL_M, _PLAY = 0.01, 0.05  # Half its thickness; and its gap from the wire, in diameters.
@@ -99,7 +98,7 @@ class FittedSpan:
         """Come to rest at poses that are near the present ones."""
         self._drag_to(poses)
         with self.run.solving():
-            self.run.stepper.relax(rounds=_MOST_ROUNDS)
+            self.run.stepper.relax()
 
     def is_taut(self) -> bool:
         tension = self.run.rod.carriers["tension"][1:-1].max()

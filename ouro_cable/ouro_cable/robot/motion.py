@@ -79,7 +79,9 @@ def read_motion(path: str | os.PathLike[str], namespace: str | None = None) -> M
     if recording.duration_s > LONGEST_S:
         raise BagError(f"{path} lasts over {LONGEST_S / 3600:g} hours. Give a part of it.")
     robot = RecordedRobot.of(description(), recording)
-    times = np.arange(math.floor(recording.duration_s / SAMPLE_S + 1e-3) + 1) * SAMPLE_S
+    times = (
+        np.arange(math.floor(recording.duration_s / SAMPLE_S + 1e-3) + 1, dtype=float) * SAMPLE_S
+    )
     angles = np.column_stack([robot.position(name, times) for name in JOINT_NAMES])
     if (widest := np.abs(angles).max()) > WIDEST_RAD:
         raise BagError(

@@ -19,7 +19,7 @@ def plot(survey: Survey) -> Figure:
     crossings = sorted(survey.crossings, key=lambda crossing: crossing.joint)
     rows_height = 1.2 + 0.2 * len(crossings)
     figure = Figure(figsize=(12, rows_height + 3.2), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=[rows_height, 3.2])
+    top, bottom = figure.subfigures(2, squeeze=False, height_ratios=[rows_height, 3.2])[:, 0]
     over_time, tightest = top.subplots(1, 2, sharey=True, width_ratios=[2.4, 1])
     _plot_over_time(over_time, crossings, survey)
     _plot_tightest(tightest, crossings)
