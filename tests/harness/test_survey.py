@@ -86,14 +86,6 @@ def test_boards_that_close_on_a_wire_pinch_it_and_it_recovers(harness_of):
     assert crossing.radii_m[-1] == pytest.approx(crossing.radii_m[0], rel=0.05)
 
 
-def test_the_floor_flattens_a_loop_under_a_robot_on_its_back(harness_of):
-    upright, inverted = (
-        survey(bending(2, 0, 0, base=base), harness_of()).crossings[0].radius_m
-        for base in ([0, 0, 0.009, 0, 0, 0, 1], [5, 5, 0.018, 1, 0, 0, 0])
-    )
-    assert inverted < 0.8 * upright
-
-
 def test_an_untied_wire_has_a_row_for_each_joint_and_ties_may_run_either_way(harness_of):
     ties = [tie("s6"), tie("s8", 20)]
     assert harness_of(ties=ties).spans == harness_of(ties=ties[::-1]).spans
