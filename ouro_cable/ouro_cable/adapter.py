@@ -18,10 +18,11 @@ from ouro_cable.stepper import Stepper
 
 _HORIZON_S = 0.1  # How long samples are free for, in the trial.
 _TRIAL_ITERATIONS = 2
-_NOISE = 0.005  # What the trial cannot tell from no motion, in radii.
+_NOISE = 1e-5  # What the trial cannot tell from no motion, as a share of the cable's length.
 _LOYALTY = 2.0  # How much an active joint's claim counts, so that close rivals do not flicker.
 _SHORTEST_WAIT, _LONGEST_WAIT_S = 8, 0.25  # Between choices of joints: in steps, and in seconds.
 _BEND_PER_WAIT = 0.05  # Radians, of the busiest joint.
+_RUN_PER_WAIT, _SHORTEST_RUN = 0.08, 24  # A share of the cable's length; steps.
 _JOLT, _LEAST_JOLT_M_S2 = (
     2.0,
     0.5,
@@ -63,9 +64,7 @@ class Adapter:
             self._unfold()
             motion = self._motion()
             self._importance = self._weigh(motion)
-            bending = (motion[:, 1] + motion[:, 2] * _HORIZON_S / 2).max()
-            wait_s = _BEND_PER_WAIT / max(bending, _BEND_PER_WAIT / _LONGEST_WAIT_S)
-            self._steps_left = max(round(wait_s / self._cable.step_s), _SHORTEST_WAIT)
+            self._steps_left = max(round(self._wait_s(motion) / self._cable.step_s), _SHORTEST_WAIT)
             self._acceleration = acceleration
             active = self._uncurled(np.union1d(self._fixed, self._winners()))
             if not np.array_equal(active, self._active):
@@ -118,7 +117,7 @@ class Adapter:
         # If this fails it leaves the samples where they were, and the active joints still count.
         advance(trial, self._stepper.world, still, np.ones(1), np.ones(1))
         motion = np.zeros((len(chosen), 5))
-        measure_joints(rod, trial, _HORIZON_S, _NOISE * self._cable.radius_m, motion)
+        measure_joints(rod, trial, _HORIZON_S, _NOISE * self._cable.length_m, motion)
         return motion
 
     def _weigh(self, motion: Array) -> Array:
@@ -140,6 +139,14 @@ class Adapter:
         if self._cable.axial_stiffness_n is None:
             rates[:, 2:] = 0.0
         return np.where((rates > lengths * thresholds).any(axis=1), rates @ coefficients, 0.0)
+
+    def _wait_s(self, motion: Array) -> float:
+        """Until the busiest joint has bent a little, or a wave has run some way."""
+        bending = (motion[:, 1] + motion[:, 2] * _HORIZON_S / 2).max()
+        tension = max(self._stepper.rod.carriers["tension"].max(), 0.0) * self._importance.any()
+        running = math.sqrt(tension / self._cable.density_kg_m) / self._cable.length_m
+        running = min(running, _RUN_PER_WAIT / (_SHORTEST_RUN * self._cable.step_s))
+        return 1 / max(bending / _BEND_PER_WAIT, running / _RUN_PER_WAIT, 1 / _LONGEST_WAIT_S)
 
     def _winners(self) -> Indices:
         """The nodes with the best claims on the budget."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cable.kit import END, START, TUBE, VEE, WEIGHTLESS, benchmark, hand, lengths, play
+from cable.kit import END, START, TUBE, VEE, WEIGHTLESS, benchmark, hand, lengths, play, stretch
 from ouro_cable import Scene, Tracks, animate_many
 from ouro_cable.cable import read_cable
 from ouro_cable.run import Run
@@ -44,6 +44,26 @@ def test_at_rest_only_the_uniform_and_boundary_joints_are_active(scale):
     assert not track.importance[-1].any()
 
 
+def test_a_cable_that_comes_to_rest_gives_its_joints_back():
+    cable = {"points": np.multiply(VEE, 5), "spacing_m": 0.005, "pins": [START, END]}
+    track = play({"duration_s": 10}, **cable, damping_s=0.1, adaptive=True)
+    counts = track.active.sum(axis=1)
+    assert (counts.max(), counts[-1]) == (ALWAYS + 100, ALWAYS)
+    rest = play({}, **cable, solver="static").points[0]
+    assert np.abs(track.points[-1] - rest).max() < 0.005
+
+
+def test_the_active_joints_travel_with_a_wave():
+    track = flick(True)
+    for time_s in (0.4, 0.6, 0.8):
+        crest = track.arc_lengths[track.points_at(time_s)[:, 1].argmax()]
+        assert np.mean(np.abs(extra_joints(track, time_s) - crest) < 5) > 0.7
+        assert abs(track.arc_lengths[track.importance[track.frame_at(time_s)].argmax()] - crest) < 5
+    assert crest > 12
+    assert np.abs(track.points[-1] - flick(False).points[-1]).max() < 0.02
+    assert stretch(track) < 1e-4
+
+
 @pytest.mark.parametrize(
     ("settings", "most"),
     [
@@ -75,6 +95,15 @@ def test_a_cable_with_few_joints_is_solved_in_full():
     full, adaptive = (play({"duration_s": 0.5}, **cable, adaptive=on) for on in (False, True))
     assert adaptive.active.all()
     assert np.abs(adaptive.points - full.points).max() < 1e-6
+
+
+@pytest.mark.parametrize("joints", [400, 4000])
+def test_resolution_does_not_change_what_activates(joints):
+    def activates(height):
+        return flick(True, joints, 0.4, height).active.sum(axis=1).max() > ALWAYS
+
+    assert not activates(5e-5)
+    assert activates(1e-3)
 
 
 @pytest.mark.parametrize(("stiffness", "activates"), [(500, True), (None, False)])
@@ -112,31 +141,35 @@ def test_a_switch_moves_nothing_and_adds_no_energy():
     run.start()
     arcs, random = run.layout.arc_lengths, np.random.default_rng(0)
 
-    def energies():
+    def elastic(strain, parts):
+        twisting = np.sum(strain[:, 0] ** 2 / parts["twist_length"]) / 1.4
+        return twisting + np.sum(strain[:, 1:].T ** 2 / parts["bend_length"])
+
+    def energies(switched):
         rod, nodes = run.rod, run.rod.nodes[1:-1]
         run._adapter._unfold()
         velocity = [np.interp(arcs, arcs[rod.points["node"]], v) for v in rod.points["velocity"].T]
         first, second = np.array(velocity)[:, :-1], np.array(velocity)[:, 1:]
         kinetic = np.sum((first**2 + first * second + second**2) * np.diff(arcs))
         joints, links = rod.joints[1:-1], rod.carriers
-        bending = np.sum((joints["strain"] - joints["rest"])[:, 1:].T ** 2 / joints["bend_length"])
-        in_nodes = np.sum(nodes["excess"][:, 1:].T ** 2 / nodes["bend_length"])
+        bending = elastic(joints["strain"] - joints["rest"], joints)
+        in_nodes = elastic(nodes["excess"], nodes)
         stretching = np.sum((links["chord"] - links["rest_chord"]) ** 2 / links["compliance"])
         in_segments = 1e3 * np.sum(
             (run.rod.nodes["length"][:-1] - np.diff(arcs)) ** 2 / np.diff(arcs)
         )
-        # The joints and links account for no more than is stored in the nodes.
-        assert bending <= in_nodes * (1 + 1e-9)
+        # New joints and links account for no more than is stored in the nodes.
+        assert not switched or bending <= in_nodes * (1 + 1e-9)
         assert stretching <= in_segments * (1 + 1e-6)
         return np.array([kinetic, in_nodes, in_segments])
 
     for start in np.arange(12) / 30:
         times = start + np.arange(9) / 240
         run.steps(times, run.path(times))
-        points, before = run.frame().points, energies()
+        points, before = run.frame().points, energies(switched=False)
         run._adapter._switch(np.union1d(run._adapter._fixed, random.choice(len(arcs), 80)))
         assert np.abs(run.frame().points - points).max() < 1e-12
-        assert np.all(energies() <= before * (1 + 1e-9))
+        assert np.all(energies(switched=True) <= before * (1 + 1e-9))
 
 
 def test_without_damping_switching_never_feeds_a_swing():

@@ -93,6 +93,16 @@ def test_a_fast_thin_blade_does_not_pass_through():
     assert track.points[-1, 25, 1] > 0.1
 
 
+def test_a_pinched_cable_shows_the_force_and_lies_still_when_let_go():
+    cycle = hand((0, [0.5, 0, 0.1]), (0.5, [0.5, 0, 0.022]), (1, [0.5, 0, 0.1]))
+    press = {"name": "hand", "shape": {"Cuboid": [0.05, 0.05, 0.02]}}
+    scene = {"cycle": cycle, "bodies": [press], "ground_z": 0, "duration_s": 1.5}
+    track = play(scene, points=np.add(LEVEL, [0, 0, 0.003]), obstacles=["hand"])
+    assert track.contact_force[track.frame_at(0.5), 25] > 100 * track.contact_force[-1, 25]
+    assert track.points[-1, :, 2] == pytest.approx(0.003, abs=1e-5)
+    assert moved_since(track, 1) < 2e-5
+
+
 def test_a_cable_laid_in_the_floor_starts_on_it():
     track = play({"duration_s": 1, "ground_z": 0}, points=LEVEL)
     assert track.points[..., 2] == pytest.approx(0.003, abs=1e-5)

@@ -58,6 +58,12 @@ def test_a_static_cable_laid_across_another_rests_on_it_and_weighs_it_down():
     assert sum(borne.values()) == pytest.approx(total, rel=0.01)
 
 
+def test_static_cables_laid_on_one_line_end_side_by_side():
+    tracks = animate_many(Scene(), [{**STATIC, "name": name} for name in "ab"])
+    first, second = (track.points[0, 1:-1] for track in tracks.values())
+    assert cdist(densely(first), densely(second)).min() > 0.0059
+
+
 def test_a_static_cable_that_is_carried_into_another_pushes_it_aside():
     bar = {
         **TUBE,

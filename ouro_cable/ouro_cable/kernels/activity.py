@@ -5,9 +5,9 @@ from typing import Any
 
 from ouro_cable.kernels.algebra import ZERO, Vec, cross, dot, norm, put, vec
 from ouro_cable.kernels.jit import entry, inline, kernel
+from ouro_cable.kernels.moments import share_of
 from ouro_cable.kernels.records import Record, Records, Rod
 from ouro_cable.kernels.sites import locate
-from ouro_cable.kernels.stretches import share_of
 
 
 @inline

@@ -1,17 +1,11 @@
-"""Regrouping an adaptive cable's nodes into stretches, between a new choice of active joints.
+"""Regrouping an adaptive cable's nodes into stretches, between new active joints. None moves."""
 
-No node moves. An active joint bends on behalf of the inactive ones on either side, with their
-compliance, and its moment is shared out among them by linear weights. A new joint gathers its
-moment back with the same weights. That is an average, so it adds no elastic energy.
-"""
-
+import math
 from typing import Any
 
 from ouro_cable.kernels.algebra import (
     AXIS,
     ZERO,
-    Quat,
-    Vec,
     across,
     compose,
     conjugate,
@@ -26,6 +20,7 @@ from ouro_cable.kernels.algebra import (
 )
 from ouro_cable.kernels.elastic import strain_of
 from ouro_cable.kernels.jit import entry, inline, kernel
+from ouro_cable.kernels.moments import gather_moments, share_out_moments
 from ouro_cable.kernels.records import Record, Records, Rod
 from ouro_cable.kernels.sites import locate
 
@@ -35,53 +30,22 @@ _LEAST_BULGE = 1e-9  # Marks a stretch, even a straight one, as having nodes of 
 _GYRATION = 0.02
 
 
-@inline
-def _per_length(strain: Vec, part: Record) -> Vec:
-    """Twist and curvature per metre, from the strain of a joint or a node."""
-    return Vec(
-        strain.x / part.twist_length, strain.y / part.bend_length, strain.z / part.bend_length
-    )
-
-
-@inline
-def _times_length(rate: Vec, part: Record) -> Vec:
-    return Vec(rate.x * part.twist_length, rate.y * part.bend_length, rate.z * part.bend_length)
-
-
 @entry
 def unfold(points: Records, joints: Records, links: Records, nodes: Records, stiff: bool) -> None:
     """Bring every node up to date: where it is, and the moment that it bears."""
-    last = len(joints) - 1
-    near = ZERO
-    for j in range(last):
-        link, following = links[j], joints[j + 1]
-        far = ZERO
-        if stiff and j + 1 < last:
-            far = _per_length(vec(following.strain) - vec(following.shared_strain), following)
-            put(following.shared_strain, vec(following.strain))
-        first, end = points[joints[j].point].node, points[following.point].node
-        for i in range(first, end):
+    for j in range(len(joints) - 1):
+        link, first = links[j], points[joints[j].point].node
+        for i in range(first, points[joints[j + 1].point].node):
             node = nodes[i]
             put(node.x, locate(link, vec(node.local)))
             put_quat(node.rotation, compose(quat(link.rotation), quat(node.local_rotation)))
             node.length = link.chord * node.local_length
-            if stiff and i > 0:
-                share = share_of(nodes, first, end, i)
-                put(
-                    node.excess, vec(node.excess) + _times_length(near + share * (far - near), node)
-                )
         if j > 0:
             before, after = quat(nodes[first - 1].rotation), quat(nodes[first].rotation)
             nodes[first].kink = norm(rotate(after, AXIS) - rotate(before, AXIS))
-        near = far
-    put(nodes[len(nodes) - 1].x, vec(points[joints[last].point].x))
-
-
-@inline
-def share_of(nodes: Records, first: int, end: int, i: int) -> float:
-    """How far node i is along the way from one node to another."""
-    start = nodes[first].arc_length
-    return (nodes[i].arc_length - start) / (nodes[end].arc_length - start)
+    put(nodes[len(nodes) - 1].x, vec(points[joints[len(joints) - 1].point].x))
+    if stiff:
+        share_out_moments(points, joints, nodes)
 
 
 @entry
@@ -133,32 +97,23 @@ def _make_joints(joints: Records, links: Records, nodes: Records, active: Any) -
     last = len(joints) - 1
     for j in range(1, last):
         joint, own = joints[j], nodes[active[j]]
-        excess, flexing = vec(own.excess), 0.0
-        for side in (-1, 1):
-            for i in range(active[j] + side, active[j + side], side):
-                weight = 1.0 - share_of(nodes, active[j], active[j + side], i)
-                excess = excess + weight * vec(nodes[i].excess)
-                flexing += weight * nodes[i].bend_length
-        joint.bend_length, joint.twist_length = (
-            own.bend_length + flexing,
-            own.twist_length + flexing,
-        )
         before, after = quat(nodes[active[j] - 1].rotation), quat(own.rotation)
         put_quat(joint.before, compose(conjugate(quat(links[j - 1].rotation)), before))
         put_quat(joint.after, compose(conjugate(quat(links[j].rotation)), after))
         strain = strain_of(compose(conjugate(before), after))
         put(joint.strain, strain)
         put(joint.shared_strain, strain)
-        put(joint.rest, strain - excess)
     for j in (0, last):
         put(joints[j].strain, ZERO)
+        put(joints[j].shared_strain, ZERO)
         put(joints[j].rest, ZERO)
+        joints[j].bend_length = joints[j].twist_length = math.inf
 
 
 @kernel
 def _fold(link: Record, nodes: Records, first: int, end: int, density: float) -> None:
     """Fix the nodes of a stretch in their link."""
-    into_link: Quat = conjugate(quat(link.rotation))
+    into_link = conjugate(quat(link.rotation))
     for i in range(first, end):
         node = nodes[i]
         local = (1.0 / link.chord) * rotate(into_link, vec(node.x) - vec(link.origin))
@@ -210,6 +165,7 @@ def regroup(old: Rod, new: Rod, active: Any, chosen: Any, stiffness: float, fold
         if fold:
             _fold(link, nodes, first, end, density)
     _make_joints(new.joints, new.carriers, nodes, active)
+    gather_moments(old.setup[0], new.joints, nodes, active)
 
     j = -1
     for p in range(len(chosen)):
