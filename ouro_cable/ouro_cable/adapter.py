@@ -169,9 +169,11 @@ class Adapter:
     def _switch(self, active: Indices) -> None:
         old, arcs = self._stepper.rod, self._layout.arc_lengths
         chosen = np.empty(len(arcs), np.int64)
-        chosen = chosen[
-            : pick_samples(old.nodes, active, self._settings.max_motion_samples, chosen)
-        ]
+        samples, widest = (
+            self._settings.max_motion_samples,
+            len(arcs) / (self._settings.uniform_subdivisions + 1),
+        )
+        chosen = chosen[: pick_samples(old.nodes, active, samples, widest, chosen)]
         new = self._view(self._spare, len(active), len(chosen))
         regroup(old, new, active, chosen, self._stiffness, True)
         before, after, pivots = arcs[self._chosen], arcs[chosen], np.empty(len(chosen))

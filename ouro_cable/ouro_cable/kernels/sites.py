@@ -50,7 +50,7 @@ def add_load(
         _add_connector_load(rows, carriers[site.carrier], x, gradient, hessian)
 
 
-@kernel
+@inline
 def _add_link_load(rows: Records, link: Record, x: Vec, gradient: Vec, hessian: Mat) -> None:
     row, t = STRIDE * link.joint, vec(link.tangent)
     arm = x - vec(link.origin)

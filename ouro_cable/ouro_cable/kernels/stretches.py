@@ -49,16 +49,17 @@ def unfold(points: Records, joints: Records, links: Records, nodes: Records, sti
 
 
 @entry
-def pick_samples(nodes: Records, active: Any, samples: int, out: Any) -> int:
+def pick_samples(nodes: Records, active: Any, samples: int, widest: float, out: Any) -> int:
     """List the active nodes and a few between each two, and count them.
 
-    Samples are about evenly spaced, and drawn to kinks, so that a joint that was locked while
-    bent is the one that gets the chance to straighten.
+    A stretch of `widest` nodes gets all the samples, and a shorter one fewer. They are about
+    evenly spaced, and drawn to kinks, so that a joint that was locked while bent is the one that
+    gets the chance to straighten.
     """
     count = 0
     for j in range(len(active) - 1):
         first, span = active[j], active[j + 1] - active[j]
-        bins = min(samples + 1, span)
+        bins = min(math.ceil(samples * span / widest) + 1, samples + 1, span)
         out[count] = first
         for k in range(1, bins):
             middle, reach = first + k * span / bins, 0.5 * span / bins
