@@ -165,7 +165,7 @@ def report_smooth() -> None:
 
 def report_lengths() -> None:
     for joints in (100, 200, 500, 1000):
-        report(f"tether, {joints} joints", tether(joints, 40))
+        report(f"tether, {joints} joints", tether(joints, 20))
 
 
 def plot_budgets() -> None:
@@ -173,7 +173,10 @@ def plot_budgets() -> None:
 
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
-    for name, case in {"Tether, 1 km": tether(2000, 60), "Draped rope, 10 m": drape(2000)}.items():
+    for name, case in {
+        "Tether, 1 km": tether(2000, 30),
+        "Rope over a pipe, 8 m": hang_over(2000),
+    }.items():
         full, budgets = solve(case, False), (0, 1, 2, 5, 10, 17)
         results = [compare(full, solve(case, {"active_joint_budget_percent": b})) for b in budgets]
         spots = [(result.speedup, 100 * result.shape_error) for result in results]
@@ -190,7 +193,7 @@ def plot_budgets() -> None:
 
 PARTS: dict[str, Callable[[], None]] = {
     "tether": lambda: report("tether, 2,000 joints", tether()),
-    "long": lambda: report("tether, 10,000 joints", tether(10_000)),
+    "long": lambda: report("tether, 10,000 joints", tether(10_000, 30)),
     "smooth": report_smooth,
     "drape": report_drape,
     "lengths": report_lengths,

@@ -1,4 +1,4 @@
-# An arm picks a cable up by its plug end, swings it across a block, and lets go.
+# An arm picks a cable up by its plug end, drags it round a block, and lets go.
 ground_z: 0
 duration_s: 5.5
 cycle:

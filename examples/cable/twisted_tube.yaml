@@ -1,12 +1,12 @@
-# A 6 mm air tube hangs between a fixed gland and a wrist that rolls one and a quarter turns and
-# back. The tube sheds some of the twist by coiling. A carriage on a rail supports its first span.
+# A 6 mm air tube hangs between a fixed gland and a wrist that rolls through 630° and back. It sheds
+# some of the twist by coiling. A carriage on a rail supports its first span.
 cycle:
   frames:
     wrist:
       ease: smooth
       keyframes:
         - {time_s: 0, position: [0.7, 0, 0.5], rpy_deg: [0, 0, 0]}
-        - {time_s: 2, rpy_deg: [450, 0, 0]}
+        - {time_s: 2, rpy_deg: [630, 0, 0]}
         - {time_s: 4, rpy_deg: [0, 0, 0]}
 bodies:
   - {name: gland, shape: {Cuboid: [0.015, 0.02, 0.02]}, pose: {position: [0, 0, 0.5]}}

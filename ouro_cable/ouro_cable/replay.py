@@ -1,5 +1,6 @@
 """Replaying cables against a scene's cycle, one or many."""
 
+import functools
 import os
 import threading
 import time
@@ -38,8 +39,10 @@ def animate_many(
     A cable that fails leaves its reason in the result's `failures`, and the others go on.
     `progress` is told the share of the work that is done, from the worker threads.
     """
-    started = time.perf_counter()
     valid, failures = _read_all(scene.cables if cables is None else cables, scene)
+    for adaptive in {cable.adaptive is not None for cable in valid}:
+        _load_solver(adaptive)
+    started = time.perf_counter()
     meter = _Meter(scene.duration_s * len(valid), progress)
 
     def play_group(group: list[Cable]) -> list[Track]:
@@ -67,6 +70,12 @@ def animate_many(
     for track in tracks:
         _warn(track)
     return tracks_in_scene(scene, valid, tracks, failures, time.perf_counter() - started)
+
+
+@functools.cache
+def _load_solver(adaptive: bool) -> None:
+    """Compile the kernels, or load them, so that this does not count as solving."""
+    animate(Scene(duration_s=0.05), points=[[0, 0, 0], [1, 0, 0]], adaptive=adaptive)
 
 
 class _Meter:

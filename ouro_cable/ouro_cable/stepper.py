@@ -16,6 +16,7 @@ _MOST_ROUNDS = 600
 _ROUNDS_BEFORE_RELUCTANCE, _RELUCTANCE = 80, 10.0
 _STRIDE = 0.04  # How far anything should move in one round, as a share of the cable's length.
 _STRIDE_RAD = 0.3
+_TREMBLE = 1e-3  # Of a stride: what passes for rest when the rounds run out.
 _AT_REST_M = 1e-5  # For a cable of a metre or more.
 # A relaxation's viscosity, in units that let a typical force move the cable its own length.
 THICK, THIN, _THINNEST = 1 / _STRIDE, 1e-2, 1e-4
@@ -41,6 +42,7 @@ class Stepper:
 
     def steps(self, path: Array, durations: Array, halvings: int = 0) -> Array:
         """Step along `path`, which starts at the present poses. Return each step's worst strain."""
+        path = np.ascontiguousarray(path)  # Another layout would compile the solver again.
         stretches = np.empty(len(durations))
         done = advance(self.rod, self.world, path, durations, stretches)
         while done < len(durations):
@@ -103,7 +105,7 @@ class Stepper:
                 thinnest = 4 * viscosity
             viscosity = max(viscosity * np.clip(size / self.stride_m, 0.1, 4.0), thinnest)
             last_move = move
-        return False
+        return bool(np.abs(last_move).max() < _TREMBLE * self.stride_m)
 
     def strides(self, start: Array, end: Array) -> Array:
         """How many rounds' worth the holders and colliders move between two sets of poses."""

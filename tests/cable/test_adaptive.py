@@ -233,7 +233,9 @@ def test_a_coil_with_a_whole_turn_between_uniform_joints_is_solved():
 def test_a_smoothly_moving_cable_is_within_a_percent_of_the_full_solve(name):
     case = getattr(cases, name)(1000)
     case[0].duration_s = min(case[0].duration_s, 10 if name == "tether" else 3)
-    result = cases.compare(cases.solve(case, False), cases.solve(case, True))
+    full, adaptive = cases.solve(case, False), cases.solve(case, True)
+    result = cases.compare(full, adaptive)
+    assert np.isfinite(adaptive.track.curvature).all()
     assert result.shape_error < 0.01
     assert result.tension_error < 0.05
 

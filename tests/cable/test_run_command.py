@@ -45,7 +45,7 @@ def test_the_harness_ends_plugged_in_and_clear_of_the_modules(ouro):
 
 def test_the_tube_takes_twist_and_gives_it_back(ouro):
     tube = run_example(ouro, "twisted_tube")["tube"]
-    assert 300 < tube.twist_deg.max() < 450
+    assert 500 < tube.twist_deg.max() < 600
     assert np.abs(tube.points[-1] - tube.points[0]).max() < 1e-4
 
 

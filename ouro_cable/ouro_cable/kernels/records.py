@@ -54,8 +54,6 @@ SETUP = _record(
     imposed="i8",  # The first contacts are the caller's: planes that stand for other cables.
     contacts="i8",
     remembered="i8",
-    stable="?",  # Whether the last step ended in an energy minimum.
-    iterations="i8",
 )
 
 # A place on a link or a connector. `joint` is -1 unless it is exactly at one.

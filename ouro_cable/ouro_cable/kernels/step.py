@@ -35,8 +35,8 @@ from ouro_cable.kernels.sites import connector_turn, eliminate_connector
 
 _TRUST = (1.0, 0.8, 0.0)  # Tried in turn, until the Hessian is that of a minimum.
 _MOST_ITERATIONS = 40
-# Contacts can switch back and forth for ever. After this many iterations steps are halved, which
-# breaks the cycle, and what is left of the error in their forces passes to the next step.
+# Contacts can switch back and forth for ever. After this many iterations, Newton's steps are
+# halved to break the cycle, and any error left in the forces passes to the next time step.
 _CONTACT_ITERATIONS = 12
 _LARGEST_TURN = 0.5  # Radians, of any link in one iteration.
 _TURN_TOLERANCE = 2e-3
@@ -79,9 +79,8 @@ def _size_up(
         shift = max(shift, norm(start), norm(end), roll * link.bulge * link.chord)
         length_error += 0.5 * swing**2 * link.chord
         force = abs(link.tension + pull) + setup.force_scale
-        small &= (
-            swing + 0.1 * roll < _TURN_TOLERANCE and swing * abs(pull) < _FORCE_TOLERANCE * force
-        )
+        small &= swing + 0.1 * roll < _TURN_TOLERANCE  # A roll is nearly linear, and counts less.
+        small &= swing * abs(pull) < _FORCE_TOLERANCE * force
     for index in range(links, len(carriers)):
         spin = norm(connector_turn(rows, carriers[index]))
         turn, shift = max(turn, spin), shift + spin * carriers[index].bulge
@@ -130,8 +129,6 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
                 drift = 0.0
             for trust in _TRUST:
                 _assemble(rod, poses[step + 1], trust)
-                setup.iterations += 1
-                setup.stable = trust == 1.0
                 # At a minimum, the tensions have the only negative pivots.
                 if factor(rows) == links:
                     break
@@ -146,9 +143,8 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
             follow_joints(points, joints, carriers)
             contacts_agree = update_contacts(setup, rod.contacts, points, carriers)
             drift += scale * shift if len(world.colliders) else 0.0
-            solved = (
-                small and scale == 1.0 and drift <= setup.margin and (contacts_agree or cycling)
-            )
+            solved = small and scale == 1.0 and drift <= setup.margin
+            solved &= contacts_agree or cycling
             solved |= iteration + 1 == setup.rough_iterations
             if solved:
                 break
