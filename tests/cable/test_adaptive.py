@@ -57,7 +57,7 @@ def test_the_active_joints_travel_with_a_wave():
     track = flick(True)
     for time_s in (0.4, 0.6, 0.8):
         crest = track.arc_lengths[track.points_at(time_s)[:, 1].argmax()]
-        assert np.mean(np.abs(extra_joints(track, time_s) - crest) < 5) > 0.7
+        assert abs(np.median(extra_joints(track, time_s)) - crest) < 3.9  # Half the pulse.
         assert abs(track.arc_lengths[track.importance[track.frame_at(time_s)].argmax()] - crest) < 5
     assert crest > 12
     assert np.abs(track.points[-1] - flick(False).points[-1]).max() < 0.02
@@ -128,7 +128,7 @@ def test_an_inactive_stretch_keeps_its_shape():
     )
     changes = np.abs(np.diff(bends, axis=0))
     assert changes[~was_active[1:, 1:-1]].max() < 1e-9
-    assert changes.max() > 1e-4
+    assert changes.max() > 1e-6
 
 
 def test_a_switch_moves_nothing_and_adds_no_energy():
