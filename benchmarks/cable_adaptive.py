@@ -26,10 +26,9 @@ class Timed(NamedTuple):
 
 class Comparison(NamedTuple):
     speedup: float
-    shape_error: (
-        float  # The furthest that any point ever is from the full solve's, over the length.
-    )
-    tension_error: float  # The same for the tension at the top, over its value at the time.
+    rms_error_m: float  # Over all nodes and frames.
+    shape_error: float  # The worst of those distances, over the length.
+    tension_error: float  # The worst at the top, over the tension there at the time.
 
 
 def tether(joints: int = 2000, duration_s: float = 120) -> Case:
@@ -111,14 +110,16 @@ def solve(case: Case, adaptive: Any) -> Timed:
 
 def compare(full: Timed, adaptive: Timed) -> Comparison:
     exact, rough = full.track, adaptive.track
-    distances = [
-        np.linalg.norm(rough.points_at(time_s) - points, axis=1).max()
-        for time_s, points in zip(exact.times, exact.points, strict=True)
-    ]
+    worst, squares = 0.0, []
+    for time_s, points in zip(exact.times, exact.points, strict=True):
+        distances = np.linalg.norm(rough.points_at(time_s) - points, axis=1)
+        worst = max(worst, distances.max())
+        squares.append(np.mean(distances**2))
     top = np.interp(exact.times, rough.times, rough.tension[:, 0])
     return Comparison(
         full.seconds / adaptive.seconds,
-        max(distances) / exact.arc_lengths[-1],
+        float(np.sqrt(np.mean(squares))),
+        worst / exact.arc_lengths[-1],
         (np.abs(top - exact.tension[:, 0]) / (np.abs(exact.tension[:, 0]) + 1e-9)).max(),
     )
 
@@ -171,23 +172,19 @@ def report_lengths() -> None:
 def plot_budgets() -> None:
     from matplotlib.figure import Figure
 
-    figure = Figure(figsize=(7, 4), layout="constrained")
-    axes = figure.subplots()
-    for name, case in {
-        "Tether, 1 km": tether(2000, 30),
-        "Rope over a pipe, 8 m": hang_over(2000),
-    }.items():
-        full, budgets = solve(case, False), (0, 1, 2, 5, 10, 17)
-        results = [compare(full, solve(case, {"active_joint_budget_percent": b})) for b in budgets]
-        spots = [(result.speedup, 100 * result.shape_error) for result in results]
-        axes.plot(*zip(*spots, strict=True), "o-", label=name)
-        for budget, spot in zip(budgets, spots, strict=True):
-            print(f"{name:20} {budget:2} %: {spot[0]:4.1f}× as fast, off by {spot[1]:.2g} %")
-            axes.annotate(f"{budget} %", spot, xytext=(4, 5), textcoords="offset points", size=8)
-    axes.set(xlabel="Speed, over the full solve's", ylabel="Worst error, % of length", yscale="log")
-    axes.set(title="Error against speed by active joint budget, at 2,000 joints", xlim=(0, None))
-    axes.grid(alpha=0.3)
-    axes.legend()
+    cases = {"Tether, 1 km": tether(2000, 30), "Rope pinned over a pipe, 8 m": hang_over(2000)}
+    figure = Figure(figsize=(8, 3.6), layout="constrained")
+    for axes, (name, case) in zip(figure.subplots(1, 2), cases.items(), strict=True):
+        full = solve(case, False)
+        for budget, marker in zip((0, 1, 2, 5, 10, 17), "Xv^soD", strict=True):
+            result = compare(full, solve(case, {"active_joint_budget_percent": budget}))
+            spot = result.speedup, 1000 * result.rms_error_m
+            print(f"{name:30} {budget:2} %: {spot[0]:4.1f}× as fast, off by {spot[1]:.2g} mm RMS")
+            axes.plot(*spot, marker, markersize=8, alpha=0.8, label=f"{budget} %")
+        axes.set(title=name, xlabel="Speed, over the full solve's", ylabel="RMS error, mm")
+        axes.set(xlim=(0, 1.05 * axes.get_xlim()[1]), ylim=(0, 1.05 * axes.get_ylim()[1]))
+        axes.grid(alpha=0.3)
+    figure.legend(*axes.get_legend_handles_labels(), title="Budget", loc="outside right center")
     figure.savefig(ROOT / "docs" / "images" / "cable-budgets.png", dpi=110)
 
 

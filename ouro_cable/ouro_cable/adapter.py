@@ -56,6 +56,8 @@ class Adapter:
 
         It is due sooner the faster any joint bends, and at once after a jolt.
         """
+        if self._budget == 0:
+            return
         rod = self._stepper.rod
         changes = rod.points["velocity"] - rod.points["old_velocity"]
         acceleration = np.abs(changes).max() / rod.setup["duration"][0]

@@ -58,7 +58,8 @@ def test_the_active_joints_travel_with_a_wave():
     for time_s in (0.4, 0.6, 0.8):
         crest = track.arc_lengths[track.points_at(time_s)[:, 1].argmax()]
         assert abs(np.median(extra_joints(track, time_s)) - crest) < 3.9  # Half the pulse.
-        assert abs(track.arc_lengths[track.importance[track.frame_at(time_s)].argmax()] - crest) < 5
+        importance = track.importance[track.frame_at(time_s)]
+        assert abs(np.average(track.arc_lengths, weights=importance) - crest) < 3.9
     assert crest > 12
     assert np.abs(track.points[-1] - flick(False).points[-1]).max() < 0.02
     assert stretch(track) < 1e-4
