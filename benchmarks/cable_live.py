@@ -27,9 +27,11 @@ def main() -> None:
         topics.CABLES.qos(),
         raw=True,
     )
-    command = [sys.executable, "-m", "ouro_bringup", "launch", "sim_roll", "--json"]
+    command = [sys.executable, "-m", "ouro_bringup", "launch", "sim_roll"]
     settings = ["cables:=true", "viewer:=none", f"duration:={SECONDS}", f"namespace:={namespace}"]
-    with subprocess.Popen([*command, *settings, *sys.argv[1:]], stdout=subprocess.PIPE) as launch:
+    with subprocess.Popen(
+        [*command, *settings, *sys.argv[1:], "--json"], stdout=subprocess.PIPE
+    ) as launch:
         while launch.poll() is None:
             rclpy.spin_once(node, timeout_sec=0.1)
         figures = json.loads(launch.communicate()[0])

@@ -46,7 +46,7 @@ class CableNode(OuroNode):
         self._arrived = threading.Event()
         # Last, because a simulation starts as soon as these exist.
         topics.JOINT_STATES.subscribe(self, self._on_joints, reliable=False)
-        topics.ODOM.subscribe(self, self._odometry.append, reliable=False)
+        topics.ODOM.subscribe(self, self._on_odometry, reliable=False)
 
     def work(self, stopping: threading.Event) -> None:
         if hasattr(os, "nice"):
@@ -65,6 +65,9 @@ class CableNode(OuroNode):
     def _on_joints(self, message: JointState) -> None:
         self._joints = message
         self._arrived.set()
+
+    def _on_odometry(self, message: Odometry) -> None:
+        self._odometry.append(message)
 
     def _replay(self, joints: JointState) -> None:
         log, time_s = self.get_logger(), seconds(joints.header.stamp)

@@ -86,6 +86,14 @@ def test_boards_that_close_on_a_wire_pinch_it_and_it_recovers(harness_of):
     assert crossing.radii_m[-1] == pytest.approx(crossing.radii_m[0], rel=0.05)
 
 
+def test_the_floor_flattens_a_loop_under_a_robot_on_its_back(harness_of):
+    motion = bending(2, 0, 0, base=[5, 5, 0, 1, 0, 0, 0])
+    motion.base[:, 2] = np.linspace(0.035, 0.022, len(motion.times))
+    (crossing,) = survey(motion, harness_of()).crossings
+    assert crossing.radii_m[0] == pytest.approx(0.0098, rel=0.03)
+    assert crossing.radius_m < 0.9 * crossing.radii_m[0]
+
+
 def test_an_untied_wire_has_a_row_for_each_joint_and_ties_may_run_either_way(harness_of):
     ties = [tie("s6"), tie("s8", 20)]
     assert harness_of(ties=ties).spans == harness_of(ties=ties[::-1]).spans

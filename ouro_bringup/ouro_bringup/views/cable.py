@@ -10,12 +10,12 @@ import numpy as np
 import viser
 
 from ouro_bringup.views import serving
-from ouro_bringup.views.cable_scene import BEND, COLOURINGS, SIZE, TENSION, CableScene
+from ouro_bringup.views.cable_scene import BEND, COLOURINGS, TENSION, CableScene
 from ouro_cable import Track, Tracks
 from ouro_cable.colors import GOOD_DIAMETERS, LEAST_DIAMETERS
 
 _PERIOD_S = 1 / 30
-_CAMERA = np.array([0.35, -0.75, 0.45]) * SIZE
+_CAMERA = np.array([0.35, -0.8, 0.45])  # In sizes of the scene.
 _SPEEDS = {f"{speed:g}×": speed for speed in (0.05, 0.25, 0.5, 1, 2, 10)}
 _NO_EVENT = "(choose)"
 _MOST_EVENTS, _MOST_READOUTS = 200, 16
@@ -28,10 +28,12 @@ class CableView:
         self._tracks, self._time_s, self._is_playing = tracks, 0.0, False
         self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self.server = serving.serve("Ouro cables", port)
-        self.server.initial_camera.position, self.server.initial_camera.look_at = _CAMERA, (0, 0, 0)
         self.server.gui.main_panel.dock_right()
         self.server.gui.main_panel.set_width(340)
         self.scene = CableScene(self.server.scene, tracks)
+        camera, size_m = self.server.initial_camera, self.scene.size_m
+        camera.position, camera.look_at = _CAMERA * size_m, (0, 0, 0)
+        camera.near, camera.far = size_m / 500, size_m * 100
         self.server.gui.add_html(serving.paragraphs([title], "font-weight:600"))
         self._add_clock_controls(self.server.gui)
         self._add_display_controls(self.server.gui)

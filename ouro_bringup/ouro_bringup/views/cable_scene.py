@@ -13,8 +13,6 @@ from ouro_cable.shapes import Shape
 
 OWN, BEND, TENSION = COLOURINGS = ("Cable", "Bend radius", "Tension")
 _ROOT = "/world"
-# The scene is drawn about this size, whatever its own, to suit the camera and its shadows.
-SIZE = 2.0
 _THINNEST = 1 / 700  # A cable's radius, as a share of the scene's size.
 _ROAMING = 2.5  # Cables that cover this many times their own extent are followed from the start.
 _HELD_COLOUR = (20, 190, 70)
@@ -33,8 +31,8 @@ class CableScene:
         self.colouring, self.shows_joints, self.thickness = OWN, True, 1.0
         self.top_tension_n = max(1e-9, *(float(np.nanmax(t.tension)) for t in tracks.values()))
 
-        self._scale, self._centre = SIZE / size_m, whole.mean(axis=0)
-        self._root = scene.add_frame(_ROOT, show_axes=False, scale=self._scale)
+        self.size_m, self._centre = size_m, whole.mean(axis=0)
+        self._root = scene.add_frame(_ROOT, show_axes=False)
         self._add_levels(scene, whole_m + 3 * size_m, size_m)
         self._body_group = scene.add_frame(f"{_ROOT}/bodies", show_axes=False)
         self._bodies = [
@@ -52,7 +50,7 @@ class CableScene:
     def show(self, time_s: float) -> None:
         if self.follows:
             self._centre[:2] = self._bounds(time_s).mean(axis=0)[:2]
-        self._root.position = -self._scale * self._centre
+        self._root.position = -self._centre
         for handle, body in zip(self._bodies, self._tracks.bodies, strict=True):
             _place(handle, self._tracks.body_poses(body, time_s))
         for cable in self._cables:
