@@ -64,7 +64,7 @@ class IKNode(OuroNode):
         except IKError as error:
             raise OuroError(str(error)) from error
         if playback:
-            self.get_logger().info(f"To play: {playback.summary}.")
+            self.get_logger().info(" ".join([f"To play: {playback.summary}.", *playback.notes]))
         self._controller = Controller(playback)
         topics.JOINT_STATES.subscribe(self, self._on_joints)
         topics.ODOM.subscribe(self, self._on_odometry)

@@ -37,7 +37,8 @@ def solve(
     """The pose that best fits the markers in every frame.
 
     Among poses that fit equally well, the one nearest to `start` (by default the skeleton's initial
-    pose) is preferred. `progress` is called with the frames done and their total.
+    pose) is preferred. `progress` is called with the frames done and their total; smoothing
+    counts through them again.
     """
     settings, matching = settings or Settings(), matching or Matching()
     targets = match(skeleton, markers, matching)
@@ -49,7 +50,7 @@ def solve(
     began = time.perf_counter()
     states = track(problem, targets.positions, start_state, progress)
     if settings.smooth > 0:
-        states = _smoothed(problem, targets.positions, states, settings.smooth)
+        states = _smoothed(problem, targets.positions, states, settings.smooth, progress)
     poses = problem.space.to_poses(states, start_pose)
     seconds = time.perf_counter() - began
     return Solution(
@@ -106,15 +107,19 @@ def _carry_back(problem: Problem, minima: list[Minimum], targets: Floats, seen: 
         minima[i] = new
 
 
-def _smoothed(problem: Problem, targets: Floats, states: Floats, weight: float) -> Floats:
+def _smoothed(
+    problem: Problem, targets: Floats, states: Floats, weight: float, progress: Progress | None
+) -> Floats:
     """Pull each frame toward both its neighbours, sweeping to and fro, so that nothing lags."""
     order = list(range(len(states)))
     for _ in range(MOST_SMOOTHING_SWEEPS if len(states) > 1 else 0):
         before = states.copy()
-        for i in order:
+        for done, i in enumerate(order, start=1):
             neighbours = [states[n] for n in (i - 1, i + 1) if 0 <= n < len(states)]
             anchor = Anchor((neighbours[0] + neighbours[-1]) / 2, weight * len(neighbours))
             states[i] = problem.descend(states[i], targets[i], anchor=anchor).state
+            if progress:
+                progress(done, len(order))
         if np.abs(states - before).max(initial=0.0) < 1e-3:
             break
         order.reverse()

@@ -23,12 +23,14 @@ class Playback:
     def __init__(self, path: Path) -> None:
         skeleton, markers = free_skeleton(), load_markers(path)
         targets = match(skeleton, markers, Matching()).positions
+        self.notes: tuple[str, ...] = markers.notes
         self._rate, self._frames = markers.rate, len(markers)
         self.summary = f"{path.name}: {counted(len(markers), 'frame')} at {markers.rate:g} Hz"
         self._path = targets[:, -1] @ to_model_axes("z")
         self.shapes: Floats | None = None
         if not np.isnan(targets[:, :-1]).all():
             solution = solve(skeleton, markers, Settings(rest=STRAIGHTNESS))
+            self.notes = solution.notes
             self.shapes = solution.poses[:, -body.JOINT_COUNT :]
             self.summary += f", which the body fits to {1000 * solution.rms_mean:.1f} mm"
 
