@@ -175,7 +175,7 @@ def on_simulated_clock(node: NodeSpec) -> NodeSpec:
 def _sim(settings: Settings) -> list[NodeSpec]:
     others = [on_simulated_clock(node) for node in stack(settings)]
     if settings["estimate"]:
-        others.append(estimator(settings))
+        others.append(on_simulated_clock(estimator(settings)))
     parameters = pick(settings, "duration", "heat_budget", *(a.name for a in SIMULATED))
     parameters["wait_for"] = " ".join(node.name for node in others if node.is_ours and node.awaited)
     return [NodeSpec("ouro_sim", "sim_node", "sim", parameters, may_finish=True), *others]

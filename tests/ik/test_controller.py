@@ -77,6 +77,14 @@ def test_what_cannot_be_reached_is_reported(controller, target, cause, least):
     assert controller.shortfall.distance >= least
 
 
+def test_a_body_that_does_not_follow_is_reported(controller):
+    controller.aim(np.array([0.3, 0, 0.12]))
+    for step in range(150):
+        controller.step(step / 50, FLAT, latched=False)
+    assert "limp, weak or blocked" in controller.shortfall.cause
+    assert controller.shortfall.distance == pytest.approx(np.hypot(0.132, 0.111), abs=0.005)
+
+
 def test_a_target_in_odom_is_seen_from_the_robots_heading(controller):
     turned = BodyState(np.zeros(8), np.array([1, 2, 0.009]), np.array([0, 0, 1, 1]) / np.sqrt(2))
     controller.aim(np.array([1, 2.3, 0.1]))

@@ -153,6 +153,11 @@ def test_large_trials_are_written_whole(tmp_path, frames, count):
     assert (copy.labels, copy.rate) == (markers.labels, pytest.approx(59.94))
 
 
+def test_a_label_too_long_for_c3d_is_refused(tmp_path):
+    with pytest.raises(IKError, match="255 bytes"):
+        ouro_ik.save_markers(tmp_path / "a.c3d", Markers(np.ones((1, 1, 3)), ["x" * 256]))
+
+
 def test_every_vendors_file_reads_to_its_expected_values(mocap):
     expectations = json.loads((mocap / "c3d/expected.json").read_text())
     assert len(expectations) >= 14

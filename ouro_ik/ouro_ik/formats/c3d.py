@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 from ouro_ik.arrays import Floats
-from ouro_ik.errors import FileFormatError
+from ouro_ik.errors import FileFormatError, IKError
 from ouro_ik.formats import files
 from ouro_ik.formats.c3d_parameters import DEC, INTEL, MIPS, Parameters, Processor
 from ouro_ik.formats.recording import Recording
@@ -19,6 +19,7 @@ from ouro_ik.markers import Markers
 
 BLOCK = 512
 _WORD_LIMIT = 65535
+_LONGEST_LABEL = 255
 
 
 @dataclass(frozen=True)
@@ -141,6 +142,8 @@ def write(path: Path, markers: Markers) -> None:
     """Floats in millimetres, which every C3D program expects."""
     import ezc3d
 
+    if any(len(label.encode()) > _LONGEST_LABEL for label in markers.labels):
+        raise IKError(f"{path}: C3D labels hold {_LONGEST_LABEL} bytes at most; write a .trc.")
     c3d = ezc3d.c3d()
     point = c3d["parameters"]["POINT"]
     point["RATE"]["value"] = [markers.rate]

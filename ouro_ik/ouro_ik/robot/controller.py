@@ -21,6 +21,8 @@ from ouro_ik.robot.strap import StrapPlanner
 from ouro_ik.robot.wheel import WheelPlanner
 
 REACHED = 0.005  # m between a plan's tip and its target
+ASTRAY = 0.015  # m between the body and the plan, which is reported if it lasts
+ASTRAY_SECONDS = 2.0
 REPLAN = 0.002  # m that the target must move against the body
 FARTHEST = 1000.0  # m
 REACH_SPEED = 2.0  # rad/s of any link
@@ -35,7 +37,7 @@ LENGTH = len(body.LINKS) * body.PITCH
 
 @dataclass(frozen=True)
 class Shortfall:
-    """By how much the plan misses the target, and why."""
+    """By how much the tip misses its target, and why."""
 
     distance: float
     cause: str
@@ -52,12 +54,20 @@ class Controller:
 
     def restart(self) -> None:
         """Forget the target, and take the marker file from its beginning."""
-        self.shortfall: Shortfall | None = None
+        self._unplanned: Shortfall | None = None
+        self._astray, self._astray_steps = 0.0, 0
         self._playback = self._recording
         self._played_from: float | None = None
         self._target: Floats | None = None
         self._on_base = False
         self._latched: bool | None = None
+
+    @property
+    def shortfall(self) -> Shortfall | None:
+        if self._unplanned is None and self._astray_steps * CONTROL_PERIOD > ASTRAY_SECONDS:
+            cause = "the body does not follow. A servo may be limp, weak or blocked"
+            return Shortfall(self._astray, cause)
+        return self._unplanned
 
     def aim(self, point: Floats, on_base: bool = False) -> None:
         """A target in `odom`, or in `base_link`. It ends any playback."""
@@ -82,14 +92,19 @@ class Controller:
             reference = self._wheel.closed(reference)
         self._references.append(reference)
 
-        self._correction += CORRECTION_RATE * CONTROL_PERIOD * (self._references[0] - state.angles)
-        self._correction = np.clip(self._correction, -MOST_CORRECTION, MOST_CORRECTION)
+        self._compare(self._references[0], state.angles)
         if latched:  # whatever would open the loop only pulls at the magnets
             return self._wheel.closed(reference + self._correction)
         stands = statics.stands_on_tail(statics.knuckles(reference))
         sag = stands * statics.holding_torques(reference) / body.SERVO_STIFFNESS
         self._sag += SAG_BLEND * (sag - self._sag)
         return np.clip(reference + self._sag + self._correction, *body.JOINT_RANGE)
+
+    def _compare(self, wanted: Floats, angles: Floats) -> None:
+        self._correction += CORRECTION_RATE * CONTROL_PERIOD * (wanted - angles)
+        self._correction = np.clip(self._correction, -MOST_CORRECTION, MOST_CORRECTION)
+        self._astray = float(np.abs(statics.knuckles(wanted) - statics.knuckles(angles)).max())
+        self._astray_steps = self._astray_steps + 1 if self._astray > ASTRAY else 0
 
     def _take_over(self, state: BodyState, latched: bool) -> None:
         self._latched = latched
@@ -123,7 +138,7 @@ class Controller:
     def _pursue(self, point: Floats, state: BodyState, latched: bool) -> None:
         if latched and self._on_base:
             cause = "the tip is latched to base_link. Give the target in odom, or open the wheel"
-            self.shortfall = _shortfall(float(np.linalg.norm(point)), cause)
+            self._unplanned = _shortfall(float(np.linalg.norm(point)), cause)
             return
         floor_link, target, aside = 0, complex(point[0], point[2]), float(point[1])
         if not self._on_base:
@@ -136,7 +151,7 @@ class Controller:
                 else self._strap.plan(target, self._references[-1])
             )
         miss = abs(self._plan.tip - self._planned_for)
-        self.shortfall = _shortfall(math.hypot(miss, aside), _cause(target, miss, aside, latched))
+        self._unplanned = _shortfall(math.hypot(miss, aside), _cause(target, miss, aside, latched))
 
 
 def _from_the_floor(point: Floats, state: BodyState, latched: bool) -> tuple[int, complex, float]:
