@@ -3,7 +3,8 @@
     python benchmarks/ik_robot.py [--targets N] [--seed S]
 
 Each target is drawn evenly over the space in front of and above the robot, and kept if the
-planner accepts it. The error is the true tip's mean distance over the last 2 s of 8.
+planner accepts it. The controller sees only the estimate of the shape.
+The error is the true tip's mean distance over the last 2 s of 8.
 """
 
 import argparse
@@ -38,7 +39,7 @@ def true_tip(sim: SimBackend) -> np.ndarray:
     return state.position + rotations.matrix(state.orientation) @ [tip.real, 0.0, tip.imag]
 
 
-def tip_error(sim: SimBackend, controller: Controller, target: np.ndarray, estimate: bool) -> float:
+def tip_error(sim: SimBackend, controller: Controller, target: np.ndarray) -> float:
     supervisor, estimator = Supervisor(sim), ShapeEstimator()
     supervisor.rules.observe(sim.newest_sample())
     supervisor.enable()
@@ -48,12 +49,10 @@ def tip_error(sim: SimBackend, controller: Controller, target: np.ndarray, estim
     errors, stepped_at = [], -np.inf
     while sim.now() < SECONDS:
         for sample in supervisor.poll():
-            if estimate:
-                estimator.update(sample)
+            estimator.update(sample)
             if control_due(sample.time, stepped_at):
                 stepped_at = sample.time
-                state = estimator.state() if estimate else sim.truth()
-                angles = controller.step(sample.time, state, sample.latched)
+                angles = controller.step(sample.time, estimator.state(), sample.latched)
                 supervisor.command("ik", angles, sample.time)
                 estimator.command(sample.time, angles)
                 errors.append(np.linalg.norm(true_tip(sim) - target))
@@ -66,23 +65,15 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=20_000)
     args = parser.parse_args()
     controller = Controller()
-    for randomize, estimate in ((False, True), (False, False), (True, True)):
-        seeds = range(args.seed, args.seed + args.targets)
-        errors = 1000 * np.array(
-            [
-                tip_error(
-                    SimBackend(seed, "flat", Conditions(randomize=randomize)),
-                    controller,
-                    target,
-                    estimate,
-                )
-                for seed, target in zip(seeds, reachable_targets(args.seed), strict=False)
-            ]
-        )
+    for name, randomize in (("nominal build", False), ("random builds", True)):
+        conditions = Conditions(randomize=randomize)
+        sims = (SimBackend(args.seed + i, "flat", conditions) for i in range(args.targets))
+        trials = zip(sims, reachable_targets(args.seed), strict=False)
+        errors = 1000 * np.array([tip_error(sim, controller, target) for sim, target in trials])
         print(
-            f"{'random builds' if randomize else 'nominal build'}, "
-            f"{'estimated' if estimate else 'true'} shape: median {np.median(errors):.1f} mm, "
-            f"worst {errors.max():.1f} mm, {np.sum(errors <= 15)} of {len(errors)} within 15 mm"
+            f"{name}: median {np.median(errors):.1f} mm, worst {errors.max():.1f} mm, "
+            f"{np.sum(errors <= 15)} of {len(errors)} within 15 mm",
+            flush=True,
         )
 
 
