@@ -86,7 +86,7 @@ def perform(sim: SimBackend, repertoire: Repertoire) -> Run:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--builds", type=int, default=30)
-    parser.add_argument("--seed", type=int, default=20_000)
+    parser.add_argument("--seed", type=int, default=30_000)
     parser.add_argument("--world", default="reference")
     args = parser.parse_args()
     conditions, repertoire = Conditions(load_world(args.world)), Repertoire()

@@ -80,6 +80,13 @@ def test_the_estimate_recovers_when_the_robot_is_put_down_another_way():
     assert turn_between(truth, ours) < 0.25
 
 
+def test_a_run_of_knocks_is_not_taken_for_a_turn():
+    estimator = ShapeEstimator()
+    for i in range(80):
+        estimator.update(still(i / 100, accel=(150 if 30 <= i < 40 else 0, 0, 9.81)))
+        assert Rotation.from_quat(estimator.state().orientation).magnitude() < 0.3
+
+
 def test_a_latch_closed_by_hand_makes_a_wheel():
     estimator = ShapeEstimator()
     for i in range(20):

@@ -4,6 +4,7 @@ Ouro's joints are all parallel, so its attitude is a heading, then a sideways le
 share, then each link's own pitch, which grows without bound as the wheel rolls.
 """
 
+import cmath
 import math
 
 from ouro_core.backend import Array
@@ -16,7 +17,9 @@ ACCEL_NOISE = 0.4  # m/s², likewise
 KNOCK_SHARE = 0.5  # of a jump in the gyro's reading that is lost between samples
 SHAKE_SHARE = 1.0  # of the unexplained acceleration that counts as noise
 SHAKE_SECONDS = 0.3
+KNOCK = 4 * GRAVITY  # one sample of a harder knock says little about its whole impulse
 LOST = 0.7  # rad between the mean acceleration and where up should be
+LOST_SECONDS = 0.5  # a run of knocks can pull the mean that far, but not for this long
 
 LEAN_SECONDS = 0.5
 TURNING = 0.12  # rad/s; anything slower cannot be told from the gyro's bias
@@ -33,15 +36,14 @@ class PitchFilter:
     def __init__(self, accel: Array) -> None:
         self.pitch = math.atan2(accel[0], accel[2])
         self.rate = 0.0
-        self._bias = self._shake = 0.0
+        self._bias = self._shake = self._doubted_for = 0.0
         self._covariance = (0.1**2, 0.0, GYRO_BIAS**2)
         self._mean_accel = complex(GRAVITY)
 
     @property
     def is_lost(self) -> bool:
         """The link has turned unseen: over a gap in the telemetry, or in a reset simulation."""
-        mean = self._mean_accel
-        return abs(mean) > GRAVITY / 2 and abs(math.atan2(mean.imag, mean.real)) > LOST
+        return self._doubted_for > LOST_SECONDS
 
     def update(self, accel: Array, gyro: Array, step: float) -> None:
         rate = -float(gyro[1]) - self._bias
@@ -54,10 +56,12 @@ class PitchFilter:
         bias += step * BIAS_DRIFT**2
 
         cos, sin = math.cos(self.pitch), math.sin(self.pitch)
-        x, y, z = accel.tolist()
+        x, y, z = (accel * min(1.0, KNOCK / (math.hypot(*accel) + 1e-9))).tolist()
         along, up = cos * x - sin * z, sin * x + cos * z
         blend = min(step / SHAKE_SECONDS, 1.0)
         self._mean_accel += blend * (complex(up, along) - self._mean_accel)
+        doubted = abs(self._mean_accel) > GRAVITY / 2 and abs(cmath.phase(self._mean_accel)) > LOST
+        self._doubted_for = self._doubted_for + step if doubted else 0.0
         surprise = along**2 + (math.hypot(up, y) - GRAVITY) ** 2
         self._shake += blend * (surprise - self._shake)
         noise = (ACCEL_NOISE**2 + SHAKE_SHARE * self._shake) / GRAVITY**2
