@@ -1,0 +1,1 @@
+"""Recording runs as rosbag2 bags, and reading them back."""
