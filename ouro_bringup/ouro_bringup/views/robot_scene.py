@@ -1,21 +1,39 @@
 """The robot on its floor, in a viser scene that follows it."""
 
 import math
+from collections import deque
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import viser
 from numpy.typing import ArrayLike
 from scipy.spatial.transform import Rotation
 
+from ouro_core.backend import Array
 from ouro_description import body
 from ouro_description.kinematics import body_centre, link_poses
 
 _TILE = 0.5  # between the floor's heavy lines
 _ALONG_Y = (math.sqrt(0.5), math.sqrt(0.5), 0.0, 0.0)
 _FOLLOWING = 0.35  # share of the way to the robot that the view moves at each update
+_LEASH = 0.3  # how far the robot may stray from a view that is being held still
+_TRAIL_SPACING, _TRAIL_POINTS, _TRAIL_HEIGHT = 0.04, 250, 0.0008
+_TRAIL_COLOUR, _LATCH_COLOUR = (242, 140, 51), (60, 230, 110)
 
 # Draw in the `odom` frame by adding children to this node.
 ODOM = "/odom"
+
+
+@dataclass(frozen=True)
+class Strand:
+    """Line segments, or with `beads` single points, in `odom`, `base_link` or a link's frame."""
+
+    frame: str
+    points: Array  # segments × 2 × 3, or beads × 3
+    colours: Array  # the same shape, from 0 to 1
+    width: float
+    beads: bool = False
 
 
 class RobotScene:
@@ -24,18 +42,25 @@ class RobotScene:
     def __init__(self, server: viser.ViserServer) -> None:
         self._server = server
         scene = server.scene
-        server.initial_camera.position = (0.16, -0.48, 0.24)
+        server.initial_camera.position = (0.17, -0.5, 0.23)
         server.initial_camera.look_at = (0.0, 0.0, 0.05)
-        self.focus = np.zeros(3)
+        # Plain lights cost a browser without a GPU far less than viser's lit environment does.
+        scene.configure_environment_map(None)
+        scene.add_light_ambient("/daylight", intensity=1.5)
+        self.focus, self.centre, self.tip = np.zeros((3, 3))
+        self.hold_still = False  # while something in the scene is to be dragged
         self._odom = scene.add_frame(ODOM, show_axes=False)
         self._floor = scene.add_grid(
             f"{ODOM}/floor",
             width=8,
             height=8,
             cell_size=0.1,
+            cell_color=(214, 212, 204),
             section_size=_TILE,
+            section_color=(168, 166, 158),
             fade_distance=3.5,
-            plane_color=(240, 239, 234),
+            shadow_opacity=0.25,
+            plane_color=(243, 241, 235),
             plane_opacity=1.0,
         )
         self._base = scene.add_frame(f"{ODOM}/base", show_axes=False, visible=False)
@@ -45,13 +70,27 @@ class RobotScene:
         for frame, link in zip(self._links, body.LINKS, strict=True):
             for part in link.parts:
                 _add_part(scene, f"{frame.name}/{part.name}", part)
+        self._latch = scene.add_cylinder(
+            f"{self._links[0].name}/latch",
+            0.6 * body.TREAD_RADIUS,
+            3 * body.LATCH_HALF_WIDTH,
+            _LATCH_COLOUR,
+            wxyz=_ALONG_Y,
+            visible=False,
+        )
+        self._parents = {"odom": ODOM, "base_link": self._base.name}
+        self._parents |= {x.name: f.name for x, f in zip(body.LINKS, self._links, strict=True)}
+        self._drawn: dict[str, viser.LineSegmentsHandle | viser.PointCloudHandle] = {}
+        self._cables: set[str] = set()
+        self._trail: deque[Array] = deque(maxlen=_TRAIL_POINTS)
 
     def show(self, angles: ArrayLike, position: ArrayLike, orientation: ArrayLike) -> None:
         """The pose is that of `base_link`; its quaternion is x, y, z, w."""
         origins, rotations = link_poses(angles)
         turns = Rotation.from_matrix(rotations).as_quat()
-        centre = np.asarray(position) + Rotation.from_quat(orientation).apply(body_centre(angles))
-        self.focus[:2] += _FOLLOWING * (centre - self.focus)[:2]
+        points = body_centre(angles), origins[-1] + rotations[-1] @ body.HEAD_POINT
+        self.centre, self.tip = np.asarray(position) + Rotation.from_quat(orientation).apply(points)
+        self._follow()
         with self._server.atomic():
             self._odom.position = -self.focus
             self._floor.position = np.round(self.focus / _TILE) * _TILE
@@ -59,6 +98,60 @@ class RobotScene:
             self._base.visible = True
             for frame, origin, turn in zip(self._links, origins, turns, strict=True):
                 frame.position, frame.wxyz = origin, np.roll(turn, 1)
+            self._extend_trail()
+
+    def show_latch(self, closed: bool) -> None:
+        self._latch.visible = closed
+
+    def show_cables(self, strands: Mapping[str, Strand]) -> None:
+        """In place of all that were shown before. One in an unknown frame is left out."""
+        named = {
+            f"{self._parents[strand.frame]}/cable {key}": strand
+            for key, strand in strands.items()
+            if strand.frame in self._parents
+        }
+        for name in self._cables - named.keys():
+            self._drawn.pop(name).remove()
+        self._cables = set(named)
+        for name, strand in named.items():
+            self._draw(name, strand)
+
+    def _follow(self) -> None:
+        way = (self.centre - self.focus) * (1, 1, 0)
+        gap = float(np.linalg.norm(way))
+        if gap > 3 * _LEASH:  # a reset, a seek, or the first sight of it
+            self.focus += way
+        elif gap > (_LEASH if self.hold_still else 1e-4):
+            self.focus += _FOLLOWING * way
+
+    def _extend_trail(self) -> None:
+        here = np.append(self.centre[:2], _TRAIL_HEIGHT)
+        step = np.linalg.norm(here - self._trail[-1]) if self._trail else math.inf
+        if step < _TRAIL_SPACING:
+            return
+        if step > _LEASH:
+            self._trail.clear()
+            self._trail.append(here)
+        self._trail.append(here)
+        line = np.array(self._trail)
+        segments = np.stack([line[:-1], line[1:]], axis=1)
+        colours = np.broadcast_to(np.divide(_TRAIL_COLOUR, 255), segments.shape)
+        self._draw(f"{ODOM}/trail", Strand("odom", segments, colours, 0.003))
+
+    def _draw(self, name: str, strand: Strand) -> None:
+        points = strand.points.astype(np.float32)
+        colours = (255 * strand.colours.clip(0, 1)).astype(np.uint8)
+        scene, handle = self._server.scene, self._drawn.get(name)
+        if handle is not None:
+            handle.points, handle.colors = points, colours
+        elif strand.beads:
+            self._drawn[name] = scene.add_point_cloud(
+                name, points, colours, strand.width, point_shape="circle", precision="float32"
+            )
+        else:
+            self._drawn[name] = scene.add_line_segments(
+                name, points, colours, thickness=strand.width
+            )
 
 
 def _add_part(scene: viser.SceneApi, name: str, part: body.Part) -> None:

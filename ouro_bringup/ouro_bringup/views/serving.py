@@ -3,6 +3,7 @@
 import contextlib
 import html
 import io
+import logging
 import sys
 import threading
 import webbrowser
@@ -18,6 +19,8 @@ HOST = "127.0.0.1"
 
 def serve(title: str, port: int) -> viser.ViserServer:
     """On loopback, at `port` or the next that is free. Opens a browser where there is a screen."""
+    # Browsers open spare connections and drop them, which websockets logs with a traceback.
+    logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
     with contextlib.redirect_stdout(io.StringIO()):  # viser's banner
         server = viser.ViserServer(host=HOST, port=port, label=title, verbose=False)
     server.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(41, 158, 143))
