@@ -1,6 +1,7 @@
 """Launch arguments, and how the text after `name:=` becomes a checked value."""
 
 import math
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -67,6 +68,19 @@ def optional_file(text: str) -> str:
     if text and not path.exists():
         raise OuroError("there is no such file. Check the path.")
     return str(path.resolve()) if text else ""
+
+
+def new_folder(text: str) -> str:
+    """One that is empty will do too."""
+    if not text:
+        return ""
+    path = Path(text).expanduser().absolute()
+    if path.is_symlink() or (path.exists() and (not path.is_dir() or any(path.iterdir()))):
+        raise OuroError("that exists already, and will not be overwritten. Give a new folder.")
+    parent = next(each for each in path.parents if each.exists())
+    if not (parent.is_dir() and os.access(parent, os.W_OK | os.X_OK)):
+        raise OuroError(f"no folder can be made in {parent}. Give another place.")
+    return str(path)
 
 
 def name_or_file(*names: str) -> Parse:
