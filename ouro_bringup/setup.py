@@ -22,6 +22,8 @@ setup(
         "console_scripts": [
             "ouro = ouro_bringup.cli:main",
             "emulator_node = ouro_bringup.emulator_node:main",
+            "player_node = ouro_bringup.player_node:main",
+            "recorder_node = ouro_bringup.recorder_node:main",
             "viewer_node = ouro_bringup.viewer_node:main",
         ]
     },

@@ -22,6 +22,7 @@ COMMANDS = {
     "import": ("import_policy", "turn a Stable-Baselines3 .zip into a policy file"),
     "export": ("export_policy", "write a policy as ONNX or a Stable-Baselines3 .zip"),
     "examples": ("examples", "copy the shipped examples into a folder"),
+    "report": ("report", "explain a recorded run, and how it differs from the simulator"),
     "model": ("model", "describe the robot, or write its MJCF and URDF"),
     "ik": ("ik", "inverse kinematics: fit any skeleton to motion-capture markers"),
     "cable": ("cable", "replay cables against a recorded motion"),

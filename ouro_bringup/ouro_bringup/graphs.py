@@ -1,5 +1,6 @@
 """Each graph's arguments and nodes, as data that `ouro launch` and `ros2 launch` both read."""
 
+import json
 import tempfile
 import uuid
 from collections.abc import Callable
@@ -31,6 +32,7 @@ class NodeSpec:
     arguments: tuple[str, ...] = ()
     may_finish: bool = False  # any other node that exits has failed, whatever its code
     awaited: bool = True  # a simulation holds its start until this node listens
+    expendable: bool = False  # the rest run on if it is killed
 
     @property
     def is_ours(self) -> bool:
@@ -70,6 +72,7 @@ COMMON = (
     ),
     Argument("viewer_port", "8080", parse.number(int, 1, 65535), "or the next that is free"),
     Argument("duration", "0", parse.number(float, 0), "robot seconds to run; 0 is until Ctrl-C"),
+    Argument("record", "", parse.new_folder, "a new folder, for a bag of the run"),
     Argument("namespace", "", parse.namespace, "for running several robots"),
     Argument(
         "heat_budget", f"{HEAT_BUDGET:g}", parse.number(float, 1), "seconds of rolling, from cold"
@@ -104,6 +107,19 @@ EMULATED = (
     replace(_CALIBRATION, default=DEFAULTS, help="a file, for the hardware node"),
 )
 
+_OF_A_LIVE_ROBOT = ("behavior", "policy", "custom", "markers", "gain", "heat_budget")
+REPLAY = (
+    Argument("bag", "", parse.optional_file, "a rosbag2 folder, or its .mcap or .db3 file"),
+    Argument("bag_namespace", "", parse.namespace, "of the robot, if the bag holds several"),
+    Argument("speed", "1.0", parse.number(float, 0.01, 5), "of time"),
+    Argument("seek", "0", parse.number(float, 0), "the second to start from"),
+    Argument("paused", "false", parse.flag, "start paused"),
+    Argument("loop", "false", parse.flag, "start again at the end"),
+    Argument("estimate", "false", parse.flag, "estimate joint_states and odom, though recorded"),
+    Argument("robot", "", parse.optional_file, "a robot profile, for the estimator"),
+    *(argument for argument in COMMON if argument.name not in _OF_A_LIVE_ROBOT),
+)
+
 
 def pick(settings: Settings, *names: str) -> dict[str, Any]:
     return {name: settings[name] for name in names if settings[name] != ""}
@@ -117,7 +133,16 @@ def stack(settings: Settings) -> list[NodeSpec]:
         NodeSpec("ouro_policy", "policy_node", "policy", policy),
         NodeSpec("ouro_ik", "ik_node", "ik", ik, awaited=settings["behavior"] == "ik"),
         *displays(settings),
+        *recorder(settings),
     ]
+
+
+def recorder(settings: Settings) -> list[NodeSpec]:
+    if not settings["record"]:
+        return []
+    arguments = {name: value for name, value in settings.items() if name != "under_ros_launch"}
+    parameters = {"folder": arguments.pop("record"), "settings": json.dumps(arguments)}
+    return [NodeSpec("ouro_bringup", "recorder_node", "recorder", parameters, expendable=True)]
 
 
 def estimator(settings: Settings) -> NodeSpec:
@@ -138,8 +163,8 @@ def cable_nodes(settings: Settings) -> list[NodeSpec]:
 def displays(settings: Settings) -> list[NodeSpec]:
     nodes = cable_nodes(settings)
     if settings["viewer"] == "web":
-        port = {"port": settings["viewer_port"]}
-        nodes.append(NodeSpec("ouro_bringup", "viewer_node", "viewer", port))
+        viewer = {"port": settings["viewer_port"], "replay": "bag" in settings}
+        nodes.append(NodeSpec("ouro_bringup", "viewer_node", "viewer", viewer))
     wants_rviz, publisher = settings["viewer"] == "rviz", "robot_state_publisher"
     if wants_rviz and not (
         ros_executable("rviz2", "rviz2") and ros_executable(publisher, publisher)
@@ -204,6 +229,29 @@ def _emulated(settings: Settings) -> list[NodeSpec]:
     return [*_on_hardware(settings, port | {"await_port": True}), emulator]
 
 
+def _replay(settings: Settings) -> list[NodeSpec]:
+    from ouro_bringup.bags.robot_bag import open_robot_bag
+
+    if not settings["bag"]:
+        raise OuroError("replay needs a bag. Add bag:=FOLDER.")
+    with open_robot_bag(Path(settings["bag"]), settings["bag_namespace"] or None) as bag:
+        plays_body = "joint_states" in bag and "odom" in bag and not settings["estimate"]
+    # A bag's stamps may be a real robot's, so our own nodes are not told that they are simulated.
+    others = [node if node.is_ours else on_simulated_clock(node) for node in displays(settings)]
+    if not plays_body:
+        aside = {"servo/command": "replay/servo/command"}
+        others.append(replace(estimator(settings), remappings=aside))
+    others += recorder(settings)
+    parameters = pick(settings, "bag", "bag_namespace", "speed", "seek", "paused", "loop") | {
+        "duration": settings["duration"],
+        "body": plays_body,
+        "cables": not any(node.package == "ouro_cable" for node in others),
+        "exit_at_end": settings["viewer"] == "none",
+        "wait_for": " ".join(node.name for node in others if node.is_ours and node.awaited),
+    }
+    return [NodeSpec("ouro_bringup", "player_node", "player", parameters, may_finish=True), *others]
+
+
 _SIM = Graph("a simulated robot", COMMON + SIMULATED, _sim)
 GRAPHS = {
     "sim": _SIM,
@@ -212,4 +260,5 @@ GRAPHS = {
     "emulated": Graph("", COMMON + EMULATED, _emulated).with_defaults(
         "the real robot's nodes, on a simulated robot with emulated firmware", gain=str(FIRST_GAIN)
     ),
+    "replay": Graph("a recorded run, which moves no robot", REPLAY, _replay),
 }

@@ -25,10 +25,15 @@ def launch(nodes: Sequence[NodeSpec], namespace: str) -> int:
     try:
         for node in nodes:
             children.append(_start(node, namespace, owns_stdout=not children))
+        watched = dict(zip(children, nodes, strict=True))
         while not signalled.wait(0.05):
-            for node, child in zip(nodes, children, strict=True):
-                if (code := child.poll()) is not None:
+            for child, node in list(watched.items()):
+                if (code := child.poll()) is None:
+                    continue
+                if not (node.expendable and code < 0):
                     return _verdict(node, code)
+                print(f"ouro: the {node.name} node was killed; the rest run on.", file=sys.stderr)
+                del watched[child]
         return 0
     finally:
         _stop(children)
@@ -56,11 +61,11 @@ def _start(node: NodeSpec, namespace: str, owns_stdout: bool) -> subprocess.Pope
         stdin=subprocess.DEVNULL,
         stdout=None if owns_stdout else sys.stderr,
         start_new_session=True,  # so that Ctrl-C reaches only us, and we choose the order
-        preexec_fn=_end_with_parent if sys.platform == "linux" else None,
+        preexec_fn=end_with_parent if sys.platform == "linux" else None,
     )
 
 
-def _end_with_parent() -> None:
+def end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 

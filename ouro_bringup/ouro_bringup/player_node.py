@@ -70,7 +70,7 @@ class PlayerNode(OuroNode):
         self._joints: JointState | None = None
         path, namespace = Path(self.parameter("bag", "")), self.parameter("bag_namespace", "")
         with open_robot_bag(path, namespace or None) as bag:
-            self._tape = Tape(bag, {topic.name: topic.type_name for topic in played})
+            self._tape = Tape(bag, {topic.name: topics.type_name(topic.type) for topic in played})
             self._bag_prefix = f"{bag.namespace}/".lstrip("/")
         self._prefix = topics.frame_prefix(self)
         self._clock_publisher = topics.CLOCK.publisher(self)
@@ -138,7 +138,9 @@ class PlayerNode(OuroNode):
             return
         pose, twist = odometry.pose.pose, odometry.twist.twist
         orientation = (*xyz(pose.orientation), pose.orientation.w)
-        position, linear, angular = np.array([*map(xyz, (pose.position, twist.linear, twist.angular))])
+        position, linear, angular = np.array(
+            [*map(xyz, (pose.position, twist.linear, twist.angular))]
+        )
         state = BodyState(angles, position, np.array(orientation), None, linear, angular)
         self._body.publish(state, odometry.header.stamp)
 

@@ -58,7 +58,7 @@ class RecorderNode(OuroNode):
             self._declare_ready()
             stopping.wait()
         else:
-            self.get_logger().info(f"Recorded. Next: ouro report {self._folder}")
+            self.get_logger().info(f"Recorded. Next: ouro report {self._folder} --out report.html")
 
     def _begin(self, pattern: str) -> OwnRecording | StockRecording:
         if self._folder.exists():

@@ -64,7 +64,9 @@ class RemoteControl:
         _require_success(_call(self._reset, Trigger.Request()))
 
     def set_parameter(self, node: str, name: str, value: object) -> None:
-        request = SetParameters.Request(parameters=[Parameter(name, value=value).to_parameter_msg()])
+        request = SetParameters.Request(
+            parameters=[Parameter(name, value=value).to_parameter_msg()]
+        )
         (result,) = _call(self._setters[node], request).results
         if not result.successful:
             raise OuroError(result.reason)

@@ -46,7 +46,7 @@ def _typed(value: Any) -> Any:
 
 
 def _on_exit(node: NodeSpec, event: Any, context: LaunchContext) -> list[Shutdown]:
-    if context.is_shutdown:
+    if context.is_shutdown or (node.expendable and event.returncode < 0):
         return []
     if event.returncode != 0 or not node.may_finish:
         # Only an exception gives `ros2 launch` a failing exit code; it also stops the rest.

@@ -35,7 +35,7 @@ def bench(args: argparse.Namespace) -> "Bench":
 
     conditions = Conditions(load_world(args.world), ranges_for(args.robot))
     return Bench(
-        args.builds, args.seed, conditions, args.safety, args.threads, on_progress=_Progress()
+        args.builds, args.seed, conditions, args.safety, args.threads, on_progress=Progress()
     )
 
 
@@ -59,7 +59,7 @@ def print_table(rows: Sequence[Sequence[str]]) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-class _Progress:
+class Progress:
     """On standard error: one line that updates on a terminal, else a line now and then."""
 
     def __init__(self) -> None:

@@ -93,7 +93,9 @@ def strands(message: MarkerArray, frame_prefix: str) -> dict[str, Strand]:
         if marker.action != Marker.ADD or len(marker.points) < 2:
             continue
         tints = marker.colors or [marker.color] * len(marker.points)
-        rows = np.array([(*xyz(p), c.r, c.g, c.b) for p, c in zip(marker.points, tints, strict=False)])
+        rows = np.array(
+            [(*xyz(p), c.r, c.g, c.b) for p, c in zip(marker.points, tints, strict=False)]
+        )
         if marker.type == Marker.LINE_STRIP:
             rows = np.stack([rows[:-1], rows[1:]], axis=1)
         elif marker.type != Marker.SPHERE_LIST:

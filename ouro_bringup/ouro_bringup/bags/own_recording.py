@@ -108,8 +108,8 @@ class OwnRecording:
                 while taken := subscription.handle.take_message(kind, True):
                     self._waiting.append((topic, taken[1]["received_timestamp"], taken[0]))
             if len(self._waiting) > count and topic not in self._bag:
-                message_type = f"{kind.__module__.partition('.')[0]}/msg/{kind.__name__}"
-                self._add(topic, message_type, self._offers(topic) or [subscription.qos_profile])
+                offers = self._offers(topic) or [subscription.qos_profile]
+                self._add(topic, topics.type_name(kind), offers)
         self._waiting.sort(key=itemgetter(1))
         # Anything dated after the present was received before the wall clock stepped back.
         held = range(until_ns, time.time_ns() + 1)

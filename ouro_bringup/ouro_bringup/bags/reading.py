@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ouro_cable.bag import Bag
 from scipy.spatial.transform import Rotation
 
 from ouro_bringup.bags import settings
 from ouro_bringup.bags.robot_bag import RunClock, open_robot_bag
 from ouro_bringup.bags.run import Run, Series, StatusLine
-from ouro_cable.bag import Bag
 from ouro_description.body import JOINT_NAMES
 from ouro_description.kinematics import body_centre
 
@@ -106,7 +106,9 @@ def _read_numbers(
         times, values = clock.when(rows[:, 0], rows[:, 1]), rows[:, 2:]
         kept = np.argsort(times, kind="stable")
         kept = kept[(np.abs(values[kept]) < _WILDEST).all(axis=1)]
-        series[name] = Series(times[kept], values[kept, 0] if values.shape[1] == 1 else values[kept])
+        series[name] = Series(
+            times[kept], values[kept, 0] if values.shape[1] == 1 else values[kept]
+        )
         senders[name] = tuple(frames[name][index] for index in kept)
     return series, senders
 

@@ -9,13 +9,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ouro_bringup.report.excerpts import LONGEST_DELAY
+from ouro_bringup.report.excerpts import LONGEST_DELAY, Excerpt
 from ouro_bringup.report.trial import Fit, Guess, Trial
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD
 from ouro_core.profile import BuildRanges, Range
 from ouro_description.body import JOINT_COUNT
 
-CLEARLY_BETTER = 1.05  # the ratio of a sound robot's misfit to a suspect's
+# How many times a suspect's misfit that of a sound robot must be. A build's own slop can pass
+# for a little of any fault, except for more delay.
+_CLEARLY_BETTER, _CLEARLY_LATER = 1.09, 1.04
 _CONTENDING = 1.12  # within this ratio of the best, a suspect is worth tuning
 _MOST_CONTENDERS = 3
 _TUNING_ROUNDS = 2
@@ -49,6 +51,7 @@ class Diagnosis:
     verdict: Suspect
     sound: Suspect
     fits: dict[Suspect, Fit]  # each suspect's best, and the best of all first
+    excerpts: list[Excerpt]
 
 
 def diagnose(
@@ -81,8 +84,9 @@ def diagnose(
         consider([(each, guess) for each in tuned for guess in _neighbours(fits[each].guess)])
     on_progress(1.0)
     best = ranked()[0]
-    is_clear = fits[sound].misfit > CLEARLY_BETTER * fits[best].misfit
-    return Diagnosis(best if is_clear else sound, sound, {each: fits[each] for each in ranked()})
+    margin = _CLEARLY_LATER if best is late else _CLEARLY_BETTER
+    verdict = best if fits[sound].misfit > margin * fits[best].misfit else sound
+    return Diagnosis(verdict, sound, {each: fits[each] for each in ranked()}, trial.excerpts)
 
 
 def _suspects(ranges: BuildRanges) -> list[Suspect]:

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +38,9 @@ class Excerpt:
         return self.aims[first : first + len(self.times)]
 
 
-def choose_excerpts(run: Run) -> list[Excerpt]:
+def choose_excerpts(run: Run, since: float = 0.0, until: float = math.inf) -> list[Excerpt]:
     """Spread over the time in which the robot was driven, heard and upright; moving, if it did."""
-    if not (run.imu_head and run.imu_mid and run.commands):
+    if not (run.imu_head and run.imu_mid and run.latch and run.commands):
         return []
     before = LEAD_IN + LONGEST_DELAY
     first, last = run.imu_mid.times[[0, -1]]
@@ -47,10 +48,11 @@ def choose_excerpts(run: Run) -> list[Excerpt]:
     times = first + TELEMETRY_PERIOD * np.arange(-before, count)
     readings = _readings(run, times)
     latched = gaussian_filter1d(readings[:, backend.LATCH], _LATCH_SMOOTHING) > 0.5
-    aims = servo_aims(run, times, latched)
+    aims = servo_aims(run, times)
     lean = gaussian_filter1d(readings[:, backend.MID_ACCEL][:, 1], _GRAVITY_SMOOTHING / 4)
     usable = ~np.isnan(aims[:, 0]) & (np.abs(lean) < TIPPED_LEAN * GRAVITY)
-    usable &= _age(run.imu_mid, times) < STALE_SECONDS / 2
+    usable &= (_age(run.imu_mid, times) < STALE_SECONDS / 2) & (since <= times) & (times <= until)
+    usable[:before] = False
     spans = _spans(usable)
     motions = [aims[start:end].std(axis=0).mean() for start, end in spans]
     spans = [s for s, motion in zip(spans, motions, strict=True) if motion >= max(motions) / 4]
@@ -64,7 +66,7 @@ def choose_excerpts(run: Run) -> list[Excerpt]:
     return excerpts
 
 
-def servo_aims(run: Run, times: Array, latched: NDArray[np.bool_]) -> Array:
+def servo_aims(run: Run, times: Array) -> Array:
     """What the robot node sent on at each time: clipped, eased in, and NaN while limp."""
     commands = _obeyed(run)
     if not commands:
@@ -73,7 +75,7 @@ def servo_aims(run: Run, times: Array, latched: NDArray[np.bool_]) -> Array:
     begins = np.diff(sent, prepend=-math.inf) > COMMAND_TIMEOUT
     since = sent[begins][np.cumsum(begins) - 1]
     eased = np.minimum((sent - since) / EASE_SECONDS, 1.0)[:, None]
-    start_pose = WHEEL_ANGLE * np.interp(since, times, latched).round()[:, None]
+    start_pose = WHEEL_ANGLE * run.latch.at(since).round()[:, None] if run.latch else 0.0
     angles = eased * np.clip(commands.values, *JOINT_RANGE) + (1 - eased) * start_pose
     # A command bears the stamp of a sample, give or take the robot's clock.
     nearly = times + TELEMETRY_PERIOD / 2
@@ -131,5 +133,5 @@ def _spans(usable: NDArray[np.bool_]) -> list[tuple[int, int]]:
     spans: list[tuple[int, int]] = []
     for start, end in edges[edges[:, 1] - edges[:, 0] >= SHORTEST]:
         cuts = np.linspace(start, end, math.ceil((end - start) / LONGEST) + 1).astype(int).tolist()
-        spans += zip(cuts, cuts[1:], strict=False)
+        spans += pairwise(cuts)
     return spans

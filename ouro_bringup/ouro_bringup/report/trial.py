@@ -17,7 +17,7 @@ from ouro_sim.world import World
 
 HEAD_PITCH_RATE, MID_PITCH_RATE = backend.HEAD_GYRO.start + 1, backend.MID_GYRO.start + 1
 # What is compared, as column: (samples of smoothing, an error that noise and bias can explain).
-_CHANNELS = {
+CHANNELS = {
     HEAD_PITCH_RATE: (2.0, 0.15),
     MID_PITCH_RATE: (2.0, 0.15),
     backend.HEAD_ACCEL.start: (4.0, 0.5),
@@ -44,6 +44,7 @@ class Guess:
 class Fit:
     guess: Guess
     misfit: float  # the geometric mean of the channels' errors, in units of their noise
+    agreement: float  # the share of the pitch rates' power that is reproduced, from 0 to 1
     readings: list[Array]  # for each excerpt
     load: Array  # each servo's mean torque, as a share of its stall torque
 
@@ -69,8 +70,14 @@ class Trial:
             cut = [each[:length] for each, length in zip(own_readings, lengths, strict=True)]
             errors = [_log_error(e.readings, r) for e, r in zip(self.excerpts, cut, strict=True)]
             misfit = float(np.exp(np.average(errors, weights=weights)))
-            fits.append(Fit(guess, misfit, cut, own_loads.sum(axis=0) / weights.sum()))
+            load = own_loads.sum(axis=0) / weights.sum()
+            fits.append(Fit(guess, misfit, self._agreement(cut), cut, load))
         return fits
+
+    def _agreement(self, readings: list[Array]) -> float:
+        recorded = _pitch_rates([excerpt.readings for excerpt in self.excerpts])
+        error = np.mean((recorded - _pitch_rates(readings)) ** 2)
+        return float(max(1 - error / max(np.mean(recorded**2), 1e-12), 0.0))
 
     def _replay(self, guesses: Sequence[Guess]) -> tuple[Array, Array]:
         """Readings, and summed loads, by guess and excerpt."""
@@ -124,10 +131,15 @@ def _stacked(arrays: Sequence[np.ndarray]) -> Array:
     return stack
 
 
+def _pitch_rates(readings: list[Array]) -> Array:
+    rates = np.vstack([each[LEAD_IN:, [HEAD_PITCH_RATE, MID_PITCH_RATE]] for each in readings])
+    return gaussian_filter1d(rates, CHANNELS[MID_PITCH_RATE][0], axis=0)
+
+
 def _log_error(recorded: Array, simulated: Array) -> float:
     """Logarithms, so that each channel counts by how many times better it can be matched."""
     logs = []
-    for column, (smoothing, noise) in _CHANNELS.items():
+    for column, (smoothing, noise) in CHANNELS.items():
         error = gaussian_filter1d((recorded - simulated)[LEAD_IN:, column], smoothing)
         logs.append(0.5 * np.log1p(np.mean(error**2) / noise**2))
     return float(np.nanmean(logs))  # NaN is a current that was not recorded

@@ -1,0 +1,67 @@
+"""All that a report says of one bag."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ouro_cable.errors import CableError
+
+from ouro_bringup.bags.run import Run
+from ouro_bringup.report import verdict
+from ouro_bringup.report.diagnosis import Diagnosis
+
+
+@dataclass(frozen=True)
+class Harness:
+    sentences: list[str]
+    rows: list[list[str]]  # the heads first; none if there is no table
+
+
+@dataclass(frozen=True)
+class Findings:
+    name: str
+    run: Run
+    figures: dict[str, Any]
+    diagnosis: Diagnosis | None
+    harness: Harness
+
+    def as_json(self) -> dict[str, Any]:
+        heads, *rows = self.harness.rows or [[]]
+        return self.figures | {
+            "diagnosis": self.diagnosis and verdict.as_json(self.diagnosis),
+            "harness": [dict(zip(heads, row, strict=True)) for row in rows],
+        }
+
+
+def survey_harness(bag: Path, namespace: str) -> Harness:
+    from ouro_cable.robot import survey_table
+    from ouro_cable.robot.survey import survey_bag
+
+    try:
+        survey = survey_bag(bag, namespace, quick=True)
+    except CableError as error:
+        return Harness([f"Not worked out: {error}"], [])
+    return Harness(list(survey_table.findings(survey)), [*map(list, survey_table.table(survey))])
+
+
+def key_figures(figures: dict[str, Any]) -> list[tuple[str, str]]:
+    """Those of the headline figures that are known, each with its label."""
+    errors = sum(fault["level"] == "error" for fault in figures["faults"])
+    is_estimate = figures["true_distance"] != figures["distance"]
+    rows = [
+        ("Distance, estimated" if is_estimate else "Distance", figures["distance"], "{:z.2f} m"),
+        ("Distance, true", figures["true_distance"] if is_estimate else None, "{:z.2f} m"),
+        ("Current, mean", figures["current_mean"], "{:.2f} A"),
+        ("Current, while driven", figures["current_driven"], "{:.2f} A"),
+        ("Current, worst 2 s", figures["current_peak"], "{:.2f} A"),
+        ("Servo load, of stall", figures["load_mean"], "{:.0%}"),
+        ("Battery, lowest", figures["battery_min"], "{:.2f} V"),
+        (
+            "Latch events",
+            None if figures["latched"] is None else len(figures["latch_events"]),
+            "{}",
+        ),
+        ("Telemetry lost", figures["link"]["loss"], "{:.1%}"),
+        ("Errors", None if "/diagnostics" in figures["missing_topics"] else errors, "{}"),
+    ]
+    return [(label, form.format(value)) for label, value, form in rows if value is not None]
