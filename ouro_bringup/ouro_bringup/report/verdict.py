@@ -17,9 +17,9 @@ _NAMES = {
 }
 _ADVICE = {
     "none": "A robot within the ranges that the policies were trained on fits this run.",
-    "delay": "Commands take about {delay_ms:.0f} ms to act, where the policies expect {latest_ms:.0f} "
-    "at the most. Check the link with `ouro doctor`; or measure the delay with `ouro sysid`, and "
-    "train for it.",
+    "delay": "Commands take about {delay_ms:.0f} ms to act, where the policies expect "
+    "{latest_ms:.0f} at the most. Check the link with `ouro doctor`; or measure the delay with "
+    "`ouro sysid`, and train for it.",
     "slow": "They turn at about {slew:.1f} rad/s, where the policies expect {slowest:.1f} or more. "
     "Check the servo rail's voltage; or measure them with `ouro sysid`, and train for that.",
     "weak": "They stall at about {strength:.0%} of their usual torque. Check the battery and the "

@@ -32,9 +32,10 @@ if (!document.getElementById('stop')) {
   button.id = 'stop';
   button.textContent = 'STOP';
   button.title = 'Lets the servos go limp (Esc)';
-  button.style.cssText = `position:fixed; top:15px; left:15px; z-index:10000; padding:14px 40px;
-    font:700 22px sans-serif; letter-spacing:.08em; color:white; background:#d92626;
-    border:3px solid white; border-radius:12px; box-shadow:0 2px 10px #0005; cursor:pointer`;
+  button.style.cssText = `position:fixed; top:15px; left:calc(50% - 85px); z-index:10000;
+    width:170px; padding:12px 0; font:700 22px sans-serif; letter-spacing:.08em; color:white;
+    background:#d92626; border:3px solid white; border-radius:12px; box-shadow:0 2px 10px #0005;
+    cursor:pointer`;
   const press = () => document.documentElement.dispatchEvent(
     new KeyboardEvent('keydown', {key: 'Escape', code: 'Escape', bubbles: true}));
   button.onpointerdown = button.onclick = press;

@@ -1,0 +1,178 @@
+import json
+import os
+import resource
+import signal
+import sys
+from collections import Counter
+
+import numpy as np
+import pytest
+from rosbags.interfaces import QosDurability
+from rosbags.rosbag2 import Reader
+
+from ouro_bringup.bags import settings
+from ouro_bringup.bags.reading import read_run
+from ouro_bringup.bags.writer import BagWriter
+from ouro_cable.bag import open_bag
+from ouro_core.errors import OuroError
+from support.processes import is_alive, wait_until
+
+QUIET = "viewer:=none"
+
+
+def recorder_of(run):
+    return next(pid for pid, line in run.children().items() if "recorder_node" in line)
+
+
+def test_a_lock_step_run_is_recorded_whole_with_its_settings(start, probe, tmp_path):
+    from rclpy.qos import qos_profile_sensor_data
+    from std_msgs.msg import String
+
+    from ouro_core.ros import topics
+
+    notes = probe.node.create_publisher(String, "notes", qos_profile_sensor_data)
+    probe.node.create_timer(0.02, lambda: notes.publish(String(data="mine")))
+    probe.node.create_publisher(String, "/elsewhere/notes", 1)
+    heard = probe.collect(topics.IMU_MID)
+    arguments = "speed:=0 duration:=3 world:=reference seed:=5 gain:=0.9 record:=runs/first"
+    run = start("launch", "sim_roll", *arguments.split(), QUIET, probe.argument, "--json")
+    assert run.finish() == 0, run.output
+
+    with Reader(tmp_path / "runs/first") as bag:
+        connections = {c.topic.removeprefix(f"/{probe.namespace}/"): c for c in bag.connections}
+        counts = Counter(connection.topic.rpartition("/")[2] for connection, *_ in bag.messages())
+    for topic in ("imu_head/data_raw", "imu_mid/data_raw", "current", "latch", "clock"):
+        assert connections[topic].msgcount == 301 == len(heard)
+    assert counts["command"] >= 150 and counts["odom"] == 2 * 151 and counts["notes"]
+    assert "/elsewhere/notes" not in connections
+    for topic in ("robot_description", "behavior", "run/settings"):
+        (offer,) = connections[topic].ext.offered_qos_profiles
+        assert offer.durability is QosDurability.TRANSIENT_LOCAL
+
+    recorded = read_run(tmp_path / "runs/first")
+    assert recorded.duration == pytest.approx(3, abs=0.3) and not recorded.missing
+    assert recorded.settings.items() >= {"behavior": "roll", "gain": 0.9, "seed": 5}.items()
+    travelled = np.ptp(recorded.path.values[[0, -1], 0])
+    assert travelled == pytest.approx(json.loads(run.stdout)["distance"], abs=0.02)
+
+
+def test_two_robots_share_nothing_and_outlive_their_recorders(start, probe, tmp_path):
+    """One recorder is killed, and the other finds its disk full."""
+    from ouro_core.ros import topics
+    from ouro_core.ros.messages import seconds
+
+    names = [f"{probe.namespace}/{side}" for side in ("left", "right")]
+    clocks = [probe.collect(topics.Topic(f"/{name}/clock", topics.CLOCK.type)) for name in names]
+    runs = [
+        start("launch", "sim", QUIET, f"namespace:={name}", f"speed:={speed}", f"record:={name}")
+        for name, speed in zip(names, (1, 0.5), strict=True)
+    ]
+    wait_until(lambda: all(len(clock) > 150 for clock in clocks))
+    nodes = probe.node.get_node_names_and_namespaces()
+    left, right = (
+        {
+            topic
+            for node in nodes
+            if node[1] == f"/{name}"
+            for topic, _ in probe.node.get_publisher_names_and_types_by_node(*node)
+        }
+        for name in names
+    )
+    assert len(left) > 15 and left & right <= {
+        "/tf",
+        "/diagnostics",
+        "/rosout",
+        "/parameter_events",
+    }
+
+    killed_at = seconds(clocks[0][-1].clock)
+    os.kill(recorder_of(runs[0]), signal.SIGKILL)
+    runs[0].expect("the recorder node was killed; the rest run on")
+    (file,) = (tmp_path / names[1]).glob("*.mcap")
+    room = file.stat().st_size + 20_000
+    resource.prlimit(recorder_of(runs[1]), resource.RLIMIT_FSIZE, (room, room))
+    runs[1].expect("The recording has ended after .*: File too large.* the robot runs on")
+    lengths = [len(clock) for clock in clocks]
+    wait_until(lambda: all(len(c) > n + 20 for c, n in zip(clocks, lengths, strict=True)))
+    assert [run.stop() for run in runs] == [0, 0]
+    assert not any("Traceback" in run.output for run in runs)
+
+    assert read_run(tmp_path / names[0]).duration > killed_at - 1.0
+    for name in names:
+        with Reader(next((tmp_path / name).glob("*.mcap"))) as unmended:
+            assert sum(1 for _ in unmended.messages()) > 500
+        with open_bag(tmp_path / name, name) as bag:
+            frames = {m.header.frame_id for *_, m in bag.messages("odom", "imu_mid/data_raw")}
+        assert frames == {f"{name}/odom", f"{name}/imu_mid"}
+
+
+STAND_IN = """#!{python}
+import json, os, signal, sys, rclpy
+from ouro_core.ros import topics
+from std_msgs.msg import String
+options = dict(zip(sys.argv[3::2], sys.argv[4::2]))
+rclpy.init(args=[])
+node = rclpy.create_node(options["--node-name"])
+for name, kind in [("run/settings", String), *((t.name, t.type) for t in topics.SENSORS)]:
+    node.create_subscription(kind, f"/{namespace}/{{name}}", lambda _: None, 1)
+print("stand-in", json.dumps({{"pid": os.getpid(), "verb": sys.argv[1:3], **options}}), flush=True)
+signal.signal(signal.SIGINT, lambda *_: sys.exit("stand-in interrupted"))
+while True:
+    signal.pause()
+"""
+
+
+def test_ros2_bag_records_where_it_is_installed(start, probe, tmp_path):
+    """rosbag2 comes only with a ROS install, so a script that listens stands in for it."""
+    index = tmp_path / "share/ament_index/resource_index/packages"
+    index.mkdir(parents=True)
+    for package in ("ros2bag", "rosbag2_storage_mcap"):
+        (index / package).touch()
+    (tmp_path / "ros2").write_text(
+        STAND_IN.format(python=sys.executable, namespace=probe.namespace)
+    )
+    (tmp_path / "ros2").chmod(0o755)
+    paths = {"AMENT_PREFIX_PATH": str(tmp_path), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    arguments = "launch", "sim", "duration:=0.2", "record:=bag", QUIET, probe.argument
+    run = start(*arguments, env=os.environ | paths)
+    assert run.finish() == 0, run.output
+    given = json.loads(run.expect(r"stand-in (\{.*\})")[1])
+    assert given["verb"] == ["bag", "record"] and given["--output"] == str(tmp_path / "bag")
+    assert probe.namespace in given["--regex"] and given["--storage"] == "mcap"
+    assert "stand-in interrupted" in run.output and not is_alive(given["pid"])
+
+
+def test_no_run_is_overwritten(ouro, tmp_path):
+    (tmp_path / "kept.mcap").touch()
+    for place, message in ((tmp_path, "will not be overwritten"), ("kept.mcap/a", "no folder can")):
+        code, _, err = ouro("launch", "sim", f"record:={tmp_path / place}")
+        assert code == 1 and message in err
+
+
+def test_settings_hold_what_the_files_held(tmp_path):
+    calibration, policy = tmp_path / "calibration.json", tmp_path / "policy.npz"
+    calibration.write_text(json.dumps({"centre_us": [1490] * 8, "sign": [-1] * 8}))
+    policy.write_bytes(b"abc")
+    text = settings.encode({"calibration": str(calibration), "policy": str(policy)})
+    found = settings.decode(text, tmp_path)
+    assert found["calibration_values"] == {"centre_us": [1490] * 8, "sign": [-1] * 8}
+    assert found["policy_sha256"].startswith("ba7816bf")
+    assert settings.decode("not ours", tmp_path) == {}
+    with pytest.raises(OuroError, match="Update Ouro"):
+        settings.decode('{"version": 2}', tmp_path)
+
+
+def test_a_users_own_type_is_recorded_with_its_definition(tmp_path, monkeypatch):
+    folder = tmp_path / "share/lab_msgs/msg"
+    folder.mkdir(parents=True)
+    (folder / "Note.msg").write_text("std_msgs/Header header\nMark[] marks\n")
+    (folder / "Mark.msg").write_text("uint8 height\n")
+    monkeypatch.setenv("AMENT_PREFIX_PATH", str(tmp_path))
+    writer = BagWriter(tmp_path / "bag")
+    writer.add_topic("/note", "lab_msgs/msg/Note", [])
+    with pytest.raises(OuroError, match="not installed"):
+        writer.add_topic("/other", "lab_msgs/msg/Absent", [])
+    writer.write("/note", 1, b"\0\1\0\0")
+    writer.close()
+    with Reader(tmp_path / "bag") as bag:
+        assert "uint8 height" in bag.connections[0].msgdef.data

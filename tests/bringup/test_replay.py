@@ -1,0 +1,74 @@
+import numpy as np
+import pytest
+
+pytest.importorskip("rclpy", reason="the ros extra is not installed")
+
+from sensor_msgs.msg import JointState
+
+from ouro_core.ros import topics
+from ouro_core.ros.messages import seconds
+from support.bags import EPOCH_S
+from support.processes import wait_until
+from support.runs import IDLE_SECONDS, emulated_run, write_run
+
+REPLAYED = topics.Topic("replay/servo/command", JointState)
+
+
+@pytest.fixture(scope="module")
+def rows():
+    return emulated_run(behavior="cobra", seconds=2.5)
+
+
+def sources(probe, topic):
+    name = probe.node.resolve_topic_name(topic)
+    return [each.node_name for each in probe.node.get_publishers_info_by_topic(name)]
+
+
+def test_a_bag_plays_pauses_and_seeks_and_commands_nothing(start, probe, rows, tmp_path):
+    rows = [*rows, ("/other/servo/command", *next(r for r in rows if r[0] == "servo/command")[1:])]
+    bag = write_run(tmp_path / "bag", sorted(rows, key=lambda row: row[1]), "/theirs")
+    samples, commands = probe.collect(topics.IMU_MID), probe.collect(REPLAYED)
+    joints, odometry = probe.collect(topics.JOINT_STATES), probe.collect(topics.ODOM)
+    run = start("launch", "replay", f"bag:={bag}", "paused:=true", "viewer:=none", probe.argument)
+    run.expect(r"Playing 2\.5 s")
+
+    def newest():
+        return seconds(samples[-1].header.stamp) - EPOCH_S - IDLE_SECONDS if samples else -1
+
+    def is_shown_at(time):
+        assert probe.set_parameter("player", "seek", time).successful
+        return abs(newest() - time) < 0.05 and joints and odometry
+
+    wait_until(lambda: is_shown_at(2))
+    wait_until(lambda: joints[-1].position[5] > 0.6)
+    assert odometry[-1].header.frame_id == f"{probe.namespace}/odom"
+    assert "from 0 up" in probe.set_parameter("player", "seek", -1).reason
+    assert sources(probe, "joint_states") == sources(probe, "odom") == ["player"]
+    assert not sources(probe, "servo/command") and not sources(probe, "/other/servo/command")
+
+    assert probe.set_parameter("player", "seek", 0.0).successful
+    wait_until(lambda: newest() < 0.05)
+    samples.clear()
+    commands.clear()
+    assert probe.set_parameter("player", "paused", False).successful
+    assert run.finish() == 0, run.output
+    count = [row[0] for row in rows].count
+    assert len(samples) == count("imu_mid/data_raw") - 1
+    assert count("servo/command") - 1 <= len(commands) <= count("servo/command")
+
+
+def test_the_estimator_stands_in_for_a_body_that_was_not_recorded(start, probe, rows, tmp_path):
+    bag = write_run(tmp_path / "bag", rows, without=("odom",))
+    joints = probe.collect(topics.JOINT_STATES)
+    run = start("launch", "replay", f"bag:={bag}", "viewer:=none", probe.argument)
+    wait_until(lambda: joints, explain=lambda: run.output)
+    assert sources(probe, "joint_states") == ["estimator"]
+    assert run.finish() == 0, run.output
+    truth = next(row[2] for row in reversed(rows) if row[0] == "joint_states")
+    assert np.abs(joints[-1].position - truth.position).mean() < 0.1
+
+
+def test_replay_says_what_it_lacks(ouro, tmp_path):
+    for arguments, message in (((), "Add bag:="), ((f"bag:={tmp_path}",), "not a rosbag2 bag")):
+        code, _, err = ouro("launch", "replay", *arguments)
+        assert code == 1 and message in err
