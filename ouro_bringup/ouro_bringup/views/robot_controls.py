@@ -27,9 +27,9 @@ _HANDS_OFF_SECONDS = 1.5  # a slider that the user has just moved is not moved f
 # Every panel of viser's can be scrolled or folded away, so this button lives outside them all,
 # and presses the hotkey. An image's error handler is how added HTML gets to run a script.
 _PIN_STOP_BUTTON = """
-if (!document.getElementById('stop')) {
+if (!document.getElementById('stop_button')) {
   const button = document.body.appendChild(document.createElement('button'));
-  button.id = 'stop';
+  button.id = 'stop_button';
   button.textContent = 'STOP';
   button.title = 'Lets the servos go limp (Esc)';
   button.style.cssText = `position:fixed; top:15px; left:calc(50% - 85px); z-index:10000;
