@@ -51,8 +51,12 @@ class RemoteControl:
         try:
             _require_success(_call(self._enable, SetBool.Request(data=False)))
         finally:
-            with suppress(OuroError):
-                self.set_parameter("policy", "behavior", "none")
+            self.let_go()
+
+    def let_go(self) -> None:
+        self.pose = None
+        with suppress(OuroError):
+            self.set_parameter("policy", "behavior", "none")
 
     def arm(self) -> None:
         _require_success(_call(self._enable, SetBool.Request(data=True)))
@@ -79,7 +83,8 @@ class RemoteControl:
         if self._getter.service_is_ready():
             self._asked_gain = self._getter.call_async(GetParameters.Request(names=["gain"]))
         answer = asked.result() if asked is not None and asked.done() else None
-        return float(parameter_value_to_python(answer.values[0])) if answer else None
+        gain = parameter_value_to_python(answer.values[0]) if answer and answer.values else None
+        return float(gain) if isinstance(gain, int | float) else None
 
     def aim_at(self, point: ArrayLike) -> None:
         target = PointStamped()

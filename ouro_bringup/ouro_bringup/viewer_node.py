@@ -54,7 +54,10 @@ class ViewerNode(OuroNode):
             if stopping.wait(_FRAME_SECONDS):
                 return
             if not self._server.get_clients():
-                self._remote.pose = None  # nobody is there to press stop
+                if self._remote.pose is not None:  # and nobody is there to press stop
+                    self._remote.let_go()
+                if self._drive:
+                    self._drive.forget_pose()
                 continue
             with suppress(OuroError):  # joint states that are not this robot's
                 self._draw_body()

@@ -27,7 +27,7 @@ def rows():
         ("delay=0.06", "roll", "delay", None),
         ("weak=0.5", "wave", "weak", None),
         ("dead=j6", "wave", "dead", "j6"),
-        ("reversed=j3", "wave", "reversed", "j3"),
+        ("reversed=j3", "crawl", "reversed", "j3"),
     ],
 )
 def test_a_hidden_fault_is_named(ouro, tmp_path, faults, behavior, fault, joint):

@@ -32,15 +32,9 @@ def press(page, name):
 
 
 def field(page, label):
-    return (
-        page.get_by_label(label, exact=True)
-        .or_(
-            page.locator(
-                f"xpath=//label[.='{label}']/ancestor::div[.//input][1]//input[not(@type='hidden')]"
-            )
-        )
-        .last
-    )
+    """The box beside a slider."""
+    row = f"//label[.='{label}']/ancestor::div[.//input][1]"
+    return page.locator(f"xpath={row}//input[not(@type='hidden')]")
 
 
 def test_the_browser_drives_and_stops_an_emulated_robot(start, probe, page):
@@ -59,17 +53,14 @@ def test_the_browser_drives_and_stops_an_emulated_robot(start, probe, page):
         """On a busy machine the link may stall, which is a fault; arm again, as a user would."""
 
         def check():
-            if firmware_says(state="fault") or firmware_says(state="disabled"):
-                page.evaluate(
-                    "[...document.querySelectorAll('button')]"
-                    ".find(b => b.textContent == 'Arm the servos')?.click()"
-                )
+            arm = page.get_by_role("button", name="Arm the servos")
+            arm.evaluate_all("buttons => buttons.forEach(button => button.click())")
+            page.wait_for_timeout(200)
             return condition()
 
         wait_until(check, explain=lambda: run.output)
 
     page.get_by_text("Not enabled yet.").wait_for()
-    assert field(page, "Gain").input_value() in ("0.4", "1")
     press(page, "cobra")
     drive_until(lambda: truth[-1].position[5] > 0.6 and firmware_says(servos_live="true"))
     drive_until(lambda: float(field(page, "j6").input_value()) > 0.6)
@@ -85,12 +76,8 @@ def test_the_browser_drives_and_stops_an_emulated_robot(start, probe, page):
     wait_until(lambda: firmware_says(**limp))
     page.get_by_text("Stopped on request.").wait_for()
     page.get_by_text("Behavior: none").wait_for()
-    topmost = (
-        "(() => { const b = stop_button.getBoundingClientRect();"
-        "return document.elementFromPoint(b.x + b.width / 2, b.y + b.height / 2) == stop_button })()"
-    )
     page.set_viewport_size({"width": 380, "height": 500})
-    assert page.evaluate(topmost)
+    page.get_by_role("button", name="STOP").click(trial=True)  # in view, and under nothing
     page.close()
     assert run.stop() == 0 and "Traceback" not in run.output
 

@@ -7,6 +7,7 @@ from ouro_bringup.report.diagnosis import Diagnosis, Suspect
 from ouro_description.body import JOINT_NAMES
 
 _FAIR_AGREEMENT = 0.5
+_NEARLY = 1.05  # the ratio of two misfits
 _NAMES = {
     "none": "no fault",
     "delay": "more delay",
@@ -48,7 +49,7 @@ def explanation(diagnosis: Diagnosis | None, run: Run) -> list[str]:
             return [f"The bag has no messages on {', '.join(lacking)}."]
         return ["The robot was not driven, heard and upright for a quarter of a second at a time."]
     verdict, sound = diagnosis.verdict, diagnosis.sound
-    fit, closest = diagnosis.fits[verdict], next(iter(diagnosis.fits))
+    fit, (closest, second, *_) = diagnosis.fits[verdict], diagnosis.fits
     sentences = [
         _ADVICE[verdict.kind].format(
             delay_ms=1000 * fit.guess.delay,
@@ -60,6 +61,8 @@ def explanation(diagnosis: Diagnosis | None, run: Run) -> list[str]:
     ]
     if closest is not verdict:
         sentences.append(f"The closest fit has {name(closest)}, but by too little to say so.")
+    elif verdict is not sound and diagnosis.fits[second].misfit < _NEARLY * fit.misfit:
+        sentences.append(f"It could also be {name(second)}, which fits nearly as well.")
     if fit.agreement < _FAIR_AGREEMENT:
         sentences.append(
             "Treat this with caution: the robot hardly moved, or moved as no simulated one does."

@@ -90,6 +90,7 @@ class DriveControls:
         gui, self._scene, self._remote = server.gui, scene, remote
         self._behavior: str | None = None
         self._touched: set[int] = set()
+        self._has_pose = False
         gui.add_html(f'<img hidden src="data:," onerror="{escape(_PIN_STOP_BUTTON)}">')
         stop = gui.add_command("Stop", description="Let the servos go limp", hotkey="escape")
         stop.on_trigger(_telling(remote.stop))
@@ -124,11 +125,14 @@ class DriveControls:
             self._behavior = behavior
             self._target.visible = self._scene.hold_still = behavior == IK
             self._target.position = self._scene.tip
-            self._take_pose(angles)
             self._touched.clear()
-        elif behavior != MANUAL:
+        if angles is not None and not (behavior == MANUAL and self._has_pose):
             self._take_pose(angles)
-        self._remote.pose = self._pose() if behavior == MANUAL else None
+        self._remote.pose = self._pose() if behavior == MANUAL and self._has_pose else None
+
+    def forget_pose(self) -> None:
+        """For while the sliders are not following the body."""
+        self._has_pose = False
 
     def show_target(self, point: Array) -> None:
         """Whoever sent it."""
@@ -138,9 +142,10 @@ class DriveControls:
     def _pose(self) -> Array:
         return np.array([slider.value for slider in self._joints], dtype=float)
 
-    def _take_pose(self, angles: Array | None) -> None:
-        """So that taking over by hand moves only the joint that was asked to."""
-        for joint, angle in enumerate(() if angles is None else angles.clip(*JOINT_RANGE)):
+    def _take_pose(self, angles: Array) -> None:
+        """So that taking over by hand keeps every joint but the one that was moved."""
+        self._has_pose = True
+        for joint, angle in enumerate(angles.clip(*JOINT_RANGE)):
             if joint not in self._touched:
                 _move(self._joints[joint], float(angle))
 
@@ -149,7 +154,7 @@ class DriveControls:
 
     def _on_joint(self, joint: int) -> None:
         if self._behavior == MANUAL:
-            self._remote.pose = self._pose()
+            self._remote.pose = self._pose() if self._has_pose else None
             return
         self._touched.add(joint)
         try:
