@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from rosbags.interfaces import Connection
@@ -14,6 +15,7 @@ from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
 from ouro_cable.errors import CableError
+from ouro_cable.mcap_ending import is_cut_short, mended_copy
 
 _METADATA = "metadata.yaml"
 _STORAGE = (".mcap", ".db3")
@@ -108,7 +110,8 @@ def open_bag(
     path = Path(path)
     with ExitStack() as stack:
         with _reading(path):
-            bag = Bag(path, [stack.enter_context(Reader(part)) for part in _parts(path)])
+            parts = [_mended(part, stack) for part in _parts(path)]
+            bag = Bag(path, [stack.enter_context(Reader(part)) for part in parts])
         bag.namespace = _only_namespace(bag, landmarks) if namespace is None else namespace
         bag.namespace = bag.namespace.strip("/")
         yield bag
@@ -141,6 +144,12 @@ def _parts(path: Path) -> list[Path]:
         f"{path} is not a rosbag2 bag. Give the folder that holds {_METADATA}, or an .mcap or "
         ".db3 file."
     )
+
+
+def _mended(part: Path, stack: ExitStack) -> Path:
+    if not (part.suffix == ".mcap" and part.is_file() and is_cut_short(part)):
+        return part
+    return mended_copy(part, Path(stack.enter_context(TemporaryDirectory()), part.name))
 
 
 def _only_namespace(bag: Bag, landmarks: Sequence[str]) -> str:

@@ -7,12 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ouro_cable.bag import Bag
 from scipy.spatial.transform import Rotation
 
 from ouro_bringup.bags import settings
 from ouro_bringup.bags.robot_bag import RunClock, open_robot_bag
 from ouro_bringup.bags.run import Run, Series, StatusLine
+from ouro_cable.bag import Bag
 from ouro_description.body import JOINT_NAMES
 from ouro_description.kinematics import body_centre
 

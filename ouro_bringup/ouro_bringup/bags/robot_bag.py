@@ -7,9 +7,9 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from ouro_cable.bag import Bag, BagError, open_bag
 
 from ouro_bringup.bags import settings
+from ouro_cable.bag import Bag, BagError, open_bag
 from ouro_core.backend import Array
 from ouro_core.errors import OuroError
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping
 
 import numpy as np
-from ouro_cable.bag import Bag
 
 from ouro_bringup.bags.robot_bag import RunClock
+from ouro_cable.bag import Bag
 
 
 class Tape:

@@ -51,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
     if args.between[0] > recorded.duration:
         raise OuroError(f"--between starts after the bag's end, at {recorded.duration:.1f} s.")
     diagnosis = _diagnose(recorded, args)
-    harness = Harness(["Left out, as asked."], [])
+    harness = Harness(["Left out, as asked."])
     if (args.out or args.json) and not args.no_harness:
         harness = survey_harness(args.bag, recorded.namespace)
     findings = Findings(args.bag.resolve().name, recorded, figures(recorded), diagnosis, harness)

@@ -1,20 +1,20 @@
 """All that a report says of one bag."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from ouro_cable.errors import CableError
 
 from ouro_bringup.bags.run import Run
 from ouro_bringup.report import verdict
 from ouro_bringup.report.diagnosis import Diagnosis
+from ouro_cable.errors import CableError
 
 
 @dataclass(frozen=True)
 class Harness:
     sentences: list[str]
-    rows: list[list[str]]  # the heads first; none if there is no table
+    rows: list[list[str]] = field(default_factory=list)  # the heads first
+    figures: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -26,22 +26,21 @@ class Findings:
     harness: Harness
 
     def as_json(self) -> dict[str, Any]:
-        heads, *rows = self.harness.rows or [[]]
         return self.figures | {
             "diagnosis": self.diagnosis and verdict.as_json(self.diagnosis),
-            "harness": [dict(zip(heads, row, strict=True)) for row in rows],
+            "harness": self.harness.figures,
         }
 
 
 def survey_harness(bag: Path, namespace: str) -> Harness:
-    from ouro_cable.robot import survey_table
     from ouro_cable.robot.survey import survey_bag
+    from ouro_cable.robot.survey_table import figures, findings, table
 
     try:
         survey = survey_bag(bag, namespace, quick=True)
     except CableError as error:
-        return Harness([f"Not worked out: {error}"], [])
-    return Harness(list(survey_table.findings(survey)), [*map(list, survey_table.table(survey))])
+        return Harness([f"Not worked out: {error}"])
+    return Harness(findings(survey), table(survey), figures(survey))
 
 
 def key_figures(figures: dict[str, Any]) -> list[tuple[str, str]]:
