@@ -62,8 +62,8 @@ class PlayerNode(OuroNode):
         self._position = 0.0
 
         played = [*_ALWAYS, *[topics.CABLES] * self.parameter("cables", True)]
-        self._publishers = {topic.name: topic.publisher(self) for topic in played}
-        self._publishers[topics.COMMAND.name] = _COMMANDS.publisher(self)
+        self._outlets = {topic.name: topic.publisher(self) for topic in played}
+        self._outlets[topics.COMMAND.name] = _COMMANDS.publisher(self)
         self._body = BodyPublisher(self) if self.parameter("body", True) else None
         played += [topics.COMMAND, *(_BODY if self._body else ())]
         self._classes = {topic.name: topic.type for topic in played}
@@ -123,10 +123,10 @@ class PlayerNode(OuroNode):
             elif name == topics.ODOM.name:
                 self._publish_body(deserialize_message(data, topics.ODOM.type))
             elif self._bag_prefix == self._prefix and name != topics.DIAGNOSTICS.name:
-                self._publishers[name].publish(data)
+                self._outlets[name].publish(data)
             else:
                 message = deserialize_message(data, self._classes[name])
-                self._publishers[name].publish(self._made_ours(message))
+                self._outlets[name].publish(self._made_ours(message))
 
     def _publish_body(self, odometry: Any) -> None:
         if self._body is None or self._joints is None:
@@ -171,7 +171,7 @@ class PlayerNode(OuroNode):
             status=[diagnostics.Report("replay", diagnostics.OK, text, values).message(self)]
         )
         message.header.stamp = stamp(max(self._tape.clock.stamp_at(self._position), 0.0))
-        self._publishers[topics.DIAGNOSTICS.name].publish(message)
+        self._outlets[topics.DIAGNOSTICS.name].publish(message)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters}
