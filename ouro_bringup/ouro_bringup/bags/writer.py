@@ -5,6 +5,7 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import Final
 
 from rosbags.interfaces import Connection, Qos
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
@@ -15,7 +16,7 @@ from ouro_bringup.installation import message_definition
 from ouro_cable.mcap_ending import UNINDEXED_ENDING
 from ouro_core.errors import OuroError
 
-_JAZZY_FORMAT = 9
+_JAZZY_FORMAT: Final = 9
 
 
 class BagWriter:

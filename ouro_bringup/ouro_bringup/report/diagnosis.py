@@ -18,6 +18,7 @@ from ouro_description.body import JOINT_COUNT
 # How many times a suspect's misfit that of a sound robot must be. A build's own slop can pass
 # for a little of any fault, except for more delay.
 _CLEARLY_BETTER, _CLEARLY_LATER = 1.09, 1.04
+_AMPLE_SECONDS = 5.0
 _CONTENDING = 1.12  # within this ratio of the best, a suspect is worth tuning
 _MOST_CONTENDERS = 3
 _TUNING_ROUNDS = 2
@@ -85,6 +86,8 @@ def diagnose(
     on_progress(1.0)
     best = ranked()[0]
     margin = _CLEARLY_LATER if best is late else _CLEARLY_BETTER
+    if best.kind == "dead":  # the least of these faults, which a brief run can show by chance
+        margin **= max(_AMPLE_SECONDS / trial.seconds, 1.0)
     verdict = best if fits[sound].misfit > margin * fits[best].misfit else sound
     return Diagnosis(verdict, sound, {each: fits[each] for each in ranked()}, trial.excerpts)
 

@@ -54,6 +54,7 @@ class Trial:
         self, excerpts: list[Excerpt], ranges: BuildRanges, world: World, threads: int | None
     ) -> None:
         self.excerpts = excerpts
+        self.seconds = backend.TELEMETRY_PERIOD * sum(len(e.times) - LEAD_IN for e in excerpts)
         self._build = replace(draw_build(0, ranges, randomize=False), latency_steps=0)
         # What is left to chance would only add to the difference.
         self._world = replace(
@@ -77,7 +78,7 @@ class Trial:
     def _agreement(self, readings: list[Array]) -> float:
         recorded = _pitch_rates([excerpt.readings for excerpt in self.excerpts])
         error = np.mean((recorded - _pitch_rates(readings)) ** 2)
-        return float(max(1 - error / max(np.mean(recorded**2), 1e-12), 0.0))
+        return float(max(1 - error / max(float(np.mean(recorded**2)), 1e-12), 0.0))
 
     def _replay(self, guesses: Sequence[Guess]) -> tuple[Array, Array]:
         """Readings, and summed loads, by guess and excerpt."""

@@ -63,7 +63,7 @@ def _telling(action: Callable[[], object]) -> Callable[[Any], None]:
 def _move(slider: viser.GuiSliderHandle[float], value: float) -> None:
     """viser would send even a value that has not changed."""
     if (rounded := round(value, 2)) != slider.value:
-        slider.value = rounded
+        slider.value = rounded  # type: ignore[misc]  # viser hides its setter from mypy
 
 
 class _SharedSlider:

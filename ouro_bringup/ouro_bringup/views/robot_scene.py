@@ -146,7 +146,12 @@ class RobotScene:
             handle.points, handle.colors = points, colours
         elif strand.beads:
             self._drawn[name] = scene.add_point_cloud(
-                name, points, colours, strand.width, point_shape="circle", precision="float32"
+                name,
+                points,
+                colours,
+                point_size=strand.width,
+                point_shape="circle",
+                precision="float32",
             )
         else:
             self._drawn[name] = scene.add_line_segments(

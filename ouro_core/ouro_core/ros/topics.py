@@ -17,7 +17,7 @@ from std_msgs.msg import Bool, Float32, String
 from visualization_msgs.msg import MarkerArray
 
 
-def type_name(message_class: type) -> str:
+def type_name(message_class: Any) -> str:
     """As a bag or the ROS graph spells it: "std_msgs/msg/Bool"."""
     return f"{message_class.__module__.partition('.')[0]}/msg/{message_class.__name__}"
 
