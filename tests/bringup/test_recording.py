@@ -49,7 +49,7 @@ def test_a_run_is_recorded_whole_with_its_settings(start, probe, tmp_path):
     recorded = read_run(tmp_path / "runs/first")
     assert recorded.duration == pytest.approx(3, abs=1) and not recorded.missing
     assert recorded.settings.items() >= {"behavior": "roll", "gain": 0.9, "seed": 5}.items()
-    travelled = np.ptp(recorded.path.values[[0, -1], 0])
+    travelled = np.diff(recorded.path.values[[0, -1], 0]).item()
     assert travelled == pytest.approx(json.loads(run.stdout)["distance"], abs=0.02)
 
 
