@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from ouro_core.backend import Array, Telemetry
+from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
 from ouro_description.body import JOINT_COUNT
 from ouro_policy import scripts
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
@@ -91,6 +91,28 @@ class WhileLatchIs:
             raise Stopped("the latch is closed, so the robot is a wheel. Run open first")
         self._began = True
         return self._behavior.step(sample)
+
+
+class PatientBite:
+    """Lies flat and starts again after a miss, where pressing on would trip the current limit."""
+
+    _FIRST_CHARGE, _LATER_CHARGE = 4.0, 5.0  # ampere-seconds for a try; the first may follow work
+    _REST = 1.2
+
+    def __init__(self, create: Callable[[], Behavior]) -> None:
+        self._create = create
+        self._attempt = create()
+        self._charge_left = self._FIRST_CHARGE
+        self._resting = Stopwatch()
+
+    def step(self, sample: Telemetry) -> Array:
+        if self._charge_left > 0 or sample.latched:
+            self._charge_left -= 0.0 if sample.latched else sample.current * CONTROL_PERIOD
+            return self._attempt.step(sample)
+        if self._resting.read(sample) >= self._REST:
+            self._attempt, self._resting = self._create(), Stopwatch()
+            self._charge_left = self._LATER_CHARGE
+        return np.zeros(JOINT_COUNT)
 
 
 class Open:

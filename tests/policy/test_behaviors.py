@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from ouro_core import OuroError, Telemetry
-from ouro_core.backend import LATCH, MID_ACCEL, READING_SIZE
+from ouro_core.backend import CURRENT, LATCH, MID_ACCEL, READING_SIZE
 from ouro_policy import Policy, scripts
 from ouro_policy.behaviors import Open, Stopped
 from ouro_policy.pilot import Pilot
@@ -77,6 +77,17 @@ def test_open_tries_again_until_the_latch_lets_go():
 def test_open_gives_up_with_advice():
     _, end = fly("open", lambda t: sample(t, latched=True))
     assert not end.succeeded and f"{Open.ATTEMPTS} tries" in str(end)
+
+
+def test_a_bite_that_misses_rests_and_tries_again():
+    def straining(time):
+        strained = sample(time)
+        strained.reading[CURRENT] = 4.0
+        return strained
+
+    commands, _ = fly("bite", straining, seconds=3)
+    resting = [time for time, angles in commands.items() if not angles.any()]
+    assert (min(resting), max(resting)) == pytest.approx((1.0, 2.2), abs=0.03)
 
 
 def test_the_act_stops_if_the_bite_never_closes():

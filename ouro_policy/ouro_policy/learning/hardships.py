@@ -13,17 +13,22 @@ def with_hardship(conditions: Conditions, random: np.random.Generator) -> Condit
     """Makes one thing worse."""
     weak, heavy = random.uniform(0.48, 0.7), random.uniform(1.15, 1.45)
     weak_servos = {"stall": (weak, weak + 0.04)}
-    uphill = {"tilt_along": (math.radians(-2.5), math.radians(-1.5))}
+    slope = {"tilt_along": (math.radians(-2.5), math.radians(-1.5))}
     changes: list[dict] = [
         weak_servos,
         weak_servos,
         {"mass": (heavy, heavy)},
         {"latency_steps": (4, 5)},
         {"friction": (0.25, 0.5)},
-        uphill | {"stiffness": (0.5, 1.0), "latency_steps": (3, 3)},
+        slope | {"stiffness": (0.5, 1.0), "latency_steps": (3, 3)},
     ]
     choice = random.integers(len(changes) + 1)
     if choice == len(changes):
         shove = Shove(random.uniform(0.5, 1.6))
         return replace(conditions, world=replace(conditions.world, shove=shove))
     return replace(conditions, ranges=replace(conditions.ranges, **changes[choice]))
+
+
+def uphill(conditions: Conditions) -> Conditions:
+    slope = (math.radians(-4), math.radians(-2))
+    return replace(conditions, ranges=replace(conditions.ranges, tilt_along=slope))

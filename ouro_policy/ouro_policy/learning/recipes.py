@@ -31,6 +31,7 @@ class Recipe:
     privileged_critic: bool = True
     realistic_share: float = 0.0  # of episodes, unless the user names a world
     hardship_share: float = 0.0  # of episodes, unless the user names a robot
+    uphill_share: float = 0.0  # of episodes, on a slope where a timid start never gets going
     replay_share: float = 0.0  # of episodes, given to builds that lately failed to get going
     budget: Budget | None = None
     teacher: teachers.Teacher | None = None
@@ -85,7 +86,7 @@ _QUICK = {
         learning_rate=(2e-4, 1e-5),
         log_std=-3.1,
         log_std_ceiling=((0.0, -3.1), (0.6, -3.4)),
-        budget=Budget(2.25, start_price=0.0, lowest_price=0.0, highest_price=0.4),
+        budget=Budget(2.18, start_price=0.0, lowest_price=0.0, highest_price=0.4),
     ),
 }
 
@@ -105,7 +106,7 @@ RECIPES = {
     "thorough": {
         "roll": _thorough(
             "roll",
-            800_000,
+            700_000,
             teacher=teachers.leaning_oval,
             hidden=(128, 128),
             gamma=0.98,
@@ -113,8 +114,9 @@ RECIPES = {
             learning_rate=(2e-4, 1e-5),
             log_std=-2.4,
             log_std_ceiling=((0.0, -2.4), (0.7, -3.0)),
-            replay_share=0.25,
-            budget=Budget(2.2, start_price=0.4, lowest_price=0.35, highest_price=0.45),
+            uphill_share=0.2,
+            replay_share=0.2,
+            budget=Budget(2.25, start_price=0.35, lowest_price=0.3, highest_price=0.4),
         ),
         "bite": _thorough("bite", 900_000),
         "crawl": _thorough("crawl", 350_000, hardship_share=0.0),

@@ -18,13 +18,13 @@ from ouro_policy.tasks import TASKS
 Teacher = Callable[[Array], Array]
 Phasors = NDArray[np.complex128]
 
-# The constants of both gaits come from cross-entropy searches for distance at about 1.9 A.
+# Most constants of both gaits come from cross-entropy searches for distance at about 1.9 A.
 _WAVE_HZ = 0.71
 _WAVE_DEPTHS = np.array([1.12, 1.06, 0.98, 0.88, 0.77, 0.63, 0.47, 0.3]) / TASKS["crawl"].scale
 _WAVE = _WAVE_DEPTHS * np.exp(-0.87j * np.arange(JOINT_COUNT))
 # Twice round the rim: an oval, which keeps the loop closed, so the servos do not fight.
 _OVAL = np.exp(2j * WHEEL_ANGLE * (np.arange(1, JOINT_COUNT + 1) - 4.5))
-_OVAL_DEPTH, _EXTRA_DEPTH_AT_REST, _OVAL_LEAN = 0.33, 0.1, 2.76
+_OVAL_DEPTH, _EXTRA_DEPTH_AT_REST, _OVAL_LEAN = 0.33, 0.2, 2.76
 _LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.07, 0.64, 0.145
 
 

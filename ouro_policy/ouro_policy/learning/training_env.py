@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 from ouro_core.backend import Array
 from ouro_description import body
 from ouro_policy.learning.episodes import Episodes, unseen_seed
-from ouro_policy.learning.hardships import with_hardship
+from ouro_policy.learning.hardships import uphill, with_hardship
 from ouro_policy.learning.recipes import Recipe
 from ouro_policy.observation import FrameFunction
 from ouro_policy.tasks import Flags, Task
@@ -150,6 +150,8 @@ class TrainingEnv(VecEnv):
             return replace(self._laggards[random.integers(len(self._laggards))], ordinary=False)
         if random.random() < recipe.realistic_share:
             conditions = replace(conditions, world=REALISTIC)
+        if recipe.uphill_share and random.random() < recipe.uphill_share:
+            return _Draw(unseen_seed(random), uphill(conditions), ordinary=False)
         ordinary = random.random() >= recipe.hardship_share
         conditions = conditions if ordinary else with_hardship(conditions, random)
         return _Draw(unseen_seed(random), conditions, ordinary)
