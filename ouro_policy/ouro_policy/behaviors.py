@@ -119,7 +119,8 @@ class Open:
     """A startle that lets go as soon as the latch does, and that tries again if it holds."""
 
     ATTEMPTS = 6
-    _GATHER, _PULL, _CONFIRM, _SPREAD = 0.5, 0.5, 0.04, 0.8  # seconds
+    # Seconds. A pull nearly stalls every servo, so only a rest keeps the mean current legal.
+    _GATHER, _PULL, _CONFIRM, _SPREAD = 1.2, 0.5, 0.04, 0.8
 
     def __init__(self) -> None:
         self._attempt = 0
@@ -149,9 +150,9 @@ class Open:
 
 
 class Act:
-    """Crawl, bite, roll, open, on sensors alone and with the published timing."""
+    """Crawl, bite, roll, open, on sensors alone."""
 
-    CRAWL, REST, BITE_LIMIT, BITE_HOLD, ROLL = 4.0, 0.6, 5.0, 0.4, 6.0
+    CRAWL, REST, BITE_LIMIT, BITE_HOLD, ROLL = 4.0, 0.6, 5.0, (0.4, 1.2), 6.0
     STAGES = ("crawl", "rest", "bite", "roll", "open")
 
     def __init__(self, create: Callable[[str], Behavior]) -> None:
@@ -178,4 +179,6 @@ class Act:
                 f"the bite did not close in {self.BITE_LIMIT:g} s. Check the gain, the "
                 "calibration and the servos' strength"
             )
-        return self._holding.read(sample, sample.latched) >= self.BITE_HOLD
+        # A bite that took longer earns a longer rest, for the sake of the mean current.
+        held = self._holding.read(sample, sample.latched)
+        return held >= np.clip(time - held, *self.BITE_HOLD)

@@ -68,10 +68,10 @@ def test_gain_scales_a_policy_but_not_what_it_sees_of_itself():
 
 
 def test_open_tries_again_until_the_latch_lets_go():
-    commands, end = fly("open", lambda t: sample(t, latched=t < 2.7))
+    commands, end = fly("open", lambda t: sample(t, latched=t < 4.8))
     pulling = np.array([np.array_equal(a, scripts.startle(0)) for a in commands.values()], int)
     assert end.succeeded and np.sum(np.diff(pulling) == 1) == 3
-    assert not any(angles.any() for time, angles in commands.items() if time > 2.76)
+    assert not any(angles.any() for time, angles in commands.items() if time > 4.86)
 
 
 def test_open_gives_up_with_advice():

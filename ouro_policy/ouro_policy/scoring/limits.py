@@ -21,7 +21,7 @@ _EPISODES = {
     "scripted_bite": TASKS["bite"],
     "wave": replace(TASKS["crawl"], seconds=6.0),
     "cobra": replace(TASKS["crawl"], seconds=4.0),
-    "open": replace(TASKS["roll"], ends_when_latch_is=None),
+    "open": replace(TASKS["roll"], seconds=12.0, ends_when_latch_is=None),
 }
 
 
