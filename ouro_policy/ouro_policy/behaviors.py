@@ -6,8 +6,8 @@ from typing import Protocol
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
-from ouro_description.body import JOINT_COUNT
+from ouro_core.backend import CONTROL_PERIOD, MID_GYRO, Array, Telemetry
+from ouro_description.body import JOINT_COUNT, WHEEL_ANGLE
 from ouro_policy import scripts
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
 from ouro_policy.policy import Policy
@@ -91,6 +91,30 @@ class WhileLatchIs:
             raise Stopped("the latch is closed, so the robot is a wheel. Run open first")
         self._began = True
         return self._behavior.step(sample)
+
+
+class RockingRoll:
+    """The odd build balances on its first lean for ever. Leaning the other way rocks it free."""
+
+    _STILL_RAD_S, _PATIENCE, _ROCK = 1.5, 0.6, 0.5
+
+    def __init__(self, create: Callable[[], Behavior]) -> None:
+        self._create = create
+        self._rolling = create()
+        self._still, self._rocking = Stopwatch(), Stopwatch()
+        self._counter_lean: Array | None = None
+
+    def step(self, sample: Telemetry) -> Array:
+        if self._counter_lean is not None:
+            if self._rocking.read(sample) < self._ROCK:
+                return self._counter_lean
+            self._rolling, self._counter_lean = self._create(), None
+            self._still, self._rocking = Stopwatch(), Stopwatch()
+        angles = self._rolling.step(sample)
+        is_still = abs(sample.reading[MID_GYRO][1]) < self._STILL_RAD_S
+        if self._still.read(sample, is_still) >= self._PATIENCE:
+            self._counter_lean = 2 * WHEEL_ANGLE - angles
+        return angles
 
 
 class PatientBite:

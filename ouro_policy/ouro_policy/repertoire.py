@@ -7,7 +7,16 @@ from pathlib import Path
 
 from ouro_core.errors import OuroError, choose
 from ouro_policy import scripts
-from ouro_policy.behaviors import Act, Behavior, Learned, Open, PatientBite, Scripted, WhileLatchIs
+from ouro_policy.behaviors import (
+    Act,
+    Behavior,
+    Learned,
+    Open,
+    PatientBite,
+    RockingRoll,
+    Scripted,
+    WhileLatchIs,
+)
 from ouro_policy.custom import frame_function_for
 from ouro_policy.observation import FrameFunction
 from ouro_policy.policy import Policy
@@ -29,7 +38,7 @@ class Repertoire:
             each = self.chosen if self.chosen and self.chosen.task == task else Policy.load(task)
             self._policies[task] = each, frame_function_for(each, custom)
         self._makers: dict[str, Callable[[], Behavior]] = {
-            "roll": lambda: WhileLatchIs(True, self.learned("roll")),
+            "roll": lambda: WhileLatchIs(True, RockingRoll(partial(self.learned, "roll"))),
             "bite": lambda: PatientBite(partial(self.learned, "bite")),
             "crawl": lambda: WhileLatchIs(False, self.learned("crawl")),
             "open": Open,

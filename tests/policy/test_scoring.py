@@ -11,6 +11,7 @@ from ouro_bringup.scoring import count
 from ouro_core.profile import RobotProfile
 from ouro_policy import Policy
 from ouro_policy.behaviors import Scripted
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring import published
 from ouro_policy.scoring.stress import STRESSES
 from ouro_policy.scoring.trials import Bench, run_trials
@@ -29,10 +30,17 @@ def figures(ouro):
 
 
 def test_shipped_roll_beats_the_published_one(figures):
-    score = figures("evaluate", "roll", "--builds", 12)
+    score = figures("evaluate", "roll", "--builds", 12, "--seed", 1000)
     assert (score["builds"], score["latched"], score["tipped"]) == (12, 12, 0)
     assert score["distance_mean"] > 3.4 and score["distance_p5"] >= score["distance_min"] > 2.56
     assert score["current_mean"] < 2.1
+
+
+def test_the_roll_behavior_frees_a_build_that_the_bare_policy_never_starts():
+    repertoire, task = Repertoire(), replace(TASKS["roll"], seconds=4.0)
+    (bare,) = run_trials(Bench(1, seed=5), task, lambda: repertoire.learned("roll"))
+    (rocked,) = run_trials(Bench(1, seed=5), task, lambda: repertoire.create("roll"))
+    assert rocked.distance > 0.6 > bare.distance
 
 
 def test_shipped_bite_latches_and_then_relaxes(figures):

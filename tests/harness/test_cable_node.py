@@ -1,0 +1,82 @@
+import sys
+
+import numpy as np
+import pytest
+import yaml
+
+pytest.importorskip("rclpy", reason="the ros extra is not installed")
+
+from ouro_cable.robot.harness import SHIPPED, load_harness
+from ouro_core.ros import topics
+from ouro_core.ros.messages import joint_message, seconds, stamp, xyz
+from support.processes import wait_until
+
+
+def named(message, name):
+    return next(marker for marker in message.markers if marker.ns == name)
+
+
+def points(marker):
+    return np.array([xyz(point) for point in marker.points])
+
+
+def length(marker):
+    return np.linalg.norm(np.diff(points(marker), axis=0), axis=1).sum()
+
+
+def test_the_harness_and_tether_follow_a_rolling_wheel(start, probe):
+    messages = probe.collect(topics.CABLES)
+    run = start(
+        "launch", "sim_roll", "cables:=true", "tether:=true", "viewer:=none", probe.argument
+    )
+
+    def has_rolled():
+        assert run.process.poll() is None, run.output
+        tethers = [m for message in messages[-1:] for m in message.markers if m.ns == "tether"]
+        return tethers and points(tethers[0])[0, 0] > 0.5
+
+    wait_until(has_rolled, 240, lambda: run.output)
+    assert run.stop() == 0, run.output
+    message = messages[-1]
+    assert {marker.ns for marker in message.markers} == {*load_harness().spans.values(), "tether"}
+    tether, lead = named(message, "tether"), named(message, "servo 1/j2")
+    assert tether.header.frame_id == f"{probe.namespace}/odom"
+    assert lead.header.frame_id == f"{probe.namespace}/s1"
+    assert (length(tether), length(lead)) == pytest.approx((1.5, 0.061), rel=0.02)
+    assert len(lead.colors) == len(lead.points) and np.ptp([c.r for c in lead.colors]) > 0.2
+
+
+def test_it_skips_to_the_newest_state_and_survives_bad_ones(start, probe, tmp_path):
+    harness = yaml.safe_load(SHIPPED.read_text())
+    harness["wires"], harness["tether"]["adaptive"] = harness["wires"][4:5], True
+    (tmp_path / "h.yaml").write_text(yaml.safe_dump(harness))
+    messages, joints = probe.collect(topics.CABLES), topics.JOINT_STATES.publisher(probe.node)
+    arguments = f"--ros-args -r __ns:=/{probe.namespace} -p harness:=h.yaml -p tether:=true"
+    run = start(*arguments.split(), program=(sys.executable, "-m", "ouro_cable.cable_node"))
+
+    def shown(time_s, angle):
+        def answered():
+            assert run.process.poll() is None, run.output
+            joints.publish(joint_message(np.full(8, angle), stamp(time_s)))
+            return messages and seconds(messages[-1].markers[0].header.stamp) == time_s
+
+        wait_until(answered, 240, lambda: run.output)
+        return points(named(messages[-1], "servo 1/j2"))
+
+    def complains():
+        joints.publish(joint_message(np.full(8, np.nan), stamp(112)))
+        return "Ignoring the robot's state" in run.output
+
+    flat = shown(100, 0.0)
+    balls = named(messages[-1], "tether/joints")
+    assert balls.type == balls.SPHERE_LIST and {c.g for c in balls.colors} == {0.0}
+    assert balls.colors[0].r == 1.0
+    before = len(messages)
+    for step in range(500):
+        joints.publish(joint_message(np.full(8, 0.0012 * step), stamp(100 + 0.02 * step)))
+    tie = [0.048 + 0.031 * np.cos(0.6) - 0.00975 * np.sin(0.6), 0.028]
+    assert shown(111, 0.6)[-1, :2] == pytest.approx(tie, abs=1e-5)
+    assert len(messages) - before < 250
+    wait_until(complains)
+    assert shown(3, 0.0)[-1] == pytest.approx(flat[-1], abs=1e-5)  # A bag that starts again.
+    assert run.stop() == 0, run.output

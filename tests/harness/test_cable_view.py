@@ -1,0 +1,78 @@
+import io
+import threading
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from ouro_bringup.views.cable import CableView
+from ouro_cable import Scene, animate_many
+from support.processes import wait_until
+
+
+@pytest.fixture
+def tracks():
+    """A tool lifts one cable and drops it, beside an adaptive one."""
+    lift = [{"time_s": 0.2, "position": [0, 0, 0.01]}, {"time_s": 1, "position": [0.1, 0, 0.3]}]
+    lead = {
+        "name": "<b>lead",
+        "points": [[0, 0, 0.01], [0.6, 0, 0.01]],
+        "radius_m": 0.01,
+        "color": [1, 0.5, 0],
+        "grippers": [{"name": "hand", "signal": "grip", "link": "tool", "location": "Start"}],
+        "connectors": [{"location": "End", "shape": {"Ball": 0.01}, "mass_kg": 0.01}],
+    }
+    points = [[0, 0.2, 0.005], [0.6, 0.2, 0.005]]
+    scene = Scene(
+        cycle={"frames": {"tool": lift}, "signals": {"grip": [[0.1, True], [1.2, False]]}},
+        bodies=[{"name": "tool", "shape": {"Ball": 0.005}}],
+        ground_z=0,
+        duration_s=1.5,
+        cables=[lead, {"name": "long", "points": points, "spacing_m": 0.005, "adaptive": True}],
+    )
+    return animate_many(scene)
+
+
+@pytest.fixture
+def view(tracks):
+    with CableView(tracks, "lift", [], port=0) as view:
+        worker = threading.Thread(target=view.run)
+        worker.start()
+        yield view
+        view.stop()
+        worker.join()
+
+
+def test_seek_play_and_pause_move_everything_on_one_clock(page, view, tracks, tmp_path):
+    page.set_viewport_size({"width": 900, "height": 600})
+    page.goto(f"http://127.0.0.1:{view.server.get_port()}/?fixedDpr=0.4")  # No GPU draws it here.
+    page.get_by_text("At 0.000 s of 1.5 s").wait_for()
+
+    def node(name):
+        return view.server.scene.get_handle_by_name(f"/world/{name}")
+
+    def orange_pixels():
+        picture = Image.open(io.BytesIO(page.screenshot(path=tmp_path / "page.png")))
+        red, green, blue = (
+            np.asarray(picture.convert("RGB"), dtype=int)[170:, :550].reshape(-1, 3).T
+        )
+        return ((red > green) & (green > blue + 50)).sum()
+
+    assert not node("cables/0/held").visible
+    label = page.get_by_text("Time (s)", exact=True)
+    label.locator("xpath=following::input[@type='text'][1]").fill("0.6")
+    page.get_by_text("At 0.600 s").wait_for()
+    assert "<b>lead: " in page.get_by_text("held by hand").inner_text()
+    wait_until(lambda: orange_pixels() > 200)
+    tool = pytest.approx([0.05, 0, 0.155], abs=1e-3)
+    assert node("bodies/0").position == tool
+    assert node("cables/0/held").batched_positions[0] == tool
+    plug = tracks["<b>lead"].connector_poses_at(0.6)[0]
+    assert node("cables/0/connectors/0").position == pytest.approx(plug[:3])
+    active = tracks["long"].active[tracks["long"].frame_at(0.6)]
+    assert node("cables/1/joints").batched_colors[:, 0].tolist() == (255 * active).tolist()
+
+    page.get_by_role("button", name="Play").click(force=True)
+    page.get_by_text("At 0.600 s").wait_for(state="detached")
+    page.get_by_role("button", name="Pause").click(force=True)
+    page.get_by_role("button", name="Play").wait_for()
