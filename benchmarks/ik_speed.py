@@ -2,7 +2,7 @@
 
     python benchmarks/ik_speed.py [SKELETON MARKERS]
 
-Without arguments it takes the course's walkRun from ../shared if that is there, else the example.
+Without arguments it takes the shipped example.
 """
 
 import subprocess
@@ -20,7 +20,6 @@ from ouro_ik import Markers, Skeleton, Solution, rotations
 from ouro_ik.kernels.kinematics import HINGE, SLIDE
 
 ROOT = Path(__file__).parents[1]
-COURSE = ROOT.parent / "shared/mocap/course"
 EQUAL = 1.001  # mink may stop within 0.1 % of our error
 REPEATS = 5
 
@@ -87,8 +86,6 @@ def lengthened(markers: Markers, times: int) -> Markers:
 
 def main() -> None:
     paths = [Path(argument) for argument in sys.argv[1:]]
-    if not paths and COURSE.is_dir():
-        paths = [COURSE / "fullbody.skel", COURSE / "walkRun.c3d"]
     paths = paths or [ROOT / "examples/ik/body.skel", ROOT / "examples/ik/walk.c3d"]
     skeleton, markers = ouro_ik.load_skeleton(paths[0]), ouro_ik.load_markers(paths[1])
     ours, frames = ouro_ik.solve(skeleton, markers), len(markers)
