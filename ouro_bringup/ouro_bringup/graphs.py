@@ -61,6 +61,15 @@ def _marker_file(text: str) -> str:
     return parse.optional_file(text and str(user_or_example_path(text)))
 
 
+def _undriven(default: str) -> parse.Parse:
+    def check(text: str) -> str:
+        if text != default:
+            raise OuroError("a bag cannot be driven. Leave this out, or launch sim.")
+        return text
+
+    return check
+
+
 COMMON = (
     Argument("behavior", "none", str, "what to run; `ros2 param set /policy behavior` changes it"),
     Argument("policy", "", parse.name_or_file("roll", "bite", "crawl"), "a policy file to use"),
@@ -117,6 +126,8 @@ REPLAY = (
     Argument("loop", "false", parse.flag, "start again at the end"),
     Argument("estimate", "false", parse.flag, "estimate joint_states and odom, though recorded"),
     Argument("robot", "", parse.optional_file, "a robot profile, for the estimator"),
+    Argument("behavior", "none", _undriven("none"), "stays none: a bag cannot be driven"),
+    Argument("policy", "", _undriven(""), "stays empty, likewise"),
     *(argument for argument in COMMON if argument.name not in _OF_A_LIVE_ROBOT),
 )
 

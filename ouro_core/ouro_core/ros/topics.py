@@ -22,6 +22,10 @@ def type_name(message_class: Any) -> str:
     return f"{message_class.__module__.partition('.')[0]}/msg/{message_class.__name__}"
 
 
+# Kept by a stream's publisher, so that a recorder which falls behind in lock-step loses nothing.
+_STREAM_HISTORY = 500
+
+
 @dataclass(frozen=True)
 class Topic:
     name: str
@@ -39,7 +43,10 @@ class Topic:
         )
 
     def publisher(self, node: Node) -> Publisher:
-        return node.create_publisher(self.type, self.name, self.qos())
+        qos = self.qos()
+        if self.depth > 1:
+            qos.depth = _STREAM_HISTORY
+        return node.create_publisher(self.type, self.name, qos)
 
     def subscribe(
         self, node: Node, callback: Callable[[Any], None], reliable: bool = True
