@@ -1,0 +1,27 @@
+from types import SimpleNamespace
+
+import numpy as np
+
+from ouro_core.body_state import BodyState
+
+
+def test_the_pose_goes_onto_tf_as_well(probe, monkeypatch):
+    """The wheels have no tf2_msgs, so the outer message and its publisher are stand-ins."""
+    from ouro_core.ros import body_publisher
+    from ouro_core.ros.messages import stamp, xyz
+
+    sent, create = [], probe.node.create_publisher
+
+    def create_publisher(kind, name, qos):
+        return SimpleNamespace(publish=sent.append) if name == "/tf" else create(kind, name, qos)
+
+    monkeypatch.setattr(body_publisher, "TFMessage", SimpleNamespace)
+    monkeypatch.setattr(probe.node, "create_publisher", create_publisher)
+    body = BodyState(np.zeros(8), np.array([1, 2, 3]), np.array([0, 0.6, 0, 0.8]))
+    body_publisher.BodyPublisher(probe.node).publish(body, stamp(1.5))
+
+    (link,) = sent[0].transforms
+    assert link.header.frame_id == f"{probe.namespace}/odom" and link.header.stamp == stamp(1.5)
+    assert link.child_frame_id == f"{probe.namespace}/base_link"
+    assert xyz(link.transform.translation) == (1, 2, 3)
+    assert (*xyz(link.transform.rotation), link.transform.rotation.w) == (0, 0.6, 0, 0.8)
