@@ -6,6 +6,8 @@ from collections.abc import Sequence
 
 from rclpy.node import Node
 
+from ouro_core.ros.topics import JOINT_STATES
+
 _COMPLAIN_EVERY = 10.0
 # Discovery is one-sided: we can see a listener a moment before it sees us.
 _GRACE_SECONDS = 0.4
@@ -25,6 +27,7 @@ def wait_for_listeners(node: Node, names: Sequence[str], stopping: threading.Eve
 
 def _listeners(node: Node) -> set[str]:
     ours = {publisher.topic_name for publisher in node.publishers} - {"/parameter_events"}
+    ours.add(node.resolve_topic_name(JOINT_STATES.name))  # perhaps by way of the estimator
     return {
         listener.node_name
         for topic in ours
