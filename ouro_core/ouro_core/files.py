@@ -81,7 +81,10 @@ def read_json_object(path: Path, kind: str) -> dict[str, Any]:
 
 def check_version(found: object, newest: int, path: Path, kind: str) -> None:
     if not isinstance(found, int) or isinstance(found, bool) or found < 1:
-        raise OuroError(f"{path} is not a {kind}: it has no format version. Check the path.")
+        raise OuroError(
+            f"{path} is not a {kind}: it has no format version. Check the path, or add "
+            '"version": 1, with no quotes or decimal point on the number.'
+        )
     if found > newest:
         raise OuroError(
             f"the {kind} {path} has format version {found}, and this release reads up to "
