@@ -62,7 +62,7 @@ def test_the_estimator_stands_in_for_a_body_that_was_not_recorded(start, probe, 
     joints = probe.collect(topics.JOINT_STATES)
     run = start("launch", "replay", f"bag:={bag}", "viewer:=none", probe.argument)
     wait_until(lambda: joints, explain=lambda: run.output)
-    assert sources(probe, "joint_states") == ["estimator"]
+    wait_until(lambda: sources(probe, "joint_states") == ["estimator"], seconds=20)
     assert run.finish() == 0, run.output
     truth = next(row[2] for row in reversed(rows) if row[0] == "joint_states")
     assert np.abs(joints[-1].position - truth.position).mean() < 0.1

@@ -21,12 +21,18 @@ from support.processes import is_alive, wait_until
 
 
 def test_a_lock_step_run_rolls_ends_itself_and_reports(start, probe):
-    commands = probe.collect(topics.COMMAND)
     settings = ("speed:=0", "duration:=4", "viewer:=none", "gain:=1", probe.argument)
     run = start("launch", "sim_roll", *settings, "--json")
     assert run.finish() == 0, run.output
     figures = json.loads(run.stdout)
     assert figures["distance"] > 1.0 and 1.0 < figures["current_mean"] < 3.0 and figures["latched"]
+
+
+def test_in_lock_step_the_policy_answers_every_second_sample(start, probe):
+    commands = probe.collect(topics.COMMAND)
+    run = start("launch", "sim_roll", "speed:=0", "viewer:=none", probe.argument)
+    wait_until(lambda: len(commands) > 100, explain=lambda: run.output)
+    assert run.stop() == 0
     times = np.array([seconds(command.header.stamp) for command in commands])
     assert np.median(np.diff(times)) == pytest.approx(0.02)
     assert {command.header.frame_id for command in commands} == {"policy"}

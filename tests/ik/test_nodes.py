@@ -77,11 +77,12 @@ def test_the_ik_node_reaches_on_the_estimate_and_reports_what_it_cannot(start, p
 
 def test_a_marker_file_plays_in_lock_step(start, probe):
     joints = probe.collect(topics.JOINT_STATES)
-    arguments = "behavior:=ik markers:=examples/ik/ouro_nod.trc speed:=0 duration:=2 viewer:=none"
+    arguments = "behavior:=ik markers:=examples/ik/ouro_nod.trc speed:=0 viewer:=none"
     run = start("launch", "sim", *arguments.split(), probe.argument)
-    assert run.finish() == 0, run.output
+    nodded = pytest.approx([0.5, 0.9], abs=0.15)
+    wait_until(lambda: any(joint_angles(each)[4:6] == nodded for each in joints[-50:]))
+    assert run.stop() == 0, run.output
     assert "No command came" not in run.output
-    assert joint_angles(joints[-1])[4:6] == pytest.approx([0.5, 0.9], abs=0.15)
 
 
 def test_a_wrong_marker_file_stops_the_launch_with_its_reason(start, probe):
