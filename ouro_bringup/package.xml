@@ -14,6 +14,10 @@
   <exec_depend>ouro_ik</exec_depend>
   <exec_depend>ouro_policy</exec_depend>
   <exec_depend>ouro_sim</exec_depend>
+  <exec_depend>ouro_common</exec_depend>
+  <exec_depend>ouro_bag</exec_depend>
+  <exec_depend>ouro_viewer</exec_depend>
+  <exec_depend>ouro_report</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>launch</exec_depend>
   <exec_depend>launch_ros</exec_depend>

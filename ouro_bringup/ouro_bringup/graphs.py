@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from ouro_bringup import launch_arguments as parse
+from ouro_bringup.cli.robot.real_robot import FIRST_GAIN
 from ouro_bringup.installation import has_display, ros_executable, rviz_config, user_or_example_path
 from ouro_bringup.launch_arguments import Argument, Settings
-from ouro_bringup.real_robot import FIRST_GAIN
 from ouro_core.errors import OuroError
 from ouro_core.stop_rules import HEAT_BUDGET
 from ouro_description import urdf

@@ -10,19 +10,19 @@ import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
 from std_msgs.msg import String
 
-from ouro_bringup.remote_control import RemoteControl
-from ouro_bringup.viewer_feed import Feed, strands
-from ouro_bringup.views import serving
-from ouro_bringup.views.robot_controls import MANUAL, DriveControls, ReplayControls
-from ouro_bringup.views.robot_plots import RobotPlots
-from ouro_bringup.views.robot_scene import RobotScene
-from ouro_bringup.views.robot_status import RobotStatus, status_card
 from ouro_core.backend import Array
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, seconds, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
 from ouro_core.supervisor import State
+from ouro_viewer import serving
+from ouro_viewer.robot.controls import MANUAL, DriveControls, ReplayControls
+from ouro_viewer.robot.drawing import RobotScene
+from ouro_viewer.robot.feed import Feed, strands
+from ouro_viewer.robot.plots import RobotPlots
+from ouro_viewer.robot.remote_control import RemoteControl
+from ouro_viewer.robot.status import RobotStatus, status_card
 
 _FRAME_SECONDS = 1 / 30
 _FRAMES_PER_CABLES, _FRAMES_PER_PANEL = 3, 6

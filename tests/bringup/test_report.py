@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ouro_bag.robot.run import Run, Series, StatusLine
 from ouro_bringup.bags.reading import read_run
-from ouro_bringup.bags.run import Run, Series, StatusLine
-from ouro_bringup.report.excerpts import servo_aims
-from ouro_bringup.report.figures import figures, latch_events, progress
+from ouro_report.figures import figures, latch_events, progress
+from ouro_report.fit.excerpts import servo_aims
 from support.bags import message
 from support.runs import emulated_run, status, write_run
 

@@ -12,11 +12,11 @@ from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
 from ouro_bringup.installation import rviz_config
-from ouro_bringup.viewer_feed import strands
-from ouro_bringup.views.robot_status import RobotStatus, status_card
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles
 from ouro_core.supervisor import State
+from ouro_viewer.robot.feed import strands
+from ouro_viewer.robot.status import RobotStatus, status_card
 from support.processes import wait_until
 from support.runs import emulated_run, write_run
 

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from ouro_bringup import real_robot
+from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.emulation import emulated_robot
 from ouro_core.profile import RobotProfile
 from ouro_hardware.calibration import Calibration, stored_path

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ouro_bringup.views.cable import CableView
 from ouro_cable import Scene, animate_many
+from ouro_viewer.cable.page import CableView
 from support.processes import wait_until
 
 

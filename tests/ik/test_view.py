@@ -7,9 +7,9 @@ import zipfile
 import numpy as np
 import pytest
 
-from ouro_bringup.views.ik import IKView
-from ouro_bringup.views.ik_session import Session
 from ouro_ik import Matching, Settings
+from ouro_viewer.ik.page import IKView
+from ouro_viewer.ik.workspace import Session
 from support.processes import wait_until
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ouro_bringup.scoring import count
+from ouro_bringup.cli.policy.scoring import count
 from ouro_core.profile import RobotProfile
 from ouro_policy import Policy
 from ouro_policy.behaviors import Scripted

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from ouro_bag.robot.run import Run, Series, StatusLine
 from ouro_bringup.bags import settings
 from ouro_bringup.bags.robot_bag import RunClock, open_robot_bag
-from ouro_bringup.bags.run import Run, Series, StatusLine
 from ouro_cable.bag import Bag
 from ouro_description.body import JOINT_NAMES
 from ouro_description.kinematics import body_centre

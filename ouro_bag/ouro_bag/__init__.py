@@ -1,0 +1,1 @@
+"""Reading and writing any ROS 2 bag."""

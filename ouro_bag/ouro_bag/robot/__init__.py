@@ -1,0 +1,1 @@
+"""The parts that know Ouro: its recorded runs."""

@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
+<package format="3">
+  <name>ouro_bag</name>
+  <version>0.1.0</version>
+  <description>Reading and writing any ROS 2 bag.</description>
+  <maintainer email="maintainers@ouro.example">The Ouro maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>ouro_common</exec_depend>
+  <exec_depend>ouro_core</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

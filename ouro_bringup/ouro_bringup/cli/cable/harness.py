@@ -1,0 +1,132 @@
+"""`ouro cable harness`"""
+
+import argparse
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ouro_bringup.cli import options
+from ouro_bringup.cli.cable.run import Progress, check_tracks_path
+from ouro_bringup.cli.policy.scoring import print_table
+from ouro_core.errors import OuroError
+
+if TYPE_CHECKING:
+    from ouro_cable.robot.motion import Motion
+
+_DEFAULT_PLOT = Path("ouro-harness.png")
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_LONGEST_BEHAVIOR_S = 20.0
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("bag", nargs="?", type=Path, metavar="BAG", help="without one, a behavior is simulated")
+    add("--namespace", help="of the robot, in a bag that has several")
+    add("--behavior", help="what to simulate; default act, which crawls, bites, rolls and opens")
+    add("--seed", type=options.seed, help="of the simulated build; default 0")
+    add("--harness", type=Path, metavar="FILE", help="your own harness")
+    add("--template", type=Path, metavar="FILE", help="only write the shipped harness, to edit")
+    add("--out", type=Path, metavar="FILE", help=f"the plot; default {_DEFAULT_PLOT} unless --json")
+    method = parser.add_mutually_exclusive_group().add_argument
+    method("--quick", action="store_true", help="use resting shapes, in place of a replay")
+    method("--tracks", type=Path, metavar="FILE", help="save the replay, for ouro cable view")
+    add("--json", action="store_true", help="print only JSON, in SI units")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ouro_cable.robot import survey_table
+    from ouro_cable.robot.harness import load_harness
+    from ouro_cable.robot.motion import read_motion
+    from ouro_cable.robot.survey import survey
+
+    if args.template:
+        _write_template(args.template)
+        return
+    out = args.out or (None if args.json else _DEFAULT_PLOT)
+    _check(args, out)
+    harness = load_harness(args.harness)
+    behavior, seed = args.behavior or "act", args.seed or 0
+    motion = read_motion(args.bag, args.namespace) if args.bag else _simulate(behavior, seed)
+    progress = Progress()
+    try:
+        found = survey(
+            motion, harness, quick=args.quick, keep_tracks=bool(args.tracks), progress=progress.show
+        )
+    finally:
+        progress.clear()
+
+    if args.json:
+        print(json.dumps(survey_table.figures(found)))
+    else:
+        subject = args.bag or f"{behavior}, simulated with seed {seed}"
+        print(f"{subject}: {motion.times[-1]:.1f} s\n")
+        print_table(survey_table.table(found))
+        print("", *survey_table.findings(found), sep="\n")
+    written = []
+    if out:
+        from ouro_cable.robot.survey_plot import plot
+        from ouro_core.files import replacing
+
+        with replacing(out) as scratch:
+            plot(found).savefig(scratch, dpi=110)
+        written.append(out)
+    if found.tracks:
+        found.tracks.save(args.tracks)
+        written.append(args.tracks)
+    for path in written:
+        print(f"Wrote {path}", file=sys.stderr if args.json else sys.stdout)
+
+
+def _write_template(path: Path) -> None:
+    from ouro_cable.robot.harness import SHIPPED
+    from ouro_core.files import write_atomically
+
+    if path.exists():
+        raise OuroError(f"{path} exists already. Choose another name.")
+    write_atomically(path, SHIPPED.read_bytes())
+    print(f"Wrote {path}. Edit it, then run: ouro cable harness --harness {path}")
+
+
+def _check(args: argparse.Namespace, out: Path | None) -> None:
+    if args.bag and (args.behavior or args.seed is not None):
+        raise OuroError("--behavior and --seed are for a simulation. Leave them out, or the bag.")
+    if args.namespace and not args.bag:
+        raise OuroError("--namespace picks a robot in a bag. Give the bag too.")
+    if out and out.suffix.lower() not in _PLOT_SUFFIXES:
+        raise OuroError(f"cannot plot to {out}. End the name with {', '.join(_PLOT_SUFFIXES)}.")
+    if args.tracks:
+        check_tracks_path(args.tracks)
+
+
+def _simulate(behavior: str, seed: int) -> "Motion":
+    """Until the behavior ends, or for twenty seconds."""
+    import numpy as np
+
+    from ouro_cable.robot.motion import SAMPLE_S, Motion
+    from ouro_core.backend import Command
+    from ouro_policy.behaviors import Stopped
+    from ouro_policy.pilot import Pilot
+    from ouro_policy.repertoire import Repertoire
+    from ouro_sim.backend import SimBackend
+
+    pilot = Pilot(Repertoire().create(behavior))
+    sim = SimBackend(seed, "wheel" if behavior in ("roll", "open", "startle") else "flat")
+    states = [sim.truth()]
+    try:
+        while sim.now() < _LONGEST_BEHAVIOR_S:
+            for sample in sim.receive():
+                if (angles := pilot.step(sample)) is not None:
+                    sim.send(Command(angles, sample.time))
+            if sim.now() > len(states) * SAMPLE_S - 1e-6:
+                states.append(sim.truth())
+    except Stopped as stop:
+        if not stop.succeeded:
+            print(f"ouro: {behavior} stopped at {sim.now():.1f} s: {stop}.", file=sys.stderr)
+    finally:
+        sim.close()
+    return Motion(
+        np.arange(len(states), dtype=float) * SAMPLE_S,
+        np.array([state.angles for state in states]),
+        np.array([[*state.position, *state.orientation] for state in states]),
+    )

@@ -1,0 +1,40 @@
+"""`ouro cable view`"""
+
+import argparse
+import sys
+import zipfile
+
+from ouro_bringup.cli import options
+from ouro_bringup.cli.cable.run import replay
+from ouro_bringup.installation import user_or_example_path
+from ouro_core.errors import OuroError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "file",
+        type=user_or_example_path,
+        metavar="FILE",
+        help="a YAML scene, or tracks that were saved",
+    )
+    parser.add_argument(
+        "--port",
+        type=options.number(int, 0, 65535),
+        default=8080,
+        help="default 8080, or the next free",
+    )
+
+
+def run(args: argparse.Namespace) -> None:
+    from ouro_cable import Scene, Tracks
+    from ouro_viewer.cable.page import CableView
+
+    is_saved = args.file.suffix.lower() == ".npz" or zipfile.is_zipfile(args.file)
+    tracks = Tracks.load(args.file) if is_saved else replay(Scene.load(args.file))
+    if not tracks:
+        raise OuroError(" ".join(tracks.failures.values()) or f"{args.file} holds no cables.")
+    problems = [*tracks.failures.values(), *(w for t in tracks.values() for w in t.warnings)]
+    for problem in problems:
+        print(f"ouro: {problem}", file=sys.stderr)
+    with CableView(tracks, args.file.name, problems, args.port) as view:
+        view.run()

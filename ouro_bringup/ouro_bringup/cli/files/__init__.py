@@ -1,0 +1,1 @@
+"""The commands that write a report, a model or the examples."""

@@ -1,0 +1,57 @@
+"""`ouro ik markers`"""
+
+import argparse
+import json
+import textwrap
+from pathlib import Path
+
+from ouro_bringup.cli.ik import options as ik_options
+from ouro_bringup.installation import user_or_example_path
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=user_or_example_path, metavar="FILE", help="C3D or TRC")
+    ik_options.add_units(parser)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="convert to .c3d or .trc")
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ouro_ik import load_markers, save_markers
+    from ouro_ik.wording import counted, shown
+
+    markers = load_markers(args.file, units=args.units)
+    ik_options.print_notes(markers.notes)
+    if args.out:
+        ik_options.refuse_clashes([args.file], [args.out])
+        save_markers(args.out, markers)
+
+    centroid = markers.centroid
+    if args.json:
+        figures = {
+            "frames": len(markers),
+            "markers": len(markers.labels),
+            "missing": markers.missing,
+            "rate": markers.rate,
+            "centroid": None if centroid is None else centroid.tolist(),
+            "first_frame": markers.first_frame,
+            "labels": markers.labels,
+            "notes": markers.notes,
+        }
+        print(json.dumps(figures))
+        return
+    print(
+        f"{counted(len(markers.labels), 'marker')}, {counted(len(markers), 'frame')} at "
+        f"{markers.rate:g} Hz ({len(markers) / markers.rate:.2f} s), "
+        f"{counted(markers.missing, 'sample')} missing"
+    )
+    if centroid is not None:
+        print("Centroid: ({:.4f}, {:.4f}, {:.4f}) m".format(*centroid))
+    gaps = (~markers.visible).sum(axis=0)
+    entries = (
+        (shown(label) or f"#{i + 1}") + (f" ({gap} missing)" if gap else "")
+        for i, (label, gap) in enumerate(zip(markers.labels, gaps, strict=True))
+    )
+    print(textwrap.fill("Labels: " + ", ".join(entries), width=100, subsequent_indent="  "))
+    if args.out:
+        print(f"Wrote {args.out}")

@@ -1,0 +1,143 @@
+"""`ouro train`"""
+
+import argparse
+import json
+import math
+import shlex
+import signal
+import sys
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ouro_bringup.cli import options
+from ouro_core.errors import OuroError
+
+if TYPE_CHECKING:
+    from ouro_policy.learning.runs import Run
+    from ouro_policy.learning.trainer import Progress
+
+# A resumed run keeps these as they were.
+_FIXED = ("recipe", "seed", "envs", "world", "robot", "init")
+_REPORT_SECONDS = 3.0
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("task", choices=("roll", "bite", "crawl"))
+    add(
+        "--recipe",
+        choices=("quick", "thorough", "published"),
+        help="quick (the default) takes minutes; thorough made the shipped policies",
+    )
+    add("--steps", type=options.number(int, 1, 10**10), help="control steps in all")
+    add("--seed", type=options.seed, help="default 0")
+    add("--out", type=Path, metavar="FOLDER", help="default runs/TASK-N")
+    add("--init", metavar="POLICY", help="start from a shipped name or a policy file")
+    add("--resume", nargs="?", const="", metavar="FOLDER", help="continue a run, or the newest")
+    add("--robot", type=Path, metavar="FILE", help="centre the builds on a robot profile")
+    add("--world", help="reference, realistic or a world file; default: the recipe's mix")
+    add("--custom", metavar="FILE", help="a Python file with your own reward or frame")
+    add("--envs", type=options.number(int, 1, 4096), help="robots simulated at once")
+    add("--threads", type=options.threads, help="default: all cores")
+    add("--json", action="store_true", help="print the last progress as JSON, the rest on stderr")
+
+
+def run(args: argparse.Namespace) -> int:
+    from ouro_policy.custom import load_custom
+
+    training = _new_run(args) if args.resume is None else _resumed_run(args)
+    custom = load_custom(args.custom) if args.custom else None
+
+    from ouro_policy.learning.trainer import Trainer
+
+    trainer = Trainer(training, custom, args.threads)
+    table = _Table(sys.stderr if args.json else sys.stdout)
+    table.say(f"Training {args.task} in {training.folder}. Ctrl-C stops it and saves.")
+    table.say(f"Curves: tensorboard --logdir {shlex.quote(str(training.folder.parent))}")
+    handlers = {
+        number: signal.signal(number, lambda *_: setattr(trainer, "stopping", True))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        trainer.train(table.add)
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+    policy, folder = (shlex.quote(str(path)) for path in (training.policy, training.folder))
+    extra = f" --custom {shlex.quote(args.custom)}" if args.custom else ""
+    if trainer.stopping:
+        table.say(f"Stopped. To go on: ouro train {args.task} --resume {folder}{extra}")
+    else:
+        table.say(f"Done. To score it: ouro evaluate {args.task} --policy {policy}{extra}")
+    if args.json:
+        last = asdict(table.last) if table.last else {}
+        known = {key: None if math.isnan(value) else value for key, value in last.items()}
+        print(json.dumps({"policy": str(training.policy), **known}))
+    return 130 if trainer.stopping else 0
+
+
+def _new_run(args: argparse.Namespace) -> "Run":
+    from ouro_core.profile import RobotProfile
+    from ouro_policy.learning.runs import Run, RunSettings
+
+    given = {
+        name: value
+        for name in (*_FIXED, "steps", "custom")
+        if (value := getattr(args, name)) is not None
+    }
+    words = [word for name, value in given.items() for word in (f"--{name}", str(value))]
+    if args.robot:
+        given["robot"] = asdict(RobotProfile.load(args.robot))
+    command = shlex.join(["ouro", "train", args.task, *words])
+    return Run.new(RunSettings(args.task, command=command, **given), args.out)
+
+
+def _resumed_run(args: argparse.Namespace) -> "Run":
+    from ouro_policy.learning.runs import Run
+
+    folder = args.resume or args.out
+    training = Run.open(Path(folder)) if folder else Run.newest(args.task)
+    settings = training.settings
+    if settings.task != args.task:
+        raise OuroError(f"{training.folder} trains {settings.task}. Resume it as that task.")
+    for name in _FIXED:
+        if getattr(args, name) not in (None, getattr(settings, name)):
+            raise OuroError(
+                f"a resumed run keeps its --{name}. Leave that out, or start a new run with "
+                f"--init {training.policy}"
+            )
+    if bool(settings.custom) != bool(args.custom):
+        needed = f"--custom {settings.custom}" if settings.custom else "no --custom"
+        raise OuroError(f"{training.folder} was started with {needed}. Resume it the same way.")
+    return replace(training, settings=replace(settings, steps=args.steps or settings.steps))
+
+
+class _Table:
+    def __init__(self, stream: Any) -> None:
+        self.last: Progress | None = None
+        self._stream = stream
+        self._shown_at = -math.inf
+
+    def say(self, line: str) -> None:
+        print(line, file=self._stream, flush=True)
+
+    def add(self, progress: "Progress") -> None:
+        if self.last is None:
+            self.say("     steps  done   time  distance  current  latched  length")
+        if progress.divergences > (self.last.divergences if self.last else 0):
+            self.say(f"Diverged simulations, reset and left out: {progress.divergences}")
+        self.last = progress
+        done = min(progress.steps / progress.total_steps, 1.0)
+        if progress.seconds - self._shown_at < _REPORT_SECONDS and done < 1:
+            return
+        self._shown_at = progress.seconds
+        minutes, seconds = divmod(round(progress.seconds), 60)
+        figures = (
+            "  (no episode has ended yet)"
+            if math.isnan(progress.length)
+            else f"{progress.distance:8.2f} m{progress.current:7.2f} A"
+            f"{progress.latched:9.0%}{progress.length:8.0f}"
+        )
+        self.say(f"{progress.steps:10,}{done:6.0%}{minutes:4}:{seconds:02}{figures}")

@@ -1,0 +1,1 @@
+"""The commands that start, drive and check a robot."""

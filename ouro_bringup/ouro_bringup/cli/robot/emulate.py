@@ -1,0 +1,65 @@
+"""`ouro emulate`"""
+
+import argparse
+import signal
+import threading
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+from ouro_bringup.cli import options
+from ouro_bringup.cli.robot import real_robot
+from ouro_bringup.cli.robot.real_robot import tell
+from ouro_core.errors import OuroError
+from ouro_hardware.emulator.faults import EXAMPLES, parse_faults
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--fault",
+        action="append",
+        default=[],
+        metavar="NAME[=VALUE][@START[-END]]",
+        help=f"any number of: {EXAMPLES}",
+    )
+    parser.add_argument("--port", type=Path, help="the name of the port to make")
+    options.add_simulated_robot(parser)
+    parser.add_argument("--start", choices=("flat", "wheel"), default="flat", help="default: flat")
+    real_robot.add_robot_id(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    faults = " ".join(args.fault)
+    parse_faults(faults)  # before the slow import
+
+    from ouro_bringup.emulation import emulated_robot
+
+    stopping = threading.Event()
+    with real_robot.on_ending_signals(lambda _: stopping.set()):
+        emulator, sim = emulated_robot(
+            faults,
+            seed=args.seed,
+            world=args.world,
+            robot=args.robot,
+            start=args.start,
+            robot_id=args.robot_id,
+            port=args.port,
+        )
+        with closing(emulator):
+            print(emulator.port, flush=True)
+            tell(f"Robot {args.robot_id} is on that port. Try `ouro doctor {emulator.port}`.")
+            tell("Type a fault to add it, or `clear` to mend them all. Ctrl-C ends it.")
+            # As a shell's background job, reading the terminal would otherwise suspend the robot.
+            signal.signal(signal.SIGTTIN, signal.SIG_IGN)
+            threading.Thread(target=_take_faults, args=[emulator.inject], daemon=True).start()
+            emulator.serve(stopping)
+    tell(f"After {emulator.now():.0f} s: distance {sim.distance():.2f} m.")
+
+
+def _take_faults(inject: Callable[[str, bool], None]) -> None:
+    while (line := real_robot.read_line()) is not None:
+        clearing = line.lower() == "clear"
+        try:
+            inject("" if clearing else line, clearing)
+        except OuroError as error:
+            tell(f"ouro: {error}")

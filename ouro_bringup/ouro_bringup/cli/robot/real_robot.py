@@ -1,0 +1,125 @@
+"""What the commands that talk to the real robot share: options, the connection, and signals."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from ouro_bringup.cli import options
+from ouro_core.errors import OuroError
+from ouro_core.files import refuse_to_overwrite
+from ouro_core.stop_rules import HEAT_BUDGET
+from ouro_hardware import wire
+from ouro_hardware.backend import SerialBackend
+from ouro_hardware.calibration import Calibration, find_calibration, uncalibrated
+from ouro_hardware.ports import only_dongle
+
+FIRST_GAIN = 0.4  # gentle, for a robot that may not be what the policy was trained on
+_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
+
+
+def add_port(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "port", nargs="?", metavar="PORT", help="the dongle's serial port; by default, it is found"
+    )
+
+
+def add_robot_id(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--robot-id",
+        type=options.number(int, 0, 255),
+        default=wire.ROBOT_ID,
+        metavar="ID",
+        help="as flashed into robot and dongle (default: %(default)s)",
+    )
+
+
+def add_link_options(parser: argparse.ArgumentParser) -> None:
+    add_robot_id(parser)
+    parser.add_argument(
+        "--baud",
+        type=options.number(int, 1, 10**7),
+        default=wire.BAUD,
+        help=f"default: %(default)s; {wire.SLOW_BAUD} on weak adapters",
+    )
+
+
+def add_driving_options(parser: argparse.ArgumentParser) -> None:
+    add_link_options(parser)
+    parser.add_argument("--calibration", metavar="FILE", help="in place of the robot's stored one")
+    parser.add_argument(
+        "--heat-budget",
+        type=options.number(float, 1, 10**6),
+        default=HEAT_BUDGET,
+        metavar="SECONDS",
+        help="of hard work from cold, before the servos must rest (default: %(default)g)",
+    )
+
+
+def tell(text: str) -> None:
+    """For the user, whether or not standard output is JSON."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def require_writable(path: Path, force: bool) -> None:
+    """Called before the work begins, so that none of it is wasted."""
+    if path.is_dir():
+        raise OuroError(f"{path} is a folder. Give the name of a file.")
+    refuse_to_overwrite(path, force)
+    folder = next(parent for parent in path.absolute().parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise OuroError(f"cannot write {path}: {folder} is no folder that you may write in.")
+
+
+def chosen_calibration(args: argparse.Namespace) -> Calibration:
+    calibration = find_calibration(args.robot_id, args.calibration)
+    if calibration is None:
+        tell(uncalibrated(args.robot_id))
+    return calibration or Calibration()
+
+
+@contextmanager
+def connected(args: argparse.Namespace, calibration: Calibration) -> Iterator[SerialBackend]:
+    """A robot that has been heard. However the block ends, the servos are left limp."""
+    port = args.port or only_dongle()
+    with (
+        on_ending_signals(lambda number: sys.exit(128 + number)),
+        closing(SerialBackend(port, args.baud, args.robot_id, calibration, tell)) as backend,
+    ):
+        backend.wait_for_robot()
+        yield backend
+
+
+@contextmanager
+def on_ending_signals(handle: Callable[[int], object]) -> Iterator[None]:
+    numbers = [getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)]
+    before = {each: signal.signal(each, lambda number, _: handle(number)) for each in numbers}
+    try:
+        yield
+    finally:
+        for each, handler in before.items():
+            signal.signal(each, handler)
+
+
+def read_line() -> str | None:
+    """From standard input; None at its end.
+
+    Unbuffered, because Python aborts if it exits while a thread holds the buffer of `sys.stdin`.
+    """
+    try:
+        with open(0, "rb", buffering=0, closefd=False) as keyboard:
+            line = keyboard.readline(10_000)
+    except OSError:
+        return None
+    return line.decode("utf-8-sig", errors="replace").strip() if line else None
+
+
+def ask(question: str) -> str:
+    print(question, end="", file=sys.stderr, flush=True)
+    if (answer := read_line()) is None:
+        tell("")
+        raise OuroError("the input ended while a question was open. Run this in a terminal.")
+    return answer

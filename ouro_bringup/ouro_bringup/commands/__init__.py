@@ -1,1 +1,0 @@
-"""The subcommands of `ouro`: each has `configure(parser)` and `run(args)`."""

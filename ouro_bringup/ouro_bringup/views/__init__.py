@@ -1,1 +1,0 @@
-"""Browser views, served on loopback."""

@@ -1,0 +1,1 @@
+"""What Ouro's packages share that knows neither the robot nor ROS."""

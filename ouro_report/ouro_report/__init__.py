@@ -1,0 +1,1 @@
+"""Explaining a recorded run, and fitting the simulator to it."""

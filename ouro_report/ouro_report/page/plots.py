@@ -1,0 +1,115 @@
+"""The report's plots."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.ndimage import gaussian_filter1d
+
+from ouro_bag.robot.run import Run, Series
+from ouro_core import backend
+from ouro_core.backend import Array
+from ouro_description.body import JOINT_NAMES
+from ouro_report import verdict
+from ouro_report.figures import latch_events, progress
+from ouro_report.fit.diagnosis import Diagnosis
+from ouro_report.fit.excerpts import LEAD_IN
+from ouro_report.fit.trial import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
+
+_INK, _TEAL, _ORANGE, _RED = "#23272e", "#299e8f", "#f28c33", "#cc3838"
+_WIDTH = 10.0
+_MOST_POINTS = 800
+_OVERLAID = {
+    HEAD_PITCH_RATE: "Head gyro y\nrad/s",
+    MID_PITCH_RATE: "Mid gyro y\nrad/s",
+    backend.HEAD_ACCEL.start: "Head accel x\nm/s²",
+    backend.MID_ACCEL.start: "Mid accel x\nm/s²",
+    backend.CURRENT: "Current\nA",
+}
+
+
+def timeline(run: Run, fault_times: list[float]) -> Figure | None:
+    """Shaded where the latch is closed, with a line at each error."""
+    paths = {"odom": (run.path, _TEAL), "simulator's truth": (run.true_path, _INK)}
+    if run.path and run.true_path and np.allclose(run.path.values[-1], run.true_path.values[-1]):
+        del paths["simulator's truth"]
+    rows = {
+        "Distance\nm": {k: (Series(p.times, progress(p)), c) for k, (p, c) in paths.items() if p},
+        "Current\nA": {"": (run.current, _RED)} if run.current else {},
+        "Battery\nV": {"": (run.battery, _ORANGE)} if run.battery else {},
+    }
+    rows = {label: lines for label, lines in rows.items() if lines}
+    if not rows:
+        return None
+    figure, grid = _grid(len(rows), [1.0], 1.3)
+    for (axes,), (label, lines) in zip(grid, rows.items(), strict=True):
+        for name, (series, colour) in lines.items():
+            _draw_thinned(axes, series, colour, name)
+        axes.set_ylabel(label)
+        whole_height = axes.get_xaxis_transform()
+        spans = _latched_spans(run)
+        axes.broken_barh(spans, (0, 1), transform=whole_height, color=_TEAL, alpha=0.1, lw=0)
+        axes.vlines(fault_times, 0, 1, transform=whole_height, color=_RED, linestyles="dashed")
+        axes.set_xlim(0, max(run.duration, 0.1))
+        if len(lines) > 1:
+            axes.legend(frameon=False)
+    return figure
+
+
+def overlay(diagnosis: Diagnosis) -> Figure:
+    """Each excerpt as recorded and as simulated, smoothed as they were for the comparison."""
+    excerpts = diagnosis.excerpts
+    lines = {"recorded": ([each.readings for each in excerpts], _INK, 1.6)}
+    lines["simulated, sound"] = diagnosis.fits[diagnosis.sound].readings, _TEAL, 1.1
+    if diagnosis.verdict is not diagnosis.sound:
+        label = f"simulated, with {verdict.name(diagnosis.verdict)}"
+        lines[label] = diagnosis.fits[diagnosis.verdict].readings, _ORANGE, 1.1
+    figure, grid = _grid(len(_OVERLAID), [len(each.times) - LEAD_IN for each in excerpts], 1.15)
+    for row, (column, title) in zip(grid, _OVERLAID.items(), strict=True):
+        row[0].set_ylabel(title)
+        for label, (readings, colour, width) in lines.items():
+            for axes, excerpt, reading in zip(row, excerpts, readings, strict=True):
+                values = gaussian_filter1d(reading[LEAD_IN:, column], CHANNELS[column][0])
+                axes.plot(excerpt.times[LEAD_IN:], values, color=colour, lw=width, label=label)
+                axes.margins(x=0)
+    entries = grid[0, 0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside upper center", ncols=len(lines), frameon=False)
+    return figure
+
+
+def servo_load(load: Array) -> Figure:
+    figure = Figure((_WIDTH, 1.7), layout="constrained")
+    axes = figure.subplots()
+    axes.bar_label(axes.bar(JOINT_NAMES, 100 * load, 0.6, color=_TEAL), fmt="%.0f %%")
+    axes.set(ylim=(0, 112), yticks=(0, 50, 100), ylabel="Mean torque\n% of stall")
+    axes.spines[["top", "right"]].set_visible(False)
+    return figure
+
+
+def _grid(rows: int, widths: list[float], height: float) -> tuple[Figure, np.ndarray]:
+    figure = Figure((_WIDTH, rows * height + 0.7), layout="constrained")
+    grid = figure.subplots(
+        rows, len(widths), sharex="col", sharey="row", squeeze=False, width_ratios=widths
+    )
+    for axes in grid.flat:
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=9)
+    figure.supxlabel("Time, s", fontsize=10)
+    figure.align_ylabels()
+    return figure, grid
+
+
+def _draw_thinned(axes: Axes, series: Series, colour: str, label: str) -> None:
+    """A long series becomes its mean within a band from least to most, so no peak is lost."""
+    starts = np.unique(np.linspace(0, len(series), _MOST_POINTS, endpoint=False).astype(int))
+    counts = np.diff(starts, append=len(series))
+    times, means = (np.add.reduceat(x, starts) / counts for x in (series.times, series.values))
+    low, high = (extreme.reduceat(series.values, starts) for extreme in (np.minimum, np.maximum))
+    axes.fill_between(times, low, high, color=colour, alpha=0.25, lw=0)
+    axes.plot(times, means, color=colour, lw=1.1, label=label)
+
+
+def _latched_spans(run: Run) -> list[tuple[float, float]]:
+    """Each as its start and its length."""
+    edges = [0.0] * bool(run.latch and run.latch.values[0])
+    edges += [*(event["time"] for event in latch_events(run.latch)), run.duration]
+    return [(start, end - start) for start, end in zip(edges[::2], edges[1::2], strict=False)]

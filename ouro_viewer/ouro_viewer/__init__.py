@@ -1,0 +1,1 @@
+"""Showing the robot, skeletons and cables, in a browser or a film."""

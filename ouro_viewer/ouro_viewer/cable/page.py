@@ -1,0 +1,156 @@
+"""The cable page: one clock, with seek, play and pause."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from queue import Empty, SimpleQueue
+from typing import Any, Self
+
+import numpy as np
+import viser
+
+from ouro_cable import Track, Tracks
+from ouro_cable.colors import GOOD_DIAMETERS, LEAST_DIAMETERS
+from ouro_viewer import serving
+from ouro_viewer.cable.drawing import BEND, COLOURINGS, TENSION, CableScene
+
+_PERIOD_S = 1 / 30
+_CAMERA = np.array([0.35, -0.8, 0.45])  # In sizes of the scene.
+_SPEEDS = {f"{speed:g}×": speed for speed in (0.05, 0.25, 0.5, 1, 2, 10)}
+_NO_EVENT = "(choose)"
+_MOST_EVENTS, _MOST_READOUTS = 200, 16
+
+
+class CableView:
+    """The browser's events only join a queue; `run` does all the work, on one thread."""
+
+    def __init__(self, tracks: Tracks, title: str, problems: Sequence[str], port: int) -> None:
+        self._tracks, self._time_s, self._is_playing = tracks, 0.0, False
+        self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
+        self.server = serving.serve("Ouro cables", port)
+        self.server.gui.main_panel.dock_right()
+        self.server.gui.main_panel.set_width(340)
+        self.scene = CableScene(self.server.scene, tracks)
+        camera, size_m = self.server.initial_camera, self.scene.size_m
+        camera.position, camera.look_at = _CAMERA * size_m, (0, 0, 0)
+        camera.near, camera.far = size_m / 500, size_m * 100
+        self.server.gui.add_html(serving.paragraphs([title], "font-weight:600"))
+        self._add_clock_controls(self.server.gui)
+        self._add_display_controls(self.server.gui)
+        self._readout = self.server.gui.add_html("")
+        self.server.gui.add_html(serving.paragraphs(problems, "color:#b3261e"))
+        self._draw()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        serving.stop(self.server)
+
+    def run(self) -> None:
+        """Serve until `stop`."""
+        ticked = time.monotonic()
+        while True:
+            wait_s = max(ticked + _PERIOD_S - time.monotonic(), 0) if self._is_playing else None
+            try:
+                action = self._actions.get(timeout=wait_s)
+            except Empty:
+                action = partial(self._advance, time.monotonic() - ticked)
+            if action is None:
+                return
+            ticked = time.monotonic()
+            action()
+            if self._actions.empty():
+                self._draw()
+
+    def stop(self) -> None:
+        self._actions.put(None)
+
+    def _add_clock_controls(self, gui: viser.GuiApi) -> None:
+        duration_s = self._tracks.duration_s
+        self._play = gui.add_button("Play", disabled=duration_s == 0)
+        self._play.on_click(lambda _: self._actions.put(self._toggle))
+        # `Any` where we set a value: mypy takes viser's `value` for read-only.
+        self._slider: Any = gui.add_slider(
+            "Time (s)", 0.0, max(duration_s, 1e-3), 1e-3, 0.0, marks=(), disabled=duration_s == 0
+        )
+        self._listen(self._slider, self._seek)
+        self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
+        self._repeat = gui.add_checkbox("Repeat", True)
+        if events := _events(self._tracks):
+            chooser = gui.add_dropdown("Go to event", [_NO_EVENT, *events])
+            self._listen(chooser, lambda label: self._seek(events.get(label, self._time_s)))
+
+    def _add_display_controls(self, gui: viser.GuiApi) -> None:
+        scene = self.scene
+        is_adaptive = any(track.active is not None for track in self._tracks.values())
+        controls = {
+            "colouring": gui.add_dropdown("Colour by", COLOURINGS),
+            "thickness": gui.add_slider("Thickness", 0.5, 5.0, 0.5, 1.0, marks=()),
+            "follows": gui.add_checkbox("Follow", scene.follows),
+            "shows_joints": gui.add_checkbox("Adaptive joints", True, visible=is_adaptive),
+        }
+        for name, control in controls.items():
+            self._listen(control, partial(setattr, scene, name))
+        self._listen(gui.add_checkbox("Bodies", True), scene.show_bodies)
+
+    def _listen(self, control: Any, action: Callable[[Any], None]) -> None:
+        serving.on_change(control, lambda value: self._actions.put(partial(action, value)))
+
+    def _toggle(self) -> None:
+        self._is_playing = not self._is_playing
+        if self._is_playing and self._time_s >= self._tracks.duration_s:
+            self._time_s = 0.0
+
+    def _seek(self, time_s: float) -> None:
+        self._is_playing = False
+        self._time_s = float(np.clip(np.nan_to_num(time_s), 0, self._tracks.duration_s))
+
+    def _advance(self, seconds: float) -> None:
+        duration_s = self._tracks.duration_s
+        self._time_s += _SPEEDS[self._speed.value] * seconds
+        if self._time_s >= duration_s:
+            self._is_playing = self._repeat.value
+            self._time_s = self._time_s % duration_s if self._is_playing else duration_s
+
+    def _draw(self) -> None:
+        lines = [f"At {self._time_s:.3f} s of {self._tracks.duration_s:g} s", *self._legend()]
+        lines += [_reading(t, self._time_s) for t in self._tracks.values()][:_MOST_READOUTS]
+        with self.server.atomic():
+            self.scene.show(self._time_s)
+            self._play.label = "Pause" if self._is_playing else "Play"
+            self._slider.value = round(self._time_s, 3)
+            self._readout.content = serving.paragraphs(lines)
+
+    def _legend(self) -> list[str]:
+        if self.scene.colouring == BEND:
+            return [
+                f"Blue: a radius of {GOOD_DIAMETERS} diameters or more. Amber: {LEAST_DIAMETERS}. "
+                "Red: half that."
+            ]
+        if self.scene.colouring == TENSION:
+            return [f"Blue: slack. Yellow: {self.scene.top_tension_n:.3g} N."]
+        return []
+
+
+def _events(tracks: Tracks) -> dict[str, float]:
+    events = sorted(
+        (event.applied_time_s, f"{event.kind} of {name}")
+        for name, track in tracks.items()
+        for event in track.events
+    )
+    return {f"{time_s:.3f} s: {what}": time_s for time_s, what in events[:_MOST_EVENTS]}
+
+
+def _reading(track: Track, time_s: float) -> str:
+    frame = track.frame_at(time_s)
+    curvature = float(track.curvature[frame].max())
+    parts = [f"{max(float(track.tension[frame].max()), 0):.3g} N"]
+    if curvature > 1e-6:
+        radius = f"{1 / curvature:.3g} m" if curvature <= 1 else f"{1000 / curvature:.3g} mm"
+        parts.append(f"radius {radius}")
+    if held := [holder.name for holder in track.holders if holder.engaged[frame]]:
+        parts.append(f"held by {', '.join(held)}")
+    if track.active is not None:
+        parts.append(f"{track.active[frame].sum()} of {track.active.shape[1]} joints active")
+    return f"{track.name}: {'; '.join(parts)}"

@@ -1,0 +1,70 @@
+"""The act's moments as a captioned film."""
+
+import shutil
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from ouro_core.backend import CONTROL_PERIOD
+from ouro_core.errors import OuroError, unknown
+from ouro_core.files import replacing
+from ouro_policy.scoring.act import Moment
+from ouro_viewer.film.camera import SIZE, Camera
+
+_ANIMATIONS, _VIDEOS = (".gif", ".webp"), (".mp4", ".webm")
+_STEPS_PER_FRAME = 2
+_FRAME_SECONDS = _STEPS_PER_FRAME * CONTROL_PERIOD
+_INK = (60, 64, 70)
+
+
+def check_format(path: Path) -> None:
+    suffix = path.suffix.lower()
+    if suffix not in _ANIMATIONS + _VIDEOS:
+        raise unknown("film format", suffix, _ANIMATIONS + _VIDEOS)
+    if suffix in _VIDEOS and not shutil.which("ffmpeg"):
+        raise OuroError(f"{suffix} needs the ffmpeg program. Install it, or write a .gif.")
+
+
+def save(moments: Sequence[Moment], path: Path) -> None:
+    if not moments:
+        raise OuroError("the first build stopped before it moved, so there is nothing to film.")
+    frames = _frames(moments)
+    with replacing(path) as scratch:
+        if path.suffix.lower() in _VIDEOS:
+            _encode_video(frames, scratch)
+        else:
+            _encode_animation(frames, scratch)
+
+
+def _frames(moments: Sequence[Moment]) -> list[Image.Image]:
+    camera, frames = Camera(), []
+    large, small = ImageFont.load_default(22), ImageFont.load_default(14)
+    for step in range(0, len(moments), _STEPS_PER_FRAME):
+        frames.append(camera.picture(moments[step].body))
+        current = np.mean([moment.current for moment in moments[max(step - 25, 0) : step + 1]])
+        note = f"simulated   {step * CONTROL_PERIOD:4.1f} s   {current:.1f} A"
+        pen = ImageDraw.Draw(frames[-1])
+        pen.text((16, 30), moments[step].stage, _INK, large, anchor="ls")
+        pen.text((SIZE[0] - 180, 30), note, _INK, small, anchor="ls")
+    return frames
+
+
+def _encode_animation(frames: list[Image.Image], path: Path) -> None:
+    # One palette for the whole film keeps it small, and free of flicker.
+    sample = Image.fromarray(np.vstack([np.asarray(frame) for frame in frames[::25]]))
+    palette = sample.quantize(128)
+    first, *rest = (frame.quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames)
+    first.save(path, save_all=True, append_images=rest, duration=1000 * _FRAME_SECONDS, loop=0)
+
+
+def _encode_video(frames: list[Image.Image], path: Path) -> None:
+    source = f"-f rawvideo -pix_fmt rgb24 -s {SIZE[0]}x{SIZE[1]} -r {1 / _FRAME_SECONDS:g} -i -"
+    command = ["ffmpeg", "-v", "error", *source.split(), "-pix_fmt", "yuv420p", f"file:{path}"]
+    done = subprocess.run(
+        command, input=b"".join(map(Image.Image.tobytes, frames)), capture_output=True
+    )
+    if done.returncode:
+        raise OuroError(f"ffmpeg failed: {done.stderr.decode().strip()}. Write a .gif instead.")

@@ -1,0 +1,1 @@
+"""The page for posing and solving a skeleton."""

@@ -1,0 +1,167 @@
+"""The 3D half of the IK page: the body's shapes, its handles, the markers and the errors."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import trimesh
+import viser
+from scipy.spatial.transform import Rotation
+
+from ouro_ik import Skeleton, rotations
+from ouro_ik.arrays import Floats
+from ouro_viewer.ik.workspace import Session
+
+# Layer: whether it is shown at first.
+LAYERS = {"Body": True, "Handles": True, "Markers": True, "Errors": True, "Placeholders": False}
+
+_BODY = (0.55, 0.72, 0.92)
+_HANDLE = (20, 150, 70)
+_MARKER = (225, 50, 50)
+_ERROR = (240, 170, 90)
+_UNTURNED = np.array([1.0, 0.0, 0.0, 0.0])
+
+
+class _Shape(NamedTuple):
+    kind: str
+    node: int
+    centre: Floats
+    extents: Floats
+    turn: Floats
+    colour: tuple[float, float, float]
+
+
+class Scene:
+    def __init__(self, api: viser.SceneApi) -> None:
+        self._api = api
+        self._sphere = trimesh.creation.icosphere(subdivisions=2, radius=0.5)
+        self._batches: list[tuple[viser.BatchedMeshHandle, list[_Shape]]] = []
+        self._dot = 0.0
+        api.set_up_direction("+y")
+        # Plain lights: without a GPU, an environment map and shadows take many seconds to set up.
+        api.configure_environment_map(None)
+        api.configure_default_lights(cast_shadow=False)
+        api.add_light_hemisphere("/sky", ground_color=(150, 150, 150), intensity=2.0)
+        api.add_grid("/floor", plane="xz", width=20, height=20)
+        self.layers = {
+            name: api.add_frame(f"/{name}", show_axes=False, visible=shown)
+            for name, shown in LAYERS.items()
+        }
+
+    def rebuild(self, session: Session) -> None:
+        """Start afresh, after a file was opened or the skeleton fitted."""
+        for batch, _ in self._batches:
+            batch.remove()
+        shapes = list(_shapes(session.skeleton)) if session.skeleton else []
+        self._batches = [
+            (self._add_batch(kind, alike), alike)
+            for kind in ("SPHERE", "CUBE", "DUMMY")
+            if (alike := [shape for shape in shapes if shape.kind == kind])
+        ]
+        self._dot = 0.02 * extent(session)[1]
+        self._handles = self._add_dots("Handles", len(session.handle_positions()), _HANDLE)
+        self._markers = self._add_dots("Markers", len(session.marker_positions()), _MARKER)
+        self._errors = self._api.add_line_segments(
+            "/Errors/lines", np.zeros((1, 2, 3)), _ERROR, thickness=0.12 * self._dot
+        )
+
+    def update(self, session: Session) -> None:
+        if session.skeleton:
+            frames = session.skeleton.node_frames(session.pose)
+            for batch, shapes in self._batches:
+                _place(batch, shapes, frames)
+        self._move_dots(self._handles, session.handle_positions())
+        self._move_dots(self._markers, session.marker_positions())
+        pairs = session.pairs()
+        self._errors.points = (pairs if len(pairs) else np.zeros((1, 2, 3))).astype(np.float32)
+
+    def _add_batch(self, kind: str, shapes: list[_Shape]) -> viser.BatchedMeshHandle:
+        mesh = trimesh.creation.box() if kind == "CUBE" else self._sphere
+        colours = 255 * np.clip([shape.colour for shape in shapes], 0, 1)
+        return self._api.add_batched_meshes_simple(
+            f"/{'Placeholders' if kind == 'DUMMY' else 'Body'}/{kind}",
+            mesh.vertices,
+            mesh.faces,
+            np.tile(_UNTURNED, (len(shapes), 1)),
+            np.zeros((len(shapes), 3)),
+            batched_scales=np.zeros((len(shapes), 3)),
+            batched_colors=colours.astype(np.uint8),
+            flat_shading=kind == "CUBE",
+            lod="off",
+        )
+
+    def _add_dots(
+        self, layer: str, count: int, colour: tuple[int, int, int]
+    ) -> viser.BatchedMeshHandle:
+        count = max(count, 1)
+        return self._api.add_batched_meshes_simple(
+            f"/{layer}/dots",
+            self._sphere.vertices,
+            self._sphere.faces,
+            np.tile(_UNTURNED, (count, 1)),
+            np.zeros((count, 3)),
+            batched_scales=np.zeros(count),
+            batched_colors=colour,
+            cast_shadow=False,
+            lod="off",
+        )
+
+    def _move_dots(self, dots: viser.BatchedMeshHandle, points: Floats) -> None:
+        if len(points):
+            dots.batched_positions = np.nan_to_num(points)
+            dots.batched_scales = (self._dot * ~np.isnan(points[:, 0])).astype(np.float32)
+
+
+def extent(session: Session) -> tuple[Floats, float]:
+    """The middle of the subject, and its size in metres."""
+    points = [session.handle_positions()]
+    if session.skeleton:
+        points.append(session.skeleton.node_frames(session.pose)[:, :3, 3])
+    else:
+        points.append(session.marker_positions())
+    return _box(np.vstack(points))
+
+
+def overview(session: Session) -> tuple[Floats, float]:
+    """The same, for the subject and this frame's markers together."""
+    middle, size = extent(session)
+    corners = middle + size / 2 * np.array([[0, -1, 0], [0, 1, 0]])
+    return _box(np.vstack([corners, session.marker_positions()]))
+
+
+def _box(points: Floats) -> tuple[Floats, float]:
+    points = points[~np.isnan(points[:, 0])]
+    if len(points) == 0:
+        return np.array([0.0, 0.8, 0.0]), 1.6
+    lowest, highest = points.min(axis=0), points.max(axis=0)
+    return (lowest + highest) / 2, max(float((highest - lowest).max()), 0.2)
+
+
+def _shapes(skeleton: Skeleton) -> Iterator[_Shape]:
+    """Each primitive; a node without any gets an ellipsoid toward each of its children."""
+    frames = skeleton.node_frames(skeleton.initial_pose)
+    for index, node in enumerate(skeleton.nodes):
+        for primitive in node.primitives:
+            extents = skeleton.value_of(primitive.length) * np.array(primitive.size)
+            centre, colour = extents * primitive.shift, primitive.colour or _BODY
+            yield _Shape(primitive.shape, index, centre, np.abs(extents), np.eye(3), colour)
+        if node.parent >= 0 and not skeleton.nodes[node.parent].primitives:
+            bone = np.linalg.solve(frames[node.parent], frames[index])[:3, 3]
+            if (length := np.linalg.norm(bone)) > 1e-9:
+                turn = Rotation.align_vectors(bone, [0.0, 1.0, 0.0])[0].as_matrix()
+                extents = length * np.array([0.25, 1.0, 0.25])
+                yield _Shape("SPHERE", node.parent, bone / 2, extents, turn, _BODY)
+
+
+def _place(batch: viser.BatchedMeshHandle, shapes: list[_Shape], frames: Floats) -> None:
+    carriers = frames[[shape.node for shape in shapes]]
+    centres = np.array([shape.centre for shape in shapes])
+    axes = carriers[:, :3, :3] @ np.array([shape.turn for shape in shapes])
+    stretch = np.linalg.norm(axes, axis=1)
+    handedness = np.sign(np.linalg.det(axes))[:, None, None]  # both shapes are their own mirror
+    turns = rotations.from_matrices(handedness * axes / stretch[:, None])
+    batch.batched_wxyzs = np.roll(turns, 1, axis=1)
+    batch.batched_positions = (
+        np.einsum("nij,nj->ni", carriers[:, :3, :3], centres) + carriers[:, :3, 3]
+    )
+    batch.batched_scales = stretch * [shape.extents for shape in shapes]

@@ -1,0 +1,147 @@
+"""The controls of the IK page."""
+
+import html
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import viser
+
+from ouro_ik import Settings
+from ouro_viewer.ik.drawing import LAYERS
+from ouro_viewer.ik.workspace import Session
+
+NO_HANDLE = "(none)"
+_METHODS = {"Levenberg–Marquardt": "lm", "Gradient descent": "gradient"}
+_AXES = ("x", "y", "z", "-x", "-y", "-z")
+
+Listen = Callable[[Any, Callable[[Any], None]], None]
+"""Connects a control to an action, which is given the control's new value."""
+
+
+class Panel:
+    def __init__(self, gui: viser.GuiApi, session: Session, listen: Listen) -> None:
+        self._gui, self._session, self._listen = gui, session, listen
+        self._files = gui.add_html("")
+        self.open = gui.add_upload_button("Open a skeleton or markers", mime_type=".skel,.c3d,.trc")
+        self.play = gui.add_button("Play")
+        # `Any` where we set a value: mypy takes viser's `value` for read-only.
+        self.frame: Any = gui.add_slider("Frame", 0, 1, 1, 0)
+        self._error = gui.add_html("")
+        self.solve = gui.add_button("Solve", color="orange")
+        self._status = gui.add_html("")
+
+        tabs = gui.add_tab_group()
+        with tabs.add_tab("View"):
+            self.layers = {name: gui.add_checkbox(name, shown) for name, shown in LAYERS.items()}
+            self.speed = gui.add_slider("Speed", 0.05, 2.0, 0.05, 1.0)
+            self.up = gui.add_dropdown(
+                "File's up axis", _AXES, initial_value=session.matching.up.lower().lstrip("+")
+            )
+            self.handle: Any = gui.add_dropdown("Drag handle", [NO_HANDLE])
+            self.target: Any = gui.add_vector3(
+                "Target (m)", (0.0, 0.0, 0.0), step=0.001, visible=False
+            )
+            self.frame_all = gui.add_button("Centre the camera")
+        with tabs.add_tab("Solver"):
+            self._add_solver_controls(session.settings)
+            self.fit = gui.add_button("Fit bones and handles")
+            self.download = gui.add_button("Download the results")
+        self._pose_tab = tabs.add_tab("Pose")
+        with self._pose_tab:
+            self.reset = gui.add_button("Initial pose")
+        self._weight_tab = tabs.add_tab("Weights")
+        self.dofs: list[Any] = []
+        self.weights: list[viser.GuiSliderHandle[float]] = []
+        self._shown_pose = np.zeros(0)
+
+    def rebuild(self) -> None:
+        """Make the controls that depend on the files."""
+        session, skeleton = self._session, self._session.skeleton
+        for slider in (*self.dofs, *self.weights):
+            slider.remove()
+        self.dofs, self.weights, self._shown_pose = [], [], session.pose.copy()
+        self._files.content = _paragraphs(" · ".join(map(": ".join, session.names.items())))
+        self.frame.max = max(session.frames - 1, 1)
+        self.frame.disabled = self.play.disabled = session.frames < 2
+        self.handle.value, self.target.visible = NO_HANDLE, False
+        self.handle.options = [NO_HANDLE, *(skeleton.handle_names if skeleton else ())]
+        if skeleton is None:
+            return
+        with self._pose_tab:
+            limits = zip(skeleton.dof_names, skeleton.lower, skeleton.upper, strict=True)
+            for i, (name, lower, upper) in enumerate(limits):
+                value = float(session.pose[i])
+                low, high = float(min(lower, value)), float(max(upper, value))
+                self.dofs.append(self._gui.add_slider(name, low, high, 0.001, value, marks=()))
+                self._listen(self.dofs[-1], partial(self._set_dof, i))
+        with self._weight_tab:
+            for i, name in enumerate(skeleton.handle_names):
+                value = float(session.weights[i])
+                high = max(10.0, value)
+                self.weights.append(self._gui.add_slider(name, 0.0, high, 0.1, value, marks=()))
+                self._listen(self.weights[-1], partial(session.weights.__setitem__, i))
+
+    def update(self, playing: bool, message: str) -> None:
+        session = self._session
+        self.play.label = "Pause" if playing else "Play"
+        self.frame.value = session.frame
+        self.download.disabled = session.solution is None
+        self._error.content = _paragraphs(_frame_error(session))
+        self.say(message)
+        if not playing:  # dozens of sliders would hold back the playback
+            for i in np.flatnonzero(session.pose != self._shown_pose):
+                self.dofs[i].value = float(session.pose[i])
+            self._shown_pose = session.pose.copy()
+
+    def say(self, message: str) -> None:
+        session = self._session
+        lines = []
+        if solution := session.solution:
+            lines.append(
+                f"Solved in {solution.solve_seconds:.2f} s: "
+                f"mean RMS {1000 * solution.rms_mean:.2f} mm, "
+                f"worst {1000 * solution.rms_max:.2f} mm"
+            )
+        self._status.content = _paragraphs(*lines, *session.notes) + _paragraphs(message, bold=True)
+
+    def _set_dof(self, index: int, value: float) -> None:
+        pose = self._session.pose.copy()
+        pose[index] = value
+        if self._session.skeleton:
+            self._session.pose = self._session.skeleton.checked_pose(pose)
+            self._shown_pose[index] = value
+
+    def _add_solver_controls(self, settings: Settings) -> None:
+        gui = self._gui
+        chosen = next(label for label, name in _METHODS.items() if name == settings.method)
+        method = gui.add_dropdown("Method", list(_METHODS), initial_value=chosen)
+        self._listen(method, lambda label: self._configure("method", _METHODS[label]))
+        controls = {
+            "limits": gui.add_checkbox("Joint limits", settings.limits),
+            "euler": gui.add_checkbox("Euler angles", settings.euler, hint="Not quaternions"),
+            "rest": gui.add_number("Rest pose", settings.rest, min=0.0, step=0.0001),
+            "smooth": gui.add_number("Smoothness", settings.smooth, min=0.0, step=0.001),
+        }
+        for name, control in controls.items():
+            self._listen(control, partial(self._configure, name))
+
+    def _configure(self, name: str, value: Any) -> None:
+        self._session.configure(replace(self._session.settings, **{name: value}))
+
+
+def _frame_error(session: Session) -> str:
+    pairs = session.pairs()
+    if len(pairs) == 0:
+        return f"Frame {session.frame}: no handle has a marker"
+    sse = float(np.sum((pairs[:, 0] - pairs[:, 1]) ** 2))
+    rms = 1000 * math.sqrt(sse / len(pairs))
+    return f"Frame {session.frame}: RMS {rms:.2f} mm, sum of squares {sse:.3g} m²"
+
+
+def _paragraphs(*lines: str, bold: bool = False) -> str:
+    style = f"margin:0 12px 8px;font-size:13px;font-weight:{600 if bold else 400}"
+    return "".join(f'<p style="{style}">{html.escape(line)}</p>' for line in lines if line)

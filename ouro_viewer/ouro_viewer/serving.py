@@ -1,0 +1,56 @@
+"""Starting a browser view."""
+
+import contextlib
+import html
+import io
+import logging
+import os
+import sys
+import threading
+import webbrowser
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import viser
+
+HOST = "127.0.0.1"
+
+
+def serve(title: str, port: int) -> viser.ViserServer:
+    """On loopback, at `port` or the next that is free. Opens a browser where there is a screen."""
+    # Browsers open spare connections and drop them, which websockets logs with a traceback.
+    logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
+    with contextlib.redirect_stdout(io.StringIO()):  # viser's banner
+        server = viser.ViserServer(host=HOST, port=port, label=title, verbose=False)
+    server.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(41, 158, 143))
+    address = f"http://{HOST}:{server.get_port()}"
+    print(f"{title}: open {address}", file=sys.stderr, flush=True)
+    if _has_screen() and sys.stderr.isatty():
+        threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
+    return server
+
+
+def _has_screen() -> bool:
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
+def stop(server: viser.ViserServer) -> None:
+    with contextlib.redirect_stdout(io.StringIO()):
+        server.stop()
+
+
+def on_change(control: Any, action: Callable[[Any], None]) -> None:
+    """Give `action` each value that a user sets, in order, and none that we set ourselves."""
+
+    # A coroutine, because viser runs those in order, and plain functions on a pool of threads.
+    async def changed(event: viser.GuiEvent[Any]) -> None:
+        if event.client is not None:
+            action(event.target.value)
+
+    control.on_update(changed)
+
+
+def paragraphs(lines: Iterable[str], style: str = "") -> str:
+    """Plain text as HTML for a panel."""
+    style = f"margin:0 12px 6px;font-size:13px;{style}"
+    return "".join(f'<p style="{style}">{html.escape(line)}</p>' for line in lines)

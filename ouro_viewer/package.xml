@@ -1,0 +1,29 @@
+<?xml version="1.0"?>
+<?xml-model href="http://download.ros.org/schema/package_format3.xsd" schematypens="http://www.w3.org/2001/XMLSchema"?>
+<package format="3">
+  <name>ouro_viewer</name>
+  <version>0.1.0</version>
+  <description>Showing the robot, skeletons and cables, in a browser or a film.</description>
+  <maintainer email="maintainers@ouro.example">The Ouro maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>ouro_cable</exec_depend>
+  <exec_depend>ouro_common</exec_depend>
+  <exec_depend>ouro_core</exec_depend>
+  <exec_depend>ouro_description</exec_depend>
+  <exec_depend>ouro_ik</exec_depend>
+  <exec_depend>ouro_policy</exec_depend>
+  <exec_depend>ouro_sim</exec_depend>
+  <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>diagnostic_msgs</exec_depend>
+  <exec_depend>geometry_msgs</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
+  <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
+  <exec_depend>visualization_msgs</exec_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>
