@@ -7,7 +7,11 @@
   <maintainer email="maintainers@ouro.example">The Ouro maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-chardet</exec_depend>
+  <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 
   <export>

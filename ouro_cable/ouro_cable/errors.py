@@ -1,7 +1,9 @@
 """What can go wrong with a cable."""
 
+from ouro_common.errors import InputError
 
-class CableError(Exception):
+
+class CableError(InputError):
     """The root of every error that this package raises on purpose."""
 
 

@@ -1,20 +1,5 @@
-"""The root exception, for mistakes that the user can mend."""
+"""The error for mistakes that the user can mend."""
 
-from collections.abc import Iterable, Mapping
-from typing import TypeVar
+from ouro_common.errors import OuroError, choose, unknown
 
-_Choice = TypeVar("_Choice")
-
-
-class OuroError(ValueError):
-    """Its message names the cause and the next step."""
-
-
-def unknown(kind: str, name: object, valid: Iterable[str]) -> OuroError:
-    return OuroError(f"unknown {kind} {name!r}. Choose from: {', '.join(valid)}.")
-
-
-def choose(kind: str, name: str, choices: Mapping[str, _Choice]) -> _Choice:
-    if not isinstance(name, str) or name not in choices:
-        raise unknown(kind, name, choices)
-    return choices[name]
+__all__ = ["OuroError", "choose", "unknown"]

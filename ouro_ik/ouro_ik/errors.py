@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+from ouro_common.errors import InputError
 
-class IKError(Exception):
+
+class IKError(InputError):
     """Bad input. The message names the cause and the next step."""
 
 

@@ -1,0 +1,126 @@
+"""Reading files as people save them, and writing them whole or not at all."""
+
+import os
+import secrets
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+import chardet
+import numpy as np
+
+from ouro_common.errors import FileError
+
+MOST_ARRAY_BYTES = 8_000_000_000
+# Among all encodings, the one "°" or "ö" in a file of numbers is too little to choose by.
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+
+
+def decode(data: bytes) -> str:
+    """Text as editors and spreadsheets save it, with every line ending made a newline."""
+    found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
+    text = data.decode(found["encoding"] or "utf-8", errors="replace")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_bytes(path: Path, kind: str, most_bytes: int) -> bytes:
+    """All of a file or pipe. `kind` is what messages call it, such as "robot profile"."""
+    try:
+        with path.open("rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > most_bytes
+            data = b"" if too_large else file.read(most_bytes + 1)
+    except OSError as error:
+        raise FileError(
+            path, f"cannot read the {kind}: {error.strerror}. Check the path."
+        ) from error
+    if too_large or len(data) > most_bytes:
+        limit = f"{most_bytes / 1e6:g} MB" if most_bytes % 2**20 else f"{most_bytes >> 20} MiB"
+        raise FileError(path, f"is over {limit}, the limit for a {kind}. Check the path.")
+    return data
+
+
+def read_text(path: Path, kind: str, most_bytes: int = 2**20) -> str:
+    return decode(read_bytes(path, kind, most_bytes))
+
+
+def read_arrays(path: Path, what: str, most_bytes: int = MOST_ARRAY_BYTES) -> dict[str, Any]:
+    """Every array of an .npz file that should hold `what`. No code in the file is run."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        if size <= most_bytes:
+            with np.load(path, allow_pickle=False) as arrays:
+                return dict(arrays)
+    except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
+        raise FileError(path, f"is not an .npz file of {what}, or is damaged: {error}") from None
+    raise FileError(path, f"unpacks to over {most_bytes / 1e9:g} GB, the limit for {what}")
+
+
+@contextmanager
+def replacing(
+    path: Path,
+    check: Callable[[Path], object] | None = None,
+    failures: tuple[type[Exception], ...] = (),
+) -> Iterator[Path]:
+    """Yields a scratch path with the same suffix, which becomes `path` if all goes well.
+
+    Args:
+        path: The file to write. Missing folders are made, and a link is written through.
+        check: Reads the scratch file back, and raises or returns False if it is not whole.
+            Needed where a library opens the file itself: some ignore a full disk.
+        failures: What the library raises for a failed write, besides OSError.
+    """
+    target = Path(os.path.realpath(path))
+    scratch = target.with_name(f".{secrets.token_hex(6)}.partial{path.suffix.lower()}")
+    try:
+        check_writable(path)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        yield scratch
+        with scratch.open("rb+") as file:
+            os.fsync(file.fileno())
+        if check and not _passes(check, scratch):
+            raise _not_written(path, "it came out incomplete, as on a full disk")
+        with suppress(OSError):  # There is no old file, or the disk knows no permissions.
+            shutil.copymode(target, scratch)
+        scratch.replace(target)
+    except OSError as error:
+        raise _not_written(path, error.strerror or str(error)) from error
+    except failures as error:
+        raise _not_written(path, "the write failed, as on a full disk") from error
+    finally:
+        with suppress(OSError):
+            scratch.unlink()
+
+
+def write_file(path: Path, content: str | bytes) -> None:
+    """Text is written as UTF-8."""
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def check_writable(path: Path) -> None:
+    if path.exists() and not path.is_file():
+        found = "a folder" if path.is_dir() else "a device or pipe"
+        raise FileError(path, f"is {found}. Give the name of a file.")
+    folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
+    if not folder.is_dir():
+        raise FileError(path, f"cannot write it: {folder} is not a folder. Choose another place.")
+    if not os.access(folder, os.W_OK | os.X_OK):
+        raise FileError(path, f"cannot write it: {folder} is read-only. Choose another place.")
+
+
+def _passes(check: Callable[[Path], object], scratch: Path) -> bool:
+    try:
+        verdict = check(scratch)
+    except Exception:  # A reader may raise anything on half a file.
+        return False
+    return verdict is not False and verdict is not np.False_
+
+
+def _not_written(path: Path, cause: str) -> FileError:
+    advice = "Nothing was replaced. Make room, or choose another place."
+    return FileError(path, f"cannot write it: {cause}. {advice}")

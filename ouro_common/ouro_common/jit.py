@@ -1,0 +1,143 @@
+"""Compiling with numba, and a cache on disk that cannot hand back stale code.
+
+Numba's own cache watches one file, though a kernel also holds the kernels and constants that it
+takes from others. Here compiled code is filed under a digest of all of them, so a change is never
+missed, and checkouts with the same kernels share one compilation.
+"""
+
+import hashlib
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from contextlib import suppress
+from enum import EnumMeta
+from functools import cache
+from pathlib import Path
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core import caching, serialize
+from numba.core.compiler import CompileResult
+from numba.core.dispatcher import Dispatcher
+
+from ouro_common.errors import FileError
+from ouro_common.files import write_file
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def compiler(
+    *, cached: bool = True, notice: str = "", **options: Any
+) -> Callable[[_Function], _Function]:
+    """A decorator that compiles a function on first use.
+
+    Args:
+        cached: Keep the result on disk. Only a function that Python calls needs to be.
+        notice: Logged once if the cache has nothing, to explain a long wait.
+        options: Those of `numba.njit`.
+    """
+
+    def decorate(function: _Function) -> _Function:
+        kernel = numba.njit(**options)(function)
+        if cached:
+            kernel._cache = _ContentCache(kernel, notice)
+        return cast(_Function, kernel)
+
+    return decorate
+
+
+class _ContentCache(caching.NullCache):
+    def __init__(self, kernel: Any, notice: str) -> None:
+        self._kernel = kernel
+        self._notice = notice
+
+    def load_overload(self, signature: Any, target_context: Any) -> CompileResult | None:
+        target_context.refresh()
+        for path in self._paths(signature):
+            with suppress(OSError, EOFError, pickle.UnpicklingError):
+                return CompileResult._rebuild(target_context, *pickle.loads(path.read_bytes()))
+        if self._notice:
+            _warn_once(self._notice)
+        return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if result.library.has_dynamic_globals:  # It holds addresses in this process.
+            return
+        content = serialize.dumps(result._reduce())
+        for path in self._paths(signature):
+            with suppress(FileError):
+                write_file(path, content)
+                return
+        _warn_once(
+            "Compiled code cannot be saved, so every start compiles it again. "
+            "Set NUMBA_CACHE_DIR to a folder that you can write to."
+        )
+
+    def _paths(self, signature: Any) -> list[Path]:
+        """Where the code for these argument types may be kept, the best place first."""
+        function, config = self._kernel.py_func, cast(Any, numba.config)
+        tools = (sys.version, numba.__version__, np.__version__, config.BOUNDSCHECK, config.OPT)
+        processor = self._kernel.targetctx.codegen().magic_tuple()
+        content = _describe((self._kernel, signature, tools, processor), {})
+        digest = hashlib.sha256(repr(content).encode()).hexdigest()[:24]
+        user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+        beside_source = Path(function.__code__.co_filename).with_name("__pycache__")
+        folders = [Path(user_cache, "ouro", "kernels"), beside_source]
+        name = f"{function.__module__}.{function.__name__}-{digest}.nbc"
+        return [Path(at, name) for at in ([config.CACHE_DIR] if config.CACHE_DIR else folders)]
+
+
+def _describe(value: Any, seen: dict[object, int]) -> object:
+    """All in a value that can shape compiled code, free of paths, line numbers and addresses.
+
+    A kernel brings in its whole module, since an overloaded operator is used without being named.
+    """
+
+    def each(*values: Any) -> list[object]:
+        return [_describe(part, seen) for part in values]
+
+    def names(module: ModuleType) -> object:
+        if module in seen:
+            return module.__name__
+        seen[module] = len(seen)
+        return each(*(item for item in vars(module).items() if not item[0].startswith("__")))
+
+    if isinstance(value, Dispatcher | FunctionType):
+        if value in seen:
+            return seen[value]
+        seen[value] = len(seen)
+    match value:
+        case Dispatcher():
+            return each(value.py_func, value.targetoptions), names(sys.modules[value.__module__])
+        case ModuleType():
+            return names(value) if value.__name__.startswith("ouro_") else value.__name__
+        case FunctionType():
+            cells = [cell.cell_contents for cell in value.__closure__ or ()]
+            return each(value.__qualname__, value.__code__, value.__defaults__, cells)
+        case CodeType():
+            return each(value.co_code, value.co_consts, value.co_names, value.co_varnames)
+        case EnumMeta():
+            return repr(list(value))
+        case type():
+            return each(value.__qualname__, getattr(value, "_fields", None))
+        case numba.types.BaseNamedTuple():
+            return each(cast(Any, value).instance_class, *cast(Any, value).types)
+        case np.ndarray():
+            return repr(value.dtype), value.shape, value.tobytes()
+        case dict():
+            return each(*value.items())
+        case set() | frozenset():
+            return sorted(map(repr, each(*value)))
+        case tuple() | list():
+            return each(type(value), *value)
+    text = repr(value)
+    return type(value).__name__ if " at 0x" in text else text
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)

@@ -1,0 +1,173 @@
+"""A robot's joints, read from its URDF, and where they put its links."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError, unknown
+from ouro_common.files import read_text
+from ouro_common.poses import IDENTITY, compose
+from ouro_common.rotations import from_rpy
+from ouro_common.schema import Number, Vector, one_of, parse
+
+MOST_BYTES = 10_000_000
+MOST_LINKS = 2000
+_MOVING = ("revolute", "continuous", "prismatic")
+_JointKind = Annotated[str, one_of(*_MOVING, "fixed", "floating", "planar", what="type")]
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    """Its position is `multiplier` × that of the joint `driver` + `offset`: see URDF's mimic."""
+
+    name: str
+    kind: str
+    parent: str
+    origin: Array
+    axis: Array
+    driver: str
+    multiplier: float = 1.0
+    offset: float = 0.0
+    max_velocity: float | None = None  # from <limit>, in rad/s or m/s
+
+    @property
+    def moves(self) -> bool:
+        return self.kind in _MOVING
+
+    def pose(self, driven: Array) -> Array:
+        """The child link's pose in the parent's, for each position of the driver."""
+        position = (self.multiplier * driven + self.offset)[..., None]
+        motion = np.tile(IDENTITY, (*driven.shape, 1))
+        if self.kind == "prismatic":
+            motion[..., :3] = position * self.axis
+        else:
+            motion[..., 3:6] = np.sin(position / 2) * self.axis
+            motion[..., 6:] = np.cos(position / 2)
+        return compose(self.origin, motion)
+
+
+class Urdf:
+    """`key` names the document in messages."""
+
+    def __init__(self, text: str, key: str) -> None:
+        self.key = key
+        robot = _parse(text, key)
+        self.links: dict[str, Element] = {}
+        for link in robot.findall("link"):
+            name = _required(link, "name", key)
+            if self.links.setdefault(name, link) is not link:
+                raise SettingError(key, f"has two links named {name!r}")
+        if not 0 < len(self.links) <= MOST_LINKS:
+            raise SettingError(key, f"needs from 1 to {MOST_LINKS} links, not {len(self.links)}")
+        self.joints: dict[str, Joint] = {}  # By child link.
+        for element in robot.findall("joint"):
+            self._add_joint(element)
+        roots = [link for link in self.links if link not in self.joints]
+        if len(roots) != 1:
+            raise SettingError(
+                key, f"needs one root link, but has {', '.join(roots[:9]) or 'none'}"
+            )
+        self.root = roots[0]
+        self._chains = {link: self._trace(link) for link in self.links}
+
+    @classmethod
+    def load(cls, path: Path) -> "Urdf":
+        return cls(read_text(path, "URDF", MOST_BYTES), str(path))
+
+    def pose(self, link: str, positions: Callable[[Joint], Array]) -> Array:
+        """A link's pose in the root's frame, given the positions of each joint's driver."""
+        pose = IDENTITY
+        for joint in self._chains[link]:
+            pose = compose(pose, joint.pose(positions(joint)) if joint.moves else joint.origin)
+        return pose
+
+    def _add_joint(self, element: Element) -> None:
+        name = _required(element, "name", self.key)
+        key = f"{self.key}, joint {name}"
+        parent, child = (self._link(element, role, key) for role in ("parent", "child"))
+        if child in self.joints:
+            raise SettingError(key, f"{child} is already the child of {self.joints[child].name}")
+        kind = parse(_JointKind, element.get("type"), key)
+        axis = numbers(element.find("axis"), "xyz", key, "1 0 0")
+        if kind in _MOVING and not axis.any():
+            raise SettingError(key, "its axis is zero")
+        mimic = element.find("mimic")
+        follows = {} if mimic is None else mimic.attrib
+        self.joints[child] = Joint(
+            name,
+            kind,
+            parent,
+            origin(element, key),
+            axis / (np.linalg.norm(axis) or 1.0),
+            follows.get("joint", name),
+            parse(Number, follows.get("multiplier", 1), f"{key}, multiplier"),
+            parse(Number, follows.get("offset", 0), f"{key}, offset"),
+            _max_velocity(element.find("limit")),
+        )
+
+    def _link(self, joint: Element, role: str, key: str) -> str:
+        element = joint.find(role)
+        if element is None:
+            raise SettingError(key, f"has no <{role}>")
+        name = _required(element, "link", key)
+        if name not in self.links:
+            raise unknown("link", name, self.links, key)
+        return name
+
+    def _trace(self, link: str) -> list[Joint]:
+        chain: list[Joint] = []
+        while link in self.joints:
+            if len(chain) == len(self.joints):
+                raise SettingError(self.key, f"its joints form a loop through {link}")
+            chain.append(self.joints[link])
+            link = chain[-1].parent
+        return chain[::-1]
+
+
+def origin(element: Element, key: str) -> Array:
+    """The pose in an element's <origin>."""
+    written = element.find("origin")
+    rotation = from_rpy(numbers(written, "rpy", key, "0 0 0"))
+    return np.r_[numbers(written, "xyz", key, "0 0 0"), rotation]
+
+
+def numbers(element: Element | None, attribute: str, key: str, default: str = "") -> Array:
+    text = default if element is None else element.get(attribute, default)
+    return parse(Vector, text.split(), f"{key}, {attribute}")
+
+
+def _max_velocity(limit: Element | None) -> float | None:
+    """None unless it is a positive number: exporters write 0 for a limit that nobody set."""
+    try:
+        velocity = float(limit.get("velocity", 0)) if limit is not None else 0.0
+    except ValueError:
+        return None
+    return velocity if velocity > 0 else None
+
+
+def _required(element: Element, attribute: str, key: str) -> str:
+    if not (value := element.get(attribute, "").strip()):
+        raise SettingError(key, f"a <{element.tag}> has no {attribute}")
+    return value
+
+
+def _parse(text: str, key: str) -> Element:
+    if len(text) > MOST_BYTES:
+        raise SettingError(key, f"is over {MOST_BYTES // 10**6} MB, the limit for a URDF")
+    if "<!ENTITY" in text:
+        raise SettingError(key, "declares XML entities, which are not read; write them out")
+    try:
+        robot = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
+    except ElementTree.ParseError as error:
+        raise SettingError(key, f"is not valid XML: {error}") from None
+    if robot.tag != "robot":
+        raise SettingError(key, f"is not a URDF: it holds <{robot.tag}>, not <robot>")
+    if any("xacro" in element.tag for element in robot.iter()):
+        raise SettingError(key, "is a xacro file; expand it first: xacro FILE > robot.urdf")
+    return robot
