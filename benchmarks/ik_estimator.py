@@ -14,12 +14,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ouro_core.body_state import BodyState
+from ouro_core.control import Pilot, Stopped
 from ouro_core.supervisor import Supervisor
 from ouro_description import kinematics
 from ouro_ik import rotations
 from ouro_ik.robot.estimator import ShapeEstimator
-from ouro_policy.behaviors import Act, Stopped
-from ouro_policy.pilot import Pilot
+from ouro_policy.behaviors import Act
 from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions

@@ -12,7 +12,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ouro_core.servo import control_due
+from ouro_core.control import control_due
 from ouro_core.supervisor import Supervisor
 from ouro_ik import rotations
 from ouro_ik.robot import statics

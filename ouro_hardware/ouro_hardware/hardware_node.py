@@ -8,6 +8,7 @@ from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 
 from ouro_core.backend import Telemetry
+from ouro_core.control import control_due
 from ouro_core.errors import OuroError
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
@@ -15,7 +16,6 @@ from ouro_core.ros.messages import seconds, stamp
 from ouro_core.ros.nodes import run_node
 from ouro_core.ros.readiness import wait_for_listeners
 from ouro_core.ros.robot_node import RobotNode
-from ouro_core.servo import control_due
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_hardware import wire
 from ouro_hardware.backend import PATIENCE_SECONDS, SerialBackend

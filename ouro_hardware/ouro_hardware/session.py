@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Telemetry
+from ouro_core.control import control_due
 from ouro_core.errors import OuroError
-from ouro_core.servo import control_due
 from ouro_core.stop_rules import HEAT_BUDGET, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import JOINT_COUNT

@@ -8,6 +8,7 @@ from diagnostic_msgs.msg import DiagnosticArray
 from sensor_msgs.msg import JointState
 
 from ouro_core.backend import Telemetry
+from ouro_core.control import control_due
 from ouro_core.errors import OuroError
 from ouro_core.profile import ranges_for
 from ouro_core.ros import diagnostics, topics
@@ -15,7 +16,6 @@ from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import joint_angles, seconds
 from ouro_core.ros.nodes import OuroNode, run_node
 from ouro_core.ros.telemetry import TelemetryListener
-from ouro_core.servo import control_due
 from ouro_core.supervisor import COMMAND_TIMEOUT, State
 from ouro_ik.robot.estimator import ShapeEstimator
 

@@ -15,12 +15,12 @@ from std_msgs.msg import String
 
 from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
+from ouro_core.control import control_due
 from ouro_core.errors import OuroError
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
 from ouro_core.ros.telemetry import TelemetryListener
-from ouro_core.servo import control_due
 from ouro_ik.errors import IKError
 from ouro_ik.robot.latch import SteadyLatch, resting_angles
 

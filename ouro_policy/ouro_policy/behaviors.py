@@ -2,31 +2,17 @@
 
 import math
 from collections.abc import Callable
-from typing import Protocol
 
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, MID_GYRO, Array, Telemetry
+from ouro_core.control import FINISHED, Behavior, Stopped
+from ouro_core.latch import LatchFilter
 from ouro_description.body import JOINT_COUNT, WHEEL_ANGLE
 from ouro_policy import scripts
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
 from ouro_policy.policy import Policy
 from ouro_policy.scripts import Script
-
-_UNLATCHED_SECONDS = 0.1  # longer than the contact bounces
-
-
-class Stopped(Exception):  # noqa: N818 - like StopIteration, it may well be a success
-    """A behavior's end, with the reason in plain words."""
-
-    def __init__(self, reason: str, succeeded: bool = False) -> None:
-        super().__init__(reason)
-        self.succeeded = succeeded
-
-
-class Behavior(Protocol):
-    def step(self, sample: Telemetry) -> Array:
-        """The eight angles for one control step. Raises `Stopped` at the end."""
 
 
 class Stopwatch:
@@ -70,7 +56,7 @@ class Scripted:
     def step(self, sample: Telemetry) -> Array:
         time = self._clock.read(sample)
         if time >= self._seconds:
-            raise Stopped("it has finished", succeeded=True)
+            raise Stopped("it has finished", FINISHED)
         return self._script(time)
 
 
@@ -80,16 +66,13 @@ class WhileLatchIs:
     def __init__(self, closed: bool, behavior: Behavior) -> None:
         self._closed = closed
         self._behavior = behavior
-        self._wrong = Stopwatch()
-        self._began = False
+        self._latch = LatchFilter()
 
     def step(self, sample: Telemetry) -> Array:
-        wrong = sample.latched != self._closed
-        if self._wrong.read(sample, wrong) >= _UNLATCHED_SECONDS or (wrong and not self._began):
+        if self._latch.update(sample.time, sample.latched) != self._closed:
             if self._closed:
                 raise Stopped("the latch is open, so the robot is not a wheel. Run bite first")
             raise Stopped("the latch is closed, so the robot is a wheel. Run open first")
-        self._began = True
         return self._behavior.step(sample)
 
 
@@ -144,19 +127,19 @@ class Open:
 
     ATTEMPTS = 6
     # Seconds. A pull nearly stalls every servo, so only a rest keeps the mean current legal.
-    _GATHER, _PULL, _CONFIRM, _SPREAD = 1.2, 0.5, 0.04, 0.8
+    _GATHER, _PULL, _SPREAD = 1.2, 0.5, 0.8
 
     def __init__(self) -> None:
         self._attempt = 0
-        self._trying, self._parted, self._spreading = Stopwatch(), Stopwatch(), Stopwatch()
+        self._trying, self._spreading = Stopwatch(), Stopwatch()
+        self._latch = LatchFilter()
         self._opened = False
 
     def step(self, sample: Telemetry) -> Array:
-        parted = self._parted.read(sample, not sample.latched)
-        self._opened |= parted >= self._CONFIRM
-        if self._opened and not sample.latched:
+        if not self._latch.update(sample.time, sample.latched):
+            self._opened = True
             if self._spreading.read(sample) >= self._SPREAD:
-                raise Stopped("the wheel is open", succeeded=True)
+                raise Stopped("the wheel is open", FINISHED)
             return np.zeros(JOINT_COUNT)
         time = self._trying.read(sample)
         if self._opened or time >= self._GATHER + self._PULL:
@@ -168,9 +151,7 @@ class Open:
                 f"the latch held through {self.ATTEMPTS} tries. Open it by hand, and check that "
                 "the magnets let go at under 2 N"
             )
-        if time < self._GATHER:
-            return scripts.wheel(time) if sample.latched else scripts.flat(time)
-        return scripts.startle(0.0)
+        return scripts.wheel(time) if time < self._GATHER else scripts.startle(0.0)
 
 
 class Act:

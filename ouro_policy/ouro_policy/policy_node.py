@@ -8,13 +8,12 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
 from ouro_core.backend import Telemetry
+from ouro_core.control import Pilot, Stopped
 from ouro_core.errors import OuroError, unknown
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_message
 from ouro_core.ros.nodes import OuroNode, coerce, run_node
 from ouro_core.ros.telemetry import TelemetryListener
-from ouro_policy.behaviors import Stopped
-from ouro_policy.pilot import Pilot
 from ouro_policy.repertoire import Repertoire, checked_gain
 
 # With these the node stays silent: another node, which watches `behavior`, may take over.

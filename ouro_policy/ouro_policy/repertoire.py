@@ -5,11 +5,11 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from ouro_core.control import Behavior
 from ouro_core.errors import OuroError, choose
 from ouro_policy import scripts
 from ouro_policy.behaviors import (
     Act,
-    Behavior,
     Learned,
     Open,
     PatientBite,

@@ -2,7 +2,6 @@
 
 import logging
 import threading
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -33,13 +32,24 @@ class SimBackend:
 
     Its clock keeps counting across resets. A simulation that diverges starts again, and shows
     that as a restart of the robot.
+
+    Args:
+        seed: Picks the build.
+        start: "flat" or "wheel".
+        conditions: The world, and the ranges that the build is drawn from.
+        among: A batch and this robot's row in it. The batch's owner may advance many robots by
+            one telemetry period at once, which their next `receive` then need not do.
     """
 
     def __init__(
-        self, seed: int = 0, start: str = "flat", conditions: Conditions | None = None
+        self,
+        seed: int = 0,
+        start: str = "flat",
+        conditions: Conditions | None = None,
+        among: tuple[Robots, int] | None = None,
     ) -> None:
-        self._robots = Robots(1)
-        self._robot = self._robots.state[0]
+        self._robots, self._row = among or (Robots(1), 0)
+        self._state = self._robots.state
         self._start = start
         self._conditions = conditions or Conditions()
         self._ticks = 0
@@ -50,62 +60,66 @@ class SimBackend:
 
     @property
     def build(self) -> Build:
-        return self._robots.builds[0]
+        return self._robots.builds[self._row]
 
     def reset(self, seed: int) -> None:
         """A new build, holding its starting pose until it is sent a command."""
         with self._lock:
             self.seed = seed
-            self._robots.reset([0], [seed], self._start, self._conditions)
+            self._robots.reset([self._row], [seed], self._start, self._conditions)
+            self._reset_at_tick = self._ticks
             self._battery_good_at = self.now()
             self._battery_flat = False
-            self._start_x = float(self._robot["centre"][0])
-            self._sound_stiffness = self._robot["stiffness"].copy()
+            self._start_x = self._state.centre[self._row, 0]
+            self._sound_stiffness = self._state.stiffness[self._row].copy()
             self.set_strength(self._strength)
 
     def set_strength(self, shares: ArrayLike) -> None:
         """Scales each servo's stall torque. At 0 it is dead: no torque, and no current."""
         with self._lock:
             self._strength = np.asarray(shares, dtype=float)
-            alive = self._strength > 0
+            alive, state, row = self._strength > 0, self._state, self._row
             # The kernels divide by both of these, so neither may be zero.
-            self._robot["stall_torque"] = self.build.stall_torque * np.where(alive, shares, 1.0)
-            self._robot["stiffness"] = self._sound_stiffness * np.where(alive, 1.0, 1e-9)
+            state.stall_torque[row] = self.build.stall_torque * np.where(alive, shares, 1.0)
+            state.stiffness[row] = self._sound_stiffness * np.where(alive, 1.0, 1e-9)
 
     def send(self, command: Command) -> None:
         with self._lock:
             if command.angles is None:
-                self._robots.go_limp([0])
+                self._robots.go_limp(self._row)
             else:
                 age = 0.0 if command.answers is None else max(self.now() - command.answers, 0.0)
-                self._robots.command(command.angles, age=age)
+                self._robots.command(command.angles, self._row, age)
 
     def receive(self) -> list[Telemetry]:
         with self._lock:
-            self._robots.advance(TICKS_PER_SAMPLE)
+            state, row = self._state, self._row
             self._ticks += TICKS_PER_SAMPLE
-            if self._robot["diverged"]:
+            if state.tick[row] < self._ticks - self._reset_at_tick:
+                self._robots.advance(TICKS_PER_SAMPLE, [row])
+            if state.diverged[row]:
                 _log.warning("The simulation of seed %d diverged, and starts again.", self.seed)
                 self.reset(self.seed)
                 self._restarted = True
-            if self._robot["volts"] >= LOW_BATTERY_VOLTS:
+            if state.volts[row] >= LOW_BATTERY_VOLTS:
                 self._battery_good_at = self.now()
             self._battery_flat |= self.now() - self._battery_good_at >= LOW_BATTERY_SECONDS
-            if self._robot["sample_lost"]:
+            if state.sample_lost[row]:
                 return []
             sample = self.newest_sample()
             self._restarted = False
             return [sample]
 
     def newest_sample(self) -> Telemetry:
-        flags = {
-            Status.SERVOS_LIVE: self._robot["powered"],
-            Status.LOW_BATTERY: self._battery_flat,
-            Status.LOW_SERVO_RAIL: self._robot["supply"] < _LOW_RAIL_SHARE,
-        }
-        status = Status(sum((flag for flag, raised in flags.items() if raised), NO_STATUS))
-        sample = self._robots.telemetry(0)
-        return replace(sample, time=self.now(), status=status, restarted=self._restarted)
+        """The last one that got through."""
+        state, row = self._state, self._row
+        status = Status.SERVOS_LIVE if state.powered[row] else NO_STATUS
+        if self._battery_flat:
+            status |= Status.LOW_BATTERY
+        if state.supply[row] < _LOW_RAIL_SHARE:
+            status |= Status.LOW_SERVO_RAIL
+        reading, volts = state.reading[row].copy(), float(state.volts[row])
+        return Telemetry(self.now(), reading, volts, status, self._restarted)
 
     def now(self) -> float:
         return self._ticks * TIMESTEP
@@ -116,7 +130,7 @@ class SimBackend:
 
     def distance(self) -> float:
         """How far the centre of mass has come along x since the reset."""
-        return float(self._robot["centre"][0] - self._start_x)
+        return float(self._state.centre[self._row, 0] - self._start_x)
 
     def truth(self) -> BodyState:
-        return self._robots.body_state(0)
+        return self._robots.body_state(self._row)

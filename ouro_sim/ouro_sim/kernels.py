@@ -10,60 +10,26 @@ import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from ouro_core.backend import CURRENT, LATCH, READING_SIZE, Array
-from ouro_description.body import GRAVITY
+from ouro_core.backend import CONTROL_PERIOD, CURRENT, LATCH, MID_ACCEL, TELEMETRY_PERIOD, Array
+from ouro_description.body import GRAVITY, IDLE_CURRENT, JOINT_RANGE, SERVO_STALL_CURRENT
 from ouro_description.body import JOINT_COUNT as JOINTS
 from ouro_sim import model
 from ouro_sim.model import SERVO_POSITION, SLOP_POSITION, TIMESTEP
-from ouro_sim.world import World
+from ouro_sim.state import QUEUE_TICKS
 
-TICKS_PER_SAMPLE = 5
-TICKS_PER_STEP = 10
-QUEUE_TICKS = 256  # longer than the longest latency
+TICKS_PER_SAMPLE = round(TELEMETRY_PERIOD / TIMESTEP)
+TICKS_PER_STEP = round(CONTROL_PERIOD / TIMESTEP)
 IDEAL_PACK_VOLTS = 7.8
 _RAIL_VOLTS = 5.0
 _PULL_TIME_CONSTANT = 0.03
 _RECAPTURE_TICKS = round(0.3 / TIMESTEP)
 _DIVERGED_SPEED = 1e4
-_IMU_COLUMNS, _ACCEL_COLUMNS = 12, 6
+_IMU_COLUMNS, _ACCEL_COLUMNS = CURRENT, MID_ACCEL.stop
 # Streams of random numbers; the sensors' noise takes those below.
 _LOST_SAMPLE, _LOST_COMMAND, _CHATTER, _PATCHES = range(32, 36)
 
 
-def _floats(shape: int | tuple[()], names: str) -> list[tuple[str, type, Any]]:
-    return [(name, np.float64, shape) for name in names.split()]
-
-
-# One record holds all of a robot that MuJoCo does not.
-ROBOT = np.dtype(
-    [
-        # Its world and build.
-        *_floats((), " ".join(World().settings())),
-        *_floats(JOINTS, "stiffness stall_torque offset"),
-        *_floats((), "deadband slew friction magnet capture"),
-        *_floats((), "lowest_angle highest_angle idle_current stall_current"),
-        *_floats(CURRENT + 1, "bias noise"),
-        ("key", np.uint64),
-        ("latency_ticks", np.int64),
-        # Commands on their way, by the tick at which they arrive.
-        ("queue", np.float64, (QUEUE_TICKS, JOINTS)),
-        ("queued", np.uint8, QUEUE_TICKS),
-        # Its state.
-        *[(name, np.int64) for name in ("tick", "capture_tick", "knock_tick", "window_ticks")],
-        *[(name, np.bool_) for name in ("powered", "latched", "diverged", "sample_lost")],
-        *_floats(JOINTS, "goal aim heat creep"),
-        *_floats(_IMU_COLUMNS, "imu"),
-        *_floats((), "pull current supply charge volts clock latch_count window_sum metered"),
-        *_floats(READING_SIZE, "reading"),
-        # What it did: the sums run over one call of `advance`, the peak over the episode.
-        *_floats(JOINTS, "angles load_sum peak_angle"),
-        *_floats((), "current_sum gap lean"),
-        *_floats(3, "centre"),
-    ],
-    align=True,
-)
-
-Robot = Any  # a record of that type
+Robot = Any  # one robot's record: see `State`
 Ids = NDArray[np.int64]
 
 
@@ -150,7 +116,7 @@ def _take_command(robot: Robot, qpos: Array) -> None:
     if not arrived or _is_lost(robot, _LOST_COMMAND):
         return
     for j in range(JOINTS):
-        robot.goal[j] = robot.queue[slot, j]
+        robot.commanded[j] = robot.queue[slot, j]
         if not robot.powered:
             robot.aim[j] = qpos[SERVO_POSITION + 2 * j] - robot.offset[j]
     robot.powered = True
@@ -158,10 +124,10 @@ def _take_command(robot: Robot, qpos: Array) -> None:
 
 @njit
 def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
-    robot.current = robot.idle_current
+    robot.current, reach = IDLE_CURRENT, robot.slew * robot.supply * TIMESTEP
     for j in range(JOINTS):
-        robot.aim[j] += _clip(robot.goal[j] - robot.aim[j], robot.slew * robot.supply * TIMESTEP)
-        target = min(max(robot.aim[j] + robot.offset[j], robot.lowest_angle), robot.highest_angle)
+        robot.aim[j] += _clip(robot.commanded[j] - robot.aim[j], reach)
+        target = min(max(robot.aim[j] + robot.offset[j], JOINT_RANGE[0]), JOINT_RANGE[1])
         error = target - robot.creep[j] - qpos[SERVO_POSITION + 2 * j]
         strength = robot.stall_torque[j] * robot.supply
         if robot.servo_heat:
@@ -170,7 +136,7 @@ def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
         torques[j] = _clip(robot.stiffness[j] * error, strength) if correcting else 0.0
         load = abs(torques[j]) / robot.stall_torque[j]
         robot.load_sum[j] += load
-        robot.current += robot.stall_current * load
+        robot.current += SERVO_STALL_CURRENT * load
         _wear(robot, j, torques[j], load)
     robot.current_sum += robot.current
 

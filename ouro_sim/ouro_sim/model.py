@@ -5,17 +5,18 @@ from functools import cache
 import mujoco
 import numpy as np
 
-from ouro_core.backend import Array
+from ouro_core.backend import CURRENT, Array
 from ouro_description import body, mjcf
 from ouro_description.inertia import centre_of_mass
 from ouro_description.kinematics import body_centre, link_poses
 
 TIMESTEP = 0.002
 # The first columns of `sensordata` are those of a reading; these follow.
-LATCH_FORCE, GAP_VECTOR, CENTRE, SIDE_AXIS = 12, 15, 18, 21
+LATCH_FORCE, GAP_VECTOR, CENTRE, SIDE_AXIS = (CURRENT + 3 * sensor for sensor in range(4))
 # Columns of `qpos`: the free joint, then a slop hinge and a servo hinge in turn.
 SLOP_POSITION, SERVO_POSITION = 7, 8
-MID_BODY = 5  # s4, after the world body
+MID_LINK = body.IMUS["imu_mid"][0]
+MID_BODY = 1 + MID_LINK  # MuJoCo counts the world first
 
 
 @cache

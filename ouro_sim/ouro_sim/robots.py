@@ -11,16 +11,16 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ouro_core.backend import Array, Telemetry
+from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
 from ouro_core.errors import OuroError, unknown
 from ouro_core.profile import BuildRanges
 from ouro_description.body import TIPPED_LEAN
-from ouro_sim import kernels
 from ouro_sim.build import Build, draw_build
 from ouro_sim.kernels import TICKS_PER_STEP, Ids
 from ouro_sim.model import TIMESTEP, instrumented_model
 from ouro_sim.shard import Shard
+from ouro_sim.state import QUEUE_TICKS, RECORD, State
 from ouro_sim.world import REFERENCE, World
 
 STARTS = ("flat", "wheel")
@@ -48,8 +48,7 @@ def available_cores() -> int:
 class Robots:
     """A robot's episode depends on its seed and commands alone, never on the rest of the batch.
 
-    `state` has one `kernels.ROBOT` record for each robot. One that diverges stands still, with
-    `state["diverged"]` set, until it is reset.
+    One that diverges stands still, with `state.diverged` set, until it is reset.
     """
 
     def __init__(self, count: int, threads: int | None = None, battery_shift: float = 0.0) -> None:
@@ -58,14 +57,14 @@ class Robots:
         if threads is not None and threads < 1:
             raise OuroError(f"cannot run on {threads} threads. Ask for 1 or more.")
         self.count = count
-        self.state = np.zeros(count, kernels.ROBOT)
+        self.state = State(np.zeros(count, RECORD))
         self.builds: dict[int, Build] = {}
         self._everyone = np.arange(count)
         self._ticks = TICKS_PER_STEP
         model = instrumented_model(battery_shift)
         shard_count = min(threads or available_cores(), count)
         self._edges = np.linspace(0, count, shard_count + 1).astype(int)
-        self._shards = [Shard(model, self.state[a:b]) for a, b in pairwise(self._edges)]
+        self._shards = [Shard(model, self.state.records[a:b]) for a, b in pairwise(self._edges)]
         self._pool = ThreadPoolExecutor(max(shard_count - 1, 1), thread_name_prefix="physics")
 
     def reset(
@@ -96,34 +95,30 @@ class Robots:
         """The servos get `angles` after their build's latency, less the `age` already spent."""
         ids = self._everyone if ids is None else np.asarray(ids)
         state = self.state
-        wait = np.maximum(state["latency_ticks"][ids] - round(age / TIMESTEP), 0)
-        slots = (state["tick"][ids] + wait) % kernels.QUEUE_TICKS
-        state["queue"][ids, slots] = angles
-        state["queued"][ids, slots] = True
+        wait = np.maximum(state.latency_ticks[ids] - round(age / TIMESTEP), 0)
+        slots = (state.tick[ids] + wait) % QUEUE_TICKS
+        state.queue[ids, slots] = angles
+        state.queued[ids, slots] = True
 
     def go_limp(self, ids: ArrayLike) -> None:
-        self.state["powered"][np.asarray(ids)] = self.state["queued"][np.asarray(ids)] = False
+        self.state.powered[np.asarray(ids)] = self.state.queued[np.asarray(ids)] = False
 
     def advance(self, ticks: int = TICKS_PER_STEP, ids: ArrayLike | None = None) -> None:
+        """Steps `ids`, or every robot, by that many physics steps."""
         self._ticks = ticks
         chosen = self._everyone if ids is None else np.sort(ids)
         self._on_shards(chosen, lambda shard, local, _: shard.advance(local, ticks))
 
-    def telemetry(self, i: int) -> Telemetry:
-        """The newest sample that got through."""
-        robot = self.state[i]
-        return Telemetry(robot["tick"] * TIMESTEP, robot["reading"].copy(), float(robot["volts"]))
-
     def mean_current(self) -> Array:
         """Over the last `advance`."""
-        return self.state["current_sum"] / self._ticks
+        return self.state.current_sum / self._ticks
 
     def mean_load(self) -> Array:
         """Each servo's torque as a share of its stall torque, over the last `advance`."""
-        return self.state["load_sum"] / self._ticks
+        return self.state.load_sum / self._ticks
 
     def tipped(self) -> NDArray[np.bool_]:
-        return self.state["lean"] > TIPPED_LEAN
+        return self.state.lean > TIPPED_LEAN
 
     def body_state(self, i: int) -> BodyState:
         index = np.searchsorted(self._edges, i, side="right") - 1

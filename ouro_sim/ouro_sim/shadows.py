@@ -12,15 +12,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouro_core.backend import MID_GYRO, TELEMETRY_PERIOD, Array
-from ouro_description.body import IMUS, WHEEL_ANGLE
+from ouro_description.body import WHEEL_ANGLE
 from ouro_sim.build import Build
 from ouro_sim.kernels import TICKS_PER_SAMPLE, Ids
-from ouro_sim.model import resting_positions
+from ouro_sim.model import MID_LINK, resting_positions
 from ouro_sim.robots import Robots
 from ouro_sim.shard import Shard
 from ouro_sim.world import World
 
-_MID_LINK = IMUS["imu_mid"][0]
 _PITCH_GAIN, _RATE_GAIN = 100.0, 12.0  # 1/s², 1/s
 _GUIDED_CAPTURE = 0.04  # metres
 
@@ -38,7 +37,7 @@ class Shadows(Robots):
     ) -> None:
         """One of each for every robot. A latched one starts as a regular wheel."""
         angles = np.where(latched[:, None], WHEEL_ANGLE, angles)
-        turns = pitches + angles[:, :_MID_LINK].sum(axis=1)
+        turns = pitches + angles[:, :MID_LINK].sum(axis=1)
 
         def place(shard: Shard, local: Ids, first: int) -> None:
             shard.reset(local, [builds[first + i] for i in local], [world] * len(local), False)
@@ -48,7 +47,7 @@ class Shadows(Robots):
             shard.batch.qvel[:] = 0.0
 
         self._on_shards(self._everyone, place)
-        self.state["latched"] = latched
+        self.state.latched[:] = latched
         self.go_limp(self._everyone)
 
     def follow(
@@ -58,9 +57,9 @@ class Shadows(Robots):
         state, limp = self.state, np.isnan(aims[:, 0])
         self.go_limp(ids[limp])
         self.command(aims[~limp], ids[~limp])
-        state["magnet"][ids] = np.where(latched, math.inf, -math.inf)
-        state["capture"][ids] = np.where(latched, _GUIDED_CAPTURE, 0.0)
-        is_wheel = state["latched"][ids]
+        state.magnet[ids] = np.where(latched, math.inf, -math.inf)
+        state.capture[ids] = np.where(latched, _GUIDED_CAPTURE, 0.0)
+        is_wheel = state.latched[ids]
 
         def turn_and_step(shard: Shard, local: Ids, first: int) -> None:
             rows = np.searchsorted(ids, first + local)
@@ -75,14 +74,14 @@ class Shadows(Robots):
 
 def _turn_toward(shard: Shard, ids: Ids, pitches: Array, rates: Array) -> None:
     """Adds a roll about the point of the floor that is under the centre of mass."""
-    robots, qpos, qvel = shard.robots, shard.batch.qpos, shard.batch.qvel
+    state, qpos, qvel = shard.state, shard.batch.qpos, shard.batch.qvel
     w, x, y, z = qpos[ids, 3:7].T
     base_pitch = np.arctan2(2 * (w * y - x * z), 1 - 2 * (x * x + y * y))
-    pitch = base_pitch - robots["angles"][ids, :_MID_LINK].sum(axis=1)
+    pitch = base_pitch - state.angles[ids, :MID_LINK].sum(axis=1)
     behind = np.angle(np.exp(1j * (pitches - pitch)))
-    slower = rates - robots["imu"][ids, MID_GYRO.start + 1]
+    slower = rates - state.imu[ids, MID_GYRO.start + 1]
     spin = TELEMETRY_PERIOD * (_PITCH_GAIN * behind + _RATE_GAIN * slower)
     axle = np.column_stack([2 * (x * y - w * z), 1 - 2 * (x * x + z * z), 2 * (y * z + w * x)])
-    lever = qpos[ids, :3] - robots["centre"][ids] * (1, 1, 0)
+    lever = qpos[ids, :3] - state.centre[ids] * (1, 1, 0)
     qvel[ids, :3] += spin[:, None] * np.cross(axle, lever)
     qvel[ids, 4] += spin

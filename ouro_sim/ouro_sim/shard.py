@@ -11,13 +11,14 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 from numpy.typing import NDArray
 
-from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
+from ouro_core.latch import resting_angles
 from ouro_description import body
 from ouro_sim import kernels
 from ouro_sim.build import Build
 from ouro_sim.kernels import Ids
 from ouro_sim.model import resting_positions
+from ouro_sim.state import RECORD, State
 from ouro_sim.world import World
 
 SETTLE_TICKS = 100
@@ -28,9 +29,9 @@ _LONG_AGO = -(10**6)
 
 
 class Shard:
-    def __init__(self, model: mujoco.MjModel, robots: NDArray[Any]) -> None:
-        self.robots = robots
-        self.batch = batch = Batch(model, len(robots), nthread=1)
+    def __init__(self, model: mujoco.MjModel, records: NDArray[Any]) -> None:
+        self.state = State(records)
+        self.batch = batch = Batch(model, len(records), nthread=1)
         self._model = model
         self._before = (
             *map(batch.bind, ("qpos", "ctrl", "xfrc_applied", "geom_xpos")),
@@ -43,36 +44,36 @@ class Shard:
 
     def reset(self, ids: Ids, builds: list[Build], worlds: list[World], wheel: bool) -> None:
         self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        self.robots[ids] = np.zeros((), kernels.ROBOT)
+        self.state.records[ids] = np.zeros((), RECORD)
         for i, build, world in zip(ids, builds, worlds, strict=True):
-            angles = np.full(body.JOINT_COUNT, body.WHEEL_ANGLE) if wheel else build.flat_pose
+            angles = resting_angles(True) if wheel else build.flat_pose
             self._fit_model(i, build, world)
-            self._fit_record(self.robots[i], build, world, angles, wheel)
+            self._fit_state(i, build, world, wheel)
             self.batch.qpos[i] = resting_positions(angles, build.wheel_turn if wheel else 0.0)
             self.batch.eq_active[i] = wheel
         self.batch.set_const(ids)
         self.advance(ids, SETTLE_TICKS)
-        self.robots["peak_angle"][ids] = self.robots["angles"][ids]
+        self.state.peak_angle[ids] = self.state.angles[ids]
 
     def advance(self, ids: Ids, ticks: int) -> None:
-        robots = self.robots
-        robots["current_sum"][ids] = robots["load_sum"][ids] = 0.0
-        ids = ids[~robots["diverged"][ids]]
+        state = self.state
+        state.current_sum[ids] = state.load_sum[ids] = 0.0
+        ids = ids[~state.diverged[ids]]
         for _ in range(ticks):
-            kernels.before_step(robots, ids, *self._before)
+            kernels.before_step(state.records, ids, *self._before)
             try:
                 self.batch.step(ids)
             except SimulationError as error:
-                robots["diverged"][error.ids] = True
-            if kernels.after_step(robots, ids, *self._after):
-                ids = ids[~robots["diverged"][ids]]
+                state.diverged[error.ids] = True
+            if kernels.after_step(state.records, ids, *self._after):
+                ids = ids[~state.diverged[ids]]
 
     def body_state(self, i: int) -> BodyState:
         qpos, qvel = self.batch.qpos[i].copy(), self.batch.qvel[i].copy()
         rotation = np.zeros(9)
         mujoco.mju_quat2Mat(rotation, qpos[3:7])
         return BodyState(
-            angles=self.robots["angles"][i].copy(),
+            angles=self.state.angles[i].copy(),
             position=qpos[:3],
             orientation=np.roll(qpos[3:7], -1),
             rates=qvel[_SLOP_DOFS] + qvel[_SERVO_DOFS],
@@ -95,29 +96,16 @@ class Shard:
         dry_friction = body.SERVO_DRY_FRICTION + (drag.friction_nm if drag else 0.0)
         expand("dof_frictionloss")[i, _SERVO_DOFS] = dry_friction
 
-    @staticmethod
-    def _fit_record(robot: Any, build: Build, world: World, angles: Array, wheel: bool) -> None:
-        springs = world.leaf_springs.stiffness if world.leaf_springs else 1.0
-        held = angles if wheel else np.zeros_like(angles)
-        values = {
-            **{name: value for name, value in vars(build).items() if name in robot.dtype.names},
-            **world.settings(),
-            "stiffness": build.stiffness * springs,
-            "latency_ticks": build.latency_steps * kernels.TICKS_PER_STEP,
-            "lowest_angle": body.JOINT_RANGE[0],
-            "highest_angle": body.JOINT_RANGE[1],
-            "idle_current": body.IDLE_CURRENT,
-            "stall_current": body.SERVO_STALL_CURRENT,
-            "tick": -SETTLE_TICKS,
-            "capture_tick": _LONG_AGO,
-            "knock_tick": _LONG_AGO,
-            "powered": True,
-            "latched": wheel,
-            "goal": held,
-            "aim": held,
-            "supply": 1.0,
-            "charge": world.battery.charge if world.battery else 1.0,
-            "volts": kernels.IDEAL_PACK_VOLTS,
-        }
-        for name, value in values.items():
-            robot[name] = value
+    def _fit_state(self, i: int, build: Build, world: World, wheel: bool) -> None:
+        state = self.state
+        for name, value in (vars(build) | world.settings()).items():
+            if name in (RECORD.names or ()):
+                state.records[name][i] = value
+        state.stiffness[i] *= world.leaf_springs.stiffness if world.leaf_springs else 1.0
+        state.latency_ticks[i] = build.latency_steps * kernels.TICKS_PER_STEP
+        state.tick[i] = -SETTLE_TICKS
+        state.capture_tick[i] = state.knock_tick[i] = _LONG_AGO
+        state.powered[i], state.latched[i] = True, wheel
+        state.commanded[i] = state.aim[i] = resting_angles(wheel)
+        state.supply[i], state.volts[i] = 1.0, kernels.IDEAL_PACK_VOLTS
+        state.charge[i] = world.battery.charge if world.battery else 1.0

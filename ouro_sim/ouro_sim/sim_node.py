@@ -11,6 +11,7 @@ from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
+from ouro_core.control import control_due
 from ouro_core.errors import OuroError
 from ouro_core.pace import Pace
 from ouro_core.profile import ranges_for
@@ -20,7 +21,6 @@ from ouro_core.ros.messages import seconds, stamp
 from ouro_core.ros.nodes import run_node
 from ouro_core.ros.readiness import wait_for_listeners
 from ouro_core.ros.robot_node import RobotNode
-from ouro_core.servo import control_due
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world

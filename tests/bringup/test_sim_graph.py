@@ -11,11 +11,12 @@ pytest.importorskip("rclpy", reason="the ros extra is not installed")
 
 from std_srvs.srv import SetBool, Trigger
 
+from ouro_core import Telemetry
+from ouro_core.control import Pilot
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
 from ouro_core.ros.telemetry import TelemetryListener, TelemetryPublisher
 from ouro_policy import Policy
-from ouro_policy.pilot import Pilot
 from ouro_policy.repertoire import Repertoire
 from support.processes import is_alive, wait_until
 
@@ -50,7 +51,8 @@ def test_topics_give_the_environments_observation_and_actions(start, probe):
     observation, _ = env.reset(seed=1)
 
     def answered(count):
-        sensors.publish(robots.telemetry(0), stamp(robots.telemetry(0).time))
+        time = robots.state.tick[0] * 0.002
+        sensors.publish(Telemetry(time, robots.state.reading[0]), stamp(time))
         return len(commands) >= count
 
     wait_until(lambda: probe.node.count_publishers(f"/{probe.namespace}/servo/command"))

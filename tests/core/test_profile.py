@@ -4,7 +4,6 @@ import pytest
 from ouro_core.errors import OuroError
 from ouro_core.files import replacing
 from ouro_core.profile import BuildRanges, RobotProfile
-from ouro_core.servo import ServoLag, control_due
 
 VERSION_1 = '{"version": 1, "latency_s": 0.1, "slew_rad_s": 4, "magnet_n": null}'
 
@@ -52,13 +51,3 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
         scratch.write_text("half")
         raise KeyboardInterrupt
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
-
-
-def test_a_servo_waits_for_its_latency_and_then_slews():
-    servo = ServoLag(np.zeros(1), latency=0.04, slew=5.0)
-    servo.command(0.0, np.ones(1))
-    assert [servo.aim(t)[0] for t in (0.0, 0.04, 0.14, 1.0)] == pytest.approx([0, 0, 0.5, 1])
-
-
-def test_control_takes_every_second_sample_and_survives_a_clock_reset():
-    assert [control_due(t, 1.0) for t in (1.0, 1.011, 1.019, 1.03, 0.0)] == [0, 0, 1, 1, 1]

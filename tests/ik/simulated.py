@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ouro_core.servo import control_due
+from ouro_core.control import control_due
 from ouro_core.supervisor import Supervisor
 from ouro_description import kinematics
 from ouro_ik import rotations

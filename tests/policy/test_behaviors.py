@@ -5,9 +5,9 @@ import pytest
 
 from ouro_core import OuroError, Telemetry
 from ouro_core.backend import CURRENT, LATCH, MID_ACCEL, READING_SIZE
+from ouro_core.control import Pilot, Stopped
 from ouro_policy import Policy, scripts
-from ouro_policy.behaviors import Open, Stopped
-from ouro_policy.pilot import Pilot
+from ouro_policy.behaviors import Open
 from ouro_policy.repertoire import Repertoire
 
 
@@ -31,7 +31,7 @@ def fly(name, make_sample, seconds=30):
 
 def test_roll_rides_out_a_bounce_but_stops_when_the_wheel_bursts():
     commands, end = fly("roll", lambda t: sample(t, latched=not (0.5 < t < 0.56 or t >= 1)))
-    assert max(commands) == pytest.approx(1.08) and "latch is open" in str(end)
+    assert max(commands) == pytest.approx(1.04) and "latch is open" in str(end)
     assert np.diff(list(commands)) == pytest.approx(0.02)
 
 

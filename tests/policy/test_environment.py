@@ -6,9 +6,8 @@ from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 from ouro_core import OuroError
 from ouro_policy import scripts
-from ouro_policy.behaviors import Scripted
-from ouro_policy.scoring.trials import Bench, run_trials
-from ouro_policy.tasks import TASKS, Task
+from ouro_policy.tasks import TASKS
+from ouro_sim.robots import Conditions, Robots
 
 ID = "ouro_policy:Ouro-v0"
 
@@ -52,12 +51,19 @@ def test_the_frame_matches_the_original():
     assert frame[14:] == pytest.approx(pose / 0.8)
 
 
+def latched_after(script, seconds, start, builds):
+    robots, latched = Robots(builds), []
+    robots.reset(range(builds), range(builds), start, Conditions())
+    for step in range(round(seconds / 0.02)):
+        robots.command(script(step * 0.02))
+        robots.advance()
+        latched.append(robots.state.latched.copy())
+    return np.array(latched)
+
+
 def test_counts_on_random_builds_match_the_original():
-    bites = run_trials(Bench(60), TASKS["bite"], lambda: Scripted(scripts.bite))
-    assert sum(trial.latched for trial in bites) == pytest.approx(36, abs=8)
-    bursting = Task("startle", "wheel", 1.0, 0, 1, None, ends_when_latch_is=False)
-    startles = run_trials(Bench(30), bursting, lambda: Scripted(scripts.startle))
-    assert sum(trial.latched for trial in startles) <= 2
+    assert latched_after(scripts.bite, 6, "flat", 60)[-1].sum() == pytest.approx(36, abs=8)
+    assert latched_after(scripts.startle, 1, "wheel", 30).all(axis=0).sum() <= 2
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -92,7 +98,7 @@ def test_a_robot_in_a_vector_lives_a_single_environments_episodes():
 def test_a_burst_wheel_ends_the_episode_at_a_price():
     env = gymnasium.make(ID, randomize=False)
     env.reset(seed=0)
-    env.unwrapped._vector._episodes.robots.state["magnet"] = 0.05
+    env.unwrapped._vector._episodes.robots.state.magnet[:] = 0.05
     steps = (env.step(np.array([1, 1, 1, -1, -1, 1, 1, 1.0])) for _ in range(50))
     _, reward, _, truncated, info = next(step for step in steps if step[2])
     assert reward < -39 and not truncated and not info["latched"]

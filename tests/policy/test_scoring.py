@@ -2,21 +2,20 @@ import json
 import math
 from dataclasses import replace
 
-import gymnasium
 import numpy as np
 import pytest
 from PIL import Image
 
 from ouro_bringup.cli.policy.scoring import count
 from ouro_core.profile import RobotProfile
-from ouro_policy import Policy
-from ouro_policy.behaviors import Scripted
-from ouro_policy.repertoire import Repertoire
+from ouro_description.body import WHEEL_ANGLE
+from ouro_policy.behaviors import RockingRoll, Scripted
 from ouro_policy.scoring import published
+from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.scoring.stress import STRESSES
-from ouro_policy.scoring.trials import Bench, run_trials
 from ouro_policy.tasks import TASKS
 from ouro_sim.model import instrumented_model
+from ouro_sim.robots import Conditions
 
 
 @pytest.fixture
@@ -36,11 +35,18 @@ def test_shipped_roll_beats_the_published_one(figures):
     assert score["current_mean"] < 2.1
 
 
-def test_the_roll_behavior_frees_a_build_that_the_bare_policy_never_starts():
-    repertoire, task = Repertoire(), replace(TASKS["roll"], seconds=4.0)
-    (bare,) = run_trials(Bench(1, seed=5), task, lambda: repertoire.learned("roll"))
-    (rocked,) = run_trials(Bench(1, seed=5), task, lambda: repertoire.create("roll"))
-    assert rocked.distance > 0.6 > bare.distance
+def test_the_roll_behavior_rocks_a_wheel_that_never_starts():
+    task = replace(TASKS["roll"], seconds=1.2)
+    lean = WHEEL_ANGLE + 0.02 * np.cos(2 * WHEEL_ANGLE * np.arange(8))
+    commands = []
+    run_attempts(
+        Bench(1, conditions=Conditions(randomize=False)),
+        task,
+        lambda: RockingRoll(lambda: Scripted(lambda _: lean)),
+        lambda attempt: commands.append(attempt.loop.command),
+    )
+    sent = [command for command in commands if command is not None]
+    assert sent[0] == pytest.approx(lean) and sent[-8] == pytest.approx(2 * WHEEL_ANGLE - lean)
 
 
 def test_shipped_bite_latches_and_then_relaxes(figures):
@@ -55,15 +61,19 @@ def test_shipped_crawl_beats_the_wave(figures):
     assert learned["latched"] == learned["tipped"] == 0
 
 
-def test_scoring_and_the_environment_agree(figures):
-    env, policy = gymnasium.make("ouro_policy:Ouro-v0"), Policy.load("roll")
-    (observation, _), currents = env.reset(seed=8), []
-    for _ in range(400):
-        observation, *_, info = env.step(policy.act(observation))
-        currents.append(info["current"])
-    score = figures("evaluate", "roll", "--builds", 1, "--seed", 8)
-    assert score["distance_mean"] == pytest.approx(info["distance"])
-    assert score["current_mean"] == pytest.approx(np.mean(currents))
+@pytest.mark.parametrize("task", ["roll", "crawl"])
+def test_a_score_is_what_ouro_run_does(figures, task):
+    options = (task, "--seed", 8, "--world", "realistic")
+    alone = figures("run", *options, "--duration", 8, "--speed", 0)
+    score = figures("evaluate", *options, "--builds", 1, "--safety")
+    assert score["distance_mean"] == alone["distance"]
+    assert score["current_mean"] == pytest.approx(alone["current_mean"], rel=0.02)
+
+
+def test_a_flat_battery_is_a_safety_stop(figures, tmp_path):
+    (tmp_path / "flat.json").write_text('{"version": 1, "battery": {"charge": 0}}')
+    options = ("evaluate", "roll", "--builds", 2, "--world", tmp_path / "flat.json")
+    assert figures(*options, "--safety")["safety_stops"] == 2
 
 
 def test_a_robot_profile_changes_the_builds(figures, tmp_path):
@@ -77,9 +87,9 @@ def test_safety_ends_a_run_that_fights_itself():
         return Scripted(lambda _: np.full(8, 1.3))
 
     task = replace(TASKS["roll"], seconds=3.0)
-    free, guarded = (run_trials(Bench(1, safety=on), task, squeeze)[0] for on in (False, True))
-    assert free.ending is None and free.current > 3.1
-    assert guarded.safety_stop and guarded.ending == "current"
+    free, guarded = (run_attempts(Bench(1, safety=on), task, squeeze)[0] for on in (False, True))
+    assert free.cause == "time up" and free.current() > 3.1
+    assert guarded.safety_stop and guarded.cause == "current"
 
 
 def test_the_stress_table_has_the_published_rows(ouro):

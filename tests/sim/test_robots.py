@@ -20,7 +20,7 @@ def waving(count, threads, seeds, world, ticks=10):
         robots.command(scripts.wave(step * 0.02))
         for _ in range(10 // ticks):
             robots.advance(ticks)
-    return robots.state
+    return robots.state.records
 
 
 @pytest.mark.parametrize("world", [REFERENCE, REALISTIC], ids=["reference", "realistic"])

@@ -21,7 +21,7 @@ def history(script, seconds, start="flat", **effects):
     for step in range(round(seconds / 0.01)):
         robots.command(script(step * 0.01))
         robots.advance(5)
-        records.append(robots.state.copy())
+        records.append(robots.state.records.copy())
     return np.array(records).T
 
 
@@ -50,7 +50,8 @@ def test_quantisation_gives_whole_counts_within_range():
 def test_packets_are_lost_in_both_directions():
     plain, lossy = history(scripts.wave, 4, packet_loss=w.PacketLoss(0.25))
     assert lossy["sample_lost"].mean() == pytest.approx(0.25, abs=0.06)
-    assert (lossy["goal"] != plain["goal"]).any(axis=1).mean() == pytest.approx(0.25, abs=0.06)
+    missed = (lossy["commanded"] != plain["commanded"]).any(axis=1)
+    assert missed.mean() == pytest.approx(0.25, abs=0.06)
     repeats = (lossy["reading"][1:] == lossy["reading"][:-1]).all(axis=1)
     assert repeats[lossy["sample_lost"][1:]].all()
 

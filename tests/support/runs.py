@@ -4,11 +4,10 @@ import numpy as np
 
 from ouro_bringup.emulation import emulated_robot
 from ouro_core import backend
+from ouro_core.control import ControlLoop
 from ouro_core.supervisor import Supervisor
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
-from ouro_policy.behaviors import Stopped
-from ouro_policy.pilot import Pilot
 from ouro_policy.repertoire import Repertoire
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
 
@@ -21,23 +20,18 @@ def emulated_run(faults="", behavior="wave", seconds=3.0, seed=0, gain=1.0, robo
     emulator, sim = emulated_robot(faults, seed=seed, start=start, robot=robot)
     link, rows = LockStepBackend(emulator), []
     supervisor = Supervisor(link, on_change=lambda: rows.append(_status(link.now(), supervisor)))
-    pilot = Pilot(Repertoire(gain=gain).create(behavior))
+    loop = ControlLoop(supervisor)
     try:
         while link.now() < IDLE_SECONDS:
-            supervisor.poll()
-        supervisor.enable()
+            loop.tick()
+        loop.start(Repertoire(gain=gain).create(behavior))
         rows.append(("behavior", link.now(), message("std_msgs/String", behavior)))
         while link.now() < IDLE_SECONDS + seconds:
-            for sample in supervisor.poll():
+            for sample in loop.tick():
                 rows += _sensors(link.now(), sample)
-                try:
-                    angles = pilot and pilot.step(sample)
-                except Stopped:
-                    angles = pilot = None
-                if angles is not None:
-                    supervisor.command("policy", angles, sample.time)
-                    rows.append(("servo/command", link.now(), _joints(sample.time, angles)))
-                    rows += _body(link.now(), sim.truth())
+            if loop.command is not None:
+                rows.append(("servo/command", link.now(), _joints(sample.time, loop.command)))
+                rows += _body(link.now(), sim.truth())
     finally:
         link.close()
         emulator.close()

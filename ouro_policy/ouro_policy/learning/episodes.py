@@ -50,37 +50,37 @@ class Episodes:
     ) -> None:
         ids, state = np.asarray(ids), self.robots.state
         self.robots.reset(ids, seeds, self.task.start, conditions)
-        self.frames.restart(state["reading"][ids], ids)
+        self.frames.restart(state.reading[ids], ids)
         self.steps[ids] = self._action[ids] = 0
-        self._start_x[ids] = state["centre"][ids, 0]
-        self._has_latched[ids] = state["latched"][ids]
+        self._start_x[ids] = state.centre[ids, 0]
+        self._has_latched[ids] = state.latched[ids]
         for i, seed in zip(ids, seeds, strict=True):
             self._seeds[i] = seed
 
     def distance(self) -> Array:
-        return self.robots.state["centre"][:, 0] - self._start_x
+        return self.robots.state.centre[:, 0] - self._start_x
 
     def step(self, actions: ArrayLike) -> Outcome:
         """A simulation that diverges is truncated with no reward; its last sound state stays."""
         action = self._checked(actions)
         state = self.robots.state
-        centre, gap = state["centre"].copy(), state["gap"].copy()
+        centre, gap = state.centre.copy(), state.gap.copy()
         self.robots.command(self.task.centre + self.task.scale * action)
         self.robots.advance()
         self.steps += 1
 
-        latched, diverged = state["latched"].copy(), state["diverged"].copy()
-        velocity = (state["centre"] - centre) / CONTROL_PERIOD
+        latched, diverged = state.latched.copy(), state.diverged.copy()
+        velocity = (state.centre - centre) / CONTROL_PERIOD
         step = Step(
             speed=velocity[:, 0],
             side_speed=velocity[:, 1],
             current=self.robots.mean_current(),
             action=action,
             previous_action=self._action,
-            angles=state["angles"].copy(),
-            strain=np.maximum(state["pull"], 0) / state["magnet"],
-            gap_closed=gap - state["gap"],
-            lean=state["lean"].copy(),
+            angles=state.angles.copy(),
+            strain=np.maximum(state.pull, 0) / state.magnet,
+            gap_closed=gap - state.gap,
+            lean=state.lean.copy(),
             latched=latched,
             snapped=latched & ~self._has_latched,
             tipped=self.robots.tipped(),
@@ -88,7 +88,7 @@ class Episodes:
         )
         self._action = action.copy()
         self._has_latched |= latched
-        self.frames.push(state["reading"], action)
+        self.frames.push(state.reading, action)
         for i in np.flatnonzero(diverged):
             _log.warning("The simulation of seed %d diverged; its episode ends.", self._seeds[i])
         terminated = self.task.failed(latched, step.tipped) & ~diverged

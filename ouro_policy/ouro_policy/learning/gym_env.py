@@ -66,7 +66,7 @@ class OuroVectorEnv(VectorEnv):
             self._randoms = [np.random.default_rng([each, 1]) for each in seeds]
         self._episodes.reset(everyone, seeds, self._conditions)
         self._ended[:], self._started = False, True
-        current = self._episodes.robots.state["current"].copy()
+        current = self._episodes.robots.state.current.copy()
         return self._episodes.frames.observations(), self._info(current)
 
     def step(self, actions: Any) -> tuple[Observation, Any, Any, Any, dict[str, Any]]:
@@ -77,7 +77,7 @@ class OuroVectorEnv(VectorEnv):
         if (ids := np.flatnonzero(self._ended)).size:
             seeds = [unseen_seed(self._randoms[i]) for i in ids]
             self._episodes.reset(ids, seeds, self._conditions)
-            current = np.where(going, current, self._episodes.robots.state["current"])
+            current = np.where(going, current, self._episodes.robots.state.current)
         terminated, truncated = outcome.terminated & going, outcome.truncated & going
         self._ended = terminated | truncated
         observations = self._episodes.frames.observations()
@@ -91,9 +91,9 @@ class OuroVectorEnv(VectorEnv):
         info = {
             "distance": self._episodes.distance(),
             "current": current,
-            "latched": robots.state["latched"].copy(),
+            "latched": robots.state.latched.copy(),
             "tipped": robots.tipped(),
-            "diverged": robots.state["diverged"].copy(),
+            "diverged": robots.state.diverged.copy(),
         }
         return info | {f"_{key}": np.ones(self.num_envs, bool) for key in info}
 

@@ -30,7 +30,7 @@ def imitate(teacher: Teacher, network: ActorCriticPolicy, env: TrainingEnv, seed
 def _demonstrate(
     teacher: Teacher, env: TrainingEnv, random: np.random.Generator
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    observation, readings = env.reset(), env.episodes.robots.state["reading"]
+    observation, readings = env.reset(), env.episodes.robots.state.reading
     published = FrameStack(env.num_envs)  # the pupil's frames may be the user's own
     published.restart(readings)
     seen, taught = [], []

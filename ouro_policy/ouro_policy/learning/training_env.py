@@ -137,7 +137,7 @@ class TrainingEnv(VecEnv):
 
     def _note_finished(self, i: int) -> None:
         length = int(self.episodes.steps[i] - self._head_start[i])
-        latched = bool(self.episodes.robots.state["latched"][i])
+        latched = bool(self.episodes.robots.state.latched[i])
         distance = float(self.episodes.distance()[i])
         self.finished.append(Finished(distance, self._charge[i] / length, latched, length))
         usual = np.median([episode.distance for episode in self.finished])
@@ -175,18 +175,18 @@ class TrainingEnv(VecEnv):
         state, task = self.episodes.robots.state, self.episodes.task
         return np.column_stack(
             [
-                (state["angles"] - task.centre) / task.scale,
-                (state["aim"] - task.centre) / task.scale,
-                state["offset"] * 10,
-                state["stiffness"].mean(axis=1) * 3 - 3,
-                state["stall_torque"].mean(axis=1) / body.SERVO_STALL_TORQUE * 4 - 4,
-                state["slew"] / 2.5 - 3,
-                state["latency_ticks"] / TICKS_PER_STEP / 2 - 1,
-                state["friction"] * 3 - 2.4,
+                (state.angles - task.centre) / task.scale,
+                (state.aim - task.centre) / task.scale,
+                state.offset * 10,
+                state.stiffness.mean(axis=1) * 3 - 3,
+                state.stall_torque.mean(axis=1) / body.SERVO_STALL_TORQUE * 4 - 4,
+                state.slew / 2.5 - 3,
+                state.latency_ticks / TICKS_PER_STEP / 2 - 1,
+                state.friction * 3 - 2.4,
                 self._slope * 3,
-                state["pull"] / state["magnet"],
-                state["gap"] * 5,
-                state["lean"] * 2,
+                state.pull / state.magnet,
+                state.gap * 5,
+                state.lean * 2,
                 self._velocity * 3,
             ]
         )

@@ -6,12 +6,13 @@ from typing import Any, cast
 
 import numpy as np
 
+from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
+from ouro_core.control import FINISHED
 from ouro_policy.behaviors import Act
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.trials import FINISHED, Bench, Trial, run_trials
+from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts
 from ouro_policy.tasks import TASKS
-from ouro_sim.robots import Robots
 
 _EPISODE = replace(TASKS["bite"], seconds=30.0)
 
@@ -28,28 +29,26 @@ def score_act(bench: Bench, repertoire: Repertoire) -> tuple[dict[str, Any], lis
     distances: dict[int, dict[str, float]] = {}  # by seed, at the end of each stage reached
     moments: list[Moment] = []
 
-    def watch(robots: Robots, trials: list[Trial]) -> None:
-        for trial in trials:
-            distances.setdefault(trial.seed, {})[cast(Act, trial.behavior).stage] = trial.distance
-        first = trials[0]
-        if first.seed == bench.seed and len(first.currents) > len(moments):
-            stage = cast(Act, first.behavior).stage
-            moments.append(Moment(stage, robots.body_state(0), first.currents[-1]))
+    def watch(attempt: Attempt) -> None:
+        stage = cast(Act, attempt.behavior).stage
+        distances.setdefault(attempt.sim.seed, {})[stage] = attempt.distances[-1]
+        if attempt.sim.seed == bench.seed and len(attempt.currents) % 2 == 0:
+            moments.append(Moment(stage, attempt.sim.truth(), attempt.current(CONTROL_PERIOD)))
 
-    trials = run_trials(bench, _EPISODE, lambda: repertoire.create("act"), watch)
+    attempts = run_attempts(bench, _EPISODE, lambda: repertoire.create("act"), watch)
     rolls = [ends["roll"] - ends["bite"] for ends in distances.values() if "roll" in ends]
-    failed = [trial for trial in trials if trial.ending != FINISHED or trial.latched]
+    failed = [attempt for attempt in attempts if attempt.cause != FINISHED or attempt.latched]
     reasons = Counter(
-        f"{cast(Act, trial.behavior).stage}: {'tipped' if trial.tipped else trial.ending}"
-        for trial in failed
+        f"{cast(Act, attempt.behavior).stage}: {'tipped' if attempt.tipped else attempt.cause}"
+        for attempt in failed
     )
     score = {
-        "builds": len(trials),
+        "builds": len(attempts),
         "bitten": len(rolls),
         "rolled": sum("open" in ends for ends in distances.values()),
-        "completed": len(trials) - len(failed),
+        "completed": len(attempts) - len(failed),
         "roll_mean": float(np.mean(rolls)) if rolls else None,
-        "safety_stops": sum(trial.safety_stop for trial in trials),
+        "safety_stops": sum(attempt.safety_stop for attempt in attempts),
         "failures": dict(reasons),
     }
     return score, moments

@@ -7,12 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from ouro_core.errors import OuroError
+from ouro_core.control import Behavior
 from ouro_policy import scripts
-from ouro_policy.behaviors import Behavior, Learned, Scripted
-from ouro_policy.custom import frame_function_for
-from ouro_policy.policy import Policy
-from ouro_policy.scoring.trials import DIVERGED, Bench, Trial, last_seconds, run_trials
+from ouro_policy.behaviors import Scripted
+from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring.attempts import DIVERGED, Attempt, Bench, run_attempts
 from ouro_policy.tasks import task_named
 
 SCRIPTS = {"roll": scripts.wheel, "bite": scripts.bite, "crawl": scripts.wave}
@@ -25,35 +24,34 @@ def contender(
     """`policy` is a shipped name, a file or "scripted"; None is the task's shipped policy."""
     if policy == "scripted":
         return partial(Scripted, SCRIPTS[task])
-    loaded = Policy.load(policy or task)
-    if loaded.task != task:
-        raise OuroError(f"{policy} is a {loaded.task} policy. Give one for {task}.")
-    return partial(Learned, loaded, lambda: 1.0, frame_function_for(loaded, custom))
+    repertoire = Repertoire(policy, custom=custom)
+    repertoire.require_use_of_policy(task)
+    return partial(repertoire.create, task)
 
 
 def evaluate(bench: Bench, task: str, create: Callable[[], Behavior]) -> dict[str, Any]:
-    trials = run_trials(bench, task_named(task), create)
-    score = {"task": task, **summarise(trials)}
+    attempts = run_attempts(bench, task_named(task), create)
+    score = {"task": task, **summarise(attempts)}
     if task == "bite":
-        holding = [last_seconds(trial, HOLD_SECONDS) for trial in trials if trial.latched]
+        holding = [attempt.current(HOLD_SECONDS) for attempt in attempts if attempt.latched]
         score["hold_current_mean"] = float(np.mean(holding)) if holding else None
         score["hold_current_max"] = max(holding, default=None)
     return score
 
 
-def summarise(trials: list[Trial]) -> dict[str, Any]:
-    distances = [trial.distance for trial in trials]
-    loads = np.array([trial.load for trial in trials])
+def summarise(attempts: list[Attempt]) -> dict[str, Any]:
+    distances = [attempt.distances[-1] for attempt in attempts]
+    loads = np.array([attempt.load_sum / max(len(attempt.currents), 1) for attempt in attempts])
     return {
-        "builds": len(trials),
+        "builds": len(attempts),
         "distance_mean": float(np.mean(distances)),
         "distance_p5": float(np.percentile(distances, 5)),
         "distance_min": min(distances),
-        "current_mean": float(np.nanmean([trial.current for trial in trials])),
+        "current_mean": float(np.nanmean([attempt.current() for attempt in attempts])),
         "load_mean": float(loads.mean()),
         "load_worst": float(loads.max(axis=1).mean()),
-        "latched": sum(trial.latched for trial in trials),
-        "tipped": sum(trial.tipped for trial in trials),
-        "safety_stops": sum(trial.safety_stop for trial in trials),
-        "diverged": sum(trial.ending == DIVERGED for trial in trials),
+        "latched": sum(attempt.latched for attempt in attempts),
+        "tipped": sum(attempt.tipped for attempt in attempts),
+        "safety_stops": sum(attempt.safety_stop for attempt in attempts),
+        "diverged": sum(attempt.cause == DIVERGED for attempt in attempts),
     }

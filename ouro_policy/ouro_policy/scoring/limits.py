@@ -10,7 +10,7 @@ import numpy as np
 
 from ouro_description.body import END_STOP
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.trials import Bench, run_trials
+from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.tasks import TASKS
 
 NEAR_STOP = END_STOP - math.radians(2)
@@ -28,8 +28,10 @@ _EPISODES = {
 def limit_rows(bench: Bench, repertoire: Repertoire) -> Iterator[dict[str, Any]]:
     """The largest true angle, servo plus backlash, on any of the builds."""
     for row, (name, task) in enumerate(_EPISODES.items()):
-        trials = run_trials(bench.part(row, len(_EPISODES)), task, partial(repertoire.create, name))
-        largest = np.max([trial.peak_angles for trial in trials], axis=0)
+        attempts = run_attempts(
+            bench.part(row, len(_EPISODES)), task, partial(repertoire.create, name)
+        )
+        largest = np.max([attempt.peak_angles for attempt in attempts], axis=0)
         yield {
             "behavior": name,
             "builds": bench.builds,

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ouro_policy.behaviors import Behavior
+from ouro_core.control import Behavior
+from ouro_policy.scoring.attempts import Bench
 from ouro_policy.scoring.evaluate import evaluate
-from ouro_policy.scoring.trials import Bench
 from ouro_sim.world import Shove
 
 

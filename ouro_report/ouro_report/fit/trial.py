@@ -99,10 +99,10 @@ class Trial:
                 ids = np.flatnonzero(row < lengths)
                 now = ids, row - 1
                 shadows.follow(ids, aims[now], pitches[now], rates[now], latched[now])
-                readings[:, row] = shadows.state["reading"]
+                readings[:, row] = shadows.state.reading
                 if row >= LEAD_IN:
                     loads[ids] += shadows.mean_load()[ids]
-            readings[shadows.state["diverged"]] = _WILD
+            readings[shadows.state.diverged] = _WILD
         finally:
             shadows.close()
         shape = len(guesses), len(self.excerpts)

@@ -16,11 +16,11 @@ from rclpy.task import Future
 from std_srvs.srv import SetBool, Trigger
 
 from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
+from ouro_core.control import control_due
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_message, set_xyz
 from ouro_core.ros.telemetry import TelemetryListener
-from ouro_core.servo import control_due
 
 _PATIENCE_SECONDS = 5.0
 _GLIDE_SPEED = 3.0  # rad/s: a click far along a slider is no reason to lash out

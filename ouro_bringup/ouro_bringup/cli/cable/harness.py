@@ -105,8 +105,8 @@ def _simulate(behavior: str, seed: int) -> "Motion":
 
     from ouro_cable.robot.motion import SAMPLE_S, Motion
     from ouro_core.backend import Command
+    from ouro_core.control import Pilot
     from ouro_policy.behaviors import Stopped
-    from ouro_policy.pilot import Pilot
     from ouro_policy.repertoire import Repertoire
     from ouro_sim.backend import SimBackend
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from ouro_bringup.cli import options
 
 if TYPE_CHECKING:
-    from ouro_policy.scoring.trials import Bench
+    from ouro_policy.scoring.attempts import Bench
 
 _Z95 = 1.96
 
@@ -29,7 +29,7 @@ def add_options(parser: argparse.ArgumentParser, builds: int) -> None:
 
 def bench(args: argparse.Namespace) -> "Bench":
     from ouro_core.profile import ranges_for
-    from ouro_policy.scoring.trials import Bench
+    from ouro_policy.scoring.attempts import Bench
     from ouro_sim.robots import Conditions
     from ouro_sim.world import load_world
 

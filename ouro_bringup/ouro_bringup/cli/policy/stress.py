@@ -21,10 +21,8 @@ def run(args: argparse.Namespace) -> None:
     from ouro_policy.scoring import published
     from ouro_policy.scoring.stress import stress_rows
 
-    learned = Repertoire(args.policy, custom=args.custom).learned
-    rows = list(
-        stress_rows(scoring.bench(args), partial(learned, "roll"), partial(learned, "bite"))
-    )
+    create = Repertoire(args.policy, custom=args.custom).create
+    rows = list(stress_rows(scoring.bench(args), partial(create, "roll"), partial(create, "bite")))
     if args.json:
         print(json.dumps(rows))
         return

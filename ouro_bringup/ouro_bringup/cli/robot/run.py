@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
@@ -14,6 +15,7 @@ from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.run_log import RunLog
 from ouro_core.backend import Array, Backend, Telemetry
 from ouro_core.body_state import BodyState
+from ouro_core.control import INTERRUPTED, ControlLoop, Stopped
 from ouro_core.errors import OuroError
 from ouro_core.pace import Pace
 from ouro_core.profile import ranges_for
@@ -73,8 +75,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_bringup.cli.robot.direct_drive import drive
-    from ouro_policy.pilot import Pilot
     from ouro_policy.repertoire import Repertoire
 
     usual_gain = 1.0 if args.port is None else real_robot.FIRST_GAIN
@@ -82,7 +82,7 @@ def run(args: argparse.Namespace) -> None:
         args.policy, usual_gain if args.gain is None else args.gain, args.custom
     )
     repertoire.require_use_of_policy(args.behavior)
-    pilot = Pilot(repertoire.create(args.behavior))
+    behavior = repertoire.create(args.behavior)
     log = RunLog(args.log) if args.log else None
     if args.log:
         real_robot.require_writable(args.log, args.force)
@@ -94,6 +94,7 @@ def run(args: argparse.Namespace) -> None:
             stack.callback(_save, log)
         robot = _simulated(args, stack) if args.port is None else _real(args, stack)
         supervisor = Supervisor(robot.backend, StopRules(args.heat_budget))
+        loop, stopping = ControlLoop(supervisor, real_robot.tell), threading.Event()
         if args.viewer == "web":
             stack.enter_context(
                 showing(lambda: robot.body(supervisor.likeliest_pose), args.viewer_port)
@@ -104,18 +105,20 @@ def run(args: argparse.Namespace) -> None:
                 for sample in samples:
                     log.add(sample, supervisor.angles)
             robot.after_period(samples)
+            if stopping.is_set() and not loop.ending:
+                loop.stop(Stopped("interrupted", INTERRUPTED))
 
-        stopping = threading.Event()
         stack.enter_context(real_robot.on_ending_signals(lambda _: stopping.set()))
         real_robot.tell(
             f"Running {args.behavior}, any policy at gain {repertoire.gain:g}. Ctrl-C stops it."
         )
-        ending = drive(supervisor, pilot, args.duration, stopping, watch, real_robot.tell)
-        figures = ending.figures | robot.figures()
+        stack.callback(supervisor.disable)
+        ending = loop.run(behavior, args.duration or math.inf, watch)
+        figures = loop.figures() | robot.figures()
 
-    print(json.dumps(figures | {"reason": ending.reason}) if args.json else describe_run(figures))
+    print(json.dumps(figures | {"reason": str(ending)}) if args.json else describe_run(figures))
     if not ending.succeeded:
-        raise OuroError(f"{args.behavior} stopped: {ending.reason}.")
+        raise OuroError(f"{args.behavior} stopped: {ending}.")
 
 
 def _save(log: RunLog) -> None:

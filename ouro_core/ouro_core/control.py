@@ -1,0 +1,141 @@
+"""The control loop: telemetry from a backend, angles from a behavior, and the supervisor between.
+
+In a ROS graph its two halves are two nodes: the robot node ticks a loop that has no behavior, and
+the policy node holds the `Pilot`.
+"""
+
+import math
+from collections.abc import Callable
+from typing import Any, Protocol
+
+import numpy as np
+
+from ouro_core.backend import CONTROL_PERIOD, MID_ACCEL, TELEMETRY_PERIOD, Array, Telemetry
+from ouro_core.supervisor import State, Supervisor
+from ouro_core.tally import Tally
+from ouro_description.body import GRAVITY, TIPPED_LEAN
+
+FINISHED, TIME_UP, INTERRUPTED = "finished", "time up", "interrupted"
+GAVE_UP, TIPPED = "gave up", "tipped"
+_LEAN_SMOOTHING = 0.1  # for each control step: about 0.2 s, so that a knock is not a fall
+
+
+class Stopped(Exception):  # noqa: N818 - like StopIteration, it may well be a success
+    """A behavior's end.
+
+    Args:
+        reason: Why, in plain words.
+        cause: One of the five above, or the name of the stop rule that ended it.
+    """
+
+    def __init__(self, reason: str, cause: str = GAVE_UP) -> None:
+        super().__init__(reason)
+        self.cause = cause
+        self.succeeded = cause in (FINISHED, TIME_UP, INTERRUPTED)
+
+
+class Behavior(Protocol):
+    def step(self, sample: Telemetry) -> Array:
+        """The servo angles for one control step, in radians. Raises `Stopped` at the end."""
+
+
+def control_due(time: float, last_step: float) -> bool:
+    """Control acts on every second sample. By time, so that a lost one costs only 10 ms."""
+    return not 0 <= time - last_step < CONTROL_PERIOD - TELEMETRY_PERIOD / 2
+
+
+class Pilot:
+    """Steps a behavior at the control rate, for as long as the robot is upright."""
+
+    def __init__(self, behavior: Behavior) -> None:
+        self.behavior = behavior
+        self._stepped_at = -math.inf
+        self._lean: float | None = None
+
+    def step(self, sample: Telemetry) -> Array | None:
+        """Angles for every second sample, else None. Raises `Stopped` at the behavior's end."""
+        if not control_due(sample.time, self._stepped_at):
+            return None
+        self._stepped_at = sample.time
+        if not np.isfinite(sample.reading).all():
+            raise Stopped("a sensor reading is not a number. Check the node that publishes it")
+        lean = min(max(sample.reading[MID_ACCEL][1] / GRAVITY, -1.2), 1.2)
+        self._lean = lean if self._lean is None else self._lean
+        self._lean += _LEAN_SMOOTHING * (lean - self._lean)
+        if abs(self._lean) > TIPPED_LEAN:
+            raise Stopped("the robot has tipped over. Stand it up", TIPPED)
+        return self.behavior.step(sample)
+
+
+class ControlLoop:
+    """Runs one behavior at a time. After its end, silence lets the servos go limp.
+
+    Args:
+        supervisor: Holds the backend and the stop rules.
+        warn: Is given each new warning of the stop rules, as a sentence.
+    """
+
+    def __init__(
+        self, supervisor: Supervisor, warn: Callable[[str], object] = lambda _: None
+    ) -> None:
+        self.supervisor = supervisor
+        self.ending: Stopped | None = None  # of the last behavior
+        self.command: Array | None = None  # what the behavior asked for in the last tick
+        self._warn = warn
+        self._warning: str | None = None
+        self._pilot: Pilot | None = None
+        self._tally = Tally()
+        self._began, self._seconds = supervisor.backend.now(), math.inf
+
+    def start(self, behavior: Behavior, seconds: float = math.inf) -> None:
+        """Arms, if need be, and begins the behavior. Raises OuroError if a stop condition holds."""
+        if self.supervisor.state is not State.ACTIVE:
+            self.supervisor.enable_when_heard()
+        self._pilot, self._tally, self.ending = Pilot(behavior), Tally(), None
+        self._began, self._seconds = self.supervisor.backend.now(), seconds
+
+    def stop(self, ending: Stopped) -> None:
+        self._pilot, self.ending = None, ending
+
+    def tick(self) -> list[Telemetry]:
+        """One telemetry period. Returns its samples."""
+        samples, self.command = self.supervisor.poll(), None
+        for sample in samples:
+            self._tally.add(sample)
+        if (warning := self.supervisor.rules.warning()) and warning != self._warning:
+            self._warn(f"Take care: {warning}.")
+        self._warning = warning
+        if self._pilot:
+            try:
+                self._answer(self._pilot, samples)
+            except Stopped as ending:
+                self.stop(ending)
+        return samples
+
+    def run(
+        self,
+        behavior: Behavior,
+        seconds: float = math.inf,
+        watch: Callable[[list[Telemetry]], object] = lambda _: None,
+    ) -> Stopped:
+        """Ticks a behavior to its end. `watch` gets each tick's samples, and may call `stop`."""
+        self.start(behavior, seconds)
+        while not self.ending:
+            watch(self.tick())
+        return self.ending
+
+    def figures(self) -> dict[str, Any]:
+        """Since the last start."""
+        duration = round(self.supervisor.backend.now() - self._began, 2)
+        return {"duration": duration, **self._tally.figures(), "state": self.supervisor.state.value}
+
+    def _answer(self, pilot: Pilot, samples: list[Telemetry]) -> None:
+        supervisor, now = self.supervisor, self.supervisor.backend.now()
+        if supervisor.state is State.FAULT:
+            stop = supervisor.rules.stop(now)
+            raise Stopped(supervisor.reason, stop.rule if stop else State.FAULT.value)
+        if now - self._began >= self._seconds - 1e-9:
+            raise Stopped("the time is up", TIME_UP)
+        if samples and (angles := pilot.step(samples[-1])) is not None:
+            self.command = angles
+            supervisor.command("policy", angles, samples[-1].time)

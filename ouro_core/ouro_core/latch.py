@@ -1,0 +1,42 @@
+"""Whether the robot is a strap or a wheel, from a latch contact that bounces."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ouro_core.backend import Array
+from ouro_description.body import JOINT_COUNT, WHEEL_ANGLE
+
+BOUNCE_SECONDS = 0.06
+
+
+class LatchFilter:
+    """The contact never closes falsely, so only an opening has to last."""
+
+    def __init__(self) -> None:
+        self.closed = False
+        self._opened_at = math.inf
+
+    def update(self, time: float, contact: bool) -> bool:
+        """Takes the contact's state at a time in seconds, and returns whether it is a wheel."""
+        self._opened_at = math.inf if contact else min(self._opened_at, time)
+        bouncing = time - self._opened_at < BOUNCE_SECONDS - 1e-6
+        self.closed = contact or (self.closed and bouncing)
+        return self.closed
+
+
+def debounced(times: Array, contacts: NDArray) -> NDArray[np.bool_]:
+    """A recorded contact without its bounces. An opening that lasted counts from its start."""
+    latch, closed, last_contact = LatchFilter(), np.array(contacts, bool), 0
+    for row, (time, contact) in enumerate(zip(times.tolist(), closed.tolist(), strict=True)):
+        if contact and latch.closed and row > last_contact + 1:
+            closed[last_contact:row] = True
+        last_contact = row if contact else last_contact
+        latch.update(time, contact)
+    return closed
+
+
+def resting_angles(latched: bool) -> Array:
+    """The likeliest pose of a limp robot."""
+    return np.full(JOINT_COUNT, WHEEL_ANGLE if latched else 0.0)
