@@ -19,7 +19,7 @@ from ouro_core.supervisor import Supervisor
 from ouro_description import kinematics
 from ouro_ik import rotations
 from ouro_ik.robot.estimator import ShapeEstimator
-from ouro_policy.behaviors import Act
+from ouro_policy.act import Act
 from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions

@@ -77,7 +77,7 @@ class StopRules:
         if self._restarted:
             return Stop("restart", "the robot restarted, most likely a brown-out. Check its power")
         for flag, reason in _STATUS_REASONS.items():
-            if flag & self.newest.status:
+            if flag in self.newest.status:
                 return Stop(str(flag.name).lower(), reason)
         if self.mean_current > CURRENT_LIMIT:
             return Stop(

@@ -4,7 +4,7 @@ import gymnasium
 
 from ouro_policy.observation import Sensed
 from ouro_policy.policy import Policy
-from ouro_policy.tasks import Step
+from ouro_policy.tasks.step import Step
 
 __all__ = ["Policy", "Sensed", "Step"]
 

@@ -1,4 +1,4 @@
-"""A learner's own reward or observation, from a Python file that they name."""
+"""A user's own reward or observation, from a Python file that they name."""
 
 import hashlib
 import traceback
@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from ouro_common.errors import OuroError
+from ouro_common.files import read_text
 from ouro_core.backend import Array
-from ouro_core.errors import OuroError
-from ouro_core.files import read_text
 from ouro_policy.observation import FrameFunction, frame_size, published_frame
 from ouro_policy.policy import Policy
-from ouro_policy.tasks import Reward
+from ouro_policy.tasks.step import Reward
 
 
 @dataclass(frozen=True)

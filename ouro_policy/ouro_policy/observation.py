@@ -27,7 +27,17 @@ FRAME_SIZE = sum(LAYOUT.values())
 
 @dataclass(frozen=True)
 class Sensed:
-    """All that the real robot can know, in SI units, with one row for each robot."""
+    """All that the real robot can know, with noise and bias, and one row for each robot.
+
+    Attributes:
+        head_accel: The head IMU's three accelerations, in m/s².
+        mid_accel: The mid IMU's.
+        head_gyro: The head IMU's three rates of turn, in rad/s.
+        mid_gyro: The mid IMU's.
+        current: Of the servo rail, in amperes.
+        latch: 1 if its contact is closed, else 0.
+        previous_action: Eight numbers in [-1, 1].
+    """
 
     head_accel: Array
     mid_accel: Array
@@ -39,36 +49,34 @@ class Sensed:
 
     @classmethod
     def of(cls, readings: Array, previous_action: Array) -> "Sensed":
-        columns = (HEAD_ACCEL, MID_ACCEL, HEAD_GYRO, MID_GYRO, CURRENT, LATCH)
-        head_accel, mid_accel, head_gyro, mid_gyro, current, latch = (
-            readings[:, column] for column in columns
-        )
-        return cls(head_accel, mid_accel, head_gyro, mid_gyro, current, latch, previous_action)
+        """Splits rows of telemetry.
+
+        Args:
+            readings: One `Telemetry.reading` for each robot.
+            previous_action: Eight numbers in [-1, 1] for each robot.
+        """
+        imus = (readings[:, columns] for columns in (HEAD_ACCEL, MID_ACCEL, HEAD_GYRO, MID_GYRO))
+        return cls(*(*imus, readings[:, CURRENT], readings[:, LATCH], previous_action))
 
 
 FrameFunction = Callable[[Sensed], Array]
 
 
 def published_frame(sensed: Sensed) -> Array:
-    imus = np.hstack(
-        [
-            sensed.head_accel / GRAVITY,
-            sensed.mid_accel / GRAVITY,
-            sensed.head_gyro / GYRO_UNIT,
-            sensed.mid_gyro / GYRO_UNIT,
-        ]
-    )
+    accels, gyros = (sensed.head_accel, sensed.mid_accel), (sensed.head_gyro, sensed.mid_gyro)
+    imus = np.hstack([np.hstack(accels) / GRAVITY, np.hstack(gyros) / GYRO_UNIT])
     current = np.clip(sensed.current, 0.0, 3.2) / 3
     return np.column_stack([np.clip(imus, -4, 4), current, sensed.latch, sensed.previous_action])
 
 
 class FrameStack:
-    """The last three frames of each robot, oldest first."""
+    """The last three frames of each robot, oldest first, and then its row of `goals`."""
 
-    def __init__(self, count: int, frame: FrameFunction = published_frame) -> None:
+    def __init__(self, count: int, frame: FrameFunction, goal_size: int = 0) -> None:
         self._frame = frame
-        self.size = FRAMES * frame_size(frame)
-        self._frames = np.zeros((count, FRAMES, self.size // FRAMES), np.float32)
+        self._frames = np.zeros((count, FRAMES, frame_size(frame)), np.float32)
+        self.goals = np.zeros((count, goal_size), np.float32)
+        self.size = self._frames[0].size + goal_size
 
     def restart(self, readings: Array, ids: Any = slice(None)) -> None:
         """The first frame fills all three, and there is no previous action."""
@@ -80,7 +88,7 @@ class FrameStack:
         self._frames[:, -1] = self._frame(Sensed.of(readings, previous_action))
 
     def observations(self) -> NDArray[np.float32]:
-        return self._frames.reshape(len(self._frames), -1).copy()
+        return np.hstack([self._frames.reshape(len(self._frames), -1), self.goals])
 
 
 def frame_size(frame: FrameFunction) -> int:

@@ -1,24 +1,27 @@
 """A trained policy and its file: plain arrays and JSON, which need neither torch nor pickle."""
 
 import json
-import zipfile
-import zlib
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ouro_core.errors import OuroError, unknown
-from ouro_core.files import check_version, replacing
+from ouro_common.documents import check_version
+from ouro_common.errors import FileError, OuroError, unknown
+from ouro_common.files import read_arrays, replacing
+from ouro_common.outputs import FileKind
+from ouro_common.schema import Number, Settings
+from ouro_common.wording import command_line
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.observation import FRAME_SIZE, FRAMES, LAYOUT
 from ouro_policy.tasks import TASKS
 
 FORMAT_VERSION = 1
-MAX_BYTES = 64 << 20  # unpacked
+MAX_BYTES = 100_000_000  # unpacked
+POLICY_FILE = FileKind("policy", (".npz",), "^log_std.npy")
 SHIPPED = Path(__file__).parent / "shipped"
 
 Weights = NDArray[np.float32]
@@ -29,8 +32,16 @@ Layer = tuple[Weights, Weights]  # weight (outputs × inputs) and bias; tanh fol
 class Policy:
     """Servo angles are `centre + scale × act(observation)`.
 
-    `critic` and `log_std` serve only further training. `custom_observation` is the name of the
-    user's file that builds the frames, or None for the published ones.
+    Attributes:
+        task: The name of the task that it was trained for.
+        centre: The servo angle at an action of 0, in radians.
+        scale: Radians for each unit of action.
+        actor: Each layer's weight and bias.
+        log_std: Of the exploration noise. It serves only further training.
+        critic: Its layers. It too serves only further training.
+        custom_observation: The name of the user's file that builds the frames, or None.
+        training: How it was made: the command, recipe, seed and steps.
+        goal: The names of the numbers that follow the frames in its observation.
     """
 
     task: str
@@ -41,17 +52,24 @@ class Policy:
     critic: tuple[Layer, ...] = field(default=(), repr=False)
     custom_observation: str | None = None
     training: dict[str, Any] = field(default_factory=dict, repr=False)
+    goal: tuple[str, ...] = ()
 
     @property
     def observation_size(self) -> int:
+        """How many numbers it takes."""
         return self.actor[0][0].shape[1]
 
     @property
     def frame_size(self) -> int:
-        return self.observation_size // FRAMES
+        """How many of those are in each of the three frames."""
+        return (self.observation_size - len(self.goal)) // FRAMES
 
     def act(self, observation: ArrayLike) -> Weights:
-        """The mean action, in [-1, 1], for one observation or a batch of them."""
+        """The mean action: eight numbers in [-1, 1] for each observation.
+
+        Args:
+            observation: `observation_size` numbers, or a batch of such rows.
+        """
         signal = np.asarray(observation, dtype=np.float32)
         if signal.shape[-1:] != (self.observation_size,):
             raise OuroError(
@@ -66,18 +84,24 @@ class Policy:
     def describe(self) -> dict[str, Any]:
         """The file's metadata."""
         custom = self.custom_observation
+        goal = {"goal": list(self.goal)} if self.goal else {}
         layout = {"custom": self.frame_size} if custom else LAYOUT
         return {
             "format": "ouro-policy",
             "version": FORMAT_VERSION,
             "task": self.task,
-            "observation": {"frames": FRAMES, "layout": layout, "custom": custom},
+            "observation": {"frames": FRAMES, "layout": layout, "custom": custom, **goal},
             "action": {"centre": self.centre, "scale": self.scale},
             "activation": "tanh",
             "training": self.training,
         }
 
     def save(self, path: str | Path) -> None:
+        """Writes the policy file, whole or not at all.
+
+        Args:
+            path: Where to, usually ending in .npz.
+        """
         arrays: dict[str, Any] = {"metadata": json.dumps(self.describe()), "log_std": self.log_std}
         for network, layers in (("actor", self.actor), ("critic", self.critic)):
             for depth, (weight, bias) in enumerate(layers):
@@ -87,35 +111,41 @@ class Policy:
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> "Policy":
-        """A shipped policy by name, a policy file, or the folder of a training run."""
+        """Reads a policy. Raises OuroError for a file that holds none.
+
+        Args:
+            name_or_path: A shipped policy's name, a policy file, or a training run's folder.
+        """
         path = _locate(name_or_path)
         try:
-            return cls._from_arrays(_read_arrays(path), path)
+            arrays = read_arrays(path, "a policy", MAX_BYTES)
+            if "policy.pth" in arrays:
+                remedy = command_line("ouro", "import", path, "--task", "TASK")
+                raise FileError(path, f"is a Stable-Baselines3 file. Convert it first: {remedy}")
+            content = json.loads(arrays["metadata"].item())
+            check_version(content.pop("version", None), FORMAT_VERSION, path, "policy file")
+            metadata = _Metadata.parse(content, source=path)
+            policy = cls(
+                task=metadata.task,
+                centre=metadata.action.centre,
+                scale=metadata.action.scale,
+                actor=_layers(arrays, "actor"),
+                log_std=arrays["log_std"].astype(np.float32),
+                critic=_layers(arrays, "critic"),
+                custom_observation=metadata.observation.custom,
+                training=metadata.training,
+                goal=metadata.observation.goal,
+            )
+            policy.check()
+            if not policy.custom_observation and metadata.observation.layout != LAYOUT:
+                raise ValueError("its observation is laid out in an unknown way")
         except OuroError:
             raise
-        except _DAMAGE as error:
-            raise OuroError(
-                f"{path} is not a policy file, or is damaged ({error}). Give the policy.npz of a "
-                "run of `ouro train`."
+        except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+            advice = "Give the policy.npz of a run of `ouro train`."
+            raise FileError(
+                path, f"is no policy file, or is damaged ({error}). {advice}"
             ) from error
-
-    @classmethod
-    def _from_arrays(cls, arrays: dict[str, Any], path: Path) -> "Policy":
-        metadata = json.loads(arrays["metadata"].item())
-        check_version(metadata.get("version"), FORMAT_VERSION, path, "policy file")
-        policy = cls(
-            task=metadata["task"],
-            centre=float(metadata["action"]["centre"]),
-            scale=float(metadata["action"]["scale"]),
-            actor=_layers(arrays, "actor"),
-            log_std=arrays["log_std"].astype(np.float32),
-            critic=_layers(arrays, "critic"),
-            custom_observation=metadata["observation"]["custom"],
-            training=dict(metadata["training"]),
-        )
-        policy.check()
-        if not policy.custom_observation and metadata["observation"]["layout"] != LAYOUT:
-            raise ValueError("its observation is laid out in an unknown way")
         return policy
 
     def check(self) -> None:
@@ -129,29 +159,42 @@ class Policy:
                 raise ValueError("its layers do not fit together")
         if not self.actor or not self.actor[-1][1].shape == self.log_std.shape == (JOINT_COUNT,):
             raise ValueError(f"it does not give {JOINT_COUNT} actions")
-        if not self.custom_observation and self.observation_size != FRAMES * FRAME_SIZE:
-            raise ValueError(f"it takes {self.observation_size} inputs, not {FRAMES * FRAME_SIZE}")
+        inputs = FRAMES * FRAME_SIZE + len(self.goal)
+        if not self.custom_observation and self.observation_size != inputs:
+            raise ValueError(f"it takes {self.observation_size} inputs, not {inputs}")
         weights = [part for layer in self.actor + self.critic for part in layer]
         weights += [np.array([self.centre, self.scale]), self.log_std]
         if not all(np.isfinite(part).all() for part in weights):
             raise ValueError("some of its numbers are not finite")
 
 
-_DAMAGE = (
-    AttributeError,
-    EOFError,
-    KeyError,
-    MemoryError,
-    RuntimeError,
-    TypeError,
-    ValueError,
-    zipfile.BadZipFile,
-    zlib.error,
-)
+class _Observation(Settings):
+    frames: Literal[3] = 3
+    layout: dict[str, int]
+    custom: str | None = None
+    goal: tuple[str, ...] = ()
+
+
+class _Action(Settings):
+    centre: Number
+    scale: Number
+
+
+class _Metadata(Settings):
+    format: Literal["ouro-policy"] = "ouro-policy"
+    task: str
+    observation: _Observation
+    action: _Action
+    activation: Literal["tanh"] = "tanh"
+    training: dict[str, Any]
+
+
+def shipped_policies() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(SHIPPED.glob("*.npz"))}
 
 
 def _locate(name_or_path: str | Path) -> Path:
-    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.npz"))}
+    shipped = shipped_policies()
     if isinstance(name_or_path, str) and name_or_path in shipped:
         return shipped[name_or_path]
     path = Path(name_or_path).expanduser()
@@ -160,19 +203,6 @@ def _locate(name_or_path: str | Path) -> Path:
     if not path.is_file():
         raise unknown("policy", str(path), [*shipped, "or the path of a policy file"])
     return path
-
-
-def _read_arrays(path: Path) -> dict[str, Any]:
-    with zipfile.ZipFile(path) as archive:
-        if "policy.pth" in archive.namelist():
-            raise OuroError(
-                f"{path} is a Stable-Baselines3 file. Convert it first: "
-                f"ouro import {path} --task TASK"
-            )
-        if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-            raise OuroError(f"{path} unpacks to over {MAX_BYTES >> 20} MiB: too large a policy.")
-    with np.load(path, allow_pickle=False) as arrays:
-        return dict(arrays)
 
 
 def _layers(arrays: dict[str, Any], network: str) -> tuple[Layer, ...]:

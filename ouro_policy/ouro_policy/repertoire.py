@@ -1,63 +1,71 @@
-"""The behaviors by name, with the policies and the gain that the user chose."""
+"""The behaviors by name, with the policies, the gain and the goal that the user chose."""
 
-import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
+from ouro_common.errors import OuroError, choose
+from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Behavior
-from ouro_core.errors import OuroError, choose
 from ouro_policy import scripts
-from ouro_policy.behaviors import (
-    Act,
-    Learned,
-    Open,
-    PatientBite,
-    RockingRoll,
-    Scripted,
-    WhileLatchIs,
-)
+from ouro_policy.act import Act
+from ouro_policy.behaviors import Open, Scripted, WhileLatchIs
 from ouro_policy.custom import frame_function_for
-from ouro_policy.observation import FrameFunction
-from ouro_policy.policy import Policy
+from ouro_policy.observation import FrameFunction, FrameStack, published_frame
+from ouro_policy.policy import Policy, shipped_policies
 from ouro_policy.tasks import TASKS
 
 MAX_GAIN = 1.5
 
+# The behaviors that are no task's: how each starts, and how to make it.
+_OTHERS: dict[str, tuple[str, Callable[["Repertoire"], Behavior]]] = {
+    "open": ("wheel", lambda _: Open()),
+    "act": ("flat", lambda repertoire: Act(repertoire.create)),
+    "wave": ("flat", lambda _: WhileLatchIs(False, Scripted(scripts.wave))),
+    "cobra": ("flat", lambda _: WhileLatchIs(False, Scripted(scripts.cobra))),
+    "scripted_bite": ("flat", lambda _: Scripted(scripts.bite)),
+    "startle": ("wheel", lambda _: Scripted(scripts.startle, seconds=2.0)),
+}
+_shipped = cache(Policy.load)
+
 
 class Repertoire:
-    """A policy that the user names stands in for the shipped one of its task."""
+    """Running behaviors follow changes to `gain`, and to `goal`, whose numbers default to 0.
+
+    Args:
+        policy: A shipped name or a file. It stands in for the shipped policy of its task.
+        gain: Scales a policy's actions; 1 is as trained.
+        custom: The Python file of that policy's own observation.
+    """
 
     def __init__(
         self, policy: str | Path | None = None, gain: float = 1.0, custom: str | Path | None = None
     ) -> None:
         self.gain = checked_gain(gain)
+        self.goal: dict[str, float] = {}
         self.chosen = Policy.load(policy) if policy else None
-        self._policies: dict[str, tuple[Policy, FrameFunction]] = {}
-        for task in TASKS:
-            each = self.chosen if self.chosen and self.chosen.task == task else Policy.load(task)
-            self._policies[task] = each, frame_function_for(each, custom)
-        self._makers: dict[str, Callable[[], Behavior]] = {
-            "roll": lambda: WhileLatchIs(True, RockingRoll(partial(self.learned, "roll"))),
-            "bite": lambda: PatientBite(partial(self.learned, "bite")),
-            "crawl": lambda: WhileLatchIs(False, self.learned("crawl")),
-            "open": Open,
-            "act": lambda: Act(self.create),
-            "wave": lambda: WhileLatchIs(False, Scripted(scripts.wave)),
-            "cobra": lambda: WhileLatchIs(False, Scripted(scripts.cobra)),
-            "scripted_bite": partial(Scripted, scripts.bite),
-            "startle": partial(Scripted, scripts.startle, seconds=2.0),
-        }
+        self._frame = frame_function_for(self.chosen, custom) if self.chosen else published_frame
 
     def names(self) -> list[str]:
-        return list(self._makers)
+        """Of all that can run: a task needs a policy."""
+        trained = {*shipped_policies(), self.chosen and self.chosen.task}
+        return [*(name for name in TASKS if name in trained), *_OTHERS]
 
     def create(self, name: str) -> Behavior:
-        return choose("behavior", name, self._makers)()
+        if name in TASKS and name not in self.names():
+            raise OuroError(
+                f"no {name} policy is shipped. Make one with `ouro train {name}`, and name it as "
+                "the policy."
+            )
+        if name in TASKS:
+            return TASKS[name].behavior(partial(self.learned, name))
+        start_of(name)
+        return _OTHERS[name][1](self)
 
-    def learned(self, task: str) -> Learned:
-        policy, frame = self._policies[task]
-        return Learned(policy, lambda: self.gain, frame)
+    def learned(self, task: str) -> "Learned":
+        if self.chosen and self.chosen.task == task:
+            return Learned(self.chosen, self._frame, self)
+        return Learned(_shipped(task), published_frame, self)
 
     def require_use_of_policy(self, behavior: str) -> None:
         """Refuses to run a task with the shipped policy when the user named one for another."""
@@ -68,7 +76,31 @@ class Repertoire:
             )
 
 
+class Learned:
+    """A bare policy. The gain scales its actions, but it sees its previous one unscaled."""
+
+    def __init__(self, policy: Policy, frame: FrameFunction, repertoire: Repertoire) -> None:
+        self._policy, self._repertoire = policy, repertoire
+        self.frames = FrameStack(1, frame, len(policy.goal))
+        self._action: Array | None = None
+
+    def step(self, sample: Telemetry) -> Array:
+        if self._action is None:
+            self.frames.restart(sample.reading[None])
+        else:
+            self.frames.push(sample.reading[None], self._action[None])
+        self.frames.goals[0] = [self._repertoire.goal.get(name, 0.0) for name in self._policy.goal]
+        self._action = self._policy.act(self.frames.observations()[0]).astype(float)
+        return self._policy.centre + self._repertoire.gain * self._policy.scale * self._action
+
+
+def start_of(behavior: str) -> str:
+    """The shape that a behavior begins in: "flat" or "wheel"."""
+    starts = {name: task.start for name, task in TASKS.items()}
+    return choose("behavior", behavior, starts | {name: row[0] for name, row in _OTHERS.items()})
+
+
 def checked_gain(gain: float) -> float:
-    if not (math.isfinite(gain) and 0 <= gain <= MAX_GAIN):
+    if not 0 <= gain <= MAX_GAIN:
         raise OuroError(f"gain is {gain}. Give a number from 0 to {MAX_GAIN}; 1 is as trained.")
     return gain

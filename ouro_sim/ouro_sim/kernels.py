@@ -1,15 +1,12 @@
-"""All that happens around one physics step, compiled: servos, latch, power and sensors.
-
-It is one file because numba's cache watches only the file of the function that is called.
-"""
+"""All that happens around one physics step, compiled: servos, latch, power and sensors."""
 
 import math
 from typing import Any
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
+from ouro_common.jit import compiler
 from ouro_core.backend import CONTROL_PERIOD, CURRENT, LATCH, MID_ACCEL, TELEMETRY_PERIOD, Array
 from ouro_description.body import GRAVITY, IDLE_CURRENT, JOINT_RANGE, SERVO_STALL_CURRENT
 from ouro_description.body import JOINT_COUNT as JOINTS
@@ -31,9 +28,10 @@ _LOST_SAMPLE, _LOST_COMMAND, _CHATTER, _PATCHES = range(32, 36)
 
 Robot = Any  # one robot's record: see `State`
 Ids = NDArray[np.int64]
+_entry, _inner = compiler(nogil=True), compiler(cached=False)
 
 
-@njit(cache=True, nogil=True)
+@_entry
 def before_step(
     robots: NDArray[Any],
     ids: Ids,
@@ -53,7 +51,7 @@ def before_step(
             _grip(robot, geom_positions[i], frictions[i])
 
 
-@njit(cache=True, nogil=True)
+@_entry
 def after_step(
     robots: NDArray[Any],
     ids: Ids,
@@ -82,7 +80,7 @@ def after_step(
     return any_diverged
 
 
-@njit
+@_inner
 def _uniform(robot: Robot, tick: int, stream: int) -> float:
     """In (0, 1). A hash (SplitMix64), so it does not depend on how steps are grouped."""
     x = robot.key + np.uint64((tick + 4096) * 64 + stream) * np.uint64(0x9E3779B97F4A7C15)
@@ -91,25 +89,25 @@ def _uniform(robot: Robot, tick: int, stream: int) -> float:
     return (float((x ^ (x >> np.uint64(31))) >> np.uint64(12)) + 0.5) / 2.0**52
 
 
-@njit
+@_inner
 def _normal(robot: Robot, column: int) -> float:
     radius = math.sqrt(-2.0 * math.log(_uniform(robot, robot.tick, 2 * column)))
     return radius * math.cos(2.0 * math.pi * _uniform(robot, robot.tick, 2 * column + 1))
 
 
-@njit
+@_inner
 def _clip(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-@njit
+@_inner
 def _is_lost(robot: Robot, stream: int) -> bool:
     if not robot.packet_loss or robot.tick <= 0:
         return False
     return _uniform(robot, robot.tick, stream) < robot.packet_loss_share
 
 
-@njit
+@_inner
 def _take_command(robot: Robot, qpos: Array) -> None:
     slot = robot.tick % QUEUE_TICKS
     arrived, robot.queued[slot] = robot.queued[slot], False
@@ -122,7 +120,7 @@ def _take_command(robot: Robot, qpos: Array) -> None:
     robot.powered = True
 
 
-@njit
+@_inner
 def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
     robot.current, reach = IDLE_CURRENT, robot.slew * robot.supply * TIMESTEP
     for j in range(JOINTS):
@@ -141,7 +139,7 @@ def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
     robot.current_sum += robot.current
 
 
-@njit
+@_inner
 def _wear(robot: Robot, j: int, torque: float, load: float) -> None:
     if robot.servo_heat:
         robot.heat[j] += (load**2 - robot.heat[j]) * TIMESTEP / robot.servo_heat_time_constant_s
@@ -150,7 +148,7 @@ def _wear(robot: Robot, j: int, torque: float, load: float) -> None:
         robot.creep[j] += (final_set - robot.creep[j]) * TIMESTEP / robot.leaf_springs_creep_time_s
 
 
-@njit
+@_inner
 def _shove(robot: Robot) -> float:
     second, ticks = divmod(robot.tick, round(1 / TIMESTEP))
     if second < 0 or ticks >= round(0.16 / TIMESTEP):
@@ -158,7 +156,7 @@ def _shove(robot: Robot) -> float:
     return robot.shove_force_n if second % 2 else -robot.shove_force_n
 
 
-@njit
+@_inner
 def _grip(robot: Robot, positions: Array, frictions: Array) -> None:
     """Dust lies in a smooth lattice of patches, placed anew for each build."""
     shift_x, shift_y = _uniform(robot, 0, _PATCHES), _uniform(robot, 1, _PATCHES)
@@ -169,7 +167,7 @@ def _grip(robot: Robot, positions: Array, frictions: Array) -> None:
         frictions[geom, 0] = robot.friction * (1.0 - robot.patchy_grip_loss * x * x * abs(y))
 
 
-@njit
+@_inner
 def _has_diverged(robot: Robot, clock: float, qvel: Array) -> bool:
     # On a bad number MuJoCo resets the simulation, which shows as a clock that did not advance.
     sound, robot.clock = clock > robot.clock, clock
@@ -178,12 +176,12 @@ def _has_diverged(robot: Robot, clock: float, qvel: Array) -> bool:
     return not sound
 
 
-@njit
+@_inner
 def _length(values: Array, start: int) -> float:
     return math.sqrt(values[start] ** 2 + values[start + 1] ** 2 + values[start + 2] ** 2)
 
 
-@njit
+@_inner
 def _note_pose(robot: Robot, qpos: Array, sensors: Array) -> None:
     for j in range(JOINTS):
         robot.angles[j] = qpos[SLOP_POSITION + 2 * j] + qpos[SERVO_POSITION + 2 * j]
@@ -194,7 +192,7 @@ def _note_pose(robot: Robot, qpos: Array, sensors: Array) -> None:
     robot.lean = abs(sensors[model.SIDE_AXIS + 2])
 
 
-@njit
+@_inner
 def _work_latch(robot: Robot, sensors: Array) -> None:
     if robot.latched:
         # The sensor reads the tail's force on the gauge, which balances the latch's.
@@ -206,7 +204,7 @@ def _work_latch(robot: Robot, sensors: Array) -> None:
         robot.latched, robot.knock_tick = True, robot.tick
 
 
-@njit
+@_inner
 def _drain_battery(robot: Robot) -> None:
     # A 2S lithium pack at rest: 8.4 V full, 7.6 V at half, and a knee down to 6.4 V.
     resting = 7.3 + 1.1 * robot.charge**2 - 0.9 * math.exp(-robot.charge / 0.06)
@@ -217,7 +215,7 @@ def _drain_battery(robot: Robot) -> None:
     robot.charge = max(robot.charge - pack_amps * TIMESTEP / (3.6 * robot.battery_capacity_mah), 0)
 
 
-@njit
+@_inner
 def _sense(robot: Robot, sensors: Array) -> None:
     contact = _latch_contact(robot, sensors)
     blend, window, counts = 1.0, 1, 0.0
@@ -237,7 +235,7 @@ def _sense(robot: Robot, sensors: Array) -> None:
     robot.latch_count = _clip(count, max(counts, 1e-3))
 
 
-@njit
+@_inner
 def _latch_contact(robot: Robot, sensors: Array) -> bool:
     if not (robot.latched and robot.latch_bounce and robot.tick > 0):
         return robot.latched
@@ -250,7 +248,7 @@ def _latch_contact(robot: Robot, sensors: Array) -> bool:
     return _uniform(robot, robot.tick, _CHATTER) > open_share
 
 
-@njit
+@_inner
 def _transmit(robot: Robot) -> None:
     robot.sample_lost = _is_lost(robot, _LOST_SAMPLE)
     if robot.sample_lost:
@@ -262,7 +260,7 @@ def _transmit(robot: Robot) -> None:
     robot.reading[LATCH] = robot.latch_count > 0
 
 
-@njit
+@_inner
 def _quantise(robot: Robot, column: int, value: float) -> float:
     if column == CURRENT:
         return round(_clip(value, robot.quantisation_current_range_a) * 1000) / 1000

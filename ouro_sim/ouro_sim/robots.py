@@ -6,22 +6,23 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from itertools import pairwise
+from pathlib import Path
 
 import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ouro_common.errors import OuroError, unknown
 from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
-from ouro_core.errors import OuroError, unknown
-from ouro_core.profile import BuildRanges
+from ouro_core.profile import BuildRanges, ranges_for
 from ouro_description.body import TIPPED_LEAN
 from ouro_sim.build import Build, draw_build
 from ouro_sim.kernels import TICKS_PER_STEP, Ids
 from ouro_sim.model import TIMESTEP, instrumented_model
 from ouro_sim.shard import Shard
 from ouro_sim.state import QUEUE_TICKS, RECORD, State
-from ouro_sim.world import REFERENCE, World
+from ouro_sim.world import REFERENCE, World, load_world
 
 STARTS = ("flat", "wheel")
 MAX_ROBOTS = 10_000
@@ -37,6 +38,11 @@ class Conditions:
     world: World = REFERENCE
     ranges: BuildRanges = field(default_factory=BuildRanges)
     randomize: bool = True
+
+    @classmethod
+    def load(cls, world: str | Path | World, robot: str | Path | None = None) -> "Conditions":
+        """From a world's name or file, and a robot profile's file."""
+        return cls(load_world(world), ranges_for(robot))
 
 
 def available_cores() -> int:

@@ -1,94 +1,70 @@
-"""Worlds: which effects are modelled, and how strongly. docs/worlds.md gives each one's origin."""
+"""Worlds: which effects are modelled, and how strongly. The manual gives each one's origin."""
 
 import math
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, get_args, get_type_hints
 
-from ouro_core.errors import OuroError, choose, unknown
-from ouro_core.files import check_version, read_json_object
+from ouro_common.documents import check_version, read_json
+from ouro_common.errors import OuroError, choose
+from ouro_common.schema import Settings, number
+from ouro_common.wording import quoted
 
 FORMAT_VERSION = 1
 
 
-def _setting(default: float, low: float, high: float) -> Any:
-    return field(default=default, metadata={"range": (low, high)})
+class SensorFilters(Settings):
+    imu_cutoff_hz: Annotated[float, number(1, 250)] = 44.0
+    current_window_s: Annotated[float, number(0.002, 1)] = 0.068
+    latch_counts: Annotated[float, number(1, 50)] = 3  # of 5 ms, to report a change
 
 
-@dataclass(frozen=True)
-class Effect:
-    def __post_init__(self) -> None:
-        for setting in fields(self):
-            value, (low, high) = getattr(self, setting.name), setting.metadata["range"]
-            is_number = isinstance(value, int | float) and not isinstance(value, bool)
-            if not (is_number and low <= value <= high):
-                raise OuroError(
-                    f"{setting.name} is {value!r}. Give a number from {low:g} to {high:g}."
-                )
+class Quantisation(Settings):
+    accel_range_g: Annotated[float, number(1, 16)] = 4.0
+    gyro_range_deg_s: Annotated[float, number(50, 2000)] = 1000.0
+    current_range_a: Annotated[float, number(0.4, 32)] = 6.4
 
 
-@dataclass(frozen=True)
-class SensorFilters(Effect):
-    imu_cutoff_hz: float = _setting(44.0, 1, 250)
-    current_window_s: float = _setting(0.068, 0.002, 1)
-    latch_counts: float = _setting(3, 1, 50)  # of 5 ms each, before a change is reported
+class PacketLoss(Settings):
+    share: Annotated[float, number(0, 0.9)] = 0.02  # in each direction
 
 
-@dataclass(frozen=True)
-class Quantisation(Effect):
-    accel_range_g: float = _setting(4.0, 1, 16)
-    gyro_range_deg_s: float = _setting(1000.0, 50, 2000)
-    current_range_a: float = _setting(6.4, 0.4, 32)
+class ServoHeat(Settings):
+    time_constant_s: Annotated[float, number(0.1, 3600)] = 120.0
+    fade: Annotated[float, number(0, 0.95)] = 0.6  # share of torque lost in a long stall
 
 
-@dataclass(frozen=True)
-class PacketLoss(Effect):
-    share: float = _setting(0.02, 0, 0.9)  # in each direction
+class Battery(Settings):
+    capacity_mah: Annotated[float, number(1, 20000)] = 450.0
+    charge: Annotated[float, number(0, 1)] = 0.9
+    pack_ohm: Annotated[float, number(0, 2)] = 0.13
+    rail_ohm: Annotated[float, number(0, 0.5)] = 0.06
+    dropout_v: Annotated[float, number(0, 3)] = 1.7
 
 
-@dataclass(frozen=True)
-class ServoHeat(Effect):
-    time_constant_s: float = _setting(120.0, 0.1, 3600)
-    fade: float = _setting(0.6, 0, 0.95)  # share of torque lost by a servo stalled for good
+class LeafSprings(Settings):
+    stiffness: Annotated[float, number(0.2, 4)] = 0.85  # factor
+    creep: Annotated[float, number(0, 2)] = 0.3  # final set, as a share of the elastic bend
+    creep_time_s: Annotated[float, number(0.1, 3600)] = 30.0
 
 
-@dataclass(frozen=True)
-class Battery(Effect):
-    capacity_mah: float = _setting(450.0, 1, 20000)
-    charge: float = _setting(0.9, 0, 1)
-    pack_ohm: float = _setting(0.13, 0, 2)
-    rail_ohm: float = _setting(0.06, 0, 0.5)
-    dropout_v: float = _setting(1.7, 0, 3)
+class PatchyGrip(Settings):
+    loss: Annotated[float, number(0, 0.95)] = 0.5  # share of friction lost in the middle of a patch
+    spacing_m: Annotated[float, number(0.01, 10)] = 0.15
 
 
-@dataclass(frozen=True)
-class LeafSprings(Effect):
-    stiffness: float = _setting(0.85, 0.2, 4)  # factor
-    creep: float = _setting(0.3, 0, 2)  # final set, as a share of the elastic bend
-    creep_time_s: float = _setting(30.0, 0.1, 3600)
+class CableDrag(Settings):
+    stiffness_nm_rad: Annotated[float, number(0, 0.2)] = 0.004
+    friction_nm: Annotated[float, number(0, 0.1)] = 0.002
 
 
-@dataclass(frozen=True)
-class PatchyGrip(Effect):
-    loss: float = _setting(0.5, 0, 0.95)  # share of friction lost in the middle of a patch
-    spacing_m: float = _setting(0.15, 0.01, 10)
+class LatchBounce(Settings):
+    settle_s: Annotated[float, number(0, 2)] = 0.04  # of chatter, after the snap or a knock
+    knock_m_s2: Annotated[float, number(10, 1000)] = 50.0  # at the head
 
 
-@dataclass(frozen=True)
-class CableDrag(Effect):
-    stiffness_nm_rad: float = _setting(0.004, 0, 0.2)
-    friction_nm: float = _setting(0.002, 0, 0.1)
-
-
-@dataclass(frozen=True)
-class LatchBounce(Effect):
-    settle_s: float = _setting(0.04, 0, 2)  # of chatter, after the snap or a knock
-    knock_m_s2: float = _setting(50.0, 10, 1000)  # at the head
-
-
-@dataclass(frozen=True)
-class Shove(Effect):
-    force_n: float = _setting(0.5, 0, 20)
+class Shove(Settings):
+    force_n: Annotated[float, number(0, 20)] = 0.5
 
 
 @dataclass(frozen=True)
@@ -112,36 +88,14 @@ class World:
         for name, kind in EFFECTS.items():
             effect = getattr(self, name)
             flat[name] = float(effect is not None)
-            for setting in fields(kind):
-                flat[f"{name}_{setting.name}"] = getattr(effect, setting.name, math.nan)
+            for setting in kind.model_fields:
+                flat[f"{name}_{setting}"] = getattr(effect, setting, math.nan)
         return flat
 
 
-EFFECTS: dict[str, type[Effect]] = {
-    "sensor_filters": SensorFilters,
-    "quantisation": Quantisation,
-    "packet_loss": PacketLoss,
-    "servo_heat": ServoHeat,
-    "battery": Battery,
-    "leaf_springs": LeafSprings,
-    "patchy_grip": PatchyGrip,
-    "cable_drag": CableDrag,
-    "latch_bounce": LatchBounce,
-    "shove": Shove,
-}
-
+EFFECTS = {name: get_args(hint)[0] for name, hint in get_type_hints(World).items()}
 REFERENCE = World()
-REALISTIC = World(
-    SensorFilters(),
-    Quantisation(),
-    PacketLoss(),
-    ServoHeat(),
-    Battery(),
-    LeafSprings(),
-    PatchyGrip(),
-    CableDrag(),
-    LatchBounce(),
-)
+REALISTIC = World(**{name: kind() for name, kind in EFFECTS.items() if kind is not Shove})
 WORLDS = {"reference": REFERENCE, "realistic": REALISTIC}
 
 
@@ -152,7 +106,7 @@ def load_world(world: str | Path | World) -> World:
     path = Path(world)
     if str(world) in WORLDS or not (path.suffix or path.is_file()):
         return choose("world", str(world), WORLDS)
-    content = read_json_object(path, "world file")
+    content = read_json(path, "world file")
     check_version(content.pop("version", None), FORMAT_VERSION, path, "world file")
     try:
         base = choose("base", str(content.pop("base", "realistic")).strip().lower(), WORLDS)
@@ -165,9 +119,7 @@ def _effect(name: str, value: object) -> Any:
     kind = choose("effect", name, EFFECTS)
     if isinstance(value, bool):
         return kind() if value else None
-    valid = [setting.name for setting in fields(kind)]
     if not isinstance(value, dict):
-        raise OuroError(f"{name} is {value!r}. Give true, false, or any of: {', '.join(valid)}.")
-    for key in value.keys() - valid:
-        raise unknown(f"setting of {name}", key, valid)
-    return kind(**value)
+        valid = ", ".join(kind.model_fields)
+        raise OuroError(f"{name} is {quoted(value)}. Give true, false, or any of: {valid}.")
+    return kind.parse(value, key=name)

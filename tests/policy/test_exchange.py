@@ -39,6 +39,16 @@ def test_an_original_policy_imports_and_fine_tunes(ouro):
     assert Policy.load("runs/roll-1").act(OBSERVATIONS) == pytest.approx(expected, abs=0.1)
 
 
+def test_no_output_replaces_an_input_or_another_kind_of_file(ouro):
+    Policy.load("roll").save("mine.npz")
+    before = Path("mine.npz").read_bytes()
+    onto = ("--out", "mine.npz", "--force")
+    assert "also an input" in ouro("export", "mine.npz", "--format", "onnx", *onto)[2]
+    assert "another kind" in ouro("export", "roll", "--format", "zip", *onto)[2]
+    assert "another kind" in ouro("run", "roll", "--log", "mine.npz", "--force")[2]
+    assert Path("mine.npz").read_bytes() == before
+
+
 def test_import_refuses_a_network_that_it_would_get_wrong(ouro):
     save_original(activation_fn=torch.nn.ReLU)
     assert "not tanh" in ouro("import", "theirs.zip", "--task", "roll")[2]

@@ -49,12 +49,14 @@ def test_a_version_1_file_acts_and_saves_again(tmp_path):
     ("arrays", "message"),
     [
         (version_1(version=2), "Update Ouro"),
+        (version_1(activation="relu"), "activation: must be 'tanh'"),
+        (version_1(action={"centre": 0.7}), "scale: is required"),
         (version_1(task="fly"), "task 'fly' is unknown"),
         (version_1() | {"actor/0/bias": np.full(8, np.nan)}, "not finite"),
         (version_1() | {"actor/0/weight": np.eye(8, 60)}, "takes 60 inputs"),
         (version_1() | {"actor/1/weight": np.eye(8, 9)}, "do not fit"),
         (version_1() | {"log_std": np.array([print], dtype=object)}, "allow_pickle"),
-        (version_1() | {"padding": np.zeros(9_000_000)}, "over 64 MiB"),
+        (version_1() | {"padding": np.zeros(13_000_000)}, "over 0.1 GB"),
     ],
 )
 def test_a_bad_file_is_refused_with_its_cause(tmp_path, arrays, message):
@@ -65,7 +67,7 @@ def test_a_bad_file_is_refused_with_its_cause(tmp_path, arrays, message):
 
 def test_pickles_and_unknown_names_are_refused(tmp_path):
     (tmp_path / "p.npz").write_bytes(pickle.dumps({}))
-    with pytest.raises(OuroError, match="not a policy file"):
+    with pytest.raises(OuroError, match="npz file of a policy"):
         Policy.load(tmp_path / "p.npz")
     with pytest.raises(OuroError, match="bite, crawl, roll"):
         Policy.load("rol")

@@ -9,11 +9,10 @@ from PIL import Image
 from ouro_bringup.cli.policy.scoring import count
 from ouro_core.profile import RobotProfile
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.behaviors import RockingRoll, Scripted
-from ouro_policy.scoring import published
+from ouro_policy.behaviors import Scripted
 from ouro_policy.scoring.attempts import Bench, run_attempts
-from ouro_policy.scoring.stress import STRESSES
 from ouro_policy.tasks import TASKS
+from ouro_policy.tasks.roll import RockingRoll
 from ouro_sim.model import instrumented_model
 from ouro_sim.robots import Conditions
 
@@ -95,7 +94,6 @@ def test_safety_ends_a_run_that_fights_itself():
 def test_the_stress_table_has_the_published_rows(ouro):
     code, out, _ = ouro("stress", "--builds", 1)
     assert code == 0 and out.count("measured") == out.count("published") == 13
-    assert list(STRESSES) == list(published.STRESS)
     currents = [
         float(line.split(" A ")[0].split()[-1]) for line in out.splitlines() if "measured" in line
     ]

@@ -1,15 +1,22 @@
 import json
 import signal
 from dataclasses import replace
+from resource import RLIMIT_FSIZE, getrlimit, setrlimit
 
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from ouro_core import OuroError, Telemetry
+from ouro_core.profile import RobotProfile
 from ouro_policy import Policy
-from ouro_policy.learning.objectives import Budget
-from ouro_policy.learning.runs import Run, RunSettings
+from ouro_policy.learning.curves import Curves
+from ouro_policy.learning.runs import RunSettings, TrainingRun, new_folder
 from ouro_policy.learning.trainer import Trainer
+from ouro_policy.repertoire import Repertoire
+from ouro_policy.tasks import TASKS
+from ouro_policy.tasks.recipe import Budget
+from ouro_policy.tasks.task import Goal
 from support.processes import ROOT, wait_until
 
 SMALL = ("--envs", 16, "--threads", 1)
@@ -43,6 +50,7 @@ def test_a_run_trains_logs_and_is_never_overwritten(ouro, tmp_path):
 def test_a_stopped_run_resumes_where_it_was(ouro, start, tmp_path, how):
     run = start("train", "roll", *SMALL)
     run.expect("distance")
+    assert "still training" in ouro("train", "roll", "--resume")[2]
     if how == signal.SIGKILL:
         wait_until((tmp_path / "runs/roll-1/policy.npz").exists)
     assert run.stop(how) != 0 and "Traceback" not in run.output
@@ -55,8 +63,63 @@ def test_a_stopped_run_resumes_where_it_was(ouro, start, tmp_path, how):
     assert 0 < change < 0.05
 
 
+def test_runs_that_start_together_get_a_folder_each(tmp_path):
+    with new_folder("roll") as first, new_folder("roll") as second:
+        assert (first.name, second.name) == ("roll-1", "roll-2")
+        with pytest.raises(OuroError, match="still training"), new_folder("roll", first):
+            pass
+
+
+def test_a_full_disk_is_named_and_the_run_resumes_afterwards(ouro, tmp_path):
+    RobotProfile(latency_s=0.04).save(tmp_path / "robot.json")
+    command = ("train", "roll", "--robot", "robot.json", *SMALL)
+    code, out, _ = ouro(*command, "--out", "my run", "--steps", 512)
+    assert code == 0 and "--policy 'my run/policy.npz'" in out
+    before, limits = (tmp_path / "my run/checkpoint.pt").read_bytes(), getrlimit(RLIMIT_FSIZE)
+    setrlimit(RLIMIT_FSIZE, (50_000, limits[1]))
+    try:
+        code, _, err = ouro(*command, "--resume", "my run", "--steps", 1024)
+    finally:
+        setrlimit(RLIMIT_FSIZE, limits)
+    assert code == 1 and "checkpoint.pt: cannot write it" in err
+    assert (tmp_path / "my run/checkpoint.pt").read_bytes() == before
+    assert ouro(*command, "--resume", "my run")[0] == 0
+    assert Policy.load("my run").training["steps"] == 1024
+
+
+def test_curves_that_cannot_be_written_say_so(tmp_path):
+    with pytest.raises(OuroError, match="cannot write it"):
+        Curves(tmp_path / "gone").write({"episode/distance": 1.0}, {"episode/distance": ()})
+
+
+def test_a_task_with_a_goal_and_no_shipped_policy_trains_and_then_runs(ouro, monkeypatch):
+    rewarded = []
+
+    def reward(step):
+        rewarded.append(step.goal[0, 0])
+        return -np.abs(step.speed - step.goal[:, 0])
+
+    recipe = replace(TASKS["roll"].recipes["quick"], reward=reward)
+    goal = Goal({"speed": (0.1, 0.5)}, hold_seconds=(0.2, 0.2))
+    task = replace(TASKS["roll"], name="pace", goal=goal, recipes={"quick": recipe})
+    monkeypatch.setitem(TASKS, "pace", task)
+    assert "pace" not in Repertoire().names() and Repertoire().create("act")
+    assert "ouro train pace" in ouro("run", "pace")[2]
+
+    assert ouro("train", "pace", "--steps", 512, *SMALL)[0] == 0
+    assert np.flatnonzero(np.diff(rewarded)).tolist() == [9, 19, 29]
+    assert 0.1 <= min(rewarded) < max(rewarded) <= 0.5
+    repertoire = Repertoire("runs/pace-1")
+    assert (repertoire.chosen.goal, repertoire.chosen.observation_size) == (("speed",), 67)
+    behavior, repertoire.goal["speed"] = repertoire.learned("pace"), 0.25
+    behavior.step(Telemetry(0.0, np.zeros(14)))
+    assert behavior.frames.observations()[0, -1] == 0.25
+
+
 def test_the_published_recipe_has_the_published_settings(tmp_path):
-    ppo = Trainer(Run(tmp_path, RunSettings("roll", "published")), threads=1).ppo
+    ppo = Trainer(
+        TrainingRun(tmp_path, RunSettings(task="roll", recipe="published")), threads=1
+    ).ppo
     assert (ppo.n_envs, ppo.n_envs * ppo.n_steps, ppo.batch_size, ppo.n_epochs) == (9, 8190, 512, 6)
     assert (ppo.gamma, ppo.gae_lambda, ppo.ent_coef, ppo.target_kl) == (0.98, 0.95, 0.002, None)
     assert ppo.lr_schedule(1.0) == ppo.lr_schedule(0.0) == 3e-4
@@ -79,7 +142,9 @@ def test_init_refuses_another_tasks_policy_and_leaves_no_run(ouro, tmp_path):
 
 
 def test_a_diverged_step_is_never_trained_on(tmp_path):
-    trainer = Trainer(Run(tmp_path, RunSettings("roll", steps=512, envs=16)), threads=1)
+    trainer = Trainer(
+        TrainingRun(tmp_path, RunSettings(task="roll", steps=512, envs=16)), threads=1
+    )
     env, calls = trainer.env, iter(range(1000))
     sound_step = env.step_wait
 

@@ -48,7 +48,7 @@ def test_quantisation_gives_whole_counts_within_range():
 
 
 def test_packets_are_lost_in_both_directions():
-    plain, lossy = history(scripts.wave, 4, packet_loss=w.PacketLoss(0.25))
+    plain, lossy = history(scripts.wave, 4, packet_loss=w.PacketLoss(share=0.25))
     assert lossy["sample_lost"].mean() == pytest.approx(0.25, abs=0.06)
     missed = (lossy["commanded"] != plain["commanded"]).any(axis=1)
     assert missed.mean() == pytest.approx(0.25, abs=0.06)
@@ -87,17 +87,19 @@ def test_leaf_springs_sag_at_once_and_then_creep():
 def test_patchy_grip_differs_along_the_body_and_changes_the_crawl():
     robots = Robots(1)
     robots.reset(
-        [0], [0], "flat", Conditions(w.World(patchy_grip=w.PatchyGrip(0.9)), randomize=False)
+        [0], [0], "flat", Conditions(w.World(patchy_grip=w.PatchyGrip(loss=0.9)), randomize=False)
     )
     robots.advance()
     grip = robots._shards[0].batch.expand("geom_friction")[0, 1:, 0]
     assert 0.08 <= grip.min() < grip.max() - 0.1 <= 0.7
-    even, patchy = history(scripts.wave, 3, patchy_grip=w.PatchyGrip(0.9))
+    even, patchy = history(scripts.wave, 3, patchy_grip=w.PatchyGrip(loss=0.9))
     assert abs(patchy["centre"][-1, 0] - even["centre"][-1, 0]) > 0.002
 
 
 def test_cables_hold_a_joint_back():
-    free, dragged = history(reaching, 1.5, cable_drag=w.CableDrag(0.05, 0.01))
+    free, dragged = history(
+        reaching, 1.5, cable_drag=w.CableDrag(stiffness_nm_rad=0.05, friction_nm=0.01)
+    )
     assert dragged["angles"][-1, 4] < free["angles"][-1, 4] - 0.01
 
 
@@ -110,7 +112,7 @@ def test_the_latch_contact_chatters_but_the_magnets_hold():
 
 
 def test_the_first_shove_is_toward_minus_y():
-    still, shoved = history(scripts.wheel, 0.16, "wheel", shove=w.Shove(3.0))
+    still, shoved = history(scripts.wheel, 0.16, "wheel", shove=w.Shove(force_n=3.0))
     assert shoved["centre"][-1, 1] < still["centre"][-1, 1] - 0.005
 
 

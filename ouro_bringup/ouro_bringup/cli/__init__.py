@@ -35,6 +35,7 @@ _USER_ERRORS = {
     "ouro_cable.errors": "CableError",
 }
 _EXTRAS = {
+    "filelock": "train",
     "onnx": "train",
     "pxr": "usd",
     "rclpy": "ros",

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ouro_common.arrays import Flags
+from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, Array
-from ouro_core.errors import OuroError
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
-from ouro_policy.tasks import Flags, Reward, Step, Task
+from ouro_policy.tasks.step import Reward, Step
+from ouro_policy.tasks.task import Task
 from ouro_sim.robots import Conditions, Robots
 
 _log = logging.getLogger(__name__)
@@ -37,10 +39,11 @@ class Episodes:
     ) -> None:
         self.task = task
         self.robots = Robots(count, threads)
-        self.frames = FrameStack(count, frame)
+        self.frames = FrameStack(count, frame, len(task.goal.ranges))
         self.steps = np.zeros(count, int)
         self._reward = reward or task.reward
         self._seeds = [0] * count
+        self._goal_ends = np.full(count, np.inf)  # in steps
         self._action = np.zeros((count, JOINT_COUNT))
         self._start_x = np.zeros(count)
         self._has_latched = np.zeros(count, bool)
@@ -56,6 +59,8 @@ class Episodes:
         self._has_latched[ids] = state.latched[ids]
         for i, seed in zip(ids, seeds, strict=True):
             self._seeds[i] = seed
+            if self.task.goal.ranges:
+                self._draw_goal(i)
 
     def distance(self) -> Array:
         return self.robots.state.centre[:, 0] - self._start_x
@@ -85,7 +90,10 @@ class Episodes:
             snapped=latched & ~self._has_latched,
             tipped=self.robots.tipped(),
             time=self.steps * CONTROL_PERIOD,
+            goal=self.frames.goals.astype(float),
         )
+        for i in np.flatnonzero(self.steps >= self._goal_ends).tolist():
+            self._draw_goal(i)
         self._action = action.copy()
         self._has_latched |= latched
         self.frames.push(state.reading, action)
@@ -95,6 +103,11 @@ class Episodes:
         truncated = diverged | ((self.steps >= self.task.steps) & ~terminated)
         reward = np.where(diverged, 0.0, self._reward(step))
         return Outcome(step, reward, terminated, truncated, diverged)
+
+    def _draw_goal(self, i: int) -> None:
+        random = np.random.default_rng([self._seeds[i], self.steps[i], 2])
+        self.frames.goals[i], seconds = self.task.goal.draw(random)
+        self._goal_ends[i] = self.steps[i] + seconds / CONTROL_PERIOD
 
     def _checked(self, actions: ArrayLike) -> Array:
         action = np.asarray(actions, dtype=float)

@@ -9,12 +9,17 @@ from typing import Any
 
 import numpy as np
 
-from ouro_core.errors import OuroError
-from ouro_core.files import replacing, write_atomically
+from ouro_common.errors import OuroError
+from ouro_common.files import replacing, write_file
+from ouro_common.outputs import FileKind
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.policy import MAX_BYTES, Layer, Policy
 from ouro_policy.tasks import task_named
 
+EXPORTS = {
+    "onnx": FileKind("ONNX model", (".onnx",)),
+    "zip": FileKind("Stable-Baselines3 file", (".zip",), "^policy.pth"),
+}
 _DAMAGE = (EOFError, KeyError, RuntimeError, ValueError, zipfile.BadZipFile, zlib.error)
 
 
@@ -26,7 +31,7 @@ def import_sb3(path: Path, task_name: str) -> Policy:
     try:
         with zipfile.ZipFile(path) as archive:
             if sum(entry.file_size for entry in archive.infolist()) > MAX_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_BYTES >> 20} MiB")
+                raise ValueError(f"it unpacks to over {MAX_BYTES / 1e6:g} MB")
             settings = json.loads(archive.read("data"))
             content = io.BytesIO(archive.read("policy.pth"))
         tensors = read_tensors(content)
@@ -40,6 +45,7 @@ def import_sb3(path: Path, task_name: str) -> Policy:
             log_std=arrays["log_std"],
             critic=_layers(arrays, "mlp_extractor.value_net", "value_net"),
             training={"imported_from": path.name, "steps": settings.get("num_timesteps")},
+            goal=tuple(task.goal.ranges),
         )
         policy.check()
     except (*_DAMAGE, AttributeError) as error:
@@ -66,7 +72,7 @@ def _layers(arrays: dict[str, Any], hidden: str, output: str) -> tuple[Layer, ..
 
 
 def export_sb3(policy: Policy, path: Path) -> None:
-    """A critic that saw the simulator's secrets has no place in an MlpPolicy, and starts afresh."""
+    """A critic that saw the true state has no place in an MlpPolicy, and starts afresh."""
     import torch
     from gymnasium.spaces import Box
     from stable_baselines3 import PPO
@@ -110,4 +116,4 @@ def export_onnx(policy: Policy, path: Path) -> None:
     graph = helper.make_graph(nodes, f"ouro_{policy.task}", [taken], [given], initializers)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 13)], ir_version=7)
     helper.set_model_props(model, {"ouro": json.dumps(policy.describe())})
-    write_atomically(path, model.SerializeToString())
+    write_file(path, model.SerializeToString())

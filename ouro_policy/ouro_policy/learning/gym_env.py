@@ -1,6 +1,7 @@
 """The Gymnasium environments: `gymnasium.make` or `make_vec` on "ouro_policy:Ouro-v0"."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -11,26 +12,35 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
-from ouro_core.errors import OuroError, unknown
-from ouro_core.profile import ranges_for
+from ouro_common.errors import OuroError, unknown
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.learning.episodes import Episodes, unseen_seed
-from ouro_policy.tasks import task_named
+from ouro_policy.tasks import roll, task_named
 from ouro_sim.robots import Conditions
-from ouro_sim.world import World, load_world
+from ouro_sim.world import World
 
 Observation = NDArray[np.float32]
 
 
 class OuroVectorEnv(VectorEnv):
-    """Robot i of `reset(seed=s)` lives the episodes of a single environment seeded s + i."""
+    """Robot i of `reset(seed=s)` lives the episodes of a single environment seeded s + i.
+
+    Args:
+        num_envs: How many robots.
+        task: The task's name.
+        world: "reference", "realistic" or a world file.
+        randomize: False gives the nominal build: the middle of every range, and perfect sensors.
+        robot: A robot profile's file, to centre the builds on.
+        threads: For the physics; by default, one for each core.
+        render_mode: Only None.
+    """
 
     metadata: ClassVar[dict[str, Any]] = {"autoreset_mode": AutoresetMode.NEXT_STEP}  # type: ignore[misc]
 
     def __init__(
         self,
         num_envs: int = 1,
-        task: str = "roll",
+        task: str = roll.TASK.name,
         world: str | Path | World = "reference",
         randomize: bool = True,
         robot: str | Path | None = None,
@@ -40,7 +50,7 @@ class OuroVectorEnv(VectorEnv):
         if render_mode is not None:
             raise unknown("render mode", render_mode, ["None (`ouro demo` makes pictures)"])
         self.num_envs = num_envs
-        self._conditions = Conditions(load_world(world), ranges_for(robot), randomize)
+        self._conditions = replace(Conditions.load(world, robot), randomize=randomize)
         self._episodes = Episodes(task_named(task), num_envs, threads)
         self._randoms = [np.random.default_rng() for _ in range(num_envs)]
         self._ended = np.zeros(num_envs, bool)
@@ -99,11 +109,11 @@ class OuroVectorEnv(VectorEnv):
 
 
 class OuroEnv(gymnasium.Env[Observation, Observation]):
-    """A vector environment of one robot, which restarts only when told to."""
+    """A vector environment of one robot, which restarts only when told to. Same arguments."""
 
     def __init__(
         self,
-        task: str = "roll",
+        task: str = roll.TASK.name,
         world: str | Path | World = "reference",
         randomize: bool = True,
         robot: str | Path | None = None,

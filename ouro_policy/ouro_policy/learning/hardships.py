@@ -24,7 +24,7 @@ def with_hardship(conditions: Conditions, random: np.random.Generator) -> Condit
     ]
     choice = random.integers(len(changes) + 1)
     if choice == len(changes):
-        shove = Shove(random.uniform(0.5, 1.6))
+        shove = Shove(force_n=random.uniform(0.5, 1.6))
         return replace(conditions, world=replace(conditions.world, shove=shove))
     return replace(conditions, ranges=replace(conditions.ranges, **changes[choice]))
 

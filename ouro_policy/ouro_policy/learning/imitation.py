@@ -1,13 +1,13 @@
-"""A first lesson: the actor copies a teacher, on the states that the teacher visits."""
+"""Before PPO begins, the actor copies a teacher, on the states that the teacher visits."""
 
 import numpy as np
 import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 
 from ouro_description.body import JOINT_COUNT
-from ouro_policy.learning.teachers import Teacher
 from ouro_policy.learning.training_env import TrainingEnv
-from ouro_policy.observation import FrameStack
+from ouro_policy.observation import FrameStack, published_frame
+from ouro_policy.tasks.recipe import Teacher
 
 _SAMPLES, _NOISE, _UPDATES, _BATCH = 20_000, 0.12, 4000, 256
 
@@ -31,7 +31,8 @@ def _demonstrate(
     teacher: Teacher, env: TrainingEnv, random: np.random.Generator
 ) -> tuple[torch.Tensor, torch.Tensor]:
     observation, readings = env.reset(), env.episodes.robots.state.reading
-    published = FrameStack(env.num_envs)  # the pupil's frames may be the user's own
+    published = FrameStack(env.num_envs, published_frame)  # the pupil's may be the user's own
+    published.goals = env.episodes.frames.goals
     published.restart(readings)
     seen, taught = [], []
     for _ in range(_SAMPLES // env.num_envs):

@@ -1,27 +1,34 @@
 """A training run's folder: its settings, checkpoint, snapshots, policy and TensorBoard events."""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-from ouro_core.errors import OuroError
-from ouro_core.files import check_version, read_json_object, write_atomically
+from filelock import FileLock, Timeout
+
+from ouro_common.documents import check_version, read_json
+from ouro_common.errors import OuroError
+from ouro_common.files import check_writable, write_file
+from ouro_common.schema import Settings, number
 
 FORMAT_VERSION = 1
 RUNS = Path("runs")
+_SETTINGS, _LOCK = "run.json", ".lock"
+_Count = Annotated[int, number(1, whole=True)]
 
 
-@dataclass(frozen=True)
-class RunSettings:
+class RunSettings(Settings):
     """What the user asked for. None leaves a choice to the recipe."""
 
     task: str
     recipe: str = "quick"
-    seed: int = 0
-    steps: int | None = None
-    envs: int | None = None
+    seed: Annotated[int, number(0, whole=True)] = 0
+    steps: _Count | None = None
+    envs: _Count | None = None
     world: str | None = None
     robot: dict[str, Any] | None = None  # a profile's measurements
     init: str | None = None
@@ -30,7 +37,7 @@ class RunSettings:
 
 
 @dataclass(frozen=True)
-class Run:
+class TrainingRun:
     folder: Path
     settings: RunSettings
 
@@ -46,36 +53,69 @@ class Run:
         return self.folder / "snapshots" / f"{steps:09d}.npz"
 
     def save_settings(self) -> None:
-        content = {"version": FORMAT_VERSION, **asdict(self.settings)}
-        write_atomically(self.folder / "run.json", json.dumps(content, indent=2) + "\n")
+        content = {"version": FORMAT_VERSION, **self.settings.model_dump()}
+        write_file(self.folder / _SETTINGS, json.dumps(content, indent=2) + "\n")
 
     @classmethod
-    def new(cls, settings: RunSettings, folder: Path | None = None) -> "Run":
-        if folder is None:
-            folders = (RUNS / f"{settings.task}-{number}" for number in count(1))
-            folder = next(each for each in folders if not each.exists())
-        elif folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-            raise OuroError(
-                f"{folder} already exists. Choose another --out, or continue it with --resume."
-            )
-        return cls(folder, settings)
-
-    @classmethod
-    def open(cls, folder: Path) -> "Run":
-        path = folder / "run.json"
+    def open(cls, folder: Path) -> "TrainingRun":
+        path = folder / _SETTINGS
         if not path.is_file():
             raise OuroError(f"{folder} holds no training run. Name a folder that has a run.json.")
-        content = read_json_object(path, "run file")
+        content = read_json(path, "run file")
         check_version(content.pop("version", None), FORMAT_VERSION, path, "run file")
-        try:
-            return cls(folder, RunSettings(**content))
-        except TypeError as error:
-            raise OuroError(f"{path} is damaged ({error}). Start a run with --init.") from error
+        return cls(folder, RunSettings.parse(content, source=path))
 
     @classmethod
-    def newest(cls, task: str) -> "Run":
-        paths = sorted(RUNS.glob("*/run.json"), key=lambda path: path.parent.stat().st_mtime)
+    def newest(cls, task: str) -> "TrainingRun":
+        paths = sorted(RUNS.glob(f"*/{_SETTINGS}"), key=lambda path: path.parent.stat().st_mtime)
         for path in reversed(paths):
             if (run := cls.open(path.parent)).settings.task == task:
                 return run
         raise OuroError(f"{RUNS}/ holds no {task} run to resume. Name its folder: --resume FOLDER")
+
+
+@contextmanager
+def new_folder(task: str, folder: Path | None = None) -> Iterator[Path]:
+    """An empty folder, by default the next free one, that no other process will train in.
+
+    If nothing is saved in it, it is removed again.
+    """
+    check_writable((folder or RUNS / f"{task}-new") / _SETTINGS)
+    made = [each for each in ((folder or RUNS) / _LOCK).parents if not each.exists()]
+    if folder is None:
+        folder = next(filter(_made, (RUNS / f"{task}-{n}" for n in count(1))))
+        made.insert(0, folder)
+    elif not _made(folder) and {path.name for path in folder.iterdir()} - {_LOCK}:
+        raise OuroError(
+            f"{folder} already exists. Choose another --out, or continue it with --resume."
+        )
+    with held(folder):
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                if not (folder / _SETTINGS).exists():
+                    (folder / _LOCK).unlink()
+                    for each in made:
+                        each.rmdir()
+
+
+@contextmanager
+def held(folder: Path) -> Iterator[None]:
+    """Keeps other trainers out. The system lets go for a process that is killed."""
+    try:
+        lock = FileLock(folder / _LOCK, timeout=0).acquire()
+    except Timeout:
+        raise OuroError(
+            f"{folder} is still training in another process. Stop that one, or wait for it."
+        ) from None
+    with lock:
+        yield
+
+
+def _made(folder: Path) -> bool:
+    """Of several processes that try at once, exactly one makes it."""
+    with suppress(FileExistsError):
+        folder.mkdir(parents=True)
+        return True
+    return False

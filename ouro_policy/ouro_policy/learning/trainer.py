@@ -1,5 +1,6 @@
 """PPO on a task, by a recipe, into a run's folder."""
 
+import io
 import time
 import warnings
 from collections.abc import Callable
@@ -10,23 +11,26 @@ import numpy as np
 import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.logger import configure
+from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 
-from ouro_core.errors import OuroError
-from ouro_core.files import check_version, replacing
+from ouro_common.documents import check_version
+from ouro_common.errors import OuroError, choose
+from ouro_common.files import write_file
+from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy.custom import Custom
 from ouro_policy.learning import networks
+from ouro_policy.learning.curves import Curves
 from ouro_policy.learning.imitation import imitate
-from ouro_policy.learning.recipes import Recipe, recipe_for
 from ouro_policy.learning.reflex import wire_hold
-from ouro_policy.learning.runs import FORMAT_VERSION, Run, RunSettings
+from ouro_policy.learning.runs import FORMAT_VERSION, RunSettings, TrainingRun
 from ouro_policy.learning.training_env import TrainingEnv
 from ouro_policy.observation import published_frame
 from ouro_policy.policy import Policy
 from ouro_policy.tasks import task_named
+from ouro_policy.tasks.recipe import Recipe
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world
 
@@ -51,7 +55,9 @@ class Progress:
 class Trainer(BaseCallback):
     """Starts a run, or continues it from its checkpoint. Set `stopping` to end it early."""
 
-    def __init__(self, run: Run, custom: Custom | None = None, threads: int | None = None) -> None:
+    def __init__(
+        self, run: TrainingRun, custom: Custom | None = None, threads: int | None = None
+    ) -> None:
         super().__init__()
         self.run = run
         self.stopping = False
@@ -92,13 +98,12 @@ class Trainer(BaseCallback):
         self._counted_at = time.monotonic()
         self._save_at = self._counted_at + _FIRST_CHECKPOINT_SECONDS
         self._snapshots = self.ppo.num_timesteps // self.recipe.snapshot_steps
-        self.ppo.set_logger(configure(str(self.run.folder), ["tensorboard"]))
+        self.ppo.set_logger(Logger(None, [Curves(self.run.folder)]))
         try:
             remaining = max(self.recipe.steps - self.ppo.num_timesteps, 0)
             self.ppo.learn(remaining, callback=self, reset_num_timesteps=False)
             self._save()
         finally:
-            self.ppo.logger.close()
             self.env.close()
 
     def policy(self) -> Policy:
@@ -123,6 +128,7 @@ class Trainer(BaseCallback):
             critic=networks.read_layers(networks.critic_of(network)),
             custom_observation=custom.name if custom and custom.frame else None,
             training=training,
+            goal=tuple(self._task.goal.ranges),
         )
 
     def _adopt(self, initial: Policy) -> None:
@@ -208,8 +214,8 @@ class Trainer(BaseCallback):
             "network": self.ppo.policy.state_dict(),
             "optimizer": self.ppo.policy.optimizer.state_dict(),
         }
-        with replacing(self.run.checkpoint) as scratch:
-            torch.save(checkpoint, scratch)
+        torch.save(checkpoint, content := io.BytesIO())  # torch hides why a write failed
+        write_file(self.run.checkpoint, content.getvalue())
         self.policy().save(self.run.policy)
         self._save_at = time.monotonic() + _CHECKPOINT_SECONDS
 
@@ -218,15 +224,16 @@ class Trainer(BaseCallback):
         try:
             checkpoint = networks.read_tensors(path)
         except ValueError as error:
-            raise OuroError(
-                f"{path} is damaged. Start a new run with --init {self.run.policy}"
-            ) from error
+            remedy = command_line("--init", self.run.policy)
+            raise OuroError(f"{path} is damaged. Start a new run with {remedy}") from error
         check_version(checkpoint.get("version"), FORMAT_VERSION, path, "checkpoint")
         return checkpoint
 
 
 def _recipe(settings: RunSettings, custom: Custom | None) -> Recipe:
-    recipe = recipe_for(settings.task, settings.recipe, fine_tuning=bool(settings.init))
+    recipe = choose("recipe", settings.recipe, task_named(settings.task).recipes)
+    if settings.init and settings.recipe != "published":
+        recipe = recipe.for_fine_tuning()
     recipe = replace(
         recipe,
         steps=settings.steps or recipe.steps,
@@ -236,7 +243,7 @@ def _recipe(settings: RunSettings, custom: Custom | None) -> Recipe:
     )
     if custom is None:
         return recipe
-    # A learner's experiment should show what their own code does, with none of our help.
+    # A user's experiment should show what their own code does, with none of our help.
     recipe = replace(recipe, hold_reflex=False)
     return (
         replace(recipe, reward=custom.reward, refinement=None, budget=None)

@@ -9,13 +9,14 @@ from gymnasium.spaces import Box
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
+from ouro_common.arrays import Flags
 from ouro_core.backend import Array
 from ouro_description import body
 from ouro_policy.learning.episodes import Episodes, unseen_seed
 from ouro_policy.learning.hardships import uphill, with_hardship
-from ouro_policy.learning.recipes import Recipe
 from ouro_policy.observation import FrameFunction
-from ouro_policy.tasks import Flags, Task
+from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.tasks.task import Task
 from ouro_sim.kernels import TICKS_PER_STEP
 from ouro_sim.robots import Conditions
 from ouro_sim.world import REALISTIC

@@ -9,12 +9,13 @@ import numpy as np
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_core.control import FINISHED
-from ouro_policy.behaviors import Act
+from ouro_policy.act import BITE, OPEN, ROLL, Act
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts
-from ouro_policy.tasks import TASKS
+from ouro_policy.tasks import bite
 
-_EPISODE = replace(TASKS["bite"], seconds=30.0)
+_EPISODE = replace(bite.TASK, seconds=30.0)
+PUBLISHED = {"bitten": "20/20", "rolled": "20/20", "roll_mean": "2.22 m", "completed": "17/20"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +37,7 @@ def score_act(bench: Bench, repertoire: Repertoire) -> tuple[dict[str, Any], lis
             moments.append(Moment(stage, attempt.sim.truth(), attempt.current(CONTROL_PERIOD)))
 
     attempts = run_attempts(bench, _EPISODE, lambda: repertoire.create("act"), watch)
-    rolls = [ends["roll"] - ends["bite"] for ends in distances.values() if "roll" in ends]
+    rolls = [ends[ROLL] - ends[BITE] for ends in distances.values() if ROLL in ends]
     failed = [attempt for attempt in attempts if attempt.cause != FINISHED or attempt.latched]
     reasons = Counter(
         f"{cast(Act, attempt.behavior).stage}: {'tipped' if attempt.tipped else attempt.cause}"
@@ -45,7 +46,7 @@ def score_act(bench: Bench, repertoire: Repertoire) -> tuple[dict[str, Any], lis
     score = {
         "builds": len(attempts),
         "bitten": len(rolls),
-        "rolled": sum("open" in ends for ends in distances.values()),
+        "rolled": sum(OPEN in ends for ends in distances.values()),
         "completed": len(attempts) - len(failed),
         "roll_mean": float(np.mean(rolls)) if rolls else None,
         "safety_stops": sum(attempt.safety_stop for attempt in attempts),

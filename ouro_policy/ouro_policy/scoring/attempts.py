@@ -11,7 +11,8 @@ from ouro_core.control import TIPPED, Behavior, ControlLoop, Stopped
 from ouro_core.stop_rules import Stop, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import JOINT_COUNT
-from ouro_policy.tasks import Task
+from ouro_policy.behaviors import BehaviorMaker
+from ouro_policy.tasks.task import Task
 from ouro_sim.backend import SimBackend
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.robots import Conditions, Robots
@@ -73,7 +74,7 @@ class Attempt:
 def run_attempts(
     bench: Bench,
     task: Task,
-    create: Callable[[], Behavior],
+    create: BehaviorMaker,
     watch: Callable[[Attempt], None] = lambda attempt: None,
 ) -> list[Attempt]:
     """`watch` is given each attempt after each of its telemetry periods."""

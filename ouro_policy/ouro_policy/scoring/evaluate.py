@@ -1,39 +1,33 @@
 """A task's score."""
 
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ouro_core.control import Behavior
-from ouro_policy import scripts
-from ouro_policy.behaviors import Scripted
+from ouro_policy.behaviors import BehaviorMaker, Scripted
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import DIVERGED, Attempt, Bench, run_attempts
 from ouro_policy.tasks import task_named
 
-SCRIPTS = {"roll": scripts.wheel, "bite": scripts.bite, "crawl": scripts.wave}
-HOLD_SECONDS = 2.0
-
 
 def contender(
     task: str, policy: str | Path | None, custom: str | Path | None = None
-) -> Callable[[], Behavior]:
+) -> BehaviorMaker:
     """`policy` is a shipped name, a file or "scripted"; None is the task's shipped policy."""
     if policy == "scripted":
-        return partial(Scripted, SCRIPTS[task])
+        return partial(Scripted, task_named(task).script)
     repertoire = Repertoire(policy, custom=custom)
     repertoire.require_use_of_policy(task)
     return partial(repertoire.create, task)
 
 
-def evaluate(bench: Bench, task: str, create: Callable[[], Behavior]) -> dict[str, Any]:
+def evaluate(bench: Bench, task: str, create: BehaviorMaker) -> dict[str, Any]:
     attempts = run_attempts(bench, task_named(task), create)
     score = {"task": task, **summarise(attempts)}
-    if task == "bite":
-        holding = [attempt.current(HOLD_SECONDS) for attempt in attempts if attempt.latched]
+    if hold_seconds := task_named(task).hold_seconds:
+        holding = [attempt.current(hold_seconds) for attempt in attempts if attempt.latched]
         score["hold_current_mean"] = float(np.mean(holding)) if holding else None
         score["hold_current_max"] = max(holding, default=None)
     return score

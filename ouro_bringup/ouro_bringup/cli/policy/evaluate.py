@@ -1,9 +1,10 @@
 """`ouro evaluate`"""
 
 import argparse
-import json
 
 from ouro_bringup.cli.policy import scoring
+from ouro_policy.scoring.evaluate import contender, evaluate
+from ouro_policy.tasks import TASKS
 
 _ROWS = {
     "distance_mean": ("Distance, mean", "m"),
@@ -20,25 +21,18 @@ _ROWS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("task", choices=("roll", "bite", "crawl"))
-    parser.add_argument("--policy", help="a shipped name, a policy file, or `scripted`")
-    scoring.add_options(parser, builds=60)
+    parser.add_argument("task", choices=TASKS)
+    scoring.add_options(parser, 60, "a shipped name, a policy file, or `scripted`")
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_policy.scoring import published
-    from ouro_policy.scoring.evaluate import contender, evaluate
-
     create = contender(args.task, args.policy, args.custom)
-    score = evaluate(scoring.bench(args), args.task, create)
-    if args.json:
-        print(json.dumps(score))
-        return
+    with scoring.bench(args) as bench:
+        score = evaluate(bench, args.task, create)
     relevant = {"safety_stops": args.safety, "diverged": score["diverged"] > 0}
     rows = [("", "Measured", "Published")]
     for key, (label, unit) in _ROWS.items():
         if (value := score.get(key)) is not None and relevant.get(key, True):
             text = f"{value:.2f} {unit}" if unit else scoring.count(value, args.builds)
-            rows.append((label, text, published.EVALUATION[args.task].get(key, "")))
-    print(scoring.heading(args.task, args))
-    scoring.print_table(rows)
+            rows.append((label, text, TASKS[args.task].published.get(key, "")))
+    scoring.show(args, score, args.task, rows)

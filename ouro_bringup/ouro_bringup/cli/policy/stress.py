@@ -1,43 +1,34 @@
 """`ouro stress`"""
 
 import argparse
-import json
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 from ouro_bringup.cli.policy import scoring
+from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring.stress import COLUMNS, PUBLISHED_BUILDS, STRESSES, stress_rows
 
 _HEADINGS = ("Condition", "", "Wheel kept", "Rolled", "Tipped", "Current", "Load", "Bite closed")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--policy", help="a roll or bite policy to use for the shipped one")
-    scoring.add_options(parser, builds=30)
+    scoring.add_options(parser, 30, "a roll or bite policy to use for the shipped one")
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_policy.repertoire import Repertoire
-    from ouro_policy.scoring import published
-    from ouro_policy.scoring.stress import stress_rows
-
-    create = Repertoire(args.policy, custom=args.custom).create
-    rows = list(stress_rows(scoring.bench(args), partial(create, "roll"), partial(create, "bite")))
-    if args.json:
-        print(json.dumps(rows))
-        return
+    with scoring.bench(args) as bench:
+        rows = list(stress_rows(bench, Repertoire(args.policy, custom=args.custom)))
     table = [_HEADINGS]
     for row in rows:
-        theirs = dict(
-            zip(published.STRESS_COLUMNS, published.STRESS[row["condition"]], strict=True)
-        )
+        theirs = dict(zip(COLUMNS, STRESSES[row["condition"]].published, strict=True))
         table.append((row["condition"], "measured", *_cells(row, args.builds)))
-        table.append(("", "published", *_cells(theirs, published.STRESS_BUILDS)))
-    print(scoring.heading("Stress", args))
-    scoring.print_table(table)
-    print("Load is torque as a share of stall: the mean, and the worst joint's. Ranges are 95 %.")
+        table.append(("", "published", *_cells(theirs, PUBLISHED_BUILDS)))
+    notes = [
+        "Load is torque as a share of stall: the mean, and the worst joint's. Ranges are 95 %."
+    ]
     if args.safety:
-        print(f"Runs stopped for safety: {sum(row['safety_stops'] for row in rows)}")
+        notes.append(f"Runs stopped for safety: {sum(row['safety_stops'] for row in rows)}")
+    scoring.show(args, rows, "Stress", table, *notes)
 
 
 def _cells(row: Mapping[str, Any], builds: int) -> tuple[str, str, str, str, str, str]:

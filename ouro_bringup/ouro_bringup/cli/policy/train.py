@@ -3,18 +3,23 @@
 import argparse
 import json
 import math
-import shlex
-import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ouro_bringup.cli import options
-from ouro_core.errors import OuroError
+from ouro_bringup.cli.signals import on_ending_signals
+from ouro_common.errors import OuroError
+from ouro_common.wording import command_line
+from ouro_core.profile import RobotProfile
+from ouro_policy.custom import load_custom
+from ouro_policy.tasks import TASKS
 
-if TYPE_CHECKING:
-    from ouro_policy.learning.runs import Run
+if TYPE_CHECKING:  # These need the training tools, which --help does not.
+    from ouro_policy.learning.runs import TrainingRun
     from ouro_policy.learning.trainer import Progress
 
 # A resumed run keeps these as they were.
@@ -24,7 +29,7 @@ _REPORT_SECONDS = 3.0
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("task", choices=("roll", "bite", "crawl"))
+    add("task", choices=TASKS)
     add(
         "--recipe",
         choices=("quick", "thorough", "published"),
@@ -44,33 +49,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from ouro_policy.custom import load_custom
-
-    training = _new_run(args) if args.resume is None else _resumed_run(args)
     custom = load_custom(args.custom) if args.custom else None
-
-    from ouro_policy.learning.trainer import Trainer
-
-    trainer = Trainer(training, custom, args.threads)
     table = _Table(sys.stderr if args.json else sys.stdout)
-    table.say(f"Training {args.task} in {training.folder}. Ctrl-C stops it and saves.")
-    table.say(f"Curves: tensorboard --logdir {shlex.quote(str(training.folder.parent))}")
-    handlers = {
-        number: signal.signal(number, lambda *_: setattr(trainer, "stopping", True))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        trainer.train(table.add)
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
+    with _new_run(args) if args.resume is None else _resumed_run(args) as training:
+        from ouro_policy.learning.trainer import Trainer
 
-    policy, folder = (shlex.quote(str(path)) for path in (training.policy, training.folder))
-    extra = f" --custom {shlex.quote(args.custom)}" if args.custom else ""
+        trainer = Trainer(training, custom, args.threads)
+        table.say(f"Training {args.task} in {training.folder}. Ctrl-C stops it and saves.")
+        table.say(f"Curves: {command_line('tensorboard', '--logdir', training.folder.parent)}")
+        # Not on SIGHUP, so that a run outlives its terminal under nohup.
+        with on_ending_signals(lambda _: setattr(trainer, "stopping", True), ("SIGINT", "SIGTERM")):
+            trainer.train(table.add)
+
+    extra = ["--custom", args.custom] if args.custom else []
     if trainer.stopping:
-        table.say(f"Stopped. To go on: ouro train {args.task} --resume {folder}{extra}")
+        resume = command_line("ouro", "train", args.task, "--resume", training.folder, *extra)
+        table.say(f"Stopped. To go on: {resume}")
     else:
-        table.say(f"Done. To score it: ouro evaluate {args.task} --policy {policy}{extra}")
+        score = command_line("ouro", "evaluate", args.task, "--policy", training.policy, *extra)
+        table.say(f"Done. To score it: {score}")
     if args.json:
         last = asdict(table.last) if table.last else {}
         known = {key: None if math.isnan(value) else value for key, value in last.items()}
@@ -78,40 +75,47 @@ def run(args: argparse.Namespace) -> int:
     return 130 if trainer.stopping else 0
 
 
-def _new_run(args: argparse.Namespace) -> "Run":
-    from ouro_core.profile import RobotProfile
-    from ouro_policy.learning.runs import Run, RunSettings
-
-    given = {
-        name: value
-        for name in (*_FIXED, "steps", "custom")
-        if (value := getattr(args, name)) is not None
-    }
-    words = [word for name, value in given.items() for word in (f"--{name}", str(value))]
-    if args.robot:
-        given["robot"] = asdict(RobotProfile.load(args.robot))
-    command = shlex.join(["ouro", "train", args.task, *words])
-    return Run.new(RunSettings(args.task, command=command, **given), args.out)
+def _given(args: argparse.Namespace) -> dict[str, Any]:
+    names = (*_FIXED, "steps", "custom")
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
 
 
-def _resumed_run(args: argparse.Namespace) -> "Run":
-    from ouro_policy.learning.runs import Run
+def _profile(args: argparse.Namespace) -> dict[str, Any]:
+    return {"robot": asdict(RobotProfile.load(args.robot))} if args.robot else {}
+
+
+@contextmanager
+def _new_run(args: argparse.Namespace) -> Iterator["TrainingRun"]:
+    from ouro_policy.learning.runs import RunSettings, TrainingRun, new_folder
+
+    words = [word for name, value in _given(args).items() for word in (f"--{name}", value)]
+    command = command_line("ouro", "train", args.task, *words)
+    settings = RunSettings(task=args.task, command=command, **_given(args) | _profile(args))
+    with new_folder(args.task, args.out) as folder:
+        yield TrainingRun(folder, settings)
+
+
+@contextmanager
+def _resumed_run(args: argparse.Namespace) -> Iterator["TrainingRun"]:
+    from ouro_policy.learning.runs import TrainingRun, held
 
     folder = args.resume or args.out
-    training = Run.open(Path(folder)) if folder else Run.newest(args.task)
+    training = TrainingRun.open(Path(folder)) if folder else TrainingRun.newest(args.task)
     settings = training.settings
     if settings.task != args.task:
         raise OuroError(f"{training.folder} trains {settings.task}. Resume it as that task.")
-    for name in _FIXED:
-        if getattr(args, name) not in (None, getattr(settings, name)):
+    for name, value in (_given(args) | _profile(args)).items():
+        if name in _FIXED and value != getattr(settings, name):
             raise OuroError(
                 f"a resumed run keeps its --{name}. Leave that out, or start a new run with "
-                f"--init {training.policy}"
+                + command_line("--init", training.policy)
             )
     if bool(settings.custom) != bool(args.custom):
-        needed = f"--custom {settings.custom}" if settings.custom else "no --custom"
+        needed = command_line("--custom", settings.custom) if settings.custom else "no --custom"
         raise OuroError(f"{training.folder} was started with {needed}. Resume it the same way.")
-    return replace(training, settings=replace(settings, steps=args.steps or settings.steps))
+    settings = settings.model_copy(update={"steps": args.steps or settings.steps})
+    with held(training.folder):
+        yield replace(training, settings=settings)
 
 
 class _Table:

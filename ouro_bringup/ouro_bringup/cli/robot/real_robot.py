@@ -2,13 +2,13 @@
 
 import argparse
 import os
-import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
 from ouro_bringup.cli import options
+from ouro_bringup.cli.signals import on_ending_signals
 from ouro_core.errors import OuroError
 from ouro_core.files import refuse_to_overwrite
 from ouro_core.stop_rules import HEAT_BUDGET
@@ -18,7 +18,6 @@ from ouro_hardware.calibration import Calibration, find_calibration, uncalibrate
 from ouro_hardware.ports import only_dongle
 
 FIRST_GAIN = 0.4  # gentle, for a robot that may not be what the policy was trained on
-_ENDING_SIGNALS = ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK")
 
 
 def add_port(parser: argparse.ArgumentParser) -> None:
@@ -91,17 +90,6 @@ def connected(args: argparse.Namespace, calibration: Calibration) -> Iterator[Se
     ):
         backend.wait_for_robot()
         yield backend
-
-
-@contextmanager
-def on_ending_signals(handle: Callable[[int], object]) -> Iterator[None]:
-    numbers = [getattr(signal, name) for name in _ENDING_SIGNALS if hasattr(signal, name)]
-    before = {each: signal.signal(each, lambda number, _: handle(number)) for each in numbers}
-    try:
-        yield
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
 
 
 def read_line() -> str | None:

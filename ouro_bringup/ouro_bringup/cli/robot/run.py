@@ -12,18 +12,18 @@ from typing import Any
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
-from ouro_bringup.cli.robot.run_log import RunLog
+from ouro_bringup.cli.robot.run_log import RUN_LOG, RunLog
+from ouro_bringup.cli.signals import on_ending_signals
+from ouro_common.errors import OuroError
+from ouro_common.outputs import check_outputs
 from ouro_core.backend import Array, Backend, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import INTERRUPTED, ControlLoop, Stopped
-from ouro_core.errors import OuroError
 from ouro_core.pace import Pace
-from ouro_core.profile import ranges_for
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_core.tally import describe_run
-
-_NEED_A_WHEEL = ("roll", "open", "startle")
+from ouro_policy.repertoire import MAX_GAIN, Repertoire, start_of
 
 
 @dataclass(frozen=True)
@@ -37,11 +37,11 @@ class _Robot:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("behavior", metavar="BEHAVIOR", help="roll, bite, crawl, open, act, ...")
+    parser.add_argument("behavior", metavar="BEHAVIOR", help=", ".join(Repertoire().names()))
     parser.add_argument("--port", help="the dongle's serial port; without it, the simulator runs")
     parser.add_argument(
         "--gain",
-        type=options.number(float, 0, 1.5),
+        type=options.number(float, 0, MAX_GAIN),
         metavar="G",
         help=f"scales a policy's actions (default: 1, or {real_robot.FIRST_GAIN} with a port)",
     )
@@ -75,8 +75,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_policy.repertoire import Repertoire
-
     usual_gain = 1.0 if args.port is None else real_robot.FIRST_GAIN
     repertoire = Repertoire(
         args.policy, usual_gain if args.gain is None else args.gain, args.custom
@@ -84,8 +82,8 @@ def run(args: argparse.Namespace) -> None:
     repertoire.require_use_of_policy(args.behavior)
     behavior = repertoire.create(args.behavior)
     log = RunLog(args.log) if args.log else None
-    if args.log:
-        real_robot.require_writable(args.log, args.force)
+    inputs = [args.policy, args.custom, args.calibration, args.world, args.robot]
+    check_outputs([(args.log, RUN_LOG)], inputs, args.force)
     if args.viewer == "web":
         from ouro_viewer.robot.live_body import showing  # slow, so before the port is open
 
@@ -108,7 +106,7 @@ def run(args: argparse.Namespace) -> None:
             if stopping.is_set() and not loop.ending:
                 loop.stop(Stopped("interrupted", INTERRUPTED))
 
-        stack.enter_context(real_robot.on_ending_signals(lambda _: stopping.set()))
+        stack.enter_context(on_ending_signals(lambda _: stopping.set()))
         real_robot.tell(
             f"Running {args.behavior}, any policy at gain {repertoire.gain:g}. Ctrl-C stops it."
         )
@@ -143,10 +141,9 @@ def _real(args: argparse.Namespace, stack: ExitStack) -> _Robot:
 def _simulated(args: argparse.Namespace, stack: ExitStack) -> _Robot:
     from ouro_sim.backend import SimBackend
     from ouro_sim.robots import Conditions
-    from ouro_sim.world import load_world
 
-    start = args.start or ("wheel" if args.behavior in _NEED_A_WHEEL else "flat")
-    conditions = Conditions(load_world(args.world), ranges_for(args.robot))
+    start = args.start or start_of(args.behavior)
+    conditions = Conditions.load(args.world, args.robot)
     sim = stack.enter_context(closing(SimBackend(args.seed, start, conditions)))
     pace = Pace(args.speed)
     return _Robot(

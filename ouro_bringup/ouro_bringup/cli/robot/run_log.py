@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from ouro_common.errors import OuroError
+from ouro_common.files import replacing
+from ouro_common.outputs import FileKind
 from ouro_core import backend
 from ouro_core.backend import Array, Telemetry
-from ouro_core.errors import OuroError
-from ouro_core.files import replacing
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
 
 FORMAT_VERSION = 1
+RUN_LOG = FileKind("run log", (".npz", ".csv"), "head_accel")
 
 _VECTORS = {
     "head_accel": backend.HEAD_ACCEL,
@@ -32,7 +34,7 @@ _HEADINGS = (
 
 class RunLog:
     def __init__(self, path: Path) -> None:
-        if path.suffix.lower() not in (".npz", ".csv"):
+        if path.suffix.lower() not in RUN_LOG.suffixes:
             raise OuroError(f"cannot tell the format of {path}. End its name in .npz or .csv.")
         self.path = path
         self._values = array("d")

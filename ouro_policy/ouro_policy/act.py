@@ -1,0 +1,45 @@
+"""The whole act: crawl, bite, roll, open, on sensors alone."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from ouro_core.backend import Array, Telemetry
+from ouro_core.control import Behavior, Stopped
+from ouro_policy import scripts
+from ouro_policy.behaviors import Scripted, Stopwatch
+from ouro_policy.tasks import bite, crawl, roll
+
+CRAWL, REST, BITE, ROLL, OPEN = crawl.TASK.name, "rest", bite.TASK.name, roll.TASK.name, "open"
+_STAGES = (CRAWL, REST, BITE, ROLL, OPEN)
+_SECONDS = {CRAWL: 4.0, REST: 0.6, BITE: 5.0, ROLL: 6.0, OPEN: math.inf}
+_HOLD_SECONDS = (0.4, 1.2)
+
+
+class Act:
+    def __init__(self, create: Callable[[str], Behavior]) -> None:
+        self._behaviors = {name: create(name) for name in _STAGES if name != REST}
+        self._behaviors[REST] = Scripted(scripts.flat)
+        self._clock, self._holding = Stopwatch(), Stopwatch()
+        self.stage = CRAWL
+
+    def step(self, sample: Telemetry) -> Array:
+        if self._stage_is_over(sample):
+            self.stage = _STAGES[_STAGES.index(self.stage) + 1]
+            self._clock = Stopwatch()
+            self._clock.read(sample)
+        return self._behaviors[self.stage].step(sample)
+
+    def _stage_is_over(self, sample: Telemetry) -> bool:
+        time = self._clock.read(sample)
+        if self.stage != BITE:
+            return time >= _SECONDS[self.stage]
+        if time >= _SECONDS[BITE] and not sample.latched:
+            raise Stopped(
+                f"the bite did not close in {_SECONDS[BITE]:g} s. Check the gain, the "
+                "calibration and the servos' strength"
+            )
+        # A bite that took longer is held for longer, to bring the mean current down.
+        held = self._holding.read(sample, sample.latched)
+        return held >= np.clip(time - held, *_HOLD_SECONDS)

@@ -1,0 +1,92 @@
+"""Curling up from flat until the magnets close, and holding the wheel."""
+
+import math
+
+import numpy as np
+
+from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
+from ouro_description.body import JOINT_COUNT
+from ouro_policy import scripts
+from ouro_policy.behaviors import BehaviorMaker, Stopwatch
+from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.tasks.step import TIPPING_COST, Step
+from ouro_policy.tasks.task import Task
+
+
+def published_reward(step: Step) -> Array:
+    return (
+        20.0 * step.gap_closed
+        + 10.0 * step.snapped
+        + 1.0 * step.latched
+        - 0.15 * step.current
+        - 0.01 * step.jerk
+        - TIPPING_COST * step.tipped
+    )
+
+
+def training_reward(step: Step) -> Array:
+    return (
+        40.0 * step.gap_closed
+        + 1.0 * step.latched
+        - 0.04 * step.current * ~step.latched
+        - 0.02 * step.jerk * ~step.latched
+        - 4.0 * step.overbend
+        - 20.0 * step.tipped
+    )
+
+
+def end_stop_penalty(step: Step) -> Array:
+    """Added only midway through training: from the start, it stops the policy learning to latch."""
+    # Offset and backlash add up to 8°, so asking for more than this risks the stop on some builds.
+    overreach = np.maximum(TASK.centre + TASK.scale * step.action - math.radians(72), 0)
+    return -4.0 * overreach.sum(axis=1) - 16.0 * step.overbend
+
+
+class PatientBite:
+    """Lies flat and starts again after a miss, where pressing on would trip the current limit."""
+
+    _FIRST_CHARGE, _LATER_CHARGE = 4.0, 5.0  # ampere-seconds for a try; the first may follow work
+    _REST = 1.2
+
+    def __init__(self, create: BehaviorMaker) -> None:
+        self._create = create
+        self._attempt = create()
+        self._charge_left = self._FIRST_CHARGE
+        self._resting = Stopwatch()
+
+    def step(self, sample: Telemetry) -> Array:
+        if self._charge_left > 0 or sample.latched:
+            self._charge_left -= 0.0 if sample.latched else sample.current * CONTROL_PERIOD
+            return self._attempt.step(sample)
+        if self._resting.read(sample) >= self._REST:
+            self._attempt, self._resting = self._create(), Stopwatch()
+            self._charge_left = self._LATER_CHARGE
+        return np.zeros(JOINT_COUNT)
+
+
+_QUICK = Recipe(
+    steps=400_000,
+    reward=training_reward,
+    refinement=end_stop_penalty,
+    log_std_ceiling=((0.2, -0.7), (1.0, -2.2)),
+    hold_reflex=True,
+)
+
+TASK: Task = Task(
+    name="bite",
+    start="flat",
+    seconds=6.0,
+    centre=0.45,
+    scale=1.10,
+    ends_when_latch_is=None,
+    reward=published_reward,
+    recipes={
+        "quick": _QUICK,
+        "thorough": _QUICK.hardened(steps=900_000),
+        "published": Recipe.published(900_000, published_reward),
+    },
+    script=scripts.bite,
+    behavior=PatientBite,
+    hold_seconds=2.0,
+    published={"latched": "60/60; the script, 36/60"},
+)

@@ -1,0 +1,64 @@
+"""What a reward is computed from."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ouro_common.arrays import Array, Flags
+
+TIPPING_COST = 3.0  # in every published reward
+_COMFORTABLE_ANGLE = math.radians(76)
+
+
+@dataclass(frozen=True)
+class Step:
+    """What happened in one control step, with one row for each robot.
+
+    A reward may use all of it: rewards exist only in the simulator.
+
+    Attributes:
+        speed: Of the centre of mass along x, in m/s.
+        side_speed: The same along y.
+        current: The step's mean, in amperes.
+        action: Eight numbers in [-1, 1].
+        previous_action: The same, of the step before.
+        angles: The eight true angles, with backlash, in radians.
+        strain: The pull on the latch, as a share of the magnets' strength.
+        gap_closed: How much nearer the head came to the tail, in metres.
+        lean: 0 upright, 1 on its side.
+        latched: Whether the magnets hold.
+        snapped: Whether they closed in this step, for the first time.
+        tipped: Whether the robot is on its side.
+        time: Seconds since the reset.
+        goal: The numbers that the policy was asked for, if its task has any, in SI units.
+    """
+
+    speed: Array
+    side_speed: Array
+    current: Array
+    action: Array
+    previous_action: Array
+    angles: Array
+    strain: Array
+    gap_closed: Array
+    lean: Array
+    latched: Flags
+    snapped: Flags
+    tipped: Flags
+    time: Array
+    goal: Array = field(default_factory=lambda: np.zeros((0, 0)))
+
+    @property
+    def jerk(self) -> Array:
+        """The squared change of the action, summed over the joints."""
+        return np.square(self.action - self.previous_action).sum(axis=1)
+
+    @property
+    def overbend(self) -> Array:
+        """Radians past 76°, toward the end stop, summed over the joints."""
+        return np.maximum(self.angles - _COMFORTABLE_ANGLE, 0).sum(axis=1)
+
+
+Reward = Callable[[Step], Array]
