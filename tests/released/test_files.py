@@ -1,0 +1,145 @@
+"""Files that release 0.1.0 wrote open whole. `make_files.sh` says how they were made."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from ouro_cable import Scene, Tracks, animate_many
+from ouro_policy import Policy
+from released import readings
+from released.surface import FILES, output
+from support.processes import wait_until
+
+READINGS = json.loads(readings.READINGS.read_text())
+CENTRES = [1480, 1490, 1500, 1510, 1520, 1530, 1470, 1460]
+SIGNS = [1, 1, -1, 1, 1, 1, 1, 1]
+
+
+def assert_kept(then, now, path):
+    if isinstance(then, dict):
+        assert then.keys() <= now.keys(), path
+        for key in then:
+            assert_kept(then[key], now[key], f"{path}/{key}")
+    elif isinstance(then, list):
+        assert len(then) == len(now), path
+        for index, pair in enumerate(zip(then, now, strict=True)):
+            assert_kept(*pair, f"{path}/{index}")
+    elif isinstance(then, float):
+        assert now == pytest.approx(then, rel=1e-3, abs=1e-5), path
+    else:
+        assert now == then, path
+
+
+@pytest.mark.parametrize("name", READINGS)
+def test_a_file_means_what_it_meant(name):
+    assert_kept(READINGS[name], readings.read(name), name)
+
+
+@pytest.mark.parametrize("path", ["run", "run/policy.npz"])
+def test_a_policy_acts_as_its_arrays_say(path):
+    arrays, policy = np.load(FILES / "run/policy.npz"), Policy.load(FILES / path)
+    observation = signal = np.linspace(-1, 1, 66)
+    for depth in (0, 1):
+        signal = np.tanh(arrays[f"actor/{depth}/weight"] @ signal + arrays[f"actor/{depth}/bias"])
+    action = np.clip(arrays["actor/2/weight"] @ signal + arrays["actor/2/bias"], -1, 1)
+    assert policy.act(observation) == pytest.approx(action, abs=1e-6)
+    assert (policy.task, policy.centre, policy.scale) == ("roll", pytest.approx(0.698, 1e-3), 0.6)
+    assert (policy.training["seed"], policy.training["steps"]) == (3, 2048)
+    assert np.array_equal(policy.log_std, arrays["log_std"])
+    assert np.array_equal(policy.critic[-1][0], arrays["critic/2/weight"])
+
+
+def test_a_training_run_resumes_from_its_checkpoint(tmp_path):
+    pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
+    run = shutil.copytree(FILES / "run", tmp_path / "run")
+    (run / "policy.npz").unlink()
+    output("train", "roll", "--resume", run, "--steps", 2560, "--json")
+
+    before, after = Policy.load(FILES / "run"), Policy.load(run)
+    assert after.training["seed"] == 3 and 2560 <= after.training["steps"] < 2048 + 2560
+    # A new network's weights would differ by ten times as much.
+    assert 0 < np.abs(after.critic[0][0] - before.critic[0][0]).max() < 0.02
+    assert np.abs(after.actor[0][0] - before.actor[0][0]).max() < 0.02
+    settings = json.loads((FILES / "run/run.json").read_text()) | {"steps": 2560}
+    del settings["version"]
+    assert_kept(settings, json.loads((run / "run.json").read_text()), "run.json")
+
+
+@pytest.mark.parametrize("name", ["calibration.json", "original_calibration.json"])
+def test_a_calibration_keeps_its_values_and_its_place(name, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+    printed = json.loads(output("calibrate", "--import", FILES / name, "--json"))
+    stored = json.loads((tmp_path / "ouro/robot-7/calibration.json").read_text())
+    for values in (printed, stored):
+        assert (values["centre_us"], values["sign"]) == (CENTRES, SIGNS)
+
+
+def read_log(path):
+    if path.suffix == ".npz":
+        return dict(np.load(path))
+    table = np.genfromtxt(path, delimiter=",", names=True)
+    return {name: table[name] for name in table.dtype.names}
+
+
+@pytest.mark.parametrize("name", ["log.npz", "log.csv"])
+def test_a_run_log_is_still_written_as_users_scripts_read_it(name, tmp_path):
+    output("run", "roll", "--seed", 1, "--duration", 0.5, "--speed", 0, "--log", tmp_path / name)
+    then, now = read_log(FILES / name), read_log(tmp_path / name)
+    assert now["time"] == pytest.approx(then["time"])
+    del then["time"]
+    assert now.pop("version", 1) == then.pop("version", 1)
+    # The last row is left out: whether a command goes out at the instant of going limp is free.
+    for column, values in then.items():
+        assert now[column][:-1] == pytest.approx(values[:-1], abs=0.01, nan_ok=True), column
+
+
+@pytest.mark.parametrize("bag", ["bag", "cut_bag"])
+def test_a_bag_replays(bag, probe, start):
+    from ouro_core.ros import topics
+
+    currents, behaviors = probe.collect(topics.CURRENT), probe.collect(topics.BEHAVIOR)
+    bodies = probe.collect(topics.JOINT_STATES)
+    run = start(
+        "launch", "replay", f"bag:={FILES / bag}", "loop:=true", "viewer:=none", probe.argument
+    )
+    wait_until(lambda: len(currents) > 300 and bodies and behaviors, explain=lambda: run.output)
+    assert behaviors[-1].data == READINGS[bag]["settings"]["behavior"]
+    assert list(bodies[-1].name) == [f"j{number}" for number in range(1, 9)]
+    mean = np.mean([message.data for message in currents])
+    assert mean == pytest.approx(READINGS[bag]["current_mean"], rel=0.25)
+
+
+def test_tracks_hold_every_saved_array():
+    tracks, arrays = Tracks.load(FILES / "tracks.npz"), np.load(FILES / "tracks.npz")
+    for key in set(arrays) - {"ouro_cable_tracks", "frame_poses"}:
+        name, *steps = key.split("/")
+        value = tracks[name]
+        for step in steps:
+            value = value[int(step)] if step.isdigit() else getattr(value, step)
+        assert np.array_equal(value, arrays[key]), key
+
+    lead = tracks["lead"]
+    assert (lead.radius_m, lead.color) == (0.003, (0.9, 0.1, 0.1))
+    assert [(each.name, each.kind) for each in lead.holders] == [
+        ("socket", "pin"),
+        ("hand", "gripper"),
+    ]
+    assert [(each.kind, each.source_time_s) for each in lead.events] == [
+        ("grasp", 0),
+        ("release", 0.3),
+    ]
+    assert [each.name for each in lead.connectors] == ["plug"]
+    assert [body.name for body in tracks.bodies] == ["block", "hand", "post"]
+    assert (tracks.duration_s, tracks.floors, tracks.surface_z) == (0.5, (0,), 0.1)
+    turned = [0.3 * np.cos(np.pi / 6), 0.15, 0.3]
+    assert tracks.body_poses(tracks.bodies[1], 0.5)[:3] == pytest.approx(turned)
+
+
+def test_a_scene_replays_to_the_tracks_that_it_gave():
+    then, now = Tracks.load(FILES / "tracks.npz"), animate_many(Scene.load(FILES / "scene.yaml"))
+    assert list(now) == list(then) == ["lead", "loom", "tether"]
+    for name in then:
+        for time in then[name].times:
+            assert now[name].points_at(time) == pytest.approx(then[name].points_at(time), abs=1e-3)
