@@ -16,7 +16,7 @@ from ouro_cable.robot.harness import load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
 from ouro_cable.robot.live import LiveCables
 from ouro_cable.robot.markers import Markers
-from ouro_cable.robot.motion import WIDEST_RAD, Posture
+from ouro_cable.robot.postures import WIDEST_RAD, Posture
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, seconds, xyz

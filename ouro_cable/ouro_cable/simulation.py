@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_cable.cable import read_cable
 from ouro_cable.errors import CableError
 from ouro_cable.fields import as_array, as_number, unknown
 from ouro_cable.poses import IDENTITY, Array, blend, compose, invert
-from ouro_cable.run import Run
-from ouro_cable.scene import Scene, surroundings_of
-from ouro_cable.track import Track
+from ouro_cable.results.track import Track
+from ouro_cable.scene.cable import read_cable
+from ouro_cable.scene.scene import Scene, surroundings_of
+from ouro_cable.solver.cable_solver import Run
 
 _MOST_STEPS = 100_000  # In one call.
 

@@ -5,9 +5,9 @@ import pytest
 
 from cable.kit import END, START, TUBE, VEE, WEIGHTLESS, benchmark, hand, lengths, play, stretch
 from ouro_cable import Scene, Tracks, animate_many
-from ouro_cable.cable import read_cable
-from ouro_cable.run import Run
-from ouro_cable.scene import surroundings_of
+from ouro_cable.scene.cable import read_cable
+from ouro_cable.scene.scene import surroundings_of
+from ouro_cable.solver.cable_solver import Run
 
 cases = benchmark("cable_adaptive")
 ALWAYS = 54  # 50 uniform joints, and 2 at each end.

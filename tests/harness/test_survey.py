@@ -8,7 +8,7 @@ from PIL import Image
 from ouro_cable import CableError, Tracks
 from ouro_cable.robot.harness import SHIPPED, load_harness
 from ouro_cable.robot.links import ALOFT
-from ouro_cable.robot.motion import SAMPLE_S, Motion
+from ouro_cable.robot.postures import SAMPLE_S, Motion
 from ouro_cable.robot.survey import count_cycles, survey
 from ouro_cable.robot.sweep import sweep
 from ouro_description import JOINT_NAMES

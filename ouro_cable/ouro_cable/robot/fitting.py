@@ -10,16 +10,16 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.optimize import brentq
 
-from ouro_cable.cable import read_cable
-from ouro_cable.cycle import Cycle
 from ouro_cable.errors import SceneError
-from ouro_cable.kernels.records import Records
+from ouro_cable.motion.cycle import Cycle
 from ouro_cable.poses import IDENTITY, Array, to_world
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.links import FLAT, FLOOR, LINKS, aloft_from, bodies
-from ouro_cable.run import Run
-from ouro_cable.shapes import Body, Shape
-from ouro_cable.surroundings import Surroundings
+from ouro_cable.scene.cable import read_cable
+from ouro_cable.scene.shapes import Body, Shape
+from ouro_cable.scene.surroundings import Surroundings
+from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.kernels.records import Records
 from ouro_description.body import GRAVITY, JOINT_AXIS, PITCH
 
 SPACING_M = 0.002

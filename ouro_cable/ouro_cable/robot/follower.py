@@ -9,7 +9,7 @@ from ouro_cable.poses import Array
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.links import FLAT, aloft_from
-from ouro_cable.robot.motion import SAMPLE_S, Stance
+from ouro_cable.robot.postures import SAMPLE_S, Stance
 
 _WIDEST_STEP_RAD = 0.25  # Of any one joint.
 _LONGEST_STEP_S = 0.1

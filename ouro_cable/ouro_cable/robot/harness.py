@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ouro_cable.adaptivity import read_adaptivity
 from ouro_cable.errors import SceneError
 from ouro_cable.fields import Fields, as_choice, as_mapping, as_number, as_text
 from ouro_cable.poses import Array
 from ouro_cable.robot.links import LINKS
+from ouro_cable.scene.adaptivity import read_adaptivity
 from ouro_cable.yaml_file import read_yaml
 from ouro_description import JOINT_NAMES
 

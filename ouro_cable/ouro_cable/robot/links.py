@@ -6,9 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from ouro_cable.poses import IDENTITY, Array, compose, invert
-from ouro_cable.shapes import Body
+from ouro_cable.scene.shapes import Body
+from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
 from ouro_cable.urdf import Urdf
-from ouro_cable.urdf_bodies import Meshes, collision_bodies
 from ouro_description import body, kinematics, urdf
 
 LINKS = tuple(link.name for link in body.LINKS)

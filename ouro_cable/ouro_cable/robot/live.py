@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ouro_cable.colors import bend_colors, joint_colors
 from ouro_cable.errors import SceneError
 from ouro_cable.poses import Array
+from ouro_cable.results.colors import bend_colors, joint_colors
 from ouro_cable.robot.follower import Follower
 from ouro_cable.robot.harness import Harness
 from ouro_cable.robot.links import FLAT, LINKS, link_poses
-from ouro_cable.robot.motion import SAMPLE_S, Posture
+from ouro_cable.robot.postures import SAMPLE_S, Posture
 from ouro_cable.robot.tether import TetherFollower
 from ouro_description.body import TREAD_RADIUS
 

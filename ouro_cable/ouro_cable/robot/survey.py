@@ -8,18 +8,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ouro_cable.cycle import Cycle
+from ouro_cable.motion.cycle import Cycle
 from ouro_cable.poses import Array, Flags, to_world
-from ouro_cable.recorder import Recorder
+from ouro_cable.results.track import Track
+from ouro_cable.results.tracks import Tracks
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.follower import Follower
 from ouro_cable.robot.harness import Harness, load_harness
 from ouro_cable.robot.links import LINKS, bodies, link_poses
-from ouro_cable.robot.motion import SAMPLE_S, Motion, read_motion
+from ouro_cable.robot.postures import SAMPLE_S, Motion, read_motion
 from ouro_cable.robot.sweep import best_slack, sweep
 from ouro_cable.robot.trace import Trace, Tracer
-from ouro_cable.track import Track
-from ouro_cable.tracks import Tracks
+from ouro_cable.solver.snapshots import Recorder
 from ouro_description import JOINT_NAMES
 
 LEAST_CYCLE_STRAIN = 0.005  # A smaller swing of the wire's surface is not counted as a cycle.

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from ouro_cable.colors import GOOD_DIAMETERS, LEAST_DIAMETERS, bend_colors
+from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS, bend_colors
 from ouro_cable.robot.survey import Crossing, Survey
 from ouro_description import JOINT_NAMES
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ouro_cable.colors import LEAST_DIAMETERS
+from ouro_cable.results.colors import LEAST_DIAMETERS
 from ouro_cable.robot.survey import Crossing, Spell, Survey
 from ouro_cable.robot.sweep import TRIED_SLACKS_M
 from ouro_description.body import SERVO_STALL_TORQUE

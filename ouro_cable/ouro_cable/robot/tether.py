@@ -3,15 +3,15 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from ouro_cable.cycle import Cycle
 from ouro_cable.errors import CableError
+from ouro_cable.motion.cycle import Cycle
 from ouro_cable.poses import Array, angle_between, to_world
+from ouro_cable.results.track import Track
 from ouro_cable.robot.harness import Tether
 from ouro_cable.robot.links import LINKS, bodies
-from ouro_cable.robot.motion import Posture
-from ouro_cable.scene import Scene
+from ouro_cable.robot.postures import Posture
+from ouro_cable.scene.scene import Scene
 from ouro_cable.simulation import Simulation
-from ouro_cable.track import Track
 
 _REACH = 0.85  # Of its length. Past that, the supply is carried along.
 _MEANDERS = 2

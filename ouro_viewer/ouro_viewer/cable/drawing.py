@@ -7,9 +7,9 @@ import viser
 from numpy.typing import ArrayLike, NDArray
 
 from ouro_cable import Track, Tracks
-from ouro_cable.colors import bend_colors, joint_colors
 from ouro_cable.poses import Array
-from ouro_cable.shapes import Shape
+from ouro_cable.results.colors import bend_colors, joint_colors
+from ouro_cable.scene.shapes import Shape
 
 OWN, BEND, TENSION = COLOURINGS = ("Cable", "Bend radius", "Tension")
 _ROOT = "/world"

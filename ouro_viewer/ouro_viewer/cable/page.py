@@ -10,7 +10,7 @@ import numpy as np
 import viser
 
 from ouro_cable import Track, Tracks
-from ouro_cable.colors import GOOD_DIAMETERS, LEAST_DIAMETERS
+from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS
 from ouro_viewer import serving
 from ouro_viewer.cable.drawing import BEND, COLOURINGS, TENSION, CableScene
 

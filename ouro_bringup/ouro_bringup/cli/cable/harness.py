@@ -12,7 +12,7 @@ from ouro_bringup.cli.policy.scoring import print_table
 from ouro_core.errors import OuroError
 
 if TYPE_CHECKING:
-    from ouro_cable.robot.motion import Motion
+    from ouro_cable.robot.postures import Motion
 
 _DEFAULT_PLOT = Path("ouro-harness.png")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -37,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from ouro_cable.robot import survey_table
     from ouro_cable.robot.harness import load_harness
-    from ouro_cable.robot.motion import read_motion
+    from ouro_cable.robot.postures import read_motion
     from ouro_cable.robot.survey import survey
 
     if args.template:
@@ -103,7 +103,7 @@ def _simulate(behavior: str, seed: int) -> "Motion":
     """Until the behavior ends, or for twenty seconds."""
     import numpy as np
 
-    from ouro_cable.robot.motion import SAMPLE_S, Motion
+    from ouro_cable.robot.postures import SAMPLE_S, Motion
     from ouro_core.backend import Command
     from ouro_core.control import Pilot
     from ouro_policy.behaviors import Stopped

@@ -109,7 +109,7 @@ def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
     if out:
         check_tracks_path(out)
     if usd:
-        from ouro_cable.usd import check_usd_path
+        from ouro_cable.results.usd import check_usd_path
 
         check_usd_path(usd)
     return out, usd
@@ -121,7 +121,7 @@ def check_tracks_path(path: Path) -> None:
 
 
 def _holds_tracks(path: Path) -> bool:
-    from ouro_cable.tracks import HEADER
+    from ouro_cable.results.tracks import HEADER
 
     if not zipfile.is_zipfile(path):
         return False

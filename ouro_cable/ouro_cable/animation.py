@@ -1,0 +1,136 @@
+"""Replaying cables against a scene's cycle, one or many."""
+
+import functools
+import os
+import threading
+import time
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from ouro_cable.errors import CableError, OverstretchWarning, SceneError
+from ouro_cable.fields import as_entries
+from ouro_cable.results.track import Track
+from ouro_cable.results.tracks import Tracks, tracks_in_scene
+from ouro_cable.scene.cable import Cable, read_cable
+from ouro_cable.scene.scene import Scene, surroundings_of
+from ouro_cable.solver.bundle import Bundle, group_nearby
+from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.timeline import Progress, play_dynamic, play_static
+
+
+def animate(scene: Scene, /, **cable: Any) -> Track:
+    """Replay one cable, given the settings of a scene's cable. The scene's own are left out."""
+    (track,) = _play([read_cable(cable, "", surroundings_of(scene))], scene, lambda _: None)
+    _warn(track)
+    return track
+
+
+def animate_many(
+    scene: Scene,
+    cables: Sequence[Mapping[str, Any]] | None = None,
+    *,
+    threads: int | None = None,
+    progress: Callable[[float], None] | None = None,
+) -> Tracks:
+    """Replay the scene's cables, or these, side by side on `threads` cores (all by default).
+
+    A cable that fails leaves its reason in the result's `failures`, and the others go on.
+    `progress` is told the share of the work that is done, from the worker threads.
+    """
+    valid, failures = _read_all(scene.cables if cables is None else cables, scene)
+    for adaptive in {cable.adaptive is not None for cable in valid}:
+        _load_solver(adaptive)
+    started = time.perf_counter()
+    meter = _Meter(scene.duration_s * len(valid), progress)
+
+    def play_group(group: list[Cable]) -> list[Track]:
+        """A failure takes only its own cable out of a group."""
+        while group:
+            try:
+                return _play(group, scene, meter.add)
+            except CableError as error:
+                failed = _culprit(error, group)
+                failures[failed.name] = str(error)
+                group = [cable for cable in group if cable is not failed]
+        return []
+
+    groups = [[cable] for cable in valid if not cable.static]
+    groups += group_nearby([cable for cable in valid if cable.static])
+    with ThreadPoolExecutor(threads or _cores()) as pool:
+        try:
+            done = {
+                track.name: track for played in pool.map(play_group, groups) for track in played
+            }
+        except BaseException:
+            meter.stop()
+            raise
+    tracks = [done[cable.name] for cable in valid if cable.name in done]
+    for track in tracks:
+        _warn(track)
+    return tracks_in_scene(scene, valid, tracks, failures, time.perf_counter() - started)
+
+
+@functools.cache
+def _load_solver(adaptive: bool) -> None:
+    """Compile the kernels, or load them, so that this does not count as solving."""
+    animate(Scene(duration_s=0.05), points=[[0, 0, 0], [1, 0, 0]], adaptive=adaptive)
+
+
+class _Meter:
+    """Sums the workers' progress, and is how they learn that the caller was interrupted."""
+
+    def __init__(self, total_s: float, report: Callable[[float], None] | None) -> None:
+        self._total_s, self._report = total_s, report
+        self._done_s, self._stopped, self._lock = 0.0, False, threading.Lock()
+
+    def add(self, seconds: float) -> None:
+        if self._stopped:
+            raise KeyboardInterrupt
+        if self._report:
+            with self._lock:
+                self._done_s += seconds
+                self._report(min(self._done_s / self._total_s, 1.0))
+
+    def stop(self) -> None:
+        self._stopped = True
+
+
+def _read_all(entries: Any, scene: Scene) -> tuple[list[Cable], dict[str, str]]:
+    cables: dict[str, Cable] = {}
+    failures: dict[str, str] = {}
+    for key, settings in as_entries(entries, "cables"):
+        try:
+            cable = read_cable(settings, key, surroundings_of(scene))
+            if cable.name in cables:
+                raise SceneError(f"{key}.name", f"there is already a cable named {cable.name!r}")
+            cables[cable.name] = cable
+        except SceneError as error:
+            name = str(settings.get("name", key)) if isinstance(settings, Mapping) else key
+            failures[key if name in cables or name in failures else name] = str(error)
+    return list(cables.values()), failures
+
+
+def _play(group: list[Cable], scene: Scene, progress: Progress) -> list[Track]:
+    runs = [Run(cable, surroundings_of(scene)) for cable in group]
+    if not group[0].static:
+        return [play_dynamic(runs[0], scene.cycle, scene.duration_s, progress)]
+    if len(runs) > 1:
+        return play_static(runs, Bundle(runs).rest_at, scene.duration_s, progress)
+    runs[0].start()
+    return play_static(runs, lambda poses: runs[0].rest_at(poses[0]), scene.duration_s, progress)
+
+
+def _culprit(error: CableError, group: list[Cable]) -> Cable:
+    name, key = getattr(error, "cable", None), f"{getattr(error, 'key', '')}."
+    return next((c for c in group if c.name == name or key.startswith(f"{c.key}.")), group[0])
+
+
+def _warn(track: Track) -> None:
+    for message in track.warnings[:1]:
+        warnings.warn(message, OverstretchWarning, stacklevel=3)
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -1,0 +1,1 @@
+"""What cables did: their tracks, and the files and colours that show them."""

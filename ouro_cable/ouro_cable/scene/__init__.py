@@ -1,0 +1,1 @@
+"""What a scene says: its cables, what holds them, and what surrounds them."""

@@ -1,0 +1,84 @@
+"""A URDF's collision shapes, as bodies that ride on its links."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+from xml.etree.ElementTree import Element
+
+from ouro_cable.errors import SceneError
+from ouro_cable.fields import as_choice, as_number
+from ouro_cable.scene.shapes import Body, read_shape
+from ouro_cable.urdf import Urdf, numbers, origin
+
+_GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
+
+
+@dataclass(frozen=True)
+class Meshes:
+    """Where a URDF's mesh files are, and whether to take their convex hulls."""
+
+    folder: Path
+    packages: Mapping[str, Path] = field(default_factory=dict)
+    hulls: bool = False
+
+    def find(self, address: str, key: str) -> Path:
+        scheme, _, rest = address.rpartition("://")
+        if scheme in ("", "file"):
+            return self.folder / (unquote(rest) if scheme else rest)
+        if scheme != "package":
+            raise SceneError(key, f"{address} is not on this computer; copy it beside the URDF")
+        package, _, inside = rest.partition("/")
+        for place in self._places(package):
+            if (place / inside).is_file():
+                return place / inside
+        reason = f"cannot find {address}; give cycle.packages: {{{package}: FOLDER}}"
+        raise SceneError(key, reason)
+
+    def _places(self, package: str) -> list[Path]:
+        if package in self.packages:
+            return [self.packages[package]]
+        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+        folder = self.folder.resolve()
+        beside = [parent / package for parent in (folder, *folder.parents)]
+        return beside + [Path(prefix, "share", package) for prefix in prefixes]
+
+
+def collision_bodies(urdf: Urdf, meshes: Meshes) -> tuple[list[Body], dict[str, str]]:
+    """Bodies named LINK/COLLISION, and the reason for each link that has an unusable shape.
+
+    That is no error until a cable is to collide with the link.
+    """
+    bodies: dict[str, Body] = {}
+    unusable: dict[str, str] = {}
+    for link, element in urdf.links.items():
+        key = f"{urdf.key}, link {link}"
+        for index, collision in enumerate(element.findall("collision")):
+            name = f"{link}/{collision.get('name') or index}"
+            name += f"/{index}" if name in bodies else ""
+            try:
+                shape = read_shape(_shape_settings(collision, meshes, key), key, Path())
+                bodies[name] = Body(name, shape, link, origin(collision, key))
+            except SceneError as error:
+                unusable[link] = f"cannot collide with {link}: {error.reason}"
+    return list(bodies.values()), unusable
+
+
+def _shape_settings(collision: Element, meshes: Meshes, key: str) -> dict[str, Any]:
+    solid = collision.find("geometry/*")
+    if solid is None:
+        raise SceneError(key, "a <collision> has no <geometry>")
+    kind = as_choice(solid.tag, key, _GEOMETRIES, "geometry")
+    if kind == "box":
+        return {"Cuboid": numbers(solid, "size", key) / 2}
+    if kind == "mesh":
+        path = meshes.find(solid.get("filename", ""), key)
+        scale = numbers(solid, "scale", key, "1 1 1")
+        return {"Mesh": {"file": str(path), "scale": scale, "hull": meshes.hulls}}
+    radius = solid.get("radius")
+    if kind == "sphere":
+        return {"Ball": radius}
+    half_height = as_number(solid.get("length"), key) / 2
+    return {kind: {"radius": radius, "half_height": half_height}}

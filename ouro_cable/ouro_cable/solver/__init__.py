@@ -1,0 +1,1 @@
+"""Solving cables: building a rod from its settings, and stepping it through a cycle."""

@@ -1,0 +1,228 @@
+"""Choosing an adaptive cable's active joints, and switching to them."""
+
+import math
+
+import numpy as np
+
+from ouro_cable.poses import IDENTITY, Array, Indices
+from ouro_cable.scene.adaptivity import Adaptivity
+from ouro_cable.scene.cable import Cable
+from ouro_cable.scene.layout import Layout
+from ouro_cable.solver.adaptive.activity import measure_joints, project, read_nodes
+from ouro_cable.solver.adaptive.stretches import pick_samples, regroup, unfold
+from ouro_cable.solver.kernels import records
+from ouro_cable.solver.kernels.records import Records, Rod
+from ouro_cable.solver.kernels.step import advance
+from ouro_cable.solver.snapshots import Frame, take_frame
+from ouro_cable.solver.stepper import Stepper
+
+_HORIZON_S = 0.1  # How long samples are free for, in the trial.
+_TRIAL_ITERATIONS = 2
+_NOISE = 1e-5  # What the trial cannot tell from no motion, as a share of the cable's length.
+_LOYALTY = 2.0  # How much an active joint's claim counts, so that close rivals do not flicker.
+_SHORTEST_WAIT, _LONGEST_WAIT_S = 8, 0.25  # Between choices of joints: in steps, and in seconds.
+_BEND_PER_WAIT = 0.05  # Radians, of the busiest joint.
+_RUN_PER_WAIT, _SHORTEST_RUN = 0.08, 24  # A share of the cable's length; steps.
+_JOLT, _LEAST_JOLT_M_S2 = (
+    2.0,
+    0.5,
+)  # A rise in the greatest acceleration: by a factor, and then some.
+_TIGHTEST_CURL = 0.3  # A stretch's chord over its length; a closed loop would have no direction.
+
+
+class Adapter:
+    """Replaces a stepper's rod, over and over, by one with only the joints that matter."""
+
+    def __init__(
+        self, cable: Cable, settings: Adaptivity, layout: Layout, stepper: Stepper
+    ) -> None:
+        self._cable, self._settings, self._layout, self._stepper = cable, settings, layout, stepper
+        full = stepper.rod
+        self._stiffness = float(layout.lengths[0] / full.carriers["compliance"][0])
+        self._fixed, self._budget = _fixed_joints(settings, layout)
+        # Rods are views of these. Two take turns as the cable, and the third is for trials.
+        self._store, self._spare, self._trial_store = full, _blank(full), _blank(full)
+        self._importance = np.zeros(len(layout.laid))
+        self._steps_left, self._acceleration = 1, math.inf  # Nothing is known before a first step.
+        self._active = self._chosen = np.arange(len(layout.laid))
+
+        full.joints["shared_strain"] = full.joints["rest"]
+        stepper.rod = full._replace(nodes=_nodes(layout))
+        self._unfold()
+        self._switch(self._uncurled(self._fixed))
+
+    def prepare(self, steps: int) -> None:
+        """Ready the rod for so many more steps: choose the joints afresh, if that is due.
+
+        It is due sooner the faster any joint bends, and at once after a jolt.
+        """
+        if self._budget == 0:
+            return
+        rod = self._stepper.rod
+        changes = rod.points["velocity"] - rod.points["old_velocity"]
+        acceleration = np.abs(changes).max() / rod.setup["duration"][0]
+        jolted = acceleration > _JOLT * self._acceleration + _LEAST_JOLT_M_S2
+        if self._steps_left <= 0 or jolted:
+            self._unfold()
+            motion = self._motion()
+            self._importance = self._weigh(motion)
+            self._steps_left = max(round(self._wait_s(motion) / self._cable.step_s), _SHORTEST_WAIT)
+            self._acceleration = acceleration
+            active = self._uncurled(np.union1d(self._fixed, self._winners()))
+            if not np.array_equal(active, self._active):
+                self._switch(active)
+        self._steps_left -= steps
+
+    def frame(self, time_s: float) -> Frame:
+        """The whole cable. Tension and curvature are interpolated between the active joints."""
+        rod, arcs = self._stepper.rod, self._layout.arc_lengths
+        frame = take_frame(time_s, rod)
+        points = np.empty((len(arcs) + len(rod.points) - len(self._chosen), 3))
+        readings, active = np.zeros((4, len(arcs)), np.float32), np.zeros(len(arcs), bool)
+        read_nodes(rod, self._importance / (self._importance.max() or 1.0), points, readings)
+        tensions, curvature, importance, pressures = readings
+        pressures[self._chosen] = rod.points["pressure"][: len(self._chosen)]
+        active[self._active] = True
+        return frame._replace(
+            points=points,
+            tensions=tensions[:-1],
+            pressures=pressures,
+            curvature=curvature,
+            active=active,
+            importance=importance,
+        )
+
+    def _unfold(self) -> None:
+        rod = self._stepper.rod
+        unfold(rod.points, rod.joints, rod.carriers, rod.nodes, self._cable.rigidity_nm2 > 0)
+
+    def _motion(self) -> Array:
+        """Measure the active joints, and try out the samples.
+
+        The trial frees the samples of every stretch at once, in a frame that moves with the
+        cable: each point keeps the burden that it has now, so only the freeing moves anything.
+        """
+        rod, chosen = self._stepper.rod, self._chosen
+        trial = self._view(self._trial_store, len(chosen), len(chosen))._replace(
+            nodes=rod.nodes[:0]
+        )
+        regroup(rod, trial, chosen, chosen, self._stiffness, False)
+        trial.points["bias"] = rod.points["burden"]
+        trial.setup[:] = rod.setup
+        setup = trial.setup[0]
+        trial.memory[: setup["remembered"]] = rod.memory[: setup["remembered"]]
+        added = setup["added_mass"] * setup["water_density"] * math.pi * setup["radius"] ** 2
+        setup["viscosity"] = 2 * (1 + added / self._cable.density_kg_m) / _HORIZON_S**2
+        setup["inertial"], setup["gravity"], setup["water_density"] = False, 0.0, 0.0
+        setup["rough_iterations"] = _TRIAL_ITERATIONS
+        still = np.array([self._stepper.poses] * 2)
+        # If this fails it leaves the samples where they were, and the active joints still count.
+        advance(trial, self._stepper.world, still, np.ones(1), np.ones(1))
+        motion = np.zeros((len(chosen), 5))
+        measure_joints(rod, trial, _HORIZON_S, _NOISE * self._cable.length_m, motion)
+        return motion
+
+    def _weigh(self, motion: Array) -> Array:
+        """Each point's importance; zero if all its motion is below the thresholds."""
+        s = self._settings
+        coefficients = [
+            s.angular_velocity_coefficient,
+            s.angular_acceleration_coefficient,
+            s.linear_velocity_coefficient,
+            s.linear_acceleration_coefficient,
+        ]
+        thresholds = [
+            math.radians(s.min_angular_velocity_deg),
+            math.radians(s.min_angular_acceleration_deg),
+            s.min_linear_velocity,
+            s.min_linear_acceleration,
+        ]
+        lengths, rates = motion[:, :1], motion[:, 1:]
+        if self._cable.axial_stiffness_n is None:
+            rates[:, 2:] = 0.0
+        return np.where((rates > lengths * thresholds).any(axis=1), rates @ coefficients, 0.0)
+
+    def _wait_s(self, motion: Array) -> float:
+        """Until the busiest joint has bent a little, or a wave has run some way."""
+        bending = (motion[:, 1] + motion[:, 2] * _HORIZON_S / 2).max()
+        tension = max(self._stepper.rod.carriers["tension"].max(), 0.0) * self._importance.any()
+        running = math.sqrt(tension / self._cable.density_kg_m) / self._cable.length_m
+        running = min(running, _RUN_PER_WAIT / (_SHORTEST_RUN * self._cable.step_s))
+        return 1 / max(bending / _BEND_PER_WAIT, running / _RUN_PER_WAIT, 1 / _LONGEST_WAIT_S)
+
+    def _winners(self) -> Indices:
+        """The nodes with the best claims on the budget."""
+        is_joint = self._stepper.rod.points["site"]["joint"][: len(self._chosen)] >= 0
+        claims = self._importance * np.where(is_joint, _LOYALTY, 1.0)
+        claims[np.searchsorted(self._chosen, self._fixed)] = 0.0
+        count = min(self._budget, int(np.count_nonzero(claims)))
+        return self._chosen[np.argsort(-claims, kind="stable")[:count]]
+
+    def _uncurled(self, active: Indices) -> Indices:
+        """The same joints, and one in the middle of any stretch that would be nearly a loop."""
+        places, arcs = self._stepper.rod.nodes["x"], self._layout.arc_lengths
+        while True:
+            chords = np.linalg.norm(np.diff(places[active], axis=0), axis=1)
+            curled = (chords < _TIGHTEST_CURL * np.diff(arcs[active])) & (np.diff(active) > 1)
+            if not curled.any():
+                return active
+            active = np.union1d(active, (active[:-1] + active[1:])[curled] // 2)
+
+    def _switch(self, active: Indices) -> None:
+        old, arcs = self._stepper.rod, self._layout.arc_lengths
+        chosen = np.empty(len(arcs), np.int64)
+        samples, widest = (
+            self._settings.max_motion_samples,
+            len(arcs) / (self._settings.uniform_subdivisions + 1),
+        )
+        chosen = chosen[: pick_samples(old.nodes, active, samples, widest, chosen)]
+        new = self._view(self._spare, len(active), len(chosen))
+        regroup(old, new, active, chosen, self._stiffness, True)
+        before, after, pivots = arcs[self._chosen], arcs[chosen], np.empty(len(chosen))
+        for field in ("velocity", "old_velocity", "mean_velocity"):
+            project(before, old.points[field], after, new.points[field], pivots)
+        old.holds[:] = new.holds
+        self._stepper.rod = new._replace(setup=old.setup, holds=old.holds, memory=old.memory)
+        self._store, self._spare = self._spare, self._store
+        self._importance = np.interp(after, before, self._importance)
+        self._active, self._chosen = active, chosen
+
+    def _view(self, store: Rod, joints: int, points: int) -> Rod:
+        """The front of each of a store's arrays, as a rod with so many joints and cable points."""
+        nodes = len(self._layout.laid)
+        rows = store.rows[: records.STRIDE * joints + records.BAND]
+        return store._replace(
+            points=store.points[: len(store.points) - nodes + points],
+            joints=store.joints[:joints],
+            carriers=store.carriers[: len(store.carriers) - nodes + joints],
+            holds=store.holds.copy(),
+            rows=rows,
+            nodes=self._stepper.rod.nodes,
+        )
+
+
+def _fixed_joints(settings: Adaptivity, layout: Layout) -> tuple[Indices, int]:
+    """The joints that are always active, and how many more may be. The two ends count as joints."""
+    nodes = np.arange(len(layout.laid))
+    held = [node for span in layout.holder_nodes for node in span]
+    first, last = max(settings.first_boundary_joints, 1), max(settings.last_boundary_joints, 1)
+    needed = np.unique([*nodes[:first], *nodes[-last:], *held, *layout.connector_nodes])
+    cap = max(settings.max_active_joints, settings.uniform_subdivisions)
+    uniform = min(settings.uniform_subdivisions, max(cap - len(needed), 0), len(nodes))
+    fixed = np.union1d(needed, np.linspace(0, nodes[-1], uniform + 2).round().astype(np.int64))
+    budget = int(settings.active_joint_budget_percent / 100 * len(nodes))
+    return fixed, max(min(budget, cap - len(fixed)), 0)
+
+
+def _nodes(layout: Layout) -> Records:
+    """The nodes of a cable whose every joint is active."""
+    nodes = np.zeros(len(layout.laid), records.NODE)
+    nodes["is_joint"], nodes["local_length"], nodes["local_rotation"] = True, 1.0, IDENTITY[3:]
+    nodes["arc_length"], nodes["rest_length"][:-1] = layout.arc_lengths, layout.lengths
+    nodes["bend_length"][1:-1] = layout.bend_lengths
+    nodes["twist_length"][1:-1] = layout.twist_lengths
+    return nodes
+
+
+def _blank(rod: Rod) -> Rod:
+    return Rod(*(np.zeros(len(part), part.dtype) for part in rod))

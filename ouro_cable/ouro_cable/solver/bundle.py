@@ -1,0 +1,204 @@
+"""Static cables that lie near each other, solved together so that they stay two radii apart.
+
+The cables take turns. Each sees the others as planes, pressed with a force that both sides share
+and that grows with any overlap, so the one on top weighs the other down. Near another cable, none
+moves more than a radius in a turn, so they cannot pass through each other.
+"""
+
+import itertools
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from ouro_cable import poses
+from ouro_cable.errors import SolveError
+from ouro_cable.poses import Array
+from ouro_cable.scene.cable import Cable
+from ouro_cable.solver import proximity
+from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.kernels import records
+from ouro_cable.solver.stepper import THICK, THIN
+
+NEARBY_M = 0.15
+_MOST_SWEEPS = 5000
+_OVERLAP = 0.005  # What is left at rest, as a share of the two radii.
+_DEEP = 0.1  # An overlap, in the same terms, that calls for a stiffer contact.
+
+
+def group_nearby(cables: Sequence[Cable]) -> list[list[Cable]]:
+    """Cables are in one group if their laid lines come within 15 cm, directly or through others."""
+    lines = [_evenly(cable) for cable in cables]
+    near = np.eye(len(cables), dtype=bool)
+    for i, j in itertools.combinations(range(len(cables)), 2):
+        reach = NEARBY_M + cables[i].radius_m + cables[j].radius_m
+        near[i, j] = len(proximity.approaches(lines[i], lines[j], reach).distances) > 0
+    count, labels = connected_components(near, directed=False)
+    return [list(itertools.compress(cables, labels == group)) for group in range(count)]
+
+
+def _evenly(cable: Cable) -> Array:
+    corners = np.r_[0.0, np.linalg.norm(np.diff(cable.points, axis=0), axis=1).cumsum()]
+    places = np.linspace(0, corners[-1], 201)
+    return np.column_stack([np.interp(places, corners, axis) for axis in cable.points.T])
+
+
+@dataclass
+class _Pair:
+    """Two cables, and where they press on each other."""
+
+    runs: tuple[Run, Run]
+    near: proximity.Approaches
+    forces: Array
+    stiffness: float = 0.0
+    firmness: float = 1.0
+
+    @property
+    def apart_m(self) -> float:
+        return sum(run.cable.radius_m for run in self.runs)
+
+    @property
+    def aims(self) -> Array:
+        """How far apart to push in this sweep: cables laid through each other part by degrees."""
+        return np.minimum(self.near.distances + 2 * _DEEP * self.apart_m, self.apart_m)
+
+    def places(self, side: int) -> Array:
+        line = self.runs[side].rod.points["x"]
+        return proximity.along(line, self.near.segments[side], self.near.shares[side])
+
+    def find(self, viscosity: float) -> None:
+        first, second = (run.rod.points["x"] for run in self.runs)
+        known = dict(zip(map(tuple, self.near.segments.T), self.forces, strict=True))
+        near = proximity.approaches(first, second, 2 * self.apart_m)
+        # Holders may put cables closer than two radii, and no force would part them there.
+        free = np.maximum(*(_from_holders(self.runs[i], near, i) for i in (0, 1))) > self.apart_m
+        self.near = proximity.Approaches(
+            near.segments[:, free], near.shares[:, free], near.normals[free], near.distances[free]
+        )
+        forces = np.array([known.get(tuple(key), 0.0) for key in self.near.segments.T])
+        pressing = max(int(np.count_nonzero(forces)), 1)
+        self.forces = forces
+        # Sweeps converge fastest when a contact is about as stiff as the cables that it joins.
+        self.stiffness = self.firmness * min(
+            run.stepper.setup["force_scale"]
+            / run.cable.length_m
+            * (3 / pressing + 3 * viscosity / len(run.layout.lengths))
+            for run in self.runs
+        )
+
+    def press(self) -> float:
+        """Update the forces, and return the worst error of a gap, as a share of the two radii."""
+        gaps = np.sum(self.near.normals * (self.places(0) - self.places(1)), axis=1) - self.aims
+        pressed = np.maximum(self.forces - self.stiffness * gaps, 0.0)
+        error = np.abs(pressed - self.forces).max(initial=0.0) / self.stiffness / self.apart_m
+        deep = gaps.min(initial=0.0) < -_DEEP * self.apart_m
+        self.firmness = min(self.firmness * 1.5, 1e6) if deep else max(self.firmness * 0.95, 1.0)
+        self.forces = pressed
+        return float(error)
+
+    def contacts(self, side: int) -> records.Records:
+        contacts = np.zeros(len(self.forces), records.CONTACT)
+        contacts["site"]["joint"] = -1
+        contacts["site"]["carrier"] = contacts["point"] = self.near.segments[side]
+        contacts["site"]["local"][:, 0] = self.near.shares[side]
+        contacts["normal"] = self.near.normals * (1 - 2 * side)
+        contacts["offset"] = np.sum(contacts["normal"] * self.places(1 - side), axis=1) + self.aims
+        contacts["start_load"], contacts["stiffness"] = self.forces, self.stiffness
+        return contacts
+
+
+def _from_holders(run: Run, near: proximity.Approaches, side: int) -> Array:
+    """The length of cable from each approach to the nearest held node."""
+    layout, segments = run.layout, near.segments[side]
+    arc_lengths = layout.arc_lengths[segments] + near.shares[side] * layout.lengths[segments]
+    held = layout.arc_lengths[run.rod.points["held"]]
+    distances = np.abs(arc_lengths[:, None] - held).min(axis=1, initial=np.inf)
+    return np.where(layout.held[segments], 0.0, distances)
+
+
+class Bundle:
+    def __init__(self, runs: Sequence[Run]) -> None:
+        """Settle cables that have just been laid."""
+        self._runs = runs
+        nothing = proximity.Approaches(np.zeros((2, 0), int), *np.zeros((3, 0)))
+        self._pairs = [_Pair(two, nothing, np.zeros(0)) for two in itertools.combinations(runs, 2)]
+        segments = [len(run.layout.lengths) for run in runs]
+        for run, own in zip(runs, segments, strict=True):
+            room = len(run.rod.contacts) + sum(segments) + own * len(runs)
+            run.stepper.rod = run.rod._replace(contacts=np.zeros(room, records.CONTACT))
+            run.stepper.configure(inertial=False, frictional=False)
+        self.rest_at([run.stepper.poses for run in runs], viscosity=THICK)
+        for run in runs:
+            run.start(settled=True)
+
+    def rest_at(self, targets: list[Array], viscosity: float = 1.0) -> None:
+        """Bring each cable's frames to its target, and all the cables to rest."""
+        caution, arrived = 1.0, False
+        for _ in range(_MOST_SWEEPS):
+            rooms = [self._room(run) for run in self._runs]
+            share = 1.0 if arrived else min(caution * self._safe_share(targets, rooms), 1.0)
+            for pair in self._pairs:
+                pair.find(viscosity)
+            moves = self._sweep(targets, share, viscosity, rooms)
+            if moves is None:
+                viscosity, caution = min(4 * viscosity, 1e12), caution / 2
+                continue
+            arrived, caution = share == 1.0, min(1.5 * caution, 1.0)
+            error = max(pair.press() for pair in self._pairs)
+            still = all(
+                move.max() < run.stepper.at_rest_m
+                for run, move in zip(self._runs, moves, strict=True)
+            )
+            if arrived and still and error < _OVERLAP and viscosity <= THIN:
+                for run in self._runs:
+                    run.watch_stretch()
+                return
+            used = max((move / room).max() for move, room in zip(moves, rooms, strict=True))
+            viscosity = max(viscosity * np.clip(1.5 * used, 0.3, 1.5), THIN)
+        worst = max(
+            self._runs, key=lambda run: np.ptp(run.rod.points["x"] - run.rod.points["start"])
+        )
+        others = ", ".join(repr(run.cable.name) for run in self._runs if run is not worst)
+        reason = f"it finds no rest beside {others}; hold it with a pin, or lay them further apart"
+        raise SolveError(worst.cable.name, worst.time_s, reason)
+
+    def _room(self, run: Run) -> Array:
+        """How far each node may move in one sweep."""
+        room = np.full(len(run.rod.points), run.stepper.stride_m)
+        for other in self._runs:
+            if other is not run:
+                apart = run.cable.radius_m + other.cable.radius_m
+                distances = proximity.node_distances(run.rod.points["x"], other.rod.points["x"])
+                room = np.minimum(room, np.maximum((distances - apart) / 2, 0.4 * apart))
+        return room
+
+    def _safe_share(self, targets: list[Array], rooms: list[Array]) -> float:
+        """How much of the way to the targets the frames can go in one sweep."""
+        shares = []
+        for run, target, room in zip(self._runs, targets, rooms, strict=True):
+            travel = run.stepper.strides(run.stepper.poses, target) * run.stepper.stride_m
+            shares.append(0.7 * room.min() / max(travel, 1e-300))
+        return min(shares)
+
+    def _sweep(
+        self, targets: list[Array], share: float, viscosity: float, rooms: list[Array]
+    ) -> list[Array] | None:
+        """Give each cable a turn, and return how far its nodes moved; or undo it all, for None."""
+        saved = [run.stepper.save() for run in self._runs]
+        moves = []
+        for run, target, room in zip(self._runs, targets, rooms, strict=True):
+            imposed = 0
+            for pair in self._pairs:
+                if run in pair.runs:
+                    contacts = pair.contacts(pair.runs.index(run))
+                    run.stepper.rod.contacts[imposed : imposed + len(contacts)] = contacts
+                    imposed += len(contacts)
+            run.stepper.setup["imposed"] = imposed
+            move = run.stepper.round(poses.blend(run.stepper.poses, target, share), viscosity)
+            if move is None or np.any(np.linalg.norm(move, axis=1) > room):
+                for undone, state in zip(self._runs, saved, strict=True):
+                    undone.stepper.restore(state)
+                return None
+            moves.append(np.linalg.norm(move, axis=1))
+        return moves

@@ -1,0 +1,160 @@
+"""Finding contacts. Each is a plane that touches a convex collider, and that a site stays out of.
+
+The plane is one that the site was outside of when the step began, so nothing tunnels, however
+thin or fast it is.
+"""
+
+import math
+
+from ouro_cable.solver.kernels.algebra import (
+    AXIS,
+    ZERO,
+    Vec,
+    across,
+    dot,
+    norm,
+    pose,
+    put,
+    rotate,
+    to_local,
+    to_world,
+    vec,
+)
+from ouro_cable.solver.kernels.geometry import closest_along, signed_distance
+from ouro_cable.solver.kernels.jit import inline, kernel
+from ouro_cable.solver.kernels.records import PLANE, Record, Records, Rod, World
+from ouro_cable.solver.kernels.sites import locate, locate_at_start
+
+
+@inline
+def _clearance(collider: Record, faces: Records, point: Record, enough: float) -> float:
+    """A lower bound on a point's distance from a collider throughout the step."""
+    if collider.kind == PLANE:
+        return min(point.x[2], point.start[2]) - collider.end[2]
+    now = to_local(pose(collider.end), vec(point.x))
+    travel = norm(now - to_local(pose(collider.start), vec(point.start)))
+    rough = norm(now) - collider.reach - travel
+    return rough if rough > enough else signed_distance(collider, faces, now)[0] - travel
+
+
+@kernel
+def _fit_plane(
+    contact: Record, collider: Record, faces: Records, carrier: Record, radius: float
+) -> float:
+    """Give a contact its plane, and return the gap."""
+    frame, local = pose(collider.end), vec(contact.site.local)
+    x = locate(carrier, local)
+    now = to_local(frame, x)
+    before = to_local(pose(collider.start), locate_at_start(carrier, local))
+    distance, normal = signed_distance(collider, faces, now)
+    if distance + dot(before - now, normal) < 0.0:
+        distance, normal = signed_distance(collider, faces, before)
+        distance += dot(now - before, normal)
+    normal = rotate(frame.rotation, normal)
+    put(contact.normal, normal)
+    put(contact.carried, to_world(frame, before))
+    contact.slope = dot(normal, vec(carrier.tangent))
+    contact.offset = dot(normal, x) - distance + radius
+    return distance - radius
+
+
+@kernel
+def _place_between(
+    contact: Record, collider: Record, faces: Records, link: Record, nodes: Records
+) -> bool:
+    """Put a contact where a run of nodes comes closest, unless that is at one of its ends."""
+    frame, last = pose(collider.end), max(len(nodes) - 1, 1)
+    best, lowest = 0, math.inf
+    for node in range(len(nodes) if last > 1 else 0):
+        x = locate(link, _local(nodes, node))
+        height = x.z
+        if collider.kind != PLANE:
+            height = signed_distance(collider, faces, to_local(frame, x))[0]
+        if height < lowest - 1e-9 * link.chord:
+            best, lowest = node, height
+    put(contact.site.local, _local(nodes, best))
+    contact.site.joint = -1
+    if collider.kind != PLANE:
+        for node in range(max(best - 1, 0), min(best + 1, last)):
+            a, b = _local(nodes, node), _local(nodes, node + 1)
+            ends = to_local(frame, locate(link, a)), to_local(frame, locate(link, b))
+            share, contact.rocking_radius = closest_along(collider, faces, ends[0], ends[1])
+            if contact.rocking_radius > 0.0:
+                put(contact.site.local, a + share * (b - a))
+                return True
+    return 0 < best < last
+
+
+@inline
+def _local(nodes: Records, index: int) -> Vec:
+    """The place of one of a run of nodes in their link. No nodes stand for the link's two ends."""
+    if len(nodes) == 0:
+        return float(index) * AXIS
+    return AXIS if index > 0 and nodes[index].is_joint else vec(nodes[index].local)
+
+
+@inline
+def _is_near_between(
+    collider: Record, link: Record, point: Record, following: Record, margin: float
+) -> bool:
+    """Whether the cable between two points may be closer to a collider than they are."""
+    for end in (point, following):
+        if end.held and end.clearance < 0.0:
+            return False  # A holder keeps it inside the collider, where pushing is futile.
+    sway = 2.0 * link.bulge * link.chord
+    if collider.kind != PLANE:
+        sway += 0.5 * norm(vec(following.x) - vec(point.x))
+    return sway > 0.0 and min(point.clearance, following.clearance) - sway < margin
+
+
+@kernel
+def _recall(setup: Record, contacts: Records, memory: Records) -> None:
+    """Start each contact from the forces it ended the last step with."""
+    cursor = 0
+    for index in range(setup.imposed, setup.contacts):
+        contact = contacts[index]
+        while cursor < setup.remembered and memory[cursor].key < contact.key:
+            cursor += 1
+        contact.is_new = cursor == setup.remembered or memory[cursor].key != contact.key
+        contact.start_load = 0.0 if contact.is_new else memory[cursor].load
+        grip = ZERO if contact.is_new else across(vec(memory[cursor].grip), vec(contact.normal))
+        contact.load, contact.stiffness = contact.start_load, 0.0
+        put(contact.start_grip, grip)
+        put(contact.grip, grip)
+
+
+@kernel
+def detect(rod: Rod, world: World) -> None:
+    """List all that comes within the margin of a collider: points, and the cable between them."""
+    setup, points, faces = rod.setup[0], rod.points, world.faces
+    last = rod.joints[len(rod.joints) - 1].point
+    count, margin = setup.imposed, setup.margin
+    for c in range(len(world.colliders)):
+        collider = world.colliders[c]
+        for point in points:
+            enough = point.radius + margin + 2.0 * point.length
+            point.clearance = _clearance(collider, faces, point, enough) - point.radius
+        for slot in range(2 * len(points)):
+            p, between = slot >> 1, slot & 1
+            point, contact = points[p], rod.contacts[count]
+            carrier = rod.carriers[point.site.carrier]
+            contact.site.carrier, contact.rocking_radius = point.site.carrier, 0.0
+            if between:
+                if p >= last or not _is_near_between(
+                    collider, carrier, point, points[p + 1], margin
+                ):
+                    continue
+                nodes = rod.nodes[point.node : points[p + 1].node + 1]
+                if not _place_between(contact, collider, faces, carrier, nodes):
+                    continue
+            elif point.radius >= 0.0 and not point.held and point.clearance < margin:
+                contact.site.joint = point.site.joint
+                put(contact.site.local, vec(point.site.local))
+            else:
+                continue
+            contact.key = (c << 32) + 2 * point.node + between
+            contact.collider, contact.point, contact.between = c, p, between == 1
+            contact.friction = collider.friction if setup.frictional else 0.0
+            count += _fit_plane(contact, collider, faces, carrier, point.radius) < margin
+    setup.contacts = count
+    _recall(setup, rod.contacts, rod.memory)

@@ -1,0 +1,195 @@
+"""Bending, twisting and length: the rod's own energy, with its exact first and second derivatives.
+
+Joints give derivatives by the rotations of their two links. A link turns by t × Δ / c + θ t when
+its chord c t changes by Δ and it rolls by θ, which carries them over to the unknowns.
+
+`trust` scales the terms that can make the Hessian indefinite: one gives Newton's method, and
+zero a convex model that always leads downhill.
+"""
+
+from ouro_cable.solver.kernels.algebra import (
+    AXIS,
+    Mat,
+    Quat,
+    Vec,
+    across,
+    apply,
+    axial,
+    compose,
+    conjugate,
+    cross,
+    diagonal,
+    dot,
+    mat,
+    outer,
+    put,
+    put_mat,
+    quat,
+    rotate,
+    skew,
+    symmetric,
+    times_skew,
+    transpose,
+    vec,
+)
+from ouro_cable.solver.kernels.band import (
+    add_block,
+    add_chord_terms,
+    add_column,
+    add_gradient,
+    add_own_block,
+    add_roll_terms,
+    add_row,
+)
+from ouro_cable.solver.kernels.jit import inline, kernel
+from ouro_cable.solver.kernels.records import ROLL, STRIDE, TENSION, Record, Records
+
+# No real rod is perfectly straight. One that is being crushed gets this slight sideways load, as
+# a share of its typical force, or it would have no side to buckle to.
+_IMPERFECTION = Vec(3e-4, 5e-4, 8e-4)
+_CRUSHING = 100.0
+
+
+@inline
+def joint_rotations(joint: Record, first: Record, second: Record) -> tuple[Quat, Quat]:
+    """The frame of the segment before a joint, and the turn from it to the segment after."""
+    frame = compose(quat(first.rotation), quat(joint.before))
+    return frame, compose(conjugate(frame), compose(quat(second.rotation), quat(joint.after)))
+
+
+@inline
+def strain_of(relative: Quat) -> Vec:
+    """Twist (x) and bend (y, z) as 4 tan(φ/4): nearly the angle, and smooth through a full fold."""
+    return (4.0 / (1.0 + relative.w)) * relative.v
+
+
+@inline
+def _joint_derivatives(
+    setup: Record, joint: Record, frame: Quat, relative: Quat, viscous: float, trust: float
+) -> tuple[Vec, Mat]:
+    """The moment and stiffness of a joint, against turning its second link, in world axes."""
+    strain = strain_of(relative)
+    excess = strain - vec(joint.rest) + viscous * (strain - vec(joint.start_strain))
+    bend, twist = setup.rigidity / joint.bend_length, setup.torsion / joint.twist_length
+    stress = rotate(frame, Vec(twist * excess.x, bend * excess.y, bend * excess.z))
+
+    # The strain's Jacobian is 2s times a rotation by half the joint's turn.
+    v, s = rotate(frame, relative.v), 1.0 / (1.0 + relative.w)
+    moment = 2.0 * s * _half_turn(v, relative.w, stress)
+    twist_axis = _half_turn(v, relative.w, rotate(frame, AXIS))
+    gain = 4.0 * s * s * (1.0 + viscous)
+    second_order = symmetric(outer(v, moment)) - diagonal(s * dot(stress, v))
+    return moment, axial(twist_axis, gain * twist, gain * bend) + trust * s * second_order
+
+
+@inline
+def _half_turn(v: Vec, w: float, a: Vec) -> Vec:
+    return w * a + cross(v, a) + (dot(v, a) / (1.0 + w)) * v
+
+
+@inline
+def _between_chords(m: Mat, first: Vec, second: Vec) -> Mat:
+    """skew(first)ᵀ · m · skew(second)."""
+    return transpose(times_skew(transpose(times_skew(m, second)), first))
+
+
+@inline
+def _couple_links(rows: Records, row: int, first: Record, second: Record, mixed: Mat) -> None:
+    """Add the second derivative by the rotations of two links; `row` is the first one's joint."""
+    t1, t2 = vec(first.tangent), vec(second.tangent)
+    lever1, lever2 = (1.0 / first.chord) * t1, (1.0 / second.chord) * t2
+    middle = row + STRIDE
+
+    chords = _between_chords(mixed, lever1, lever2)
+    add_block(rows, row, STRIDE, chords)
+    add_block(rows, row, 2 * STRIDE, -chords)
+    add_block(rows, middle, STRIDE, chords)
+    add_own_block(rows, middle, -2.0 * symmetric(chords))
+
+    first_roll = cross(apply(transpose(mixed), t1), lever2)
+    add_column(rows, row + ROLL, STRIDE - ROLL, -first_roll)
+    add_column(rows, row + ROLL, 2 * STRIDE - ROLL, first_roll)
+    by_second_roll = apply(mixed, t2)
+    second_roll = cross(by_second_roll, lever1)
+    add_row(rows, row, STRIDE + ROLL, -second_roll)
+    add_row(rows, middle, ROLL, second_roll)
+    rows[row + ROLL].band[STRIDE] += dot(t1, by_second_roll)
+
+
+@kernel
+def add_joints(setup: Record, joints: Records, links: Records, rows: Records, trust: float) -> None:
+    viscous = setup.damping / setup.duration if setup.inertial else 0.0
+    for j in range(len(joints) - 2):
+        joint, first, second = joints[j + 1], links[j], links[j + 1]
+        frame, relative = joint_rotations(joint, first, second)
+        moment, stiffness = _joint_derivatives(setup, joint, frame, relative, viscous, trust)
+        put(first.torque, vec(first.torque) - moment)
+        put(second.torque, moment)
+        put_mat(first.stiffness, mat(first.stiffness) + stiffness)
+        put_mat(second.stiffness, stiffness)
+        _couple_links(rows, STRIDE * j, first, second, skew(0.5 * trust * moment) - stiffness)
+
+
+@inline
+def _add_length(rows: Records, row: int, link: Record, viscous: float) -> None:
+    """The constraint that ties a link's stretch to its tension."""
+    stretch = link.chord - link.rest_chord + viscous * (link.chord - link.start_chord)
+    compliance = link.compliance / (1.0 + viscous)
+    rows[row + TENSION].value = stretch / (1.0 + viscous) - compliance * link.tension
+    rows[row + TENSION].band[0] = -compliance
+    add_row(rows, row, TENSION, -vec(link.tangent))
+    add_row(rows, row + STRIDE, TENSION - STRIDE, vec(link.tangent))
+
+
+@inline
+def _add_turning(
+    setup: Record, rows: Records, row: int, link: Record, viscous: float, trust: float
+) -> None:
+    """What resists a link's turning: its joints, its tension, and damping in step with both."""
+    t, torque, stiffness = vec(link.tangent), vec(link.torque), mat(link.stiffness)
+    lever = (1.0 / link.chord) * t
+    shear = cross(torque, lever)
+    drag = (viscous if setup.inertial else setup.reluctance) * link.damped_tension
+    taut = link.tension if link.tension > 0.0 else trust * link.tension
+    force = link.tension * t + shear - drag * across(vec(link.start_tangent), t)
+    hessian = (
+        _between_chords(stiffness, lever, lever)
+        + axial(t, 0.0, (taut + drag) / link.chord)
+        - 2.0 * trust * symmetric(outer(lever, shear))
+    )
+    add_chord_terms(rows, row, force, hessian)
+
+    by_roll = apply(stiffness, t)
+    mixed = cross(by_roll, lever) + (0.5 * trust / link.chord) * across(torque, t)
+    roll_drag = viscous * link.twist_drag + link.roll_inertia * (setup.rate**2 + setup.viscosity)
+    # A straight, round rod spins freely; the trace of stiffness picks the solution that does not.
+    trace = 1e-9 * (abs(dot(t, by_roll)) + setup.force_scale * link.chord)
+    roll_stiffness = dot(t, by_roll) + roll_drag + trace
+    add_roll_terms(rows, row, dot(torque, t) + roll_drag * link.roll, roll_stiffness, -mixed, mixed)
+
+
+@kernel
+def add_links(setup: Record, links: Records, count: int, rows: Records, trust: float) -> None:
+    per_second = 1.0 / setup.duration if setup.inertial else 0.0
+    for j in range(count):
+        link, row = links[j], STRIDE * j
+        _add_length(rows, row, link, setup.stretch_damping * per_second)
+        _add_turning(setup, rows, row, link, setup.damping * per_second, trust)
+        crushed = link.rest_chord - link.chord > _CRUSHING * setup.force_scale * link.compliance
+        if trust < 1.0 and crushed and link.tension < -_CRUSHING * setup.force_scale:
+            add_gradient(rows, row, (setup.force_scale / count) * _IMPERFECTION)
+
+
+@kernel
+def measure_strains(joints: Records, links: Records) -> None:
+    for j in range(len(joints) - 2):
+        joint = joints[j + 1]
+        put(joint.strain, strain_of(joint_rotations(joint, links[j], links[j + 1])[1]))
+
+
+@kernel
+def largest_stretch(links: Records, count: int) -> float:
+    largest = 0.0
+    for j in range(count):
+        largest = max(largest, links[j].chord / links[j].rest_chord - 1.0)
+    return largest

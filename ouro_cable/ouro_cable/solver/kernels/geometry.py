@@ -1,0 +1,116 @@
+"""Signed distances to convex shapes. Each gives the distance and the outward normal."""
+
+import math
+
+from ouro_cable.solver.kernels.algebra import Vec, clamp, cross, dot, norm, vec
+from ouro_cable.solver.kernels.jit import inline, kernel
+from ouro_cable.solver.kernels.records import BOX, CAPSULE, CYLINDER, PLANE, Record, Records
+
+_UP = Vec(0.0, 0.0, 1.0)
+_LEVEL = 1e-6  # A slope that counts as none.
+_FLATTEST = 0.01  # Radians that a surface is taken to turn through, at least, under one segment.
+
+
+@inline
+def _away(offset: Vec) -> tuple[float, Vec]:
+    distance = norm(offset)
+    return distance, (1.0 / distance) * offset if distance > 0.0 else Vec(1.0, 0.0, 0.0)
+
+
+@inline
+def _box(p: Vec, half: Vec) -> tuple[float, Vec]:
+    x, y, z = abs(p.x) - half.x, abs(p.y) - half.y, abs(p.z) - half.z
+    if x > 0.0 or y > 0.0 or z > 0.0:
+        distance, n = _away(Vec(max(x, 0.0), max(y, 0.0), max(z, 0.0)))
+    elif z >= x and z >= y:
+        distance, n = z, _UP
+    elif x >= y:
+        distance, n = x, Vec(1.0, 0.0, 0.0)
+    else:
+        distance, n = y, Vec(0.0, 1.0, 0.0)
+    return distance, Vec(math.copysign(n.x, p.x), math.copysign(n.y, p.y), math.copysign(n.z, p.z))
+
+
+@inline
+def _cylinder(p: Vec, size: Vec) -> tuple[float, Vec]:
+    radius, outward = _away(Vec(p.x, p.y, 0.0))
+    side, cap, end = radius - size.x, abs(p.z) - size.z, math.copysign(1.0, p.z) * _UP
+    if side > 0.0 and cap > 0.0:
+        return _away(side * outward + cap * end)
+    return (side, outward) if side > cap else (cap, end)
+
+
+@inline
+def _capsule(p: Vec, size: Vec) -> tuple[float, Vec]:
+    distance, normal = _away(Vec(p.x, p.y, p.z - clamp(p.z, -size.z, size.z)))
+    return distance - size.x, normal
+
+
+@inline
+def _off_edge(p: Vec, a: Vec, b: Vec, normal: Vec) -> tuple[bool, Vec]:
+    """Whether a point is beyond one edge of a face, and its offset from that edge."""
+    edge, arm = b - a, p - a
+    beyond = dot(cross(edge, arm), normal) < 0.0
+    return beyond, arm - clamp(dot(arm, edge) / dot(edge, edge), 0.0, 1.0) * edge
+
+
+@kernel
+def _hull(p: Vec, faces: Records, first: int, end: int) -> tuple[float, Vec]:
+    deepest, deepest_normal = -math.inf, _UP
+    nearest, nearest_offset = math.inf, _UP
+    for index in range(first, end):
+        face = faces[index]
+        normal = vec(face.normal)
+        height = dot(p - vec(face.a), normal)
+        if height > deepest:
+            deepest, deepest_normal = height, normal
+        if height <= 0.0:
+            continue
+        corners = vec(face.a), vec(face.b), vec(face.c)
+        above_face = True
+        for k in range(3):
+            beyond, offset = _off_edge(p, corners[k], corners[(k + 1) % 3], normal)
+            above_face &= not beyond
+            if dot(offset, offset) < nearest:
+                nearest, nearest_offset = dot(offset, offset), offset
+        if above_face:
+            return height, normal
+    return (deepest, deepest_normal) if deepest <= 0.0 else _away(nearest_offset)
+
+
+@kernel
+def signed_distance(collider: Record, faces: Records, p: Vec) -> tuple[float, Vec]:
+    """From a collider to a point, both in the collider's own axes."""
+    if collider.kind == PLANE:
+        return p.z, _UP
+    if collider.kind == BOX:
+        return _box(p, vec(collider.size))
+    if collider.kind == CYLINDER:
+        return _cylinder(p, vec(collider.size))
+    if collider.kind == CAPSULE:
+        return _capsule(p, vec(collider.size))
+    return _hull(p, faces, collider.first_face, collider.end_face)
+
+
+@kernel
+def closest_along(collider: Record, faces: Records, a: Vec, b: Vec) -> tuple[float, float]:
+    """How far from a to b a segment comes closest to a collider, and the radius of its curve there.
+
+    The radius is zero if the closest point is an end. The distance to a convex shape is convex
+    along a line, so its slope can be bisected.
+    """
+    edge, length = b - a, norm(b - a)
+    first = dot(signed_distance(collider, faces, a)[1], edge) / length
+    if first > -_LEVEL:
+        return 0.0, 0.0
+    last = dot(signed_distance(collider, faces, b)[1], edge) / length
+    if last < _LEVEL:
+        return 1.0, 0.0
+    low, high = 0.0, 1.0
+    for _ in range(14):
+        middle = 0.5 * (low + high)
+        if dot(signed_distance(collider, faces, a + middle * edge)[1], edge) < 0.0:
+            low = middle
+        else:
+            high = middle
+    return 0.5 * (low + high), length / max(last - first, _FLATTEST)

@@ -1,0 +1,166 @@
+"""One implicit step: Newton's method on the rod's energy, its holds and its contacts."""
+
+import math
+from typing import Any
+
+from ouro_cable.solver.kernels.algebra import (
+    ZERO,
+    across,
+    compose,
+    diagonal,
+    norm,
+    pose,
+    put,
+    put_mat,
+    to_world,
+    vec,
+)
+from ouro_cable.solver.kernels.band import back_substitute, clear, factor, values
+from ouro_cable.solver.kernels.contact import add_contacts, remember_contacts, update_contacts
+from ouro_cable.solver.kernels.detect import detect
+from ouro_cable.solver.kernels.elastic import (
+    add_joints,
+    add_links,
+    largest_stretch,
+    measure_strains,
+)
+from ouro_cable.solver.kernels.holds import add_holds
+from ouro_cable.solver.kernels.integration import (
+    abandon_step,
+    begin_step,
+    finish_step,
+    follow_joints,
+    sample_water,
+    take_newton_step,
+)
+from ouro_cable.solver.kernels.jit import entry, kernel
+from ouro_cable.solver.kernels.loads import add_point_loads
+from ouro_cable.solver.kernels.records import ROLL, STRIDE, TENSION, Record, Records, Rod, World
+from ouro_cable.solver.kernels.sites import connector_turn, eliminate_connector
+
+_TRUST = (1.0, 0.8, 0.0)  # Tried in turn, until the Hessian is that of a minimum.
+_MOST_ITERATIONS = 40
+# Contacts can switch back and forth for ever. After this many iterations, Newton's steps are
+# halved to break the cycle, and any error left in the forces passes to the next time step.
+_CONTACT_ITERATIONS = 12
+_LARGEST_TURN = 0.5  # Radians, of any link in one iteration.
+_TURN_TOLERANCE = 2e-3
+_FORCE_TOLERANCE = 1e-4
+_JERK_TOLERANCE = 0.05  # m/s²: what it may take to mend the length error in the next step.
+
+
+@kernel
+def _place_colliders(colliders: Records, start_poses: Any, end_poses: Any) -> None:
+    for collider in colliders:
+        local = pose(collider.local)
+        for field, poses in ((collider.start, start_poses), (collider.end, end_poses)):
+            frame = pose(poses[collider.frame])
+            x, q = to_world(frame, local.position), compose(frame.rotation, local.rotation)
+            field[0], field[1], field[2] = x.x, x.y, x.z
+            field[3], field[4], field[5], field[6] = q.v.x, q.v.y, q.v.z, q.w
+
+
+@kernel
+def _clear_carriers(carriers: Records, first: int, end: int) -> None:
+    for index in range(first, end):
+        put(carriers[index].torque, ZERO)
+        put_mat(carriers[index].stiffness, diagonal(0.0))
+        put_mat(carriers[index].coupling, diagonal(0.0))
+
+
+@kernel
+def _size_up(
+    setup: Record, carriers: Records, links: int, rows: Records
+) -> tuple[float, float, bool]:
+    """The Newton step's largest turn and shift, and whether it is small enough to be the last."""
+    turn = shift = length_error = 0.0
+    small = True
+    for j in range(links):
+        link, row = carriers[j], STRIDE * j
+        start, end = values(rows, row), values(rows, row + STRIDE)
+        swing = norm(across(end - start, vec(link.tangent))) / link.chord
+        roll, pull = abs(rows[row + ROLL].value), rows[row + TENSION].value
+        turn = max(turn, norm(end - start) / link.chord, roll)
+        shift = max(shift, norm(start), norm(end), roll * link.bulge * link.chord)
+        length_error += 0.5 * swing**2 * link.chord
+        force = abs(link.tension + pull) + setup.force_scale
+        small &= swing + 0.1 * roll < _TURN_TOLERANCE  # A roll is nearly linear, and counts less.
+        small &= swing * abs(pull) < _FORCE_TOLERANCE * force
+    for index in range(links, len(carriers)):
+        spin = norm(connector_turn(rows, carriers[index]))
+        turn, shift = max(turn, spin), shift + spin * carriers[index].bulge
+        small &= spin < _TURN_TOLERANCE
+    if setup.inertial:
+        small &= length_error < _JERK_TOLERANCE * setup.duration**2
+    return (turn if math.isfinite(length_error) else math.inf), shift, small
+
+
+@kernel
+def _assemble(rod: Rod, poses: Any, trust: float) -> None:
+    setup, carriers, rows, links = rod.setup[0], rod.carriers, rod.rows, len(rod.joints) - 1
+    clear(rows)
+    _clear_carriers(carriers, 0, 1)
+    _clear_carriers(carriers, links, len(carriers))
+    if setup.rigidity > 0.0:
+        add_joints(setup, rod.joints, carriers, rows, trust)
+    add_links(setup, carriers, links, rows, trust)
+    add_point_loads(setup, rod.points, carriers, links, rows)
+    add_contacts(setup, rod.contacts, rod.points, carriers, links, rows)
+    for index in range(links, len(carriers)):
+        eliminate_connector(rows, carriers[index])
+    add_holds(rod.holds, poses, rod.points, rod.joints, carriers, rows)
+
+
+@entry
+def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) -> int:
+    """Take a step of each duration, between rows of frame poses, and return how many succeeded.
+
+    `stretches` receives the largest strain of any link after each step.
+    """
+    setup, points, joints, carriers = rod.setup[0], rod.points, rod.joints, rod.carriers
+    rows, links = rod.rows, len(joints) - 1
+    for step in range(len(durations)):
+        setup.duration = durations[step]
+        _place_colliders(world.colliders, poses[step], poses[step + 1])
+        begin_step(setup, points, joints, carriers)
+        follow_joints(points, joints, carriers)
+        if setup.water_density > 0.0:
+            sample_water(points, joints[links].point, world.current)
+
+        drift, solved, contacts_agree = math.inf, False, True
+        for iteration in range(_MOST_ITERATIONS):
+            if drift > setup.margin:
+                detect(rod, world)
+                drift = 0.0
+            for trust in _TRUST:
+                _assemble(rod, poses[step + 1], trust)
+                # At a minimum, the tensions have the only negative pivots.
+                if factor(rows) == links:
+                    break
+            back_substitute(rows)
+            turn, shift, small = _size_up(setup, carriers, links, rows)
+            if not math.isfinite(turn):
+                break
+            scale = _LARGEST_TURN / max(turn, _LARGEST_TURN)
+            cycling = iteration >= _CONTACT_ITERATIONS and not contacts_agree
+            scale *= 0.5 if cycling and not small else 1.0
+            take_newton_step(points, joints, carriers, rows, scale)
+            follow_joints(points, joints, carriers)
+            contacts_agree = update_contacts(setup, rod.contacts, points, carriers)
+            drift += scale * shift if len(world.colliders) else 0.0
+            solved = small and scale == 1.0 and drift <= setup.margin
+            solved &= contacts_agree or cycling
+            solved |= iteration + 1 == setup.rough_iterations
+            if solved:
+                break
+        if not solved:
+            abandon_step(points, carriers)
+            return step
+
+        if step == len(durations) - 1 and not setup.rough_iterations:
+            _assemble(rod, poses[step + 1], 1.0)  # For the loads on points and holders, as solved.
+        measure_strains(joints, carriers)
+        stretches[step] = largest_stretch(carriers, links)
+        finish_step(setup, points, carriers)
+        remember_contacts(setup, rod.contacts, rod.memory, points)
+    return len(durations)
