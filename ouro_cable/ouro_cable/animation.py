@@ -16,7 +16,7 @@ from ouro_cable.results.tracks import Tracks, tracks_in_scene
 from ouro_cable.scene.cable import Cable, read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.bundle import Bundle, group_nearby
-from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.timeline import Progress, play_dynamic, play_static
 
 
@@ -113,13 +113,15 @@ def _read_all(entries: Any, scene: Scene) -> tuple[list[Cable], dict[str, str]]:
 
 
 def _play(group: list[Cable], scene: Scene, progress: Progress) -> list[Track]:
-    runs = [Run(cable, surroundings_of(scene)) for cable in group]
+    solvers = [CableSolver(cable, surroundings_of(scene)) for cable in group]
     if not group[0].static:
-        return [play_dynamic(runs[0], scene.cycle, scene.duration_s, progress)]
-    if len(runs) > 1:
-        return play_static(runs, Bundle(runs).rest_at, scene.duration_s, progress)
-    runs[0].start()
-    return play_static(runs, lambda poses: runs[0].rest_at(poses[0]), scene.duration_s, progress)
+        return [play_dynamic(solvers[0], scene.cycle, scene.duration_s, progress)]
+    if len(solvers) > 1:
+        return play_static(solvers, Bundle(solvers).rest_at, scene.duration_s, progress)
+    solvers[0].start()
+    return play_static(
+        solvers, lambda poses: solvers[0].rest_at(poses[0]), scene.duration_s, progress
+    )
 
 
 def _culprit(error: CableError, group: list[Cable]) -> Cable:

@@ -13,7 +13,7 @@ from ouro_cable.poses import IDENTITY, Array, blend, compose, invert
 from ouro_cable.results.track import Track
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
-from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.cable_solver import CableSolver
 
 _MOST_STEPS = 100_000  # In one call.
 
@@ -27,17 +27,17 @@ class Simulation:
     def __init__(self, scene: Scene, /, **cable: Any) -> None:
         around = surroundings_of(scene)
         self._signals = around.cycle.signals
-        self._run = Run(read_cable(cable, "", around), around)
-        self._run.start()
+        self._solver = CableSolver(read_cable(cable, "", around), around)
+        self._solver.start()
 
     @property
     def time_s(self) -> float:
-        return self._run.time_s
+        return self._solver.time_s
 
     @property
     def frames(self) -> tuple[str, ...]:
         """The frames that hold or touch this cable."""
-        return tuple(frame for frame in self._run.frames if frame is not None)
+        return tuple(frame for frame in self._solver.frames if frame is not None)
 
     def advance(
         self,
@@ -49,47 +49,49 @@ class Simulation:
 
         A pose is x, y, z, qx, qy, qz, qw. A frame that is left out stands still.
         """
-        run, target = self._run, self._target(poses or {})
-        span = as_number(time_s, "time_s") - run.time_s
-        steps = math.ceil(span / run.cable.step_s - 1e-3)
+        solver, target = self._solver, self._target(poses or {})
+        span = as_number(time_s, "time_s") - solver.time_s
+        steps = math.ceil(span / solver.cable.step_s - 1e-3)
         if span < 0 or steps > _MOST_STEPS:
-            raise CableError(f"cannot step from {run.time_s:g} s to {time_s:g} s; use skip_to")
-        if run.cable.static:
-            run.time_s = float(time_s)
-            run.rest_at(target)
+            raise CableError(f"cannot step from {solver.time_s:g} s to {time_s:g} s; use skip_to")
+        if solver.cable.static:
+            solver.time_s = float(time_s)
+            solver.rest_at(target)
         elif steps:
             shares = np.arange(steps + 1) / steps
-            run.steps(run.time_s + span * shares, blend(run.stepper.poses, target, shares[:, None]))
+            solver.steps(
+                solver.time_s + span * shares, blend(solver.stepper.poses, target, shares[:, None])
+            )
         for signal, on in (signals or {}).items():
             if signal not in self._signals:
                 raise CableError(unknown("signal", signal, self._signals))
-            run.switch(signal, bool(on), float(time_s))
+            solver.switch(signal, bool(on), float(time_s))
 
     def skip_to(self, time_s: float, poses: Mapping[str, ArrayLike] | None = None) -> None:
         """Jump to any time and poses without simulating the way there. The cable ends at rest."""
-        run, target = self._run, self._target(poses or {})
-        run.time_s = as_number(time_s, "time_s")
-        holding = run.rod.holds["frame"][run.rod.holds["engaged"]]
+        solver, target = self._solver, self._target(poses or {})
+        solver.time_s = as_number(time_s, "time_s")
+        holding = solver.rod.holds["frame"][solver.rod.holds["engaged"]]
         if len(holding) and holding.all():
             # Nothing ties the cable to the world, so only the motion between frames needs solving.
-            motion = compose(target[holding[0]], invert(run.stepper.poses[holding[0]]))
-            run.stepper.carry(motion)
-            run.stepper.poses = np.vstack([IDENTITY, compose(motion, run.stepper.poses[1:])])
-        run.rest_at(target)
+            motion = compose(target[holding[0]], invert(solver.stepper.poses[holding[0]]))
+            solver.stepper.carry(motion)
+            solver.stepper.poses = np.vstack([IDENTITY, compose(motion, solver.stepper.poses[1:])])
+        solver.rest_at(target)
 
     def snapshot(self) -> Track:
         """The present, as a track of one frame, with every event so far."""
-        return self._run.track([self._run.frame()])
+        return self._solver.track([self._solver.frame()])
 
     def _target(self, poses: Mapping[str, ArrayLike]) -> Array:
-        target = self._run.stepper.poses.copy()
-        for index, frame in enumerate(self._run.frames):
+        target = self._solver.stepper.poses.copy()
+        for index, frame in enumerate(self._solver.frames):
             if frame is not None and frame in poses:
                 target[index] = as_array(poses[frame], frame, (7,), "x, y, z, qx, qy, qz, qw")
         sizes = np.linalg.norm(target[:, 3:], axis=1, keepdims=True)
         if sizes.min() < 1e-6:
             raise CableError(
-                f"the pose of {self._run.frames[sizes.argmin()]} has a zero quaternion"
+                f"the pose of {self._solver.frames[sizes.argmin()]} has a zero quaternion"
             )
         target[:, 3:] /= sizes
         return target

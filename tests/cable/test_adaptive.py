@@ -7,7 +7,7 @@ from cable.kit import END, START, TUBE, VEE, WEIGHTLESS, benchmark, hand, length
 from ouro_cable import Scene, Tracks, animate_many
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import surroundings_of
-from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.cable_solver import CableSolver
 
 cases = benchmark("cable_adaptive")
 ALWAYS = 54  # 50 uniform joints, and 2 at each end.
@@ -136,19 +136,19 @@ def test_a_switch_moves_nothing_and_adds_no_energy():
     around = surroundings_of(Scene(cycle=hand((0, [0, 0, 0]), (0.2, [0, 0.3, 0]))))
     anchor = {**START, "link": "hand", "length_m": 0.05, "roll": True}
     settings = {**TUBE, "points": np.multiply(VEE, 3), "spacing_m": 0.003, "anchors": [anchor]}
-    run = Run(
+    solver = CableSolver(
         read_cable({**settings, "axial_stiffness_n": 1e3, "adaptive": True}, "", around), around
     )
-    run.start()
-    arcs, random = run.layout.arc_lengths, np.random.default_rng(0)
+    solver.start()
+    arcs, random = solver.layout.arc_lengths, np.random.default_rng(0)
 
     def elastic(strain, parts):
         twisting = np.sum(strain[:, 0] ** 2 / parts["twist_length"]) / 1.4
         return twisting + np.sum(strain[:, 1:].T ** 2 / parts["bend_length"])
 
     def energies(switched):
-        rod, nodes = run.rod, run.rod.nodes[1:-1]
-        run._adapter._unfold()
+        rod, nodes = solver.rod, solver.rod.nodes[1:-1]
+        solver._adapter._unfold()
         velocity = [np.interp(arcs, arcs[rod.points["node"]], v) for v in rod.points["velocity"].T]
         first, second = np.array(velocity)[:, :-1], np.array(velocity)[:, 1:]
         kinetic = np.sum((first**2 + first * second + second**2) * np.diff(arcs))
@@ -157,7 +157,7 @@ def test_a_switch_moves_nothing_and_adds_no_energy():
         in_nodes = elastic(nodes["excess"], nodes)
         stretching = np.sum((links["chord"] - links["rest_chord"]) ** 2 / links["compliance"])
         in_segments = 1e3 * np.sum(
-            (run.rod.nodes["length"][:-1] - np.diff(arcs)) ** 2 / np.diff(arcs)
+            (solver.rod.nodes["length"][:-1] - np.diff(arcs)) ** 2 / np.diff(arcs)
         )
         # New joints and links account for no more than is stored in the nodes.
         assert not switched or bending <= in_nodes * (1 + 1e-9)
@@ -166,10 +166,10 @@ def test_a_switch_moves_nothing_and_adds_no_energy():
 
     for start in np.arange(12) / 30:
         times = start + np.arange(9) / 240
-        run.steps(times, run.path(times))
-        points, before = run.frame().points, energies(switched=False)
-        run._adapter._switch(np.union1d(run._adapter._fixed, random.choice(len(arcs), 80)))
-        assert np.abs(run.frame().points - points).max() < 1e-12
+        solver.steps(times, solver.path(times))
+        points, before = solver.frame().points, energies(switched=False)
+        solver._adapter._switch(np.union1d(solver._adapter._fixed, random.choice(len(arcs), 80)))
+        assert np.abs(solver.frame().points - points).max() < 1e-12
         assert np.all(energies(switched=True) <= before * (1 + 1e-9))
 
 

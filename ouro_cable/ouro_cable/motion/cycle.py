@@ -11,7 +11,7 @@ from ouro_cable.errors import SceneError
 from ouro_cable.fields import as_array, as_mapping, as_text, unknown
 from ouro_cable.poses import Array, blend
 
-Motion = Callable[[Array], Array]
+PosePath = Callable[[Array], Array]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +45,7 @@ class Cycle:
         if len(clock) == 0 or np.any(np.diff(clock) <= 0):
             raise SceneError("cycle.times", "must hold one time or more, each later than the last")
         self.duration_s = float(clock[-1] - clock[0])
-        self._motions: dict[str, Motion] = {
+        self._motions: dict[str, PosePath] = {
             as_text(name, "cycle.frames"): _read_samples(clock, poses, f"cycle.frames.{name}")
             for name, poses in as_mapping(frames or {}, "cycle.frames").items()
         }
@@ -76,7 +76,7 @@ class Cycle:
         return list(self._edges[signal])
 
 
-def cycle_of_motions(motions: Mapping[str, Motion], signals: Any, duration_s: float) -> Cycle:
+def cycle_of_motions(motions: Mapping[str, PosePath], signals: Any, duration_s: float) -> Cycle:
     """A cycle whose frames follow functions of time, with signals given as (time, value) pairs."""
     cycle = Cycle([0.0], signals=signals)
     last_edge = max((time for name in cycle.signals for time, _ in cycle.edges(name)), default=0.0)
@@ -85,7 +85,7 @@ def cycle_of_motions(motions: Mapping[str, Motion], signals: Any, duration_s: fl
     return cycle
 
 
-def _read_samples(clock: Array, value: ArrayLike, key: str) -> Motion:
+def _read_samples(clock: Array, value: ArrayLike, key: str) -> PosePath:
     form = f"one row or {len(clock)} (one a time), each x, y, z or x, y, z, qx, qy, qz, qw"
     single = isinstance(value, Sequence | np.ndarray) and len(value) and np.isscalar(value[0])
     rows = as_array([value] if single else value, key, (-1, -1), form)

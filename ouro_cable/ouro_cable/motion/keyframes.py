@@ -9,7 +9,7 @@ from scipy.spatial.transform import Rotation
 
 from ouro_cable.errors import SceneError
 from ouro_cable.fields import Fields, as_mapping, as_text, unknown
-from ouro_cable.motion.cycle import Cycle, Motion, cycle_of_motions
+from ouro_cable.motion.cycle import Cycle, PosePath, cycle_of_motions
 from ouro_cable.poses import Array, blend, compose
 
 EASES = ("linear", "smooth", "spline")
@@ -50,8 +50,8 @@ class _Keyframes:
 
 @dataclass(frozen=True, eq=False)
 class _Carried:
-    parent: Motion
-    child: Motion
+    parent: PosePath
+    child: PosePath
 
     def __call__(self, times: Array) -> Array:
         return compose(self.parent(times), self.child(times))
@@ -71,7 +71,7 @@ def read_keyframes(frames: Any, signals: Any, key: str) -> Cycle:
         if "parent" in fields:
             parents[name] = fields.text("parent")
 
-    def motion(name: str, depth: int = 0) -> Motion:
+    def motion(name: str, depth: int = 0) -> PosePath:
         if name not in parents:
             return own[name]
         where = f"{key}.frames.{name}.parent"

@@ -18,7 +18,7 @@ from ouro_cable.robot.links import FLAT, FLOOR, LINKS, aloft_from, bodies
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.shapes import Body, Shape
 from ouro_cable.scene.surroundings import Surroundings
-from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.kernels.records import Records
 from ouro_description.body import GRAVITY, JOINT_AXIS, PITCH
 
@@ -69,12 +69,12 @@ class FittedSpan:
             "extra_colliders": _walls(span) if span.is_ribbon else [],
         }
         self.span = span
-        self.run = Run(replace(read_cable(settings, name, around), name=name), around)
+        self.solver = CableSolver(replace(read_cable(settings, name, around), name=name), around)
         self._parts = len(solids)
-        self.run.stepper.world.colliders["friction"][self._parts :] = 0.0
-        self.run.start()
+        self.solver.stepper.environment.colliders["friction"][self._parts :] = 0.0
+        self.solver.start()
         # The solver's first frame is its world, which here is the rear link.
-        self._rows = [_FRAMES.index(frame or LINKS[span.rear.link]) for frame in self.run.frames]
+        self._rows = [_FRAMES.index(frame or LINKS[span.rear.link]) for frame in self.solver.frames]
         for gap in np.linspace(gap_m, 0, math.ceil(abs(gap_m) / _CLOSING_M) + 1)[1:-1]:
             self._drag_to(_held_apart(span, gap))
         self.rest_at(_held_apart(span, 0.0))
@@ -83,25 +83,25 @@ class FittedSpan:
 
     @property
     def points(self) -> Array:
-        return self.run.rod.points["x"]
+        return self.solver.rod.points["x"]
 
     def steps(self, path: Array, step_s: float, gravity: Array) -> None:
         """Take a step to each set of poses in turn."""
-        stepper = self.run.stepper
+        stepper = self.solver.stepper
         stepper.configure(inertial=True)
         stepper.setup["gravity"] = gravity
         path = np.concatenate([stepper.poses[None], path.take(self._rows, axis=1)])
-        with self.run.solving():
+        with self.solver.solving():
             stepper.steps(path, np.full(len(path) - 1, step_s))
 
     def rest_at(self, poses: Array) -> None:
         """Come to rest at poses that are near the present ones."""
         self._drag_to(poses)
-        with self.run.solving():
-            self.run.stepper.relax()
+        with self.solver.solving():
+            self.solver.stepper.relax()
 
     def is_taut(self) -> bool:
-        tension = self.run.rod.carriers["tension"][1:-1].max()
+        tension = self.solver.rod.carriers["tension"][1:-1].max()
         return bool(tension * TAUT_LENGTH_M**2 > self.span.gauge.rigidity_nm2)
 
     def pinch(self) -> Pinch | None:
@@ -113,15 +113,19 @@ class FittedSpan:
         pairs = np.argwhere((normals @ normals.T < _OPPOSED) & (nodes == nodes[:, None]))
         if len(pairs) == 0:
             return None
-        first, second = (self.run.cable.colliders[i].name for i in contacts["collider"][pairs[0]])
+        first, second = (
+            self.solver.cable.colliders[i].name for i in contacts["collider"][pairs[0]]
+        )
         return Pinch(int(nodes[pairs[0, 0]]), (first, second))
 
     def torques(self) -> Array:
         """What the servo of each joint crossed gives to hold the wire, if it has no friction."""
-        stepper, holds, contacts = self.run.stepper, self.run.rod.holds, self._contacts()
+        stepper, holds, contacts = self.solver.stepper, self.solver.rod.holds, self._contacts()
         rows = np.array(self._rows)
-        links = rows[np.r_[holds["frame"], stepper.world.colliders["frame"][contacts["collider"]]]]
-        held = [node for nodes in self.run.layout.holder_nodes for node in nodes]
+        links = rows[
+            np.r_[holds["frame"], stepper.environment.colliders["frame"][contacts["collider"]]]
+        ]
+        held = [node for nodes in self.solver.layout.holder_nodes for node in nodes]
         places = np.vstack([self.points[held], contacts["x"]])
         forces = np.vstack([holds["force"], -contacts["load"][:, None] * contacts["normal"]])
         couples = np.vstack([holds["torque"], np.zeros_like(contacts["x"])])
@@ -133,13 +137,13 @@ class FittedSpan:
         return np.array(torques)
 
     def _contacts(self) -> Records:
-        contacts = self.run.rod.contacts[: self.run.stepper.setup["contacts"]]
+        contacts = self.solver.rod.contacts[: self.solver.stepper.setup["contacts"]]
         return contacts[np.flatnonzero(contacts["load"] * (contacts["collider"] < self._parts))]
 
     def _drag_to(self, poses: Array) -> None:
-        self.run.stepper.configure(inertial=False)
-        with self.run.solving():
-            self.run.stepper.drag_to(poses[self._rows])
+        self.solver.stepper.configure(inertial=False)
+        with self.solver.solving():
+            self.solver.stepper.drag_to(poses[self._rows])
 
 
 def _walls(span: Span) -> list[dict[str, Any]]:

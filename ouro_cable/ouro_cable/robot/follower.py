@@ -22,7 +22,7 @@ class Follower:
 
     def __init__(self, span: Span, name: str) -> None:
         self.wire = FittedSpan(span, name)
-        self._as_fitted = self.wire.run.stepper.save()
+        self._as_fitted = self.wire.solver.stepper.save()
         self._at: Stance | None = None  # None: as fitted.
         self._crushed_at: Stance | None = None
 
@@ -43,7 +43,7 @@ class Follower:
                 self.wire.rest_at(stance.poses)
             self._at, self._crushed_at = stance, None
         except SolveError:
-            self.wire.run.stepper.restore(self._as_fitted)
+            self.wire.solver.stepper.restore(self._as_fitted)
             self._at, self._crushed_at = None, stance
 
     def _path(self, start: Array, stance: Stance) -> Array:

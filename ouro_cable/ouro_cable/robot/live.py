@@ -53,7 +53,7 @@ class LiveCables:
             link, width_m = wire.span.rear.link, wire.span.gauge.diameter_m
             follower.follow(stances[link])
             if not follower.is_crushed:
-                colors = bend_colors(wire.run.layout.curvature(wire.points), width_m)
+                colors = bend_colors(wire.solver.layout.curvature(wire.points), width_m)
                 drawings.append(Drawing(name, LINKS[link], wire.points.copy(), colors, width_m))
         if self.tether and (track := self.tether.follow(posture)):
             points, width_m = track.points[0], 2 * track.radius_m

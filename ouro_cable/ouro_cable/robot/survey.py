@@ -126,8 +126,8 @@ def count_cycles(strains: Array, least: float = LEAST_CYCLE_STRAIN) -> float:
 
 
 def _replay(follower: Follower, motion: Motion, keep_track: bool) -> tuple[Trace, Track | None]:
-    run, link = follower.wire.run, follower.wire.span.rear.link
-    tracer, recorder = Tracer(follower.wire, len(motion.times)), Recorder(run.cable.radius_m)
+    solver, link = follower.wire.solver, follower.wire.span.rear.link
+    tracer, recorder = Tracer(follower.wire, len(motion.times)), Recorder(solver.cable.radius_m)
     for row, stance in enumerate(motion.stances(link)):
         follower.follow(stance)
         if follower.is_crushed:
@@ -137,16 +137,16 @@ def _replay(follower: Follower, motion: Motion, keep_track: bool) -> tuple[Trace
             points = to_world(
                 link_poses(stance.angles, motion.base[row])[link], follower.wire.points
             )
-            frame = run.frame()._replace(time_s=stance.time_s, points=points)
+            frame = solver.frame()._replace(time_s=stance.time_s, points=points)
             recorder.add(frame, always=row == len(motion.times) - 1)
     # The holders are left out, since their loads are not in the world's axes.
-    track = replace(run.track(recorder.frames), holders=()) if recorder.frames else None
+    track = replace(solver.track(recorder.frames), holders=()) if recorder.frames else None
     return tracer.trace(), track
 
 
 def _crossings(wire: FittedSpan, motion: Motion, trace: Trace | None) -> list[Crossing]:
     """For a single wire, at each joint of its span."""
-    span, name = wire.span, wire.run.cable.name
+    span, name = wire.span, wire.solver.cable.name
     angles = motion.angles[:, span.joints].mean(axis=1)
     low, high = float(angles.min()), float(angles.max())
     swept = sweep(span, name, low, high)

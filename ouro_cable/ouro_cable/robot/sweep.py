@@ -62,7 +62,7 @@ def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | Non
         return None
     radii = []
     for _ in bend_through(wire, angles):
-        radii.append(1 / max(float(wire.run.layout.curvature(wire.points).max()), 1.0))
+        radii.append(1 / max(float(wire.solver.layout.curvature(wire.points).max()), 1.0))
         if radii[-1] < to_beat_m or wire.is_taut() or wire.pinch():
             return None
     return min(radii) if len(radii) == len(angles) else None

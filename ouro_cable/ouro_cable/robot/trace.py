@@ -63,7 +63,7 @@ class Tracer:
         self._taut[row], self._pinches[row] = wire.is_taut(), wire.pinch()
 
     def trace(self) -> Trace:
-        curvature = self._wire.run.layout.curvature(self._points)
+        curvature = self._wire.solver.layout.curvature(self._points)
         edges = np.diff(self._points, axis=1)
         normals = np.cross(edges[:, :-1], edges[:, 1:])
         about_axis = normals @ JOINT_AXIS / (np.linalg.norm(normals, axis=2) + 1e-30)
@@ -76,7 +76,7 @@ def bend_through(wire: FittedSpan, angles: Array) -> Iterator[int]:
 
     Each way ends early if the wire is crushed.
     """
-    flat, outward = wire.run.stepper.save(), np.argsort(np.abs(angles))
+    flat, outward = wire.solver.stepper.save(), np.argsort(np.abs(angles))
     postures = np.tile(FLAT, (len(angles), 1))
     postures[:, wire.span.joints] = angles[:, None]
     poses = aloft_from(wire.span.rear.link, postures)
@@ -87,7 +87,7 @@ def bend_through(wire: FittedSpan, angles: Array) -> Iterator[int]:
                 yield index
         except SolveError:
             pass
-        wire.run.stepper.restore(flat)
+        wire.solver.stepper.restore(flat)
 
 
 def angles_between(low: float, high: float, step: float) -> Array:

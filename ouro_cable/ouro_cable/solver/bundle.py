@@ -17,7 +17,7 @@ from ouro_cable.errors import SolveError
 from ouro_cable.poses import Array
 from ouro_cable.scene.cable import Cable
 from ouro_cable.solver import proximity
-from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.stepper import THICK, THIN
 
@@ -48,7 +48,7 @@ def _evenly(cable: Cable) -> Array:
 class _Pair:
     """Two cables, and where they press on each other."""
 
-    runs: tuple[Run, Run]
+    solvers: tuple[CableSolver, CableSolver]
     near: proximity.Approaches
     forces: Array
     stiffness: float = 0.0
@@ -56,7 +56,7 @@ class _Pair:
 
     @property
     def apart_m(self) -> float:
-        return sum(run.cable.radius_m for run in self.runs)
+        return sum(solver.cable.radius_m for solver in self.solvers)
 
     @property
     def aims(self) -> Array:
@@ -64,15 +64,15 @@ class _Pair:
         return np.minimum(self.near.distances + 2 * _DEEP * self.apart_m, self.apart_m)
 
     def places(self, side: int) -> Array:
-        line = self.runs[side].rod.points["x"]
+        line = self.solvers[side].rod.points["x"]
         return proximity.along(line, self.near.segments[side], self.near.shares[side])
 
     def find(self, viscosity: float) -> None:
-        first, second = (run.rod.points["x"] for run in self.runs)
+        first, second = (solver.rod.points["x"] for solver in self.solvers)
         known = dict(zip(map(tuple, self.near.segments.T), self.forces, strict=True))
         near = proximity.approaches(first, second, 2 * self.apart_m)
         # Holders may put cables closer than two radii, and no force would part them there.
-        free = np.maximum(*(_from_holders(self.runs[i], near, i) for i in (0, 1))) > self.apart_m
+        free = np.maximum(*(_from_holders(self.solvers[i], near, i) for i in (0, 1))) > self.apart_m
         self.near = proximity.Approaches(
             near.segments[:, free], near.shares[:, free], near.normals[free], near.distances[free]
         )
@@ -81,10 +81,10 @@ class _Pair:
         self.forces = forces
         # Sweeps converge fastest when a contact is about as stiff as the cables that it joins.
         self.stiffness = self.firmness * min(
-            run.stepper.setup["force_scale"]
-            / run.cable.length_m
-            * (3 / pressing + 3 * viscosity / len(run.layout.lengths))
-            for run in self.runs
+            solver.stepper.setup["force_scale"]
+            / solver.cable.length_m
+            * (3 / pressing + 3 * viscosity / len(solver.layout.lengths))
+            for solver in self.solvers
         )
 
     def press(self) -> float:
@@ -108,35 +108,37 @@ class _Pair:
         return contacts
 
 
-def _from_holders(run: Run, near: proximity.Approaches, side: int) -> Array:
+def _from_holders(solver: CableSolver, near: proximity.Approaches, side: int) -> Array:
     """The length of cable from each approach to the nearest held node."""
-    layout, segments = run.layout, near.segments[side]
+    layout, segments = solver.layout, near.segments[side]
     arc_lengths = layout.arc_lengths[segments] + near.shares[side] * layout.lengths[segments]
-    held = layout.arc_lengths[run.rod.points["held"]]
+    held = layout.arc_lengths[solver.rod.points["held"]]
     distances = np.abs(arc_lengths[:, None] - held).min(axis=1, initial=np.inf)
     return np.where(layout.held[segments], 0.0, distances)
 
 
 class Bundle:
-    def __init__(self, runs: Sequence[Run]) -> None:
+    def __init__(self, solvers: Sequence[CableSolver]) -> None:
         """Settle cables that have just been laid."""
-        self._runs = runs
+        self._solvers = solvers
         nothing = proximity.Approaches(np.zeros((2, 0), int), *np.zeros((3, 0)))
-        self._pairs = [_Pair(two, nothing, np.zeros(0)) for two in itertools.combinations(runs, 2)]
-        segments = [len(run.layout.lengths) for run in runs]
-        for run, own in zip(runs, segments, strict=True):
-            room = len(run.rod.contacts) + sum(segments) + own * len(runs)
-            run.stepper.rod = run.rod._replace(contacts=np.zeros(room, records.CONTACT))
-            run.stepper.configure(inertial=False, frictional=False)
-        self.rest_at([run.stepper.poses for run in runs], viscosity=THICK)
-        for run in runs:
-            run.start(settled=True)
+        self._pairs = [
+            _Pair(two, nothing, np.zeros(0)) for two in itertools.combinations(solvers, 2)
+        ]
+        segments = [len(solver.layout.lengths) for solver in solvers]
+        for solver, own in zip(solvers, segments, strict=True):
+            room = len(solver.rod.contacts) + sum(segments) + own * len(solvers)
+            solver.stepper.rod = solver.rod._replace(contacts=np.zeros(room, records.CONTACT))
+            solver.stepper.configure(inertial=False, frictional=False)
+        self.rest_at([solver.stepper.poses for solver in solvers], viscosity=THICK)
+        for solver in solvers:
+            solver.start(settled=True)
 
     def rest_at(self, targets: list[Array], viscosity: float = 1.0) -> None:
         """Bring each cable's frames to its target, and all the cables to rest."""
         caution, arrived = 1.0, False
         for _ in range(_MOST_SWEEPS):
-            rooms = [self._room(run) for run in self._runs]
+            rooms = [self._room(solver) for solver in self._solvers]
             share = 1.0 if arrived else min(caution * self._safe_share(targets, rooms), 1.0)
             for pair in self._pairs:
                 pair.find(viscosity)
@@ -147,37 +149,40 @@ class Bundle:
             arrived, caution = share == 1.0, min(1.5 * caution, 1.0)
             error = max(pair.press() for pair in self._pairs)
             still = all(
-                move.max() < run.stepper.at_rest_m
-                for run, move in zip(self._runs, moves, strict=True)
+                move.max() < solver.stepper.at_rest_m
+                for solver, move in zip(self._solvers, moves, strict=True)
             )
             if arrived and still and error < _OVERLAP and viscosity <= THIN:
-                for run in self._runs:
-                    run.watch_stretch()
+                for solver in self._solvers:
+                    solver.watch_stretch()
                 return
             used = max((move / room).max() for move, room in zip(moves, rooms, strict=True))
             viscosity = max(viscosity * np.clip(1.5 * used, 0.3, 1.5), THIN)
         worst = max(
-            self._runs, key=lambda run: np.ptp(run.rod.points["x"] - run.rod.points["start"])
+            self._solvers,
+            key=lambda solver: np.ptp(solver.rod.points["x"] - solver.rod.points["start"]),
         )
-        others = ", ".join(repr(run.cable.name) for run in self._runs if run is not worst)
+        others = ", ".join(
+            repr(solver.cable.name) for solver in self._solvers if solver is not worst
+        )
         reason = f"it finds no rest beside {others}; hold it with a pin, or lay them further apart"
         raise SolveError(worst.cable.name, worst.time_s, reason)
 
-    def _room(self, run: Run) -> Array:
+    def _room(self, solver: CableSolver) -> Array:
         """How far each node may move in one sweep."""
-        room = np.full(len(run.rod.points), run.stepper.stride_m)
-        for other in self._runs:
-            if other is not run:
-                apart = run.cable.radius_m + other.cable.radius_m
-                distances = proximity.node_distances(run.rod.points["x"], other.rod.points["x"])
+        room = np.full(len(solver.rod.points), solver.stepper.stride_m)
+        for other in self._solvers:
+            if other is not solver:
+                apart = solver.cable.radius_m + other.cable.radius_m
+                distances = proximity.node_distances(solver.rod.points["x"], other.rod.points["x"])
                 room = np.minimum(room, np.maximum((distances - apart) / 2, 0.4 * apart))
         return room
 
     def _safe_share(self, targets: list[Array], rooms: list[Array]) -> float:
         """How much of the way to the targets the frames can go in one sweep."""
         shares = []
-        for run, target, room in zip(self._runs, targets, rooms, strict=True):
-            travel = run.stepper.strides(run.stepper.poses, target) * run.stepper.stride_m
+        for solver, target, room in zip(self._solvers, targets, rooms, strict=True):
+            travel = solver.stepper.strides(solver.stepper.poses, target) * solver.stepper.stride_m
             shares.append(0.7 * room.min() / max(travel, 1e-300))
         return min(shares)
 
@@ -185,19 +190,19 @@ class Bundle:
         self, targets: list[Array], share: float, viscosity: float, rooms: list[Array]
     ) -> list[Array] | None:
         """Give each cable a turn, and return how far its nodes moved; or undo it all, for None."""
-        saved = [run.stepper.save() for run in self._runs]
+        saved = [solver.stepper.save() for solver in self._solvers]
         moves = []
-        for run, target, room in zip(self._runs, targets, rooms, strict=True):
+        for solver, target, room in zip(self._solvers, targets, rooms, strict=True):
             imposed = 0
             for pair in self._pairs:
-                if run in pair.runs:
-                    contacts = pair.contacts(pair.runs.index(run))
-                    run.stepper.rod.contacts[imposed : imposed + len(contacts)] = contacts
+                if solver in pair.solvers:
+                    contacts = pair.contacts(pair.solvers.index(solver))
+                    solver.stepper.rod.contacts[imposed : imposed + len(contacts)] = contacts
                     imposed += len(contacts)
-            run.stepper.setup["imposed"] = imposed
-            move = run.stepper.round(poses.blend(run.stepper.poses, target, share), viscosity)
+            solver.stepper.setup["imposed"] = imposed
+            move = solver.stepper.round(poses.blend(solver.stepper.poses, target, share), viscosity)
             if move is None or np.any(np.linalg.norm(move, axis=1) > room):
-                for undone, state in zip(self._runs, saved, strict=True):
+                for undone, state in zip(self._solvers, saved, strict=True):
                     undone.stepper.restore(state)
                 return None
             moves.append(np.linalg.norm(move, axis=1))

@@ -17,8 +17,8 @@ from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.adaptive.adapter import Adapter
 from ouro_cable.solver.grasp import Grasp
 from ouro_cable.solver.kernels.records import Rod
-from ouro_cable.solver.rod import build_rod, build_world, untwisted_frames
-from ouro_cable.solver.snapshots import Frame, build_track, take_frame
+from ouro_cable.solver.rod import build_environment, build_rod, untwisted_frames
+from ouro_cable.solver.snapshots import Snapshot, build_track, take_snapshot
 from ouro_cable.solver.stepper import Stepper, StuckError
 
 OVERSTRETCH = 1e-4
@@ -27,7 +27,7 @@ _MOST_PREROLL_STEPS = 240
 _STEPS_PER_LOOK = 8  # The most that an adaptive cable takes unwatched.
 
 
-class Run:
+class CableSolver:
     def __init__(self, cable: Cable, around: Surroundings) -> None:
         """Lay the cable, with the cycle at time zero."""
         self.cable, self.layout, self._cycle = cable, lay_out(cable), around.cycle
@@ -41,9 +41,9 @@ class Run:
         self._overstretch: int | None = None  # The index of the event, while it lasts.
         self._adapter: Adapter | None = None
 
-        world = build_world(cable, around, self.frames)
-        rod = build_rod(cable, self.layout, around, len(world.colliders))
-        self.stepper = Stepper(rod, world, self.path(np.zeros(1))[0], cable.length_m)
+        environment = build_environment(cable, around, self.frames)
+        rod = build_rod(cable, self.layout, around, len(environment.colliders))
+        self.stepper = Stepper(rod, environment, self.path(np.zeros(1))[0], cable.length_m)
         self._grasp = Grasp(cable, self.layout, self.stepper, self.frames)
         self._grasp.hold_as_laid()
         for signal in dict.fromkeys(holder.signal for holder in cable.holders if holder.signal):
@@ -116,12 +116,14 @@ class Run:
     def switch(self, signal: str, on: bool, time_s: float) -> None:
         self.events += self._grasp.switch(signal, on, time_s)
 
-    def frame(self) -> Frame:
+    def frame(self) -> Snapshot:
         return (
-            self._adapter.frame(self.time_s) if self._adapter else take_frame(self.time_s, self.rod)
+            self._adapter.frame(self.time_s)
+            if self._adapter
+            else take_snapshot(self.time_s, self.rod)
         )
 
-    def track(self, frames: Sequence[Frame]) -> Track:
+    def track(self, frames: Sequence[Snapshot]) -> Track:
         return build_track(self.cable, self.layout, self.rod, frames, self.events)
 
     def watch_stretch(self) -> None:
@@ -197,7 +199,7 @@ class Run:
         step_s = cable.preroll_s / count
         stepper.configure(inertial=True, viscosity=4 * math.sqrt(9.81 / cable.length_m) / step_s)
         stepper.steps(np.repeat(stepper.poses[None], count + 1, axis=0), np.full(count, step_s))
-        if self.rod.holds["engaged"].any() or len(stepper.world.colliders):
+        if self.rod.holds["engaged"].any() or len(stepper.environment.colliders):
             self.settle(gently=True)
         stepper.drag_to(stepper.poses, viscosity=1e4)
 

@@ -13,7 +13,7 @@ from ouro_cable.scene.layout import Layout
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.kernels import records
-from ouro_cable.solver.kernels.records import Records, Rod, World
+from ouro_cable.solver.kernels.records import Environment, Records, Rod
 
 MOST_PAIRS = 2_000_000  # Of a point and a collider.
 # An inextensible cable's EA, in its typical forces. Any real load stretches it by under a part in
@@ -58,7 +58,7 @@ def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int
     )
 
 
-def build_world(cable: Cable, around: Surroundings, frames: list[str | None]) -> World:
+def build_environment(cable: Cable, around: Surroundings, frames: list[str | None]) -> Environment:
     water = around.water
     floors = [] if cable.ground_z is None else [(cable.ground_z, cable.friction)]
     if water and water.seabed_z is not None:
@@ -80,7 +80,7 @@ def build_world(cable: Cable, around: Surroundings, frames: list[str | None]) ->
     current = np.zeros(len(water.current) if water else 0, records.LAYER)
     if water:
         current["z"], current["velocity"] = water.current[:, 0], water.current[:, 1:]
-    return World(colliders, np.concatenate(faces), current)
+    return Environment(colliders, np.concatenate(faces), current)
 
 
 def untwisted_frames(tangents: Array) -> Array:

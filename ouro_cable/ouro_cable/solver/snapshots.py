@@ -15,7 +15,7 @@ STILL_M = 20e-6
 _BATCH_VALUES = 2_000_000  # Derived readings are worked out for this many nodes at a time.
 
 
-class Frame(NamedTuple):
+class Snapshot(NamedTuple):
     time_s: float
     points: Array  # The cable's, then its connectors'.
     tensions: Readings
@@ -29,10 +29,10 @@ class Frame(NamedTuple):
     importance: Readings | None = None
 
 
-def take_frame(time_s: float, rod: Rod) -> Frame:
+def take_snapshot(time_s: float, rod: Rod) -> Snapshot:
     links = len(rod.joints) - 1
     twists = rod.joints["strain"][:, 0] - rod.joints["rest"][:, 0]
-    return Frame(
+    return Snapshot(
         time_s,
         rod.points["x"].copy(),
         rod.carriers["tension"][:links].astype(np.float32),
@@ -47,11 +47,11 @@ class Recorder:
     """Keeps every frame, except that a spell in which nothing moves keeps its first and last."""
 
     def __init__(self, radius_m: float) -> None:
-        self.frames: list[Frame] = []
+        self.frames: list[Snapshot] = []
         self._radius_m = radius_m
-        self._spell_end: Frame | None = None
+        self._spell_end: Snapshot | None = None
 
-    def add(self, frame: Frame, *, always: bool) -> None:
+    def add(self, frame: Snapshot, *, always: bool) -> None:
         still = bool(self.frames) and self._is_still(self.frames[-1], frame)
         if still and not always:
             self._spell_end = frame
@@ -61,7 +61,7 @@ class Recorder:
         self._spell_end = None
         self.frames.append(frame)
 
-    def _is_still(self, kept: Frame, frame: Frame) -> bool:
+    def _is_still(self, kept: Snapshot, frame: Snapshot) -> bool:
         moves = frame.points - kept.points
         if np.einsum("ij,ij->i", moves, moves).max() > STILL_M**2:
             return False
@@ -69,7 +69,7 @@ class Recorder:
 
 
 def build_track(
-    cable: Cable, layout: Layout, rod: Rod, frames: Sequence[Frame], events: Sequence[Event]
+    cable: Cable, layout: Layout, rod: Rod, frames: Sequence[Snapshot], events: Sequence[Event]
 ) -> Track:
     nodes, adaptive = len(layout.arc_lengths), cable.adaptive is not None
     points = np.stack([frame.points[:nodes] for frame in frames])
@@ -100,7 +100,7 @@ def build_track(
 
 
 def _holder_tracks(
-    cable: Cable, layout: Layout, rod: Rod, frames: Sequence[Frame], points: Array
+    cable: Cable, layout: Layout, rod: Rod, frames: Sequence[Snapshot], points: Array
 ) -> tuple[HolderTrack, ...]:
     if not cable.holders:
         return ()
@@ -121,7 +121,7 @@ def _holder_tracks(
 
 
 def _connector_tracks(
-    cable: Cable, layout: Layout, rod: Rod, frames: Sequence[Frame]
+    cable: Cable, layout: Layout, rod: Rod, frames: Sequence[Snapshot]
 ) -> tuple[ConnectorTrack, ...]:
     tracks = []
     for index, (connector, node) in enumerate(

@@ -7,7 +7,7 @@ import numpy as np
 
 from ouro_cable import poses
 from ouro_cable.poses import Array
-from ouro_cable.solver.kernels.records import Records, Rod, World
+from ouro_cable.solver.kernels.records import Environment, Records, Rod
 from ouro_cable.solver.kernels.step import advance
 
 _MOST_HALVINGS = 8
@@ -29,8 +29,10 @@ class StuckError(Exception):
 class Stepper:
     """A rod in its world. `poses` has a row for each frame; the first frame is the world's."""
 
-    def __init__(self, rod: Rod, world: World, frame_poses: Array, length_m: float) -> None:
-        self.rod, self.world, self.poses = rod, world, frame_poses
+    def __init__(
+        self, rod: Rod, environment: Environment, frame_poses: Array, length_m: float
+    ) -> None:
+        self.rod, self.environment, self.poses = rod, environment, frame_poses
         self.setup = rod.setup[0]
         self.stride_m = _STRIDE * length_m
         self.at_rest_m = max(_AT_REST_M * min(length_m, 1.0), 1e-8 * length_m)
@@ -44,7 +46,7 @@ class Stepper:
         """Step along `path`, which starts at the present poses. Return each step's worst strain."""
         path = np.ascontiguousarray(path)  # Another layout would compile the solver again.
         stretches = np.empty(len(durations))
-        done = advance(self.rod, self.world, path, durations, stretches)
+        done = advance(self.rod, self.environment, path, durations, stretches)
         while done < len(durations):
             if halvings == _MOST_HALVINGS:
                 raise StuckError
@@ -56,7 +58,7 @@ class Stepper:
             done += 1
             if done < len(durations):
                 done += advance(
-                    self.rod, self.world, path[done:], durations[done:], stretches[done:]
+                    self.rod, self.environment, path[done:], durations[done:], stretches[done:]
                 )
         self.poses = path[-1]
         return stretches
@@ -65,7 +67,7 @@ class Stepper:
         """Minimise the energy, held back by viscosity. Return how points moved; None on failure."""
         self.setup["inertial"], self.setup["viscosity"] = False, viscosity * self._unit_viscosity
         if not advance(
-            self.rod, self.world, np.array([self.poses, target]), np.ones(1), np.ones(1)
+            self.rod, self.environment, np.array([self.poses, target]), np.ones(1), np.ones(1)
         ):
             return None
         self.poses = target
@@ -89,7 +91,7 @@ class Stepper:
         last_move = np.zeros_like(self.rod.points["x"])
         self.setup["reluctance"] = 0.0
         for count in range(_MOST_ROUNDS):
-            if count == _ROUNDS_BEFORE_RELUCTANCE and len(self.world.current):
+            if count == _ROUNDS_BEFORE_RELUCTANCE and len(self.environment.current):
                 self.setup["reluctance"], thinnest = _RELUCTANCE, _THINNEST
             move = self.round(self.poses, viscosity)
             if move is None:
@@ -109,7 +111,7 @@ class Stepper:
 
     def strides(self, start: Array, end: Array) -> Array:
         """How many rounds' worth the holders and colliders move between two sets of poses."""
-        holds, colliders = self.rod.holds, self.world.colliders
+        holds, colliders = self.rod.holds, self.environment.colliders
         frames = np.concatenate([holds["frame"], colliders["frame"], [0]])
         places = np.concatenate([holds["local"], colliders["local"][:, :3], np.zeros((1, 3))])
         start, end = start[..., frames, :], end[..., frames, :]

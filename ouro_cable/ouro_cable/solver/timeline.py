@@ -10,7 +10,7 @@ from ouro_cable.errors import SceneError
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.poses import Array
 from ouro_cable.results.track import Track
-from ouro_cable.solver.cable_solver import Run
+from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.snapshots import Recorder
 
 Progress = Callable[[float], None]  # Told how many more seconds of one cable are done.
@@ -22,78 +22,91 @@ _STATIC_LOOKS = 8  # At the cycle within each static frame, to follow its path a
 _BATCH = 512  # Frames whose poses are looked up at once.
 
 
-def play_dynamic(run: Run, cycle: Cycle, duration_s: float, progress: Progress) -> Track:
-    cable = run.cable
+def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress: Progress) -> Track:
+    cable = solver.cable
     edges: dict[float, list[tuple[str, bool]]] = {}
     for signal in dict.fromkeys(holder.signal for holder in cable.holders if holder.signal):
         for time_s, on in cycle.edges(signal):
             if 0 < time_s <= duration_s:
                 edges.setdefault(time_s, []).append((signal, on))
-    times, recorded = _plan_steps(run, duration_s, sorted({*edges, duration_s} - {0.0}))
+    times, recorded = _plan_steps(solver, duration_s, sorted({*edges, duration_s} - {0.0}))
 
-    run.start()
+    solver.start()
     recorder = Recorder(cable.radius_m)
-    recorder.add(run.frame(), always=True)
+    recorder.add(solver.frame(), always=True)
     stepped_to = 0.0
-    for stretch, path in _with_poses(run, times, recorded):
-        time_s, events = float(stretch[-1]), len(run.events)
+    for stretch, path in _with_poses(solver, times, recorded):
+        time_s, events = float(stretch[-1]), len(solver.events)
         if time_s - stepped_to > _SHORTEST_STEP * cable.step_s:
-            stretch[0], path[0] = stepped_to, run.stepper.poses
-            run.steps(stretch, path)
+            stretch[0], path[0] = stepped_to, solver.stepper.poses
+            solver.steps(stretch, path)
             progress(time_s - stepped_to)
             stepped_to = time_s
-        run.time_s = time_s
+        solver.time_s = time_s
         for signal, on in edges.get(time_s, ()):
-            run.switch(signal, on, time_s)
-        recorder.add(run.frame(), always=len(run.events) > events or time_s == duration_s)
-    return run.track(recorder.frames)
+            solver.switch(signal, on, time_s)
+        recorder.add(solver.frame(), always=len(solver.events) > events or time_s == duration_s)
+    return solver.track(recorder.frames)
 
 
 def play_static(
-    runs: Sequence[Run],
+    solvers: Sequence[CableSolver],
     rest_at: Callable[[list[Array]], None],
     duration_s: float,
     progress: Progress,
 ) -> list[Track]:
     """Record cables that have been started, and that `rest_at` moves together."""
-    rate = max(run.cable.frame_rate_hz for run in runs)
-    for run in runs:
-        _check_size(run, duration_s * rate * _STATIC_LOOKS, duration_s * rate)
+    rate = max(solver.cable.frame_rate_hz for solver in solvers)
+    for solver in solvers:
+        _check_size(solver, duration_s * rate * _STATIC_LOOKS, duration_s * rate)
     frame_times = np.r_[np.arange(math.ceil(duration_s * rate - 1e-6)) / rate, duration_s]
-    recorders = [Recorder(run.cable.radius_m) for run in runs]
-    for run, recorder in zip(runs, recorders, strict=True):
-        recorder.add(run.frame(), always=True)
+    recorders = [Recorder(solver.cable.radius_m) for solver in solvers]
+    for solver, recorder in zip(solvers, recorders, strict=True):
+        recorder.add(solver.frame(), always=True)
 
     for first in range(0, len(frame_times) - 1, _BATCH):
         batch = frame_times[first : first + _BATCH + 1]
         places = np.arange((len(batch) - 1) * _STATIC_LOOKS + 1) / _STATIC_LOOKS
         times = np.interp(places, np.arange(len(batch)), batch)
-        paths = [run.path(times) for run in runs]
+        paths = [solver.path(times) for solver in solvers]
         strides = np.max(
-            [run.stepper.strides(p[:-1], p[1:]) for run, p in zip(runs, paths, strict=True)], axis=0
+            [
+                solver.stepper.strides(p[:-1], p[1:])
+                for solver, p in zip(solvers, paths, strict=True)
+            ],
+            axis=0,
         )
         moved = 0.0
         for look, time_s in enumerate(times[1:].tolist(), start=1):
             moved += strides[look - 1]
-            is_frame, events = look % _STATIC_LOOKS == 0, sum(len(run.events) for run in runs)
-            for run in runs:
-                run.time_s = time_s
+            is_frame, events = (
+                look % _STATIC_LOOKS == 0,
+                sum(len(solver.events) for solver in solvers),
+            )
+            for solver in solvers:
+                solver.time_s = time_s
             if moved > 1e-6 and (is_frame or moved + strides[look] > 1):
                 rest_at([path[look] for path in paths])
                 moved = 0.0
             if is_frame:
-                always = time_s == duration_s or sum(len(run.events) for run in runs) > events
-                for run, recorder in zip(runs, recorders, strict=True):
-                    recorder.add(run.frame(), always=always)
-                progress(len(runs) * (time_s - times[look - _STATIC_LOOKS]))
-    return [run.track(recorder.frames) for run, recorder in zip(runs, recorders, strict=True)]
+                always = (
+                    time_s == duration_s or sum(len(solver.events) for solver in solvers) > events
+                )
+                for solver, recorder in zip(solvers, recorders, strict=True):
+                    recorder.add(solver.frame(), always=always)
+                progress(len(solvers) * (time_s - times[look - _STATIC_LOOKS]))
+    return [
+        solver.track(recorder.frames) for solver, recorder in zip(solvers, recorders, strict=True)
+    ]
 
 
-def _plan_steps(run: Run, duration_s: float, marks: list[float]) -> tuple[Array, list[int]]:
+def _plan_steps(
+    solver: CableSolver, duration_s: float, marks: list[float]
+) -> tuple[Array, list[int]]:
     """Step boundaries: a regular grid, and the marks. Also the indices of those to record."""
-    step_s = run.cable.step_s
-    steps_per_frame = math.ceil(1 / (run.cable.frame_rate_hz * step_s) - 1e-3)
-    _check_size(run, duration_s / step_s, duration_s / step_s / steps_per_frame)
+    step_s = solver.cable.step_s
+    steps_per_frame = math.ceil(1 / (solver.cable.frame_rate_hz * step_s) - 1e-3)
+    _check_size(solver, duration_s / step_s, duration_s / step_s / steps_per_frame)
     ticks = np.arange(math.ceil(duration_s / step_s))
     crowded = [round(m / step_s) for m in marks if abs((m / step_s + 0.5) % 1 - 0.5) < 0.25]
     ticks = np.union1d(np.setdiff1d(ticks, crowded), [0])
@@ -103,19 +116,21 @@ def _plan_steps(run: Run, duration_s: float, marks: list[float]) -> tuple[Array,
     return times[order], np.flatnonzero(is_recorded[order]).tolist()
 
 
-def _with_poses(run: Run, times: Array, recorded: list[int]) -> Iterator[tuple[Array, Array]]:
+def _with_poses(
+    solver: CableSolver, times: Array, recorded: list[int]
+) -> Iterator[tuple[Array, Array]]:
     """The times from each recorded instant to the next, and the poses at them."""
     for first in range(0, len(recorded) - 1, _BATCH):
         batch = recorded[first : first + _BATCH + 1]
-        path = run.path(times[batch[0] : batch[-1] + 1])
+        path = solver.path(times[batch[0] : batch[-1] + 1])
         for start, end in itertools.pairwise(batch):
             yield times[start : end + 1], path[start - batch[0] : end - batch[0] + 1]
 
 
-def _check_size(run: Run, steps: float, frames: float) -> None:
+def _check_size(solver: CableSolver, steps: float, frames: float) -> None:
     if steps > MOST_STEPS:
         reason = f"needs over {MOST_STEPS:,} steps; raise step_s, or shorten duration_s"
-        raise SceneError(run.cable.key, reason)
-    if frames * len(run.layout.arc_lengths) > MOST_NODE_FRAMES:
+        raise SceneError(solver.cable.key, reason)
+    if frames * len(solver.layout.arc_lengths) > MOST_NODE_FRAMES:
         reason = f"would record over {MOST_NODE_FRAMES:,} nodes × frames; lower frame_rate_hz"
-        raise SceneError(run.cable.key, reason)
+        raise SceneError(solver.cable.key, reason)

@@ -19,7 +19,7 @@ _HELD_COLOUR = (20, 190, 70)
 _TENSION_COLOURS = np.array([(0.2, 0.25, 0.55), (0.98, 0.75, 0.1)])
 
 
-class CableScene:
+class CableDrawing:
     def __init__(self, scene: viser.SceneApi, tracks: Tracks) -> None:
         self._tracks = tracks
         times = np.linspace(0, tracks.duration_s, 30)

@@ -12,7 +12,7 @@ import viser
 from ouro_cable import Track, Tracks
 from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS
 from ouro_viewer import serving
-from ouro_viewer.cable.drawing import BEND, COLOURINGS, TENSION, CableScene
+from ouro_viewer.cable.drawing import BEND, COLOURINGS, TENSION, CableDrawing
 
 _PERIOD_S = 1 / 30
 _CAMERA = np.array([0.35, -0.8, 0.45])  # In sizes of the scene.
@@ -30,7 +30,7 @@ class CableView:
         self.server = serving.serve("Ouro cables", port)
         self.server.gui.main_panel.dock_right()
         self.server.gui.main_panel.set_width(340)
-        self.scene = CableScene(self.server.scene, tracks)
+        self.scene = CableDrawing(self.server.scene, tracks)
         camera, size_m = self.server.initial_camera, self.scene.size_m
         camera.position, camera.look_at = _CAMERA * size_m, (0, 0, 0)
         camera.near, camera.far = size_m / 500, size_m * 100

@@ -13,7 +13,7 @@ from ouro_cable.solver.adaptive.stretches import pick_samples, regroup, unfold
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Records, Rod
 from ouro_cable.solver.kernels.step import advance
-from ouro_cable.solver.snapshots import Frame, take_frame
+from ouro_cable.solver.snapshots import Snapshot, take_snapshot
 from ouro_cable.solver.stepper import Stepper
 
 _HORIZON_S = 0.1  # How long samples are free for, in the trial.
@@ -73,10 +73,10 @@ class Adapter:
                 self._switch(active)
         self._steps_left -= steps
 
-    def frame(self, time_s: float) -> Frame:
+    def frame(self, time_s: float) -> Snapshot:
         """The whole cable. Tension and curvature are interpolated between the active joints."""
         rod, arcs = self._stepper.rod, self._layout.arc_lengths
-        frame = take_frame(time_s, rod)
+        frame = take_snapshot(time_s, rod)
         points = np.empty((len(arcs) + len(rod.points) - len(self._chosen), 3))
         readings, active = np.zeros((4, len(arcs)), np.float32), np.zeros(len(arcs), bool)
         read_nodes(rod, self._importance / (self._importance.max() or 1.0), points, readings)
@@ -117,7 +117,7 @@ class Adapter:
         setup["rough_iterations"] = _TRIAL_ITERATIONS
         still = np.array([self._stepper.poses] * 2)
         # If this fails it leaves the samples where they were, and the active joints still count.
-        advance(trial, self._stepper.world, still, np.ones(1), np.ones(1))
+        advance(trial, self._stepper.environment, still, np.ones(1), np.ones(1))
         motion = np.zeros((len(chosen), 5))
         measure_joints(rod, trial, _HORIZON_S, _NOISE * self._cable.length_m, motion)
         return motion

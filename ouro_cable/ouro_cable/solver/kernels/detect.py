@@ -22,7 +22,7 @@ from ouro_cable.solver.kernels.algebra import (
 )
 from ouro_cable.solver.kernels.geometry import closest_along, signed_distance
 from ouro_cable.solver.kernels.jit import inline, kernel
-from ouro_cable.solver.kernels.records import PLANE, Record, Records, Rod, World
+from ouro_cable.solver.kernels.records import PLANE, Environment, Record, Records, Rod
 from ouro_cable.solver.kernels.sites import locate, locate_at_start
 
 
@@ -124,13 +124,13 @@ def _recall(setup: Record, contacts: Records, memory: Records) -> None:
 
 
 @kernel
-def detect(rod: Rod, world: World) -> None:
+def detect(rod: Rod, environment: Environment) -> None:
     """List all that comes within the margin of a collider: points, and the cable between them."""
-    setup, points, faces = rod.setup[0], rod.points, world.faces
+    setup, points, faces = rod.setup[0], rod.points, environment.faces
     last = rod.joints[len(rod.joints) - 1].point
     count, margin = setup.imposed, setup.margin
-    for c in range(len(world.colliders)):
-        collider = world.colliders[c]
+    for c in range(len(environment.colliders)):
+        collider = environment.colliders[c]
         for point in points:
             enough = point.radius + margin + 2.0 * point.length
             point.clearance = _clearance(collider, faces, point, enough) - point.radius

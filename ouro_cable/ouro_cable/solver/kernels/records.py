@@ -217,7 +217,7 @@ class Rod(NamedTuple):
     nodes: Records  # Empty unless some links are stretches.
 
 
-class World(NamedTuple):
+class Environment(NamedTuple):
     colliders: Records
     faces: Records
     current: Records  # Layers, from the bottom up.

@@ -35,7 +35,15 @@ from ouro_cable.solver.kernels.integration import (
 )
 from ouro_cable.solver.kernels.jit import entry, kernel
 from ouro_cable.solver.kernels.loads import add_point_loads
-from ouro_cable.solver.kernels.records import ROLL, STRIDE, TENSION, Record, Records, Rod, World
+from ouro_cable.solver.kernels.records import (
+    ROLL,
+    STRIDE,
+    TENSION,
+    Environment,
+    Record,
+    Records,
+    Rod,
+)
 from ouro_cable.solver.kernels.sites import connector_turn, eliminate_connector
 
 _TRUST = (1.0, 0.8, 0.0)  # Tried in turn, until the Hessian is that of a minimum.
@@ -112,7 +120,7 @@ def _assemble(rod: Rod, poses: Any, trust: float) -> None:
 
 
 @entry
-def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) -> int:
+def advance(rod: Rod, environment: Environment, poses: Any, durations: Any, stretches: Any) -> int:
     """Take a step of each duration, between rows of frame poses, and return how many succeeded.
 
     `stretches` receives the largest strain of any link after each step.
@@ -121,16 +129,16 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
     rows, links = rod.rows, len(joints) - 1
     for step in range(len(durations)):
         setup.duration = durations[step]
-        _place_colliders(world.colliders, poses[step], poses[step + 1])
+        _place_colliders(environment.colliders, poses[step], poses[step + 1])
         begin_step(setup, points, joints, carriers)
         follow_joints(points, joints, carriers)
         if setup.water_density > 0.0:
-            sample_water(points, joints[links].point, world.current)
+            sample_water(points, joints[links].point, environment.current)
 
         drift, solved, contacts_agree = math.inf, False, True
         for iteration in range(_MOST_ITERATIONS):
             if drift > setup.margin:
-                detect(rod, world)
+                detect(rod, environment)
                 drift = 0.0
             for trust in _TRUST:
                 _assemble(rod, poses[step + 1], trust)
@@ -147,7 +155,7 @@ def advance(rod: Rod, world: World, poses: Any, durations: Any, stretches: Any) 
             take_newton_step(points, joints, carriers, rows, scale)
             follow_joints(points, joints, carriers)
             contacts_agree = update_contacts(setup, rod.contacts, points, carriers)
-            drift += scale * shift if len(world.colliders) else 0.0
+            drift += scale * shift if len(environment.colliders) else 0.0
             solved = small and scale == 1.0 and drift <= setup.margin
             solved &= contacts_agree or cycling
             solved |= iteration + 1 == setup.rough_iterations
