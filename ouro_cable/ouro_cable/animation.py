@@ -9,10 +9,11 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ouro_cable.errors import CableError, OverstretchWarning, SceneError
-from ouro_cable.fields import as_entries
+from ouro_common.schema import parse
+
+from ouro_cable.errors import CableError, OverstretchWarning, SceneError, scene_errors
 from ouro_cable.results.track import Track
-from ouro_cable.results.tracks import Tracks, tracks_in_scene
+from ouro_cable.results.tracks import Tracks
 from ouro_cable.scene.cable import Cable, read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.bundle import Bundle, group_nearby
@@ -21,7 +22,12 @@ from ouro_cable.solver.timeline import Progress, play_dynamic, play_static
 
 
 def animate(scene: Scene, /, **cable: Any) -> Track:
-    """Replay one cable, given the settings of a scene's cable. The scene's own are left out."""
+    """Replay one cable, given the settings of a scene's cable. The scene's own are left out.
+
+    Args:
+        scene: The cycle, the bodies and the duration.
+        **cable: The keys of a cable in a scene file, in SI units.
+    """
     (track,) = _play([read_cable(cable, "", surroundings_of(scene))], scene, lambda _: None)
     _warn(track)
     return track
@@ -34,10 +40,15 @@ def animate_many(
     threads: int | None = None,
     progress: Callable[[float], None] | None = None,
 ) -> Tracks:
-    """Replay the scene's cables, or these, side by side on `threads` cores (all by default).
+    """Replay several cables side by side.
 
     A cable that fails leaves its reason in the result's `failures`, and the others go on.
-    `progress` is told the share of the work that is done, from the worker threads.
+
+    Args:
+        scene: The cycle, the bodies and the duration.
+        cables: The keys of each cable, as in a scene file; by default, the scene's own.
+        threads: How many cables to solve at once; by default, one for each core.
+        progress: Called from the worker threads with the share that is done, from 0 to 1.
     """
     valid, failures = _read_all(scene.cables if cables is None else cables, scene)
     for adaptive in {cable.adaptive is not None for cable in valid}:
@@ -66,10 +77,21 @@ def animate_many(
         except BaseException:
             meter.stop()
             raise
-    tracks = [done[cable.name] for cable in valid if cable.name in done]
-    for track in tracks:
+    tracks = {cable.name: done[cable.name] for cable in valid if cable.name in done}
+    for track in tracks.values():
         _warn(track)
-    return tracks_in_scene(scene, valid, tracks, failures, time.perf_counter() - started)
+    water = surroundings_of(scene).water
+    floors = {cable.ground_z for cable in valid} | {water.seabed_z if water else None}
+    return Tracks(
+        tracks,
+        failures,
+        scene.duration_s,
+        time.perf_counter() - started,
+        tuple(dict.fromkeys([*scene.bodies, *(body for c in valid for body in c.colliders)])),
+        scene.cycle,
+        tuple(sorted(z for z in floors if z is not None)),
+        water.surface_z if water else None,
+    )
 
 
 @functools.cache
@@ -97,10 +119,12 @@ class _Meter:
         self._stopped = True
 
 
+@scene_errors()
 def _read_all(entries: Any, scene: Scene) -> tuple[list[Cable], dict[str, str]]:
     cables: dict[str, Cable] = {}
     failures: dict[str, str] = {}
-    for key, settings in as_entries(entries, "cables"):
+    for index, settings in enumerate(parse(list, entries, "cables")):
+        key = f"cables[{index}]"
         try:
             cable = read_cable(settings, key, surroundings_of(scene))
             if cable.name in cables:

@@ -8,10 +8,10 @@ from collections import deque
 
 import numpy as np
 from nav_msgs.msg import Odometry
+from ouro_common.arrays import Array
 from sensor_msgs.msg import JointState
 
 from ouro_cable.errors import CableError
-from ouro_cable.poses import Array
 from ouro_cable.robot.harness import load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
 from ouro_cable.robot.live import LiveCables

@@ -1,23 +1,40 @@
 """What can go wrong with a cable."""
 
-from ouro_common.errors import InputError
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from ouro_common.errors import InputError, SettingError
 
 
 class CableError(InputError):
     """The root of every error that this package raises on purpose."""
 
 
-class SceneError(CableError):
-    """A scene asks for something impossible or unknown. `key` is the path to the setting."""
+class SceneError(CableError, SettingError):
+    """A scene asks for something impossible or unknown.
 
-    def __init__(self, key: str, reason: str) -> None:
-        super().__init__(f"{key}: {reason}" if key else reason)
-        self.key = key
-        self.reason = reason
+    Args:
+        key: The path to the setting, such as `cables[0].radius_m`.
+        reason: What is wrong with it, and what to give instead.
+        source: The file that it is in, if any.
+    """
+
+    def __init__(self, key: str, reason: str, source: object = "") -> None:
+        super().__init__(key, reason)
+        self.source = source
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (str(self.source), self.key, self.reason)))
 
 
 class SolveError(CableError):
-    """The solver found no answer for a cable, at `time_s`."""
+    """The solver found no answer for a cable.
+
+    Args:
+        cable: The cable's name.
+        time_s: When in the cycle, in seconds.
+        reason: What went wrong, and what to try.
+    """
 
     def __init__(self, cable: str, time_s: float, reason: str) -> None:
         super().__init__(f"cable {cable!r} at {time_s:.3f} s: {reason}")
@@ -27,3 +44,13 @@ class SolveError(CableError):
 
 class OverstretchWarning(UserWarning):
     """Holders pulled an inextensible cable past its length."""
+
+
+@contextmanager
+def scene_errors(source: object = "") -> Iterator[None]:
+    """Turns a bad setting or file into a `SceneError` that names `source`. Also a decorator."""
+    try:
+        yield
+    except SettingError as error:
+        named = source or getattr(error, "source", "")
+        raise SceneError(error.key, error.reason, named) from None

@@ -2,26 +2,33 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from ouro_common.arrays import Array
+from ouro_common.errors import unknown
+from ouro_common.poses import IDENTITY, blend, compose, invert
+from ouro_common.schema import Number, array, parse
 
-from ouro_cable.errors import CableError
-from ouro_cable.fields import as_array, as_number, unknown
-from ouro_cable.poses import IDENTITY, Array, blend, compose, invert
+from ouro_cable.errors import CableError, scene_errors
 from ouro_cable.results.track import Track
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.cable_solver import CableSolver
 
 _MOST_STEPS = 100_000  # In one call.
+_Pose = Annotated[Array, array((7,), "x, y, z, qx, qy, qz, qw")]
 
 
 class Simulation:
-    """One cable, laid in a scene at time zero. `cable` takes the settings of a scene's cable.
+    """One cable, laid in a scene at time zero.
 
     Afterwards the scene's cycle is not consulted: frames move only as `advance` is told.
+
+    Args:
+        scene: The bodies, and the poses of the frames at time zero.
+        **cable: The keys of a cable in a scene file, in SI units.
     """
 
     def __init__(self, scene: Scene, /, **cable: Any) -> None:
@@ -32,6 +39,7 @@ class Simulation:
 
     @property
     def time_s(self) -> float:
+        """The present time, in seconds."""
         return self._solver.time_s
 
     @property
@@ -39,6 +47,7 @@ class Simulation:
         """The frames that hold or touch this cable."""
         return tuple(frame for frame in self._solver.frames if frame is not None)
 
+    @scene_errors()
     def advance(
         self,
         time_s: float,
@@ -47,10 +56,13 @@ class Simulation:
     ) -> None:
         """Step to a later time, at which frames have these poses and signals take these values.
 
-        A pose is x, y, z, qx, qy, qz, qw. A frame that is left out stands still.
+        Args:
+            time_s: The time to reach, in seconds since the start.
+            poses: By frame, x, y, z in metres and qx, qy, qz, qw. A frame left out stands still.
+            signals: By name, whether each signal is on.
         """
         solver, target = self._solver, self._target(poses or {})
-        span = as_number(time_s, "time_s") - solver.time_s
+        span = parse(Number, time_s, "time_s") - solver.time_s
         steps = math.ceil(span / solver.cable.step_s - 1e-3)
         if span < 0 or steps > _MOST_STEPS:
             raise CableError(f"cannot step from {solver.time_s:g} s to {time_s:g} s; use skip_to")
@@ -64,13 +76,19 @@ class Simulation:
             )
         for signal, on in (signals or {}).items():
             if signal not in self._signals:
-                raise CableError(unknown("signal", signal, self._signals))
+                raise unknown("signal", signal, self._signals)
             solver.switch(signal, bool(on), float(time_s))
 
+    @scene_errors()
     def skip_to(self, time_s: float, poses: Mapping[str, ArrayLike] | None = None) -> None:
-        """Jump to any time and poses without simulating the way there. The cable ends at rest."""
+        """Jump to any time and poses without simulating the way there. The cable ends at rest.
+
+        Args:
+            time_s: The new time, in seconds.
+            poses: As for `advance`.
+        """
         solver, target = self._solver, self._target(poses or {})
-        solver.time_s = as_number(time_s, "time_s")
+        solver.time_s = parse(Number, time_s, "time_s")
         holding = solver.rod.holds["frame"][solver.rod.holds["engaged"]]
         if len(holding) and holding.all():
             # Nothing ties the cable to the world, so only the motion between frames needs solving.
@@ -87,7 +105,7 @@ class Simulation:
         target = self._solver.stepper.poses.copy()
         for index, frame in enumerate(self._solver.frames):
             if frame is not None and frame in poses:
-                target[index] = as_array(poses[frame], frame, (7,), "x, y, z, qx, qy, qz, qw")
+                target[index] = parse(_Pose, poses[frame], frame)
         sizes = np.linalg.norm(target[:, 3:], axis=1, keepdims=True)
         if sizes.min() < 1e-6:
             raise CableError(

@@ -2,16 +2,24 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
+from ouro_common.arrays import Array
+from ouro_common.errors import unknown
+from ouro_common.poses import blend
+from ouro_common.schema import Name, array, parse
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import as_array, as_mapping, as_text, unknown
-from ouro_cable.poses import Array, blend
+from ouro_cable.errors import SceneError, scene_errors
+from ouro_cable.lines import bracket
+from ouro_cable.settings import is_flat
 
 PosePath = Callable[[Array], Array]
+_Times = Annotated[Array, array((-1,), "a list of seconds")]
+_Poses = Annotated[Array, array((-1, -1), "rows of x, y, z or x, y, z, qx, qy, qz, qw")]
+_Pairs = Annotated[Array, array((-1, 2), "a list of [time, value] pairs, or a value for each time")]
+_Values = Annotated[Array, array((-1,), "a list of numbers")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,59 +28,71 @@ class _Samples:
     poses: Array
 
     def __call__(self, times: Array) -> Array:
-        place = np.interp(times, self.times, np.arange(len(self.times)))
-        before = place.astype(int)
-        after = np.minimum(before + 1, len(self.times) - 1)
-        return blend(self.poses[before], self.poses[after], place - before)
+        before, after, share = bracket(self.times, times)
+        return blend(self.poses[before], self.poses[after], share)
 
 
 class Cycle:
-    """Poses and signals over time.
+    """The poses of named frames, and the states of named signals, over time.
 
-    `times` rise, in seconds; the cycle's clock starts at the first. Each of `frames` is a row of
-    x, y, z, qx, qy, qz, qw (or just x, y, z) for every time, or one row if it stands still.
-    Poses blend linearly between times. Each of `signals` is a value for every time, or a list of
-    (time, value) pairs. A signal is on from a value above one half until the next that is not.
+    Args:
+        times: Rising, in seconds. The cycle's clock starts at the first.
+        frames: By name, a row of x, y, z in metres and qx, qy, qz, qw (or just x, y, z) for every
+            time, or one row if the frame stands still. Poses blend linearly between times.
+        signals: By name, a value for every time, or a list of (time, value) pairs. A signal is on
+            from a value above one half until the next that is not.
     """
 
+    @scene_errors()
     def __init__(
         self,
         times: ArrayLike,
         frames: Mapping[str, ArrayLike] | None = None,
         signals: Mapping[str, Any] | None = None,
     ) -> None:
-        clock = as_array(times, "cycle.times", (-1,), "a list of seconds")
+        clock = parse(_Times, times, "cycle.times")
         if len(clock) == 0 or np.any(np.diff(clock) <= 0):
             raise SceneError("cycle.times", "must hold one time or more, each later than the last")
         self.duration_s = float(clock[-1] - clock[0])
         self._motions: dict[str, PosePath] = {
-            as_text(name, "cycle.frames"): _read_samples(clock, poses, f"cycle.frames.{name}")
-            for name, poses in as_mapping(frames or {}, "cycle.frames").items()
+            name: _read_samples(clock, poses, f"cycle.frames.{name}")
+            for name, poses in parse(dict[Name, Any], frames or {}, "cycle.frames").items()
         }
         self._edges = {
-            as_text(name, "cycle.signals"): _read_edges(clock, values, f"cycle.signals.{name}")
-            for name, values in as_mapping(signals or {}, "cycle.signals").items()
+            name: _read_edges(clock, values, f"cycle.signals.{name}")
+            for name, values in parse(dict[Name, Any], signals or {}, "cycle.signals").items()
         }
 
     @property
     def frames(self) -> tuple[str, ...]:
+        """The names of the frames."""
         return tuple(self._motions)
 
     @property
     def signals(self) -> tuple[str, ...]:
+        """The names of the signals."""
         return tuple(self._edges)
 
     def poses(self, frame: str, times: ArrayLike) -> Array:
-        """A frame's pose at each time. Past its last sample, a frame stands still."""
+        """A frame's pose at each time. Past its last sample, a frame stands still.
+
+        Args:
+            frame: Its name.
+            times: In seconds, of any shape. The result adds an axis of x, y, z, qx, qy, qz, qw.
+        """
         if frame not in self._motions:
-            raise SceneError("cycle", unknown("frame", frame, self.frames))
+            raise SceneError("cycle", unknown("frame", frame, self.frames).reason)
         asked = np.asarray(times, dtype=float)
         return self._motions[frame](asked.reshape(-1)).reshape(*asked.shape, 7)
 
     def edges(self, signal: str) -> list[tuple[float, bool]]:
-        """Each time that a signal changes, and what to. Before the first, it is off."""
+        """Each time that a signal changes, and what to. Before the first, it is off.
+
+        Args:
+            signal: Its name.
+        """
         if signal not in self._edges:
-            raise SceneError("cycle", unknown("signal", signal, self.signals))
+            raise SceneError("cycle", unknown("signal", signal, self.signals).reason)
         return list(self._edges[signal])
 
 
@@ -87,8 +107,7 @@ def cycle_of_motions(motions: Mapping[str, PosePath], signals: Any, duration_s: 
 
 def _read_samples(clock: Array, value: ArrayLike, key: str) -> PosePath:
     form = f"one row or {len(clock)} (one a time), each x, y, z or x, y, z, qx, qy, qz, qw"
-    single = isinstance(value, Sequence | np.ndarray) and len(value) and np.isscalar(value[0])
-    rows = as_array([value] if single else value, key, (-1, -1), form)
+    rows = parse(_Poses, [value] if is_flat(value) else value, key)
     if len(rows) not in (1, len(clock)) or rows.shape[1] not in (3, 7):
         raise SceneError(key, f"must be {form}, not {rows.shape[0]} rows of {rows.shape[1]}")
     if rows.shape[1] == 3:
@@ -101,13 +120,13 @@ def _read_samples(clock: Array, value: ArrayLike, key: str) -> PosePath:
 
 
 def _read_edges(clock: Array, value: Any, key: str) -> list[tuple[float, bool]]:
-    form = "a list of [time, value] pairs, or one value for each of the cycle's times"
     if isinstance(value, Sequence | np.ndarray) and len(value) == 0:
         return []
-    if isinstance(value, Sequence | np.ndarray) and np.isscalar(value[0]):
-        times, values = clock, as_array(value, key, clock.shape, form)
-    else:
-        times, values = as_array(value, key, (-1, 2), form).T
+    times, values = (
+        (clock, parse(_Values, value, key)) if is_flat(value) else parse(_Pairs, value, key).T
+    )
+    if len(values) != len(times):
+        raise SceneError(key, f"has {len(values)} values for the cycle's {len(times)} times")
     if np.any(np.diff(times) < 0):
         raise SceneError(key, "its times must not go back")
     on = values > 0.5

@@ -1,19 +1,36 @@
 """A cycle written as keyframes, in a scene file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError, unknown
+from ouro_common.poses import IDENTITY, blend, compose
+from ouro_common.rotations import from_rpy
+from ouro_common.schema import Name, Settings, one_of, parse
 from scipy.interpolate import CubicSpline
-from scipy.spatial.transform import Rotation
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import Fields, as_mapping, as_text, unknown
+from ouro_cable.lines import bracket
 from ouro_cable.motion.cycle import Cycle, PosePath, cycle_of_motions
-from ouro_cable.poses import Array, blend, compose
+from ouro_cable.settings import NonNegative, Placement, shorthand
 
-EASES = ("linear", "smooth", "spline")
 MOST_PARENTS = 64
+
+
+class _Keyframe(Placement):
+    time_s: NonNegative | None = None
+
+
+class _KeyedFrame(Settings):
+    keyframes: tuple[_Keyframe, ...]
+    parent: Name = ""
+    ease: Annotated[str, one_of("linear", "smooth", "spline")] = "linear"
+    repeat: bool = False
+
+
+_KeyedFrames = dict[Name, Annotated[_KeyedFrame, shorthand("keyframes")]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,10 +45,7 @@ class _Keyframes:
         first, last = self.times[0], self.times[-1]
         if self.repeat and last > first:
             times = np.where(times > last, first + (times - first) % (last - first), times)
-        place = np.interp(times, self.times, np.arange(len(self.times)))
-        before = place.astype(int)
-        after = np.minimum(before + 1, len(self.times) - 1)
-        share = place - before
+        before, after, share = bracket(self.times, times)
         if self.ease == "smooth":
             share = share**2 * (3 - 2 * share)
 
@@ -41,7 +55,7 @@ class _Keyframes:
             return values[before] + share[:, None] * (values[after] - values[before])
 
         if self.rotations.shape[1] == 3:
-            rotations = Rotation.from_euler("xyz", between(self.rotations), degrees=True).as_quat()
+            rotations = from_rpy(np.radians(between(self.rotations)))
         else:
             poses = np.c_[self.positions, self.rotations]
             rotations = blend(poses[before], poses[after], share)[:, 3:]
@@ -57,62 +71,49 @@ class _Carried:
         return compose(self.parent(times), self.child(times))
 
 
-def read_keyframes(frames: Any, signals: Any, key: str) -> Cycle:
-    own: dict[str, _Keyframes] = {}
-    parents: dict[str, str] = {}
-    for written, settings in as_mapping(frames, f"{key}.frames").items():
-        name = as_text(written, f"{key}.frames")
-        fields = Fields(
-            {"keyframes": settings} if isinstance(settings, list | tuple) else settings,
-            f"{key}.frames.{name}",
-            ("keyframes", "parent", "ease", "repeat"),
-        )
-        own[name] = _read_frame(fields)
-        if "parent" in fields:
-            parents[name] = fields.text("parent")
+def read_keyframes(frames: Any, signals: Any) -> Cycle:
+    written: dict[str, _KeyedFrame] = parse(_KeyedFrames, frames, "cycle.frames")
+    own = {name: _fill_in(f, f"cycle.frames.{name}.keyframes") for name, f in written.items()}
 
     def motion(name: str, depth: int = 0) -> PosePath:
-        if name not in parents:
+        parent, key = written[name].parent, f"cycle.frames.{name}.parent"
+        if not parent:
             return own[name]
-        where = f"{key}.frames.{name}.parent"
-        if parents[name] not in own:
-            raise SceneError(where, unknown("frame", parents[name], own))
+        if parent not in own:
+            raise unknown("frame", parent, own, key)
         if depth == MOST_PARENTS:
-            raise SceneError(where, f"the parents form a loop, or a chain of over {MOST_PARENTS}")
-        return _Carried(motion(parents[name], depth + 1), own[name])
+            raise SettingError(key, f"the parents form a loop, or a chain of over {MOST_PARENTS}")
+        return _Carried(motion(parent, depth + 1), own[name])
 
     duration_s = max((float(frame.times[-1]) for frame in own.values()), default=0.0)
     return cycle_of_motions({name: motion(name) for name in own}, signals, duration_s)
 
 
-def _read_frame(frame: Fields) -> _Keyframes:
+def keyframe_times(written: Sequence[float | None], key: str) -> Array:
+    """Only the first keyframe may leave out its time, which is then zero."""
+    if not written:
+        raise SettingError(key, "needs at least one keyframe")
+    times = [written[0] or 0.0]
+    for index, time_s in enumerate(written[1:], start=1):
+        if time_s is None or time_s <= times[-1]:
+            reason = f"must be given, and later than the keyframe before, at {times[-1]:g}"
+            raise SettingError(f"{key}[{index}].time_s", reason)
+        times.append(time_s)
+    return np.array(times)
+
+
+def _fill_in(frame: _KeyedFrame, key: str) -> _Keyframes:
     """What a keyframe leaves out stays as it was in the one before."""
-    keys = [
-        Fields(entry, key, ("time_s", "position", "quaternion", "rpy_deg"))
-        for key, entry in frame.entries("keyframes")
-    ]
-    if not keys:
-        raise frame.error("keyframes", "needs at least one keyframe")
-    by_angles = any("rpy_deg" in key for key in keys)
-    times: list[float] = []
-    positions = [np.zeros(3)]
-    rotations = [np.zeros(3) if by_angles else np.array([0.0, 0.0, 0.0, 1.0])]
-    for key in keys:
-        time = key.number("time_s", low=0) if times else key.number("time_s", 0.0, low=0)
-        if times and time <= times[-1]:
-            raise key.error("time_s", f"must be later than the keyframe before, at {times[-1]:g}")
-        if by_angles and "quaternion" in key:
-            raise key.error("quaternion", "use either quaternion or rpy_deg throughout a frame")
-        times.append(time)
-        positions.append(key.vector("position", positions[-1]))
-        if by_angles:
-            rotations.append(key.vector("rpy_deg", rotations[-1]))
-        else:
-            rotations.append(key.quaternion() if "quaternion" in key else rotations[-1])
+    times = keyframe_times([keyframe.time_s for keyframe in frame.keyframes], key)
+    by_angles = any(keyframe.rpy_deg is not None for keyframe in frame.keyframes)
+    positions, rotations = [np.zeros(3)], [np.zeros(3) if by_angles else IDENTITY[3:]]
+    for index, keyframe in enumerate(frame.keyframes):
+        if by_angles and keyframe.quaternion is not None:
+            reason = "use either quaternion or rpy_deg throughout a frame"
+            raise SettingError(f"{key}[{index}].quaternion", reason)
+        rotation = keyframe.rpy_deg if by_angles else keyframe.quaternion
+        positions.append(positions[-1] if keyframe.position is None else keyframe.position)
+        rotations.append(rotations[-1] if rotation is None else rotation)
     return _Keyframes(
-        np.array(times),
-        np.array(positions[1:]),
-        np.array(rotations[1:]),
-        frame.choice("ease", "linear", EASES),
-        frame.flag("repeat"),
+        times, np.array(positions[1:]), np.array(rotations[1:]), frame.ease, frame.repeat
     )

@@ -1,28 +1,24 @@
-"""A cycle from a bag and a URDF: a frame for each link, and the links' collision shapes."""
+"""A cycle from a bag and a URDF, with a frame for each link."""
 
 import logging
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY, compose, invert
+from ouro_common.schema import Name, Settings, parse
+from ouro_common.urdf import Joint, Urdf
+from pydantic import Field, PlainValidator, ValidationInfo
 
 from ouro_cable.bag import open_bag
 from ouro_cable.errors import SceneError
-from ouro_cable.fields import Fields, as_mapping, as_text
 from ouro_cable.motion.bag_motion import Recording, Series, read_description, read_recording
 from ouro_cable.motion.cycle import Cycle, cycle_of_motions
-from ouro_cable.poses import IDENTITY, Array, compose, invert
-from ouro_cable.scene.shapes import Body
-from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
-from ouro_cable.urdf import MOST_BYTES, Joint, Urdf
-from ouro_cable.yaml_file import decode
+from ouro_cable.settings import NonNegative
 
-_KEYS = (
-    *("bag", "urdf", "namespace", "joint_states", "odom", "start_s", "signals"),
-    *("packages", "convex_hulls"),
-)
 _log = logging.getLogger("ouro_cable")
 
 
@@ -59,56 +55,51 @@ class RecordedRobot:
         return compose(root, self.urdf.pose(link, positions))
 
 
-def read_bag_cycle(settings: Any, folder: Path) -> tuple[Cycle, list[Body], dict[str, str]]:
-    """The cycle, the URDF's bodies, and the reason for each link that cables cannot touch."""
-    fields = Fields(settings, "cycle", _KEYS)
-    namespace, odom = (fields.text(key) if key in fields else None for key in ("namespace", "odom"))
-    joint_states = fields.text("joint_states", "joint_states")
-    urdf_path = _path(folder, fields.text("urdf")) if "urdf" in fields else None
-    with open_bag(_path(folder, fields.text("bag")), namespace, [joint_states]) as bag:
-        if urdf_path:
-            urdf = _read_urdf_file(urdf_path)
-        elif description := read_description(bag):
-            urdf = Urdf(description, f"robot_description in {bag.path}")
-        else:
-            raise fields.error("urdf", f"is required, since {bag.path} has no robot_description")
-        recording = read_recording(bag, urdf.links, joint_states, odom)
-    _check_joints(urdf, recording)
-
-    start_s = fields.number("start_s", 0.0, low=0, high=recording.duration_s)
-    robot = RecordedRobot.of(urdf, recording)
-
-    def poses(link: str, times: Array) -> Array:
-        return robot.poses(link, times + start_s)
-
-    signals = {
-        name: np.c_[series.times - start_s, series.values][series.times <= recording.duration_s]
-        for name, series in recording.signals.items()
-    }
-    cycle = cycle_of_motions(
-        {link: partial(poses, link) for link in urdf.links},
-        signals | dict(as_mapping(fields.get("signals", {}), "cycle.signals")),
-        recording.duration_s - start_s,
-    )
-    packages = {
-        str(name): _path(folder, as_text(place, f"cycle.packages.{name}"))
-        for name, place in as_mapping(fields.get("packages", {}), "cycle.packages").items()
-    }
-    meshes = Meshes(
-        urdf_path.parent if urdf_path else folder, packages, fields.flag("convex_hulls")
-    )
-    return cycle, *collision_bodies(urdf, meshes)
+def _in_folder(written: Any, info: ValidationInfo) -> Path:
+    return Path(info.context or "", Path(parse(Name, written)).expanduser())
 
 
-def _path(folder: Path, written: str) -> Path:
-    return folder / Path(written).expanduser()
+_Path = Annotated[Path, PlainValidator(_in_folder)]
 
 
-def _read_urdf_file(path: Path) -> Urdf:
-    if not path.is_file():
-        raise SceneError("cycle.urdf", f"there is no file {path}")
-    with path.open("rb") as file:
-        return Urdf(decode(file.read(MOST_BYTES + 1)), str(path))
+class RobotCycle(Settings):
+    """The keys of a `cycle` that moves a robot. Parse them with the scene's folder as context."""
+
+    bag: _Path
+    urdf: _Path | None = None
+    namespace: Name | None = None
+    joint_states: Name = "joint_states"
+    odom: Name | None = None
+    start_s: NonNegative = 0.0
+    signals: dict[Name, Any] = Field({})
+    packages: dict[Name, _Path] = Field({})
+    convex_hulls: bool = False
+
+    def read(self) -> tuple[Cycle, Urdf]:
+        with open_bag(self.bag, self.namespace, [self.joint_states]) as bag:
+            if self.urdf:
+                urdf = Urdf.load(self.urdf)
+            elif description := read_description(bag):
+                urdf = Urdf(description, f"robot_description in {bag.path}")
+            else:
+                reason = f"is required, since {bag.path} has no robot_description"
+                raise SceneError("cycle.urdf", reason)
+            recording = read_recording(bag, urdf.links, self.joint_states, self.odom)
+        _check_joints(urdf, recording)
+        start_s, end_s = self.start_s, recording.duration_s
+        if start_s > end_s:
+            raise SceneError("cycle.start_s", f"must be at most {end_s:g}, not {start_s:g}")
+        robot = RecordedRobot.of(urdf, recording)
+
+        def poses(link: str, times: Array) -> Array:
+            return robot.poses(link, times + start_s)
+
+        signals = {
+            name: np.c_[series.times - start_s, series.values][series.times <= end_s]
+            for name, series in recording.signals.items()
+        }
+        motions = {link: partial(poses, link) for link in urdf.links}
+        return cycle_of_motions(motions, signals | self.signals, end_s - start_s), urdf
 
 
 def _check_joints(urdf: Urdf, recording: Recording) -> None:

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
+from ouro_common.arrays import Array, Flags
+from ouro_common.poses import blend
 
-from ouro_cable.poses import Array, Flags, blend
+from ouro_cable.lines import bracket
 from ouro_cable.scene.shapes import Shape
 
 Readings = NDArray[np.float32]
@@ -48,23 +50,41 @@ class ConnectorTrack:
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """Frames of one cable. Between them, blend linearly."""
+    """Frames of one cable. Between them, blend linearly.
+
+    Attributes:
+        name: The cable's name.
+        radius_m: Its radius, in metres.
+        color: Linear red, green and blue, from 0 to 1.
+        arc_lengths: (nodes,): metres from the cable's start.
+        times: (frames,): seconds.
+        points: (frames, nodes, 3): metres.
+        tension: (frames, nodes): newtons; negative in compression, zero inside an anchor.
+        curvature: (frames, nodes): 1/m.
+        contact_force: (frames, nodes): the normal forces on each node, summed, in newtons.
+        twist_deg: (frames,): the twist along the whole cable, in degrees from rest.
+        holders: Each pin, gripper and anchor, with its load.
+        connectors: Each connector, with its poses.
+        events: Grasps, releases and overstretches, in order.
+        active: (frames, nodes): which joints of an adaptive cable were solved.
+        importance: (frames, nodes): how much each of them mattered, from 0 to 1.
+    """
 
     name: str
     radius_m: float
-    color: tuple[float, float, float]  # Linear RGB.
-    arc_lengths: Array  # (nodes,), m
-    times: Array  # (frames,), s
-    points: Array  # (frames, nodes, 3), m
-    tension: Readings  # (frames, nodes), N
-    curvature: Readings  # (frames, nodes), 1/m
-    contact_force: Readings  # (frames, nodes), N: the normal forces on each node, summed
-    twist_deg: Array  # (frames,)
+    color: tuple[float, float, float]
+    arc_lengths: Array
+    times: Array
+    points: Array
+    tension: Readings
+    curvature: Readings
+    contact_force: Readings
+    twist_deg: Array
     holders: tuple[HolderTrack, ...]
     connectors: tuple[ConnectorTrack, ...]
     events: tuple[Event, ...]
-    active: Flags | None = None  # (frames, nodes), of an adaptive cable
-    importance: Readings | None = None  # (frames, nodes), from 0 to 1
+    active: Flags | None = None
+    importance: Readings | None = None
 
     @property
     def warnings(self) -> list[str]:
@@ -78,17 +98,27 @@ class Track:
         ]
 
     def points_at(self, time_s: float) -> Array:
-        before, after, share = self._around(time_s)
+        """Where each node is, in metres.
+
+        Args:
+            time_s: In seconds.
+        """
+        before, after, share = bracket(self.times, time_s)
         return (1 - share) * self.points[before] + share * self.points[after]
 
     def connector_poses_at(self, time_s: float) -> list[Array]:
-        before, after, share = self._around(time_s)
+        """The pose of each connector: x, y, z in metres, and qx, qy, qz, qw.
+
+        Args:
+            time_s: In seconds.
+        """
+        before, after, share = bracket(self.times, time_s)
         return [blend(c.poses[before], c.poses[after], share) for c in self.connectors]
 
     def frame_at(self, time_s: float) -> int:
-        """The last frame at or before a time, which has the holders and joints of that time."""
-        return max(int(np.searchsorted(self.times, time_s, side="right")) - 1, 0)
+        """The last frame at or before a time, which has the holders and joints of that time.
 
-    def _around(self, time_s: float) -> tuple[int, int, float]:
-        place = float(np.interp(time_s, self.times, np.arange(len(self.times))))
-        return int(place), min(int(place) + 1, len(self.times) - 1), place % 1
+        Args:
+            time_s: In seconds.
+        """
+        return max(int(np.searchsorted(self.times, time_s, side="right")) - 1, 0)

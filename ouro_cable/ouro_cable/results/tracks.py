@@ -4,25 +4,27 @@ import dataclasses
 import json
 import math
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.errors import unknown
+from ouro_common.files import read_arrays, replacing
+from ouro_common.outputs import FileKind
+from ouro_common.poses import compose
 
-from ouro_cable.errors import CableError
-from ouro_cable.fields import unknown
-from ouro_cable.files import read_arrays, replacing
+from ouro_cable.errors import CableError, scene_errors
 from ouro_cable.motion.cycle import Cycle
-from ouro_cable.poses import Array, compose
 from ouro_cable.results.track import ConnectorTrack, Event, HolderTrack, Track
-from ouro_cable.scene.cable import Cable
-from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.scene.shapes import Body, read_shape
 
 VERSION = 1
 HEADER = "ouro_cable_tracks"
+TRACKS_FILE = FileKind("tracks", (".npz",), f"^{HEADER}")
+USD_FILE = FileKind("USD export", (".usd", ".usda", ".usdc"), "^(#usda|PXR-USDC)")
 _BODY_RATE_HZ = 60
 
 
@@ -32,20 +34,31 @@ class _NoSuchCableError(CableError, KeyError):
 
 @dataclass(frozen=True, eq=False)
 class Tracks(Mapping[str, Track]):
-    """A mapping from each cable's name to its track, which stands alone once saved."""
+    """A mapping from each cable's name to its track, which stands alone once saved.
+
+    Attributes:
+        cables: The tracks, by name.
+        failures: The reason, for each cable that has no track.
+        duration_s: The length of the replay, in seconds.
+        solve_seconds: The wall time that solving took.
+        bodies: The shapes around the cables.
+        cycle: The motion of those bodies' frames.
+        floors: The heights of the ground and the seabed, in metres.
+        surface_z: The height of the water's surface, in metres, if there is one.
+    """
 
     cables: dict[str, Track]
-    failures: dict[str, str]  # The reason, for each cable that has no track.
+    failures: dict[str, str]
     duration_s: float
     solve_seconds: float
     bodies: tuple[Body, ...]
-    cycle: Cycle  # Has the frames of the bodies.
-    floors: tuple[float, ...]  # The heights of the ground and the seabed.
-    surface_z: float | None  # Of the water.
+    cycle: Cycle
+    floors: tuple[float, ...]
+    surface_z: float | None
 
     def __getitem__(self, name: str) -> Track:
         if name not in self.cables:
-            raise _NoSuchCableError(self.failures.get(name) or unknown("cable", name, self.cables))
+            raise _NoSuchCableError(self.failures.get(name) or unknown("cable", name, self).reason)
         return self.cables[name]
 
     def __iter__(self) -> Iterator[str]:
@@ -55,13 +68,23 @@ class Tracks(Mapping[str, Track]):
         return len(self.cables)
 
     def body_poses(self, body: Body, times: Array | float) -> Array:
-        """A body's pose in the world at each time."""
+        """A body's pose in the world at each time: x, y, z in metres, and qx, qy, qz, qw.
+
+        Args:
+            body: One of `bodies`.
+            times: In seconds.
+        """
         if body.frame is None:
             return np.broadcast_to(body.pose, (*np.shape(times), 7))
         return compose(self.cycle.poses(body.frame, times), body.pose)
 
+    @scene_errors()
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write an .npz file that holds NAME/times, NAME/points and the rest for each cable."""
+        """Write an .npz file that holds NAME/times, NAME/points and the rest for each cable.
+
+        Args:
+            path: The file. An earlier one is replaced only once the new one is whole.
+        """
         arrays: dict[str, Any] = {}
         moving = list(dict.fromkeys(body.frame for body in self.bodies if body.frame is not None))
         times = np.linspace(0, self.duration_s, math.ceil(self.duration_s * _BODY_RATE_HZ) + 1)
@@ -78,7 +101,13 @@ class Tracks(Mapping[str, Track]):
             np.savez(file, **arrays)
 
     @classmethod
+    @scene_errors()
     def load(cls, path: str | os.PathLike[str]) -> "Tracks":
+        """Read tracks that were saved.
+
+        Args:
+            path: The .npz file.
+        """
         arrays = read_arrays(Path(path), "cable tracks")
         try:
             header = json.loads(str(arrays[HEADER]))
@@ -96,36 +125,28 @@ class Tracks(Mapping[str, Track]):
             reason = f"{path} does not hold cable tracks ({error}); write it with ouro cable run"
             raise CableError(reason) from None
 
+    @scene_errors()
     def export_usd(self, path: str | os.PathLike[str]) -> None:
-        """Write each cable as a time-sampled tube under /World/Ropes. Needs the `usd` extra."""
+        """Write each cable as a time-sampled tube under /World/Ropes. Needs the `usd` extra.
+
+        Args:
+            path: A .usd, .usda or .usdc file.
+        """
         from ouro_cable.results.usd import export_usd
 
-        export_usd(self, Path(path))
+        check_usd_path(Path(path))
+        times = np.linspace(0, self.duration_s, round(self.duration_s * _BODY_RATE_HZ) + 1)
+        placed = [(b, self.body_poses(b, times if b.frame else times[:1])) for b in self.bodies]
+        export_usd(Path(path), self.values(), placed, self.duration_s)
+
+
+def check_usd_path(path: Path) -> None:
+    if path.suffix.lower() not in USD_FILE.suffixes:
+        endings = " or ".join(USD_FILE.suffixes)
+        raise CableError(f"cannot export to {path}: end the name with {endings}")
 
 
 _PLAIN_FIELDS = ("failures", "duration_s", "solve_seconds", "floors", "surface_z")
-
-
-def tracks_in_scene(
-    scene: Scene,
-    cables: Sequence[Cable],
-    tracks: Sequence[Track],
-    failures: dict[str, str],
-    solve_seconds: float,
-) -> Tracks:
-    water = surroundings_of(scene).water
-    floors = {cable.ground_z for cable in cables} | {water.seabed_z if water else None}
-    extras = [body for cable in cables for body in cable.colliders]
-    return Tracks(
-        {track.name: track for track in tracks},
-        failures,
-        scene.duration_s,
-        solve_seconds,
-        tuple(dict.fromkeys([*scene.bodies, *extras])),
-        scene.cycle,
-        tuple(sorted(z for z in floors if z is not None)),
-        water.surface_z if water else None,
-    )
 
 
 def _pack(part: Any, prefix: str | None, arrays: dict[str, Any]) -> dict[str, Any]:
@@ -152,7 +173,7 @@ def _unpack(kind: Any, entry: dict[str, Any], prefix: str | None, arrays: dict[s
         for field in dataclasses.fields(kind)
     }
     if "shape" in values:
-        values["shape"] = read_shape(values["shape"], "shape")
+        values["shape"] = read_shape(values["shape"])
     if "pose" in values:
         values["pose"] = np.array(values["pose"], dtype=float).reshape(7)
     return kind(**values)

@@ -1,54 +1,49 @@
 """Exporting tracks to USD, as tubes whose points are sampled in time."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.files import replacing
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
 
-from ouro_cable import poses
-from ouro_cable.errors import CableError
-from ouro_cable.files import replacing
-from ouro_cable.poses import Array
+from ouro_cable.lines import untwisted_frames
 from ouro_cable.results.track import Track
-from ouro_cable.scene.shapes import Shape
-from ouro_cable.solver.rod import untwisted_frames
+from ouro_cable.scene.shapes import Body, Shape
+from ouro_common import rotations
 
-if TYPE_CHECKING:
-    from ouro_cable.results.tracks import Tracks
-
-SUFFIXES = (".usd", ".usda", ".usdc")
 SIDES = 8
 TIME_CODES_PER_SECOND = 60
 
 
-def check_usd_path(path: Path) -> None:
-    if path.suffix.lower() not in SUFFIXES:
-        raise CableError(f"cannot export to {path}: end the name with {' or '.join(SUFFIXES)}")
-
-
-def export_usd(tracks: "Tracks", path: Path) -> None:
-    check_usd_path(path)
+def export_usd(
+    path: Path, tracks: Iterable[Track], bodies: Iterable[tuple[Body, Array]], duration_s: float
+) -> None:
+    """Each body comes with its poses, at even times from zero to `duration_s`."""
     stage = Usd.Stage.CreateInMemory()
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
     stage.SetTimeCodesPerSecond(TIME_CODES_PER_SECOND)
     stage.SetStartTimeCode(0)
-    stage.SetEndTimeCode(tracks.duration_s * TIME_CODES_PER_SECOND)
+    stage.SetEndTimeCode(duration_s * TIME_CODES_PER_SECOND)
     stage.SetDefaultPrim(UsdGeom.Xform.Define(stage, "/World").GetPrim())
     UsdGeom.Scope.Define(stage, "/World/Ropes")
-    for track in tracks.values():
+    for track in tracks:
         _add_tube(stage, track)
         for connector in track.connectors:
             mesh = _new_mesh(stage, "Connectors", f"{track.name}/{connector.name}", track.color)
             _add_solid(mesh, connector.shape, track.times, connector.poses)
-    for body in tracks.bodies:
-        count = round(tracks.duration_s * TIME_CODES_PER_SECOND) + 1 if body.frame else 1
-        times = np.linspace(0, tracks.duration_s, count)
+    for body, placed in bodies:
         mesh = _new_mesh(stage, "Bodies", body.name, body.color)
-        _add_solid(mesh, body.shape, times, tracks.body_poses(body, times))
-    with replacing(path) as scratch:
-        scratch.touch()  # For the system's own message, if the folder cannot be written.
+        _add_solid(mesh, body.shape, np.linspace(0, duration_s, len(placed)), placed)
+
+    def is_whole(written: Path) -> bool:
+        samples = Sdf.Layer.OpenAsAnonymous(str(written)).ListAllTimeSamples()
+        return len(samples) == len(stage.GetRootLayer().ListAllTimeSamples())
+
+    with replacing(path, is_whole, (Tf.ErrorException,)) as scratch:
         stage.GetRootLayer().Export(str(scratch))
 
 
@@ -79,7 +74,7 @@ def _add_tube(stage: Any, track: Track) -> None:
     frames = None
     for time_s, centres in zip(track.times, track.points, strict=True):
         frames = _ring_frames(centres, frames)
-        vertices = (centres[:, None] + poses.rotate(frames[:, None], ring)).reshape(-1, 3)
+        vertices = (centres[:, None] + rotations.rotate(frames[:, None], ring)).reshape(-1, 3)
         time_code = time_s * TIME_CODES_PER_SECOND
         mesh.GetPointsAttr().Set(_vectors(vertices), time_code)
         mesh.GetExtentAttr().Set(_vectors(np.array([vertices.min(0), vertices.max(0)])), time_code)
@@ -92,9 +87,11 @@ def _ring_frames(centres: Array, earlier: Array | None) -> Array:
     frames = untwisted_frames(tangents)
     if earlier is None:
         return frames
-    turns = poses.multiply(frames * [-1, -1, -1, 1], earlier)
+    turns = rotations.multiply(rotations.conjugate(frames), earlier)
     mean_roll = np.angle(np.sum((turns[:, 3] + 1j * turns[:, 0]) ** 2))
-    return poses.multiply(frames, np.array([np.sin(mean_roll / 2), 0, 0, np.cos(mean_roll / 2)]))
+    return rotations.multiply(
+        frames, np.array([np.sin(mean_roll / 2), 0, 0, np.cos(mean_roll / 2)])
+    )
 
 
 def _add_solid(mesh: Any, shape: Shape, times: Array, placed: Array) -> None:

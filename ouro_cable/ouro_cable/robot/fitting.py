@@ -1,18 +1,18 @@
-"""Fitting a span of wire to the robot, and reading what it suffers there."""
+"""Fitting a span of wire to the robot, and measuring its bends, pull and pinches."""
 
 import math
-from dataclasses import replace
 from functools import cache
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY, to_world
 from scipy.interpolate import CubicHermiteSpline
 from scipy.optimize import brentq
 
 from ouro_cable.errors import SceneError
+from ouro_cable.lines import arc_lengths
 from ouro_cable.motion.cycle import Cycle
-from ouro_cable.poses import IDENTITY, Array, to_world
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.links import FLAT, FLOOR, LINKS, aloft_from, bodies
 from ouro_cable.scene.cable import read_cable
@@ -52,14 +52,11 @@ class FittedSpan:
         cycle = Cycle([0.0], dict(zip(_FRAMES, _held_apart(span, gap_m), strict=True)))
         solids = {body.name: body for body in (*bodies(), _SLAB)}
         nudge = np.array([0.0, -math.copysign(_NUDGE, span.rear.point[1]), 0.0])
-        around = Surroundings(cycle, solids, nudge, None, None, Path())
+        around = Surroundings(cycle, solids, nudge)
         settings = {
             "points": points,
             "spacing_m": SPACING_M,
-            "radius_m": span.gauge.diameter_m / 2,
-            "density_kg_m": span.gauge.density_kg_m,
-            "rigidity_nm2": span.gauge.rigidity_nm2,
-            "rest": "straight",
+            **span.gauge.material(),
             "friction": friction,
             "collision_links": _FRAMES,
             "anchors": [
@@ -69,7 +66,8 @@ class FittedSpan:
             "extra_colliders": _walls(span) if span.is_ribbon else [],
         }
         self.span = span
-        self.solver = CableSolver(replace(read_cable(settings, name, around), name=name), around)
+        cable = read_cable(settings, name, around).model_copy(update={"name": name})
+        self.solver = CableSolver(cable, around)
         self._parts = len(solids)
         self.solver.stepper.environment.colliders["friction"][self._parts :] = 0.0
         self.solver.start()
@@ -183,7 +181,7 @@ def _laid_line(span: Span, name: str) -> tuple[Array, float]:
         return points
 
     def excess(gap_m: float) -> float:
-        return float(np.linalg.norm(np.diff(curve(gap_m), axis=0), axis=1).sum()) - length_m
+        return float(arc_lengths(curve(gap_m))[-1]) - length_m
 
     nearest = -abs(ends[1, 0] - ends[0, 0]) / 2
     if length_m < 4 * SPACING_M or excess(nearest) > 0:

@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
+from ouro_common.arrays import Array
 
 from ouro_cable.errors import SolveError
-from ouro_cable.poses import Array
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.links import FLAT, aloft_from

@@ -5,16 +5,17 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
 import numpy as np
+from ouro_common.errors import SettingError
+from ouro_common.schema import Name, Settings, Vector, number, one_of, parse
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import Fields, as_choice, as_mapping, as_number, as_text
-from ouro_cable.poses import Array
+from ouro_cable.errors import scene_errors
 from ouro_cable.robot.links import LINKS
-from ouro_cable.scene.adaptivity import read_adaptivity
-from ouro_cable.yaml_file import read_yaml
+from ouro_cable.scene.adaptivity import Adaptive
+from ouro_cable.settings import Direction, Version, check_unique, pick, read_document, up_to_version
 from ouro_description import JOINT_NAMES
 
 VERSION = 1
@@ -22,16 +23,28 @@ SHIPPED = Path(__file__).with_name("harness.yaml")
 MOST_WIRES = 100
 _MM = 1e-3
 _FARTHEST_TIE_MM = 100
-_MOST_SLACK_MM = 100
+_USUAL_SLACK_MM = 15
 
-Vector = tuple[float, float, float]
+_Triple = tuple[float, float, float]
 
 
-@dataclass(frozen=True)
-class Gauge:
-    diameter_m: float
-    density_kg_m: float
-    rigidity_nm2: float
+class Gauge(Settings):
+    diameter_mm: Annotated[float, number(0.1, 10)]
+    mass_g_m: Annotated[float, number(0.01, 1000)]
+    rigidity_nm2: Annotated[float, number(1e-9, 1)]
+
+    @property
+    def diameter_m(self) -> float:
+        return self.diameter_mm * _MM
+
+    def material(self) -> dict[str, Any]:
+        """As the keys of a scene's cable."""
+        return {
+            "radius_m": self.diameter_m / 2,
+            "density_kg_m": self.mass_g_m / 1000,
+            "rigidity_nm2": self.rigidity_nm2,
+            "rest": "straight",
+        }
 
 
 @dataclass(frozen=True)
@@ -39,8 +52,8 @@ class End:
     """Where a wire comes free of a tie, in its link's frame, and the way that it comes out."""
 
     link: int
-    point: Vector
-    outward: Vector
+    point: _Triple
+    outward: _Triple
 
 
 @dataclass(frozen=True)
@@ -71,10 +84,10 @@ class Tether:
     gauge: Gauge
     length_m: float
     link: int
-    point: Vector
-    supply: Vector
+    point: _Triple
+    supply: _Triple
     spacing_m: float
-    adaptive: Any  # As a scene's cable takes it.
+    adaptive: Adaptive
 
 
 @dataclass(frozen=True)
@@ -92,130 +105,126 @@ class Harness:
         return names
 
 
+def _by_joint(slack_mm: Any) -> dict[str, float]:
+    """From one number for every joint, or a mapping such as {j4: 20}."""
+    written = slack_mm if isinstance(slack_mm, Mapping) else dict.fromkeys(JOINT_NAMES, slack_mm)
+    return {pick("joint", str(j), JOINT_NAMES): parse(_Slack, mm) for j, mm in written.items()}
+
+
+_Slack = Annotated[float, number(0, 100)]
+_Slacks = Annotated[dict[str, float], BeforeValidator(_by_joint)]
+
+
+class _Place(Settings):
+    link: Annotated[int, one_of(*LINKS, what="link"), AfterValidator(LINKS.index)]
+    at_mm: Vector
+
+    @model_validator(mode="after")
+    def _is_on_the_link(self) -> Self:
+        if np.abs(self.at_mm).max() > _FARTHEST_TIE_MM:
+            reason = f"must be within {_FARTHEST_TIE_MM} mm of its link's rear hinge"
+            raise SettingError("at_mm", reason)
+        return self
+
+
+class _Tie(_Place):
+    length_mm: Annotated[float, number(0, _FARTHEST_TIE_MM)] = 0.0
+    heading: Direction | None = None
+
+    def end(self, way: int, side: int) -> End:
+        """`side` is 1 where the wire leaves the tie, and -1 where it arrives."""
+        outward = side * (np.array([way, 0.0, 0.0]) if self.heading is None else self.heading)
+        point = self.at_mm * _MM + outward * (self.length_mm * _MM) / 2
+        return End(self.link, tuple(point.tolist()), tuple(outward.tolist()))
+
+
+class _Wire(Settings):
+    name: Name
+    gauge: Any
+    count: Annotated[int, number(1, 1000, whole=True)] = 1
+    ribbon: bool = False
+    slack_mm: _Slacks = Field({})
+    ties: tuple[_Tie, ...] = ()
+
+
+class _Tether(_Place):
+    gauge: Any
+    length_m: Annotated[float, number(0.3, 100)]
+    supply_m: Vector
+    spacing_mm: Annotated[float, number(0, 2000, positive=True)] | None = None
+    adaptive: Adaptive = None
+
+
+class _HarnessFile(Settings):
+    version: Annotated[Version, up_to_version(VERSION)] = VERSION
+    slack_mm: _Slacks = Field({})
+    gauges: dict[Name, Gauge] = Field({})
+    wires: tuple[_Wire, ...] = ()
+    tether: _Tether | None = None
+
+    def gauge(self, written: Any, owner: str) -> Gauge:
+        """From a gauge's own keys, or the name of one of `gauges`."""
+        key = f"{owner}.gauge"
+        if isinstance(written, Mapping):
+            return Gauge.parse(written, key)
+        return self.gauges[pick("gauge", parse(Name, written, key), self.gauges, key)]
+
+
 def load_harness(path: str | os.PathLike[str] | None = None) -> Harness:
     """Read and check a harness file; the shipped one by default."""
-    path = Path(path or SHIPPED)
-    written = read_yaml(path)
-    try:
-        return _read_harness(written or {})
-    except SceneError as error:
-        error.args = (f"{path}: {error}",)
-        raise
+    document = read_document(Path(path or SHIPPED))
+    with scene_errors(path or SHIPPED):
+        file = _HarnessFile.parse(document)
+        wires = {f"wires[{index}]": wire for index, wire in enumerate(file.wires)}
+        if not 0 < len(wires) <= MOST_WIRES:
+            raise SettingError("wires", f"needs from 1 to {MOST_WIRES} wires, not {len(wires)}")
+        check_unique("wire", ((key, wire.name) for key, wire in wires.items()))
+        return Harness(
+            tuple(_read_wire(wire, key, file) for key, wire in wires.items()),
+            _read_tether(file.tether, file) if file.tether else None,
+        )
 
 
-def _read_harness(settings: Any) -> Harness:
-    fields = Fields(settings, "", ("version", "slack_mm", "gauges", "wires", "tether"))
-    if fields.count("version", VERSION, low=1) > VERSION:
-        raise fields.error("version", f"is newer than {VERSION}; upgrade ouro to read it")
-    gauges = {
-        as_text(name, "gauges"): _read_gauge(gauge, f"gauges.{name}")
-        for name, gauge in as_mapping(fields.get("gauges", {}), "gauges").items()
-    }
-    slacks = _read_slacks(fields, [15 * _MM] * len(JOINT_NAMES))
-    wires: dict[str, Wire] = {}
-    for key, entry in fields.entries("wires"):
-        wire = _read_wire(entry, key, gauges, slacks)
-        if wires.setdefault(wire.name, wire) is not wire:
-            raise SceneError(f"{key}.name", f"there is already a wire named {wire.name!r}")
-    if not 0 < len(wires) <= MOST_WIRES:
-        raise fields.error("wires", f"needs from 1 to {MOST_WIRES} wires, not {len(wires)}")
-    tether = _read_tether(fields.get("tether"), gauges) if "tether" in fields else None
-    return Harness(tuple(wires.values()), tether)
-
-
-def _read_gauge(settings: Any, key: str) -> Gauge:
-    fields = Fields(settings, key, ("diameter_mm", "mass_g_m", "rigidity_nm2"))
-    return Gauge(
-        fields.number("diameter_mm", low=0.1, high=10) * _MM,
-        fields.number("mass_g_m", low=0.01, high=1000) / 1000,
-        fields.number("rigidity_nm2", low=1e-9, high=1),
-    )
-
-
-def _gauge_of(fields: Fields, gauges: Mapping[str, Gauge]) -> Gauge:
-    key = fields.path("gauge")
-    if isinstance(fields.get("gauge"), Mapping):
-        return _read_gauge(fields.get("gauge"), key)
-    return gauges[as_choice(fields.text("gauge"), key, gauges, "gauge")]
-
-
-def _read_slacks(fields: Fields, defaults: list[float]) -> list[float]:
-    """For each joint, from one number or a mapping such as {j4: 20}."""
-    written, key = fields.get("slack_mm", {}), fields.path("slack_mm")
-    by_joint = written if isinstance(written, Mapping) else dict.fromkeys(JOINT_NAMES, written)
-    slacks = list(defaults)
-    for name, slack_mm in by_joint.items():
-        joint = JOINT_NAMES.index(as_choice(name, key, JOINT_NAMES, "joint"))
-        slacks[joint] = as_number(slack_mm, key, 0, _MOST_SLACK_MM) * _MM
-    return slacks
-
-
-def _read_wire(settings: Any, key: str, gauges: Mapping[str, Gauge], slacks: list[float]) -> Wire:
-    fields = Fields(settings, key, ("name", "gauge", "count", "ribbon", "slack_mm", "ties"))
-    name = fields.text("name")
-    if len(name) > 60 or not name.isprintable():
-        raise fields.error("name", "must be up to 60 printable characters")
-    gauge, slacks = _gauge_of(fields, gauges), _read_slacks(fields, slacks)
-    keys = ("link", "at_mm", "length_mm", "heading")
-    ties = [Fields(entry, tie_key, keys) for tie_key, entry in fields.entries("ties")]
-    steps = np.diff([_read_link(tie) for tie in ties])
+def _read_wire(wire: _Wire, key: str, file: _HarnessFile) -> Wire:
+    if len(wire.name) > 60 or not wire.name.isprintable():
+        raise SettingError(f"{key}.name", "must be up to 60 printable characters")
+    gauge, slacks = file.gauge(wire.gauge, key), file.slack_mm | wire.slack_mm
+    steps = np.diff([tie.link for tie in wire.ties])
     if not steps.any():
-        raise fields.error("ties", "needs ties on two links or more; leave out a wire within one")
+        reason = "needs ties on two links or more; leave out a wire within one"
+        raise SettingError(f"{key}.ties", reason)
     if steps.min() < 0 < steps.max():
-        raise fields.error("ties", "must run one way along the robot; split the wire at its turn")
+        reason = "must run one way along the robot; split the wire at its turn"
+        raise SettingError(f"{key}.ties", reason)
 
-    way, is_ribbon = 1 if steps.max() > 0 else -1, fields.flag("ribbon")
-    spans = []
-    for first, second in itertools.pairwise(ties):
-        rear, front = (_read_end(first, way, 1), _read_end(second, way, -1))[::way]
+    way, spans = 1 if steps.max() > 0 else -1, []
+    for index, (first, second) in enumerate(itertools.pairwise(wire.ties), start=1):
+        rear, front = (first.end(way, 1), second.end(way, -1))[::way]
         if rear.link == front.link:
             continue
-        sideways = rear.point[1] != front.point[1] or rear.outward[1] or front.outward[1]
-        if is_ribbon and sideways:
-            raise SceneError(second.key, "a ribbon cannot bend sideways; keep its ties at one y")
-        spans.append(Span(gauge, rear, front, sum(slacks[rear.link : front.link]), is_ribbon))
-    return Wire(name, fields.count("count", 1, low=1, high=1000), tuple(spans[::way]))
+        if wire.ribbon and (rear.point[1] != front.point[1] or rear.outward[1] or front.outward[1]):
+            reason = "a ribbon cannot bend sideways; keep its ties at one y"
+            raise SettingError(f"{key}.ties[{index}]", reason)
+        crossed = JOINT_NAMES[rear.link : front.link]
+        slack_m = sum(slacks.get(joint, _USUAL_SLACK_MM) * _MM for joint in crossed)
+        spans.append(Span(gauge, rear, front, slack_m, wire.ribbon))
+    return Wire(wire.name, wire.count, tuple(spans[::way]))
 
 
-def _read_end(tie: Fields, way: int, side: int) -> End:
-    """`side` is 1 where the wire leaves the tie, and -1 where it arrives."""
-    heading = tie.vector("heading", (way, 0, 0))
-    if not heading.any():
-        raise tie.error("heading", "is zero; give the way that the wire runs through the tie")
-    outward = side * heading / np.linalg.norm(heading)
-    length_m = tie.number("length_mm", 0.0, low=0, high=_FARTHEST_TIE_MM) * _MM
-    point = _read_place(tie) + outward * length_m / 2
-    return End(_read_link(tie), tuple(point.tolist()), tuple(outward.tolist()))
-
-
-def _read_link(fields: Fields) -> int:
-    return LINKS.index(as_choice(fields.get("link"), fields.path("link"), LINKS, "link"))
-
-
-def _read_place(fields: Fields) -> Array:
-    place_mm = fields.vector("at_mm")
-    if np.abs(place_mm).max() > _FARTHEST_TIE_MM:
-        raise fields.error(
-            "at_mm", f"must be within {_FARTHEST_TIE_MM} mm of its link's rear hinge"
-        )
-    return place_mm * _MM
-
-
-def _read_tether(settings: Any, gauges: Mapping[str, Gauge]) -> Tether:
-    keys = ("gauge", "length_m", "link", "at_mm", "supply_m", "spacing_mm", "adaptive")
-    fields = Fields(settings, "tether", keys)
-    length_m, supply = fields.number("length_m", low=0.3, high=100), fields.vector("supply_m")
+def _read_tether(tether: _Tether, file: _HarnessFile) -> Tether:
+    length_m, supply = tether.length_m, tether.supply_m
     if not 0 <= supply[2] < length_m / 2 or np.hypot(*supply[:2]) < 0.1:
         reason = "must be 0.1 m or more from the robot, at a height from 0 to half of length_m"
-        raise fields.error("supply_m", reason)
-    read_adaptivity(fields.get("adaptive", False), fields.path("adaptive"))
-    spacing_mm = fields.number("spacing_mm", length_m / _MM / 60, low=length_m / 2, high=2000)
+        raise SettingError("tether.supply_m", reason)
+    spacing_mm = tether.spacing_mm or length_m / _MM / 60
+    if spacing_mm < length_m / 2:
+        raise SettingError("tether.spacing_mm", f"must be at least {length_m / 2:g}")
     return Tether(
-        _gauge_of(fields, gauges),
+        file.gauge(tether.gauge, "tether"),
         length_m,
-        _read_link(fields),
-        tuple(_read_place(fields).tolist()),
+        tether.link,
+        tuple((tether.at_mm * _MM).tolist()),
         tuple(supply.tolist()),
         spacing_mm * _MM,
-        fields.get("adaptive", False),
+        tether.adaptive,
     )

@@ -4,11 +4,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY, compose, invert
+from ouro_common.urdf import Urdf
 
-from ouro_cable.poses import IDENTITY, Array, compose, invert
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
-from ouro_cable.urdf import Urdf
 from ouro_description import body, kinematics, urdf
 
 LINKS = tuple(link.name for link in body.LINKS)
@@ -29,14 +30,14 @@ def bodies() -> list[Body]:
 
 
 def link_poses(angles: Array, base: Array = ALOFT) -> Array:
-    """(..., 9, 7) in the world, for angles (..., 8) and poses of `base_link` (..., 7)."""
+    """(..., links, 7) in the world, for angles (..., joints) and poses of `base_link` (..., 7)."""
     halves = kinematics.link_pitches(angles)[..., None] / 2
     parts = kinematics.link_poses(angles)[0], np.sin(halves) * body.JOINT_AXIS, np.cos(halves)
     return compose(base[..., None, :], np.concatenate(parts, axis=-1))
 
 
 def seen_from(link: Array, poses: Array) -> Array:
-    """The links and the floor (..., 10, 7), from a link's pose (..., 7) and all (..., 9, 7)."""
+    """The poses of the links and then the floor, in the frame of the pose `link`."""
     frames = np.empty((*link.shape[:-1], len(LINKS) + 1, 7))
     frames[..., :-1, :], frames[..., -1, :] = poses, IDENTITY
     frames[..., -1, :2] = link[..., :2]

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+from ouro_common.arrays import Array
 
 from ouro_cable.errors import SceneError
-from ouro_cable.poses import Array
 from ouro_cable.results.colors import bend_colors, joint_colors
 from ouro_cable.robot.follower import Follower
 from ouro_cable.robot.harness import Harness

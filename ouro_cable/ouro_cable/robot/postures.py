@@ -7,11 +7,12 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.rotations import rotate
 
 from ouro_cable.bag import BagError, open_bag
 from ouro_cable.motion.bag_motion import read_recording
 from ouro_cable.motion.robot_cycle import RecordedRobot
-from ouro_cable.poses import Array, rotate
 from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
 from ouro_description import JOINT_NAMES
 from ouro_description.body import GRAVITY
@@ -50,7 +51,7 @@ class Posture(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class Motion:
     times: Array
-    angles: Array  # (times, 8)
+    angles: Array  # (times, joints)
     base: Array  # (times, 7): the pose of `base_link`, over a floor at z = 0.
 
     def stances(self, link: int) -> Iterator[Stance]:

@@ -7,9 +7,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+from ouro_common.arrays import Array, Flags
+from ouro_common.poses import to_world
 
 from ouro_cable.motion.cycle import Cycle
-from ouro_cable.poses import Array, Flags, to_world
 from ouro_cable.results.track import Track
 from ouro_cable.results.tracks import Tracks
 from ouro_cable.robot.fitting import FittedSpan

@@ -4,9 +4,9 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
+from ouro_common.arrays import Array
 
 from ouro_cable.errors import SceneError, SolveError
-from ouro_cable.poses import Array
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.trace import Trace, Tracer, angles_between, bend_through

@@ -1,11 +1,13 @@
 """A lead from a bench supply to the robot."""
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.poses import angle_between, to_world
 from scipy.optimize import brentq
 
 from ouro_cable.errors import CableError
+from ouro_cable.lines import arc_lengths
 from ouro_cable.motion.cycle import Cycle
-from ouro_cable.poses import Array, angle_between, to_world
 from ouro_cable.results.track import Track
 from ouro_cable.robot.harness import Tether
 from ouro_cable.robot.links import LINKS, bodies
@@ -65,16 +67,12 @@ class TetherFollower:
         return self._supply
 
     def _lay(self, plug: Array, supply: Array, poses: dict[str, Array]) -> Simulation:
-        tether, gauge = self._tether, self._tether.gauge
+        tether = self._tether
         return Simulation(
             Scene(cycle=Cycle([0.0], poses), bodies=bodies(), ground_z=0.0),
             name="tether",
             points=_meander(plug, supply, tether.length_m),
             spacing_m=tether.spacing_m,
-            radius_m=gauge.diameter_m / 2,
-            density_kg_m=gauge.density_kg_m,
-            rigidity_nm2=gauge.rigidity_nm2,
-            rest="straight",
             step_s=0.02,
             adaptive=tether.adaptive,
             anchors=[
@@ -82,6 +80,7 @@ class TetherFollower:
                 {"link": "supply", "location": "End"},
             ],
             collision_links=LINKS,
+            **tether.gauge.material(),
         )
 
 
@@ -102,7 +101,6 @@ def _meander(start: Array, end: Array, length_m: float) -> Array:
     straight = start + shares * (end - start)
 
     def excess(width_m: float) -> float:
-        steps = np.diff(straight + width_m * sideways, axis=0)
-        return float(np.linalg.norm(steps, axis=1).sum()) - length_m
+        return float(arc_lengths(straight + width_m * sideways)[-1]) - length_m
 
     return straight + (brentq(excess, 0, length_m) if excess(0) < 0 else 0) * sideways

@@ -1,41 +1,30 @@
 """The settings of an adaptive cable."""
 
-from dataclasses import dataclass, fields
-from typing import Any
+from typing import Annotated
 
-from ouro_cable.fields import Fields
+from ouro_common.schema import Settings, number
+
+from ouro_cable.settings import ON_OR_OFF, NonNegative
+
+_Count = Annotated[int, number(0, 1e6, whole=True)]
 
 
-@dataclass(frozen=True)
-class Adaptivity:
-    active_joint_budget_percent: float = 10.0
-    uniform_subdivisions: int = 50
-    max_active_joints: int = 400
-    max_motion_samples: int = 4
-    first_boundary_joints: int = 2
-    last_boundary_joints: int = 2
-    linear_acceleration_coefficient: float = 1.0
-    linear_velocity_coefficient: float = 10.0
-    angular_acceleration_coefficient: float = 1.0
-    angular_velocity_coefficient: float = 10.0
+class Adaptivity(Settings):
+    active_joint_budget_percent: Annotated[float, number(0, 100)] = 10.0
+    uniform_subdivisions: _Count = 50
+    max_active_joints: _Count = 400
+    max_motion_samples: Annotated[int, number(1, whole=True)] = 4
+    first_boundary_joints: _Count = 2
+    last_boundary_joints: _Count = 2
+    linear_acceleration_coefficient: NonNegative = 1.0
+    linear_velocity_coefficient: NonNegative = 10.0
+    angular_acceleration_coefficient: NonNegative = 1.0
+    angular_velocity_coefficient: NonNegative = 10.0
     # Thresholds, each per metre of cable.
-    min_linear_acceleration: float = 1.0  # 1/s²
-    min_linear_velocity: float = 0.1  # 1/s
-    min_angular_acceleration_deg: float = 10.0  # °/(m·s²)
-    min_angular_velocity_deg: float = 1.0  # °/(m·s)
+    min_linear_acceleration: NonNegative = 1.0  # 1/s²
+    min_linear_velocity: NonNegative = 0.1  # 1/s
+    min_angular_acceleration_deg: NonNegative = 10.0  # °/(m·s²)
+    min_angular_velocity_deg: NonNegative = 1.0  # °/(m·s)
 
 
-def read_adaptivity(settings: Any, key: str) -> Adaptivity | None:
-    if settings is False:
-        return None
-    written = Fields(
-        {} if settings is True else settings, key, [f.name for f in fields(Adaptivity)]
-    )
-    values: dict[str, Any] = {}
-    for name, default in vars(Adaptivity()).items():
-        if isinstance(default, int):
-            values[name] = written.count(name, default, low=int(name == "max_motion_samples"))
-        else:
-            high = 100 if name.endswith("percent") else 1e12
-            values[name] = written.number(name, default, low=0, high=high)
-    return Adaptivity(**values)
+Adaptive = Annotated[Adaptivity | None, ON_OR_OFF]

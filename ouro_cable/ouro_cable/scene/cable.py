@@ -1,160 +1,150 @@
-"""A cable's settings, checked."""
+"""A cable's settings, checked, and placed in its scene."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
+from ouro_common.poses import IDENTITY
+from ouro_common.schema import Name, Number, Positive, Settings, number, one_of
+from pydantic import field_validator
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import FARTHEST_M, Fields, as_array, as_text
-from ouro_cable.poses import Array
-from ouro_cable.scene.adaptivity import Adaptivity, read_adaptivity
-from ouro_cable.scene.holders import Connector, Holder, read_connectors, read_holders
-from ouro_cable.scene.shapes import Body, read_pose, read_shape
-from ouro_cable.scene.surroundings import Surroundings
+from ouro_cable.errors import scene_errors
+from ouro_cable.lines import arc_lengths
+from ouro_cable.scene.adaptivity import Adaptive
+from ouro_cable.scene.holders import Connector, Holder, Holding
+from ouro_cable.scene.shapes import Body, Pose, WrittenShape
+from ouro_cable.scene.surroundings import LinkName, Surroundings
+from ouro_cable.settings import Color, NonNegative, Points, shorthand
 
 MOST_SEGMENTS = 200_000
+FARTHEST_M = 1e7
 _TUBE_RIGIDITY_NM2, _TUBE_RADIUS_M = 1.5e-3, 0.003  # A 6 mm polyurethane tube.
 _BENDING_OVER_TORSION = 1.4
-
-_KEYS = (
-    *("name", "points", "spacing_m", "radius_m", "density_kg_m", "color"),
-    *("rigidity_nm2", "torsion_nm2", "axial_stiffness_n", "rest", "damping_s", "friction"),
-    *("normal_drag", "tangential_drag", "added_mass"),
-    *("solver", "step_s", "preroll_s", "frame_rate_hz", "adaptive"),
-    *("pins", "grippers", "anchors", "connectors"),
-    *("obstacles", "collision_links", "extra_colliders", "ground_z"),
-)
 _NO_SPRINGS = "this is a rod with material constants, not springs; give rigidity_nm2 (EI, in N·m²)"
-_REFUSED = {
-    "axial_hz": f"{_NO_SPRINGS}, and axial_stiffness_n (EA, in N) if it should stretch",
-    "bending_hz": _NO_SPRINGS,
-    "rod_hz": _NO_SPRINGS,
-}
 
 
-@dataclass(frozen=True, eq=False)
-class Cable:
+class _ExtraCollider(Settings):
+    pose: Pose = IDENTITY
+    shape: WrittenShape
+
+
+class CableSettings(Holding):
+    """As a scene writes them. None is a default that depends on the other settings."""
+
+    refused: ClassVar = {
+        "axial_hz": f"{_NO_SPRINGS}, and axial_stiffness_n (EA, in N) if it should stretch",
+        "bending_hz": _NO_SPRINGS,
+        "rod_hz": _NO_SPRINGS,
+    }
+    name: Name = "cable"
+    points: Points
+    spacing_m: Positive | None = None
+    radius_m: Annotated[float, number(1e-6, 100)] = 0.005
+    density_kg_m: Annotated[float, number(1e-12)] = 0.1
+    color: Color = (0.9, 0.35, 0.03)
+    rigidity_nm2: NonNegative | None = None
+    torsion_nm2: NonNegative | None = None
+    axial_stiffness_n: Positive | None = None
+    rest: Annotated[str, one_of("start", "straight")] | None = None
+    damping_s: Annotated[float, number(0, 100)] = 0.01
+    friction: Annotated[float, number(0, 10)] = 0.5
+    normal_drag: NonNegative = 1.2
+    tangential_drag: NonNegative = 0.01
+    added_mass: NonNegative = 1.0
+    solver: Annotated[str, one_of("dynamic", "static")] = "dynamic"
+    step_s: Annotated[float, number(1e-6, 10)] = 1 / 240
+    preroll_s: Annotated[float, number(0, 3600)] = 0.0
+    frame_rate_hz: Annotated[float, number(1e-3, 60)] | None = None
+    adaptive: Adaptive = None
+    obstacles: tuple[Name, ...] = ()
+    collision_links: tuple[Annotated[LinkName, shorthand("link")], ...] = ()
+    extra_colliders: tuple[Annotated[_ExtraCollider, shorthand("pose", "shape")], ...] = ()
+    ground_z: Number | None = None
+
+    @property
+    def static(self) -> bool:
+        return self.solver == "static"
+
+    @field_validator("name")
+    @classmethod
+    def _fits_in_a_path(cls, name: str) -> str:
+        parts = name.replace("\\", "/").split("/")
+        if len(name) > 100 or not name.isprintable() or {"", ".", ".."} & set(parts):
+            raise ValueError(
+                "must be up to 100 printable characters, with a word on each side of any slash"
+            )
+        return name
+
+    @field_validator("points")
+    @classmethod
+    def _without_repeats(cls, points: Array) -> Array:
+        points = points[np.linalg.norm(np.diff(points, axis=0, prepend=np.inf), axis=1) > 1e-9]
+        if len(points) < 2 or np.ptp(points, axis=0).max() < 1e-5:
+            raise ValueError("needs two or more points, at least 10 µm apart")
+        if np.abs(points).max() > FARTHEST_M:
+            raise ValueError(f"must lie within {FARTHEST_M:g} m of the origin")
+        return points
+
+
+class Cable(CableSettings):
+    """With every default filled in, and every name looked up."""
+
     key: str
-    name: str
-    points: Array
     length_m: float
     spacing_m: float
-    radius_m: float
-    density_kg_m: float
-    color: tuple[float, float, float]
     rigidity_nm2: float
     torsion_nm2: float
-    axial_stiffness_n: float | None
     rest: str
-    damping_s: float
-    friction: float
-    normal_drag: float
-    tangential_drag: float
-    added_mass: float
-    static: bool
-    step_s: float
-    preroll_s: float
     frame_rate_hz: float
-    adaptive: Adaptivity | None
     holders: tuple[Holder, ...]
-    connectors: tuple[Connector, ...]
+    loads: tuple[Connector, ...]  # The `connectors`, each at its place.
     colliders: tuple[Body, ...]
-    ground_z: float | None
 
 
+@scene_errors()
 def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
-    fields = Fields(settings, key, _KEYS, _REFUSED)
-    points = _read_points(fields)
-    length_m = float(np.linalg.norm(np.diff(points, axis=0), axis=1).sum())
-    radius_m = fields.number("radius_m", 0.005, positive=True, low=1e-6, high=100)
-    tube_rigidity = _TUBE_RIGIDITY_NM2 * (radius_m / _TUBE_RADIUS_M) ** 4
-    rigidity_nm2 = fields.number("rigidity_nm2", tube_rigidity, low=0)
-    static = fields.choice("solver", "dynamic", ("dynamic", "static")) == "static"
-    cable = Cable(
-        key=key,
-        name=_read_name(fields),
-        points=points,
-        length_m=length_m,
-        spacing_m=_read_spacing(fields, length_m),
-        radius_m=radius_m,
-        density_kg_m=fields.number("density_kg_m", 0.1, positive=True, low=1e-12),
-        color=fields.color((0.9, 0.35, 0.03)),
-        rigidity_nm2=rigidity_nm2,
-        torsion_nm2=fields.number("torsion_nm2", rigidity_nm2 / _BENDING_OVER_TORSION, low=0),
-        axial_stiffness_n=fields.number("axial_stiffness_n", None, positive=True),
-        rest=fields.choice("rest", "straight" if static else "start", ("start", "straight")),
-        damping_s=fields.number("damping_s", 0.01, low=0, high=100),
-        friction=fields.number("friction", 0.5, low=0, high=10),
-        normal_drag=fields.number("normal_drag", 1.2, low=0),
-        tangential_drag=fields.number("tangential_drag", 0.01, low=0),
-        added_mass=fields.number("added_mass", 1.0, low=0),
-        static=static,
-        step_s=fields.number("step_s", 1 / 240, positive=True, low=1e-6, high=10),
-        preroll_s=fields.number("preroll_s", 0.0, low=0, high=3600),
-        frame_rate_hz=fields.number("frame_rate_hz", 30.0 if static else 60.0, low=1e-3, high=60),
-        adaptive=read_adaptivity(fields.get("adaptive", False), fields.path("adaptive")),
-        holders=read_holders(fields, length_m, around),
-        connectors=read_connectors(fields, length_m),
-        colliders=_read_colliders(fields, around),
-        ground_z=fields.number("ground_z", around.ground_z),
-    )
-    if cable.torsion_nm2 > 0 and cable.rigidity_nm2 == 0:
-        raise fields.error("torsion_nm2", "a cable with no rigidity_nm2 cannot carry torsion")
+    written = CableSettings.parse(settings, key, context=around.folder)
+    prefix = f"{key}." if key else ""
+    length_m = float(arc_lengths(written.points)[-1])
+    tube_rigidity = _TUBE_RIGIDITY_NM2 * (written.radius_m / _TUBE_RADIUS_M) ** 4
+    rigidity_nm2 = tube_rigidity if written.rigidity_nm2 is None else written.rigidity_nm2
+    if written.torsion_nm2 and not rigidity_nm2:
+        reason = "a cable with no rigidity_nm2 cannot carry torsion"
+        raise SettingError(f"{prefix}torsion_nm2", reason)
     for name in ("grippers", "connectors", "adaptive"):
-        if static and fields.get(name, False) not in (False, [], ()):
-            raise fields.error(name, "does not apply to solver: static; use solver: dynamic")
-    return cable
-
-
-def _read_name(fields: Fields) -> str:
-    name = fields.text("name", "cable")
-    parts = name.replace("\\", "/").split("/")
-    if len(name) > 100 or not name.isprintable() or {"", ".", ".."} & set(parts):
-        reason = "must be up to 100 printable characters, with a word on each side of any slash"
-        raise fields.error("name", reason)
-    return name
-
-
-def _read_points(fields: Fields) -> Array:
-    points = as_array(fields.get("points"), fields.path("points"), (-1, 3), "a list of [x, y, z]")
-    points = points[np.linalg.norm(np.diff(points, axis=0, prepend=np.inf), axis=1) > 1e-9]
-    if len(points) < 2 or np.ptp(points, axis=0).max() < 1e-5:
-        raise fields.error("points", "needs two or more points, at least 10 µm apart")
-    if np.abs(points).max() > FARTHEST_M:
-        raise fields.error("points", f"must lie within {FARTHEST_M:g} m of the origin")
-    return points
-
-
-def _read_spacing(fields: Fields, length_m: float) -> float:
-    spacing_m = fields.number("spacing_m", length_m / 50, positive=True)
+        if written.static and getattr(written, name):
+            reason = "does not apply to solver: static; use solver: dynamic"
+            raise SettingError(prefix + name, reason)
+    spacing_m = written.spacing_m or length_m / 50
     if length_m / spacing_m > MOST_SEGMENTS * (1 + 1e-9):
-        raise fields.error(
-            "spacing_m",
+        raise SettingError(
+            f"{prefix}spacing_m",
             f"cuts {length_m:g} m of cable into more than {MOST_SEGMENTS:,} segments; "
             f"make it at least {length_m / MOST_SEGMENTS:.3g}",
         )
-    return min(spacing_m, length_m / 2)
+    values: dict[str, Any] = {
+        "rigidity_nm2": rigidity_nm2,
+        "torsion_nm2": rigidity_nm2 / _BENDING_OVER_TORSION,
+        "rest": "straight" if written.static else "start",
+        "frame_rate_hz": 30.0 if written.static else 60.0,
+        "ground_z": around.ground_z,
+        **{name: value for name, value in written if value is not None},
+        "key": key,
+        "length_m": length_m,
+        "spacing_m": min(spacing_m, length_m / 2),
+        "holders": written.place_holders(prefix, length_m, around),
+        "loads": written.place_connectors(prefix, length_m),
+        "colliders": _colliders(written, prefix, around),
+    }
+    return Cable.model_construct(**values)
 
 
-def _read_colliders(fields: Fields, around: Surroundings) -> tuple[Body, ...]:
-    bodies = [around.body(as_text(name, key), key) for key, name in fields.entries("obstacles")]
-    for key, entry in fields.entries("collision_links"):
-        link = entry if isinstance(entry, Mapping) else {"link": entry}
-        frame = around.frame(Fields(link, key, ("robot", "link")))
-        if frame in around.unusable:
-            raise SceneError(key, around.unusable[frame])
-        riding = [body for body in around.bodies.values() if body.frame == frame]
-        if not riding:
-            raise SceneError(key, f"{frame!r} has no shape; add a body with frame: {frame}")
-        bodies += riding
-    for key, entry in fields.entries("extra_colliders"):
-        if isinstance(entry, list | tuple) and len(entry) == 2:
-            entry = {"pose": entry[0], "shape": entry[1]}
-        extra = Fields(entry, key, ("pose", "shape"))
-        shape = read_shape(extra.get("shape"), extra.path("shape"), around.folder)
-        bodies.append(
-            Body(key, shape, None, read_pose(extra.get("pose", None), extra.path("pose")))
-        )
+def _colliders(cable: CableSettings, prefix: str, around: Surroundings) -> tuple[Body, ...]:
+    bodies = [around.body(n, f"{prefix}obstacles[{i}]") for i, n in enumerate(cable.obstacles)]
+    for index, link in enumerate(cable.collision_links):
+        key = f"{prefix}collision_links[{index}]"
+        bodies += around.bodies_on(around.frame(link, key), key)
+    for index, extra in enumerate(cable.extra_colliders):
+        bodies.append(Body(f"{prefix}extra_colliders[{index}]", extra.shape, None, extra.pose))
     return tuple(dict.fromkeys(bodies))

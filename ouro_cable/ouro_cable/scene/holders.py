@@ -3,27 +3,36 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
+from ouro_common.poses import IDENTITY
+from ouro_common.rotations import rotate
+from ouro_common.schema import Name, Positive, Settings, Vector, array, parse
+from pydantic import PlainValidator, field_validator
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import Fields, as_array, as_choice, as_number
-from ouro_cable.poses import IDENTITY, Array, rotate
-from ouro_cable.scene.shapes import Shape, read_pose, read_shape
-from ouro_cable.scene.surroundings import Surroundings
+from ouro_cable.scene.shapes import Pose, Shape, WrittenShape
+from ouro_cable.scene.surroundings import LinkName, Surroundings
+from ouro_cable.settings import Direction, NonNegative, check_unique, pick, shorthand
 
 
-@dataclass(frozen=True)
-class Location:
-    arc_length_m: float
+class Location(NamedTuple):
+    arc_length_m: float  # As written, the end is at infinity.
     tolerance_m: float = math.inf
 
 
-@dataclass(frozen=True, eq=False)
-class Rail:
-    axis: Array  # A unit vector, in the holder's frame.
-    travel_m: tuple[float, float]
+class Rail(Settings):
+    axis: Direction
+    travel_m: Annotated[Array, array((2,), "the least and the most travel")] = np.r_[-1, 1] * np.inf
+
+    @field_validator("travel_m")
+    @classmethod
+    def _includes_the_start(cls, travel_m: Array) -> Array:
+        if not travel_m[0] <= 0 <= travel_m[1]:
+            raise ValueError("counts from where the cable is laid, so must include 0")
+        return travel_m
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +48,7 @@ class Holder:
     point: Array | None = None
     signal: str | None = None
     roll: bool = False
-    rail: Rail | None = None
+    rail: Rail | None = None  # Its axis is in the holder's frame.
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,112 +60,118 @@ class Connector:
     mass_kg: float
 
 
-def read_holders(cable: Fields, length_m: float, around: Surroundings) -> tuple[Holder, ...]:
-    readers = {"pins": _read_pin, "grippers": _read_gripper, "anchors": _read_anchor}
-    holders: dict[str, Holder] = {}
-    for group, read in readers.items():
-        for index, (key, entry) in enumerate(cable.entries(group)):
-            holder = read(entry, key, f"{group[:-1]}{index}", length_m, around)
-            if holder.name in holders:
-                raise SceneError(f"{key}.name", f"another holder is named {holder.name!r}")
-            holders[holder.name] = holder
-    return tuple(holders.values())
+class _ArcLength(Settings):
+    arc_length_m: NonNegative
+    tolerance_m: NonNegative = math.inf
 
 
-def read_connectors(cable: Fields, length_m: float) -> tuple[Connector, ...]:
-    connectors = []
-    for index, (key, entry) in enumerate(cable.entries("connectors")):
-        fields = Fields(entry, key, ("name", "location", "shape", "pose", "mass_kg"))
-        shape = read_shape(fields.get("shape"), fields.path("shape"))
-        as_choice(shape.kind, fields.path("shape"), ("Ball", "Cuboid"), "shape for a connector")
-        connectors.append(
-            Connector(
-                fields.text("name", f"connector{index}"),
-                _read_location(fields, length_m),
-                shape,
-                read_pose(fields.get("pose"), fields.path("pose")) if "pose" in fields else None,
-                fields.number("mass_kg", positive=True),
-            )
-        )
-    return tuple(connectors)
+class _Tagged(Settings):
+    arclength: _ArcLength
 
 
-def _read_location(holder: Fields, length_m: float) -> Location:
-    value, key = holder.get("location"), holder.path("location")
-    tolerance_m = math.inf
+def _read_location(value: Any) -> Location:
     if isinstance(value, str):
-        end = as_choice(value, key, ("Start", "End"), "location (or give an arc length in metres)")
-        return Location(0.0 if end == "Start" else length_m, 0.0)
+        end = pick("location (or give an arc length in metres)", value, ("Start", "End"))
+        return Location(0.0 if end == "Start" else math.inf, 0.0)
     if isinstance(value, Mapping):
-        inner = Fields(value, key, ("arclength",)).get("arclength")
-        key += ".ArcLength"
-        fields = Fields(inner, key, ("arc_length_m", "tolerance_m"))
-        value, tolerance_m = (
-            fields.get("arc_length_m"),
-            fields.number("tolerance_m", math.inf, low=0),
+        return Location(**dict(_Tagged.parse(value).arclength))
+    return Location(parse(NonNegative, value))
+
+
+class _Attachment(Settings):
+    name: Name = ""
+    location: Annotated[Location, PlainValidator(_read_location)]
+
+    def on(self, length_m: float, key: str) -> Location:
+        arc_length_m, tolerance_m = self.location
+        if length_m * (1 + 1e-6) < arc_length_m < math.inf:
+            reason = f"{arc_length_m:g} m is past the end of a {length_m:g} m cable"
+            raise SettingError(f"{key}.location", reason)
+        return Location(min(arc_length_m, length_m), tolerance_m)
+
+
+class _Pin(_Attachment):
+    point: Vector | None = None
+
+    def place(self, key: str, name: str, length_m: float, around: Surroundings) -> Holder:
+        return Holder(key, "pin", name, self.on(length_m, key), point=self.point)
+
+
+class _Gripper(_Attachment, LinkName):
+    signal: Name
+
+    def place(self, key: str, name: str, length_m: float, around: Surroundings) -> Holder:
+        signal = pick("signal", self.signal, around.cycle.signals, f"{key}.signal")
+        location, frame = self.on(length_m, key), around.frame(self, key)
+        return Holder(key, "gripper", name, location, frame=frame, signal=signal)
+
+
+class _Anchor(_Attachment, LinkName):
+    link: Name = ""
+    obstacle: Name = ""
+    length_m: NonNegative = 0.0
+    roll: bool = False
+    rail: Annotated[Rail, shorthand("axis")] | None = None
+
+    def place(self, key: str, name: str, length_m: float, around: Surroundings) -> Holder:
+        frame, pose = around.frame(self, key) if self.link else None, IDENTITY
+        if self.obstacle:
+            if self.link:
+                raise SettingError(key, "give either obstacle or link")
+            body = around.body(self.obstacle, f"{key}.obstacle")
+            frame, pose = body.frame, body.pose
+        (centre, tolerance_m), span = self.on(length_m, key), self.length_m
+        start = 0.0 if centre == 0 else centre - (span if centre == length_m else span / 2)
+        if start < -1e-9 * length_m or start + span > length_m * (1 + 1e-9):
+            reason = f"the span runs off the end of the {length_m:g} m cable"
+            raise SettingError(f"{key}.length_m", reason)
+        if self.roll and span == 0:
+            reason = "a single held point is free to turn; give length_m too"
+            raise SettingError(f"{key}.roll", reason)
+        rail = self.rail and self.rail.model_copy(update={"axis": rotate(pose[3:], self.rail.axis)})
+        location = Location(max(start, 0.0), tolerance_m)
+        return Holder(key, "anchor", name, location, span, frame, roll=self.roll, rail=rail)
+
+
+class _Connector(_Attachment):
+    shape: WrittenShape
+    pose: Pose | None = None
+    mass_kg: Positive
+
+    @field_validator("shape")
+    @classmethod
+    def _is_simple(cls, shape: Shape) -> Shape:
+        pick("shape for a connector", shape.kind, ("Ball", "Cuboid"))
+        return shape
+
+
+class Holding(Settings):
+    """The part of a cable's settings that says what is attached to it."""
+
+    pins: tuple[Annotated[_Pin, shorthand("location", "point")], ...] = ()
+    grippers: tuple[_Gripper, ...] = ()
+    anchors: tuple[_Anchor, ...] = ()
+    connectors: tuple[_Connector, ...] = ()
+
+    def place_holders(
+        self, prefix: str, length_m: float, around: Surroundings
+    ) -> tuple[Holder, ...]:
+        holders = tuple(
+            entry.place(f"{prefix}{kind}s[{i}]", entry.name or f"{kind}{i}", length_m, around)
+            for kind in ("pin", "gripper", "anchor")
+            for i, entry in enumerate(getattr(self, f"{kind}s"))
         )
-    arc_length_m = as_number(value, key, low=0)
-    if arc_length_m > length_m * (1 + 1e-6):
-        raise SceneError(key, f"{arc_length_m:g} m is past the end of a {length_m:g} m cable")
-    return Location(min(arc_length_m, length_m), tolerance_m)
+        check_unique("holder", ((holder.key, holder.name) for holder in holders))
+        return holders
 
-
-def _read_pin(entry: Any, key: str, name: str, length_m: float, _: Surroundings) -> Holder:
-    if isinstance(entry, list | tuple) and len(entry) == 2:
-        entry = {"location": entry[0], "point": entry[1]}
-    fields = Fields(entry, key, ("location", "point", "name"))
-    point = fields.vector("point") if "point" in fields else None
-    location = _read_location(fields, length_m)
-    return Holder(key, "pin", fields.text("name", name), location, point=point)
-
-
-def _read_gripper(entry: Any, key: str, name: str, length_m: float, around: Surroundings) -> Holder:
-    fields = Fields(entry, key, ("signal", "link", "robot", "location", "name"))
-    signal = as_choice(fields.text("signal"), fields.path("signal"), around.cycle.signals, "signal")
-    location, frame = _read_location(fields, length_m), around.frame(fields)
-    return Holder(key, "gripper", fields.text("name", name), location, frame=frame, signal=signal)
-
-
-def _read_anchor(entry: Any, key: str, name: str, length_m: float, around: Surroundings) -> Holder:
-    keys = ("obstacle", "link", "robot", "location", "length_m", "roll", "rail", "name")
-    fields = Fields(entry, key, keys)
-    frame, pose = around.frame(fields) if "link" in fields else None, IDENTITY
-    if "obstacle" in fields:
-        if "link" in fields:
-            raise SceneError(key, "give either obstacle or link")
-        body = around.body(fields.text("obstacle"), fields.path("obstacle"))
-        frame, pose = body.frame, body.pose
-
-    location, span = _read_location(fields, length_m), fields.number("length_m", 0.0, low=0)
-    centre = location.arc_length_m
-    start = 0.0 if centre == 0 else centre - (span if centre == length_m else span / 2)
-    if start < -1e-9 * length_m or start + span > length_m * (1 + 1e-9):
-        raise fields.error("length_m", f"the span runs off the end of the {length_m:g} m cable")
-    if fields.flag("roll") and span == 0:
-        raise fields.error("roll", "a single held point is free to turn; give length_m too")
-    return Holder(
-        key,
-        "anchor",
-        fields.text("name", name),
-        Location(max(start, 0.0), location.tolerance_m),
-        span,
-        frame,
-        roll=fields.flag("roll"),
-        rail=_read_rail(fields, pose) if "rail" in fields else None,
-    )
-
-
-def _read_rail(anchor: Fields, body_pose: Array) -> Rail:
-    written = anchor.get("rail")
-    settings = written if isinstance(written, Mapping) else {"axis": written}
-    fields = Fields(settings, anchor.path("rail"), ("axis", "travel_m"))
-    axis = fields.vector("axis")
-    if not axis.any():
-        raise fields.error("axis", "is zero; give the direction that the anchor slides in")
-    low, high = -math.inf, math.inf
-    if "travel_m" in fields:
-        form = "the least and the most travel"
-        low, high = as_array(fields.get("travel_m"), fields.path("travel_m"), (2,), form)
-        if not low <= 0 <= high:
-            raise fields.error("travel_m", "counts from where the cable is laid, so must include 0")
-    return Rail(rotate(body_pose[3:], axis / np.linalg.norm(axis)), (low, high))
+    def place_connectors(self, prefix: str, length_m: float) -> tuple[Connector, ...]:
+        return tuple(
+            Connector(
+                entry.name or f"connector{index}",
+                entry.on(length_m, f"{prefix}connectors[{index}]"),
+                entry.shape,
+                entry.pose,
+                entry.mass_kg,
+            )
+            for index, entry in enumerate(self.connectors)
+        )

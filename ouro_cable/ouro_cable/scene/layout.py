@@ -5,9 +5,10 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from ouro_common.arrays import Array, Flags
 
 from ouro_cable.errors import SceneError
-from ouro_cable.poses import Array, Flags
+from ouro_cable.lines import points_along
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.holders import Location
 
@@ -79,7 +80,7 @@ def lay_out(cable: Cable) -> Layout:
             length = max(holder.length_m, 3 * _SAME_SPAN_END * cable.spacing_m)
             start = min(holder.location.arc_length_m, cable.length_m - length)
             spans[holder] = mark(start, 0.0), mark(start + length, 0.0)
-    connector_marks = [mark_point(connector.location) for connector in cable.connectors]
+    connector_marks = [mark_point(connector.location) for connector in cable.loads]
 
     pieces = [
         np.linspace(start, end, _segments(end - start, cable.spacing_m) + 1)[1:]
@@ -111,8 +112,7 @@ def _check_overlaps(cable: Cable, holder_nodes: tuple[range, ...]) -> None:
 def _measure(
     cable: Cable, arc_lengths: Array, holder_nodes: tuple[range, ...], connectors: tuple[int, ...]
 ) -> Layout:
-    along = np.r_[0.0, np.linalg.norm(np.diff(cable.points, axis=0), axis=1).cumsum()]
-    laid = np.column_stack([np.interp(arc_lengths, along, axis) for axis in cable.points.T])
+    laid = points_along(cable.points, arc_lengths)
     lengths, chords = np.diff(arc_lengths), np.linalg.norm(np.diff(laid, axis=0), axis=1)
     if np.any(chords < 0.05 * lengths):
         where = arc_lengths[np.argmin(chords / lengths)]

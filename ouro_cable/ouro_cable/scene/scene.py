@@ -3,27 +3,69 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import Fields, as_array, as_entries, as_number
-from ouro_cable.files import read_arrays
+import numpy as np
+from ouro_common.errors import SettingError
+from ouro_common.files import read_arrays
+from ouro_common.schema import Name, Number, Settings, Vector, number, parse
+from pydantic import Field
+
+from ouro_cable.errors import scene_errors
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.motion.keyframes import read_keyframes
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.layout import lay_out
 from ouro_cable.scene.shapes import Body
-from ouro_cable.scene.surroundings import Surroundings, read_bodies, read_water
-from ouro_cable.yaml_file import read_yaml
+from ouro_cable.scene.surroundings import Surroundings, Water, read_bodies
+from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
+from ouro_cable.settings import ON_OR_OFF, Version, check_unique, read_document, up_to_version
 
 VERSION = 1
 LONGEST_S = 86_400.0
-_KEYS = ("version", "duration_s", "cycle", "bodies", "gravity_m_s2", "ground_z", "water", "cables")
+_Duration = Annotated[float, number(0, LONGEST_S)]
+
+
+class _SceneSettings(Settings):
+    """The parts that need the cycle are checked once it has been read."""
+
+    version: Annotated[Version, up_to_version(VERSION)] = VERSION
+    duration_s: _Duration | None = None
+    cycle: Any = None
+    bodies: tuple[Any, ...] = ()
+    gravity_m_s2: Vector = np.array([0.0, 0.0, -9.81])
+    ground_z: Number | None = None
+    water: Annotated[Water | None, ON_OR_OFF] = None
+    cables: tuple[Any, ...]
+
+
+class _CycleSettings(Settings):
+    frames: Any = Field({})
+    signals: Any = Field({})
+    times: Any = None
+    file: Name = ""
+    bag: None = None  # With either of these, the cycle is a robot's, and has other keys.
+    urdf: None = None
 
 
 class Scene:
-    """The arguments are a scene file's keys. `folder` is where the files that they name are."""
+    """Everything that a replay needs. The arguments are a scene file's keys.
 
+    Args:
+        cycle: The motion: a `Cycle`, or the keys of one. Without it, nothing moves.
+        duration_s: How long to replay, in seconds; by default, the cycle's length.
+        bodies: Shapes that are fixed, or that ride on the cycle's frames.
+        gravity_m_s2: In m/s², in the world's axes.
+        ground_z: The height of a floor, in metres.
+        water: The keys of the water that the cables are in, or True for still sea water.
+        cables: The keys of each cable.
+        folder: Where the files that these settings name are sought.
+
+    Raises:
+        SceneError: A setting is unknown or impossible.
+    """
+
+    @scene_errors()
     def __init__(
         self,
         *,
@@ -36,49 +78,45 @@ class Scene:
         cables: Sequence[Mapping[str, Any]] = (),
         folder: str | os.PathLike[str] = ".",
     ) -> None:
-        self.cycle, link_bodies, unusable = _read_motion(cycle, Path(folder))
-        self.duration_s = as_number(
-            self.cycle.duration_s if duration_s is None else duration_s, "duration_s", 0, LONGEST_S
+        written = _SceneSettings(
+            bodies=bodies, gravity_m_s2=gravity_m_s2, ground_z=ground_z, water=water, cables=cables
         )
+        self.cycle, link_bodies, unusable = _read_motion(cycle, Path(folder))
+        duration_s = self.cycle.duration_s if duration_s is None else duration_s
+        self.duration_s: float = parse(_Duration, duration_s, "duration_s")
         self._around = Surroundings(
             self.cycle,
             {body.name: body for body in link_bodies}
-            | read_bodies(bodies, self.cycle, Path(folder)),
-            as_array(gravity_m_s2, "gravity_m_s2", (3,), "three numbers, such as [0, 0, -9.81]"),
-            None if ground_z is None else as_number(ground_z, "ground_z"),
-            read_water(water),
+            | read_bodies(written.bodies, self.cycle, Path(folder)),
+            written.gravity_m_s2,
+            written.ground_z,
+            written.water,
             Path(folder),
             unusable,
         )
         self.bodies = tuple(self._around.bodies.values())
-        names = set()
-        for key, settings in as_entries(cables, "cables"):
-            cable = read_cable(settings, key, self._around)
+        read = [read_cable(c, f"cables[{i}]", self._around) for i, c in enumerate(written.cables)]
+        for cable in read:
             lay_out(cable)  # Checks what only the nodes can show.
-            name = cable.name
-            if name in names:
-                raise SceneError(f"{key}.name", f"there is already a cable named {name!r}")
-            names.add(name)
-        self.cables = [dict(settings) for settings in cables]
+        check_unique("cable", ((cable.key, cable.name) for cable in read))
+        self.cables = [dict(settings) for settings in written.cables]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Read a YAML scene file, and check all of it."""
-        path = Path(path)
-        written = read_yaml(path)
-        try:
-            fields = Fields(written or {}, "", _KEYS)
-            if fields.count("version", VERSION, low=1) > VERSION:
-                raise fields.error("version", f"is newer than {VERSION}; upgrade ouro to read it")
-            if not fields.get("cables"):
-                raise fields.error("cables", "needs at least one cable")
-            if "duration_s" not in fields and "cycle" not in fields:
-                raise fields.error("duration_s", "is required in a scene that has no cycle")
-            settings = {key: fields.get(key) for key in _KEYS[1:] if key in fields}
-            return cls(**settings, folder=path.parent)
-        except SceneError as error:
-            error.args = (f"{path}: {error}",)
-            raise
+        """Read a YAML scene file, and check all of it.
+
+        Args:
+            path: The file. Files that it names are sought from its folder.
+        """
+        document = read_document(Path(path))
+        with scene_errors(path):
+            written = _SceneSettings.parse(document)
+            if not written.cables:
+                raise SettingError("cables", "needs at least one cable")
+            if written.duration_s is None and written.cycle is None:
+                raise SettingError("duration_s", "is required in a scene that has no cycle")
+            settings = {key: value for key, value in written if key != "version"}
+            return cls(**settings, folder=Path(path).parent)
 
 
 def surroundings_of(scene: Scene) -> Surroundings:
@@ -86,33 +124,37 @@ def surroundings_of(scene: Scene) -> Surroundings:
 
 
 def _read_motion(settings: Any, folder: Path) -> tuple[Cycle, list[Body], dict[str, str]]:
-    """The cycle and, if it is a bag's, what `read_bag_cycle` says of the robot's shapes."""
+    """The cycle and, if it is a robot's, what `collision_bodies` says of its links."""
     keys = {str(key).strip().lower() for key in settings} if isinstance(settings, Mapping) else ()
     if "bag" in keys or "urdf" in keys:
-        from ouro_cable.motion.robot_cycle import read_bag_cycle
+        from ouro_cable.motion.robot_cycle import RobotCycle
 
-        return read_bag_cycle(settings, folder)
-    return _read_cycle(settings, folder), [], {}
+        robot = RobotCycle.parse(settings, "cycle", context=folder)
+        cycle, urdf = robot.read()
+        meshes = Meshes(
+            robot.urdf.parent if robot.urdf else folder, robot.packages, robot.convex_hulls
+        )
+        return cycle, *collision_bodies(urdf, meshes)
+    return settings if isinstance(settings, Cycle) else _read_cycle(settings or {}, folder), [], {}
 
 
 def _read_cycle(settings: Any, folder: Path) -> Cycle:
-    if isinstance(settings, Cycle):
-        return settings
-    fields = Fields(settings or {}, "cycle", ("frames", "signals", "times", "file", "bag", "urdf"))
-    if "file" in fields:
+    written = _CycleSettings.parse(settings, "cycle")
+    if written.file:
         if len(settings) > 1:
-            raise fields.error("file", "holds the whole cycle; leave out the other keys")
-        return _read_cycle_file(folder / fields.text("file"))
-    if "times" in fields:
-        return Cycle(fields.get("times"), fields.get("frames", {}), fields.get("signals", {}))
-    return read_keyframes(fields.get("frames", {}), fields.get("signals", {}), "cycle")
+            raise SettingError("cycle.file", "holds the whole cycle; leave out the other keys")
+        return _read_cycle_file(folder / written.file)
+    if written.times is not None:
+        return Cycle(written.times, written.frames, written.signals)
+    return read_keyframes(written.frames, written.signals)
 
 
 def _read_cycle_file(path: Path) -> Cycle:
     """An .npz file of `times`, `frames/NAME` and `signals/NAME`."""
     arrays = read_arrays(path, "a cycle")
     if "times" not in arrays:
-        raise SceneError("cycle.file", f"{path} needs the arrays times, frames/NAME, signals/NAME")
+        reason = f"{path} needs the arrays times, frames/NAME, signals/NAME"
+        raise SettingError("cycle.file", reason)
 
     def group(prefix: str) -> dict[str, Any]:
         return {key[len(prefix) :]: rows for key, rows in arrays.items() if key.startswith(prefix)}

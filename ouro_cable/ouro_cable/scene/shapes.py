@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from ouro_common.arrays import Array, Indices
+from ouro_common.errors import SettingError
+from ouro_common.poses import IDENTITY
+from ouro_common.rotations import from_rpy
+from ouro_common.schema import Name, Positive, Settings, Vector, array, number, parse
+from pydantic import PlainValidator, ValidationInfo
 from scipy.spatial import ConvexHull, QhullError
-from scipy.spatial.transform import Rotation
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import Fields, as_array, as_choice, as_mapping, as_number, as_text
-from ouro_cable.poses import IDENTITY, Array, Indices
+from ouro_cable.settings import Placement, Points, is_flat, pick, shorthand
 
 KINDS = ("Ball", "Cuboid", "Cylinder", "Capsule", "ConvexHull", "Mesh")
 MESH_FORMATS = (".stl", ".obj", ".ply", ".off")
@@ -18,6 +21,8 @@ MOST_HULL_CORNERS = 2000
 MOST_MESH_BYTES = 20_000_000
 _CONVEX_ENOUGH = 0.98  # A mesh's volume over its hull's.
 GREY = (0.35, 0.37, 0.4)
+_Size = Annotated[float, number(1e-6)]
+_Numbers = Annotated[Array, array((-1,), "a mapping with position and quaternion")]
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,84 +76,95 @@ class Body:
     color: tuple[float, float, float] = GREY
 
 
-def read_pose(value: Any, key: str) -> Array:
+class _Round(Settings):
+    radius: _Size
+    half_height: _Size
+
+
+class _MeshFile(Settings):
+    file: Name
+    scale: Any = 1.0
+    hull: bool = False
+
+
+def _read_pose(value: Any) -> Array:
     """A position, seven numbers, or a mapping with a position and a quaternion or `rpy_deg`."""
-    if value is None:
-        return IDENTITY
     if isinstance(value, list | tuple | np.ndarray):
-        numbers = as_array(value, key, (-1,), "a mapping with position and quaternion")
+        numbers = parse(_Numbers, value)
         value = {"position": numbers[:3], "quaternion": numbers[3:] if numbers[3:].size else None}
-    fields = Fields(value, key, ("position", "quaternion", "rpy_deg"))
-    rotation = fields.quaternion()
-    if "rpy_deg" in fields:
-        if "quaternion" in fields:
-            raise SceneError(key, "give either quaternion or rpy_deg")
-        rotation = Rotation.from_euler("xyz", fields.vector("rpy_deg"), degrees=True).as_quat()
-    return np.concatenate([fields.vector("position", (0, 0, 0)), rotation])
+    written = Placement.parse(value)
+    rotation = IDENTITY[3:] if written.quaternion is None else written.quaternion
+    if written.rpy_deg is not None:
+        if written.quaternion is not None:
+            raise ValueError("give either quaternion or rpy_deg")
+        rotation = from_rpy(np.radians(written.rpy_deg))
+    return np.r_[IDENTITY[:3] if written.position is None else written.position, rotation]
 
 
-def read_shape(value: Any, key: str, folder: Path | None = None) -> Shape:
+def read_shape(value: Any, folder: Path | None = None) -> Shape:
     """Mesh files are sought in `folder`, and refused without one."""
     if isinstance(value, Shape):
         return value
-    if len(as_mapping(value, key)) != 1:
-        raise SceneError(key, f"must have exactly one key, out of {', '.join(KINDS)}")
+    if len(parse(dict, value)) != 1:
+        raise SettingError("", f"must have exactly one key, out of {', '.join(KINDS)}")
     ((written, size),) = value.items()
-    kind = as_choice(written, key, KINDS, "shape (contact needs a convex solid)")
-    key = f"{key}.{kind}"
+    kind = pick("shape (contact needs a convex solid)", str(written), KINDS)
     if kind == "Ball":
-        radius = as_number(size, key, positive=True, low=1e-6)
-        return Shape(kind, np.array([radius, radius, 0.0]))
+        return Shape(kind, parse(_Size, size, kind) * np.array([1.0, 1.0, 0.0]))
     if kind == "Cuboid":
-        half_extents = as_array(size, key, (3,), "three half extents")
+        half_extents = parse(Vector, size, kind)
         if half_extents.min() < 1e-6:
-            raise SceneError(key, "each half extent must be at least 1e-06")
+            raise SettingError(kind, "each half extent must be at least 1e-06")
         return Shape(kind, half_extents)
     if kind == "ConvexHull":
-        return _hull(as_array(size, key, (-1, 3), "a list of points"), key)
+        return _hull(parse(Points, size, kind), kind)
     if kind == "Mesh":
         if folder is None:
-            raise SceneError(key, "a mesh file cannot be used here; give a ConvexHull")
-        return _read_mesh(size, key, folder)
-    fields = Fields(size, key, ("radius", "half_height"))
-    radius = fields.number("radius", positive=True, low=1e-6)
-    half_height = fields.number("half_height", positive=True, low=1e-6)
-    return Shape(kind, np.array([radius, radius, half_height]))
+            raise SettingError(kind, "a mesh file cannot be used here; give a ConvexHull")
+        return _read_mesh(parse(_WrittenMesh, size, kind), kind, folder)
+    solid = _Round.parse(size, kind)
+    return Shape(kind, np.array([solid.radius, solid.radius, solid.half_height]))
+
+
+def _shape_in_context(value: Any, info: ValidationInfo) -> Shape:
+    return read_shape(value, info.context)
+
+
+_WrittenMesh = Annotated[_MeshFile, shorthand("file")]
+WrittenShape = Annotated[Shape, PlainValidator(_shape_in_context)]  # The context is the folder.
+Pose = Annotated[Array, PlainValidator(_read_pose)]
 
 
 def _hull(points: Array, key: str) -> Shape:
     try:
         corners = points[ConvexHull(points).vertices]
     except (QhullError, ValueError):
-        raise SceneError(key, "has no volume; give four or more points, not in a plane") from None
+        raise SettingError(key, "has no volume; give four or more points, not in a plane") from None
     if len(corners) > MOST_HULL_CORNERS:
         reason = f"has {len(corners)} corners, and the limit is {MOST_HULL_CORNERS}; simplify it"
-        raise SceneError(key, reason)
+        raise SettingError(key, reason)
     return Shape("ConvexHull", np.abs(corners).max(axis=0), corners)
 
 
-def _read_mesh(value: Any, key: str, folder: Path) -> Shape:
+def _read_mesh(written: _MeshFile, key: str, folder: Path) -> Shape:
     import trimesh
 
-    settings = {"file": value} if isinstance(value, str) else value
-    fields = Fields(settings, key, ("file", "scale", "hull"))
-    path = folder / as_text(fields.get("file"), key)
-    as_choice(path.suffix, key, MESH_FORMATS, "mesh format")
+    path = folder / written.file
+    pick("mesh format", path.suffix, MESH_FORMATS, key)
     if not path.is_file():
-        raise SceneError(key, f"there is no file {path}")
+        raise SettingError(key, f"there is no file {path}")
     if path.stat().st_size > MOST_MESH_BYTES:
-        raise SceneError(key, f"{path} is over {MOST_MESH_BYTES // 10**6} MB; simplify it")
+        raise SettingError(key, f"{path} is over {MOST_MESH_BYTES // 10**6} MB; simplify it")
     try:
         mesh = trimesh.load_mesh(path, skip_materials=True)
         mesh.merge_vertices(merge_tex=True, merge_norm=True)
     except Exception as error:  # Each format's reader raises its own kinds.
-        raise SceneError(key, f"cannot read {path} as a mesh: {error}") from None
-    by_axis = isinstance(fields.get("scale", 1.0), list | tuple | np.ndarray)
-    scale = fields.vector("scale") if by_axis else fields.number("scale", 1.0, positive=True)
+        raise SettingError(key, f"cannot read {path} as a mesh: {error}") from None
+    scale = parse(Vector if is_flat(written.scale) else Positive, written.scale, f"{key}.scale")
     shape = _hull(np.asarray(mesh.vertices) * scale, key)
     filled = abs(mesh.volume) / ConvexHull(mesh.vertices).volume
-    if filled < _CONVEX_ENOUGH and not fields.flag("hull"):
-        raise SceneError(
+    if filled < _CONVEX_ENOUGH and not written.hull:
+        raise SettingError(
             key,
             f"{path.name} is not a closed convex solid: it fills {filled:.0%} of its hull. "
             "Split it into convex bodies, or take its hull: hull: true, or for a URDF's meshes "

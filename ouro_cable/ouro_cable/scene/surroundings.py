@@ -2,26 +2,51 @@
 
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
-import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError, unknown
+from ouro_common.poses import IDENTITY
+from ouro_common.schema import Name, Number, Positive, Settings, Vector, number, parse
+from pydantic import field_validator, model_validator
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import Fields, as_entries, unknown
 from ouro_cable.motion.cycle import Cycle
-from ouro_cable.poses import Array
-from ouro_cable.scene.shapes import GREY, Body, read_pose, read_shape
+from ouro_cable.scene.shapes import GREY, Body, Pose, WrittenShape
+from ouro_cable.settings import Color, NonNegative, check_unique, is_flat
 
 SEA_WATER_KG_M3 = 1025.0
 
 
-@dataclass(frozen=True, eq=False)
-class Water:
-    density_kg_m3: float
-    surface_z: float | None  # None: everything is under water.
-    seabed_z: float | None
-    seabed_friction: float | None  # None: each cable's own.
-    current: Array  # Rows of z and velocity, from the bottom up.
+class _Layer(Settings):
+    depth_m: NonNegative
+    velocity: Vector
+
+
+class Water(Settings):
+    density_kg_m3: Positive = SEA_WATER_KG_M3
+    surface_z: Number | None = None  # None: everything is under water.
+    seabed_z: Number | None = None
+    seabed_friction: Annotated[float, number(0, 10)] | None = None  # None: each cable's own.
+    current: tuple[_Layer, ...] = ()
+
+    @field_validator("current", mode="before")
+    @classmethod
+    def _one_velocity_is_one_layer(cls, value: Any) -> Any:
+        return [{"depth_m": 0, "velocity": parse(Vector, value)}] if is_flat(value) else value
+
+    @model_validator(mode="after")
+    def _check_depths(self) -> Self:
+        surface_z, seabed_z = self.surface_z, self.seabed_z
+        if surface_z is not None and seabed_z is not None and seabed_z >= surface_z:
+            raise SettingError("seabed_z", f"must be below surface_z, which is {surface_z:g}")
+        if len({layer.depth_m for layer in self.current}) < len(self.current):
+            raise SettingError("current", "two layers have the same depth_m; keep one")
+        return self
+
+
+class LinkName(Settings):
+    link: Name
+    robot: Name = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,78 +54,51 @@ class Surroundings:
     cycle: Cycle
     bodies: dict[str, Body]
     gravity: Array
-    ground_z: float | None
-    water: Water | None
-    folder: Path  # Where files that the scene names are sought.
+    ground_z: float | None = None
+    water: Water | None = None
+    folder: Path = Path()  # Where files that the scene names are sought.
     unusable: dict[str, str] = field(default_factory=dict)  # Why a link cannot be collided with.
 
-    def frame(self, fields: Fields) -> str:
-        """The frame that `link`, and perhaps `robot`, name: ROBOT/LINK if there is one, or LINK."""
-        link = fields.text("link")
-        names = [f"{fields.text('robot')}/{link}", link] if "robot" in fields else [link]
+    def frame(self, named: LinkName, key: str) -> str:
+        """The frame ROBOT/LINK if there is one, or LINK."""
+        names = [f"{named.robot}/{named.link}", named.link] if named.robot else [named.link]
         for name in names:
             if name in self.cycle.frames:
                 return name
-        raise fields.error("link", unknown("frame", names[0], self.cycle.frames))
+        raise unknown("frame", names[0], self.cycle.frames, f"{key}.link")
 
     def body(self, name: str, key: str) -> Body:
         if name not in self.bodies:
-            raise SceneError(key, unknown("body", name, self.bodies))
+            raise unknown("body", name, self.bodies, key)
         return self.bodies[name]
 
+    def bodies_on(self, frame: str, key: str) -> list[Body]:
+        if frame in self.unusable:
+            raise SettingError(key, self.unusable[frame])
+        if riding := [body for body in self.bodies.values() if body.frame == frame]:
+            return riding
+        raise SettingError(key, f"{frame!r} has no shape; add a body with frame: {frame}")
 
-def read_bodies(entries: Any, cycle: Cycle, folder: Path) -> dict[str, Body]:
+
+class _Body(Settings):
+    name: Name
+    shape: WrittenShape
+    frame: Name | None = None
+    pose: Pose = IDENTITY
+    color: Color = GREY
+
+
+def read_bodies(entries: tuple[Any, ...], cycle: Cycle, folder: Path) -> dict[str, Body]:
     """A body rides on its `frame`; without one, on the frame of its own name, or else the world."""
     bodies: dict[str, Body] = {}
-    for key, entry in as_entries(entries, "bodies"):
-        body = entry if isinstance(entry, Body) else _read_body(entry, key, cycle, folder)
+    for index, body in enumerate(entries):
+        key = f"bodies[{index}]"
+        if not isinstance(body, Body):
+            written = _Body.parse(body, key, context=folder)
+            frame = written.frame or (written.name if written.name in cycle.frames else None)
+            body = Body(**dict(written) | {"frame": frame})
         if body.frame is not None and body.frame not in cycle.frames:
-            raise SceneError(f"{key}.frame", unknown("frame", body.frame, cycle.frames))
-        if body.name in bodies:
-            raise SceneError(f"{key}.name", f"there is already a body named {body.name!r}")
-        bodies[body.name] = body
-    return bodies
-
-
-def _read_body(settings: Any, key: str, cycle: Cycle, folder: Path) -> Body:
-    fields = Fields(settings, key, ("name", "shape", "frame", "pose", "color"))
-    name = fields.text("name")
-    return Body(
-        name,
-        read_shape(fields.get("shape"), fields.path("shape"), folder),
-        fields.text("frame", name) if "frame" in fields or name in cycle.frames else None,
-        read_pose(fields.get("pose", None), fields.path("pose")),
-        fields.color(GREY),
-    )
-
-
-def read_water(settings: Any) -> Water | None:
-    if settings is None or settings is False:
-        return None
-    keys = ("density_kg_m3", "surface_z", "seabed_z", "seabed_friction", "current")
-    fields = Fields({} if settings is True else settings, "water", keys)
-    surface_z, seabed_z = fields.number("surface_z", None), fields.number("seabed_z", None)
-    if surface_z is not None and seabed_z is not None and seabed_z >= surface_z:
-        raise fields.error("seabed_z", f"must be below surface_z, which is {surface_z:g}")
-    return Water(
-        fields.number("density_kg_m3", SEA_WATER_KG_M3, positive=True),
-        surface_z,
-        seabed_z,
-        fields.number("seabed_friction", None, low=0, high=10),
-        _read_current(fields, surface_z or 0.0),
-    )
-
-
-def _read_current(water: Fields, surface_z: float) -> Array:
-    """One velocity for all depths, or a list of layers."""
-    written = water.get("current", [])
-    if isinstance(written, list | tuple | np.ndarray) and len(written) and np.isscalar(written[0]):
-        return np.r_[surface_z, water.vector("current")][None]
-    layers: dict[float, Array] = {}
-    for key, entry in water.entries("current"):
-        layer = Fields(entry, key, ("depth_m", "velocity"))
-        z = surface_z - layer.number("depth_m", low=0)
-        if z in layers:
-            raise layer.error("depth_m", "another layer has this depth")
-        layers[z] = layer.vector("velocity")
-    return np.array([[z, *layers[z]] for z in sorted(layers)]).reshape(-1, 4)
+            raise unknown("frame", body.frame, cycle.frames, f"{key}.frame")
+        bodies[key] = body
+    check_unique("body", ((key, body.name) for key, body in bodies.items()))
+    return {body.name: body for body in bodies.values()}

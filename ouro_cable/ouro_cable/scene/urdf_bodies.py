@@ -8,10 +8,12 @@ from typing import Any
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
-from ouro_cable.errors import SceneError
-from ouro_cable.fields import as_choice, as_number
+from ouro_common.errors import SettingError
+from ouro_common.schema import Number, parse
+from ouro_common.urdf import Urdf, numbers, origin
+
 from ouro_cable.scene.shapes import Body, read_shape
-from ouro_cable.urdf import Urdf, numbers, origin
+from ouro_cable.settings import pick
 
 _GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
 
@@ -29,13 +31,13 @@ class Meshes:
         if scheme in ("", "file"):
             return self.folder / (unquote(rest) if scheme else rest)
         if scheme != "package":
-            raise SceneError(key, f"{address} is not on this computer; copy it beside the URDF")
+            raise SettingError(key, f"{address} is not on this computer; copy it beside the URDF")
         package, _, inside = rest.partition("/")
         for place in self._places(package):
             if (place / inside).is_file():
                 return place / inside
         reason = f"cannot find {address}; give cycle.packages: {{{package}: FOLDER}}"
-        raise SceneError(key, reason)
+        raise SettingError(key, reason)
 
     def _places(self, package: str) -> list[Path]:
         if package in self.packages:
@@ -59,9 +61,9 @@ def collision_bodies(urdf: Urdf, meshes: Meshes) -> tuple[list[Body], dict[str, 
             name = f"{link}/{collision.get('name') or index}"
             name += f"/{index}" if name in bodies else ""
             try:
-                shape = read_shape(_shape_settings(collision, meshes, key), key, Path())
+                shape = read_shape(_shape_settings(collision, meshes, key), Path())
                 bodies[name] = Body(name, shape, link, origin(collision, key))
-            except SceneError as error:
+            except SettingError as error:
                 unusable[link] = f"cannot collide with {link}: {error.reason}"
     return list(bodies.values()), unusable
 
@@ -69,8 +71,8 @@ def collision_bodies(urdf: Urdf, meshes: Meshes) -> tuple[list[Body], dict[str, 
 def _shape_settings(collision: Element, meshes: Meshes, key: str) -> dict[str, Any]:
     solid = collision.find("geometry/*")
     if solid is None:
-        raise SceneError(key, "a <collision> has no <geometry>")
-    kind = as_choice(solid.tag, key, _GEOMETRIES, "geometry")
+        raise SettingError(key, "a <collision> has no <geometry>")
+    kind = pick("geometry", solid.tag, _GEOMETRIES, key)
     if kind == "box":
         return {"Cuboid": numbers(solid, "size", key) / 2}
     if kind == "mesh":
@@ -80,5 +82,5 @@ def _shape_settings(collision: Element, meshes: Meshes, key: str) -> dict[str, A
     radius = solid.get("radius")
     if kind == "sphere":
         return {"Ball": radius}
-    half_height = as_number(solid.get("length"), key) / 2
+    half_height = parse(Number, solid.get("length"), key) / 2
     return {kind: {"radius": radius, "half_height": half_height}}

@@ -10,16 +10,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from ouro_common.arrays import Array
 from scipy.sparse.csgraph import connected_components
 
-from ouro_cable import poses
 from ouro_cable.errors import SolveError
-from ouro_cable.poses import Array
+from ouro_cable.lines import points_along
 from ouro_cable.scene.cable import Cable
 from ouro_cable.solver import proximity
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.stepper import THICK, THIN
+from ouro_common import poses
 
 NEARBY_M = 0.15
 _MOST_SWEEPS = 5000
@@ -29,19 +30,13 @@ _DEEP = 0.1  # An overlap, in the same terms, that calls for a stiffer contact.
 
 def group_nearby(cables: Sequence[Cable]) -> list[list[Cable]]:
     """Cables are in one group if their laid lines come within 15 cm, directly or through others."""
-    lines = [_evenly(cable) for cable in cables]
+    lines = [points_along(cable.points, np.linspace(0, cable.length_m, 201)) for cable in cables]
     near = np.eye(len(cables), dtype=bool)
     for i, j in itertools.combinations(range(len(cables)), 2):
         reach = NEARBY_M + cables[i].radius_m + cables[j].radius_m
         near[i, j] = len(proximity.approaches(lines[i], lines[j], reach).distances) > 0
     count, labels = connected_components(near, directed=False)
     return [list(itertools.compress(cables, labels == group)) for group in range(count)]
-
-
-def _evenly(cable: Cable) -> Array:
-    corners = np.r_[0.0, np.linalg.norm(np.diff(cable.points, axis=0), axis=1).cumsum()]
-    places = np.linspace(0, corners[-1], 201)
-    return np.column_stack([np.interp(places, corners, axis) for axis in cable.points.T])
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""One cable on its way through time: laid, settled, stepped, and watched for overstretch."""
+"""Solving one cable: laying it, settling it, stepping it, and watching for overstretch."""
 
 import dataclasses
 import math
@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY
 
-from ouro_cable import poses
 from ouro_cable.errors import SolveError
-from ouro_cable.poses import IDENTITY, Array
+from ouro_cable.lines import untwisted_frames
 from ouro_cable.results.track import Event, Track
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import lay_out
@@ -17,14 +18,15 @@ from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.adaptive.adapter import Adapter
 from ouro_cable.solver.grasp import Grasp
 from ouro_cable.solver.kernels.records import Rod
-from ouro_cable.solver.rod import build_environment, build_rod, untwisted_frames
+from ouro_cable.solver.rod import build_environment, build_rod
 from ouro_cable.solver.snapshots import Snapshot, build_track, take_snapshot
 from ouro_cable.solver.stepper import Stepper, StuckError
+from ouro_common import rotations
 
 OVERSTRETCH = 1e-4
 _SLIVER_S = 2e-4
 _MOST_PREROLL_STEPS = 240
-_STEPS_PER_LOOK = 8  # The most that an adaptive cable takes unwatched.
+_STEPS_PER_LOOK = 8  # The most between two checks of an adaptive cable's joints.
 
 
 class CableSolver:
@@ -36,7 +38,7 @@ class CableSolver:
         self.time_s = 0.0
         supported = cable.holders or cable.colliders or cable.ground_z is not None or around.water
         if cable.static and around.gravity.any() and not supported:
-            raise self.restless()
+            raise self.no_rest_error()
         self.events: list[Event] = []
         self._overstretch: int | None = None  # The index of the event, while it lasts.
         self._adapter: Adapter | None = None
@@ -90,7 +92,7 @@ class CableSolver:
                     path[first : first + batch + 1], some[1:] - some[:-1]
                 )
             if self._overstretch is not None or stretches.max() > OVERSTRETCH:
-                # A grasp that stops the cable within a sliver of a step is a jerk, not a pull.
+                # A grasp strains the cable during a very short step, which is no overstretch.
                 for step in np.flatnonzero(np.diff(some) > min(_SLIVER_S, self.cable.step_s / 2)):
                     self._note_stretch(float(some[step + 1]), float(stretches[step]))
             self.time_s = float(some[-1])
@@ -107,9 +109,9 @@ class CableSolver:
     def settle(self, *, gently: bool = False) -> None:
         self.stepper.configure(inertial=False, frictional=not self.cable.static)
         if not self.stepper.relax(gently=gently) and self.cable.static:
-            raise self.restless()
+            raise self.no_rest_error()
 
-    def restless(self) -> SolveError:
+    def no_rest_error(self) -> SolveError:
         reason = "it finds no rest. A static cable has no friction: hold it with a pin or an anchor"
         return SolveError(self.cable.name, self.time_s, reason)
 
@@ -155,7 +157,7 @@ class CableSolver:
             self.events[self._overstretch] = dataclasses.replace(event, strain=strain)
 
     def _lay(self) -> None:
-        """Make the laid line a true cable: the right length, clear of colliders, at its pins."""
+        """Correct the laid line: to its length, out of colliders, and onto its pins."""
         stepper, setup = self.stepper, self.stepper.setup
         stepper.configure(inertial=False, frictional=False)
         physics = {name: setup[name].copy() for name in ("gravity", "water_density", "rigidity")}
@@ -206,5 +208,5 @@ class CableSolver:
 
 def _strains(frames: Array) -> Array:
     """The solver's measure of bend and twist, between neighbouring frames."""
-    turns = poses.multiply(frames[:-1] * [-1, -1, -1, 1], frames[1:])
+    turns = rotations.multiply(rotations.conjugate(frames[:-1]), frames[1:])
     return 4 * turns[:, :3] / (1 + turns[:, 3:])

@@ -1,13 +1,13 @@
 """Keeping the solver's table of held joints in step with a cable's holders and their signals."""
 
 import numpy as np
+from ouro_common.arrays import Indices
 
-from ouro_cable import poses
-from ouro_cable.poses import Indices
 from ouro_cable.results.track import Event
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import Layout
 from ouro_cable.solver.stepper import Stepper
+from ouro_common import poses, rotations
 
 
 class Grasp:
@@ -40,10 +40,10 @@ class Grasp:
         for holder, rows in zip(self._holders, self.rows, strict=True):
             if holder.roll:
                 spans = rows[:-1]
-                sides = poses.rotate(
+                sides = rotations.rotate(
                     self._stepper.rod.carriers["rotation"][spans["joint"]], np.eye(3)[1]
                 )
-                spans["side"] = poses.rotate(
+                spans["side"] = rotations.rotate(
                     poses.invert(self._stepper.poses[spans["frame"]])[:, 3:], sides
                 )
                 spans["holds_roll"] = True

@@ -3,10 +3,11 @@
 import math
 
 import numpy as np
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY
 
-from ouro_cable import poses
 from ouro_cable.errors import SceneError
-from ouro_cable.poses import IDENTITY, Array
+from ouro_cable.lines import untwisted_frames
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.holders import Connector
 from ouro_cable.scene.layout import Layout
@@ -14,6 +15,7 @@ from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Environment, Records, Rod
+from ouro_common import poses
 
 MOST_PAIRS = 2_000_000  # Of a point and a collider.
 # An inextensible cable's EA, in its typical forces. Any real load stretches it by under a part in
@@ -35,7 +37,7 @@ def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int
     setup = _setup(cable, layout, around)
     carriers = [_links(cable, layout, setup["force_scale"][0])]
     points = [_cable_points(cable, layout)]
-    for connector, node in zip(cable.connectors, layout.connector_nodes, strict=True):
+    for connector, node in zip(cable.loads, layout.connector_nodes, strict=True):
         carrier, riders = _connector(connector, node, layout.laid[node])
         riders["site"]["carrier"] = sum(map(len, carriers))
         riders["node"] = sum(map(len, points)) + np.arange(len(riders))
@@ -77,30 +79,18 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
     for collider, (z, friction) in zip(colliders[len(cable.colliders) :], floors, strict=True):
         collider["kind"], collider["friction"] = records.PLANE, friction
         collider["local"] = [0, 0, z, 0, 0, 0, 1]
-    current = np.zeros(len(water.current) if water else 0, records.LAYER)
-    if water:
-        current["z"], current["velocity"] = water.current[:, 0], water.current[:, 1:]
+    layers = sorted(water.current, key=lambda layer: -layer.depth_m) if water else []
+    surface_z = (water and water.surface_z) or 0.0
+    current = np.array(
+        [(surface_z - each.depth_m, each.velocity) for each in layers], records.LAYER
+    )
     return Environment(colliders, np.concatenate(faces), current)
-
-
-def untwisted_frames(tangents: Array) -> Array:
-    """A quaternion for each tangent, each the shortest turn from the one before."""
-    previous = np.concatenate([[[1.0, 0.0, 0.0]], tangents[:-1]])
-    frames = np.c_[np.cross(previous, tangents), 1 + np.sum(previous * tangents, axis=1)]
-    for fold in np.flatnonzero(frames[:, 3] < 1e-12):
-        least = np.eye(3)[np.argmin(np.abs(tangents[fold]) - [0, 0, 1e-9])]
-        frames[fold] = [*np.cross(tangents[fold], least), 0.0]
-    frames /= np.linalg.norm(frames, axis=1, keepdims=True)
-    # A running product, by doubling.
-    for shift in 2 ** np.arange(math.ceil(math.log2(len(frames)))):
-        frames[shift:] = poses.multiply(frames[shift:], frames[:-shift])
-    return frames
 
 
 def _setup(cable: Cable, layout: Layout, around: Surroundings) -> Records:
     ends = [layout.arc_lengths[[span[0], span[-1]]] for span in layout.holder_nodes]
     longest_run = np.diff(np.sort(np.concatenate([[0.0, cable.length_m], *ends]))).max()
-    mass = cable.density_kg_m * cable.length_m + sum(c.mass_kg for c in cable.connectors)
+    mass = cable.density_kg_m * cable.length_m + sum(c.mass_kg for c in cable.loads)
     setup = np.zeros(1, records.SETUP)
     setup["radius"] = cable.radius_m
     setup["rigidity"], setup["torsion"] = cable.rigidity_nm2, cable.torsion_nm2

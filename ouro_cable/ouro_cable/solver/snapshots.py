@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from ouro_common.arrays import Array, Flags
 
-from ouro_cable.poses import Array, Flags
 from ouro_cable.results.track import ConnectorTrack, Event, HolderTrack, Readings, Track
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import Layout
@@ -125,7 +125,7 @@ def _connector_tracks(
 ) -> tuple[ConnectorTrack, ...]:
     tracks = []
     for index, (connector, node) in enumerate(
-        zip(cable.connectors, layout.connector_nodes, strict=True)
+        zip(cable.loads, layout.connector_nodes, strict=True)
     ):
         # Counted from the end, where they are however many points the cable itself has.
         carriers = rod.points["site"]["carrier"]

@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
+from ouro_common.arrays import Array
 
-from ouro_cable import poses
-from ouro_cable.poses import Array
 from ouro_cable.solver.kernels.records import Environment, Records, Rod
 from ouro_cable.solver.kernels.step import advance
+from ouro_common import poses, rotations
 
 _MOST_HALVINGS = 8
 _MOST_ROUNDS = 600
@@ -131,8 +131,8 @@ class Stepper:
         points, carriers = self.rod.points, self.rod.carriers
         points["x"] = poses.to_world(motion, points["x"])
         carriers["origin"] = poses.to_world(motion, carriers["origin"])
-        carriers["tangent"] = poses.rotate(motion[3:], carriers["tangent"])
-        carriers["rotation"] = poses.multiply(motion[3:], carriers["rotation"])
+        carriers["tangent"] = rotations.rotate(motion[3:], carriers["tangent"])
+        carriers["rotation"] = rotations.multiply(motion[3:], carriers["rotation"])
         self.setup["remembered"] = 0
 
     def save(self) -> list[Any]:

@@ -5,9 +5,10 @@ from typing import Any
 import numpy as np
 import viser
 from numpy.typing import ArrayLike, NDArray
+from ouro_common.arrays import Array
+from ouro_common.rotations import w_first
 
 from ouro_cable import Track, Tracks
-from ouro_cable.poses import Array
 from ouro_cable.results.colors import bend_colors, joint_colors
 from ouro_cable.scene.shapes import Shape
 
@@ -157,7 +158,7 @@ def _fill(
 
 
 def _place(handle: Any, pose: Array) -> None:
-    handle.position, handle.wxyz = pose[:3], np.roll(pose[3:], 1)
+    handle.position, handle.wxyz = pose[:3], w_first(pose[3:])
 
 
 def _turns_from_z(edges: Array, lengths: Array) -> Array:

@@ -6,9 +6,12 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ouro_common.files import replacing, write_file
+from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.terminal import progress, table
+from ouro_common.wording import command_line
+
 from ouro_bringup.cli import options
-from ouro_bringup.cli.cable.run import Progress, check_tracks_path
-from ouro_bringup.cli.policy.scoring import print_table
 from ouro_core.errors import OuroError
 
 if TYPE_CHECKING:
@@ -48,25 +51,21 @@ def run(args: argparse.Namespace) -> None:
     harness = load_harness(args.harness)
     behavior, seed = args.behavior or "act", args.seed or 0
     motion = read_motion(args.bag, args.namespace) if args.bag else _simulate(behavior, seed)
-    progress = Progress()
-    try:
+    with progress("Solving") as show:
         found = survey(
-            motion, harness, quick=args.quick, keep_tracks=bool(args.tracks), progress=progress.show
+            motion, harness, quick=args.quick, keep_tracks=bool(args.tracks), progress=show
         )
-    finally:
-        progress.clear()
 
     if args.json:
         print(json.dumps(survey_table.figures(found)))
     else:
         subject = args.bag or f"{behavior}, simulated with seed {seed}"
         print(f"{subject}: {motion.times[-1]:.1f} s\n")
-        print_table(survey_table.table(found))
+        print(table(survey_table.table(found)))
         print("", *survey_table.findings(found), sep="\n")
     written = []
     if out:
         from ouro_cable.robot.survey_plot import plot
-        from ouro_core.files import replacing
 
         with replacing(out) as scratch:
             plot(found).savefig(scratch, dpi=110)
@@ -80,23 +79,25 @@ def run(args: argparse.Namespace) -> None:
 
 def _write_template(path: Path) -> None:
     from ouro_cable.robot.harness import SHIPPED
-    from ouro_core.files import write_atomically
 
     if path.exists():
         raise OuroError(f"{path} exists already. Choose another name.")
-    write_atomically(path, SHIPPED.read_bytes())
-    print(f"Wrote {path}. Edit it, then run: ouro cable harness --harness {path}")
+    write_file(path, SHIPPED.read_bytes())
+    command = command_line("ouro", "cable", "harness", "--harness", path)
+    print(f"Wrote {path}. Edit it, then run: {command}")
 
 
 def _check(args: argparse.Namespace, out: Path | None) -> None:
+    from ouro_cable.results.tracks import TRACKS_FILE
+
     if args.bag and (args.behavior or args.seed is not None):
         raise OuroError("--behavior and --seed are for a simulation. Leave them out, or the bag.")
     if args.namespace and not args.bag:
         raise OuroError("--namespace picks a robot in a bag. Give the bag too.")
     if out and out.suffix.lower() not in _PLOT_SUFFIXES:
         raise OuroError(f"cannot plot to {out}. End the name with {', '.join(_PLOT_SUFFIXES)}.")
-    if args.tracks:
-        check_tracks_path(args.tracks)
+    plot = FileKind("plot", _PLOT_SUFFIXES)
+    check_outputs([(out, plot), (args.tracks, TRACKS_FILE)], [args.bag, args.harness])
 
 
 def _simulate(behavior: str, seed: int) -> "Motion":

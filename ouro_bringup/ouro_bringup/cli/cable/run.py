@@ -3,14 +3,14 @@
 import argparse
 import json
 import sys
-import time
 import warnings
-import zipfile
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ouro_common.terminal import progress
+
 from ouro_bringup.installation import user_or_example_path
-from ouro_core.errors import OuroError
 
 if TYPE_CHECKING:
     from ouro_cable import Scene, Track, Tracks
@@ -63,70 +63,25 @@ def replay(scene: "Scene") -> "Tracks":
     """Replay a scene with progress on stderr. The caller reports the tracks' warnings."""
     from ouro_cable import OverstretchWarning, animate_many
 
-    progress = Progress()
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), progress("Solving") as show:
         warnings.simplefilter("ignore", OverstretchWarning)
-        try:
-            return animate_many(scene, progress=progress.show)
-        finally:
-            progress.clear()
-
-
-class Progress:
-    """One line that is redrawn on a terminal; in a log, a new line now and then."""
-
-    def __init__(self) -> None:
-        self._terminal = sys.stderr.isatty()
-        self._interval_s = 0.25 if self._terminal else 10.0
-        self._due: float | None = None
-
-    def show(self, share: float) -> None:
-        now = time.monotonic()
-        if self._due is not None and now < self._due:
-            return
-        if self._due is not None:
-            end = "\r" if self._terminal else "\n"
-            print(f"Solving: {share:.0%}", end=end, file=sys.stderr, flush=True)
-        self._due = now + self._interval_s
-
-    def clear(self) -> None:
-        if self._terminal:
-            print("\033[K", end="", file=sys.stderr, flush=True)
+        return animate_many(scene, progress=show)
 
 
 def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
     """Check where the results will go, before the work is done."""
+    from ouro_common.outputs import check_outputs
+
+    from ouro_cable.results.tracks import TRACKS_FILE, USD_FILE, check_usd_path
+
     out, usd = args.out, args.usd
     if out and not usd and out.suffix.lower().startswith(".usd"):
         out, usd = None, out
-    for path in filter(None, (out, usd)):
-        if not path.parent.is_dir():
-            raise OuroError(f"cannot write {path}: there is no folder {path.parent}")
-        if path.is_dir():
-            raise OuroError(f"{path} is a folder. Name a file in it.")
-    if out and usd and out.resolve() == usd.resolve():
-        raise OuroError(f"{out} is named for both --out and --usd. Give each its own name.")
-    if out:
-        check_tracks_path(out)
+    check_outputs([(out, TRACKS_FILE), (usd, USD_FILE)], [args.scene])
     if usd:
-        from ouro_cable.results.usd import check_usd_path
-
+        import_module("pxr")
         check_usd_path(usd)
     return out, usd
-
-
-def check_tracks_path(path: Path) -> None:
-    if path.exists() and path.stat().st_size and not _holds_tracks(path):
-        raise OuroError(f"{path} exists and does not hold cable tracks. Choose another name.")
-
-
-def _holds_tracks(path: Path) -> bool:
-    from ouro_cable.results.tracks import HEADER
-
-    if not zipfile.is_zipfile(path):
-        return False
-    with zipfile.ZipFile(path) as archive:
-        return f"{HEADER}.npy" in archive.namelist()
 
 
 def _figures(track: "Track") -> dict[str, Any]:

@@ -3,8 +3,9 @@
 import math
 
 import numpy as np
+from ouro_common.arrays import Array, Indices
+from ouro_common.poses import IDENTITY
 
-from ouro_cable.poses import IDENTITY, Array, Indices
 from ouro_cable.scene.adaptivity import Adaptivity
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import Layout
@@ -19,14 +20,12 @@ from ouro_cable.solver.stepper import Stepper
 _HORIZON_S = 0.1  # How long samples are free for, in the trial.
 _TRIAL_ITERATIONS = 2
 _NOISE = 1e-5  # What the trial cannot tell from no motion, as a share of the cable's length.
-_LOYALTY = 2.0  # How much an active joint's claim counts, so that close rivals do not flicker.
+_ACTIVE_BONUS = 2.0  # Multiplies an active joint's importance, so that joints do not flicker.
 _SHORTEST_WAIT, _LONGEST_WAIT_S = 8, 0.25  # Between choices of joints: in steps, and in seconds.
 _BEND_PER_WAIT = 0.05  # Radians, of the busiest joint.
 _RUN_PER_WAIT, _SHORTEST_RUN = 0.08, 24  # A share of the cable's length; steps.
-_JOLT, _LEAST_JOLT_M_S2 = (
-    2.0,
-    0.5,
-)  # A rise in the greatest acceleration: by a factor, and then some.
+# A jolt is a rise in the greatest acceleration by this factor, plus this much.
+_JOLT, _LEAST_JOLT_M_S2 = 2.0, 0.5
 _TIGHTEST_CURL = 0.3  # A stretch's chord over its length; a closed loop would have no direction.
 
 
@@ -68,7 +67,7 @@ class Adapter:
             self._importance = self._weigh(motion)
             self._steps_left = max(round(self._wait_s(motion) / self._cable.step_s), _SHORTEST_WAIT)
             self._acceleration = acceleration
-            active = self._uncurled(np.union1d(self._fixed, self._winners()))
+            active = self._uncurled(np.union1d(self._fixed, self._most_important()))
             if not np.array_equal(active, self._active):
                 self._switch(active)
         self._steps_left -= steps
@@ -100,7 +99,7 @@ class Adapter:
         """Measure the active joints, and try out the samples.
 
         The trial frees the samples of every stretch at once, in a frame that moves with the
-        cable: each point keeps the burden that it has now, so only the freeing moves anything.
+        cable: each point keeps its present external load, so only the freeing moves anything.
         """
         rod, chosen = self._stepper.rod, self._chosen
         trial = self._view(self._trial_store, len(chosen), len(chosen))._replace(
@@ -150,13 +149,13 @@ class Adapter:
         running = min(running, _RUN_PER_WAIT / (_SHORTEST_RUN * self._cable.step_s))
         return 1 / max(bending / _BEND_PER_WAIT, running / _RUN_PER_WAIT, 1 / _LONGEST_WAIT_S)
 
-    def _winners(self) -> Indices:
-        """The nodes with the best claims on the budget."""
+    def _most_important(self) -> Indices:
+        """As many nodes as the budget allows."""
         is_joint = self._stepper.rod.points["site"]["joint"][: len(self._chosen)] >= 0
-        claims = self._importance * np.where(is_joint, _LOYALTY, 1.0)
-        claims[np.searchsorted(self._chosen, self._fixed)] = 0.0
-        count = min(self._budget, int(np.count_nonzero(claims)))
-        return self._chosen[np.argsort(-claims, kind="stable")[:count]]
+        scores = self._importance * np.where(is_joint, _ACTIVE_BONUS, 1.0)
+        scores[np.searchsorted(self._chosen, self._fixed)] = 0.0
+        count = min(self._budget, int(np.count_nonzero(scores)))
+        return self._chosen[np.argsort(-scores, kind="stable")[:count]]
 
     def _uncurled(self, active: Indices) -> Indices:
         """The same joints, and one in the middle of any stretch that would be nearly a loop."""

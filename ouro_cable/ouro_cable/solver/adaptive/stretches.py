@@ -25,8 +25,8 @@ from ouro_cable.solver.kernels.records import Record, Records, Rod
 from ouro_cable.solver.kernels.sites import locate
 
 _LEAST_BULGE = 1e-9  # Marks a stretch, even a straight one, as having nodes of its own.
-# A stretch that is nearly straight has no inertia to speak of about its chord. It is made to roll
-# as if through treacle, at this radius of gyration, in chords.
+# A stretch that is nearly straight has no inertia to speak of about its chord. Its roll is damped
+# as if it had this radius of gyration, in chords.
 _GYRATION = 0.02
 
 
