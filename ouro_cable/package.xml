@@ -18,7 +18,7 @@
   <exec_depend>python3-numba</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-trimesh-pip</exec_depend>
-  <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>
