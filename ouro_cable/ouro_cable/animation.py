@@ -9,8 +9,6 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ouro_common.schema import parse
-
 from ouro_cable.errors import CableError, OverstretchWarning, SceneError, scene_errors
 from ouro_cable.results.track import Track
 from ouro_cable.results.tracks import Tracks
@@ -19,6 +17,7 @@ from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.bundle import Bundle, group_nearby
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.timeline import Progress, play_dynamic, play_static
+from ouro_common.schema import parse
 
 
 def animate(scene: Scene, /, **cable: Any) -> Track:

@@ -8,7 +8,6 @@ from collections import deque
 
 import numpy as np
 from nav_msgs.msg import Odometry
-from ouro_common.arrays import Array
 from sensor_msgs.msg import JointState
 
 from ouro_cable.errors import CableError
@@ -17,6 +16,7 @@ from ouro_cable.robot.links import ALOFT, link_poses
 from ouro_cable.robot.live import LiveCables
 from ouro_cable.robot.markers import Markers
 from ouro_cable.robot.postures import WIDEST_RAD, Posture
+from ouro_common.arrays import Array
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, seconds, xyz

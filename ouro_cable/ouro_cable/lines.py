@@ -3,6 +3,7 @@
 import math
 
 import numpy as np
+
 from ouro_common.arrays import Array, Indices
 from ouro_common.rotations import multiply
 

@@ -5,13 +5,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from pydantic import AfterValidator, BeforeValidator
+
+from ouro_cable.errors import scene_errors
 from ouro_common.arrays import Array
 from ouro_common.documents import read_yaml
 from ouro_common.errors import SettingError, unknown
 from ouro_common.schema import Settings, Vector, array, number
-from pydantic import AfterValidator, BeforeValidator
-
-from ouro_cable.errors import scene_errors
 
 
 def pick(what: str, name: str, choices: Collection[str], key: str = "") -> str:

@@ -6,16 +6,16 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from ouro_common.arrays import Array
-from ouro_common.errors import unknown
-from ouro_common.poses import IDENTITY, blend, compose, invert
-from ouro_common.schema import Number, array, parse
 
 from ouro_cable.errors import CableError, scene_errors
 from ouro_cable.results.track import Track
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.cable_solver import CableSolver
+from ouro_common.arrays import Array
+from ouro_common.errors import unknown
+from ouro_common.poses import IDENTITY, blend, compose, invert
+from ouro_common.schema import Number, array, parse
 
 _MOST_STEPS = 100_000  # In one call.
 _Pose = Annotated[Array, array((7,), "x, y, z, qx, qy, qz, qw")]

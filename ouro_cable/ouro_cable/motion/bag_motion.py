@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from ouro_common.arrays import Array
 
 from ouro_cable.bag import Bag, BagError
+from ouro_common.arrays import Array
 
 _JOINT_STATE, _ODOMETRY = "sensor_msgs/msg/JointState", "nav_msgs/msg/Odometry"
 _BOOL, _TRANSFORMS = "std_msgs/msg/Bool", "tf2_msgs/msg/TFMessage"

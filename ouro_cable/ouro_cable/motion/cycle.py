@@ -6,14 +6,14 @@ from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from ouro_common.arrays import Array
-from ouro_common.errors import unknown
-from ouro_common.poses import blend
-from ouro_common.schema import Name, array, parse
 
 from ouro_cable.errors import SceneError, scene_errors
 from ouro_cable.lines import bracket
 from ouro_cable.settings import is_flat
+from ouro_common.arrays import Array
+from ouro_common.errors import unknown
+from ouro_common.poses import blend
+from ouro_common.schema import Name, array, parse
 
 PosePath = Callable[[Array], Array]
 _Times = Annotated[Array, array((-1,), "a list of seconds")]

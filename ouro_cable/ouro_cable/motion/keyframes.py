@@ -5,16 +5,16 @@ from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.errors import SettingError, unknown
-from ouro_common.poses import IDENTITY, blend, compose
-from ouro_common.rotations import from_rpy
-from ouro_common.schema import Name, Settings, one_of, parse
 from scipy.interpolate import CubicSpline
 
 from ouro_cable.lines import bracket
 from ouro_cable.motion.cycle import Cycle, PosePath, cycle_of_motions
 from ouro_cable.settings import NonNegative, Placement, shorthand
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError, unknown
+from ouro_common.poses import IDENTITY, blend, compose
+from ouro_common.rotations import from_rpy
+from ouro_common.schema import Name, Settings, one_of, parse
 
 MOST_PARENTS = 64
 

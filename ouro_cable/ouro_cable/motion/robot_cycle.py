@@ -7,10 +7,6 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.poses import IDENTITY, compose, invert
-from ouro_common.schema import Name, Settings, parse
-from ouro_common.urdf import Joint, Urdf
 from pydantic import Field, PlainValidator, ValidationInfo
 
 from ouro_cable.bag import open_bag
@@ -18,6 +14,10 @@ from ouro_cable.errors import SceneError
 from ouro_cable.motion.bag_motion import Recording, Series, read_description, read_recording
 from ouro_cable.motion.cycle import Cycle, cycle_of_motions
 from ouro_cable.settings import NonNegative
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY, compose, invert
+from ouro_common.schema import Name, Settings, parse
+from ouro_common.urdf import Joint, Urdf
 
 _log = logging.getLogger("ouro_cable")
 

@@ -2,6 +2,7 @@
 
 import numpy as np
 from numpy.typing import ArrayLike
+
 from ouro_common.arrays import Array
 
 # A common rule for a cable that moves: a bend radius of ten diameters, and never under five.

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from ouro_common.arrays import Array, Flags
-from ouro_common.poses import blend
 
 from ouro_cable.lines import bracket
 from ouro_cable.scene.shapes import Shape
+from ouro_common.arrays import Array, Flags
+from ouro_common.poses import blend
 
 Readings = NDArray[np.float32]
 

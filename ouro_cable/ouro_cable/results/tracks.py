@@ -10,16 +10,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.errors import unknown
-from ouro_common.files import read_arrays, replacing
-from ouro_common.outputs import FileKind
-from ouro_common.poses import compose
 
 from ouro_cable.errors import CableError, scene_errors
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import ConnectorTrack, Event, HolderTrack, Track
 from ouro_cable.scene.shapes import Body, read_shape
+from ouro_common.arrays import Array
+from ouro_common.errors import unknown
+from ouro_common.files import read_arrays, replacing
+from ouro_common.outputs import FileKind
+from ouro_common.poses import compose
 
 VERSION = 1
 HEADER = "ouro_cable_tracks"

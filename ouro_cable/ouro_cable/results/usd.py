@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.files import replacing
 from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
 
 from ouro_cable.lines import untwisted_frames
 from ouro_cable.results.track import Track
 from ouro_cable.scene.shapes import Body, Shape
 from ouro_common import rotations
+from ouro_common.arrays import Array
+from ouro_common.files import replacing
 
 SIDES = 8
 TIME_CODES_PER_SECOND = 60

@@ -5,8 +5,6 @@ from functools import cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.poses import IDENTITY, to_world
 from scipy.interpolate import CubicHermiteSpline
 from scipy.optimize import brentq
 
@@ -20,6 +18,8 @@ from ouro_cable.scene.shapes import Body, Shape
 from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.kernels.records import Records
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY, to_world
 from ouro_description.body import GRAVITY, JOINT_AXIS, PITCH
 
 SPACING_M = 0.002

@@ -3,13 +3,13 @@
 import math
 
 import numpy as np
-from ouro_common.arrays import Array
 
 from ouro_cable.errors import SolveError
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.links import FLAT, aloft_from
 from ouro_cable.robot.postures import SAMPLE_S, Stance
+from ouro_common.arrays import Array
 
 _WIDEST_STEP_RAD = 0.25  # Of any one joint.
 _LONGEST_STEP_S = 0.1

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from ouro_common.errors import SettingError
-from ouro_common.schema import Name, Settings, Vector, number, one_of, parse
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ouro_cable.errors import scene_errors
 from ouro_cable.robot.links import LINKS
 from ouro_cable.scene.adaptivity import Adaptive
 from ouro_cable.settings import Direction, Version, check_unique, pick, read_document, up_to_version
+from ouro_common.errors import SettingError
+from ouro_common.schema import Name, Settings, Vector, number, one_of, parse
 from ouro_description import JOINT_NAMES
 
 VERSION = 1

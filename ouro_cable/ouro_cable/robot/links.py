@@ -4,12 +4,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.poses import IDENTITY, compose, invert
-from ouro_common.urdf import Urdf
 
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY, compose, invert
+from ouro_common.urdf import Urdf
 from ouro_description import body, kinematics, urdf
 
 LINKS = tuple(link.name for link in body.LINKS)

@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 import numpy as np
-from ouro_common.arrays import Array
 
 from ouro_cable.errors import SceneError
 from ouro_cable.results.colors import bend_colors, joint_colors
@@ -12,6 +11,7 @@ from ouro_cable.robot.harness import Harness
 from ouro_cable.robot.links import FLAT, LINKS, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, Posture
 from ouro_cable.robot.tether import TetherFollower
+from ouro_common.arrays import Array
 from ouro_description.body import TREAD_RADIUS
 
 WORLD = "odom"

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.rotations import rotate
 
 from ouro_cable.bag import BagError, open_bag
 from ouro_cable.motion.bag_motion import read_recording
 from ouro_cable.motion.robot_cycle import RecordedRobot
 from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
+from ouro_common.arrays import Array
+from ouro_common.rotations import rotate
 from ouro_description import JOINT_NAMES
 from ouro_description.body import GRAVITY
 

@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from ouro_common.arrays import Array, Flags
-from ouro_common.poses import to_world
 
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import Track
@@ -21,6 +19,8 @@ from ouro_cable.robot.postures import SAMPLE_S, Motion, read_motion
 from ouro_cable.robot.sweep import best_slack, sweep
 from ouro_cable.robot.trace import Trace, Tracer
 from ouro_cable.solver.snapshots import Recorder
+from ouro_common.arrays import Array, Flags
+from ouro_common.poses import to_world
 from ouro_description import JOINT_NAMES
 
 LEAST_CYCLE_STRAIN = 0.005  # A smaller swing of the wire's surface is not counted as a cycle.

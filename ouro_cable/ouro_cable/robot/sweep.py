@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from ouro_common.arrays import Array
 
 from ouro_cable.errors import SceneError, SolveError
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.trace import Trace, Tracer, angles_between, bend_through
+from ouro_common.arrays import Array
 from ouro_description import JOINT_RANGE
 
 TRIED_SLACKS_M = np.arange(0, 31, 3) / 1000  # For each joint. A longer loop crowds the wheel.

@@ -1,8 +1,6 @@
 """A lead from a bench supply to the robot."""
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.poses import angle_between, to_world
 from scipy.optimize import brentq
 
 from ouro_cable.errors import CableError
@@ -14,6 +12,8 @@ from ouro_cable.robot.links import LINKS, bodies
 from ouro_cable.robot.postures import Posture
 from ouro_cable.scene.scene import Scene
 from ouro_cable.simulation import Simulation
+from ouro_common.arrays import Array
+from ouro_common.poses import angle_between, to_world
 
 _REACH = 0.85  # Of its length. Past that, the supply is carried along.
 _MEANDERS = 2

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from ouro_common.arrays import Array, Flags, Indices
 
 from ouro_cable.errors import SolveError
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.links import FLAT, aloft_from
+from ouro_common.arrays import Array, Flags, Indices
 from ouro_description.body import JOINT_AXIS
 
 

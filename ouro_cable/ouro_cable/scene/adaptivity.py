@@ -2,9 +2,8 @@
 
 from typing import Annotated
 
-from ouro_common.schema import Settings, number
-
 from ouro_cable.settings import ON_OR_OFF, NonNegative
+from ouro_common.schema import Settings, number
 
 _Count = Annotated[int, number(0, 1e6, whole=True)]
 

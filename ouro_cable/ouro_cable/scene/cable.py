@@ -3,10 +3,6 @@
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.errors import SettingError
-from ouro_common.poses import IDENTITY
-from ouro_common.schema import Name, Number, Positive, Settings, number, one_of
 from pydantic import field_validator
 
 from ouro_cable.errors import scene_errors
@@ -16,6 +12,10 @@ from ouro_cable.scene.holders import Connector, Holder, Holding
 from ouro_cable.scene.shapes import Body, Pose, WrittenShape
 from ouro_cable.scene.surroundings import LinkName, Surroundings
 from ouro_cable.settings import Color, NonNegative, Points, shorthand
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
+from ouro_common.poses import IDENTITY
+from ouro_common.schema import Name, Number, Positive, Settings, number, one_of
 
 MOST_SEGMENTS = 200_000
 FARTHEST_M = 1e7
@@ -40,20 +40,20 @@ class CableSettings(Holding):
     name: Name = "cable"
     points: Points
     spacing_m: Positive | None = None
-    radius_m: Annotated[float, number(1e-6, 100)] = 0.005
+    radius_m: Annotated[float, number(1e-6, 100, "m")] = 0.005
     density_kg_m: Annotated[float, number(1e-12)] = 0.1
     color: Color = (0.9, 0.35, 0.03)
     rigidity_nm2: NonNegative | None = None
     torsion_nm2: NonNegative | None = None
     axial_stiffness_n: Positive | None = None
     rest: Annotated[str, one_of("start", "straight")] | None = None
-    damping_s: Annotated[float, number(0, 100)] = 0.01
+    damping_s: Annotated[float, number(0, 100, "s")] = 0.01
     friction: Annotated[float, number(0, 10)] = 0.5
     normal_drag: NonNegative = 1.2
     tangential_drag: NonNegative = 0.01
     added_mass: NonNegative = 1.0
     solver: Annotated[str, one_of("dynamic", "static")] = "dynamic"
-    step_s: Annotated[float, number(1e-6, 10)] = 1 / 240
+    step_s: Annotated[float, number(1e-6, 10, "s")] = 1 / 240
     preroll_s: Annotated[float, number(0, 3600)] = 0.0
     frame_rate_hz: Annotated[float, number(1e-3, 60)] | None = None
     adaptive: Adaptive = None

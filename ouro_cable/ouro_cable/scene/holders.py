@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.errors import SettingError
-from ouro_common.poses import IDENTITY
-from ouro_common.rotations import rotate
-from ouro_common.schema import Name, Positive, Settings, Vector, array, parse
 from pydantic import PlainValidator, field_validator
 
 from ouro_cable.scene.shapes import Pose, Shape, WrittenShape
 from ouro_cable.scene.surroundings import LinkName, Surroundings
 from ouro_cable.settings import Direction, NonNegative, check_unique, pick, shorthand
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
+from ouro_common.poses import IDENTITY
+from ouro_common.rotations import rotate
+from ouro_common.schema import Name, Positive, Settings, Vector, array, parse
 
 
 class Location(NamedTuple):

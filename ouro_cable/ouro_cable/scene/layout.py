@@ -5,12 +5,12 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from ouro_common.arrays import Array, Flags
 
 from ouro_cable.errors import SceneError
 from ouro_cable.lines import points_along
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.holders import Location
+from ouro_common.arrays import Array, Flags
 
 # Places closer than these shares of the spacing have one node between them.
 _SAME_POINT, _SAME_SPAN_END = 0.25, 1e-3

@@ -6,9 +6,6 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from ouro_common.errors import SettingError
-from ouro_common.files import read_arrays
-from ouro_common.schema import Name, Number, Settings, Vector, number, parse
 from pydantic import Field
 
 from ouro_cable.errors import scene_errors
@@ -20,6 +17,9 @@ from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings, Water, read_bodies
 from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
 from ouro_cable.settings import ON_OR_OFF, Version, check_unique, read_document, up_to_version
+from ouro_common.errors import SettingError
+from ouro_common.files import read_arrays
+from ouro_common.schema import Name, Number, Settings, Vector, number, parse
 
 VERSION = 1
 LONGEST_S = 86_400.0
@@ -78,9 +78,8 @@ class Scene:
         cables: Sequence[Mapping[str, Any]] = (),
         folder: str | os.PathLike[str] = ".",
     ) -> None:
-        written = _SceneSettings(
-            bodies=bodies, gravity_m_s2=gravity_m_s2, ground_z=ground_z, water=water, cables=cables
-        )
+        around = {"gravity_m_s2": gravity_m_s2, "ground_z": ground_z, "water": water}
+        written = _SceneSettings.parse({"bodies": bodies, "cables": cables, **around})
         self.cycle, link_bodies, unusable = _read_motion(cycle, Path(folder))
         duration_s = self.cycle.duration_s if duration_s is None else duration_s
         self.duration_s: float = parse(_Duration, duration_s, "duration_s")

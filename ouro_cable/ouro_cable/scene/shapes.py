@@ -5,15 +5,15 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
+from pydantic import PlainValidator, ValidationInfo
+from scipy.spatial import ConvexHull, QhullError
+
+from ouro_cable.settings import Placement, Points, is_flat, pick, shorthand
 from ouro_common.arrays import Array, Indices
 from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY
 from ouro_common.rotations import from_rpy
 from ouro_common.schema import Name, Positive, Settings, Vector, array, number, parse
-from pydantic import PlainValidator, ValidationInfo
-from scipy.spatial import ConvexHull, QhullError
-
-from ouro_cable.settings import Placement, Points, is_flat, pick, shorthand
 
 KINDS = ("Ball", "Cuboid", "Cylinder", "Capsule", "ConvexHull", "Mesh")
 MESH_FORMATS = (".stl", ".obj", ".ply", ".off")

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from ouro_common.arrays import Array
-from ouro_common.errors import SettingError, unknown
-from ouro_common.poses import IDENTITY
-from ouro_common.schema import Name, Number, Positive, Settings, Vector, number, parse
 from pydantic import field_validator, model_validator
 
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.scene.shapes import GREY, Body, Pose, WrittenShape
 from ouro_cable.settings import Color, NonNegative, check_unique, is_flat
+from ouro_common.arrays import Array
+from ouro_common.errors import SettingError, unknown
+from ouro_common.poses import IDENTITY
+from ouro_common.schema import Name, Number, Positive, Settings, Vector, number, parse
 
 SEA_WATER_KG_M3 = 1025.0
 
@@ -96,7 +96,7 @@ def read_bodies(entries: tuple[Any, ...], cycle: Cycle, folder: Path) -> dict[st
         if not isinstance(body, Body):
             written = _Body.parse(body, key, context=folder)
             frame = written.frame or (written.name if written.name in cycle.frames else None)
-            body = Body(**dict(written) | {"frame": frame})
+            body = Body(written.name, written.shape, frame, written.pose, written.color)
         if body.frame is not None and body.frame not in cycle.frames:
             raise unknown("frame", body.frame, cycle.frames, f"{key}.frame")
         bodies[key] = body

@@ -8,12 +8,11 @@ from typing import Any
 from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
+from ouro_cable.scene.shapes import Body, read_shape
+from ouro_cable.settings import pick
 from ouro_common.errors import SettingError
 from ouro_common.schema import Number, parse
 from ouro_common.urdf import Urdf, numbers, origin
-
-from ouro_cable.scene.shapes import Body, read_shape
-from ouro_cable.settings import pick
 
 _GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
 

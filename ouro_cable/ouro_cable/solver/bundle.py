@@ -10,7 +10,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from ouro_common.arrays import Array
 from scipy.sparse.csgraph import connected_components
 
 from ouro_cable.errors import SolveError
@@ -21,6 +20,7 @@ from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.stepper import THICK, THIN
 from ouro_common import poses
+from ouro_common.arrays import Array
 
 NEARBY_M = 0.15
 _MOST_SWEEPS = 5000

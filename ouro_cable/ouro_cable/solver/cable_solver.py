@@ -6,8 +6,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.poses import IDENTITY
 
 from ouro_cable.errors import SolveError
 from ouro_cable.lines import untwisted_frames
@@ -22,6 +20,8 @@ from ouro_cable.solver.rod import build_environment, build_rod
 from ouro_cable.solver.snapshots import Snapshot, build_track, take_snapshot
 from ouro_cable.solver.stepper import Stepper, StuckError
 from ouro_common import rotations
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY
 
 OVERSTRETCH = 1e-4
 _SLIVER_S = 2e-4

@@ -1,13 +1,13 @@
 """Keeping the solver's table of held joints in step with a cable's holders and their signals."""
 
 import numpy as np
-from ouro_common.arrays import Indices
 
 from ouro_cable.results.track import Event
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import Layout
 from ouro_cable.solver.stepper import Stepper
 from ouro_common import poses, rotations
+from ouro_common.arrays import Indices
 
 
 class Grasp:

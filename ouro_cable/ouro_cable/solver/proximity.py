@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from ouro_common.arrays import Array, Indices
 from scipy.spatial import KDTree
+
+from ouro_common.arrays import Array, Indices
 
 _UP = np.array([0.0, 0.0, 1.0])
 

@@ -3,8 +3,6 @@
 import math
 
 import numpy as np
-from ouro_common.arrays import Array
-from ouro_common.poses import IDENTITY
 
 from ouro_cable.errors import SceneError
 from ouro_cable.lines import untwisted_frames
@@ -16,6 +14,8 @@ from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Environment, Records, Rod
 from ouro_common import poses
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY
 
 MOST_PAIRS = 2_000_000  # Of a point and a collider.
 # An inextensible cable's EA, in its typical forces. Any real load stretches it by under a part in

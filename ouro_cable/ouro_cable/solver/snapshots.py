@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from ouro_common.arrays import Array, Flags
 
 from ouro_cable.results.track import ConnectorTrack, Event, HolderTrack, Readings, Track
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import Layout
 from ouro_cable.solver.kernels.records import Records, Rod
+from ouro_common.arrays import Array, Flags
 
 STILL_M = 20e-6
 _BATCH_VALUES = 2_000_000  # Derived readings are worked out for this many nodes at a time.

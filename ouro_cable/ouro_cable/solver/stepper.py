@@ -4,11 +4,11 @@ import math
 from typing import Any
 
 import numpy as np
-from ouro_common.arrays import Array
 
 from ouro_cable.solver.kernels.records import Environment, Records, Rod
 from ouro_cable.solver.kernels.step import advance
 from ouro_common import poses, rotations
+from ouro_common.arrays import Array
 
 _MOST_HALVINGS = 8
 _MOST_ROUNDS = 600

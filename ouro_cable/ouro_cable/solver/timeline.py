@@ -5,13 +5,13 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from ouro_common.arrays import Array
 
 from ouro_cable.errors import SceneError
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import Track
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.snapshots import Recorder
+from ouro_common.arrays import Array
 
 Progress = Callable[[float], None]  # Told how many more seconds of one cable are done.
 

@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import viser
 from numpy.typing import ArrayLike, NDArray
-from ouro_common.arrays import Array
-from ouro_common.rotations import w_first
 
 from ouro_cable import Track, Tracks
 from ouro_cable.results.colors import bend_colors, joint_colors
 from ouro_cable.scene.shapes import Shape
+from ouro_common.arrays import Array
+from ouro_common.rotations import w_first
 
 OWN, BEND, TENSION = COLOURINGS = ("Cable", "Bend radius", "Tension")
 _ROOT = "/world"

@@ -1,5 +1,6 @@
 """`ouro cable run`, and the scenes that ship."""
 
+from support.disks import full_disk
 import json
 
 import numpy as np
@@ -67,8 +68,10 @@ def test_a_failure_or_an_overstretch_is_told_and_the_tracks_are_kept(ouro, tmp_p
     [
         (["absent.yaml"], "absent.yaml: No such file"),
         (["bad.yaml"], "bad.yaml: cables[0].rod_hz: this is a rod"),
-        (["good.yaml", "--out", "good.yaml"], "does not hold cable tracks"),
-        (["good.yaml", "--out", "nowhere/t.npz"], "no folder nowhere"),
+        (["good.yaml", "--out", "good.yaml"], "is also an input"),
+        (["good.yaml", "--out", "bad.yaml"], "another kind of file"),
+        (["good.yaml", "--out", "t.usd", "--usd", "t.usd"], "is also where the tracks"),
+        (["good.yaml", "--out", "bad.yaml/t.npz"], "is not a folder"),
     ],
 )
 def test_a_mistake_gets_one_message(ouro, tmp_path, arguments, reason):
@@ -85,3 +88,17 @@ def test_usd_is_written_beside_the_tracks(ouro, tmp_path):
     assert ouro("cable", "run", scene, "--out", "t.npz", "--usd", "t.usda")[0] == 0
     assert 'def Mesh "hose"' in (tmp_path / "t.usda").read_text()
     assert sorted(path.name for path in tmp_path.iterdir()) == ["scene.yaml", "t.npz", "t.usda"]
+
+
+@pytest.mark.parametrize("name", ["t.npz", "t.usda", "t.usdc"])
+@pytest.mark.parametrize("room", [0.1, 0.999])
+def test_a_full_disk_gets_one_message_and_spares_the_old_file(ouro, tmp_path, name, room):
+    pytest.importorskip("pxr", reason="the usd extra is not installed")
+    command = "cable", "run", write_scene(tmp_path / "scene.yaml", cables=[HOSE]), "--out", name
+    assert ouro(*command)[0] == 0
+    old = (tmp_path / name).read_bytes()
+    with full_disk(int(room * len(old))):
+        code, out, err = ouro(*command)
+    assert (code, err.count("\n")) == (1, 1) and "Nothing was replaced" in err
+    assert "Wrote" not in out and (tmp_path / name).read_bytes() == old
+    assert len(list(tmp_path.iterdir())) == 2

@@ -140,8 +140,8 @@ def test_the_command_tabulates_plots_and_saves_a_bags_replay(ouro, harness_of, t
 
 
 def test_without_a_bag_it_surveys_the_template_on_a_simulated_behavior(ouro, tmp_path):
-    copy = tmp_path / "mine.yaml"
-    assert ouro("cable", "harness", "--template", copy)[0] == 0
+    copy = tmp_path / "my wires.yaml"
+    assert f"--harness '{copy}'" in ouro("cable", "harness", "--template", copy)[1]
     assert copy.read_bytes() == SHIPPED.read_bytes()
     assert "exists already" in ouro("cable", "harness", "--template", copy)[2]
     code, text, _ = ouro("cable", "harness", "--harness", copy, "--behavior", "startle", "--json")

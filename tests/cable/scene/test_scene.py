@@ -29,22 +29,22 @@ GRIPPER = {**END, "signal": "grip", "link": "hand"}
         ({"axial_hz": 500}, "axial_hz", "rigidity_nm2"),
         ({"bending_hz": 20}, "bending_hz", "rigidity_nm2"),
         ({"rod_hz": 0}, "rod_hz", "rigidity_nm2"),
-        ({"radius": 1}, "", r"did you mean radius_m\?\); the choices are name, points"),
-        ({"radius_m": -1}, "radius_m", "above zero"),
-        ({"radius_m": "thin"}, "radius_m", "finite number, not 'thin'"),
-        ({"friction": float("nan")}, "friction", "finite"),
+        ({"radius": 1}, "", r"did you mean radius_m\?\)\. Choose from: .*name, points"),
+        ({"radius_m": -1}, "radius_m", "from 1e-06 to 100, in m, not -1"),
+        ({"radius_m": "thin"}, "radius_m", "a number .* not 'thin'"),
+        ({"friction": float("nan")}, "friction", "from 0 to 10, not nan"),
         ({"spacing_m": 1e-9}, "spacing_m", "more than 200,000 segments"),
         ({"points": [[0, 0, 0], [0, 0, 0]]}, "points", "two or more"),
         ({"points": [[0, 0], [1, 0]]}, "points", r"list of \[x, y, z\]"),
-        ({"rest": "curly"}, "rest", "the choices are start, straight"),
+        ({"rest": "curly"}, "rest", "Choose from: start, straight"),
         ({"color": [255, 0, 0]}, "color", "0 to 1"),
         ({"name": "../up"}, "name", "slash"),
         ({"pins": START}, "pins", "must be a list"),
         ({"pins": [{"location": "Middle"}]}, "pins[0].location", "Start, End"),
         ({"pins": [{"location": 1.5}]}, "pins[0].location", "past the end of a 1 m cable"),
         ({"pins": [END], "grippers": [GRIPPER]}, "grippers[0]", r"same piece .* cables\[0\].pins"),
-        ({"grippers": [{**GRIPPER, "signal": "x"}]}, "grippers[0].signal", "choices are grip"),
-        ({"grippers": [{**GRIPPER, "link": "x"}]}, "grippers[0].link", "choices are hand"),
+        ({"grippers": [{**GRIPPER, "signal": "x"}]}, "grippers[0].signal", "Choose from: grip"),
+        ({"grippers": [{**GRIPPER, "link": "x"}]}, "grippers[0].link", "Choose from: hand"),
         ({"grippers": [GRIPPER], "solver": "static"}, "grippers", "solver: dynamic"),
         ({"anchors": [{**END, "roll": True}]}, "anchors[0].roll", "length_m"),
         ({"anchors": [{**END, "length_m": 2}]}, "anchors[0].length_m", "off the end"),
@@ -174,3 +174,14 @@ def test_a_scene_takes_its_cycle_and_its_length_from_a_file_of_arrays(tmp_path):
         ("tool",),
         ("grip",),
     )
+
+
+def test_numbers_are_decimal_and_yes_and_on_are_true(tmp_path):
+    cycle = "cycle: {frames: {a: [{rpy_deg: [0, 0, 045], position: [08, 010, 1e-1]}]}}\n"
+    (tmp_path / "scene.yaml").write_text(cycle + "water: on\n" + FILE.replace("false", "yes"))
+    scene = Scene.load(tmp_path / "scene.yaml")
+    turn = np.radians(45 / 2)
+    assert scene.cycle.poses("a", 0) == pytest.approx(
+        [8, 10, 0.1, 0, 0, np.sin(turn), np.cos(turn)]
+    )
+    assert scene.cables[0]["adaptive"] is True

@@ -3,16 +3,16 @@
 import argparse
 import json
 import sys
+from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ouro_bringup.cli import options
+from ouro_common.errors import OuroError
 from ouro_common.files import replacing, write_file
 from ouro_common.outputs import FileKind, check_outputs
 from ouro_common.terminal import progress, table
 from ouro_common.wording import command_line
-
-from ouro_bringup.cli import options
-from ouro_core.errors import OuroError
 
 if TYPE_CHECKING:
     from ouro_cable.robot.postures import Motion
@@ -105,27 +105,22 @@ def _simulate(behavior: str, seed: int) -> "Motion":
     import numpy as np
 
     from ouro_cable.robot.postures import SAMPLE_S, Motion
-    from ouro_core.backend import Command
-    from ouro_core.control import Pilot
-    from ouro_policy.behaviors import Stopped
-    from ouro_policy.repertoire import Repertoire
+    from ouro_core.control import ControlLoop
+    from ouro_core.supervisor import Supervisor
+    from ouro_policy.repertoire import Repertoire, start_of
     from ouro_sim.backend import SimBackend
 
-    pilot = Pilot(Repertoire().create(behavior))
-    sim = SimBackend(seed, "wheel" if behavior in ("roll", "open", "startle") else "flat")
-    states = [sim.truth()]
-    try:
-        while sim.now() < _LONGEST_BEHAVIOR_S:
-            for sample in sim.receive():
-                if (angles := pilot.step(sample)) is not None:
-                    sim.send(Command(angles, sample.time))
+    chosen = Repertoire().create(behavior)
+    with closing(SimBackend(seed, start_of(behavior))) as sim:
+        states = [sim.truth()]
+
+        def sample(_: object) -> None:
             if sim.now() > len(states) * SAMPLE_S - 1e-6:
                 states.append(sim.truth())
-    except Stopped as stop:
-        if not stop.succeeded:
-            print(f"ouro: {behavior} stopped at {sim.now():.1f} s: {stop}.", file=sys.stderr)
-    finally:
-        sim.close()
+
+        ending = ControlLoop(Supervisor(sim)).run(chosen, _LONGEST_BEHAVIOR_S, sample)
+        if not ending.succeeded:
+            print(f"ouro: {behavior} stopped at {sim.now():.1f} s: {ending}.", file=sys.stderr)
     return Motion(
         np.arange(len(states), dtype=float) * SAMPLE_S,
         np.array([state.angles for state in states]),

@@ -8,9 +8,8 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ouro_common.terminal import progress
-
 from ouro_bringup.installation import user_or_example_path
+from ouro_common.terminal import progress
 
 if TYPE_CHECKING:
     from ouro_cable import Scene, Track, Tracks
@@ -70,9 +69,8 @@ def replay(scene: "Scene") -> "Tracks":
 
 def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
     """Check where the results will go, before the work is done."""
-    from ouro_common.outputs import check_outputs
-
     from ouro_cable.results.tracks import TRACKS_FILE, USD_FILE, check_usd_path
+    from ouro_common.outputs import check_outputs
 
     out, usd = args.out, args.usd
     if out and not usd and out.suffix.lower().startswith(".usd"):

@@ -7,7 +7,7 @@ import zipfile
 from ouro_bringup.cli import options
 from ouro_bringup.cli.cable.run import replay
 from ouro_bringup.installation import user_or_example_path
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

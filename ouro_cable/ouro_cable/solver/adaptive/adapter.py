@@ -3,8 +3,6 @@
 import math
 
 import numpy as np
-from ouro_common.arrays import Array, Indices
-from ouro_common.poses import IDENTITY
 
 from ouro_cable.scene.adaptivity import Adaptivity
 from ouro_cable.scene.cable import Cable
@@ -16,6 +14,8 @@ from ouro_cable.solver.kernels.records import Records, Rod
 from ouro_cable.solver.kernels.step import advance
 from ouro_cable.solver.snapshots import Snapshot, take_snapshot
 from ouro_cable.solver.stepper import Stepper
+from ouro_common.arrays import Array, Indices
+from ouro_common.poses import IDENTITY
 
 _HORIZON_S = 0.1  # How long samples are free for, in the trial.
 _TRIAL_ITERATIONS = 2
