@@ -15,10 +15,10 @@ import numpy as np
 from ouro_bringup.emulation import emulated_robot
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_description import JOINT_NAMES
-from ouro_hardware.calibration_check import check, check_centres
 from ouro_hardware.emulator.lock_step import LockStepBackend
-from ouro_hardware.session import Session
-from ouro_hardware.sysid import identify
+from ouro_hardware.procedures.calibration_check import check, check_centres
+from ouro_hardware.procedures.poser import Poser
+from ouro_hardware.procedures.sysid import identify
 from ouro_sim.build import Build
 
 FIRST_SEED = 7000
@@ -26,17 +26,17 @@ ERRORS_DEGREES = range(6, 43, 6)
 
 
 @contextmanager
-def session_on(seed: int, faults: str = "") -> Iterator[tuple[Session, Build]]:
+def poser_on(seed: int, faults: str = "") -> Iterator[tuple[Poser, Build]]:
     emulator, sim = emulated_robot(faults, seed=FIRST_SEED + seed)
     with closing(emulator), closing(LockStepBackend(emulator)) as backend:
-        yield Session(backend), sim.build
+        yield Poser(backend), sim.build
 
 
 def sysid(builds: int = 20) -> None:
     delays, slews, right = [], [], 0
     for seed in range(builds):
-        with session_on(seed) as (session, build):
-            response = identify(session)
+        with poser_on(seed) as (poser, build):
+            response = identify(poser)
         delays.append(abs(response.latency - build.latency_steps * CONTROL_PERIOD))
         slews.append(abs(response.slew / build.slew - 1))
         right += delays[-1] < CONTROL_PERIOD / 2 and slews[-1] <= 0.15
@@ -47,8 +47,8 @@ def sysid(builds: int = 20) -> None:
 def sound(builds: int = 20) -> None:
     passed = 0
     for seed in range(builds):
-        with session_on(seed) as (session, _):
-            passed += check(session).passed
+        with poser_on(seed) as (poser, _):
+            passed += check(poser).passed
     print(f"{passed} of {builds} sound builds pass")
 
 
@@ -57,8 +57,8 @@ def reversed_servos(builds: int = 2) -> None:
     for index, joint in enumerate(JOINT_NAMES):
         caught = named = 0
         for seed in range(100 + index * builds, 100 + (index + 1) * builds):
-            with session_on(seed, f"reversed={joint}") as (session, _):
-                findings = check(session)
+            with poser_on(seed, f"reversed={joint}") as (poser, _):
+                findings = check(poser)
             caught += not findings.passed
             named += findings.reversed == [joint]
         print(f"{joint} reversed: caught on {caught} of {builds}, and named on {named}", flush=True)
@@ -76,8 +76,8 @@ def centres(builds: int = 3) -> None:
 
 def smallest_seen(seed: int, joint: str, sign: int) -> float:
     def is_seen(degrees: int) -> bool:
-        with session_on(seed, f"off_centre={joint}:{sign * degrees}") as (session, _):
-            return bool(check_centres(session, np.ones(len(JOINT_NAMES))))
+        with poser_on(seed, f"off_centre={joint}:{sign * degrees}") as (poser, _):
+            return bool(check_centres(poser, np.ones(len(JOINT_NAMES))))
 
     index = bisect.bisect_left(ERRORS_DEGREES, True, key=is_seen)
     return ERRORS_DEGREES[index] if index < len(ERRORS_DEGREES) else math.inf

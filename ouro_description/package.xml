@@ -7,6 +7,7 @@
   <maintainer email="maintainers@ouro.example">The Ouro maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ouro_common</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
 
   <export>

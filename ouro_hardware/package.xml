@@ -8,6 +8,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>builtin_interfaces</exec_depend>
+  <exec_depend>ouro_common</exec_depend>
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
   <exec_depend>python3-numpy</exec_depend>

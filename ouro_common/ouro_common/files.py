@@ -10,7 +10,6 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import chardet
 import numpy as np
 
 from ouro_common.errors import FileError
@@ -22,6 +21,8 @@ _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"
 
 def decode(data: bytes) -> str:
     """Text as editors and spreadsheets save it, with every line ending made a newline."""
+    import chardet  # Most nodes read no text, and start sooner without it.
+
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
     text = data.decode(found["encoding"] or "utf-8", errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")

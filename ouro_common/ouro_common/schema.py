@@ -111,7 +111,7 @@ def number(
     )
     if whole:
         schema = core_schema.chain_schema([schema, core_schema.int_schema()])
-    return _described(wanted, schema)
+    return described(wanted, schema)
 
 
 def array(shape: tuple[int, ...], wanted: str) -> Any:
@@ -144,7 +144,7 @@ def one_of(*choices: str, what: str = "value") -> Any:
     return PlainValidator(match)
 
 
-def _described(wanted: str, schema: CoreSchema) -> Any:
+def described(wanted: str, schema: CoreSchema) -> Any:
     """Annotates a value with one message for whatever is wrong with it. True is not 1."""
 
     def validate(value: Any, check: Callable[[Any], Any]) -> Any:
@@ -192,7 +192,7 @@ Positive = Annotated[float, number(positive=True)]
 Vector = Annotated[Array, array((3,), "three numbers")]
 Name = Annotated[
     str,
-    _described(
+    described(
         "a name",
         core_schema.str_schema(min_length=1, strip_whitespace=True, coerce_numbers_to_str=True),
     ),

@@ -2,18 +2,22 @@
 
 import json
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated, Self
 
+from ouro_common.documents import check_version, read_json
+from ouro_common.files import write_file
+from ouro_common.outputs import FileKind
+from ouro_common.schema import Settings, number
 from ouro_core.backend import CONTROL_PERIOD
-from ouro_core.errors import OuroError, unknown
-from ouro_core.files import check_version, read_json_object, write_atomically
 from ouro_description import body
 
 Range = tuple[float, float]
 
 FORMAT_VERSION = 1
 MAX_LATENCY_STEPS = 20
+_MAX_LATENCY = (MAX_LATENCY_STEPS - 1) * CONTROL_PERIOD
 PLAIN_LINK_MASS = body.LINKS[1].mass
 
 
@@ -36,32 +40,17 @@ class BuildRanges:
     tilt_across: Range = (math.radians(-2), math.radians(2))
 
 
-# What a measurement can be at all; beyond this it is a slip, most often of units.
-_PLAUSIBLE = {
-    "latency_s": (0.0, (MAX_LATENCY_STEPS - 1) * CONTROL_PERIOD, "seconds"),
-    "slew_rad_s": (0.5, 30.0, "rad/s"),
-    "magnet_n": (0.2, 10.0, "newtons"),
-    "link_mass_kg": (0.015, 0.08, "kilograms"),
-}
+class RobotProfile(Settings):
+    """What was measured on one robot. Whatever is None keeps its published range.
 
+    The bounds are wide. They catch slips, such as grams given for kilograms.
+    """
 
-@dataclass(frozen=True)
-class RobotProfile:
-    """What was measured on one robot. Whatever is None keeps its published range."""
-
-    latency_s: float | None = None
-    slew_rad_s: float | None = None
-    magnet_n: float | None = None
-    link_mass_kg: float | None = None  # a plain link such as s1, with its servo
-
-    def __post_init__(self) -> None:
-        for key, value in asdict(self).items():
-            low, high, unit = _PLAUSIBLE[key]
-            is_number = isinstance(value, int | float) and not isinstance(value, bool)
-            if value is not None and not (is_number and low <= value <= high):
-                raise OuroError(
-                    f"{key} is {value!r}. Give a number from {low:g} to {high:g}, in {unit}."
-                )
+    latency_s: Annotated[float, number(0, _MAX_LATENCY, "seconds")] | None = None
+    slew_rad_s: Annotated[float, number(0.5, 30, "rad/s")] | None = None
+    magnet_n: Annotated[float, number(0.2, 10, "newtons")] | None = None
+    # Of a plain link such as s1, with its servo.
+    link_mass_kg: Annotated[float, number(0.015, 0.08, "kilograms")] | None = None
 
     def ranges(self) -> BuildRanges:
         """Centred on the measurements, and about as wide as they are uncertain."""
@@ -78,20 +67,23 @@ class RobotProfile:
             ranges = replace(ranges, mass=_around(self.link_mass_kg / PLAIN_LINK_MASS, 0.08))
         return ranges
 
+    def file_text(self) -> str:
+        return json.dumps({"version": FORMAT_VERSION, **self.model_dump()}, indent=2) + "\n"
+
     def save(self, path: Path) -> None:
-        content = {"version": FORMAT_VERSION, **asdict(self)}
-        write_atomically(path, json.dumps(content, indent=2) + "\n")
+        write_file(path, self.file_text())
 
     @classmethod
-    def load(cls, path: Path) -> "RobotProfile":
-        content = read_json_object(path, "robot profile")
-        check_version(content.pop("version", None), FORMAT_VERSION, path, "robot profile")
-        try:
-            for key in content.keys() - _PLAUSIBLE.keys():
-                raise unknown("key", key, _PLAUSIBLE)
-            return cls(**content)
-        except OuroError as error:
-            raise OuroError(f"in the robot profile {path}: {error}") from error
+    def load(cls, path: Path) -> Self:
+        content = read_json(path, PROFILE_FILE.name)
+        check_version(content.pop("version", None), FORMAT_VERSION, path, PROFILE_FILE.name)
+        return cls.parse(content, source=path)
+
+
+# A training run's file has these keys too, but not in its outermost object.
+PROFILE_FILE = FileKind(
+    "robot profile", (".json",), rf'\A\s*\{{[^{{]*"({"|".join(RobotProfile.model_fields)})"'
+)
 
 
 def ranges_for(profile: str | Path | None) -> BuildRanges:

@@ -10,16 +10,13 @@ from typing import Literal
 
 Vector = tuple[float, float, float]
 
-JOINT_NAMES = tuple(f"j{k}" for k in range(1, 9))
-JOINT_COUNT = len(JOINT_NAMES)
 JOINT_AXIS: Vector = (0.0, -1.0, 0.0)
 JOINT_RANGE = (-1.20, 1.50)
-END_STOP = math.radians(90)  # printed; backlash lets a link reach it
-WHEEL_ANGLE = 2 * math.pi / 9  # at every corner of the closed nine-gon
-PITCH = 0.048
+END_STOP = math.radians(90)  # the printed stop, past JOINT_RANGE but within reach of backlash
+PITCH = 0.048  # from one joint axis to the next
 TREAD_RADIUS = 0.009
 GRAVITY = 9.81
-TIPPED_LEAN = 0.7  # the upward part of the y axis of s4, past which the robot is on its side
+TIPPED_LEAN = 0.7  # the robot is on its side when the mid link's y axis rises by more than this
 
 # An MG90S, derated for 5 V, in series with the link's printed leaf spring.
 SERVO_STIFFNESS = 1.0
@@ -35,15 +32,9 @@ BACKLASH_DAMPING = 4e-4
 BACKLASH_ARMATURE = 4e-6
 
 FLOOR_FRICTION = 0.9
-TAIL_POINT: Vector = (0.0, 0.0, 0.0)  # on s0
-HEAD_POINT: Vector = (PITCH, 0.0, 0.0)  # on s8
+TAIL_POINT: Vector = (0.0, 0.0, 0.0)  # on the first link
+HEAD_POINT: Vector = (PITCH, 0.0, 0.0)  # on the last link
 LATCH_HALF_WIDTH = 0.03
-
-# Frame name: (index of its link, position on it).
-IMUS: dict[str, tuple[int, Vector]] = {
-    "imu_head": (8, (0.024, 0.0, 0.014)),
-    "imu_mid": (4, (0.024, 0.0, 0.016)),
-}
 
 # The colours are ours.
 COLOURS: dict[str, Vector] = {
@@ -95,7 +86,9 @@ _TREAD = _tread("tread", PITCH, 0.003)
 
 def _link(name: str, mass: float, *others: Part, colour: str = "link") -> Link:
     """`mass` is the published figure for the segment, which counts one tread."""
-    shell = Part("shell", "box", (0.024, 0, 0), (0.0185, 0.038, 0.008), mass - _TREAD.mass, colour)
+    shell = Part(
+        "shell", "box", (PITCH / 2, 0, 0), (0.0185, 0.038, 0.008), mass - _TREAD.mass, colour
+    )
     return Link(name, (shell, *others))
 
 
@@ -119,3 +112,25 @@ LINKS = (
     _link("s7", 0.031, _TREAD),
     _link("s8", 0.020, _TIP, _HEAD_IMU, *_EYES, colour="head"),
 )
+
+
+def _carrier(part: Part) -> int:
+    return next(index for index, link in enumerate(LINKS) if part in link.parts)
+
+
+# Every count and index follows from the table above.
+LINK_NAMES = tuple(link.name for link in LINKS)
+LINK_COUNT = len(LINKS)
+JOINT_COUNT = LINK_COUNT - 1
+JOINT_NAMES = tuple(f"j{number}" for number in range(1, LINK_COUNT))
+LENGTH = LINK_COUNT * PITCH
+WHEEL_ANGLE = 2 * math.pi / LINK_COUNT  # at every corner of the closed, regular wheel
+BATTERY_LINK = _carrier(_BATTERY)
+MID_LINK = _carrier(_ESP32)  # which also carries the mid IMU
+HEAD_LINK = _carrier(_HEAD_IMU)
+
+# Frame name: (index of its link, position on it).
+IMUS: dict[str, tuple[int, Vector]] = {
+    "imu_head": (HEAD_LINK, (PITCH / 2, 0.0, 0.014)),
+    "imu_mid": (MID_LINK, (PITCH / 2, 0.0, 0.016)),
+}

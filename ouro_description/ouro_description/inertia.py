@@ -1,17 +1,17 @@
 """A link's mass properties, summed from its parts."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ouro_common.arrays import Array
 from ouro_description.body import Link, Part
 
 
-def centre_of_mass(link: Link) -> NDArray[np.float64]:
+def centre_of_mass(link: Link) -> Array:
     centres = [part.centre for part in link.parts]
     return np.average(centres, axis=0, weights=[part.mass for part in link.parts])
 
 
-def inertia_tensor(link: Link) -> NDArray[np.float64]:
+def inertia_tensor(link: Link) -> Array:
     """About the link's centre of mass, in the link's axes."""
     centre = centre_of_mass(link)
     tensor = np.zeros((3, 3))
@@ -26,6 +26,6 @@ def inertia_tensor(link: Link) -> NDArray[np.float64]:
 _SPREAD = {"box": (1 / 3,) * 3, "cylinder": (1 / 4, 1 / 3, 1 / 4), "sphere": (1 / 5,) * 3}
 
 
-def _principal_moments(part: Part) -> NDArray[np.float64]:
+def _principal_moments(part: Part) -> Array:
     spread = np.square(part.half_size) * _SPREAD[part.shape]
     return part.mass * (spread.sum() - spread)

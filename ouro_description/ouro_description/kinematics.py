@@ -5,8 +5,9 @@ angles of shape (..., 8).
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
+from ouro_common.arrays import Array
 from ouro_description import body
 from ouro_description.inertia import centre_of_mass
 
@@ -14,13 +15,13 @@ _MASSES = np.array([link.mass for link in body.LINKS])
 _CENTRES = np.array([centre_of_mass(link) for link in body.LINKS])
 
 
-def link_pitches(angles: ArrayLike) -> NDArray[np.float64]:
+def link_pitches(angles: ArrayLike) -> Array:
     """How far each of the nine links is turned from s0, about the joint axis: (..., 9)."""
     turned = np.cumsum(np.asarray(angles, dtype=float), axis=-1)
     return np.concatenate([np.zeros_like(turned[..., :1]), turned], axis=-1)
 
 
-def link_poses(angles: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def link_poses(angles: ArrayLike) -> tuple[Array, Array]:
     """Each link's origin (..., 9, 3) and rotation matrix (..., 9, 3, 3)."""
     pitches = link_pitches(angles)
     rotations = np.zeros((*pitches.shape, 3, 3))
@@ -32,7 +33,14 @@ def link_poses(angles: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float
     return np.cumsum(spans, axis=-2) - spans, rotations
 
 
-def body_centre(angles: ArrayLike) -> NDArray[np.float64]:
+def knuckles(angles: ArrayLike) -> Array:
+    """The tail's tip, each joint, and the head's tip: (..., 10, 3)."""
+    origins, rotations = link_poses(angles)
+    tip = origins[..., -1:, :] + rotations[..., -1:, :, :] @ body.HEAD_POINT
+    return np.concatenate([origins, tip], axis=-2)
+
+
+def body_centre(angles: ArrayLike) -> Array:
     """The whole robot's centre of mass: (..., 3)."""
     origins, rotations = link_poses(angles)
     centres = origins + np.einsum("...lij,lj->...li", rotations, _CENTRES)

@@ -10,8 +10,8 @@ from dataclasses import replace
 import numpy as np
 import serial
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, LIMP, TELEMETRY_PERIOD, Command, Status, Telemetry
-from ouro_core.errors import OuroError
 from ouro_description.body import JOINT_COUNT
 from ouro_hardware import wire
 from ouro_hardware.calibration import Calibration
@@ -21,10 +21,10 @@ from ouro_hardware.robot_clock import RobotClock
 from ouro_hardware.wire import CommandPacket, FrameParser, TelemetryPacket
 
 PATIENCE_SECONDS = 4.0  # for a dongle that resets as its port opens
-# Longer than telemetry may be stale, so that a drop-out always ends in a fault.
+# Longer than the supervisor's limit for stale telemetry, so a drop-out always ends in a fault.
 _REOPEN_SECONDS = 0.5
-_CHATTER_SECONDS = 1.5
-_PARTING_LIMPS = 4
+_RECENT_BYTES_SECONDS = 1.5
+_LIMPS_ON_CLOSE = 4
 _BACKLOG_BYTES, _MOST_BYTES_AT_ONCE = 256, 1 << 17
 
 
@@ -56,7 +56,7 @@ class SerialBackend:
         self.stats = LinkStats()
         self.parser = FrameParser(TelemetryPacket)
         self.other_robots: set[int] = set()
-        self.bytes_at = -math.inf  # when any last came
+        self.bytes_at = -math.inf  # when the last byte came
         self._report = report
         self._clock = RobotClock()
         self._lock = threading.RLock()
@@ -84,7 +84,7 @@ class SerialBackend:
             if self._serial and self._heard:
                 self._sent_at = self.now()
                 self.stats.sent(self._packet.sequence, self._sent_at)
-                with suppress(OSError):  # to the robot, a lost packet; `receive` finds the cause
+                with suppress(OSError):  # only a lost packet here; `receive` reports the drop-out
                     self._serial.write(self._packet.frame())
 
     def receive(self) -> list[Telemetry]:
@@ -102,11 +102,11 @@ class SerialBackend:
     def close(self) -> None:
         with self._lock:
             try:
-                for _ in range(_PARTING_LIMPS if self._serial and self._heard else 0):
+                for _ in range(_LIMPS_ON_CLOSE if self._serial and self._heard else 0):
                     self.send(LIMP)
                     time.sleep(TELEMETRY_PERIOD / 2)
             finally:
-                self._let_go()
+                self._close_port()
                 self._reopen_at = math.inf
 
     def wait_for_robot(self, seconds: float = PATIENCE_SECONDS) -> None:
@@ -125,7 +125,7 @@ class SerialBackend:
         if self.other_robots:
             others = ", ".join(map(str, sorted(self.other_robots)))
             return f"{name} carries robot {others}, not robot {self.robot_id}. Give that robot id"
-        if self.now() - self.bytes_at < _CHATTER_SECONDS:
+        if self.now() - self.bytes_at < _RECENT_BYTES_SECONDS:
             return (
                 f"{name} sends bytes but no frames. It may be the robot's own USB port, where the "
                 f"dongle's is needed, or run at another baud rate than {self.port.baud}"
@@ -163,7 +163,7 @@ class SerialBackend:
             while len(chunk) >= _BACKLOG_BYTES and len(data) < _MOST_BYTES_AT_ONCE:
                 data += (chunk := link.read(1) + link.read(link.in_waiting))
         except OSError:
-            self._let_go()
+            self._close_port()
             self._reopen_at = self.now() + _REOPEN_SECONDS
             self._report(f"{self.port.name} has dropped out. Looking for it.")
             return b""
@@ -180,7 +180,7 @@ class SerialBackend:
         if self._serial:
             self._report(f"Found the dongle at {self.port.name}.")
 
-    def _let_go(self) -> None:
+    def _close_port(self) -> None:
         with self._lock:
             link, self._serial, self._heard = self._serial, None, False
             self._packet = replace(self._packet, enable=False)

@@ -4,14 +4,20 @@ import json
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
+from pydantic import PlainValidator
+from pydantic_core import core_schema
 
-from ouro_core.backend import Array
-from ouro_core.errors import OuroError
-from ouro_core.files import check_version, read_json_object, write_atomically
+from ouro_common.arrays import Array
+from ouro_common.documents import check_version, read_json
+from ouro_common.errors import SettingError
+from ouro_common.files import write_file
+from ouro_common.outputs import FileKind
+from ouro_common.schema import Settings, described, number, parse
+from ouro_common.wording import quoted
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES, JOINT_RANGE
 from ouro_hardware.wire import PULSE_RANGE
 
@@ -19,20 +25,29 @@ FORMAT_VERSION = 1
 US_PER_RADIAN = 2000 / math.pi
 CENTRE_RANGE = (900, 2100)  # 54° either way; past that, the horn is on the wrong teeth
 DEFAULTS = "defaults"  # in place of a file's name
+CALIBRATION_FILE = FileKind("calibration", (".json",), '"centre_us"')
+
+_Centre = Annotated[float, number(*CENTRE_RANGE, "µs")]
+_Sign = Annotated[int, described("1 or -1", core_schema.literal_schema([1, -1]))]
 
 
-@dataclass(frozen=True)
-class Calibration:
-    centre_us: tuple[float, ...] = (1500,) * JOINT_COUNT
-    sign: tuple[int, ...] = (1,) * JOINT_COUNT
+def _per_joint(kind: Any) -> PlainValidator:
+    """Annotates one number for each joint. Messages name the joint, and whole numbers stay so."""
 
-    def __post_init__(self) -> None:
-        low, high = CENTRE_RANGE
-        for name, centre, sign in zip(JOINT_NAMES, self.centre_us, self.sign, strict=True):
-            if not (_is_number(centre) and low <= centre <= high):
-                raise OuroError(f"{name}'s centre_us is {centre!r}. Give {low} to {high}.")
-            if not (_is_number(sign) and sign in (1, -1)):
-                raise OuroError(f"{name}'s sign is {sign!r}. Give 1 or -1.")
+    def validate(values: Any) -> tuple[float, ...]:
+        if not isinstance(values, list | tuple) or len(values) != JOINT_COUNT:
+            raise ValueError(f"must list {JOINT_COUNT} numbers, j1 first, not {quoted(values)}")
+        numbers = map(parse, [kind] * JOINT_COUNT, values, JOINT_NAMES)
+        return tuple(value if value % 1 else int(value) for value in numbers)
+
+    return PlainValidator(validate)
+
+
+class Calibration(Settings):
+    """For each joint, the pulse that holds it straight, and which way a longer one turns it."""
+
+    centre_us: Annotated[tuple[float, ...], _per_joint(_Centre)] = (1500,) * JOINT_COUNT
+    sign: Annotated[tuple[int, ...], _per_joint(_Sign)] = (1,) * JOINT_COUNT
 
     def pulses(self, angles: Array) -> tuple[int, ...]:
         pulses = US_PER_RADIAN * np.clip(angles, *JOINT_RANGE) * self.sign + self.centre_us
@@ -41,12 +56,12 @@ class Calibration:
     def angles(self, pulses: Sequence[int]) -> Array:
         return np.subtract(pulses, self.centre_us) * self.sign / US_PER_RADIAN
 
-    def with_centre(self, joint: int, centre_us: float) -> "Calibration":
+    def with_centre(self, joint: int, centre_us: float) -> Self:
         centres = (*self.centre_us[:joint], centre_us, *self.centre_us[joint + 1 :])
-        return replace(self, centre_us=centres)
+        return self._changed(centre_us=centres)
 
-    def with_sign(self, joint: int, sign: int) -> "Calibration":
-        return replace(self, sign=(*self.sign[:joint], sign, *self.sign[joint + 1 :]))
+    def with_sign(self, joint: int, sign: int) -> Self:
+        return self._changed(sign=(*self.sign[:joint], sign, *self.sign[joint + 1 :]))
 
     def shortfalls(self) -> list[str]:
         """A line for each joint whose pulses run out before its range does."""
@@ -61,26 +76,29 @@ class Calibration:
             ]
         return lines
 
-    def save(self, path: Path) -> None:
+    def file_text(self) -> str:
         """The original scripts can read this too."""
-        content = {"version": FORMAT_VERSION, "centre_us": self.centre_us, "sign": self.sign}
+        content = {"version": FORMAT_VERSION, **dict(self)}
         lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in content.items())
-        write_atomically(path, f"{{\n{lines}\n}}\n")
+        return f"{{\n{lines}\n}}\n"
+
+    def save(self, path: Path) -> None:
+        write_file(path, self.file_text())
 
     @classmethod
-    def load(cls, path: Path) -> "Calibration":
+    def load(cls, path: Path) -> Self:
         """Ours, or the original scripts' `calibration.json`, which has no version."""
-        content = read_json_object(path, "calibration")
-        check_version(content.get("version", 1), FORMAT_VERSION, path, "calibration")
+        content = read_json(path, CALIBRATION_FILE.name)
+        check_version(content.get("version", 1), FORMAT_VERSION, path, CALIBRATION_FILE.name)
         try:
-            for key in ("centre_us", "sign"):
-                if not isinstance(content.get(key), list) or len(content[key]) != JOINT_COUNT:
-                    raise OuroError(f"{key} must be a list of {JOINT_COUNT} numbers, j1 first.")
-            return cls(tuple(content["centre_us"]), tuple(content["sign"]))
-        except OuroError as error:
-            raise OuroError(
-                f"the calibration {path} is broken: {error} Mend it, or run `ouro calibrate`."
-            ) from error
+            # A missing list is an error: its default could drive a servo the wrong way.
+            return cls.parse({key: content.get(key) or [] for key in ("centre_us", "sign")})
+        except SettingError as error:
+            advice = "Mend the calibration, or run `ouro calibrate`."
+            raise SettingError(str(path), f"{error}. {advice}") from error
+
+    def _changed(self, **values: object) -> Self:
+        return self.parse(dict(self) | values)
 
 
 def stored_path(robot_id: int) -> Path:
@@ -103,7 +121,3 @@ def uncalibrated(robot_id: int) -> str:
         f"Robot {robot_id} has no calibration, so every servo is taken to be centred at 1500 µs "
         "and to turn the usual way. Run `ouro calibrate`."
     )
-
-
-def _is_number(value: object) -> bool:
-    return isinstance(value, int | float) and not isinstance(value, bool)

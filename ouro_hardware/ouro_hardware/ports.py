@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shlex
 import sys
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,7 @@ import serial
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 
 _WRITE_TIMEOUT = 0.02
 # Makers of the USB bridges on ESP32 boards: Silicon Labs, WCH, FTDI and Espressif.
@@ -26,7 +27,7 @@ class Port:
         self._read_timeout = read_timeout
         usb = _usb_ports()
         self._adapter = next((port for port in usb if _is_same(port.device, name)), None)
-        self._bystanders = {port.device for port in usb if port is not self._adapter}
+        self._others = {port.device for port in usb if port is not self._adapter}
 
     def open(self) -> serial.Serial:
         if holder := _other_holder(self.name):
@@ -55,13 +56,13 @@ class Port:
         if self._adapter is None:
             # A pseudo-terminal never comes back, and its number goes to somebody else's.
             return [] if self.name.startswith(("/dev/pts/", "/dev/ttys")) else [self.name]
-        # Cheap bridges share one serial number, so those that were here all along are not ours.
+        # Cheap adapters share one serial number, so rule out those that never dropped out.
         usb = _usb_ports()
-        self._bystanders &= {port.device for port in usb}
+        self._others &= {port.device for port in usb}
         return [
             port.device
             for port in usb
-            if _identity(port) == _identity(self._adapter) and port.device not in self._bystanders
+            if _identity(port) == _identity(self._adapter) and port.device not in self._others
         ]
 
 
@@ -127,7 +128,7 @@ def _explain(name: str, baud: int, error: Exception) -> str:
     if code in (errno.EACCES, errno.EPERM):
         return (
             f"no permission to open {name}. Join its group with "
-            f"`sudo usermod -aG {_group_of(name)} $USER`, then log out and in again."
+            f"`sudo usermod -aG {shlex.quote(_group_of(name))} $USER`, then log out and in again."
         )
     if isinstance(error, ValueError | OverflowError):
         return f"{name} cannot run at {baud} baud. The dongle uses 921600, or 460800."

@@ -44,7 +44,8 @@ class RobotClock:
             self._time = limit
             return limit, False
         expected = self._time + step * (1 + _DRIFT)
-        # A young clock that restarts during a silence need not go back; it only loses time.
+        # If the robot restarts during a silence soon after booting, its clock may still read
+        # later than before. That restart shows only as packets that stay late.
         is_late = limit - expected > _LATE_SECONDS
         self._late_since = min(self._late_since, arrival) if is_late else math.inf
         lost_time = arrival - self._late_since > _LATE_FOR_SECONDS

@@ -10,6 +10,7 @@ import numpy as np
 
 from ouro_core import backend
 from ouro_core.backend import Array
+from ouro_description.body import JOINT_COUNT
 
 BAUD, SLOW_BAUD = 921_600, 460_800
 ROBOT_ID = 7
@@ -31,7 +32,7 @@ MID_COUNTS, HEAD_COUNTS, CURRENT_COUNTS = slice(0, 6), slice(6, 12), slice(12, 1
 @dataclass(frozen=True)
 class CommandPacket:
     MAGIC: ClassVar = 0xC5
-    LAYOUT: ClassVar = struct.Struct("<4B8H")
+    LAYOUT: ClassVar = struct.Struct(f"<4B{JOINT_COUNT}H")
 
     robot_id: int
     sequence: int
@@ -95,7 +96,7 @@ _Packet = TypeVar("_Packet", CommandPacket, TelemetryPacket)
 
 
 class FrameParser(Generic[_Packet]):
-    """Finds every intact frame of one kind, however the bytes are split, and keeps under one."""
+    """Finds every intact frame of one kind, however split. It buffers less than one frame."""
 
     def __init__(self, kind: type[_Packet]) -> None:
         self.damaged = 0  # frames that began well and failed their checksum

@@ -1,6 +1,5 @@
 import os
-import resource
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 
 import numpy as np
 import pytest
@@ -8,6 +7,7 @@ import pytest
 from ouro_common.errors import FileError
 from ouro_common.files import decode, replacing, write_file
 from ouro_common.outputs import FileKind, check_outputs
+from support.disks import full_disk
 
 SKELETON = FileKind("skeleton", (".skel",), r"^dofs\b")
 PROFILE = FileKind("profile", (".json",), "latency_s")
@@ -28,16 +28,6 @@ def test_bytes_that_no_encoding_explains_do_not_stop_the_rest():
     assert decode(b"Kn\xf6chel: 1 # \x81").startswith("Knöchel: 1")
 
 
-@contextmanager
-def full_disk(after_bytes):
-    before = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (after_bytes, before[1]))
-    try:
-        yield
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, before)
-
-
 def write_carelessly(path, content):
     with replacing(path, lambda file: file.read_bytes() == content) as scratch, suppress(OSError):
         scratch.write_bytes(content)
@@ -50,6 +40,14 @@ def test_a_full_disk_replaces_nothing(tmp_path, write):
     with full_disk(1000), pytest.raises(FileError, match="Nothing was replaced"):
         write(path, bytes(5000))
     assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_an_interrupted_write_leaves_the_old_file_and_nothing_else(tmp_path):
+    (tmp_path / "kept").write_text("old")
+    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "kept") as scratch:
+        scratch.write_text("half")
+        raise KeyboardInterrupt
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
 
 
 def test_a_link_and_the_permissions_survive_a_write(tmp_path):

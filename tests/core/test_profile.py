@@ -1,8 +1,7 @@
 import numpy as np
 import pytest
 
-from ouro_core.errors import OuroError
-from ouro_core.files import replacing
+from ouro_common.errors import OuroError
 from ouro_core.profile import BuildRanges, RobotProfile
 
 VERSION_1 = '{"version": 1, "latency_s": 0.1, "slew_rad_s": 4, "magnet_n": null}'
@@ -21,14 +20,17 @@ def test_a_profile_centres_only_what_was_measured(tmp_path):
 def test_a_version_1_profile_reads_however_it_was_saved(tmp_path, encoding):
     text = VERSION_1.replace(", ", ",\r\n\r\n").replace("latency_s", "Latency_S")
     (tmp_path / "r.json").write_bytes(text.encode(encoding))
-    assert RobotProfile.load(tmp_path / "r.json") == RobotProfile(0.1, 4)
+    assert RobotProfile.load(tmp_path / "r.json") == RobotProfile(latency_s=0.1, slew_rad_s=4)
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         (VERSION_1.replace("0.1", "100"), "in seconds"),
-        (VERSION_1.replace("0.1", "NaN"), "latency_s is nan"),
+        (
+            VERSION_1.replace("0.1", "NaN"),
+            "latency_s: must be a number from 0 to 0.38, in seconds, not nan",
+        ),
         (VERSION_1.replace("0.1", "0,1"), "decimals take a point"),
         (VERSION_1.replace("slew_rad_s", "slew"), "Choose from: latency_s, slew_rad_s"),
         (VERSION_1.replace("magnet_n", "latency_s"), "appears twice"),
@@ -43,11 +45,3 @@ def test_a_bad_profile_is_refused_with_its_cause(tmp_path, text, message):
     (tmp_path / "r.json").write_text(text)
     with pytest.raises(OuroError, match=message):
         RobotProfile.load(tmp_path / "r.json")
-
-
-def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
-    (tmp_path / "kept").write_text("old")
-    with pytest.raises(KeyboardInterrupt), replacing(tmp_path / "kept") as scratch:
-        scratch.write_text("half")
-        raise KeyboardInterrupt
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]

@@ -3,14 +3,16 @@ import json
 import numpy as np
 import pytest
 
-from ouro_core.errors import OuroError
+from ouro_bringup.cli.robot import real_robot
+from ouro_common.errors import OuroError
 from ouro_hardware.calibration import Calibration, find_calibration, stored_path
+from support.disks import full_disk
 
 ORIGINAL = {"centre_us": [1500, 1480, 1560, 1500, 1450, 1500, 1500, 1510.0], "sign": [1, -1] * 4}
 
 
 def test_pulses_follow_the_published_formula_and_the_joint_range():
-    calibration = Calibration(tuple(ORIGINAL["centre_us"]), tuple(ORIGINAL["sign"]))
+    calibration = Calibration(**ORIGINAL)
     angles = np.array([np.pi / 4, np.pi / 4, 9, 9, -9, 0, 0, 0])
     assert calibration.pulses(angles) == (2000, 980, 2500, 545, 686, 1500, 1500, 1510)
     (shortfall,) = calibration.shortfalls()
@@ -27,13 +29,13 @@ def test_the_original_file_reads_as_it_is(tmp_path, encoding):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"sign": [1] * 7}, "sign must be a list of 8"),
-        ({"centre_us": None}, "centre_us must be a list of 8"),
-        ({"sign": [1, 0] * 4}, "j2's sign is 0"),
-        ({"sign": [True] * 8}, "j1's sign is True"),
-        ({"centre_us": [1500] * 7 + [float("nan")]}, "j8's centre_us is nan"),
-        ({"centre_us": ["1500"] * 8}, "j1's centre_us is '1500'"),
-        ({"centre_us": [1.5] * 8}, "Give 900 to 2100"),
+        ({"sign": [1] * 7}, "sign: must list 8"),
+        ({"centre_us": None}, "centre_us: must list 8"),
+        ({"sign": [1, 0] * 4}, "sign.j2: must be 1 or -1, not 0"),
+        ({"sign": [True] * 8}, "sign.j1: must be 1 or -1, not True"),
+        ({"centre_us": [1500] * 7 + [float("nan")]}, "centre_us.j8: .* not nan"),
+        ({"centre_us": ["wide"] * 8}, "centre_us.j1: .* not 'wide'"),
+        ({"centre_us": [1.5] * 8}, "from 900 to 2100, in µs"),
         ({"version": 2}, "Update Ouro"),
     ],
 )
@@ -57,3 +59,27 @@ def test_an_import_is_kept_per_robot_and_replaces_nothing_unasked(ouro, tmp_path
     assert code == 1 and "--force" in errors and find_calibration(9) != Calibration()
     assert ouro("calibrate", "--import", source, "--robot-id", 9, "--force")[0] == 0
     assert find_calibration(9) == Calibration()
+
+
+def test_even_a_forced_import_replaces_only_another_calibration(ouro, tmp_path):
+    source, profile = tmp_path / "calibration.json", tmp_path / "robot.json"
+    source.write_text(json.dumps(ORIGINAL))
+    profile.write_text('{"version": 1, "latency_s": 0.1}')
+    for out, message in ((source, "also an input"), (profile, "another kind")):
+        before = out.read_text()
+        code, _, errors = ouro("calibrate", "--import", source, "--out", out, "--force")
+        assert code == 1 and message in errors and out.read_text() == before
+
+    stored_path(7).parent.mkdir(parents=True)
+    stored_path(7).write_text('{"cen')
+    assert ouro("calibrate", "--import", source, "--force")[0] == 0
+    assert find_calibration(7) == Calibration(**ORIGINAL)
+
+
+def test_a_calibration_that_cannot_be_saved_is_shown(tmp_path, capsys):
+    path = tmp_path / "calibration.json"
+    Calibration().save(path)
+    with full_disk(20), pytest.raises(OuroError, match="Nothing was replaced"):
+        real_robot.save_measured(Calibration(**ORIGINAL), path)
+    assert Calibration.load(path) == Calibration()
+    assert json.loads(capsys.readouterr().err.partition(":")[2]) == ORIGINAL | {"version": 1}

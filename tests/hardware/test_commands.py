@@ -1,4 +1,5 @@
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -97,6 +98,14 @@ def test_sysid_writes_a_profile_that_the_simulator_takes(hurried, ouro, tmp_path
     assert sim.build.latency_steps >= 5
     code, _, errors = ouro(*command)
     assert code == 1 and "--force" in errors
+
+
+def test_the_next_command_is_quoted_and_reaches_the_same_robot(hurried, ouro, tmp_path):
+    port, file = hurried(port=tmp_path / "my dongle", robot_id=9), tmp_path / "Jo's $1.json"
+    Calibration().save(file)
+    code, output, _ = ouro("calibrate", port, "--check", "--calibration", file, "--robot-id", 9)
+    words = ["ouro", "sysid", port, "--calibration", str(file), "--robot-id", "9"]
+    assert code == 0 and shlex.split(output.split("`")[1]) == words
 
 
 def test_run_rolls_the_simulator_where_there_is_no_ros(start, tmp_path):

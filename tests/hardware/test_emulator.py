@@ -6,13 +6,13 @@ import pytest
 
 from hardware.rig import POSE, StillRobot, TappedEmulator
 from ouro_bringup.emulation import emulated_robot
+from ouro_common.errors import OuroError
 from ouro_core import backend
 from ouro_core.backend import Status
-from ouro_core.errors import OuroError
 from ouro_hardware.emulator.faults import EXAMPLES, health_at, parse_faults
 from ouro_hardware.emulator.firmware import Firmware
 from ouro_hardware.emulator.lock_step import LockStepBackend
-from ouro_hardware.session import Session, bent
+from ouro_hardware.procedures.poser import Poser, bent
 from ouro_hardware.wire import CommandPacket, FrameParser, TelemetryPacket
 
 
@@ -88,9 +88,9 @@ def test_the_dongle_queues_16_packets_for_a_computer_that_does_not_read(cleanup)
 def test_weak_and_dead_servos_reach_the_simulator(cleanup):
     def lifted(faults):
         emulator, sim = emulated_robot(faults, seed=1, world="reference")
-        session = Session(cleanup(LockStepBackend(cleanup(emulator))))
-        session.glide(bent(j6=0.9, j1=0.9))
-        session.hold(0.5)
+        poser = Poser(cleanup(LockStepBackend(cleanup(emulator))))
+        poser.glide(bent(j6=0.9, j1=0.9))
+        poser.hold(0.5)
         return sim.truth().angles[[0, 5]]
 
     assert (lifted("") > 0.6).all()

@@ -8,7 +8,7 @@ import pytest
 import serial
 
 from hardware.rig import POSE, TappedEmulator
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 from ouro_core.supervisor import State
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.emulator.firmware import Firmware

@@ -5,26 +5,26 @@ import numpy as np
 import pytest
 
 from ouro_bringup.emulation import emulated_robot
+from ouro_common.errors import OuroError
 from ouro_core import backend
-from ouro_core.errors import OuroError
 from ouro_description import JOINT_NAMES
-from ouro_hardware.calibration_check import check
-from ouro_hardware.calibration_guide import Guide
-from ouro_hardware.doctor import examine
 from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.procedures.calibration_check import check
+from ouro_hardware.procedures.calibration_guide import Guide
+from ouro_hardware.procedures.doctor import examine
+from ouro_hardware.procedures.poser import Poser
+from ouro_hardware.procedures.sysid import identify
 from ouro_hardware.rough_body import RoughBody
-from ouro_hardware.session import Session
-from ouro_hardware.sysid import identify
 from ouro_sim.backend import SimBackend
 
 
 @pytest.fixture
 def simulated(cleanup):
-    """A session on an emulated build, and that build."""
+    """A poser on an emulated build, and that build."""
 
     def connect(faults="", seed=500):
         emulator, sim = emulated_robot(faults, seed=seed)
-        return Session(cleanup(LockStepBackend(cleanup(emulator)))), sim.build
+        return Poser(cleanup(LockStepBackend(cleanup(emulator)))), sim.build
 
     return connect
 
@@ -47,20 +47,32 @@ def test_a_user_who_looks_at_the_robot_is_guided_to_its_true_calibration(rig):
         too_long = angle * robot.emulator.health.wiring.sign[joint] > 0
         return "" if abs(angle) < 0.009 else "+-"[int(too_long)] * (1 + int(abs(angle) > 0.08))
 
-    Guide(robot.link, Session(robot.link), user).calibrate()
+    Guide(robot.link, Poser(robot.link), user).calibrate()
     found, truth = robot.link.calibration, robot.emulator.health.wiring
     assert found.sign == truth.sign == (1, -1, 1, 1, 1, 1, -1, 1)
     assert found.centre_us == pytest.approx(truth.centre_us, abs=6)
 
 
-def test_a_session_stops_on_a_fault_and_refuses_a_wheel(rig):
+def test_a_poser_stops_on_a_fault_and_refuses_a_wheel(rig):
     robot = rig("sensor=mid_imu@1")
     with pytest.raises(OuroError, match="stopped, because the mid IMU"):
-        Session(robot.link).hold(2.0)
+        Poser(robot.link).hold(2.0)
     robot = rig()
     robot.robot.reading[backend.LATCH] = 1
     with pytest.raises(OuroError, match="is a wheel"):
-        Session(robot.link)
+        Poser(robot.link)
+
+
+def test_a_poser_goes_limp_when_the_robot_falls_on_its_side(rig):
+    robot = rig()
+    poser = Poser(robot.link)
+    poser.hold(0.5)
+    assert robot.robot.angles is not None
+    robot.robot.reading[backend.MID_ACCEL] = 0, 9.81, 0
+    with pytest.raises(OuroError, match="tipped over"):
+        poser.hold(2.0)
+    robot.link.receive()
+    assert robot.robot.angles is None
 
 
 def test_the_check_passes_a_sound_robot(simulated):
@@ -68,8 +80,8 @@ def test_the_check_passes_a_sound_robot(simulated):
 
 
 def test_the_check_names_every_reversed_servo(simulated):
-    session, _ = simulated(" ".join(f"reversed={name}" for name in JOINT_NAMES), seed=501)
-    findings = check(session)
+    poser, _ = simulated(" ".join(f"reversed={name}" for name in JOINT_NAMES), seed=501)
+    findings = check(poser)
     assert sorted(findings.reversed) == list(JOINT_NAMES) and not findings.off_centre
 
 
@@ -86,8 +98,8 @@ def test_a_dead_head_servo_is_named_by_the_check_and_by_sysid(simulated):
 
 @pytest.mark.parametrize(("seed", "added_steps"), [(502, 0), (503, 3)])
 def test_sysid_finds_a_builds_latency_and_slew(simulated, seed, added_steps):
-    session, build = simulated(f"delay={0.02 * added_steps}", seed)
-    response = identify(session)
+    poser, build = simulated(f"delay={0.02 * added_steps}", seed)
+    response = identify(poser)
     assert round(response.latency / 0.02) == build.latency_steps + added_steps
     assert response.slew == pytest.approx(build.slew, rel=0.15)
 

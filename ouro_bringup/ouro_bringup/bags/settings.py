@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +18,7 @@ def encode(arguments: dict[str, Any]) -> str:
     settings = {"version": FORMAT_VERSION, **arguments}
     if "calibration" in arguments:
         found = find_calibration(arguments.get("robot_id", ROBOT_ID), arguments["calibration"])
-        settings["calibration_values"] = asdict(found or Calibration())
+        settings["calibration_values"] = dict(found or Calibration())
     policy = Path(arguments.get("policy") or ".")
     if policy.is_absolute():
         file = policy / "policy.npz" if policy.is_dir() else policy

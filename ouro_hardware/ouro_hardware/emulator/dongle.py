@@ -7,7 +7,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 
 _QUEUE_PACKETS = 16
 # Counted in calls of `read`, from the opening of the port. Both are assumptions.

@@ -18,9 +18,10 @@ from ouro_hardware.wire import CommandPacket, FrameParser
 
 
 class Emulator:
-    """A command that comes before the next step acts from the moment of the last telemetry.
+    """Steps the firmware and a backend together, one telemetry period at a time.
 
-    So this path adds no delay to a prompt controller, and the backend's latency is the loop's.
+    A command that arrives before the next step counts as sent at the last telemetry. So the
+    emulator adds no delay for a prompt controller: the loop's latency is the backend's.
     """
 
     def __init__(
@@ -34,7 +35,7 @@ class Emulator:
         loss: float = 0.0,
         set_strength: Callable[[tuple[float, ...]], None] = lambda _: None,
     ) -> None:
-        """`loss` is a sound radio's. Only the backend can weaken a servo, by `set_strength`."""
+        """`loss` is the share of packets lost with no fault. `set_strength` weakens servos."""
         self._faults = parse_faults(faults)
         self.backend = backend
         self.firmware = Firmware(robot_id)

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
+from ouro_common.errors import OuroError, choose
 from ouro_core.backend import NO_STATUS, Status
-from ouro_core.errors import OuroError, choose
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
 from ouro_hardware.calibration import US_PER_RADIAN, Calibration
 

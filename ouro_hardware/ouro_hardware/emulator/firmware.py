@@ -27,7 +27,7 @@ _SENSED_STATUS = Status(sum(_SENSOR_COUNTS)) | Status.LOW_SERVO_RAIL
 
 
 class Firmware:
-    """One run of it, from a reset. The sensors' own filters belong to the simulated world."""
+    """The firmware from one reset on. The sensors' filters are left to the simulated world."""
 
     def __init__(self, robot_id: int = wire.ROBOT_ID, clock_ms: int = 0) -> None:
         self.robot_id = robot_id

@@ -5,7 +5,8 @@ import shutil
 from pathlib import Path
 
 from ouro_bringup.installation import shared_path
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
+from ouro_common.files import write_file
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -13,8 +14,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if args.folder.exists():
+    if (folder := args.folder.resolve()).exists():
         raise OuroError(f"{args.folder} already exists. Name a new folder.")
-    shutil.copytree(shared_path("examples"), args.folder, ignore=shutil.ignore_patterns("__*"))
+    shipped = shared_path("examples")
+    try:
+        # Not `copytree`, which would carry over the permissions of a read-only install.
+        for file in shipped.rglob("*.*"):
+            if "__pycache__" not in file.parts:
+                write_file(args.folder / file.relative_to(shipped), file.read_bytes())
+    except BaseException:
+        shutil.rmtree(folder, ignore_errors=True)
+        raise
     for path in sorted(args.folder.rglob("*.*")):
         print(path)

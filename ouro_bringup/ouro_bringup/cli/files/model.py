@@ -4,8 +4,12 @@ import argparse
 import json
 from pathlib import Path
 
-from ouro_core.files import write_atomically
+from ouro_common.files import write_file
+from ouro_common.outputs import FileKind, check_outputs
 from ouro_description import body, mjcf, urdf
+
+_MJCF = FileKind("MuJoCo model", (".xml", ".mjcf"), r"<mujoco\b")
+_URDF = FileKind("URDF", (".urdf",), r"<robot\b(?![^>]*xacro)")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,19 +21,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     import mujoco
 
+    check_outputs([(args.mjcf, _MJCF), (args.urdf, _URDF)])
     documents = [(args.mjcf, mjcf()), (args.urdf, urdf())]
     written = [(path, text) for path, text in documents if path]
     for path, text in written:
-        write_atomically(path, text)
+        write_file(path, text)
 
     model = mujoco.MjModel.from_xml_string(mjcf())
     mass = float(model.body_mass.sum())
     if args.json:
         figures = {"coordinates": model.nq, "degrees_of_freedom": model.nv, "servos": model.nu}
-        print(json.dumps({"links": len(body.LINKS), "mass": mass, **figures}))
+        print(json.dumps({"links": body.LINK_COUNT, "mass": mass, **figures}))
         return
     print(
-        f"Ouro: {len(body.LINKS)} links, {model.nu} servos, {mass * 1000:.0f} g; "
+        f"Ouro: {body.LINK_COUNT} links, {model.nu} servos, {mass * 1000:.0f} g; "
         f"{model.nq} coordinates, {model.nv} degrees of freedom"
     )
     for path, _ in written:

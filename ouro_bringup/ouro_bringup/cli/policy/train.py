@@ -81,7 +81,7 @@ def _given(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _profile(args: argparse.Namespace) -> dict[str, Any]:
-    return {"robot": asdict(RobotProfile.load(args.robot))} if args.robot else {}
+    return {"robot": dict(RobotProfile.load(args.robot))} if args.robot else {}
 
 
 @contextmanager

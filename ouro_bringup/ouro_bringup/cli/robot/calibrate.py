@@ -2,18 +2,21 @@
 
 import argparse
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
+from itertools import count
 from pathlib import Path
 
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.real_robot import tell
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
+from ouro_common.outputs import check_outputs
+from ouro_common.wording import command_line
 from ouro_description.body import JOINT_NAMES
 from ouro_hardware.backend import SerialBackend
-from ouro_hardware.calibration import Calibration, stored_path
-from ouro_hardware.calibration_check import Findings, check
-from ouro_hardware.calibration_guide import INTRODUCTION, Guide
-from ouro_hardware.session import Session
+from ouro_hardware.calibration import CALIBRATION_FILE, Calibration, stored_path
+from ouro_hardware.procedures.calibration_check import CheckResult, check
+from ouro_hardware.procedures.calibration_guide import INTRODUCTION, Guide
+from ouro_hardware.procedures.poser import Poser
 
 _CHECK_NOTICE = "The check takes 40 s, and the robot humps its back. Give it room, and let it be."
 
@@ -34,48 +37,60 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     out = args.out or stored_path(args.robot_id)
     if args.imported:
-        calibration, findings = Calibration.load(args.imported), None
-        real_robot.require_writable(out, args.force)
+        calibration, result = Calibration.load(args.imported), None
+        _check_output(args, out, args.force)
         _save(calibration, out)
     elif args.check:
         calibration = real_robot.chosen_calibration(args)
         with real_robot.connected(args, calibration) as backend:
             tell(_CHECK_NOTICE)
-            findings = check(Session(backend, args.heat_budget), tell)
+            result = check(Poser(backend, args.heat_budget, tell), tell)
     else:
-        calibration, findings = _calibrate(args, out)
+        calibration, result = _calibrate(args, out)
     for line in calibration.shortfalls():
         tell(line)
     if args.json:
-        outcome = {"passed": findings.passed, **asdict(findings)} if findings else {}
-        print(json.dumps(asdict(calibration) | outcome))
-    elif findings:
-        print("\n".join(findings.lines()) or "The IMUs agree with the calibration.")
-        print(f"Next: run `ouro {'sysid' if findings.passed else 'calibrate'}`.")
-    return 1 if findings and not findings.passed else 0
+        outcome = {"passed": result.passed, **asdict(result)} if result else {}
+        print(json.dumps(dict(calibration) | outcome))
+    elif result:
+        print("\n".join(result.lines()) or "The IMUs agree with the calibration.")
+        print(f"Next: run {_next_step(args, result.passed)}.")
+    return 1 if result and not result.passed else 0
 
 
-def _calibrate(args: argparse.Namespace, out: Path) -> tuple[Calibration, Findings]:
-    may_replace = args.force or (
-        out.is_file() and real_robot.ask(f"Replace {out}? [y/N] ").lower() in ("y", "yes")
-    )
-    real_robot.require_writable(out, may_replace)
+def _calibrate(args: argparse.Namespace, out: Path) -> tuple[Calibration, CheckResult]:
+    _check_output(args, out, force=True)  # first, so as not to ask in vain
+    if out.exists() and not args.force:
+        _check_output(args, out, real_robot.ask(f"Replace {out}? [y/N] ").lower() in ("y", "yes"))
     with real_robot.connected(args, _starting_point(args, out)) as backend:
-        session = Session(backend, args.heat_budget)
-        guide = Guide(backend, session, real_robot.ask)
+        poser = Poser(backend, args.heat_budget, tell)
+        guide = Guide(backend, poser, real_robot.ask)
         tell(INTRODUCTION)
         _guide_or_keep_draft(guide, backend, out)
         _save(backend.calibration, out)
         guide.ask(f"{_CHECK_NOTICE} Press Enter. ")
-        findings = check(session, tell)
-        wrong = ", ".join(findings.reversed)
+        result = check(poser, tell)
+        wrong = ", ".join(result.reversed)
         if wrong and guide.confirm(f"To the IMUs, {wrong} turned the wrong way. Correct that?"):
-            for joint in map(JOINT_NAMES.index, findings.reversed):
+            for joint in map(JOINT_NAMES.index, result.reversed):
                 sign = -backend.calibration.sign[joint]
                 backend.calibration = backend.calibration.with_sign(joint, sign)
-            findings.reversed.clear()
+            result.reversed.clear()
             _save(backend.calibration, out)
-        return backend.calibration, findings
+        return backend.calibration, result
+
+
+def _check_output(args: argparse.Namespace, out: Path, force: bool) -> None:
+    # The stored file can be nothing but a calibration, however broken it is.
+    kind = CALIBRATION_FILE if args.out else replace(CALIBRATION_FILE, mark="")
+    check_outputs([(out, kind)], [args.imported, args.calibration], force)
+
+
+def _next_step(args: argparse.Namespace, passed: bool) -> str:
+    words = ["sysid" if passed else "calibrate", *([args.port] if args.port else [])]
+    if file := args.calibration if args.check else args.out:
+        words += ["--calibration" if passed or args.check else "--out", file]
+    return real_robot.next_command(args, *words)
 
 
 def _starting_point(args: argparse.Namespace, out: Path) -> Calibration:
@@ -95,12 +110,13 @@ def _guide_or_keep_draft(guide: Guide, backend: SerialBackend, out: Path) -> Non
     except BaseException:
         if backend.calibration != start:
             backend.close()  # limp first; the disk may be slow
-            draft = out.with_name(f"{out.stem}.draft.json")
-            backend.calibration.save(draft)
-            tell(f"\nTo go on from here, give --calibration {draft}")
+            drafts = (out.with_name(f"{out.stem}.draft{n or ''}.json") for n in count())
+            draft = next(path for path in drafts if not path.exists())
+            real_robot.save_measured(backend.calibration, draft)
+            tell(f"\nTo go on from here, give {command_line('--calibration', draft)}")
         raise
 
 
 def _save(calibration: Calibration, out: Path) -> None:
-    calibration.save(out)
+    real_robot.save_measured(calibration, out)
     tell(f"Saved {out}")

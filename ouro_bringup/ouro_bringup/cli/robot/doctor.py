@@ -7,10 +7,11 @@ from contextlib import closing
 from dataclasses import asdict
 
 from ouro_bringup.cli.robot import real_robot
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
+from ouro_common.terminal import table
 from ouro_hardware import ports
 from ouro_hardware.backend import SerialBackend
-from ouro_hardware.doctor import Finding, Verdict, examine, examine_calibration
+from ouro_hardware.procedures.doctor import Finding, Verdict, examine, examine_calibration
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    findings, figures = _visit(args)
+    findings, figures = _find_and_examine(args)
     port = figures.get("port")
     if port:
         findings.append(examine_calibration(args.robot_id))
@@ -29,18 +30,18 @@ def run(args: argparse.Namespace) -> int:
         checks = [asdict(finding) for finding in findings]
         print(json.dumps({"passed": passed, "port": port, **figures, "checks": checks}))
         return 0 if passed else 1
-    for finding in findings:
-        print(f"{finding.verdict:9}{finding.subject:13}{finding.text}")
+    print(table([(finding.verdict, finding.subject, finding.text) for finding in findings]))
     if not passed:
         print("\nNext: mend what failed, and run `ouro doctor` again.")
     elif findings[-1].verdict is Verdict.OK:
-        print(f"\nNext: close the wheel by hand, and run `ouro run roll --port {port}`.")
+        roll = real_robot.next_command(args, "run", "roll", "--port", port)
+        print(f"\nNext: close the wheel by hand, and run {roll}.")
     else:
-        print(f"\nNext: run `ouro calibrate {port}`.")
+        print(f"\nNext: run {real_robot.next_command(args, 'calibrate', port)}.")
     return 0 if passed else 1
 
 
-def _visit(args: argparse.Namespace) -> tuple[list[Finding], dict[str, object]]:
+def _find_and_examine(args: argparse.Namespace) -> tuple[list[Finding], dict[str, object]]:
     """Examines the robot on the first port that has one; else says what was wrong with each."""
     failures = []
     for port in [args.port] if args.port else ports.likely_dongles():

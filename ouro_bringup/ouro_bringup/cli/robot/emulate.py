@@ -10,7 +10,7 @@ from pathlib import Path
 from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.real_robot import tell
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 from ouro_hardware.emulator.faults import EXAMPLES, parse_faults
 
 
@@ -47,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
         )
         with closing(emulator):
             print(emulator.port, flush=True)
-            tell(f"Robot {args.robot_id} is on that port. Try `ouro doctor {emulator.port}`.")
+            doctor = real_robot.next_command(args, "doctor", emulator.port)
+            tell(f"Robot {args.robot_id} is on that port. Try {doctor}.")
             tell("Type a fault to add it, or `clear` to mend them all. Ctrl-C ends it.")
             # As a shell's background job, reading the terminal would otherwise suspend the robot.
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)

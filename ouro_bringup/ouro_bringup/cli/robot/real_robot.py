@@ -1,7 +1,6 @@
 """What the commands that talk to the real robot share: options, the connection, and signals."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
@@ -9,8 +8,10 @@ from pathlib import Path
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.signals import on_ending_signals
-from ouro_core.errors import OuroError
-from ouro_core.files import refuse_to_overwrite
+from ouro_common.errors import FileError, OuroError
+from ouro_common.files import decode
+from ouro_common.wording import command_line
+from ouro_core.profile import RobotProfile
 from ouro_core.stop_rules import HEAT_BUDGET
 from ouro_hardware import wire
 from ouro_hardware.backend import SerialBackend
@@ -63,14 +64,22 @@ def tell(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
-def require_writable(path: Path, force: bool) -> None:
-    """Called before the work begins, so that none of it is wasted."""
-    if path.is_dir():
-        raise OuroError(f"{path} is a folder. Give the name of a file.")
-    refuse_to_overwrite(path, force)
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not (folder.is_dir() and os.access(folder, os.W_OK)):
-        raise OuroError(f"cannot write {path}: {folder} is no folder that you may write in.")
+def next_command(args: argparse.Namespace, *words: object) -> str:
+    """A command for the user to copy, with the options that reach the same robot."""
+    if args.robot_id != wire.ROBOT_ID:
+        words += "--robot-id", args.robot_id
+    if getattr(args, "baud", wire.BAUD) != wire.BAUD:
+        words += "--baud", args.baud
+    return f"`{command_line('ouro', *words)}`"
+
+
+def save_measured(measured: Calibration | RobotProfile, path: Path) -> None:
+    """If the file cannot be written, its text is shown, so that the work is not lost."""
+    try:
+        measured.save(path)
+    except FileError:
+        tell(f"Copy this into a file:\n{measured.file_text()}")
+        raise
 
 
 def chosen_calibration(args: argparse.Namespace) -> Calibration:
@@ -102,7 +111,7 @@ def read_line() -> str | None:
             line = keyboard.readline(10_000)
     except OSError:
         return None
-    return line.decode("utf-8-sig", errors="replace").strip() if line else None
+    return decode(line).strip() if line else None
 
 
 def ask(question: str) -> str:

@@ -4,17 +4,19 @@ import argparse
 import json
 import sys
 from collections.abc import Callable
-from dataclasses import asdict
 from pathlib import Path
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.real_robot import tell
+from ouro_common.outputs import check_outputs
+from ouro_common.wording import command_line
 from ouro_core.backend import CONTROL_PERIOD
-from ouro_core.profile import RobotProfile
+from ouro_core.profile import PROFILE_FILE, RobotProfile
 from ouro_description.body import GRAVITY
-from ouro_hardware.session import Session
-from ouro_hardware.sysid import identify
+from ouro_hardware.calibration import stored_path
+from ouro_hardware.procedures.poser import Poser
+from ouro_hardware.procedures.sysid import identify
 
 _pull_grams = options.number(float, 25, 1000)
 _link_grams = options.number(float, 15, 80)
@@ -35,11 +37,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    real_robot.require_writable(args.out, args.force)
+    inputs = [args.calibration, stored_path(args.robot_id)]
+    check_outputs([(args.out, PROFILE_FILE)], inputs, args.force)
     calibration = real_robot.chosen_calibration(args)
     with real_robot.connected(args, calibration) as backend:
         tell("Stepping j8 for 20 s. Leave the robot flat on its belly, with its head free.")
-        response = identify(Session(backend, args.heat_budget))
+        response = identify(Poser(backend, args.heat_budget, tell))
     pull = args.magnet_grams or _ask_for(_PULL, _pull_grams)
     link = args.link_grams or _ask_for(_LINK, _link_grams)
     profile = RobotProfile(
@@ -48,16 +51,17 @@ def run(args: argparse.Namespace) -> None:
         magnet_n=pull and round(pull / 1000 * GRAVITY, 3),
         link_mass_kg=link and link / 1000,
     )
-    profile.save(args.out)
+    real_robot.save_measured(profile, args.out)
     steps = round(response.latency / CONTROL_PERIOD)
     if args.json:
-        print(json.dumps({**asdict(profile), "latency_steps": steps}))
+        print(json.dumps({**profile.model_dump(), "latency_steps": steps}))
         return
-    print(f"Loop delay  {response.latency * 1000:.0f} ms ({steps} × 20 ms)")
+    print(f"Loop delay  {response.latency * 1000:.0f} ms ({steps} × {CONTROL_PERIOD * 1000:g} ms)")
     print(f"Slew        {response.slew:.1f} rad/s")
     print(f"Magnets     {f'{profile.magnet_n:.2f} N' if pull else 'not given (--magnet-grams)'}")
     print(f"Link        {f'{link:g} g' if link else 'not given (--link-grams)'}")
-    print(f"Wrote {args.out}. Next: run `ouro evaluate roll --robot {args.out}`.")
+    evaluate = command_line("ouro", "evaluate", "roll", "--robot", args.out)
+    print(f"Wrote {args.out}. Next: run `{evaluate}`.")
 
 
 def _ask_for(what: str, parse: Callable[[str], float]) -> float | None:

@@ -7,7 +7,7 @@ from concurrent.futures import Future
 from ouro_description.body import JOINT_NAMES
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import CENTRE_RANGE, US_PER_RADIAN
-from ouro_hardware.session import Session, bent
+from ouro_hardware.procedures.poser import Poser, bent
 
 INTRODUCTION = """\
 Lay the robot flat on its belly, on a level desk. j1 is the joint nearest the tail.
@@ -22,10 +22,10 @@ _SETTLE_SECONDS = 0.3
 class Guide:
     """It works on the backend's own calibration, so the servos show each change at once."""
 
-    def __init__(self, backend: SerialBackend, session: Session, ask: Callable[[str], str]) -> None:
+    def __init__(self, backend: SerialBackend, poser: Poser, ask: Callable[[str], str]) -> None:
         """`ask` shows a question and blocks until the answer."""
         self._backend = backend
-        self._session = session
+        self._poser = poser
         self._ask = ask
 
     def calibrate(self) -> None:
@@ -48,9 +48,9 @@ class Guide:
             except Exception as error:
                 answer.set_exception(error)
 
-        self._session.hold(_SETTLE_SECONDS)
+        self._poser.hold(_SETTLE_SECONDS)
         threading.Thread(target=wait_for_user, daemon=True).start()
-        self._session.hold_while(lambda: not answer.done())
+        self._poser.hold_while(lambda: not answer.done())
         return answer.result().strip().lower()
 
     def _find_centre(self, joint: int) -> None:
@@ -72,10 +72,10 @@ class Guide:
     def _find_direction(self, joint: int) -> None:
         name = JOINT_NAMES[joint]
         self._backend.calibration = self._backend.calibration.with_sign(joint, 1)
-        self._session.glide(bent(**{name: _PROBE_US / US_PER_RADIAN}))
+        self._poser.glide(bent(**{name: _PROBE_US / US_PER_RADIAN}))
         lifted = self.confirm(
             f"{name} now has {_PROBE_US} µs more. Did it fold toward the back, like a V, lifting "
             "the link on its head side?"
         )
-        self._session.glide(bent())
+        self._poser.glide(bent())
         self._backend.calibration = self._backend.calibration.with_sign(joint, 1 if lifted else -1)

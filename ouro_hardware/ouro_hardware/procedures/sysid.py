@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import HEAD_GYRO, MID_GYRO, Array, Telemetry
-from ouro_core.errors import OuroError
-from ouro_hardware.session import Session, bent
+from ouro_hardware.procedures.poser import Poser, bent
 
 # Only j8 is timed. The head IMU sits on the link that it turns, and that link is so light that
 # the servo runs at its own limit; the other joints are slowed by their load, and whip the links
@@ -31,16 +31,16 @@ class Response:
     slew: float
 
 
-def identify(session: Session) -> Response:
+def identify(poser: Poser) -> Response:
     """The medians of several steps. Starts and ends flat."""
     steps = []
     for _ in range(STEPS):
-        session.glide(_LOW)
-        session.hold(_STEP_SECONDS / 2)
-        began = session.jump(_HIGH)
-        if step := _analyse(session.hold(_STEP_SECONDS), began):
+        poser.glide(_LOW)
+        poser.hold(_STEP_SECONDS / 2)
+        began = poser.jump(_HIGH)
+        if step := _analyse(poser.hold(_STEP_SECONDS), began):
             steps.append(step)
-    session.glide(bent())
+    poser.glide(bent())
     if len(steps) <= STEPS / 2:
         raise OuroError(
             f"the head rose in only {len(steps)} of {STEPS} steps. Check that j8 has power and is "

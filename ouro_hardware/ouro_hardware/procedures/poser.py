@@ -1,30 +1,43 @@
-"""Holding poses and measuring them, under the safety rules. Calibration and sysid work this way."""
+"""Holding poses and measuring them, as calibration and sysid do."""
 
 import math
 from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Telemetry
-from ouro_core.control import control_due
-from ouro_core.errors import OuroError
+from ouro_core.control import ControlLoop
 from ouro_core.stop_rules import HEAT_BUDGET, StopRules
-from ouro_core.supervisor import State, Supervisor
-from ouro_description.body import JOINT_COUNT
+from ouro_core.supervisor import Supervisor
+from ouro_description.body import JOINT_COUNT, JOINT_NAMES
 
 _GLIDE_SPEED = 2.0  # rad/s
 
 
-class Session:
-    """Every method raises OuroError, with the servos limp, on any stop condition."""
+class Poser:
+    """A behavior that holds whatever pose it is given, and runs the control loop meanwhile.
 
-    def __init__(self, backend: Backend, heat_budget: float = HEAT_BUDGET) -> None:
+    Every method raises OuroError, with the servos limp, on any stop condition.
+    """
+
+    def __init__(
+        self,
+        backend: Backend,
+        heat_budget: float = HEAT_BUDGET,
+        warn: Callable[[str], object] = lambda _: None,
+    ) -> None:
         self.pose = np.zeros(JOINT_COUNT)
         self.commanded_at = -math.inf  # the time of the sample that the last command answered
         self._supervisor = Supervisor(backend, StopRules(heat_budget))
-        self._supervisor.enable_when_heard()
+        self._loop = ControlLoop(self._supervisor, warn)
+        self._loop.start(self)
         if (sample := self._supervisor.rules.newest) and sample.latched:
             raise OuroError("the robot is a wheel. Open it, and lay it flat on its belly.")
+
+    def step(self, sample: Telemetry) -> Array:
+        self.commanded_at = sample.time
+        return self.pose
 
     def hold(self, seconds: float) -> list[Telemetry]:
         """Keeps the pose, and returns the telemetry of that time."""
@@ -48,12 +61,10 @@ class Session:
 
     def _run(self, going_on: Callable[[], bool]) -> Iterator[Telemetry]:
         while going_on():
-            samples = self._supervisor.poll()
-            if self._supervisor.state is State.FAULT:
-                raise OuroError(f"stopped, because {self._supervisor.reason}.")
-            if samples and control_due(samples[-1].time, self.commanded_at):
-                self.commanded_at = samples[-1].time
-                self._supervisor.command("session", self.pose, self.commanded_at)
+            samples = self._loop.tick()
+            if ending := self._loop.ending:
+                self._supervisor.trip(str(ending))
+                raise OuroError(f"stopped, because {ending}.")
             yield from samples
 
 
@@ -61,5 +72,5 @@ def bent(**angles: float) -> Array:
     """A pose that is flat but for the named joints: `bent(j7=0.5)`."""
     pose = np.zeros(JOINT_COUNT)
     for name, angle in angles.items():
-        pose[int(name.removeprefix("j")) - 1] = angle
+        pose[JOINT_NAMES.index(name)] = angle
     return pose

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ouro_common.errors import OuroError
 from ouro_core import backend as columns
 from ouro_core.backend import LOW_BATTERY_VOLTS, NO_PACK_VOLTS, Status, Telemetry
-from ouro_core.errors import OuroError
 from ouro_description.body import GRAVITY
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import find_calibration, stored_path, uncalibrated
