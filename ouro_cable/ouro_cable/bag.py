@@ -1,29 +1,35 @@
 """Reading a rosbag2 bag, with no ROS install: MCAP or sqlite3, split or compressed."""
 
+import heapq
+import logging
 import os
-import re
+import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, NamedTuple
 
-from rosbags.interfaces import Connection
-from rosbags.rosbag2 import Reader
+import zstandard
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-from ouro_cable.errors import CableError
-from ouro_cable.mcap_ending import is_cut_short, mended_copy
+from ouro_cable.bag_folder import METADATA, find_contents
+from ouro_cable.bag_storage import McapFile, Row, SqliteFile, Storage
+from ouro_cable.errors import BagError, CableError
 
-_METADATA = "metadata.yaml"
-_STORAGE = (".mcap", ".db3")
 _MOST_LISTED = 30
+_LARGEST_MESSAGE = 1 << 30
+_log = logging.getLogger("ouro_cable")
 
 
-class BagError(CableError):
-    """A bag is missing or damaged, or lacks what was asked of it."""
+class Topic(NamedTuple):
+    type: str
+    encoding: str
+    messages: int
 
 
 class Bag:
@@ -32,18 +38,32 @@ class Bag:
     Only standard message types are decoded: the definitions in a bag are never compiled.
     """
 
-    def __init__(self, path: Path, readers: Sequence[Reader]) -> None:
-        self.path, self._readers = path, readers
+    def __init__(self, path: Path, scratch: Path) -> None:
+        self.path = path
         self.namespace = ""  # With no slash at either end.
-        self.connections: dict[str, Connection] = {  # By full name, for topics with messages.
-            _absolute(connection.topic): connection
-            for reader in readers
-            for connection in reader.connections
-            if connection.msgcount
-        }
+        self.topics: dict[str, Topic] = {}  # By full name, those that have messages.
+        self.warnings: list[str] = []  # Why messages may be missing. Each is also logged.
+        contents = find_contents(path)
+        self._files = {file: _open_file(file, scratch) for file in contents.files}
+        for storage in self._files.values():
+            for stream, count in (+storage.counts).items():
+                self._add(_absolute(stream.topic), _full_type(stream.type), stream.encoding, count)
+        for file, storage in self._files.items():
+            if storage.is_cut_short and not self.topics:
+                raise BagError(f"{file} was cut short before its first message.")
+            if storage.is_cut_short:
+                self._warn(
+                    f"{file} was cut short, so the end of the recording may be missing. Its "
+                    f"{storage.counts.total():,} whole messages were read."
+                )
+        for warning in contents.warnings:
+            self._warn(warning)
+        if contents.promised is not None:
+            held = Counter({name: topic.messages for name, topic in self.topics.items()})
+            self._compare(held, contents.promised, METADATA)
 
     def __contains__(self, name: str) -> bool:
-        return self.resolve(name) in self.connections
+        return self.resolve(name) in self.topics
 
     def resolve(self, name: str) -> str:
         return name if name.startswith("/") else _absolute(f"{self.namespace}/{name}")
@@ -54,30 +74,40 @@ class Bag:
 
     def require(self, name: str, message_type: str | None = None) -> None:
         topic = self.resolve(name)
-        if topic not in self.connections:
-            topics = ", ".join(sorted(self.connections)[:_MOST_LISTED]) or "none"
+        if topic not in self.topics:
+            topics = ", ".join(sorted(self.topics)[:_MOST_LISTED]) or "none"
             raise BagError(f"{self.path} has no messages on {topic}. Its topics are: {topics}.")
-        found = self.connections[topic].msgtype
+        found = self.topics[topic].type
         if message_type not in (None, found):
             raise BagError(f"{topic} in {self.path} is {found}, where {message_type} is needed.")
 
-    def raw(self, *names: str) -> Iterator[tuple[str, int, bytes]]:
+    def raw(self, *names: str) -> Iterator[Row]:
         """The name as asked, the recording time in nanoseconds and the CDR bytes, in order.
 
         A topic that the bag lacks gives nothing.
         """
-        asked = {self.resolve(name): name for name in names}
+        asked = {self.resolve(name): name for name in names if name in self}
+        for topic in asked:
+            if (encoding := self.topics[topic].encoding) != "cdr":
+                raise BagError(f"{topic} in {self.path} is encoded as {encoding}, and not as cdr.")
+        parts = [
+            storage.rows(chosen)
+            for storage in self._files.values()
+            if (chosen := {s.topic for s in storage.counts if _absolute(s.topic) in asked})
+        ]
+        read = Counter[str]()
         with _reading(self.path):
-            for reader in self._readers:
-                chosen = [each for each in reader.connections if _absolute(each.topic) in asked]
-                for connection, time_ns, data in reader.messages(chosen) if chosen else ():
-                    yield asked[_absolute(connection.topic)], time_ns, bytes(data)
+            for topic, time_ns, data in heapq.merge(*parts, key=itemgetter(1)):
+                topic = _absolute(topic)
+                read[topic] += 1
+                if data.startswith(zstandard.FRAME_HEADER):  # CDR starts with a zero.
+                    data = zstandard.decompress(data, _LARGEST_MESSAGE)
+                yield asked[topic], time_ns, data
+        self._compare(read, Counter({t: self.topics[t].messages for t in asked}), "index")
 
     def messages(self, *names: str) -> Iterator[tuple[str, int, Any]]:
         """As `raw`, but decoded. A message has its ROS fields, with NumPy arrays for numbers."""
-        types = {
-            name: self.connections[self.resolve(name)].msgtype for name in names if name in self
-        }
+        types = {name: self.topics[self.resolve(name)].type for name in names if name in self}
         for name, message_type in types.items():
             if message_type not in typestore().fielddefs:
                 raise BagError(f"{name} in {self.path} is {message_type}, not a standard type.")
@@ -87,14 +117,35 @@ class Bag:
 
     def namespaces_with(self, name: str) -> list[str]:
         """Where a topic is found. One namespace hides those within it, such as its `sim`."""
-        found = [
-            topic.removesuffix(name) for topic in self.connections if topic.endswith(f"/{name}")
-        ]
+        found = [topic.removesuffix(name) for topic in self.topics if topic.endswith(f"/{name}")]
         return sorted(
             prefix.strip("/")
             for prefix in found
             if not any(prefix != outer and prefix.startswith(outer) for outer in found)
         )
+
+    def _add(self, name: str, message_type: str, encoding: str, count: int) -> None:
+        known = self.topics.get(name, Topic(message_type, encoding, 0))
+        types = sorted({*known.type.split(" and "), message_type})
+        self.topics[name] = Topic(" and ".join(types), encoding, known.messages + count)
+
+    def _compare(self, held: Counter[str], promised: Counter[str], source: str) -> None:
+        wrong = [
+            f"{held[topic]:,} on {topic}, not {promised[topic]:,}"
+            for topic in sorted({*held, *promised})
+            if held[topic] != promised[topic]
+        ]
+        if wrong:
+            more = f"; and so for {len(wrong) - 3} more topics" if len(wrong) > 3 else ""
+            self._warn(
+                f"{self.path} does not hold the messages that its {source} lists: "
+                f"{'; '.join(wrong[:3])}{more}. All that it holds was read."
+            )
+
+    def _warn(self, text: str) -> None:
+        if text not in self.warnings:
+            self.warnings.append(text)
+            _log.warning(text)
 
 
 @contextmanager
@@ -108,10 +159,9 @@ def open_bag(
     Without a `namespace`, take that of the first of the `landmarks` that the bag has.
     """
     path = Path(path)
-    with ExitStack() as stack:
+    with TemporaryDirectory(prefix="ouro-") as scratch:
         with _reading(path):
-            parts = [_mended(part, stack) for part in _parts(path)]
-            bag = Bag(path, [stack.enter_context(Reader(part)) for part in parts])
+            bag = Bag(path, Path(scratch))
         bag.namespace = _only_namespace(bag, landmarks) if namespace is None else namespace
         bag.namespace = bag.namespace.strip("/")
         yield bag
@@ -122,34 +172,17 @@ def typestore() -> Typestore:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def _parts(path: Path) -> list[Path]:
-    """What to open. A recorder that was killed leaves its files without their metadata."""
-    if not path.exists():
-        raise BagError(f"there is no bag at {path}. Check the path.")
-    if path.is_dir():
-        if (path / _METADATA).is_file():
-            return [path]
-        files = [each for each in path.iterdir() if each.suffix in _STORAGE]
-        if files:
-            return sorted(files, key=lambda file: [*map(int, re.findall(r"\d+", file.stem))])
-    elif path.suffix in _STORAGE:
-        return [path]
-    elif path.suffix == ".bag":
-        raise BagError(
-            f"{path} is a ROS 1 bag. Convert it: rosbags-convert --src FILE --dst FOLDER"
-        )
-    elif (path.name == _METADATA or path.suffix == ".zstd") and path.with_name(_METADATA).is_file():
-        return [path.parent]
-    raise BagError(
-        f"{path} is not a rosbag2 bag. Give the folder that holds {_METADATA}, or an .mcap or "
-        ".db3 file."
-    )
+def _open_file(file: Path, scratch: Path) -> Storage:
+    if file.suffix == ".zstd":
+        with zstandard.open(file, "rb") as packed, (scratch / file.stem).open("wb") as unpacked:
+            shutil.copyfileobj(packed, unpacked)
+        file = scratch / file.stem
+    return SqliteFile(file, scratch) if file.suffix == ".db3" else McapFile(file)
 
 
-def _mended(part: Path, stack: ExitStack) -> Path:
-    if not (part.suffix == ".mcap" and part.is_file() and is_cut_short(part)):
-        return part
-    return mended_copy(part, Path(stack.enter_context(TemporaryDirectory()), part.name))
+def _full_type(written: str) -> str:
+    """Early releases of ROS 2 left out the `msg`."""
+    return written.replace("/", "/msg/") if written.count("/") == 1 else written
 
 
 def _only_namespace(bag: Bag, landmarks: Sequence[str]) -> str:
@@ -173,7 +206,7 @@ def _reading(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # Each storage format and codec raises its own kinds.
         cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
-        raise BagError(
-            f"cannot read the bag {path}: {cause}. If its recording was cut short, try "
-            "`mcap recover` or `ros2 bag reindex`."
-        ) from error
+        advice = "`mcap recover` or sqlite3's `.recover` may save part of a damaged file."
+        if isinstance(error, OSError):
+            advice = "A compressed bag needs room in the temporary folder, which TMPDIR sets."
+        raise BagError(f"cannot read the bag {path}: {cause}. {advice}") from error

@@ -14,6 +14,10 @@ class SceneError(CableError):
         self.reason = reason
 
 
+class BagError(CableError):
+    """A bag is missing or damaged, or lacks what was asked of it."""
+
+
 class SolveError(CableError):
     """The solver found no answer for a cable, at `time_s`."""
 

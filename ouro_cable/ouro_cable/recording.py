@@ -119,9 +119,7 @@ class _Clock:
 
 
 def _topics_of_type(bag: Bag, message_type: str, or_global: Collection[str] = ()) -> list[str]:
-    names = (
-        bag.relative(topic) for topic, c in bag.connections.items() if c.msgtype == message_type
-    )
+    names = (bag.relative(topic) for topic, c in bag.topics.items() if c.type == message_type)
     return [name for name in names if not name.startswith("/") or name[1:] in or_global]
 
 

@@ -77,6 +77,16 @@ def test_every_kind_of_bag_reads_alike(rows, tmp_path, options):
     assert figures(read_run(write_run(tmp_path / "other", rows, **options))) == plain
 
 
+def test_a_count_that_disagrees_with_the_metadata_is_in_the_report(ouro, rows, tmp_path):
+    bag, out = write_run(tmp_path / "bag", rows[:200]), tmp_path / "page.html"
+    (bag / "metadata.yaml").write_text(
+        (write_run(tmp_path / "more/bag", rows) / "metadata.yaml").read_text()
+    )
+    code, text, _ = ouro("report", bag, "--json", "--out", out, *QUICK)
+    (warning,) = json.loads(text)["warnings"]
+    assert code == 0 and "does not hold the messages" in warning and warning in out.read_text()
+
+
 def test_a_split_bag_whose_recorder_was_killed_is_read_up_to_the_cut(rows, tmp_path):
     folder, third = tmp_path / "split", len(rows) // 3
     folder.mkdir()

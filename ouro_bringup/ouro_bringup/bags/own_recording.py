@@ -1,4 +1,4 @@
-"""Recording with `rosbags`, where there is no `ros2 bag`."""
+"""Recording by ourselves, where there is no `ros2 bag`."""
 
 import re
 import time
@@ -11,16 +11,14 @@ from typing import Any
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
-from rosbags import interfaces
 
-from ouro_bringup.bags.writer import BagWriter
+from ouro_bringup.bags.writer import BagWriter, Offer
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 
 _DEPTH = 4000  # for each topic: 40 s of sensor messages may wait while a disk stalls
 _SECURE_SECONDS, _DISCOVER_SECONDS = 0.4, 0.25
 _ORDERING_NS = 50_000_000  # held back, in case an earlier message of another topic is yet to come
-_UNLIMITED = interfaces.QosTime(9223372036, 854775807)
 
 
 class OwnRecording:
@@ -136,16 +134,5 @@ def _asking_no_more_than(offers: list[QoSProfile]) -> QoSProfile:
     return qos
 
 
-def _as_recorded(offer: QoSProfile) -> interfaces.Qos:
-    """Discovery does not tell a publisher's depth, so the usual one stands in."""
-    return interfaces.Qos(
-        history=interfaces.QosHistory.KEEP_LAST,
-        depth=10,
-        reliability=interfaces.QosReliability(offer.reliability.value),
-        durability=interfaces.QosDurability(offer.durability.value),
-        deadline=_UNLIMITED,
-        lifespan=_UNLIMITED,
-        liveliness=interfaces.QosLiveliness.AUTOMATIC,
-        liveliness_lease_duration=_UNLIMITED,
-        avoid_ros_namespace_conventions=False,
-    )
+def _as_recorded(offer: QoSProfile) -> Offer:
+    return Offer(offer.reliability.name.lower(), offer.durability.name.lower())

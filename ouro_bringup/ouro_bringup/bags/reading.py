@@ -86,6 +86,7 @@ def read_run(path: Path, namespace: str | None = None) -> Run:
             behaviors=tuple(behaviors),
             statuses=tuple(sorted(statuses, key=lambda status: status.time)),
             missing=tuple(name for name in _EXPECTED if name not in present),
+            warnings=tuple(bag.warnings),
         )
 
 

@@ -33,7 +33,7 @@ def open_robot_bag(path: Path, namespace: str | None = None) -> Iterator[Bag]:
         with open_bag(path, namespace, (settings.TOPIC, *_STAMPED)) as bag:
             if not any(name in bag for name in _STAMPED):
                 bag.require(next(iter(_STAMPED)))
-            if (count := sum(each.msgcount for each in bag.connections.values())) > MAX_MESSAGES:
+            if (count := sum(each.messages for each in bag.topics.values())) > MAX_MESSAGES:
                 raise OuroError(
                     f"{path} holds {count:,} messages, and the limit is {MAX_MESSAGES:,}. Cut it "
                     "with `ros2 bag convert`, or give one file of a split bag."
@@ -53,8 +53,6 @@ class RunClock:
         topic = next(name for name in _STAMPED if name in bag)
         bag.require(topic, _STAMPED[topic])
         rows = [(time_ns / 1e9, _stamp(data)) for _, time_ns, data in bag.raw(topic)]
-        if not rows:
-            raise OuroError(f"{bag.path} lists {topic}, but holds none. Try `ros2 bag reindex`.")
         logged, stamps = np.array(rows).T
         self._logged = np.maximum.accumulate(logged)
         steps, waits = np.diff(stamps), np.diff(self._logged)

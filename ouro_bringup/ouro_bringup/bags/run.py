@@ -53,6 +53,7 @@ class Run:
     behaviors: tuple[tuple[float, str], ...] = ()
     statuses: tuple[StatusLine, ...] = ()
     missing: tuple[str, ...] = ()  # topics
+    warnings: tuple[str, ...] = ()  # why messages may be missing
 
     def statuses_of(self, subject: str) -> list[StatusLine]:
         return [status for status in self.statuses if status.subject == subject]

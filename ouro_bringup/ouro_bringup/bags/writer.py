@@ -5,76 +5,132 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Final
+from typing import Any, NamedTuple
 
-from rosbags.interfaces import Connection, Qos
-from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer, WriterError
-from rosbags.rosbag2.storage_mcap import McapWriter
+import yaml
+from mcap.data_stream import RecordBuilder
+from mcap.records import DataEnd, Footer
+from mcap.writer import MCAP0_MAGIC, Writer
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
 from ouro_bringup.installation import message_definition
-from ouro_cable.mcap_ending import UNINDEXED_ENDING
 from ouro_core.errors import OuroError
+from ouro_core.files import write_atomically
 
-_JAZZY_FORMAT: Final = 9
+
+class Offer(NamedTuple):
+    """The QoS of one publisher, in rosbag2's words."""
+
+    reliability: str = "reliable"
+    durability: str = "volatile"
 
 
 class BagWriter:
     """After `secure`, what was written survives a kill, a power cut or a full disk."""
 
     def __init__(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        self._path = folder / f"{folder.name}_0.mcap"  # `ros2 bag reindex` finds no other name.
         self._types = get_typestore(Stores.ROS2_JAZZY)
-        self._connections: dict[str, Connection] = {}
-        self._newest_ns = 0
-        self._writer = Writer(folder, version=_JAZZY_FORMAT, storage_plugin=StoragePlugin.MCAP)
-        self._writer.set_compression(CompressionMode.STORAGE, CompressionFormat.ZSTD)
-        self._writer.open()
-        assert isinstance(self._writer.storage, McapWriter)
-        self._mcap = self._writer.storage
+        self._schemas: dict[str, int] = {}
+        self._channels: dict[str, int] = {}
+        self._listed: dict[str, dict[str, Any]] = {}  # Each topic's entry in the metadata.
+        self._first_ns = self._newest_ns = 0
+        self._file = self._path.open("xb")
+        self._mcap = Writer(self._file)
+        self._mcap.start(profile="ros2")
+        self._embed_metadata()
         self.secure()
 
     def __contains__(self, topic: str) -> bool:
-        return topic in self._connections
+        return topic in self._channels
 
-    def add_topic(self, topic: str, message_type: str, offers: Sequence[Qos]) -> None:
+    def add_topic(self, topic: str, message_type: str, offers: Sequence[Offer]) -> None:
         """Raises OuroError for a type whose definition is not installed."""
         try:
             self._define(message_type)
-            self._connections[topic] = self._writer.add_connection(
-                topic, message_type, typestore=self._types, offered_qos_profiles=offers
-            )
-        except (TypesysError, WriterError) as error:
+            definition, _ = self._types.generate_msgdef(message_type, ros_version=2)
+            digest = self._types.hash_rihs01(message_type)
+        except TypesysError as error:
             raise OuroError(f"the definition of {message_type} cannot be read: {error}") from error
+        if message_type not in self._schemas:
+            schema = self._mcap.register_schema(message_type, "ros2msg", definition.encode())
+            self._schemas[message_type] = schema
+        profiles = [_profile(offer) for offer in offers]
+        notes = {"offered_qos_profiles": _yaml(profiles), "topic_type_hash": digest}
+        schema = self._schemas[message_type]
+        self._channels[topic] = self._mcap.register_channel(topic, "cdr", schema, notes)
+        described = {
+            "name": topic,
+            "type": message_type,
+            "serialization_format": "cdr",
+            "offered_qos_profiles": profiles,
+            "type_description_hash": digest,
+        }
+        self._listed[topic] = {"topic_metadata": described, "message_count": 0}
 
     def write(self, topic: str, time_ns: int, data: bytes) -> None:
-        # A file without its index must be in order, even if the wall clock steps back.
+        # Other readers need a file with no index to be in order, even if the clock steps back.
         self._newest_ns = max(self._newest_ns, time_ns)
-        self._writer.write(self._connections[topic], self._newest_ns, data)
+        self._first_ns = self._first_ns or time_ns
+        self._mcap.add_message(self._channels[topic], self._newest_ns, data, self._newest_ns)
+        self._listed[topic]["message_count"] += 1
 
     def secure(self) -> None:
         """Ends the file properly, with an ending that the next write replaces."""
-        if self._mcap.chunk.msgs:
-            self._mcap.close_chunk()
-        file = self._mcap.bio
-        end = file.tell()
-        file.write(UNINDEXED_ENDING)
-        file.flush()
-        os.fsync(file.fileno())
-        self._secured_bytes = file.seek(end)
+        self._mcap.flush()
+        end = self._file.tell()
+        self._file.write(_ending())
+        self._sync()
+        self._secured_bytes = self._file.seek(end)
 
     def close(self) -> None:
         """Adds the index and `metadata.yaml`."""
         self.secure()
-        self._writer.close()
+        self._embed_metadata()
+        self._mcap.finish()
+        self._sync()
+        self._file.close()
+        metadata = _yaml({"rosbag2_bagfile_information": self._metadata()})
+        write_atomically(self._path.with_name("metadata.yaml"), metadata)
 
     def abandon(self) -> None:
         """After a failed write: back to the last `secure`, which needs no new room."""
         with suppress(OSError):
-            self._writer.abort()
-        with suppress(OSError), self._mcap.path.open("r+b") as file:
-            file.truncate(self._secured_bytes + len(UNINDEXED_ENDING))
+            self._file.close()
+        with suppress(OSError), self._path.open("r+b") as file:
             file.seek(self._secured_bytes)
-            file.write(UNINDEXED_ENDING)
+            file.write(_ending())
+            file.truncate()
+
+    def _sync(self) -> None:
+        self._file.flush()
+        os.fsync(self._file.fileno())
+
+    def _embed_metadata(self) -> None:
+        """It tells `ros2 bag`, given the file alone, in which version the QoS is written."""
+        self._mcap.add_metadata("rosbag2", {"serialized_metadata": _yaml(self._metadata())})
+
+    def _metadata(self) -> dict[str, Any]:
+        def extent() -> dict[str, Any]:
+            return {
+                "starting_time": {"nanoseconds_since_epoch": self._first_ns},
+                "duration": {"nanoseconds": self._newest_ns - self._first_ns},
+                "message_count": sum(each["message_count"] for each in self._listed.values()),
+            }
+
+        return {
+            "version": 9,
+            "storage_identifier": "mcap",
+            **extent(),
+            "topics_with_message_count": list(self._listed.values()),
+            "compression_format": "",  # MCAP compresses its own chunks.
+            "compression_mode": "",
+            "relative_file_paths": [self._path.name],
+            "files": [{"path": self._path.name, **extent()}],
+            "custom_data": None,
+            "ros_distro": "jazzy",
+        }
 
     def _define(self, message_type: str) -> None:
         if message_type not in self._types.fielddefs:
@@ -82,3 +138,28 @@ class BagWriter:
             for used in set(re.findall(r"\w+/msg/\w+", repr(types))) - {message_type}:
                 self._define(used)
             self._types.register(types)
+
+
+def _profile(offer: Offer) -> dict[str, Any]:
+    """Discovery does not tell a publisher's depth, so the usual one stands in."""
+    limits = ("deadline", "lifespan", "liveliness_lease_duration")
+    return {
+        "history": "keep_last",
+        "depth": 10,
+        **offer._asdict(),
+        **{limit: {"sec": 9223372036, "nsec": 854775807} for limit in limits},  # Infinite.
+        "liveliness": "automatic",
+        "avoid_ros_namespace_conventions": False,
+    }
+
+
+def _ending() -> bytes:
+    """Of an MCAP file that has no index."""
+    records = RecordBuilder()
+    DataEnd(0).write(records)
+    Footer(0, 0, 0).write(records)
+    return records.end() + MCAP0_MAGIC
+
+
+def _yaml(content: object) -> str:
+    return yaml.safe_dump(content, sort_keys=False)

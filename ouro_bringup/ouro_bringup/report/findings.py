@@ -29,6 +29,7 @@ class Findings:
         return self.figures | {
             "diagnosis": self.diagnosis and verdict.as_json(self.diagnosis),
             "harness": self.harness.figures,
+            "warnings": list(self.run.warnings),
         }
 
 

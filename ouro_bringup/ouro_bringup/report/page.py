@@ -85,7 +85,8 @@ def _subtitle(findings: Findings) -> str:
     text = f"{run.duration:.1f} s" + (f" of /{run.namespace}" if run.namespace else "")
     if names := list(dict.fromkeys(name for _, name in run.behaviors if name != "none")):
         text += f": {', '.join(names[:10])}"
-    return f"{text}. " + (f"Not in the bag: {', '.join(run.missing)}." if run.missing else "")
+    missing = [f"Not in the bag: {', '.join(run.missing)}."] if run.missing else []
+    return " ".join([f"{text}.", *missing, *run.warnings])
 
 
 def _verdict(findings: Findings) -> str:

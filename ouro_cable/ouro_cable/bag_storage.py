@@ -1,0 +1,167 @@
+"""One file of a bag, MCAP or sqlite3, whole or as a killed recorder left it."""
+
+import heapq
+import io
+import shutil
+import sqlite3
+import struct
+from collections import Counter
+from collections.abc import Collection, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from mcap.exceptions import EndOfFile, InvalidMagic, McapError
+from mcap.reader import SeekingReader
+from mcap.records import Channel, McapRecord, Message, Schema
+from mcap.stream_reader import StreamReader
+from mcap.writer import MCAP0_MAGIC
+from zstandard import ZstdError
+
+Row = tuple[str, int, bytes]  # The topic, the recording time in nanoseconds and the message.
+# What a record raises if a power cut left it half written. lz4 raises RuntimeError.
+_TORN = (McapError, ZstdError, RuntimeError, ValueError, struct.error)
+_SECTOR = 512
+
+
+class Stream(NamedTuple):
+    """What the messages of one publisher have in common."""
+
+    topic: str
+    type: str
+    encoding: str
+
+
+class Storage(Protocol):
+    counts: Counter[Stream]
+    is_cut_short: bool
+
+    def rows(self, topics: Collection[str]) -> Iterator[Row]:
+        """In order of recording time."""
+
+
+class McapFile:
+    """A file with no index is read through once, to count it and to measure its disorder."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self.counts = Counter[Stream]()
+        self._lateness_ns: int | None = None  # None where the index gives the order.
+        with path.open("rb") as file:
+            file.seek(max(path.stat().st_size - _SECTOR, len(MCAP0_MAGIC)))
+            ending = file.read()
+            self.is_cut_short = not ending.endswith(MCAP0_MAGIC)
+            self._ends_in_zeros = ending == bytes(_SECTOR)
+            file.seek(0)
+            summary = None if self.is_cut_short else SeekingReader(file).get_summary()
+        if (
+            summary
+            and summary.statistics
+            and summary.chunk_indexes
+            and summary.channels
+            and summary.schemas
+        ):
+            for number, count in summary.statistics.channel_message_counts.items():
+                self.counts[_stream(summary.channels[number], summary.schemas)] += count
+        else:
+            newest_ns = self._lateness_ns = 0
+            for stream, message in self._as_written():
+                self.counts[stream] += 1
+                newest_ns = max(newest_ns, message.log_time)
+                self._lateness_ns = max(self._lateness_ns, newest_ns - message.log_time)
+
+    def rows(self, topics: Collection[str]) -> Iterator[Row]:
+        if self._lateness_ns is None:
+            with self._path.open("rb") as file:
+                reader = SeekingReader(file, validate_crcs=True)
+                for _, channel, message in reader.iter_messages(topics):
+                    yield channel.topic, message.log_time, message.data
+            return
+        # A message waits until no earlier one can follow it.
+        waiting: list[tuple[int, int, Row]] = []
+        for place, (stream, message) in enumerate(self._as_written()):
+            if stream.topic in topics:
+                row = stream.topic, message.log_time, message.data
+                heapq.heappush(waiting, (message.log_time, place, row))
+                while waiting[0][0] < message.log_time - self._lateness_ns:
+                    yield heapq.heappop(waiting)[2]
+        yield from (row for *_, row in sorted(waiting))
+
+    def _as_written(self) -> Iterator[tuple[Stream, Message]]:
+        schemas: dict[int, Schema] = {}
+        streams: dict[int, Stream] = {}
+        last = None
+        for record in self._records():
+            if isinstance(record, Message):
+                if last:
+                    yield streams[last.channel_id], last
+                last = record
+            elif isinstance(record, Channel):
+                streams[record.id] = _stream(record, schemas)
+            elif isinstance(record, Schema):
+                schemas[record.id] = record
+        # After a power cut, a file may end in zeros that began within its last message.
+        if last and not self._ends_in_zeros:
+            yield streams[last.channel_id], last
+
+    def _records(self) -> Iterator[McapRecord]:
+        with _WholeReads(io.FileIO(self._path)) as file:
+            try:
+                yield from StreamReader(file, validate_crcs=True).records
+            except _TORN as error:
+                is_foreign = isinstance(error, InvalidMagic) and file.tell() == len(MCAP0_MAGIC)
+                if is_foreign or not self.is_cut_short or _has_more(file):
+                    raise
+
+
+class _WholeReads(io.BufferedReader):
+    """Otherwise the MCAP library takes half a message, at the end of a file, for a whole one."""
+
+    def read(self, size: int | None = -1, /) -> bytes:
+        data = super().read(size)
+        if len(data) != size:
+            raise EndOfFile()
+        return data
+
+
+def _has_more(file: io.BufferedReader) -> bool:
+    """Whether anything but zeros follows, which makes a torn record damage and not an ending."""
+    return any(block.strip(b"\0") for block in iter(file.read1, b""))
+
+
+def _stream(channel: Channel, schemas: dict[int, Schema]) -> Stream:
+    schema = schemas.get(channel.schema_id)
+    return Stream(channel.topic, schema.name if schema else "untyped", channel.message_encoding)
+
+
+class SqliteFile:
+    """The user's files are never written to, so one with a pending journal is read as a copy."""
+
+    def __init__(self, path: Path, scratch: Path) -> None:
+        journals = [path.with_name(path.name + ending) for ending in ("-wal", "-journal")]
+        journals = [each for each in journals if each.is_file() and each.stat().st_size]
+        self.is_cut_short = bool(journals) or not path.stat().st_size
+        self._address = f"{path.resolve().as_uri()}?immutable=1"
+        if journals:
+            for each in (path, *journals):
+                shutil.copyfile(each, scratch / each.name)
+            self._address = (scratch / path.name).as_uri()
+        self.counts = Counter[Stream]()
+        if path.stat().st_size:
+            for *stream, count in self._query(
+                "SELECT name, type, serialization_format, count FROM topics JOIN"
+                " (SELECT topic_id, COUNT(*) AS count FROM messages GROUP BY topic_id)"
+                " ON topics.id = topic_id"
+            ):
+                self.counts[Stream(*stream)] += count
+
+    def rows(self, topics: Collection[str]) -> Iterator[Row]:
+        return self._query(
+            "SELECT name, timestamp, data FROM messages CROSS JOIN topics ON topics.id = topic_id"
+            f" WHERE name IN ({','.join('?' * len(topics))}) ORDER BY timestamp, messages.id",
+            *topics,
+        )
+
+    def _query(self, statement: str, *values: str) -> Iterator[tuple]:
+        with closing(sqlite3.connect(self._address, uri=True)) as database:
+            yield from database.execute(statement, values)
