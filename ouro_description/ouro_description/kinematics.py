@@ -32,6 +32,12 @@ def link_poses(angles: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float
     return np.cumsum(spans, axis=-2) - spans, rotations
 
 
+def head_tip(angles: ArrayLike) -> NDArray[np.float64]:
+    """The point of the head that latches to the tail: (..., 3)."""
+    origins, rotations = link_poses(angles)
+    return origins[..., -1, :] + rotations[..., -1, :, :] @ body.HEAD_POINT
+
+
 def body_centre(angles: ArrayLike) -> NDArray[np.float64]:
     """The whole robot's centre of mass: (..., 3)."""
     origins, rotations = link_poses(angles)

@@ -13,11 +13,13 @@ from ouro_core.profile import ranges_for
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import joint_angles, seconds
-from ouro_core.ros.nodes import OuroNode, run_node
+from ouro_core.ros.nodes import OuroNode, run_node, steady_clock
 from ouro_core.ros.telemetry import TelemetryListener
 from ouro_core.servo import control_due
 from ouro_core.supervisor import COMMAND_TIMEOUT, State
 from ouro_ik.robot.estimator import ShapeEstimator
+
+_REPEAT_SECONDS = 0.1
 
 
 class EstimatorNode(OuroNode):
@@ -32,6 +34,14 @@ class EstimatorNode(OuroNode):
         topics.DIAGNOSTICS.subscribe(self, self._on_diagnostics)
         topics.COMMAND.subscribe(self, self._on_command)
         TelemetryListener(self, self._on_telemetry)
+        self._looked_at = -math.inf
+        if self.parameter("replay", False):
+            self.create_timer(_REPEAT_SECONDS, self._repeat_while_paused, clock=steady_clock())
+
+    def _repeat_while_paused(self) -> None:
+        if self._looked_at == self._now:
+            self._body.repeat()
+        self._looked_at = self._now
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
         for status in message.status:

@@ -21,8 +21,11 @@ from ouro_core.ros.messages import joint_angles, joint_message, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
 from ouro_core.ros.telemetry import TelemetryListener
 from ouro_core.servo import control_due
+from ouro_description.kinematics import head_tip
+from ouro_ik import rotations
 from ouro_ik.errors import IKError
 from ouro_ik.robot.latch import SteadyLatch, resting_angles
+from ouro_ik.target_handle import TargetHandle
 
 if TYPE_CHECKING:
     from ouro_ik.robot.controller import Controller
@@ -48,6 +51,7 @@ class IKNode(OuroNode):
         self._complaint: str | None = None
         self._commands = topics.COMMAND.publisher(self)
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
+        self._handle = TargetHandle(self)
         if self._markers:
             self._load()  # a bad file is refused at the launch, whatever the behavior
         self._on_behavior(String(data=self.parameter("behavior", BEHAVIOR)))
@@ -75,6 +79,8 @@ class IKNode(OuroNode):
         was_active, self._active = self._active, message.data == BEHAVIOR
         if self._active and not was_active:
             (self._controller or self._load()).restart()
+        elif was_active and not self._active:
+            self._handle.hide()
 
     def _on_target(self, message: PointStamped) -> None:
         frame = message.header.frame_id.lstrip("/").removeprefix(topics.frame_prefix(self))
@@ -84,6 +90,8 @@ class IKNode(OuroNode):
             if frame not in ("", "odom", "base_link"):
                 raise IKError(f"its frame is {frame!r}. Give it in odom or base_link.")
             self._controller.aim(np.array(xyz(message.point)), on_base=frame == "base_link")
+            if frame != "base_link":
+                self._handle.show_at(xyz(message.point))
         except IKError as error:
             self.get_logger().warning(f"Refused a target: {error}", throttle_duration_sec=2.0)
 
@@ -105,6 +113,9 @@ class IKNode(OuroNode):
             self.get_logger().warning(str(error), throttle_duration_sec=5.0)
             return
         self._stepped_at = sample.time
+        if state and not self._handle.is_shown:
+            tip = rotations.matrix(state.orientation) @ head_tip(state.angles)
+            self._handle.show_at(state.position + tip)
         angles = (
             self._controller.step(sample.time, state, latched) if state else resting_angles(latched)
         )

@@ -20,7 +20,9 @@ def test_the_pose_goes_onto_tf_as_well(probe, monkeypatch):
     body = BodyState(np.zeros(8), np.array([1, 2, 3]), np.array([0, 0.6, 0, 0.8]))
     body_publisher.BodyPublisher(probe.node).publish(body, stamp(1.5))
 
-    (link,) = sent[0].transforms
+    link, floor = sent[0].transforms
+    assert floor.header == link.header and floor.child_frame_id.endswith("/base_footprint")
+    assert xyz(floor.transform.translation)[2] == 0 and floor.transform.rotation.w == 1
     assert link.header.frame_id == f"{probe.namespace}/odom" and link.header.stamp == stamp(1.5)
     assert link.child_frame_id == f"{probe.namespace}/base_link"
     assert xyz(link.transform.translation) == (1, 2, 3)

@@ -12,7 +12,14 @@ from ik.simulated import tip
 from ouro_core.body_state import BodyState
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, joint_message, seconds, set_xyz, xyz
+from ouro_ik.robot.controller import Controller
 from support.processes import wait_until
+
+
+@pytest.fixture(scope="module", autouse=True)
+def compiled_solver():
+    """So that no wait below includes the node's first compilation."""
+    Controller()
 
 
 class Body:
@@ -73,6 +80,30 @@ def test_the_ik_node_reaches_on_the_estimate_and_reports_what_it_cannot(start, p
     assert np.abs(joint_angles(estimate.joints[-1])[:2]).max() < 0.2
     assert run.stop() == 0
     assert "Traceback" not in run.output
+
+
+def test_dragging_the_handle_as_rviz_does_sets_the_target(start, probe):
+    from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate
+    from visualization_msgs.srv import GetInteractiveMarkers
+
+    body = Body(probe, topics.JOINT_STATES, topics.ODOM)
+    updates = probe.collect(topics.Topic("ik/handle/update", InteractiveMarkerUpdate))
+    drags = topics.Topic("ik/handle/feedback", InteractiveMarkerFeedback).publisher(probe.node)
+    run = start("launch", "sim", "behavior:=ik", "viewer:=none", probe.argument, probe.awaited)
+    wait_until(lambda: updates and drags.get_subscription_count(), explain=lambda: run.output)
+    answer = probe.call(GetInteractiveMarkers, "ik/handle/get_interactive_markers")
+    (marker,) = answer.markers
+    assert xyz(marker.pose.position) == pytest.approx(body.tip(), abs=0.01)
+
+    drag = InteractiveMarkerFeedback(
+        header=marker.header, event_type=InteractiveMarkerFeedback.POSE_UPDATE
+    )
+    set_xyz(drag.pose.position, target := [0.1, 0, 0.12])
+    drags.publish(drag)
+    wait_until(lambda: np.linalg.norm(body.tip() - target) < 0.01, explain=lambda: run.output)
+    assert probe.set_parameter("policy", "behavior", "none").successful
+    wait_until(lambda: updates[-1].erases == [marker.name])
+    assert [update.seq_num for update in updates] == list(range(1, len(updates) + 1))
 
 
 def test_a_marker_file_plays_in_lock_step(start, probe):

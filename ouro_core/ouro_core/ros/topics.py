@@ -32,8 +32,11 @@ class Topic:
     type: Any
     depth: int = 10
     latched: bool = False
+    is_input: bool = False  # from users' nodes, whose publishers may be best-effort
 
     def qos(self, reliable: bool = True) -> QoSProfile:
+        """A subscriber's. One that is best-effort hears both kinds of publisher."""
+        reliable = reliable and not self.is_input
         return QoSProfile(
             depth=self.depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -44,6 +47,7 @@ class Topic:
 
     def publisher(self, node: Node) -> Publisher:
         qos = self.qos()
+        qos.reliability = ReliabilityPolicy.RELIABLE
         if self.depth > 1:
             qos.depth = _STREAM_HISTORY
         return node.create_publisher(self.type, self.name, qos)
@@ -60,15 +64,16 @@ CURRENT = Topic("current", Float32)
 LATCH = Topic("latch", Bool)
 BATTERY = Topic("battery", BatteryState)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
-COMMAND = Topic("servo/command", JointState, depth=1)
+COMMAND = Topic("servo/command", JointState, depth=1, is_input=True)
 ENABLE_SERVICE = "servo/enable"
 SENSORS = (CURRENT, LATCH, IMU_HEAD, IMU_MID)
 
 JOINT_STATES = Topic("joint_states", JointState)
 ODOM = Topic("odom", Odometry)
+GROUND_ODOM = Topic("ground/odom", Odometry)
 ROBOT_DESCRIPTION = Topic("robot_description", String, depth=1, latched=True)
 BEHAVIOR = Topic("behavior", String, depth=1, latched=True)
-IK_TARGET = Topic("ik/target", PointStamped)
+IK_TARGET = Topic("ik/target", PointStamped, is_input=True)
 CABLES = Topic("cables", MarkerArray, depth=1)
 
 CLOCK = Topic("clock", Clock)
