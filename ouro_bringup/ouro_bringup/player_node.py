@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
@@ -29,8 +30,7 @@ from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import joint_angles, stamp, xyz
 from ouro_core.ros.nodes import OuroNode, coerce, run_node
-from ouro_core.ros.readiness import wait_for_listeners
-from ouro_description import urdf
+from ouro_description import JOINT_NAMES, urdf
 
 _COMMANDS = topics.Topic("replay/servo/command", JointState)
 _ALWAYS = (
@@ -43,7 +43,9 @@ _ALWAYS = (
     topics.SIM_ODOM,
 )
 _BODY = (topics.JOINT_STATES, topics.ODOM)
-_TICK_SECONDS, _REPORT_SECONDS = 0.01, 0.2
+_TICK_SECONDS, _REPORT_SECONDS = 0.01, 0.1
+# After a seek, the estimator needs this much of the run before it, which is played at this speed.
+_LEAD_IN_SECONDS, _LEAD_IN_SPEED = 1.0, 2.0
 _LONGEST_STEP = 0.05  # robot seconds, so that a stall never floods the listeners' queues
 _RANGES = {"speed": (0.01, 5.0), "seek": (0.0, math.inf)}
 
@@ -72,20 +74,23 @@ class PlayerNode(OuroNode):
         with open_robot_bag(path, namespace or None) as bag:
             self._tape = Tape(bag, {topic.name: topics.type_name(topic.type) for topic in played})
             self._bag_prefix = f"{bag.namespace}/".lstrip("/")
+        self._opening = self._first_of_each((*_BODY, *topics.SENSORS))
+        self._cables: bytes | None = None
         self._prefix = topics.frame_prefix(self)
         self._clock_publisher = topics.CLOCK.publisher(self)
         topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf()))
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def work(self, stopping: threading.Event) -> None:
-        wait_for_listeners(self, self._awaited, stopping)
+        self.roll_call.wait(self._awaited, stopping)
         self.get_logger().info(f"Playing {self._tape.duration:.1f} s.")
         ticked_at, reported_at = time.monotonic(), -math.inf
         while not stopping.wait(_TICK_SECONDS):
             now = time.monotonic()
             if (seek := self._seek) is not None:
                 self._seek = None
-                self._jump(seek)
+                self._jump(seek, stopping)
+                reported_at = now = time.monotonic()
             elif not self._paused and not self._advance((now - ticked_at) * self._speed):
                 self.get_logger().info(f"Played to {self._position:.1f} s.")
                 stopping.wait(_REPORT_SECONDS)  # for the last messages to leave
@@ -93,20 +98,55 @@ class PlayerNode(OuroNode):
             ticked_at = now
             if now - reported_at > _REPORT_SECONDS:
                 reported_at = now
+                if self._paused:
+                    self._hold()
                 self._report()
 
-    def _jump(self, position: float) -> None:
-        self._position = min(position, self._tape.duration)
-        # Twice, since `odom` is drawn with the joint states that came before it.
-        self._play([*self._tape.newest(self._position)] * (1 + (self._position > 0)))
+    def _first_of_each(self, wanted: Iterable[topics.Topic]) -> dict[str, bytes]:
+        """For the start of a bag, when some topics have yet to speak."""
+        found = dict.fromkeys((t.name for t in wanted if t.name in self._tape.names), b"")
+        for name, data in self._tape.between(-math.inf, math.inf):
+            if all(found.values()):
+                break
+            if found.get(name) == b"":
+                found[name] = data
+        return {name: data for name, data in found.items() if data}
+
+    def _stamp(self, later: float = 0.0) -> Time:
+        return stamp(max(self._tape.clock.stamp_at(self._position), 0.0) + later)
+
+    def _jump(self, position: float, stopping: threading.Event) -> None:
+        position = min(position, self._tape.duration)
+        self._show(position if self._body else max(position - _LEAD_IN_SECONDS, 0.0))
+        while self._position < position and not stopping.wait(_TICK_SECONDS):
+            before = self._position
+            self._position = min(before + _LEAD_IN_SPEED * _TICK_SECONDS, position)
+            self._play(self._tape.between(before, self._position))
+        if self._paused:
+            # `_hold` then steps the clock back, so rviz forgets transforms that were on their way.
+            self._clock_publisher.publish(Clock(clock=self._stamp(later=1e-3)))
+
+    def _show(self, position: float) -> None:
+        self._position, self._cables = position, None
+        self._clock_publisher.publish(Clock(clock=self._stamp()))
+        self._play((self._opening | dict(self._tape.newest(position))).items())
+
+    def _hold(self) -> None:
+        """rviz shows only what it has heard since it started, or since time last went back."""
+        self._clock_publisher.publish(Clock(clock=self._stamp()))
+        if self._body:
+            self._body.repeat()
+        if self._cables:
+            self._play([(topics.CABLES.name, self._cables)])
 
     def _advance(self, step: float) -> bool:
         """Returns whether there is more to do."""
         if self._position >= self._tape.duration:  # played on from the end
-            self._jump(0.0)
+            self._show(0.0)
         step = min(step, _LONGEST_STEP, self._seconds_left)
         self._seconds_left -= step
         before, self._position = self._position, min(self._position + step, self._tape.duration)
+        self._clock_publisher.publish(Clock(clock=self._stamp()))
         self._play(self._tape.between(before, self._position))
         if self._position >= self._tape.duration and not self._loop:
             if self._exit_at_end or self._seconds_left < math.inf:
@@ -115,9 +155,9 @@ class PlayerNode(OuroNode):
         return self._seconds_left > 0
 
     def _play(self, messages: Iterable[tuple[str, bytes]]) -> None:
-        now = max(self._tape.clock.stamp_at(self._position), 0.0)
-        self._clock_publisher.publish(Clock(clock=stamp(now)))
         for name, data in messages:
+            if name == topics.CABLES.name:
+                self._cables = data
             if name == topics.JOINT_STATES.name:
                 self._joints = deserialize_message(data, JointState)
             elif name == topics.ODOM.name:
@@ -141,7 +181,8 @@ class PlayerNode(OuroNode):
         position, linear, angular = np.array(
             [*map(xyz, (pose.position, twist.linear, twist.angular))]
         )
-        state = BodyState(angles, position, np.array(orientation), None, linear, angular)
+        rates = np.array(self._joints.velocity) if _has_rates(self._joints) else None
+        state = BodyState(angles, position, np.array(orientation), rates, linear, angular)
         self._body.publish(state, odometry.header.stamp)
 
     def _made_ours(self, message: Any) -> Any:
@@ -170,7 +211,7 @@ class PlayerNode(OuroNode):
         message = DiagnosticArray(
             status=[diagnostics.Report("replay", diagnostics.OK, text, values).message(self)]
         )
-        message.header.stamp = stamp(max(self._tape.clock.stamp_at(self._position), 0.0))
+        message.header.stamp = self._stamp()
         self._outlets[topics.DIAGNOSTICS.name].publish(message)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
@@ -184,6 +225,10 @@ class PlayerNode(OuroNode):
             return SetParametersResult(successful=False, reason=str(error))
         self._paused, self._speed = paused, speed
         return SetParametersResult(successful=True)
+
+
+def _has_rates(joints: JointState) -> bool:
+    return tuple(joints.name) == JOINT_NAMES and len(joints.velocity) == len(JOINT_NAMES)
 
 
 def _checked(name: str, value: object) -> float:

@@ -12,7 +12,7 @@ from std_msgs.msg import String
 from ouro_bringup.bags import settings
 from ouro_bringup.bags.own_recording import OwnRecording
 from ouro_bringup.bags.stock_recording import StockRecording, has_stock_recorder
-from ouro_bringup.launch_arguments import new_folder
+from ouro_bringup.launching.parsing import LaunchError, new_folder
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.nodes import OuroNode, run_node
@@ -28,26 +28,27 @@ class RecorderNode(OuroNode):
         super().__init__("recorder")
         try:
             self._folder = Path(new_folder(self.parameter("folder", "") or "recording"))
-        except OuroError as error:
+        except LaunchError as error:
             raise OuroError(f"cannot record there: {error}") from error
         arguments = json.loads(self.parameter("settings", "{}"))
         _SETTINGS.publisher(self).publish(String(data=settings.encode(arguments)))
         prefix = topics.frame_prefix(self)
         self._listener = re.sub(r"\W", "_", f"{prefix}bag_recorder")
-        self._is_ready = False
+        self._pattern = f"^/({prefix}.*|{_SHARED})$"
         try:
-            self._recording = self._begin(f"^/({prefix}.*|{_SHARED})$")
+            self._recording = self._begin(self._pattern)
         except OSError as error:
             raise OuroError(f"cannot record to {self._folder}: {_cause(error)}.") from error
 
+    def deputies(self) -> dict[str, str]:
+        return {self._listener: self._pattern}
+
     def work(self, stopping: threading.Event) -> None:
         began = time.monotonic()
+        self.get_logger().info(f"Recording to {self._folder}.")
         try:
             while not stopping.wait(_STEP_SECONDS):
                 self._recording.step()
-                if not self._is_ready and self._hears_the_robot():
-                    self.get_logger().info(f"Recording to {self._folder}.")
-                    self._declare_ready()
             time.sleep(_LAST_WORDS_SECONDS)
             self._recording.close()
         except OSError as error:
@@ -55,7 +56,7 @@ class RecorderNode(OuroNode):
                 f"The recording has ended after {time.monotonic() - began:.0f} s: {_cause(error)}. "
                 f"What came before is kept in {self._folder}, and the robot runs on."
             )
-            self._declare_ready()
+            self.roll_call.dismiss_deputies()
             stopping.wait()
         else:
             self.get_logger().info(f"Recorded. Next: ouro report {self._folder} --out report.html")
@@ -67,19 +68,6 @@ class RecorderNode(OuroNode):
             return StockRecording(self._folder, self._listener, pattern)
         warn = self.get_logger().warning
         return OwnRecording(self._folder, self._listener, self.get_namespace(), pattern, warn)
-
-    def _hears_the_robot(self) -> bool:
-        for topic in (_SETTINGS, *topics.SENSORS):
-            listeners = self.get_subscriptions_info_by_topic(self.resolve_topic_name(topic.name))
-            if self._listener not in (each.node_name for each in listeners):
-                return False
-        return True
-
-    def _declare_ready(self) -> None:
-        """A robot holds its start until each node of its launch listens to something of its."""
-        if not self._is_ready:
-            self._is_ready = True
-            topics.BATTERY.subscribe(self, lambda _: None)
 
 
 def _cause(error: OSError) -> str:

@@ -13,7 +13,6 @@ from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp
 from ouro_core.ros.nodes import run_node
-from ouro_core.ros.readiness import wait_for_listeners
 from ouro_core.ros.robot_node import RobotNode
 from ouro_core.servo import control_due
 from ouro_core.stop_rules import STALE_SECONDS
@@ -34,7 +33,8 @@ class HardwareNode(RobotNode):
         if self.get_parameter("use_sim_time").value:
             raise OuroError("a real robot runs on the real clock. Leave use_sim_time unset.")
         self._arm_at_start = self.parameter("arm", False)
-        self._awaited = self.parameter("wait_for", "").split()
+        self._inhibit = self.parameter("inhibit", "")  # a reason never to arm
+        self._unarmed_because: str | None = None
         robot_id = self.parameter("robot_id", wire.ROBOT_ID)
         calibration = find_calibration(robot_id, self.parameter("calibration", ""))
         self._link = SerialBackend(
@@ -59,9 +59,13 @@ class HardwareNode(RobotNode):
         return stamp(backend_time + self._ros_offset)
 
     def enable(self) -> None:
-        if rival := self._rival():
-            raise OuroError(f"cannot arm: {rival}.")
+        if obstacle := self._inhibit or self._rival():
+            raise OuroError(f"cannot arm: {obstacle}.")
         super().enable()
+        self._unarmed_because = None
+
+    def failure(self) -> str | None:
+        return self._unarmed_because or super().failure()
 
     def disable(self) -> None:
         self._arm_at_start = False
@@ -77,11 +81,16 @@ class HardwareNode(RobotNode):
         super().obey(message)
 
     def work(self, stopping: threading.Event) -> None:
+        if self._inhibit:
+            self.supervisor.disable(self._inhibit)
+            self.get_logger().error(f"The servos stay limp: {self._inhibit}.")
+            self._unarmed_because = self._inhibit
         self._wait_until_ready(stopping)
-        if self._arm_at_start and not stopping.is_set():
+        if self._arm_at_start and not (self._inhibit or stopping.is_set()):
             try:
                 self.enable()
             except OuroError as error:
+                self._unarmed_because = str(error).rstrip(".")
                 self.get_logger().error(
                     f"The servos stay limp; {error} Then call {topics.ENABLE_SERVICE} with true."
                 )
@@ -120,7 +129,7 @@ class HardwareNode(RobotNode):
 
     def _wait_until_ready(self, stopping: threading.Event) -> None:
         """Publishes nothing, since a behavior begins at its first sample, but keeps reading."""
-        others = threading.Thread(target=wait_for_listeners, args=(self, self._awaited, stopping))
+        others = threading.Thread(target=self.roll_call.wait, args=(self.listeners, stopping))
         others.start()
         link, heard = self._link, False
         discovered_at = link.now() + _DISCOVERY_SECONDS

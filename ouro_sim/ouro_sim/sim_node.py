@@ -18,7 +18,6 @@ from ouro_core.ros import topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp
 from ouro_core.ros.nodes import run_node
-from ouro_core.ros.readiness import wait_for_listeners
 from ouro_core.ros.robot_node import RobotNode
 from ouro_core.servo import control_due
 from ouro_sim.backend import SimBackend
@@ -35,7 +34,6 @@ class SimNode(RobotNode):
         if not 0 <= self._speed < math.inf:
             raise OuroError(f"speed is {self._speed}. Give 1 for real time, or 0 for lock-step.")
         self._pace = Pace(self._speed)
-        self._awaited = self.parameter("wait_for", "").split()
         world = load_world(self.parameter("world", "realistic"))
         conditions = Conditions(world, ranges_for(self.parameter("robot", "")))
         self._sim = SimBackend(
@@ -52,7 +50,7 @@ class SimNode(RobotNode):
         self.enable()
 
     def work(self, stopping: threading.Event) -> None:
-        wait_for_listeners(self, self._awaited, stopping)
+        self.roll_call.wait(self.listeners, stopping)
         self._began = time.monotonic()
         self._publish_truth()
         self.publish(self._sim.newest_sample())

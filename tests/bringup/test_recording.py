@@ -24,30 +24,35 @@ def recorder_of(run):
     return next(pid for pid, line in run.children().items() if "recorder_node" in line)
 
 
-def test_a_run_is_recorded_whole_with_its_settings(start, probe, tmp_path):
+def test_a_lock_step_run_is_recorded_whole_with_its_settings(start, probe, tmp_path):
     from rclpy.qos import qos_profile_sensor_data
     from std_msgs.msg import String
 
+    from ouro_core.ros import topics
+
+    heard = probe.collect(topics.IMU_MID)
     notes = probe.node.create_publisher(String, "notes", qos_profile_sensor_data)
     probe.node.create_timer(0.02, lambda: notes.publish(String(data="mine")))
     probe.node.create_publisher(String, "/elsewhere/notes", 1)
-    arguments = "duration:=3 world:=reference seed:=5 gain:=0.9 record:=runs/first"
-    run = start("launch", "sim_roll", *arguments.split(), QUIET, probe.argument, "--json")
+    arguments = "speed:=0 duration:=3 world:=reference seed:=5 gain:=0.9 record:=runs/first"
+    run = start(
+        "launch", "sim_roll", *arguments.split(), QUIET, probe.argument, probe.awaited, "--json"
+    )
     assert run.finish() == 0, run.output
 
     with Reader(tmp_path / "runs/first") as bag:
         connections = {c.topic.removeprefix(f"/{probe.namespace}/"): c for c in bag.connections}
         counts = Counter(connection.topic.rpartition("/")[2] for connection, *_ in bag.messages())
     for topic in ("imu_head/data_raw", "imu_mid/data_raw", "current", "latch", "clock"):
-        assert connections[topic].msgcount == 301
-    assert counts["command"] > 75 and counts["odom"] == 2 * 151 and counts["notes"]
+        assert connections[topic].msgcount == 301 == len(heard)
+    assert counts["command"] >= 150 and counts["odom"] == 3 * 151 and counts["notes"]
     assert "/elsewhere/notes" not in connections
     for topic in ("robot_description", "behavior", "run/settings"):
         (offer,) = connections[topic].ext.offered_qos_profiles
         assert offer.durability is QosDurability.TRANSIENT_LOCAL
 
     recorded = read_run(tmp_path / "runs/first")
-    assert recorded.duration == pytest.approx(3, abs=1) and not recorded.missing
+    assert recorded.duration == pytest.approx(3, abs=0.3) and not recorded.missing
     assert recorded.settings.items() >= {"behavior": "roll", "gain": 0.9, "seed": 5}.items()
     travelled = np.diff(recorded.path.values[[0, -1], 0]).item()
     assert travelled == pytest.approx(json.loads(run.stdout)["distance"], abs=0.02)
@@ -104,18 +109,20 @@ def test_two_robots_share_nothing_and_outlive_their_recorders(start, probe, tmp_
 
 
 STAND_IN = """#!{python}
-import json, os, signal, sys, rclpy
-from ouro_core.ros import topics
-from std_msgs.msg import String
+import json, os, signal, sys, time, rclpy
+from importlib import import_module
 options = dict(zip(sys.argv[3::2], sys.argv[4::2]))
 rclpy.init(args=[])
-node = rclpy.create_node(options["--node-name"])
-for name, kind in [("run/settings", String), *((t.name, t.type) for t in topics.SENSORS)]:
-    node.create_subscription(kind, f"/{namespace}/{{name}}", lambda _: None, 1)
+node, heard = rclpy.create_node(options["--node-name"]), set()
 print("stand-in", json.dumps({{"pid": os.getpid(), "verb": sys.argv[1:3], **options}}), flush=True)
 signal.signal(signal.SIGINT, lambda *_: sys.exit("stand-in interrupted"))
 while True:
-    signal.pause()
+    for name, (kind, *_) in node.get_topic_names_and_types():
+        if name not in heard:
+            heard.add(name)
+            package, _, kind = kind.split("/")
+            node.create_subscription(getattr(import_module(package + ".msg"), kind), name, id, 1)
+    time.sleep(0.1)
 """
 
 
@@ -125,9 +132,7 @@ def test_ros2_bag_records_where_it_is_installed(start, probe, tmp_path):
     index.mkdir(parents=True)
     for package in ("ros2bag", "rosbag2_storage_mcap"):
         (index / package).touch()
-    (tmp_path / "ros2").write_text(
-        STAND_IN.format(python=sys.executable, namespace=probe.namespace)
-    )
+    (tmp_path / "ros2").write_text(STAND_IN.format(python=sys.executable))
     (tmp_path / "ros2").chmod(0o755)
     paths = {"AMENT_PREFIX_PATH": str(tmp_path), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
     arguments = "launch", "sim", "duration:=0.2", "record:=bag", QUIET, probe.argument

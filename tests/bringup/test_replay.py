@@ -29,17 +29,22 @@ def test_a_bag_plays_pauses_and_seeks_and_commands_nothing(start, probe, rows, t
     bag = write_run(tmp_path / "bag", sorted(rows, key=lambda row: row[1]), "/theirs")
     samples, commands = probe.collect(topics.IMU_MID), probe.collect(REPLAYED)
     joints, odometry = probe.collect(topics.JOINT_STATES), probe.collect(topics.ODOM)
-    run = start("launch", "replay", f"bag:={bag}", "paused:=true", "viewer:=none", probe.argument)
+    run = start(
+        "launch",
+        "replay",
+        f"bag:={bag}",
+        "paused:=true",
+        "viewer:=none",
+        probe.argument,
+        probe.awaited,
+    )
     run.expect(r"Playing 2\.5 s")
 
     def newest():
         return seconds(samples[-1].header.stamp) - EPOCH_S - IDLE_SECONDS if samples else -1
 
-    def is_shown_at(time):
-        assert probe.set_parameter("player", "seek", time).successful
-        return abs(newest() - time) < 0.05 and joints and odometry
-
-    wait_until(lambda: is_shown_at(2))
+    assert probe.set_parameter("player", "seek", 2).successful
+    wait_until(lambda: abs(newest() - 2) < 0.05 and joints and odometry)
     wait_until(lambda: joints[-1].position[5] > 0.6)
     assert odometry[-1].header.frame_id == f"{probe.namespace}/odom"
     assert "from 0 up" in probe.set_parameter("player", "seek", -1).reason
@@ -66,6 +71,22 @@ def test_the_estimator_stands_in_for_a_body_that_was_not_recorded(start, probe, 
     assert run.finish() == 0, run.output
     truth = next(row[2] for row in reversed(rows) if row[0] == "joint_states")
     assert np.abs(joints[-1].position - truth.position).mean() < 0.1
+
+
+@pytest.mark.parametrize("estimate", ["false", "true"])
+def test_a_paused_replay_keeps_showing_its_moment(start, probe, rows, tmp_path, estimate):
+    """To rviz, which may start late, and forgets all transforms when time goes back."""
+    settings = f"bag:={write_run(tmp_path / 'bag', rows)}", "paused:=true", "viewer:=none"
+    run = start("launch", "replay", *settings, f"estimate:={estimate}", probe.argument)
+    run.expect("Playing")
+    joints, clocks = probe.collect(topics.JOINT_STATES), probe.collect(topics.CLOCK)
+    for time, j6 in ((None, 0), (2.2, 0.9), (1.5, 0.9), (0.1, 0)):
+        assert time is None or probe.set_parameter("player", "seek", time).successful
+        moment = pytest.approx(EPOCH_S + IDLE_SECONDS + (time or 0), abs=0.05)
+        wait_until(lambda at=moment: [seconds(m.header.stamp) for m in joints[-6:]] == [at] * 6)
+        wait_until(lambda: joints[-1].header.stamp == joints[-4].header.stamp)
+        assert seconds(clocks[-1].clock) == moment
+        assert joints[-1].position[5] == pytest.approx(j6, abs=0.2)
 
 
 def test_replay_says_what_it_lacks(ouro, tmp_path):

@@ -9,6 +9,8 @@ import pytest
 
 pytest.importorskip("rclpy", reason="the ros extra is not installed")
 
+from rclpy.qos import qos_profile_sensor_data
+from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
 from ouro_core.ros import topics
@@ -30,12 +32,27 @@ def test_a_lock_step_run_rolls_ends_itself_and_reports(start, probe):
 
 def test_in_lock_step_the_policy_answers_every_second_sample(start, probe):
     commands = probe.collect(topics.COMMAND)
-    run = start("launch", "sim_roll", "speed:=0", "viewer:=none", probe.argument)
+    run = start("launch", "sim_roll", "speed:=0", "viewer:=none", probe.argument, probe.awaited)
     wait_until(lambda: len(commands) > 100, explain=lambda: run.output)
     assert run.stop() == 0
     times = np.array([seconds(command.header.stamp) for command in commands])
-    assert np.median(np.diff(times)) == pytest.approx(0.02)
+    assert times[0] == 0 and np.median(np.diff(times)) == pytest.approx(0.02)
+    assert "No command came" not in run.output
     assert {command.header.frame_id for command in commands} == {"policy"}
+
+
+def test_ground_odometry_rolls_level_at_the_wheels_speed(start, probe):
+    ground = probe.collect(topics.GROUND_ODOM)
+    settings = "speed:=0", "duration:=4", "viewer:=none", probe.argument, probe.awaited
+    run = start("launch", "sim_roll", *settings, "--json")
+    assert run.finish() == 0, run.output
+    wait_until(lambda: len(ground) == 201)
+    assert ground[0].child_frame_id == f"{probe.namespace}/base_footprint"
+    poses = [message.pose.pose for message in ground]
+    assert all(pose.position.z == 0 and pose.orientation.w > 0.99 for pose in poses)
+    distance = pytest.approx(json.loads(run.stdout)["distance"], abs=0.02)
+    assert poses[-1].position.x - poses[0].position.x == distance
+    assert 0.02 * sum(message.twist.twist.linear.x for message in ground) == distance
 
 
 def test_topics_give_the_environments_observation_and_actions(start, probe):
@@ -89,14 +106,16 @@ def test_a_live_graph_switches_behavior_stops_and_resets(start, probe):
 
 
 def test_a_users_own_controller_drives_the_sim(start, probe):
-    pilot, publisher = Pilot(Repertoire().create("wave")), topics.COMMAND.publisher(probe.node)
+    """Its publisher is best-effort, as with ROS's profile for sensor data."""
+    pilot = Pilot(Repertoire().create("wave"))
+    publisher = probe.node.create_publisher(JointState, "servo/command", qos_profile_sensor_data)
 
     def control(sample, time):
         if (angles := pilot.step(sample)) is not None:
             publisher.publish(joint_message(angles, time, "mine"))
 
     TelemetryListener(probe.node, control)
-    run = start("launch", "sim", "duration:=3", "viewer:=none", probe.argument)
+    run = start("launch", "sim", "duration:=3", "viewer:=none", probe.argument, probe.awaited)
     assert run.finish() == 0
     assert "obeying mine" in run.output
     assert float(run.expect(r"distance (\S+) m, mean current \S+ A")[1]) > 0.02

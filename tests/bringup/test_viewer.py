@@ -49,25 +49,18 @@ def test_the_browser_drives_and_stops_an_emulated_robot(start, probe, page):
         *_, servos = (s for each in diagnostics for s in each.status if s.name == name)
         return {pair.key: pair.value for pair in servos.values}.items() >= expected.items()
 
-    def drive_until(condition):
-        """On a busy machine the link may stall, which is a fault; arm again, as a user would."""
-
-        def check():
-            arm = page.get_by_role("button", name="Arm the servos")
-            arm.evaluate_all("buttons => buttons.forEach(button => button.click())")
-            page.wait_for_timeout(200)
-            return condition()
-
-        wait_until(check, explain=lambda: run.output)
+    def expect(condition):
+        wait_until(condition, explain=lambda: run.output)
 
     page.get_by_text("Not enabled yet.").wait_for()
     press(page, "cobra")
-    drive_until(lambda: truth[-1].position[5] > 0.6 and firmware_says(servos_live="true"))
-    drive_until(lambda: float(field(page, "j6").input_value()) > 0.6)
+    press(page, "Arm the servos")
+    expect(lambda: truth[-1].position[5] > 0.6 and firmware_says(servos_live="true"))
+    expect(lambda: float(field(page, "j6").input_value()) > 0.6)
     wait_until(lambda: field(page, "Gain").input_value() == "0.4")
 
     field(page, "j8").fill("0.7")
-    drive_until(lambda: commands[-1].header.frame_id == "viewer" and truth[-1].position[7] > 0.5)
+    expect(lambda: commands[-1].header.frame_id == "viewer" and truth[-1].position[7] > 0.5)
     assert joint_angles(commands[-1])[5] > 0.6
 
     # Limp without a timeout: the firmware is being sent commands that say so.
@@ -124,7 +117,7 @@ def test_rviz_shows_our_topics_and_follows_the_robot_of_its_namespace():
         for key in ("Topic", "Description Topic")
         if key in display
     }
-    expected = topics.ROBOT_DESCRIPTION, topics.ODOM, topics.IK_TARGET, topics.CABLES
+    expected = topics.ROBOT_DESCRIPTION, topics.GROUND_ODOM, topics.IK_TARGET, topics.CABLES
     assert shown == {topic.name for topic in expected}
     assert manager["Global Options"]["Fixed Frame"] == "left/odom"
-    assert manager["Views"]["Current"]["Target Frame"] == "left/base_link"
+    assert manager["Views"]["Current"]["Target Frame"] == "left/base_footprint"

@@ -57,14 +57,8 @@ class Operator:
         return self.probe.call(SetBool, "servo/enable", data=on)
 
     def drive_until(self, condition):
-        """Enables as often as need be: a loaded machine can starve the emulator into a stop."""
-
-        def is_met():
-            if self.report().get("state") in ("disabled", "fault"):
-                self.enable()
-            return condition()
-
-        wait_until(is_met, explain=self.report)
+        assert (answer := self.enable()).success, answer.message
+        wait_until(condition, explain=self.report)
 
 
 @pytest.fixture
@@ -114,7 +108,7 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
         found = endpoint(probe, probe.node.get_publishers_info_by_topic, name)
         assert found == (kind, "RELIABLE", "VOLATILE"), name
     found = endpoint(probe, probe.node.get_subscriptions_info_by_topic, "servo/command")
-    assert found == ("sensor_msgs/msg/JointState", "RELIABLE", "VOLATILE")
+    assert found == ("sensor_msgs/msg/JointState", "BEST_EFFORT", "VOLATILE")
 
     for frame, messages in {"imu_head": heads[:], "imu_mid": mids[:]}.items():
         assert messages[-1].header.frame_id == f"{probe.namespace}/{frame}"
@@ -144,11 +138,8 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
 
 def test_the_policy_node_rolls_the_emulated_robot(start, probe):
     settings = "behavior:=roll start:=wheel gain:=1 duration:=3 viewer:=none faults:=drop=0.05"
-    for _ in range(3):  # a loaded machine can starve the emulator, which rightly stops the robot
-        run = start("launch", "emulated", *settings.split(), probe.argument, "--json")
-        assert run.finish() == 0, run.output
-        if "no telemetry" not in run.output:
-            break
+    run = start("launch", "emulated", *settings.split(), probe.argument, "--json")
+    assert run.finish() == 0, run.output
     assert json.loads(run.stdout)["latched"]
     assert float(run.expect(r"True distance while driven: (\S+) m")[1]) > 0.3, run.output
 
@@ -158,6 +149,7 @@ def test_nothing_but_a_live_controller_moves_the_real_robot(serve, start_node, p
     node = start_node("ouro_hardware.hardware_node", port=emulator.port)
     overhearing = start_node("ouro_policy.policy_node", behavior="wave", simulated=True)
     node.expect("has no calibration")
+    wait_until(lambda: operator.report().get("link") == "up")
     overhearing.expect("Behavior: wave")
 
     operator.angles = [0.2] * 8
@@ -172,30 +164,52 @@ def test_nothing_but_a_live_controller_moves_the_real_robot(serve, start_node, p
     operator.drive_until(lambda: emulator.driven)
     rival = topics.IMU_MID.publisher(probe.node)
     wait_until(lambda: operator.report()["state"] == "fault" and not emulator.driven)
-    wait_until(lambda: "another node (probe) also publishes" in operator.enable().message)
+    assert "another node (probe) also publishes" in operator.enable().message
     probe.node.destroy_publisher(rival)
+    wait_until(lambda: operator.enable().success)  # refused until the node sees the rival gone
     operator.drive_until(lambda: emulator.driven)
 
     assert node.stop(signal.SIGTERM) == 0 and "Traceback" not in node.output
     wait_until(lambda: not emulator.driven)
 
 
-def test_the_real_graph_uses_its_calibration_and_goes_limp_on_ctrl_c(
-    serve, start, probe, operator, tmp_path
-):
+def test_the_real_graph_uses_its_calibration_and_goes_limp_on_ctrl_c(serve, start, probe, tmp_path):
     emulator, joints = serve(robot_id=9), probe.collect(topics.JOINT_STATES)
     (path := tmp_path / "calibration.json").write_text(
         json.dumps({"centre_us": [1450] * 8, "sign": [-1] * 8})
     )
     settings = [f"port:={emulator.port}", "robot_id:=9", f"calibration:={path}", "behavior:=cobra"]
     run = start("launch", "real", *settings, "viewer:=none", probe.argument)
-    run.expect("Servos (armed|stay limp)")
-    operator.drive_until(lambda: emulator.driven and emulator.wire[-1][1].pulses[5] == 877)
+    wait_until(
+        lambda: emulator.driven and emulator.wire[-1][1].pulses[5] == 877,
+        explain=lambda: run.output,
+    )
     wait_until(lambda: joints)
     (source,) = probe.node.get_publishers_info_by_topic(f"/{probe.namespace}/joint_states")
     assert source.node_name == "estimator"
     assert run.stop() == 0 and "Traceback" not in run.output
     wait_until(lambda: not emulator.driven)
+
+
+@pytest.mark.parametrize(
+    ("fault", "reason"), [("battery=6@0", "battery is low"), ("sensor=head_imu@1.5", "head IMU")]
+)
+def test_a_timed_launch_that_ends_in_a_fault_fails(start, probe, fault, reason):
+    settings = f"behavior:=wave duration:=3 viewer:=none estimate:=false faults:={fault}"
+    run = start("launch", "emulated", *settings.split(), probe.argument, "--json")
+    assert run.finish() == 1 and json.loads(run.stdout)["state"] in ("fault", "disabled")
+    run.expect(f"the run ended with the servos stopped: .*{reason}")
+
+
+def test_an_inhibited_robot_never_arms_and_says_why(serve, start_node, operator):
+    emulator = serve()
+    options = {"port": emulator.port, "arm": True, "inhibit": "a slip"}
+    operator.angles = [0.2] * 8
+    node = start_node("ouro_hardware.hardware_node", **options)
+    node.expect("The servos stay limp: a slip")
+    wait_until(lambda: operator.report().get("link") == "up" and len(emulator.wire) > 100)
+    assert operator.enable().message == "cannot arm: a slip."
+    assert not any(packet.enable for _, packet in emulator.wire)
 
 
 def test_the_real_graph_ends_with_one_message_without_its_port(start, probe, tmp_path):

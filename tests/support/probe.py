@@ -14,6 +14,7 @@ class Probe:
     def __enter__(self):
         self.namespace = f"test_{uuid.uuid4().hex[:8]}"
         self.argument = f"namespace:={self.namespace}"
+        self.awaited = "wait_for:=probe"  # for a test that must hear the very first message
         self._context = rclpy.Context()
         rclpy.init(context=self._context, signal_handler_options=SignalHandlerOptions.NO)
         self.node = rclpy.create_node("probe", namespace=self.namespace, context=self._context)

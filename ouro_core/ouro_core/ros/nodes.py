@@ -14,6 +14,7 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from ouro_core.errors import OuroError
+from ouro_core.ros.readiness import RollCall
 from ouro_core.ros.topics import Topic
 
 try:
@@ -27,6 +28,12 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 
 class OuroNode(Node):
     """Callbacks run on one thread, and `work` on the main one."""
+
+    roll_call: RollCall  # made once the node is built, for the peers that its launch names
+
+    def deputies(self) -> dict[str, str]:
+        """The names of nodes that listen on this one's behalf, each with a pattern of topics."""
+        return {}
 
     def work(self, stopping: threading.Event) -> None:
         """The node ends when this returns, which it must do soon after `stopping` is set."""
@@ -67,6 +74,7 @@ def run_node(create: Callable[[], OuroNode]) -> int:
 
 
 def _run(node: OuroNode, stopping: threading.Event) -> None:
+    node.roll_call = RollCall(node, node.parameter("peers", "").split(), node.deputies())
     executor = Executor()
     executor.add_node(node)
     failures: list[BaseException] = []

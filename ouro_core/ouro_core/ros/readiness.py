@@ -1,36 +1,123 @@
-"""Holding a start until the nodes launched alongside are listening."""
+"""Holding a start until the nodes of a launch can all hear one another.
 
+DDS discovery is one-sided: a node may see a peer before the peer sees it. So each node says what it
+publishes and subscribes to, and says again once it has matched all that its peers have named.
+"""
+
+import json
+import re
 import threading
 import time
 from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
 
+from rclpy.clock import Clock, ClockType
 from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from std_msgs.msg import String
 
-from ouro_core.ros.topics import JOINT_STATES
-
-_COMPLAIN_EVERY = 10.0
-# Discovery is one-sided: we can see a listener a moment before it sees us.
-_GRACE_SECONDS = 0.4
-
-
-def wait_for_listeners(node: Node, names: Sequence[str], stopping: threading.Event) -> None:
-    """Returns once each named node of our namespace subscribes to something that we publish."""
-    if not names:
-        return
-    complain_at = time.monotonic() + _COMPLAIN_EVERY
-    while (missing := sorted(set(names) - _listeners(node))) and not stopping.wait(0.05):
-        if time.monotonic() > complain_at:
-            complain_at += _COMPLAIN_EVERY
-            node.get_logger().info(f"Waiting for these nodes to listen: {', '.join(missing)}.")
-    stopping.wait(_GRACE_SECONDS)
+_TOPIC = "_roll_call"  # the underscore hides it from lists and recorders
+_OF_ROS_ITSELF = re.compile(r"/parameter_events|/rosout|.*/_.*")
+_LOOK_EVERY, _COMPLAIN_EVERY = 0.05, 10.0
 
 
-def _listeners(node: Node) -> set[str]:
-    ours = {publisher.topic_name for publisher in node.publishers} - {"/parameter_events"}
-    ours.add(node.resolve_topic_name(JOINT_STATES.name))  # perhaps by way of the estimator
-    return {
-        listener.node_name
-        for topic in ours
-        for listener in node.get_subscriptions_info_by_topic(topic)
-        if listener.node_namespace == node.get_namespace()
-    }
+@dataclass
+class _Answer:
+    name: str
+    publishes: list[str]
+    subscribes: list[str]
+    # For each process that listens on this node's behalf, a pattern of the topics that it hears.
+    deputies: dict[str, str] = field(default_factory=dict)
+    has_matched: bool = False
+
+
+class RollCall:
+    """Make it once the node has its publishers and subscriptions. `peers` names all who answer."""
+
+    def __init__(self, node: Node, peers: Sequence[str], deputies: dict[str, str]) -> None:
+        self._node, self._peers = node, set(peers) - {node.get_name()}
+        self._publishers = _by_topic(node.publishers)
+        self._subscriptions = _by_topic(node.subscriptions)
+        self._own = _Answer(node.get_name(), [*self._publishers], [*self._subscriptions], deputies)
+        self._answers: dict[str, _Answer] = {}
+        if self._peers:
+            qos = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+            self._publisher = node.create_publisher(String, _TOPIC, qos)
+            node.create_subscription(String, _TOPIC, self._on_answer, qos)
+            steady = Clock(clock_type=ClockType.STEADY_TIME)
+            self._timer = node.create_timer(_LOOK_EVERY, self._look, clock=steady)
+            self._answer()
+
+    def dismiss_deputies(self) -> None:
+        """So that nobody waits for one that has ended."""
+        self._own.deputies = {}
+        if self._peers:
+            self._answer()
+
+    def wait(self, listeners: Sequence[str], stopping: threading.Event) -> None:
+        """Returns once all peers have matched, and those other nodes listen to one of them."""
+        complain_at = time.monotonic() + _COMPLAIN_EVERY
+        while (missing := self._missing(listeners)) and not stopping.wait(_LOOK_EVERY):
+            if time.monotonic() > complain_at:
+                complain_at += _COMPLAIN_EVERY
+                self._node.get_logger().info(f"Waiting for these nodes: {', '.join(missing)}.")
+
+    def _missing(self, listeners: Sequence[str]) -> list[str]:
+        answers = self._answers.copy()
+        absent = self._peers - answers.keys()
+        late = {n for n, a in answers.items() if not (a.has_matched and self._has_matched(a))}
+        topics = {*self._publishers, *(t for answer in answers.values() for t in answer.publishes)}
+        deaf = {name for name in listeners if not self._listens(name, topics)}
+        return sorted(absent | deaf or late)
+
+    def _listens(self, name: str, topics: set[str]) -> bool:
+        """For a node that gives no answer, our own side's match is all that can be known."""
+        heard = [
+            topic
+            for topic in topics
+            for each in self._node.get_subscriptions_info_by_topic(topic)
+            if (each.node_name, each.node_namespace) == (name, self._node.get_namespace())
+        ]
+        return bool(heard) and all(self._reaches(name, t) for t in heard if t in self._publishers)
+
+    def _has_matched(self, peer: _Answer) -> bool:
+        readers = [(peer.name, topic) for topic in peer.subscribes if topic in self._publishers]
+        for name, pattern in peer.deputies.items():
+            readers += [(name, topic) for topic in self._publishers if re.match(pattern, topic)]
+        return all(self._reaches(*reader) for reader in readers) and all(
+            self._hears(peer.name, topic)
+            for topic in peer.publishes
+            if topic in self._subscriptions
+        )
+
+    def _reaches(self, name: str, topic: str) -> bool:
+        names = [each.node_name for each in self._node.get_subscriptions_info_by_topic(topic)]
+        return self._are_matched(name, names, self._publishers[topic].get_subscription_count())
+
+    def _hears(self, name: str, topic: str) -> bool:
+        names = [each.node_name for each in self._node.get_publishers_info_by_topic(topic)]
+        return self._are_matched(name, names, self._subscriptions[topic].get_publisher_count())
+
+    def _are_matched(self, name: str, known: list[str], matched: int) -> bool:
+        """DDS only counts its matches. A stranger's QoS may never match, so none is counted on."""
+        return name in known and matched >= len({*known} & {name, *self._peers})
+
+    def _on_answer(self, message: String) -> None:
+        answer = _Answer(**json.loads(message.data))
+        if answer.name in self._peers:
+            self._answers[answer.name] = answer
+
+    def _look(self) -> None:
+        answers = self._answers
+        if answers.keys() == self._peers and all(map(self._has_matched, answers.values())):
+            self._timer.cancel()
+            self._own.has_matched = True
+            self._answer()
+
+    def _answer(self) -> None:
+        self._publisher.publish(String(data=json.dumps(asdict(self._own))))
+
+
+def _by_topic(endpoints: Any) -> dict[str, Any]:
+    return {e.topic_name: e for e in endpoints if not _OF_ROS_ITSELF.fullmatch(e.topic_name)}

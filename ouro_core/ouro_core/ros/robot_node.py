@@ -30,6 +30,7 @@ class RobotNode(OuroNode):
 
     def attach(self, backend: Backend) -> None:
         self.duration = self.parameter("duration", 0.0)
+        self.listeners = self.parameter("wait_for", "").split()
         self._json = self.parameter("json", False)
         rules = StopRules(self.parameter("heat_budget", HEAT_BUDGET))
         self.supervisor = Supervisor(backend, rules, self._on_state_change)
@@ -67,6 +68,10 @@ class RobotNode(OuroNode):
         """What is printed when the duration is up."""
         return {**self.tally.figures(), "state": self.supervisor.state.value}
 
+    def failure(self) -> str | None:
+        """Why a timed run that ends now has failed."""
+        return self.supervisor.reason if self.supervisor.state is State.FAULT else None
+
     def tick(self) -> list[Telemetry]:
         """One telemetry period."""
         samples = self.supervisor.poll()
@@ -88,6 +93,8 @@ class RobotNode(OuroNode):
             if backend.now() >= ends_at:
                 figures = {"duration": self.duration, **self.figures()}
                 print(json.dumps(figures) if self._json else describe_run(figures), flush=True)
+                if failure := self.failure():
+                    raise OuroError(f"the run ended with the servos stopped: {failure}.")
                 return
 
     def close(self) -> None:
