@@ -17,7 +17,10 @@ exec "$python" -m {module} "$@"
 class RosExecutables(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
         self._folder = tempfile.TemporaryDirectory()
-        modules = {"ouro_bringup/ouro": "ouro_bringup"}
+        modules = {
+            "ouro_bringup/ouro": "ouro_bringup",
+            "ouro_bringup/launch_facts": "ouro_bringup.launch_facts",
+        }
         for node in Path(self.root).glob("ouro_*/ouro_*/*_node.py"):
             modules[f"{node.parent.name}/{node.stem}"] = f"{node.parent.name}.{node.stem}"
         for executable, module in modules.items():

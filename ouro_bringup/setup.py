@@ -15,6 +15,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
         (f"share/{NAME}/launch", glob("launch/*.launch.py")),
+        (f"share/{NAME}/config", glob("config/*.yaml")),
         (f"share/{NAME}/rviz", glob("rviz/*.rviz")),
         *((f"share/{NAME}/{file.parent.relative_to('..')}", [str(file)]) for file in EXAMPLES),
     ],
@@ -22,6 +23,7 @@ setup(
         "console_scripts": [
             "ouro = ouro_bringup.cli:main",
             "emulator_node = ouro_bringup.emulator_node:main",
+            "launch_facts = ouro_bringup.launch_facts:main",
             "player_node = ouro_bringup.player_node:main",
             "recorder_node = ouro_bringup.recorder_node:main",
             "viewer_node = ouro_bringup.viewer_node:main",

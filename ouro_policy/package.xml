@@ -10,6 +10,7 @@
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
   <exec_depend>ouro_sim</exec_depend>
+  <exec_depend>python3-gymnasium-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from ouro_bringup import cli
-from ouro_bringup.graphs import GRAPHS
+from ouro_bringup.launching.graphs import GRAPHS
 from ouro_core.profile import RobotProfile
 from support.processes import ROOT
 

@@ -1,6 +1,6 @@
 from launch import LaunchDescription
 
-from ouro_bringup.ros_launch import describe
+from ouro_bringup.launching.ros_launch import describe
 
 
 def generate_launch_description() -> LaunchDescription:

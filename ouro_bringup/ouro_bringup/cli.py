@@ -31,10 +31,12 @@ COMMANDS = {
 # The root exception of each package, for mistakes that the user can mend.
 _USER_ERRORS = {
     "ouro_core.errors": "OuroError",
+    "ouro_bringup.launching.parsing": "LaunchError",
     "ouro_ik.errors": "IKError",
     "ouro_cable.errors": "CableError",
 }
 _EXTRAS = {
+    "ezc3d": "c3d",
     "onnx": "train",
     "pxr": "usd",
     "rclpy": "ros",

@@ -6,8 +6,6 @@ import sys
 import tempfile
 from pathlib import Path
 
-from ouro_core.errors import OuroError
-
 
 def _ament_prefixes() -> list[Path]:
     return [
@@ -30,6 +28,8 @@ def message_definition(message_type: str) -> str:
     for prefix in (*_ament_prefixes(), Path(sys.prefix)):
         if (path := prefix / "share" / f"{message_type}.msg").is_file():
             return path.read_text()
+    from ouro_core.errors import OuroError  # which needs NumPy, unlike a launch file
+
     raise OuroError(f"{message_type} is not installed. Source the workspace that has it.")
 
 
@@ -45,7 +45,7 @@ def shared_path(name: str) -> Path:
     for place in places:
         if (place / name).exists():
             return place / name
-    raise OuroError(f"this install of Ouro lacks {name}. Install it again.")
+    raise FileNotFoundError(f"this install of Ouro lacks {name}. Install it again.")
 
 
 def user_or_example_path(text: str) -> Path:
@@ -63,7 +63,7 @@ def rviz_config(namespace: str) -> Path:
     if not namespace:
         return shipped
     text = shipped.read_text().replace('TF Prefix: ""', f"TF Prefix: {namespace}")
-    for frame in ("odom", "base_link"):
+    for frame in ("odom", "base_footprint"):
         text = text.replace(f"Frame: {frame}", f"Frame: {namespace}/{frame}")
     with tempfile.NamedTemporaryFile("w", suffix=".rviz", delete=False) as file:
         file.write(text)

@@ -8,7 +8,7 @@ import tempfile
 from pathlib import Path
 
 from ouro_bringup.installation import has_ros_package
-from ouro_bringup.launcher import end_with_parent
+from ouro_bringup.launching.processes import end_with_parent
 
 # Left alone, it keeps several seconds of a run in memory before it writes any.
 _SMALL_CHUNKS = 'chunkSize: 65536\ncompression: "Zstd"\ncompressionLevel: "Fast"\n'

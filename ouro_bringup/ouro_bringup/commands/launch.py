@@ -1,11 +1,13 @@
 """`ouro launch`"""
 
 import argparse
-from dataclasses import replace
+import sys
+from functools import partial
 from importlib.util import find_spec
 
-from ouro_bringup.graphs import GRAPHS
-from ouro_bringup.launch_arguments import resolve
+from ouro_bringup.launch_facts import answer
+from ouro_bringup.launching.graphs import GRAPHS, Launcher
+from ouro_bringup.launching.processes import launch
 from ouro_core.errors import OuroError, choose
 
 
@@ -23,16 +25,12 @@ def run(args: argparse.Namespace) -> int:
         for argument in graph.arguments:
             print(f"  {f'{argument.name}:={argument.default}':24}{argument.help}")
         return 0
-    settings = resolve(graph.arguments, dict(map(_split, args.settings)))
-    robot, *others = graph.nodes(settings, under_ros_launch=False)
+    launcher = Launcher(answer, partial(print, "ouro:", file=sys.stderr))
+    plan = graph.plan(dict(map(_split, args.settings)), launcher)
     if find_spec("rclpy") is None:
         raise ModuleNotFoundError(name="rclpy")
-    if args.json:
-        robot = replace(robot, parameters=robot.parameters | {"json": True})
-
-    from ouro_bringup.launcher import launch
-
-    return launch([robot, *others], settings["namespace"])
+    robot, *others = plan.nodes
+    return launch([robot.given(json=True) if args.json else robot, *others], plan.namespace)
 
 
 def _split(setting: str) -> tuple[str, str]:

@@ -9,8 +9,8 @@ import sys
 import threading
 from collections.abc import Sequence
 
-from ouro_bringup.graphs import NodeSpec
 from ouro_bringup.installation import ros_executable
+from ouro_bringup.launching.nodes import NodeSpec
 
 _GRACE_SECONDS = 8.0
 _PR_SET_PDEATHSIG = 1

@@ -1,0 +1,55 @@
+"""What a launch must know, but cannot work out on a Python that has only ROS."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+from ouro_core.errors import OuroError
+
+
+def _urdf() -> str:
+    from ouro_description import urdf
+
+    return urdf()
+
+
+def _check_faults(faults: str) -> None:
+    from ouro_hardware.emulator.faults import parse_faults
+
+    parse_faults(faults)
+
+
+def _bag_has_body(path: str, namespace: str) -> bool:
+    from ouro_bringup.bags.robot_bag import open_robot_bag
+
+    with open_robot_bag(Path(path), namespace or None) as bag:
+        return "joint_states" in bag and "odom" in bag
+
+
+_QUESTIONS: dict[str, Any] = {
+    "urdf": _urdf,
+    "check_faults": _check_faults,
+    "bag_has_body": _bag_has_body,
+}
+
+
+def answer(question: str, *arguments: str) -> Any:
+    return _QUESTIONS[question](*arguments)
+
+
+def main() -> int | str:
+    try:
+        print(json.dumps(answer(*sys.argv[1:])))
+    except (OuroError, OSError) as error:
+        return str(error)
+    except ModuleNotFoundError as error:
+        return (
+            f"{sys.executable} built this workspace, and has no {error.name}. Activate the "
+            "environment that Ouro is installed in, and run `python -m colcon build` again."
+        )
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,111 @@
+"""The shipped launch files, on a Python that has only its standard library and PyYAML."""
+
+import json
+import os
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from ouro_bringup.launching.graphs import GRAPHS
+from support.processes import ROOT
+from support.runs import emulated_run, write_run
+
+
+@pytest.fixture(scope="module")
+def evaluate(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bare")
+    (folder / "yaml").symlink_to(Path(yaml.__file__).parent)
+    # The one program that a launch file runs itself, and two that it only looks for.
+    python = ["env", f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", sys.executable]
+    script = f'#!/bin/sh\nexec {shlex.join(python)} -m ouro_bringup.launch_facts "$@"\n'
+    for name in (
+        "ouro_bringup/launch_facts",
+        "rviz2/rviz2",
+        "/".join(["robot_state_publisher"] * 2),
+    ):
+        (path := folder / "lib" / name).parent.mkdir(parents=True)
+        path.write_text(script)
+        path.chmod(0o755)
+    sources = os.pathsep.join(map(str, [folder, *ROOT.glob("ouro_*")]))
+    environment = os.environ | {"PYTHONPATH": sources, "AMENT_PREFIX_PATH": str(folder)}
+
+    def run(*steps):
+        stand_in = ROOT / "tests/support/launch_stand_in.py"
+        command = [sys.executable, "-S", "-P", stand_in, json.dumps(steps)]
+        result = subprocess.run(command, env=environment, capture_output=True, text=True)
+        if result.returncode:
+            raise RuntimeError(result.stderr)
+        found = SimpleNamespace(**json.loads(result.stdout))
+        found.of = {node["name"]: node["parameters"] for node in found.nodes}
+        return found
+
+    return run
+
+
+def include(graph, **arguments):
+    texts = {name: str(value) for name, value in arguments.items()}
+    return "include", str(ROOT / f"ouro_bringup/launch/{graph}.launch.py"), texts
+
+
+@pytest.mark.parametrize("graph", GRAPHS)
+def test_every_launch_file_is_evaluated_and_leaks_no_default(evaluate, graph, tmp_path):
+    given = {"viewer": "rviz", "record": str(tmp_path / "new"), "cables": "true"}
+    if graph == "replay":
+        given["bag"] = str(write_run(tmp_path / "bag", emulated_run(seconds=0.2)))
+    if graph == "emulated":
+        given["faults"] = "drop=0.1"
+    found = evaluate(include(graph, **given))
+    assert found.nodes[0]["name"] in ("sim", "hardware", "player")
+    assert found.of.keys() >= {"rviz", "recorder", "cables"}
+    assert "<robot" in found.of["robot_state_publisher"]["robot_description"]
+    assert found.scope == given
+
+
+def test_what_the_subprocess_refuses_stops_the_launch(evaluate, tmp_path):
+    with pytest.raises(RuntimeError, match=r"LaunchError: .*dorp"):
+        evaluate(include("emulated", faults="dorp=1"))
+
+
+@pytest.mark.parametrize(("pushed", "given"), [("lab/left", ""), ("lab", "left")])
+def test_a_pushed_namespace_equals_the_argument(evaluate, pushed, given):
+    found = evaluate(("push", pushed), include("sim_roll", namespace=given, viewer="web"))
+    assert found.nodes == evaluate(include("sim_roll", namespace="lab/left", viewer="web")).nodes
+    assert found.of["robot_state_publisher"]["frame_prefix"] == "lab/left/"
+    assert {node["namespace"] for node in found.nodes} == {"/lab/left"}
+
+
+def test_the_real_robot_inherits_no_default_of_the_simulators(evaluate):
+    found = evaluate(include("sim_roll"), include("real"))
+    assert found.of["hardware"]["arm"] is False and "inhibit" not in found.of["hardware"]
+    assert (found.of["policy"]["behavior"], found.of["policy"]["gain"]) == ("none", 0.4)
+
+
+@pytest.mark.parametrize("simulator", ["sim", "emulated"])
+def test_a_simulators_argument_that_reaches_the_real_robot_keeps_it_limp(evaluate, simulator):
+    sim = include(simulator, behavior="roll", gain=1.2, seed=3)
+
+    def reason(*steps):
+        return evaluate(*steps).of["hardware"].get("inhibit")
+
+    assert reason(sim, include("real")).startswith("behavior:=roll, gain:=1.2 went to a simulator")
+    assert reason(sim, ("group", [include("real", behavior="roll")])).startswith("gain:=1.2 went")
+    assert reason(sim, include("real", behavior="roll", gain=1.2)) is None
+    assert reason(("group", [sim]), include("real", behavior="roll")) is None
+
+
+def test_real_gives_its_profile_to_the_estimator_and_takes_a_parameter_file(evaluate, tmp_path):
+    (tmp_path / "robot.json").touch()
+    (tmp_path / "p.yaml").write_text(
+        "policy: {ros__parameters: {behavior: crawl}}\nlidar: {ros__parameters: {a: 1}}"
+    )
+    found = evaluate(
+        include("real", robot=tmp_path / "robot.json", params_file=tmp_path / "p.yaml")
+    )
+    assert found.of["estimator"]["robot"] == str(tmp_path / "robot.json")
+    assert found.of["policy"]["behavior"] == "crawl" and found.of["hardware"]["arm"] is True
+    assert "uses lidar" in found.warnings[0]

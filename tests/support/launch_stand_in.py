@@ -1,0 +1,78 @@
+"""Loads and evaluates launch files on a bare Python, and prints the nodes that they would start.
+
+No registry has ROS's `launch`, so the few classes that our files use are stood in for here, as
+Jazzy's behave. `test_ros_route.py` runs the real ones, where a ROS install is sourced.
+Its argument is a JSON list of steps: ["include", FILE, ARGUMENTS], ["push", NAMESPACE] and
+["group", STEPS].
+"""
+
+import json
+import runpy
+import sys
+from types import SimpleNamespace
+
+context = SimpleNamespace(launch_configurations={})
+nodes, warnings = [], []
+
+
+def visit(actions):
+    for action in actions:
+        visit(action() or [])
+
+
+def group(actions):
+    def scoped():
+        outer = context.launch_configurations
+        context.launch_configurations = outer.copy()
+        visit(actions)
+        context.launch_configurations = outer
+
+    return scoped
+
+
+def declare(name, default_value, description):
+    def fill_in():
+        context.launch_configurations.setdefault(name, default_value)
+
+    return fill_in
+
+
+def node(on_exit, parameters, **facts):
+    return lambda: nodes.append(facts | {"parameters": parameters[0]})
+
+
+def include(file, arguments):
+    context.launch_configurations.update(arguments)
+    return runpy.run_path(file)["generate_launch_description"]()
+
+
+def push(namespace):
+    scope = context.launch_configurations
+    scope["ros_namespace"] = f"{scope.get('ros_namespace', '')}/{namespace}"
+
+
+def actions_of(steps):
+    kinds = {"include": include, "push": push, "group": lambda inner: [group(actions_of(inner))]}
+    return [lambda kind=kind, rest=rest: kinds[kind](*rest) for kind, *rest in steps]
+
+
+sys.modules.update(
+    {
+        "launch": SimpleNamespace(LaunchContext=object, LaunchDescription=list),
+        "launch.actions": SimpleNamespace(
+            DeclareLaunchArgument=declare,
+            GroupAction=group,
+            OpaqueFunction=lambda function, args: lambda: function(context, *args),
+            Shutdown=object,
+        ),
+        "launch.logging": SimpleNamespace(
+            get_logger=lambda _: SimpleNamespace(warning=warnings.append)
+        ),
+        "launch_ros.actions": SimpleNamespace(Node=node),
+        "launch_ros.parameter_descriptions": SimpleNamespace(
+            ParameterValue=lambda value, value_type: value_type(value)
+        ),
+    }
+)
+visit(actions_of(json.loads(sys.argv[1])))
+print(json.dumps({"nodes": nodes, "scope": context.launch_configurations, "warnings": warnings}))
