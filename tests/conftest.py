@@ -18,6 +18,25 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+def _refuse_to_skip(report):
+    """CI has all that the tests need, apart from a ROS install, which no registry offers."""
+    if os.environ.get("CI") and report.skipped and "ros_install" not in report.keywords:
+        report.outcome, report.longrepr = "failed", f"CI may not skip: {report.longrepr}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    return _refuse_to_skip((yield))
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    report = yield
+    report.keywords = collector.keywords
+    return _refuse_to_skip(report)
+
+
 @pytest.fixture
 def ouro(capfd):
     """Runs the command in this process. Returns its exit code, stdout and stderr."""

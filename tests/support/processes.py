@@ -1,4 +1,3 @@
-import os
 import re
 import shutil
 import signal
@@ -24,7 +23,7 @@ def wait_until(condition, seconds=90, explain=lambda: ""):
 def needed_program(*names):
     found = next(filter(None, map(shutil.which, names)), None)
     if not found:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{names[0]} is not installed")
+        pytest.skip(f"{names[0]} is not installed")
     return found
 
 
