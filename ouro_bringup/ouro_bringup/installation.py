@@ -6,6 +6,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from ouro_common.errors import OuroError
+
 
 def _ament_prefixes() -> list[Path]:
     return [
@@ -28,8 +30,6 @@ def message_definition(message_type: str) -> str:
     for prefix in (*_ament_prefixes(), Path(sys.prefix)):
         if (path := prefix / "share" / f"{message_type}.msg").is_file():
             return path.read_text()
-    from ouro_core.errors import OuroError  # which needs NumPy, unlike a launch file
-
     raise OuroError(f"{message_type} is not installed. Source the workspace that has it.")
 
 
@@ -45,7 +45,7 @@ def shared_path(name: str) -> Path:
     for place in places:
         if (place / name).exists():
             return place / name
-    raise FileNotFoundError(f"this install of Ouro lacks {name}. Install it again.")
+    raise OuroError(f"this install of Ouro lacks {name}. Install it again.")
 
 
 def user_or_example_path(text: str) -> Path:

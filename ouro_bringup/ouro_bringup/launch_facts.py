@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ouro_core.errors import OuroError
+from ouro_common.errors import InputError
 
 
 def _urdf() -> str:
@@ -41,7 +41,7 @@ def answer(question: str, *arguments: str) -> Any:
 def main() -> int | str:
     try:
         print(json.dumps(answer(*sys.argv[1:])))
-    except (OuroError, OSError) as error:
+    except (InputError, OSError) as error:
         return str(error)
     except ModuleNotFoundError as error:
         return (

@@ -12,7 +12,7 @@ from std_msgs.msg import String
 from ouro_bringup.bags import settings
 from ouro_bringup.bags.own_recording import OwnRecording
 from ouro_bringup.bags.stock_recording import StockRecording, has_stock_recorder
-from ouro_bringup.launching.parsing import LaunchError, new_folder
+from ouro_bringup.launching.parsing import new_folder
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.nodes import OuroNode, run_node
@@ -28,7 +28,7 @@ class RecorderNode(OuroNode):
         super().__init__("recorder")
         try:
             self._folder = Path(new_folder(self.parameter("folder", "") or "recording"))
-        except LaunchError as error:
+        except OuroError as error:
             raise OuroError(f"cannot record there: {error}") from error
         arguments = json.loads(self.parameter("settings", "{}"))
         _SETTINGS.publisher(self).publish(String(data=settings.encode(arguments)))

@@ -13,6 +13,7 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
+from ouro_common import rotations
 from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import control_due
@@ -21,7 +22,6 @@ from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
 from ouro_core.ros.telemetry import TelemetryListener
-from ouro_common import rotations
 from ouro_description.kinematics import knuckles
 from ouro_ik.errors import IKError
 from ouro_ik.robot.latch import SteadyLatch, resting_angles

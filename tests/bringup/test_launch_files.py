@@ -67,7 +67,7 @@ def test_every_launch_file_is_evaluated_and_leaks_no_default(evaluate, graph, tm
 
 
 def test_what_the_subprocess_refuses_stops_the_launch(evaluate, tmp_path):
-    with pytest.raises(RuntimeError, match=r"LaunchError: .*dorp"):
+    with pytest.raises(RuntimeError, match=r"OuroError: .*dorp"):
         evaluate(include("emulated", faults="dorp=1"))
 
 

@@ -5,7 +5,8 @@ import yaml
 
 from ouro_bringup.launching import nodes
 from ouro_bringup.launching.graphs import GRAPHS, Launcher
-from ouro_bringup.launching.parsing import LaunchError, resolve
+from ouro_bringup.launching.parsing import resolve
+from ouro_common.errors import OuroError
 from support.processes import ROOT
 
 SHIPPED = ROOT / "ouro_bringup/config/params.yaml"
@@ -44,7 +45,7 @@ def test_the_shipped_file_names_every_argument_that_is_a_parameter():
 
 
 def test_the_defaults_that_a_bare_python_cannot_import_are_the_nodes_own():
-    from ouro_bringup.real_robot import FIRST_GAIN
+    from ouro_bringup.cli.robot.real_robot import FIRST_GAIN
     from ouro_core.stop_rules import HEAT_BUDGET
     from ouro_hardware import calibration, wire
 
@@ -104,5 +105,5 @@ def test_a_real_robot_can_be_given_a_behavior_and_left_unarmed(file):
     ids=lambda text: text[:30],
 )
 def test_a_mistake_in_the_file_is_named(file, text, message):
-    with pytest.raises(LaunchError, match=message):
+    with pytest.raises(OuroError, match=message):
         plan("sim", params_file=file(text))

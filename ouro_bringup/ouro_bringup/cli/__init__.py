@@ -6,6 +6,8 @@ import sys
 from collections.abc import Sequence
 from importlib import import_module
 
+from ouro_common.errors import InputError
+
 # Name: (module, summary).
 COMMANDS = {
     "launch": ("robot.launch", "start a graph of ROS nodes, with no ROS install"),
@@ -28,13 +30,6 @@ COMMANDS = {
     "cable": ("cable", "replay cables against a recorded motion"),
 }
 
-# The root exception of each package, for mistakes that the user can mend.
-_USER_ERRORS = {
-    "ouro_core.errors": "OuroError",
-    "ouro_bringup.launching.parsing": "LaunchError",
-    "ouro_ik.errors": "IKError",
-    "ouro_cable.errors": "CableError",
-}
 _EXTRAS = {
     "ezc3d": "c3d",
     "filelock": "train",
@@ -82,10 +77,8 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 def _explain(error: Exception) -> str | None:
     """The message for a user's mistake; None for a bug, which keeps its traceback."""
-    for module_name, class_name in _USER_ERRORS.items():
-        module = sys.modules.get(module_name)
-        if module and isinstance(error, getattr(module, class_name)):
-            return str(error)
+    if isinstance(error, InputError):
+        return str(error)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if isinstance(error, ModuleNotFoundError):

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from ouro_bringup.installation import user_or_example_path
 from ouro_bringup.launching import parsing as parse
-from ouro_bringup.launching.parsing import Argument, LaunchError
+from ouro_bringup.launching.parsing import Argument
+from ouro_common.errors import OuroError
 
 FIRST_GAIN = "0.4"  # for a robot that has never rolled
 
@@ -20,7 +21,7 @@ def _flag_or_auto(text: str) -> bool | str:
 def _undriven(default: str) -> parse.Parse:
     def check(text: str) -> str:
         if text != default:
-            raise LaunchError("a bag cannot be driven. Leave this out, or launch sim.")
+            raise OuroError("a bag cannot be driven. Leave this out, or launch sim.")
         return text
 
     return check

@@ -12,7 +12,8 @@ from ouro_bringup.installation import has_display, ros_executable, rviz_config
 from ouro_bringup.launching import arguments, nodes
 from ouro_bringup.launching.nodes import NodeSpec
 from ouro_bringup.launching.params_file import read_params_file
-from ouro_bringup.launching.parsing import Argument, LaunchError, Settings, resolve
+from ouro_bringup.launching.parsing import Argument, Settings, resolve
+from ouro_common.errors import OuroError
 
 
 @dataclass(frozen=True)
@@ -78,12 +79,12 @@ def _watchers(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
     if settings["cables"] or settings["tether"]:
         found.append(nodes.CABLES)
     elif settings["harness"]:
-        raise LaunchError("harness:= shows nothing by itself. Add cables:=true or tether:=true.")
+        raise OuroError("harness:= shows nothing by itself. Add cables:=true or tether:=true.")
     if settings["viewer"] == "web":
         found.append(nodes.VIEWER.given(replay="bag" in settings))
     wants_rviz, namespace = settings["viewer"] == "rviz", settings["namespace"]
     if wants_rviz and not (_is_installed(nodes.RVIZ) and _is_installed(nodes.STATE_PUBLISHER)):
-        raise LaunchError(
+        raise OuroError(
             "viewer:=rviz needs rviz2 and robot_state_publisher. Source a ROS install that has "
             "them, or use viewer:=web."
         )
@@ -129,7 +130,7 @@ def _emulated(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
 
 def _replay(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
     if not settings["bag"]:
-        raise LaunchError("replay needs a bag. Add bag:=FOLDER.")
+        raise OuroError("replay needs a bag. Add bag:=FOLDER.")
     has_body = launcher.ask("bag_has_body", settings["bag"], settings["bag_namespace"])
     plays_body = has_body and not settings["estimate"]
     # A bag's stamps may be a real robot's, so our own nodes are not told that they are simulated.

@@ -10,7 +10,8 @@ import yaml
 
 from ouro_bringup.launching import nodes
 from ouro_bringup.launching.nodes import NodeSpec
-from ouro_bringup.launching.parsing import Argument, LaunchError
+from ouro_bringup.launching.parsing import Argument
+from ouro_common.errors import OuroError
 
 _KEY = "ros__parameters"
 _MOST_BYTES, _MOST_ENTRIES, _DEEPEST = 1 << 20, 100_000, 20
@@ -54,9 +55,9 @@ def read_params_file(
             if argument := known.get(node.takes[name]):
                 text = _checked(argument, value, path)
                 if named.setdefault(argument.name, text) != text:
-                    raise LaunchError(f"{path} gives {name} two values. Give all nodes the same.")
+                    raise OuroError(f"{path} gives {name} two values. Give all nodes the same.")
         elif not _WORKED_OUT.fullmatch(name):
-            raise LaunchError(
+            raise OuroError(
                 f"in {path}: the {node.name} node has no parameter {name!r}. "
                 f"Choose from: {', '.join(node.takes)}."
             )
@@ -79,10 +80,10 @@ def _addresses(section: str, namespace: str, node: str) -> bool:
 def _checked(argument: Argument, value: Any, path: str) -> str:
     try:
         if not isinstance(value, str):
-            raise LaunchError("give one value, not a list.")
+            raise OuroError("give one value, not a list.")
         argument.parse(value)
-    except LaunchError as error:
-        raise LaunchError(f"in {path}, {argument.name}: {value} will not do: {error}") from error
+    except OuroError as error:
+        raise OuroError(f"in {path}, {argument.name}: {value} will not do: {error}") from error
     return value
 
 
@@ -96,21 +97,21 @@ def _entries(path: Path) -> Iterator[tuple[str, str, Any]]:
     """Each parameter's section, name and value. Values stay text, as launch arguments are."""
     form = f"Write `NODE:`, then `{_KEY}:` under it, then the parameters under that."
     if path.stat().st_size > _MOST_BYTES:
-        raise LaunchError(f"{path} is over 1 MiB, too large for a parameter file. Check the path.")
+        raise OuroError(f"{path} is over 1 MiB, too large for a parameter file. Check the path.")
     try:
         with path.open("rb") as stream:
             content = yaml.load(stream, yaml.BaseLoader) or {}
     except (yaml.YAMLError, RecursionError, OSError) as error:
-        raise LaunchError(f"{path} is not a YAML file in UTF-8. Mend it: {error}") from error
+        raise OuroError(f"{path} is not a YAML file in UTF-8. Mend it: {error}") from error
     for count, (keys, value) in enumerate(_leaves(content, ())):
         if count > _MOST_ENTRIES or len(keys) > _DEEPEST:
-            raise LaunchError(f"{path} is too long or too deeply nested for a parameter file.")
+            raise OuroError(f"{path} is too long or too deeply nested for a parameter file.")
         if keys[-1:] == (_KEY,) and not value:  # every line under it is commented out
             continue
         if _KEY not in keys[1:-1]:
-            raise LaunchError(f"{path} is not a ROS parameter file at {'.'.join(keys)!r}. {form}")
+            raise OuroError(f"{path} is not a ROS parameter file at {'.'.join(keys)!r}. {form}")
         if isinstance(value, list) and not all(isinstance(item, str) for item in value):
-            raise LaunchError(f"in {path}, {keys[-1]} is nested. A list holds plain values only.")
+            raise OuroError(f"in {path}, {keys[-1]} is nested. A list holds plain values only.")
         at = keys.index(_KEY, 1)
         yield "/".join(keys[:at]), ".".join(keys[at + 1 :]), value
 

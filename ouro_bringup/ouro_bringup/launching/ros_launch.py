@@ -14,7 +14,7 @@ from launch_ros.parameter_descriptions import ParameterValue
 from ouro_bringup.installation import ros_executable
 from ouro_bringup.launching.graphs import GRAPHS, Launcher
 from ouro_bringup.launching.nodes import NodeSpec
-from ouro_bringup.launching.parsing import LaunchError
+from ouro_common.errors import OuroError
 
 
 class _GivenToASimulator(str):
@@ -68,10 +68,10 @@ def _ask(*question: str) -> Any:
     """The executable runs on the Python that built it, which has our libraries."""
     program = ros_executable("ouro_bringup", "launch_facts")
     if program is None:
-        raise LaunchError("ouro_bringup is not in this ROS workspace. Source install/setup.bash.")
+        raise OuroError("ouro_bringup is not in this ROS workspace. Source install/setup.bash.")
     result = subprocess.run([program, *question], capture_output=True, text=True)
     if result.returncode != 0:
-        raise LaunchError(result.stderr.strip())
+        raise OuroError(result.stderr.strip())
     return json.loads(result.stdout)
 
 

@@ -65,6 +65,7 @@ LATCH = Topic("latch", Bool)
 BATTERY = Topic("battery", BatteryState)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 COMMAND = Topic("servo/command", JointState, depth=1, is_input=True)
+APPLIED = Topic("servo/applied", JointState)
 ENABLE_SERVICE = "servo/enable"
 SENSORS = (CURRENT, LATCH, IMU_HEAD, IMU_MID)
 

@@ -1,6 +1,5 @@
 """`ouro cable run`, and the scenes that ship."""
 
-from support.disks import full_disk
 import json
 
 import numpy as np
@@ -9,6 +8,7 @@ import yaml
 
 from cable.kit import END, START, TUBE, VEE, hand
 from ouro_cable import Tracks
+from support.disks import full_disk
 
 HOSE = {**TUBE, "name": "hose", "points": VEE, "pins": [START, END]}
 
