@@ -17,7 +17,7 @@ import numpy as np
 
 import ouro_ik
 from ouro_ik import Markers, Skeleton, Solution, rotations
-from ouro_ik.kernels.kinematics import HINGE, SLIDE
+from ouro_ik.model.kinematics import HINGE, SLIDE
 
 ROOT = Path(__file__).parents[1]
 EQUAL = 1.001  # mink may stop within 0.1 % of our error

@@ -4,22 +4,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from ouro_ik.ball_joints import with_quaternions
     from ouro_ik.errors import FileFormatError, IKError, MarkerSetError
-    from ouro_ik.fitting import fit
     from ouro_ik.formats.bvh import save_bvh
     from ouro_ik.formats.error_plot import save_plot
     from ouro_ik.formats.marker_files import load_markers, save_markers
-    from ouro_ik.formats.skel_reader import load_skeleton
-    from ouro_ik.formats.skel_writer import save_skeleton
+    from ouro_ik.formats.skel.reader import load_skeleton
+    from ouro_ik.formats.skel.writer import save_skeleton
     from ouro_ik.formats.tables import save_errors, save_poses
-    from ouro_ik.markers import Markers
-    from ouro_ik.matching import Matching
-    from ouro_ik.problem import Settings
-    from ouro_ik.skeleton import Skeleton
-    from ouro_ik.solution import Solution
-    from ouro_ik.solver import Solver
-    from ouro_ik.tracking import solve
+    from ouro_ik.model.ball_joints import with_quaternions
+    from ouro_ik.model.markers import Markers
+    from ouro_ik.model.skeleton import Skeleton
+    from ouro_ik.solving.fitting import fit
+    from ouro_ik.solving.matching import Matching
+    from ouro_ik.solving.problem import Settings
+    from ouro_ik.solving.solution import Solution
+    from ouro_ik.solving.solver import Solver
+    from ouro_ik.solving.tracking import solve
 
 __all__ = [
     "FileFormatError",
@@ -47,15 +47,14 @@ __all__ = [
 # Loaded on first use, lightest first: reading markers or estimating a shape needs no Numba.
 _MODULES = (
     "errors",
-    "markers",
+    "model.markers",
     "formats.marker_files",
-    "skeleton",
-    "ball_joints",
-    "formats.skel_reader",
-    "formats.skel_writer",
-    "tracking",
-    "solver",
-    "fitting",
+    "formats.skel.reader",
+    "formats.skel.writer",
+    "model.ball_joints",
+    "solving.tracking",
+    "solving.solver",
+    "solving.fitting",
     "formats.tables",
     "formats.bvh",
     "formats.error_plot",

@@ -10,20 +10,21 @@ class IKError(InputError):
 
 
 class FileFormatError(IKError):
-    """A file that cannot be read. `line` and `column` count from 1, where the file is text."""
+    """A file that cannot be read.
+
+    Args:
+        path: The file.
+        problem: What is wrong with it, and the next step.
+        line: Where, counting from 1, if the file is text.
+        column: Where in that line, counting from 1.
+    """
 
     def __init__(
         self, path: str | Path, problem: str, line: int | None = None, column: int | None = None
     ) -> None:
-        place = str(path)
-        if line is not None:
-            place += f", line {line}"
-        if column is not None:
-            place += f", column {column}"
-        super().__init__(f"{place}: {problem}")
-        self.path = path
-        self.line = line
-        self.column = column
+        places = (f", {unit} {n}" for unit, n in (("line", line), ("column", column)) if n)
+        super().__init__(f"{path}{''.join(places)}: {problem}")
+        self.path, self.line, self.column = path, line, column
 
 
 class MarkerSetError(IKError):

@@ -5,7 +5,7 @@ import struct
 import numpy as np
 
 from ouro_ik import Markers
-from ouro_ik.formats.skel_reader import parse_skeleton
+from ouro_ik.formats.skel.reader import parse_skeleton
 
 EVERY_FORM = """
 # Every form of the grammar.

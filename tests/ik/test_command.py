@@ -13,7 +13,7 @@ from scipy.spatial.transform import Rotation
 
 import ouro_ik
 from ik.builders import EVERY_FORM, trial
-from ouro_ik.formats.skel_reader import parse_skeleton
+from ouro_ik.formats.skel.reader import parse_skeleton
 
 WALK = ["examples/ik/body.skel", "examples/ik/walk.c3d"]
 

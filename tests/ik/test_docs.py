@@ -1,6 +1,6 @@
 import re
 
-from ouro_ik.formats.skel_reader import parse_skeleton
+from ouro_ik.formats.skel.reader import parse_skeleton
 from support.processes import ROOT
 
 

@@ -6,8 +6,8 @@ from scipy.spatial.transform import Rotation
 
 from ik.builders import EVERY_FORM
 from ouro_ik import IKError, rotations
-from ouro_ik.formats.skel_reader import parse_skeleton
-from ouro_ik.kernels import cost
+from ouro_ik.formats.skel.reader import parse_skeleton
+from ouro_ik.solving.kernels import cost
 
 
 def differences(function, pose, step=1e-6):

@@ -3,8 +3,8 @@ import pytest
 
 from ik.builders import rigid, trial
 from ouro_ik import IKError, Markers, MarkerSetError, Matching
-from ouro_ik.markers import to_model_axes
-from ouro_ik.matching import match
+from ouro_ik.model.markers import to_model_axes
+from ouro_ik.solving.matching import match
 
 BODY = rigid("", "")
 

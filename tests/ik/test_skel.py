@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 import ouro_ik
 from ik.builders import EVERY_FORM
 from ouro_ik import FileFormatError
-from ouro_ik.formats.skel_reader import parse_skeleton
+from ouro_ik.formats.skel.reader import parse_skeleton
 
 
 def affine(linear=None, shift=(0, 0, 0)):

@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 import ouro_ik
 from ik.builders import EVERY_FORM, arm, c3d_bytes, rigid, trial
 from ouro_ik import IKError, Markers, Matching, Settings, Solver, solve
-from ouro_ik.formats.skel_reader import parse_skeleton
+from ouro_ik.formats.skel.reader import parse_skeleton
 
 both_methods = pytest.mark.parametrize("method", ["lm", "gradient"])
 SLIDER = parse_skeleton("""

@@ -8,19 +8,19 @@ import numpy as np
 import pytest
 
 from ouro_ik import Matching, Settings
-from ouro_viewer.ik.page import IKView
-from ouro_viewer.ik.workspace import Session
+from ouro_viewer.ik.page import IKPage
+from ouro_viewer.ik.workspace import Workspace
 from support.processes import wait_until
 
 
 @pytest.fixture
-def session():
-    return Session(Settings(), Matching())
+def workspace():
+    return Workspace(Settings(), Matching())
 
 
 @pytest.fixture
-def view(session):
-    with IKView(session, port=0) as view:
+def view(workspace):
+    with IKPage(workspace, port=0) as view:
         worker = threading.Thread(target=view.run)
         worker.start()
         yield view
@@ -41,7 +41,7 @@ def upload(page, path):
     page.locator("input[type=file]").set_input_files(path)
 
 
-def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
+def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path):
     page.set_viewport_size({"width": 800, "height": 1100})
     page.goto(f"http://127.0.0.1:{view.server.get_port()}/?fixedDpr=0.2")  # no GPU draws it here
     (broken := tmp_path / "<b>bold.skel").write_text("dofs { a }")
@@ -52,19 +52,19 @@ def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
     upload(page, examples / "step.trc")
     page.get_by_text("Markers: step.trc").wait_for()
     press(page, "Play")
-    wait_until(lambda: session.frame > 0)
+    wait_until(lambda: workspace.frame > 0)
     upload(page, examples / "leg.skel")
     page.get_by_text(re.compile(r"Frame \d+: RMS \d\d+\.")).wait_for()
 
     press(page, "Pose", "tab")
     slide(page, "knee_extension", -1)
-    wait_until(lambda: session.pose[3] == -1)
+    wait_until(lambda: workspace.pose[3] == -1)
     press(page, "Weights", "tab")
     slide(page, "TOE", 2.5)
-    wait_until(lambda: session.weights[0] == 2.5)
+    wait_until(lambda: workspace.weights[0] == 2.5)
 
     press(page, "View", "tab")
-    for name, layer in view.scene.layers.items():
+    for name, layer in view.drawing.layers.items():
         shown = layer.visible
         page.get_by_label(name, exact=True).click(force=True)
         wait_until(lambda layer=layer, shown=shown: layer.visible != shown)
@@ -73,7 +73,7 @@ def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
     page.get_by_label("Drag handle").first.click(force=True)
     press(page, "TOE", "option")
     wait_until(lambda: view.panel.target.visible)
-    toe = session.handle_positions()[0]
+    toe = workspace.handle_positions()[0]
     (client,) = view.server.get_clients().values()
     client.camera.position, client.camera.look_at = toe + np.array([0, 0, 1.0]), toe
     box = page.locator("canvas").first.bounding_box()
@@ -84,7 +84,7 @@ def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
         page.mouse.down()
         page.mouse.move(x, y - 140, steps=2)
         page.mouse.up()
-        return session.handle_positions()[0, 1] > toe[1] + 0.05
+        return workspace.handle_positions()[0, 1] > toe[1] + 0.05
 
     wait_until(drag_lifts_the_toe)
     page.get_by_text("TOE is 0.0 mm from the target").wait_for()
@@ -94,10 +94,10 @@ def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
     slide(page, "Frame", 60)
     page.get_by_text("Frame 60: RMS 0.00 mm").wait_for()
     press(page, "Play")
-    wait_until(lambda: session.frame != 60)
+    wait_until(lambda: workspace.frame != 60)
     press(page, "Pause")
     page.get_by_role("button", name="Play").wait_for()
-    assert session.pose.tolist() == session.solution.poses[session.frame].tolist()
+    assert workspace.pose.tolist() == workspace.solution.poses[workspace.frame].tolist()
 
     press(page, "Solver", "tab")
     with page.expect_download() as download:
@@ -106,14 +106,14 @@ def test_open_pose_drag_solve_and_play(page, view, session, examples, tmp_path):
     assert {"poses.csv", "motion.bvh"} < set(zipfile.ZipFile(download.value.path()).namelist())
 
 
-def test_a_mismatched_pair_is_a_note_and_the_weights_reach_the_solver(session, examples):
-    session.open(examples / "body.skel")
-    session.open(examples / "step.trc")
-    assert "Wrong marker set" in session.notes[0]
-    session.open(examples / "walk.c3d")
-    session.solve()
-    even = session.solution.rms_by_handle[0]
-    session.weights[0] = 10
-    session.solve()
-    assert session.notes == ()
-    assert session.solution.rms_by_handle[0] < 0.8 * even
+def test_a_mismatched_pair_is_a_note_and_the_weights_reach_the_solver(workspace, examples):
+    workspace.open(examples / "body.skel")
+    workspace.open(examples / "step.trc")
+    assert "Wrong marker set" in workspace.notes[0]
+    workspace.open(examples / "walk.c3d")
+    workspace.solve()
+    even = workspace.solution.rms_by_handle[0]
+    workspace.weights[0] = 10
+    workspace.solve()
+    assert workspace.notes == ()
+    assert workspace.solution.rms_by_handle[0] < 0.8 * even

@@ -12,8 +12,8 @@ import numpy as np
 from ouro_ik import rotations
 from ouro_ik.arrays import Floats
 from ouro_ik.formats import files
-from ouro_ik.skeleton import Skeleton
-from ouro_ik.solution import Solution
+from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.solving.solution import Solution
 
 _CENTIMETRES = 100.0
 _AXES = (1, 0, 2)  # heading first, so that a subject who turns round meets no gimbal lock
@@ -22,7 +22,12 @@ _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 
 
 def save_bvh(path: str | Path, solution: Solution) -> None:
-    """Write the solved motion as BVH."""
+    """Write the solved motion as BVH.
+
+    Args:
+        path: The file to write.
+        solution: The solved trial.
+    """
     skeleton = solution.skeleton
     rest = _rest_frames(skeleton)
     frames = skeleton.node_frames(solution.poses)

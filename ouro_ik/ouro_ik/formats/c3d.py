@@ -15,7 +15,7 @@ from ouro_ik.errors import FileFormatError, IKError
 from ouro_ik.formats import files
 from ouro_ik.formats.c3d_parameters import DEC, INTEL, MIPS, Parameters, Processor
 from ouro_ik.formats.recording import Recording
-from ouro_ik.markers import Markers
+from ouro_ik.model.markers import Markers
 
 BLOCK = 512
 _WORD_LIMIT = 65535

@@ -39,15 +39,13 @@ class Parameters:
         groups: dict[int, str] = {}
         entries: list[tuple[int, str, bytes]] = []
         self.intact = True
-        at = 4
+        at, big_endian = 4, processor.code == MIPS
         while at + 2 <= len(section) and section[at] and section[at + 1]:
             length = min(section[at], 256 - section[at])  # negative means locked
             group = int.from_bytes(section[at + 1 : at + 2], signed=True)
             name = section[at + 2 : at + 2 + length].decode("latin-1").strip().upper()
             at += 2 + length
-            step = int.from_bytes(
-                section[at : at + 2], "big" if processor.code == MIPS else "little"
-            )
+            step = int.from_bytes(section[at : at + 2], "big" if big_endian else "little")
             if at + max(step, 2) > len(section) or not name.isprintable():
                 self.intact = False
                 break

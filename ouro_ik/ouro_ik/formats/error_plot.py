@@ -6,14 +6,19 @@ import numpy as np
 
 from ouro_ik.errors import IKError
 from ouro_ik.formats import files
-from ouro_ik.solution import Solution
+from ouro_ik.solving.solution import Solution
 
 SUFFIXES = (".png", ".svg", ".pdf")
 _MOST_LABELS = 80
 
 
 def save_plot(path: str | Path, solution: Solution) -> None:
-    """Draw every distance as a map, with its RMS by frame above and by marker beside it."""
+    """Draw every distance as a map, with its RMS by frame above and by marker beside it.
+
+    Args:
+        path: The file to write: .png, .svg or .pdf.
+        solution: The solved trial.
+    """
     from matplotlib import colormaps
     from matplotlib.figure import Figure
     from matplotlib.ticker import MaxNLocator

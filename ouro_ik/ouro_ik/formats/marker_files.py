@@ -6,13 +6,18 @@ import numpy as np
 
 from ouro_ik.errors import FileFormatError, IKError
 from ouro_ik.formats import c3d, files, trc
-from ouro_ik.markers import Markers, metres_per
+from ouro_ik.model.markers import Markers, metres_per
 
 MOST_MIB = 1024
 
 
 def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
-    """Read a C3D or TRC file, whatever its name. `units` overrides the file's own."""
+    """Read a C3D or TRC file, whatever its name.
+
+    Args:
+        path: The file, of 1 GiB at most.
+        units: mm, cm, m, in or ft, in place of the file's own.
+    """
     path = Path(path)
     data = files.read_bytes(path, MOST_MIB)
     if trc.is_trc(files.decode(data[:8192])) and not c3d.is_c3d(data):
@@ -33,7 +38,12 @@ def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
 
 
 def save_markers(path: str | Path, markers: Markers) -> None:
-    """Write a `.c3d` or `.trc` file, in millimetres."""
+    """Write a marker file, in millimetres.
+
+    Args:
+        path: The file to write: .c3d or .trc.
+        markers: The trial.
+    """
     path = Path(path)
     writer = {".c3d": c3d.write, ".trc": trc.write}.get(path.suffix.lower())
     if writer is None:

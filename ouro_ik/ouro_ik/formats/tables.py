@@ -8,17 +8,27 @@ import numpy as np
 
 from ouro_ik.arrays import Floats
 from ouro_ik.formats import files
-from ouro_ik.solution import Solution
+from ouro_ik.solving.solution import Solution
 
 
 def save_poses(path: str | Path, solution: Solution) -> None:
-    """Write CSV: `frame`, `time`, each degree of freedom (radians or metres), then `sse` (m²)."""
+    """Write CSV: `frame`, `time`, each degree of freedom (radians or metres), then `sse` (m²).
+
+    Args:
+        path: The file to write.
+        solution: The solved trial.
+    """
     columns = [*solution.skeleton.dof_names, "sse"]
     _write(Path(path), solution, columns, np.column_stack([solution.poses, solution.sse]))
 
 
 def save_errors(path: str | Path, solution: Solution) -> None:
-    """Write CSV: `frame`, `time`, `sse` (m²), `rms`, then each handle's distance (m) or a blank."""
+    """Write CSV: `frame`, `time`, `sse` (m²), `rms`, then each handle's distance (m) or a blank.
+
+    Args:
+        path: The file to write.
+        solution: The solved trial.
+    """
     columns = ["sse", "rms", *solution.skeleton.handle_names]
     table = np.column_stack([solution.sse, solution.rms, solution.distances])
     _write(Path(path), solution, columns, table)

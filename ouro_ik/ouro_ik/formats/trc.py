@@ -9,7 +9,7 @@ import numpy as np
 from ouro_ik.errors import FileFormatError
 from ouro_ik.formats import files
 from ouro_ik.formats.recording import Recording
-from ouro_ik.markers import Markers
+from ouro_ik.model.markers import Markers
 from ouro_ik.wording import shown
 
 MOST_SAMPLES = 50_000_000

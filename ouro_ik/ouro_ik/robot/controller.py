@@ -47,7 +47,7 @@ class Controller:
     def __init__(self, playback: Playback | None = None) -> None:
         self._strap, self._wheel = StrapPlanner(), WheelPlanner()
         self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
-        self._recording = playback
+        self._marker_file = playback
         self._sag = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
         self._correction = np.zeros(body.JOINT_COUNT)  # what this one has been seen to lose besides
         self.restart()
@@ -56,7 +56,7 @@ class Controller:
         """Forget the target, and take the marker file from its beginning."""
         self._unplanned: Shortfall | None = None
         self._astray, self._astray_steps = 0.0, 0
-        self._playback = self._recording
+        self._playback = self._marker_file
         self._played_from: float | None = None
         self._target: Floats | None = None
         self._on_base = False

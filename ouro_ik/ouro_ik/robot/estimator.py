@@ -94,10 +94,8 @@ class ShapeEstimator:
 
     def _start(self, sample: Telemetry) -> None:
         mid_accel = sample.reading[backend.MID_ACCEL]
-        self._mid, self._head = (
-            PitchFilter(mid_accel),
-            PitchFilter(sample.reading[backend.HEAD_ACCEL]),
-        )
+        self._mid = PitchFilter(mid_accel)
+        self._head = PitchFilter(sample.reading[backend.HEAD_ACCEL])
         heading, self._bearing = self._bearing.heading, Bearing(mid_accel)
         self._bearing.heading = heading
         self._time = sample.time

@@ -7,11 +7,11 @@ import numpy as np
 from ouro_description import body
 from ouro_ik.arrays import Floats
 from ouro_ik.formats.marker_files import load_markers
-from ouro_ik.markers import to_model_axes
-from ouro_ik.matching import Matching, match
-from ouro_ik.problem import Settings
+from ouro_ik.model.markers import to_model_axes
 from ouro_ik.robot.skeletons import free_skeleton
-from ouro_ik.tracking import solve
+from ouro_ik.solving.matching import Matching, match
+from ouro_ik.solving.problem import Settings
+from ouro_ik.solving.tracking import solve
 from ouro_ik.wording import counted
 
 STRAIGHTNESS = 1e-6  # settles the joints that sparse markers leave open

@@ -58,9 +58,8 @@ class ServoBank:
 
     def observe(self, curl_rate: float, step: float) -> None:
         """Weigh the models by the measured rate of the head's pitch against the middle's."""
-        rates = (self._aims[..., _SEEN_JOINTS].sum(axis=-1) - self._curls) / (
-            RESPONSE_SECONDS + step
-        )
+        aimed_curls = self._aims[..., _SEEN_JOINTS].sum(axis=-1)
+        rates = (aimed_curls - self._curls) / (RESPONSE_SECONDS + step)
         self._curls += step * rates
         self._misfit *= 1 - step / MEMORY_SECONDS
         self._misfit += ((rates - curl_rate) / CURL_NOISE) ** 2 / 2

@@ -8,8 +8,8 @@ import numpy as np
 
 from ouro_description import body
 from ouro_ik.arrays import Floats
-from ouro_ik.skeleton import Handle, Node, Parameter, Primitive, Skeleton
-from ouro_ik.transforms import Hinge, Telescope, Transform, Translate
+from ouro_ik.model.skeleton import Handle, Node, Parameter, Primitive, Skeleton
+from ouro_ik.model.transforms import Hinge, Telescope, Transform, Translate
 
 HANDLE_NAMES = ("tail", *body.JOINT_NAMES, "head")
 HEAD = len(HANDLE_NAMES) - 1

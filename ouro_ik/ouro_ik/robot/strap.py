@@ -9,9 +9,9 @@ from scipy.sparse.csgraph import shortest_path
 
 from ouro_description import body
 from ouro_ik.arrays import Bools, Floats
-from ouro_ik.problem import Problem, Settings
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
+from ouro_ik.solving.problem import Problem, Settings
 
 HEADROOM = 0.1  # rad kept from each joint limit, for the corrections
 SAMPLES = 10_000
@@ -20,7 +20,7 @@ CURLS = (0.6, 0.8, 1.0, 1.2)  # rad at each lifted joint of a waypoint
 # What is as bad as missing the target by one metre:
 METRES_PER_TORQUE = 0.01  # per N·m at the busiest servo
 METRES_PER_TURN = 0.001  # per rad from the present posture
-SEED_TASTE = 10  # a seed need only be near the target, so those two count for more
+SEED_PENALTY = 10  # a seed need only be near the target, so those two costs count this much more
 
 _JOINTS = np.arange(body.JOINT_COUNT)
 _ALONG_THE_WAY = np.array([0.03, 0.15, 0.3, 0.5, 0.7, 0.85, 0.97])
@@ -28,8 +28,7 @@ _BACKING_OFF = np.array([1.0, 0.75, 0.5, 0.25, 0.1, 0.0])
 
 
 class StrapPlanner:
-    """The floor, balance and the servos' strength cut the postures into islands, so the solver
-    starts from the best few of many that are known to hold."""
+    """The postures that the robot can hold are not connected, so the solver starts from several."""
 
     def __init__(self) -> None:
         lowest, highest = body.JOINT_RANGE[0] + HEADROOM, body.JOINT_RANGE[1] - HEADROOM
@@ -63,8 +62,8 @@ class StrapPlanner:
         return Plan([self._waypoints[0]], complex(self._tips[0]))
 
     def _candidates(self, target: complex, present: Floats) -> Floats:
-        taste = SEED_TASTE * (self._efforts + _changes(self._samples, present))
-        nearest = np.argpartition(np.abs(self._tips - target) + taste, SEEDS)[:SEEDS]
+        penalty = SEED_PENALTY * (self._efforts + _changes(self._samples, present))
+        nearest = np.argpartition(np.abs(self._tips - target) + penalty, SEEDS)[:SEEDS]
         seeds = np.vstack([present, self._samples[nearest]])
         goals = planar_goals({HEAD: target})
         lifted = np.cumsum(np.abs(seeds) > 1e-3, axis=1) > 0

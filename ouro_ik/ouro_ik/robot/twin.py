@@ -91,7 +91,7 @@ def _planar_model() -> mujoco.MjModel:
         tendon.wrap_joint("pitch", 1.0)
         for number in range(1, link + 1):
             tendon.wrap_joint(f"slop{number}", 1.0)
-            tendon.wrap_joint(f"j{number}", 1.0)
+            tendon.wrap_joint(body.JOINT_NAMES[number - 1], 1.0)
         spring = spec.add_actuator(trntype=mujoco.mjtTrn.mjTRN_TENDON, target=tendon.name)
         spring.set_to_position(kp=STEERING_STIFFNESS, kv=STEERING_DAMPING)
         spring.ctrllimited = mujoco.mjtLimited.mjLIMITED_FALSE

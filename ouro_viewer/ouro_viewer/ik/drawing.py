@@ -10,7 +10,7 @@ from scipy.spatial.transform import Rotation
 
 from ouro_ik import Skeleton, rotations
 from ouro_ik.arrays import Floats
-from ouro_viewer.ik.workspace import Session
+from ouro_viewer.ik.workspace import Workspace
 
 # Layer: whether it is shown at first.
 LAYERS = {"Body": True, "Handles": True, "Markers": True, "Errors": True, "Placeholders": False}
@@ -31,7 +31,7 @@ class _Shape(NamedTuple):
     colour: tuple[float, float, float]
 
 
-class Scene:
+class Drawing:
     def __init__(self, api: viser.SceneApi) -> None:
         self._api = api
         self._sphere = trimesh.creation.icosphere(subdivisions=2, radius=0.5)
@@ -48,31 +48,31 @@ class Scene:
             for name, shown in LAYERS.items()
         }
 
-    def rebuild(self, session: Session) -> None:
+    def rebuild(self, workspace: Workspace) -> None:
         """Start afresh, after a file was opened or the skeleton fitted."""
         for batch, _ in self._batches:
             batch.remove()
-        shapes = list(_shapes(session.skeleton)) if session.skeleton else []
+        shapes = list(_shapes(workspace.skeleton)) if workspace.skeleton else []
         self._batches = [
             (self._add_batch(kind, alike), alike)
             for kind in ("SPHERE", "CUBE", "DUMMY")
             if (alike := [shape for shape in shapes if shape.kind == kind])
         ]
-        self._dot = 0.02 * extent(session)[1]
-        self._handles = self._add_dots("Handles", len(session.handle_positions()), _HANDLE)
-        self._markers = self._add_dots("Markers", len(session.marker_positions()), _MARKER)
+        self._dot = 0.02 * extent(workspace)[1]
+        self._handles = self._add_dots("Handles", len(workspace.handle_positions()), _HANDLE)
+        self._markers = self._add_dots("Markers", len(workspace.marker_positions()), _MARKER)
         self._errors = self._api.add_line_segments(
             "/Errors/lines", np.zeros((1, 2, 3)), _ERROR, thickness=0.12 * self._dot
         )
 
-    def update(self, session: Session) -> None:
-        if session.skeleton:
-            frames = session.skeleton.node_frames(session.pose)
+    def update(self, workspace: Workspace) -> None:
+        if workspace.skeleton:
+            frames = workspace.skeleton.node_frames(workspace.pose)
             for batch, shapes in self._batches:
                 _place(batch, shapes, frames)
-        self._move_dots(self._handles, session.handle_positions())
-        self._move_dots(self._markers, session.marker_positions())
-        pairs = session.pairs()
+        self._move_dots(self._handles, workspace.handle_positions())
+        self._move_dots(self._markers, workspace.marker_positions())
+        pairs = workspace.pairs()
         self._errors.points = (pairs if len(pairs) else np.zeros((1, 2, 3))).astype(np.float32)
 
     def _add_batch(self, kind: str, shapes: list[_Shape]) -> viser.BatchedMeshHandle:
@@ -112,21 +112,21 @@ class Scene:
             dots.batched_scales = (self._dot * ~np.isnan(points[:, 0])).astype(np.float32)
 
 
-def extent(session: Session) -> tuple[Floats, float]:
+def extent(workspace: Workspace) -> tuple[Floats, float]:
     """The middle of the subject, and its size in metres."""
-    points = [session.handle_positions()]
-    if session.skeleton:
-        points.append(session.skeleton.node_frames(session.pose)[:, :3, 3])
+    points = [workspace.handle_positions()]
+    if workspace.skeleton:
+        points.append(workspace.skeleton.node_frames(workspace.pose)[:, :3, 3])
     else:
-        points.append(session.marker_positions())
+        points.append(workspace.marker_positions())
     return _box(np.vstack(points))
 
 
-def overview(session: Session) -> tuple[Floats, float]:
+def overview(workspace: Workspace) -> tuple[Floats, float]:
     """The same, for the subject and this frame's markers together."""
-    middle, size = extent(session)
+    middle, size = extent(workspace)
     corners = middle + size / 2 * np.array([[0, -1, 0], [0, 1, 0]])
-    return _box(np.vstack([corners, session.marker_positions()]))
+    return _box(np.vstack([corners, workspace.marker_positions()]))
 
 
 def _box(points: Floats) -> tuple[Floats, float]:

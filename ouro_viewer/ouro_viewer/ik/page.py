@@ -16,27 +16,27 @@ import ouro_ik
 from ouro_ik import IKError
 from ouro_ik.arrays import Floats
 from ouro_viewer import serving
-from ouro_viewer.ik.drawing import Scene, extent, overview
+from ouro_viewer.ik.drawing import Drawing, extent, overview
 from ouro_viewer.ik.panel import NO_HANDLE, Panel
-from ouro_viewer.ik.workspace import Session
+from ouro_viewer.ik.workspace import Workspace
 
 _PERIOD = 1 / 30
 _CAMERA_DIRECTION = np.array([0.55, 0.3, 0.78])
 
 
-class IKView:
+class IKPage:
     """The browser's events only join a queue; `run` does all the work, on one thread."""
 
-    def __init__(self, session: Session, port: int) -> None:
-        self._session = session
+    def __init__(self, workspace: Workspace, port: int) -> None:
+        self._workspace = workspace
         self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self._playhead: float | None = None  # in frames, while playing
         self._message = ""
         self.server = serving.serve("Ouro IK", port)
         self.server.gui.main_panel.dock_right()
         self.server.gui.main_panel.set_width(380)
-        self.scene = Scene(self.server.scene)
-        self.panel = Panel(self.server.gui, session, self._listen)
+        self.drawing = Drawing(self.server.scene)
+        self.panel = Panel(self.server.gui, workspace, self._listen)
         self._gizmo = self.server.scene.add_transform_controls(
             "/target", 120.0, fixed=True, disable_rotations=True, depth_test=False, visible=False
         )
@@ -74,10 +74,10 @@ class IKView:
         self._actions.put(None)
 
     def _connect(self) -> None:
-        panel, session = self.panel, self._session
+        panel, workspace = self.panel, self._workspace
         buttons = {
             "play": self._toggle_play,
-            "solve": partial(self._work, "Solving", session.solve),
+            "solve": partial(self._work, "Solving", workspace.solve),
             "fit": self._fit,
             "reset": self._reset_pose,
             "download": self._download,
@@ -87,11 +87,11 @@ class IKView:
             getattr(panel, name).on_click(lambda _, action=action: self._actions.put(action))
         panel.open.on_upload(lambda _: self._actions.put(partial(self._open, panel.open.value)))
         self._listen(panel.frame, self._scrub)
-        self._listen(panel.up, session.set_up_axis)
+        self._listen(panel.up, workspace.set_up_axis)
         self._listen(panel.handle, self._pick_handle)
         self._listen(panel.target, self._type_target)
         for name, box in panel.layers.items():
-            self._listen(box, partial(setattr, self.scene.layers[name], "visible"))
+            self._listen(box, partial(setattr, self.drawing.layers[name], "visible"))
 
         @self._gizmo.on_update
         async def dragged(_: object) -> None:
@@ -114,12 +114,12 @@ class IKView:
 
     def _draw(self) -> None:
         with self.server.atomic():
-            self.scene.update(self._session)
+            self.drawing.update(self._workspace)
             self.panel.update(self._playhead is not None, self._message)
 
     def _rebuild(self) -> None:
         self._playhead, self._gizmo.visible = None, False
-        self.scene.rebuild(self._session)
+        self.drawing.rebuild(self._workspace)
         self.panel.rebuild()
 
     def _open(self, upload: viser.UploadedFile) -> None:
@@ -127,24 +127,24 @@ class IKView:
             path = Path(folder, Path(upload.name).name)
             path.write_bytes(upload.content)
             try:
-                self._session.open(path)
+                self._workspace.open(path)
             except IKError as error:
                 raise IKError(str(error).replace(str(path), path.name)) from error
         self._rebuild()
         self._centre_camera()
 
     def _toggle_play(self) -> None:
-        self._playhead = float(self._session.frame) if self._playhead is None else None
+        self._playhead = float(self._workspace.frame) if self._playhead is None else None
         self._drop_handle()
 
     def _advance(self, seconds: float) -> None:
-        if self._playhead is not None and self._session.markers:
-            self._playhead += seconds * self.panel.speed.value * self._session.markers.rate
-            self._session.show_frame(int(self._playhead))
+        if self._playhead is not None and self._workspace.markers:
+            self._playhead += seconds * self.panel.speed.value * self._workspace.markers.rate
+            self._workspace.show_frame(int(self._playhead))
 
     def _scrub(self, frame: int) -> None:
         self._playhead = None
-        self._session.show_frame(int(frame))
+        self._workspace.show_frame(int(frame))
         self._drop_handle()
 
     def _work(self, label: str, task: Callable[[Callable[[int, int], None]], None]) -> None:
@@ -157,20 +157,20 @@ class IKView:
         self._drop_handle()
 
     def _fit(self) -> None:
-        self._work("Fitting", self._session.fit)
-        self.scene.rebuild(self._session)
+        self._work("Fitting", self._workspace.fit)
+        self.drawing.rebuild(self._workspace)
 
     def _reset_pose(self) -> None:
-        if self._session.skeleton:
-            self._playhead, self._session.pose = None, self._session.skeleton.initial_pose
+        if self._workspace.skeleton:
+            self._playhead, self._workspace.pose = None, self._workspace.skeleton.initial_pose
             self._drop_handle()
 
     def _pick_handle(self, name: str) -> None:
-        skeleton = self._session.skeleton
+        skeleton = self._workspace.skeleton
         self._gizmo.visible = self.panel.target.visible = name != NO_HANDLE
         if skeleton and name != NO_HANDLE:
             self._playhead = None
-            point = self._session.handle_positions()[skeleton.handle_index(name)]
+            point = self._workspace.handle_positions()[skeleton.handle_index(name)]
             self._gizmo.position = self.panel.target.value = tuple(point.tolist())
 
     def _drop_handle(self) -> None:
@@ -186,23 +186,25 @@ class IKView:
         self._reach(point)
 
     def _reach(self, point: Floats) -> None:
-        session, name = self._session, self.panel.handle.value
-        if session.skeleton and name != NO_HANDLE:
-            session.drag(name, point)
-            reached = session.handle_positions()[session.skeleton.handle_index(name)]
+        workspace, name = self._workspace, self.panel.handle.value
+        if workspace.skeleton and name != NO_HANDLE:
+            workspace.drag(name, point)
+            reached = workspace.handle_positions()[workspace.skeleton.handle_index(name)]
             self._message = (
                 f"{name} is {1000 * np.linalg.norm(reached - point):.1f} mm from the target"
             )
 
     def _centre_camera(self) -> None:
-        middle, size = extent(self._session) if self._session.solution else overview(self._session)
+        middle, size = (
+            extent(self._workspace) if self._workspace.solution else overview(self._workspace)
+        )
         cameras: list[Any] = [client.camera for client in self.server.get_clients().values()]
         for camera in (self.server.initial_camera, *cameras):
             camera.position = middle + 1.4 * size * _CAMERA_DIRECTION
             camera.look_at = middle
 
     def _download(self) -> None:
-        solution = self._session.solution
+        solution = self._workspace.solution
         if solution is None:
             return
         with tempfile.TemporaryDirectory() as scratch:

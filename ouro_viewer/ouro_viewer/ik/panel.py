@@ -12,7 +12,7 @@ import viser
 
 from ouro_ik import Settings
 from ouro_viewer.ik.drawing import LAYERS
-from ouro_viewer.ik.workspace import Session
+from ouro_viewer.ik.workspace import Workspace
 
 NO_HANDLE = "(none)"
 _METHODS = {"Levenberg–Marquardt": "lm", "Gradient descent": "gradient"}
@@ -23,8 +23,8 @@ Listen = Callable[[Any, Callable[[Any], None]], None]
 
 
 class Panel:
-    def __init__(self, gui: viser.GuiApi, session: Session, listen: Listen) -> None:
-        self._gui, self._session, self._listen = gui, session, listen
+    def __init__(self, gui: viser.GuiApi, workspace: Workspace, listen: Listen) -> None:
+        self._gui, self._workspace, self._listen = gui, workspace, listen
         self._files = gui.add_html("")
         self.open = gui.add_upload_button("Open a skeleton or markers", mime_type=".skel,.c3d,.trc")
         self.play = gui.add_button("Play")
@@ -39,7 +39,7 @@ class Panel:
             self.layers = {name: gui.add_checkbox(name, shown) for name, shown in LAYERS.items()}
             self.speed = gui.add_slider("Speed", 0.05, 2.0, 0.05, 1.0)
             self.up = gui.add_dropdown(
-                "File's up axis", _AXES, initial_value=session.matching.up.lower().lstrip("+")
+                "File's up axis", _AXES, initial_value=workspace.matching.up.lower().lstrip("+")
             )
             self.handle: Any = gui.add_dropdown("Drag handle", [NO_HANDLE])
             self.target: Any = gui.add_vector3(
@@ -47,7 +47,7 @@ class Panel:
             )
             self.frame_all = gui.add_button("Centre the camera")
         with tabs.add_tab("Solver"):
-            self._add_solver_controls(session.settings)
+            self._add_solver_controls(workspace.settings)
             self.fit = gui.add_button("Fit bones and handles")
             self.download = gui.add_button("Download the results")
         self._pose_tab = tabs.add_tab("Pose")
@@ -60,13 +60,13 @@ class Panel:
 
     def rebuild(self) -> None:
         """Make the controls that depend on the files."""
-        session, skeleton = self._session, self._session.skeleton
+        workspace, skeleton = self._workspace, self._workspace.skeleton
         for slider in (*self.dofs, *self.weights):
             slider.remove()
-        self.dofs, self.weights, self._shown_pose = [], [], session.pose.copy()
-        self._files.content = _paragraphs(" · ".join(map(": ".join, session.names.items())))
-        self.frame.max = max(session.frames - 1, 1)
-        self.frame.disabled = self.play.disabled = session.frames < 2
+        self.dofs, self.weights, self._shown_pose = [], [], workspace.pose.copy()
+        self._files.content = _paragraphs(" · ".join(map(": ".join, workspace.names.items())))
+        self.frame.max = max(workspace.frames - 1, 1)
+        self.frame.disabled = self.play.disabled = workspace.frames < 2
         self.handle.value, self.target.visible = NO_HANDLE, False
         self.handle.options = [NO_HANDLE, *(skeleton.handle_names if skeleton else ())]
         if skeleton is None:
@@ -74,45 +74,47 @@ class Panel:
         with self._pose_tab:
             limits = zip(skeleton.dof_names, skeleton.lower, skeleton.upper, strict=True)
             for i, (name, lower, upper) in enumerate(limits):
-                value = float(session.pose[i])
+                value = float(workspace.pose[i])
                 low, high = float(min(lower, value)), float(max(upper, value))
                 self.dofs.append(self._gui.add_slider(name, low, high, 0.001, value, marks=()))
                 self._listen(self.dofs[-1], partial(self._set_dof, i))
         with self._weight_tab:
             for i, name in enumerate(skeleton.handle_names):
-                value = float(session.weights[i])
+                value = float(workspace.weights[i])
                 high = max(10.0, value)
                 self.weights.append(self._gui.add_slider(name, 0.0, high, 0.1, value, marks=()))
-                self._listen(self.weights[-1], partial(session.weights.__setitem__, i))
+                self._listen(self.weights[-1], partial(workspace.weights.__setitem__, i))
 
     def update(self, playing: bool, message: str) -> None:
-        session = self._session
+        workspace = self._workspace
         self.play.label = "Pause" if playing else "Play"
-        self.frame.value = session.frame
-        self.download.disabled = session.solution is None
-        self._error.content = _paragraphs(_frame_error(session))
+        self.frame.value = workspace.frame
+        self.download.disabled = workspace.solution is None
+        self._error.content = _paragraphs(_frame_error(workspace))
         self.say(message)
         if not playing:  # dozens of sliders would hold back the playback
-            for i in np.flatnonzero(session.pose != self._shown_pose):
-                self.dofs[i].value = float(session.pose[i])
-            self._shown_pose = session.pose.copy()
+            for i in np.flatnonzero(workspace.pose != self._shown_pose):
+                self.dofs[i].value = float(workspace.pose[i])
+            self._shown_pose = workspace.pose.copy()
 
     def say(self, message: str) -> None:
-        session = self._session
+        workspace = self._workspace
         lines = []
-        if solution := session.solution:
+        if solution := workspace.solution:
             lines.append(
                 f"Solved in {solution.solve_seconds:.2f} s: "
                 f"mean RMS {1000 * solution.rms_mean:.2f} mm, "
                 f"worst {1000 * solution.rms_max:.2f} mm"
             )
-        self._status.content = _paragraphs(*lines, *session.notes) + _paragraphs(message, bold=True)
+        self._status.content = _paragraphs(*lines, *workspace.notes) + _paragraphs(
+            message, bold=True
+        )
 
     def _set_dof(self, index: int, value: float) -> None:
-        pose = self._session.pose.copy()
+        pose = self._workspace.pose.copy()
         pose[index] = value
-        if self._session.skeleton:
-            self._session.pose = self._session.skeleton.checked_pose(pose)
+        if self._workspace.skeleton:
+            self._workspace.pose = self._workspace.skeleton.checked_pose(pose)
             self._shown_pose[index] = value
 
     def _add_solver_controls(self, settings: Settings) -> None:
@@ -130,16 +132,16 @@ class Panel:
             self._listen(control, partial(self._configure, name))
 
     def _configure(self, name: str, value: Any) -> None:
-        self._session.configure(replace(self._session.settings, **{name: value}))
+        self._workspace.configure(replace(self._workspace.settings, **{name: value}))
 
 
-def _frame_error(session: Session) -> str:
-    pairs = session.pairs()
+def _frame_error(workspace: Workspace) -> str:
+    pairs = workspace.pairs()
     if len(pairs) == 0:
-        return f"Frame {session.frame}: no handle has a marker"
+        return f"Frame {workspace.frame}: no handle has a marker"
     sse = float(np.sum((pairs[:, 0] - pairs[:, 1]) ** 2))
     rms = 1000 * math.sqrt(sse / len(pairs))
-    return f"Frame {session.frame}: RMS {rms:.2f} mm, sum of squares {sse:.3g} m²"
+    return f"Frame {workspace.frame}: RMS {rms:.2f} mm, sum of squares {sse:.3g} m²"
 
 
 def _paragraphs(*lines: str, bold: bool = False) -> str:

@@ -8,12 +8,12 @@ import numpy as np
 import ouro_ik
 from ouro_ik import IKError, Markers, Matching, Settings, Skeleton, Solution, Solver
 from ouro_ik.arrays import Floats
-from ouro_ik.markers import to_model_axes
-from ouro_ik.matching import match
-from ouro_ik.tracking import Progress
+from ouro_ik.model.markers import to_model_axes
+from ouro_ik.solving.matching import match
+from ouro_ik.solving.tracking import Progress
 
 
-class Session:
+class Workspace:
     """A skeleton, a trial, the frame on show and the pose on show. Either file may be absent."""
 
     def __init__(

@@ -27,15 +27,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_viewer.ik.page import IKView
-    from ouro_viewer.ik.workspace import Session
+    from ouro_viewer.ik.page import IKPage
+    from ouro_viewer.ik.workspace import Workspace
 
     if len(args.files) > 2:
         raise OuroError("give one skeleton and one marker file at most.")
-    session = Session(
+    workspace = Workspace(
         ik_options.settings(args), ik_options.matching(args), args.units, args.quaternions
     )
     for path in args.files:
-        session.open(path)
-    with IKView(session, args.port) as view:
+        workspace.open(path)
+    with IKPage(workspace, args.port) as view:
         view.run()

@@ -1,9 +1,9 @@
-"""Notice a solution that is the best there is, but to the wrong question."""
+"""Warn when a solution suggests that the markers have the wrong units or up axis."""
 
 import numpy as np
 
 from ouro_ik.arrays import Floats
-from ouro_ik.skeleton import Skeleton
+from ouro_ik.model.skeleton import Skeleton
 
 WRONG_SIZE = 4.0  # times larger or smaller
 UPRIGHT = 0.5  # cosine of the tilt

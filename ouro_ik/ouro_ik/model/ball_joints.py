@@ -10,9 +10,9 @@ import numpy as np
 
 from ouro_ik import rotations
 from ouro_ik.arrays import Floats
+from ouro_ik.model.skeleton import Parameter, Skeleton
+from ouro_ik.model.transforms import ExpMap, Hinge, Quaternion, Transform
 from ouro_ik.rotations import TURN
-from ouro_ik.skeleton import Parameter, Skeleton
-from ouro_ik.transforms import ExpMap, Hinge, Quaternion, Transform
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ class _Ball:
 
 
 class BallJoints:
-    """A skeleton's twin with quaternion joints, and the way between their poses."""
+    """A skeleton's copy with quaternion joints, and the conversion between their poses."""
 
     def __init__(self, written: Skeleton, limits: bool) -> None:
         self._balls: list[_Ball] = []
@@ -65,8 +65,8 @@ class BallJoints:
             replace(node, transforms=self._convert(node.name, node.transforms))
             for node in written.nodes
         ]
-        twin = replace(written, parameters=self._parameters, nodes=tuple(nodes))
-        self.skeleton = twin if self._balls else written
+        converted = replace(written, parameters=self._parameters, nodes=tuple(nodes))
+        self.skeleton = converted if self._balls else written
 
         self._plain_written = np.ones(len(self._start), dtype=bool)
         self._plain_solved = np.ones(len(self._start) + len(self._balls), dtype=bool)
@@ -127,6 +127,8 @@ class BallJoints:
 def with_quaternions(skeleton: Skeleton, *, limits: bool = True) -> Skeleton:
     """The same body with each unrestricted ball joint as a quaternion: `NODE_quat_x` and so on.
 
-    With `limits=False`, the restricted ones change too, and lose their limits.
+    Args:
+        skeleton: The body, with ball joints as Euler angles or rotation vectors.
+        limits: If false, the restricted ball joints change too, and lose their limits.
     """
     return BallJoints(skeleton, limits).skeleton

@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ouro_ik.arrays import Floats
-from ouro_ik.chain import Chain, ChainBuilder
 from ouro_ik.errors import IKError
-from ouro_ik.kernels import kinematics
-from ouro_ik.transforms import Amount, Transform, Vector
+from ouro_ik.model import kinematics
+from ouro_ik.model.chain import Chain, ChainBuilder
+from ouro_ik.model.transforms import Amount, Transform, Vector
 from ouro_ik.wording import listing
 
 
@@ -61,7 +61,14 @@ class Handle:
 
 @dataclass(frozen=True)
 class Skeleton:
-    """An articulated body. A pose is one number for each of `dof_names`."""
+    """An articulated body. A pose is one number for each of `dof_names`.
+
+    Attributes:
+        parameters: By name, each joint's first value and limits, and each bone's length.
+        nodes: The rigid links, depth first from the root.
+        handles: The points that follow markers.
+        masses: By name, in kg. They are kept for the file, and not used.
+    """
 
     parameters: Mapping[str, Parameter] = field(repr=False)
     nodes: tuple[Node, ...] = field(repr=False)
@@ -84,28 +91,42 @@ class Skeleton:
 
     @property
     def handle_names(self) -> tuple[str, ...]:
+        """The handles, in the order of every array of points."""
         return tuple(handle.name for handle in self.handles)
 
     @property
     def initial_pose(self) -> Floats:
-        return np.array([self.parameters[name].value for name in self._variables()], dtype=float)
+        """The pose in the skeleton's file, in radians and metres."""
+        return self._declared[:, 0].copy()
 
     @property
     def lower(self) -> Floats:
-        return np.array([self.parameters[name].lower for name in self._variables()], dtype=float)
+        """The least value of each degree of freedom."""
+        return self._declared[:, 1].copy()
 
     @property
     def upper(self) -> Floats:
-        return np.array([self.parameters[name].upper for name in self._variables()], dtype=float)
+        """The greatest value of each degree of freedom."""
+        return self._declared[:, 2].copy()
+
+    @cached_property
+    def _declared(self) -> Floats:
+        return np.array([self.parameters[name] for name in self._variables()], float).reshape(-1, 3)
 
     @cached_property
     def chain(self) -> Chain:
+        """The skeleton as arrays, for the compiled code."""
         builder = ChainBuilder(self.value_of)
         for node in self.nodes:
             builder.add_node(node.parent, node.transforms)
         return builder.finish([(handle.node, handle.offset) for handle in self.handles])
 
     def value_of(self, amount: Amount) -> float:
+        """An amount's value, in metres or radians.
+
+        Args:
+            amount: A parameter's name, or a number.
+        """
         return self.parameters[amount].value if isinstance(amount, str) else amount
 
     def walk(self) -> Iterator[tuple[int, int, bool]]:
@@ -119,18 +140,31 @@ class Skeleton:
                 path.append(index)
 
     def handle_index(self, name: str) -> int:
+        """A handle's place in `handle_names`.
+
+        Args:
+            name: The handle's name.
+        """
         if name not in self.handle_names:
             raise IKError(f"No handle is named {name!r}. Choose from {listing(self.handle_names)}.")
         return self.handle_names.index(name)
 
     def handle_positions(self, pose: ArrayLike) -> Floats:
-        """World positions, (handles, 3); or (frames, handles, 3) for one pose a row."""
+        """World positions in metres, (handles, 3) or (frames, handles, 3).
+
+        Args:
+            pose: One pose, or one in each row; in radians and metres.
+        """
         poses = self.checked_poses(pose)
         positions = kinematics.handle_tracks(self.chain.tree, np.atleast_2d(poses))
         return positions if poses.ndim == 2 else positions[0]
 
     def node_frames(self, pose: ArrayLike) -> Floats:
-        """World matrices, (nodes, 4, 4); or (frames, nodes, 4, 4) for one pose a row."""
+        """World matrices, (nodes, 4, 4) or (frames, nodes, 4, 4).
+
+        Args:
+            pose: One pose, or one in each row; in radians and metres.
+        """
         poses = self.checked_poses(pose)
         joints = kinematics.joint_tracks(self.chain.tree, np.atleast_2d(poses))
         frames = np.zeros((len(joints), len(self.nodes), 4, 4))
@@ -139,17 +173,30 @@ class Skeleton:
         return frames if poses.ndim == 2 else frames[0]
 
     def jacobian(self, pose: ArrayLike) -> Floats:
-        """The derivative of `handle_positions` by one pose, (handles, 3, dofs)."""
+        """The derivative of `handle_positions` by the pose, (handles, 3, dofs).
+
+        Args:
+            pose: One pose, in radians and metres.
+        """
         return kinematics.handle_jacobian(self.chain.tree, self.checked_pose(pose))
 
     def checked_pose(self, pose: ArrayLike) -> Floats:
+        """Like `checked_poses`, for exactly one.
+
+        Args:
+            pose: One pose, in radians and metres.
+        """
         checked = self.checked_poses(pose)
         if checked.ndim != 1:
             raise IKError(f"Give one pose, not an array of shape {checked.shape}.")
         return checked
 
     def checked_poses(self, pose: ArrayLike) -> Floats:
-        """A fresh array that the kernels, which check no bounds, can safely take."""
+        """A fresh array that the kernels, which check no bounds, can safely take.
+
+        Args:
+            pose: One pose, or one in each row; in radians and metres.
+        """
         poses = np.array(pose, dtype=float, order="C")
         count = len(self.dof_names)
         if poses.ndim not in (1, 2) or poses.shape[-1] != count:

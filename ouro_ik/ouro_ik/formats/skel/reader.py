@@ -1,13 +1,13 @@
-"""Read a `.skel` file. docs/ik-formats.md has the grammar."""
+"""Read a `.skel` file. The manual has the grammar."""
 
 import math
 from pathlib import Path
 
 from ouro_ik.errors import FileFormatError
 from ouro_ik.formats import c3d, files
-from ouro_ik.formats.skel_tokens import Token, Tokens
-from ouro_ik.skeleton import Handle, Node, Parameter, Primitive, Skeleton
-from ouro_ik.transforms import (
+from ouro_ik.formats.skel.tokens import Token, Tokens
+from ouro_ik.model.skeleton import Handle, Node, Parameter, Primitive, Skeleton
+from ouro_ik.model.transforms import (
     Amount,
     ExpMap,
     Hinge,
@@ -38,7 +38,11 @@ _TRANSFORMS = (
 
 
 def load_skeleton(path: str | Path) -> Skeleton:
-    """Read a `.skel` file."""
+    """Read a `.skel` file.
+
+    Args:
+        path: The file, of 2 MiB at most.
+    """
     data = files.read_bytes(Path(path), MOST_MIB)
     if (c3d.is_c3d(data) and b"\0" in data) or data.startswith(b"PathFileType"):
         raise FileFormatError(path, "this is a marker file; the skeleton (.skel) comes first")

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ouro_ik.arrays import Floats
-from ouro_ik.kernels import kernel
-from ouro_ik.kernels.kinematics import Tree, find_generators, place_handles, place_joints
+from ouro_ik.model.jit import kernel
+from ouro_ik.model.kinematics import Tree, find_generators, place_handles, place_joints
 
 
 class Goal(NamedTuple):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ouro_ik.arrays import Floats, Ints
-from ouro_ik.kernels import kernel
+from ouro_ik.model.jit import kernel
 
 WORLD, SLIDE, HINGE, QUATERNION, EXPMAP = range(5)
 

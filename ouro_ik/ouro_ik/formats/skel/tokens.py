@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ouro_ik.errors import FileFormatError
-from ouro_ik.transforms import Vector
+from ouro_ik.model.transforms import Vector
 from ouro_ik.wording import shown
 
 LARGEST_NUMBER = 1e12

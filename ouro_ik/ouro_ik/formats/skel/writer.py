@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 from ouro_ik.formats import files
-from ouro_ik.skeleton import Primitive, Skeleton
-from ouro_ik.transforms import (
+from ouro_ik.model.skeleton import Primitive, Skeleton
+from ouro_ik.model.transforms import (
     Amount,
     ExpMap,
     Hinge,
@@ -20,7 +20,12 @@ from ouro_ik.transforms import (
 
 
 def save_skeleton(path: str | Path, skeleton: Skeleton) -> None:
-    """Write a `.skel` file that reads back to an equal skeleton."""
+    """Write a `.skel` file that reads back to an equal skeleton.
+
+    Args:
+        path: The file to write.
+        skeleton: The body.
+    """
     files.write_text(Path(path), format_skeleton(skeleton))
 
 

@@ -7,17 +7,21 @@ from numpy.typing import ArrayLike
 
 from ouro_ik.arrays import Bools, Floats
 from ouro_ik.errors import IKError
-from ouro_ik.markers import FARTHEST
-from ouro_ik.problem import Anchor, Problem, Settings
-from ouro_ik.search import Search
-from ouro_ik.skeleton import Skeleton
+from ouro_ik.model.markers import FARTHEST
+from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.solving.problem import Anchor, Problem, Settings
+from ouro_ik.solving.search import Search
 
-Goals = Mapping[str, ArrayLike] | ArrayLike
-"""Points in the skeleton's axes: by handle name, or (handles, 3) with NaN for the missing."""
+Points = Mapping[str, ArrayLike] | ArrayLike
 
 
 class Solver:
-    """Keeps a pose, and moves it to each new set of targets."""
+    """Keeps a pose, and moves it to each new set of targets.
+
+    Args:
+        skeleton: The body to move.
+        settings: What to minimise, and how.
+    """
 
     def __init__(self, skeleton: Skeleton, settings: Settings | None = None) -> None:
         self._skeleton = skeleton
@@ -27,6 +31,7 @@ class Solver:
 
     @property
     def pose(self) -> Floats:
+        """The present pose, in radians and metres. It can be set."""
         return self._pose.copy()
 
     @pose.setter
@@ -34,15 +39,21 @@ class Solver:
         self._pose = self._skeleton.checked_pose(pose)
         self._state = self._problem.space.to_state(self._pose)
 
-    def find(self, targets: Goals) -> Floats:
-        """The best pose, however far from the present one. Use it for the first frame."""
+    def find(self, targets: Points) -> Floats:
+        """The best pose, however far from the present one. Use it for the first frame.
+
+        Args:
+            targets: Metres in the skeleton's axes: by handle, or (handles, 3) with NaN for none.
+        """
         best = Search(self._problem).from_scratch(self._state, self._points(targets))
         return self._move_to(best.state)
 
-    def follow(self, targets: Goals, *, limbs_only: bool = False) -> Floats:
+    def follow(self, targets: Points, *, limbs_only: bool = False) -> Floats:
         """The best pose near the present one.
 
-        `limbs_only` moves just the joints between each target's handle and the fork above it.
+        Args:
+            targets: Metres in the skeleton's axes, as for `find`.
+            limbs_only: Move just the joints between each target's handle and the fork above it.
         """
         points = self._points(targets)
         smooth = self._settings.smooth
@@ -56,7 +67,7 @@ class Solver:
         self._pose = self._problem.space.to_poses(self._state[None], self._pose)[0]
         return self.pose
 
-    def _points(self, targets: Goals) -> Floats:
+    def _points(self, targets: Points) -> Floats:
         points = np.full((len(self._skeleton.handles), 3), np.nan)
         if isinstance(targets, Mapping):
             for name, point in targets.items():

@@ -7,19 +7,25 @@ Amount = str | float
 """The name of a parameter, or a constant."""
 
 
-def _names(*amounts: Amount) -> tuple[str, ...]:
-    return tuple(amount for amount in amounts if isinstance(amount, str))
-
-
 @dataclass(frozen=True)
-class Translate:
-    """A shift along x, y and z."""
-
+class _Amounts:
     amounts: tuple[Amount, ...]
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return _names(*self.amounts)
+        return tuple(amount for amount in self.amounts if isinstance(amount, str))
+
+
+class Translate(_Amounts):
+    """A shift along x, y and z."""
+
+
+class Quaternion(_Amounts):
+    """A ball joint: x, y, z, w, normalised before use."""
+
+
+class ExpMap(_Amounts):
+    """A ball joint: a rotation vector."""
 
 
 @dataclass(frozen=True)
@@ -31,29 +37,7 @@ class Hinge:
 
     @property
     def variables(self) -> tuple[str, ...]:
-        return _names(self.angle)
-
-
-@dataclass(frozen=True)
-class Quaternion:
-    """A ball joint: x, y, z, w, normalised before use."""
-
-    amounts: tuple[Amount, ...]
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        return _names(*self.amounts)
-
-
-@dataclass(frozen=True)
-class ExpMap:
-    """A ball joint: a rotation vector."""
-
-    amounts: tuple[Amount, ...]
-
-    @property
-    def variables(self) -> tuple[str, ...]:
-        return _names(*self.amounts)
+        return (self.angle,) if isinstance(self.angle, str) else ()
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ once a step gains little, the curvature term joins the model wherever the sum st
 import numpy as np
 
 from ouro_ik.arrays import Floats
-from ouro_ik.kernels import kernel
-from ouro_ik.kernels.bounds import Bounds, advance, clamp, flatten_gradient
-from ouro_ik.kernels.cost import Goal, Workspace, evaluate, find_gradient, find_hessian
-from ouro_ik.kernels.kinematics import SLIDE, Tree
+from ouro_ik.model.jit import kernel
+from ouro_ik.model.kinematics import SLIDE, Tree
+from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
+from ouro_ik.solving.kernels.cost import Goal, Workspace, evaluate, find_gradient, find_hessian
 
 MOST_ITERATIONS = 200
 LONGEST_TURN = 1.0  # rad per step: a linear model says nothing about more

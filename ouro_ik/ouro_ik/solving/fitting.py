@@ -10,12 +10,12 @@ from dataclasses import replace
 import numpy as np
 
 from ouro_ik.arrays import Floats
-from ouro_ik.markers import Markers
-from ouro_ik.matching import Matching, match
-from ouro_ik.problem import Problem, Settings
-from ouro_ik.skeleton import Skeleton
-from ouro_ik.tracking import Progress, track
-from ouro_ik.transforms import Telescope
+from ouro_ik.model.markers import Markers
+from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.model.transforms import Telescope
+from ouro_ik.solving.matching import Matching, match
+from ouro_ik.solving.problem import Problem, Settings
+from ouro_ik.solving.tracking import Progress, track
 
 MOST_FRAMES = 150
 MOST_ROUNDS = 30
@@ -37,7 +37,13 @@ def fit(
     """The skeleton with the bone lengths and handle offsets that suit these markers best.
 
     Lengths stay within their declared limits, and one shared by two bones stays shared.
-    `progress` is called with the rounds done and the most there can be.
+
+    Args:
+        skeleton: The body to fit.
+        markers: The trial.
+        settings: Only its `limits` and `weights` count.
+        matching: How markers are paired with handles.
+        progress: Called with the rounds done and the most there can be.
     """
     settings = settings or Settings()
     settings = Settings(limits=settings.limits, weights=settings.weights)

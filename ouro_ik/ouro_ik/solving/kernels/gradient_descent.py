@@ -7,10 +7,10 @@ halved until the cost falls below the worst of the last few.
 import numpy as np
 
 from ouro_ik.arrays import Floats
-from ouro_ik.kernels import kernel
-from ouro_ik.kernels.bounds import Bounds, advance, clamp, flatten_gradient
-from ouro_ik.kernels.cost import Goal, Workspace, evaluate, find_gradient
-from ouro_ik.kernels.kinematics import Tree
+from ouro_ik.model.jit import kernel
+from ouro_ik.model.kinematics import Tree
+from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
+from ouro_ik.solving.kernels.cost import Goal, Workspace, evaluate, find_gradient
 
 MOST_ITERATIONS = 5000
 MEMORY = 20  # steps between looks at the progress; the cost may rise in between

@@ -1,10 +1,10 @@
-"""Look past the nearest minimum: place the body as a whole, then try each limb another way."""
+"""Escape local minima: place the body as a whole, then restart each limb from random angles."""
 
 import numpy as np
 
 from ouro_ik.arrays import Bools, Floats
-from ouro_ik.kernels.kinematics import SLIDE
-from ouro_ik.problem import COARSE, Anchor, Minimum, Problem
+from ouro_ik.model.kinematics import SLIDE
+from ouro_ik.solving.problem import COARSE, Anchor, Minimum, Problem
 
 WORTHWHILE = 1e-3  # share of the cost that another minimum must save
 EXACT = 1e-14  # cost per unit weight that counts as none: a tenth of a micrometre
@@ -60,11 +60,11 @@ class Search:
         other = descend(
             space.scattered(best.state, limb, self._random), targets, COARSE, moving=limb
         )
-        if abs(other.cost - best.cost) > 2 * COARSE * best.cost:  # elsewhere: let the body adapt
+        if abs(other.cost - best.cost) > 2 * COARSE * best.cost:  # a new minimum: free every joint
             other = descend(other.state, targets, COARSE)
         if not other.cost < bar:
             return best
-        # Whatever the markers leave open goes back to how it was, and keeps nothing of the draw.
+        # Joints that no marker determines go back to their angles from before the restart.
         home = Anchor(space.nearest(best.state, other.state), WORTHWHILE * best.cost)
         other = descend(descend(other.state, targets, anchor=home).state, targets)
         return other if other.cost < bar else best

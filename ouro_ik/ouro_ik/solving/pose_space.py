@@ -4,11 +4,11 @@ import numpy as np
 
 from ouro_ik import rotations
 from ouro_ik.arrays import Bools, Floats
-from ouro_ik.ball_joints import BallJoints
-from ouro_ik.kernels.bounds import Bounds
-from ouro_ik.kernels.kinematics import HINGE, SLIDE
+from ouro_ik.model.ball_joints import BallJoints
+from ouro_ik.model.kinematics import HINGE, SLIDE
+from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.rotations import TURN
-from ouro_ik.skeleton import Skeleton
+from ouro_ik.solving.kernels.bounds import Bounds
 
 
 class PoseSpace:

@@ -11,11 +11,11 @@ from numpy.typing import ArrayLike
 
 from ouro_ik.arrays import Bools, Floats
 from ouro_ik.errors import IKError
-from ouro_ik.kernels import cost, gradient_descent, levenberg_marquardt
-from ouro_ik.kernels.bounds import Bounds
-from ouro_ik.kernels.cost import Goal
-from ouro_ik.pose_space import PoseSpace
-from ouro_ik.skeleton import Skeleton
+from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.solving.kernels import cost, gradient_descent, levenberg_marquardt
+from ouro_ik.solving.kernels.bounds import Bounds
+from ouro_ik.solving.kernels.cost import Goal
+from ouro_ik.solving.pose_space import PoseSpace
 from ouro_ik.wording import listing
 
 FINE = 1e-6  # a step that gains less than this share of the cost is the last
@@ -32,15 +32,16 @@ class Settings:
     """What to minimise, and how.
 
     The cost of a frame is Σ weight · distance² over the visible markers, in m², plus the terms
-    of G(q) that are switched on:
+    `rest`, `smooth` and `objective`.
 
-    - `rest` · (radians from the skeleton's initial pose)², leaving a free root alone;
-    - `smooth` · (radians or metres from the neighbouring frame)²;
-    - the sum of the squares of what `objective(pose)` returns.
-
-    `weights` maps handles, or patterns such as "L*", to weights; the rest weigh 1. `method` is "lm"
-    (Levenberg–Marquardt) or "gradient". `euler` solves ball joints in their written angles, where
-    they are otherwise solved as quaternions and written back.
+    Attributes:
+        method: "lm" (Levenberg–Marquardt) or "gradient".
+        limits: Whether the joint limits hold.
+        weights: By handle, or by a pattern such as "L*". The other handles weigh 1.
+        rest: The cost of a radian² from the initial pose, in m². A free root is left alone.
+        smooth: The cost of a radian² or metre² from the neighbouring frame, in m².
+        objective: A function of the pose. The squares of what it returns join the cost.
+        euler: Solve ball joints in their written angles, not as quaternions.
     """
 
     method: Literal["lm", "gradient"] = "lm"
@@ -60,6 +61,11 @@ class Settings:
                 raise IKError(f"The weight of {name} is {weight}; give 0 to {_HEAVIEST:g}.")
 
     def handle_weights(self, skeleton: Skeleton) -> Floats:
+        """Each handle's weight.
+
+        Args:
+            skeleton: The body whose handles `weights` names.
+        """
         names = skeleton.handle_names
         weights = np.ones(len(names))
         for pattern, weight in (self.weights or {}).items():
@@ -123,16 +129,12 @@ class Problem:
         bounds = self.space.bounds
         if moving is not None:
             held = np.clip(state, bounds.lower, bounds.upper)
-            lower, upper = (
-                np.where(moving, bounds.lower, held),
-                np.where(moving, bounds.upper, held),
-            )
+            lower, upper = np.where(moving, (bounds.lower, bounds.upper), held)
             bounds = bounds._replace(lower=lower, upper=upper)
         if self._objective is not None:
             return self._descend_with_objective(goal, bounds, state, tolerance)
-        return Minimum(
-            state, self._minimise(self._tree, goal, bounds, self._work, state, tolerance)
-        )
+        least = self._minimise(self._tree, goal, bounds, self._work, state, tolerance)
+        return Minimum(state, least)
 
     def _descend_with_objective(
         self, goal: Goal, bounds: Bounds, state: Floats, tolerance: float

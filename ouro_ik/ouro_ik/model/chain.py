@@ -7,8 +7,8 @@ import numpy as np
 
 from ouro_ik import rotations
 from ouro_ik.arrays import Bools, Floats, Ints
-from ouro_ik.kernels.kinematics import EXPMAP, HINGE, QUATERNION, SLIDE, WORLD, Tree
-from ouro_ik.transforms import (
+from ouro_ik.model.kinematics import EXPMAP, HINGE, QUATERNION, SLIDE, WORLD, Tree
+from ouro_ik.model.transforms import (
     Amount,
     ExpMap,
     Hinge,

@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from ouro_ik.arrays import Floats, Ints
-from ouro_ik.kernels import kernel
+from ouro_ik.model.jit import kernel
 
 
 class Bounds(NamedTuple):

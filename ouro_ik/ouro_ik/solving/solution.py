@@ -6,17 +6,28 @@ from functools import cached_property
 import numpy as np
 
 from ouro_ik.arrays import Floats
-from ouro_ik.markers import Markers, to_model_axes
-from ouro_ik.skeleton import Skeleton
+from ouro_ik.model.markers import Markers, to_model_axes
+from ouro_ik.model.skeleton import Skeleton
 
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """Errors are plain distances in metres: weights and extra objectives do not enter them."""
+    """A solved trial. Errors are plain distances in metres: no weight or objective enters them.
+
+    Attributes:
+        skeleton: The body that was solved.
+        poses: (frames, dofs), in radians and metres.
+        targets: The markers, (frames, handles, 3), in metres in the skeleton's axes, or NaN.
+        rate: Frames a second.
+        first_frame: The number that the first frame has in the marker file.
+        up: The marker file's vertical axis.
+        solve_seconds: How long the frames took, without loading the solver.
+        notes: What was assumed, left out or looks wrong.
+    """
 
     skeleton: Skeleton
-    poses: Floats = field(repr=False)  # (frames, dofs)
-    targets: Floats = field(repr=False)  # (frames, handles, 3) in the skeleton's axes, or NaN
+    poses: Floats = field(repr=False)
+    targets: Floats = field(repr=False)
     rate: float
     first_frame: int
     up: str
@@ -25,6 +36,7 @@ class Solution:
 
     @property
     def times(self) -> Floats:
+        """Each frame's time, in seconds."""
         return np.arange(len(self.poses)) / self.rate
 
     @cached_property
@@ -39,6 +51,7 @@ class Solution:
 
     @property
     def missing(self) -> int:
+        """How many samples are missing."""
         return int(np.isnan(self.distances).sum())
 
     @property
@@ -53,14 +66,17 @@ class Solution:
 
     @property
     def rms_by_handle(self) -> Floats:
+        """Each handle's RMS distance over the frames; NaN if its marker is never seen."""
         return self._rms_along(axis=0)
 
     @property
     def rms_mean(self) -> float:
+        """The mean of `rms`."""
         return float(np.nanmean(self.rms))
 
     @property
     def rms_max(self) -> float:
+        """The worst of `rms`."""
         return float(np.nanmax(self.rms))
 
     def fitted_markers(self) -> Markers:

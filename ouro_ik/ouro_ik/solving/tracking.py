@@ -6,15 +6,15 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_ik import advice
 from ouro_ik.arrays import Floats, Ints
 from ouro_ik.errors import IKError
-from ouro_ik.markers import Markers
-from ouro_ik.matching import Matching, match
-from ouro_ik.problem import FINE, Anchor, Minimum, Problem, Settings
-from ouro_ik.search import EXACT, Search
-from ouro_ik.skeleton import Skeleton
-from ouro_ik.solution import Solution
+from ouro_ik.model.markers import Markers
+from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.solving import advice
+from ouro_ik.solving.matching import Matching, match
+from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem, Settings
+from ouro_ik.solving.search import EXACT, Search
+from ouro_ik.solving.solution import Solution
 
 Progress = Callable[[int, int], None]
 
@@ -36,9 +36,13 @@ def solve(
 ) -> Solution:
     """The pose that best fits the markers in every frame.
 
-    Among poses that fit equally well, the one nearest to `start` (by default the skeleton's initial
-    pose) is preferred. `progress` is called with the frames done and their total; smoothing
-    counts through them again.
+    Args:
+        skeleton: The body to pose.
+        markers: The trial.
+        settings: What to minimise, and how.
+        matching: How markers are paired with handles.
+        start: Of equally good poses, the nearest to this is taken. By default, the initial pose.
+        progress: Called with the frames done and their total, which smoothing counts again.
     """
     settings, matching = settings or Settings(), matching or Matching()
     targets = match(skeleton, markers, matching)
@@ -97,7 +101,7 @@ def track(
 
 
 def _carry_back(problem: Problem, minima: list[Minimum], targets: Floats, seen: Ints) -> None:
-    """Give earlier frames the newest frame's posture while it is no worse, which spares a jump."""
+    """Give earlier frames the newest frame's posture while it is no worse, to avoid a jump."""
     exact = EXACT * float(problem.weights.sum())
     for i in range(len(minima) - 1)[::-1][:MOST_FRAMES_BACK]:
         old, new = minima[i], problem.descend(minima[i + 1].state, targets[seen[i]])

@@ -13,19 +13,12 @@ from ouro_ik.wording import shown
 FARTHEST = 1e9  # m; anything beyond is a vendor's code for "missing", or damage
 
 _METRES_PER_UNIT = {
-    "mm": 0.001,
-    "cm": 0.01,
-    "dm": 0.1,
-    "m": 1.0,
-    "in": 0.0254,
-    "ft": 0.3048,
-    "millimeter": 0.001,
-    "centimeter": 0.01,
-    "meter": 1.0,
-    "inch": 0.0254,
-    "inches": 0.0254,
-    "foot": 0.3048,
-    "feet": 0.3048,
+    ("mm", "millimeter"): 0.001,
+    ("cm", "centimeter"): 0.01,
+    ("dm",): 0.1,
+    ("m", "meter"): 1.0,
+    ("in", "inch", "inches"): 0.0254,
+    ("ft", "foot", "feet"): 0.3048,
 }
 
 
@@ -33,8 +26,12 @@ _METRES_PER_UNIT = {
 class Markers:
     """Marker tracks in metres, in the axes of the file that they came from.
 
-    `positions` is (frames, markers, 3), with NaN for a missing sample. A marker without a label
-    has the label "". `notes` says what a reader had to assume.
+    Args:
+        positions: (frames, markers, 3), in metres, with NaN for a missing sample.
+        labels: One for each marker; "" for a marker that has none.
+        rate: Frames a second.
+        first_frame: The number that the first frame has in its file.
+        notes: What a reader had to assume.
     """
 
     positions: Floats = field(repr=False)
@@ -59,11 +56,13 @@ class Markers:
         if not 0 < rate < np.inf:
             raise IKError(f"The frame rate must be positive, not {rate}.")
         tracks[~(np.abs(tracks) < FARTHEST).all(axis=2)] = np.nan
-        object.__setattr__(self, "positions", tracks)
-        object.__setattr__(self, "labels", tuple(labels) or ("",) * tracks.shape[1])
-        object.__setattr__(self, "rate", float(rate))
-        object.__setattr__(self, "first_frame", first_frame)
-        object.__setattr__(self, "notes", tuple(notes))
+        vars(self).update(  # the class is frozen
+            positions=tracks,
+            labels=tuple(labels) or ("",) * tracks.shape[1],
+            rate=float(rate),
+            first_frame=first_frame,
+            notes=tuple(notes),
+        )
 
     def __len__(self) -> int:
         return len(self.positions)
@@ -82,7 +81,7 @@ class Markers:
 
     @property
     def visible(self) -> Bools:
-        """(frames, markers)"""
+        """Which samples are there, (frames, markers)."""
         return np.asarray(~np.isnan(self.positions[..., 0]))
 
     @property
@@ -92,17 +91,17 @@ class Markers:
 
     @property
     def centroid(self) -> Floats | None:
-        """The mean of all visible samples, if there are any."""
+        """The mean of all visible samples in metres, if there are any."""
         samples = self.positions[self.visible]
         return samples.mean(axis=0) if len(samples) else None
 
 
 def metres_per(unit: str) -> float:
     key = unit.strip().lower().replace("metre", "meter")
-    factor = _METRES_PER_UNIT.get(key) or _METRES_PER_UNIT.get(key.removesuffix("s"))
-    if factor is None or key == "ms":
-        raise IKError(f"'{shown(unit)}' is no unit of length; set units to mm, cm, m, in or ft.")
-    return factor
+    for spellings, factor in _METRES_PER_UNIT.items():
+        if key != "ms" and (key in spellings or key.removesuffix("s") in spellings):
+            return factor
+    raise IKError(f"'{shown(unit)}' is no unit of length; set units to mm, cm, m, in or ft.")
 
 
 def to_model_axes(up: str) -> Floats:

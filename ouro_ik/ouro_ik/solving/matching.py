@@ -9,8 +9,8 @@ import numpy as np
 
 from ouro_ik.arrays import Floats
 from ouro_ik.errors import MarkerSetError
-from ouro_ik.markers import Markers, to_model_axes
-from ouro_ik.skeleton import Skeleton
+from ouro_ik.model.markers import Markers, to_model_axes
+from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.wording import counted, listing
 
 
@@ -18,9 +18,11 @@ from ouro_ik.wording import counted, listing
 class Matching:
     """How markers become targets.
 
-    `up` is the file's vertical axis. `subject` picks one of several label prefixes. `labels` maps a
-    handle to its marker, by label or as "#N" (counting from 1), where the names do not tell.
-    `by_order` pairs the Nth handle with the Nth marker, whatever the labels.
+    Attributes:
+        up: The file's vertical axis: x, y, z, -x, -y or -z.
+        subject: Use only the labels that start with this name and a colon.
+        labels: A handle's marker, by label or as "#N" (from 1), where the names do not tell.
+        by_order: Pair the Nth handle with the Nth marker, whatever the labels.
     """
 
     up: str = "z"
@@ -97,7 +99,7 @@ def _by_name(
             continue
         if spellings[_plain(handle)] > 1:  # handles that differ only in case need the exact one
             candidates = [c for c in candidates if names[c] == handle]
-        if len(candidates) > 1:  # a label that is repeated, but filled only once, is no doubt
+        if len(candidates) > 1:  # a label that is repeated, but filled only once, is not ambiguous
             candidates = [c for c in candidates if markers.visible[:, c].any()] or candidates[:1]
         if len(candidates) > 1:
             raise _ambiguous(handle, candidates, markers.labels)

@@ -1,0 +1,1 @@
+"""The `.skel` format for skeletons."""

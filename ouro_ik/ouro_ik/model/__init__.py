@@ -1,0 +1,1 @@
+"""What is solved for: skeletons, their kinematics, and the markers that they follow."""

@@ -1,0 +1,1 @@
+"""The compiled minimisers. Nothing here checks its arguments."""
