@@ -13,11 +13,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from ouro_common import rotations
 from ouro_core.body_state import BodyState
 from ouro_core.control import Pilot, Stopped
 from ouro_core.supervisor import Supervisor
 from ouro_description import kinematics
-from ouro_ik import rotations
 from ouro_ik.robot.estimator import ShapeEstimator
 from ouro_policy.act import Act
 from ouro_policy.repertoire import Repertoire

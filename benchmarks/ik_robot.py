@@ -12,9 +12,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from ouro_common import rotations
 from ouro_core.control import control_due
 from ouro_core.supervisor import Supervisor
-from ouro_ik import rotations
 from ouro_ik.robot import statics
 from ouro_ik.robot.controller import REACHED, Controller
 from ouro_ik.robot.estimator import ShapeEstimator

@@ -16,7 +16,8 @@ import mujoco
 import numpy as np
 
 import ouro_ik
-from ouro_ik import Markers, Skeleton, Solution, rotations
+from ouro_common import rotations
+from ouro_ik import Markers, Skeleton, Solution
 from ouro_ik.model.kinematics import HINGE, SLIDE
 
 ROOT = Path(__file__).parents[1]

@@ -17,12 +17,12 @@ from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import control_due
 from ouro_core.errors import OuroError
+from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
 from ouro_core.ros.telemetry import TelemetryListener
 from ouro_ik.errors import IKError
-from ouro_ik.robot.latch import SteadyLatch, resting_angles
 
 if TYPE_CHECKING:
     from ouro_ik.robot.controller import Controller
@@ -40,7 +40,7 @@ class IKNode(OuroNode):
         self._markers = self.parameter("markers", "")
         self._controller: Controller | None = None
         self._active = False
-        self._latch = SteadyLatch()
+        self._latch = LatchFilter()
         self._joints: JointState | None = None
         self._odometry: Odometry | None = None
         self._shape_is_new = False
@@ -94,7 +94,7 @@ class IKNode(OuroNode):
         self._odometry = message
 
     def _on_telemetry(self, sample: Telemetry, stamp: Time) -> None:
-        latched = self._latch.update(sample)
+        latched = self._latch.update(sample.time, sample.latched)
         if self._shape_is_new or self._shape_heard_at == -math.inf:
             self._shape_heard_at, self._shape_is_new = sample.time, False
         if not (self._active and self._controller and control_due(sample.time, self._stepped_at)):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ouro_common import rotations
 from ouro_core.control import control_due
 from ouro_core.supervisor import Supervisor
 from ouro_description import kinematics
-from ouro_ik import rotations
 from ouro_ik.robot import statics
 from ouro_ik.robot.estimator import ShapeEstimator
 from ouro_sim.backend import SimBackend

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import resource
 import shutil
 from functools import partial
 
@@ -113,20 +114,43 @@ def test_options_reach_the_solver(ik, tmp_path, body, walk):
     [
         (WALK[::-1], "the skeleton (.skel) comes first"),
         ([WALK[0], "examples/ik/step.trc"], "Wrong marker set"),
-        ([WALK[0], "nothing.c3d"], "no such file"),
+        ([WALK[0], "nothing.c3d"], "No such file"),
         ([*WALK, "--frames", "900:"], "within 0:360"),
         ([*WALK, "--plot", "plot.bmp"], "must end in .png"),
-        ([*WALK, "--poses", "a.csv", "--errors", "a.csv"], "two outputs"),
-        ([WALK[0], "mine.c3d", "--c3d", "./mine.c3d"], "is an input"),
-        ([*WALK, "--frames", ":1", "--bvh", "mine.c3d/a.bvh"], "Cannot write"),
+        ([*WALK, "--poses", "a.csv", "--errors", "a.csv"], "is also where the pose table goes"),
+        ([WALK[0], "mine.c3d", "--c3d", "./mine.c3d"], "is also an input"),
+        ([*WALK, "--frames", ":1", "--bvh", "mine.c3d/a.bvh"], "is not a folder"),
         ([*WALK, "--fit"], "fitted.skel exists"),
+        ([WALK[0], "--fit", "mine.c3d", WALK[1]], "holds another kind of file"),
+        ([*WALK, "--poses", "mine.c3d"], "holds another kind of file"),
+        ([*WALK, "--bvh", "fitted.skel"], "holds another kind of file"),
+        ([*WALK, "--errors", "budget.csv"], "holds another kind of file"),
     ],
 )
 def test_a_mistake_gets_one_message_and_loses_nothing(ik, tmp_path, examples, arguments, message):
     shutil.copy(examples / "walk.c3d", "mine.c3d")
     (tmp_path / "fitted.skel").write_text("mine")
+    (tmp_path / "budget.csv").write_text("item,price\n")
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     code, output, messages = ik("solve", *arguments)
     assert (code, output, messages.count("\n")) == (1, "", 1)
     assert message in messages
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    "output", ["--c3d=a.c3d", "--c3d=a.trc", "--poses=a", "--errors=a", "--bvh=a", "--plot=a.png"]
+)
+def test_a_full_disk_keeps_the_old_file_and_room_replaces_it(ik, tmp_path, output):
+    assert ik("solve", *WALK, "--frames", ":1", output)[0] == 0
+    (path,) = tmp_path.iterdir()
+    old, room = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (8192, room[1]))
+    try:
+        code, printed, messages = ik("solve", *WALK, "--frames", ":40", output)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, room)
+    assert (code, printed, list(tmp_path.iterdir()), path.read_bytes()) == (1, "", [path], old)
+    assert "Nothing was replaced" in messages
+    assert ik("solve", *WALK, "--frames", ":40", output)[0] == 0
+    assert path.read_bytes() != old

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ouro_ik import rotations
-from ouro_ik.arrays import Floats
+from ouro_common import rotations
+from ouro_common.arrays import Array
 from ouro_ik.formats import files
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
@@ -18,7 +18,6 @@ from ouro_ik.solving.solution import Solution
 _CENTIMETRES = 100.0
 _AXES = (1, 0, 2)  # heading first, so that a subject who turns round meets no gimbal lock
 _ROTATION_CHANNELS = "Yrotation Xrotation Zrotation"
-_CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 
 
 def save_bvh(path: str | Path, solution: Solution) -> None:
@@ -31,15 +30,13 @@ def save_bvh(path: str | Path, solution: Solution) -> None:
     skeleton = solution.skeleton
     rest = _rest_frames(skeleton)
     frames = skeleton.node_frames(solution.poses)
-    turns = rotations.multiply(
-        rotations.from_matrices(frames[..., :3, :3]),
-        rotations.from_matrices(rest[:, :3, :3]) * _CONJUGATE,
-    )
+    from_rest = rotations.conjugate(rotations.from_matrices(rest[:, :3, :3]))
+    turns = rotations.multiply(rotations.from_matrices(frames[..., :3, :3]), from_rest)
     offsets, slides, channels = [], [], []
     for i, node in enumerate(skeleton.nodes):
         turn, position, offset = turns[:, i], frames[:, i, :3, 3], np.zeros(3)
         if node.parent >= 0:
-            back = turns[:, node.parent] * _CONJUGATE
+            back = rotations.conjugate(turns[:, node.parent])
             turn = rotations.multiply(back, turn)
             position = rotations.rotate(back, position - frames[:, node.parent, :3, 3])
             offset = rest[i, :3, 3] - rest[node.parent, :3, 3]
@@ -56,10 +53,10 @@ def save_bvh(path: str | Path, solution: Solution) -> None:
         f"Frame Time: {1 / solution.rate:.9f}",
         *map(_numbers, np.hstack(channels)),
     ]
-    files.write_text(Path(path), "\n".join(lines) + "\n")
+    files.write_lines(path, lines)
 
 
-def _rest_frames(skeleton: Skeleton) -> Floats:
+def _rest_frames(skeleton: Skeleton) -> Array:
     frames = skeleton.node_frames(skeleton.initial_pose)
     unturn = np.eye(4)
     unturn[:3, :3] = rotations.matrix(rotations.from_matrices(frames[0, :3, :3])).T
@@ -67,7 +64,7 @@ def _rest_frames(skeleton: Skeleton) -> Floats:
 
 
 def _hierarchy(
-    skeleton: Skeleton, rest: Floats, offsets: list[Floats], slides: list[bool]
+    skeleton: Skeleton, rest: Array, offsets: list[Array], slides: list[bool]
 ) -> Iterator[str]:
     parents = {node.parent for node in skeleton.nodes}
     for i, depth, opening in skeleton.walk():
@@ -85,7 +82,7 @@ def _hierarchy(
             yield from (f"{indent}\t{line}" for line in ("End Site", "{", f"\tOFFSET {tip}", "}"))
 
 
-def _tip(skeleton: Skeleton, index: int) -> Floats:
+def _tip(skeleton: Skeleton, index: int) -> Array:
     """Where a last bone ends: across its shape, or at its handles. Importers drop empty bones."""
     guesses = [
         2 * skeleton.value_of(primitive.length) * np.multiply(primitive.size, primitive.shift)
@@ -95,5 +92,5 @@ def _tip(skeleton: Skeleton, index: int) -> Floats:
     return next((guess for guess in guesses if guess.any()), np.array([0.0, 0.01, 0.0]))
 
 
-def _numbers(values: Floats) -> str:
+def _numbers(values: Array) -> str:
     return " ".join(f"{value:.5f}" for value in (values.round(5) + 0.0).tolist())

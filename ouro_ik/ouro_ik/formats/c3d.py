@@ -10,9 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
+from ouro_common.errors import reraised_as
+from ouro_common.files import replacing
 from ouro_ik.errors import FileFormatError, IKError
-from ouro_ik.formats import files
 from ouro_ik.formats.c3d_parameters import DEC, INTEL, MIPS, Parameters, Processor
 from ouro_ik.formats.recording import Recording
 from ouro_ik.model.markers import Markers
@@ -108,7 +109,7 @@ def _frame_count(header: _Header, parameters: Parameters, table: np.ndarray) -> 
     return count + wraps * (_WORD_LIMIT + 1) if wraps > 0 and spare <= padding else count
 
 
-def _positions(raw: np.ndarray, processor: Processor, scale: float) -> Floats:
+def _positions(raw: np.ndarray, processor: Processor, scale: float) -> Array:
     if scale < 0:
         samples = processor.floats(raw).reshape(len(raw), -1, 4)
         positions = samples[..., :3]
@@ -154,5 +155,9 @@ def write(path: Path, markers: Markers) -> None:
     points = np.ones((4, len(markers.labels), len(markers)))
     points[:3] = 1000 * markers.positions.T
     c3d["data"]["points"] = points
-    with files.replacing(path) as scratch:
+
+    def is_whole(written: Path) -> bool:  # ezc3d does not report a full disk
+        return read(written.read_bytes(), written).positions.shape == markers.positions.shape
+
+    with reraised_as(IKError), replacing(path, check=is_whole) as scratch:
         c3d.write(str(scratch))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
-from ouro_ik.formats import files
+from ouro_common.arrays import Array
+from ouro_common.files import decode
 
 INTEL, DEC, MIPS = 84, 85, 86
 _TEXT, _BYTE, _INTEGER, _FLOAT = -1, 1, 2, 4
@@ -22,7 +22,7 @@ class Processor:
         order = ">" if self.code == MIPS else "<"
         return raw.view(order + ("i2" if signed else "u2"))
 
-    def floats(self, raw: np.ndarray) -> Floats:
+    def floats(self, raw: np.ndarray) -> Array:
         with np.errstate(invalid="ignore"):  # signalling NaNs
             if self.code != DEC:
                 return raw.view(">f4" if self.code == MIPS else "<f4").astype(float)
@@ -64,7 +64,7 @@ class Parameters:
             return []
         width = shape[0] if shape else 1
         cells = (raw[at : at + width] for at in range(0, len(raw), width))
-        return [files.decode(cell.split(b"\0")[0]).strip() for cell in cells]
+        return [decode(cell.split(b"\0")[0]).strip() for cell in cells]
 
     def number(self, key: str) -> float:
         """The first value, or 0 if there is none. Integers are unsigned: all ours are counts."""

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
+from ouro_common.errors import reraised_as
+from ouro_common.files import replacing
+from ouro_common.outputs import FileKind
 from ouro_ik.errors import IKError
-from ouro_ik.formats import files
 from ouro_ik.solving.solution import Solution
 
-SUFFIXES = (".png", ".svg", ".pdf")
+PLOT = FileKind("plot", (".png", ".svg", ".pdf"))
 _MOST_LABELS = 80
 
 
@@ -24,8 +26,8 @@ def save_plot(path: str | Path, solution: Solution) -> None:
     from matplotlib.ticker import MaxNLocator
 
     path = Path(path)
-    if path.suffix.lower() not in SUFFIXES:
-        raise IKError(f"{path}: a plot's name ends in {', '.join(SUFFIXES)}.")
+    if path.suffix.lower() not in PLOT.suffixes:
+        raise IKError(f"{path}: a plot's name ends in {', '.join(PLOT.suffixes)}.")
     names = solution.skeleton.handle_names
     map_height = np.clip(0.16 * len(names), 1.2, 0.16 * _MOST_LABELS)
     figure = Figure(figsize=(11, map_height + 3), layout="constrained")
@@ -37,9 +39,8 @@ def save_plot(path: str | Path, solution: Solution) -> None:
     worst = np.fmax.reduce(solution.distances, axis=1)
     dots = "." if len(worst) < 50 else ""
     by_frame.plot(1000 * worst, color="0.65", marker=dots, label="worst marker")
-    by_frame.plot(
-        1000 * solution.rms, marker=dots, label=f"RMS, mean {1000 * solution.rms_mean:.2f}"
-    )
+    mean = f"RMS, mean {1000 * solution.rms_mean:.2f}"
+    by_frame.plot(1000 * solution.rms, marker=dots, label=mean)
     by_frame.set(title="Distance from handles to markers", ylabel="mm", ylim=(0, None))
     corner.legend(*by_frame.get_legend_handles_labels(), loc="upper left", frameon=False)
     by_frame.tick_params(labelbottom=False)
@@ -58,5 +59,5 @@ def save_plot(path: str | Path, solution: Solution) -> None:
 
     by_marker.barh(range(len(names)), 1000 * solution.rms_by_handle)
     by_marker.set(xlabel="RMS by marker, mm", ylim=samples.get_ylim(), yticks=[])
-    with files.replacing(path) as scratch:
+    with reraised_as(IKError), replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from ouro_common.files import decode
+from ouro_common.outputs import FileKind
 from ouro_ik.errors import FileFormatError, IKError
 from ouro_ik.formats import c3d, files, trc
 from ouro_ik.model.markers import Markers, metres_per
 
 MOST_MIB = 1024
+MARKER_FILE = FileKind("marker file", (".c3d", ".trc"))
 
 
 def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
@@ -19,11 +22,11 @@ def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
         units: mm, cm, m, in or ft, in place of the file's own.
     """
     path = Path(path)
-    data = files.read_bytes(path, MOST_MIB)
-    if trc.is_trc(files.decode(data[:8192])) and not c3d.is_c3d(data):
-        recording = trc.read(files.decode(data), path)
-    elif c3d.is_c3d(data):
+    data = files.read_bytes(path, "marker file", MOST_MIB)
+    if c3d.is_c3d(data):
         recording = c3d.read(data, path)
+    elif trc.is_trc(decode(data[:8192])):
+        recording = trc.read(decode(data), path)
     elif data.startswith(b"version https://git-lfs"):
         raise FileFormatError(path, "this is only a Git LFS pointer; run `git lfs pull`")
     else:

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
 
 
 class Recording(NamedTuple):
-    positions: Floats  # (frames, markers, 3), in `unit`
+    positions: Array  # (frames, markers, 3), in `unit`
     labels: Sequence[str]
     rate: float
     first_frame: int

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
 from ouro_ik.formats import files
 from ouro_ik.solving.solution import Solution
 
@@ -19,7 +19,7 @@ def save_poses(path: str | Path, solution: Solution) -> None:
         solution: The solved trial.
     """
     columns = [*solution.skeleton.dof_names, "sse"]
-    _write(Path(path), solution, columns, np.column_stack([solution.poses, solution.sse]))
+    _write(path, solution, columns, np.column_stack([solution.poses, solution.sse]))
 
 
 def save_errors(path: str | Path, solution: Solution) -> None:
@@ -31,12 +31,12 @@ def save_errors(path: str | Path, solution: Solution) -> None:
     """
     columns = ["sse", "rms", *solution.skeleton.handle_names]
     table = np.column_stack([solution.sse, solution.rms, solution.distances])
-    _write(Path(path), solution, columns, table)
+    _write(path, solution, columns, table)
 
 
-def _write(path: Path, solution: Solution, columns: Sequence[str], table: Floats) -> None:
+def _write(path: str | Path, solution: Solution, columns: Sequence[str], table: Array) -> None:
     lines = [",".join(["frame", "time", *columns])]
     for frame, (time, row) in enumerate(zip(solution.times, table.tolist(), strict=True)):
         cells = ("" if math.isnan(value) else repr(value) for value in row)
         lines.append(f"{frame},{time:.9g},{','.join(cells)}")
-    files.write_text(path, "\n".join(lines) + "\n")
+    files.write_lines(path, lines)

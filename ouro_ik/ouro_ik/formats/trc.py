@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ouro_common.wording import shown
 from ouro_ik.errors import FileFormatError
 from ouro_ik.formats import files
 from ouro_ik.formats.recording import Recording
 from ouro_ik.model.markers import Markers
-from ouro_ik.wording import shown
 
 MOST_SAMPLES = 50_000_000
 _GAPS = ("", "nan", "na", "n/a", "#n/a", "null", "-nan(ind)", "-1.#ind", "1.#qnan")
@@ -136,4 +136,4 @@ def write(path: Path, markers: Markers) -> None:
     for i, frame in enumerate(1000 * markers.positions.reshape(frames, -1)):
         cells = ("" if math.isnan(value) else f"{value:.4f}" for value in frame.tolist())
         lines.append(f"{first + i}\t{i / markers.rate:.6f}\t" + "\t".join(cells))
-    files.write_text(path, "\n".join(lines) + "\n")
+    files.write_lines(path, lines)

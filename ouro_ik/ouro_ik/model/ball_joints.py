@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ouro_ik import rotations
-from ouro_ik.arrays import Floats
+from ouro_common import rotations
+from ouro_common.arrays import Array
+from ouro_common.rotations import TURN
 from ouro_ik.model.skeleton import Parameter, Skeleton
 from ouro_ik.model.transforms import ExpMap, Hinge, Quaternion, Transform
-from ouro_ik.rotations import TURN
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,8 @@ class _Ball:
     written: slice  # its three numbers in the written skeleton's pose
     solved: slice  # its four in the quaternion skeleton's
     axes: tuple[int, ...]  # of the Euler angles; none for a rotation vector
-    lower: Floats
-    upper: Floats
+    lower: Array
+    upper: Array
 
     def is_free(self) -> bool:
         if not self.axes:
@@ -30,12 +30,12 @@ class _Ball:
         half_circle = self.lower[1] <= -np.pi / 2 and self.upper[1] >= np.pi / 2
         return bool(circle[0] and circle[2] and (circle[1] or half_circle))
 
-    def to_quaternion(self, numbers: Floats) -> Floats:
+    def to_quaternion(self, numbers: Array) -> Array:
         if self.axes:
             return rotations.from_euler(numbers, self.axes)
         return rotations.from_rotation_vector(numbers)
 
-    def from_quaternions(self, track: Floats, start: Floats) -> Floats:
+    def from_quaternions(self, track: Array, start: Array) -> Array:
         if not self.axes:
             track = rotations.same_side(track, self.to_quaternion(start))
             vectors = rotations.to_rotation_vector(track)
@@ -73,14 +73,14 @@ class BallJoints:
         for ball in self._balls:
             self._plain_written[ball.written] = self._plain_solved[ball.solved] = False
 
-    def to_solved(self, poses: Floats) -> Floats:
+    def to_solved(self, poses: Array) -> Array:
         solved = np.empty((*poses.shape[:-1], len(self._plain_solved)))
         solved[..., self._plain_solved] = poses[..., self._plain_written]
         for ball in self._balls:
             solved[..., ball.solved] = ball.to_quaternion(poses[..., ball.written])
         return solved
 
-    def to_written(self, track: Floats, start: Floats) -> Floats:
+    def to_written(self, track: Array, start: Array) -> Array:
         """Poses, one a row, that go on smoothly from the written pose `start`."""
         written = np.empty((len(track), len(self._plain_written)))
         written[:, self._plain_written] = track[:, self._plain_solved]

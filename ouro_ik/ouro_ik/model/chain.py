@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ouro_ik import rotations
-from ouro_ik.arrays import Bools, Floats, Ints
+from ouro_common import rotations
+from ouro_common.arrays import Array, Flags, Indices
 from ouro_ik.model.kinematics import EXPMAP, HINGE, QUATERNION, SLIDE, WORLD, Tree
 from ouro_ik.model.transforms import (
     Amount,
@@ -26,15 +26,14 @@ class Chain:
     """The kernels' tree, and how nodes and degrees of freedom relate to it."""
 
     tree: Tree
-    node_joint: Ints  # the last joint above each node
-    node_origin: Floats  # (nodes, 4, 4): each node's frame in that joint's
-    dof_kind: Ints
-    dof_node: Ints
-    quaternions: Ints  # (joints, 4) places in a pose
-    expmaps: Ints  # (joints, 3) places in a pose
+    node_joint: Indices  # the last joint above each node
+    node_origin: Array  # (nodes, 4, 4): each node's frame in that joint's
+    dof_kind: Indices
+    dof_node: Indices
+    quaternions: Indices  # (joints, 4) places in a pose
 
     @property
-    def floating(self) -> Bools:
+    def floating(self) -> Flags:
         """The degrees of freedom that carry the whole body about: those of a sliding root."""
         slides = self.dof_node[self.dof_kind == SLIDE]
         if len(slides) == 0 or slides[0] != self.dof_node[0]:
@@ -49,7 +48,7 @@ class ChainBuilder:
         self._value_of = value_of
         self._joints: list[tuple[int, int, int, int]] = [(WORLD, 0, 0, 0)]
         self._origins = [np.eye(4)]
-        self._nodes: list[tuple[int, Floats]] = []
+        self._nodes: list[tuple[int, Array]] = []
         self._dofs: list[tuple[int, int, int]] = []
         self._joint = 0
         self._origin = np.eye(4)
@@ -78,15 +77,8 @@ class ChainBuilder:
             handle_joint=node_joint[carriers],
             handle_offset=np.einsum("hij,hj->hi", node_origin[carriers, :3], offsets).copy(),
         )
-        return Chain(
-            tree,
-            node_joint,
-            node_origin,
-            dof_kind,
-            dof_node,
-            quaternions=np.flatnonzero(dof_kind == QUATERNION).reshape(-1, 4),
-            expmaps=np.flatnonzero(dof_kind == EXPMAP).reshape(-1, 3),
-        )
+        quaternions = np.flatnonzero(dof_kind == QUATERNION).reshape(-1, 4)
+        return Chain(tree, node_joint, node_origin, dof_kind, dof_node, quaternions)
 
     def _add_transform(self, transform: Transform) -> None:
         match transform:
@@ -113,7 +105,7 @@ class ChainBuilder:
             case Scale(factors):
                 self._fold(np.diag(factors))
 
-    def _fold(self, linear: Floats | None = None, shift: Floats | None = None) -> None:
+    def _fold(self, linear: Array | None = None, shift: Array | None = None) -> None:
         step = np.eye(4)
         if linear is not None:
             step[:3, :3] = linear

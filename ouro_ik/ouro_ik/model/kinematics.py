@@ -10,28 +10,31 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ouro_ik.arrays import Floats, Ints
-from ouro_ik.model.jit import kernel
+from ouro_common.arrays import Array, Indices
+from ouro_common.jit import compiler
 
 WORLD, SLIDE, HINGE, QUATERNION, EXPMAP = range(5)
+
+# Sums may be reordered, so that they vectorise. NaN keeps its meaning: it marks a missing marker.
+kernel = compiler(nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
 
 
 class Tree(NamedTuple):
     """Joints, parents first. Joint 0 is the world."""
 
-    kind: Ints
-    parent: Ints
-    column: Ints  # where the joint's numbers start in a pose
-    width: Ints  # how many it has
-    axis: Ints  # of a slide or a hinge
-    origin: Floats  # (joints, 3, 4): the joint's frame in its parent's, before it moves
-    dof_parent: Ints  # the next degree of freedom toward the root, or -1
-    handle_joint: Ints
-    handle_offset: Floats  # (handles, 3), in that joint's frame
+    kind: Indices
+    parent: Indices
+    column: Indices  # where the joint's numbers start in a pose
+    width: Indices  # how many it has
+    axis: Indices  # of a slide or a hinge
+    origin: Array  # (joints, 3, 4): the joint's frame in its parent's, before it moves
+    dof_parent: Indices  # the next degree of freedom toward the root, or -1
+    handle_joint: Indices
+    handle_offset: Array  # (handles, 3), in that joint's frame
 
 
 @kernel
-def _turn_by_quaternion(frames: Floats, j: int, x: float, y: float, z: float, w: float) -> None:
+def _turn_by_quaternion(frames: Array, j: int, x: float, y: float, z: float, w: float) -> None:
     gain = 2.0 / (x * x + y * y + z * z + w * w)
     for row in range(3):
         a, b, c = frames[j, row, 0], frames[j, row, 1], frames[j, row, 2]
@@ -42,7 +45,7 @@ def _turn_by_quaternion(frames: Floats, j: int, x: float, y: float, z: float, w:
 
 
 @kernel
-def place_joints(tree: Tree, pose: Floats, frames: Floats) -> None:
+def place_joints(tree: Tree, pose: Array, frames: Array) -> None:
     """Fill `frames` with every joint's frame in the world."""
     origin = tree.origin
     for row in range(3):
@@ -76,7 +79,7 @@ def place_joints(tree: Tree, pose: Floats, frames: Floats) -> None:
 
 
 @kernel
-def place_handles(tree: Tree, frames: Floats, points: Floats) -> None:
+def place_handles(tree: Tree, frames: Array, points: Array) -> None:
     offset = tree.handle_offset
     for h in range(len(points)):
         j = tree.handle_joint[h]
@@ -87,7 +90,7 @@ def place_handles(tree: Tree, frames: Floats, points: Floats) -> None:
 
 
 @kernel
-def _spin(kind: int, pose: Floats, at: int, part: int) -> tuple[float, float, float]:
+def _spin(kind: int, pose: Array, at: int, part: int) -> tuple[float, float, float]:
     """A ball joint's angular velocity, in its own frame, per unit of one of its numbers."""
     x, y, z = pose[at], pose[at + 1], pose[at + 2]
     ex, ey, ez = 1.0 * (part == 0), 1.0 * (part == 1), 1.0 * (part == 2)
@@ -115,7 +118,7 @@ def _spin(kind: int, pose: Floats, at: int, part: int) -> tuple[float, float, fl
 
 @kernel
 def _turning_generator(
-    frames: Floats, j: int, x: float, y: float, z: float, generators: Floats, dof: int
+    frames: Array, j: int, x: float, y: float, z: float, generators: Array, dof: int
 ) -> None:
     """G·[p, 1] = A [ω]× A⁻¹ (p − o) for the frame [A | o], which is A Aᵀ [Aω]× (p − o) / det A."""
     a0, a1, a2 = frames[j, 0, 0], frames[j, 0, 1], frames[j, 0, 2]
@@ -138,7 +141,7 @@ def _turning_generator(
 
 
 @kernel
-def find_generators(tree: Tree, pose: Floats, frames: Floats, generators: Floats) -> None:
+def find_generators(tree: Tree, pose: Array, frames: Array, generators: Array) -> None:
     for j in range(1, len(tree.kind)):
         at, axis, kind = tree.column[j], tree.axis[j], tree.kind[j]
         if kind == SLIDE:
@@ -155,7 +158,7 @@ def find_generators(tree: Tree, pose: Floats, frames: Floats, generators: Floats
 
 
 @kernel
-def joint_tracks(tree: Tree, poses: Floats) -> Floats:
+def joint_tracks(tree: Tree, poses: Array) -> Array:
     frames = np.empty((len(poses), len(tree.kind), 3, 4))
     for i in range(len(poses)):
         place_joints(tree, poses[i], frames[i])
@@ -163,7 +166,7 @@ def joint_tracks(tree: Tree, poses: Floats) -> Floats:
 
 
 @kernel
-def handle_tracks(tree: Tree, poses: Floats) -> Floats:
+def handle_tracks(tree: Tree, poses: Array) -> Array:
     frames = np.empty((len(tree.kind), 3, 4))
     points = np.empty((len(poses), len(tree.handle_joint), 3))
     for i in range(len(poses)):
@@ -173,7 +176,7 @@ def handle_tracks(tree: Tree, poses: Floats) -> Floats:
 
 
 @kernel
-def handle_jacobian(tree: Tree, pose: Floats) -> Floats:
+def handle_jacobian(tree: Tree, pose: Array) -> Array:
     frames = np.empty((len(tree.kind), 3, 4))
     points = np.empty((len(tree.handle_joint), 3))
     generators = np.empty((len(pose), 3, 4))

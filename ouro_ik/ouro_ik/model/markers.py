@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_ik.arrays import Bools, Floats
+from ouro_common.arrays import Array, Flags
+from ouro_common.wording import shown
 from ouro_ik.errors import IKError
-from ouro_ik.wording import shown
 
 FARTHEST = 1e9  # m; anything beyond is a vendor's code for "missing", or damage
 
@@ -34,7 +34,7 @@ class Markers:
         notes: What a reader had to assume.
     """
 
-    positions: Floats = field(repr=False)
+    positions: Array = field(repr=False)
     labels: tuple[str, ...]
     rate: float
     first_frame: int
@@ -80,7 +80,7 @@ class Markers:
         )
 
     @property
-    def visible(self) -> Bools:
+    def visible(self) -> Flags:
         """Which samples are there, (frames, markers)."""
         return np.asarray(~np.isnan(self.positions[..., 0]))
 
@@ -90,7 +90,7 @@ class Markers:
         return int(np.count_nonzero(~self.visible))
 
     @property
-    def centroid(self) -> Floats | None:
+    def centroid(self) -> Array | None:
         """The mean of all visible samples in metres, if there are any."""
         samples = self.positions[self.visible]
         return samples.mean(axis=0) if len(samples) else None
@@ -104,7 +104,7 @@ def metres_per(unit: str) -> float:
     raise IKError(f"'{shown(unit)}' is no unit of length; set units to mm, cm, m, in or ft.")
 
 
-def to_model_axes(up: str) -> Floats:
+def to_model_axes(up: str) -> Array:
     """The rotation from a file's axes, with `up` up, to a skeleton's, with y up.
 
     Positive axes are cycled: a z-up file's (X, Y, Z) become the skeleton's (z, x, y).

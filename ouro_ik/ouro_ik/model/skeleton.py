@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
+from ouro_common.wording import listing
 from ouro_ik.errors import IKError
 from ouro_ik.model import kinematics
 from ouro_ik.model.chain import Chain, ChainBuilder
 from ouro_ik.model.transforms import Amount, Transform, Vector
-from ouro_ik.wording import listing
 
 
 class Parameter(NamedTuple):
@@ -95,22 +95,22 @@ class Skeleton:
         return tuple(handle.name for handle in self.handles)
 
     @property
-    def initial_pose(self) -> Floats:
+    def initial_pose(self) -> Array:
         """The pose in the skeleton's file, in radians and metres."""
         return self._declared[:, 0].copy()
 
     @property
-    def lower(self) -> Floats:
+    def lower(self) -> Array:
         """The least value of each degree of freedom."""
         return self._declared[:, 1].copy()
 
     @property
-    def upper(self) -> Floats:
+    def upper(self) -> Array:
         """The greatest value of each degree of freedom."""
         return self._declared[:, 2].copy()
 
     @cached_property
-    def _declared(self) -> Floats:
+    def _declared(self) -> Array:
         return np.array([self.parameters[name] for name in self._variables()], float).reshape(-1, 3)
 
     @cached_property
@@ -149,7 +149,7 @@ class Skeleton:
             raise IKError(f"No handle is named {name!r}. Choose from {listing(self.handle_names)}.")
         return self.handle_names.index(name)
 
-    def handle_positions(self, pose: ArrayLike) -> Floats:
+    def handle_positions(self, pose: ArrayLike) -> Array:
         """World positions in metres, (handles, 3) or (frames, handles, 3).
 
         Args:
@@ -159,7 +159,7 @@ class Skeleton:
         positions = kinematics.handle_tracks(self.chain.tree, np.atleast_2d(poses))
         return positions if poses.ndim == 2 else positions[0]
 
-    def node_frames(self, pose: ArrayLike) -> Floats:
+    def node_frames(self, pose: ArrayLike) -> Array:
         """World matrices, (nodes, 4, 4) or (frames, nodes, 4, 4).
 
         Args:
@@ -172,7 +172,7 @@ class Skeleton:
         frames[..., 3, 3] = 1.0
         return frames if poses.ndim == 2 else frames[0]
 
-    def jacobian(self, pose: ArrayLike) -> Floats:
+    def jacobian(self, pose: ArrayLike) -> Array:
         """The derivative of `handle_positions` by the pose, (handles, 3, dofs).
 
         Args:
@@ -180,7 +180,7 @@ class Skeleton:
         """
         return kinematics.handle_jacobian(self.chain.tree, self.checked_pose(pose))
 
-    def checked_pose(self, pose: ArrayLike) -> Floats:
+    def checked_pose(self, pose: ArrayLike) -> Array:
         """Like `checked_poses`, for exactly one.
 
         Args:
@@ -191,7 +191,7 @@ class Skeleton:
             raise IKError(f"Give one pose, not an array of shape {checked.shape}.")
         return checked
 
-    def checked_poses(self, pose: ArrayLike) -> Floats:
+    def checked_poses(self, pose: ArrayLike) -> Array:
         """A fresh array that the kernels, which check no bounds, can safely take.
 
         Args:

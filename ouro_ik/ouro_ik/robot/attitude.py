@@ -7,7 +7,7 @@ share, then each link's own pitch, which grows without bound as the wheel rolls.
 import cmath
 import math
 
-from ouro_core.backend import Array
+from ouro_common.arrays import Array
 from ouro_description.body import GRAVITY
 
 GYRO_BIAS = 0.03  # rad/s, σ at the start

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ouro_common import rotations
+from ouro_common.arrays import Array
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
+from ouro_core.latch import resting_angles
 from ouro_description import body, kinematics
-from ouro_ik import rotations
-from ouro_ik.arrays import Floats
 from ouro_ik.errors import IKError
 from ouro_ik.robot import statics
-from ouro_ik.robot.latch import resting_angles
 from ouro_ik.robot.playback import Playback
 from ouro_ik.robot.skeletons import Plan
 from ouro_ik.robot.strap import StrapPlanner
@@ -58,7 +58,7 @@ class Controller:
         self._astray, self._astray_steps = 0.0, 0
         self._playback = self._marker_file
         self._played_from: float | None = None
-        self._target: Floats | None = None
+        self._target: Array | None = None
         self._on_base = False
         self._latched: bool | None = None
 
@@ -69,13 +69,13 @@ class Controller:
             return Shortfall(self._astray, cause)
         return self._unplanned
 
-    def aim(self, point: Floats, on_base: bool = False) -> None:
+    def aim(self, point: Array, on_base: bool = False) -> None:
         """A target in `odom`, or in `base_link`. It ends any playback."""
         if not (np.abs(point) < FARTHEST).all():
             raise IKError(f"its coordinates must be numbers within ±{FARTHEST:g} m.")
         self._target, self._on_base, self._playback = point, on_base, None
 
-    def step(self, time: float, state: BodyState, latched: bool) -> Floats:
+    def step(self, time: float, state: BodyState, latched: bool) -> Array:
         """The eight angles to command, once every control period."""
         if latched != self._latched:
             self._take_over(state, latched)
@@ -100,7 +100,7 @@ class Controller:
         self._sag += SAG_BLEND * (sag - self._sag)
         return np.clip(reference + self._sag + self._correction, *body.JOINT_RANGE)
 
-    def _compare(self, wanted: Floats, angles: Floats) -> None:
+    def _compare(self, wanted: Array, angles: Array) -> None:
         self._correction += CORRECTION_RATE * CONTROL_PERIOD * (wanted - angles)
         self._correction = np.clip(self._correction, -MOST_CORRECTION, MOST_CORRECTION)
         self._astray = float(np.abs(statics.knuckles(wanted) - statics.knuckles(angles)).max())
@@ -113,7 +113,7 @@ class Controller:
         self._plan = Plan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
 
-    def _play(self, time: float) -> Floats | None:
+    def _play(self, time: float) -> Array | None:
         """The marker file's shape for now, if it has shapes; otherwise it moves the target."""
         if self._playback is None:
             return None
@@ -124,7 +124,7 @@ class Controller:
             self._target = point
         return shape
 
-    def _along_route(self, reference: Floats) -> Floats:
+    def _along_route(self, reference: Array) -> Array:
         route = self._plan.route
         way = route[0] - reference
         turn = np.abs(kinematics.link_pitches(way)).max()
@@ -135,7 +135,7 @@ class Controller:
             route.pop(0)
         return reference + share * way
 
-    def _pursue(self, point: Floats, state: BodyState, latched: bool) -> None:
+    def _pursue(self, point: Array, state: BodyState, latched: bool) -> None:
         if latched and self._on_base:
             cause = "the tip is latched to base_link. Give the target in odom, or open the wheel"
             self._unplanned = _shortfall(float(np.linalg.norm(point)), cause)
@@ -154,7 +154,7 @@ class Controller:
         self._unplanned = _shortfall(math.hypot(miss, aside), _cause(target, miss, aside, latched))
 
 
-def _from_the_floor(point: Floats, state: BodyState, latched: bool) -> tuple[int, complex, float]:
+def _from_the_floor(point: Array, state: BodyState, latched: bool) -> tuple[int, complex, float]:
     """The link that the body stands on, a point of `odom` seen from it, and how far aside it is."""
     axes = rotations.matrix(state.orientation)
     heading = math.atan2(-axes[0, 1], axes[1, 1])

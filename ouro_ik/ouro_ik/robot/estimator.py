@@ -4,16 +4,16 @@ import math
 
 import numpy as np
 
+from ouro_common import rotations
 from ouro_core import backend
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Array, Telemetry
 from ouro_core.body_state import BodyState
+from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.profile import BuildRanges
 from ouro_core.supervisor import COMMAND_TIMEOUT, EASE_SECONDS
 from ouro_description import body
-from ouro_ik import rotations
 from ouro_ik.robot import statics
 from ouro_ik.robot.attitude import Bearing, PitchFilter
-from ouro_ik.robot.latch import SteadyLatch, resting_angles
 from ouro_ik.robot.servo_bank import ServoBank
 from ouro_ik.robot.twin import Twin
 
@@ -32,7 +32,7 @@ class ShapeEstimator:
         self._twin = Twin()
         self._time = self._commanded_at = -math.inf
         self._active_since = 0.0
-        self._latch = SteadyLatch()
+        self._latch = LatchFilter()
         self._start_pose = np.zeros(body.JOINT_COUNT)
         self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))
         self._place = np.zeros(2)  # of the tail, on the floor
@@ -99,7 +99,7 @@ class ShapeEstimator:
         heading, self._bearing = self._bearing.heading, Bearing(mid_accel)
         self._bearing.heading = heading
         self._time = sample.time
-        self._latch.update(sample)
+        self._latch.update(sample.time, sample.latched)
         self._start_pose = resting_angles(sample.latched)
         self._put_down(self._start_pose)
         self.servos.hold(self._start_pose)
@@ -116,7 +116,7 @@ class ShapeEstimator:
     def _note_latch(self, sample: Telemetry) -> None:
         if sample.latched and abs(statics.knuckles(self._twin.angles)[-1]) > FAR_FROM_CLOSED:
             self._put_down(resting_angles(latched=True))
-        self._latch.update(sample)
+        self._latch.update(sample.time, sample.latched)
 
     def _move_twin(self, step: float) -> None:
         """In steps of one telemetry period, however many samples were lost."""

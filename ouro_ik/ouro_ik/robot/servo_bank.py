@@ -8,7 +8,7 @@ from bisect import bisect_right
 
 import numpy as np
 
-from ouro_core.backend import Array
+from ouro_common.arrays import Array
 from ouro_description.body import IMUS, JOINT_COUNT
 
 LATENCIES = np.arange(0.0, 0.125, 0.01)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ouro_common.arrays import Array
 from ouro_description import body
-from ouro_ik.arrays import Floats
 from ouro_ik.model.skeleton import Handle, Node, Parameter, Primitive, Skeleton
 from ouro_ik.model.transforms import Hinge, Telescope, Transform, Translate
 
@@ -16,7 +16,7 @@ HEAD = len(HANDLE_NAMES) - 1
 
 
 class Plan(NamedTuple):
-    route: list[Floats]  # postures to pass through in turn; the last one is held
+    route: list[Array]  # postures to pass through in turn; the last one is held
     tip: complex  # where that one has the head's tip
 
 
@@ -25,7 +25,7 @@ def planar_skeleton(joint_range: tuple[float, float]) -> Skeleton:
     return _skeleton((), {}, joint_range)
 
 
-def planar_goals(points: Mapping[int, complex]) -> Floats:
+def planar_goals(points: Mapping[int, complex]) -> Array:
     """Targets for that skeleton, from points by handle."""
     goals = np.full((len(HANDLE_NAMES), 3), np.nan)
     for handle, point in points.items():

@@ -7,8 +7,8 @@ a straight body, so the way to a high posture leads through curled ones.
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from ouro_common.arrays import Array, Flags
 from ouro_description import body
-from ouro_ik.arrays import Bools, Floats
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Problem, Settings
@@ -51,7 +51,7 @@ class StrapPlanner:
         self._tips = statics.knuckles(self._samples)[:, -1]
         self._efforts = _efforts(self._samples)
 
-    def plan(self, target: complex, present: Floats) -> Plan:
+    def plan(self, target: complex, present: Array) -> Plan:
         """The nearest to the target that the robot can get into and hold."""
         postures = self._candidates(target, present)
         tips = statics.knuckles(postures)[:, -1]
@@ -61,7 +61,7 @@ class StrapPlanner:
                 return Plan(route, complex(tips[best]))
         return Plan([self._waypoints[0]], complex(self._tips[0]))
 
-    def _candidates(self, target: complex, present: Floats) -> Floats:
+    def _candidates(self, target: complex, present: Array) -> Array:
         penalty = SEED_PENALTY * (self._efforts + _changes(self._samples, present))
         nearest = np.argpartition(np.abs(self._tips - target) + penalty, SEEDS)[:SEEDS]
         seeds = np.vstack([present, self._samples[nearest]])
@@ -76,7 +76,7 @@ class StrapPlanner:
         postures = np.concatenate(seeds + _BACKING_OFF[:, None, None] * (reached - seeds))
         return postures[statics.can_hold(postures)]
 
-    def _route(self, start: Floats, end: Floats) -> list[Floats]:
+    def _route(self, start: Array, end: Array) -> list[Array]:
         """The shortest way through the waypoints; none if there is no way."""
         if _can_move(start, end):
             return [end]
@@ -95,19 +95,19 @@ class StrapPlanner:
         return route[::-1]
 
 
-def _can_move(start: Floats, end: Floats) -> Bools:
+def _can_move(start: Array, end: Array) -> Flags:
     way = start[..., None, :] + _ALONG_THE_WAY[:, None] * (end - start)[..., None, :]
     return np.asarray(statics.can_hold(way).all(axis=-1))
 
 
-def _step_lengths(start: Floats, end: Floats) -> Floats:
+def _step_lengths(start: Array, end: Array) -> Array:
     """Zero, which to SciPy is no edge, where the straight way cannot be held."""
     return np.asarray(_can_move(start, end) * (np.linalg.norm(end - start, axis=-1) + 0.01))
 
 
-def _efforts(postures: Floats) -> Floats:
+def _efforts(postures: Array) -> Array:
     return np.asarray(METRES_PER_TORQUE * np.abs(statics.holding_torques(postures)).max(axis=1))
 
 
-def _changes(postures: Floats, present: Floats) -> Floats:
+def _changes(postures: Array, present: Array) -> Array:
     return np.asarray(METRES_PER_TURN * np.linalg.norm(postures - present, axis=1))

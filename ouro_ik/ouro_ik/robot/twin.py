@@ -10,7 +10,7 @@ import math
 import mujoco
 import numpy as np
 
-from ouro_core.backend import Array
+from ouro_common.arrays import Array
 from ouro_description import body, kinematics, mjcf
 from ouro_ik.robot import statics
 

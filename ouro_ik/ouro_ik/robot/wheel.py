@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from ouro_common.arrays import Array
 from ouro_description import body
-from ouro_ik.arrays import Floats
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Anchor, Problem, Settings
@@ -43,12 +43,12 @@ class WheelPlanner:
                 return Plan([corners[1:]], complex(statics.knuckles(chain)[tip]))
         return Plan([self._regular], start)
 
-    def closed(self, angles: Floats) -> Floats:
+    def closed(self, angles: Array) -> Array:
         """The closed loop nearest to these angles."""
         return self._problem.descend(angles, planar_goals({HEAD: 0j})).state
 
 
-def _can_stand(corners: Floats, floor_link: int) -> bool:
+def _can_stand(corners: Array, floor_link: int) -> bool:
     """`corners` are the latch's angle, then the eight joints'."""
     points = statics.knuckles(corners[1:])
     floor = points[floor_link + 1] - points[floor_link]

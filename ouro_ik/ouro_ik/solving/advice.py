@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
 from ouro_ik.model.skeleton import Skeleton
 
 WRONG_SIZE = 4.0  # times larger or smaller
 UPRIGHT = 0.5  # cosine of the tilt
 
 
-def doubts(skeleton: Skeleton, poses: Floats, targets: Floats) -> tuple[str, ...]:
+def doubts(skeleton: Skeleton, poses: Array, targets: Array) -> tuple[str, ...]:
     counts = np.sum(~np.isnan(targets[..., 0]), axis=1)
     frame = int(np.argmax(counts))
     if counts[frame] < 4:
@@ -25,11 +25,11 @@ def doubts(skeleton: Skeleton, poses: Floats, targets: Floats) -> tuple[str, ...
     return ()
 
 
-def _spread(points: Floats) -> float:
+def _spread(points: Array) -> float:
     return float(np.sqrt(points.var(axis=0).sum()))
 
 
-def _most_upright(skeleton: Skeleton, poses: Floats) -> float:
+def _most_upright(skeleton: Skeleton, poses: Array) -> float:
     root = skeleton.chain.dof_node[0]
     up_in_root = skeleton.node_frames(skeleton.initial_pose)[root, 1, :3]
     heights = skeleton.node_frames(poses[:: len(poses) // 50 + 1])[:, root, 1, :3] @ up_in_root

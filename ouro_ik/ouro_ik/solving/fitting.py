@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
 from ouro_ik.model.markers import Markers
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.model.transforms import Telescope
@@ -86,7 +86,7 @@ class _Shapes:
         self.upper = np.concatenate([np.maximum(upper, value), endless])
         self.prior = np.repeat([LENGTH_PRIOR, OFFSET_PRIOR], [len(value), len(offsets)])
 
-    def apply(self, skeleton: Skeleton, shape: Floats) -> Skeleton:
+    def apply(self, skeleton: Skeleton, shape: Array) -> Skeleton:
         parameters = dict(skeleton.parameters)
         for name, value in zip(self.lengths, shape.tolist(), strict=False):
             parameters[name] = parameters[name]._replace(value=value)
@@ -102,7 +102,7 @@ class _Candidate:
     """A shape, with the poses that are best for it."""
 
     def __init__(
-        self, shapes: _Shapes, shape: Floats, settings: Settings, targets: Floats, starts: Floats
+        self, shapes: _Shapes, shape: Array, settings: Settings, targets: Array, starts: Array
     ) -> None:
         self.shape = shape
         self._shapes, self._settings, self._targets = shapes, settings, targets
@@ -113,11 +113,11 @@ class _Candidate:
         strain = float(self._prior @ (shape - shapes.given) ** 2)
         self.cost = sum(minimum.cost for minimum in minima) + strain
 
-    def moved(self, step: Floats) -> "_Candidate":
+    def moved(self, step: Array) -> "_Candidate":
         shape = np.clip(self.shape + step, self._shapes.lower, self._shapes.upper)
         return _Candidate(self._shapes, shape, self._settings, self._targets, self._states)
 
-    def step(self) -> Floats:
+    def step(self) -> Array:
         """The Gauss–Newton step in shape, holding each length that presses on its limit."""
         hessian, gradient = self._normal_equations()
         shapes = self._shapes
@@ -126,7 +126,7 @@ class _Candidate:
         step[free] = -np.linalg.solve(hessian[np.ix_(free, free)], gradient[free])
         return step
 
-    def _normal_equations(self) -> tuple[Floats, Floats]:
+    def _normal_equations(self) -> tuple[Array, Array]:
         model, bounds = self._problem.space.model, self._problem.space.bounds
         positions = model.handle_positions(self._states)
         by_length, by_offset = self._shape_derivatives(model, positions)
@@ -148,7 +148,7 @@ class _Candidate:
             gradient += projected.T @ (root_weight[:, 0] * error)
         return hessian, gradient
 
-    def _shape_derivatives(self, model: Skeleton, positions: Floats) -> tuple[Floats, Floats]:
+    def _shape_derivatives(self, model: Skeleton, positions: Array) -> tuple[Array, Array]:
         """Positions are linear in the shape, so a difference of one metre is the exact slope."""
         by_length = np.empty((len(positions), positions[0].size, len(self._shapes.lengths)))
         for i, metre in enumerate(np.eye(len(self._shapes.lengths), len(self.shape))):

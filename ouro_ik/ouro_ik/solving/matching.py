@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
+from ouro_common.wording import counted, listing
 from ouro_ik.errors import MarkerSetError
 from ouro_ik.model.markers import Markers, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.wording import counted, listing
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Matching:
 
 @dataclass(frozen=True)
 class Targets:
-    positions: Floats  # (frames, handles, 3), in the skeleton's axes, NaN where missing
+    positions: Array  # (frames, handles, 3), in the skeleton's axes, NaN where missing
     notes: tuple[str, ...]
 
 

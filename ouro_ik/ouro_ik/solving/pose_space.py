@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ouro_ik import rotations
-from ouro_ik.arrays import Bools, Floats
+from ouro_common import rotations
+from ouro_common.arrays import Array, Flags
+from ouro_common.rotations import TURN
 from ouro_ik.model.ball_joints import BallJoints
 from ouro_ik.model.kinematics import HINGE, SLIDE
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.rotations import TURN
 from ouro_ik.solving.kernels.bounds import Bounds
 
 
@@ -34,10 +34,10 @@ class PoseSpace:
         lower[endless], upper[endless] = -np.inf, np.inf
         self.bounds = Bounds(lower, upper, quaternions[:, 0].copy())
 
-    def to_state(self, pose: Floats) -> Floats:
+    def to_state(self, pose: Array) -> Array:
         return self.normalised(self._balls.to_solved(pose) if self._balls else pose.copy())
 
-    def to_poses(self, states: Floats, start: Floats) -> Floats:
+    def to_poses(self, states: Array, start: Array) -> Array:
         """Poses, one a row, within the limits and as near to the one before as those allow."""
         poses = self._balls.to_written(states, start) if self._balls else states.copy()
         circles = self._circles
@@ -47,12 +47,12 @@ class PoseSpace:
         poses[:, circles] = angles + TURN * (turns_under - turns_over)
         return np.clip(poses, self._lower, self._upper)
 
-    def normalised(self, state: Floats) -> Floats:
+    def normalised(self, state: Array) -> Array:
         parts = state[..., self._quaternions]
         state[..., self._quaternions] = parts / np.linalg.norm(parts, axis=-1, keepdims=True)
         return state
 
-    def nearest(self, state: Floats, reference: Floats) -> Floats:
+    def nearest(self, state: Array, reference: Array) -> Array:
         """The same posture as `state`, in the numbers nearest to `reference`."""
         near = state.copy()
         circles, free = self._model_circles, self._free_quaternions
@@ -60,7 +60,7 @@ class PoseSpace:
         near[free[np.sum(state[free] * reference[free], axis=1) < 0]] *= -1
         return near
 
-    def continuous(self, states: Floats, start: Floats) -> Floats:
+    def continuous(self, states: Array, start: Array) -> Array:
         """`nearest`, along a whole track."""
         track = states.copy()
         circles, free = self._model_circles, self._free_quaternions
@@ -68,29 +68,29 @@ class PoseSpace:
         track[:, free] = rotations.same_side(states[:, free], start[free])
         return track
 
-    def scattered(self, state: Floats, dofs: Bools, random: np.random.Generator) -> Floats:
+    def scattered(self, state: Array, dofs: Flags, random: np.random.Generator) -> Array:
         """`state` with the rotations among `dofs` drawn afresh from their whole range."""
         lower = np.clip(-np.pi, self.bounds.lower, self.bounds.upper - np.minimum(TURN, self._span))
         draw = lower + np.minimum(TURN, self._span) * random.random(len(state))
         draw[self._quaternions] = random.normal(size=self._quaternions.shape)
         return self.normalised(np.where(dofs & (self.model.chain.dof_kind != SLIDE), draw, state))
 
-    def radians_per_unit(self) -> Floats:
+    def radians_per_unit(self) -> Array:
         """A quaternion moves half as far as the joint turns."""
         scale = np.ones(len(self.bounds.lower))
         scale[self._quaternions] = 2.0
         return scale
 
     @property
-    def _span(self) -> Floats:
+    def _span(self) -> Array:
         return self.bounds.upper - self.bounds.lower
 
 
-def _range(skeleton: Skeleton, limits: bool) -> tuple[Floats, Floats]:
+def _range(skeleton: Skeleton, limits: bool) -> tuple[Array, Array]:
     if limits:
         return skeleton.lower, skeleton.upper
     return np.full(len(skeleton.dof_names), -np.inf), np.full(len(skeleton.dof_names), np.inf)
 
 
-def _circles(skeleton: Skeleton, lower: Floats, upper: Floats) -> Bools:
+def _circles(skeleton: Skeleton, lower: Array, upper: Array) -> Flags:
     return np.asarray((skeleton.chain.dof_kind == HINGE) & (upper - lower >= TURN))

@@ -9,14 +9,14 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_ik.arrays import Bools, Floats
+from ouro_common.arrays import Array, Flags
+from ouro_common.wording import listing
 from ouro_ik.errors import IKError
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.kernels import cost, gradient_descent, levenberg_marquardt
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal
 from ouro_ik.solving.pose_space import PoseSpace
-from ouro_ik.wording import listing
 
 FINE = 1e-6  # a step that gains less than this share of the cost is the last
 COARSE = 1e-3
@@ -49,7 +49,7 @@ class Settings:
     weights: Mapping[str, float] | None = None
     rest: float = 0.0
     smooth: float = 0.0
-    objective: Callable[[Floats], ArrayLike] | None = None
+    objective: Callable[[Array], ArrayLike] | None = None
     euler: bool = False
 
     def __post_init__(self) -> None:
@@ -60,7 +60,7 @@ class Settings:
             if not 0 <= weight <= _HEAVIEST:
                 raise IKError(f"The weight of {name} is {weight}; give 0 to {_HEAVIEST:g}.")
 
-    def handle_weights(self, skeleton: Skeleton) -> Floats:
+    def handle_weights(self, skeleton: Skeleton) -> Array:
         """Each handle's weight.
 
         Args:
@@ -81,14 +81,14 @@ class Settings:
 
 
 class Minimum(NamedTuple):
-    state: Floats
+    state: Array
     cost: float
 
 
 class Anchor(NamedTuple):
     """A pull toward `state`, of `weight` per squared radian."""
 
-    state: Floats
+    state: Array
     weight: float
 
 
@@ -111,11 +111,11 @@ class Problem:
 
     def descend(
         self,
-        start: Floats,
-        targets: Floats,
+        start: Array,
+        targets: Array,
         tolerance: float = FINE,
         anchor: Anchor | None = None,
-        moving: Bools | None = None,
+        moving: Flags | None = None,
     ) -> Minimum:
         """The minimum downhill from `start`, moving all degrees of freedom or only some."""
         state, stiffness, centre = start.copy(), self._rest, self._rest_state
@@ -137,7 +137,7 @@ class Problem:
         return Minimum(state, least)
 
     def _descend_with_objective(
-        self, goal: Goal, bounds: Bounds, state: Floats, tolerance: float
+        self, goal: Goal, bounds: Bounds, state: Array, tolerance: float
     ) -> Minimum:
         """Python cannot be called from the kernels, so they get a linear model of the objective.
 
@@ -164,11 +164,11 @@ class Problem:
             spring = spring / 4 if gain > 0 else max(8 * spring, 1e-3 * best.cost)
         return best
 
-    def _true_cost(self, goal: Goal, state: Floats) -> float:
+    def _true_cost(self, goal: Goal, state: Array) -> float:
         extra = self._residuals(self.space.to_poses(state[None], self._initial_pose)[0])
         return cost.evaluate(self._tree, goal, state, self._work) + math.fsum(extra**2)
 
-    def _linearise(self, state: Floats) -> tuple[Floats, Floats]:
+    def _linearise(self, state: Array) -> tuple[Array, Array]:
         """Forward differences; backward ones where the pose is at its upper limit."""
         nudges = np.where(state + _NUDGE > self.space.bounds.upper, -_NUDGE, _NUDGE)
         states = self.space.normalised(np.vstack([state, state + np.diag(nudges)]))
@@ -179,7 +179,7 @@ class Problem:
         rows = np.ascontiguousarray((np.reshape(near, (len(state), len(here))) - here).T / nudges)
         return rows, rows @ state - here
 
-    def _residuals(self, pose: Floats) -> Floats:
+    def _residuals(self, pose: Array) -> Array:
         residuals = np.ravel(np.array(self._objective(pose) if self._objective else (), float))
         if not np.isfinite(residuals).all():
             raise IKError("The objective returned NaN or infinity; it must return finite numbers.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ouro_ik.arrays import Bools, Floats
+from ouro_common.arrays import Array, Flags
 from ouro_ik.model.kinematics import SLIDE
 from ouro_ik.solving.problem import COARSE, Anchor, Minimum, Problem
 
@@ -30,19 +30,19 @@ class Search:
         self._limbs = below[np.ix_(turning, dof_node)]  # each node's joints, and all beyond it
         self._carries = below[dof_node][:, [handle.node for handle in model.handles]]
 
-    def from_scratch(self, start: Floats, targets: Floats) -> Minimum:
+    def from_scratch(self, start: Array, targets: Array) -> Minimum:
         if self._floating.any():
             start = self._problem.descend(start, targets, COARSE, moving=self._floating).state
         return self.thoroughly(self._problem.descend(start, targets), targets)
 
-    def thoroughly(self, best: Minimum, targets: Floats) -> Minimum:
+    def thoroughly(self, best: Minimum, targets: Array) -> Minimum:
         """Go round the limbs until a long run of tries finds nothing better."""
         patience = max(FEWEST_TRIES, 2 * len(self._limbs))
         while (better := self.briefly(best, targets, patience)) is not best:
             best = better
         return best
 
-    def briefly(self, best: Minimum, targets: Floats, tries: int) -> Minimum:
+    def briefly(self, best: Minimum, targets: Array, tries: int) -> Minimum:
         """The first better minimum within so many tries, or else `best` itself."""
         if best.cost <= self._exact or len(self._limbs) == 0:
             return best
@@ -54,7 +54,7 @@ class Search:
                 return other
         return best
 
-    def _try(self, best: Minimum, targets: Floats, limb: Bools) -> Minimum:
+    def _try(self, best: Minimum, targets: Array, limb: Flags) -> Minimum:
         descend, space = self._problem.descend, self._problem.space
         bar = best.cost * (1 - WORTHWHILE) - self._exact / 2
         other = descend(

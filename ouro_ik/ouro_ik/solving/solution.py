@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
+from ouro_common.arrays import Array
 from ouro_ik.model.markers import Markers, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 
@@ -26,8 +26,8 @@ class Solution:
     """
 
     skeleton: Skeleton
-    poses: Floats = field(repr=False)
-    targets: Floats = field(repr=False)
+    poses: Array = field(repr=False)
+    targets: Array = field(repr=False)
     rate: float
     first_frame: int
     up: str
@@ -35,17 +35,17 @@ class Solution:
     notes: tuple[str, ...]
 
     @property
-    def times(self) -> Floats:
+    def times(self) -> Array:
         """Each frame's time, in seconds."""
         return np.arange(len(self.poses)) / self.rate
 
     @cached_property
-    def positions(self) -> Floats:
+    def positions(self) -> Array:
         """Where the handles are, (frames, handles, 3)."""
         return self.skeleton.handle_positions(self.poses)
 
     @cached_property
-    def distances(self) -> Floats:
+    def distances(self) -> Array:
         """From each handle to its marker, (frames, handles); NaN where that is missing."""
         return np.asarray(np.linalg.norm(self.positions - self.targets, axis=2))
 
@@ -55,17 +55,17 @@ class Solution:
         return int(np.isnan(self.distances).sum())
 
     @property
-    def sse(self) -> Floats:
+    def sse(self) -> Array:
         """Each frame's sum of squared distances, in m²."""
         return np.asarray(np.nansum(self.distances**2, axis=1))
 
     @property
-    def rms(self) -> Floats:
+    def rms(self) -> Array:
         """Each frame's RMS distance over its visible markers; NaN where there are none."""
         return self._rms_along(axis=1)
 
     @property
-    def rms_by_handle(self) -> Floats:
+    def rms_by_handle(self) -> Array:
         """Each handle's RMS distance over the frames; NaN if its marker is never seen."""
         return self._rms_along(axis=0)
 
@@ -84,7 +84,7 @@ class Solution:
         positions = self.positions @ to_model_axes(self.up)
         return Markers(positions, self.skeleton.handle_names, self.rate, self.first_frame)
 
-    def _rms_along(self, axis: int) -> Floats:
+    def _rms_along(self, axis: int) -> Array:
         counts = np.sum(~np.isnan(self.distances), axis=axis)
         squares = np.nansum(self.distances**2, axis=axis)
         return np.asarray(np.sqrt(squares / np.where(counts > 0, counts, np.nan)))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_ik.arrays import Bools, Floats
+from ouro_common.arrays import Array, Flags
 from ouro_ik.errors import IKError
 from ouro_ik.model.markers import FARTHEST
 from ouro_ik.model.skeleton import Skeleton
@@ -30,7 +30,7 @@ class Solver:
         self.pose = skeleton.initial_pose
 
     @property
-    def pose(self) -> Floats:
+    def pose(self) -> Array:
         """The present pose, in radians and metres. It can be set."""
         return self._pose.copy()
 
@@ -39,7 +39,7 @@ class Solver:
         self._pose = self._skeleton.checked_pose(pose)
         self._state = self._problem.space.to_state(self._pose)
 
-    def find(self, targets: Points) -> Floats:
+    def find(self, targets: Points) -> Array:
         """The best pose, however far from the present one. Use it for the first frame.
 
         Args:
@@ -48,7 +48,7 @@ class Solver:
         best = Search(self._problem).from_scratch(self._state, self._points(targets))
         return self._move_to(best.state)
 
-    def follow(self, targets: Points, *, limbs_only: bool = False) -> Floats:
+    def follow(self, targets: Points, *, limbs_only: bool = False) -> Array:
         """The best pose near the present one.
 
         Args:
@@ -62,12 +62,12 @@ class Solver:
         best = self._problem.descend(self._state, points, anchor=anchor, moving=moving)
         return self._move_to(best.state)
 
-    def _move_to(self, state: Floats) -> Floats:
+    def _move_to(self, state: Array) -> Array:
         self._state = self._problem.space.nearest(state, self._state)
         self._pose = self._problem.space.to_poses(self._state[None], self._pose)[0]
         return self.pose
 
-    def _points(self, targets: Points) -> Floats:
+    def _points(self, targets: Points) -> Array:
         points = np.full((len(self._skeleton.handles), 3), np.nan)
         if isinstance(targets, Mapping):
             for name, point in targets.items():
@@ -77,7 +77,7 @@ class Solver:
         points[~(np.abs(points) < FARTHEST).all(axis=1)] = np.nan
         return points
 
-    def _limbs_carrying(self, points: Floats) -> Bools:
+    def _limbs_carrying(self, points: Array) -> Flags:
         model = self._problem.space.model
         children = np.bincount([node.parent + 1 for node in model.nodes])[1:]
         nodes = set()
@@ -89,7 +89,7 @@ class Solver:
         return np.isin(model.chain.dof_node, list(nodes))
 
 
-def _shaped(value: ArrayLike, shape: tuple[int, ...]) -> Floats:
+def _shaped(value: ArrayLike, shape: tuple[int, ...]) -> Array:
     array = np.asarray(value, dtype=float)
     if array.shape != shape:
         raise IKError(f"The targets must have shape {shape}, not {array.shape}.")

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_ik.arrays import Floats, Ints
+from ouro_common.arrays import Array, Indices
 from ouro_ik.errors import IKError
 from ouro_ik.model.markers import Markers
 from ouro_ik.model.skeleton import Skeleton
@@ -70,8 +70,8 @@ def solve(
 
 
 def track(
-    problem: Problem, targets: Floats, start: Floats, progress: Progress | None = None
-) -> Floats:
+    problem: Problem, targets: Array, start: Array, progress: Progress | None = None
+) -> Array:
     """Each frame starts from the one before. A better minimum, once found, is carried both ways."""
     seen = np.flatnonzero((~np.isnan(targets[..., 0])) @ (problem.weights > 0))
     if len(seen) == 0:
@@ -100,7 +100,7 @@ def track(
     return problem.space.continuous(np.array([minimum.state for minimum in minima])[latest], start)
 
 
-def _carry_back(problem: Problem, minima: list[Minimum], targets: Floats, seen: Ints) -> None:
+def _carry_back(problem: Problem, minima: list[Minimum], targets: Array, seen: Indices) -> None:
     """Give earlier frames the newest frame's posture while it is no worse, to avoid a jump."""
     exact = EXACT * float(problem.weights.sum())
     for i in range(len(minima) - 1)[::-1][:MOST_FRAMES_BACK]:
@@ -112,8 +112,8 @@ def _carry_back(problem: Problem, minima: list[Minimum], targets: Floats, seen: 
 
 
 def _smoothed(
-    problem: Problem, targets: Floats, states: Floats, weight: float, progress: Progress | None
-) -> Floats:
+    problem: Problem, targets: Array, states: Array, weight: float, progress: Progress | None
+) -> Array:
     """Pull each frame toward both its neighbours, sweeping to and fro, so that nothing lags."""
     order = list(range(len(states)))
     for _ in range(MOST_SMOOTHING_SWEEPS if len(states) > 1 else 0):

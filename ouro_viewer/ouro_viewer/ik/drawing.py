@@ -1,20 +1,22 @@
 """The 3D half of the IK page: the body's shapes, its handles, the markers and the errors."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import trimesh
 import viser
 from scipy.spatial.transform import Rotation
 
-from ouro_ik import Skeleton, rotations
-from ouro_ik.arrays import Floats
+from ouro_common import rotations
+from ouro_common.arrays import Array
+from ouro_ik import Skeleton
 from ouro_viewer.ik.workspace import Workspace
 
 # Layer: whether it is shown at first.
 LAYERS = {"Body": True, "Handles": True, "Markers": True, "Errors": True, "Placeholders": False}
 
+_Colour = tuple[float, float, float]
 _BODY = (0.55, 0.72, 0.92)
 _HANDLE = (20, 150, 70)
 _MARKER = (225, 50, 50)
@@ -25,10 +27,10 @@ _UNTURNED = np.array([1.0, 0.0, 0.0, 0.0])
 class _Shape(NamedTuple):
     kind: str
     node: int
-    centre: Floats
-    extents: Floats
-    turn: Floats
-    colour: tuple[float, float, float]
+    centre: Array
+    extents: Array
+    turn: Array
+    colour: _Colour
 
 
 class Drawing:
@@ -54,7 +56,7 @@ class Drawing:
             batch.remove()
         shapes = list(_shapes(workspace.skeleton)) if workspace.skeleton else []
         self._batches = [
-            (self._add_batch(kind, alike), alike)
+            (self._add_shapes(kind, alike), alike)
             for kind in ("SPHERE", "CUBE", "DUMMY")
             if (alike := [shape for shape in shapes if shape.kind == kind])
         ]
@@ -75,44 +77,39 @@ class Drawing:
         pairs = workspace.pairs()
         self._errors.points = (pairs if len(pairs) else np.zeros((1, 2, 3))).astype(np.float32)
 
-    def _add_batch(self, kind: str, shapes: list[_Shape]) -> viser.BatchedMeshHandle:
+    def _add_shapes(self, kind: str, shapes: list[_Shape]) -> viser.BatchedMeshHandle:
+        name = f"/{'Placeholders' if kind == 'DUMMY' else 'Body'}/{kind}"
         mesh = trimesh.creation.box() if kind == "CUBE" else self._sphere
         colours = 255 * np.clip([shape.colour for shape in shapes], 0, 1)
+        return self._add_copies(name, mesh, colours, flat_shading=kind == "CUBE")
+
+    def _add_dots(self, layer: str, count: int, colour: _Colour) -> viser.BatchedMeshHandle:
+        colours = np.tile(colour, (max(count, 1), 1))
+        return self._add_copies(f"/{layer}/dots", self._sphere, colours, cast_shadow=False)
+
+    def _add_copies(
+        self, name: str, mesh: trimesh.Trimesh, colours: Array, **style: Any
+    ) -> viser.BatchedMeshHandle:
+        """One copy of the mesh for each colour, of no size until it is placed."""
         return self._api.add_batched_meshes_simple(
-            f"/{'Placeholders' if kind == 'DUMMY' else 'Body'}/{kind}",
+            name,
             mesh.vertices,
             mesh.faces,
-            np.tile(_UNTURNED, (len(shapes), 1)),
-            np.zeros((len(shapes), 3)),
-            batched_scales=np.zeros((len(shapes), 3)),
+            np.tile(_UNTURNED, (len(colours), 1)),
+            np.zeros((len(colours), 3)),
+            batched_scales=np.zeros((len(colours), 3)),
             batched_colors=colours.astype(np.uint8),
-            flat_shading=kind == "CUBE",
             lod="off",
+            **style,
         )
 
-    def _add_dots(
-        self, layer: str, count: int, colour: tuple[int, int, int]
-    ) -> viser.BatchedMeshHandle:
-        count = max(count, 1)
-        return self._api.add_batched_meshes_simple(
-            f"/{layer}/dots",
-            self._sphere.vertices,
-            self._sphere.faces,
-            np.tile(_UNTURNED, (count, 1)),
-            np.zeros((count, 3)),
-            batched_scales=np.zeros(count),
-            batched_colors=colour,
-            cast_shadow=False,
-            lod="off",
-        )
-
-    def _move_dots(self, dots: viser.BatchedMeshHandle, points: Floats) -> None:
+    def _move_dots(self, dots: viser.BatchedMeshHandle, points: Array) -> None:
         if len(points):
             dots.batched_positions = np.nan_to_num(points)
-            dots.batched_scales = (self._dot * ~np.isnan(points[:, 0])).astype(np.float32)
+            dots.batched_scales = (self._dot * ~np.isnan(points)).astype(np.float32)
 
 
-def extent(workspace: Workspace) -> tuple[Floats, float]:
+def extent(workspace: Workspace) -> tuple[Array, float]:
     """The middle of the subject, and its size in metres."""
     points = [workspace.handle_positions()]
     if workspace.skeleton:
@@ -122,14 +119,14 @@ def extent(workspace: Workspace) -> tuple[Floats, float]:
     return _box(np.vstack(points))
 
 
-def overview(workspace: Workspace) -> tuple[Floats, float]:
+def overview(workspace: Workspace) -> tuple[Array, float]:
     """The same, for the subject and this frame's markers together."""
     middle, size = extent(workspace)
     corners = middle + size / 2 * np.array([[0, -1, 0], [0, 1, 0]])
     return _box(np.vstack([corners, workspace.marker_positions()]))
 
 
-def _box(points: Floats) -> tuple[Floats, float]:
+def _box(points: Array) -> tuple[Array, float]:
     points = points[~np.isnan(points[:, 0])]
     if len(points) == 0:
         return np.array([0.0, 0.8, 0.0]), 1.6
@@ -153,14 +150,14 @@ def _shapes(skeleton: Skeleton) -> Iterator[_Shape]:
                 yield _Shape("SPHERE", node.parent, bone / 2, extents, turn, _BODY)
 
 
-def _place(batch: viser.BatchedMeshHandle, shapes: list[_Shape], frames: Floats) -> None:
+def _place(batch: viser.BatchedMeshHandle, shapes: list[_Shape], frames: Array) -> None:
     carriers = frames[[shape.node for shape in shapes]]
     centres = np.array([shape.centre for shape in shapes])
     axes = carriers[:, :3, :3] @ np.array([shape.turn for shape in shapes])
     stretch = np.linalg.norm(axes, axis=1)
     handedness = np.sign(np.linalg.det(axes))[:, None, None]  # both shapes are their own mirror
     turns = rotations.from_matrices(handedness * axes / stretch[:, None])
-    batch.batched_wxyzs = np.roll(turns, 1, axis=1)
+    batch.batched_wxyzs = rotations.w_first(turns).astype(np.float32)
     batch.batched_positions = (
         np.einsum("nij,nj->ni", carriers[:, :3, :3], centres) + carriers[:, :3, 3]
     )

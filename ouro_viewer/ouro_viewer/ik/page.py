@@ -12,9 +12,9 @@ from typing import Any, Self
 import numpy as np
 import viser
 
-import ouro_ik
+from ouro_common.arrays import Array
 from ouro_ik import IKError
-from ouro_ik.arrays import Floats
+from ouro_ik.formats.results import RESULT_FILES
 from ouro_viewer import serving
 from ouro_viewer.ik.drawing import Drawing, extent, overview
 from ouro_viewer.ik.panel import NO_HANDLE, Panel
@@ -98,12 +98,7 @@ class IKPage:
             self._actions.put(partial(self._drag, self._gizmo.position.copy()))
 
     def _listen(self, control: Any, action: Callable[[Any], None]) -> None:
-        # A coroutine, because viser runs those in order, and plain functions on a pool of threads.
-        async def changed(event: viser.GuiEvent[Any]) -> None:
-            if event.client is not None:  # not an echo of our own update
-                self._actions.put(partial(action, event.target.value))
-
-        control.on_update(changed)
+        serving.on_change(control, lambda value: self._actions.put(partial(action, value)))
 
     def _do(self, action: Callable[[], None]) -> None:
         self._message = ""
@@ -181,11 +176,11 @@ class IKPage:
         self._gizmo.position = point
         self._reach(np.array(point))
 
-    def _drag(self, point: Floats) -> None:
+    def _drag(self, point: Array) -> None:
         self.panel.target.value = tuple(point.tolist())
         self._reach(point)
 
-    def _reach(self, point: Floats) -> None:
+    def _reach(self, point: Array) -> None:
         workspace, name = self._workspace, self.panel.handle.value
         if workspace.skeleton and name != NO_HANDLE:
             workspace.drag(name, point)
@@ -209,11 +204,8 @@ class IKPage:
             return
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "ik")
-            ouro_ik.save_skeleton(folder / "skeleton.skel", solution.skeleton)
-            ouro_ik.save_poses(folder / "poses.csv", solution)
-            ouro_ik.save_errors(folder / "errors.csv", solution)
-            ouro_ik.save_bvh(folder / "motion.bvh", solution)
-            ouro_ik.save_markers(folder / "fitted.c3d", solution.fitted_markers())
-            ouro_ik.save_plot(folder / "errors.png", solution)
+            for result in RESULT_FILES.values():
+                result.save(folder / result.usual_name, solution)
+            (folder / "fitted.skel").rename(folder / "skeleton.skel")  # it need not be fitted
             archive = Path(shutil.make_archive(str(folder), "zip", folder))
             self.server.send_file_download(archive.name, archive.read_bytes())

@@ -1,6 +1,5 @@
 """The controls of the IK page."""
 
-import html
 import math
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,6 +12,7 @@ import viser
 from ouro_ik import Settings
 from ouro_viewer.ik.drawing import LAYERS
 from ouro_viewer.ik.workspace import Workspace
+from ouro_viewer.serving import paragraphs
 
 NO_HANDLE = "(none)"
 _METHODS = {"Levenberg–Marquardt": "lm", "Gradient descent": "gradient"}
@@ -64,7 +64,7 @@ class Panel:
         for slider in (*self.dofs, *self.weights):
             slider.remove()
         self.dofs, self.weights, self._shown_pose = [], [], workspace.pose.copy()
-        self._files.content = _paragraphs(" · ".join(map(": ".join, workspace.names.items())))
+        self._files.content = paragraphs([" · ".join(map(": ".join, workspace.names.items()))])
         self.frame.max = max(workspace.frames - 1, 1)
         self.frame.disabled = self.play.disabled = workspace.frames < 2
         self.handle.value, self.target.visible = NO_HANDLE, False
@@ -90,7 +90,7 @@ class Panel:
         self.play.label = "Pause" if playing else "Play"
         self.frame.value = workspace.frame
         self.download.disabled = workspace.solution is None
-        self._error.content = _paragraphs(_frame_error(workspace))
+        self._error.content = paragraphs([_frame_error(workspace)])
         self.say(message)
         if not playing:  # dozens of sliders would hold back the playback
             for i in np.flatnonzero(workspace.pose != self._shown_pose):
@@ -106,9 +106,8 @@ class Panel:
                 f"mean RMS {1000 * solution.rms_mean:.2f} mm, "
                 f"worst {1000 * solution.rms_max:.2f} mm"
             )
-        self._status.content = _paragraphs(*lines, *workspace.notes) + _paragraphs(
-            message, bold=True
-        )
+        bold = paragraphs([message] if message else [], "font-weight:600")
+        self._status.content = paragraphs([*lines, *workspace.notes]) + bold
 
     def _set_dof(self, index: int, value: float) -> None:
         pose = self._workspace.pose.copy()
@@ -142,8 +141,3 @@ def _frame_error(workspace: Workspace) -> str:
     sse = float(np.sum((pairs[:, 0] - pairs[:, 1]) ** 2))
     rms = 1000 * math.sqrt(sse / len(pairs))
     return f"Frame {workspace.frame}: RMS {rms:.2f} mm, sum of squares {sse:.3g} m²"
-
-
-def _paragraphs(*lines: str, bold: bool = False) -> str:
-    style = f"margin:0 12px 8px;font-size:13px;font-weight:{600 if bold else 400}"
-    return "".join(f'<p style="{style}">{html.escape(line)}</p>' for line in lines if line)

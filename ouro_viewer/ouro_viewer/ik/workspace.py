@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 
 import ouro_ik
+from ouro_common.arrays import Array
 from ouro_ik import IKError, Markers, Matching, Settings, Skeleton, Solution, Solver
-from ouro_ik.arrays import Floats
 from ouro_ik.model.markers import to_model_axes
 from ouro_ik.solving.matching import match
 from ouro_ik.solving.tracking import Progress
@@ -36,7 +36,7 @@ class Workspace:
         self.frame = 0
         self.solution: Solution | None = None
         self.notes: tuple[str, ...] = ()
-        self._targets: Floats | None = None
+        self._targets: Array | None = None
         self._dragger: Solver | None = None
 
     @property
@@ -73,23 +73,23 @@ class Workspace:
         if self.solution:
             self.pose = self.solution.poses[self.frame].copy()
 
-    def marker_positions(self) -> Floats:
+    def marker_positions(self) -> Array:
         """Every marker of this frame, paired or not, in the skeleton's axes."""
         if self.markers is None:
             return np.zeros((0, 3))
         return np.asarray(self.markers.positions[self.frame] @ to_model_axes(self.matching.up).T)
 
-    def handle_positions(self) -> Floats:
+    def handle_positions(self) -> Array:
         return self.skeleton.handle_positions(self.pose) if self.skeleton else np.zeros((0, 3))
 
-    def pairs(self) -> Floats:
+    def pairs(self) -> Array:
         """Each handle that has a marker in this frame, and that marker: (pairs, 2, 3)."""
         if self._targets is None:
             return np.zeros((0, 2, 3))
         pairs = np.stack([self.handle_positions(), self._targets[self.frame]], axis=1)
         return pairs[~np.isnan(pairs[:, 1, 0])]
 
-    def drag(self, handle: str, point: Floats) -> None:
+    def drag(self, handle: str, point: Array) -> None:
         if self.skeleton is None:
             return
         if self._dragger is None:

@@ -2,14 +2,12 @@
 
 import argparse
 
-from ouro_bringup.cli.ik import markers as ik_markers
-from ouro_bringup.cli.ik import solve as ik_solve
-from ouro_bringup.cli.ik import view as ik_view
+from ouro_bringup.cli.ik import markers, solve, view
 
 _ACTIONS = {
-    "markers": (ik_markers, "describe a C3D or TRC file, or convert it"),
-    "solve": (ik_solve, "find a skeleton's pose in every frame of a marker file"),
-    "view": (ik_view, "pose, solve and play in the browser"),
+    "markers": (markers, "describe a C3D or TRC file, or convert it"),
+    "solve": (solve, "find a skeleton's pose in every frame of a marker file"),
+    "view": (view, "pose, solve and play in the browser"),
 }
 
 

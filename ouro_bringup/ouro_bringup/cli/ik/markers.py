@@ -7,6 +7,8 @@ from pathlib import Path
 
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_bringup.installation import user_or_example_path
+from ouro_common.outputs import check_outputs
+from ouro_common.wording import counted, shown
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,13 +19,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_ik import load_markers, save_markers
-    from ouro_ik.wording import counted, shown
+    from ouro_ik.formats.marker_files import MARKER_FILE, load_markers, save_markers
 
+    check_outputs([(args.out, MARKER_FILE)], [args.file])
     markers = load_markers(args.file, units=args.units)
     ik_options.print_notes(markers.notes)
     if args.out:
-        ik_options.refuse_clashes([args.file], [args.out])
         save_markers(args.out, markers)
 
     centroid = markers.centroid

@@ -3,13 +3,8 @@
 import argparse
 import sys
 from collections.abc import Iterable
-from pathlib import Path
-from typing import TYPE_CHECKING
 
-from ouro_core.errors import OuroError
-
-if TYPE_CHECKING:
-    from ouro_ik import Matching, Settings
+import ouro_ik
 
 
 def add_units(parser: "argparse._ActionsContainer") -> None:
@@ -73,16 +68,12 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def matching(args: argparse.Namespace) -> "Matching":
-    from ouro_ik import Matching
-
-    return Matching(up=args.up, subject=args.subject, labels=dict(args.map), by_order=args.by_order)
+def matching(args: argparse.Namespace) -> "ouro_ik.Matching":
+    return ouro_ik.Matching(args.up, args.subject, dict(args.map), args.by_order)
 
 
-def settings(args: argparse.Namespace) -> "Settings":
-    from ouro_ik import Settings
-
-    return Settings(
+def settings(args: argparse.Namespace) -> "ouro_ik.Settings":
+    return ouro_ik.Settings(
         method=args.method,
         limits=not args.no_limits,
         weights=dict(args.weight),
@@ -90,14 +81,6 @@ def settings(args: argparse.Namespace) -> "Settings":
         smooth=args.smooth,
         euler=args.euler,
     )
-
-
-def refuse_clashes(inputs: Iterable[Path], outputs: Iterable[Path]) -> None:
-    taken = {path.resolve(): "is an input" for path in inputs}
-    for path in outputs:
-        if path.resolve() in taken:
-            raise OuroError(f"{path} {taken[path.resolve()]}. Choose another name to write to.")
-        taken[path.resolve()] = "is named for two outputs"
 
 
 def print_notes(notes: Iterable[str]) -> None:

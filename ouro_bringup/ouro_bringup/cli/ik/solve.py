@@ -3,26 +3,24 @@
 import argparse
 import json
 import math
-import sys
-import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
+import numpy as np
+
+import ouro_ik
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_bringup.installation import user_or_example_path
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
+from ouro_common.outputs import check_outputs
+from ouro_common.terminal import progress
+from ouro_common.wording import counted
 
-if TYPE_CHECKING:
-    from ouro_ik import Solution
-
-# Option: (its name under --out, the suffixes it can have if that matters, what it holds).
 _OUTPUTS = {
-    "poses": ("poses.csv", (), "each frame's pose and sum of squared errors, as CSV"),
-    "errors": ("errors.csv", (), "each frame's errors, marker by marker, as CSV"),
-    "bvh": ("motion.bvh", (), "the motion, for animation tools"),
-    "c3d": ("fitted.c3d", (".c3d", ".trc"), "the fitted markers, as .c3d or .trc"),
-    "plot": ("errors.png", (".png", ".svg", ".pdf"), "the error by frame and by marker"),
+    "poses": "each frame's pose and sum of squared errors, as CSV",
+    "errors": "each frame's errors, marker by marker, as CSV",
+    "bvh": "the motion, for animation tools",
+    "c3d": "the fitted markers, as .c3d or .trc",
+    "plot": "the error by frame and by marker",
 }
 _DEFAULT_FIT = Path("fitted.skel")
 
@@ -45,13 +43,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     ik_options.add_settings(parser)
     group = parser.add_argument_group("output")
     group.add_argument("--out", type=Path, metavar="FOLDER", help="write all of these there")
-    for name, (_, _, summary) in _OUTPUTS.items():
+    for name, summary in _OUTPUTS.items():
         group.add_argument(f"--{name}", type=Path, metavar="FILE", help=summary)
     group.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
-    import ouro_ik
+    from ouro_ik.formats.results import RESULT_FILES
 
     outputs = _planned_outputs(args)
     settings, matching = ik_options.settings(args), ik_options.matching(args)
@@ -62,21 +60,12 @@ def run(args: argparse.Namespace) -> None:
     if args.quaternions:
         skeleton = ouro_ik.with_quaternions(skeleton, limits=settings.limits)
     if args.fit:
-        skeleton = ouro_ik.fit(skeleton, markers, settings, matching, progress=_progress("Fitting"))
-    solution = ouro_ik.solve(skeleton, markers, settings, matching, progress=_progress("Solving"))
-
-    writers: dict[str, Callable[[Path, Solution], None]] = {
-        "fit": lambda path, solved: ouro_ik.save_skeleton(path, solved.skeleton),
-        "poses": ouro_ik.save_poses,
-        "errors": ouro_ik.save_errors,
-        "bvh": ouro_ik.save_bvh,
-        "c3d": lambda path, solved: ouro_ik.save_markers(path, solved.fitted_markers()),
-        "plot": ouro_ik.save_plot,
-    }
+        with progress("Fitting") as show:
+            skeleton = ouro_ik.fit(skeleton, markers, settings, matching, progress=show)
+    with progress("Solving") as show:
+        solution = ouro_ik.solve(skeleton, markers, settings, matching, progress=show)
     for name, path in outputs.items():
-        writers[name](path, solution)
-    if sys.stderr.isatty():
-        print("\r\033[K", end="", file=sys.stderr, flush=True)
+        RESULT_FILES[name].save(path, solution)
     ik_options.print_notes(solution.notes)
     if args.json:
         print(json.dumps(_figures(solution)))
@@ -86,6 +75,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _planned_outputs(args: argparse.Namespace) -> dict[str, Path]:
     """Every file to write, checked before the work starts."""
+    from ouro_ik.formats.results import RESULT_FILES
+
     outputs = {}
     if args.fit is _DEFAULT_FIT:
         outputs["fit"] = (args.out or Path()) / _DEFAULT_FIT
@@ -93,17 +84,19 @@ def _planned_outputs(args: argparse.Namespace) -> dict[str, Path]:
             raise OuroError(f"{outputs['fit']} exists. Name the file to write: --fit FILE.")
     elif args.fit:
         outputs["fit"] = args.fit
-    for name, (default, suffixes, _) in _OUTPUTS.items():
-        path = getattr(args, name) or (args.out and args.out / default)
-        if path and suffixes and path.suffix.lower() not in suffixes:
-            raise OuroError(f"--{name} {path}: the name must end in {' or '.join(suffixes)}.")
-        if path:
+    for name in _OUTPUTS:
+        usual_name, kind, _ = RESULT_FILES[name]
+        if path := getattr(args, name) or (args.out and args.out / usual_name):
             outputs[name] = path
-    ik_options.refuse_clashes([args.skeleton, args.markers], outputs.values())
+            if name in ("c3d", "plot") and path.suffix.lower() not in kind.suffixes:
+                endings = " or ".join(kind.suffixes)
+                raise OuroError(f"--{name} {path}: the name must end in {endings}.")
+    kinds = [(path, RESULT_FILES[name].kind) for name, path in outputs.items()]
+    check_outputs(kinds, [args.skeleton, args.markers])
     return outputs
 
 
-def _figures(solution: "Solution") -> dict[str, object]:
+def _figures(solution: "ouro_ik.Solution") -> dict[str, object]:
     by_handle = zip(solution.skeleton.handle_names, solution.rms_by_handle.tolist(), strict=True)
     return {
         "frames": len(solution.poses),
@@ -117,11 +110,7 @@ def _figures(solution: "Solution") -> dict[str, object]:
     }
 
 
-def _summary(solution: "Solution") -> str:
-    import numpy as np
-
-    from ouro_ik.wording import counted
-
+def _summary(solution: "ouro_ik.Solution") -> str:
     names, by_handle = solution.skeleton.handle_names, solution.rms_by_handle
     worst = [i for i in np.argsort(-by_handle)[:3] if not math.isnan(by_handle[i])]
     return (
@@ -131,20 +120,6 @@ def _summary(solution: "Solution") -> str:
         f"worst {1000 * solution.rms_max:.3f} mm (frame {np.nanargmax(solution.rms)})\n"
         "Farthest markers: " + ", ".join(f"{names[i]} {1000 * by_handle[i]:.1f} mm" for i in worst)
     )
-
-
-def _progress(label: str) -> Callable[[int, int], None]:
-    """A counter on standard error, once the work has taken long enough to need one."""
-    start, end, period = ("\r", "\033[K", 0.5) if sys.stderr.isatty() else ("", "\n", 10.0)
-    due = time.monotonic() + period
-
-    def show(done: int, total: int) -> None:
-        nonlocal due
-        if time.monotonic() >= due:
-            due = time.monotonic() + period
-            print(f"{start}{label}: {done} of {total}", end=end, file=sys.stderr, flush=True)
-
-    return show
 
 
 def _frames(text: str) -> slice:

@@ -5,7 +5,7 @@ import argparse
 from ouro_bringup.cli import options
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_bringup.installation import user_or_example_path
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -3,6 +3,8 @@
 import math
 from pathlib import Path
 
+from ouro_common.files import decode
+from ouro_common.wording import listing, shown
 from ouro_ik.errors import FileFormatError
 from ouro_ik.formats import c3d, files
 from ouro_ik.formats.skel.tokens import Token, Tokens
@@ -18,7 +20,6 @@ from ouro_ik.model.transforms import (
     Translate,
     Vector,
 )
-from ouro_ik.wording import listing, shown
 
 MOST_MIB = 2
 MOST_NESTING = 256
@@ -43,10 +44,10 @@ def load_skeleton(path: str | Path) -> Skeleton:
     Args:
         path: The file, of 2 MiB at most.
     """
-    data = files.read_bytes(Path(path), MOST_MIB)
+    data = files.read_bytes(Path(path), "skeleton", MOST_MIB)
     if (c3d.is_c3d(data) and b"\0" in data) or data.startswith(b"PathFileType"):
         raise FileFormatError(path, "this is a marker file; the skeleton (.skel) comes first")
-    return parse_skeleton(files.decode(data), path)
+    return parse_skeleton(decode(data), path)
 
 
 def parse_skeleton(text: str, path: str | Path = "skeleton") -> Skeleton:

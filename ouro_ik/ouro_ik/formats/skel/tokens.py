@@ -4,9 +4,9 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ouro_common.wording import shown
 from ouro_ik.errors import FileFormatError
 from ouro_ik.model.transforms import Vector
-from ouro_ik.wording import shown
 
 LARGEST_NUMBER = 1e12
 

@@ -26,10 +26,6 @@ def save_skeleton(path: str | Path, skeleton: Skeleton) -> None:
         path: The file to write.
         skeleton: The body.
     """
-    files.write_text(Path(path), format_skeleton(skeleton))
-
-
-def format_skeleton(skeleton: Skeleton) -> str:
     lines = _section("dofs", (f"{n} {{ {_list(p)} }}" for n, p in skeleton.parameters.items()))
     if skeleton.masses:
         lines += _section("mass", (f"{n} {{ {_amount(m)} }}" for n, m in skeleton.masses.items()))
@@ -40,7 +36,7 @@ def format_skeleton(skeleton: Skeleton) -> str:
             for i, handle in enumerate(skeleton.handles)
         )
         lines += _section("handles", handles)
-    return "\n".join(lines)
+    files.write_lines(path, lines[:-1])
 
 
 def _section(keyword: str, entries: Iterable[str]) -> list[str]:

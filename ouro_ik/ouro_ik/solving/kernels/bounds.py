@@ -3,14 +3,14 @@
 import math
 from typing import NamedTuple
 
-from ouro_ik.arrays import Floats, Ints
-from ouro_ik.model.jit import kernel
+from ouro_common.arrays import Array, Indices
+from ouro_ik.model.kinematics import kernel
 
 
 class Bounds(NamedTuple):
-    lower: Floats
-    upper: Floats
-    quaternions: Ints  # where each starts in a pose
+    lower: Array
+    upper: Array
+    quaternions: Indices  # where each starts in a pose
 
 
 @kernel
@@ -19,7 +19,7 @@ def clamp(value: float, lower: float, upper: float) -> float:
 
 
 @kernel
-def _normalise(bounds: Bounds, pose: Floats, at: int) -> None:
+def _normalise(bounds: Bounds, pose: Array, at: int) -> None:
     """Rescale the parts of a quaternion that are not on a limit, until it has unit length."""
     for _ in range(4):
         free, room = 0.0, 1.0
@@ -37,7 +37,7 @@ def _normalise(bounds: Bounds, pose: Floats, at: int) -> None:
 
 
 @kernel
-def advance(bounds: Bounds, pose: Floats, step: Floats, length: float, moved: Floats) -> None:
+def advance(bounds: Bounds, pose: Array, step: Array, length: float, moved: Array) -> None:
     """Set `moved` to the valid pose nearest to `pose + length * step`."""
     for i in range(len(pose)):
         moved[i] = clamp(pose[i] + length * step[i], bounds.lower[i], bounds.upper[i])
@@ -46,7 +46,7 @@ def advance(bounds: Bounds, pose: Floats, step: Floats, length: float, moved: Fl
 
 
 @kernel
-def flatten_gradient(bounds: Bounds, pose: Floats, gradient: Floats) -> None:
+def flatten_gradient(bounds: Bounds, pose: Array, gradient: Array) -> None:
     """Remove the part of the gradient that would only change a quaternion's length."""
     for n in range(len(bounds.quaternions)):
         at = bounds.quaternions[n]

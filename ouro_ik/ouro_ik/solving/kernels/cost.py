@@ -12,30 +12,29 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
-from ouro_ik.model.jit import kernel
-from ouro_ik.model.kinematics import Tree, find_generators, place_handles, place_joints
+from ouro_common.arrays import Array
+from ouro_ik.model.kinematics import Tree, find_generators, kernel, place_handles, place_joints
 
 
 class Goal(NamedTuple):
-    targets: Floats  # (handles, 3), NaN where missing
-    weights: Floats
-    stiffness: Floats
-    centre: Floats
-    rows: Floats
-    offsets: Floats
+    targets: Array  # (handles, 3), NaN where missing
+    weights: Array
+    stiffness: Array
+    centre: Array
+    rows: Array
+    offsets: Array
 
 
 class Workspace(NamedTuple):
-    frames: Floats
-    points: Floats
-    generators: Floats
-    spread: Floats  # Σ weight · [p, 1][p, 1]ᵀ over the handles that each joint carries
-    pull: Floats  # Σ weight · error · [p, 1]ᵀ over the same
-    gradient: Floats
-    gauss_newton: Floats  # lower triangle of JᵀJ
-    curvature: Floats  # lower triangle of what JᵀJ lacks of the Hessian
-    factors: Floats
+    frames: Array
+    points: Array
+    generators: Array
+    spread: Array  # Σ weight · [p, 1][p, 1]ᵀ over the handles that each joint carries
+    pull: Array  # Σ weight · error · [p, 1]ᵀ over the same
+    gradient: Array
+    gauss_newton: Array  # lower triangle of JᵀJ
+    curvature: Array  # lower triangle of what JᵀJ lacks of the Hessian
+    factors: Array
 
 
 def new_workspace(tree: Tree) -> Workspace:
@@ -54,7 +53,7 @@ def new_workspace(tree: Tree) -> Workspace:
 
 
 @kernel
-def _row_residual(rows: Floats, offsets: Floats, r: int, pose: Floats) -> float:
+def _row_residual(rows: Array, offsets: Array, r: int, pose: Array) -> float:
     residual = -offsets[r]
     for i in range(len(pose)):
         residual += rows[r, i] * pose[i]
@@ -62,7 +61,7 @@ def _row_residual(rows: Floats, offsets: Floats, r: int, pose: Floats) -> float:
 
 
 @kernel
-def evaluate(tree: Tree, goal: Goal, pose: Floats, work: Workspace) -> float:
+def evaluate(tree: Tree, goal: Goal, pose: Array, work: Workspace) -> float:
     """The cost at `pose`. Leaves the skeleton placed there, for `find_gradient`."""
     place_joints(tree, pose, work.frames)
     place_handles(tree, work.frames, work.points)
@@ -105,7 +104,7 @@ def _gather_moments(tree: Tree, goal: Goal, work: Workspace) -> None:
 
 
 @kernel
-def find_gradient(tree: Tree, goal: Goal, pose: Floats, work: Workspace) -> None:
+def find_gradient(tree: Tree, goal: Goal, pose: Array, work: Workspace) -> None:
     """The gradient at the pose last evaluated."""
     find_generators(tree, pose, work.frames, work.generators)
     _gather_moments(tree, goal, work)
@@ -123,7 +122,7 @@ def find_gradient(tree: Tree, goal: Goal, pose: Floats, work: Workspace) -> None
 
 
 @kernel
-def _dot(first: Floats, i: int, second: Floats, j: int, count: int) -> float:
+def _dot(first: Array, i: int, second: Array, j: int, count: int) -> float:
     """Flat arrays and unsigned places let the compiler use vector instructions."""
     total = 0.0
     for n in range(count):

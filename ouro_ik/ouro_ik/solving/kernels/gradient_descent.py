@@ -6,9 +6,8 @@ halved until the cost falls below the worst of the last few.
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
-from ouro_ik.model.jit import kernel
-from ouro_ik.model.kinematics import Tree
+from ouro_common.arrays import Array
+from ouro_ik.model.kinematics import Tree, kernel
 from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
 from ouro_ik.solving.kernels.cost import Goal, Workspace, evaluate, find_gradient
 
@@ -20,7 +19,7 @@ NEGLIGIBLE = 1e-22
 
 @kernel
 def minimise(
-    tree: Tree, goal: Goal, bounds: Bounds, work: Workspace, pose: Floats, tolerance: float
+    tree: Tree, goal: Goal, bounds: Bounds, work: Workspace, pose: Array, tolerance: float
 ) -> float:
     """Move `pose` until `MEMORY` steps gain less than `tolerance` of the cost; return the cost."""
     gradient = work.gradient

@@ -6,9 +6,8 @@ once a step gains little, the curvature term joins the model wherever the sum st
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
-from ouro_ik.model.jit import kernel
-from ouro_ik.model.kinematics import SLIDE, Tree
+from ouro_common.arrays import Array
+from ouro_ik.model.kinematics import SLIDE, Tree, kernel
 from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
 from ouro_ik.solving.kernels.cost import Goal, Workspace, evaluate, find_gradient, find_hessian
 
@@ -22,7 +21,7 @@ MOST_DAMPING = 1e9
 
 
 @kernel
-def _solve_in_place(matrix: Floats, vector: Floats) -> bool:
+def _solve_in_place(matrix: Array, vector: Array) -> bool:
     """Solve by Lᵀ D L from a lower triangle; false if that is not positive definite.
 
     Eliminating from the leaves to the root keeps every zero of a tree's matrix, and skips it.
@@ -47,7 +46,7 @@ def _solve_in_place(matrix: Floats, vector: Floats) -> bool:
 
 @kernel
 def _assemble(
-    bounds: Bounds, pose: Floats, work: Workspace, damping: float, curvature: float, step: Floats
+    bounds: Bounds, pose: Array, work: Workspace, damping: float, curvature: float, step: Array
 ) -> None:
     matrix = work.factors
     for i in range(len(pose)):
@@ -66,7 +65,7 @@ def _assemble(
 
 
 @kernel
-def _hold(matrix: Floats, vector: Floats, i: int, value: float) -> None:
+def _hold(matrix: Array, vector: Array, i: int, value: float) -> None:
     """Replace equation i by `x[i] = value`."""
     for k in range(len(vector)):
         row, col = (i, k) if k < i else (k, i)
@@ -77,7 +76,7 @@ def _hold(matrix: Floats, vector: Floats, i: int, value: float) -> None:
 
 @kernel
 def _bounded_step(
-    bounds: Bounds, pose: Floats, work: Workspace, damping: float, curvature: float, step: Floats
+    bounds: Bounds, pose: Array, work: Workspace, damping: float, curvature: float, step: Array
 ) -> bool:
     """The damped step, with every joint that would leave its range held on the limit."""
     held = np.empty(len(pose))  # the step of each held joint; NaN for the free ones
@@ -102,7 +101,7 @@ def _bounded_step(
 
 
 @kernel
-def _longest_turn(tree: Tree, step: Floats) -> float:
+def _longest_turn(tree: Tree, step: Array) -> float:
     longest = 0.0
     for j in range(1, len(tree.kind)):
         if tree.kind[j] != SLIDE:
@@ -114,7 +113,7 @@ def _longest_turn(tree: Tree, step: Floats) -> float:
 
 @kernel
 def minimise(
-    tree: Tree, goal: Goal, bounds: Bounds, work: Workspace, pose: Floats, tolerance: float
+    tree: Tree, goal: Goal, bounds: Bounds, work: Workspace, pose: Array, tolerance: float
 ) -> float:
     """Move `pose` until a step gains less than `tolerance` of the cost, and return the cost."""
     step, trial = np.zeros(len(pose)), np.empty(len(pose))

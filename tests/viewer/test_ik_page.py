@@ -10,7 +10,12 @@ import pytest
 from ouro_ik import Matching, Settings
 from ouro_viewer.ik.page import IKPage
 from ouro_viewer.ik.workspace import Workspace
-from support.processes import wait_until
+from support.processes import ROOT, wait_until
+
+
+@pytest.fixture
+def examples():
+    return ROOT / "examples/ik"
 
 
 @pytest.fixture

@@ -122,6 +122,11 @@ def test_what_is_no_file_is_refused(tmp_path, load):
     (tmp_path / "empty").touch()
     with (tmp_path / "huge").open("wb") as sparse:
         sparse.truncate(2 << 30)
-    for name, message in [(".", "folder"), ("x", "no such"), ("empty", "empty"), ("huge", "MiB")]:
+    for name, message in [
+        (".", "directory"),
+        ("x", "No such"),
+        ("empty", "empty"),
+        ("huge", "MiB"),
+    ]:
         with pytest.raises(FileFormatError, match=message):
             load(tmp_path / name)

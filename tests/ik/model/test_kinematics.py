@@ -5,7 +5,8 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from ik.builders import EVERY_FORM
-from ouro_ik import IKError, rotations
+from ouro_common import rotations
+from ouro_ik import IKError
 from ouro_ik.formats.skel.reader import parse_skeleton
 from ouro_ik.solving.kernels import cost
 
