@@ -2,7 +2,6 @@
 
 import csv
 import json
-import resource
 import shutil
 from functools import partial
 
@@ -15,6 +14,7 @@ from scipy.spatial.transform import Rotation
 import ouro_ik
 from ik.builders import EVERY_FORM, trial
 from ouro_ik.formats.skel.reader import parse_skeleton
+from support.disks import full_disk
 
 WALK = ["examples/ik/body.skel", "examples/ik/walk.c3d"]
 
@@ -144,12 +144,9 @@ def test_a_mistake_gets_one_message_and_loses_nothing(ik, tmp_path, examples, ar
 def test_a_full_disk_keeps_the_old_file_and_room_replaces_it(ik, tmp_path, output):
     assert ik("solve", *WALK, "--frames", ":1", output)[0] == 0
     (path,) = tmp_path.iterdir()
-    old, room = path.read_bytes(), resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (8192, room[1]))
-    try:
+    old = path.read_bytes()
+    with full_disk(8192):
         code, printed, messages = ik("solve", *WALK, "--frames", ":40", output)
-    finally:
-        resource.setrlimit(resource.RLIMIT_FSIZE, room)
     assert (code, printed, list(tmp_path.iterdir()), path.read_bytes()) == (1, "", [path], old)
     assert "Nothing was replaced" in messages
     assert ik("solve", *WALK, "--frames", ":40", output)[0] == 0

@@ -32,7 +32,6 @@ LAG_STEPS = 4  # from a command to the shape that shows it
 CORRECTION_RATE = 1.5  # 1/s
 SAG_BLEND = 0.3  # each step; the load changes at a stroke when a link leaves the floor
 MOST_CORRECTION = 0.2  # rad
-LENGTH = len(body.LINKS) * body.PITCH
 
 
 @dataclass(frozen=True)
@@ -177,6 +176,6 @@ def _cause(target: complex, miss: float, aside: float, latched: bool) -> str:
         return "it is lower than the tip can get, at the floor"
     if latched:
         return "the wheel would have to open or roll"
-    if abs(target) > LENGTH:
+    if abs(target) > body.LENGTH:
         return "it is further from the tail than the body is long"
     return "no posture gets there within the servos' strength, in balance and clear of itself"

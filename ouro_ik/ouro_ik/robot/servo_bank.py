@@ -9,7 +9,7 @@ from bisect import bisect_right
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_description.body import IMUS, JOINT_COUNT
+from ouro_description.body import HEAD_LINK, JOINT_COUNT, MID_LINK
 
 LATENCIES = np.arange(0.0, 0.125, 0.01)
 SLEWS = np.array([3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 12.0])
@@ -17,7 +17,7 @@ RESPONSE_SECONDS = 0.035  # from a servo's aim to its link's motion
 CURL_NOISE = 12.0  # rad/s; generous, because one sample's error is much like the next one's
 MEMORY_SECONDS = 30.0
 
-_SEEN_JOINTS = slice(IMUS["imu_mid"][0], IMUS["imu_head"][0])
+_SEEN_JOINTS = slice(MID_LINK, HEAD_LINK)
 
 
 class ServoBank:

@@ -19,7 +19,7 @@ STEERING_DAMPING = 0.01  # N·m·s/rad
 STEERING_TORQUE = 0.3  # N·m at most
 LATCH_SECONDS = 0.012  # softer than the magnets, as the twin may have further to close
 
-MID, HEAD = body.IMUS["imu_mid"][0], body.IMUS["imu_head"][0]
+_SENSED_LINKS = [body.MID_LINK, body.HEAD_LINK]
 _PITCH = 2
 _SLOPS, _SERVOS = slice(3, None, 2), slice(4, None, 2)
 
@@ -49,7 +49,7 @@ class Twin:
 
     def place(self, angles: Array, mid_pitch: float) -> None:
         """At rest on the floor, with the centre of mass where it was along it: at first, 0."""
-        pitch = mid_pitch - angles[:MID].sum()
+        pitch = mid_pitch - angles[: body.MID_LINK].sum()
         points = statics.knuckles(angles)
         turn = np.exp(1j * pitch)
         along = self._data.subtree_com[0, 0] - (turn * statics.balance_point(points)).real
@@ -68,7 +68,7 @@ class Twin:
         if aim is not None:
             data.ctrl[: body.JOINT_COUNT] = aim
         data.eq_active[:] = latched
-        own = data.qpos[_PITCH] + kinematics.link_pitches(self.angles)[[MID, HEAD]]
+        own = data.qpos[_PITCH] + kinematics.link_pitches(self.angles)[_SENSED_LINKS]
         lead = STEERING_DAMPING / STEERING_STIFFNESS - step / 2
         error = (pitches - own + math.pi) % math.tau - math.pi
         data.ctrl[body.JOINT_COUNT :] = own + error + lead * pitch_rates
@@ -79,14 +79,14 @@ def _planar_model() -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_string(mjcf())
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
     spec.delete(spec.joint("root"))
-    tail = spec.body(body.LINKS[0].name)
+    tail = spec.body(body.LINK_NAMES[0])
     tail.pos = (0, 0, 0)
     tail.add_joint(name="x", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(1, 0, 0))
     tail.add_joint(name="z", type=mujoco.mjtJoint.mjJNT_SLIDE, axis=(0, 0, 1))
     tail.add_joint(name="pitch", axis=body.JOINT_AXIS)
     for equality in spec.equalities:
         equality.solref = (LATCH_SECONDS, 1)
-    for link in (MID, HEAD):
+    for link in _SENSED_LINKS:
         tendon = spec.add_tendon(name=f"pitch{link}")
         tendon.wrap_joint("pitch", 1.0)
         for number in range(1, link + 1):

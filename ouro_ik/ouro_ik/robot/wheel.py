@@ -15,8 +15,6 @@ WHEEL_REACH = 0.08  # m; the tip never gets further from its place on the regula
 WHEEL_MARGIN = 0.008  # m from the centre of mass to either end of the link on the floor
 CLOSED = 5e-4  # m
 
-_LINKS = len(body.LINKS)
-
 
 class WheelPlanner:
     """The wheel stays on the link that it stands on, and changes shape.
@@ -31,7 +29,7 @@ class WheelPlanner:
 
     def plan(self, target: complex, floor_link: int) -> Plan:
         """Points count from the rear of `floor_link`."""
-        tip = (_LINKS - floor_link) % _LINKS
+        tip = -floor_link % body.LINK_COUNT
         start = complex(statics.knuckles(self._regular)[tip])
         reach = (target - start) * min(1.0, WHEEL_REACH / max(abs(target - start), 1e-9))
         evenness = Anchor(self._regular, 1e-5)
