@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ouro_ik.arrays import Floats
-from ouro_ik.formats import files
+from ouro_common.arrays import Array
+from ouro_common.files import decode
 
 INTEL, DEC, MIPS = 84, 85, 86
 _TEXT, _BYTE, _INTEGER, _FLOAT = -1, 1, 2, 4
@@ -22,7 +22,7 @@ class Processor:
         order = ">" if self.code == MIPS else "<"
         return raw.view(order + ("i2" if signed else "u2"))
 
-    def floats(self, raw: np.ndarray) -> Floats:
+    def floats(self, raw: np.ndarray) -> Array:
         with np.errstate(invalid="ignore"):  # signalling NaNs
             if self.code != DEC:
                 return raw.view(">f4" if self.code == MIPS else "<f4").astype(float)
@@ -39,15 +39,13 @@ class Parameters:
         groups: dict[int, str] = {}
         entries: list[tuple[int, str, bytes]] = []
         self.intact = True
-        at = 4
+        at, big_endian = 4, processor.code == MIPS
         while at + 2 <= len(section) and section[at] and section[at + 1]:
             length = min(section[at], 256 - section[at])  # negative means locked
             group = int.from_bytes(section[at + 1 : at + 2], signed=True)
             name = section[at + 2 : at + 2 + length].decode("latin-1").strip().upper()
             at += 2 + length
-            step = int.from_bytes(
-                section[at : at + 2], "big" if processor.code == MIPS else "little"
-            )
+            step = int.from_bytes(section[at : at + 2], "big" if big_endian else "little")
             if at + max(step, 2) > len(section) or not name.isprintable():
                 self.intact = False
                 break
@@ -66,7 +64,7 @@ class Parameters:
             return []
         width = shape[0] if shape else 1
         cells = (raw[at : at + width] for at in range(0, len(raw), width))
-        return [files.decode(cell.split(b"\0")[0]).strip() for cell in cells]
+        return [decode(cell.split(b"\0")[0]).strip() for cell in cells]
 
     def number(self, key: str) -> float:
         """The first value, or 0 if there is none. Integers are unsigned: all ours are counts."""

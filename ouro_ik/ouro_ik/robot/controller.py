@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from ouro_common import rotations
+from ouro_common.arrays import Array
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
+from ouro_core.latch import resting_angles
 from ouro_description import body, kinematics
-from ouro_ik import rotations
-from ouro_ik.arrays import Floats
 from ouro_ik.errors import IKError
 from ouro_ik.robot import statics
-from ouro_ik.robot.latch import resting_angles
 from ouro_ik.robot.playback import Playback
 from ouro_ik.robot.skeletons import Plan
 from ouro_ik.robot.strap import StrapPlanner
@@ -32,7 +32,6 @@ LAG_STEPS = 4  # from a command to the shape that shows it
 CORRECTION_RATE = 1.5  # 1/s
 SAG_BLEND = 0.3  # each step; the load changes at a stroke when a link leaves the floor
 MOST_CORRECTION = 0.2  # rad
-LENGTH = len(body.LINKS) * body.PITCH
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ class Controller:
     def __init__(self, playback: Playback | None = None) -> None:
         self._strap, self._wheel = StrapPlanner(), WheelPlanner()
         self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
-        self._recording = playback
+        self._marker_file = playback
         self._sag = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
         self._correction = np.zeros(body.JOINT_COUNT)  # what this one has been seen to lose besides
         self.restart()
@@ -56,9 +55,9 @@ class Controller:
         """Forget the target, and take the marker file from its beginning."""
         self._unplanned: Shortfall | None = None
         self._astray, self._astray_steps = 0.0, 0
-        self._playback = self._recording
+        self._playback = self._marker_file
         self._played_from: float | None = None
-        self._target: Floats | None = None
+        self._target: Array | None = None
         self._on_base = False
         self._latched: bool | None = None
 
@@ -69,13 +68,13 @@ class Controller:
             return Shortfall(self._astray, cause)
         return self._unplanned
 
-    def aim(self, point: Floats, on_base: bool = False) -> None:
+    def aim(self, point: Array, on_base: bool = False) -> None:
         """A target in `odom`, or in `base_link`. It ends any playback."""
         if not (np.abs(point) < FARTHEST).all():
             raise IKError(f"its coordinates must be numbers within ±{FARTHEST:g} m.")
         self._target, self._on_base, self._playback = point, on_base, None
 
-    def step(self, time: float, state: BodyState, latched: bool) -> Floats:
+    def step(self, time: float, state: BodyState, latched: bool) -> Array:
         """The eight angles to command, once every control period."""
         if latched != self._latched:
             self._take_over(state, latched)
@@ -100,7 +99,7 @@ class Controller:
         self._sag += SAG_BLEND * (sag - self._sag)
         return np.clip(reference + self._sag + self._correction, *body.JOINT_RANGE)
 
-    def _compare(self, wanted: Floats, angles: Floats) -> None:
+    def _compare(self, wanted: Array, angles: Array) -> None:
         self._correction += CORRECTION_RATE * CONTROL_PERIOD * (wanted - angles)
         self._correction = np.clip(self._correction, -MOST_CORRECTION, MOST_CORRECTION)
         self._astray = float(np.abs(statics.knuckles(wanted) - statics.knuckles(angles)).max())
@@ -113,7 +112,7 @@ class Controller:
         self._plan = Plan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
 
-    def _play(self, time: float) -> Floats | None:
+    def _play(self, time: float) -> Array | None:
         """The marker file's shape for now, if it has shapes; otherwise it moves the target."""
         if self._playback is None:
             return None
@@ -124,7 +123,7 @@ class Controller:
             self._target = point
         return shape
 
-    def _along_route(self, reference: Floats) -> Floats:
+    def _along_route(self, reference: Array) -> Array:
         route = self._plan.route
         way = route[0] - reference
         turn = np.abs(kinematics.link_pitches(way)).max()
@@ -135,7 +134,7 @@ class Controller:
             route.pop(0)
         return reference + share * way
 
-    def _pursue(self, point: Floats, state: BodyState, latched: bool) -> None:
+    def _pursue(self, point: Array, state: BodyState, latched: bool) -> None:
         if latched and self._on_base:
             cause = "the tip is latched to base_link. Give the target in odom, or open the wheel"
             self._unplanned = _shortfall(float(np.linalg.norm(point)), cause)
@@ -154,7 +153,7 @@ class Controller:
         self._unplanned = _shortfall(math.hypot(miss, aside), _cause(target, miss, aside, latched))
 
 
-def _from_the_floor(point: Floats, state: BodyState, latched: bool) -> tuple[int, complex, float]:
+def _from_the_floor(point: Array, state: BodyState, latched: bool) -> tuple[int, complex, float]:
     """The link that the body stands on, a point of `odom` seen from it, and how far aside it is."""
     axes = rotations.matrix(state.orientation)
     heading = math.atan2(-axes[0, 1], axes[1, 1])
@@ -177,6 +176,6 @@ def _cause(target: complex, miss: float, aside: float, latched: bool) -> str:
         return "it is lower than the tip can get, at the floor"
     if latched:
         return "the wheel would have to open or roll"
-    if abs(target) > LENGTH:
+    if abs(target) > body.LENGTH:
         return "it is further from the tail than the body is long"
     return "no posture gets there within the servos' strength, in balance and clear of itself"

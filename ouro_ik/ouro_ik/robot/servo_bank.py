@@ -8,8 +8,8 @@ from bisect import bisect_right
 
 import numpy as np
 
-from ouro_core.backend import Array
-from ouro_description.body import IMUS, JOINT_COUNT
+from ouro_common.arrays import Array
+from ouro_description.body import HEAD_LINK, JOINT_COUNT, MID_LINK
 
 LATENCIES = np.arange(0.0, 0.125, 0.01)
 SLEWS = np.array([3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 12.0])
@@ -17,7 +17,7 @@ RESPONSE_SECONDS = 0.035  # from a servo's aim to its link's motion
 CURL_NOISE = 12.0  # rad/s; generous, because one sample's error is much like the next one's
 MEMORY_SECONDS = 30.0
 
-_SEEN_JOINTS = slice(IMUS["imu_mid"][0], IMUS["imu_head"][0])
+_SEEN_JOINTS = slice(MID_LINK, HEAD_LINK)
 
 
 class ServoBank:
@@ -58,9 +58,8 @@ class ServoBank:
 
     def observe(self, curl_rate: float, step: float) -> None:
         """Weigh the models by the measured rate of the head's pitch against the middle's."""
-        rates = (self._aims[..., _SEEN_JOINTS].sum(axis=-1) - self._curls) / (
-            RESPONSE_SECONDS + step
-        )
+        aimed_curls = self._aims[..., _SEEN_JOINTS].sum(axis=-1)
+        rates = (aimed_curls - self._curls) / (RESPONSE_SECONDS + step)
         self._curls += step * rates
         self._misfit *= 1 - step / MEMORY_SECONDS
         self._misfit += ((rates - curl_rate) / CURL_NOISE) ** 2 / 2

@@ -7,11 +7,11 @@ a straight body, so the way to a high posture leads through curled ones.
 import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
+from ouro_common.arrays import Array, Flags
 from ouro_description import body
-from ouro_ik.arrays import Bools, Floats
-from ouro_ik.problem import Problem, Settings
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
+from ouro_ik.solving.problem import Problem, Settings
 
 HEADROOM = 0.1  # rad kept from each joint limit, for the corrections
 SAMPLES = 10_000
@@ -20,7 +20,7 @@ CURLS = (0.6, 0.8, 1.0, 1.2)  # rad at each lifted joint of a waypoint
 # What is as bad as missing the target by one metre:
 METRES_PER_TORQUE = 0.01  # per N·m at the busiest servo
 METRES_PER_TURN = 0.001  # per rad from the present posture
-SEED_TASTE = 10  # a seed need only be near the target, so those two count for more
+SEED_PENALTY = 10  # a seed need only be near the target, so those two costs count this much more
 
 _JOINTS = np.arange(body.JOINT_COUNT)
 _ALONG_THE_WAY = np.array([0.03, 0.15, 0.3, 0.5, 0.7, 0.85, 0.97])
@@ -28,8 +28,7 @@ _BACKING_OFF = np.array([1.0, 0.75, 0.5, 0.25, 0.1, 0.0])
 
 
 class StrapPlanner:
-    """The floor, balance and the servos' strength cut the postures into islands, so the solver
-    starts from the best few of many that are known to hold."""
+    """The postures that the robot can hold are not connected, so the solver starts from several."""
 
     def __init__(self) -> None:
         lowest, highest = body.JOINT_RANGE[0] + HEADROOM, body.JOINT_RANGE[1] - HEADROOM
@@ -52,7 +51,7 @@ class StrapPlanner:
         self._tips = statics.knuckles(self._samples)[:, -1]
         self._efforts = _efforts(self._samples)
 
-    def plan(self, target: complex, present: Floats) -> Plan:
+    def plan(self, target: complex, present: Array) -> Plan:
         """The nearest to the target that the robot can get into and hold."""
         postures = self._candidates(target, present)
         tips = statics.knuckles(postures)[:, -1]
@@ -62,9 +61,9 @@ class StrapPlanner:
                 return Plan(route, complex(tips[best]))
         return Plan([self._waypoints[0]], complex(self._tips[0]))
 
-    def _candidates(self, target: complex, present: Floats) -> Floats:
-        taste = SEED_TASTE * (self._efforts + _changes(self._samples, present))
-        nearest = np.argpartition(np.abs(self._tips - target) + taste, SEEDS)[:SEEDS]
+    def _candidates(self, target: complex, present: Array) -> Array:
+        penalty = SEED_PENALTY * (self._efforts + _changes(self._samples, present))
+        nearest = np.argpartition(np.abs(self._tips - target) + penalty, SEEDS)[:SEEDS]
         seeds = np.vstack([present, self._samples[nearest]])
         goals = planar_goals({HEAD: target})
         lifted = np.cumsum(np.abs(seeds) > 1e-3, axis=1) > 0
@@ -77,7 +76,7 @@ class StrapPlanner:
         postures = np.concatenate(seeds + _BACKING_OFF[:, None, None] * (reached - seeds))
         return postures[statics.can_hold(postures)]
 
-    def _route(self, start: Floats, end: Floats) -> list[Floats]:
+    def _route(self, start: Array, end: Array) -> list[Array]:
         """The shortest way through the waypoints; none if there is no way."""
         if _can_move(start, end):
             return [end]
@@ -96,19 +95,19 @@ class StrapPlanner:
         return route[::-1]
 
 
-def _can_move(start: Floats, end: Floats) -> Bools:
+def _can_move(start: Array, end: Array) -> Flags:
     way = start[..., None, :] + _ALONG_THE_WAY[:, None] * (end - start)[..., None, :]
     return np.asarray(statics.can_hold(way).all(axis=-1))
 
 
-def _step_lengths(start: Floats, end: Floats) -> Floats:
+def _step_lengths(start: Array, end: Array) -> Array:
     """Zero, which to SciPy is no edge, where the straight way cannot be held."""
     return np.asarray(_can_move(start, end) * (np.linalg.norm(end - start, axis=-1) + 0.01))
 
 
-def _efforts(postures: Floats) -> Floats:
+def _efforts(postures: Array) -> Array:
     return np.asarray(METRES_PER_TORQUE * np.abs(statics.holding_torques(postures)).max(axis=1))
 
 
-def _changes(postures: Floats, present: Floats) -> Floats:
+def _changes(postures: Array, present: Array) -> Array:
     return np.asarray(METRES_PER_TURN * np.linalg.norm(postures - present, axis=1))

@@ -4,18 +4,16 @@ import math
 
 import numpy as np
 
+from ouro_common.arrays import Array
 from ouro_description import body
-from ouro_ik.arrays import Floats
-from ouro_ik.problem import Anchor, Problem, Settings
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
+from ouro_ik.solving.problem import Anchor, Problem, Settings
 
 WHEEL_RANGE = (0.15, 1.25)  # rad at any corner: convex, and with no strain to speak of
 WHEEL_REACH = 0.08  # m; the tip never gets further from its place on the regular wheel
 WHEEL_MARGIN = 0.008  # m from the centre of mass to either end of the link on the floor
 CLOSED = 5e-4  # m
-
-_LINKS = len(body.LINKS)
 
 
 class WheelPlanner:
@@ -31,7 +29,7 @@ class WheelPlanner:
 
     def plan(self, target: complex, floor_link: int) -> Plan:
         """Points count from the rear of `floor_link`."""
-        tip = (_LINKS - floor_link) % _LINKS
+        tip = -floor_link % body.LINK_COUNT
         start = complex(statics.knuckles(self._regular)[tip])
         reach = (target - start) * min(1.0, WHEEL_REACH / max(abs(target - start), 1e-9))
         evenness = Anchor(self._regular, 1e-5)
@@ -43,12 +41,12 @@ class WheelPlanner:
                 return Plan([corners[1:]], complex(statics.knuckles(chain)[tip]))
         return Plan([self._regular], start)
 
-    def closed(self, angles: Floats) -> Floats:
+    def closed(self, angles: Array) -> Array:
         """The closed loop nearest to these angles."""
         return self._problem.descend(angles, planar_goals({HEAD: 0j})).state
 
 
-def _can_stand(corners: Floats, floor_link: int) -> bool:
+def _can_stand(corners: Array, floor_link: int) -> bool:
     """`corners` are the latch's angle, then the eight joints'."""
     points = statics.knuckles(corners[1:])
     floor = points[floor_link + 1] - points[floor_link]

@@ -1,0 +1,213 @@
+"""A skeleton: a tree of nodes, the transforms that place them, and the handles they carry.
+
+Metres and radians; right-handed axes with y up.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_common.arrays import Array
+from ouro_common.wording import listing
+from ouro_ik.errors import IKError
+from ouro_ik.model import kinematics
+from ouro_ik.model.chain import Chain, ChainBuilder
+from ouro_ik.model.transforms import Amount, Transform, Vector
+
+
+class Parameter(NamedTuple):
+    """A named scalar: a joint's first value and its limits, or a bone's length."""
+
+    value: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """A sphere or cube for drawing: extents `length * size`, centre `extents * shift`."""
+
+    size: Vector
+    shift: Vector
+    length: Amount
+    shape: str = "SPHERE"
+    mass: str | None = None
+    colour: Vector | None = None
+
+
+@dataclass(frozen=True)
+class Node:
+    """A rigid link. `parent` indexes an earlier node, and is -1 for the root."""
+
+    name: str
+    parent: int
+    transforms: tuple[Transform, ...] = ()
+    primitives: tuple[Primitive, ...] = ()
+
+
+@dataclass(frozen=True)
+class Handle:
+    """A point, fixed at `offset` in the frame of a node, that follows a marker."""
+
+    name: str
+    offset: Vector
+    node: int
+
+
+@dataclass(frozen=True)
+class Skeleton:
+    """An articulated body. A pose is one number for each of `dof_names`.
+
+    Attributes:
+        parameters: By name, each joint's first value and limits, and each bone's length.
+        nodes: The rigid links, depth first from the root.
+        handles: The points that follow markers.
+        masses: By name, in kg. They are kept for the file, and not used.
+    """
+
+    parameters: Mapping[str, Parameter] = field(repr=False)
+    nodes: tuple[Node, ...] = field(repr=False)
+    handles: tuple[Handle, ...] = field(repr=False)
+    masses: Mapping[str, float] = field(default_factory=dict, repr=False)
+
+    def __repr__(self) -> str:
+        sizes = f"{len(self.nodes)} nodes, {len(self.dof_names)} dofs, {len(self.handles)} handles"
+        return f"<Skeleton: {sizes}>"
+
+    @cached_property
+    def dof_names(self) -> tuple[str, ...]:
+        """The degrees of freedom, in order of use. A parameter's second use is `name#2`."""
+        uses: Counter[str] = Counter()
+        names = []
+        for name in self._variables():
+            uses[name] += 1
+            names.append(name if uses[name] == 1 else f"{name}#{uses[name]}")
+        return tuple(names)
+
+    @property
+    def handle_names(self) -> tuple[str, ...]:
+        """The handles, in the order of every array of points."""
+        return tuple(handle.name for handle in self.handles)
+
+    @property
+    def initial_pose(self) -> Array:
+        """The pose in the skeleton's file, in radians and metres."""
+        return self._declared[:, 0].copy()
+
+    @property
+    def lower(self) -> Array:
+        """The least value of each degree of freedom."""
+        return self._declared[:, 1].copy()
+
+    @property
+    def upper(self) -> Array:
+        """The greatest value of each degree of freedom."""
+        return self._declared[:, 2].copy()
+
+    @cached_property
+    def _declared(self) -> Array:
+        return np.array([self.parameters[name] for name in self._variables()], float).reshape(-1, 3)
+
+    @cached_property
+    def chain(self) -> Chain:
+        """The skeleton as arrays, for the compiled code."""
+        builder = ChainBuilder(self.value_of)
+        for node in self.nodes:
+            builder.add_node(node.parent, node.transforms)
+        return builder.finish([(handle.node, handle.offset) for handle in self.handles])
+
+    def value_of(self, amount: Amount) -> float:
+        """An amount's value, in metres or radians.
+
+        Args:
+            amount: A parameter's name, or a number.
+        """
+        return self.parameters[amount].value if isinstance(amount, str) else amount
+
+    def walk(self) -> Iterator[tuple[int, int, bool]]:
+        """Each node's index and depth, on the way in (true) and on the way out (false)."""
+        path: list[int] = []
+        for index, parent in enumerate([*(node.parent for node in self.nodes), -1]):
+            while path and path[-1] != parent:
+                yield path.pop(), len(path), False
+            if index < len(self.nodes):
+                yield index, len(path), True
+                path.append(index)
+
+    def handle_index(self, name: str) -> int:
+        """A handle's place in `handle_names`.
+
+        Args:
+            name: The handle's name.
+        """
+        if name not in self.handle_names:
+            raise IKError(f"No handle is named {name!r}. Choose from {listing(self.handle_names)}.")
+        return self.handle_names.index(name)
+
+    def handle_positions(self, pose: ArrayLike) -> Array:
+        """World positions in metres, (handles, 3) or (frames, handles, 3).
+
+        Args:
+            pose: One pose, or one in each row; in radians and metres.
+        """
+        poses = self.checked_poses(pose)
+        positions = kinematics.handle_tracks(self.chain.tree, np.atleast_2d(poses))
+        return positions if poses.ndim == 2 else positions[0]
+
+    def node_frames(self, pose: ArrayLike) -> Array:
+        """World matrices, (nodes, 4, 4) or (frames, nodes, 4, 4).
+
+        Args:
+            pose: One pose, or one in each row; in radians and metres.
+        """
+        poses = self.checked_poses(pose)
+        joints = kinematics.joint_tracks(self.chain.tree, np.atleast_2d(poses))
+        frames = np.zeros((len(joints), len(self.nodes), 4, 4))
+        frames[..., :3, :] = joints[:, self.chain.node_joint] @ self.chain.node_origin
+        frames[..., 3, 3] = 1.0
+        return frames if poses.ndim == 2 else frames[0]
+
+    def jacobian(self, pose: ArrayLike) -> Array:
+        """The derivative of `handle_positions` by the pose, (handles, 3, dofs).
+
+        Args:
+            pose: One pose, in radians and metres.
+        """
+        return kinematics.handle_jacobian(self.chain.tree, self.checked_pose(pose))
+
+    def checked_pose(self, pose: ArrayLike) -> Array:
+        """Like `checked_poses`, for exactly one.
+
+        Args:
+            pose: One pose, in radians and metres.
+        """
+        checked = self.checked_poses(pose)
+        if checked.ndim != 1:
+            raise IKError(f"Give one pose, not an array of shape {checked.shape}.")
+        return checked
+
+    def checked_poses(self, pose: ArrayLike) -> Array:
+        """A fresh array that the kernels, which check no bounds, can safely take.
+
+        Args:
+            pose: One pose, or one in each row; in radians and metres.
+        """
+        poses = np.array(pose, dtype=float, order="C")
+        count = len(self.dof_names)
+        if poses.ndim not in (1, 2) or poses.shape[-1] != count:
+            raise IKError(f"A pose of this skeleton has {count} numbers, not shape {poses.shape}.")
+        if not np.isfinite(poses).all():
+            raise IKError("The pose holds NaN or infinity; give finite numbers.")
+        if not poses[..., self.chain.quaternions].any(axis=-1).all():
+            raise IKError("The pose holds an all-zero quaternion; no rotation is (0, 0, 0, 1).")
+        return poses
+
+    def _variables(self) -> Iterator[str]:
+        for node in self.nodes:
+            for transform in node.transforms:
+                yield from transform.variables

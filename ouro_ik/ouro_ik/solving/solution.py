@@ -1,0 +1,90 @@
+"""The poses of a solved trial, and how well they fit."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from ouro_common.arrays import Array
+from ouro_ik.model.markers import Markers, to_model_axes
+from ouro_ik.model.skeleton import Skeleton
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A solved trial. Errors are plain distances in metres: no weight or objective enters them.
+
+    Attributes:
+        skeleton: The body that was solved.
+        poses: (frames, dofs), in radians and metres.
+        targets: The markers, (frames, handles, 3), in metres in the skeleton's axes, or NaN.
+        rate: Frames a second.
+        first_frame: The number that the first frame has in the marker file.
+        up: The marker file's vertical axis.
+        solve_seconds: How long the frames took, without loading the solver.
+        notes: What was assumed, left out or looks wrong.
+    """
+
+    skeleton: Skeleton
+    poses: Array = field(repr=False)
+    targets: Array = field(repr=False)
+    rate: float
+    first_frame: int
+    up: str
+    solve_seconds: float
+    notes: tuple[str, ...]
+
+    @property
+    def times(self) -> Array:
+        """Each frame's time, in seconds."""
+        return np.arange(len(self.poses)) / self.rate
+
+    @cached_property
+    def positions(self) -> Array:
+        """Where the handles are, (frames, handles, 3)."""
+        return self.skeleton.handle_positions(self.poses)
+
+    @cached_property
+    def distances(self) -> Array:
+        """From each handle to its marker, (frames, handles); NaN where that is missing."""
+        return np.asarray(np.linalg.norm(self.positions - self.targets, axis=2))
+
+    @property
+    def missing(self) -> int:
+        """How many samples are missing."""
+        return int(np.isnan(self.distances).sum())
+
+    @property
+    def sse(self) -> Array:
+        """Each frame's sum of squared distances, in m²."""
+        return np.asarray(np.nansum(self.distances**2, axis=1))
+
+    @property
+    def rms(self) -> Array:
+        """Each frame's RMS distance over its visible markers; NaN where there are none."""
+        return self._rms_along(axis=1)
+
+    @property
+    def rms_by_handle(self) -> Array:
+        """Each handle's RMS distance over the frames; NaN if its marker is never seen."""
+        return self._rms_along(axis=0)
+
+    @property
+    def rms_mean(self) -> float:
+        """The mean of `rms`."""
+        return float(np.nanmean(self.rms))
+
+    @property
+    def rms_max(self) -> float:
+        """The worst of `rms`."""
+        return float(np.nanmax(self.rms))
+
+    def fitted_markers(self) -> Markers:
+        """The handles as a trial without gaps, in the axes of the markers that were solved."""
+        positions = self.positions @ to_model_axes(self.up)
+        return Markers(positions, self.skeleton.handle_names, self.rate, self.first_frame)
+
+    def _rms_along(self, axis: int) -> Array:
+        counts = np.sum(~np.isnan(self.distances), axis=axis)
+        squares = np.nansum(self.distances**2, axis=axis)
+        return np.asarray(np.sqrt(squares / np.where(counts > 0, counts, np.nan)))

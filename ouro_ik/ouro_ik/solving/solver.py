@@ -1,0 +1,96 @@
+"""Solve one frame at a time: for live markers, or a target that someone drags."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_common.arrays import Array, Flags
+from ouro_ik.errors import IKError
+from ouro_ik.model.markers import FARTHEST
+from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.solving.problem import Anchor, Problem, Settings
+from ouro_ik.solving.search import Search
+
+Points = Mapping[str, ArrayLike] | ArrayLike
+
+
+class Solver:
+    """Keeps a pose, and moves it to each new set of targets.
+
+    Args:
+        skeleton: The body to move.
+        settings: What to minimise, and how.
+    """
+
+    def __init__(self, skeleton: Skeleton, settings: Settings | None = None) -> None:
+        self._skeleton = skeleton
+        self._settings = settings or Settings()
+        self._problem = Problem(skeleton, self._settings)
+        self.pose = skeleton.initial_pose
+
+    @property
+    def pose(self) -> Array:
+        """The present pose, in radians and metres. It can be set."""
+        return self._pose.copy()
+
+    @pose.setter
+    def pose(self, pose: ArrayLike) -> None:
+        self._pose = self._skeleton.checked_pose(pose)
+        self._state = self._problem.space.to_state(self._pose)
+
+    def find(self, targets: Points) -> Array:
+        """The best pose, however far from the present one. Use it for the first frame.
+
+        Args:
+            targets: Metres in the skeleton's axes: by handle, or (handles, 3) with NaN for none.
+        """
+        best = Search(self._problem).from_scratch(self._state, self._points(targets))
+        return self._move_to(best.state)
+
+    def follow(self, targets: Points, *, limbs_only: bool = False) -> Array:
+        """The best pose near the present one.
+
+        Args:
+            targets: Metres in the skeleton's axes, as for `find`.
+            limbs_only: Move just the joints between each target's handle and the fork above it.
+        """
+        points = self._points(targets)
+        smooth = self._settings.smooth
+        anchor = Anchor(self._state, smooth) if smooth > 0 else None
+        moving = self._limbs_carrying(points) if limbs_only else None
+        best = self._problem.descend(self._state, points, anchor=anchor, moving=moving)
+        return self._move_to(best.state)
+
+    def _move_to(self, state: Array) -> Array:
+        self._state = self._problem.space.nearest(state, self._state)
+        self._pose = self._problem.space.to_poses(self._state[None], self._pose)[0]
+        return self.pose
+
+    def _points(self, targets: Points) -> Array:
+        points = np.full((len(self._skeleton.handles), 3), np.nan)
+        if isinstance(targets, Mapping):
+            for name, point in targets.items():
+                points[self._skeleton.handle_index(name)] = _shaped(point, (3,))
+        else:
+            points[:] = _shaped(targets, points.shape)
+        points[~(np.abs(points) < FARTHEST).all(axis=1)] = np.nan
+        return points
+
+    def _limbs_carrying(self, points: Array) -> Flags:
+        model = self._problem.space.model
+        children = np.bincount([node.parent + 1 for node in model.nodes])[1:]
+        nodes = set()
+        for handle in np.flatnonzero(~np.isnan(points[:, 0])):
+            node = model.handles[handle].node
+            nodes.add(node)
+            while (node := model.nodes[node].parent) >= 0 and children[node] == 1:
+                nodes.add(node)
+        return np.isin(model.chain.dof_node, list(nodes))
+
+
+def _shaped(value: ArrayLike, shape: tuple[int, ...]) -> Array:
+    array = np.asarray(value, dtype=float)
+    if array.shape != shape:
+        raise IKError(f"The targets must have shape {shape}, not {array.shape}.")
+    return array
