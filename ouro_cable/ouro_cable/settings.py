@@ -12,6 +12,7 @@ from ouro_common.arrays import Array
 from ouro_common.documents import read_yaml
 from ouro_common.errors import SettingError, unknown
 from ouro_common.schema import Settings, Vector, array, number
+from ouro_common.wording import quoted
 
 
 def pick(what: str, name: str, choices: Collection[str], key: str = "") -> str:
@@ -46,6 +47,15 @@ def check_unique(what: str, named: Iterable[tuple[str, str]]) -> None:
         if name in seen:
             raise SettingError(f"{key}.name", f"there is already a {what} named {name!r}")
         seen.add(name)
+
+
+def printable(most: int) -> AfterValidator:
+    def check(name: str) -> str:
+        if len(name) > most or not name.isprintable():
+            raise ValueError(f"must be up to {most} printable characters, not {quoted(name)}")
+        return name
+
+    return AfterValidator(check)
 
 
 def up_to_version(newest: int) -> AfterValidator:

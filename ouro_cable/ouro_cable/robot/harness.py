@@ -13,7 +13,15 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from ouro_cable.errors import scene_errors
 from ouro_cable.robot.links import LINKS
 from ouro_cable.scene.adaptivity import Adaptive
-from ouro_cable.settings import Direction, Version, check_unique, pick, read_document, up_to_version
+from ouro_cable.settings import (
+    Direction,
+    Version,
+    check_unique,
+    pick,
+    printable,
+    read_document,
+    up_to_version,
+)
 from ouro_common.errors import SettingError
 from ouro_common.schema import Name, Settings, Vector, number, one_of, parse
 from ouro_description import JOINT_NAMES
@@ -79,32 +87,6 @@ class Wire:
     spans: tuple[Span, ...]
 
 
-@dataclass(frozen=True, eq=False)
-class Tether:
-    gauge: Gauge
-    length_m: float
-    link: int
-    point: _Triple
-    supply: _Triple
-    spacing_m: float
-    adaptive: Adaptive
-
-
-@dataclass(frozen=True)
-class Harness:
-    wires: tuple[Wire, ...]
-    tether: Tether | None
-
-    @property
-    def spans(self) -> dict[Span, str]:
-        """Each distinct span, with a name made of its first wire's and its joints'."""
-        names: dict[Span, str] = {}
-        for wire in self.wires:
-            for span in wire.spans:
-                names.setdefault(span, f"{wire.name}/{JOINT_NAMES[span.joints[0]]}")
-        return names
-
-
 def _by_joint(slack_mm: Any) -> dict[str, float]:
     """From one number for every joint, or a mapping such as {j4: 20}."""
     written = slack_mm if isinstance(slack_mm, Mapping) else dict.fromkeys(JOINT_NAMES, slack_mm)
@@ -139,7 +121,7 @@ class _Tie(_Place):
 
 
 class _Wire(Settings):
-    name: Name
+    name: Annotated[Name, printable(60)]
     gauge: Any
     count: Annotated[int, number(1, 1000, whole=True)] = 1
     ribbon: bool = False
@@ -147,12 +129,36 @@ class _Wire(Settings):
     ties: tuple[_Tie, ...] = ()
 
 
-class _Tether(_Place):
+class Tether(_Place):
     gauge: Any
     length_m: Annotated[float, number(0.3, 100)]
     supply_m: Vector
     spacing_mm: Annotated[float, number(0, 2000, positive=True)] | None = None
     adaptive: Adaptive = None
+
+    @model_validator(mode="after")
+    def _fits_its_length(self) -> Self:
+        if not 0 <= self.supply_m[2] < self.length_m / 2 or np.hypot(*self.supply_m[:2]) < 0.1:
+            reason = "must be 0.1 m or more from the robot, at a height from 0 to half of length_m"
+            raise SettingError("supply_m", reason)
+        if self.spacing_mm and self.spacing_mm < self.length_m / 2:
+            raise SettingError("spacing_mm", f"must be at least {self.length_m / 2:g}")
+        return self
+
+
+@dataclass(frozen=True)
+class Harness:
+    wires: tuple[Wire, ...]
+    tether: Tether | None
+
+    @property
+    def spans(self) -> dict[Span, str]:
+        """Each distinct span, with a name made of its first wire's and its joints'."""
+        names: dict[Span, str] = {}
+        for wire in self.wires:
+            for span in wire.spans:
+                names.setdefault(span, f"{wire.name}/{JOINT_NAMES[span.joints[0]]}")
+        return names
 
 
 class _HarnessFile(Settings):
@@ -160,7 +166,7 @@ class _HarnessFile(Settings):
     slack_mm: _Slacks = Field({})
     gauges: dict[Name, Gauge] = Field({})
     wires: tuple[_Wire, ...] = ()
-    tether: _Tether | None = None
+    tether: Tether | None = None
 
     def gauge(self, written: Any, owner: str) -> Gauge:
         """From a gauge's own keys, or the name of one of `gauges`."""
@@ -179,15 +185,12 @@ def load_harness(path: str | os.PathLike[str] | None = None) -> Harness:
         if not 0 < len(wires) <= MOST_WIRES:
             raise SettingError("wires", f"needs from 1 to {MOST_WIRES} wires, not {len(wires)}")
         check_unique("wire", ((key, wire.name) for key, wire in wires.items()))
-        return Harness(
-            tuple(_read_wire(wire, key, file) for key, wire in wires.items()),
-            _read_tether(file.tether, file) if file.tether else None,
-        )
+        if tether := file.tether:
+            tether = tether.model_copy(update={"gauge": file.gauge(tether.gauge, "tether")})
+        return Harness(tuple(_read_wire(wire, key, file) for key, wire in wires.items()), tether)
 
 
 def _read_wire(wire: _Wire, key: str, file: _HarnessFile) -> Wire:
-    if len(wire.name) > 60 or not wire.name.isprintable():
-        raise SettingError(f"{key}.name", "must be up to 60 printable characters")
     gauge, slacks = file.gauge(wire.gauge, key), file.slack_mm | wire.slack_mm
     steps = np.diff([tie.link for tie in wire.ties])
     if not steps.any():
@@ -209,22 +212,3 @@ def _read_wire(wire: _Wire, key: str, file: _HarnessFile) -> Wire:
         slack_m = sum(slacks.get(joint, _USUAL_SLACK_MM) * _MM for joint in crossed)
         spans.append(Span(gauge, rear, front, slack_m, wire.ribbon))
     return Wire(wire.name, wire.count, tuple(spans[::way]))
-
-
-def _read_tether(tether: _Tether, file: _HarnessFile) -> Tether:
-    length_m, supply = tether.length_m, tether.supply_m
-    if not 0 <= supply[2] < length_m / 2 or np.hypot(*supply[:2]) < 0.1:
-        reason = "must be 0.1 m or more from the robot, at a height from 0 to half of length_m"
-        raise SettingError("tether.supply_m", reason)
-    spacing_mm = tether.spacing_mm or length_m / _MM / 60
-    if spacing_mm < length_m / 2:
-        raise SettingError("tether.spacing_mm", f"must be at least {length_m / 2:g}")
-    return Tether(
-        file.gauge(tether.gauge, "tether"),
-        length_m,
-        tether.link,
-        tuple((tether.at_mm * _MM).tolist()),
-        tuple(supply.tolist()),
-        spacing_mm * _MM,
-        tether.adaptive,
-    )

@@ -12,7 +12,7 @@ from ouro_common.poses import IDENTITY, compose, invert
 from ouro_common.urdf import Urdf
 from ouro_description import body, kinematics, urdf
 
-LINKS = tuple(link.name for link in body.LINKS)
+LINKS = body.LINK_NAMES
 FLAT = np.zeros(body.JOINT_COUNT)
 FLOOR = "floor"  # The frame after the links', on the floor beneath the link that it is seen from.
 # A pose for the base that keeps every link clear of the floor.

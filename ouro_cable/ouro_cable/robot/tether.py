@@ -38,7 +38,7 @@ class TetherFollower:
         last, self._last = self._last, posture
         if last and not _is_near(last, posture):
             last = self._supply = None
-        plug = to_world(posture.poses[self._tether.link], np.array(self._tether.point))
+        plug = to_world(posture.poses[self._tether.link], self._tether.at_mm / 1000)
         supply = self._place_supply(plug, posture)
         poses = {
             **dict(zip(LINKS, posture.poses, strict=True)),
@@ -59,7 +59,7 @@ class TetherFollower:
     def _place_supply(self, plug: Array, posture: Posture) -> Array:
         tether, is_first = self._tether, self._supply is None
         if self._supply is None:
-            self._supply = np.r_[posture.poses[0, :2], 0] + tether.supply
+            self._supply = np.r_[posture.poses[0, :2], 0] + tether.supply_m
         distance, reach = np.linalg.norm(self._supply[:2] - plug[:2]), _REACH * tether.length_m
         if distance > reach:
             self._supply[:2] += (plug - self._supply)[:2] * (1 - reach / distance)
@@ -72,7 +72,7 @@ class TetherFollower:
             Scene(cycle=Cycle([0.0], poses), bodies=bodies(), ground_z=0.0),
             name="tether",
             points=_meander(plug, supply, tether.length_m),
-            spacing_m=tether.spacing_m,
+            spacing_m=tether.spacing_mm / 1000 if tether.spacing_mm else tether.length_m / 60,
             step_s=0.02,
             adaptive=tether.adaptive,
             anchors=[

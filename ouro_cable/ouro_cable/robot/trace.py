@@ -1,6 +1,5 @@
 """What a span goes through over a series of postures: replayed in time, or swept by angle."""
 
-import dataclasses
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ouro_cable.errors import SolveError
+from ouro_cable.lines import bracket
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.links import FLAT, aloft_from
-from ouro_common.arrays import Array, Flags, Indices
+from ouro_common.arrays import Array, Flags
 from ouro_description.body import JOINT_AXIS
 
 
@@ -32,20 +32,16 @@ class Trace:
     def harmed(self) -> Flags:
         return self.crushed | self.taut | self.pinches.astype(bool)
 
-    def rows(self, chosen: Indices) -> "Trace":
-        return Trace(*(getattr(self, field.name)[chosen] for field in dataclasses.fields(self)))
-
     def between_rows(self, places: Array) -> "Trace":
         """At fractional rows. Shapes are blended, and the rest is that of the nearest row."""
-        before, after = (
-            self.rows(np.floor(places).astype(int)),
-            self.rows(np.ceil(places).astype(int)),
+        before, after, share = bracket(np.arange(len(self.taut), dtype=float), places)
+        curvature, bending = (
+            rows[before]
+            + share[:, None] * (rows[np.where(share > 0, after, before)] - rows[before])
+            for rows in (self.curvature, self.bending)
         )
-        share = (places % 1)[:, None]
-        nearest = self.rows(places.round().astype(int))
-        curvature = before.curvature + share * (after.curvature - before.curvature)
-        bending = before.bending + share * (after.bending - before.bending)
-        return Trace(curvature, bending, nearest.taut, nearest.pinches)
+        nearest = places.round().astype(int)
+        return Trace(curvature, bending, self.taut[nearest], self.pinches[nearest])
 
 
 class Tracer:

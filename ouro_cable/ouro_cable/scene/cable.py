@@ -8,10 +8,10 @@ from pydantic import field_validator
 from ouro_cable.errors import scene_errors
 from ouro_cable.lines import arc_lengths
 from ouro_cable.scene.adaptivity import Adaptive
-from ouro_cable.scene.holders import Connector, Holder, Holding
+from ouro_cable.scene.holders import Holder, Holding
 from ouro_cable.scene.shapes import Body, Pose, WrittenShape
 from ouro_cable.scene.surroundings import LinkName, Surroundings
-from ouro_cable.settings import Color, NonNegative, Points, shorthand
+from ouro_cable.settings import Color, NonNegative, Points, printable, shorthand
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY
@@ -37,7 +37,7 @@ class CableSettings(Holding):
         "bending_hz": _NO_SPRINGS,
         "rod_hz": _NO_SPRINGS,
     }
-    name: Name = "cable"
+    name: Annotated[Name, printable(100)] = "cable"
     points: Points
     spacing_m: Positive | None = None
     radius_m: Annotated[float, number(1e-6, 100, "m")] = 0.005
@@ -69,11 +69,8 @@ class CableSettings(Holding):
     @field_validator("name")
     @classmethod
     def _fits_in_a_path(cls, name: str) -> str:
-        parts = name.replace("\\", "/").split("/")
-        if len(name) > 100 or not name.isprintable() or {"", ".", ".."} & set(parts):
-            raise ValueError(
-                "must be up to 100 printable characters, with a word on each side of any slash"
-            )
+        if {"", ".", ".."} & set(name.replace("\\", "/").split("/")):
+            raise ValueError("must have a word on each side of any slash")
         return name
 
     @field_validator("points")
@@ -98,7 +95,6 @@ class Cable(CableSettings):
     rest: str
     frame_rate_hz: float
     holders: tuple[Holder, ...]
-    loads: tuple[Connector, ...]  # The `connectors`, each at its place.
     colliders: tuple[Body, ...]
 
 
@@ -134,7 +130,7 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
         "length_m": length_m,
         "spacing_m": min(spacing_m, length_m / 2),
         "holders": written.place_holders(prefix, length_m, around),
-        "loads": written.place_connectors(prefix, length_m),
+        "connectors": written.place_connectors(prefix, length_m),
         "colliders": _colliders(written, prefix, around),
     }
     return Cable.model_construct(**values)

@@ -51,15 +51,6 @@ class Holder:
     rail: Rail | None = None  # Its axis is in the holder's frame.
 
 
-@dataclass(frozen=True, eq=False)
-class Connector:
-    name: str
-    location: Location
-    shape: Shape
-    pose: Array | None  # None centres it on the cable.
-    mass_kg: float
-
-
 class _ArcLength(Settings):
     arc_length_m: NonNegative
     tolerance_m: NonNegative = math.inf
@@ -133,9 +124,9 @@ class _Anchor(_Attachment, LinkName):
         return Holder(key, "anchor", name, location, span, frame, roll=self.roll, rail=rail)
 
 
-class _Connector(_Attachment):
+class Connector(_Attachment):
     shape: WrittenShape
-    pose: Pose | None = None
+    pose: Pose | None = None  # None centres it on the cable.
     mass_kg: Positive
 
     @field_validator("shape")
@@ -151,7 +142,7 @@ class Holding(Settings):
     pins: tuple[Annotated[_Pin, shorthand("location", "point")], ...] = ()
     grippers: tuple[_Gripper, ...] = ()
     anchors: tuple[_Anchor, ...] = ()
-    connectors: tuple[_Connector, ...] = ()
+    connectors: tuple[Connector, ...] = ()
 
     def place_holders(
         self, prefix: str, length_m: float, around: Surroundings
@@ -165,13 +156,9 @@ class Holding(Settings):
         return holders
 
     def place_connectors(self, prefix: str, length_m: float) -> tuple[Connector, ...]:
-        return tuple(
-            Connector(
-                entry.name or f"connector{index}",
-                entry.on(length_m, f"{prefix}connectors[{index}]"),
-                entry.shape,
-                entry.pose,
-                entry.mass_kg,
-            )
-            for index, entry in enumerate(self.connectors)
-        )
+        placed = []
+        for index, entry in enumerate(self.connectors):
+            location = entry.on(length_m, f"{prefix}connectors[{index}]")
+            name = entry.name or f"connector{index}"
+            placed.append(entry.model_copy(update={"name": name, "location": location}))
+        return tuple(placed)

@@ -80,7 +80,7 @@ def lay_out(cable: Cable) -> Layout:
             length = max(holder.length_m, 3 * _SAME_SPAN_END * cable.spacing_m)
             start = min(holder.location.arc_length_m, cable.length_m - length)
             spans[holder] = mark(start, 0.0), mark(start + length, 0.0)
-    connector_marks = [mark_point(connector.location) for connector in cable.loads]
+    connector_marks = [mark_point(connector.location) for connector in cable.connectors]
 
     pieces = [
         np.linspace(start, end, _segments(end - start, cable.spacing_m) + 1)[1:]

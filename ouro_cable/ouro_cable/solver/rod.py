@@ -37,7 +37,7 @@ def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int
     setup = _setup(cable, layout, around)
     carriers = [_links(cable, layout, setup["force_scale"][0])]
     points = [_cable_points(cable, layout)]
-    for connector, node in zip(cable.loads, layout.connector_nodes, strict=True):
+    for connector, node in zip(cable.connectors, layout.connector_nodes, strict=True):
         carrier, riders = _connector(connector, node, layout.laid[node])
         riders["site"]["carrier"] = sum(map(len, carriers))
         riders["node"] = sum(map(len, points)) + np.arange(len(riders))
@@ -90,7 +90,7 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
 def _setup(cable: Cable, layout: Layout, around: Surroundings) -> Records:
     ends = [layout.arc_lengths[[span[0], span[-1]]] for span in layout.holder_nodes]
     longest_run = np.diff(np.sort(np.concatenate([[0.0, cable.length_m], *ends]))).max()
-    mass = cable.density_kg_m * cable.length_m + sum(c.mass_kg for c in cable.loads)
+    mass = cable.density_kg_m * cable.length_m + sum(c.mass_kg for c in cable.connectors)
     setup = np.zeros(1, records.SETUP)
     setup["radius"] = cable.radius_m
     setup["rigidity"], setup["torsion"] = cable.rigidity_nm2, cable.torsion_nm2

@@ -125,7 +125,7 @@ def _connector_tracks(
 ) -> tuple[ConnectorTrack, ...]:
     tracks = []
     for index, (connector, node) in enumerate(
-        zip(cable.loads, layout.connector_nodes, strict=True)
+        zip(cable.connectors, layout.connector_nodes, strict=True)
     ):
         # Counted from the end, where they are however many points the cable itself has.
         carriers = rod.points["site"]["carrier"]

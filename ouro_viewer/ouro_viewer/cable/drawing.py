@@ -1,10 +1,12 @@
 """Cable tracks in a viser scene: bodies, cables, held points and connectors at one time."""
 
+import math
 from typing import Any
 
 import numpy as np
 import viser
 from numpy.typing import ArrayLike, NDArray
+from trimesh.creation import cylinder, icosphere
 
 from ouro_cable import Track, Tracks
 from ouro_cable.results.colors import bend_colors, joint_colors
@@ -26,7 +28,7 @@ class CableDrawing:
         times = np.linspace(0, tracks.duration_s, 30)
         boxes = np.array([self._bounds(time_s) for time_s in times])
         whole = np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
-        own_m, whole_m = np.linalg.norm(np.ptp(boxes, axis=1), axis=1).max(), _diagonal(whole)
+        own_m, whole_m = np.linalg.norm(np.ptp(boxes, axis=1), axis=1).max(), math.dist(*whole)
         self.follows = bool(whole_m > _ROAMING * own_m)
         size_m = max(float(own_m if self.follows else whole_m), 1e-3)
         self.colouring, self.shows_joints, self.thickness = OWN, True, 1.0
@@ -102,9 +104,9 @@ class _Cable:
     ) -> None:
         self.track = track
         self._radius_m = max(track.radius_m, least_radius_m)
-        self._segments = _add_batch(scene, f"{name}/segments", *_prism())
-        self._held = _add_batch(scene, f"{name}/held", *_ball())
-        self._joints = _add_batch(scene, f"{name}/joints", *_ball())
+        self._segments = _add_batch(scene, f"{name}/segments", cylinder(1, 1, sections=10))
+        self._held = _add_batch(scene, f"{name}/held", icosphere(1))
+        self._joints = _add_batch(scene, f"{name}/joints", icosphere(1))
         self._connectors = [
             _add_solid(scene, f"{name}/connectors/{index}", connector.shape, (0.03, 0.03, 0.04))
             for index, connector in enumerate(track.connectors)
@@ -139,9 +141,9 @@ def _add_solid(scene: viser.SceneApi, name: str, shape: Shape, linear_rgb: Array
     )
 
 
-def _add_batch(scene: viser.SceneApi, name: str, vertices: Array, faces: NDArray[Any]) -> Any:
+def _add_batch(scene: viser.SceneApi, name: str, mesh: Any) -> Any:
     return scene.add_batched_meshes_simple(
-        name, vertices, faces, np.eye(4)[:1], np.zeros((1, 3)), lod="off", visible=False
+        name, mesh.vertices, mesh.faces, np.eye(4)[:1], np.zeros((1, 3)), lod="off", visible=False
     )
 
 
@@ -166,24 +168,6 @@ def _turns_from_z(edges: Array, lengths: Array) -> Array:
     x, y, z = (edges * np.where(edges[:, 2:] < 0, -1, 1)).T
     turns = np.column_stack([lengths + z + 1e-30, -y, x, np.zeros_like(x)])
     return turns / np.linalg.norm(turns, axis=1, keepdims=True)
-
-
-def _prism(sides: int = 10) -> tuple[Array, NDArray[Any]]:
-    angles = 2 * np.pi * np.arange(sides) / sides
-    corners = [(np.cos(angle), np.sin(angle), z) for z in (-0.5, 0.5) for angle in angles]
-    return Shape("ConvexHull", np.ones(3), np.array(corners)).mesh()
-
-
-def _ball(count: int = 26) -> tuple[Array, NDArray[Any]]:
-    heights, angles = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - np.sqrt(5))
-    corners = np.c_[
-        np.sqrt(1 - heights**2)[:, None] * np.c_[np.cos(angles), np.sin(angles)], heights
-    ]
-    return Shape("ConvexHull", np.ones(3), corners).mesh()
-
-
-def _diagonal(box: Array) -> float:
-    return float(np.linalg.norm(box[1] - box[0]))
 
 
 def _srgb(linear_rgb: ArrayLike) -> Array:
