@@ -76,7 +76,7 @@ def perform(sim: SimBackend, repertoire: Repertoire) -> Run:
                 run.squares.append((baseline, ours))
                 run.places.append((centre_x(truth), centre_x(estimate)))
                 supervisor.command("policy", angles, sample.time)
-                estimator.command(sample.time, angles)
+                estimator.command(sample.time, supervisor.angles)
                 command = angles
             samples = supervisor.poll()
     run.cpu_seconds /= sim.now()

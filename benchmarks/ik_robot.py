@@ -54,7 +54,7 @@ def tip_error(sim: SimBackend, controller: Controller, target: np.ndarray) -> fl
                 stepped_at = sample.time
                 angles = controller.step(sample.time, estimator.state(), sample.latched)
                 supervisor.command("ik", angles, sample.time)
-                estimator.command(sample.time, angles)
+                estimator.command(sample.time, supervisor.angles)
                 errors.append(np.linalg.norm(true_tip(sim) - target))
     return float(np.mean(errors[-100:]))
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ouro_core.backend import Array
+from ouro_common import rotations
 from ouro_core.body_state import BodyState
 from ouro_description.kinematics import body_centre
 
@@ -27,7 +27,7 @@ class Footprint:
 
 def footprint(body: BodyState, last_heading: float = 0.0) -> Footprint:
     """The heading is square to the joints' axis, which stays put while the wheel turns."""
-    turn = _matrix(body.orientation)
+    turn = rotations.matrix(body.orientation)
     rates = 0.0 if body.rates is None else body.rates
     centre, soon = body_centre([body.angles, body.angles + _INSTANT * rates])
     x, y, _ = body.position + turn @ centre
@@ -42,9 +42,3 @@ def footprint(body: BodyState, last_heading: float = 0.0) -> Footprint:
     cos, sin = math.cos(heading), math.sin(heading)
     forward, leftward = cos * along_x + sin * along_y, cos * along_y - sin * along_x
     return Footprint(x, y, heading, forward, leftward, turn_rate)
-
-
-def _matrix(quaternion: Array) -> Array:
-    x, y, z, w = quaternion
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.eye(3) + 2 * w * cross + 2 * cross @ cross

@@ -6,13 +6,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ouro_core.arbiter import COMMAND_TIMEOUT, Arbiter
 from ouro_core.backend import LIMP, Array, Backend, Command, Status, Telemetry
 from ouro_core.errors import OuroError
+from ouro_core.latch import resting_angles
 from ouro_core.stop_rules import STALE_SECONDS, Stop, StopRules
-from ouro_description.body import JOINT_COUNT, JOINT_RANGE, WHEEL_ANGLE
+from ouro_description.body import JOINT_COUNT
 
-COMMAND_TIMEOUT = 0.2
-EASE_SECONDS = 0.3
 _BACKLOG_SECONDS = 0.045
 _CATCH_UP_SECONDS = 1.0
 _ACKNOWLEDGE_SECONDS = 0.5  # for the firmware's timeout bit to clear
@@ -34,26 +34,31 @@ class Supervisor:
         backend: Backend,
         rules: StopRules | None = None,
         on_change: Callable[[], None] = lambda: None,
+        on_applied: Callable[[Command], None] = lambda _: None,
     ) -> None:
+        """`on_applied` is given each command as it is sent, and `LIMP` once after the last."""
         self.backend = backend
         self.rules = rules or StopRules()
         self.state = State.DISABLED
         self.reason = "not enabled yet"
-        self.controller = ""
-        self.angles: Array | None = None  # as last sent
-        self._on_change = on_change
+        self._arbiter = Arbiter()
+        self._on_change, self._on_applied = on_change, on_applied
         self._lock = threading.RLock()
-        self._commanded_at = self._active_since = 0.0
-        self._start_pose = np.zeros(JOINT_COUNT)
         self._stopped_by: str | None = None
+
+    @property
+    def controller(self) -> str:
+        return self._arbiter.controller
+
+    @property
+    def angles(self) -> Array | None:
+        """As last sent, after clipping and easing; None while limp."""
+        return self._arbiter.angles
 
     @property
     def likeliest_pose(self) -> Array:
         """Where the joints are, as far as is known without a sensor on any."""
-        if (angles := self.angles) is not None:
-            return angles
-        latched = self.rules.newest is not None and self.rules.newest.latched
-        return np.full(JOINT_COUNT, WHEEL_ANGLE if latched else 0.0)
+        return resting_angles(self._is_latched()) if (angles := self.angles) is None else angles
 
     def enable(self) -> None:
         """Arms, and clears a fault. Raises OuroError while a stop condition holds."""
@@ -96,17 +101,14 @@ class Supervisor:
         with self._lock:
             now = self.backend.now()
             self._check(now)
-            if self.state is State.ARMED:
-                self._start_pose = self.likeliest_pose
-                self.controller, self._active_since = controller, now
-                self._enter(State.ACTIVE, f"obeying {controller or 'an unnamed controller'}")
-            if self.state is not State.ACTIVE or controller != self.controller:
+            if self.state not in (State.ARMED, State.ACTIVE):
                 return False
-            # The firmware jumps to its first command, so that one is where the body likely is.
-            eased = min((now - self._active_since) / EASE_SECONDS, 1.0)
-            self.angles = eased * np.clip(angles, *JOINT_RANGE) + (1 - eased) * self._start_pose
-            self._commanded_at = now
-            self.backend.send(Command(self.angles, answers))
+            if (sent := self._arbiter.command(now, controller, angles, self._is_latched())) is None:
+                return False
+            self.backend.send(Command(sent, answers))
+            if self.state is State.ARMED:
+                self._enter(State.ACTIVE, f"obeying {controller or 'an unnamed controller'}")
+            self._on_applied(Command(sent, answers))
             return True
 
     def poll(self) -> list[Telemetry]:
@@ -132,9 +134,12 @@ class Supervisor:
         finally:
             self.backend.close()
 
+    def _is_latched(self) -> bool:
+        return self.rules.newest is not None and self.rules.newest.latched
+
     def _check(self, now: float) -> None:
         self._apply_rules(now)
-        if self.state is State.ACTIVE and now - self._commanded_at > COMMAND_TIMEOUT:
+        if self.state is State.ACTIVE and self._arbiter.is_silent(now):
             self._enter(State.ARMED, f"{self.controller or 'the controller'} fell silent")
 
     def _apply_rules(self, now: float) -> None:
@@ -148,15 +153,20 @@ class Supervisor:
         """The firmware has gone limp by itself, and would jump to the next command to arrive."""
         sample = self.rules.newest
         if self.state is State.ACTIVE and sample and sample.status & Status.COMMAND_TIMEOUT:
-            commanded_for = min(sample.time, self._commanded_at) - self._active_since
-            is_commanded = sample.time - self._commanded_at <= COMMAND_TIMEOUT
+            commanded_for = (
+                min(sample.time, self._arbiter.commanded_at) - self._arbiter.obeyed_since
+            )
+            is_commanded = sample.time - self._arbiter.commanded_at <= COMMAND_TIMEOUT
             if is_commanded and commanded_for > _ACKNOWLEDGE_SECONDS:
                 return _UNHEARD
         return None
 
     def _enter(self, state: State, reason: str, rule: str | None = None) -> None:
+        was_active = self.state is State.ACTIVE
         self.state, self.reason, self._stopped_by = state, reason, rule
         if state is not State.ACTIVE:
-            self.controller, self.angles = "", None
+            self._arbiter.release()
             self.backend.send(LIMP)
+            if was_active:
+                self._on_applied(LIMP)
         self._on_change()

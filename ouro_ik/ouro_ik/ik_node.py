@@ -63,10 +63,7 @@ class IKNode(OuroNode):
         from ouro_ik.robot.playback import Playback
 
         self.get_logger().info("Loading the solver; the first time, it is compiled.")
-        try:
-            playback = Playback(Path(self._markers)) if self._markers else None
-        except IKError as error:
-            raise OuroError(str(error)) from error
+        playback = Playback(Path(self._markers)) if self._markers else None
         if playback:
             self.get_logger().info(" ".join([f"To play: {playback.summary}.", *playback.notes]))
         self._controller = Controller(playback)

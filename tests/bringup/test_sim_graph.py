@@ -56,6 +56,35 @@ def test_ground_odometry_rolls_level_at_the_wheels_speed(start, probe):
     assert 0.02 * sum(message.twist.twist.linear.x for message in ground) == distance
 
 
+def test_servo_applied_holds_what_was_obeyed_and_one_empty_message_at_the_end(start, probe):
+    applied, publisher = probe.collect(topics.APPLIED), topics.COMMAND.publisher(probe.node)
+
+    def control(_, time):
+        is_rival = applied and time.nanosec % 20_000_000
+        angle, name = (-1.0, "rival") if is_rival else (9.0, "mine")
+        publisher.publish(joint_message([angle] * 8, time, name))
+
+    TelemetryListener(probe.node, control)
+    start("launch", "sim", "speed:=0.2", "viewer:=none", probe.argument, probe.awaited)
+    wait_until(lambda: applied and applied[-1].position[:1].tolist() == [1.5])
+    assert probe.call(SetBool, "servo/enable", data=False).success
+    wait_until(lambda: not applied[-1].name)
+    angles = [joint_angles(message)[0] for message in applied[:-1]]
+    assert angles[0] == 0 and angles == sorted(angles) and len(set(angles)) > 3
+    assert {message.header.frame_id for message in applied[:-1]} == {"mine"}
+
+
+def test_a_node_runs_where_it_can_keep_no_log(start, probe, tmp_path):
+    (tmp_path / "file").touch()
+    run = start(
+        *f"--ros-args -r __ns:=/{probe.namespace}".split(),
+        program=(sys.executable, "-m", "ouro_policy.policy_node"),
+        env=os.environ | {"ROS_LOG_DIR": str(tmp_path / "file/log")},
+    )
+    run.expect("(?s)Set ROS_LOG_DIR.*Behavior: none")
+    assert run.stop() == 0
+
+
 def test_topics_give_the_environments_observation_and_actions(start, probe):
     """The node is fed what the environment saw, and must build the same vectors."""
     env, policy = gymnasium.make("ouro_policy:Ouro-v0"), Policy.load("roll")

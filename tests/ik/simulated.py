@@ -31,7 +31,7 @@ class Rig:
                     self._stepped_at = sample.time
                     if (angles := behavior(sample)) is not None:
                         self._supervisor.command("test", angles, sample.time)
-                        self.estimator.command(sample.time, angles)
+                        self.estimator.command(sample.time, self._supervisor.angles)
                     steps.append((sample, angles, self.sim.truth(), self.estimator.state()))
         return steps
 

@@ -1,9 +1,12 @@
 """What every node needs: parameters, a main loop, and a clean end."""
 
+import os
 import signal
 import sys
+import tempfile
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, TypeVar
 
 import rclpy
@@ -13,7 +16,7 @@ from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from ouro_core.errors import OuroError
+from ouro_common.errors import InputError, OuroError
 from ouro_core.ros.readiness import RollCall
 from ouro_core.ros.topics import Topic
 
@@ -62,15 +65,33 @@ def run_node(create: Callable[[], OuroNode]) -> int:
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
             signal.signal(getattr(signal, name), lambda *_: stopping.set())
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    rclpy.init(
+        args=[*sys.argv, *_log_file_arguments()], signal_handler_options=SignalHandlerOptions.NO
+    )
     try:
         _run(create(), stopping)
-    except OuroError as error:
+    except InputError as error:
         print(f"ouro: {error}", file=sys.stderr)
         return 1
     finally:
         rclpy.try_shutdown()
     return 0
+
+
+def _log_file_arguments() -> list[str]:
+    """ROS would die of a log folder that it cannot write to; the terminal's log is enough."""
+    home = os.environ.get("ROS_HOME") or "~/.ros"
+    folder = Path(os.environ.get("ROS_LOG_DIR") or f"{home}/log").expanduser()
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        print(
+            f"ouro: no log is kept in {folder}, which is read-only. Set ROS_LOG_DIR.",
+            file=sys.stderr,
+        )
+        return ["--ros-args", "--disable-external-lib-logs"]
+    return []
 
 
 def _run(node: OuroNode, stopping: threading.Event) -> None:

@@ -11,10 +11,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
-from ouro_core.backend import Backend, Telemetry
+from ouro_core.backend import Backend, Command, Telemetry
 from ouro_core.errors import OuroError
 from ouro_core.ros import diagnostics, topics
-from ouro_core.ros.messages import joint_angles, seconds, stamp
+from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
 from ouro_core.ros.nodes import OuroNode
 from ouro_core.ros.telemetry import TelemetryPublisher
 from ouro_core.stop_rules import HEAT_BUDGET, StopRules
@@ -33,7 +33,8 @@ class RobotNode(OuroNode):
         self.listeners = self.parameter("wait_for", "").split()
         self._json = self.parameter("json", False)
         rules = StopRules(self.parameter("heat_budget", HEAT_BUDGET))
-        self.supervisor = Supervisor(backend, rules, self._on_state_change)
+        self.supervisor = Supervisor(backend, rules, self._on_state_change, self._on_applied)
+        self._applied = topics.APPLIED.publisher(self)
         self.telemetry = TelemetryPublisher(self)
         self.tally = Tally()
         self._warning: str | None = None
@@ -113,6 +114,15 @@ class RobotNode(OuroNode):
         except OuroError as error:
             response.success, response.message = False, str(error)
         return response
+
+    def _on_applied(self, command: Command) -> None:
+        if command.angles is None:
+            message = JointState()
+            message.header.stamp = self.ros_time(self.supervisor.backend.now())
+        else:
+            answers = stamp(command.answers or 0.0)
+            message = joint_message(command.angles, answers, self.supervisor.controller)
+        self._applied.publish(message)
 
     def _on_state_change(self) -> None:
         line = f"Servos {self.supervisor.state}: {self.supervisor.reason}."

@@ -6,11 +6,11 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_core import backend
+from ouro_core.arbiter import COMMAND_TIMEOUT
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Array, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.profile import BuildRanges
-from ouro_core.supervisor import COMMAND_TIMEOUT, EASE_SECONDS
 from ouro_description import body
 from ouro_ik.robot import statics
 from ouro_ik.robot.attitude import Bearing, PitchFilter
@@ -31,26 +31,19 @@ class ShapeEstimator:
         self.servos = ServoBank((fewest * CONTROL_PERIOD, most * CONTROL_PERIOD), ranges.slew)
         self._twin = Twin()
         self._time = self._commanded_at = -math.inf
-        self._active_since = 0.0
         self._latch = LatchFilter()
-        self._start_pose = np.zeros(body.JOINT_COUNT)
         self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))
         self._place = np.zeros(2)  # of the tail, on the floor
 
-    def command(self, time: float, angles: Array) -> None:
-        """As sent to the robot node, which eases in the first few; so does this."""
-        if not np.isfinite(angles).all():
-            return
-        if not self._is_driven(time):
-            self._active_since, self._start_pose = time, resting_angles(self._latch.closed)
-            self.servos.hold(self._twin.angles)
-        eased = min((time - self._active_since) / EASE_SECONDS, 1.0)
-        wanted = np.clip(angles, *body.JOINT_RANGE)
-        self.servos.command(time, eased * wanted + (1 - eased) * self._start_pose)
-        self._commanded_at = time
-
-    def go_limp(self) -> None:
-        self._commanded_at = -math.inf
+    def command(self, time: float, angles: Array | None) -> None:
+        """The angles as the servos got them, or None as they go limp."""
+        if angles is None:
+            self._commanded_at = -math.inf
+        elif np.isfinite(angles).all():
+            if not self._is_driven(time):
+                self.servos.hold(self._twin.angles)
+            self.servos.command(time, angles)
+            self._commanded_at = time
 
     def update(self, sample: Telemetry) -> None:
         if not (np.abs(sample.reading) < WILDEST).all():
@@ -100,9 +93,9 @@ class ShapeEstimator:
         self._bearing.heading = heading
         self._time = sample.time
         self._latch.update(sample.time, sample.latched)
-        self._start_pose = resting_angles(sample.latched)
-        self._put_down(self._start_pose)
-        self.servos.hold(self._start_pose)
+        resting = resting_angles(sample.latched)
+        self._put_down(resting)
+        self.servos.hold(resting)
 
     def _put_down(self, angles: Array) -> None:
         along = self._twin.base[0]

@@ -10,9 +10,10 @@ from scipy.ndimage import gaussian_filter1d
 
 from ouro_bag.robot.run import Run, Series
 from ouro_core import backend
+from ouro_core.arbiter import COMMAND_TIMEOUT, EASE_SECONDS
 from ouro_core.backend import TELEMETRY_PERIOD, Array
 from ouro_core.stop_rules import STALE_SECONDS
-from ouro_core.supervisor import COMMAND_TIMEOUT, EASE_SECONDS, State
+from ouro_core.supervisor import State
 from ouro_description.body import GRAVITY, JOINT_COUNT, JOINT_RANGE, TIPPED_LEAN, WHEEL_ANGLE
 
 # In samples. The lead-in lets a simulated robot settle into the motion, and is not compared.
