@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ouro_common.arrays import Indices
 from ouro_common.jit import compiler
 from ouro_core.backend import CONTROL_PERIOD, CURRENT, LATCH, MID_ACCEL, TELEMETRY_PERIOD, Array
 from ouro_description.body import GRAVITY, IDLE_CURRENT, JOINT_RANGE, SERVO_STALL_CURRENT
@@ -27,14 +28,13 @@ _LOST_SAMPLE, _LOST_COMMAND, _CHATTER, _PATCHES = range(32, 36)
 
 
 Robot = Any  # one robot's record: see `State`
-Ids = NDArray[np.int64]
 _entry, _inner = compiler(nogil=True), compiler(cached=False)
 
 
 @_entry
 def before_step(
     robots: NDArray[Any],
-    ids: Ids,
+    ids: Indices,
     qpos: Array,
     torques: Array,
     pushes: Array,
@@ -54,7 +54,7 @@ def before_step(
 @_entry
 def after_step(
     robots: NDArray[Any],
-    ids: Ids,
+    ids: Indices,
     clocks: Array,
     qpos: Array,
     qvel: Array,

@@ -8,15 +8,14 @@ import numpy as np
 from ouro_core.backend import CURRENT, Array
 from ouro_description import body, mjcf
 from ouro_description.inertia import centre_of_mass
-from ouro_description.kinematics import body_centre, link_poses
+from ouro_description.kinematics import body_centre, knuckles
 
 TIMESTEP = 0.002
 # The first columns of `sensordata` are those of a reading; these follow.
 LATCH_FORCE, GAP_VECTOR, CENTRE, SIDE_AXIS = (CURRENT + 3 * sensor for sensor in range(4))
 # Columns of `qpos`: the free joint, then a slop hinge and a servo hinge in turn.
 SLOP_POSITION, SERVO_POSITION = 7, 8
-MID_LINK = body.IMUS["imu_mid"][0]
-MID_BODY = 1 + MID_LINK  # MuJoCo counts the world first
+MID_BODY = 1 + body.MID_LINK  # MuJoCo counts the world first
 
 
 @cache
@@ -24,7 +23,7 @@ def instrumented_model(battery_shift: float = 0.0) -> mujoco.MjModel:
     """Its actuators take a torque: the servo model is ours."""
     spec = mujoco.MjSpec.from_string(mjcf())
     spec.memory = 1 << 21
-    battery = spec.geom("s3_battery")
+    battery = spec.geom(f"{body.LINK_NAMES[body.BATTERY_LINK]}_battery")
     battery.pos[1] += np.copysign(battery_shift, battery.pos[1])
     for actuator in spec.actuators:
         actuator.set_to_motor()
@@ -35,7 +34,7 @@ def instrumented_model(battery_shift: float = 0.0) -> mujoco.MjModel:
     spec.add_sensor(
         type=sensor.mjSENS_FRAMEPOS, objtype=site, objname="head", reftype=site, refname="tail"
     )
-    spec.add_sensor(type=sensor.mjSENS_SUBTREECOM, objtype=link, objname="s0")
+    spec.add_sensor(type=sensor.mjSENS_SUBTREECOM, objtype=link, objname=body.LINK_NAMES[0])
     spec.add_sensor(type=sensor.mjSENS_FRAMEYAXIS, objtype=site, objname="imu_mid")
     return spec.compile()
 
@@ -43,7 +42,7 @@ def instrumented_model(battery_shift: float = 0.0) -> mujoco.MjModel:
 def _add_latch_gauge(spec: mujoco.MjSpec) -> None:
     """A batch cannot show constraint forces, so the latch pulls on s0 through a force sensor."""
     # Sharing the tail's centre of mass keeps the constraints exactly as soft as they were.
-    gauge = spec.body("s0").add_body(
+    gauge = spec.body(body.LINK_NAMES[0]).add_body(
         name="gauge",
         explicitinertial=True,
         mass=1e-9,
@@ -61,11 +60,9 @@ def resting_positions(angles: Array, turn: float) -> Array:
     """`qpos` for a body turned about y, just above the floor, with its centre of mass at x = 0."""
     sideways = np.array([np.cos(turn), 0, np.sin(turn)])
     upward = np.array([-np.sin(turn), 0, np.cos(turn)])
-    origins, rotations = link_poses(angles)
-    joints = np.vstack([origins, origins[-1] + rotations[-1] @ body.HEAD_POINT])
     positions = np.zeros(SLOP_POSITION + 2 * body.JOINT_COUNT)
     positions[0] = -body_centre(angles) @ sideways
-    positions[2] = body.TREAD_RADIUS + 0.0005 - (joints @ upward).min()
+    positions[2] = body.TREAD_RADIUS + 0.0005 - (knuckles(angles) @ upward).min()
     positions[3:7] = np.cos(turn / 2), 0, np.sin(turn / 2), 0
     positions[SERVO_POSITION::2] = angles
     return positions

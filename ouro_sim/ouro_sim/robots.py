@@ -12,13 +12,14 @@ import mujoco
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from ouro_common.arrays import Indices
 from ouro_common.errors import OuroError, unknown
 from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
 from ouro_core.profile import BuildRanges, ranges_for
 from ouro_description.body import TIPPED_LEAN
 from ouro_sim.build import Build, draw_build
-from ouro_sim.kernels import TICKS_PER_STEP, Ids
+from ouro_sim.kernels import TICKS_PER_STEP
 from ouro_sim.model import TIMESTEP, instrumented_model
 from ouro_sim.shard import Shard
 from ouro_sim.state import QUEUE_TICKS, RECORD, State
@@ -91,7 +92,7 @@ class Robots:
             self.builds[i] = draw_build(seed, chosen.ranges, chosen.randomize)
             worlds[i] = chosen.world
 
-        def reset_shard(shard: Shard, local: Ids, first: int) -> None:
+        def reset_shard(shard: Shard, local: Indices, first: int) -> None:
             builds = [self.builds[first + i] for i in local]
             shard.reset(local, builds, [worlds[first + i] for i in local], start == "wheel")
 
@@ -133,7 +134,7 @@ class Robots:
     def close(self) -> None:
         self._pool.shutdown()
 
-    def _on_shards(self, ids: Ids, work: Callable[[Shard, Ids, int], None]) -> None:
+    def _on_shards(self, ids: Indices, work: Callable[[Shard, Indices, int], None]) -> None:
         cuts = np.searchsorted(ids, self._edges)
         jobs = [
             (shard, ids[a:b] - first, first)

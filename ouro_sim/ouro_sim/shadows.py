@@ -11,11 +11,12 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from ouro_common.arrays import Indices
 from ouro_core.backend import MID_GYRO, TELEMETRY_PERIOD, Array
-from ouro_description.body import WHEEL_ANGLE
+from ouro_description.body import MID_LINK, WHEEL_ANGLE
 from ouro_sim.build import Build
-from ouro_sim.kernels import TICKS_PER_SAMPLE, Ids
-from ouro_sim.model import MID_LINK, resting_positions
+from ouro_sim.kernels import TICKS_PER_SAMPLE
+from ouro_sim.model import resting_positions
 from ouro_sim.robots import Robots
 from ouro_sim.shard import Shard
 from ouro_sim.world import World
@@ -39,7 +40,7 @@ class Shadows(Robots):
         angles = np.where(latched[:, None], WHEEL_ANGLE, angles)
         turns = pitches + angles[:, :MID_LINK].sum(axis=1)
 
-        def place(shard: Shard, local: Ids, first: int) -> None:
+        def place(shard: Shard, local: Indices, first: int) -> None:
             shard.reset(local, [builds[first + i] for i in local], [world] * len(local), False)
             for i in local:
                 shard.batch.qpos[i] = resting_positions(angles[first + i], turns[first + i])
@@ -51,7 +52,7 @@ class Shadows(Robots):
         self.go_limp(self._everyone)
 
     def follow(
-        self, ids: Ids, aims: Array, pitches: Array, rates: Array, latched: NDArray[np.bool_]
+        self, ids: Indices, aims: Array, pitches: Array, rates: Array, latched: NDArray[np.bool_]
     ) -> None:
         """Advances `ids` by one telemetry period. A row of NaN in `aims` is limp."""
         state, limp = self.state, np.isnan(aims[:, 0])
@@ -61,7 +62,7 @@ class Shadows(Robots):
         state.capture[ids] = np.where(latched, _GUIDED_CAPTURE, 0.0)
         is_wheel = state.latched[ids]
 
-        def turn_and_step(shard: Shard, local: Ids, first: int) -> None:
+        def turn_and_step(shard: Shard, local: Indices, first: int) -> None:
             rows = np.searchsorted(ids, first + local)
             wheels = is_wheel[rows]
             if wheels.any():
@@ -72,7 +73,7 @@ class Shadows(Robots):
         self._on_shards(ids, turn_and_step)
 
 
-def _turn_toward(shard: Shard, ids: Ids, pitches: Array, rates: Array) -> None:
+def _turn_toward(shard: Shard, ids: Indices, pitches: Array, rates: Array) -> None:
     """Adds a roll about the point of the floor that is under the centre of mass."""
     state, qpos, qvel = shard.state, shard.batch.qpos, shard.batch.qvel
     w, x, y, z = qpos[ids, 3:7].T

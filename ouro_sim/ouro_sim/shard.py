@@ -11,18 +11,18 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 from numpy.typing import NDArray
 
+from ouro_common.arrays import Indices
 from ouro_core.body_state import BodyState
 from ouro_core.latch import resting_angles
 from ouro_description import body
 from ouro_sim import kernels
 from ouro_sim.build import Build
-from ouro_sim.kernels import Ids
 from ouro_sim.model import resting_positions
 from ouro_sim.state import RECORD, State
 from ouro_sim.world import World
 
 SETTLE_TICKS = 100
-_LINK_BODIES = slice(1, 1 + len(body.LINKS))
+_LINK_BODIES = slice(1, 1 + body.LINK_COUNT)
 _SLOP_JOINTS, _SERVO_JOINTS = slice(1, None, 2), slice(2, None, 2)
 _SLOP_DOFS, _SERVO_DOFS = slice(6, None, 2), slice(7, None, 2)
 _LONG_AGO = -(10**6)
@@ -42,7 +42,7 @@ class Shard:
             *map(batch.bind, ("qpos", "qvel", "sensordata", "eq_active")),
         )
 
-    def reset(self, ids: Ids, builds: list[Build], worlds: list[World], wheel: bool) -> None:
+    def reset(self, ids: Indices, builds: list[Build], worlds: list[World], wheel: bool) -> None:
         self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
         self.state.records[ids] = np.zeros((), RECORD)
         for i, build, world in zip(ids, builds, worlds, strict=True):
@@ -55,7 +55,7 @@ class Shard:
         self.advance(ids, SETTLE_TICKS)
         self.state.peak_angle[ids] = self.state.angles[ids]
 
-    def advance(self, ids: Ids, ticks: int) -> None:
+    def advance(self, ids: Indices, ticks: int) -> None:
         state = self.state
         state.current_sum[ids] = state.load_sum[ids] = 0.0
         ids = ids[~state.diverged[ids]]

@@ -1,7 +1,6 @@
 import json
 import signal
 from dataclasses import replace
-from resource import RLIMIT_FSIZE, getrlimit, setrlimit
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from ouro_policy.repertoire import Repertoire
 from ouro_policy.tasks import TASKS
 from ouro_policy.tasks.recipe import Budget
 from ouro_policy.tasks.task import Goal
+from support.disks import full_disk
 from support.processes import ROOT, wait_until
 
 SMALL = ("--envs", 16, "--threads", 1)
@@ -75,12 +75,9 @@ def test_a_full_disk_is_named_and_the_run_resumes_afterwards(ouro, tmp_path):
     command = ("train", "roll", "--robot", "robot.json", *SMALL)
     code, out, _ = ouro(*command, "--out", "my run", "--steps", 512)
     assert code == 0 and "--policy 'my run/policy.npz'" in out
-    before, limits = (tmp_path / "my run/checkpoint.pt").read_bytes(), getrlimit(RLIMIT_FSIZE)
-    setrlimit(RLIMIT_FSIZE, (50_000, limits[1]))
-    try:
+    before = (tmp_path / "my run/checkpoint.pt").read_bytes()
+    with full_disk(50_000):
         code, _, err = ouro(*command, "--resume", "my run", "--steps", 1024)
-    finally:
-        setrlimit(RLIMIT_FSIZE, limits)
     assert code == 1 and "checkpoint.pt: cannot write it" in err
     assert (tmp_path / "my run/checkpoint.pt").read_bytes() == before
     assert ouro(*command, "--resume", "my run")[0] == 0

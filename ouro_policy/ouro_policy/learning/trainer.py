@@ -26,7 +26,7 @@ from ouro_policy.learning.curves import Curves
 from ouro_policy.learning.imitation import imitate
 from ouro_policy.learning.reflex import wire_hold
 from ouro_policy.learning.runs import FORMAT_VERSION, RunSettings, TrainingRun
-from ouro_policy.learning.training_env import TrainingEnv
+from ouro_policy.learning.training_env import Finished, TrainingEnv
 from ouro_policy.observation import published_frame
 from ouro_policy.policy import Policy
 from ouro_policy.tasks import task_named
@@ -36,6 +36,7 @@ from ouro_sim.world import load_world
 
 _FIRST_CHECKPOINT_SECONDS, _CHECKPOINT_SECONDS = 2.0, 15.0
 _CRITIC_WARMUP_STEPS = 20_000
+_NONE_YET = [[np.nan] * len(Finished._fields)]
 
 
 @dataclass(frozen=True)
@@ -180,10 +181,7 @@ class Trainer(BaseCallback):
         now = time.monotonic()
         self._seconds, self._counted_at = self._seconds + now - self._counted_at, now
         finished = self.env.finished
-        means = {
-            name: float(np.mean([getattr(episode, name) for episode in finished] or np.nan))
-            for name in ("distance", "current", "latched", "length")
-        }
+        means = dict(zip(Finished._fields, np.mean(finished or _NONE_YET, 0).tolist(), strict=True))
         for name, value in means.items() if finished else ():
             self.logger.record(f"episode/{name}", value)
         self.logger.record("train/current_price", self.env.price)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from gymnasium.spaces import Box
@@ -26,12 +26,11 @@ _LAGGING = 0.55  # share of the median distance
 _LONGEST_HOLD_STEPS = 20
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(NamedTuple):
     distance: float
     current: float
-    latched: bool
-    length: int
+    latched: float
+    length: float
 
 
 @dataclass(frozen=True)
