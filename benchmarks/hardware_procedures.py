@@ -12,10 +12,10 @@ from contextlib import closing, contextmanager
 
 import numpy as np
 
-from ouro_bringup.emulation import emulated_robot
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.procedures.calibration_check import check, check_centres
 from ouro_hardware.procedures.poser import Poser
 from ouro_hardware.procedures.sysid import identify

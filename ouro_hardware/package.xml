@@ -11,11 +11,14 @@
   <exec_depend>ouro_common</exec_depend>
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
+  <exec_depend>ouro_sim</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-scipy</exec_depend>
   <exec_depend>python3-serial</exec_depend>
+  <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
+  <exec_depend>std_srvs</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

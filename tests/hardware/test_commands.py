@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 from ouro_bringup.cli.robot import real_robot
-from ouro_bringup.emulation import emulated_robot
 from ouro_core.profile import RobotProfile
 from ouro_hardware.calibration import Calibration, stored_path
 from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.emulator.simulated import emulated_robot
 from support.processes import ROOT, wait_until
 
 WITHOUT_ROS = (

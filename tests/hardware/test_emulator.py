@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 
 from hardware.rig import POSE, StillRobot, TappedEmulator
-from ouro_bringup.emulation import emulated_robot
 from ouro_common.errors import OuroError
 from ouro_core import backend
 from ouro_core.backend import Status
 from ouro_hardware.emulator.faults import EXAMPLES, health_at, parse_faults
 from ouro_hardware.emulator.firmware import Firmware
 from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.procedures.poser import Poser, bent
 from ouro_hardware.wire import CommandPacket, FrameParser, TelemetryPacket
 

@@ -4,11 +4,11 @@ import time
 import numpy as np
 import pytest
 
-from ouro_bringup.emulation import emulated_robot
 from ouro_common.errors import OuroError
 from ouro_core import backend
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.procedures.calibration_check import check
 from ouro_hardware.procedures.calibration_guide import Guide
 from ouro_hardware.procedures.doctor import examine

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ouro_bringup.emulation import emulated_robot
 from ouro_core import backend
 from ouro_core.control import ControlLoop
 from ouro_core.supervisor import Supervisor
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_policy.repertoire import Repertoire
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
 

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     faults = " ".join(args.fault)
     parse_faults(faults)  # before the slow import
 
-    from ouro_bringup.emulation import emulated_robot
+    from ouro_hardware.emulator.simulated import emulated_robot
 
     stopping = threading.Event()
     with real_robot.on_ending_signals(lambda _: stopping.set()):
