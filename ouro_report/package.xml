@@ -9,6 +9,7 @@
 
   <exec_depend>ouro_bag</exec_depend>
   <exec_depend>ouro_common</exec_depend>
+  <exec_depend>ouro_cable</exec_depend>
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
   <exec_depend>ouro_sim</exec_depend>

@@ -8,6 +8,7 @@ import yaml
 
 from ouro_common.errors import FileError
 from ouro_common.files import read_text
+from ouro_common.wording import quoted
 
 MOST_YAML_BYTES = 2_000_000
 MOST_NESTING = 20
@@ -19,11 +20,13 @@ _SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 def read_json(path: Path, kind: str) -> dict[str, Any]:
     """A JSON object of at most 1 MiB, with its keys in lower case."""
     text = read_text(path, kind)
+    if not text.strip():
+        raise FileError(path, f"the {kind} is empty. Check the path, or make it again.")
     try:
         content = json.loads(text, object_pairs_hook=_lower_keys)
     except json.JSONDecodeError as error:
         reason = f"the {kind} is not valid JSON at column {error.colno} ({error.msg})"
-        advice = "Mend that line; decimals take a point."
+        advice = "JSON has no comments and no comma after a last item, and decimals take a point."
         raise FileError(path, f"{reason}. {advice}", error.lineno) from error
     except RecursionError as error:
         raise FileError(path, f"is nested too deeply for a {kind}. Check the path.") from error
@@ -53,12 +56,12 @@ def read_yaml(path: Path) -> Any:
 
 
 def check_version(found: object, newest: int, path: Path, kind: str) -> None:
-    if not isinstance(found, int) or isinstance(found, bool) or found < 1:
-        raise FileError(
-            path,
-            f"is not a {kind}: it has no format version. Check the path, or add "
-            '"version": 1, with no quotes or decimal point on the number.',
-        )
+    if found is None:
+        advice = 'Check the path, or add "version": 1.'
+        raise FileError(path, f"is not a {kind}: it has no format version. {advice}")
+    if not isinstance(found, int | float) or isinstance(found, bool) or found < 1 or found % 1:
+        advice = "Give a whole number such as 1, with no quotes."
+        raise FileError(path, f"the {kind} has no format version but {quoted(found)}. {advice}")
     if found > newest:
         raise FileError(
             path,

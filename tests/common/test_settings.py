@@ -3,7 +3,7 @@ from typing import Annotated
 import numpy as np
 import pytest
 
-from ouro_common.documents import read_json, read_yaml
+from ouro_common.documents import check_version, read_json, read_yaml
 from ouro_common.errors import FileError, SettingError
 from ouro_common.schema import Name, Positive, Settings, Vector, number, one_of, parse
 
@@ -86,9 +86,21 @@ def test_bad_yaml_is_refused(tmp_path, text, message):
 
 @pytest.mark.parametrize(
     ("text", "message"),
-    [('{\n"a": 0,5}', "line 2: .*not valid JSON"), ('{"a": 1, "A": 2}', "twice"), ("[]", "braces")],
+    [
+        ('{\n"a": 0,5}', "line 2: .*not valid JSON"),
+        ('{"a": 1, "A": 2}', "twice"),
+        ("[]", "braces"),
+        ("\n", "is empty"),
+    ],
 )
 def test_bad_json_is_refused(tmp_path, text, message):
     (tmp_path / "a.json").write_text(text)
     with pytest.raises(FileError, match=message):
         read_json(tmp_path / "a.json", "profile")
+
+
+@pytest.mark.parametrize("found", [None, "1", True, 0, 1.5, float("nan"), 3])
+def test_only_a_known_version_is_read(found):
+    check_version(2.0, 2, "a.json", "profile")
+    with pytest.raises(FileError, match="format version"):
+        check_version(found, 2, "a.json", "profile")
