@@ -12,7 +12,6 @@ import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, MID_ACCEL, TELEMETRY_PERIOD, Array, Telemetry
 from ouro_core.supervisor import State, Supervisor
-from ouro_core.tally import Tally
 from ouro_description.body import GRAVITY, TIPPED_LEAN
 
 FINISHED, TIME_UP, INTERRUPTED = "finished", "time up", "interrupted"
@@ -84,14 +83,15 @@ class ControlLoop:
         self._warn = warn
         self._warning: str | None = None
         self._pilot: Pilot | None = None
-        self._tally = Tally()
+        self._current_sum, self._samples = 0.0, 0
         self._began, self._seconds = supervisor.backend.now(), math.inf
 
     def start(self, behavior: Behavior, seconds: float = math.inf) -> None:
         """Arms, if need be, and begins the behavior. Raises OuroError if a stop condition holds."""
         if self.supervisor.state is not State.ACTIVE:
             self.supervisor.enable_when_heard()
-        self._pilot, self._tally, self.ending = Pilot(behavior), Tally(), None
+        self._pilot, self.ending = Pilot(behavior), None
+        self._current_sum, self._samples = 0.0, 0
         self._began, self._seconds = self.supervisor.backend.now(), seconds
 
     def stop(self, ending: Stopped) -> None:
@@ -100,8 +100,8 @@ class ControlLoop:
     def tick(self) -> list[Telemetry]:
         """One telemetry period. Returns its samples."""
         samples, self.command = self.supervisor.poll(), None
-        for sample in samples:
-            self._tally.add(sample)
+        self._current_sum += sum(sample.current for sample in samples)
+        self._samples += len(samples)
         if (warning := self.supervisor.rules.warning()) and warning != self._warning:
             self._warn(f"Take care: {warning}.")
         self._warning = warning
@@ -126,8 +126,13 @@ class ControlLoop:
 
     def figures(self) -> dict[str, Any]:
         """Since the last start."""
-        duration = round(self.supervisor.backend.now() - self._began, 2)
-        return {"duration": duration, **self._tally.figures(), "state": self.supervisor.state.value}
+        newest = self.supervisor.rules.newest
+        return {
+            "duration": round(self.supervisor.backend.now() - self._began, 2),
+            "current_mean": self._current_sum / self._samples if self._samples else None,
+            "latched": newest is not None and newest.latched,
+            "state": self.supervisor.state.value,
+        }
 
     def _answer(self, pilot: Pilot, samples: list[Telemetry]) -> None:
         supervisor, now = self.supervisor, self.supervisor.backend.now()
@@ -139,3 +144,13 @@ class ControlLoop:
         if samples and (angles := pilot.step(samples[-1])) is not None:
             self.command = angles
             supervisor.command("policy", angles, samples[-1].time)
+
+
+def describe_run(figures: dict[str, Any]) -> str:
+    parts = []
+    if "distance" in figures:
+        parts.append(f"distance {figures['distance']:.2f} m")
+    if figures["current_mean"] is not None:
+        parts.append(f"mean current {figures['current_mean']:.2f} A")
+    parts.append("latched" if figures["latched"] else "not latched")
+    return f"After {figures['duration']:g} s: {', '.join(parts)}."

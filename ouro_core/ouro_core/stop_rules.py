@@ -4,8 +4,8 @@ import math
 from collections import deque
 from dataclasses import dataclass
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import Status, Telemetry
-from ouro_core.errors import OuroError
 from ouro_description.body import IDLE_CURRENT, SERVO_STALL_CURRENT
 
 STALE_SECONDS = 0.2

@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ouro_common.errors import OuroError
 from ouro_core.arbiter import COMMAND_TIMEOUT, Arbiter
 from ouro_core.backend import LIMP, Array, Backend, Command, Status, Telemetry
-from ouro_core.errors import OuroError
 from ouro_core.latch import resting_angles
 from ouro_core.stop_rules import STALE_SECONDS, Stop, StopRules
 from ouro_description.body import JOINT_COUNT

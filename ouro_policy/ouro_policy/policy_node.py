@@ -7,14 +7,15 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
+from ouro_common.errors import OuroError, unknown
 from ouro_core.backend import Telemetry
 from ouro_core.control import Pilot, Stopped
-from ouro_core.errors import OuroError, unknown
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_message
 from ouro_core.ros.nodes import OuroNode, coerce, run_node
 from ouro_core.ros.telemetry import TelemetryListener
 from ouro_policy.repertoire import Repertoire, checked_gain
+from ouro_policy.tasks import TASKS
 
 # With these the node stays silent: another node, which watches `behavior`, may take over.
 IDLE_BEHAVIORS = ("none", "ik", "manual")
@@ -37,14 +38,14 @@ class PolicyNode(OuroNode):
 
     def _checked(self, behavior: str) -> str:
         valid = [*self._repertoire.names(), *IDLE_BEHAVIORS]
-        if behavior not in valid:
+        if behavior not in (*valid, *TASKS):
             raise unknown("behavior", behavior, valid)
         return behavior
 
     def _begin(self, behavior: str) -> None:
-        self._behavior = behavior
         idle = behavior in IDLE_BEHAVIORS
         self._pilot = None if idle else Pilot(self._repertoire.create(behavior))
+        self._behavior = behavior
         self._announcements.publish(String(data=behavior))
         self.get_logger().info(f"Behavior: {behavior}.")
 

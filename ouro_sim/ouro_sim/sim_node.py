@@ -10,11 +10,10 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
 from ouro_core.control import control_due
-from ouro_core.errors import OuroError
 from ouro_core.pace import Pace
-from ouro_core.profile import ranges_for
 from ouro_core.ros import topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp
@@ -22,7 +21,6 @@ from ouro_core.ros.nodes import run_node
 from ouro_core.ros.robot_node import RobotNode
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
-from ouro_sim.world import load_world
 
 _LOCK_STEP_TIMEOUT = 2.0
 
@@ -34,8 +32,9 @@ class SimNode(RobotNode):
         if not 0 <= self._speed < math.inf:
             raise OuroError(f"speed is {self._speed}. Give 1 for real time, or 0 for lock-step.")
         self._pace = Pace(self._speed)
-        world = load_world(self.parameter("world", "realistic"))
-        conditions = Conditions(world, ranges_for(self.parameter("robot", "")))
+        conditions = Conditions.load(
+            self.parameter("world", "realistic"), self.parameter("robot", "")
+        )
         self._sim = SimBackend(
             self.parameter("seed", 0), self.parameter("start", "flat"), conditions
         )

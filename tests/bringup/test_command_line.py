@@ -28,7 +28,7 @@ def test_every_command_has_help(ouro, command):
         ("launch sim gain:=nan", "from 0 to 1.5"),
         ("launch sim seed:=1.5", "a whole number"),
         ("launch sim namespace:=1a", "no digit first"),
-        ("launch sim policy:=absent.npz", "a file that exists"),
+        ("launch sim policy:=absent.npz", "no such file"),
         ("launch sim start:=ball", "flat, wheel"),
         ("evaluate roll --builds 0", "from 1 to"),
         ("evaluate roll --policy bite", "is a bite policy"),

@@ -14,6 +14,11 @@ def _marker_file(text: str) -> str:
     return parse.optional_file(text and str(user_or_example_path(text)))
 
 
+def _policy(text: str) -> str:
+    """A bare word may be a shipped policy's name, which the policy node checks."""
+    return text if text.isidentifier() else parse.optional_file(text)
+
+
 def _flag_or_auto(text: str) -> bool | str:
     return "auto" if text.lower() == "auto" else parse.flag(text)
 
@@ -44,7 +49,7 @@ _OF_EVERY_GRAPH = (
 )
 _OF_A_LIVE_ROBOT = (
     Argument("behavior", "none", str, "what to run; `ros2 param set /policy behavior` changes it"),
-    Argument("policy", "", parse.name_or_file("roll", "bite", "crawl"), "a policy file to use"),
+    Argument("policy", "", _policy, "a policy file to use"),
     Argument("custom", "", parse.optional_file, "the Python file of that policy's observation"),
     Argument("markers", "", _marker_file, "a C3D or TRC file for behavior:=ik to play"),
     Argument("gain", "1.0", parse.number(float, 0, 1.5), "scales a policy's actions"),

@@ -11,15 +11,15 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import Backend, Command, Telemetry
-from ouro_core.errors import OuroError
+from ouro_core.control import ControlLoop, describe_run
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
 from ouro_core.ros.nodes import OuroNode
 from ouro_core.ros.telemetry import TelemetryPublisher
 from ouro_core.stop_rules import HEAT_BUDGET, StopRules
 from ouro_core.supervisor import State, Supervisor
-from ouro_core.tally import Tally, describe_run
 from ouro_description import urdf
 
 _DIAGNOSTICS_PERIOD = 0.5
@@ -36,8 +36,7 @@ class RobotNode(OuroNode):
         self.supervisor = Supervisor(backend, rules, self._on_state_change, self._on_applied)
         self._applied = topics.APPLIED.publisher(self)
         self.telemetry = TelemetryPublisher(self)
-        self.tally = Tally()
-        self._warning: str | None = None
+        self._loop = ControlLoop(self.supervisor, self.get_logger().warning)
         self._diagnosed_at = -math.inf
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
         topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf()))
@@ -67,7 +66,7 @@ class RobotNode(OuroNode):
 
     def figures(self) -> dict[str, Any]:
         """What is printed when the duration is up."""
-        return {**self.tally.figures(), "state": self.supervisor.state.value}
+        return self._loop.figures() | {"duration": self.duration}
 
     def failure(self) -> str | None:
         """Why a timed run that ends now has failed."""
@@ -75,13 +74,9 @@ class RobotNode(OuroNode):
 
     def tick(self) -> list[Telemetry]:
         """One telemetry period."""
-        samples = self.supervisor.poll()
+        samples = self._loop.tick()
         for sample in samples:
-            self.tally.add(sample)
             self.publish(sample)
-        if (warning := self.supervisor.rules.warning()) and warning != self._warning:
-            self.get_logger().warning(f"Take care: {warning}.")
-        self._warning = warning
         if self.supervisor.backend.now() - self._diagnosed_at >= _DIAGNOSTICS_PERIOD:
             self._publish_diagnostics()
         return samples
@@ -92,7 +87,7 @@ class RobotNode(OuroNode):
         while not stopping.is_set():
             self.tick()
             if backend.now() >= ends_at:
-                figures = {"duration": self.duration, **self.figures()}
+                figures = self.figures()
                 print(json.dumps(figures) if self._json else describe_run(figures), flush=True)
                 if failure := self.failure():
                     raise OuroError(f"the run ended with the servos stopped: {failure}.")

@@ -18,11 +18,10 @@ from ouro_common.errors import OuroError
 from ouro_common.outputs import check_outputs
 from ouro_core.backend import Array, Backend, Telemetry
 from ouro_core.body_state import BodyState
-from ouro_core.control import INTERRUPTED, ControlLoop, Stopped
+from ouro_core.control import INTERRUPTED, ControlLoop, Stopped, describe_run
 from ouro_core.pace import Pace
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
-from ouro_core.tally import describe_run
 from ouro_policy.repertoire import MAX_GAIN, Repertoire, start_of
 
 
