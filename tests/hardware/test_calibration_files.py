@@ -83,3 +83,9 @@ def test_a_calibration_that_cannot_be_saved_is_shown(tmp_path, capsys):
         real_robot.save_measured(Calibration(**ORIGINAL), path)
     assert Calibration.load(path) == Calibration()
     assert json.loads(capsys.readouterr().err.partition(":")[2]) == ORIGINAL | {"version": 1}
+
+
+def test_with_nowhere_to_store_a_calibration_the_setting_is_named(ouro, settings_folder):
+    settings_folder.parent.touch()
+    code, _, errors = ouro("calibrate")
+    assert code == 1 and "Give --out FILE, or set XDG_CONFIG_HOME" in errors

@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
+from ouro_common.errors import OuroError, unknown
+from ouro_common.files import replacing
 from ouro_core.backend import CONTROL_PERIOD
-from ouro_core.errors import OuroError, unknown
-from ouro_core.files import replacing
 from ouro_policy.scoring.act import Moment
 from ouro_viewer.film.camera import SIZE, Camera
 
@@ -66,5 +66,5 @@ def _encode_video(frames: list[Image.Image], path: Path) -> None:
     done = subprocess.run(
         command, input=b"".join(map(Image.Image.tobytes, frames)), capture_output=True
     )
-    if done.returncode:
+    if done.returncode or done.stderr:  # Some versions report a full disk, and still exit with 0.
         raise OuroError(f"ffmpeg failed: {done.stderr.decode().strip()}. Write a .gif instead.")

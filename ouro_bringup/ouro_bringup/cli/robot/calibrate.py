@@ -8,7 +8,8 @@ from pathlib import Path
 
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.real_robot import tell
-from ouro_common.errors import OuroError
+from ouro_common.errors import FileError, OuroError
+from ouro_common.files import check_writable
 from ouro_common.outputs import check_outputs
 from ouro_common.wording import command_line
 from ouro_description.body import JOINT_NAMES
@@ -81,6 +82,11 @@ def _calibrate(args: argparse.Namespace, out: Path) -> tuple[Calibration, CheckR
 
 
 def _check_output(args: argparse.Namespace, out: Path, force: bool) -> None:
+    if not args.out:
+        try:
+            check_writable(out)
+        except FileError as error:
+            raise OuroError(f"{error} Give --out FILE, or set XDG_CONFIG_HOME.") from error
     # The stored file can be nothing but a calibration, however broken it is.
     kind = CALIBRATION_FILE if args.out else replace(CALIBRATION_FILE, mark="")
     check_outputs([(out, kind)], [args.imported, args.calibration], force)
