@@ -3,8 +3,8 @@
 import numpy as np
 import trimesh
 from PIL import Image
-from scipy.spatial.transform import Rotation
 
+from ouro_common.rotations import matrix
 from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
 from ouro_description import body
@@ -34,7 +34,7 @@ class Camera:
         self._target = np.array([0.0, 0.0, 0.06])
 
     def picture(self, state: BodyState) -> Image.Image:
-        turn = Rotation.from_quat(state.orientation).as_matrix()
+        turn = matrix(state.orientation)
         origins, rotations = link_poses(state.angles)
         local = self._triangles @ rotations[self._links].transpose(0, 2, 1)
         triangles = (local + origins[self._links, None]) @ turn.T + state.position

@@ -3,15 +3,15 @@
 import math
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from ouro_core.backend import Array
+from ouro_common.arrays import Array
+from ouro_common.jit import compiler
 
 Pixels = NDArray[np.uint8]
 
 
-@njit(cache=True)
+@compiler()
 def draw_triangles(image: Pixels, corners: Array, colours: Pixels) -> None:
     """`corners` is triangles × 3 × (column, row, 1 / distance)."""
     height, width = image.shape[:2]
@@ -32,6 +32,6 @@ def draw_triangles(image: Pixels, corners: Array, colours: Pixels) -> None:
                         image[row, column, channel] = colours[index, channel]
 
 
-@njit
+@compiler(cached=False)
 def _span(low: float, high: float, size: int) -> range:
     return range(max(math.ceil(low), 0), min(math.floor(high) + 1, size))

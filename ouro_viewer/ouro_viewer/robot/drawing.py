@@ -8,11 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 import viser
 from numpy.typing import ArrayLike
-from scipy.spatial.transform import Rotation
 
+from ouro_common.rotations import from_matrices, matrix
 from ouro_core.backend import Array
 from ouro_description import body
-from ouro_description.kinematics import body_centre, link_poses
+from ouro_description.kinematics import body_centre, knuckles, link_poses
 
 _TILE = 0.5  # between the floor's heavy lines
 _ALONG_Y = (math.sqrt(0.5), math.sqrt(0.5), 0.0, 0.0)
@@ -87,9 +87,9 @@ class RobotScene:
     def show(self, angles: ArrayLike, position: ArrayLike, orientation: ArrayLike) -> None:
         """The pose is that of `base_link`; its quaternion is x, y, z, w."""
         origins, rotations = link_poses(angles)
-        turns = Rotation.from_matrix(rotations).as_quat()
-        points = body_centre(angles), origins[-1] + rotations[-1] @ body.HEAD_POINT
-        self.centre, self.tip = np.asarray(position) + Rotation.from_quat(orientation).apply(points)
+        turns = from_matrices(rotations)
+        points = np.array([body_centre(angles), knuckles(angles)[-1]])
+        self.centre, self.tip = points @ matrix(np.asarray(orientation)).T + np.asarray(position)
         self._follow()
         with self._server.atomic():
             self._odom.position = -self.focus
