@@ -37,7 +37,14 @@ def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
         notes.append("The file names no unit; millimetres are assumed.")
     positions = recording.positions * metres_per(units or recording.unit or "mm")
     positions[~positions.any(axis=2)] = np.nan  # the origin is how most systems write a gap
-    return Markers(positions, recording.labels, recording.rate, recording.first_frame, notes)
+    return Markers(
+        positions,
+        recording.labels,
+        recording.rate,
+        recording.first_frame,
+        notes,
+        times=recording.times,
+    )
 
 
 def save_markers(path: str | Path, markers: Markers) -> None:

@@ -13,3 +13,4 @@ class Recording(NamedTuple):
     first_frame: int
     unit: str  # "" if the file names none
     notes: tuple[str, ...] = ()
+    times: Array | None = None  # in seconds, if the file has its own

@@ -51,8 +51,10 @@ def read(text: str, path: Path) -> Recording:
     table = np.array([_numbers(row, width, aligned, path) for row in body])
     first_frame = int(table[0, 0]) if abs(table[0, 0]) < 2**31 else 1
     positions = table[:, 2:].reshape(len(table), -1, 3)
+    rising = np.isfinite(table[:, 1]).all() and (np.diff(table[:, 1]) > 0).all()
+    times = table[:, 1] if rising else None
     notes = () if len(body) == int(frames) else (f"NumFrames is {frames:g}; read {len(body)}.",)
-    return Recording(positions, labels, rate, first_frame, header.get("units", ""), notes)
+    return Recording(positions, labels, rate, first_frame, header.get("units", ""), notes, times)
 
 
 def _rows(text: str) -> tuple[list[_Row], bool]:
@@ -123,7 +125,7 @@ def _is_number(cell: str) -> bool:
 
 def write(path: Path, markers: Markers) -> None:
     frames, count, rate = len(markers), len(markers.labels), f"{markers.rate:.10g}"
-    first = markers.first_frame
+    first, times = markers.first_frame, markers.times
     lines = [
         f"PathFileType\t4\t(X/Y/Z)\t{path.name}",
         "DataRate\tCameraRate\tNumFrames\tNumMarkers\tUnits\t"
@@ -135,5 +137,5 @@ def write(path: Path, markers: Markers) -> None:
     ]
     for i, frame in enumerate(1000 * markers.positions.reshape(frames, -1)):
         cells = ("" if math.isnan(value) else f"{value:.4f}" for value in frame.tolist())
-        lines.append(f"{first + i}\t{i / markers.rate:.6f}\t" + "\t".join(cells))
+        lines.append(f"{first + i}\t{times[i]:.6f}\t" + "\t".join(cells))
     files.write_lines(path, lines)

@@ -1,7 +1,8 @@
 """A trial: where each marker was in each frame."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,13 @@ _METRES_PER_UNIT = {
 }
 
 
+class _Stamps(NamedTuple):
+    """Given times. `dataclasses.replace` keeps them, unless it changes the frames that they fit."""
+
+    times: Array
+    frames: tuple[int, float, int]  # how many, their rate, and the first one's number
+
+
 @dataclass(frozen=True, init=False, eq=False)
 class Markers:
     """Marker tracks in metres, in the axes of the file that they came from.
@@ -32,6 +40,7 @@ class Markers:
         rate: Frames a second.
         first_frame: The number that the first frame has in its file.
         notes: What a reader had to assume.
+        times: Each frame's time in seconds, rising. Without it, frame number 1 is at 0 s.
     """
 
     positions: Array = field(repr=False)
@@ -39,6 +48,7 @@ class Markers:
     rate: float
     first_frame: int
     notes: tuple[str, ...]
+    _stamps: _Stamps | None = field(default=None, repr=False)
 
     def __init__(
         self,
@@ -47,6 +57,9 @@ class Markers:
         rate: float = 100.0,
         first_frame: int = 1,
         notes: Sequence[str] = (),
+        *,
+        times: ArrayLike | None = None,
+        _stamps: _Stamps | None = None,
     ) -> None:
         tracks = np.array(positions, dtype=float, order="C")
         if tracks.ndim != 3 or tracks.shape[2] != 3 or tracks.size == 0:
@@ -55,13 +68,17 @@ class Markers:
             raise IKError(f"There are {len(labels)} labels for {tracks.shape[1]} markers.")
         if not 0 < rate < np.inf:
             raise IKError(f"The frame rate must be positive, not {rate}.")
-        tracks[~(np.abs(tracks) < FARTHEST).all(axis=2)] = np.nan
+        frames = len(tracks), float(rate), first_frame
+        if times is not None:
+            _stamps = _Stamps(_checked_times(times, len(tracks)), frames)
+        tracks[~((tracks < FARTHEST) & (tracks > -FARTHEST)).all(axis=2)] = np.nan
         vars(self).update(  # the class is frozen
             positions=tracks,
             labels=tuple(labels) or ("",) * tracks.shape[1],
             rate=float(rate),
             first_frame=first_frame,
             notes=tuple(notes),
+            _stamps=_stamps if _stamps and _stamps.frames == frames else None,
         )
 
     def __len__(self) -> int:
@@ -72,12 +89,22 @@ class Markers:
         chosen = range(len(self))[frames]
         if not isinstance(chosen, range) or not chosen or chosen.step < 0:
             raise IKError(f"Choose a forward range of frames within 0:{len(self)}.")
-        return replace(
-            self,
-            positions=self.positions[frames],
-            rate=self.rate / chosen.step,
-            first_frame=self.first_frame + chosen.start,
+        rate, first_frame = self.rate / chosen.step, self.first_frame + chosen.start
+        return Markers(
+            self.positions[frames],
+            self.labels,
+            rate,
+            first_frame,
+            self.notes,
+            times=self.times[frames],
         )
+
+    @property
+    def times(self) -> Array:
+        """Each frame's time in seconds, on the trial's own clock."""
+        if self._stamps:
+            return self._stamps.times
+        return (max(self.first_frame - 1, 0) + np.arange(len(self))) / self.rate
 
     @property
     def visible(self) -> Flags:
@@ -94,6 +121,16 @@ class Markers:
         """The mean of all visible samples in metres, if there are any."""
         samples = self.positions[self.visible]
         return samples.mean(axis=0) if len(samples) else None
+
+
+def _checked_times(times: ArrayLike, frames: int) -> Array:
+    checked = np.array(times, dtype=float)
+    if checked.shape != (frames,):
+        raise IKError(f"There are {frames} frames, but the times have shape {checked.shape}.")
+    if not (np.isfinite(checked).all() and (np.diff(checked) > 0).all()):
+        raise IKError("The times must rise from each frame to the next.")
+    checked.flags.writeable = False
+    return checked
 
 
 def metres_per(unit: str) -> float:

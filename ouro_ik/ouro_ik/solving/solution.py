@@ -23,6 +23,7 @@ class Solution:
         up: The marker file's vertical axis.
         solve_seconds: How long the frames took, without loading the solver.
         notes: What was assumed, left out or looks wrong.
+        marker_times: The markers' own times in seconds, which `times` gives.
     """
 
     skeleton: Skeleton
@@ -33,10 +34,13 @@ class Solution:
     up: str
     solve_seconds: float
     notes: tuple[str, ...]
+    marker_times: Array | None = field(default=None, repr=False)
 
     @property
     def times(self) -> Array:
-        """Each frame's time, in seconds."""
+        """Each frame's time, in seconds, on the trial's own clock."""
+        if self.marker_times is not None and len(self.marker_times) == len(self.poses):
+            return self.marker_times
         return np.arange(len(self.poses)) / self.rate
 
     @cached_property
@@ -82,7 +86,9 @@ class Solution:
     def fitted_markers(self) -> Markers:
         """The handles as a trial without gaps, in the axes of the markers that were solved."""
         positions = self.positions @ to_model_axes(self.up)
-        return Markers(positions, self.skeleton.handle_names, self.rate, self.first_frame)
+        return Markers(
+            positions, self.skeleton.handle_names, self.rate, self.first_frame, times=self.times
+        )
 
     def _rms_along(self, axis: int) -> Array:
         counts = np.sum(~np.isnan(self.distances), axis=axis)

@@ -63,6 +63,7 @@ def solve(
         targets=targets.positions,
         rate=markers.rate,
         first_frame=markers.first_frame,
+        marker_times=markers.times,
         up=matching.up,
         solve_seconds=seconds,
         notes=targets.notes + advice.doubts(skeleton, poses, targets.positions),
