@@ -13,6 +13,8 @@ from typing import Any
 
 import viser
 
+from ouro_viewer import number_boxes
+
 HOST = "127.0.0.1"
 
 
@@ -23,6 +25,7 @@ def serve(title: str, port: int) -> viser.ViserServer:
     with contextlib.redirect_stdout(io.StringIO()):  # viser's banner
         server = viser.ViserServer(host=HOST, port=port, label=title, verbose=False)
     server.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(41, 158, 143))
+    number_boxes.install(server.gui)
     address = f"http://{HOST}:{server.get_port()}"
     print(f"{title}: open {address}", file=sys.stderr, flush=True)
     if _has_screen() and sys.stderr.isatty():

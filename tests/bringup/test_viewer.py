@@ -60,6 +60,7 @@ def test_the_browser_drives_and_stops_an_emulated_robot(start, probe, page):
     wait_until(lambda: field(page, "Gain").input_value() == "0.4")
 
     field(page, "j8").fill("0.7")
+    page.keyboard.press("Enter")
     expect(lambda: commands[-1].header.frame_id == "viewer" and truth[-1].position[7] > 0.5)
     assert joint_angles(commands[-1])[5] > 0.6
 
@@ -85,6 +86,7 @@ def test_the_browser_seeks_in_a_replay_and_offers_no_way_to_drive(start, probe, 
 
     page.get_by_role("button", name="Play", exact=True).wait_for()
     field(page, "Time, s").fill("2")
+    page.keyboard.press("Enter")
     page.get_by_text("Latch: closed").wait_for()
     sought = wait_until(lambda: (shown := distance()) > 0.2 and shown)
     press(page, "Play")

@@ -61,6 +61,7 @@ def test_seek_play_and_pause_move_everything_on_one_clock(page, view, tracks, tm
     assert not node("cables/0/held").visible
     label = page.get_by_text("Time (s)", exact=True)
     label.locator("xpath=following::input[@type='text'][1]").fill("0.6")
+    page.keyboard.press("Enter")
     page.get_by_text("At 0.600 s").wait_for()
     assert "<b>lead: " in page.get_by_text("held by hand").inner_text()
     wait_until(lambda: orange_pixels() > 200)

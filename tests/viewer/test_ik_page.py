@@ -40,6 +40,7 @@ def press(page, name, role="button"):
 def slide(page, label, value):
     name = page.get_by_text(label, exact=True).filter(visible=True).last
     name.locator("xpath=following::input[@type='text'][1]").fill(str(value))
+    page.keyboard.press("Enter")
 
 
 def upload(page, path):

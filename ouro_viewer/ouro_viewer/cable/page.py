@@ -11,7 +11,7 @@ import viser
 
 from ouro_cable import Track, Tracks
 from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS
-from ouro_viewer import serving
+from ouro_viewer import number_boxes, serving
 from ouro_viewer.cable.drawing import BEND, COLOURINGS, TENSION, CableDrawing
 
 _PERIOD_S = 1 / 30
@@ -70,9 +70,15 @@ class CableView:
         duration_s = self._tracks.duration_s
         self._play = gui.add_button("Play", disabled=duration_s == 0)
         self._play.on_click(lambda _: self._actions.put(self._toggle))
-        # `Any` where we set a value: mypy takes viser's `value` for read-only.
-        self._slider: Any = gui.add_slider(
-            "Time (s)", 0.0, max(duration_s, 1e-3), 1e-3, 0.0, marks=(), disabled=duration_s == 0
+        self._slider = number_boxes.slider(
+            gui,
+            "Time (s)",
+            0.0,
+            max(duration_s, 1e-3),
+            1e-3,
+            0.0,
+            marks=(),
+            disabled=duration_s == 0,
         )
         self._listen(self._slider, self._seek)
         self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
@@ -86,7 +92,7 @@ class CableView:
         is_adaptive = any(track.active is not None for track in self._tracks.values())
         controls = {
             "colouring": gui.add_dropdown("Colour by", COLOURINGS),
-            "thickness": gui.add_slider("Thickness", 0.5, 5.0, 0.5, 1.0, marks=()),
+            "thickness": number_boxes.slider(gui, "Thickness", 0.5, 5.0, 0.5, 1.0, marks=()),
             "follows": gui.add_checkbox("Follow", scene.follows),
             "shows_joints": gui.add_checkbox("Adaptive joints", True, visible=is_adaptive),
         }

@@ -10,6 +10,7 @@ import numpy as np
 import viser
 
 from ouro_ik import Settings
+from ouro_viewer import number_boxes
 from ouro_viewer.ik.drawing import LAYERS
 from ouro_viewer.ik.workspace import Workspace
 from ouro_viewer.serving import paragraphs
@@ -29,7 +30,7 @@ class Panel:
         self.open = gui.add_upload_button("Open a skeleton or markers", mime_type=".skel,.c3d,.trc")
         self.play = gui.add_button("Play")
         # `Any` where we set a value: mypy takes viser's `value` for read-only.
-        self.frame: Any = gui.add_slider("Frame", 0, 1, 1, 0)
+        self.frame: Any = number_boxes.slider(gui, "Frame", 0, 1, 1, 0)
         self._error = gui.add_html("")
         self.solve = gui.add_button("Solve", color="orange")
         self._status = gui.add_html("")
@@ -37,13 +38,13 @@ class Panel:
         tabs = gui.add_tab_group()
         with tabs.add_tab("View"):
             self.layers = {name: gui.add_checkbox(name, shown) for name, shown in LAYERS.items()}
-            self.speed = gui.add_slider("Speed", 0.05, 2.0, 0.05, 1.0)
+            self.speed = number_boxes.slider(gui, "Speed", 0.05, 2.0, 0.05, 1.0)
             self.up = gui.add_dropdown(
                 "File's up axis", _AXES, initial_value=workspace.matching.up.lower().lstrip("+")
             )
             self.handle: Any = gui.add_dropdown("Drag handle", [NO_HANDLE])
-            self.target: Any = gui.add_vector3(
-                "Target (m)", (0.0, 0.0, 0.0), step=0.001, visible=False
+            self.target: Any = number_boxes.vector(
+                gui, "Target (m)", (0.0, 0.0, 0.0), step=0.001, visible=False
             )
             self.frame_all = gui.add_button("Centre the camera")
         with tabs.add_tab("Solver"):
@@ -76,13 +77,17 @@ class Panel:
             for i, (name, lower, upper) in enumerate(limits):
                 value = float(workspace.pose[i])
                 low, high = float(min(lower, value)), float(max(upper, value))
-                self.dofs.append(self._gui.add_slider(name, low, high, 0.001, value, marks=()))
+                self.dofs.append(
+                    number_boxes.slider(self._gui, name, low, high, 0.001, value, marks=())
+                )
                 self._listen(self.dofs[-1], partial(self._set_dof, i))
         with self._weight_tab:
             for i, name in enumerate(skeleton.handle_names):
                 value = float(workspace.weights[i])
                 high = max(10.0, value)
-                self.weights.append(self._gui.add_slider(name, 0.0, high, 0.1, value, marks=()))
+                self.weights.append(
+                    number_boxes.slider(self._gui, name, 0.0, high, 0.1, value, marks=())
+                )
                 self._listen(self.weights[-1], partial(workspace.weights.__setitem__, i))
 
     def update(self, playing: bool, message: str) -> None:
@@ -124,8 +129,8 @@ class Panel:
         controls = {
             "limits": gui.add_checkbox("Joint limits", settings.limits),
             "euler": gui.add_checkbox("Euler angles", settings.euler, hint="Not quaternions"),
-            "rest": gui.add_number("Rest pose", settings.rest, min=0.0, step=0.0001),
-            "smooth": gui.add_number("Smoothness", settings.smooth, min=0.0, step=0.001),
+            "rest": number_boxes.box(gui, "Rest pose", settings.rest, min=0.0, step=0.0001),
+            "smooth": number_boxes.box(gui, "Smoothness", settings.smooth, min=0.0, step=0.001),
         }
         for name, control in controls.items():
             self._listen(control, partial(self._configure, name))

@@ -16,6 +16,7 @@ from ouro_core.errors import OuroError
 from ouro_core.supervisor import State
 from ouro_description.body import JOINT_NAMES, JOINT_RANGE
 from ouro_policy.repertoire import MAX_GAIN, Repertoire
+from ouro_viewer import number_boxes
 from ouro_viewer.robot.drawing import ODOM, RobotScene
 
 if TYPE_CHECKING:
@@ -99,10 +100,14 @@ class DriveControls:
         with gui.add_folder("Behavior"):
             buttons = gui.add_button_group("Run", [*Repertoire().names(), MANUAL, IK, "none"])
             buttons.on_click(_telling(lambda: self._choose(buttons.value)))
-            gain = gui.add_slider("Gain", 0.0, MAX_GAIN, 0.05, 1.0, hint="Scales a policy")
+            gain = number_boxes.slider(
+                gui, "Gain", 0.0, MAX_GAIN, 0.05, 1.0, hint="Scales a policy"
+            )
             self._gain = _SharedSlider(gain, partial(remote.set_parameter, "policy", "gain"))
         with gui.add_folder("Joints, rad"):
-            self._joints = [gui.add_slider(name, *JOINT_RANGE, 0.01, 0.0) for name in JOINT_NAMES]
+            self._joints = [
+                number_boxes.slider(gui, name, *JOINT_RANGE, 0.01, 0.0) for name in JOINT_NAMES
+            ]
         for joint, slider in enumerate(self._joints):
             slider.on_update(_telling(partial(self._on_joint, joint)))
         self._reset = gui.add_button(
@@ -175,8 +180,8 @@ class ReplayControls:
         self._paused = False
         with gui.add_folder("Replay"):
             self._button = gui.add_button("Pause", icon=viser.Icon.PLAYER_PAUSE)
-            self._time = gui.add_slider("Time, s", 0.0, 1.0, 0.01, 0.0)
-            speed = gui.add_slider("Speed", 0.1, 4.0, 0.1, 1.0)
+            self._time = number_boxes.slider(gui, "Time, s", 0.0, 1.0, 0.01, 0.0)
+            speed = number_boxes.slider(gui, "Speed", 0.1, 4.0, 0.1, 1.0)
         toggle = _telling(lambda: tell_player("paused", not self._paused))
         self._button.on_click(toggle)
         gui.add_command("Play or pause", hotkey="K").on_trigger(toggle)
