@@ -7,13 +7,13 @@
   <maintainer email="maintainers@ouro.example">The Ouro maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ouro_bag</exec_depend>
   <exec_depend>ouro_common</exec_depend>
   <exec_depend>builtin_interfaces</exec_depend>
   <exec_depend>geometry_msgs</exec_depend>
   <exec_depend>nav_msgs</exec_depend>
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
-  <exec_depend>python3-rosbags-pip</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-numba</exec_depend>

@@ -8,11 +8,16 @@
   <license>Apache-2.0</license>
 
   <exec_depend>ouro_bag</exec_depend>
+  <exec_depend>ouro_cable</exec_depend>
   <exec_depend>ouro_common</exec_depend>
   <exec_depend>ouro_cable</exec_depend>
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
   <exec_depend>ouro_sim</exec_depend>
+  <exec_depend>python3-jinja2</exec_depend>
+  <exec_depend>python3-matplotlib</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-scipy</exec_depend>
 
   <export>
     <build_type>ament_python</build_type>

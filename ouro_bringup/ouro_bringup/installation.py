@@ -20,19 +20,6 @@ def ros_executable(package: str, executable: str) -> Path | None:
     return next((path for path in paths if path.is_file()), None)
 
 
-def has_ros_package(package: str) -> bool:
-    marker = Path("share/ament_index/resource_index/packages", package)
-    return any((prefix / marker).is_file() for prefix in _ament_prefixes())
-
-
-def message_definition(message_type: str) -> str:
-    """The text of an installed type, such as `my_msgs/msg/Reading`."""
-    for prefix in (*_ament_prefixes(), Path(sys.prefix)):
-        if (path := prefix / "share" / f"{message_type}.msg").is_file():
-            return path.read_text()
-    raise OuroError(f"{message_type} is not installed. Source the workspace that has it.")
-
-
 def has_display() -> bool:
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 

@@ -21,7 +21,7 @@ def _check_faults(faults: str) -> None:
 
 
 def _bag_has_body(path: str, namespace: str) -> bool:
-    from ouro_bringup.bags.robot_bag import open_robot_bag
+    from ouro_bag.robot.opening import open_robot_bag
 
     with open_robot_bag(Path(path), namespace or None) as bag:
         return "joint_states" in bag and "odom" in bag

@@ -27,10 +27,6 @@ class SceneError(CableError, SettingError):
         return ": ".join(filter(None, (str(self.source), self.key, self.reason)))
 
 
-class BagError(CableError):
-    """A bag is missing or damaged, or lacks what was asked of it."""
-
-
 class SolveError(CableError):
     """The solver found no answer for a cable.
 

@@ -5,34 +5,35 @@ from typing import Any
 
 import numpy as np
 
-from ouro_bag.robot.run import Run, Series
+from ouro_bag.robot.run import RecordedRun
+from ouro_bag.series import Series
 from ouro_core.backend import TELEMETRY_PERIOD, Array
+from ouro_core.latch import debounced
 from ouro_core.stop_rules import CURRENT_WINDOW
 from ouro_description.body import IDLE_CURRENT, JOINT_COUNT, SERVO_STALL_CURRENT
-from ouro_report.fit.excerpts import servo_aims
 
 _FASTEST = 10.0  # m/s; a faster step is a simulator's reset
-_BOUNCE_SECONDS = 0.08
 _WARN, _ERROR = 1, 2
 
 
-def figures(run: Run) -> dict[str, Any]:
+def figures(run: RecordedRun) -> dict[str, Any]:
     return {
         "duration": run.duration,
-        "distance": float(progress(run.path)[-1]) if run.path else None,
-        "true_distance": float(progress(run.true_path)[-1]) if run.true_path else None,
+        "distance": float(travelled(run.path)[-1]) if run.path else None,
+        "true_distance": float(travelled(run.true_path)[-1]) if run.true_path else None,
         **_power(run),
         "latched": bool(run.latch.values[-1]) if run.latch else None,
         "latch_events": latch_events(run.latch),
         "link": _link(run),
         "faults": _faults(run),
         "behaviors": [{"time": time, "name": name} for time, name in run.behaviors],
-        "missing_topics": list(run.missing),
+        "missing_topics": run.missing,
         "settings": run.settings,
+        "warnings": run.warnings,
     }
 
 
-def progress(path: Series) -> Array:
+def travelled(path: Series) -> Array:
     """How far along x the body has come, at each of the path's times."""
     steps = np.diff(path.values[:, 0])
     is_travel = np.abs(steps) <= _FASTEST * np.maximum(np.diff(path.times), TELEMETRY_PERIOD)
@@ -41,19 +42,12 @@ def progress(path: Series) -> Array:
 
 def latch_events(latch: Series) -> list[dict[str, Any]]:
     """The changes that lasted, and not the contact's bounces."""
-    if not latch:
-        return []
-    changes = np.flatnonzero(np.diff(latch.values)) + 1
-    lasted = np.diff(latch.times[changes], append=math.inf) >= _BOUNCE_SECONDS
-    events, closed = [], bool(latch.values[0])
-    for index in changes[lasted]:
-        if bool(latch.values[index]) != closed:
-            closed = not closed
-            events.append({"time": float(latch.times[index]), "closed": closed})
-    return events
+    closed = debounced(latch.times, latch.values)
+    changes = np.flatnonzero(np.diff(closed)) + 1
+    return [{"time": float(latch.times[row]), "closed": bool(closed[row])} for row in changes]
 
 
-def _power(run: Run) -> dict[str, float | None]:
+def _power(run: RecordedRun) -> dict[str, float | None]:
     times, amperes = run.current.times, run.current.values
     volts = run.battery.values
     found = dict.fromkeys(("current_mean", "current_driven", "current_peak", "load_mean"))
@@ -63,14 +57,14 @@ def _power(run: Run) -> dict[str, float | None]:
     window = min(round(CURRENT_WINDOW / TELEMETRY_PERIOD), len(amperes))
     found["current_mean"] = float(amperes.mean())
     found["current_peak"] = float(np.convolve(amperes, np.ones(window), "valid").max() / window)
-    driven = ~np.isnan(servo_aims(run, times)[:, 0])
+    driven = ~np.isnan(run.applied_at(times)[:, 0])
     if driven.any():
         found["current_driven"] = mean = float(amperes[driven].mean())
         found["load_mean"] = max(mean - IDLE_CURRENT, 0.0) / (JOINT_COUNT * SERVO_STALL_CURRENT)
     return found
 
 
-def _link(run: Run) -> dict[str, float | None]:
+def _link(run: RecordedRun) -> dict[str, float | None]:
     times = (run.imu_mid or run.imu_head).times
     gaps = np.diff(times)
     lost = np.maximum(np.round(gaps / TELEMETRY_PERIOD) - 1, 0).sum()
@@ -84,7 +78,7 @@ def _link(run: Run) -> dict[str, float | None]:
     }
 
 
-def _faults(run: Run) -> list[dict[str, Any]]:
+def _faults(run: RecordedRun) -> list[dict[str, Any]]:
     """Each time that a subject's level rose, or its error changed."""
     faults = []
     before: dict[str, tuple[int, str]] = {}
@@ -93,14 +87,8 @@ def _faults(run: Run) -> list[dict[str, Any]]:
         now = status.level, status.text if status.level >= _ERROR else ""
         if status.level >= _WARN and now != before.get(status.subject):
             level = "error" if status.level >= _ERROR else "warning"
-            faults.append(
-                {
-                    "time": status.time,
-                    "level": level,
-                    "subject": status.subject,
-                    "text": status.text,
-                }
-            )
+            said = {"subject": status.subject, "text": status.text}
+            faults.append({"time": status.time, "level": level, **said})
         before[status.subject] = now
     return faults
 

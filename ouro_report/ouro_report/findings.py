@@ -1,17 +1,17 @@
 """All that a report says of one bag."""
 
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any
 
-from ouro_bag.robot.run import Run
-from ouro_cable.errors import CableError
+from ouro_bag.reader import Bag
+from ouro_bag.robot.run import RecordedRun
+from ouro_common.errors import InputError
 from ouro_report import verdict
 from ouro_report.fit.diagnosis import Diagnosis
 
 
 @dataclass(frozen=True)
-class Harness:
+class HarnessSummary:
     sentences: list[str]
     rows: list[list[str]] = field(default_factory=list)  # the heads first
     figures: dict[str, Any] | None = None
@@ -20,28 +20,29 @@ class Harness:
 @dataclass(frozen=True)
 class Findings:
     name: str
-    run: Run
+    run: RecordedRun
     figures: dict[str, Any]
     diagnosis: Diagnosis | None
-    harness: Harness
+    harness: HarnessSummary
 
     def as_json(self) -> dict[str, Any]:
         return self.figures | {
             "diagnosis": self.diagnosis and verdict.as_json(self.diagnosis),
             "harness": self.harness.figures,
-            "warnings": list(self.run.warnings),
         }
 
 
-def survey_harness(bag: Path, namespace: str) -> Harness:
-    from ouro_cable.robot.survey import survey_bag
+def survey_harness(bag: Bag) -> HarnessSummary:
+    from ouro_cable.robot.harness import load_harness
+    from ouro_cable.robot.postures import read_motion
+    from ouro_cable.robot.survey import survey
     from ouro_cable.robot.survey_table import figures, findings, table
 
     try:
-        survey = survey_bag(bag, namespace, quick=True)
-    except CableError as error:
-        return Harness([f"Not worked out: {error}"])
-    return Harness(findings(survey), table(survey), figures(survey))
+        wires = survey(read_motion(bag), load_harness(), quick=True)
+    except InputError as error:
+        return HarnessSummary([f"Not worked out: {error}"])
+    return HarnessSummary(findings(wires), table(wires), figures(wires))
 
 
 def key_figures(figures: dict[str, Any]) -> list[tuple[str, str]]:

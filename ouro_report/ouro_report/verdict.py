@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ouro_bag.robot.run import Run
+from ouro_bag.robot.run import RecordedRun
 from ouro_description.body import JOINT_NAMES
 from ouro_report.fit.diagnosis import Diagnosis, Suspect
 
@@ -26,7 +26,7 @@ _ADVICE = {
     "weak": "They stall at about {strength:.0%} of their usual torque. Check the battery and the "
     "5 V regulator, let hot servos cool, and look for joints that bind.",
     "dead": "It gives no torque. Check its plug, its wires and its gears.",
-    "reversed": "It turns the wrong way. Run `ouro calibrate` again.",
+    "reversed": "It turns the wrong way. RecordedRun `ouro calibrate` again.",
 }
 
 
@@ -37,19 +37,19 @@ def name(suspect: Suspect) -> str:
 def headline(diagnosis: Diagnosis | None) -> str:
     if diagnosis is None:
         return "Not compared with the simulator"
-    if diagnosis.verdict is diagnosis.sound:
+    if diagnosis.is_sound:
         return "No fault found"
     return f"Likely difference: {name(diagnosis.verdict)}"
 
 
-def explanation(diagnosis: Diagnosis | None, run: Run) -> list[str]:
+def explanation(diagnosis: Diagnosis | None, run: RecordedRun) -> list[str]:
     if diagnosis is None:
         needed = ("imu_head/data_raw", "imu_mid/data_raw", "latch", "servo/command")
         if lacking := [topic for topic in needed if topic in run.missing]:
             return [f"The bag has no messages on {', '.join(lacking)}."]
         return ["The robot was not driven, heard and upright for a quarter of a second at a time."]
     verdict, sound = diagnosis.verdict, diagnosis.sound
-    fit, (closest, second, *_) = diagnosis.fits[verdict], diagnosis.fits
+    fit, (closest, second, *_) = diagnosis.fit, diagnosis.fits
     sentences = [
         _ADVICE[verdict.kind].format(
             delay_ms=1000 * fit.guess.delay,
@@ -87,7 +87,7 @@ def as_json(diagnosis: Diagnosis) -> dict[str, Any]:
 
     return {
         **described(diagnosis.verdict),
-        "servo_load": diagnosis.fits[diagnosis.verdict].load.tolist(),
+        "servo_load": diagnosis.fit.load.tolist(),
         "suspects": list(map(described, diagnosis.fits)),
     }
 

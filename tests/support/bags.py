@@ -5,7 +5,7 @@ from contextlib import contextmanager
 import numpy as np
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 
-from ouro_cable.bag import typestore
+from ouro_bag.messages import typestore
 
 EPOCH_S = 1_700_000_000
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ouro_bag.robot.opening import open_robot_bag
+from ouro_bag.robot.reading import read_run
 from ouro_core import backend
 from ouro_core.control import ControlLoop
 from ouro_core.supervisor import Supervisor
@@ -31,6 +33,9 @@ def emulated_run(faults="", behavior="wave", seconds=3.0, seed=0, gain=1.0, robo
                 rows += _sensors(link.now(), sample)
             if loop.command is not None:
                 rows.append(("servo/command", link.now(), _joints(sample.time, loop.command)))
+                if supervisor.angles is not None:
+                    sent = _joints(sample.time, supervisor.angles)
+                    rows.append(("servo/applied", link.now(), sent))
                 rows += _body(link.now(), sim.truth())
     finally:
         link.close()
@@ -44,6 +49,11 @@ def write_run(path, rows, namespace="", without=(), **options):
             if topic not in without:
                 write(topic if topic[0] == "/" else f"{namespace}/{topic}", time, content)
     return path
+
+
+def read_back(path):
+    with open_robot_bag(path) as bag:
+        return read_run(bag)
 
 
 def status(time, subject, level, text, **values):

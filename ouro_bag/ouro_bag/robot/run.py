@@ -1,32 +1,18 @@
 """A recorded run, as plain arrays. All times are robot seconds from the start of the bag."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ouro_core.backend import Array
+from ouro_bag.series import Series
+from ouro_common.arrays import Array
+from ouro_core.arbiter import COMMAND_TIMEOUT
+from ouro_core.backend import TELEMETRY_PERIOD
+from ouro_description.body import JOINT_COUNT
 
 
-@dataclass(frozen=True)
-class Series:
-    """One row of values for each time. Empty where the bag lacks the topic."""
-
-    times: Array = field(default_factory=lambda: np.zeros(0))
-    values: Array = field(default_factory=lambda: np.zeros(0))
-
-    def __len__(self) -> int:
-        return len(self.times)
-
-    def at(self, times: Array) -> Array:
-        """Interpolated, and level beyond the ends."""
-        if self.values.ndim == 1:
-            return np.interp(times, self.times, self.values)
-        return np.column_stack([np.interp(times, self.times, each) for each in self.values.T])
-
-
-@dataclass(frozen=True)
-class StatusLine:
+class StatusLine(NamedTuple):
     """One status of `/diagnostics`."""
 
     time: float
@@ -36,9 +22,11 @@ class StatusLine:
     values: dict[str, str]
 
 
-@dataclass(frozen=True)
-class Run:
-    duration: float
+@dataclass
+class RecordedRun:
+    """A series is empty where the bag lacks its topic."""
+
+    duration: float = 0.0
     namespace: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     imu_head: Series = field(default_factory=Series)  # ax ay az gx gy gz
@@ -46,14 +34,22 @@ class Run:
     current: Series = field(default_factory=Series)
     latch: Series = field(default_factory=Series)
     battery: Series = field(default_factory=Series)
-    commands: Series = field(default_factory=Series)
-    controllers: tuple[str, ...] = ()  # the sender of each command
+    applied: Series = field(default_factory=Series)  # the angles sent; NaN on going limp
     path: Series = field(default_factory=Series)  # x and y of the body, from `odom`
     true_path: Series = field(default_factory=Series)  # the same, from `sim/odom`
-    behaviors: tuple[tuple[float, str], ...] = ()
-    statuses: tuple[StatusLine, ...] = ()
-    missing: tuple[str, ...] = ()  # topics
-    warnings: tuple[str, ...] = ()  # why messages may be missing
+    behaviors: list[tuple[float, str]] = field(default_factory=list)
+    statuses: list[StatusLine] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # topics
+    warnings: list[str] = field(default_factory=list)  # why messages may be missing
 
     def statuses_of(self, subject: str) -> list[StatusLine]:
         return [status for status in self.statuses if status.subject == subject]
+
+    def applied_at(self, times: Array) -> Array:
+        """The angles that the servos were holding at each time, and NaN while limp."""
+        # A command bears the stamp of a sample, give or take the robot's clock.
+        nearly = times + TELEMETRY_PERIOD / 2
+        angles = np.full((len(times), JOINT_COUNT), np.nan)
+        if (is_held := self.applied.age(nearly) <= COMMAND_TIMEOUT).any():
+            angles[is_held] = self.applied.values[self.applied.newest(nearly[is_held])]
+        return angles

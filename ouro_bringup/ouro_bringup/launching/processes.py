@@ -1,6 +1,5 @@
 """Runs a graph's nodes as child processes, where there is no `ros2 launch`."""
 
-import ctypes
 import json
 import os
 import signal
@@ -11,9 +10,9 @@ from collections.abc import Sequence
 
 from ouro_bringup.installation import ros_executable
 from ouro_bringup.launching.nodes import NodeSpec
+from ouro_common.processes import end_with_parent
 
 _GRACE_SECONDS = 8.0
-_PR_SET_PDEATHSIG = 1
 
 
 def launch(nodes: Sequence[NodeSpec], namespace: str) -> int:
@@ -61,12 +60,8 @@ def _start(node: NodeSpec, namespace: str, owns_stdout: bool) -> subprocess.Pope
         stdin=subprocess.DEVNULL,
         stdout=None if owns_stdout else sys.stderr,
         start_new_session=True,  # so that Ctrl-C reaches only us, and we choose the order
-        preexec_fn=end_with_parent if sys.platform == "linux" else None,
+        preexec_fn=end_with_parent,
     )
-
-
-def end_with_parent() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
 
 
 def _verdict(node: NodeSpec, code: int) -> int:

@@ -9,9 +9,10 @@ from typing import Annotated, Any
 import numpy as np
 from pydantic import Field, PlainValidator, ValidationInfo
 
-from ouro_cable.bag import open_bag
+from ouro_bag.reader import open_bag
+from ouro_bag.series import Series
 from ouro_cable.errors import SceneError
-from ouro_cable.motion.bag_motion import Recording, Series, read_description, read_recording
+from ouro_cable.motion.bag_motion import Recording, read_description, read_recording
 from ouro_cable.motion.cycle import Cycle, cycle_of_motions
 from ouro_cable.settings import NonNegative
 from ouro_common.arrays import Array
@@ -42,7 +43,7 @@ class RecordedRobot:
 
     def position(self, joint: str, times: Array) -> Array:
         series = self.joints.get(joint)
-        return np.interp(times, series.times, series.values) if series else np.zeros(len(times))
+        return series.at(times) if series else np.zeros(len(times))
 
     def poses(self, link: str, times: Array) -> Array:
         def positions(joint: Joint) -> Array:

@@ -1,18 +1,18 @@
 """Ouro's motion: at one time, or over a whole run."""
 
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from ouro_cable.bag import BagError, open_bag
+from ouro_bag.reader import Bag
 from ouro_cable.motion.bag_motion import read_recording
 from ouro_cable.motion.robot_cycle import RecordedRobot
 from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
 from ouro_common.arrays import Array
+from ouro_common.errors import FileError
 from ouro_common.rotations import rotate
 from ouro_description import JOINT_NAMES
 from ouro_description.body import GRAVITY
@@ -68,26 +68,26 @@ def _gravity(seen: Array) -> Array:
     return rotate(seen[..., -1, 3:], np.array([0.0, 0.0, -GRAVITY]))
 
 
-def read_motion(path: str | os.PathLike[str], namespace: str | None = None) -> Motion:
+def read_motion(bag: Bag) -> Motion:
     """From a bag of Ouro. One that does not place the robot has it held clear of the floor."""
-    with open_bag(path, namespace) as bag:
-        recording = read_recording(bag, description().links)
+    recording = read_recording(bag, description().links)
     if missing := [name for name in JOINT_NAMES if name not in recording.joints]:
-        raise BagError(
-            f"{path} is not a bag of Ouro: it has no positions for {', '.join(missing)}. For "
-            "another robot, name the bag in a scene and use ouro cable run."
+        raise FileError(
+            bag.path,
+            f"is not a bag of Ouro: it has no positions for {', '.join(missing)}. For "
+            "another robot, name the bag in a scene and use ouro cable run.",
         )
     if recording.duration_s > LONGEST_S:
-        raise BagError(f"{path} lasts over {LONGEST_S / 3600:g} hours. Give a part of it.")
+        raise FileError(bag.path, f"lasts over {LONGEST_S / 3600:g} hours. Give a part of it.")
     robot = RecordedRobot.of(description(), recording)
     times = (
         np.arange(math.floor(recording.duration_s / SAMPLE_S + 1e-3) + 1, dtype=float) * SAMPLE_S
     )
     angles = np.column_stack([robot.position(name, times) for name in JOINT_NAMES])
     if (widest := np.abs(angles).max()) > WIDEST_RAD:
-        raise BagError(
-            f"{path} bends a joint to {widest:.3g}, which Ouro cannot reach. Angles must be in "
-            "radians."
+        raise FileError(
+            bag.path,
+            f"bends a joint to {widest:.3g}, which Ouro cannot reach. Angles must be in radians.",
         )
     base = robot.poses("base_link", times) if recording.base else np.tile(ALOFT, (len(times), 1))
     return Motion(times, angles, base)

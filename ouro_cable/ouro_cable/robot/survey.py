@@ -1,6 +1,5 @@
 """What a motion does to each wire at each joint."""
 
-import os
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -13,9 +12,9 @@ from ouro_cable.results.track import Track
 from ouro_cable.results.tracks import Tracks
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.follower import Follower
-from ouro_cable.robot.harness import Harness, load_harness
+from ouro_cable.robot.harness import Harness
 from ouro_cable.robot.links import LINKS, bodies, link_poses
-from ouro_cable.robot.postures import SAMPLE_S, Motion, read_motion
+from ouro_cable.robot.postures import SAMPLE_S, Motion
 from ouro_cable.robot.sweep import best_slack, sweep
 from ouro_cable.robot.trace import Trace, Tracer
 from ouro_cable.solver.snapshots import Recorder
@@ -70,13 +69,6 @@ class Survey:
     crossings: tuple[Crossing, ...]
     quick: bool
     tracks: Tracks | None
-
-
-def survey_bag(
-    path: str | os.PathLike[str], namespace: str | None = None, *, quick: bool = False
-) -> Survey:
-    """Of the shipped harness."""
-    return survey(read_motion(path, namespace), load_harness(), quick=quick)
 
 
 def survey(

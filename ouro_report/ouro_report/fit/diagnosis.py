@@ -12,11 +12,11 @@ import numpy as np
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD
 from ouro_core.profile import BuildRanges, Range
 from ouro_description.body import JOINT_COUNT
+from ouro_report.fit.comparison import Comparison, Fit, Guess
 from ouro_report.fit.excerpts import LONGEST_DELAY, Excerpt
-from ouro_report.fit.trial import Fit, Guess, Trial
 
-# How many times a suspect's misfit that of a sound robot must be. A build's own slop can pass
-# for a little of any fault, except for more delay.
+# A fault is named only if a sound robot's misfit is this many times the suspect's. The bar is
+# lower for delay, the one fault that the ordinary play in a robot's parts does not imitate.
 _CLEARLY_BETTER, _CLEARLY_LATER = 1.09, 1.04
 _AMPLE_SECONDS = 5.0
 _CONTENDING = 1.12  # within this ratio of the best, a suspect is worth tuning
@@ -37,7 +37,7 @@ class Suspect:
     joint: int | None = None
 
     def nearest(self, guess: Guess) -> Guess:
-        """Its member that is most like `guess`."""
+        """The robot with this fault that is most like `guess`."""
         return Guess(
             delay=round(float(np.clip(guess.delay, *self.delay)), 2),
             slew=round(float(np.clip(guess.slew, *self.slew)), 1),
@@ -54,9 +54,19 @@ class Diagnosis:
     fits: dict[Suspect, Fit]  # each suspect's best, and the best of all first
     excerpts: list[Excerpt]
 
+    @property
+    def is_sound(self) -> bool:
+        return self.verdict is self.sound
+
+    @property
+    def fit(self) -> Fit:
+        return self.fits[self.verdict]
+
 
 def diagnose(
-    trial: Trial, ranges: BuildRanges, on_progress: Callable[[float], None] = lambda _: None
+    comparison: Comparison,
+    ranges: BuildRanges,
+    on_progress: Callable[[float], None] = lambda _: None,
 ) -> Diagnosis:
     sound, late, *others = _suspects(ranges)
     tried: dict[Guess, Fit] = {}
@@ -65,7 +75,7 @@ def diagnose(
     def consider(candidates: list[tuple[Suspect, Guess]]) -> None:
         members = [(suspect, suspect.nearest(guess)) for suspect, guess in candidates]
         if new := list(dict.fromkeys(guess for _, guess in members if guess not in tried)):
-            tried.update(zip(new, trial.fit(new), strict=True))
+            tried.update(zip(new, comparison.fit(new), strict=True))
         for suspect, guess in members:
             if suspect not in fits or tried[guess].misfit < fits[suspect].misfit:
                 fits[suspect] = tried[guess]
@@ -86,10 +96,10 @@ def diagnose(
     on_progress(1.0)
     best = ranked()[0]
     margin = _CLEARLY_LATER if best is late else _CLEARLY_BETTER
-    if best.kind == "dead":  # the least of these faults, which a brief run can show by chance
-        margin **= max(_AMPLE_SECONDS / trial.seconds, 1.0)
+    if best.kind == "dead":  # In a brief run, a dead servo can fit well by chance.
+        margin **= max(_AMPLE_SECONDS / comparison.seconds, 1.0)
     verdict = best if fits[sound].misfit > margin * fits[best].misfit else sound
-    return Diagnosis(verdict, sound, {each: fits[each] for each in ranked()}, trial.excerpts)
+    return Diagnosis(verdict, sound, {each: fits[each] for each in ranked()}, comparison.excerpts)
 
 
 def _suspects(ranges: BuildRanges) -> list[Suspect]:

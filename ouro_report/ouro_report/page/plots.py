@@ -5,15 +5,16 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from scipy.ndimage import gaussian_filter1d
 
-from ouro_bag.robot.run import Run, Series
+from ouro_bag.robot.run import RecordedRun
+from ouro_bag.series import Series
 from ouro_core import backend
 from ouro_core.backend import Array
 from ouro_description.body import JOINT_NAMES
 from ouro_report import verdict
-from ouro_report.figures import latch_events, progress
+from ouro_report.figures import latch_events, travelled
+from ouro_report.fit.comparison import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
 from ouro_report.fit.diagnosis import Diagnosis
 from ouro_report.fit.excerpts import LEAD_IN
-from ouro_report.fit.trial import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
 
 _INK, _TEAL, _ORANGE, _RED = "#23272e", "#299e8f", "#f28c33", "#cc3838"
 _WIDTH = 10.0
@@ -27,13 +28,13 @@ _OVERLAID = {
 }
 
 
-def timeline(run: Run, fault_times: list[float]) -> Figure | None:
+def timeline(run: RecordedRun, fault_times: list[float]) -> Figure | None:
     """Shaded where the latch is closed, with a line at each error."""
     paths = {"odom": (run.path, _TEAL), "simulator's truth": (run.true_path, _INK)}
     if run.path and run.true_path and np.allclose(run.path.values[-1], run.true_path.values[-1]):
         del paths["simulator's truth"]
     rows = {
-        "Distance\nm": {k: (Series(p.times, progress(p)), c) for k, (p, c) in paths.items() if p},
+        "Distance\nm": {k: (Series(p.times, travelled(p)), c) for k, (p, c) in paths.items() if p},
         "Current\nA": {"": (run.current, _RED)} if run.current else {},
         "Battery\nV": {"": (run.battery, _ORANGE)} if run.battery else {},
     }
@@ -60,9 +61,9 @@ def overlay(diagnosis: Diagnosis) -> Figure:
     excerpts = diagnosis.excerpts
     lines = {"recorded": ([each.readings for each in excerpts], _INK, 1.6)}
     lines["simulated, sound"] = diagnosis.fits[diagnosis.sound].readings, _TEAL, 1.1
-    if diagnosis.verdict is not diagnosis.sound:
+    if not diagnosis.is_sound:
         label = f"simulated, with {verdict.name(diagnosis.verdict)}"
-        lines[label] = diagnosis.fits[diagnosis.verdict].readings, _ORANGE, 1.1
+        lines[label] = diagnosis.fit.readings, _ORANGE, 1.1
     figure, grid = _grid(len(_OVERLAID), [len(each.times) - LEAD_IN for each in excerpts], 1.15)
     for row, (column, title) in zip(grid, _OVERLAID.items(), strict=True):
         row[0].set_ylabel(title)
@@ -108,7 +109,7 @@ def _draw_thinned(axes: Axes, series: Series, colour: str, label: str) -> None:
     axes.plot(times, means, color=colour, lw=1.1, label=label)
 
 
-def _latched_spans(run: Run) -> list[tuple[float, float]]:
+def _latched_spans(run: RecordedRun) -> list[tuple[float, float]]:
     """Each as its start and its length."""
     edges = [0.0] * bool(run.latch and run.latch.values[0])
     edges += [*(event["time"] for event in latch_events(run.latch)), run.duration]

@@ -9,7 +9,6 @@ import yaml
 from scipy.spatial.transform import Rotation
 
 from ouro_cable import CableError, Scene, animate, animate_many
-from ouro_cable.bag import BagError, open_bag
 from ouro_description import JOINT_NAMES, urdf
 from ouro_description.kinematics import link_poses
 from support.bags import joint_state, message, odometry, recording, transform
@@ -126,9 +125,9 @@ def test_several_robots_need_a_namespace(tmp_path):
         for time in TIMES:
             write("/left/joint_states", time, joint_state(time, arm_joints(0)))
             write("/right/joint_states", time, joint_state(time, arm_joints(time)))
-    with pytest.raises(BagError, match="left, right"):
+    with pytest.raises(CableError, match="left, right"):
         cycle_of(tmp_path / "two")
-    with pytest.raises(BagError, match=r"no messages on /mid/joint_states.*/left/joint_states"):
+    with pytest.raises(CableError, match=r"no messages on /mid/joint_states.*/left/joint_states"):
         cycle_of(tmp_path / "two", namespace="mid")
     assert_is_the_arms(cycle_of(tmp_path / "two", namespace="/right"))
 
@@ -240,5 +239,5 @@ def test_what_is_not_a_readable_bag_gets_its_reason(tmp_path):
         "notes.txt": "not a rosbag2 bag",
     }
     for name, reason in reasons.items():
-        with pytest.raises(BagError, match=reason), open_bag(tmp_path / name) as opened:
-            list(opened.messages("joint_states"))
+        with pytest.raises(CableError, match=reason):
+            cycle_of(tmp_path / name)

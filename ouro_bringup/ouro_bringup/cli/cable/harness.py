@@ -38,6 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    from ouro_bag.reader import open_bag
     from ouro_cable.robot import survey_table
     from ouro_cable.robot.harness import load_harness
     from ouro_cable.robot.postures import read_motion
@@ -50,7 +51,11 @@ def run(args: argparse.Namespace) -> None:
     _check(args, out)
     harness = load_harness(args.harness)
     behavior, seed = args.behavior or "act", args.seed or 0
-    motion = read_motion(args.bag, args.namespace) if args.bag else _simulate(behavior, seed)
+    if args.bag:
+        with open_bag(args.bag, args.namespace) as bag:
+            motion = read_motion(bag)
+    else:
+        motion = _simulate(behavior, seed)
     with progress("Solving") as show:
         found = survey(
             motion, harness, quick=args.quick, keep_tracks=bool(args.tracks), progress=show

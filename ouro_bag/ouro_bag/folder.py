@@ -2,27 +2,26 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, field
 from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
-import yaml
-
-from ouro_cable.errors import BagError
+from ouro_common.documents import read_yaml
+from ouro_common.errors import FileError
+from ouro_common.wording import command_line, listing
 
 METADATA = "metadata.yaml"
 _STORAGE = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
 
-@dataclass(frozen=True)
-class Contents:
+class Contents(NamedTuple):
     files: list[Path]
     promised: Counter[str] | None = None  # Messages on each topic, where there is metadata.
-    warnings: list[str] = field(default_factory=list)
+    warnings: tuple[str, ...] = ()
 
 
 def find_contents(path: Path) -> Contents:
     if not path.exists():
-        raise BagError(f"there is no bag at {path}. Check the path.")
+        raise FileError(path, "there is no bag there. Check the path.")
     if path.is_dir():
         found = _storage_files(path)
         if (path / METADATA).is_file():
@@ -34,13 +33,9 @@ def find_contents(path: Path) -> Contents:
     elif path.name.endswith(_STORAGE):
         return Contents([path])
     elif path.suffix == ".bag":
-        raise BagError(
-            f"{path} is a ROS 1 bag. Convert it: rosbags-convert --src FILE --dst FOLDER"
-        )
-    raise BagError(
-        f"{path} is not a rosbag2 bag. Give the folder that holds {METADATA}, or an .mcap or "
-        ".db3 file."
-    )
+        command = command_line("rosbags-convert", "--src", path, "--dst", path.with_suffix(""))
+        raise FileError(path, f"is a ROS 1 bag. Convert it: {command}")
+    raise FileError(path, "is not a rosbag2 bag. Give a bag's folder, or an .mcap or .db3 file.")
 
 
 def _storage_files(folder: Path) -> list[Path]:
@@ -59,26 +54,22 @@ def _by_metadata(folder: Path, found: list[Path]) -> Contents:
     """Reads only what every version of the metadata has. The files tell the rest themselves."""
     promised = Counter[str]()
     try:
-        metadata = yaml.safe_load((folder / METADATA).read_bytes())["rosbag2_bagfile_information"]
+        metadata = read_yaml(folder / METADATA)["rosbag2_bagfile_information"]
         # Up to version 3, each path starts with the name that the folder had then.
         files = [folder / PureWindowsPath(each).name for each in metadata["relative_file_paths"]]
         for topic in metadata["topics_with_message_count"] or ():
             promised["/" + topic["topic_metadata"]["name"].lstrip("/")] += topic["message_count"]
-    except (yaml.YAMLError, RecursionError, LookupError, TypeError, ValueError, AttributeError):
+    except (LookupError, TypeError, ValueError, AttributeError):
         if not found:
-            raise BagError(
-                f"{folder} has a damaged {METADATA}, and no .mcap or .db3 file."
-            ) from None
-        return Contents(found, None, [f"{folder / METADATA} is damaged, so it was passed over."])
+            raise FileError(folder, f"has a damaged {METADATA}, and no messages.") from None
+        return Contents(found, None, (f"{folder / METADATA} is damaged, so it was passed over.",))
     if missing := [file.name for file in files if not file.is_file()]:
-        raise BagError(
-            f"{folder} lacks {', '.join(missing)}, which its {METADATA} lists. Copy the whole "
-            f"bag, or delete {METADATA} to read the files that are there."
-        )
+        advice = f"Copy the whole bag, or delete {METADATA} to read the files that are there."
+        raise FileError(folder, f"lacks {listing(missing)}, which its {METADATA} lists. {advice}")
     listed = {file.name.removesuffix(".zstd") for file in files}
-    warnings = [
+    warnings = tuple(
         f"{file} was not read, since {METADATA} does not list it. Delete {METADATA} to read it too."
         for file in found
         if file.name.removesuffix(".zstd") not in listed
-    ]
+    )
     return Contents(list(dict.fromkeys(files)), promised, warnings)

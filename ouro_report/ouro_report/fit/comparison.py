@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
+from ouro_common.arrays import Array
 from ouro_core import backend
-from ouro_core.backend import Array
 from ouro_core.profile import BuildRanges
 from ouro_description.body import JOINT_COUNT
 from ouro_report.fit.excerpts import LEAD_IN, Excerpt
@@ -49,14 +49,14 @@ class Fit:
     load: Array  # each servo's mean torque, as a share of its stall torque
 
 
-class Trial:
+class Comparison:
     def __init__(
         self, excerpts: list[Excerpt], ranges: BuildRanges, world: World, threads: int | None
     ) -> None:
         self.excerpts = excerpts
         self.seconds = backend.TELEMETRY_PERIOD * sum(len(e.times) - LEAD_IN for e in excerpts)
         self._build = replace(draw_build(0, ranges, randomize=False), latency_steps=0)
-        # What is left to chance would only add to the difference.
+        # Random events cannot match the recorded ones, and would only add to the misfit.
         self._world = replace(
             world, packet_loss=None, patchy_grip=None, latch_bounce=None, shove=None
         )

@@ -10,12 +10,12 @@ import pytest
 from rosbags.interfaces import QosDurability
 from rosbags.rosbag2 import Reader
 
-from ouro_bringup.bags import settings
-from ouro_bringup.bags.reading import read_run
-from ouro_bringup.bags.writer import BagWriter
-from ouro_cable.bag import open_bag
+from ouro_bag.reader import open_bag
+from ouro_bag.robot import settings
+from ouro_bag.writer import BagWriter
 from ouro_core.errors import OuroError
 from support.processes import is_alive, wait_until
+from support.runs import read_back
 
 QUIET = "viewer:=none"
 
@@ -51,7 +51,7 @@ def test_a_lock_step_run_is_recorded_whole_with_its_settings(start, probe, tmp_p
         (offer,) = connections[topic].ext.offered_qos_profiles
         assert offer.durability is QosDurability.TRANSIENT_LOCAL
 
-    recorded = read_run(tmp_path / "runs/first")
+    recorded = read_back(tmp_path / "runs/first")
     assert recorded.duration == pytest.approx(3, abs=0.3) and not recorded.missing
     assert recorded.settings.items() >= {"behavior": "roll", "gain": 0.9, "seed": 5}.items()
     travelled = np.diff(recorded.path.values[[0, -1], 0]).item()
@@ -99,7 +99,7 @@ def test_two_robots_share_nothing_and_outlive_their_recorders(start, probe, tmp_
     assert [run.stop() for run in runs] == [0, 0]
     assert not any("Traceback" in run.output for run in runs)
 
-    assert read_run(tmp_path / names[0]).duration > killed_at - 1.0
+    assert read_back(tmp_path / names[0]).duration > killed_at - 1.0
     for name in names:
         with Reader(next((tmp_path / name).glob("*.mcap"))) as unmended:
             assert sum(1 for _ in unmended.messages()) > 500
@@ -155,7 +155,9 @@ def test_settings_hold_what_the_files_held(tmp_path):
     calibration, policy = tmp_path / "calibration.json", tmp_path / "policy.npz"
     calibration.write_text(json.dumps({"centre_us": [1490] * 8, "sign": [-1] * 8}))
     policy.write_bytes(b"abc")
-    text = settings.encode({"calibration": str(calibration), "policy": str(policy)})
+    from ouro_bringup.recorder_node import describe_files
+
+    text = settings.encode(describe_files({"calibration": str(calibration), "policy": str(policy)}))
     found = settings.decode(text, tmp_path)
     assert found["calibration_values"] == {"centre_us": [1490] * 8, "sign": [-1] * 8}
     assert found["policy_sha256"].startswith("ba7816bf")

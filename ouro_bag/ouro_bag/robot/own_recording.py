@@ -2,7 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from operator import itemgetter
 from pathlib import Path
@@ -12,8 +13,8 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.subscription import Subscription
 
-from ouro_bringup.bags.writer import BagWriter, Offer
-from ouro_core.errors import OuroError
+from ouro_bag.writer import BagWriter, Offer
+from ouro_common.errors import OuroError
 from ouro_core.ros import topics
 
 _DEPTH = 4000  # for each topic: 40 s of sensor messages may wait while a disk stalls
@@ -51,27 +52,26 @@ class OwnRecording:
         if now - self._discovered_at > _DISCOVER_SECONDS:
             self._discovered_at = now
             self._discover()
-        try:
+        with self._abandoning_on_failure():
             self._write(until_ns=time.time_ns() - _ORDERING_NS)
             if now - self._secured_at > _SECURE_SECONDS:
                 self._secured_at = now
                 self._bag.secure()
-        except OSError:
-            self._abandon()
-            raise
 
     def close(self) -> None:
-        try:
+        with self._abandoning_on_failure():
             self._write(until_ns=2**63)
             self._bag.close()
-        except OSError:
-            self._abandon()
-            raise
         self._node.destroy_node()
 
-    def _abandon(self) -> None:
-        self._bag.abandon()
-        self._node.destroy_node()
+    @contextmanager
+    def _abandoning_on_failure(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError:
+            self._bag.abandon()
+            self._node.destroy_node()
+            raise
 
     def _subscribe(self, topic: str, message_class: Any, qos: QoSProfile) -> None:
         qos.depth = _DEPTH
@@ -97,7 +97,8 @@ class OwnRecording:
         return [each.qos_profile for each in self._node.get_publishers_info_by_topic(topic)]
 
     def _add(self, topic: str, message_type: str, offers: list[QoSProfile]) -> None:
-        self._bag.add_topic(topic, message_type, [_as_recorded(offer) for offer in offers])
+        named = [Offer(qos.reliability.name.lower(), qos.durability.name.lower()) for qos in offers]
+        self._bag.add_topic(topic, message_type, named)
 
     def _write(self, until_ns: int) -> None:
         for topic, subscription in self._subscriptions.items():
@@ -132,7 +133,3 @@ def _asking_no_more_than(offers: list[QoSProfile]) -> QoSProfile:
     if all(offer.durability == DurabilityPolicy.TRANSIENT_LOCAL for offer in offers):
         qos.durability = DurabilityPolicy.TRANSIENT_LOCAL
     return qos
-
-
-def _as_recorded(offer: QoSProfile) -> Offer:
-    return Offer(offer.reliability.name.lower(), offer.durability.name.lower())

@@ -6,8 +6,8 @@ import pytest
 from rosbags.interfaces import QosDurability, QosReliability
 from rosbags.rosbag2 import Reader
 
-from ouro_bringup.bags.writer import BagWriter, Offer
-from ouro_cable.bag import open_bag
+from ouro_bag.reader import open_bag
+from ouro_bag.writer import BagWriter, Offer
 
 
 def write(writer, numbers):

@@ -5,10 +5,12 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
-from ouro_bringup.installation import has_ros_package
-from ouro_bringup.launching.processes import end_with_parent
+from ament_index_python import has_resource
+
+from ouro_common.processes import end_with_parent
 
 # Left alone, it keeps several seconds of a run in memory before it writes any.
 _SMALL_CHUNKS = 'chunkSize: 65536\ncompression: "Zstd"\ncompressionLevel: "Fast"\n'
@@ -16,8 +18,10 @@ _GRACE_SECONDS = 6.0
 
 
 def has_stock_recorder() -> bool:
-    packages = ("ros2bag", "rosbag2_storage_mcap")
-    return all(map(has_ros_package, packages)) and shutil.which("ros2") is not None
+    with suppress(OSError):  # No ROS install is sourced.
+        installed = (has_resource("packages", name) for name in ("ros2bag", "rosbag2_storage_mcap"))
+        return all(installed) and shutil.which("ros2") is not None
+    return False
 
 
 class StockRecording:
@@ -40,7 +44,7 @@ class StockRecording:
             stdin=subprocess.DEVNULL,
             stdout=sys.stderr,
             start_new_session=True,  # so that it is interrupted once, by us
-            preexec_fn=end_with_parent if sys.platform == "linux" else None,
+            preexec_fn=end_with_parent,
         )
 
     def step(self) -> None:

@@ -62,12 +62,14 @@ def test_a_bag_plays_pauses_and_seeks_and_commands_nothing(start, probe, rows, t
     assert count("servo/command") - 1 <= len(commands) <= count("servo/command")
 
 
-def test_the_estimator_stands_in_for_a_body_that_was_not_recorded(start, probe, rows, tmp_path):
-    bag = write_run(tmp_path / "bag", rows, without=("odom",))
+@pytest.mark.parametrize("lacking", ["servo/applied", "servo/command"])
+def test_the_estimator_stands_in_for_a_missing_body(start, probe, rows, tmp_path, lacking):
+    bag = write_run(tmp_path / "bag", rows, without=("odom", lacking))
     joints = probe.collect(topics.JOINT_STATES)
     run = start("launch", "replay", f"bag:={bag}", "viewer:=none", probe.argument)
     wait_until(lambda: joints, explain=lambda: run.output)
     wait_until(lambda: sources(probe, "joint_states") == ["estimator"], seconds=20)
+    assert sources(probe, "servo/applied") == ["player"] * (lacking != "servo/applied")
     assert run.finish() == 0, run.output
     truth = next(row[2] for row in reversed(rows) if row[0] == "joint_states")
     assert np.abs(joints[-1].position - truth.position).mean() < 0.1
@@ -80,6 +82,7 @@ def test_a_paused_replay_keeps_showing_its_moment(start, probe, rows, tmp_path, 
     run = start("launch", "replay", *settings, f"estimate:={estimate}", probe.argument)
     run.expect("Playing")
     joints, clocks = probe.collect(topics.JOINT_STATES), probe.collect(topics.CLOCK)
+    wait_until(lambda: clocks)  # The player and the estimator each discover us in their own time.
     for time, j6 in ((None, 0), (2.2, 0.9), (1.5, 0.9), (0.1, 0)):
         assert time is None or probe.set_parameter("player", "seek", time).successful
         moment = pytest.approx(EPOCH_S + IDLE_SECONDS + (time or 0), abs=0.05)

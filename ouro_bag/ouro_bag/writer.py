@@ -2,6 +2,7 @@
 
 import os
 import re
+import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -13,9 +14,8 @@ from mcap.records import DataEnd, Footer
 from mcap.writer import MCAP0_MAGIC, Writer
 from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typestore
 
-from ouro_bringup.installation import message_definition
-from ouro_core.errors import OuroError
-from ouro_core.files import write_atomically
+from ouro_common.errors import OuroError
+from ouro_common.files import write_file
 
 
 class Offer(NamedTuple):
@@ -92,7 +92,7 @@ class BagWriter:
         self._sync()
         self._file.close()
         metadata = _yaml({"rosbag2_bagfile_information": self._metadata()})
-        write_atomically(self._path.with_name("metadata.yaml"), metadata)
+        write_file(self._path.with_name("metadata.yaml"), metadata)
 
     def abandon(self) -> None:
         """After a failed write: back to the last `secure`, which needs no new room."""
@@ -134,10 +134,18 @@ class BagWriter:
 
     def _define(self, message_type: str) -> None:
         if message_type not in self._types.fielddefs:
-            types = get_types_from_msg(message_definition(message_type), message_type)
+            types = get_types_from_msg(_installed_definition(message_type), message_type)
             for used in set(re.findall(r"\w+/msg/\w+", repr(types))) - {message_type}:
                 self._define(used)
             self._types.register(types)
+
+
+def _installed_definition(message_type: str) -> str:
+    workspaces = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    for prefix in (*workspaces, sys.prefix):
+        if (path := Path(prefix, "share", f"{message_type}.msg")).is_file():
+            return path.read_text()
+    raise OuroError(f"{message_type} is not installed. Source the workspace that has it.")
 
 
 def _profile(offer: Offer) -> dict[str, Any]:

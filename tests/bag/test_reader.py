@@ -12,7 +12,8 @@ import yaml
 import zstandard
 from mcap.writer import CompressionType, IndexType, Writer
 
-from ouro_cable.bag import BagError, open_bag
+from ouro_bag.reader import open_bag
+from ouro_common.errors import FileError
 from support.bags import message, recording
 
 SHARED = Path(__file__).parents[3] / "shared/bags"
@@ -103,7 +104,7 @@ def test_damage_within_a_file_is_not_taken_for_its_end(tmp_path, cut):
     data = bytearray(write_mcap(tmp_path / "a.mcap").read_bytes())
     data[data.index(zstandard.FRAME_HEADER, 3000) + 60] ^= 0xFF
     (tmp_path / "a.mcap").write_bytes(data[:cut])
-    with pytest.raises(BagError, match="mcap recover"):
+    with pytest.raises(FileError, match="mcap recover"):
         read(tmp_path)
 
 
@@ -124,6 +125,21 @@ def test_a_killed_recorder_that_was_splitting_and_compressing(tmp_path):
     (tmp_path / "._a_9.mcap").write_bytes(b"left by macOS")
     rows, warned = read(tmp_path)
     assert rows == IN_ORDER and "a_11.mcap was cut short" in warned
+
+
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_compressed_file_whose_frame_was_left_open(tmp_path, goes_on):
+    """As rosbag2 leaves any file whose size is a multiple of 128 KiB."""
+    rows = [(topic, time_ns, data * 110) for topic, time_ns, data in ROWS]
+    stream = zstandard.ZstdCompressor().compressobj()
+    for number in range(2):
+        file = write_mcap(tmp_path / f"a_{number}.mcap", rows[number::2], use_chunking=False)
+        stream = stream if goes_on else zstandard.ZstdCompressor().compressobj()
+        packed = stream.compress(file.read_bytes()) + stream.flush(
+            zstandard.COMPRESSOBJ_FLUSH_BLOCK
+        )
+        file.rename(f"{file}.zstd").write_bytes(packed)
+    assert read(tmp_path) == (sorted(rows, key=lambda row: row[1]), "")
 
 
 def write_sqlite(folder, **options):
@@ -197,7 +213,7 @@ def test_damaged_metadata_is_passed_over(tmp_path, text):
 def test_files_that_disagree_with_the_metadata(tmp_path):
     write_mcap(tmp_path / "a_0.mcap")
     write_metadata(tmp_path, ["a_0.mcap", "a_1.mcap"], a=150, b=150)
-    with pytest.raises(BagError, match=r"lacks a_1\.mcap"):
+    with pytest.raises(FileError, match=r"lacks a_1\.mcap"):
         read(tmp_path)
     write_mcap(tmp_path / "a_1.mcap", [])
     write_mcap(tmp_path / "a_2.mcap")
@@ -205,14 +221,9 @@ def test_files_that_disagree_with_the_metadata(tmp_path):
 
 
 def test_a_topic_of_two_types_or_another_encoding_is_not_decoded(tmp_path):
-    with pytest.raises(BagError, match="encoded as json"):
+    with pytest.raises(FileError, match="encoded as json"):
         numbers(write_mcap(tmp_path / "a_0.mcap", encoding="json"))
     write_mcap(tmp_path / "a_0.mcap")
     write_mcap(tmp_path / "a_1.mcap", kind="std_msgs/msg/Float32")
-    with pytest.raises(BagError, match="Float32 and std_msgs/msg/UInt32"):
+    with pytest.raises(FileError, match="Float32 and std_msgs/msg/UInt32"):
         numbers(tmp_path)
-
-
-def test_a_killed_bag_of_the_first_release():
-    with open_bag(Path(__file__).parent / "data/killed_0.1.0.mcap", "") as bag:
-        assert [m.data for *_, m in bag.messages("latch")] == [i % 2 == 1 for i in range(15)]

@@ -3,27 +3,24 @@
 import heapq
 import logging
 import os
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 import zstandard
-from rosbags.typesys import Stores, get_typestore
-from rosbags.typesys.store import Typestore
 
-from ouro_cable.bag_folder import METADATA, find_contents
-from ouro_cable.bag_storage import McapFile, Row, SqliteFile, Storage
-from ouro_cable.errors import BagError, CableError
+from ouro_bag.folder import METADATA, find_contents
+from ouro_bag.messages import typestore
+from ouro_bag.storage import McapFile, Row, SqliteFile, Storage
+from ouro_common.errors import FileError
+from ouro_common.wording import listing
 
-_MOST_LISTED = 30
 _LARGEST_MESSAGE = 1 << 30
-_log = logging.getLogger("ouro_cable")
+_log = logging.getLogger("ouro_bag")
 
 
 class Topic(NamedTuple):
@@ -44,13 +41,16 @@ class Bag:
         self.topics: dict[str, Topic] = {}  # By full name, those that have messages.
         self.warnings: list[str] = []  # Why messages may be missing. Each is also logged.
         contents = find_contents(path)
-        self._files = {file: _open_file(file, scratch) for file in contents.files}
+        self._files: dict[Path, Storage] = {
+            file: SqliteFile(plain, scratch) if plain.suffix == ".db3" else McapFile(plain)
+            for file, plain in zip(contents.files, _unpacked(contents.files, scratch), strict=True)
+        }
         for storage in self._files.values():
             for stream, count in (+storage.counts).items():
                 self._add(_absolute(stream.topic), _full_type(stream.type), stream.encoding, count)
         for file, storage in self._files.items():
             if storage.is_cut_short and not self.topics:
-                raise BagError(f"{file} was cut short before its first message.")
+                raise FileError(file, "was cut short before its first message.")
             if storage.is_cut_short:
                 self._warn(
                     f"{file} was cut short, so the end of the recording may be missing. Its "
@@ -75,11 +75,10 @@ class Bag:
     def require(self, name: str, message_type: str | None = None) -> None:
         topic = self.resolve(name)
         if topic not in self.topics:
-            topics = ", ".join(sorted(self.topics)[:_MOST_LISTED]) or "none"
-            raise BagError(f"{self.path} has no messages on {topic}. Its topics are: {topics}.")
-        found = self.topics[topic].type
-        if message_type not in (None, found):
-            raise BagError(f"{topic} in {self.path} is {found}, where {message_type} is needed.")
+            topics = listing(sorted(self.topics), most=30) or "none"
+            raise FileError(self.path, f"has no messages on {topic}. Its topics are: {topics}.")
+        if message_type not in (None, found := self.topics[topic].type):
+            raise FileError(self.path, f"{topic} is {found}, where {message_type} is needed.")
 
     def raw(self, *names: str) -> Iterator[Row]:
         """The name as asked, the recording time in nanoseconds and the CDR bytes, in order.
@@ -89,7 +88,7 @@ class Bag:
         asked = {self.resolve(name): name for name in names if name in self}
         for topic in asked:
             if (encoding := self.topics[topic].encoding) != "cdr":
-                raise BagError(f"{topic} in {self.path} is encoded as {encoding}, and not as cdr.")
+                raise FileError(self.path, f"{topic} is encoded as {encoding}, and not as cdr.")
         parts = [
             storage.rows(chosen)
             for storage in self._files.values()
@@ -110,7 +109,7 @@ class Bag:
         types = {name: self.topics[self.resolve(name)].type for name in names if name in self}
         for name, message_type in types.items():
             if message_type not in typestore().fielddefs:
-                raise BagError(f"{name} in {self.path} is {message_type}, not a standard type.")
+                raise FileError(self.path, f"{name} is {message_type}, not a standard type.")
         with _reading(self.path):
             for name, time_ns, data in self.raw(*types):
                 yield name, time_ns, typestore().deserialize_cdr(data, types[name])
@@ -167,17 +166,19 @@ def open_bag(
         yield bag
 
 
-@cache
-def typestore() -> Typestore:
-    return get_typestore(Stores.ROS2_JAZZY)
-
-
-def _open_file(file: Path, scratch: Path) -> Storage:
-    if file.suffix == ".zstd":
-        with zstandard.open(file, "rb") as packed, (scratch / file.stem).open("wb") as unpacked:
-            shutil.copyfileobj(packed, unpacked)
-        file = scratch / file.stem
-    return SqliteFile(file, scratch) if file.suffix == ".db3" else McapFile(file)
+def _unpacked(files: list[Path], scratch: Path) -> Iterator[Path]:
+    """If a file fills whole blocks, rosbag2 leaves its frame open and may go on in the next."""
+    stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+    for file in files:
+        if file.suffix != ".zstd":
+            yield file
+            continue
+        with file.open("rb") as packed, (scratch / file.stem).open("wb") as plain:
+            if packed.peek().startswith(zstandard.FRAME_HEADER):
+                stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+            while block := packed.read(4096):
+                plain.write(stream.decompress(block))
+        yield scratch / file.stem
 
 
 def _full_type(written: str) -> str:
@@ -188,9 +189,8 @@ def _full_type(written: str) -> str:
 def _only_namespace(bag: Bag, landmarks: Sequence[str]) -> str:
     found = next(filter(None, map(bag.namespaces_with, landmarks)), [""])
     if len(found) > 1:
-        raise BagError(
-            f"{bag.path} holds several robots. Give the namespace of one: {', '.join(found)}."
-        )
+        advice = f"Give the namespace of one: {listing(found, most=30)}."
+        raise FileError(bag.path, f"holds several robots. {advice}")
     return found[0]
 
 
@@ -202,11 +202,11 @@ def _absolute(topic: str) -> str:
 def _reading(path: Path) -> Iterator[None]:
     try:
         yield
-    except (CableError, PermissionError):
+    except (FileError, PermissionError):
         raise
     except Exception as error:  # Each storage format and codec raises its own kinds.
         cause = str(error).partition("\n")[0].rstrip(".") or type(error).__name__
         advice = "`mcap recover` or sqlite3's `.recover` may save part of a damaged file."
         if isinstance(error, OSError):
             advice = "A compressed bag needs room in the temporary folder, which TMPDIR sets."
-        raise BagError(f"cannot read the bag {path}: {cause}. {advice}") from error
+        raise FileError(path, f"cannot read the bag: {cause}. {advice}") from error

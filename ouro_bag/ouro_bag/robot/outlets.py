@@ -1,0 +1,101 @@
+"""Publishing a bag's messages as those of the robot in the player's namespace.
+
+Only the topics named here are played, and `servo/command` under another name. So whatever a bag
+holds, it moves no robot.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from diagnostic_msgs.msg import DiagnosticArray
+from rclpy.node import Node
+from rclpy.serialization import deserialize_message
+from sensor_msgs.msg import JointState
+
+from ouro_bag.messages import pose_row, xyz
+from ouro_bag.reader import Bag
+from ouro_common.errors import OuroError
+from ouro_core.body_state import BodyState
+from ouro_core.ros import diagnostics, topics
+from ouro_core.ros.body_publisher import BodyPublisher
+from ouro_core.ros.messages import joint_angles
+from ouro_description import JOINT_NAMES
+
+BODY = (topics.JOINT_STATES, topics.ODOM)  # In this order: `odom` is drawn with the last joints.
+_COMMANDS = topics.Topic("replay/servo/command", JointState)
+_ALWAYS = (
+    *topics.SENSORS,
+    topics.BATTERY,
+    topics.DIAGNOSTICS,
+    topics.BEHAVIOR,
+    topics.IK_TARGET,
+    topics.SIM_JOINT_STATES,
+    topics.SIM_ODOM,
+)
+
+
+class Outlets:
+    def __init__(self, node: Node, bag: Bag, body: bool, cables: bool) -> None:
+        # While `servo/applied` has no publisher, the estimator works it out from the commands.
+        applied = [topics.APPLIED] * (topics.APPLIED.name in bag)
+        played = [*applied, *_ALWAYS, *[topics.CABLES] * cables]
+        self.publishers = {topic.name: topic.publisher(node) for topic in played}
+        self.publishers[topics.COMMAND.name] = _COMMANDS.publisher(node)
+        self.body = BodyPublisher(node) if body else None
+        self.types = {topic.name: topic.type for topic in (*played, topics.COMMAND, *BODY * body)}
+        self.last_cables: bytes | None = None
+        self._node = node
+        self._prefix, self._bag_prefix = topics.frame_prefix(node), f"{bag.namespace}/".lstrip("/")
+        self._joints: JointState | None = None
+
+    def play(self, messages: Iterable[tuple[str, bytes]]) -> None:
+        for name, data in messages:
+            if name == topics.CABLES.name:
+                self.last_cables = data
+            if name == topics.JOINT_STATES.name:
+                self._joints = deserialize_message(data, JointState)
+            elif name == topics.ODOM.name:
+                self._publish_body(deserialize_message(data, topics.ODOM.type))
+            elif self._bag_prefix == self._prefix and name != topics.DIAGNOSTICS.name:
+                self.publishers[name].publish(data)
+            else:
+                message = deserialize_message(data, self.types[name])
+                self.publishers[name].publish(self._made_ours(message))
+
+    def repeat(self) -> None:
+        """rviz shows only what it has heard since it started, or since time last went back."""
+        if self.body:
+            self.body.repeat()
+        if self.last_cables:
+            self.play([(topics.CABLES.name, self.last_cables)])
+
+    def _publish_body(self, odometry: Any) -> None:
+        if self.body is None or (joints := self._joints) is None:
+            return
+        try:
+            angles = joint_angles(joints)
+        except OuroError as error:
+            self._node.get_logger().warning(f"The bag's joint_states: {error}", once=True)
+            return
+        has_rates = tuple(joints.name) == JOINT_NAMES and len(joints.velocity) == len(JOINT_NAMES)
+        rates = np.array(joints.velocity) if has_rates else None
+        pose = np.array(pose_row(odometry.pose.pose.position, odometry.pose.pose.orientation))
+        twist = np.array([xyz(odometry.twist.twist.linear), xyz(odometry.twist.twist.angular)])
+        state = BodyState(angles, pose[:3], pose[3:], rates, *twist)
+        self.body.publish(state, odometry.header.stamp)
+
+    def _made_ours(self, message: Any) -> Any:
+        """With this namespace in place of the bag's, and without other robots' statuses."""
+        if isinstance(message, DiagnosticArray):
+            theirs = f"{self._bag_prefix}ouro: "
+            kept = (s for s in message.status if s.name.startswith(theirs))
+            message.status = [s for s in kept if s.name != f"{theirs}replay"]
+            for status in message.status:
+                status.name = diagnostics.status_name(self._node, status.name.removeprefix(theirs))
+                status.hardware_id = f"{self._prefix}ouro"
+        elif not isinstance(message, JointState):  # whose `frame_id` names a controller
+            for part in getattr(message, "markers", [message]):
+                if (header := getattr(part, "header", None)) and header.frame_id:
+                    header.frame_id = self._prefix + header.frame_id.removeprefix(self._bag_prefix)
+        return message

@@ -1,0 +1,125 @@
+"""From a bag to a `RecordedRun`. Any topic may be missing."""
+
+import zlib
+from array import array
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ouro_bag.clock import stamp_of
+from ouro_bag.messages import BOOL, JOINT_STATE, ODOMETRY, STRING, joint_positions, pose_row, xyz
+from ouro_bag.reader import Bag
+from ouro_bag.robot import settings
+from ouro_bag.robot.older_bags import infer_applied
+from ouro_bag.robot.opening import BATTERY, IMU, robot_clock
+from ouro_bag.robot.run import RecordedRun, StatusLine
+from ouro_bag.series import Series
+from ouro_common.rotations import rotate
+from ouro_description.body import JOINT_NAMES
+from ouro_description.kinematics import body_centre
+
+_WILDEST = 1e6  # no sensor or joint reads more
+_APPLIED = "servo/applied"
+_COMMANDS = ("servo/command", "replay/servo/command")
+
+
+def _imu(message: Any) -> Sequence[float]:
+    return *xyz(message.linear_acceleration), *xyz(message.angular_velocity)
+
+
+def _angles(message: Any) -> Sequence[float]:
+    positions = joint_positions(message)
+    return [positions.get(name, np.nan) for name in JOINT_NAMES]
+
+
+def _command(message: Any) -> Sequence[float]:
+    """With a number, within `_WILDEST`, for the name of its controller."""
+    return *_angles(message), zlib.crc32(message.header.frame_id.encode()) / 2**32
+
+
+def _pose(message: Any) -> Sequence[float]:
+    return pose_row(message.pose.pose.position, message.pose.pose.orientation)
+
+
+# Topic: (its type, and its numbers if it is read as a series).
+_TOPICS: dict[str, tuple[str, Callable[[Any], Sequence[float]] | None]] = {
+    "imu_head/data_raw": (IMU, _imu),
+    "imu_mid/data_raw": (IMU, _imu),
+    "current": ("std_msgs/msg/Float32", lambda message: [message.data]),
+    "latch": (BOOL, lambda message: [message.data]),
+    "battery": (BATTERY, lambda message: [message.voltage]),
+    **dict.fromkeys(_COMMANDS, (JOINT_STATE, _command)),
+    **dict.fromkeys((_APPLIED, "joint_states", "sim/joint_states"), (JOINT_STATE, _angles)),
+    **dict.fromkeys(("odom", "sim/odom"), (ODOMETRY, _pose)),
+    "/diagnostics": ("diagnostic_msgs/msg/DiagnosticArray", None),
+    **dict.fromkeys(("behavior", settings.TOPIC), (STRING, None)),
+}
+
+
+def read_run(bag: Bag) -> RecordedRun:
+    """`bag` is one that `open_robot_bag` opened."""
+    for name in filter(bag.__contains__, _TOPICS):
+        bag.require(name, _TOPICS[name][0])
+    clock = robot_clock(bag)
+    run = RecordedRun(namespace=bag.namespace, missing=_missing(bag), warnings=bag.warnings)
+    tables: dict[str, array[float]] = defaultdict(lambda: array("d"))
+    widths = {}
+    for name, time_ns, message in bag.messages(*_TOPICS):
+        times = time_ns / 1e9, stamp_of(message)
+        if numbers := _TOPICS[name][1]:
+            tables[name].extend(row := (*times, *numbers(message)))
+            widths[name] = len(row)
+        elif name == settings.TOPIC:
+            run.settings = settings.decode(message.data, bag.path)
+        elif name == "behavior":
+            run.behaviors.append((max(float(clock.when(*times)), 0.0), message.data))
+        else:
+            run.statuses += _statuses(message, max(float(clock.when(*times)), 0.0), bag.namespace)
+    run.statuses.sort(key=lambda status: status.time)
+
+    series: dict[str, Series] = defaultdict(Series)
+    for name, table in tables.items():
+        read = clock.series(np.reshape(table, (-1, widths[name])))
+        read = Series(np.maximum(read.times, 0.0), read.values)
+        series[name] = read if name == _APPLIED else read.finite(_WILDEST)
+    run.duration = max((float(each.times[-1]) for each in series.values() if each), default=0.0)
+    run.imu_head, run.imu_mid = series["imu_head/data_raw"], series["imu_mid/data_raw"]
+    run.current, run.latch, run.battery = series["current"], series["latch"], series["battery"]
+    commands = series[_COMMANDS[0]] or series[_COMMANDS[1]]
+    run.applied = series[_APPLIED] or infer_applied(commands, run)
+    run.path = _path(series["odom"], series["joint_states"])
+    run.true_path = _path(series["sim/odom"], series["sim/joint_states"])
+    return run
+
+
+def _missing(bag: Bag) -> list[str]:
+    """Any topic that tells what the servos were asked stands in for `servo/command`."""
+    expected = [n for n in _TOPICS if not n.startswith(("sim/", "replay/", _APPLIED))]
+    if any(name in bag for name in (_APPLIED, *_COMMANDS)):
+        expected.remove(_COMMANDS[0])
+    return [name for name in expected if name not in bag]
+
+
+def _statuses(message: Any, time: float, namespace: str) -> list[StatusLine]:
+    """Only this robot's, since `/diagnostics` is shared."""
+    ours = f"{namespace}/ouro: ".lstrip("/")
+    return [
+        StatusLine(
+            time, s.name[len(ours) :], s.level, s.message, {v.key: v.value for v in s.values}
+        )
+        for s in message.status
+        if s.name.startswith(ours)
+    ]
+
+
+def _path(poses: Series, joints: Series) -> Series:
+    """Of the centre of mass; or, where the shape is not known, of the tail."""
+    if not poses:
+        return poses
+    places, turns = poses.values[:, :3], poses.values[:, 3:]
+    if joints and turns.any(axis=1).all():
+        turns = turns / np.linalg.norm(turns, axis=1, keepdims=True)
+        places = places + rotate(turns, body_centre(joints.at(poses.times)))
+    return Series(poses.times, places[:, :2])

@@ -1,0 +1,45 @@
+"""Values over time."""
+
+import math
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ouro_common.arrays import Array, Flags, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """One value, or one row of values, for each time. Times never fall. An empty one is false."""
+
+    times: Array = field(default_factory=lambda: np.zeros(0))
+    values: Array = field(default_factory=lambda: np.zeros(0))
+
+    def __len__(self) -> int:
+        return len(self.times)
+
+    def __getitem__(self, rows: Flags | Indices) -> "Series":
+        return Series(self.times[rows], self.values[rows])
+
+    def at(self, times: Array) -> Array:
+        """Interpolated, and level beyond the ends."""
+        if self.values.ndim == 1:
+            return np.interp(times, self.times, self.values)
+        return np.column_stack([np.interp(times, self.times, each) for each in self.values.T])
+
+    def newest(self, times: Array) -> Indices:
+        """The last row at or before each time, or -1."""
+        return np.searchsorted(self.times, times, side="right") - 1
+
+    def age(self, times: Array) -> Array:
+        """Of the newest row at each time; infinite before the first."""
+        return times - np.append(self.times, -math.inf)[self.newest(times)]
+
+    def finite(self, limit: float = math.inf) -> "Series":
+        """Without the rows that hold a NaN, or a value as large as `limit`."""
+        is_sound = np.abs(self.values) < limit
+        return self[np.flatnonzero(is_sound if is_sound.ndim == 1 else is_sound.all(axis=1))]
+
+    def distinct(self) -> "Series":
+        """Of the rows at one time, only the last."""
+        return self[np.diff(self.times, append=math.inf) > 0]

@@ -1,1 +1,0 @@
-"""Recording runs as rosbag2 bags, and reading them back."""
