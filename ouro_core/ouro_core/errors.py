@@ -1,4 +1,4 @@
-"""The error for mistakes that the user can mend."""
+"""Kept for programs that import these from here. New code takes them from `ouro_common`."""
 
 from ouro_common.errors import OuroError, choose, unknown
 
