@@ -77,14 +77,19 @@ def probe():
 
 
 @pytest.fixture
-def page():
-    """A page in headless Chromium. An uncaught script error fails the test."""
+def page(tmp_path_factory):
+    """A page in headless Chromium that reaches only loopback. A script error fails the test."""
     from playwright.sync_api import sync_playwright
 
     chromium = needed_program("chromium", "chromium-browser", "google-chrome")
     flags = ["--disable-background-networking", "--disable-quic", "--enable-unsafe-swiftshader"]
+    flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
+    # Drawing in software takes every core, and an emulated robot that is starved stops.
+    yielding = tmp_path_factory.mktemp("browser") / "chromium"
+    yielding.write_text(f'#!/bin/sh\nexec nice -n 5 "{chromium}" "$@"\n')
+    yielding.chmod(0o755)
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=flags)
+        browser = playwright.chromium.launch(executable_path=yielding, args=flags)
         tab = browser.new_page(viewport={"width": 1000, "height": 700})
         tab.set_default_timeout(90_000)
         errors = []

@@ -14,8 +14,7 @@ from typing import Any
 import viser
 
 from ouro_viewer import number_boxes
-
-HOST = "127.0.0.1"
+from ouro_viewer.guard import HOST, GuardedServer
 
 
 def serve(title: str, port: int) -> viser.ViserServer:
@@ -23,7 +22,7 @@ def serve(title: str, port: int) -> viser.ViserServer:
     # Browsers open spare connections and drop them, which websockets logs with a traceback.
     logging.getLogger("websockets.server").setLevel(logging.CRITICAL)
     with contextlib.redirect_stdout(io.StringIO()):  # viser's banner
-        server = viser.ViserServer(host=HOST, port=port, label=title, verbose=False)
+        server = GuardedServer(port, title)
     server.gui.configure_theme(show_logo=False, show_share_button=False, brand_color=(41, 158, 143))
     number_boxes.install(server.gui)
     address = f"http://{HOST}:{server.get_port()}"
