@@ -1,17 +1,23 @@
 """Runs the examples in the README and the docs, in order, with long work cut short."""
 
+import argparse
 import re
+import runpy
 import shlex
 import subprocess
+import sys
+from unittest import mock
 
 import pytest
 
-from ouro_bringup import cli
-from ouro_bringup.launching.graphs import GRAPHS
+from ouro_bringup.cli import main
 from ouro_core.profile import RobotProfile
-from support.processes import ROOT
+from released.surface import graphs
+from support.processes import ROOT, wait_until
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README, DOCS = ROOT / "README.md", ROOT / "docs"
+PAGES = [README, *sorted(DOCS.rglob("*.md"))]
+CONTROLLER = ROOT / "examples/my_controller.py"
 SHORTER = {
     "train": ["--steps", "512", "--envs", "16"],
     "evaluate": ["--builds", "1"],
@@ -22,6 +28,8 @@ SHORTER = {
 ONLY_PARSED = re.compile(
     r"ouro (doctor|calibrate|sysid|emulate|stress|limits|launch real|\w+ view|run .*--port)\b"
 )
+
+every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def examples(page):
@@ -34,16 +42,31 @@ def examples(page):
 
 
 def check_launch_arguments(graph, settings):
-    known = {argument.name for argument in GRAPHS[graph.removesuffix(".launch.py")].arguments}
-    assert {setting.split(":=")[0] for setting in settings if ":=" in setting} <= known
+    known = graphs()[graph.removesuffix(".launch.py")]
+    assert {setting.split(":=")[0] for setting in settings if ":=" in setting} <= set(known)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def check_that_it_parses(words):
+    parse = argparse.ArgumentParser.parse_args
+
+    def parse_and_stop(*arguments):
+        parse(*arguments)
+        sys.exit(0)
+
+    stopping = mock.patch.object(argparse.ArgumentParser, "parse_args", parse_and_stop)
+    with stopping, pytest.raises(SystemExit) as stop:
+        main(words)
+    assert stop.value.code == 0, words
+
+
+@every_page
 def test_examples_run(page, ouro, start, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     RobotProfile(latency_s=0.04).save(tmp_path / "robot.json")  # as `ouro sysid` leaves it
     variables = {}
     for example in examples(page):
+        if example == CONTROLLER.read_text():
+            continue  # It has a test of its own.
         if isinstance(example, str):
             if not (tmp_path / "examples").exists():
                 ouro("examples")
@@ -57,7 +80,7 @@ def test_examples_run(page, ouro, start, tmp_path, monkeypatch):
 
 
 def run_command(words, ouro, start):
-    cli._parser(words[0]).parse_args(words)
+    check_that_it_parses(words)
     if words[0] == "launch":
         check_launch_arguments(words[1], words[2:])
     if ONLY_PARSED.match(shlex.join(["ouro", *words])):
@@ -71,21 +94,63 @@ def run_command(words, ouro, start):
         assert code == 0, err
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_example_controller_crawls_the_simulated_robot(probe, start):
+    from ouro_core.ros import topics
+
+    assert CONTROLLER.read_text() in examples(DOCS / "how-to/controller.md")
+    places = probe.collect(topics.SIM_ODOM)
+    robot = start("launch", "sim", "viewer:=none", probe.argument)
+    wait_until(lambda: places, explain=lambda: robot.output)
+    remapping = ("--ros-args", "-r", f"__ns:=/{probe.namespace}")
+    controller = start(CONTROLLER, *remapping, program=[sys.executable])
+    robot.expect("obeying my_controller")
+    wait_until(lambda: places[-1].pose.pose.position.x > places[0].pose.pose.position.x + 0.1)
+    assert (controller.stop(), controller.output) == (0, "")
+
+
+def anchors(page):
+    """As GitHub makes them."""
+    prose = re.sub(r"^```.*?^```", "", page.read_text(), flags=re.S | re.M)
+    headings = re.findall(r"^#+ (.*)", prose, re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@every_page
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / (name or page.name)
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 def test_the_readme_lists_every_page():
-    assert [
-        page.name for page in PAGES[1:] if f"docs/{page.name}" not in PAGES[0].read_text()
-    ] == []
+    listed = README.read_text()
+    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in listed] == []
+
+
+def test_the_readme_quotes_only_figures_that_have_a_method():
+    quoted = README.read_text().partition("\n## Figures\n")[2].partition("\n## ")[0]
+    measured = (DOCS / "reference/figures.md").read_text()
+    figures = re.findall(r"\d+\.\d+(?: m| A)?|\d+ of (?!100)\d+", quoted)
+    assert figures and [figure for figure in figures if figure not in measured] == []
 
 
 def test_the_reference_names_every_topic_graph_and_argument():
     topics = pytest.importorskip("ouro_core.ros.topics")
     names = {each.name for each in vars(topics).values() if isinstance(each, topics.Topic)}
-    names |= {*GRAPHS, *(a.name for graph in GRAPHS.values() for a in graph.arguments)}
-    reference = (ROOT / "docs/reference.md").read_text()
+    names |= {name for graph, arguments in graphs().items() for name in (graph, *arguments)}
+    reference = (DOCS / "reference/interface.md").read_text()
     assert {name for name in names if f"`{name}`" not in reference} == set()
+
+
+@pytest.fixture(scope="module")
+def api():
+    return runpy.run_path(str(DOCS / "make_api.py"))["ApiPage"]()
+
+
+def test_the_api_page_is_current(api):
+    assert (DOCS / "reference/api.md").read_text() == api.text, "run: python docs/make_api.py"
+
+
+def test_every_public_name_and_parameter_is_described(api):
+    assert api.undocumented == []

@@ -45,29 +45,43 @@ NO_STATUS = Status(0)
 
 @dataclass(frozen=True)
 class Telemetry:
-    """One sample of every sensor: seconds on the backend's clock, m/s², rad/s, A and V."""
+    """One sample of every sensor.
+
+    Attributes:
+        time: Seconds on the backend's clock.
+        reading: 14 numbers: the head and mid accelerometers (m/s²) and the head and mid gyros
+            (rad/s), each as x, y, z; then the current (A) and the latch (0 or 1).
+        battery: The pack's voltage, in V; NaN where unknown.
+        status: The firmware's status bits.
+        restarted: Whether the robot has rebooted since the sample before.
+    """
 
     time: float
     reading: Array
     battery: float = math.nan
     status: Status = NO_STATUS
-    restarted: bool = False  # the robot has rebooted since the sample before
+    restarted: bool = False
 
     @property
     def current(self) -> float:
+        """The current of all servos together, in A."""
         return float(self.reading[CURRENT])
 
     @property
     def latched(self) -> bool:
+        """Whether the latch's contact is closed in this sample, with no filtering."""
         return bool(self.reading[LATCH] > 0.5)
 
 
 @dataclass(frozen=True)
 class Command:
-    """Eight servo angles in radians, or None to go limp.
+    """What the servos are to do.
 
-    `answers` is the time of the telemetry that the command was computed from, where known. A
-    simulator counts a build's latency from there, so that its own path adds nothing.
+    Attributes:
+        angles: One for each servo, j1 first, in radians; or None to go limp.
+        answers: The time, in seconds, of the telemetry that the command was computed from, where
+            known. A simulator counts a build's latency from there, so that the time taken to
+            deliver the command adds nothing.
     """
 
     angles: Array | None
@@ -78,8 +92,14 @@ LIMP = Command(None)
 
 
 class Backend(Protocol):
+    """The way to one robot, simulated or real. Any class with these four methods is one."""
+
     def send(self, command: Command) -> None:
-        """Hands a command to the robot at once. May be called while another thread receives."""
+        """Hands a command to the robot at once. May be called while another thread receives.
+
+        Args:
+            command: The angles to take, or the order to go limp.
+        """
 
     def receive(self) -> list[Telemetry]:
         """Telemetry since the last call, oldest first.

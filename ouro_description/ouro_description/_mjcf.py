@@ -10,7 +10,7 @@ _LATCH_SIDES = {"left": body.LATCH_HALF_WIDTH, "right": -body.LATCH_HALF_WIDTH}
 
 
 def mjcf() -> str:
-    """A model that stands alone, with the published solver and contact settings."""
+    """The robot as MJCF text for MuJoCo, with the published solver and contact settings."""
     root = Element("mujoco", model="ouro")
     add(root, "compiler", angle="radian")
     add(

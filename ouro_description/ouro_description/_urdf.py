@@ -10,6 +10,7 @@ from ouro_description.inertia import centre_of_mass, inertia_tensor
 
 
 def urdf() -> str:
+    """The robot as URDF text, rooted at `base_link`, with one revolute joint for each servo."""
     robot = Element("robot", name="ouro")
     for name, colour in body.COLOURS.items():
         add(add(robot, "material", name=name), "color", rgba=(*colour, 1))
