@@ -29,7 +29,8 @@ class BagClock:
     """
 
     def __init__(self, rows: ArrayLike, leap_s: float = 60.0) -> None:
-        self._recorded, stamps = np.reshape(rows, (-1, 2)).T
+        # Contiguous, or each np.interp would copy the whole column.
+        self._recorded, stamps = np.reshape(rows, (-1, 2)).T.copy()
         steps, waits = np.diff(stamps), np.diff(self._recorded)
         restarts = steps <= -_DISORDER_S
         # Among stamps that also go back, even a short leap is more likely a glitch than a pause.
