@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from ouro_core.backend import Array
 from ouro_description.body import JOINT_COUNT, WHEEL_ANGLE
 
-BOUNCE_SECONDS = 0.06
+BOUNCE_SECONDS = 0.1  # a rolling wheel's knocks can hold the contact open for 0.07 s
 
 
 class LatchFilter:

@@ -50,7 +50,7 @@ def test_a_stop_rule_warns_once_and_then_ends_the_behavior():
 
 def test_the_latch_closes_at_once_and_opens_only_for_good():
     contacts = np.array([0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 1, 1], bool)
-    times, latch = 0.02 * np.arange(len(contacts)), LatchFilter()
+    times, latch = 0.04 * np.arange(len(contacts)), LatchFilter()
     live = [latch.update(*sample) for sample in zip(times, contacts, strict=True)]
     assert live == [0, 1, 1, 1, 1, 1, 1, 1, 1, 0, 1, 1]
     assert debounced(times, contacts).tolist() == [0, 1, 1, 1, 1, 1, 0, 0, 0, 0, 1, 1]

@@ -30,8 +30,8 @@ def fly(name, make_sample, seconds=30):
 
 
 def test_roll_rides_out_a_bounce_but_stops_when_the_wheel_bursts():
-    commands, end = fly("roll", lambda t: sample(t, latched=not (0.5 < t < 0.56 or t >= 1)))
-    assert max(commands) == pytest.approx(1.04) and "latch is open" in str(end)
+    commands, end = fly("roll", lambda t: sample(t, latched=not (0.5 < t < 0.6 or t >= 1)))
+    assert max(commands) == pytest.approx(1.08) and "latch is open" in str(end)
     assert np.diff(list(commands)) == pytest.approx(0.02)
 
 
@@ -71,7 +71,7 @@ def test_open_tries_again_until_the_latch_lets_go():
     commands, end = fly("open", lambda t: sample(t, latched=t < 4.8))
     pulling = np.array([np.array_equal(a, scripts.startle(0)) for a in commands.values()], int)
     assert end.succeeded and np.sum(np.diff(pulling) == 1) == 3
-    assert not any(angles.any() for time, angles in commands.items() if time > 4.86)
+    assert not any(angles.any() for time, angles in commands.items() if time > 4.88)
 
 
 def test_open_gives_up_with_advice():
