@@ -1,5 +1,6 @@
 """An emulated robot on a real pseudo-terminal, with a tap on the commands that cross it."""
 
+import gc
 import random
 import threading
 
@@ -96,6 +97,7 @@ class Served:
 
     def __init__(self, emulator):
         self.emulator = emulator
+        gc.freeze()  # as in a node: a full collection would stall the robot's telemetry
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=emulator.serve, args=[self._stopping])
         self._thread.start()
@@ -103,4 +105,5 @@ class Served:
     def close(self):
         self._stopping.set()
         self._thread.join()
+        gc.unfreeze()
         self.emulator.close()

@@ -1,5 +1,6 @@
 """What every node needs: parameters, a main loop, and a clean end."""
 
+import gc
 import os
 import signal
 import sys
@@ -96,6 +97,8 @@ def _log_file_arguments() -> list[str]:
 
 def _run(node: OuroNode, stopping: threading.Event) -> None:
     node.roll_call = RollCall(node, node.parameter("peers", "").split(), node.deputies())
+    # A full collection would walk all that numba has loaded, and stall the servos' commands.
+    gc.freeze()
     executor = Executor()
     executor.add_node(node)
     failures: list[BaseException] = []

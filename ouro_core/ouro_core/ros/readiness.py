@@ -49,6 +49,10 @@ class RollCall:
             self._timer = node.create_timer(_LOOK_EVERY, self._look, clock=steady)
             self._answer()
 
+    @property
+    def is_complete(self) -> bool:
+        return self._answers.keys() == self._peers
+
     def dismiss_deputies(self) -> None:
         """So that nobody waits for one that has ended."""
         self._own.deputies = {}
@@ -109,8 +113,7 @@ class RollCall:
             self._answers[answer.name] = answer
 
     def _look(self) -> None:
-        answers = self._answers
-        if answers.keys() == self._peers and all(map(self._has_matched, answers.values())):
+        if self.is_complete and all(map(self._has_matched, self._answers.values())):
             self._timer.cancel()
             self._own.has_matched = True
             self._answer()

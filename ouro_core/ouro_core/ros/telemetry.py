@@ -15,7 +15,7 @@ from ouro_core import backend
 from ouro_core.backend import Status, Telemetry
 from ouro_core.ros import topics
 from ouro_core.ros.messages import seconds, set_xyz, xyz
-from ouro_core.ros.nodes import explain_silence, steady_clock
+from ouro_core.ros.nodes import OuroNode, explain_silence, steady_clock
 
 _IMUS = {
     topics.IMU_HEAD: ("imu_head", backend.HEAD_ACCEL, backend.HEAD_GYRO),
@@ -106,6 +106,8 @@ class TelemetryListener:
         self._callback(Telemetry(seconds(stamp), self._reading.copy()), stamp)
 
     def _say_what_is_missing(self) -> None:
+        if isinstance(self._node, OuroNode) and not self._node.roll_call.is_complete:
+            return  # the robot of this launch is still starting, perhaps compiling
         long_ago = time.monotonic() - _PATIENCE_SECONDS
         silent = [t for t in topics.SENSORS if self._heard.get(t, -math.inf) < long_ago]
         if silent and not self._complained:
