@@ -15,7 +15,7 @@ HEAT_BUDGET = 120.0
 _COOLING_SECONDS = 600.0
 _HEAT_WARNING, _HEAT_RESTED = 0.75, 0.5  # shares of the budget
 
-_STATUS_REASONS = {
+STATUS_REASONS = {
     Status.LOW_BATTERY: "the battery is low. Charge it, then reset the robot",
     Status.MID_IMU_FAULT: "the mid IMU does not answer. Check its wires",
     Status.HEAD_IMU_FAULT: "the head IMU does not answer. Check its wires",
@@ -69,14 +69,19 @@ class StopRules:
         self._restarted = False
 
     def stop(self, now: float) -> Stop | None:
+        obstacle = self.obstacle(now)
+        if self._restarted and not (obstacle and obstacle.rule == "stale"):
+            return Stop("restart", "the robot restarted, most likely a brown-out. Check its power")
+        return obstacle
+
+    def obstacle(self, now: float) -> Stop | None:
+        """As `stop`, but for a restart, which arming acknowledges."""
         if self.newest is None or now - self.newest.time > STALE_SECONDS:
             return Stop(
                 "stale",
                 f"no telemetry for over {STALE_SECONDS} s. Check the robot's power and the dongle",
             )
-        if self._restarted:
-            return Stop("restart", "the robot restarted, most likely a brown-out. Check its power")
-        for flag, reason in _STATUS_REASONS.items():
+        for flag, reason in STATUS_REASONS.items():
             if flag in self.newest.status:
                 return Stop(str(flag.name).lower(), reason)
         if self.mean_current > CURRENT_LIMIT:

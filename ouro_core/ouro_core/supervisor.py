@@ -60,6 +60,12 @@ class Supervisor:
         """Where the joints are, as far as is known without a sensor on any."""
         return resting_angles(self._is_latched()) if (angles := self.angles) is None else angles
 
+    @property
+    def fault_has_passed(self) -> bool:
+        """Whether a stop rule caused a fault, and none would now refuse to arm."""
+        with self._lock:
+            return bool(self._stopped_by) and not self.rules.obstacle(self.backend.now())
+
     def enable(self) -> None:
         """Arms, and clears a fault. Raises OuroError while a stop condition holds."""
         with self._lock:

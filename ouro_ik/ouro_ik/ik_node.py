@@ -139,11 +139,12 @@ class IKNode(OuroNode):
             return
         report = diagnostics.Report("ik", diagnostics.OK, "within reach", {"shortfall_m": 0.0})
         if shortfall:
-            text = f"out of reach by {1000 * shortfall.distance:.0f} mm: {shortfall.cause}"
+            text = str(shortfall)
             values: dict[str, object] = {"shortfall_m": shortfall.distance}
             report = diagnostics.Report("ik", diagnostics.WARN, text, values)
             if complaint != self._complaint:
-                self.get_logger().warning(f"The target is {text}.", throttle_duration_sec=1.0)
+                sentence = f"{text[0].upper()}{text[1:]}."
+                self.get_logger().warning(sentence, throttle_duration_sec=1.0)
         self._complaint, self._reported_at = complaint, time
         message = DiagnosticArray(status=[report.message(self)])
         message.header.stamp = stamp

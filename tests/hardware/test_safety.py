@@ -53,8 +53,23 @@ def test_a_low_battery_stops_it_until_the_robot_is_reset(rig):
     assert 2.0 <= limp_after(robot, began) <= 2.05
     with pytest.raises(OuroError, match="cannot arm: the battery is low"):
         robot.supervisor.enable()
+    assert not robot.supervisor.fault_has_passed
     robot.emulator.inject("restart")
     robot.run(1.0)
+    assert robot.supervisor.fault_has_passed
+    robot.supervisor.enable()
+    assert not robot.supervisor.fault_has_passed
+
+
+def test_a_changed_battery_lifts_the_cut_off_unless_it_is_low_too(rig):
+    robot = rig()
+    robot.start()
+    robot.emulator.inject("battery=6.5@0-5")
+    for is_sound in (False, True):
+        robot.run(2.7)
+        robot.emulator.firmware.change_battery()
+        robot.run(2.1)
+        assert robot.supervisor.fault_has_passed == is_sound
     robot.supervisor.enable()
 
 

@@ -7,7 +7,7 @@ from rclpy.node import Node
 
 from ouro_core.backend import NO_STATUS, Status
 from ouro_core.ros.topics import frame_prefix
-from ouro_core.stop_rules import STALE_SECONDS
+from ouro_core.stop_rules import STALE_SECONDS, STATUS_REASONS
 from ouro_core.supervisor import State, Supervisor
 
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
@@ -52,6 +52,7 @@ def robot_reports(supervisor: Supervisor) -> list[Report]:
         {
             "state": supervisor.state,
             "controller": supervisor.controller,
+            "fault_has_passed": supervisor.fault_has_passed,
             "mean_current_a": rules.mean_current,
             "heat_share": rules.heat_share,
             **bits(Status.SERVOS_LIVE | Status.COMMAND_TIMEOUT),
@@ -59,7 +60,7 @@ def robot_reports(supervisor: Supervisor) -> list[Report]:
     )
     heard = sample is not None and supervisor.backend.now() - sample.time <= STALE_SECONDS
     link = Report("link", OK, "up") if heard else Report("link", ERROR, "no telemetry")
-    faults = ", ".join(name for name, raised in bits(_SENSOR_FAULTS).items() if raised)
+    faults = "; ".join(STATUS_REASONS[flag] for flag in _SENSOR_FAULTS & status)
     sensors = Report("sensors", ERROR if faults else OK, faults or "sound", bits(_SENSOR_FAULTS))
     battery = Report("battery", OK, "sound", bits(Status.LOW_BATTERY | Status.LOW_SERVO_RAIL))
     if status & Status.LOW_BATTERY:

@@ -46,6 +46,10 @@ class Firmware:
     def _battery_flat(self) -> bool:
         return math.isfinite(self._flat_ms)
 
+    def change_battery(self) -> None:
+        """Lifts the low-battery cut-off, which on a real robot only a reset does."""
+        self._battery_good_ms, self._flat_ms = self.clock_ms, -math.inf
+
     def hear(self, command: CommandPacket) -> None:
         if command.robot_id == self.robot_id:
             self._command, self._commanded_ms = command, self.clock_ms

@@ -57,5 +57,6 @@ class EmulatorNode(OuroNode):
 
     def _on_reset(self, _: Trigger.Request, response: Trigger.Response) -> Trigger.Response:
         self._sim.reset(self._sim.seed + 1)
+        self._emulator.firmware.change_battery()
         response.success, response.message = True, f"a new build, with seed {self._sim.seed}"
         return response

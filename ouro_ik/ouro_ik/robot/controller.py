@@ -40,6 +40,13 @@ class Shortfall:
 
     distance: float
     cause: str
+    is_astray: bool = False  # the body is not where it was planned to be
+
+    def __str__(self) -> str:
+        miss = f"{1000 * self.distance:.0f} mm"
+        if self.is_astray:
+            return f"the body does not follow, by {miss}: {self.cause}"
+        return f"the target is out of reach by {miss}: {self.cause}"
 
 
 class Controller:
@@ -63,9 +70,9 @@ class Controller:
 
     @property
     def shortfall(self) -> Shortfall | None:
-        if self._unplanned is None and self._astray_steps * CONTROL_PERIOD > ASTRAY_SECONDS:
-            cause = "the body does not follow. A servo may be limp, weak or blocked"
-            return Shortfall(self._astray, cause)
+        """A body that does not follow comes first, since no other target would mend that."""
+        if self._astray_steps * CONTROL_PERIOD > ASTRAY_SECONDS:
+            return Shortfall(self._astray, "a servo may be limp, weak or blocked", is_astray=True)
         return self._unplanned
 
     def aim(self, point: Array, on_base: bool = False) -> None:

@@ -85,6 +85,16 @@ def test_a_body_that_does_not_follow_is_reported(controller):
     assert controller.shortfall.distance == pytest.approx(np.hypot(0.132, 0.111), abs=0.005)
 
 
+def test_a_body_that_stays_down_is_reported_before_a_target_just_out_of_reach(controller):
+    controller.aim(tip(FLAT) + np.array([0, 0, 0.065]))
+    controller.step(0.0, FLAT, latched=False)
+    assert str(controller.shortfall).startswith("the target is out of reach by 1")
+    for step in range(1, 150):
+        controller.step(step / 50, FLAT, latched=False)
+    assert str(controller.shortfall).startswith("the body does not follow")
+    assert controller.shortfall.distance == pytest.approx(0.06, abs=0.005)
+
+
 def test_a_target_in_odom_is_seen_from_the_robots_heading(controller):
     turned = BodyState(np.zeros(8), np.array([1, 2, 0.009]), np.array([0, 0, 1, 1]) / np.sqrt(2))
     controller.aim(np.array([1, 2.3, 0.1]))
