@@ -19,12 +19,17 @@ MOST_ARRAY_BYTES = 8_000_000_000
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
-def decode(data: bytes) -> str:
-    """Text as editors and spreadsheets save it, with every line ending made a newline."""
+def encoding_of(data: bytes) -> str:
+    """The encoding of text as editors and spreadsheets save it."""
     import chardet  # Most nodes read no text, and start sooner without it.
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
-    text = data.decode(found["encoding"] or "utf-8", errors="replace")
+    return found["encoding"] or "utf-8"
+
+
+def decode(data: bytes) -> str:
+    """Such text, with every line ending made a newline."""
+    text = data.decode(encoding_of(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 

@@ -31,7 +31,6 @@ COMMANDS = {
 }
 
 _EXTRAS = {
-    "ezc3d": "c3d",
     "filelock": "train",
     "onnx": "train",
     "pxr": "usd",

@@ -44,13 +44,18 @@ def save_plot(path: str | Path, solution: Solution) -> None:
     by_frame.set(title="Distance from handles to markers", ylabel="mm", ylim=(0, None))
     corner.legend(*by_frame.get_legend_handles_labels(), loc="upper left", frameon=False)
     by_frame.tick_params(labelbottom=False)
+    times, frames = solution.times, np.arange(len(solution.times))
+    ticks = MaxNLocator().tick_values(times[0], times[-1]) if len(times) > 1 else times
+    ticks = [tick for tick in np.round(ticks, 9) if times[0] - 1e-9 <= tick <= times[-1] + 1e-9]
+    clock = by_frame.secondary_xaxis("top", xlabel="time, s")
+    clock.set_xticks(np.interp(ticks, times, frames), [f"{tick:.12g}" for tick in ticks])
 
     colours = colormaps["viridis"].with_extremes(bad="0.85")
     image = samples.imshow(
         1000 * solution.distances.T, cmap=colours, vmin=0, aspect="auto", interpolation="nearest"
     )
     rows = range(0, len(names), -(-len(names) // _MOST_LABELS))
-    samples.set_yticks(rows, [names[row] for row in rows], fontsize=8)
+    samples.set_yticks(rows, [names[row] for row in rows], fontsize=8, parse_math=False)
     samples.set_xlabel("frame")
     samples.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     corner.axis("off")

@@ -1,61 +1,69 @@
 """Marker files of either format."""
 
+import io
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
-from ouro_common.files import decode
+from ouro_common.files import decode, encoding_of
 from ouro_common.outputs import FileKind
 from ouro_ik.errors import FileFormatError, IKError
 from ouro_ik.formats import c3d, files, trc
+from ouro_ik.formats.c3d import reader as c3d_reader
+from ouro_ik.formats.c3d import writer as c3d_writer
+from ouro_ik.formats.recording import Recording
+from ouro_ik.formats.trc import reader as trc_reader
+from ouro_ik.formats.trc import writer as trc_writer
 from ouro_ik.model.markers import Markers, metres_per
 
 MOST_MIB = 1024
 MARKER_FILE = FileKind("marker file", (".c3d", ".trc"))
+_HEAD_BYTES = 2**18  # holds the labels, whose letters show the encoding
 
 
 def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
     """Read a C3D or TRC file, whatever its name.
 
     Args:
-        path: The file, of 1 GiB at most.
+        path: The file, of 1 GiB and 50 million samples at most.
         units: mm, cm, m, in or ft, in place of the file's own.
     """
     path = Path(path)
-    data = files.read_bytes(path, "marker file", MOST_MIB)
-    if c3d.is_c3d(data):
-        recording = c3d.read(data, path)
-    elif trc.is_trc(decode(data[:8192])):
-        recording = trc.read(decode(data), path)
-    elif data.startswith(b"version https://git-lfs"):
-        raise FileFormatError(path, "this is only a Git LFS pointer; run `git lfs pull`")
-    else:
-        raise FileFormatError(path, "this is neither C3D nor TRC; export the markers as either")
-
-    notes = list(recording.notes)
-    if not (units or recording.unit):
-        notes.append("The file names no unit; millimetres are assumed.")
-    positions = recording.positions * metres_per(units or recording.unit or "mm")
+    with files.reading(path, "marker file", MOST_MIB) as file:
+        positions, labels, rate, first_frame, unit, notes, times = _read(file, path)
+    if not (units or unit):
+        notes += ("The file names no unit; millimetres are assumed.",)
+    positions *= metres_per(units or unit or "mm")
     positions[~positions.any(axis=2)] = np.nan  # the origin is how most systems write a gap
-    return Markers(
-        positions,
-        recording.labels,
-        recording.rate,
-        recording.first_frame,
-        notes,
-        times=recording.times,
-    )
+    return Markers(positions, labels, rate, first_frame, notes, times=times)
 
 
-def save_markers(path: str | Path, markers: Markers) -> None:
+def _read(file: BinaryIO, path: Path) -> Recording:
+    head = file.read(_HEAD_BYTES)
+    file.seek(0)
+    if c3d.is_c3d(head):
+        return c3d_reader.read(file.read(), path)
+    if trc.is_trc(decode(head[:8192])):
+        with io.TextIOWrapper(file, encoding_of(head), errors="replace") as text:
+            return trc_reader.read(text, path)
+    if head.startswith(b"version https://git-lfs"):
+        raise FileFormatError(path, "this is only a Git LFS pointer; run `git lfs pull`")
+    raise FileFormatError(path, "this is neither C3D nor TRC; export the markers as either")
+
+
+def save_markers(path: str | Path, markers: Markers) -> tuple[str, ...]:
     """Write a marker file, in millimetres.
 
     Args:
         path: The file to write: .c3d or .trc.
         markers: The trial.
+
+    Returns:
+        Notes on what the format cannot hold, or another program will read differently.
     """
     path = Path(path)
-    writer = {".c3d": c3d.write, ".trc": trc.write}.get(path.suffix.lower())
+    writer = {".c3d": c3d_writer.write, ".trc": trc_writer.write}.get(path.suffix.lower())
     if writer is None:
         raise IKError(f"{path}: a marker file's name ends in .c3d or .trc.")
-    writer(path, markers)
+    return tuple(writer(path, markers))

@@ -1,5 +1,7 @@
-"""Poses and errors as CSV. The names in a `.skel` need no quoting, and start no formula."""
+"""Poses and errors as CSV., and what `--quaternions` does to their columns."""
 
+import csv
+import io
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +10,8 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_ik.formats import files
+from ouro_ik.formats.writing import as_text
+from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
 
 
@@ -34,9 +38,28 @@ def save_errors(path: str | Path, solution: Solution) -> None:
     _write(path, solution, columns, table)
 
 
+def quaternion_notes(written: Skeleton, converted: Skeleton, shows_poses: bool) -> list[str]:
+    """Why asking for quaternions changes nothing, if it does not.
+
+    Args:
+        written: The skeleton as it was read.
+        converted: What `with_quaternions` made of it.
+        shows_poses: Whether any output lists the degrees of freedom.
+    """
+    if converted.dof_names == written.dof_names:
+        return [
+            "--quaternions has no effect: no joint is three angles that can take every rotation. "
+            "A ball joint with tighter limits counts only with --no-limits."
+        ]
+    if not shows_poses:
+        return ["--quaternions has no effect here: it changes only what --poses and --fit write."]
+    return []
+
+
 def _write(path: str | Path, solution: Solution, columns: Sequence[str], table: Array) -> None:
-    lines = [",".join(["frame", "time", *columns])]
-    for frame, (time, row) in enumerate(zip(solution.times, table.tolist(), strict=True)):
-        cells = ("" if math.isnan(value) else repr(value) for value in row)
-        lines.append(f"{frame},{time:.9g},{','.join(cells)}")
-    files.write_lines(path, lines)
+    with files.writing(path) as file, io.TextIOWrapper(file, "utf-8", newline="") as text:
+        writer = csv.writer(text, lineterminator="\n")
+        writer.writerow(["frame", "time", *map(as_text, columns)])
+        for frame, (time, row) in enumerate(zip(solution.times.tolist(), table, strict=True)):
+            cells = ("" if math.isnan(value) else value for value in row.tolist())
+            writer.writerow([frame, f"{round(time, 9):.15g}", *cells])

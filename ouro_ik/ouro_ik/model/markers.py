@@ -119,8 +119,8 @@ class Markers:
     @property
     def centroid(self) -> Array | None:
         """The mean of all visible samples in metres, if there are any."""
-        samples = self.positions[self.visible]
-        return samples.mean(axis=0) if len(samples) else None
+        visible = self.visible[..., None]
+        return self.positions.mean(axis=(0, 1), where=visible) if visible.any() else None
 
 
 def _checked_times(times: ArrayLike, frames: int) -> Array:

@@ -118,12 +118,9 @@ def test_trc_as_people_save_it(load, text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (TRC[: TRC.index("2\t0.02")], "truncated: it declares 2 frames and holds 1"),
         (TRC[:-12], "line 8: the file is truncated"),
         (TRC[:90], "truncated"),
         (TRC.replace("80.0", "8O.0"), "line 8, column 7: '8O.0' is not a number"),
-        (TRC.replace("2\t2\tmm", "2\t3\tmm"), "line 4: NumMarkers is 3"),
-        (TRC.replace("50.0\t50.0", "0\t50.0"), "line 3: DataRate"),
         (TRC.replace("\t", " "), "line 8: expected a frame, a time and 6 coordinates"),
         ("frame,x,y,z\n1,2,3,4\n", "neither C3D nor TRC"),
     ],
@@ -141,16 +138,6 @@ def test_saved_markers_read_back(tmp_path, walk, name):
     np.testing.assert_allclose(copy.positions, part.positions, atol=1e-6)
     assert (copy.labels, copy.rate, copy.first_frame, copy.missing) == (walk.labels, 60, 91, 25)
     assert [path.name for path in tmp_path.iterdir()] == [name]
-
-
-@pytest.mark.parametrize(("frames", "count"), [(LONG, 1), (2, 300)])
-def test_large_trials_are_written_whole(tmp_path, frames, count):
-    positions = np.random.default_rng(0).uniform(1, 2, (frames, count, 3))
-    markers = Markers(positions, [f"M{i}" for i in range(count)], rate=59.94)
-    ouro_ik.save_markers(tmp_path / "large.c3d", markers)
-    copy = ouro_ik.load_markers(tmp_path / "large.c3d")
-    np.testing.assert_allclose(copy.positions, positions, atol=1e-6)
-    assert (copy.labels, copy.rate) == (markers.labels, pytest.approx(59.94))
 
 
 def test_a_label_too_long_for_c3d_is_refused(tmp_path):

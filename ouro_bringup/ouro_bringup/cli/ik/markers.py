@@ -23,11 +23,10 @@ def run(args: argparse.Namespace) -> None:
 
     check_outputs([(args.out, MARKER_FILE)], [args.file])
     markers = load_markers(args.file, units=args.units)
-    ik_options.print_notes(markers.notes)
-    if args.out:
-        save_markers(args.out, markers)
+    notes = markers.notes + (save_markers(args.out, markers) if args.out else ())
+    ik_options.print_notes(notes)
 
-    centroid = markers.centroid
+    centroid, (start, end) = markers.centroid, markers.times[[0, -1]].tolist()
     if args.json:
         figures = {
             "frames": len(markers),
@@ -36,14 +35,16 @@ def run(args: argparse.Namespace) -> None:
             "rate": markers.rate,
             "centroid": None if centroid is None else centroid.tolist(),
             "first_frame": markers.first_frame,
+            "start_time": start,
+            "end_time": end,
             "labels": markers.labels,
-            "notes": markers.notes,
+            "notes": notes,
         }
         print(json.dumps(figures))
         return
     print(
         f"{counted(len(markers.labels), 'marker')}, {counted(len(markers), 'frame')} at "
-        f"{markers.rate:g} Hz ({len(markers) / markers.rate:.2f} s), "
+        f"{markers.rate:g} Hz, from {start:.9g} to {end:.9g} s, "
         f"{counted(markers.missing, 'sample')} missing"
     )
     if centroid is not None:

@@ -1,7 +1,7 @@
-"""C3D marker files, as vendors really write them.
+"""Reading C3D, as vendors really write it.
 
-The reader is ours because ezc3d refuses, misreads or runs out of memory on ordinary files; ezc3d
-does the writing. Where the header and the parameters disagree, the header has proved right.
+ezc3d refuses, misreads or runs out of memory on ordinary files. Where the header and the
+parameters disagree, the header has proved right.
 """
 
 import itertools
@@ -11,16 +11,13 @@ from pathlib import Path
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_common.errors import reraised_as
-from ouro_common.files import replacing
-from ouro_ik.errors import FileFormatError, IKError
-from ouro_ik.formats.c3d_parameters import DEC, INTEL, MIPS, Parameters, Processor
-from ouro_ik.formats.recording import Recording
-from ouro_ik.model.markers import Markers
+from ouro_ik.errors import FileFormatError
+from ouro_ik.formats.c3d.parameters import DEC, INTEL, MIPS, Parameters, Processor
+from ouro_ik.formats.recording import MOST_SAMPLES, Recording, too_many_samples
 
 BLOCK = 512
-_WORD_LIMIT = 65535
-_LONGEST_LABEL = 255
+WORD_LIMIT = 65535
+_BATCH_BYTES = 2**22
 
 
 @dataclass(frozen=True)
@@ -39,10 +36,6 @@ class _Header:
         words, floats = processor.integers(raw).tolist(), processor.floats(raw).tolist()
         points, analog_words, first, last = words[1:5]
         return cls(points, analog_words, first, last, floats[3], words[8], floats[5])
-
-
-def is_c3d(data: bytes) -> bool:
-    return data[1:2] == b"\x50"
 
 
 def read(data: bytes, path: Path) -> Recording:
@@ -81,32 +74,44 @@ def read(data: bytes, path: Path) -> Recording:
         raise _truncated(path, f"it declares {frames} frames and holds {stored}")
     if frames <= 0:
         raise FileFormatError(path, "it holds no frames; export the trial again")
-    positions = _positions(table[:frames, : word * 4 * points], processor, scale)
+    if frames * points > MOST_SAMPLES:
+        raise too_many_samples(path)
+    positions, batch = np.empty((frames, points, 3)), _BATCH_BYTES // frame_size + 1
+    for at in range(0, frames, batch):
+        raw = table[at : min(at + batch, frames), : word * 4 * points]
+        positions[at : at + batch] = _positions(raw, processor, scale)
     labels = _labels(parameters, points)
     unit = next(iter(parameters.texts("POINT:UNITS")), "")
     notes = () if parameters.intact else ("Some of the file's parameters are damaged.",)
-    return Recording(positions, labels, rate, header.first_frame, unit, notes)
+    return Recording(positions, labels, rate, _first_frame(header, parameters), unit, notes)
+
+
+def _first_frame(header: _Header, parameters: Parameters) -> int:
+    """The header's number, unless its 16 bits have overflowed."""
+    actual = parameters.long_number("TRIAL:ACTUAL_START_FIELD")
+    overflowed = actual > WORD_LIMIT and header.first_frame in (WORD_LIMIT, actual & WORD_LIMIT)
+    return actual if overflowed else header.first_frame
 
 
 def _frame_count(header: _Header, parameters: Parameters, table: np.ndarray) -> int:
     """The header's count, unless its 16 bits have overflowed."""
     count = header.last_frame - header.first_frame + 1
     last = parameters.long_number("TRIAL:ACTUAL_END_FIELD")
-    if last > _WORD_LIMIT:
+    if last > WORD_LIMIT:
         actual = last - parameters.long_number("TRIAL:ACTUAL_START_FIELD") + 1
-        if header.last_frame == _WORD_LIMIT or (actual - count) % (_WORD_LIMIT + 1) == 0:
+        if header.last_frame == WORD_LIMIT or (actual - count) % (WORD_LIMIT + 1) == 0:
             return actual
     long_count = int(max(map(parameters.number, ("POINT:LONG_FRAMES", "POINT:FRAMES"))))
-    if long_count > _WORD_LIMIT:
+    if long_count > WORD_LIMIT:
         return long_count
     padding = BLOCK // table.shape[1] + 1  # whole frames that the last block's zeros can make
-    if header.last_frame == _WORD_LIMIT:  # it stuck at its largest: the file's size must tell
+    if header.last_frame == WORD_LIMIT:  # it stuck at its largest: the file's size must tell
         filled = len(table)
         while filled > max(count, len(table) - padding) and not table[filled - 1].any():
             filled -= 1
         return max(count, filled)
-    wraps, spare = divmod(len(table) - count, _WORD_LIMIT + 1)
-    return count + wraps * (_WORD_LIMIT + 1) if wraps > 0 and spare <= padding else count
+    wraps, spare = divmod(len(table) - count, WORD_LIMIT + 1)
+    return count + wraps * (WORD_LIMIT + 1) if wraps > 0 and spare <= padding else count
 
 
 def _positions(raw: np.ndarray, processor: Processor, scale: float) -> Array:
@@ -137,27 +142,3 @@ def _truncated(path: Path, evidence: str) -> FileFormatError:
 
 def _damaged(path: Path, evidence: str) -> FileFormatError:
     return FileFormatError(path, f"the file is damaged: {evidence}. Copy or export it again.")
-
-
-def write(path: Path, markers: Markers) -> None:
-    """Floats in millimetres, which every C3D program expects."""
-    import ezc3d
-
-    if any(len(label.encode()) > _LONGEST_LABEL for label in markers.labels):
-        raise IKError(f"{path}: C3D labels hold {_LONGEST_LABEL} bytes at most; write a .trc.")
-    c3d = ezc3d.c3d()
-    point = c3d["parameters"]["POINT"]
-    point["RATE"]["value"] = [markers.rate]
-    point["UNITS"]["value"] = ["mm"]
-    point["LABELS"]["value"] = list(markers.labels)
-    if markers.first_frame + len(markers) <= _WORD_LIMIT:
-        c3d["header"]["points"]["first_frame"] = max(markers.first_frame - 1, 0)
-    points = np.ones((4, len(markers.labels), len(markers)))
-    points[:3] = 1000 * markers.positions.T
-    c3d["data"]["points"] = points
-
-    def is_whole(written: Path) -> bool:  # ezc3d does not report a full disk
-        return read(written.read_bytes(), written).positions.shape == markers.positions.shape
-
-    with reraised_as(IKError), replacing(path, check=is_whole) as scratch:
-        c3d.write(str(scratch))

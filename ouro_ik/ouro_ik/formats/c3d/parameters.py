@@ -9,7 +9,7 @@ from ouro_common.arrays import Array
 from ouro_common.files import decode
 
 INTEL, DEC, MIPS = 84, 85, 86
-_TEXT, _BYTE, _INTEGER, _FLOAT = -1, 1, 2, 4
+TEXT, BYTE, INTEGER, FLOAT = -1, 1, 2, 4
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ class Parameters:
 
     def texts(self, key: str) -> list[str]:
         kind, shape, raw = self._value(key)
-        if kind != _TEXT or not raw:
+        if kind != TEXT or not raw:
             return []
         width = shape[0] if shape else 1
         cells = (raw[at : at + width] for at in range(0, len(raw), width))
@@ -78,21 +78,21 @@ class Parameters:
     def _numbers(self, key: str) -> list[float]:
         kind, _, raw = self._value(key)
         array = np.frombuffer(raw, np.uint8)
-        if kind == _FLOAT:
+        if kind == FLOAT:
             array = np.nan_to_num(self._processor.floats(array), posinf=0.0, neginf=0.0)
-        elif kind == _INTEGER:
+        elif kind == INTEGER:
             array = self._processor.integers(array)
-        return [] if kind == _TEXT else [float(value) for value in array[:2]]
+        return [] if kind == TEXT else [float(value) for value in array[:2]]
 
     def _value(self, key: str) -> tuple[int, bytes, bytes]:
         """An entry's type, dimensions and data; no data if it is absent or damaged."""
         body = self._bodies.get(key, b"")
         if len(body) < 2:
-            return _TEXT, b"", b""
+            return TEXT, b"", b""
         kind, start = int.from_bytes(body[:1], signed=True), 2 + body[1]
         shape = body[2:start]
         end = start + abs(kind) * math.prod(shape)
-        if kind not in (_TEXT, _BYTE, _INTEGER, _FLOAT) or end > len(body):
+        if kind not in (TEXT, BYTE, INTEGER, FLOAT) or end > len(body):
             self.intact = False
-            return _TEXT, b"", b""
+            return TEXT, b"", b""
         return kind, shape, body[start:end]

@@ -1,0 +1,48 @@
+"""Other people's readers of marker files. Each gives `Markers`, in metres."""
+
+import warnings
+
+import numpy as np
+
+from ouro_ik import Markers
+
+
+def opensim_module():
+    with warnings.catch_warnings(action="ignore"):  # SWIG's own
+        import opensim
+
+    opensim.Logger.removeFileSink()
+    opensim.Logger.setLevelString("Off")
+    return opensim
+
+
+def read_with_opensim(path):
+    table = opensim_module().TimeSeriesTableVec3(str(path))
+    flat = table.flatten()  # it must outlive its matrix
+    positions = flat.getMatrix().to_numpy().reshape(table.getNumRows(), -1, 3)
+    assert table.getTableMetaDataAsString("Units") == "mm"
+    return Markers(positions / 1000, table.getColumnLabels(), times=table.getIndependentColumn())
+
+
+def read_with_ezc3d(path):
+    import ezc3d
+
+    file = ezc3d.c3d(str(path))
+    header, data = file["header"]["points"], file["data"]
+    assert (np.isnan(data["points"][0]) == (data["meta_points"]["residuals"][0] == -1)).all()
+    labels, first = file.c3d_swig.pointNames(), header["first_frame"] + 1
+    return Markers(data["points"][:3].T / 1000, labels, header["frame_rate"], first)
+
+
+def read_with_py_c3d(path):
+    import c3d
+
+    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of no analog data
+        reader = c3d.Reader(file)
+        numbers, points, _ = zip(*reader.read_frames(check_nan=False), strict=True)
+    points = np.array(points)
+    assert np.isfinite(points).all()
+    positions = np.where(points[..., 3:4] == -1, np.nan, points[..., :3])
+    labels = [label.strip() for label in reader.point_labels]
+    labels += [""] * (positions.shape[1] - len(labels))
+    return Markers(positions / 1000, labels, reader.point_rate, numbers[0])
