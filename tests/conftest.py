@@ -1,8 +1,11 @@
 import os
+import tempfile
 
 # Before anything imports rclpy or NumPy. Each test process gets a ROS domain of its own.
 _worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
+_settings = tempfile.TemporaryDirectory(prefix="ouro-")  # for fixtures that outlast one test
 os.environ.update(
+    XDG_CONFIG_HOME=_settings.name,
     ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
     ROS_DOMAIN_ID=str(20 + os.getppid() % 20 * 4 + _worker % 4),
     ROS_PYTHON_CHECK_FIELDS="1",
@@ -35,6 +38,14 @@ def pytest_make_collect_report(collector):
     report = yield
     report.keywords = collector.keywords
     return _refuse_to_skip(report)
+
+
+@pytest.fixture(autouse=True)
+def settings_folder(tmp_path_factory, monkeypatch):
+    """No test may see, or replace, the calibration or the heat of the user's robot."""
+    folder = tmp_path_factory.mktemp("user") / "settings"
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(folder))
+    return folder / "ouro"
 
 
 @pytest.fixture

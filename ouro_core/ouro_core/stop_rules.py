@@ -5,7 +5,7 @@ from collections import deque
 from dataclasses import dataclass
 
 from ouro_common.errors import OuroError
-from ouro_core.backend import Status, Telemetry
+from ouro_core.backend import LOW_BATTERY_VOLTS, NO_PACK_VOLTS, Status, Telemetry
 from ouro_description.body import IDLE_CURRENT, SERVO_STALL_CURRENT
 
 STALE_SECONDS = 0.2
@@ -14,9 +14,22 @@ CURRENT_LIMIT, CURRENT_WINDOW = 3.1, 2.0
 HEAT_BUDGET = 120.0
 _COOLING_SECONDS = 600.0
 _HEAT_WARNING, _HEAT_RESTED = 0.75, 0.5  # shares of the budget
+_LOW_RAIL_SECONDS = 0.3  # a shorter dip is a surge of current
 
+UNPLUG = (
+    "When you have finished, unplug the battery: pull the XT30 plug on top of the pack. The robot "
+    "has no power switch, and drains a pack that is left in until it is ruined."
+)
+_LOW_BATTERY = (
+    "the battery is low. Pull its XT30 plug now, or the pack is ruined within the hour. Then "
+    "charge it"
+)
+_LOW_RAIL = (
+    "the servo rail is under 4.5 V. Its regulator may have latched off: unplug the battery, and "
+    "plug it in again. If that does not help, check the regulator's wires"
+)
 STATUS_REASONS = {
-    Status.LOW_BATTERY: "the battery is low. Charge it, then reset the robot",
+    Status.LOW_BATTERY: _LOW_BATTERY,
     Status.MID_IMU_FAULT: "the mid IMU does not answer. Check its wires",
     Status.HEAD_IMU_FAULT: "the head IMU does not answer. Check its wires",
     Status.CURRENT_SENSOR_FAULT: "the current sensor does not answer. Check its wires",
@@ -37,8 +50,9 @@ class StopRules:
             raise OuroError(f"the heat budget is {heat_budget}. Give seconds above zero.")
         self.heat_budget = heat_budget
         self.newest: Telemetry | None = None
-        self._heat = 0.0
-        self._resting = False
+        self.heat = 0.0  # as a share of where a stalled servo's would level off
+        self.resting = False  # from a spent budget, until it is cool enough
+        self._rail_low_since = math.inf
         self._restarted = False
         self._charges: deque[tuple[float, float]] = deque()
         self._window_charge = 0.0
@@ -49,21 +63,31 @@ class StopRules:
 
     @property
     def heat_share(self) -> float:
-        return self._heat / _warming(self.heat_budget)
+        return self.heat / warming(self.heat_budget)
 
     def observe(self, sample: Telemetry) -> None:
+        if not math.isfinite(sample.time):
+            return  # as good as lost
         elapsed = max(sample.time - self.newest.time, 0.0) if self.newest else 0.0
         self.newest = sample
         self._restarted |= sample.restarted
+        is_low = sample.status & Status.LOW_SERVO_RAIL
+        self._rail_low_since = min(self._rail_low_since, sample.time) if is_low else math.inf
         # Through a longer silence the servos were limp, so it only cools them.
         driven = min(elapsed, STALE_SECONDS)
-        self._charges.append((sample.time, sample.current * driven))
-        self._window_charge += sample.current * driven
+        # A sensor that is wired backward reads negative. A NaN would stay in the sums for good.
+        current = abs(sample.current) if math.isfinite(sample.current) else CURRENT_LIMIT
+        self._charges.append((sample.time, current * driven))
+        self._window_charge += current * driven
         while self._charges[0][0] <= sample.time - CURRENT_WINDOW:
             self._window_charge -= self._charges.popleft()[1]
-        self._heat *= math.exp(-elapsed / _COOLING_SECONDS)
-        self._heat += _worst_load(sample.current) ** 2 * _warming(driven)
-        self._resting = self.heat_share > (_HEAT_RESTED if self._resting else 1.0)
+        self.cool(elapsed)
+        self.heat += _worst_load(current) ** 2 * warming(driven)
+        self.resting |= self.heat_share > 1.0
+
+    def cool(self, seconds: float) -> None:
+        self.heat *= math.exp(-seconds / _COOLING_SECONDS)
+        self.resting &= self.heat_share > _HEAT_RESTED
 
     def acknowledge_restart(self) -> None:
         self._restarted = False
@@ -84,13 +108,18 @@ class StopRules:
         for flag, reason in STATUS_REASONS.items():
             if flag in self.newest.status:
                 return Stop(str(flag.name).lower(), reason)
+        if self.newest.time - self._rail_low_since >= _LOW_RAIL_SECONDS:
+            is_flat = NO_PACK_VOLTS <= self.newest.battery < LOW_BATTERY_VOLTS
+            return Stop("low_servo_rail", _LOW_BATTERY if is_flat else _LOW_RAIL)
+        if not math.isfinite(self.newest.current):
+            return Stop("not_a_number", "the current is not a number. Check what measures it")
         if self.mean_current > CURRENT_LIMIT:
             return Stop(
                 "current",
                 f"the servos drew over {CURRENT_LIMIT} A for {CURRENT_WINDOW:g} s. "
                 "Free whatever blocks them, or lower the gain",
             )
-        if self._resting:
+        if self.resting:
             minutes = _COOLING_SECONDS * math.log(self.heat_share / _HEAT_RESTED) / 60
             return Stop(
                 "heat",
@@ -99,7 +128,7 @@ class StopRules:
         return None
 
     def warning(self) -> str | None:
-        if self.heat_share > _HEAT_WARNING and not self._resting:
+        if self.heat_share > _HEAT_WARNING and not self.resting:
             return "the servos are getting warm, and will soon need a rest"
         return None
 
@@ -109,6 +138,6 @@ def _worst_load(current: float) -> float:
     return min(max(current - IDLE_CURRENT, 0.0) / SERVO_STALL_CURRENT, 1.0)
 
 
-def _warming(seconds: float) -> float:
+def warming(seconds: float) -> float:
     """The heat of that long at stall, from cold, as a share of where it would level off."""
     return -math.expm1(-seconds / _COOLING_SECONDS)

@@ -121,7 +121,10 @@ class SerialBackend:
         if not self.plugged_in:
             return f"{name} has dropped out. Check the dongle's cable"
         if self._heard:
-            return "the robot has fallen silent. Check its battery, and that it is in range"
+            return (
+                "the robot has fallen silent. If it is in range, its battery may be flat: unplug "
+                "it now, or the pack is ruined within the hour"
+            )
         if self.other_robots:
             others = ", ".join(map(str, sorted(self.other_robots)))
             return f"{name} carries robot {others}, not robot {self.robot_id}. Give that robot id"
@@ -130,7 +133,7 @@ class SerialBackend:
                 f"{name} sends bytes but no frames. It may be the robot's own USB port, where the "
                 f"dongle's is needed, or run at another baud rate than {self.port.baud}"
             )
-        advice = "Switch the robot on, and check that it and the dongle have the same robot id"
+        advice = "Plug in the battery, and check that robot and dongle have the same robot id"
         if math.isfinite(self.bytes_at):
             return (
                 f"{name} sent a few bytes, as a board does when it boots, but no frames. {advice}. "
@@ -148,7 +151,8 @@ class SerialBackend:
         for packet, (moment, restarted) in zip(packets, placed, strict=True):
             self.stats.heard(packet, arrival, restarted)
             battery, status = packet.battery_mv / 1000, Status(packet.status)
-            samples.append(Telemetry(moment, packet.reading(), battery, status, restarted))
+            reading = self.calibration.in_body_axes(packet.reading())
+            samples.append(Telemetry(moment, reading, battery, status, restarted))
         return samples
 
     def _read(self) -> bytes:

@@ -1,32 +1,42 @@
-"""Each servo's centre and direction, and the files that keep them."""
+"""How one robot's servos and IMUs are fitted, and the files that keep that."""
 
 import json
 import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import PlainValidator
+from pydantic import AfterValidator, PlainValidator
 from pydantic_core import core_schema
 
 from ouro_common.arrays import Array
 from ouro_common.documents import check_version, read_json
-from ouro_common.errors import SettingError
+from ouro_common.errors import SettingError, choose
 from ouro_common.files import write_file
 from ouro_common.outputs import FileKind
 from ouro_common.schema import Settings, described, number, parse
 from ouro_common.wording import quoted
+from ouro_core import backend
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES, JOINT_RANGE
 from ouro_hardware.wire import PULSE_RANGE
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 US_PER_RADIAN = 2000 / math.pi
 CENTRE_RANGE = (900, 2100)  # 54° either way; past that, the horn is on the wrong teeth
 DEFAULTS = "defaults"  # in place of a file's name
 CALIBRATION_FILE = FileKind("calibration", (".json",), '"centre_us"')
+TOOTH = math.radians(17)  # of a servo's spline, on which its horn sits
+IMU_COLUMNS = {
+    "imu_head": (backend.HEAD_ACCEL, backend.HEAD_GYRO),
+    "imu_mid": (backend.MID_ACCEL, backend.MID_GYRO),
+}
+TURNS = (0, 90, 180, 270)
 
+_Output = Annotated[int, number(1, JOINT_COUNT, whole=True)]
+_Turn = Annotated[int, described("0, 90, 180 or 270", core_schema.literal_schema([*TURNS]))]
 _Centre = Annotated[float, number(*CENTRE_RANGE, "µs")]
 _Sign = Annotated[int, described("1 or -1", core_schema.literal_schema([1, -1]))]
 
@@ -43,25 +53,79 @@ def _per_joint(kind: Any) -> PlainValidator:
     return PlainValidator(validate)
 
 
+def _per_imu(kind: Any) -> PlainValidator:
+    def validate(values: Any) -> dict[str, Any]:
+        if not isinstance(values, dict) or len(values) != len(IMU_COLUMNS):
+            raise ValueError(f"must give {' and '.join(IMU_COLUMNS)}, not {quoted(values)}")
+        by_name = {str(name).strip().lower(): value for name, value in values.items()}
+        for name in by_name:
+            choose("IMU", name, IMU_COLUMNS)
+        return {name: parse(kind, by_name.get(name), name) for name in IMU_COLUMNS}
+
+    return PlainValidator(validate)
+
+
+def _each_once(outputs: tuple[int, ...]) -> tuple[int, ...]:
+    if len(set(outputs)) != len(outputs):
+        raise ValueError(f"must name each output once, not {quoted(outputs)}")
+    return outputs
+
+
+@cache
+def board_axes(turn_deg: int, upside_down: bool) -> Array:
+    """A board's x, y and z as columns, in its link's axes: rolled over about x, then turned."""
+    cos, sin = round(math.cos(math.radians(turn_deg))), round(math.sin(math.radians(turn_deg)))
+    up = -1 if upside_down else 1
+    return np.array([[cos, -sin * up, 0], [sin, cos * up, 0], [0, 0, up]], dtype=float)
+
+
 class Calibration(Settings):
-    """For each joint, the pulse that holds it straight, and which way a longer one turns it."""
+    """For each joint: the pulse that holds it straight, which way a longer one turns it, and the
+    output that it is plugged into. For each IMU: how its board lies, as `board_axes` takes it.
+    """
 
     centre_us: Annotated[tuple[float, ...], _per_joint(_Centre)] = (1500,) * JOINT_COUNT
     sign: Annotated[tuple[int, ...], _per_joint(_Sign)] = (1,) * JOINT_COUNT
+    channel: Annotated[tuple[int, ...], _per_joint(_Output), AfterValidator(_each_once)] = tuple(
+        range(1, JOINT_COUNT + 1)
+    )
+    imu_turn_deg: Annotated[dict[str, int], _per_imu(_Turn)] = dict.fromkeys(IMU_COLUMNS, 0)
+    imu_upside_down: Annotated[dict[str, bool], _per_imu(bool)] = dict.fromkeys(IMU_COLUMNS, False)
 
     def pulses(self, angles: Array) -> tuple[int, ...]:
+        """For the outputs, in their order."""
         pulses = US_PER_RADIAN * np.clip(angles, *JOINT_RANGE) * self.sign + self.centre_us
-        return tuple(np.clip(np.rint(pulses), *PULSE_RANGE).astype(int).tolist())
+        by_joint = np.clip(np.rint(pulses), *PULSE_RANGE).astype(int)
+        return tuple(by_joint[np.argsort(self.channel)].tolist())
 
     def angles(self, pulses: Sequence[int]) -> Array:
-        return np.subtract(pulses, self.centre_us) * self.sign / US_PER_RADIAN
+        by_joint = [pulses[output - 1] for output in self.channel]
+        return np.subtract(by_joint, self.centre_us) * self.sign / US_PER_RADIAN
+
+    def imu_axes(self, imu: str) -> Array:
+        return board_axes(self.imu_turn_deg[imu], self.imu_upside_down[imu])
+
+    def in_body_axes(self, readings: Array) -> Array:
+        """What the IMUs would have read if they were mounted as designed."""
+        return self._turned(readings, np.transpose)
+
+    def in_board_axes(self, readings: Array) -> Array:
+        return self._turned(readings, np.asarray)
+
+    def _turned(self, readings: Array, arrange: Callable[[Array], Array]) -> Array:
+        turned = readings.copy()
+        for imu, sensors in IMU_COLUMNS.items():
+            if self.imu_turn_deg[imu] or self.imu_upside_down[imu]:
+                for columns in sensors:
+                    turned[..., columns] = readings[..., columns] @ arrange(self.imu_axes(imu))
+        return turned
 
     def with_centre(self, joint: int, centre_us: float) -> Self:
         centres = (*self.centre_us[:joint], centre_us, *self.centre_us[joint + 1 :])
-        return self._changed(centre_us=centres)
+        return self.changed(centre_us=centres)
 
     def with_sign(self, joint: int, sign: int) -> Self:
-        return self._changed(sign=(*self.sign[:joint], sign, *self.sign[joint + 1 :]))
+        return self.changed(sign=(*self.sign[:joint], sign, *self.sign[joint + 1 :]))
 
     def shortfalls(self) -> list[str]:
         """A line for each joint whose pulses run out before its range does."""
@@ -77,7 +141,7 @@ class Calibration(Settings):
         return lines
 
     def file_text(self) -> str:
-        """The original scripts can read this too."""
+        """The original scripts can read this too, but only its centres and signs."""
         content = {"version": FORMAT_VERSION, **dict(self)}
         lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in content.items())
         return f"{{\n{lines}\n}}\n"
@@ -90,14 +154,15 @@ class Calibration(Settings):
         """Ours, or the original scripts' `calibration.json`, which has no version."""
         content = read_json(path, CALIBRATION_FILE.name)
         check_version(content.get("version", 1), FORMAT_VERSION, path, CALIBRATION_FILE.name)
+        keys = ("centre_us", "sign") if content.get("version", 1) == 1 else cls.model_fields
         try:
             # A missing list is an error: its default could drive a servo the wrong way.
-            return cls.parse({key: content.get(key) or [] for key in ("centre_us", "sign")})
+            return cls.parse({key: content.get(key) or [] for key in keys})
         except SettingError as error:
             advice = "Mend the calibration, or run `ouro calibrate`."
             raise SettingError(str(path), f"{error}. {advice}") from error
 
-    def _changed(self, **values: object) -> Self:
+    def changed(self, **values: object) -> Self:
         return self.parse(dict(self) | values)
 
 
@@ -119,5 +184,5 @@ def find_calibration(robot_id: int, file: str | Path | None = None) -> Calibrati
 def uncalibrated(robot_id: int) -> str:
     return (
         f"Robot {robot_id} has no calibration, so every servo is taken to be centred at 1500 µs "
-        "and to turn the usual way. Run `ouro calibrate`."
+        "and to turn the usual way. Run `ouro calibrate --auto`."
     )

@@ -15,10 +15,11 @@ from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp
 from ouro_core.ros.nodes import run_node
 from ouro_core.ros.robot_node import RobotNode
-from ouro_core.stop_rules import STALE_SECONDS
+from ouro_core.stop_rules import STALE_SECONDS, UNPLUG, StopRules
 from ouro_hardware import wire
 from ouro_hardware.backend import PATIENCE_SECONDS, SerialBackend
 from ouro_hardware.calibration import find_calibration, uncalibrated
+from ouro_hardware.heat_record import RememberingRules
 from ouro_hardware.ports import only_dongle
 from ouro_hardware.rough_body import RoughBody
 
@@ -35,6 +36,7 @@ class HardwareNode(RobotNode):
         self._arm_at_start = self.parameter("arm", False)
         self._inhibit = self.parameter("inhibit", "")  # a reason never to arm
         self._unarmed_because: str | None = None
+        self._is_emulated = self.parameter("emulated", False)  # a new, cold robot at each start
         robot_id = self.parameter("robot_id", wire.ROBOT_ID)
         calibration = find_calibration(robot_id, self.parameter("calibration", ""))
         self._link = SerialBackend(
@@ -54,6 +56,16 @@ class HardwareNode(RobotNode):
         self._rough_body = RoughBody()
         self._body = None if self.parameter("estimate", False) else BodyPublisher(self)
         self.attach(self._link)
+
+    def stop_rules(self, heat_budget: float) -> StopRules:
+        if self._is_emulated:
+            return StopRules(heat_budget)
+        return RememberingRules(self._link.robot_id, heat_budget, self.get_logger().warning)
+
+    def close(self) -> None:
+        super().close()
+        if not self._is_emulated:
+            self.get_logger().info(UNPLUG)
 
     def ros_time(self, backend_time: float) -> Time:
         return stamp(backend_time + self._ros_offset)

@@ -159,7 +159,14 @@ def test_settings_hold_what_the_files_held(tmp_path):
 
     text = settings.encode(describe_files({"calibration": str(calibration), "policy": str(policy)}))
     found = settings.decode(text, tmp_path)
-    assert found["calibration_values"] == {"centre_us": [1490] * 8, "sign": [-1] * 8}
+    assert (
+        found["calibration_values"].items()
+        >= {
+            "centre_us": [1490] * 8,
+            "sign": [-1] * 8,
+            "channel": [*range(1, 9)],
+        }.items()
+    )
     assert found["policy_sha256"].startswith("ba7816bf")
     assert settings.decode("not ours", tmp_path) == {}
     with pytest.raises(OuroError, match="Update Ouro"):

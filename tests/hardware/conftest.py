@@ -8,13 +8,6 @@ from hardware.rig import Rig, Served, TappedEmulator
 
 
 @pytest.fixture(autouse=True)
-def settings_folder(tmp_path, monkeypatch):
-    """No test may see, or replace, a calibration of the user's."""
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "settings"))
-    return tmp_path / "settings" / "ouro"
-
-
-@pytest.fixture(autouse=True)
 def usb(monkeypatch):
     """Stands in for the computer's USB ports, so that no test opens a real one."""
 

@@ -9,6 +9,31 @@ from ouro_hardware.calibration import Calibration, find_calibration, stored_path
 from support.disks import full_disk
 
 ORIGINAL = {"centre_us": [1500, 1480, 1560, 1500, 1450, 1500, 1500, 1510.0], "sign": [1, -1] * 4}
+ADDED = {
+    "version": 2,
+    "channel": [*range(1, 9)],
+    "imu_turn_deg": {"imu_head": 0, "imu_mid": 0},
+    "imu_upside_down": {"imu_head": False, "imu_mid": False},
+}
+
+
+def test_each_joints_pulse_goes_to_its_own_output(tmp_path):
+    Calibration(**ORIGINAL, channel=[2, 3, 1, 4, 5, 6, 7, 8]).save(tmp_path / "saved.json")
+    calibration = Calibration.load(tmp_path / "saved.json")
+    angles = np.array([np.pi / 4, *[0] * 7])
+    assert calibration.pulses(angles)[:3] == (1560, 2000, 1480)
+    assert calibration.angles(calibration.pulses(angles)) == pytest.approx(angles)
+
+
+def test_a_board_turned_by_90_degrees_has_its_x_along_the_bodys_y():
+    calibration = Calibration(
+        imu_turn_deg={"imu_head": 90, "imu_mid": 0},
+        imu_upside_down={"imu_head": False, "imu_mid": True},
+    )
+    reading = np.array([1.0, 2, 3] * 4 + [0.5, 1])
+    in_body = calibration.in_body_axes(reading)
+    assert in_body.tolist() == [-2, 1, 3, 1, -2, -3] * 2 + [0.5, 1]
+    assert (calibration.in_board_axes(in_body) == reading).all()
 
 
 def test_pulses_follow_the_published_formula_and_the_joint_range():
@@ -36,7 +61,13 @@ def test_the_original_file_reads_as_it_is(tmp_path, encoding):
         ({"centre_us": [1500] * 7 + [float("nan")]}, "centre_us.j8: .* not nan"),
         ({"centre_us": ["wide"] * 8}, "centre_us.j1: .* not 'wide'"),
         ({"centre_us": [1.5] * 8}, "from 900 to 2100, in µs"),
-        ({"version": 2}, "Update Ouro"),
+        ({"version": 3}, "Update Ouro"),
+        ({"version": 2}, "channel: must list 8"),
+        (ADDED | {"channel": [1, 1, *range(3, 9)]}, "channel: must name each output once"),
+        (ADDED | {"channel": [*range(8)]}, "channel.j1: .* from 1 to 8"),
+        (ADDED | {"imu_turn_deg": {"imu_head": 45, "imu_mid": 0}}, "imu_head: must be 0, 90"),
+        (ADDED | {"imu_turn_deg": {"head": 90, "imu_mid": 0}}, "unknown IMU 'head'"),
+        (ADDED | {"imu_upside_down": None}, "must give imu_head and imu_mid"),
     ],
 )
 def test_a_broken_stored_calibration_is_refused_not_replaced_by_defaults(change, message):
@@ -52,7 +83,7 @@ def test_an_import_is_kept_per_robot_and_replaces_nothing_unasked(ouro, tmp_path
     assert ouro("calibrate", "--import", source, "--robot-id", 9)[0] == 0
     assert find_calibration(9) == Calibration.load(source) and find_calibration(7) is None
     stored = settings_folder / "robot-9" / "calibration.json"
-    assert json.loads(stored.read_text()) == ORIGINAL | {"version": 1}
+    assert json.loads(stored.read_text()) == ORIGINAL | ADDED
 
     Calibration().save(source)
     code, _, errors = ouro("calibrate", "--import", source, "--robot-id", 9)
@@ -82,7 +113,7 @@ def test_a_calibration_that_cannot_be_saved_is_shown(tmp_path, capsys):
     with full_disk(20), pytest.raises(OuroError, match="Nothing was replaced"):
         real_robot.save_measured(Calibration(**ORIGINAL), path)
     assert Calibration.load(path) == Calibration()
-    assert json.loads(capsys.readouterr().err.partition(":")[2]) == ORIGINAL | {"version": 1}
+    assert json.loads(capsys.readouterr().err.partition(":")[2]) == ORIGINAL | ADDED
 
 
 def test_with_nowhere_to_store_a_calibration_the_setting_is_named(ouro, settings_folder):

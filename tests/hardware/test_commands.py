@@ -3,6 +3,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -124,6 +125,27 @@ def test_run_stops_on_a_fault_says_why_and_keeps_its_log(hurried, ouro, tmp_path
     assert code == 1 and "at gain 0.4" in errors and "roll stopped: the head IMU" in errors
     log = np.genfromtxt(path, delimiter=",", names=True)
     assert log["mid_gyro_y"].any() and np.isfinite(log["j1"][-2]) and np.isnan(log["j1"][-1])
+
+
+def test_run_fails_on_a_dead_rail_and_says_to_unplug(hurried, ouro):
+    code, _, errors = ouro("run", "wave", "--port", hurried("dead_rail"), "--duration", 2)
+    assert code == 1 and "servo rail" in errors.splitlines()[-1] and "XT30" in errors
+
+
+def test_a_restarted_program_finds_the_servos_still_hot(hurried, ouro):
+    command = "run", "wave", "--duration", 3, "--heat-budget", 5, "--port"
+    assert ouro(*command, hurried())[0] == 0
+    code, _, errors = ouro(*command, hurried())
+    assert code == 1 and "heat budget is spent" in errors
+    assert ouro(*command, hurried(robot_id=8), "--robot-id", 8)[0] == 0
+
+
+def test_the_emulator_shows_its_robot_in_a_browser(start, page):
+    emulator = start("emulate", "--viewer", "web")
+    emulator.expect("Type a fault")
+    page.goto(emulator.expect(r"open (http\S+)")[1])
+    page.get_by_text("Ctrl-C in the terminal").wait_for()
+    assert emulator.stop() == 0 and Path(emulator.stdout.strip()).name == "dongle"
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])

@@ -71,6 +71,31 @@ def test_servos_can_be_reversed_and_off_centre(rig):
     assert robot.robot.angles == pytest.approx(POSE + bent(j2=math.radians(10), j3=-0.6), abs=0.002)
 
 
+def test_assembly_mistakes_add_up_and_the_right_calibration_undoes_them(rig):
+    robot = rig(
+        "horn=j1:-1 off_centre=j1:2 reversed=j1 swapped=j1:j4 turned=head_imu:90 "
+        "upside_down=mid_imu"
+    )
+    robot.robot.reading[backend.HEAD_GYRO] = 0, 1, 0
+    robot.start()
+    reading = robot.run(0.2, bent(j1=0.2, j4=0.5))[-1].reading
+    assert robot.robot.angles == pytest.approx(bent(j1=-0.5 - math.radians(15), j4=0.2), abs=0.002)
+    assert reading[5:9] == pytest.approx([-9.81, 1, 0, 0], abs=0.01)
+    robot.link.calibration = robot.emulator.health.wiring
+    reading = robot.run(0.2, bent(j1=0.2, j4=0.5))[-1].reading
+    assert robot.robot.angles == pytest.approx(bent(j1=0.2, j4=0.5), abs=0.002)
+    assert reading[5:9] == pytest.approx([9.81, 0, 1, 0], abs=0.01)
+
+
+def test_a_dead_rail_shows_only_while_the_servos_are_live(rig):
+    robot = rig("dead_rail")
+    assert not any(sample.status & Status.LOW_SERVO_RAIL for sample in robot.run(1.0))
+    robot.supervisor.enable()
+    sample = robot.run(0.2)[-1]
+    assert sample.status == Status.SERVOS_LIVE | Status.LOW_SERVO_RAIL
+    assert sample.current == 0 and robot.robot.angles is None
+
+
 def test_the_dongle_queues_16_packets_for_a_computer_that_does_not_read(cleanup):
     emulator = cleanup(TappedEmulator())
     port = os.open(emulator.port, os.O_RDWR | os.O_NOCTTY | os.O_NONBLOCK)
@@ -96,6 +121,7 @@ def test_weak_and_dead_servos_reach_the_simulator(cleanup):
     assert (lifted("") > 0.6).all()
     assert tuple(lifted("dead=j1") > 0.2) == (False, True)
     assert tuple(lifted("weak=0.3") > 0.4) == (True, False)
+    assert tuple(lifted("weak=j6:0.3") > 0.4) == (True, False)
 
 
 def test_faults_are_timed_and_read_as_people_type_them():
@@ -103,7 +129,7 @@ def test_faults_are_timed_and_read_as_people_type_them():
     healths = [health_at(time, faults) for time in (1.9, 2, 3.4, 3.5, 4)]
     assert [health.drop for health in healths] == [0, 0.1, 0.1, 0.1, 0]
     assert [health.powered for health in healths] == [True, True, False, True, True]
-    assert len(parse_faults(EXAMPLES)) == 12
+    assert len(parse_faults(EXAMPLES)) == 18
 
 
 @pytest.mark.parametrize(
@@ -114,6 +140,10 @@ def test_faults_are_timed_and_read_as_people_type_them():
         ("drop=nan", "from 0 to 1"),
         ("dead=j9", "Choose from: j1"),
         ("off_centre=j2", "as in j3:10"),
+        ("swapped=j2:j2", "name two joints"),
+        ("turned=head_imu:45", "Choose from: 90"),
+        ("horn=j2:17", "number of teeth"),
+        ("weak=j3", "weak=j3:0.5"),
         ("restart=5", "as in @5"),
         ("unplug@5-2", "from 5"),
         ("=", "write NAME"),

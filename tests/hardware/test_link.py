@@ -41,7 +41,7 @@ def test_boot_text_is_waited_out_with_dtr_and_rts_left_alone(rig):
 def test_silence_and_bytes_without_frames_are_told_apart(terminal, cleanup):
     name, far = terminal
     link = cleanup(SerialBackend(name))
-    with pytest.raises(OuroError, match=r"is silent. Switch the robot on"):
+    with pytest.raises(OuroError, match=r"is silent. Plug in the battery"):
         link.wait_for_robot(0.05)
     os.write(far, b"ouro robot ready\r\n")
     with pytest.raises(OuroError, match=r"bytes but no frames. It may be the robot's own USB port"):

@@ -6,12 +6,13 @@ import pytest
 
 from ouro_common.errors import OuroError
 from ouro_core import backend
+from ouro_core.stop_rules import StopRules
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.procedures.calibration_check import check
 from ouro_hardware.procedures.calibration_guide import Guide
-from ouro_hardware.procedures.doctor import examine
+from ouro_hardware.procedures.doctor import examine, examine_rail
 from ouro_hardware.procedures.poser import Poser
 from ouro_hardware.procedures.sysid import identify
 from ouro_hardware.rough_body import RoughBody
@@ -117,7 +118,10 @@ def test_sysid_finds_a_builds_latency_and_slew(simulated, seed, added_steps):
         ("sensor=mid_imu", {}, "mid IMU", "does not answer"),
         ("sensor=current", {}, "current", "does not answer"),
         ("battery=6.5", {}, "battery", "Charge it"),
-        ("", {2: -9.81}, "head IMU", "z out of the back"),
+        ("battery=8.9", {}, "battery", "more than two cells"),
+        ("upside_down=head_imu", {}, "head IMU", "it is upside down"),
+        ("", {0: 9.81, 2: 0}, "head IMU", "z out of the back"),
+        ("", {backend.LATCH: 1}, "latch", "shorted"),
         ("", {5: 4.9}, "mid IMU", "4.9 m/s² for gravity"),
         ("", {7: 1.0}, "head IMU", "Leave the robot still"),
         ("", {backend.CURRENT: -0.08}, "current", "Swap"),
@@ -132,6 +136,25 @@ def test_the_doctor_blames_the_one_part_that_is_wrong(rig, faults, columns, subj
     assert list(wrong) == [subject] * bool(subject)
     assert not subject or advice in wrong[subject]
     assert not any(packet.enable for _, packet in robot.emulator.wire)
+
+
+@pytest.mark.parametrize(
+    ("faults", "columns", "verdict", "text"),
+    [
+        ("", {}, "ok", "live"),
+        ("dead_rail", {}, "failed", "plug it in again"),
+        ("dead_rail", {backend.LATCH: 1, 2: -9.81}, "warning", "is a wheel"),
+        ("battery=6.5", {}, "warning", "See to the battery"),
+    ],
+)
+def test_the_doctor_tests_the_rail_where_that_is_safe(rig, faults, columns, verdict, text):
+    robot = rig(faults)
+    robot.robot.reading[list(columns)] = list(columns.values())
+    robot.link.wait_for_robot()
+    finding = examine_rail(robot.link, StopRules(), examine(robot.link))
+    robot.link.receive()
+    assert finding.verdict == verdict and text in finding.text and not robot.emulator.driven
+    assert any(packet.enable for _, packet in robot.emulator.wire) == (verdict != "warning")
 
 
 @pytest.mark.parametrize("seed", [0, 1, 2])

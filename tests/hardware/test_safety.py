@@ -17,6 +17,7 @@ STOPS = {
     "mid imu": ("sensor=mid_imu@0-0.01", 0, "mid IMU does not answer"),
     "head imu": ("sensor=head_imu@0-1", 0, "head IMU does not answer"),
     "current sensor": ("sensor=current@0-1", 0, "current sensor does not answer"),
+    "servo rail": ("dead_rail@0-1", 0.3, "servo rail is under 4.5 V"),
     "quick restart": ("restart@0-0.01", 0.01, "restarted, most likely a brown-out"),
     "slow restart": ("restart@0-1", 0.2, "restarted, most likely a brown-out"),
 }
@@ -51,7 +52,7 @@ def test_a_low_battery_stops_it_until_the_robot_is_reset(rig):
     robot.emulator.inject("battery=6.5@0-2.5")
     robot.run(3.0)
     assert 2.0 <= limp_after(robot, began) <= 2.05
-    with pytest.raises(OuroError, match="cannot arm: the battery is low"):
+    with pytest.raises(OuroError, match=r"cannot arm: the battery is low. Pull its XT30 plug"):
         robot.supervisor.enable()
     assert not robot.supervisor.fault_has_passed
     robot.emulator.inject("restart")
@@ -102,6 +103,23 @@ def test_the_default_budget_is_two_minutes_and_then_a_rest(amperes):
     worked = seconds_until(rules, amperes, stopped=True)
     assert worked == pytest.approx(120, abs=1)
     assert seconds_until(rules, 0.08, stopped=False, start=worked) == pytest.approx(416, abs=2)
+
+
+def test_a_dip_of_the_servo_rail_stops_nothing(rig):
+    robot = rig("dead_rail@1.2-1.4 dead_rail@1.5-1.7")
+    robot.start()
+    robot.run(1.0)
+    assert robot.supervisor.state is State.ACTIVE
+
+
+@pytest.mark.parametrize("slip", [math.nan, math.inf, -math.inf])
+@pytest.mark.parametrize(("amperes", "seconds"), [(5.0, 1.24), (-5.0, 1.24), (1.0, 120)])
+def test_a_current_that_is_no_number_stops_it_and_spoils_no_later_stop(slip, amperes, seconds):
+    rules = StopRules()
+    assert seconds_until(rules, slip, stopped=True) == 0
+    assert rules.stop(0.0).rule == "not_a_number"
+    rules.observe(Telemetry(slip, np.zeros(backend.READING_SIZE)))
+    assert seconds_until(rules, amperes, stopped=True) == pytest.approx(seconds, abs=0.2)
 
 
 def test_light_work_needs_no_rest():

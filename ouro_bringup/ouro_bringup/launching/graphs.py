@@ -125,7 +125,8 @@ def _emulated(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
         launcher.ask("check_faults", settings["faults"])  # so that nothing starts after a slip
     port = str(Path(tempfile.gettempdir(), f"ouro-{uuid.uuid4().hex[:12]}"))
     hardware, *others = _real(settings, launcher)
-    return [hardware.given(port=port, await_port=True), *others, nodes.EMULATOR.given(port=port)]
+    hardware = hardware.given(port=port, await_port=True, emulated=True)
+    return [hardware, *others, nodes.EMULATOR.given(port=port)]
 
 
 def _replay(settings: Settings, launcher: Launcher) -> list[NodeSpec]:

@@ -64,9 +64,9 @@ def robot_reports(supervisor: Supervisor) -> list[Report]:
     sensors = Report("sensors", ERROR if faults else OK, faults or "sound", bits(_SENSOR_FAULTS))
     battery = Report("battery", OK, "sound", bits(Status.LOW_BATTERY | Status.LOW_SERVO_RAIL))
     if status & Status.LOW_BATTERY:
-        battery.level, battery.text = ERROR, "low: charge it"
+        battery.level, battery.text = ERROR, "low: unplug it now, and charge it"
     elif status & Status.LOW_SERVO_RAIL:
-        battery.level, battery.text = WARN, "the servo rail is under 4.5 V"
+        battery.level, battery.text = ERROR, "the servo rail is under 4.5 V"
     if sample:
         battery.values["voltage_v"] = sample.battery
     return [servos, link, sensors, battery]

@@ -32,7 +32,7 @@ class RobotNode(OuroNode):
         self.duration = self.parameter("duration", 0.0)
         self.listeners = self.parameter("wait_for", "").split()
         self._json = self.parameter("json", False)
-        rules = StopRules(self.parameter("heat_budget", HEAT_BUDGET))
+        rules = self.stop_rules(self.parameter("heat_budget", HEAT_BUDGET))
         self.supervisor = Supervisor(backend, rules, self._on_state_change, self._on_applied)
         self._applied = topics.APPLIED.publisher(self)
         self.telemetry = TelemetryPublisher(self)
@@ -42,6 +42,9 @@ class RobotNode(OuroNode):
         topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf()))
         self.commands = topics.COMMAND.subscribe(self, self._on_command)
         self.create_service(SetBool, topics.ENABLE_SERVICE, self._on_enable)
+
+    def stop_rules(self, heat_budget: float) -> StopRules:
+        return StopRules(heat_budget)
 
     def ros_time(self, backend_time: float) -> Time:
         return stamp(backend_time)

@@ -16,11 +16,15 @@ from ouro_core.backend import Status, Telemetry
 from ouro_core.ros import topics
 from ouro_core.ros.messages import seconds, set_xyz, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, steady_clock
+from ouro_core.stop_rules import STALE_SECONDS
 
 _IMUS = {
     topics.IMU_HEAD: ("imu_head", backend.HEAD_ACCEL, backend.HEAD_GYRO),
     topics.IMU_MID: ("imu_mid", backend.MID_ACCEL, backend.MID_GYRO),
 }
+_UNSTAMPED = {topics.CURRENT: backend.CURRENT, topics.LATCH: backend.LATCH}
+# Their age is counted in IMU pairs, so that a slow or paused simulation does not age them.
+_STALE_PAIRS = round(STALE_SECONDS / backend.TELEMETRY_PERIOD)
 _BATTERY_PERIOD = 0.2
 _PATIENCE_SECONDS = 5.0
 _WALL_CLOCK_SECONDS = 10**9  # no simulation runs this long
@@ -66,7 +70,11 @@ class TelemetryPublisher:
 
 
 class TelemetryListener:
-    """Calls back for each IMU pair, with the newest current and latch, and the pair's stamp."""
+    """Calls back for each IMU pair, with the newest current and latch, and the pair's stamp.
+
+    It holds back, and says why, while either of those is stale or has two publishers: their
+    messages do not say whose they are. A controller then falls silent, and the servos go limp.
+    """
 
     def __init__(self, node: Node, callback: Callable[[Telemetry, Time], None]) -> None:
         self._node = node
@@ -74,18 +82,23 @@ class TelemetryListener:
         self._reading = np.zeros(backend.READING_SIZE)
         self._unpaired: dict[tuple[int, int], dict[topics.Topic, Imu]] = {}
         self._heard: dict[topics.Topic, float] = {}
-        self._complained = False
+        self._pairs_since = dict.fromkeys(_UNSTAMPED, 0)
+        self._names = {topic: node.resolve_topic_name(topic.name) for topic in _UNSTAMPED}
+        self._complained = self._holding_back = False
         # Launched with a simulator, a controller must not answer a real robot that it overhears.
         self._only_simulated = node.declare_parameter("simulated", False).value is True
-        topics.CURRENT.subscribe(node, partial(self._on_slow, topics.CURRENT, backend.CURRENT))
-        topics.LATCH.subscribe(node, partial(self._on_slow, topics.LATCH, backend.LATCH))
+        for topic in _UNSTAMPED:
+            topic.subscribe(node, partial(self._on_unstamped, topic))
         for topic in _IMUS:
             topic.subscribe(node, partial(self._on_imu, topic))
         node.create_timer(_PATIENCE_SECONDS, self._say_what_is_missing, clock=steady_clock())
 
-    def _on_slow(self, topic: topics.Topic, column: int, message: Float32 | Bool) -> None:
+    def _on_unstamped(self, topic: topics.Topic, message: Float32 | Bool) -> None:
         self._heard[topic] = time.monotonic()
-        self._reading[column] = message.data
+        if self._node.count_publishers(self._names[topic]) > 1:
+            self._pairs_since[topic] = _STALE_PAIRS
+        else:
+            self._pairs_since[topic], self._reading[_UNSTAMPED[topic]] = 0, message.data
 
     def _on_imu(self, topic: topics.Topic, message: Imu) -> None:
         stamp = message.header.stamp
@@ -100,10 +113,27 @@ class TelemetryListener:
         if len(pair) < len(_IMUS) or len(self._heard) < len(topics.SENSORS):
             return
         self._unpaired.pop(key, None)
+        if not self._unstamped_are_fresh():
+            return
         for each, (_, accel, gyro) in _IMUS.items():
             self._reading[accel] = xyz(pair[each].linear_acceleration)
             self._reading[gyro] = xyz(pair[each].angular_velocity)
         self._callback(Telemetry(seconds(stamp), self._reading.copy()), stamp)
+
+    def _unstamped_are_fresh(self) -> bool:
+        for topic in _UNSTAMPED:
+            self._pairs_since[topic] += 1
+        stale = [self._names[t] for t, pairs in self._pairs_since.items() if pairs > _STALE_PAIRS]
+        if stale and not self._holding_back:
+            nodes = [each.node_name for each in self._node.get_publishers_info_by_topic(stale[0])]
+            cause = (
+                f"has several publishers ({', '.join(nodes)}). Stop all but the robot"
+                if len(nodes) > 1
+                else f"has been silent for {STALE_SECONDS} s. Check the node that publishes it"
+            )
+            self._node.get_logger().warning(f"Ignoring the sensors: {stale[0]} {cause}.")
+        self._holding_back = bool(stale)
+        return not stale
 
     def _say_what_is_missing(self) -> None:
         if isinstance(self._node, OuroNode) and not self._node.roll_call.is_complete:

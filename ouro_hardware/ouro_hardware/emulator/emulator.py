@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ouro_core.backend import CURRENT, LIMP, TELEMETRY_PERIOD, Backend, Command, Telemetry
+from ouro_core.backend import CURRENT, LIMP, TELEMETRY_PERIOD, Backend, Command, Status, Telemetry
 from ouro_core.pace import Pace
 from ouro_hardware import wire
 from ouro_hardware.emulator.dongle import Dongle
@@ -72,7 +72,7 @@ class Emulator:
         self._take_commands()
         for _ in range(TICKS_PER_TELEMETRY):
             self.firmware.tick()
-        pulses = self.firmware.pulses
+        pulses = self.firmware.pulses if self.health.servo_rail else None
         self.backend.send(LIMP if pulses is None else Command(self.health.wiring.angles(pulses)))
         for sample in self.backend.receive():
             self._transmit(sample)
@@ -131,11 +131,14 @@ class Emulator:
         health = self.health
         if sample.restarted:
             self.firmware = Firmware(self.firmware.robot_id)
-        reading = sample.reading.copy()
+        reading = health.wiring.in_board_axes(sample.reading)
         if self.firmware.pulses is not None:
             reading[CURRENT] += health.extra_current
         battery = sample.battery if health.battery is None else health.battery
         status = sample.status | health.failed_sensors
+        if not health.servo_rail:
+            reading[CURRENT] -= sample.current
+            status |= Status.LOW_SERVO_RAIL
         packet = self.firmware.report(
             replace(sample, reading=reading, battery=battery, status=status)
         )

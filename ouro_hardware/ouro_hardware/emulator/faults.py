@@ -4,11 +4,13 @@ import math
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
 
 from ouro_common.errors import OuroError, choose
 from ouro_core.backend import NO_STATUS, Status
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
-from ouro_hardware.calibration import US_PER_RADIAN, Calibration
+from ouro_hardware.calibration import IMU_COLUMNS, TOOTH, TURNS, US_PER_RADIAN, Calibration
 
 MAX_FAULTS = 1000
 _SYNTAX = re.compile(r"(\w+)(?:=([^@]*))?(?:@([^-]*)(?:-(.*))?)?")
@@ -18,6 +20,8 @@ _SENSORS = {
     "head_imu": Status.HEAD_IMU_FAULT,
     "current": Status.CURRENT_SENSOR_FAULT,
 }
+_IMUS = {"head_imu": 0, "mid_imu": 1}  # in the order of `IMU_COLUMNS`
+_MOST_OFF_CENTRE = 50  # degrees
 _PASSING_SECONDS = {"restart": 0.5, "unplug": 1.0}  # unless given an end
 
 
@@ -28,13 +32,46 @@ class Health:
     drop: float = 0.0  # share of packets, in each direction
     corrupt: float = 0.0  # the same
     delay: float = 0.0  # seconds added to the round trip
-    wiring: Calibration = Calibration()  # noqa: RUF009 - it is frozen
+    off_centre: tuple[float, ...] = (0.0,) * JOINT_COUNT  # radians toward the back
+    sign: tuple[int, ...] = (1,) * JOINT_COUNT
+    channel: tuple[int, ...] = tuple(range(1, JOINT_COUNT + 1))
+    imu_turn: tuple[int, ...] = (0, 0)
+    imu_upside_down: tuple[bool, ...] = (False, False)
     strength: tuple[float, ...] = (1.0,) * JOINT_COUNT
     failed_sensors: Status = NO_STATUS
     battery: float | None = None  # volts, in place of the backend's
     extra_current: float = 0.0
     powered: bool = True
     plugged_in: bool = True
+    servo_rail: bool = True
+
+    @property
+    def wiring(self) -> Calibration:
+        """The calibration that makes up for how it was put together."""
+        return _wiring(
+            self.off_centre, self.sign, self.channel, self.imu_turn, self.imu_upside_down
+        )
+
+
+@cache
+def _wiring(
+    off_centre: tuple[float, ...],
+    sign: tuple[int, ...],
+    channel: tuple[int, ...],
+    imu_turn: tuple[int, ...],
+    imu_upside_down: tuple[bool, ...],
+) -> Calibration:
+    most = math.radians(_MOST_OFF_CENTRE)
+    return Calibration(
+        centre_us=[
+            centre - way * min(max(error, -most), most) * US_PER_RADIAN
+            for centre, way, error in zip(Calibration().centre_us, sign, off_centre, strict=True)
+        ],
+        sign=sign,
+        channel=channel,
+        imu_turn_deg=dict(zip(IMU_COLUMNS, imu_turn, strict=True)),
+        imu_upside_down=dict(zip(IMU_COLUMNS, imu_upside_down, strict=True)),
+    )
 
 
 Change = Callable[[Health], Health]
@@ -67,29 +104,71 @@ def _sets(field: str, low: float, high: float, meaning: str) -> Callable[[str], 
     return parse
 
 
+def _alters(field: str, index: int, alter: Callable[[Any], Any]) -> Change:
+    """Changes one joint's or one IMU's entry in a field."""
+
+    def change(health: Health) -> Health:
+        values = list(getattr(health, field))
+        values[index] = alter(values[index])
+        return replace(health, **{field: tuple(values)})  # type: ignore[arg-type]
+
+    return change
+
+
 def _reversed(text: str) -> Change:
-    joint = choose("joint", text, _JOINTS)
-    return lambda health: replace(health, wiring=health.wiring.with_sign(joint, -1))
+    return _alters("sign", choose("joint", text, _JOINTS), lambda _: -1)
 
 
 def _off_centre(text: str) -> Change:
     name, _, degrees = text.partition(":")
+    joint, most = choose("joint", name, _JOINTS), _MOST_OFF_CENTRE
+    error = math.radians(_number(degrees, -most, most, "an angle, as in j3:10, in degrees"))
+    return _alters("off_centre", joint, lambda before: before + error)
+
+
+def _horn(text: str) -> Change:
+    name, _, teeth = text.partition(":")
     joint = choose("joint", name, _JOINTS)
-    error = math.radians(_number(degrees, -50, 50, "an angle, as in j3:10, in degrees"))
-    centre = Calibration().centre_us[joint] - error * US_PER_RADIAN
-    return lambda health: replace(health, wiring=health.wiring.with_centre(joint, centre))
+    counts = {"1": 1, "-1": -1, "2": 2, "-2": -2}
+    error = TOOTH * choose("number of teeth", teeth.removeprefix("+") or "1", counts)
+    return _alters("off_centre", joint, lambda before: before + error)
+
+
+def _swapped(text: str) -> Change:
+    names = text.split(":")
+    if len(set(names)) != 2 or len(names) != 2:
+        raise OuroError("name two joints, as in swapped=j2:j6.")
+    first, second = (choose("joint", name, _JOINTS) for name in names)
+
+    def change(health: Health) -> Health:
+        channel = list(health.channel)
+        channel[first], channel[second] = channel[second], channel[first]
+        return replace(health, channel=tuple(channel))
+
+    return change
+
+
+def _turned(text: str) -> Change:
+    name, _, degrees = text.partition(":")
+    imu = choose("IMU", name, _IMUS)
+    turn = choose("turn", degrees, {str(turn): turn for turn in TURNS[1:]})
+    return _alters("imu_turn", imu, lambda _: turn)
+
+
+def _upside_down(text: str) -> Change:
+    return _alters("imu_upside_down", choose("IMU", text, _IMUS), lambda _: True)
 
 
 def _weak(text: str) -> Change:
-    share = _number(text, 0.05, 1, "a share")
+    name, _, amount = text.rpartition(":")
+    share = _number(amount, 0.05, 1, "a share, as in weak=0.5 or weak=j3:0.5,")
+    if name:
+        return _alters("strength", choose("joint", name, _JOINTS), lambda before: before * share)
     return lambda health: replace(health, strength=tuple(s * share for s in health.strength))
 
 
 def _dead(text: str) -> Change:
-    joint = choose("joint", text, _JOINTS)
-    return lambda health: replace(
-        health, strength=tuple(0.0 if j == joint else s for j, s in enumerate(health.strength))
-    )
+    return _alters("strength", choose("joint", text, _JOINTS), lambda _: 0.0)
 
 
 def _sensor(text: str) -> Change:
@@ -112,16 +191,22 @@ _KINDS: dict[str, Callable[[str], Change]] = {
     "delay": _sets("delay", 0, 2, "a time in seconds"),
     "reversed": _reversed,
     "off_centre": _off_centre,
+    "horn": _horn,
+    "swapped": _swapped,
+    "turned": _turned,
+    "upside_down": _upside_down,
     "weak": _weak,
     "dead": _dead,
     "sensor": _sensor,
     "battery": _sets("battery", 0, 9, "a voltage"),
     "jam": _sets("extra_current", 0, 6.4, "a current in amperes"),
+    "dead_rail": _clears("servo_rail"),
     "restart": _clears("powered"),
     "unplug": _clears("plugged_in"),
 }
 EXAMPLES = (
-    "drop=0.05 corrupt=0.01 delay=0.06 reversed=j3 off_centre=j2:10 weak=0.5 dead=j4 "
+    "drop=0.05 corrupt=0.01 delay=0.06 reversed=j3 off_centre=j2:10 horn=j5:-1 swapped=j2:j6 "
+    "turned=head_imu:90 upside_down=mid_imu weak=0.5 weak=j6:0.5 dead=j4 dead_rail "
     "sensor=head_imu battery=6.4 jam=3 restart@5 unplug@5-8"
 )
 

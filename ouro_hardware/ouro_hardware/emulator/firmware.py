@@ -23,7 +23,7 @@ _SENSOR_COUNTS = {
     Status.HEAD_IMU_FAULT: wire.HEAD_COUNTS,
     Status.CURRENT_SENSOR_FAULT: wire.CURRENT_COUNTS,
 }
-_SENSED_STATUS = Status(sum(_SENSOR_COUNTS)) | Status.LOW_SERVO_RAIL
+_SENSOR_FAULTS = Status(sum(_SENSOR_COUNTS))
 
 
 class Firmware:
@@ -84,7 +84,7 @@ class Firmware:
             counts=tuple(self._last_good),
             battery_mv=_clip(round(volts * 1000), 0, 2**16 - 1),
             latch=int(sample.latched),
-            status=self._own_status() | (sample.status & _SENSED_STATUS),
+            status=self._own_status(sample.status) | (sample.status & _SENSOR_FAULTS),
         )
 
     def _watch_battery(self, volts: float) -> None:
@@ -93,9 +93,10 @@ class Firmware:
         elif not self._battery_flat and self.clock_ms - self._battery_good_ms >= _LOW_FOR_MS:
             self._flat_ms, self.pulses = self.clock_ms, None
 
-    def _own_status(self) -> Status:
+    def _own_status(self, sensed: Status) -> Status:
         flags = {
             Status.SERVOS_LIVE: self.pulses is not None,
+            Status.LOW_SERVO_RAIL: self.pulses is not None and Status.LOW_SERVO_RAIL in sensed,
             Status.LOW_BATTERY: self._battery_flat,
             Status.COMMAND_TIMEOUT: self._timed_out,
         }

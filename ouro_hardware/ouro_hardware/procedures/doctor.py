@@ -1,4 +1,4 @@
-"""Tests the link and each sensor of a robot at rest. The servos stay limp throughout."""
+"""Tests the link and each sensor of a robot at rest, then the servos' power."""
 
 import enum
 import math
@@ -9,11 +9,15 @@ import numpy as np
 from ouro_common.errors import OuroError
 from ouro_core import backend as columns
 from ouro_core.backend import LOW_BATTERY_VOLTS, NO_PACK_VOLTS, Status, Telemetry
+from ouro_core.stop_rules import StopRules
 from ouro_description.body import GRAVITY
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import find_calibration, stored_path, uncalibrated
+from ouro_hardware.procedures.poser import Poser
 
-_LISTEN_SECONDS = 2.0
+_LISTEN_SECONDS, _LIVE_SECONDS = 2.0, 0.8
+_UPRIGHT = 0.8  # the least share of gravity along z, for a link that lies on the desk
+_FULL_PACK_VOLTS = 8.5
 _GRAVITY_TOLERANCE = 0.15  # an MPU-6050's offsets come to about half of this
 _STILL_RATE = 0.35  # rad/s; its gyro's offset may be as much
 _LIMP_CURRENT_RANGE = (-0.05, 0.4)
@@ -22,7 +26,8 @@ _IMUS = {
     "head IMU": (columns.HEAD_ACCEL, columns.HEAD_GYRO, Status.HEAD_IMU_FAULT),
     "mid IMU": (columns.MID_ACCEL, columns.MID_GYRO, Status.MID_IMU_FAULT),
 }
-_RESEAT = "Check its wires, then reset the robot."
+_RUN_AUTO = "run `ouro calibrate --auto`, which makes up for that."
+_RESEAT = "Check its wires, then unplug the battery and plug it in again."
 
 
 class Verdict(enum.StrEnum):
@@ -59,6 +64,33 @@ def examine(backend: SerialBackend) -> list[Finding]:
         "battery": _battery(samples[-1].battery, status),
     }
     return [Finding(subject, *judgement) for subject, judgement in judgements.items()]
+
+
+def examine_rail(backend: SerialBackend, rules: StopRules, findings: list[Finding]) -> Finding:
+    """The firmware reports on the rail only while the servos are live, so they hold it flat."""
+    # A closed wheel would burst, and a robot on its side may be in someone's hand.
+    must_be_ok = ("link", *_IMUS, "current", "latch")
+    if unfit := [
+        finding.subject
+        for finding in findings
+        if finding.verdict is not Verdict.OK
+        and (finding.verdict is Verdict.FAILED or finding.subject in must_be_ok)
+    ]:
+        return Finding("servo rail", Verdict.WARNING, f"not tested. See to the {unfit[0]} first.")
+    try:
+        poser = Poser(backend, rules)
+    except OuroError as error:
+        return Finding("servo rail", Verdict.WARNING, f"not tested: {error}")
+    try:
+        samples = poser.hold(_LIVE_SECONDS)
+    except OuroError as error:
+        return Finding("servo rail", Verdict.FAILED, str(error))
+    finally:
+        poser.go_limp()
+    if not any(sample.status & Status.SERVOS_LIVE for sample in samples):
+        return Finding("servo rail", Verdict.FAILED, f"the servos never went live. {_RESEAT}")
+    amperes = np.mean([sample.current for sample in samples[len(samples) // 2 :]])
+    return Finding("servo rail", Verdict.OK, f"live, and {amperes:.2f} A holding the robot flat")
 
 
 def examine_calibration(robot_id: int) -> Finding:
@@ -105,12 +137,26 @@ def _imu(name: str, readings: columns.Array, status: Status) -> _Judgement:
         return Verdict.FAILED, (
             f"it reads {gravity:.1f} m/s² for gravity. If the robot was still, replace the sensor."
         )
-    if up[2] < 0.8 * gravity and not readings[-1, columns.LATCH]:
+    if readings[-1, columns.LATCH]:
+        if abs(up[1]) > 0.5 * gravity:
+            return Verdict.WARNING, (
+                "gravity has a share along its y axis. If the wheel stands upright, the board is "
+                f"turned. Open the wheel, and {_RUN_AUTO}"
+            )
+    elif up[2] < -_UPRIGHT * gravity and any(_lies_flat(readings)):
+        return Verdict.FAILED, f"it is upside down. With the robot on its belly, {_RUN_AUTO}"
+    elif up[2] < _UPRIGHT * gravity:
         return Verdict.WARNING, (
             "its z axis does not point up. Lay the robot flat on its belly; if it is, mount the "
             "board with x toward the head and z out of the back."
         )
-    return Verdict.OK, f"{gravity:.2f} m/s², {rate:.2f} rad/s"
+    return Verdict.OK, f"{gravity:.2f} m/s², {rate:.2f} rad/s; which way it faces is not tested"
+
+
+def _lies_flat(readings: columns.Array) -> list[bool]:
+    """For each IMU."""
+    ups = [readings[:, accel].mean(axis=0) for accel, _, _ in _IMUS.values()]
+    return [bool(up[2] > _UPRIGHT * np.linalg.norm(up)) for up in ups]
 
 
 def _current(readings: columns.Array, status: Status) -> _Judgement:
@@ -132,16 +178,23 @@ def _latch(readings: columns.Array) -> _Judgement:
     closed = readings[:, columns.LATCH]
     if np.count_nonzero(np.diff(closed)) > 2:
         return Verdict.WARNING, "it flickers. Clean its contacts, and check its wires."
+    if closed[-1] and all(_lies_flat(readings)):  # in a wheel, the two face opposite ways
+        return Verdict.FAILED, "closed, though the robot lies flat. Its contact is shorted."
     if closed[-1]:
-        return Verdict.OK, "closed. If the robot is not a wheel, its contact is shorted."
+        return Verdict.OK, "closed"
     return Verdict.OK, "open. Close the wheel by hand and try again to see it change."
 
 
 def _battery(volts: float, status: Status) -> _Judgement:
     if status & Status.LOW_BATTERY or NO_PACK_VOLTS <= volts < LOW_BATTERY_VOLTS:
-        return Verdict.FAILED, f"{volts:.2f} V is too low. Charge it, then reset the robot."
+        return Verdict.FAILED, (
+            f"{volts:.2f} V is too low. Pull its XT30 plug now, or the pack is ruined within the "
+            "hour. Charge it."
+        )
     if status & Status.LOW_SERVO_RAIL:
-        return Verdict.FAILED, "the servo rail is under 4.5 V. Check the switch and the regulator."
+        return Verdict.FAILED, "the servo rail is under 4.5 V. Check the regulator."
+    if volts > _FULL_PACK_VOLTS:
+        return Verdict.FAILED, f"{volts:.2f} V is more than two cells hold. Check the charger."
     if volts < NO_PACK_VOLTS:
         return Verdict.OK, "no pack, so bench power"
     if volts < _CHARGE_SOON_VOLTS:

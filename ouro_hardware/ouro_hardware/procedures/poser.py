@@ -8,7 +8,7 @@ import numpy as np
 from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Telemetry
 from ouro_core.control import ControlLoop
-from ouro_core.stop_rules import HEAT_BUDGET, StopRules
+from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
 
@@ -24,12 +24,12 @@ class Poser:
     def __init__(
         self,
         backend: Backend,
-        heat_budget: float = HEAT_BUDGET,
+        rules: StopRules | None = None,
         warn: Callable[[str], object] = lambda _: None,
     ) -> None:
         self.pose = np.zeros(JOINT_COUNT)
         self.commanded_at = -math.inf  # the time of the sample that the last command answered
-        self._supervisor = Supervisor(backend, StopRules(heat_budget))
+        self._supervisor = Supervisor(backend, rules)
         self._loop = ControlLoop(self._supervisor, warn)
         self._loop.start(self)
         if (sample := self._supervisor.rules.newest) and sample.latched:
@@ -58,6 +58,9 @@ class Poser:
         steps = math.ceil(np.abs(pose - self.pose).max() / (_GLIDE_SPEED * CONTROL_PERIOD))
         for between in np.linspace(self.pose, pose, steps + 1)[1:]:
             self.jump(between)
+
+    def go_limp(self) -> None:
+        self._supervisor.disable()
 
     def _run(self, going_on: Callable[[], bool]) -> Iterator[Telemetry]:
         while going_on():

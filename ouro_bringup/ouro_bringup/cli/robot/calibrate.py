@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> int:
         calibration = real_robot.chosen_calibration(args)
         with real_robot.connected(args, calibration) as backend:
             tell(_CHECK_NOTICE)
-            result = check(Poser(backend, args.heat_budget, tell), tell)
+            result = check(Poser(backend, real_robot.stop_rules(args), tell), tell)
     else:
         calibration, result = _calibrate(args, out)
     for line in calibration.shortfalls():
@@ -64,7 +64,7 @@ def _calibrate(args: argparse.Namespace, out: Path) -> tuple[Calibration, CheckR
     if out.exists() and not args.force:
         _check_output(args, out, real_robot.ask(f"Replace {out}? [y/N] ").lower() in ("y", "yes"))
     with real_robot.connected(args, _starting_point(args, out)) as backend:
-        poser = Poser(backend, args.heat_budget, tell)
+        poser = Poser(backend, real_robot.stop_rules(args), tell)
         guide = Guide(backend, poser, real_robot.ask)
         tell(INTRODUCTION)
         _guide_or_keep_draft(guide, backend, out)

@@ -4,7 +4,7 @@ import argparse
 import signal
 import threading
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 from ouro_bringup.cli import options
@@ -25,6 +25,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--port", type=Path, help="the name of the port to make")
     options.add_simulated_robot(parser)
     parser.add_argument("--start", choices=("flat", "wheel"), default="flat", help="default: flat")
+    parser.add_argument("--viewer", choices=("web", "none"), default="none", help="default: none")
+    parser.add_argument(
+        "--viewer-port", type=options.number(int, 1, 65535), default=8080, help="default: 8080"
+    )
     real_robot.add_robot_id(parser)
 
 
@@ -45,7 +49,16 @@ def run(args: argparse.Namespace) -> None:
             robot_id=args.robot_id,
             port=args.port,
         )
-        with closing(emulator):
+        with closing(emulator), ExitStack() as stack:
+            body = [sim.truth()]  # taken between steps, for the viewer's thread
+            if args.viewer == "web":
+                from ouro_viewer.robot.live_body import showing
+
+                stack.enter_context(showing(lambda: body[0], args.viewer_port))
+
+            def note_body() -> None:
+                body[0] = sim.truth()
+
             print(emulator.port, flush=True)
             doctor = real_robot.next_command(args, "doctor", emulator.port)
             tell(f"Robot {args.robot_id} is on that port. Try {doctor}.")
@@ -53,7 +66,7 @@ def run(args: argparse.Namespace) -> None:
             # As a shell's background job, reading the terminal would otherwise suspend the robot.
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
             threading.Thread(target=_take_faults, args=[emulator.inject], daemon=True).start()
-            emulator.serve(stopping)
+            emulator.serve(stopping, note_body if args.viewer == "web" else None)
     tell(f"After {emulator.now():.0f} s: distance {sim.distance():.2f} m.")
 
 

@@ -3,7 +3,7 @@
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from ouro_bringup.cli import options
@@ -12,10 +12,11 @@ from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile
-from ouro_core.stop_rules import HEAT_BUDGET
+from ouro_core.stop_rules import HEAT_BUDGET, UNPLUG, StopRules
 from ouro_hardware import wire
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import Calibration, find_calibration, uncalibrated
+from ouro_hardware.heat_record import RememberingRules
 from ouro_hardware.ports import only_dongle
 
 FIRST_GAIN = 0.4  # gentle, for a robot that may not be what the policy was trained on
@@ -89,16 +90,30 @@ def chosen_calibration(args: argparse.Namespace) -> Calibration:
     return calibration or Calibration()
 
 
+def stop_rules(args: argparse.Namespace) -> StopRules:
+    """For the real robot, which is as warm as the last program left it."""
+    return RememberingRules(args.robot_id, args.heat_budget, tell)
+
+
+def exiting_on_signals() -> AbstractContextManager[object]:
+    """A signal then unwinds the stack, so that a port is closed with the servos limp."""
+    return on_ending_signals(lambda number: sys.exit(128 + number))
+
+
 @contextmanager
 def connected(args: argparse.Namespace, calibration: Calibration) -> Iterator[SerialBackend]:
     """A robot that has been heard. However the block ends, the servos are left limp."""
     port = args.port or only_dongle()
     with (
-        on_ending_signals(lambda number: sys.exit(128 + number)),
+        exiting_on_signals(),
         closing(SerialBackend(port, args.baud, args.robot_id, calibration, tell)) as backend,
     ):
         backend.wait_for_robot()
-        yield backend
+        try:
+            yield backend
+        finally:
+            backend.close()  # limp first; the terminal may be slow
+            tell(UNPLUG)
 
 
 def read_line() -> str | None:

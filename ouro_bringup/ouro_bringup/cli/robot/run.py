@@ -90,7 +90,8 @@ def run(args: argparse.Namespace) -> None:
         if log is not None:
             stack.callback(_save, log)
         robot = _simulated(args, stack) if args.port is None else _real(args, stack)
-        supervisor = Supervisor(robot.backend, StopRules(args.heat_budget))
+        rules = StopRules(args.heat_budget) if args.port is None else real_robot.stop_rules(args)
+        supervisor = Supervisor(robot.backend, rules)
         loop, stopping = ControlLoop(supervisor, real_robot.tell), threading.Event()
         if args.viewer == "web":
             stack.enter_context(

@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> None:
     calibration = real_robot.chosen_calibration(args)
     with real_robot.connected(args, calibration) as backend:
         tell("Stepping j8 for 20 s. Leave the robot flat on its belly, with its head free.")
-        response = identify(Poser(backend, args.heat_budget, tell))
+        response = identify(Poser(backend, real_robot.stop_rules(args), tell))
     pull = args.magnet_grams or _ask_for(_PULL, _pull_grams)
     link = args.link_grams or _ask_for(_LINK, _link_grams)
     profile = RobotProfile(
