@@ -105,12 +105,12 @@ def _own_members(kind: type) -> dict[str, Any]:
 
 
 def _bare_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:
-    """Without `self` or annotations, and with `...` for a default that is no plain value."""
+    """The public ones, without annotations, and with `...` for a default that is no plain value."""
     bare = []
     for each in inspect.signature(function).parameters.values():
         if each.default is not each.empty and not isinstance(each.default, _PLAIN):
             each = each.replace(default=_Omitted())
-        if each.name != "self":
+        if each.name != "self" and not each.name.startswith("_"):
             bare.append(each.replace(annotation=each.empty))
     return bare
 
