@@ -2,22 +2,29 @@
 
 import json
 import math
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
+import numpy as np
+from pydantic import BeforeValidator
+
+from ouro_common.arrays import Array
 from ouro_common.documents import check_version, read_json
 from ouro_common.files import write_file
 from ouro_common.outputs import FileKind
 from ouro_common.schema import Settings, number
+from ouro_common.wording import quoted
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_description import body
 
 Range = tuple[float, float]
+JointRanges = Range | tuple[Range, ...]  # one for all joints, or one for each
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_LATENCY_STEPS = 20
-_MAX_LATENCY = (MAX_LATENCY_STEPS - 1) * CONTROL_PERIOD
+MAX_LATENCY = (MAX_LATENCY_STEPS - 1) * CONTROL_PERIOD
 PLAIN_LINK_MASS = body.LINKS[1].mass
 
 
@@ -25,10 +32,10 @@ PLAIN_LINK_MASS = body.LINKS[1].mass
 class BuildRanges:
     """Uniform ranges, in SI units or as factors on the nominal; the defaults are the published."""
 
-    stiffness: Range = (0.6, 1.6)  # factor, per joint
-    stall: Range = (0.7, 1.25)  # factor, per joint
-    backlash: Range = (math.radians(0.5), math.radians(4))  # per joint
-    offset: Range = (math.radians(-4), math.radians(4))  # per joint
+    stiffness: JointRanges = (0.6, 1.6)  # factor
+    stall: JointRanges = (0.7, 1.25)  # factor
+    backlash: JointRanges = (math.radians(0.5), math.radians(4))
+    offset: JointRanges = (math.radians(-4), math.radians(4))
     mass: Range = (0.85, 1.15)  # factor, per link
     deadband: Range = (math.radians(0.3), math.radians(1.5))
     slew: Range = (5.0, 10.0)
@@ -40,35 +47,88 @@ class BuildRanges:
     tilt_across: Range = (math.radians(-2), math.radians(2))
 
 
+def each_joint(ranges: JointRanges) -> Array:
+    """A row of least and most for each joint."""
+    return np.broadcast_to(ranges, (body.JOINT_COUNT, 2))
+
+
+def _one_for_each_joint(value: Any) -> Any:
+    if not isinstance(value, list | tuple) or len(value) != body.JOINT_COUNT:
+        raise ValueError(
+            f"must be a list of {body.JOINT_COUNT} numbers, j1 first, with null for one that is "
+            f"not known, not {quoted(value)}"
+        )
+    return value
+
+
+_PER_JOINT = BeforeValidator(_one_for_each_joint)
+_Spread = Annotated[float, number(0, 10)]
+_Spreads = Annotated[tuple[_Spread | None, ...], _PER_JOINT]
+_Factors = Annotated[tuple[Annotated[float, number(0.05, 5)] | None, ...], _PER_JOINT]
+_Offsets = Annotated[tuple[Annotated[float, number(-0.6, 0.6, "radians")] | None, ...], _PER_JOINT]
+_Play = Annotated[float, number(0.0005, 0.25, "radians")]
+
+
+class Uncertainty(Settings):
+    """The standard deviation of each of a profile's values, under its key and in its unit."""
+
+    latency_s: _Spread | None = None
+    slew_rad_s: _Spread | None = None
+    magnet_n: _Spread | None = None
+    link_mass_kg: _Spread | None = None
+    strength: _Spreads | None = None
+    stiffness: _Spreads | None = None
+    offset_rad: _Spreads | None = None
+    backlash_rad: _Spreads | None = None
+    deadband_rad: _Spread | None = None
+
+
 class RobotProfile(Settings):
     """What was measured on one robot. Whatever is None keeps its published range.
 
     The bounds are wide. They catch slips, such as grams given for kilograms.
     """
 
-    latency_s: Annotated[float, number(0, _MAX_LATENCY, "seconds")] | None = None
+    latency_s: Annotated[float, number(0, MAX_LATENCY, "seconds")] | None = None
     slew_rad_s: Annotated[float, number(0.5, 30, "rad/s")] | None = None
     magnet_n: Annotated[float, number(0.2, 10, "newtons")] | None = None
     # Of a plain link such as s1, with its servo.
     link_mass_kg: Annotated[float, number(0.015, 0.08, "kilograms")] | None = None
+    strength: _Factors | None = None  # on the nominal servo's stall torque
+    stiffness: _Factors | None = None  # on its stiffness
+    offset_rad: _Offsets | None = None
+    backlash_rad: Annotated[tuple[_Play | None, ...], _PER_JOINT] | None = None
+    deadband_rad: _Play | None = None
+    uncertainty: Uncertainty | None = None
 
     def ranges(self) -> BuildRanges:
-        """Centred on the measurements, and about as wide as they are uncertain."""
-        ranges = BuildRanges()
+        """Centred on the measurements, and as wide as they are uncertain or may drift."""
+        published, changes = BuildRanges(), dict[str, Any]()
+        spreads = self.uncertainty or Uncertainty()
+        for key, (name, leeway) in _LEEWAYS.items():
+            value, spread = getattr(self, key), getattr(spreads, key)
+            if isinstance(value, tuple):
+                usual = each_joint(getattr(published, name)).tolist()
+                changes[name] = tuple(
+                    tuple(limits) if each is None else leeway.around(each, each_spread)
+                    for each, each_spread, limits in zip(
+                        value, spread or [None] * len(value), usual, strict=True
+                    )
+                )
+            elif value is not None:
+                changes[name] = leeway.around(value, spread)
+        if self.link_mass_kg is not None:
+            changes["mass"] = tuple(mass / PLAIN_LINK_MASS for mass in changes["mass"])
         if self.latency_s is not None:
             steps = round(self.latency_s / CONTROL_PERIOD)
             margin = 1 if steps > 1 else 0
-            ranges = replace(ranges, latency_steps=(steps - margin, steps + margin))
-        if self.slew_rad_s is not None:
-            ranges = replace(ranges, slew=_around(self.slew_rad_s, 0.15))
-        if self.magnet_n is not None:
-            ranges = replace(ranges, magnet=_around(self.magnet_n, 0.15))
-        if self.link_mass_kg is not None:
-            ranges = replace(ranges, mass=_around(self.link_mass_kg / PLAIN_LINK_MASS, 0.08))
-        return ranges
+            changes["latency_steps"] = steps - margin, steps + margin
+        return replace(published, **changes)
 
     def file_text(self) -> str:
-        return json.dumps({"version": FORMAT_VERSION, **self.model_dump()}, indent=2) + "\n"
+        """One key a line, with a joint's numbers side by side."""
+        text = json.dumps({"version": FORMAT_VERSION, **self.model_dump()}, indent=2)
+        return re.sub(r"\[[^][]*\]", lambda row: json.dumps(json.loads(row[0])), text) + "\n"
 
     def save(self, path: Path) -> None:
         write_file(path, self.file_text())
@@ -80,6 +140,31 @@ class RobotProfile(Settings):
         return cls.parse(content, source=path)
 
 
+@dataclass(frozen=True)
+class _Leeway:
+    """How far builds stray from a value however well it was measured, as heat and wear move it."""
+
+    share: float = 0.0
+    amount: float = 0.0
+    signed: bool = False
+
+    def around(self, value: float, spread: float | None) -> Range:
+        reach = max(self.share * value, self.amount, 2 * (spread or 0.0))
+        reach = min(reach, 0.6 if self.signed else 0.9 * value)
+        return value - reach, value + reach
+
+
+# A profile's key: (its field of `BuildRanges`, its leeway).
+_LEEWAYS = {
+    "slew_rad_s": ("slew", _Leeway(share=0.15)),
+    "magnet_n": ("magnet", _Leeway(share=0.15)),
+    "link_mass_kg": ("mass", _Leeway(share=0.08)),
+    "strength": ("stall", _Leeway(share=0.1)),
+    "stiffness": ("stiffness", _Leeway(share=0.15)),
+    "offset_rad": ("offset", _Leeway(amount=math.radians(1), signed=True)),
+    "backlash_rad": ("backlash", _Leeway(amount=math.radians(0.5))),
+    "deadband_rad": ("deadband", _Leeway(share=0.25)),
+}
 # A training run's file has these keys too, but not in its outermost object.
 PROFILE_FILE = FileKind(
     "robot profile", (".json",), rf'\A\s*\{{[^{{]*"({"|".join(RobotProfile.model_fields)})"'
@@ -89,7 +174,3 @@ PROFILE_FILE = FileKind(
 def ranges_for(profile: str | Path | None) -> BuildRanges:
     """The ranges for a profile's file, or the published ones without a file."""
     return RobotProfile.load(Path(profile)).ranges() if profile else BuildRanges()
-
-
-def _around(centre: float, share: float) -> Range:
-    return centre * (1 - share), centre * (1 + share)

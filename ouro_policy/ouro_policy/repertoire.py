@@ -23,6 +23,10 @@ _OTHERS: dict[str, tuple[str, Callable[["Repertoire"], Behavior]]] = {
     "act": ("flat", lambda repertoire: Act(repertoire.create)),
     "wave": ("flat", lambda _: WhileLatchIs(False, Scripted(scripts.wave))),
     "cobra": ("flat", lambda _: WhileLatchIs(False, Scripted(scripts.cobra))),
+    "identify": (
+        "flat",
+        lambda _: WhileLatchIs(False, Scripted(scripts.identify, scripts.IDENTIFY_SECONDS)),
+    ),
     "scripted_bite": ("flat", lambda _: Scripted(scripts.bite)),
     "startle": ("wheel", lambda _: Scripted(scripts.startle, seconds=2.0)),
 }

@@ -1,4 +1,4 @@
-"""The published open-loop motions: servo angles as a function of seconds since their start."""
+"""The open-loop motions: servo angles as a function of seconds since their start."""
 
 import math
 from collections.abc import Callable
@@ -13,6 +13,9 @@ Script = Callable[[float], Array]
 WAVE_AMPLITUDE, WAVE_HZ = 0.55, 1.2
 WAVE_LAGS = 2 * math.pi * np.arange(1, JOINT_COUNT + 1) / 5
 STARTLE_SECONDS = 0.6
+IDENTIFY_SECONDS = 30.0
+_IDENTIFY_BEAT = 0.2
+_IDENTIFY_TURNS = np.array([3, 6, 1, 4, 7, 2, 5, 0])  # neighbours never follow each other
 _BITE_TURNS = np.array([0, 1, 2, 3, 3, 2, 1, 0])  # the tips curl first
 
 
@@ -43,3 +46,15 @@ def startle(time: float) -> Array:
     if time >= STARTLE_SECONDS:
         return flat(time)
     return np.array([1.45, 1.45, 1.45, -0.6, -0.6, 1.45, 1.45, 1.45])
+
+
+def identify(time: float) -> Array:
+    """One joint at a time steps across straight, so that the sensors can tell each from the rest.
+
+    The steps show delay and speed; the poses between them, which never repeat, show how each
+    servo bears a load. Unlike the others here, this motion is not one of the published.
+    """
+    steps = np.floor((time / _IDENTIFY_BEAT - _IDENTIFY_TURNS) / JOINT_COUNT)
+    joints = np.arange(JOINT_COUNT)
+    sizes = 0.1 + 0.5 * (np.sqrt([2, 3, 5, 7, 11, 13, 19, 21]) * (steps + 1) % 1)
+    return np.where(steps < 0, 0.0, sizes * (-1.0) ** (steps + (joints + 1) // 2))

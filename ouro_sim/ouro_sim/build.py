@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouro_core.backend import Array
-from ouro_core.profile import BuildRanges, Range
+from ouro_core.profile import BuildRanges, JointRanges, Range
 from ouro_description import body
 
 # Per column of a reading: accelerometers, gyros, current.
@@ -43,9 +43,10 @@ def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
     """Without `randomize`, the nominal build: the middle of every range, and perfect sensors."""
     random = np.random.default_rng(seed)
 
-    def draws(limits: Range, count: int) -> Array:
+    def draws(limits: JointRanges, count: int) -> Array:
+        low, high = np.transpose(limits)
         shares = random.random(count) if randomize else np.full(count, 0.5)
-        return limits[0] + shares * (limits[1] - limits[0])
+        return low + shares * (high - low)
 
     def draw(limits: Range) -> float:
         return float(draws(limits, 1)[0])
@@ -64,7 +65,7 @@ def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
         friction=draw(ranges.friction),
         magnet=draw(ranges.magnet),
         capture=draw(ranges.capture),
-        gravity=_tilted_gravity(draw(ranges.tilt_along), draw(ranges.tilt_across)),
+        gravity=tilted_gravity(draw(ranges.tilt_along), draw(ranges.tilt_across)),
         bias=_BIAS * draws((-1, 1), len(_BIAS)),
         noise=_NOISE * randomize,
         flat_pose=draws((-_POSE_NOISE, _POSE_NOISE), joints),
@@ -73,7 +74,7 @@ def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
     )
 
 
-def _tilted_gravity(along: float, across: float) -> Array:
+def tilted_gravity(along: float, across: float) -> Array:
     level = math.cos(along)
     return body.GRAVITY * np.array(
         [math.sin(along), level * math.sin(across), -level * math.cos(across)]

@@ -29,7 +29,7 @@ class ShapeEstimator:
         ranges = ranges or BuildRanges()
         fewest, most = ranges.latency_steps
         self.servos = ServoBank((fewest * CONTROL_PERIOD, most * CONTROL_PERIOD), ranges.slew)
-        self._twin = Twin()
+        self._twin = Twin(ranges)
         self._time = self._commanded_at = -math.inf
         self._latch = LatchFilter()
         self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))

@@ -1,4 +1,4 @@
-"""A nominal robot, simulated in its plane of motion and steered to agree with the real one.
+"""The likeliest robot, simulated in its plane of motion and steered to agree with the real one.
 
 The simulation supplies what no sensor sees: how the joints sag, which way the gears' slack falls,
 what the floor and the closed loop allow, and how far the treads carry the body. Two imaginary
@@ -11,6 +11,7 @@ import mujoco
 import numpy as np
 
 from ouro_common.arrays import Array
+from ouro_core.profile import BuildRanges, each_joint
 from ouro_description import body, kinematics, mjcf
 from ouro_ik.robot import statics
 
@@ -25,8 +26,11 @@ _SLOPS, _SERVOS = slice(3, None, 2), slice(4, None, 2)
 
 
 class Twin:
-    def __init__(self) -> None:
-        self._model = _planar_model()
+    def __init__(self, ranges: BuildRanges | None = None) -> None:
+        """Each servo is the middle of its `ranges`."""
+        ranges = ranges or BuildRanges()
+        self._model = _planar_model(ranges)
+        self._offsets = each_joint(ranges.offset).mean(axis=1)
         self._data = mujoco.MjData(self._model)
         self._stall = self._model.actuator_forcerange[: body.JOINT_COUNT].copy()
 
@@ -66,7 +70,7 @@ class Twin:
         model, data = self._model, self._data
         model.actuator_forcerange[: body.JOINT_COUNT] = 0.0 if aim is None else self._stall
         if aim is not None:
-            data.ctrl[: body.JOINT_COUNT] = aim
+            data.ctrl[: body.JOINT_COUNT] = aim + self._offsets
         data.eq_active[:] = latched
         own = data.qpos[_PITCH] + kinematics.link_pitches(self.angles)[_SENSED_LINKS]
         lead = STEERING_DAMPING / STEERING_STIFFNESS - step / 2
@@ -75,8 +79,23 @@ class Twin:
         mujoco.mj_step(model, data, nstep=max(round(step / model.opt.timestep), 1))
 
 
-def _planar_model() -> mujoco.MjModel:
+def _fit_servos(spec: mujoco.MjSpec, ranges: BuildRanges) -> None:
+    """In proportion to the published ranges, for which the twin is the nominal robot."""
+    published = BuildRanges()
+    stall, stiffness, backlash = (
+        each_joint(getattr(ranges, name)).mean(axis=1) / np.mean(getattr(published, name))
+        for name in ("stall", "stiffness", "backlash")
+    )
+    for joint, name in enumerate(body.JOINT_NAMES):
+        servo = spec.actuator(name)
+        servo.set_to_position(kp=body.SERVO_STIFFNESS * stiffness[joint])
+        servo.forcerange *= stall[joint]
+        spec.joint(f"slop{joint + 1}").range *= backlash[joint]
+
+
+def _planar_model(ranges: BuildRanges) -> mujoco.MjModel:
     spec = mujoco.MjSpec.from_string(mjcf())
+    _fit_servos(spec, ranges)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
     spec.delete(spec.joint("root"))
     tail = spec.body(body.LINK_NAMES[0])

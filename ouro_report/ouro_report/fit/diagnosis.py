@@ -105,13 +105,13 @@ def diagnose(
 def _suspects(ranges: BuildRanges) -> list[Suspect]:
     """The sound robot, the late one, then the rest."""
     soonest, latest = (steps * CONTROL_PERIOD for steps in ranges.latency_steps)
-    sound = Suspect("none", (soonest, latest), ranges.slew, (0.8, ranges.stall[1]))
+    sound = Suspect("none", (soonest, latest), ranges.slew, (0.8, float(np.max(ranges.stall))))
     longest = LONGEST_DELAY * TELEMETRY_PERIOD
     return [
         sound,
         replace(sound, kind="delay", delay=(min(latest + CONTROL_PERIOD, longest), longest)),
         replace(sound, kind="slow", slew=(0.5, 0.8 * ranges.slew[0])),
-        replace(sound, kind="weak", strength=(0.2, 0.9 * ranges.stall[0])),
+        replace(sound, kind="weak", strength=(0.2, 0.9 * float(np.min(ranges.stall)))),
         *(replace(sound, kind="dead", joint=joint) for joint in range(JOINT_COUNT)),
         *(replace(sound, kind="reversed", joint=joint) for joint in range(JOINT_COUNT)),
     ]

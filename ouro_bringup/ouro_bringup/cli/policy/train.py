@@ -81,7 +81,7 @@ def _given(args: argparse.Namespace) -> dict[str, Any]:
 
 
 def _profile(args: argparse.Namespace) -> dict[str, Any]:
-    return {"robot": dict(RobotProfile.load(args.robot))} if args.robot else {}
+    return {"robot": RobotProfile.load(args.robot).model_dump(mode="json")} if args.robot else {}
 
 
 @contextmanager
@@ -104,8 +104,10 @@ def _resumed_run(args: argparse.Namespace) -> Iterator["TrainingRun"]:
     settings = training.settings
     if settings.task != args.task:
         raise OuroError(f"{training.folder} trains {settings.task}. Resume it as that task.")
+    # A run from before a key was added to the profile lacks that key.
+    robot = settings.robot and RobotProfile(**settings.robot).model_dump(mode="json")
     for name, value in (_given(args) | _profile(args)).items():
-        if name in _FIXED and value != getattr(settings, name):
+        if name in _FIXED and value != (robot if name == "robot" else getattr(settings, name)):
             raise OuroError(
                 f"a resumed run keeps its --{name}. Leave that out, or start a new run with "
                 + command_line("--init", training.policy)
