@@ -22,7 +22,7 @@ PACKAGES = sorted(path.parent.name for path in Path(__file__).parents[1].glob("o
 _PLAIN = str | float | int | tuple | None
 INTRODUCTION = """# Python API
 
-These are all the names that programs may import. The page is made from their docstrings by
+These are the names that each package exports. The page is made from their docstrings by
 `python docs/make_api.py`; edit those, and not this."""
 
 
