@@ -97,7 +97,7 @@ class Episodes:
         self._action = action.copy()
         self._has_latched |= latched
         self.frames.push(state.reading, action)
-        for i in np.flatnonzero(diverged):
+        for i in np.flatnonzero(diverged).tolist():
             _log.warning("The simulation of seed %d diverged; its episode ends.", self._seeds[i])
         terminated = self.task.failed(latched, step.tipped) & ~diverged
         truncated = diverged | ((self.steps >= self.task.steps) & ~terminated)
