@@ -2,13 +2,15 @@
 
     python benchmarks/ik_speed.py [SKELETON MARKERS]
 
-Without arguments it takes the shipped example.
+Without arguments it takes the shipped example. Times are CPU times.
 """
 
+import resource
 import subprocess
 import sys
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import mink
@@ -22,7 +24,7 @@ from ouro_ik.model.kinematics import HINGE, SLIDE
 
 ROOT = Path(__file__).parents[1]
 EQUAL = 1.001  # mink may stop within 0.1 % of our error
-REPEATS = 5
+REPEATS = 9
 
 
 def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:
@@ -32,7 +34,7 @@ def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:
     spec.compiler.boundmass = spec.compiler.boundinertia = 1.0
     bodies = [spec.worldbody]
     for j in range(1, len(tree.kind)):
-        turn = np.roll(rotations.from_matrices(tree.origin[j, :, :3]), 1)
+        turn = rotations.w_first(rotations.from_matrices(tree.origin[j, :, :3]))
         bodies.append(bodies[tree.parent[j]].add_body(pos=tree.origin[j, :, 3], quat=turn))
         kind = {SLIDE: mujoco.mjtJoint.mjJNT_SLIDE, HINGE: mujoco.mjtJoint.mjJNT_HINGE}
         limits = skeleton.lower[j - 1], skeleton.upper[j - 1]
@@ -40,7 +42,7 @@ def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:
     for name, j, at in zip(
         skeleton.handle_names, tree.handle_joint, tree.handle_offset, strict=True
     ):
-        bodies[j].add_site(name=name, pos=at)
+        bodies[j].add_site(name=name, pos=at[:3])
     return spec.compile()
 
 
@@ -70,13 +72,19 @@ def mean_rms(ours: Solution, poses: np.ndarray) -> float:
     return float(np.sqrt(np.nanmean(squares, axis=1)).mean())
 
 
-def seconds(work: Callable[[], object]) -> float:
-    times = []
-    for _ in range(REPEATS):
-        began = time.perf_counter()
-        work()
-        times.append(time.perf_counter() - began)
-    return min(times)
+def cpu_seconds() -> float:
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
+
+
+def seconds(*works: Callable[[], object]) -> list[float]:
+    """The best time of each. They take turns, so that a busy spell slows them all alike."""
+    times = np.zeros((REPEATS, len(works)))
+    for repeat, place in np.ndindex(times.shape):
+        began = cpu_seconds()
+        works[place]()
+        times[repeat, place] = cpu_seconds() - began
+    return times.min(axis=0).tolist()
 
 
 def lengthened(markers: Markers, times: int) -> Markers:
@@ -97,14 +105,14 @@ def main() -> None:
         error = mean_rms(ours, follow_with_mink(model, ours, steps))
         if error <= EQUAL * ours.rms_mean:
             break
-    peer = seconds(lambda: follow_with_mink(model, ours, steps)) / frames
+    trials = [markers[:1], *(lengthened(markers, times) for times in (1, 4, 16))]
+    solves = (partial(ouro_ik.solve, skeleton, trial) for trial in trials)
+    peer, first, *wholes = seconds(partial(follow_with_mink, model, ours, steps), *solves)
+    peer /= frames
     print(f"mink, {steps} steps a frame: {1000 * peer:.3f} ms a frame, RMS {1000 * error:.3f} mm")
 
-    first = seconds(lambda: ouro_ik.solve(skeleton, markers[:1]))
     print(f"ouro_ik: {1000 * first:.1f} ms to set up and find the first pose")
-    for times in (1, 4, 16):
-        trial = lengthened(markers, times)
-        whole = seconds(lambda trial=trial: ouro_ik.solve(skeleton, trial))
+    for trial, whole in zip(trials[1:], wholes, strict=True):
         warm = (whole - first) / (len(trial) - 1)
         print(
             f"ouro_ik, {len(trial)} frames: {1000 * warm:.3f} ms a warm frame "
@@ -114,7 +122,7 @@ def main() -> None:
         )
 
     command = [sys.executable, "-m", "ouro_bringup", "ik", "solve", *map(str, paths)]
-    whole = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
+    (whole,) = seconds(lambda: subprocess.run(command, check=True, capture_output=True))
     print(f"ouro ik solve, the whole command: {whole:.2f} s")
 
 

@@ -56,7 +56,8 @@ class _ContentCache(caching.NullCache):
         self._notice = notice
 
     def load_overload(self, signature: Any, target_context: Any) -> CompileResult | None:
-        target_context.refresh()
+        if self._kernel.targetoptions.get("_nrt", True):
+            target_context.refresh()  # Half a second, which only code that allocates needs.
         for path in self._paths(signature):
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 return CompileResult._rebuild(target_context, *pickle.loads(path.read_bytes()))

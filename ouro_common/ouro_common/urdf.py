@@ -1,9 +1,11 @@
 """A robot's joints, read from its URDF, and where they put its links."""
 
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
@@ -57,7 +59,7 @@ class Urdf:
 
     def __init__(self, text: str, key: str) -> None:
         self.key = key
-        robot = _parse(text, key)
+        self.robot = robot = _parse(text, key)
         self.links: dict[str, Element] = {}
         for link in robot.findall("link"):
             name = _required(link, "name", key)
@@ -135,6 +137,25 @@ def origin(element: Element, key: str) -> Array:
     written = element.find("origin")
     rotation = from_rpy(numbers(written, "rpy", key, "0 0 0"))
     return np.r_[numbers(written, "xyz", key, "0 0 0"), rotation]
+
+
+def mesh_file(
+    address: str, folder: Path, packages: Mapping[str, Path] | None = None
+) -> Path | None:
+    """The file that a URDF in `folder` names. None for a package that lacks it, or the web.
+
+    A package is in `packages`, or else in a folder above the URDF, or in a sourced workspace.
+    """
+    scheme, _, rest = address.rpartition("://")
+    if scheme != "package":
+        return folder / (unquote(rest) if scheme else rest) if scheme in ("", "file") else None
+    package, _, inside = rest.partition("/")
+    prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
+    places = [parent / package for parent in (folder.resolve(), *folder.resolve().parents)]
+    places += [Path(prefix, "share", package) for prefix in prefixes]
+    if packages and package in packages:
+        places = [packages[package]]
+    return next((place / inside for place in places if (place / inside).is_file()), None)
 
 
 def numbers(element: Element | None, attribute: str, key: str, default: str = "") -> Array:

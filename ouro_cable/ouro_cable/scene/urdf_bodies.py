@@ -1,18 +1,16 @@
 """A URDF's collision shapes, as bodies that ride on its links."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 from xml.etree.ElementTree import Element
 
 from ouro_cable.scene.shapes import Body, read_shape
 from ouro_cable.settings import pick
 from ouro_common.errors import SettingError
 from ouro_common.schema import Number, parse
-from ouro_common.urdf import Urdf, numbers, origin
+from ouro_common.urdf import Urdf, mesh_file, numbers, origin
 
 _GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
 
@@ -26,25 +24,13 @@ class Meshes:
     hulls: bool = False
 
     def find(self, address: str, key: str) -> Path:
-        scheme, _, rest = address.rpartition("://")
-        if scheme in ("", "file"):
-            return self.folder / (unquote(rest) if scheme else rest)
-        if scheme != "package":
+        if file := mesh_file(address, self.folder, self.packages):
+            return file
+        if not address.startswith("package://"):
             raise SettingError(key, f"{address} is not on this computer; copy it beside the URDF")
-        package, _, inside = rest.partition("/")
-        for place in self._places(package):
-            if (place / inside).is_file():
-                return place / inside
+        package = address.split("/")[2]
         reason = f"cannot find {address}; give cycle.packages: {{{package}: FOLDER}}"
         raise SettingError(key, reason)
-
-    def _places(self, package: str) -> list[Path]:
-        if package in self.packages:
-            return [self.packages[package]]
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep))
-        folder = self.folder.resolve()
-        beside = [parent / package for parent in (folder, *folder.parents)]
-        return beside + [Path(prefix, "share", package) for prefix in prefixes]
 
 
 def collision_bodies(urdf: Urdf, meshes: Meshes) -> tuple[list[Body], dict[str, str]]:

@@ -12,6 +12,8 @@ import numpy as np
 from ouro_common import rotations
 from ouro_common.arrays import Array
 from ouro_ik.formats import files
+from ouro_ik.formats.writing import regular_clock_notes
+from ouro_ik.model.markers import to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
 
@@ -20,8 +22,8 @@ _AXES = (1, 0, 2)  # heading first, so that a subject who turns round meets no g
 _ROTATION_CHANNELS = "Yrotation Xrotation Zrotation"
 
 
-def save_bvh(path: str | Path, solution: Solution) -> None:
-    """Write the solved motion as BVH.
+def save_bvh(path: str | Path, solution: Solution) -> list[str]:
+    """Write the solved motion as BVH, and return a note if that loses the trial's times.
 
     Args:
         path: The file to write.
@@ -29,7 +31,7 @@ def save_bvh(path: str | Path, solution: Solution) -> None:
     """
     skeleton = solution.skeleton
     rest = _rest_frames(skeleton)
-    frames = skeleton.node_frames(solution.poses)
+    frames = _y_up(skeleton) @ skeleton.node_frames(solution.poses)
     from_rest = rotations.conjugate(rotations.from_matrices(rest[:, :3, :3]))
     turns = rotations.multiply(rotations.from_matrices(frames[..., :3, :3]), from_rest)
     offsets, slides, channels = [], [], []
@@ -54,13 +56,20 @@ def save_bvh(path: str | Path, solution: Solution) -> None:
         *map(_numbers, np.hstack(channels)),
     ]
     files.write_lines(path, lines)
+    return regular_clock_notes(Path(path), solution.times, 0.0, solution.rate)
+
+
+def _y_up(skeleton: Skeleton) -> Array:
+    turn = np.eye(4)
+    turn[:3, :3] = to_model_axes(skeleton.up or "y")
+    return turn
 
 
 def _rest_frames(skeleton: Skeleton) -> Array:
     frames = skeleton.node_frames(skeleton.initial_pose)
     unturn = np.eye(4)
     unturn[:3, :3] = rotations.matrix(rotations.from_matrices(frames[0, :3, :3])).T
-    return unturn @ frames
+    return _y_up(skeleton) @ unturn @ frames
 
 
 def _hierarchy(
@@ -72,7 +81,7 @@ def _hierarchy(
         if not opening:
             yield indent + "}"
             continue
-        yield f"{indent}{'JOINT' if depth else 'ROOT'} {skeleton.nodes[i].name}"
+        yield f"{indent}{'JOINT' if depth else 'ROOT'} {'_'.join(skeleton.nodes[i].name.split())}"
         yield indent + "{"
         yield f"{indent}\tOFFSET {_numbers(_CENTIMETRES * offsets[i])}"
         leading = "6 Xposition Yposition Zposition" if slides[i] else "3"

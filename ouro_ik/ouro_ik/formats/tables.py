@@ -10,6 +10,7 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_ik.formats import files
+from ouro_ik.formats.opensim import motion
 from ouro_ik.formats.writing import as_text
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
@@ -19,9 +20,12 @@ def save_poses(path: str | Path, solution: Solution) -> None:
     """Write CSV: `frame`, `time`, each degree of freedom (radians or metres), then `sse` (m²).
 
     Args:
-        path: The file to write.
+        path: The file to write. If it ends in .mot or .sto, it is an OpenSim motion, in degrees.
         solution: The solved trial.
     """
+    if Path(path).suffix.lower() in motion.SUFFIXES:
+        motion.write_motion(path, solution)
+        return
     columns = [*solution.skeleton.dof_names, "sse"]
     _write(path, solution, columns, np.column_stack([solution.poses, solution.sse]))
 
@@ -46,6 +50,8 @@ def quaternion_notes(written: Skeleton, converted: Skeleton, shows_poses: bool) 
         converted: What `with_quaternions` made of it.
         shows_poses: Whether any output lists the degrees of freedom.
     """
+    if written.source:
+        return ["--quaternions has no effect: the model's own coordinates are kept."]
     if converted.dof_names == written.dof_names:
         return [
             "--quaternions has no effect: no joint is three angles that can take every rotation. "

@@ -3,7 +3,7 @@
 Only a joint that can take every rotation is changed, so no limit is ever lost.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -54,7 +54,9 @@ class _Ball:
 class BallJoints:
     """A skeleton's copy with quaternion joints, and the conversion between their poses."""
 
-    def __init__(self, written: Skeleton, limits: bool) -> None:
+    def __init__(self, written: Skeleton, limits: bool, keep: Collection[str]) -> None:
+        """Joints that use any name in `keep` stay as they are."""
+        self._keep = set(keep)
         self._balls: list[_Ball] = []
         self._parameters = dict(written.parameters)
         self._start = written.initial_pose
@@ -110,6 +112,8 @@ class BallJoints:
             axes = ()
         elif len(set(axes)) < 3:
             return None
+        if any(self._keep.intersection(t.variables) for t in transforms[: len(axes)]):
+            return None
         written = slice(self._column, self._column + 3)
         solved = slice(written.start + len(self._balls), written.stop + len(self._balls) + 1)
         return _Ball(written, solved, axes, self._lower[written], self._upper[written])
@@ -127,8 +131,10 @@ class BallJoints:
 def with_quaternions(skeleton: Skeleton, *, limits: bool = True) -> Skeleton:
     """The same body with each unrestricted ball joint as a quaternion: `NODE_quat_x` and so on.
 
+    The named coordinates of an OpenSim model or a robot stay as they are.
+
     Args:
         skeleton: The body, with ball joints as Euler angles or rotation vectors.
         limits: If false, the restricted ball joints change too, and lose their limits.
     """
-    return BallJoints(skeleton, limits).skeleton
+    return BallJoints(skeleton, limits, keep=skeleton.coordinates).skeleton

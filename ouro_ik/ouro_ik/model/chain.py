@@ -7,9 +7,13 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.arrays import Array, Flags, Indices
+from ouro_ik.model import kinematics
+from ouro_ik.model.curves import Curve
 from ouro_ik.model.kinematics import EXPMAP, HINGE, QUATERNION, SLIDE, WORLD, Tree
 from ouro_ik.model.transforms import (
     Amount,
+    Coupled,
+    Driver,
     ExpMap,
     Hinge,
     Quaternion,
@@ -17,7 +21,6 @@ from ouro_ik.model.transforms import (
     Telescope,
     Transform,
     Translate,
-    Vector,
 )
 
 
@@ -30,6 +33,7 @@ class Chain:
     node_origin: Array  # (nodes, 4, 4): each node's frame in that joint's
     dof_kind: Indices
     dof_node: Indices
+    dof_drives: Flags  # whether any joint is coupled to it
     quaternions: Indices  # (joints, 4) places in a pose
 
     @property
@@ -40,16 +44,38 @@ class Chain:
             return np.zeros(len(self.dof_node), dtype=bool)
         return np.asarray(self.dof_node == slides[0])
 
+    def joint_tracks(self, poses: Array) -> Array:
+        frames = np.empty((len(poses), len(self.tree.kind), 3, 4))
+        kinematics.place_all(self.tree, poses, self._placement(), frames, np.empty((0, 0, 3)))
+        return frames
+
+    def handle_tracks(self, poses: Array) -> Array:
+        points = np.empty((len(poses), len(self.tree.handle_joint), 3))
+        kinematics.place_all(self.tree, poses, self._placement(), np.empty((0, 0, 3, 4)), points)
+        return points
+
+    def jacobian(self, pose: Array) -> Array:
+        jacobian = np.zeros((len(self.tree.handle_joint), 3, len(pose)))
+        kinematics.add_jacobian(self.tree, pose, self._placement(), jacobian)
+        return jacobian
+
+    def _placement(self) -> kinematics.Placement:
+        """A fresh one each time, so that threads can share a skeleton."""
+        return kinematics.new_placement(self.tree)
+
 
 class ChainBuilder:
     """Makes a joint of each moving transform, and folds the fixed ones into its origin."""
 
     def __init__(self, value_of: Callable[[Amount], float]) -> None:
         self._value_of = value_of
-        self._joints: list[tuple[int, int, int, int]] = [(WORLD, 0, 0, 0)]
+        self._joints: list[tuple[int, int, int, int, int]] = [(WORLD, 0, 0, 0, 0)]
         self._origins = [np.eye(4)]
         self._nodes: list[tuple[int, Array]] = []
-        self._dofs: list[tuple[int, int, int]] = []
+        self._dofs: list[tuple[int, int]] = []  # kind and node
+        self._dof_named: dict[str, int] = {}
+        self._columns: list[int | Coupled] = []
+        self._column_parents: list[int] = []
         self._joint = 0
         self._origin = np.eye(4)
 
@@ -59,45 +85,66 @@ class ChainBuilder:
             self._add_transform(transform)
         self._nodes.append((self._joint, self._origin))
 
-    def finish(self, handles: Sequence[tuple[int, Vector]]) -> Chain:
-        kind, parent, column, axis = np.array(self._joints, dtype=np.int64).T.copy()
-        dof_kind, dof_node, dof_parent = np.array(self._dofs, np.int64).reshape(-1, 3).T.copy()
+    def finish(self, carriers: Indices, offsets: Array) -> Chain:
+        """Each handle has a node, and a homogeneous offset in it."""
+        kind, parent, column, width, axis = np.array(self._joints, dtype=np.int64).T.copy()
+        dof_kind, dof_node = np.array(self._dofs, np.int64).reshape(-1, 2).T.copy()
         node_joint = np.array([joint for joint, _ in self._nodes], dtype=np.int64)
         node_origin = np.array([origin for _, origin in self._nodes])
-        carriers = np.array([node for node, _ in handles], dtype=np.int64)
-        offsets = np.array([(*offset, 1.0) for _, offset in handles]).reshape(-1, 4)
+        sources = [self._source(column) for column in self._columns]
+        curves = [curve for _, curves in sources for curve in curves]
         tree = Tree(
             kind=kind,
             parent=parent,
             column=column,
-            width=np.diff(column, append=len(dof_kind)),
+            width=width,
             axis=axis,
             origin=np.array(self._origins)[:, :3].copy(),
-            dof_parent=dof_parent,
+            column_parent=np.array(self._column_parents, np.int64),
+            column_dof=np.array([dof for dof, _ in sources], np.int64),
+            column_curves=np.cumsum([0, *(len(curves) for _, curves in sources)], dtype=np.int64),
+            curve_pieces=np.cumsum([0, *(len(curve.knots) for curve in curves)], dtype=np.int64),
+            pieces=_piece_table(curves),
             handle_joint=node_joint[carriers],
-            handle_offset=np.einsum("hij,hj->hi", node_origin[carriers, :3], offsets).copy(),
+            handle_offset=np.einsum("hij,hj->hi", node_origin[carriers], offsets).copy(),
         )
-        quaternions = np.flatnonzero(dof_kind == QUATERNION).reshape(-1, 4)
-        return Chain(tree, node_joint, node_origin, dof_kind, dof_node, quaternions)
+        return Chain(
+            tree,
+            node_joint,
+            node_origin,
+            dof_kind,
+            dof_node,
+            dof_drives=np.isin(range(len(dof_kind)), [dof for dof, curves in sources if curves]),
+            quaternions=np.flatnonzero(dof_kind == QUATERNION).reshape(-1, 4),
+        )
+
+    def _source(self, column: int | Coupled) -> tuple[int, tuple[Curve, ...]]:
+        if isinstance(column, int):
+            return column, ()
+        name, curves = column.unwound()
+        return self._dof_named[name], curves
 
     def _add_transform(self, transform: Transform) -> None:
         match transform:
             case Translate(amounts):
                 for axis, amount in enumerate(amounts):
-                    if isinstance(amount, str):
-                        self._add_joint(SLIDE, 1, axis)
-                    else:
+                    if isinstance(amount, str | Coupled):
+                        self._add_joint(SLIDE, [amount], axis)
+                    elif amount:
                         self._fold(shift=amount * np.eye(3)[axis])
-            case Hinge(str(), axis):
-                self._add_joint(HINGE, 1, axis)
+            case Driver():
+                for name in transform.variables:
+                    self._add_dof(HINGE, name)
+            case Hinge(str() | Coupled() as angle, axis):
+                self._add_joint(HINGE, [angle], axis)
             case Hinge(angle, axis):
                 self._fold(rotations.matrix(rotations.about_axis(axis, np.array(angle))))
             case Quaternion() if transform.variables:
-                self._add_joint(QUATERNION, 4)
+                self._add_joint(QUATERNION, transform.variables)
             case Quaternion(amounts):
                 self._fold(rotations.matrix(np.array(amounts)))
             case ExpMap() if transform.variables:
-                self._add_joint(EXPMAP, 3)
+                self._add_joint(EXPMAP, transform.variables)
             case ExpMap(amounts):
                 self._fold(rotations.matrix(rotations.from_rotation_vector(np.array(amounts))))
             case Telescope(direction, length):
@@ -113,15 +160,28 @@ class ChainBuilder:
             step[:3, 3] = shift
         self._origin = self._origin @ step
 
-    def _add_joint(self, kind: int, width: int, axis: int = 0) -> None:
-        above = self._last_dof(self._joint)
-        self._joints.append((kind, self._joint, len(self._dofs), axis))
+    def _add_joint(self, kind: int, amounts: Sequence[str | Coupled], axis: int = 0) -> None:
+        _, _, column, width, _ = self._joints[self._joint]
+        above = column + width - 1
+        self._joints.append((kind, self._joint, len(self._columns), len(amounts), axis))
         self._origins.append(self._origin)
-        for _ in range(width):
-            self._dofs.append((kind, len(self._nodes), above))
-            above = len(self._dofs) - 1
+        for amount in amounts:
+            self._columns.append(self._add_dof(kind, amount) if isinstance(amount, str) else amount)
+            self._column_parents.append(above)
+            above = len(self._columns) - 1
         self._joint, self._origin = len(self._joints) - 1, np.eye(4)
 
-    def _last_dof(self, joint: int) -> int:
-        is_newest = joint == len(self._joints) - 1
-        return (len(self._dofs) if is_newest else self._joints[joint + 1][2]) - 1
+    def _add_dof(self, kind: int, name: str) -> int:
+        self._dof_named.setdefault(name, len(self._dofs))
+        self._dofs.append((kind, len(self._nodes)))
+        return len(self._dofs) - 1
+
+
+def _piece_table(curves: Sequence[Curve]) -> Array:
+    width = max((len(curve.pieces[0]) for curve in curves), default=0)
+    rows = [
+        (knot, *[0.0] * (width - len(piece)), *piece)
+        for curve in curves
+        for knot, piece in zip(curve.knots, curve.pieces, strict=True)
+    ]
+    return np.array(rows, dtype=float).reshape(-1, 1 + width)

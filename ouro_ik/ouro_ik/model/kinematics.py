@@ -1,12 +1,13 @@
 """Forward kinematics and its derivative.
 
-A frame is a 3×4 matrix [linear | origin]. Each degree of freedom has a 3×4 *generator* G: any
-point p that it carries moves at G·[p, 1] per unit of that degree of freedom. For a rigid skeleton
-that is the joint's twist; unlike a twist, it also holds below a `scale`.
+A frame is a 3×4 matrix [linear | origin]. A joint has one to four *columns*: the numbers that place
+it. Each is a degree of freedom of the pose, or a function of one. Each has a 3×4 *generator* G: any
+point p that it carries moves at G·[p, 1] per unit of the column, and any direction v at G·[v, 0].
+For a rigid skeleton that is the joint's twist; unlike a twist, it also holds below a `scale`.
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,8 +16,14 @@ from ouro_common.jit import compiler
 
 WORLD, SLIDE, HINGE, QUATERNION, EXPMAP = range(5)
 
-# Sums may be reordered, so that they vectorise. NaN keeps its meaning: it marks a missing marker.
-kernel = compiler(nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})
+_OPTIONS: dict[str, Any] = {
+    "_nrt": False,  # kernels never allocate, so they need not count references
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},  # sums vectorise; NaN still marks a missing marker
+    "no_cfunc_wrapper": True,
+}
+kernel = compiler(cached=False, no_cpython_wrapper=True, **_OPTIONS)  # only kernels call it
+entry = compiler(notice="Compiling the IK solver, on first use only.", nogil=True, **_OPTIONS)
 
 
 class Tree(NamedTuple):
@@ -24,13 +31,60 @@ class Tree(NamedTuple):
 
     kind: Indices
     parent: Indices
-    column: Indices  # where the joint's numbers start in a pose
+    column: Indices  # the joint's first column
     width: Indices  # how many it has
     axis: Indices  # of a slide or a hinge
     origin: Array  # (joints, 3, 4): the joint's frame in its parent's, before it moves
-    dof_parent: Indices  # the next degree of freedom toward the root, or -1
+    column_parent: Indices  # the next column toward the root, or -1
+    column_dof: Indices  # the place in a pose that the column follows
+    column_curves: Indices  # column c passes it through the curves from [c] up to [c + 1]
+    curve_pieces: Indices  # curve n has the pieces from [n] up to [n + 1]
+    pieces: Array  # each row: a knot, then coefficients with the highest power first
     handle_joint: Indices
-    handle_offset: Array  # (handles, 3), in that joint's frame
+    handle_offset: Array  # (handles, 4), in that joint's frame: [point, 1] or [direction, 0]
+
+
+class Placement(NamedTuple):
+    """Where a pose puts everything."""
+
+    values: Array  # of the columns
+    slopes: Array  # their first derivatives, each by its degree of freedom
+    bends: Array  # their second derivatives
+    frames: Array  # of the joints, in the world
+    points: Array  # (handles, 3)
+    generators: Array
+
+
+def new_placement(tree: Tree) -> Placement:
+    joints, columns, handles = len(tree.kind), len(tree.column_dof), len(tree.handle_joint)
+    shapes = (joints, 3, 4), (handles, 3), (columns, 3, 4)
+    return Placement(*np.zeros((3, columns)), *(np.zeros(shape) for shape in shapes))
+
+
+@kernel
+def _on_curve(pieces: Array, first: int, end: int, x: float) -> tuple[float, float, float]:
+    """A curve's value, slope and second derivative."""
+    while end - first > 1:
+        middle = (first + end) // 2
+        first, end = (middle, end) if x >= pieces[middle, 0] else (first, middle)
+    offset = x - pieces[first, 0]
+    value = slope = bend = 0.0
+    for power in range(1, pieces.shape[1]):
+        bend = bend * offset + 2.0 * slope
+        slope = slope * offset + value
+        value = value * offset + pieces[first, power]
+    return value, slope, bend
+
+
+@kernel
+def _find_columns(tree: Tree, pose: Array, placed: Placement) -> None:
+    for c in range(len(tree.column_dof)):
+        value, slope, bend = pose[tree.column_dof[c]], 1.0, 0.0
+        for n in range(tree.column_curves[c], tree.column_curves[c + 1]):
+            first, end = tree.curve_pieces[n], tree.curve_pieces[n + 1]
+            value, outer_slope, outer_bend = _on_curve(tree.pieces, first, end, value)
+            slope, bend = outer_slope * slope, outer_bend * slope**2 + outer_slope * bend
+        placed.values[c], placed.slopes[c], placed.bends[c] = value, slope, bend
 
 
 @kernel
@@ -45,8 +99,7 @@ def _turn_by_quaternion(frames: Array, j: int, x: float, y: float, z: float, w: 
 
 
 @kernel
-def place_joints(tree: Tree, pose: Array, frames: Array) -> None:
-    """Fill `frames` with every joint's frame in the world."""
+def _place_joints(tree: Tree, values: Array, frames: Array) -> None:
     origin = tree.origin
     for row in range(3):
         for col in range(4):
@@ -62,42 +115,46 @@ def place_joints(tree: Tree, pose: Array, frames: Array) -> None:
             frames[j, row, 3] += frames[above, row, 3]
         if kind == SLIDE:
             for row in range(3):
-                frames[j, row, 3] += pose[at] * frames[j, row, axis]
+                frames[j, row, 3] += values[at] * frames[j, row, axis]
         elif kind == HINGE:
-            cos, sin = math.cos(pose[at]), math.sin(pose[at])
+            cos, sin = math.cos(values[at]), math.sin(values[at])
             u, v = (axis + 1) % 3, (axis + 2) % 3
             for row in range(3):
                 a, b = frames[j, row, u], frames[j, row, v]
                 frames[j, row, u], frames[j, row, v] = cos * a + sin * b, cos * b - sin * a
         elif kind == QUATERNION:
-            _turn_by_quaternion(frames, j, pose[at], pose[at + 1], pose[at + 2], pose[at + 3])
+            x, y, z = values[at], values[at + 1], values[at + 2]
+            _turn_by_quaternion(frames, j, x, y, z, values[at + 3])
         else:
-            x, y, z = pose[at], pose[at + 1], pose[at + 2]
+            x, y, z = values[at], values[at + 1], values[at + 2]
             angle = math.sqrt(x * x + y * y + z * z) + 1e-300
             gain = math.sin(angle / 2) / angle
             _turn_by_quaternion(frames, j, gain * x, gain * y, gain * z, math.cos(angle / 2))
 
 
 @kernel
-def place_handles(tree: Tree, frames: Array, points: Array) -> None:
-    offset = tree.handle_offset
-    for h in range(len(points)):
+def place(tree: Tree, pose: Array, placed: Placement) -> None:
+    """Fill in all of `placed` but the generators."""
+    _find_columns(tree, pose, placed)
+    _place_joints(tree, placed.values, placed.frames)
+    for h in range(len(placed.points)):
         j = tree.handle_joint[h]
         for row in range(3):
-            points[h, row] = frames[j, row, 3]
-            for col in range(3):
-                points[h, row] += frames[j, row, col] * offset[h, col]
+            coordinate = 0.0
+            for col in range(4):
+                coordinate += placed.frames[j, row, col] * tree.handle_offset[h, col]
+            placed.points[h, row] = coordinate
 
 
 @kernel
-def _spin(kind: int, pose: Array, at: int, part: int) -> tuple[float, float, float]:
+def _spin(kind: int, values: Array, at: int, part: int) -> tuple[float, float, float]:
     """A ball joint's angular velocity, in its own frame, per unit of one of its numbers."""
-    x, y, z = pose[at], pose[at + 1], pose[at + 2]
+    x, y, z = values[at], values[at + 1], values[at + 2]
     ex, ey, ez = 1.0 * (part == 0), 1.0 * (part == 1), 1.0 * (part == 2)
     cx, cy, cz = y * ez - z * ey, z * ex - x * ez, x * ey - y * ex
     square = x * x + y * y + z * z
     if kind == QUATERNION:  # twice the vector part of conj(q)·dq / |q|²
-        w, ew = pose[at + 3], 1.0 * (part == 3)
+        w, ew = values[at + 3], 1.0 * (part == 3)
         gain = 2.0 / (square + w * w)
         return (
             gain * (w * ex - ew * x - cx),
@@ -141,7 +198,8 @@ def _turning_generator(
 
 
 @kernel
-def find_generators(tree: Tree, pose: Array, frames: Array, generators: Array) -> None:
+def find_generators(tree: Tree, placed: Placement) -> None:
+    frames, generators = placed.frames, placed.generators
     for j in range(1, len(tree.kind)):
         at, axis, kind = tree.column[j], tree.axis[j], tree.kind[j]
         if kind == SLIDE:
@@ -153,44 +211,40 @@ def find_generators(tree: Tree, pose: Array, frames: Array, generators: Array) -
             if kind == HINGE:
                 x, y, z = 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)
             else:
-                x, y, z = _spin(kind, pose, at, part)
+                x, y, z = _spin(kind, placed.values, at, part)
             _turning_generator(frames, j, x, y, z, generators, at + part)
 
 
 @kernel
-def joint_tracks(tree: Tree, poses: Array) -> Array:
-    frames = np.empty((len(poses), len(tree.kind), 3, 4))
+def copy(source: Array, destination: Array) -> None:
+    """Slice assignment would allocate."""
+    for i in range(source.size):
+        destination.flat[i] = source.flat[i]
+
+
+@entry
+def place_all(tree: Tree, poses: Array, placed: Placement, frames: Array, points: Array) -> None:
+    """Fill in the joints' frames and the handles' points, for as many poses as each has room."""
     for i in range(len(poses)):
-        place_joints(tree, poses[i], frames[i])
-    return frames
+        place(tree, poses[i], placed)
+        if i < len(frames):
+            copy(placed.frames, frames[i])
+        if i < len(points):
+            copy(placed.points, points[i])
 
 
-@kernel
-def handle_tracks(tree: Tree, poses: Array) -> Array:
-    frames = np.empty((len(tree.kind), 3, 4))
-    points = np.empty((len(poses), len(tree.handle_joint), 3))
-    for i in range(len(poses)):
-        place_joints(tree, poses[i], frames)
-        place_handles(tree, frames, points[i])
-    return points
-
-
-@kernel
-def handle_jacobian(tree: Tree, pose: Array) -> Array:
-    frames = np.empty((len(tree.kind), 3, 4))
-    points = np.empty((len(tree.handle_joint), 3))
-    generators = np.empty((len(pose), 3, 4))
-    place_joints(tree, pose, frames)
-    place_handles(tree, frames, points)
-    find_generators(tree, pose, frames, generators)
-    jacobian = np.zeros((len(points), 3, len(pose)))
-    for h in range(len(points)):
+@entry
+def add_jacobian(tree: Tree, pose: Array, placed: Placement, jacobian: Array) -> None:
+    """`jacobian` is (handles, 3, dofs)."""
+    place(tree, pose, placed)
+    find_generators(tree, placed)
+    for h in range(len(jacobian)):
         j = tree.handle_joint[h]
-        dof = tree.column[j] + tree.width[j] - 1
-        while dof >= 0:
+        c = tree.column[j] + tree.width[j] - 1
+        while c >= 0:
             for row in range(3):
-                jacobian[h, row, dof] = generators[dof, row, 3]
+                speed = placed.generators[c, row, 3] * tree.handle_offset[h, 3]
                 for col in range(3):
-                    jacobian[h, row, dof] += generators[dof, row, col] * points[h, col]
-            dof = tree.dof_parent[dof]
-    return jacobian
+                    speed += placed.generators[c, row, col] * placed.points[h, col]
+                jacobian[h, row, tree.column_dof[c]] += placed.slopes[c] * speed
+            c = tree.column_parent[c]

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ouro_common import rotations
 from ouro_common.arrays import Array, Flags
 from ouro_common.wording import shown
 from ouro_ik.errors import IKError
@@ -141,15 +142,37 @@ def metres_per(unit: str) -> float:
     raise IKError(f"'{shown(unit)}' is no unit of length; set units to mm, cm, m, in or ft.")
 
 
-def to_model_axes(up: str) -> Array:
-    """The rotation from a file's axes, with `up` up, to a skeleton's, with y up.
+class UnstatedAxis(str):
+    """The default vertical of a marker file. A model that has its own vertical overrules it."""
 
-    Positive axes are cycled: a z-up file's (X, Y, Z) become the skeleton's (z, x, y).
+
+UNSTATED_UP = UnstatedAxis("z")
+
+
+def file_up(up: str, model_up: str | None) -> str:
+    """The axis that is taken as a marker file's vertical."""
+    return model_up if model_up and isinstance(up, UnstatedAxis) else up
+
+
+def to_model_axes(up: str, model_up: str | None = None) -> Array:
+    """The rotation from the axes of a file, with `up` up, to those of a skeleton with `model_up`.
+
+    It is the shortest turn, as in OpenSim. For a `.skel`, positive axes are cycled instead: a z-up
+    file's (X, Y, Z) become the skeleton's (z, x, y).
     """
     letter = up.lower().lstrip("+-")
     if letter not in ("x", "y", "z") or len(up) > 2:
         raise IKError(f"The up axis is one of x, y, z, -x, -y and -z, not {up!r}.")
-    rotation = np.roll(np.eye(3), 1 - "xyz".index(letter), axis=0)
+    cycle = np.roll(np.eye(3), 1 - "xyz".index(letter), axis=0)
     if up.startswith("-"):
-        rotation[1:] *= -1
-    return rotation
+        cycle[1:] *= -1
+    if model_up is None:
+        return cycle
+    theirs, ours = vertical(file_up(up, model_up)), vertical(model_up)
+    turn = np.append(np.cross(theirs, ours), 1 + theirs @ ours)
+    return rotations.matrix(turn if turn.any() else np.append(cycle[0], 0.0)).round()
+
+
+def vertical(model_up: str | None) -> Array:
+    """The unit vector that is up for a skeleton."""
+    return np.asarray(to_model_axes(model_up or "y")[1])

@@ -1,13 +1,14 @@
 """A skeleton: a tree of nodes, the transforms that place them, and the handles they carry.
 
-Metres and radians; right-handed axes with y up.
+Metres and radians, in right-handed axes.
 """
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import NamedTuple
+from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,9 +16,12 @@ from numpy.typing import ArrayLike
 from ouro_common.arrays import Array
 from ouro_common.wording import listing
 from ouro_ik.errors import IKError
-from ouro_ik.model import kinematics
 from ouro_ik.model.chain import Chain, ChainBuilder
-from ouro_ik.model.transforms import Amount, Transform, Vector
+from ouro_ik.model.retargeting import Retargeting
+from ouro_ik.model.transforms import Amount, Coupled, Transform, Vector
+
+MOST_DOFS = 1000
+MOST_NODES = 5000
 
 
 class Parameter(NamedTuple):
@@ -41,6 +45,35 @@ class Primitive:
 
 
 @dataclass(frozen=True)
+class Visual:
+    """A mesh file for drawing, or a "box", "sphere" or "cylinder" (along z) one metre across."""
+
+    shape: Path | str
+    pose: tuple[float, ...]  # in its node: a position and a quaternion
+    scale: tuple[float, ...]
+    colour: tuple[float, ...] = ()
+
+    @classmethod
+    def at(cls, shape: Path | str, *arrays: ArrayLike) -> "Visual":
+        return cls(shape, *(tuple(np.ravel(array).tolist()) for array in arrays))
+
+
+class Source(NamedTuple):
+    format: Literal["osim", "urdf", "mjcf"]
+    path: Path
+    data: bytes
+
+
+class Coordinate(NamedTuple):
+    """A joint's value as an OpenSim model or a robot names it."""
+
+    amount: Amount | Coupled  # a degree of freedom, a locked value, or a function of another
+    is_angle: bool
+    usual: tuple[float, float] = (-np.inf, np.inf)  # its declared range, enforced or not
+    top_speed: float = np.inf  # rad/s or m/s
+
+
+@dataclass(frozen=True)
 class Node:
     """A rigid link. `parent` indexes an earlier node, and is -1 for the root."""
 
@@ -48,6 +81,7 @@ class Node:
     parent: int
     transforms: tuple[Transform, ...] = ()
     primitives: tuple[Primitive, ...] = ()
+    visuals: tuple[Visual, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -57,6 +91,9 @@ class Handle:
     name: str
     offset: Vector
     node: int
+    is_fixed: bool = False  # no fit or calibration may move it
+    is_direction: bool = False  # then it turns with the node, but does not shift with it
+    labels: tuple[str, ...] = ()  # other names that its marker may have
 
 
 @dataclass(frozen=True)
@@ -68,12 +105,22 @@ class Skeleton:
         nodes: The rigid links, depth first from the root.
         handles: The points that follow markers.
         masses: By name, in kg. They are kept for the file, and not used.
+        coordinates: Every named joint value of an OpenSim model or a robot, in its file's order.
+        up: The vertical axis of such a model. None for a `.skel`, which has y up.
+        notes: What a reader had to assume, or a fit has changed. They join a solution's notes.
+        retargeting: How a robot with a mapping is to follow a person.
+        source: The XML that such a model came from, for scaling and saving it or showing it in ROS.
     """
 
     parameters: Mapping[str, Parameter] = field(repr=False)
     nodes: tuple[Node, ...] = field(repr=False)
     handles: tuple[Handle, ...] = field(repr=False)
     masses: Mapping[str, float] = field(default_factory=dict, repr=False)
+    coordinates: Mapping[str, Coordinate] = field(default_factory=dict, repr=False)
+    up: str | None = None
+    notes: tuple[str, ...] = field(default=(), compare=False)
+    retargeting: Retargeting | None = field(default=None, repr=False)
+    source: Source | None = field(default=None, repr=False, compare=False)
 
     def __repr__(self) -> str:
         sizes = f"{len(self.nodes)} nodes, {len(self.dof_names)} dofs, {len(self.handles)} handles"
@@ -119,7 +166,9 @@ class Skeleton:
         builder = ChainBuilder(self.value_of)
         for node in self.nodes:
             builder.add_node(node.parent, node.transforms)
-        return builder.finish([(handle.node, handle.offset) for handle in self.handles])
+        carriers = np.array([handle.node for handle in self.handles], dtype=np.int64)
+        offsets = [(*handle.offset, not handle.is_direction) for handle in self.handles]
+        return builder.finish(carriers, np.array(offsets, dtype=float).reshape(-1, 4))
 
     def value_of(self, amount: Amount) -> float:
         """An amount's value, in metres or radians.
@@ -156,7 +205,7 @@ class Skeleton:
             pose: One pose, or one in each row; in radians and metres.
         """
         poses = self.checked_poses(pose)
-        positions = kinematics.handle_tracks(self.chain.tree, np.atleast_2d(poses))
+        positions = self.chain.handle_tracks(np.atleast_2d(poses))
         return positions if poses.ndim == 2 else positions[0]
 
     def node_frames(self, pose: ArrayLike) -> Array:
@@ -166,7 +215,7 @@ class Skeleton:
             pose: One pose, or one in each row; in radians and metres.
         """
         poses = self.checked_poses(pose)
-        joints = kinematics.joint_tracks(self.chain.tree, np.atleast_2d(poses))
+        joints = self.chain.joint_tracks(np.atleast_2d(poses))
         frames = np.zeros((len(joints), len(self.nodes), 4, 4))
         frames[..., :3, :] = joints[:, self.chain.node_joint] @ self.chain.node_origin
         frames[..., 3, 3] = 1.0
@@ -178,7 +227,24 @@ class Skeleton:
         Args:
             pose: One pose, in radians and metres.
         """
-        return kinematics.handle_jacobian(self.chain.tree, self.checked_pose(pose))
+        return self.chain.jacobian(self.checked_pose(pose))
+
+    def coordinate_values(self, pose: ArrayLike) -> dict[str, Array]:
+        """Each of `coordinates`, the locked and coupled ones too, in radians or metres.
+
+        Args:
+            pose: One pose, or one in each row; in radians and metres.
+        """
+        poses = self.checked_poses(pose)
+
+        def values(amount: Amount | Coupled) -> Array:
+            if isinstance(amount, Coupled):
+                return amount.curve(values(amount.source))
+            if isinstance(amount, str):
+                return poses[..., self.dof_names.index(amount)]
+            return np.full(poses.shape[:-1], amount)
+
+        return {name: values(coordinate.amount) for name, coordinate in self.coordinates.items()}
 
     def checked_pose(self, pose: ArrayLike) -> Array:
         """Like `checked_poses`, for exactly one.

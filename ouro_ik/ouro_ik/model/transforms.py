@@ -2,14 +2,31 @@
 
 from dataclasses import dataclass
 
+from ouro_ik.model.curves import Curve
+
 Vector = tuple[float, float, float]
+
+
+@dataclass(frozen=True)
+class Coupled:
+    """A function of a degree of freedom, which adds none: a knee's glide, or a mimic joint."""
+
+    source: "str | Coupled"
+    curve: Curve
+
+    def unwound(self) -> tuple[str, tuple[Curve, ...]]:
+        """The degree of freedom, and the curves that it passes through in turn."""
+        name, curves = (self.source, ()) if isinstance(self.source, str) else self.source.unwound()
+        return name, (*curves, self.curve)
+
+
 Amount = str | float
 """The name of a parameter, or a constant."""
 
 
 @dataclass(frozen=True)
 class _Amounts:
-    amounts: tuple[Amount, ...]
+    amounts: tuple[Amount | Coupled, ...]
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -18,6 +35,10 @@ class _Amounts:
 
 class Translate(_Amounts):
     """A shift along x, y and z."""
+
+
+class Driver(_Amounts):
+    """Degrees of freedom that move nothing here, only the joints that are coupled to them."""
 
 
 class Quaternion(_Amounts):
@@ -32,7 +53,7 @@ class ExpMap(_Amounts):
 class Hinge:
     """A turn about x, y or z (`axis` 0, 1 or 2)."""
 
-    angle: Amount
+    angle: Amount | Coupled
     axis: int
 
     @property
@@ -57,4 +78,4 @@ class Scale:
     variables = ()
 
 
-Transform = Translate | Hinge | Quaternion | ExpMap | Telescope | Scale
+Transform = Translate | Driver | Hinge | Quaternion | ExpMap | Telescope | Scale

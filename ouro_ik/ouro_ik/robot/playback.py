@@ -11,8 +11,8 @@ from ouro_ik.formats.marker_files import load_markers
 from ouro_ik.model.markers import to_model_axes
 from ouro_ik.robot.skeletons import free_skeleton
 from ouro_ik.solving.matching import Matching, match
-from ouro_ik.solving.problem import Settings
-from ouro_ik.solving.tracking import solve
+from ouro_ik.solving.settings import Settings
+from ouro_ik.solving.trial import solve
 
 STRAIGHTNESS = 1e-6  # settles the joints that sparse markers leave open
 

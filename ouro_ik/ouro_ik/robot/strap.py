@@ -11,7 +11,8 @@ from ouro_common.arrays import Array, Flags
 from ouro_description import body
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
-from ouro_ik.solving.problem import Problem, Settings
+from ouro_ik.solving.problem import Problem
+from ouro_ik.solving.settings import Settings
 
 HEADROOM = 0.1  # rad kept from each joint limit, for the corrections
 SAMPLES = 10_000

@@ -8,7 +8,8 @@ from ouro_common.arrays import Array
 from ouro_description import body
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
-from ouro_ik.solving.problem import Anchor, Problem, Settings
+from ouro_ik.solving.problem import Anchor, Problem
+from ouro_ik.solving.settings import Settings
 
 WHEEL_RANGE = (0.15, 1.25)  # rad at any corner: convex, and with no strain to speak of
 WHEEL_REACH = 0.08  # m; the tip never gets further from its place on the regular wheel

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,8 +10,14 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_common.wording import counted, listing
 from ouro_ik.errors import MarkerSetError
-from ouro_ik.model.markers import Markers, to_model_axes
+from ouro_ik.model.markers import UNSTATED_UP, Markers, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
+
+_WITHOUT_HANDLES = {
+    "skel": "add some to its file",
+    "osim": "scale it first, or add a marker set with --marker-set",
+    **dict.fromkeys(("urdf", "mjcf"), "put some on its links with --mapping"),
+}
 
 
 @dataclass(frozen=True)
@@ -19,13 +25,14 @@ class Matching:
     """How markers become targets.
 
     Attributes:
-        up: The file's vertical axis: x, y, z, -x, -y or -z.
+        up: The file's vertical axis: x, y, z, -x, -y or -z. Left out, it is z for a `.skel`, and
+            otherwise the model's own.
         subject: Use only the labels that start with this name and a colon.
         labels: A handle's marker, by label or as "#N" (from 1), where the names do not tell.
         by_order: Pair the Nth handle with the Nth marker, whatever the labels.
     """
 
-    up: str = "z"
+    up: str = UNSTATED_UP
     subject: str | None = None
     labels: Mapping[str, str] | None = None
     by_order: bool = False
@@ -37,11 +44,15 @@ class Targets:
     notes: tuple[str, ...]
 
 
-def match(skeleton: Skeleton, markers: Markers, matching: Matching) -> Targets:
+def match(
+    skeleton: Skeleton, markers: Markers, matching: Matching, idle: Collection[str] = ()
+) -> Targets:
+    """No note is made of an `idle` handle that lacks a marker."""
     handles = skeleton.handle_names
     if not handles:
-        raise MarkerSetError("The skeleton has no handles to follow markers; add some to its file.")
-    notes = list(markers.notes)
+        remedy = _WITHOUT_HANDLES[skeleton.source.format if skeleton.source else "skel"]
+        raise MarkerSetError(f"The skeleton has no handles to follow markers; {remedy}.")
+    notes = [*skeleton.notes, *markers.notes]
     chosen = {
         skeleton.handle_index(handle): _find_label(markers, label)
         for handle, label in (matching.labels or {}).items()
@@ -51,15 +62,17 @@ def match(skeleton: Skeleton, markers: Markers, matching: Matching) -> Targets:
         if not matching.by_order and len(handles) > 1:
             notes.append("The markers have no labels, so they are matched by order.")
     else:
-        columns = _by_name(handles, markers, matching.subject, chosen)
+        columns = _by_name(skeleton, markers, matching.subject, chosen)
 
     positions = np.full((len(markers), len(handles), 3), np.nan)
     paired = markers.positions[:, list(columns.values())]
-    positions[:, list(columns)] = paired @ to_model_axes(matching.up).T
+    positions[:, list(columns)] = paired @ to_model_axes(matching.up, skeleton.up).T
     visible = ~np.isnan(positions[..., 0])
     if not visible.any():
         raise MarkerSetError("None of the skeleton's markers is visible in any frame.")
-    if unmatched := [name for i, name in enumerate(handles) if i not in columns]:
+    if unmatched := [
+        name for i, name in enumerate(handles) if i not in columns and name not in idle
+    ]:
         notes.append(f"No marker matches {listing(unmatched)}; solved without.")
     if unseen := [handles[i] for i in sorted(columns) if not visible[:, i].any()]:
         notes.append(f"Missing for the whole trial: {listing(unseen)}; solved without.")
@@ -82,9 +95,9 @@ def _by_order(handles: Sequence[str], markers: Markers) -> dict[int, int]:
 
 
 def _by_name(
-    handles: Sequence[str], markers: Markers, subject: str | None, chosen: Mapping[int, int]
+    skeleton: Skeleton, markers: Markers, subject: str | None, chosen: Mapping[int, int]
 ) -> dict[int, int]:
-    names = _names(markers.labels, subject)
+    handles, names = skeleton.handle_names, _names(markers.labels, subject)
     namesakes = defaultdict(list)
     for column, name in names.items():
         namesakes[_plain(name)].append(column)
@@ -94,7 +107,9 @@ def _by_name(
     columns = dict(chosen)
     spellings = Counter(map(_plain, handles))
     for i, handle in enumerate(handles):
-        candidates = [c for c in namesakes.get(_plain(handle), ()) if c not in chosen.values()]
+        labels = map(_plain, (handle, *skeleton.handles[i].labels))
+        found = next((namesakes[label] for label in labels if label in namesakes), [])
+        candidates = [c for c in found if c not in chosen.values()]
         if i in chosen or not candidates:
             continue
         if spellings[_plain(handle)] > 1:  # handles that differ only in case need the exact one

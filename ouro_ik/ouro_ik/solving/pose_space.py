@@ -1,12 +1,14 @@
 """The numbers that the solver moves, and how they relate to the skeleton's own pose."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ouro_common import rotations
 from ouro_common.arrays import Array, Flags
 from ouro_common.rotations import TURN
 from ouro_ik.model.ball_joints import BallJoints
-from ouro_ik.model.kinematics import HINGE, SLIDE
+from ouro_ik.model.kinematics import HINGE
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.kernels.bounds import Bounds
 
@@ -18,21 +20,38 @@ class PoseSpace:
     circle has no ends to stick on. Both are put back within the limits on the way out.
     """
 
-    def __init__(self, skeleton: Skeleton, limits: bool, euler: bool) -> None:
-        self._balls = None if euler else BallJoints(skeleton, limits)
+    def __init__(
+        self, skeleton: Skeleton, limits: bool, euler: bool, tasked: Collection[str] = ()
+    ) -> None:
+        """A `tasked` angle is pulled to a value, so for it a full turn is not nothing."""
+        names, chain = np.array(skeleton.dof_names, dtype=object), skeleton.chain
+        exact = {*tasked, *names[chain.dof_drives]}
+        ranged = {
+            n: skeleton.coordinates[n].usual
+            for n in names[~chain.floating]
+            if n in skeleton.coordinates
+        }
+        self._balls = None if euler else BallJoints(skeleton, limits, keep={*exact, *ranged})
         self.model = self._balls.skeleton if self._balls else skeleton
         self._lower, self._upper = _range(skeleton, limits)
-        self._circles = _circles(skeleton, self._lower, self._upper)
+        self._circles = _circles(skeleton, self._lower, self._upper, exact)
 
         lower, upper = _range(self.model, limits)
         self._quaternions = quaternions = self.model.chain.quaternions
         unlimited = ((lower[quaternions] <= -1) & (upper[quaternions] >= 1)).all(axis=1)
         self._free_quaternions = quaternions[unlimited]
-        endless = _circles(self.model, lower, upper)
+        endless = _circles(self.model, lower, upper, exact)
         self._model_circles = np.flatnonzero(endless)
         endless[self._free_quaternions] = True
         lower[endless], upper[endless] = -np.inf, np.inf
         self.bounds = Bounds(lower, upper, quaternions[:, 0].copy())
+
+        usual = [ranged.get(name, (-np.inf, np.inf)) for name in self.model.dof_names]
+        self._usual = np.reshape(usual, (-1, 2)).T
+        lower, upper = np.clip(self._usual, lower, upper)
+        width = np.minimum(TURN, upper - lower)
+        least = np.clip(-np.pi, lower, upper - width)
+        self.restart_range = np.array([least, least + width])  # one turn at most
 
     def to_state(self, pose: Array) -> Array:
         return self.normalised(self._balls.to_solved(pose) if self._balls else pose.copy())
@@ -68,22 +87,15 @@ class PoseSpace:
         track[:, free] = rotations.same_side(states[:, free], start[free])
         return track
 
-    def scattered(self, state: Array, dofs: Flags, random: np.random.Generator) -> Array:
-        """`state` with the rotations among `dofs` drawn afresh from their whole range."""
-        lower = np.clip(-np.pi, self.bounds.lower, self.bounds.upper - np.minimum(TURN, self._span))
-        draw = lower + np.minimum(TURN, self._span) * random.random(len(state))
-        draw[self._quaternions] = random.normal(size=self._quaternions.shape)
-        return self.normalised(np.where(dofs & (self.model.chain.dof_kind != SLIDE), draw, state))
+    def strangeness(self, state: Array) -> float:
+        """How far a coordinate is outside a range that is declared but not enforced."""
+        return float(np.abs(state - np.clip(state, *self._usual)).max(initial=0.0))
 
     def radians_per_unit(self) -> Array:
         """A quaternion moves half as far as the joint turns."""
         scale = np.ones(len(self.bounds.lower))
         scale[self._quaternions] = 2.0
         return scale
-
-    @property
-    def _span(self) -> Array:
-        return self.bounds.upper - self.bounds.lower
 
 
 def _range(skeleton: Skeleton, limits: bool) -> tuple[Array, Array]:
@@ -92,5 +104,6 @@ def _range(skeleton: Skeleton, limits: bool) -> tuple[Array, Array]:
     return np.full(len(skeleton.dof_names), -np.inf), np.full(len(skeleton.dof_names), np.inf)
 
 
-def _circles(skeleton: Skeleton, lower: Array, upper: Array) -> Flags:
-    return np.asarray((skeleton.chain.dof_kind == HINGE) & (upper - lower >= TURN))
+def _circles(skeleton: Skeleton, lower: Array, upper: Array, exact: Collection[str]) -> Flags:
+    repeats = np.array([name not in exact for name in skeleton.dof_names], dtype=bool)
+    return np.asarray((skeleton.chain.dof_kind == HINGE) & (upper - lower >= TURN) & repeats)

@@ -1,83 +1,28 @@
 """What is minimised in each frame, and the descent to the nearest minimum."""
 
 import math
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from fnmatch import fnmatchcase
-from typing import Literal, NamedTuple
+from functools import cache
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array, Flags
 from ouro_common.wording import listing
 from ouro_ik.errors import IKError
-from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.solving.kernels import cost, gradient_descent, levenberg_marquardt
+from ouro_ik.model.skeleton import Handle, Node, Parameter, Skeleton
+from ouro_ik.model.transforms import Coupled, Translate
+from ouro_ik.solving.kernels import cost
+from ouro_ik.solving.kernels.batches import MINIMISERS, Batch
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal
 from ouro_ik.solving.pose_space import PoseSpace
+from ouro_ik.solving.settings import CoordinateTask, Method, Settings
 
 FINE = 1e-6  # a step that gains less than this share of the cost is the last
 COARSE = 1e-3
 
-_METHODS = {"lm": levenberg_marquardt.minimise, "gradient": gradient_descent.minimise}
-_HEAVIEST = 1e12
 _NUDGE = 1e-6
 _MOST_RELINEARISATIONS = 50
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """What to minimise, and how.
-
-    The cost of a frame is Σ weight · distance² over the visible markers, in m², plus the terms
-    `rest`, `smooth` and `objective`.
-
-    Attributes:
-        method: "lm" (Levenberg–Marquardt) or "gradient".
-        limits: Whether the joint limits hold.
-        weights: By handle, or by a pattern such as "L*". The other handles weigh 1.
-        rest: The cost of a radian² from the initial pose, in m². A free root is left alone.
-        smooth: The cost of a radian² or metre² from the neighbouring frame, in m².
-        objective: A function of the pose. The squares of what it returns join the cost.
-        euler: Solve ball joints in their written angles, not as quaternions.
-    """
-
-    method: Literal["lm", "gradient"] = "lm"
-    limits: bool = True
-    weights: Mapping[str, float] | None = None
-    rest: float = 0.0
-    smooth: float = 0.0
-    objective: Callable[[Array], ArrayLike] | None = None
-    euler: bool = False
-
-    def __post_init__(self) -> None:
-        if self.method not in _METHODS:
-            raise IKError(f"No method is named {self.method!r}. Choose from {listing(_METHODS)}.")
-        weights = [("rest", self.rest), ("smooth", self.smooth), *(self.weights or {}).items()]
-        for name, weight in weights:
-            if not 0 <= weight <= _HEAVIEST:
-                raise IKError(f"The weight of {name} is {weight}; give 0 to {_HEAVIEST:g}.")
-
-    def handle_weights(self, skeleton: Skeleton) -> Array:
-        """Each handle's weight.
-
-        Args:
-            skeleton: The body whose handles `weights` names.
-        """
-        names = skeleton.handle_names
-        weights = np.ones(len(names))
-        for pattern, weight in (self.weights or {}).items():
-            matches = [name == pattern for name in names]
-            if not any(matches):
-                matches = [fnmatchcase(name.lower(), pattern.lower()) for name in names]
-            if not any(matches):
-                raise IKError(f"No handle matches {pattern!r}. Choose from {listing(names)}.")
-            weights[matches] = weight
-        if not weights.any():
-            raise IKError("No handle has any weight, so there is nothing to follow.")
-        return weights
 
 
 class Minimum(NamedTuple):
@@ -93,21 +38,69 @@ class Anchor(NamedTuple):
 
 
 class Problem:
-    """One skeleton under one `Settings`. Not for use by two threads at once."""
+    """One skeleton under one `Settings`. Not for use by two threads at once.
+
+    A frame's *targets* are a point for each handle, and then a row for each coordinate task.
+    """
 
     def __init__(self, skeleton: Skeleton, settings: Settings) -> None:
-        self.space = space = PoseSpace(skeleton, settings.limits, settings.euler)
+        self._tasks = _tasks(skeleton, settings)
+        self.space = space = PoseSpace(skeleton, settings.limits, settings.euler, self._tasks)
         self.weights = settings.handle_weights(skeleton)
-        self._minimise = _METHODS[settings.method]
+        self._minimise_all = MINIMISERS[settings.method]
         self._objective = settings.objective
         self._tree = space.model.chain.tree
-        self._work = cost.new_workspace(self._tree)
+        self._work = cost.new_scratch(self._tree, len(space.model.dof_names))
         self._initial_pose = skeleton.initial_pose
         self._rest_state = space.to_state(self._initial_pose)
         self._metric = space.radians_per_unit() ** 2
         self._rest = settings.rest * self._metric * ~space.model.chain.floating
+        self._tasked = np.array(list(map(space.model.dof_names.index, self._tasks)), np.int64)
+        self._weights = np.append(self.weights, [task.weight for task in self._tasks.values()])
         self._has_rest = settings.rest > 0
         self._no_rows = np.zeros((0, len(self._rest_state))), np.zeros(0)
+
+    def targets(self, points: Array, times: Array | None = None) -> Array:
+        """The targets of one frame's points, or of a trial's."""
+        rows = np.zeros((*points.shape[:-2], len(self._tasks), 3))
+        for row, (name, task) in enumerate(self._tasks.items()):
+            if callable(task.value) and times is None:
+                raise IKError(f"The task on {name} follows time, so it needs a whole trial.")
+            initial = self.space.model.parameters[name.partition("#")[0]].value
+            value = task.value(np.asarray(times)) if callable(task.value) else task.value
+            rows[..., row, 0] = initial if value is None else value
+            if not np.isfinite(rows[..., row, 0]).all():
+                raise IKError(f"The task on {name} must give a finite value in every frame.")
+        return np.concatenate([points, rows], axis=-2) if self._tasks else points
+
+    def visible(self, targets: Array) -> Flags:
+        """The handles that have both a marker and some weight."""
+        return np.asarray(~np.isnan(targets[..., : len(self.weights), 0]) & (self.weights > 0))
+
+    def task_stiffness(self, seen: Flags) -> Array:
+        """How hard the tasks pull on each number of a state, while these handles are seen."""
+        weights = self._weights[len(self.weights) :] * (self.weights @ seen)
+        return np.bincount(self._tasked, weights, len(self._metric)).astype(float)
+
+    def squared_distances(self, states: Array, targets: Array) -> Array:
+        """(frames, handles), with zero where a handle is not `visible`."""
+        errors = self.space.model.chain.handle_tracks(states) - targets[:, : len(self.weights)]
+        return np.where(self.visible(targets), np.einsum("fhi,fhi->fh", errors, errors), 0.0)
+
+    def follow(self, start: Array, targets: Array, resumes: bool = False) -> tuple[Array, Array]:
+        """The states and costs of a run of frames, each downhill from the one before.
+
+        `resumes` says that `start` is where the last descent ended, which saves a step.
+        """
+        states = np.tile(start, (len(targets), 1))
+        batch = Batch(targets, states, np.empty(len(targets)), FINE, resumes)
+        if self._has_rest or self._objective:
+            for i, frame in enumerate(targets):
+                batch.poses[i], batch.costs[i] = self.descend(batch.poses[max(i - 1, 0)], frame)
+        else:
+            goal = self._goal(targets[0], self._rest, self._rest_state)
+            self._minimise_all(self._tree, goal, self.space.bounds, self._work, batch)
+        return batch.poses, batch.costs
 
     def descend(
         self,
@@ -118,25 +111,28 @@ class Problem:
         moving: Flags | None = None,
     ) -> Minimum:
         """The minimum downhill from `start`, moving all degrees of freedom or only some."""
-        state, stiffness, centre = start.copy(), self._rest, self._rest_state
+        stiffness, centre = self._rest, self._rest_state
         if self._has_rest:
-            centre = self.space.nearest(centre, state)
-        if anchor is not None:
+            centre = self.space.nearest(centre, start)
+        if anchor is not None and anchor.weight > 0:
             pull = anchor.weight * self._metric
             centre = (stiffness * centre + pull * anchor.state) / (stiffness + pull)
             stiffness = stiffness + pull
-        goal = Goal(targets, self.weights, stiffness, centre, *self._no_rows)
-        bounds = self.space.bounds
+        goal, bounds = self._goal(targets, stiffness, centre), self.space.bounds
         if moving is not None:
-            held = np.clip(state, bounds.lower, bounds.upper)
-            lower, upper = np.where(moving, (bounds.lower, bounds.upper), held)
-            bounds = bounds._replace(lower=lower, upper=upper)
-        if self._objective is not None:
-            return self._descend_with_objective(goal, bounds, state, tolerance)
-        least = self._minimise(self._tree, goal, bounds, self._work, state, tolerance)
-        return Minimum(state, least)
+            bounds = bounds.holding(start, ~moving)
+        minimise = self._minimise if self._objective is None else self._minimise_with_objective
+        return minimise(goal, bounds, start, tolerance)
 
-    def _descend_with_objective(
+    def _goal(self, targets: Array, stiffness: Array, centre: Array) -> Goal:
+        return Goal(targets.copy(), self._weights, self._tasked, stiffness, centre, *self._no_rows)
+
+    def _minimise(self, goal: Goal, bounds: Bounds, start: Array, tolerance: float) -> Minimum:
+        batch = Batch(goal.targets[None], start[None].copy(), np.empty(1), tolerance)
+        self._minimise_all(self._tree, goal, bounds, self._work, batch)
+        return Minimum(batch.poses[0], batch.costs.item())
+
+    def _minimise_with_objective(
         self, goal: Goal, bounds: Bounds, state: Array, tolerance: float
     ) -> Minimum:
         """Python cannot be called from the kernels, so they get a linear model of the objective.
@@ -152,8 +148,7 @@ class Problem:
             share = spring / np.maximum(stiffness, 1e-300)
             centre = goal.centre + share * (best.state - goal.centre)
             model = goal._replace(stiffness=stiffness, centre=centre, rows=rows, offsets=offsets)
-            state = best.state.copy()
-            self._minimise(self._tree, model, bounds, self._work, state, tolerance)
+            state = self._minimise(model, bounds, best.state, tolerance).state
             gain = best.cost - self._true_cost(goal, state)
             if gain > 0:
                 best = Minimum(state, best.cost - gain)
@@ -184,3 +179,26 @@ class Problem:
         if not np.isfinite(residuals).all():
             raise IKError("The objective returned NaN or infinity; it must return finite numbers.")
         return residuals
+
+
+@cache
+def load_kernels(method: Method) -> None:
+    """Compile them, or read them from disk, so that a timed solve need not."""
+    slider = Node("slider", -1, (Translate(("x", 0.0, 0.0)),))
+    skeleton = Skeleton({"x": Parameter(0.0, -1.0, 1.0)}, (slider,), (Handle("a", (0, 0, 0), 0),))
+    for settings in (Settings(method=method), Settings()):  # limbs are always restarted by "lm"
+        Problem(skeleton, settings).descend(np.zeros(1), skeleton.handle_positions([0.5]))
+
+
+def _tasks(skeleton: Skeleton, settings: Settings) -> dict[str, CoordinateTask]:
+    """Those that can move anything: a locked coordinate cannot, nor a weight of zero."""
+    tasks = {name: task for name, task in (settings.coordinates or {}).items() if task.weight}
+    for name in tasks:
+        coordinate = skeleton.coordinates.get(name)
+        if coordinate and isinstance(coordinate.amount, Coupled):
+            source = coordinate.amount.unwound()[0]
+            raise IKError(f"{name} follows {source}, so it can take no task. Put that on {source}.")
+        if not coordinate and name not in skeleton.dof_names:
+            known = listing(skeleton.coordinates or skeleton.dof_names)
+            raise IKError(f"No coordinate is named {name!r}. Choose from {known}.")
+    return {name: task for name, task in tasks.items() if name in skeleton.dof_names}

@@ -1,14 +1,20 @@
 """Escape local minima: place the body as a whole, then restart each limb from random angles."""
 
+from functools import cache
+
 import numpy as np
 
-from ouro_common.arrays import Array, Flags
+from ouro_common.arrays import Array, Flags, Indices
 from ouro_ik.model.kinematics import SLIDE
+from ouro_ik.solving.limbs import Limb
 from ouro_ik.solving.problem import COARSE, Anchor, Minimum, Problem
 
 WORTHWHILE = 1e-3  # share of the cost that another minimum must save
 EXACT = 1e-14  # cost per unit weight that counts as none: a tenth of a micrometre
-FEWEST_TRIES = 32
+FEWEST_TRIES = 16
+TRIES_IF_FAR = 2  # for each joint between a far marker and the root
+MOST_TRIES_IF_FAR = 32
+STRANGE = 0.2  # rad further outside a coordinate's declared range that a restart may end
 
 
 class Search:
@@ -26,9 +32,13 @@ class Search:
         for index in range(len(model.nodes) - 1, 0, -1):
             below[model.nodes[index].parent] |= below[index]
         dof_node = model.chain.dof_node
+        carriers = np.array([handle.node for handle in model.handles], dtype=np.int64)
         turning = np.unique(dof_node[model.chain.dof_kind != SLIDE])
         self._limbs = below[np.ix_(turning, dof_node)]  # each node's joints, and all beyond it
-        self._carries = below[dof_node][:, [handle.node for handle in model.handles]]
+        self._cut_out = cache(lambda limb: Limb(problem, below[turning[limb]]))
+        self._limb_carries = below[np.ix_(turning, carriers)]
+        self._limb_carries[self._limbs @ self._floating] = False  # the whole body is no limb
+        self._carries = below[dof_node][:, carriers]
 
     def from_scratch(self, start: Array, targets: Array) -> Minimum:
         if self._floating.any():
@@ -37,34 +47,46 @@ class Search:
 
     def thoroughly(self, best: Minimum, targets: Array) -> Minimum:
         """Go round the limbs until a long run of tries finds nothing better."""
-        patience = max(FEWEST_TRIES, 2 * len(self._limbs))
+        patience = max(FEWEST_TRIES, len(self._limbs))
         while (better := self.briefly(best, targets, patience)) is not best:
             best = better
         return best
 
     def briefly(self, best: Minimum, targets: Array, tries: int) -> Minimum:
-        """The first better minimum within so many tries, or else `best` itself."""
-        if best.cost <= self._exact or len(self._limbs) == 0:
+        """The first better minimum within so many tries of one limb after another, or `best`."""
+        if len(self._limbs) == 0:
             return best
-        observed = self._carries @ ((self._problem.weights > 0) & ~np.isnan(targets[:, 0]))
-        for _ in range(tries):
-            self._turn += 1
-            limb = self._limbs[self._turn % len(self._limbs)] & observed
-            if limb.any() and (other := self._try(best, targets, limb)) is not best:
+        turns = range(self._turn + 1, self._turn + 1 + tries)
+        self._turn += tries
+        return self._first_better(best, targets, np.mod(turns, len(self._limbs)))
+
+    def near(self, best: Minimum, targets: Array, handles: Flags) -> Minimum:
+        """Restart the limbs that carry these handles, until that finds nothing better."""
+        limbs = np.tile(np.flatnonzero(self._limb_carries @ handles), TRIES_IF_FAR)
+        while (better := self._first_better(best, targets, limbs[:MOST_TRIES_IF_FAR])) is not best:
+            best = better
+        return best
+
+    def _first_better(self, best: Minimum, targets: Array, limbs: Indices) -> Minimum:
+        if best.cost <= self._exact:
+            return best
+        observed = self._carries @ self._problem.visible(targets)
+        frames = self._problem.space.model.chain.joint_tracks(best.state[None])[0]
+        for limb in limbs:
+            state = self._cut_out(limb).restarted(best, targets, frames, observed, self._random)
+            if state is not None and (other := self._if_better(best, targets, state)) is not best:
                 return other
         return best
 
-    def _try(self, best: Minimum, targets: Array, limb: Flags) -> Minimum:
+    def _if_better(self, best: Minimum, targets: Array, state: Array) -> Minimum:
         descend, space = self._problem.descend, self._problem.space
         bar = best.cost * (1 - WORTHWHILE) - self._exact / 2
-        other = descend(
-            space.scattered(best.state, limb, self._random), targets, COARSE, moving=limb
-        )
-        if abs(other.cost - best.cost) > 2 * COARSE * best.cost:  # a new minimum: free every joint
-            other = descend(other.state, targets, COARSE)
+        other = descend(state, targets, COARSE)
         if not other.cost < bar:
             return best
         # Joints that no marker determines go back to their angles from before the restart.
         home = Anchor(space.nearest(best.state, other.state), WORTHWHILE * best.cost)
         other = descend(descend(other.state, targets, anchor=home).state, targets)
-        return other if other.cost < bar else best
+        strangeness = space.strangeness(space.nearest(other.state, best.state))
+        is_plausible = strangeness <= space.strangeness(best.state) + STRANGE
+        return other if other.cost < bar and is_plausible else best

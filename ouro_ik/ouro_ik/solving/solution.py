@@ -85,7 +85,7 @@ class Solution:
 
     def fitted_markers(self) -> Markers:
         """The handles as a trial without gaps, in the axes of the markers that were solved."""
-        positions = self.positions @ to_model_axes(self.up)
+        positions = self.positions @ to_model_axes(self.up, self.skeleton.up)
         return Markers(
             positions, self.skeleton.handle_names, self.rate, self.first_frame, times=self.times
         )

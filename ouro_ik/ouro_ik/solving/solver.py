@@ -9,8 +9,9 @@ from ouro_common.arrays import Array, Flags
 from ouro_ik.errors import IKError
 from ouro_ik.model.markers import FARTHEST
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.solving.problem import Anchor, Problem, Settings
+from ouro_ik.solving.problem import Anchor, Problem
 from ouro_ik.solving.search import Search
+from ouro_ik.solving.settings import Settings
 
 Points = Mapping[str, ArrayLike] | ArrayLike
 
@@ -37,7 +38,7 @@ class Solver:
     @pose.setter
     def pose(self, pose: ArrayLike) -> None:
         self._pose = self._skeleton.checked_pose(pose)
-        self._state = self._problem.space.to_state(self._pose)
+        self._state, self._resumes = self._problem.space.to_state(self._pose), False
 
     def find(self, targets: Points) -> Array:
         """The best pose, however far from the present one. Use it for the first frame.
@@ -45,8 +46,10 @@ class Solver:
         Args:
             targets: Metres in the skeleton's axes: by handle, or (handles, 3) with NaN for none.
         """
-        best = Search(self._problem).from_scratch(self._state, self._points(targets))
-        return self._move_to(best.state)
+        points = self._points(targets)
+        best = Search(self._problem).from_scratch(self._state, points)
+        self._state, self._resumes = self._problem.space.nearest(best.state, self._state), False
+        return self._descend(points)
 
     def follow(self, targets: Points, *, limbs_only: bool = False) -> Array:
         """The best pose near the present one.
@@ -57,10 +60,18 @@ class Solver:
         """
         points = self._points(targets)
         smooth = self._settings.smooth
+        if not (smooth or limbs_only):
+            return self._descend(points)
         anchor = Anchor(self._state, smooth) if smooth > 0 else None
         moving = self._limbs_carrying(points) if limbs_only else None
         best = self._problem.descend(self._state, points, anchor=anchor, moving=moving)
+        self._resumes = False
         return self._move_to(best.state)
+
+    def _descend(self, points: Array) -> Array:
+        states, _ = self._problem.follow(self._state, points[None], self._resumes)
+        self._resumes = True
+        return self._move_to(states[0])
 
     def _move_to(self, state: Array) -> Array:
         self._state = self._problem.space.nearest(state, self._state)
@@ -75,13 +86,13 @@ class Solver:
         else:
             points[:] = _shaped(targets, points.shape)
         points[~(np.abs(points) < FARTHEST).all(axis=1)] = np.nan
-        return points
+        return self._problem.targets(points)
 
     def _limbs_carrying(self, points: Array) -> Flags:
         model = self._problem.space.model
         children = np.bincount([node.parent + 1 for node in model.nodes])[1:]
         nodes = set()
-        for handle in np.flatnonzero(~np.isnan(points[:, 0])):
+        for handle in np.flatnonzero(~np.isnan(points[: len(model.handles), 0])):
             node = model.handles[handle].node
             nodes.add(node)
             while (node := model.nodes[node].parent) >= 0 and children[node] == 1:

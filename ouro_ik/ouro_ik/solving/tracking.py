@@ -1,115 +1,150 @@
-"""Solve a whole trial."""
+"""Follow targets from frame to frame, and leave the local minima on the way."""
 
-import time
+import statistics
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from ouro_common.arrays import Array, Indices
+from ouro_common.arrays import Array
 from ouro_ik.errors import IKError
-from ouro_ik.model.markers import Markers
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.solving import advice
-from ouro_ik.solving.matching import Matching, match
-from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem, Settings
+from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem
 from ouro_ik.solving.search import EXACT, Search
-from ouro_ik.solving.solution import Solution
+from ouro_ik.solving.settings import Settings
 
 Progress = Callable[[int, int], None]
 
-MOST_FRAMES_PER_TRY = 64  # tries at other minima thin out to this while they find nothing
+BLOCK = 256  # frames that are followed in one go, and then searched for better minima
+WINDOW = 32  # frames over which a marker's distance is averaged
+STRIDE = 4  # between the frames that stand for them
+FAR = 2.0  # times the median marker's distance
+FARTHER = 1.5  # times the distance at which its limb was last restarted in vain
+FRAMES_PER_TRY = 64  # between single tries at other minima, where nothing looks wrong
 ALARM = 2.0  # a cost this many times over or under the recent one calls for a new search
 QUIET = 1e-6  # cost per unit weight that raises no alarm: a millimetre
 MOST_FRAMES_BACK = 2000  # keeps the time linear in the trial's length
 MOST_SMOOTHING_SWEEPS = 100
 
 
-def solve(
+def find_poses(
     skeleton: Skeleton,
-    markers: Markers,
-    settings: Settings | None = None,
-    matching: Matching | None = None,
-    *,
-    start: ArrayLike | None = None,
-    progress: Progress | None = None,
-) -> Solution:
-    """The pose that best fits the markers in every frame.
-
-    Args:
-        skeleton: The body to pose.
-        markers: The trial.
-        settings: What to minimise, and how.
-        matching: How markers are paired with handles.
-        start: Of equally good poses, the nearest to this is taken. By default, the initial pose.
-        progress: Called with the frames done and their total, which smoothing counts again.
-    """
-    settings, matching = settings or Settings(), matching or Matching()
-    targets = match(skeleton, markers, matching)
-    start_pose = skeleton.initial_pose if start is None else skeleton.checked_pose(start)
+    points: Array,
+    times: Array,
+    settings: Settings,
+    start_pose: Array,
+    progress: Progress | None,
+) -> Array:
     problem = Problem(skeleton, settings)
+    goals = problem.targets(points, times)
     start_state = problem.space.to_state(start_pose)
-    problem.descend(start_state, np.full_like(targets.positions[0], np.nan))  # loads the kernels
-
-    began = time.perf_counter()
-    states = track(problem, targets.positions, start_state, progress)
+    rivals = None
+    if not settings.limits and np.isfinite([skeleton.lower, skeleton.upper]).any():
+        # Limits keep limbs out of many local minima, and no frame should end worse without them.
+        limited = Problem(skeleton, replace(settings, limits=True))
+        states, costs = track(limited, goals, limited.space.to_state(start_pose), progress)
+        rivals = problem.space.to_state(limited.space.to_poses(states, start_pose)), costs
+    states, _ = track(problem, goals, start_state, progress, rivals)
     if settings.smooth > 0:
-        states = _smoothed(problem, targets.positions, states, settings.smooth, progress)
-    poses = problem.space.to_poses(states, start_pose)
-    seconds = time.perf_counter() - began
-    return Solution(
-        skeleton=skeleton,
-        poses=poses,
-        targets=targets.positions,
-        rate=markers.rate,
-        first_frame=markers.first_frame,
-        marker_times=markers.times,
-        up=matching.up,
-        solve_seconds=seconds,
-        notes=targets.notes + advice.doubts(skeleton, poses, targets.positions),
-    )
+        states = _smoothed(problem, goals, states, settings.smooth, progress)
+    return problem.space.to_poses(states, start_pose)
 
 
 def track(
-    problem: Problem, targets: Array, start: Array, progress: Progress | None = None
-) -> Array:
-    """Each frame starts from the one before. A better minimum, once found, is carried both ways."""
-    seen = np.flatnonzero((~np.isnan(targets[..., 0])) @ (problem.weights > 0))
+    problem: Problem,
+    targets: Array,
+    start: Array,
+    progress: Progress | None = None,
+    rivals: tuple[Array, Array] | None = None,
+) -> tuple[Array, Array]:
+    """Each frame's state and cost. No frame ends worse than its state and cost in `rivals`."""
+    seen = np.flatnonzero(problem.visible(targets).any(axis=1))
     if len(seen) == 0:
         raise IKError("No marker with any weight is visible in any frame.")
-    search = Search(problem)
-    quiet = QUIET * float(problem.weights.sum())
-    minima = [search.from_scratch(start, targets[seen[0]])]
-    recent = minima[0].cost
-    interval = due = 4
-    for done, frame in enumerate(seen[1:], start=1):
-        best = followed = problem.descend(minima[-1].state, targets[frame])
-        if not recent / ALARM - quiet < followed.cost < recent * ALARM + quiet:
-            best = search.thoroughly(followed, targets[frame])
-            recent = best.cost
-        elif done >= due:
-            best = search.briefly(followed, targets[frame], tries=1)
-            interval = min(interval + 2, MOST_FRAMES_PER_TRY) if best is followed else 4
-            due = done + interval
-        recent += 0.1 * (best.cost - recent)
-        minima.append(best)
-        if best is not followed:
-            _carry_back(problem, minima, targets, seen)
+    tracker = _Tracker(problem, targets if len(seen) == len(targets) else targets[seen], start)
+    for first in range(0, len(seen), BLOCK):
+        block = range(first, min(first + BLOCK, len(seen)))
+        tracker.follow(block)
+        for i in block if rivals else ():
+            tracker.challenge(i, *(rival[seen[i]] for rival in rivals or ()))
+        tracker.search_after_jumps(block)
+        tracker.search_far_limbs(block)
         if progress:
-            progress(int(frame) + 1, len(targets))
+            progress(int(seen[block[-1]]) + 1, len(targets))
     latest = np.maximum(np.searchsorted(seen, np.arange(len(targets)), side="right") - 1, 0)
-    return problem.space.continuous(np.array([minimum.state for minimum in minima])[latest], start)
+    return problem.space.continuous(tracker.states[latest], start), tracker.costs[latest]
 
 
-def _carry_back(problem: Problem, minima: list[Minimum], targets: Array, seen: Indices) -> None:
-    """Give earlier frames the newest frame's posture while it is no worse, to avoid a jump."""
-    exact = EXACT * float(problem.weights.sum())
-    for i in range(len(minima) - 1)[::-1][:MOST_FRAMES_BACK]:
-        old, new = minima[i], problem.descend(minima[i + 1].state, targets[seen[i]])
-        merged = np.abs(problem.space.nearest(new.state, old.state) - old.state).max() < 1e-3
-        if merged or new.cost > old.cost * (1 + FINE) + exact:
-            return
-        minima[i] = new
+class _Tracker:
+    """Each frame starts from the one before. A better minimum, once found, is spread both ways."""
+
+    def __init__(self, problem: Problem, targets: Array, start: Array) -> None:
+        self._problem, self._targets, self._search = problem, targets, Search(problem)
+        self.states, self.costs = np.empty((len(targets), len(start))), np.empty(len(targets))
+        self.states[0], self._recent_cost = self._search.from_scratch(start, targets[0])
+        self._followed = 0
+        self._exact, self._quiet = (
+            share * float(problem.weights.sum()) for share in (EXACT, QUIET)
+        )
+        self._accepted = np.zeros(len(problem.weights))  # m² that no restart could shorten
+
+    def follow(self, block: range) -> None:
+        start, frames = self.states[max(block.start - 1, 0)], slice(block.start, block.stop)
+        self.states[frames], self.costs[frames] = self._problem.follow(start, self._targets[frames])
+        self._followed = block.stop
+
+    def challenge(self, i: int, state: Array, cost: float) -> None:
+        if self._is_worse(self.costs[i], cost):
+            self._offer(i, self._problem.descend(state, self._targets[i]))
+
+    def search_after_jumps(self, block: range) -> None:
+        """Search where the cost jumps, and make a single try now and then."""
+        for i in block:
+            recent, quiet = self._recent_cost, self._quiet
+            if not recent / ALARM - quiet < self.costs.item(i) < recent * ALARM + quiet:
+                self._offer(i, self._search.thoroughly(self._at(i), self._targets[i]))
+                recent = self.costs.item(i)
+            elif (i + 1) % FRAMES_PER_TRY == 0:
+                self._offer(i, self._search.briefly(self._at(i), self._targets[i], 1))
+            self._recent_cost = recent + 0.1 * (self.costs.item(i) - recent)
+
+    def search_far_limbs(self, block: range) -> None:
+        """Restart each limb whose markers stay much further off than the others."""
+        for first in block[::WINDOW]:
+            window = slice(first, min(first + WINDOW, block.stop), STRIDE)
+            squares = self._problem.squared_distances(self.states[window], self._targets[window])
+            means = squares.sum(axis=0) / np.maximum(np.count_nonzero(squares, axis=0), 1)
+            typical = statistics.median(means[means > 0].tolist() or [0.0])
+            far = means > np.maximum(max(FAR**2 * typical, QUIET), FARTHER**2 * self._accepted)
+            if far.any():
+                i = first + STRIDE * int(np.argmax(squares @ far))
+                if not self._offer(i, self._search.near(self._at(i), self._targets[i], far)):
+                    self._accepted[far] = means[far]
+
+    def _at(self, i: int) -> Minimum:
+        return Minimum(self.states[i], float(self.costs[i]))
+
+    def _is_worse(self, cost: float, than: float) -> bool:
+        return bool(cost > than * (1 + FINE) + self._exact)
+
+    def _offer(self, i: int, found: Minimum) -> bool:
+        """Take a better minimum for frame i, and its posture for the frames around."""
+        if not found.cost < self.costs[i]:
+            return False
+        self.states[i], self.costs[i] = found
+        self._spread(range(i - 1, max(i - MOST_FRAMES_BACK, 0) - 1, -1))
+        self._spread(range(i + 1, self._followed))
+        return True
+
+    def _spread(self, frames: range) -> None:
+        """Give each frame its neighbour's posture while that is no worse, to avoid a jump."""
+        for i in frames:
+            old = self._at(i)
+            new = self._problem.descend(self.states[i - frames.step], self._targets[i])
+            apart = np.abs(self._problem.space.nearest(new.state, old.state) - old.state).max()
+            if apart < 1e-3 or self._is_worse(new.cost, old.cost):
+                return
+            self.states[i], self.costs[i] = new
 
 
 def _smoothed(

@@ -11,6 +11,9 @@ from scipy.spatial.transform import Rotation
 from ouro_common import rotations
 from ouro_common.arrays import Array
 from ouro_ik import Skeleton
+from ouro_ik.model.markers import to_model_axes, vertical
+from ouro_ik.model.skeleton import Source
+from ouro_viewer.ik.meshes import mesh_of
 from ouro_viewer.ik.workspace import Workspace
 
 # Layer: whether it is shown at first.
@@ -38,13 +41,13 @@ class Drawing:
         self._api = api
         self._sphere = trimesh.creation.icosphere(subdivisions=2, radius=0.5)
         self._batches: list[tuple[viser.BatchedMeshHandle, list[_Shape]]] = []
+        self._carriers: dict[int, viser.FrameHandle] = {}  # by node, of those that have meshes
+        self._meshed: Source | None = None
         self._dot = 0.0
-        api.set_up_direction("+y")
         # Plain lights: without a GPU, an environment map and shadows take many seconds to set up.
         api.configure_environment_map(None)
         api.configure_default_lights(cast_shadow=False)
         api.add_light_hemisphere("/sky", ground_color=(150, 150, 150), intensity=2.0)
-        api.add_grid("/floor", plane="xz", width=20, height=20)
         self.layers = {
             name: api.add_frame(f"/{name}", show_axes=False, visible=shown)
             for name, shown in LAYERS.items()
@@ -54,7 +57,12 @@ class Drawing:
         """Start afresh, after a file was opened or the skeleton fitted."""
         for batch, _ in self._batches:
             batch.remove()
-        shapes = list(_shapes(workspace.skeleton)) if workspace.skeleton else []
+        skeleton, up = workspace.skeleton, _up(workspace)
+        self._api.set_up_direction(tuple(up.tolist()))
+        planes: tuple[Any, ...] = ("yz", "xz", "xy")
+        self._api.add_grid("/floor", plane=planes[np.abs(up).argmax()], width=20, height=20)
+        self._add_meshes(skeleton)
+        shapes = list(_shapes(skeleton, bones=not self._has_meshes(skeleton))) if skeleton else []
         self._batches = [
             (self._add_shapes(kind, alike), alike)
             for kind in ("SPHERE", "CUBE", "DUMMY")
@@ -72,10 +80,36 @@ class Drawing:
             frames = workspace.skeleton.node_frames(workspace.pose)
             for batch, shapes in self._batches:
                 _place(batch, shapes, frames)
+            turns = rotations.w_first(rotations.from_matrices(frames[:, :3, :3]))
+            for node, carrier in self._carriers.items():
+                carrier.position, carrier.wxyz = frames[node, :3, 3], turns[node]
         self._move_dots(self._handles, workspace.handle_positions())
         self._move_dots(self._markers, workspace.marker_positions())
         pairs = workspace.pairs()
         self._errors.points = (pairs if len(pairs) else np.zeros((1, 2, 3))).astype(np.float32)
+
+    def _has_meshes(self, skeleton: Skeleton) -> bool:
+        return any(not _is_world(skeleton, node) for node in self._carriers)
+
+    def _add_meshes(self, skeleton: Skeleton | None) -> None:
+        """Only for another model than the last: they take seconds to read and send."""
+        source = skeleton.source if skeleton else None
+        if source is self._meshed:
+            return
+        for carrier in self._carriers.values():
+            carrier.remove()
+        self._carriers, self._meshed = {}, source
+        for index, node in enumerate(skeleton.nodes if skeleton else ()):
+            for number, visual in enumerate(node.visuals):
+                if (mesh := mesh_of(visual)) is None:
+                    continue
+                if index not in self._carriers:
+                    self._carriers[index] = self._api.add_frame(f"/Body/{index}", show_axes=False)
+                colour = np.clip(visual.colour if len(visual.colour) == 3 else _BODY, 0, 1)
+                name = f"/Body/{index}/{number}"
+                self._api.add_mesh_simple(
+                    name, mesh.vertices, mesh.faces, color=colour, flat_shading=True, side="double"
+                )
 
     def _add_shapes(self, kind: str, shapes: list[_Shape]) -> viser.BatchedMeshHandle:
         name = f"/{'Placeholders' if kind == 'DUMMY' else 'Body'}/{kind}"
@@ -109,11 +143,22 @@ class Drawing:
             dots.batched_scales = (self._dot * ~np.isnan(points)).astype(np.float32)
 
 
+def _up(workspace: Workspace) -> Array:
+    return vertical(workspace.skeleton.up if workspace.skeleton else None)
+
+
+def camera_direction(workspace: Workspace) -> Array:
+    """From the subject to the camera: from the side, and a little above."""
+    up = workspace.skeleton.up if workspace.skeleton else None
+    return np.asarray(to_model_axes("y", up) @ [0.55, 0.3, 0.78])
+
+
 def extent(workspace: Workspace) -> tuple[Array, float]:
     """The middle of the subject, and its size in metres."""
     points = [workspace.handle_positions()]
     if workspace.skeleton:
-        points.append(workspace.skeleton.node_frames(workspace.pose)[:, :3, 3])
+        joints = workspace.skeleton.node_frames(workspace.pose)[:, :3, 3]
+        points.append(joints[int(_is_world(workspace.skeleton, 0)) :])
     else:
         points.append(workspace.marker_positions())
     return _box(np.vstack(points))
@@ -122,7 +167,7 @@ def extent(workspace: Workspace) -> tuple[Array, float]:
 def overview(workspace: Workspace) -> tuple[Array, float]:
     """The same, for the subject and this frame's markers together."""
     middle, size = extent(workspace)
-    corners = middle + size / 2 * np.array([[0, -1, 0], [0, 1, 0]])
+    corners = middle + size / 2 * np.outer([-1, 1], _up(workspace))
     return _box(np.vstack([corners, workspace.marker_positions()]))
 
 
@@ -134,15 +179,21 @@ def _box(points: Array) -> tuple[Array, float]:
     return (lowest + highest) / 2, max(float((highest - lowest).max()), 0.2)
 
 
-def _shapes(skeleton: Skeleton) -> Iterator[_Shape]:
-    """Each primitive; a node without any gets an ellipsoid toward each of its children."""
+def _is_world(skeleton: Skeleton, node: int) -> bool:
+    """An OpenSim model's ground, or MuJoCo's world body, which is no part of the subject."""
+    return bool(node == 0 and skeleton.source and skeleton.nodes[0].name in ("ground", "world"))
+
+
+def _shapes(skeleton: Skeleton, bones: bool) -> Iterator[_Shape]:
+    """Each primitive. With `bones`, a node without any gets an ellipsoid toward each child."""
     frames = skeleton.node_frames(skeleton.initial_pose)
     for index, node in enumerate(skeleton.nodes):
         for primitive in node.primitives:
             extents = skeleton.value_of(primitive.length) * np.array(primitive.size)
             centre, colour = extents * primitive.shift, primitive.colour or _BODY
             yield _Shape(primitive.shape, index, centre, np.abs(extents), np.eye(3), colour)
-        if node.parent >= 0 and not skeleton.nodes[node.parent].primitives:
+        is_bare = node.parent >= 0 and not skeleton.nodes[node.parent].primitives
+        if bones and is_bare and not _is_world(skeleton, node.parent):
             bone = np.linalg.solve(frames[node.parent], frames[index])[:3, 3]
             if (length := np.linalg.norm(bone)) > 1e-9:
                 turn = Rotation.align_vectors(bone, [0.0, 1.0, 0.0])[0].as_matrix()

@@ -14,14 +14,13 @@ import viser
 
 from ouro_common.arrays import Array
 from ouro_ik import IKError
-from ouro_ik.formats.results import RESULT_FILES
+from ouro_ik.formats.results import result_files
 from ouro_viewer import serving
-from ouro_viewer.ik.drawing import Drawing, extent, overview
+from ouro_viewer.ik.drawing import Drawing, camera_direction, extent, overview
 from ouro_viewer.ik.panel import NO_HANDLE, Panel
 from ouro_viewer.ik.workspace import Workspace
 
 _PERIOD = 1 / 30
-_CAMERA_DIRECTION = np.array([0.55, 0.3, 0.78])
 
 
 class IKPage:
@@ -195,7 +194,7 @@ class IKPage:
         )
         cameras: list[Any] = [client.camera for client in self.server.get_clients().values()]
         for camera in (self.server.initial_camera, *cameras):
-            camera.position = middle + 1.4 * size * _CAMERA_DIRECTION
+            camera.position = middle + 1.4 * size * camera_direction(self._workspace)
             camera.look_at = middle
 
     def _download(self) -> None:
@@ -204,8 +203,9 @@ class IKPage:
             return
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "ik")
-            for result in RESULT_FILES.values():
+            for result in result_files(solution.skeleton).values():
                 result.save(folder / result.usual_name, solution)
-            (folder / "fitted.skel").rename(folder / "skeleton.skel")  # it need not be fitted
+            for model in (*folder.glob("fitted.skel"), *folder.glob("fitted.osim")):
+                model.rename(model.with_stem("skeleton"))  # it need not be fitted
             archive = Path(shutil.make_archive(str(folder), "zip", folder))
             self.server.send_file_download(archive.name, archive.read_bytes())

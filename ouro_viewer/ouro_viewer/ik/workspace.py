@@ -77,7 +77,8 @@ class Workspace:
         """Every marker of this frame, paired or not, in the skeleton's axes."""
         if self.markers is None:
             return np.zeros((0, 3))
-        return np.asarray(self.markers.positions[self.frame] @ to_model_axes(self.matching.up).T)
+        axes = to_model_axes(self.matching.up, self.skeleton.up if self.skeleton else None)
+        return np.asarray(self.markers.positions[self.frame] @ axes.T)
 
     def handle_positions(self) -> Array:
         return self.skeleton.handle_positions(self.pose) if self.skeleton else np.zeros((0, 3))

@@ -1,5 +1,7 @@
 """The files of Georgia Tech's CS 4496, against an independent loader and SciPy's best results."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -52,6 +54,26 @@ def test_trials_with_local_minima(load, course_expected, name):
     rms = solve(load("fullbody.skel"), load(name), Settings(limits=False)).rms[::4]
     assert rms.mean() <= expected["rms_mean"] + 1e-9
     assert rms.max() <= expected["rms_worst"] + 1e-9
+
+
+@pytest.mark.parametrize("name", ["walkRun.c3d", "runWalk.c3d", "runJump.c3d", "sadWalk.c3d"])
+def test_removing_the_limits_raises_no_frames_error(load, name):
+    limited, free = (
+        solve(load("fullbody.skel"), load(name), Settings(limits=on)) for on in (True, False)
+    )
+    assert (free.sse <= limited.sse * (1 + 1e-6)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "frames", "best"),
+    [("runWalk.c3d", slice(None), 0.02209), ("runJump.c3d", slice(None, None, -1), 0.02819)],
+)
+def test_a_limb_that_stays_far_off_is_restarted(load, name, frames, best):
+    """Without limits in the file, no limited solve can show the way."""
+    skeleton, markers = load("fullbody.skel"), load(name)
+    endless = {n: p._replace(lower=-np.inf, upper=np.inf) for n, p in skeleton.parameters.items()}
+    markers = ouro_ik.Markers(markers.positions[frames], markers.labels)
+    assert solve(replace(skeleton, parameters=endless), markers).rms_mean < best
 
 
 def test_every_way_to_write_or_solve_a_ball_joint_agrees(load):

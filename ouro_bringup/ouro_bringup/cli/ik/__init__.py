@@ -2,11 +2,12 @@
 
 import argparse
 
-from ouro_bringup.cli.ik import markers, solve, view
+from ouro_bringup.cli.ik import markers, scale, solve, view
 
 _ACTIONS = {
     "markers": (markers, "describe a C3D or TRC file, or convert it"),
-    "solve": (solve, "find a skeleton's pose in every frame of a marker file"),
+    "scale": (scale, "calibrate an OpenSim model from a static trial, by its scale setup"),
+    "solve": (solve, "find a skeleton's pose in every frame of marker files"),
     "view": (view, "pose, solve and play in the browser"),
 }
 

@@ -3,12 +3,53 @@
 import argparse
 import sys
 from collections.abc import Iterable
+from pathlib import Path
 
 import ouro_ik
+from ouro_bringup.installation import user_or_example_path
+from ouro_common.errors import OuroError
+from ouro_ik.model.markers import UNSTATED_UP
 
 
 def add_units(parser: "argparse._ActionsContainer") -> None:
     parser.add_argument("--units", help="mm, cm, m, in or ft, in place of the file's own")
+
+
+def add_model(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("OpenSim models and robots")
+    for flag, summary in (
+        ("--setup", "OpenSim's IK setup: weights, coordinate tasks, time range and files"),
+        ("--marker-set", "markers to add to an OpenSim model"),
+        ("--mapping", "how a URDF or MJCF robot follows the markers; see examples/ik/g1.yaml"),
+    ):
+        group.add_argument(flag, type=user_or_example_path, metavar="FILE", help=summary)
+    summary = "multiply the person's size by this, in place of the mapping's own"
+    group.add_argument("--scale", type=float, metavar="FACTOR", help=summary)
+    return group
+
+
+def add_file(
+    parser: argparse.ArgumentParser, name: str, summary: str, nargs: str | None = None
+) -> None:
+    """A positional argument that a setup file can stand in for.
+
+    With nargs "?" or "*", argparse would take it as left out on meeting any option before it.
+    """
+    action = parser.add_argument(
+        name, nargs=nargs, type=user_or_example_path, metavar=name.upper(), help=summary
+    )
+    action.required = False
+
+
+def load_model(args: argparse.Namespace, path: Path) -> "ouro_ik.Skeleton":
+    skeleton = ouro_ik.load_skeleton(path)
+    if args.marker_set:
+        skeleton = ouro_ik.with_marker_set(skeleton, args.marker_set)
+    if args.mapping:
+        return ouro_ik.with_mapping(skeleton, args.mapping, scale=args.scale)
+    if args.scale is not None:
+        raise OuroError("--scale is for a robot, with --mapping. For a model, run `ouro ik scale`.")
+    return skeleton
 
 
 def add_matching(parser: argparse.ArgumentParser) -> None:
@@ -16,9 +57,9 @@ def add_matching(parser: argparse.ArgumentParser) -> None:
     add_units(group)
     group.add_argument(
         "--up",
-        default="z",
+        default=UNSTATED_UP,
         metavar="AXIS",
-        help="the file's vertical: x, y, z (default) or --up=-y",
+        help="the file's vertical: x, y, z or --up=-y (default: the model's own; z for a .skel)",
     )
     group.add_argument("--subject", metavar="NAME", help="use only the labels NAME:...")
     group.add_argument(

@@ -2,21 +2,21 @@
 
 import argparse
 import json
-import math
+import sys
+from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
+from typing import TYPE_CHECKING
 
 import ouro_ik
 from ouro_bringup.cli.ik import options as ik_options
-from ouro_bringup.installation import user_or_example_path
 from ouro_common.errors import OuroError
-from ouro_common.outputs import check_outputs
-from ouro_common.terminal import progress
 from ouro_common.wording import counted
 
+if TYPE_CHECKING:
+    from ouro_bringup.cli.ik.job import Job
+
 _OUTPUTS = {
-    "poses": "each frame's pose and sum of squared errors, as CSV",
+    "poses": "each frame's pose, as CSV in radians or as .mot in degrees",
     "errors": "each frame's errors, marker by marker, as CSV",
     "bvh": "the motion, for animation tools",
     "c3d": "the fitted markers, as .c3d or .trc",
@@ -26,8 +26,8 @@ _DEFAULT_FIT = Path("fitted.skel")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("skeleton", type=user_or_example_path, metavar="SKELETON", help=".skel")
-    parser.add_argument("markers", type=user_or_example_path, metavar="MARKERS", help="C3D or TRC")
+    ik_options.add_file(parser, "skeleton", ".skel, .osim, URDF or MJCF")
+    ik_options.add_file(parser, "markers", "C3D or TRC; several are solved on all cores", "+")
     parser.add_argument(
         "--frames", type=_frames, metavar="A:B[:STEP]", help="only these, as a Python slice"
     )
@@ -39,87 +39,107 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="FILE",
         help=f"first fit bone lengths and marker offsets, and save them (default {_DEFAULT_FIT})",
     )
+    summary = "how firmly --fit holds the angles (default 0.001; 0.1 for an .osim)"
+    parser.add_argument("--anchor", type=float, metavar="W", help=summary)
+    summary = "the .mot that the setup's coordinate tasks follow, in place of its own"
+    ik_options.add_model(parser).add_argument(
+        "--coordinates", type=Path, metavar="FILE", help=summary
+    )
     ik_options.add_matching(parser)
     ik_options.add_settings(parser)
-    group = parser.add_argument_group("output")
-    group.add_argument("--out", type=Path, metavar="FOLDER", help="write all of these there")
+    group = parser.add_argument_group("output", "In a name, {trial} stands for the trial's own.")
+    group.add_argument("--out", type=Path, metavar="FOLDER", help="write these five there")
     for name, summary in _OUTPUTS.items():
         group.add_argument(f"--{name}", type=Path, metavar="FILE", help=summary)
+    group.add_argument("--bag", type=Path, metavar="FOLDER", help="a robot's motion, for rviz")
     group.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_ik.formats.results import RESULT_FILES
+    from ouro_bringup.cli.ik import outputs
+    from ouro_bringup.cli.ik.job import Job
+    from ouro_ik.formats.tables import quaternion_notes
 
-    outputs = _planned_outputs(args)
-    settings, matching = ik_options.settings(args), ik_options.matching(args)
-    skeleton = ouro_ik.load_skeleton(args.skeleton)
-    markers = ouro_ik.load_markers(args.markers, units=args.units)
-    if args.frames:
-        markers = markers[args.frames]
+    setup = _load_setup(args)
+    model, trials = _inputs(args, setup)
+    skeleton, settings = ik_options.load_model(args, model), ik_options.settings(args)
     if args.quaternions:
-        skeleton = ouro_ik.with_quaternions(skeleton, limits=settings.limits)
+        converted = ouro_ik.with_quaternions(skeleton, limits=settings.limits)
+        notes = quaternion_notes(skeleton, converted, bool(args.poses or args.out or args.fit))
+        skeleton = replace(converted, notes=(*converted.notes, *notes))
+    named = {name: getattr(args, name) for name in (*_OUTPUTS, "bag") if getattr(args, name)}
     if args.fit:
-        with progress("Fitting") as show:
-            skeleton = ouro_ik.fit(skeleton, markers, settings, matching, progress=show)
-    with progress("Solving") as show:
-        solution = ouro_ik.solve(skeleton, markers, settings, matching, progress=show)
-    for name, path in outputs.items():
-        RESULT_FILES[name].save(path, solution)
-    ik_options.print_notes(solution.notes)
-    if args.json:
-        print(json.dumps(_figures(solution)))
-    else:
-        print(_summary(solution), *(f"Wrote {path}" for path in outputs.values()), sep="\n")
+        named = {
+            "fit": outputs.fit_file(
+                None if args.fit is _DEFAULT_FIT else args.fit, args.out, skeleton
+            )
+        } | named
+    # A setup names its output after its own trial, so another trial must not replace that.
+    if (
+        setup
+        and setup.output_file
+        and trials == [setup.marker_file]
+        and not (args.markers or args.out or named)
+    ):
+        named["poses"] = setup.output_file
+    read = [
+        model,
+        args.setup,
+        args.marker_set,
+        args.mapping,
+        setup.coordinate_file if setup else None,
+    ]
+    planned = outputs.plan(skeleton, trials, named, args.out, read)
 
-
-def _planned_outputs(args: argparse.Namespace) -> dict[str, Path]:
-    """Every file to write, checked before the work starts."""
-    from ouro_ik.formats.results import RESULT_FILES
-
-    outputs = {}
-    if args.fit is _DEFAULT_FIT:
-        outputs["fit"] = (args.out or Path()) / _DEFAULT_FIT
-        if outputs["fit"].exists():
-            raise OuroError(f"{outputs['fit']} exists. Name the file to write: --fit FILE.")
-    elif args.fit:
-        outputs["fit"] = args.fit
-    for name in _OUTPUTS:
-        usual_name, kind, _ = RESULT_FILES[name]
-        if path := getattr(args, name) or (args.out and args.out / usual_name):
-            outputs[name] = path
-            if name in ("c3d", "plot") and path.suffix.lower() not in kind.suffixes:
-                endings = " or ".join(kind.suffixes)
-                raise OuroError(f"--{name} {path}: the name must end in {endings}.")
-    kinds = [(path, RESULT_FILES[name].kind) for name, path in outputs.items()]
-    check_outputs(kinds, [args.skeleton, args.markers])
-    return outputs
-
-
-def _figures(solution: "ouro_ik.Solution") -> dict[str, object]:
-    by_handle = zip(solution.skeleton.handle_names, solution.rms_by_handle.tolist(), strict=True)
-    return {
-        "frames": len(solution.poses),
-        "missing": solution.missing,
-        "rms_mean": solution.rms_mean,
-        "rms_max": solution.rms_max,
-        "solve_seconds": solution.solve_seconds,
-        "notes": solution.notes,
-        "rms_by_marker": {name: None if math.isnan(rms) else rms for name, rms in by_handle},
-        "sse": solution.sse.tolist(),
-    }
-
-
-def _summary(solution: "ouro_ik.Solution") -> str:
-    names, by_handle = solution.skeleton.handle_names, solution.rms_by_handle
-    worst = [i for i in np.argsort(-by_handle)[:3] if not math.isnan(by_handle[i])]
-    return (
-        f"Solved {counted(len(solution.poses), 'frame')} in {solution.solve_seconds:.3f} s; "
-        f"{counted(solution.missing, 'sample')} missing\n"
-        f"RMS error: mean {1000 * solution.rms_mean:.3f} mm, "
-        f"worst {1000 * solution.rms_max:.3f} mm (frame {np.nanargmax(solution.rms)})\n"
-        "Farthest markers: " + ", ".join(f"{names[i]} {1000 * by_handle[i]:.1f} mm" for i in worst)
+    settings = setup.settings(skeleton, settings) if setup else settings
+    job = Job(
+        skeleton, settings, ik_options.matching(args), setup, args.units, args.frames, args.anchor
     )
+    if len(trials) > 1:
+        _run_many(job, planned, args.json)
+        return
+    outcome = job.run(trials[0], planned[trials[0]])
+    ik_options.print_notes(outcome.notes)
+    print(json.dumps(outcome.figures) if args.json else outcome.summary)
+
+
+def _load_setup(args: argparse.Namespace) -> "ouro_ik.Setup | None":
+    from ouro_ik.formats.model_files import xml_root
+
+    if args.anchor is not None and not args.fit:
+        raise OuroError("--anchor says how firmly a fit holds the angles. Add --fit.")
+    if args.setup and xml_root(args.setup) == "ScaleTool":
+        raise OuroError(f"{args.setup} is a scale setup. Give it to `ouro ik scale`.")
+    setup = ouro_ik.load_setup(args.setup) if args.setup else None
+    if args.coordinates and not (setup and setup.from_file):
+        raise OuroError("--coordinates needs a --setup with a coordinate task that is from_file.")
+    return replace(setup, coordinate_file=args.coordinates) if setup and args.coordinates else setup
+
+
+def _inputs(args: argparse.Namespace, setup: "ouro_ik.Setup | None") -> tuple[Path, list[Path]]:
+    """The model and the trials: from the command line, or else from the setup."""
+    if setup and args.skeleton and args.skeleton.suffix.lower() in (".c3d", ".trc"):
+        args.skeleton, args.markers = None, [args.skeleton, *(args.markers or ())]
+    model = args.skeleton or (setup and setup.model_file)
+    trials = args.markers or ([setup.marker_file] if setup and setup.marker_file else [])
+    if not (model and trials):
+        raise OuroError("give a skeleton and a marker file, or a --setup that names them.")
+    return model, trials
+
+
+def _run_many(job: "Job", planned: dict[Path, dict[str, Path]], as_json: bool) -> None:
+    figures = []
+    for outcome, trial in zip(job.run_all(planned), planned, strict=True):
+        figures.append({"file": str(trial), **outcome.figures})
+        ik_options.print_notes(f"{trial}: {note}" for note in outcome.notes)
+        if "error" in outcome.figures:
+            print(f"ouro: {trial}: {outcome.figures['error']}", file=sys.stderr)
+        elif not as_json:
+            print(f"{trial}:", *outcome.summary.splitlines(), sep="\n  ", flush=True)
+    if as_json:
+        print(json.dumps({"trials": figures}))
+    if failed := sum("error" in each for each in figures):
+        raise OuroError(f"{failed} of {counted(len(figures), 'trial')} could not be solved.")
 
 
 def _frames(text: str) -> slice:

@@ -3,12 +3,17 @@
 import math
 from pathlib import Path
 
-from ouro_common.files import decode
 from ouro_common.wording import listing, shown
-from ouro_ik.errors import FileFormatError
-from ouro_ik.formats import c3d, files
 from ouro_ik.formats.skel.tokens import Token, Tokens
-from ouro_ik.model.skeleton import Handle, Node, Parameter, Primitive, Skeleton
+from ouro_ik.model.skeleton import (
+    MOST_DOFS,
+    MOST_NODES,
+    Handle,
+    Node,
+    Parameter,
+    Primitive,
+    Skeleton,
+)
 from ouro_ik.model.transforms import (
     Amount,
     ExpMap,
@@ -23,8 +28,6 @@ from ouro_ik.model.transforms import (
 
 MOST_MIB = 2
 MOST_NESTING = 256
-MOST_DOFS = 1000
-MOST_NODES = 5000
 
 SHAPES = ("SPHERE", "CUBE", "DUMMY")
 _TRANSFORMS = (
@@ -36,18 +39,6 @@ _TRANSFORMS = (
     "rotate_expmap",
     "scale",
 )
-
-
-def load_skeleton(path: str | Path) -> Skeleton:
-    """Read a `.skel` file.
-
-    Args:
-        path: The file, of 2 MiB at most.
-    """
-    data = files.read_bytes(Path(path), "skeleton", MOST_MIB)
-    if (c3d.is_c3d(data) and b"\0" in data) or data.startswith(b"PathFileType"):
-        raise FileFormatError(path, "this is a marker file; the skeleton (.skel) comes first")
-    return parse_skeleton(decode(data), path)
 
 
 def parse_skeleton(text: str, path: str | Path = "skeleton") -> Skeleton:
@@ -194,10 +185,8 @@ class _Parser:
         if isinstance(transform, Quaternion | ExpMap):
             if 0 < len(transform.variables) < len(transform.amounts):
                 return "a ball joint takes all names or all numbers, not both"
-            values = [
-                self._parameters[amount].value if isinstance(amount, str) else amount
-                for amount in transform.amounts
-            ]
+            named = [self._parameters[name].value for name in transform.variables]
+            values = named or [each for each in transform.amounts if isinstance(each, float)]
             if isinstance(transform, Quaternion) and math.hypot(*values) < 1e-6:
                 return "this quaternion is zero; for no rotation, make its last number 1"
         return None

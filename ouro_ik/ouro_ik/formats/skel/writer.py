@@ -5,10 +5,12 @@ from pathlib import Path
 
 import numpy as np
 
+from ouro_ik.errors import IKError
 from ouro_ik.formats import files
 from ouro_ik.model.skeleton import Primitive, Skeleton
 from ouro_ik.model.transforms import (
     Amount,
+    Coupled,
     ExpMap,
     Hinge,
     Quaternion,
@@ -18,14 +20,10 @@ from ouro_ik.model.transforms import (
     Translate,
 )
 
+_NO_COUPLINGS = "A .skel cannot hold joints that are coupled to others."
 
-def save_skeleton(path: str | Path, skeleton: Skeleton) -> None:
-    """Write a `.skel` file that reads back to an equal skeleton.
 
-    Args:
-        path: The file to write.
-        skeleton: The body.
-    """
+def write_skel(path: Path, skeleton: Skeleton) -> None:
     lines = _section("dofs", (f"{n} {{ {_list(p)} }}" for n, p in skeleton.parameters.items()))
     if skeleton.masses:
         lines += _section("mass", (f"{n} {{ {_amount(m)} }}" for n, m in skeleton.masses.items()))
@@ -72,6 +70,7 @@ def _transform(transform: Transform) -> str:
             return f"telescope {{ <{_list(direction)}>, {_amount(length)} }}"
         case Scale(factors):
             return f"scale {{ <{_list(factors)}> }}"
+    raise IKError(_NO_COUPLINGS)
 
 
 def _primitive(primitive: Primitive) -> str:
@@ -84,9 +83,11 @@ def _primitive(primitive: Primitive) -> str:
     return f"primitive {{ {', '.join(parts)} }}"
 
 
-def _list(amounts: Iterable[Amount]) -> str:
+def _list(amounts: Iterable[Amount | Coupled]) -> str:
     return ", ".join(map(_amount, amounts))
 
 
-def _amount(amount: Amount) -> str:
+def _amount(amount: Amount | Coupled) -> str:
+    if isinstance(amount, Coupled):
+        raise IKError(_NO_COUPLINGS)
     return amount if isinstance(amount, str) else np.format_float_positional(amount, trim="0")

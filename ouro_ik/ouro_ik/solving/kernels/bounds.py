@@ -3,7 +3,9 @@
 import math
 from typing import NamedTuple
 
-from ouro_common.arrays import Array, Indices
+import numpy as np
+
+from ouro_common.arrays import Array, Flags, Indices
 from ouro_ik.model.kinematics import kernel
 
 
@@ -11,6 +13,14 @@ class Bounds(NamedTuple):
     lower: Array
     upper: Array
     quaternions: Indices  # where each starts in a pose
+
+    def holding(self, pose: Array, held: Flags) -> "Bounds":
+        """With no room for some degrees of freedom to leave `pose`."""
+        if not held.any():
+            return self
+        inside = np.clip(pose, self.lower, self.upper)
+        lower, upper = np.where(held, inside, (self.lower, self.upper))
+        return Bounds(lower, upper, self.quaternions)
 
 
 @kernel

@@ -2,6 +2,7 @@
 
     F(q) = Σ weight · |handle(q) − target|²
     G(q) = Σ stiffness · (q − centre)² + |rows · q − offsets|²
+           + (the visible points' weight) · Σ weight · (tasked degree of freedom − target)²
 
 The Jacobian is never formed. Handles enter only through their moments, summed from the leaves to
 the root, so a pair of degrees of freedom costs the same however many handles it carries.
@@ -12,44 +13,43 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ouro_common.arrays import Array
-from ouro_ik.model.kinematics import Tree, find_generators, kernel, place_handles, place_joints
+from ouro_common.arrays import Array, Indices
+from ouro_ik.model.kinematics import (
+    Placement,
+    Tree,
+    entry,
+    find_generators,
+    kernel,
+    new_placement,
+    place,
+)
 
 
 class Goal(NamedTuple):
-    targets: Array  # (handles, 3), NaN where missing
-    weights: Array
+    targets: Array  # a point for each handle, then [value, 0, 0] for each task; NaN for none
+    weights: Array  # one for each of those
+    tasked: Indices  # the degree of freedom of each task
     stiffness: Array
     centre: Array
     rows: Array
     offsets: Array
 
 
-class Workspace(NamedTuple):
-    frames: Array
-    points: Array
-    generators: Array
+class Scratch(NamedTuple):
+    placed: Placement
     spread: Array  # Σ weight · [p, 1][p, 1]ᵀ over the handles that each joint carries
     pull: Array  # Σ weight · error · [p, 1]ᵀ over the same
     gradient: Array
-    gauss_newton: Array  # lower triangle of JᵀJ
-    curvature: Array  # lower triangle of what JᵀJ lacks of the Hessian
+    hessian: Array  # its lower triangle
     factors: Array
+    product: Array  # 3×4
+    vectors: Array  # three of a pose's size, for the minimisers
 
 
-def new_workspace(tree: Tree) -> Workspace:
-    joints, handles, dofs = len(tree.kind), len(tree.handle_joint), len(tree.dof_parent)
-    return Workspace(
-        frames=np.zeros((joints, 3, 4)),
-        points=np.zeros((handles, 3)),
-        generators=np.zeros((dofs, 3, 4)),
-        spread=np.zeros((joints, 4, 4)),
-        pull=np.zeros((joints, 3, 4)),
-        gradient=np.zeros(dofs),
-        gauss_newton=np.zeros((dofs, dofs)),
-        curvature=np.zeros((dofs, dofs)),
-        factors=np.zeros((dofs, dofs)),
-    )
+def new_scratch(tree: Tree, dofs: int) -> Scratch:
+    joints, square = len(tree.kind), (dofs, dofs)
+    shapes = ((joints, 4, 4), (joints, 3, 4), (dofs,), square, square, (3, 4), (3, dofs))
+    return Scratch(new_placement(tree), *(np.zeros(shape) for shape in shapes))
 
 
 @kernel
@@ -60,16 +60,23 @@ def _row_residual(rows: Array, offsets: Array, r: int, pose: Array) -> float:
     return float(residual)
 
 
-@kernel
-def evaluate(tree: Tree, goal: Goal, pose: Array, work: Workspace) -> float:
+@entry
+def evaluate(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> float:
     """The cost at `pose`. Leaves the skeleton placed there, for `find_gradient`."""
-    place_joints(tree, pose, work.frames)
-    place_handles(tree, work.frames, work.points)
-    cost = 0.0
-    for h in range(len(goal.targets)):
+    place(tree, pose, work.placed)
+    return cost_as_placed(tree, goal, pose, work.placed.points)
+
+
+@kernel
+def cost_as_placed(tree: Tree, goal: Goal, pose: Array, points: Array) -> float:
+    cost = visible = 0.0
+    for h in range(len(points)):
         if not math.isnan(goal.targets[h, 0]):
+            visible += goal.weights[h] * tree.handle_offset[h, 3]
             for row in range(3):
-                cost += goal.weights[h] * (work.points[h, row] - goal.targets[h, row]) ** 2
+                cost += goal.weights[h] * (points[h, row] - goal.targets[h, row]) ** 2
+    for n, i in enumerate(goal.tasked, len(points)):
+        cost += visible * goal.weights[n] * (pose[i] - goal.targets[n, 0]) ** 2
     for i in range(len(pose)):
         cost += goal.stiffness[i] * (pose[i] - goal.centre[i]) ** 2
     for r in range(len(goal.offsets)):
@@ -78,15 +85,15 @@ def evaluate(tree: Tree, goal: Goal, pose: Array, work: Workspace) -> float:
 
 
 @kernel
-def _gather_moments(tree: Tree, goal: Goal, work: Workspace) -> None:
-    spread, pull, points = work.spread, work.pull, work.points
+def _gather_moments(tree: Tree, goal: Goal, work: Scratch) -> None:
+    spread, pull, points = work.spread, work.pull, work.placed.points
     spread.fill(0.0)
     pull.fill(0.0)
     for h in range(len(points)):
         if math.isnan(goal.targets[h, 0]):
             continue
         j, weight = tree.handle_joint[h], goal.weights[h]
-        point = (points[h, 0], points[h, 1], points[h, 2], 1.0)
+        point = (points[h, 0], points[h, 1], points[h, 2], tree.handle_offset[h, 3])
         for row in range(4):
             for col in range(4):
                 spread[j, row, col] += weight * point[row] * point[col]
@@ -104,17 +111,35 @@ def _gather_moments(tree: Tree, goal: Goal, work: Workspace) -> None:
 
 
 @kernel
-def find_gradient(tree: Tree, goal: Goal, pose: Array, work: Workspace) -> None:
+def _dot(first: Array, i: int, second: Array, j: int, count: int) -> float:
+    """Flat indices without a sign let the compiler use vector instructions."""
+    total = 0.0
+    for n in range(count):
+        total += first.flat[np.uint64(i + n)] * second.flat[np.uint64(j + n)]
+    return total
+
+
+@entry
+def find_gradient(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> None:
     """The gradient at the pose last evaluated."""
-    find_generators(tree, pose, work.frames, work.generators)
+    find_generators(tree, work.placed)
+    gradient_as_placed(tree, goal, pose, work)
+
+
+@kernel
+def gradient_as_placed(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> None:
+    """The same, with the generators last found."""
+    placed = work.placed
     _gather_moments(tree, goal, work)
+    for i in range(len(pose)):
+        work.gradient[i] = goal.stiffness[i] * (pose[i] - goal.centre[i])
     for j in range(1, len(tree.kind)):
-        for i in range(tree.column[j], tree.column[j] + tree.width[j]):
-            slope = goal.stiffness[i] * (pose[i] - goal.centre[i])
-            for row in range(3):
-                for col in range(4):
-                    slope += work.generators[i, row, col] * work.pull[j, row, col]
-            work.gradient[i] = slope
+        for c in range(tree.column[j], tree.column[j] + tree.width[j]):
+            force = _dot(placed.generators, 12 * c, work.pull, 12 * j, 12)
+            work.gradient[tree.column_dof[c]] += placed.slopes[c] * force
+    visible = work.spread[0, 3, 3]
+    for n, i in enumerate(goal.tasked, len(placed.points)):
+        work.gradient[i] += visible * goal.weights[n] * (pose[i] - goal.targets[n, 0])
     for r in range(len(goal.offsets)):
         residual = _row_residual(goal.rows, goal.offsets, r, pose)
         for i in range(len(pose)):
@@ -122,43 +147,46 @@ def find_gradient(tree: Tree, goal: Goal, pose: Array, work: Workspace) -> None:
 
 
 @kernel
-def _dot(first: Array, i: int, second: Array, j: int, count: int) -> float:
-    """Flat arrays and unsigned places let the compiler use vector instructions."""
-    total = 0.0
-    for n in range(count):
-        total += first[np.uint64(i + n)] * second[np.uint64(j + n)]
-    return total
+def _multiply_moments(work: Scratch, c: int, j: int, curvature: float) -> None:
+    """G · spread + curvature · pull · Gᵀ, for column c of joint j."""
+    generators, product = work.placed.generators, work.product
+    for row in range(3):
+        for col in range(4):
+            product[row, col] = _dot(generators, 12 * c + 4 * row, work.spread, 16 * j + 4 * col, 4)
+        for col in range(3):
+            bent = _dot(work.pull, 12 * j + 4 * row, generators, 12 * c + 4 * col, 4)
+            product[row, col] += curvature * bent
 
 
-@kernel
-def find_hessian(tree: Tree, goal: Goal, work: Workspace) -> None:
-    """Both parts of the Hessian, after `find_gradient`.
+@entry
+def find_hessian(tree: Tree, goal: Goal, work: Scratch, curvature: float) -> None:
+    """After `find_gradient`: JᵀJ if `curvature` is 0, and the whole Hessian if it is 1.
 
-    For k on the way from i to the root, JᵀJ[i, k] = ⟨Gₖ, Gᵢ · spread⟩, and the curvature is
-    ⟨linear part of Gₖ, pull · Gᵢᵀ⟩. Within a ball joint the latter holds at the optimum.
+    For column k on the way from column c to the root, JᵀJ[c, k] = ⟨G[k], G[c] · spread⟩, and the
+    curvature is ⟨linear part of G[k], pull · G[c]ᵀ⟩. Within a ball joint the latter holds at the
+    optimum. The chain rule carries both to the degrees of freedom that the columns follow.
     """
-    generators, spread, pull = work.generators.ravel(), work.spread.ravel(), work.pull.ravel()
-    gauss_newton, curvature = work.gauss_newton, work.curvature
-    gauss_newton.fill(0.0)
-    moved, bent = np.zeros(12), np.zeros(12)
+    placed, hessian = work.placed, work.hessian
+    hessian.fill(0.0)
     for j in range(1, len(tree.kind)):
-        for i in range(tree.column[j], tree.column[j] + tree.width[j]):
-            for row in range(3):
-                for col in range(4):
-                    moved[4 * row + col] = _dot(
-                        generators, 12 * i + 4 * row, spread, 16 * j + 4 * col, 4
-                    )
-                for col in range(3):
-                    bent[4 * row + col] = _dot(
-                        pull, 12 * j + 4 * row, generators, 12 * i + 4 * col, 4
-                    )
-            k = i
+        for c in range(tree.column[j], tree.column[j] + tree.width[j]):
+            _multiply_moments(work, c, j, curvature)
+            i, k = tree.column_dof[c], c
             while k >= 0:
-                gauss_newton[i, k] = _dot(generators, 12 * k, moved, 0, 12)
-                curvature[i, k] = _dot(generators, 12 * k, bent, 0, 12)
-                k = tree.dof_parent[k]
-            gauss_newton[i, i] += goal.stiffness[i]
+                above = np.uint64(k)
+                other, gain = tree.column_dof[above], placed.slopes[c] * placed.slopes[above]
+                if other == i and k != c:  # [c, k] and [k, c] both land on the diagonal
+                    gain *= 2.0
+                row, col = np.uint64(max(i, other)), np.uint64(min(i, other))
+                hessian[row, col] += gain * _dot(placed.generators, 12 * k, work.product, 0, 12)
+                k = tree.column_parent[above]
+            force = _dot(placed.generators, 12 * c, work.pull, 12 * j, 12)
+            hessian[i, i] += curvature * placed.bends[c] * force
+    for i in range(len(hessian)):
+        hessian[i, i] += goal.stiffness[i]
+    for n, i in enumerate(goal.tasked, len(placed.points)):
+        hessian[i, i] += work.spread[0, 3, 3] * goal.weights[n]
     for r in range(len(goal.offsets)):
-        for i in range(len(gauss_newton)):
+        for i in range(len(hessian)):
             for k in range(i + 1):
-                gauss_newton[i, k] += goal.rows[r, i] * goal.rows[r, k]
+                hessian[i, k] += goal.rows[r, i] * goal.rows[r, k]

@@ -7,9 +7,9 @@ halved until the cost falls below the worst of the last few.
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_ik.model.kinematics import Tree, kernel
+from ouro_ik.model.kinematics import Tree, copy, kernel
 from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
-from ouro_ik.solving.kernels.cost import Goal, Workspace, evaluate, find_gradient
+from ouro_ik.solving.kernels.cost import Goal, Scratch, evaluate, find_gradient
 
 MOST_ITERATIONS = 5000
 MEMORY = 20  # steps between looks at the progress; the cost may rise in between
@@ -19,11 +19,15 @@ NEGLIGIBLE = 1e-22
 
 @kernel
 def minimise(
-    tree: Tree, goal: Goal, bounds: Bounds, work: Workspace, pose: Array, tolerance: float
+    tree: Tree, goal: Goal, bounds: Bounds, work: Scratch, pose: Array, tolerance: float, warm: bool
 ) -> float:
-    """Move `pose` until `MEMORY` steps gain less than `tolerance` of the cost; return the cost."""
+    """Move `pose` until `MEMORY` steps gain less than `tolerance` of the cost; return the cost.
+
+    Nothing is kept from the frame before, so `warm` makes no difference.
+    """
     gradient = work.gradient
-    current, trial, previous = np.empty(len(pose)), np.empty(len(pose)), np.zeros(len(pose))
+    current, trial, previous = work.vectors[0], work.vectors[1], work.vectors[2]
+    previous.fill(0.0)
     advance(bounds, pose, previous, 0.0, pose)
     advance(bounds, pose, previous, 0.0, current)
     best = ceiling = evaluate(tree, goal, current, work)
@@ -52,8 +56,7 @@ def minimise(
         current, trial = trial, current
         if cost < best:
             best = cost
-            for i in range(len(pose)):
-                pose[i] = current[i]
+            copy(current, pose)
         if iteration % MEMORY == 0:
             if ceiling - best <= tolerance * best:
                 break

@@ -4,61 +4,79 @@ Markers never fit a model exactly, and what is left over slows Gauss–Newton st
 once a step gains little, the curvature term joins the model wherever the sum stays positive.
 """
 
+import math
+
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_ik.model.kinematics import SLIDE, Tree, kernel
+from ouro_ik.model.kinematics import SLIDE, Tree, copy, kernel
 from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
-from ouro_ik.solving.kernels.cost import Goal, Workspace, evaluate, find_gradient, find_hessian
+from ouro_ik.solving.kernels.cost import (
+    Goal,
+    Scratch,
+    cost_as_placed,
+    evaluate,
+    find_gradient,
+    find_hessian,
+    gradient_as_placed,
+)
 
 MOST_ITERATIONS = 200
 LONGEST_TURN = 1.0  # rad per step: a linear model says nothing about more
+LONGEST_PREDICTION = 0.3  # rad
 SLOW_GAIN = 0.8  # of the cost, per step
+SMALL_GAIN = 0.05
 NEGLIGIBLE = 1e-22  # cost per unit weight: 10 pm
-LEAST_DAMPING = 1e-7  # these three are relative to the sum of the weights
+LEAST_DAMPING = 1e-7  # these four are relative to the sum of the weights
 FIRST_DAMPING = 1e-5
 MOST_DAMPING = 1e9
+FIRM = 5e-6  # a pivot that is more than damping
 
 
 @kernel
-def _solve_in_place(matrix: Array, vector: Array) -> bool:
-    """Solve by Lᵀ D L from a lower triangle; false if that is not positive definite.
+def _factor(matrix: Array) -> bool:
+    """Factor a lower triangle in place as Lᵀ D L; false if it is not positive definite.
 
     Eliminating from the leaves to the root keeps every zero of a tree's matrix, and skips it.
+    Indices without a sign need no test for wrapping around, so those loops vectorise.
     """
-    for k in range(len(vector) - 1, -1, -1):
+    for k in range(len(matrix) - 1, -1, -1):
         pivot = matrix[k, k]
         if not pivot > 0.0:
             return False
         for i in range(k - 1, -1, -1):
             if matrix[k, i] != 0.0:
                 ratio = matrix[k, i] / pivot
-                for j in range(np.uint64(i + 1)):  # unsigned: no wrap-around test, so it vectorises
+                for j in range(np.uint64(i + 1)):
                     matrix[i, j] -= ratio * matrix[k, j]
-                vector[i] -= ratio * vector[k]
-    for k in range(len(vector)):
-        rest = vector[k]
-        for j in range(np.uint64(k)):
-            rest -= matrix[k, j] * vector[j]
-        vector[k] = rest / matrix[k, k]
     return True
 
 
 @kernel
-def _assemble(
-    bounds: Bounds, pose: Array, work: Workspace, damping: float, curvature: float, step: Array
-) -> None:
+def _solve(factors: Array, vector: Array) -> None:
+    for k in range(len(vector) - 1, -1, -1):
+        ratio = vector[k] / factors[k, k]
+        for i in range(np.uint64(k)):
+            vector[i] -= ratio * factors[k, i]
+    for k in range(len(vector)):
+        rest = vector[k]
+        for j in range(np.uint64(k)):
+            rest -= factors[k, j] * vector[j]
+        vector[k] = rest / factors[k, k]
+
+
+@kernel
+def _assemble(bounds: Bounds, pose: Array, work: Scratch, damping: float, step: Array) -> None:
     matrix = work.factors
+    copy(work.hessian, matrix)
     for i in range(len(pose)):
-        for k in range(np.uint64(i + 1)):
-            matrix[i, k] = work.gauss_newton[i, k] + curvature * work.curvature[i, k]
         matrix[i, i] += damping
         step[i] = -work.gradient[i]
     for n in range(len(bounds.quaternions)):  # a stiff spring holds each one's length
         at = bounds.quaternions[n]
         stiffness = 0.0
         for i in range(at, at + 4):
-            stiffness += 100.0 * (work.gauss_newton[i, i] + damping)
+            stiffness += 100.0 * (abs(work.hessian[i, i]) + damping)
         for i in range(at, at + 4):
             for k in range(at, i + 1):
                 matrix[i, k] += stiffness * pose[i] * pose[k]
@@ -75,21 +93,24 @@ def _hold(matrix: Array, vector: Array, i: int, value: float) -> None:
 
 
 @kernel
-def _bounded_step(
-    bounds: Bounds, pose: Array, work: Workspace, damping: float, curvature: float, step: Array
-) -> bool:
+def _is_blocked(bounds: Bounds, pose: Array, gradient: Array, i: int) -> bool:
+    return bool(pose[i] <= bounds.lower[i] if gradient[i] > 0 else pose[i] >= bounds.upper[i])
+
+
+@kernel
+def _bounded_step(bounds: Bounds, pose: Array, work: Scratch, damping: float, step: Array) -> bool:
     """The damped step, with every joint that would leave its range held on the limit."""
-    held = np.empty(len(pose))  # the step of each held joint; NaN for the free ones
+    held = work.vectors[2]  # the step of each held joint; NaN for the free ones
     for i in range(len(pose)):
-        blocked = pose[i] <= bounds.lower[i] if work.gradient[i] > 0 else pose[i] >= bounds.upper[i]
-        held[i] = 0.0 if blocked else np.nan
+        held[i] = 0.0 if _is_blocked(bounds, pose, work.gradient, i) else np.nan
     for _ in range(8):
-        _assemble(bounds, pose, work, damping, curvature, step)
+        _assemble(bounds, pose, work, damping, step)
         for i in range(len(pose)):
-            if held[i] == held[i]:
+            if not math.isnan(held[i]):
                 _hold(work.factors, step, i, held[i])
-        if not _solve_in_place(work.factors, step):
+        if not _factor(work.factors):
             return False
+        _solve(work.factors, step)
         inside = True
         for i in range(len(pose)):
             allowed = clamp(step[i], bounds.lower[i] - pose[i], bounds.upper[i] - pose[i])
@@ -101,50 +122,101 @@ def _bounded_step(
 
 
 @kernel
-def _longest_turn(tree: Tree, step: Array) -> float:
+def _repeat_step(bounds: Bounds, pose: Array, work: Scratch, step: Array) -> float:
+    """A step by the last factors, and what it should gain: infinity if other joints are held."""
+    held = work.vectors[2]
+    for i in range(len(pose)):
+        if _is_blocked(bounds, pose, work.gradient, i) == math.isnan(held[i]):
+            return np.inf
+        step[i] = -work.gradient[i] if math.isnan(held[i]) else 0.0
+    _solve(work.factors, step)
+    gain = 0.0
+    for i in range(len(pose)):
+        gain -= work.gradient[i] * step[i]
+    return gain
+
+
+@kernel
+def _longest_turn(tree: Tree, slopes: Array, step: Array) -> float:
     longest = 0.0
     for j in range(1, len(tree.kind)):
         if tree.kind[j] != SLIDE:
-            for i in range(tree.column[j], tree.column[j] + tree.width[j]):
-                if abs(step[i]) > longest:
-                    longest = abs(step[i])
+            for c in range(tree.column[j], tree.column[j] + tree.width[j]):
+                longest = max(longest, abs(slopes[c] * step[tree.column_dof[c]]))
     return longest
 
 
 @kernel
+def _is_determined(work: Scratch) -> bool:
+    """Whether the markers, and not the damping, settled every joint that carries any."""
+    for i in range(len(work.gradient)):
+        if work.hessian[i, i] != 0.0 and not work.factors[i, i] > FIRM * work.spread[0, 3, 3]:
+            return False
+    return True
+
+
+@kernel
+def _predict(tree: Tree, goal: Goal, bounds: Bounds, work: Scratch, pose: Array) -> float:
+    """Step by the factors of the frame before, and return the cost; or NaN if that is no gain."""
+    step, trial = work.vectors[0], work.vectors[1]
+    before = cost_as_placed(tree, goal, pose, work.placed.points)
+    gradient_as_placed(tree, goal, pose, work)
+    flatten_gradient(bounds, pose, work.gradient)
+    if _repeat_step(bounds, pose, work, step) == np.inf:
+        return np.nan
+    advance(bounds, pose, step, 1.0, trial)
+    cost = evaluate(tree, goal, trial, work)
+    if not cost < before or _longest_turn(tree, work.placed.slopes, step) > LONGEST_PREDICTION:
+        return np.nan
+    copy(trial, pose)
+    return cost
+
+
+@kernel
 def minimise(
-    tree: Tree, goal: Goal, bounds: Bounds, work: Workspace, pose: Array, tolerance: float
+    tree: Tree, goal: Goal, bounds: Bounds, work: Scratch, pose: Array, tolerance: float, warm: bool
 ) -> float:
-    """Move `pose` until a step gains less than `tolerance` of the cost, and return the cost."""
-    step, trial = np.zeros(len(pose)), np.empty(len(pose))
-    advance(bounds, pose, step, 0.0, pose)
-    cost = evaluate(tree, goal, pose, work)
+    """Move `pose` until a step gains less than `tolerance` of the cost, and return the cost.
+
+    `warm` says that `work` is as the frame before left it, and `pose` that frame's minimum.
+    """
+    step, trial = work.vectors[0], work.vectors[1]
+    damping, curvature, gain, moved = LEAST_DAMPING, 1.0, np.inf, True
+    cost = _predict(tree, goal, bounds, work, pose) if warm and _is_determined(work) else np.nan
+    if math.isnan(cost):
+        step.fill(0.0)
+        advance(bounds, pose, step, 0.0, pose)
+        cost, damping, curvature = evaluate(tree, goal, pose, work), FIRST_DAMPING, 0.0
     scale = 1e-12
-    for h in range(len(goal.weights)):
+    for h in range(len(tree.handle_joint)):
         scale += goal.weights[h]
-    damping, curvature, moved = FIRST_DAMPING, 0.0, True
     for _ in range(MOST_ITERATIONS):
         if cost <= NEGLIGIBLE * scale or damping > MOST_DAMPING:
             break
+        is_last = False
         if moved:
             find_gradient(tree, goal, pose, work)
             flatten_gradient(bounds, pose, work.gradient)
-            find_hessian(tree, goal, work)
+            if gain < SMALL_GAIN * cost:  # the last step needs no new Hessian
+                is_last = _repeat_step(bounds, pose, work, step) <= tolerance * cost
+            if not is_last:
+                find_hessian(tree, goal, work, curvature)
         moved = False
-        solved = _bounded_step(bounds, pose, work, damping * scale, curvature, step)
-        if not solved:
-            solved = _bounded_step(bounds, pose, work, damping * scale, 0.0, step)
-        if not solved or _longest_turn(tree, step) > LONGEST_TURN:
+        solved = is_last or _bounded_step(bounds, pose, work, damping * scale, step)
+        if not solved and curvature:
+            curvature = 0.0
+            find_hessian(tree, goal, work, curvature)
+            continue
+        if not solved or _longest_turn(tree, work.placed.slopes, step) > LONGEST_TURN:
             damping *= 4.0
             continue
         advance(bounds, pose, step, 1.0, trial)
         gain = cost - evaluate(tree, goal, trial, work)
         if gain > 0.0:
-            for i in range(len(pose)):
-                pose[i] = trial[i]
+            copy(trial, pose)
             curvature = 1.0 if gain < SLOW_GAIN * cost else 0.0
             cost, moved = cost - gain, True
-        if abs(gain) <= tolerance * cost:
+        if is_last or abs(gain) <= tolerance * cost:
             break
         damping = clamp(damping * (0.2 if moved else 8.0), LEAST_DAMPING, np.inf)
     return cost

@@ -1,0 +1,89 @@
+"""Which files `ouro ik solve` will write, checked before any work is done."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ouro_common.errors import OuroError
+from ouro_common.files import check_writable
+from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.wording import command_line
+from ouro_ik import Skeleton
+from ouro_ik.formats.model_files import check_savable
+from ouro_ik.formats.results import MOTION, POSE_TABLE, result_files
+
+TRIAL = "{trial}"
+
+
+def fit_file(named: Path | None, folder: Path | None, skeleton: Skeleton) -> Path:
+    files = result_files(skeleton)
+    if "fit" not in files:
+        raise OuroError("a robot cannot be fitted. Move its handles in the mapping file instead.")
+    path = named or (folder or Path()) / files["fit"].usual_name
+    if not named and path.exists():
+        raise OuroError(f"{path} exists. Name the file to write: --fit FILE.")
+    return path
+
+
+def plan(
+    skeleton: Skeleton,
+    trials: Sequence[Path],
+    named: Mapping[str, Path],
+    folder: Path | None,
+    read: Sequence[Path | None],
+) -> dict[Path, dict[str, Path]]:
+    """Each trial's outputs, by option. Several trials each get a folder within `folder`."""
+    if folder and len(trials) > 1 and TRIAL not in str(folder):
+        folder /= TRIAL
+    files = result_files(skeleton)
+    usual = (
+        {n: folder / each.usual_name for n, each in files.items() if n != "fit"} if folder else {}
+    )
+    patterns = {n: path for n, path in named.items() if n == "fit"} | usual | dict(named)
+    _check_many(trials, patterns)
+    planned = {
+        trial: {n: Path(str(path).replace(TRIAL, trial.stem)) for n, path in patterns.items()}
+        for trial in trials
+    }
+    paths = [(name, path) for outputs in planned.values() for name, path in outputs.items()]
+    kinds = [(path, _kind(name, path, skeleton)) for name, path in paths if name != "bag"]
+    check_outputs(kinds, [*read, *trials])
+    for name, path in paths:
+        if name == "bag":
+            _check_bag(path, skeleton, [each for each, _ in kinds])
+        elif name == "fit":
+            check_savable(path, skeleton)
+    return planned
+
+
+def _check_many(trials: Sequence[Path], patterns: Mapping[str, Path]) -> None:
+    if len(trials) < 2:
+        return
+    if "fit" in patterns:
+        raise OuroError("--fit takes one trial. Fit to that, then solve the rest with the result.")
+    names = [trial.stem if patterns else trial for trial in trials]
+    if twice := next((name for name in names if names.count(name) > 1), None):
+        raise OuroError(f"two trials are named {twice}. Solve them in separate commands.")
+    for name, path in patterns.items():
+        if TRIAL not in str(path):
+            example = path.with_stem(TRIAL) if path.name else TRIAL
+            raise OuroError(
+                f"each trial needs its own file. Give --{name} {command_line(example)}."
+            )
+
+
+def _kind(name: str, path: Path, skeleton: Skeleton) -> FileKind:
+    kind, suffix = result_files(skeleton)[name].kind, path.suffix.lower()
+    if name == "poses":
+        return MOTION.kind if suffix in MOTION.kind.suffixes else POSE_TABLE.kind
+    if name in ("c3d", "plot") and suffix not in kind.suffixes:
+        raise OuroError(f"--{name} {path}: the name must end in {' or '.join(kind.suffixes)}.")
+    return kind
+
+
+def _check_bag(folder: Path, skeleton: Skeleton, files: Sequence[Path]) -> None:
+    from ouro_ik.formats.robots.joint_bag import check_bag
+
+    check_bag(folder, skeleton)
+    check_writable(folder / "metadata.yaml")
+    if any(file.resolve().is_relative_to(folder.resolve()) for file in files):
+        raise OuroError(f"{folder} is also where another output goes. Give the bag its own folder.")

@@ -1,0 +1,93 @@
+"""`ouro ik scale`"""
+
+import argparse
+import json
+from pathlib import Path
+
+import ouro_ik
+from ouro_bringup.cli.ik import options as ik_options
+from ouro_common.errors import OuroError
+from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.terminal import table
+from ouro_common.wording import counted, shown
+
+_SCALE_SET = FileKind("scale set", (".xml",), r"<OpenSimDocument[^>]*>\s*<ScaleSet")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    ik_options.add_file(parser, "model", "the generic .osim, in place of the setup's")
+    ik_options.add_file(parser, "static", "the static trial, in place of the setup's")
+    for flag, summary in (
+        ("--setup", "OpenSim's scale setup"),
+        ("--marker-set", "markers to add to the model, in place of the setup's"),
+        ("--out", "write the subject's .osim, without muscles"),
+        ("--scales", "write the scales, as XML for OpenSim"),
+    ):
+        parser.add_argument(
+            flag, type=Path, required=flag == "--setup", metavar="FILE", help=summary
+        )
+    ik_options.add_matching(parser)
+    parser.add_argument("--json", action="store_true", help="print the figures as JSON")
+
+
+def run(args: argparse.Namespace) -> None:
+    from ouro_ik.formats.model_files import check_savable
+    from ouro_ik.formats.results import OPENSIM_MODEL
+
+    setup = ouro_ik.load_scale_setup(args.setup)
+    if args.model and args.model.suffix.lower() in (".c3d", ".trc") and not args.static:
+        args.model, args.static = None, args.model
+    model, static = args.model or setup.model_file, args.static or setup.marker_file
+    placing = args.static or (setup.placement and setup.placement.marker_file) or static
+    marker_set = args.marker_set or setup.marker_set_file
+    if not (model and static and placing):
+        raise OuroError(
+            f"{args.setup} names no model or no static trial. Give both before --setup."
+        )
+    outputs = [(args.out, OPENSIM_MODEL), (args.scales, _SCALE_SET)]
+    check_outputs(outputs, [args.setup, model, static, placing, marker_set])
+    skeleton = ouro_ik.load_skeleton(model)
+    if marker_set:
+        skeleton = ouro_ik.with_marker_set(skeleton, marker_set)
+    if args.out:
+        check_savable(args.out, skeleton)
+
+    trials = {path: ouro_ik.load_markers(path, units=args.units) for path in {static, placing}}
+    matching = ik_options.matching(args)
+    scaled = ouro_ik.scale_model(skeleton, trials[static], setup, matching, placing=trials[placing])
+    if args.out:
+        ouro_ik.save_skeleton(args.out, scaled.skeleton)
+    if args.scales:
+        scaled.save_scales(args.scales)
+    ik_options.print_notes(scaled.notes)
+    if args.json:
+        print(json.dumps(_figures(scaled)))
+        return
+    written = [f"Wrote {path}" for path, _ in outputs if path]
+    print(*_summary(scaled), *(written or ["To save the model, add --out FILE.osim."]), sep="\n")
+
+
+def _figures(scaled: "ouro_ik.ScaledModel") -> dict[str, object]:
+    pose = scaled.static_pose
+    values = pose.skeleton.coordinate_values(pose.poses[0]) if pose else {}
+    return {
+        "scales": {body: factors.tolist() for body, factors in scaled.scales.items()},
+        "static_rms": pose.rms_mean if pose else None,
+        "static_pose": {name: float(value) for name, value in values.items()},
+        "moved": scaled.moved,
+        "notes": scaled.notes,
+    }
+
+
+def _summary(scaled: "ouro_ik.ScaledModel") -> list[str]:
+    rows = [
+        [shown(body), *(f"{f:.4f}" for f in factors)] for body, factors in scaled.scales.items()
+    ]
+    lines = [table([["Body", "x", "y", "z"], *rows[1:]], right=(1, 2, 3))]
+    if scaled.static_pose:
+        lines.append(f"Static pose: RMS error {1000 * scaled.static_pose.rms_mean:.1f} mm")
+    if scaled.moved:
+        furthest = sorted(scaled.moved.items(), key=lambda item: -item[1])[:3]
+        most = ", ".join(f"{shown(name)} {1000 * metres:.1f} mm" for name, metres in furthest)
+        lines.append(f"Placed {counted(len(scaled.moved), 'marker')}; the furthest: {most}")
+    return lines

@@ -1,0 +1,1 @@
+"""OpenSim's files: models, setups for its IK and scale tools, and motions."""

@@ -1,0 +1,108 @@
+"""The setup file of OpenSim's scale tool."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+from ouro_common.wording import shown
+from ouro_ik.formats.opensim.document import Document, name_of, text
+from ouro_ik.formats.opensim.ik_setup import Setup, read_setup, time_range
+
+
+class Measurement(NamedTuple):
+    """Bodies that are scaled by the mean ratio of some distances between markers."""
+
+    name: str
+    pairs: list[list[str]]
+    axes: list[tuple[str, int]]  # a body, and 0, 1 or 2
+
+
+class ManualScale(NamedTuple):
+    body: str
+    factors: list[float]
+
+
+@dataclass(frozen=True)
+class ScaleSetup:
+    """How to calibrate a model from a static trial. A file that it does not name is None.
+
+    Attributes:
+        model_file: The generic `.osim` model.
+        marker_set_file: Markers to add to that model.
+        marker_file: The static trial.
+        time_range: The times in it to measure between, in seconds.
+        steps: Measurements and manual scales, in the order in which they overrule each other.
+        mass: The subject's, in kg; None leaves the model's total to its scales.
+        keeps_mass_shares: Whether each body keeps its share of the mass, whatever its scale.
+        placement: How to find the static pose and so place the markers; None leaves them.
+        most_movement: How far a marker may wander in the static trial without a note, in metres.
+    """
+
+    model_file: Path | None
+    marker_set_file: Path | None
+    marker_file: Path | None
+    time_range: tuple[float, float]
+    steps: tuple[Measurement | ManualScale, ...]
+    mass: float | None
+    keeps_mass_shares: bool
+    placement: Setup | None
+    most_movement: float | None
+
+
+def load_scale_setup(path: str | Path) -> ScaleSetup:
+    """Read the setup file of OpenSim's scale tool.
+
+    Args:
+        path: The XML file. The files that it names are taken from its folder.
+    """
+    document = Document.load(path, "setup file")
+    tool = document.only("ScaleTool")
+    maker, scaler, placer = (
+        next(iter(tool.findall(tag)), Element(tag))
+        for tag in ("GenericModelMaker", "ModelScaler", "MarkerPlacer")
+    )
+    scales, places = (len(e) > 0 and document.flag(e, "apply", True) for e in (scaler, placer))
+    steps: list[Measurement | ManualScale] = []
+    for word in text(scaler, "scaling_order").split() if scales else ():
+        if word not in ("measurements", "manualScale"):
+            problem = f"<scaling_order> takes measurements and manualScale, not '{shown(word)}'"
+            raise document.error(scaler, problem)
+        is_manual = word == "manualScale"
+        for source, each in document.members(scaler, "ScaleSet" if is_manual else "MeasurementSet"):
+            if source.flag(each, "apply", True):
+                steps.append((_manual_scale if is_manual else _measurement)(source, each))
+    mass = document.number(tool, "mass", "-1")
+    movement = document.number(placer, "max_marker_movement", "-1")
+    placement = read_setup(document, placer) if places else None
+    return ScaleSetup(
+        model_file=document.file(maker, "model_file"),
+        marker_set_file=document.file(maker, "marker_set_file"),
+        marker_file=document.file(scaler, "marker_file") or document.file(placer, "marker_file"),
+        time_range=time_range(document, scaler),
+        steps=tuple(steps),
+        mass=mass if mass > 0 and scales else None,
+        keeps_mass_shares=document.flag(scaler, "preserve_mass_distribution", True),
+        placement=placement,
+        most_movement=movement if movement > 0 else None,
+    )
+
+
+def _manual_scale(document: Document, element: Element) -> ManualScale:
+    factors = document.numbers(element, "scales", 3, "1 1 1")
+    if factors.min() <= 0:
+        raise document.error(element, "its <scales> must be above zero")
+    return ManualScale(text(element, "segment"), factors.tolist())
+
+
+def _measurement(document: Document, element: Element) -> Measurement:
+    pairs = [text(pair, "markers").split() for pair in element.iter("MarkerPair")]
+    if any(len(pair) != 2 for pair in pairs):
+        raise document.error(element, "each MarkerPair must name two markers")
+    axes = []
+    for body in element.iter("BodyScale"):
+        letters = text(body, "axes").upper().split()
+        if not set(letters) <= set("XYZ"):
+            raise document.error(body, "its <axes> must be some of X Y Z, with spaces between")
+        axes += [(name_of(body), "XYZ".index(letter)) for letter in letters]
+    return Measurement(name_of(element), pairs, axes)

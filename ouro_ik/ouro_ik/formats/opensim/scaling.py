@@ -1,0 +1,162 @@
+"""Calibrate a generic model to a subject: scale its bodies, then place its markers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+from ouro_common.arrays import Array
+from ouro_common.wording import counted, listing, shown
+from ouro_ik.errors import IKError
+from ouro_ik.formats import files
+from ouro_ik.formats.opensim import stretching
+from ouro_ik.formats.opensim.document import Document, put
+from ouro_ik.formats.opensim.ik_setup import Setup
+from ouro_ik.formats.opensim.reader import read_model
+from ouro_ik.formats.opensim.scale_setup import ManualScale, Measurement, ScaleSetup
+from ouro_ik.formats.opensim.writer import with_present_markers
+from ouro_ik.model.markers import Markers
+from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.solving.matching import Matching, match
+from ouro_ik.solving.solution import Solution
+from ouro_ik.solving.trial import solve
+
+PLAUSIBLE = (0.1, 10.0)  # scales beyond these come from wrong units
+
+
+@dataclass(frozen=True)
+class ScaledModel:
+    """A model that has been calibrated to one subject.
+
+    Attributes:
+        skeleton: The model, for `solve` and `save_skeleton`. It has no muscles or other forces.
+        scales: By body, its factors along x, y and z.
+        static_pose: The static trial's mean as one solved frame, before the markers were moved.
+        moved: By marker, how far it was moved after the scaling, in metres.
+        notes: What was left out or looks wrong.
+    """
+
+    skeleton: Skeleton
+    scales: Mapping[str, Array]
+    static_pose: Solution | None
+    moved: Mapping[str, float]
+    notes: tuple[str, ...]
+
+    def save_scales(self, path: str | Path) -> None:
+        """Write the scales as a ScaleSet, with which OpenSim can scale the model's muscles too.
+
+        Args:
+            path: The XML file to write.
+        """
+        root = Element("OpenSimDocument", Version="40000")
+        objects = SubElement(SubElement(root, "ScaleSet"), "objects")
+        for body, factors in self.scales.items():
+            entry = SubElement(objects, "Scale")
+            for tag, value in (("scales", factors), ("segment", body), ("apply", "true")):
+                put(entry, tag, value)
+        ElementTree.indent(root, "\t")
+        files.write_lines(path, [ElementTree.tostring(root, "unicode")])
+
+
+def scale_model(
+    skeleton: Skeleton,
+    static: Markers,
+    setup: ScaleSetup,
+    matching: Matching | None = None,
+    *,
+    placing: Markers | None = None,
+) -> ScaledModel:
+    """Scale each body to a static trial, then move the markers that are not fixed onto it.
+
+    Args:
+        skeleton: A generic OpenSim model, with its markers.
+        static: The trial in which the subject stands still.
+        setup: What to measure, and how to find the static pose.
+        matching: How markers are paired with the model's.
+        placing: Another static trial, for placing the markers.
+    """
+    anatomy, matching = with_present_markers(skeleton), matching or Matching()
+    notes = list(static.notes)
+    points = match(skeleton, _during(static, setup.time_range), matching).positions
+    scales = {node.name: np.ones(3) for node in skeleton.nodes}
+    for step in setup.steps:
+        if isinstance(step, ManualScale):
+            scales.get(step.body, np.ones(3))[:] = step.factors
+        elif ratio := _measure(step, skeleton, points, notes):
+            for body, axis in step.axes:
+                scales.get(body, np.ones(3))[axis] = ratio
+
+    if forces := stretching.remove_forces(anatomy):
+        notes.append(
+            f"The scaled model is for kinematics: its {counted(forces, 'force')} (muscles and the "
+            "like) are left out. To keep them, apply the scales in OpenSim."
+        )
+    stretching.stretch(anatomy, scales)
+    stretching.rescale_masses(anatomy, scales, setup.mass, setup.keeps_mass_shares)
+    scaled = read_model(Document(anatomy.document.to_bytes(), anatomy.document.path))
+    if setup.placement is None:
+        return ScaledModel(scaled, scales, None, {}, tuple(notes))
+    still = _mean_frame(placing or static, setup.placement, setup.most_movement, notes)
+    pose = solve(scaled, still, setup.placement.settings(scaled), matching)
+    placed, moved = _with_markers_placed(pose)
+    return ScaledModel(placed, scales, pose, moved, tuple(dict.fromkeys([*notes, *pose.notes])))
+
+
+def _during(markers: Markers, span: tuple[float, float]) -> Markers:
+    """From the last frame at or before the start, to the first at or after the end."""
+    times = markers.times
+    if span[0] > times[-1] + 1e-6 or span[1] < times[0] - 1e-6:
+        raise IKError(
+            f"The setup's time range is {span[0]:g} to {span[1]:g} s, but the static trial runs "
+            f"from {times[0]:g} to {times[-1]:g} s. Correct its <time_range>."
+        )
+    first = max(int(np.searchsorted(times, span[0] + 1e-9, side="right")) - 1, 0)
+    return markers[first : max(int(np.searchsorted(times, span[1] - 1e-9)), first) + 1]
+
+
+def _measure(
+    step: Measurement, skeleton: Skeleton, points: Array, notes: list[str]
+) -> float | None:
+    names, model = skeleton.handle_names, skeleton.handle_positions(skeleton.initial_pose)
+    ratios = []
+    for pair in step.pairs:
+        lengths = np.zeros(0)
+        if set(pair) <= set(names):
+            a, b = map(names.index, pair)
+            lengths = np.linalg.norm(points[:, a] - points[:, b], axis=1)
+        if np.isnan(lengths).all() or not (model[a] - model[b]).any():
+            bodies = listing(dict.fromkeys(body for body, _ in step.axes))
+            notes.append(
+                f"The measurement '{shown(step.name)}' needs {listing(pair)}, apart, in both the "
+                f"model and the static trial. It does not scale {bodies}."
+            )
+            return None
+        ratios.append(np.nanmean(lengths) / np.linalg.norm(model[a] - model[b]))
+    if ratios and not PLAUSIBLE[0] < np.mean(ratios) < PLAUSIBLE[1]:
+        problem = f"The measurement '{shown(step.name)}' gives a scale of {np.mean(ratios):.3g}"
+        raise IKError(f"{problem}. Check the static trial's units and labels.")
+    return float(np.mean(ratios)) if ratios else None
+
+
+def _mean_frame(markers: Markers, setup: Setup, most: float | None, notes: list[str]) -> Markers:
+    still = _during(markers, setup.time_range)
+    counts = still.visible.sum(axis=0)[:, None]
+    mean = np.nansum(still.positions, axis=0) / np.where(counts, counts, np.nan)
+    spans = np.fmax.reduce(still.positions) - np.fmin.reduce(still.positions)
+    if most and (restless := np.compress((spans > most).any(axis=1), still.labels)).size:
+        notes.append(f"In the static trial, {listing(restless)} moved over {1000 * most:g} mm.")
+    return Markers(mean[None], still.labels, still.rate, still.first_frame, times=still.times[:1])
+
+
+def _with_markers_placed(pose: Solution) -> tuple[Skeleton, dict[str, float]]:
+    frames = pose.skeleton.node_frames(pose.poses[0])
+    handles, moved = list(pose.skeleton.handles), {}
+    for i, (handle, target) in enumerate(zip(handles, pose.targets[0], strict=True)):
+        if not (handle.is_fixed or np.isnan(target[0])):
+            x, y, z, _ = np.linalg.solve(frames[handle.node], np.append(target, 1.0)).tolist()
+            handles[i] = replace(handle, offset=(x, y, z))
+            moved[handle.name] = float(pose.distances[0, i])
+    return replace(pose.skeleton, handles=tuple(handles)), moved

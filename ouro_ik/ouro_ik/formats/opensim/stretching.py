@@ -1,0 +1,102 @@
+"""Stretch the bodies of a model in its XML, by the rules of OpenSim's scale tool."""
+
+from collections.abc import Mapping
+from xml.etree.ElementTree import Element, SubElement
+
+import numpy as np
+
+from ouro_common.arrays import Array
+from ouro_ik.formats.opensim import joints
+from ouro_ik.formats.opensim.anatomy import Anatomy, Articulation
+from ouro_ik.formats.opensim.document import name_of, put, text
+from ouro_ik.formats.opensim.functions import function_in, read_curve
+from ouro_ik.formats.opensim.reader import couplers
+
+# A muscle's lengths scale with its path around the bones, which only OpenSim can work out.
+_FORCES = ("ForceSet", "ControllerSet", "ProbeSet", "ContactGeometrySet", "WrapObjectSet")
+_INERTIA_PARTS = ("xx", "yy", "zz", "xy", "xz", "yz")
+_INERTIA_PLACES = ([0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2])
+
+
+def remove_forces(anatomy: Anatomy) -> int:
+    """Returns how many muscles and other forces there were."""
+    count = len(anatomy.model.findall("ForceSet/objects/*"))
+    for owner in list(anatomy.model.iter()):
+        for inner in list(owner):
+            if inner.tag in _FORCES or inner.find("*/PathPointSet") is not None:
+                count += inner.tag not in _FORCES and owner.tag == "components"
+                owner.remove(inner)
+    return count
+
+
+def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
+    """Everything that has a place on a body, by that body's three factors."""
+
+    def multiply(element: Element, tag: str, body: str, default: str = "0 0 0") -> None:
+        put(element, tag, anatomy.document.numbers(element, tag, 3, default) * scales[body])
+
+    for marker in anatomy.model.findall("MarkerSet/objects/Marker"):
+        multiply(marker, "location", anatomy.marker_frame(marker).body)
+    for frame in (*anatomy.model.iter("PhysicalOffsetFrame"), *anatomy.bodies.values()):
+        body = anatomy.frame(frame).body
+        multiply(frame, "mass_center" if frame.tag == "Body" else "translation", body)
+        for drawn in (*frame.findall("attached_geometry/*"), *frame.findall("VisibleObject")):
+            multiply(drawn, "scale_factors", body, "1 1 1")
+    for joint in anatomy.joints:
+        if not anatomy.has_paths:
+            owner = next(n for n, b in anatomy.bodies.items() if joint.element in b.findall("*/*"))
+            multiply(joint.element, "location", owner)
+            multiply(joint.element, "location_in_parent", text(joint.element, "parent_body"))
+        if joint.element.tag == "EllipsoidJoint":
+            multiply(joint.element, "radii_x_y_z", joint.parent.body)
+        _stretch_translations(anatomy, joint, scales[joint.parent.body])
+
+
+def _stretch_translations(anatomy: Anatomy, joint: Articulation, factors: Array) -> None:
+    """Those that follow another coordinate, such as a knee's glide. Free ones stay in metres."""
+    document = anatomy.document
+    for axis in joints.transform_axes(joint.element)[3:]:
+        function = function_in(axis)
+        if function is None or read_curve(document, function) == joints.IDENTITY:
+            continue
+        factor = float(np.abs(document.numbers(axis, "axis", 3, "1 0 0")) @ factors)
+        if function.tag != "MultiplierFunction":
+            inner = Element(function.tag)
+            inner.extend(function)
+            function.tag, function[:] = "MultiplierFunction", []
+            SubElement(function, "function").append(inner)
+        put(function, "scale", factor * document.number(function, "scale", "1"))
+    axes = joints.read_axes(document, joint)
+    slides = [n for n in map(name_of, joint.coordinates) if joints.plain_kind(axes, n) == "slide"]
+    for coupler in couplers(anatomy) if slides else ():
+        if (dependent := text(coupler, "dependent_coordinate_name")) in slides:
+            direction = next(axis.direction for axis in axes if axis.coordinate == dependent)
+            factor = float(direction**2 @ factors)
+            put(coupler, "scale_factor", factor * document.number(coupler, "scale_factor", "1"))
+
+
+def rescale_masses(
+    anatomy: Anatomy, scales: Mapping[str, Array], total: float | None, keep_shares: bool
+) -> None:
+    """Each inertia becomes that of the stretched body."""
+    document = anatomy.document
+    bodies = {name: body for name, body in anatomy.bodies.items() if name != anatomy.ground}
+    masses = np.array([document.number(body, "mass", "0") for body in bodies.values()])
+    gains = np.array([1.0 if keep_shares else scales[name].prod() for name in bodies])
+    if total and masses.any():
+        gains *= total / (gains @ masses)
+    for (name, body), mass, gain in zip(bodies.items(), masses, gains, strict=True):
+        if anatomy.has_paths:
+            parts = document.numbers(body, "inertia", 6, "0 0 0 0 0 0")
+        else:
+            parts = np.array([document.number(body, f"inertia_{p}", "0") for p in _INERTIA_PARTS])
+        inertia = np.zeros((3, 3))
+        inertia[_INERTIA_PLACES] = parts
+        spread = (np.trace(inertia) / 2 * np.eye(3) - inertia) * np.outer(*[scales[name]] * 2)
+        parts = gain * (np.trace(spread) * np.eye(3) - spread)[_INERTIA_PLACES] + 0.0
+        put(body, "mass", gain * mass)
+        if anatomy.has_paths:
+            put(body, "inertia", parts)
+        else:
+            for part, value in zip(_INERTIA_PARTS, parts, strict=True):
+                put(body, f"inertia_{part}", value)

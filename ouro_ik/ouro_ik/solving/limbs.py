@@ -1,0 +1,88 @@
+"""A limb cut out of its skeleton, which is several times quicker to solve than the whole."""
+
+import numpy as np
+from numpy.random import Generator
+
+from ouro_common.arrays import Array, Flags
+from ouro_ik.model.kinematics import SLIDE, Tree
+from ouro_ik.solving.kernels.batches import MINIMISERS, Batch
+from ouro_ik.solving.kernels.bounds import Bounds
+from ouro_ik.solving.kernels.cost import Goal, new_scratch
+from ouro_ik.solving.problem import COARSE, Minimum, Problem
+
+DRAWN_ANGLES = 24  # in one try: several starts for a small limb
+MOST_STARTS = 4
+HOPELESS = 0.3  # share of the cost that a limb may add, and the rest of the body still make up
+
+
+class Limb:
+    """A node and all beyond it. Only its markers count, not the other terms of the cost."""
+
+    def __init__(self, problem: Problem, nodes: Flags) -> None:
+        chain, bounds = problem.space.model.chain, problem.space.bounds
+        tree, members = chain.tree, np.flatnonzero(nodes)
+        # Nodes come depth first, so a limb's joints are one run, and so are their columns.
+        first = chain.node_joint[: members[0]].max(initial=0) + 1
+        joints = slice(first, max(chain.node_joint[members].max() + 1, first))
+        start = tree.width[:first].sum()
+        columns = slice(start, start + tree.width[joints].sum())
+        self._base = tree.parent[joints][:1].sum()
+        self._handles = np.flatnonzero(
+            (tree.handle_joint >= first) & (tree.handle_joint < joints.stop)
+        )
+        self._dofs, column_dof = np.unique(tree.column_dof[columns], return_inverse=True)
+
+        rows = np.arange(first - 1, joints.stop)  # the first stands in for the world
+        self._tree = Tree(
+            kind=tree.kind[rows],
+            parent=np.maximum(tree.parent[rows] - rows[0], 0),
+            column=tree.column[rows] - start,
+            width=tree.width[rows] * (rows >= first),
+            axis=tree.axis[rows],
+            origin=tree.origin[rows],
+            column_parent=np.maximum(tree.column_parent[columns] - start, -1),
+            column_dof=column_dof,
+            column_curves=tree.column_curves[columns.start : columns.stop + 1],
+            curve_pieces=tree.curve_pieces,
+            pieces=tree.pieces,
+            handle_joint=tree.handle_joint[self._handles] - rows[0],
+            handle_offset=tree.handle_offset[self._handles],
+        )
+        count, weights = len(self._dofs), problem.weights[self._handles]
+        no_pull, no_rows = np.zeros(count), (np.zeros((0, count)), np.zeros(0))
+        points, no_tasks = np.empty((len(weights), 3)), np.zeros(0, np.int64)
+        self._goal = Goal(points, weights, no_tasks, no_pull, no_pull, *no_rows)
+        quaternions = np.flatnonzero((self._dofs[:, None] == bounds.quaternions).any(axis=1))
+        self._bounds = Bounds(bounds.lower[self._dofs], bounds.upper[self._dofs], quaternions)
+        self._work = new_scratch(self._tree, count)
+        self._inside = nodes[chain.dof_node[self._dofs]]  # others drive a joint from outside
+        self._turns = chain.dof_kind[self._dofs] != SLIDE
+        self._least, self._most = problem.space.restart_range[:, self._dofs]
+
+    def restarted(
+        self, best: Minimum, targets: Array, frames: Array, observed: Flags, random: Generator
+    ) -> Array | None:
+        """The best other minimum that a few random starts reach, if it is promising.
+
+        The rest of the body stays where its joints' `frames` have it, and so do the limb's degrees
+        of freedom that no marker has `observed`.
+        """
+        moving, pose = observed[self._dofs] & self._inside, best.state[self._dofs]
+        if not (count := int(np.count_nonzero(moving))):
+            return None
+        shares = random.random((1 + min(-(-DRAWN_ANGLES // count), MOST_STARTS), len(pose)))
+        poses = np.where(
+            moving & self._turns, self._least + shares * (self._most - self._least), pose
+        )
+        poses[0] = pose
+        self._tree.origin[0] = frames[self._base]
+        batch = Batch(targets[self._handles][None], poses, np.empty(len(poses)), COARSE)
+        bounds = self._bounds.holding(pose, ~moving)
+        MINIMISERS["lm"](self._tree, self._goal, bounds, self._work, batch)
+        rises = enumerate(((batch.costs - batch.costs[0]) / best.cost).tolist())
+        others = [(rise, i) for i, rise in rises if abs(rise) > 2 * COARSE and rise < HOPELESS]
+        if not others:
+            return None
+        state = best.state.copy()
+        state[self._dofs] = poses[min(others)[1]]
+        return state

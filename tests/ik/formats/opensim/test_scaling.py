@@ -1,0 +1,130 @@
+"""`ouro ik scale` in place of OpenSim's scale tool."""
+
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ouro_ik
+from ik.opensim_models import EVERY_JOINT, LEG, read_mot, task
+
+
+def scale_setup(model, manual, measured=("tibia", "tibia.1 tibia.2")):
+    body, pair = measured
+    return f"""<OpenSimDocument Version="30000"><ScaleTool name="ours"><mass>30</mass>
+    <GenericModelMaker><model_file>leg.osim</model_file></GenericModelMaker>
+    <ModelScaler><scaling_order>measurements manualScale</scaling_order>
+      <MeasurementSet><objects><Measurement name="length"><apply>true</apply>
+        <MarkerPairSet><objects><MarkerPair><markers>{pair}</markers></MarkerPair></objects>
+        </MarkerPairSet><BodyScaleSet><objects><BodyScale name="{body}"><axes>X Y</axes></BodyScale>
+        </objects></BodyScaleSet></Measurement></objects></MeasurementSet>
+      <ScaleSet><objects>{
+        "".join(
+            f"<Scale><scales>{s}</scales><segment>{b}</segment><apply>true</apply></Scale>"
+            for b, s in manual.items()
+        )
+    }</objects></ScaleSet>
+      <marker_file>static.trc</marker_file><time_range>0 0.02</time_range>
+      <preserve_mass_distribution>false</preserve_mass_distribution></ModelScaler>
+    <MarkerPlacer><marker_file>static.trc</marker_file><time_range>0 0.02</time_range>
+      <IKTaskSet><objects>{
+        "".join(task(name, 1) for name in model.handle_names)
+    }</objects></IKTaskSet>
+      <output_model_file>theirs.osim</output_model_file></MarkerPlacer>
+    </ScaleTool></OpenSimDocument>"""
+
+
+def stand(model):
+    points = 1.1 * model.handle_positions(model.initial_pose + 0.05) + [0, 1, 0]
+    ouro_ik.save_markers("static.trc", ouro_ik.Markers([points] * 3, model.handle_names))
+
+
+def assert_same_model(opensim, ours, theirs, metres):
+    """Markers agree only to `metres`: OpenSim stops short of the best static pose."""
+    a, b = (opensim.Model(str(path)) for path in (ours, theirs))
+    a.initSystem()
+    for body in b.getBodySet():
+        mine = a.getBodySet().get(body.getName())
+        assert mine.getMass() == pytest.approx(body.getMass(), rel=1e-5)
+        centres = (each.getMassCenter().to_numpy() for each in (mine, body))
+        np.testing.assert_allclose(*centres, atol=1e-6)
+    a, b = map(ouro_ik.load_skeleton, (ours, theirs))
+    pose = a.initial_pose - 0.4
+    np.testing.assert_allclose(a.node_frames(pose), b.node_frames(pose), atol=1e-5)
+    shared = list(map(a.handle_index, b.handle_names))
+    np.testing.assert_allclose(
+        a.handle_positions(pose)[shared], b.handle_positions(pose), atol=metres
+    )
+
+
+@pytest.mark.parametrize("version", [3, 4])
+@pytest.mark.parametrize("text", [LEG, EVERY_JOINT], ids=["leg", "every joint"])
+def test_our_scaled_model_is_opensims(opensim, ouro, osim, text, version):
+    model = osim(text)
+    if version == 4:
+        opensim.Model("leg.osim").printToXML("leg.osim")
+    stand(model)
+    manual = {
+        "femur": "1.2 1.1 0.9",
+        "weld": "1.15 1.15 1.15",
+        "slider": "0.9 1.2 1",
+        "egg": "1 1.2 1",
+    }
+    measured = ("tibia", "tibia.1 tibia.2") if text is LEG else ("free", "free.1 free.2")
+    Path("scale.xml").write_text(scale_setup(model, manual, measured))
+    code, printed, _ = ouro("ik", "scale", "--setup", "scale.xml", "--out", "ours.osim", "--json")
+    figures = json.loads(printed)
+    assert (code, figures["scales"][measured[0]]) == (0, pytest.approx([1.1, 1.1, 1], abs=1e-5))
+    assert set(model.handle_names) - set(figures["moved"]) == (
+        {"pelvis.1"} if text is LEG else set()
+    )
+    opensim.ScaleTool("scale.xml").run()
+    assert_same_model(opensim, "ours.osim", "theirs.osim", metres=3e-3)
+
+
+def test_gait2354_is_calibrated_as_by_opensim(opensim, ouro, mocap, tmp_path, monkeypatch):
+    monkeypatch.chdir(
+        shutil.copytree(mocap / "opensim", tmp_path / "copy", copy_function=shutil.copyfile)
+    )
+    setup = "subject01_Setup_Scale.xml"
+    code, printed, notes = ouro("ik", "scale", "--setup", setup, "--out=a.osim", "--scales=a.xml")
+    assert (code, printed.splitlines()[1].split()) == (0, ["pelvis", *["1.0246"] * 3])
+    assert "54 forces" in notes
+    pose = json.loads(ouro("ik", "scale", "--setup", setup, "--json")[1])["static_pose"]
+    assert "Muscle" not in Path("a.osim").read_text()
+    ours, theirs = (
+        {
+            each.getSegmentName(): each.getScaleFactors().to_numpy()
+            for each in opensim.ScaleSet(name)
+        }
+        for name in ("a.xml", "subject01_scaleSet_applied.xml")
+    )
+    assert ours == {name: pytest.approx(factors, rel=1e-5) for name, factors in theirs.items()}
+    opensim.ScaleTool(setup).run()
+    assert_same_model(opensim, "a.osim", "subject01_simbody.osim", metres=0.01)
+
+    scale_tool, tool = opensim.ScaleTool(setup), opensim.InverseKinematicsTool()
+    tool.set_IKTaskSet(scale_tool.getMarkerPlacer().getIKTaskSet())
+    tool.set_model_file("subject01_scaledOnly.osim")
+    tool.set_marker_file("subject01_static.trc")
+    tool.set_output_motion_file("static.mot")
+    tool.set_accuracy(1e-12)
+    tool.setStartTime(1.0)
+    tool.setEndTime(1.01)
+    tool.run()
+    best = read_mot(Path("static.mot"))
+    for name in (name for name in pose if not name.startswith("pelvis_t")):
+        assert np.degrees(pose[name]) == pytest.approx(best[name].mean(), abs=0.01)
+
+
+def test_a_missing_marker_is_noted_and_wrong_units_are_refused(ouro, leg):
+    stand(leg)
+    Path("scale.xml").write_text(scale_setup(leg, {}, ("tibia", "tibia.1 shin")))
+    code, _, notes = ouro("ik", "scale", "--setup", "scale.xml")
+    assert (code, "It does not scale tibia" in notes) == (0, True)
+    Path("scale.xml").write_text(scale_setup(leg, {}))
+    code, _, message = ouro("ik", "scale", "--setup", "scale.xml", "--units", "m")
+    assert (code, "gives a scale of 1.1e+03" in message) == (1, True)
+    assert "also an input" in ouro("ik", "scale", "--setup", "scale.xml", "--out", "leg.osim")[2]
