@@ -26,7 +26,8 @@ SHORTER = {
 }
 # These need a robot, a person or a second terminal, or are slow; their own tests run them.
 ONLY_PARSED = re.compile(
-    r"ouro (doctor|calibrate|sysid|emulate|stress|limits|launch real|\w+ view|run .*--port)\b"
+    r"ouro (teleop|doctor|calibrate|sysid|emulate|stress|limits|"
+    r"launch real|\w+ view|run .*--port)\b"
 )
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
@@ -73,7 +74,7 @@ def test_examples_run(page, ouro, start, tmp_path, monkeypatch):
             exec(example, variables)
         elif example[0] == "make":
             subprocess.run(["make", "--dry-run", *example[1:]], cwd=ROOT, check=True)
-        elif example[:2] == ["ros2", "launch"]:
+        elif example[:3] == ["ros2", "launch", "ouro_bringup"]:
             check_launch_arguments(example[3], example[4:])
         elif example[0] == "ouro":
             run_command(example[1:], ouro, start)

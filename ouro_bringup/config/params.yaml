@@ -11,6 +11,7 @@ policy:
     # gain: 1.0         # scales a policy's actions, 0 to 1.5; 0.4 in real and emulated
     policy: ""          # a policy file, in place of the shipped one for its task
     custom: ""          # the Python file of that policy's observation
+    enable_stamped_cmd_vel: false  # cmd_vel is a TwistStamped, as Nav2 can send
 
 ik:
   ros__parameters:

@@ -6,11 +6,13 @@ the policy node holds the `Pilot`.
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, MID_ACCEL, TELEMETRY_PERIOD, Array, Telemetry
+from ouro_core.stop_rules import STALE_SECONDS
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import GRAVITY, TIPPED_LEAN
 
@@ -34,8 +36,23 @@ class Stopped(Exception):  # noqa: N818 - like StopIteration, it may well be a s
 
 
 class Behavior(Protocol):
-    def step(self, sample: Telemetry) -> Array:
-        """The servo angles for one control step, in radians. Raises `Stopped` at the end."""
+    """One that goes on after it has done its work, as a bite holds, then has an `outcome`."""
+
+    def step(self, sample: Telemetry) -> Array | None:
+        """The servo angles in radians, or None to let them go limp. Raises `Stopped` at the end."""
+
+
+class SteadyTime:
+    """Puts samples whose stamps may jump, as the wall clock's do, on the robot's own clock."""
+
+    def __init__(self) -> None:
+        self._stamp, self._time = -math.inf, 0.0
+
+    def __call__(self, sample: Telemetry) -> Telemetry:
+        step, self._stamp = sample.time - self._stamp, sample.time
+        # After a longer silence the servos were limp, so it does not count either.
+        self._time += step if 0 <= step <= STALE_SECONDS else CONTROL_PERIOD
+        return replace(sample, time=self._time)
 
 
 def control_due(time: float, last_step: float) -> bool:
@@ -50,6 +67,10 @@ class Pilot:
         self.behavior = behavior
         self._stepped_at = -math.inf
         self._lean: float | None = None
+
+    @property
+    def outcome(self) -> Stopped | None:
+        return getattr(self.behavior, "outcome", None)
 
     def step(self, sample: Telemetry) -> Array | None:
         """Angles for every second sample, else None. Raises `Stopped` at the behavior's end."""
@@ -85,6 +106,11 @@ class ControlLoop:
         self._pilot: Pilot | None = None
         self._current_sum, self._samples = 0.0, 0
         self._began, self._seconds = supervisor.backend.now(), math.inf
+
+    @property
+    def outcome(self) -> Stopped | None:
+        """Of a behavior that has done its work, and goes on."""
+        return self._pilot.outcome if self._pilot else None
 
     def start(self, behavior: Behavior, seconds: float = math.inf) -> None:
         """Arms, if need be, and begins the behavior. Raises OuroError if a stop condition holds."""

@@ -16,7 +16,7 @@ from std_msgs.msg import String
 from ouro_common import rotations
 from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
-from ouro_core.control import control_due
+from ouro_core.control import SteadyTime, control_due
 from ouro_core.errors import OuroError
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.ros import diagnostics, topics
@@ -69,7 +69,8 @@ class IKNode(OuroNode):
         self._controller = Controller(playback)
         topics.JOINT_STATES.subscribe(self, self._on_joints)
         topics.ODOM.subscribe(self, self._on_odometry)
-        TelemetryListener(self, self._on_telemetry)
+        steady = SteadyTime()
+        TelemetryListener(self, lambda sample, stamp: self._on_telemetry(steady(sample), stamp))
         return self._controller
 
     def _on_behavior(self, message: String) -> None:

@@ -24,7 +24,7 @@ class Act:
         self._clock, self._holding = Stopwatch(), Stopwatch()
         self.stage = CRAWL
 
-    def step(self, sample: Telemetry) -> Array:
+    def step(self, sample: Telemetry) -> Array | None:
         if self._stage_is_over(sample):
             self.stage = _STAGES[_STAGES.index(self.stage) + 1]
             self._clock = Stopwatch()

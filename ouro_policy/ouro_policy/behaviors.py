@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Protocol
 
 import numpy as np
 
@@ -12,7 +13,20 @@ from ouro_description.body import JOINT_COUNT
 from ouro_policy import scripts
 from ouro_policy.scripts import Script
 
+
+class Gait(Protocol):
+    """A bare way of moving, learned or designed, which a behavior starts, guards and stops."""
+
+    goal: dict[str, float]  # in SI units; numbers that are left out are 0
+
+    @property
+    def gain(self) -> float: ...
+
+    def step(self, sample: Telemetry) -> Array: ...
+
+
 BehaviorMaker = Callable[[], Behavior]
+GaitMaker = Callable[[], Gait]
 
 
 class Stopwatch:
@@ -48,7 +62,7 @@ class WhileLatchIs:
         self._behavior = behavior
         self._latch = LatchFilter()
 
-    def step(self, sample: Telemetry) -> Array:
+    def step(self, sample: Telemetry) -> Array | None:
         if self._latch.update(sample.time, sample.latched) != self._closed:
             if self._closed:
                 raise Stopped("the latch is open, so the robot is not a wheel. Run bite first")

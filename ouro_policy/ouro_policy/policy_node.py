@@ -3,75 +3,110 @@
 import sys
 
 from builtin_interfaces.msg import Time
+from diagnostic_msgs.msg import DiagnosticArray
 from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
 from ouro_common.errors import OuroError, unknown
 from ouro_core.backend import Telemetry
-from ouro_core.control import Pilot, Stopped
-from ouro_core.ros import topics
+from ouro_core.control import INTERRUPTED, Pilot, SteadyTime, Stopped
+from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_message
 from ouro_core.ros.nodes import OuroNode, coerce, run_node
 from ouro_core.ros.telemetry import TelemetryListener
+from ouro_core.supervisor import State
+from ouro_policy.drive import Drive
 from ouro_policy.repertoire import Repertoire, checked_gain
+from ouro_policy.ros.drive_inputs import DriveInputs
+from ouro_policy.ros.status import NONE, StatusPublisher
 from ouro_policy.tasks import TASKS
 
 # With these the node stays silent: another node, which watches `behavior`, may take over.
-IDLE_BEHAVIORS = ("none", "ik", "manual")
+IDLE_BEHAVIORS = (NONE, "ik", "manual")
 
 
 class PolicyNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("policy")
         gain = self.parameter("gain", 1.0, changeable=True)
-        self._repertoire = Repertoire(
-            self.parameter("policy", ""), gain, self.parameter("custom", "")
-        )
-        behavior = self._checked(self.parameter("behavior", "none", changeable=True))
+        policy = self.parameter("policy", "", changeable=True)
+        self._repertoire = Repertoire(policy, gain, self.parameter("custom", ""))
+        behavior = self.parameter("behavior", NONE, changeable=True)
         self._repertoire.require_use_of_policy(behavior)
         self._commands = topics.COMMAND.publisher(self)
         self._announcements = topics.BEHAVIOR.publisher(self)
-        self._begin(behavior)
+        self._status = StatusPublisher(self)
+        self._drive_inputs = DriveInputs(self, self._status)
+        self._steady = SteadyTime()
+        self._is_armed: bool | None = None  # until the robot says
+        self._waiting = ""  # why a behavior cannot begin
+        self._begin(behavior, self._pilot_for(behavior))
         self.add_on_set_parameters_callback(self._on_parameters)
+        topics.DIAGNOSTICS.subscribe(self, self._on_diagnostics)
         TelemetryListener(self, self._on_telemetry)
 
-    def _checked(self, behavior: str) -> str:
+    def _pilot_for(self, behavior: str) -> Pilot | None:
         valid = [*self._repertoire.names(), *IDLE_BEHAVIORS]
         if behavior not in (*valid, *TASKS):
             raise unknown("behavior", behavior, valid)
-        return behavior
+        return None if behavior in IDLE_BEHAVIORS else Pilot(self._repertoire.create(behavior))
 
-    def _begin(self, behavior: str) -> None:
-        idle = behavior in IDLE_BEHAVIORS
-        self._pilot = None if idle else Pilot(self._repertoire.create(behavior))
-        self._behavior = behavior
+    def _begin(self, behavior: str, pilot: Pilot | None) -> None:
+        self._behavior, self._pilot = behavior, pilot
+        drive = pilot and pilot.behavior
+        self._drive_inputs.drive = drive if isinstance(drive, Drive) else None
         self._announcements.publish(String(data=behavior))
         self.get_logger().info(f"Behavior: {behavior}.")
+        self._status.begin(behavior, self._waiting)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters}
+        repertoire, behavior = self._repertoire, values.get("behavior", self._behavior)
+        before = repertoire.chosen
         try:
-            gain = checked_gain(coerce("gain", values.get("gain", self._repertoire.gain), float))
-            if "behavior" in values:
-                self._begin(self._checked(values["behavior"]))
+            gain = checked_gain(coerce("gain", values.get("gain", repertoire.gain), float))
+            if "policy" in values:
+                repertoire.choose(coerce("policy", values["policy"], str))
+            changed = [each.task for each in {before} ^ {repertoire.chosen} if each]
+            if "behavior" in values or behavior in changed:
+                self._begin(behavior, self._pilot_for(behavior))
         except OuroError as error:
+            repertoire.chosen = before
             return SetParametersResult(successful=False, reason=str(error))
-        self._repertoire.gain = gain
+        repertoire.gain = gain
         return SetParametersResult(successful=True)
 
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        """A behavior waits while the servos are stopped, and goes on once they are armed."""
+        if not (servos := diagnostics.servos_status(self, message)):
+            return
+        state, reason = servos
+        was_armed, self._is_armed = self._is_armed, state in (State.ARMED, State.ACTIVE)
+        self._waiting = "" if self._is_armed else f"waiting for the servos to be armed: {reason}"
+        if not self._pilot or was_armed == self._is_armed:
+            return
+        if was_armed:
+            cause = INTERRUPTED if state == State.DISABLED else state
+            self._status.end(Stopped(f"the servos were stopped: {reason}", cause))
+        elif was_armed is False and self._drive_inputs.drive:  # with no stale speed or goal
+            self._pilot = Pilot(drive := Drive(self._repertoire.gait_maker(self._behavior)))
+            self._drive_inputs.drive = drive
+        if not was_armed:
+            self._status.resume(self._waiting)
+
     def _on_telemetry(self, sample: Telemetry, stamp: Time) -> None:
+        if not self._pilot or self._is_armed is False:
+            return
         try:
-            angles = self._pilot.step(sample) if self._pilot else None
-        except Stopped as end:
-            if end.succeeded:
-                self.get_logger().info(f"{self._behavior} is done: {end}.")
-            else:
-                self.get_logger().warning(f"{self._behavior} stopped: {end}.")
-            self.set_parameters([Parameter("behavior", value="none")])
+            angles = self._pilot.step(self._steady(sample))
+        except Stopped as ending:
+            self._status.end(ending)
+            self.set_parameters([Parameter("behavior", value=NONE)])
             return
         if angles is not None:
             self._commands.publish(joint_message(angles, stamp, self.get_name()))
+        self._status.follow(self._pilot.outcome)
 
 
 def main() -> int:

@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 from ouro_common.errors import OuroError, choose
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Behavior
 from ouro_policy import scripts
 from ouro_policy.act import Act
-from ouro_policy.behaviors import Open, Scripted, WhileLatchIs
+from ouro_policy.behaviors import GaitMaker, Open, Scripted, WhileLatchIs
 from ouro_policy.custom import frame_function_for
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
 from ouro_policy.policy import Policy, shipped_policies
@@ -47,13 +48,24 @@ class Repertoire:
     ) -> None:
         self.gain = checked_gain(gain)
         self.goal: dict[str, float] = {}
-        self.chosen = Policy.load(policy) if policy else None
-        self._frame = frame_function_for(self.chosen, custom) if self.chosen else published_frame
+        self._custom = custom
+        self._frames: WeakKeyDictionary[Policy, FrameFunction] = WeakKeyDictionary()
+        self.choose(policy)
+
+    def choose(self, policy: str | Path | None) -> None:
+        """For the behaviors made from now on. None, or an empty name, brings the shipped back."""
+        chosen = Policy.load(policy) if policy else None
+        if chosen:
+            self._frames[chosen] = frame_function_for(chosen, self._custom)
+        self.chosen = chosen
 
     def names(self) -> list[str]:
-        """Of all that can run: a task needs a policy."""
+        """Of all that can run: a task needs a policy, or a designed gait."""
         trained = {*shipped_policies(), self.chosen and self.chosen.task}
-        return [*(name for name in TASKS if name in trained), *_OTHERS]
+        return [
+            *(name for name, task in TASKS.items() if name in trained or task.designed),
+            *_OTHERS,
+        ]
 
     def create(self, name: str) -> Behavior:
         if name in TASKS and name not in self.names():
@@ -62,14 +74,15 @@ class Repertoire:
                 "the policy."
             )
         if name in TASKS:
-            return TASKS[name].behavior(partial(self.learned, name))
+            return TASKS[name].behavior(self.gait_maker(name))
         start_of(name)
         return _OTHERS[name][1](self)
 
-    def learned(self, task: str) -> "Learned":
+    def gait_maker(self, task: str) -> GaitMaker:
+        """Of the task's chosen policy, or else its designed gait, or else its shipped policy."""
         if self.chosen and self.chosen.task == task:
-            return Learned(self.chosen, self._frame, self)
-        return Learned(_shipped(task), published_frame, self)
+            return partial(Learned, self.chosen, self._frames[self.chosen], self)
+        return TASKS[task].designed or partial(Learned, _shipped(task), published_frame, self)
 
     def require_use_of_policy(self, behavior: str) -> None:
         """Refuses to run a task with the shipped policy when the user named one for another."""
@@ -86,16 +99,23 @@ class Learned:
     def __init__(self, policy: Policy, frame: FrameFunction, repertoire: Repertoire) -> None:
         self._policy, self._repertoire = policy, repertoire
         self.frames = FrameStack(1, frame, len(policy.goal))
+        self.goal = repertoire.goal
+        self._holds = bool(TASKS[policy.task].hold_seconds)
         self._action: Array | None = None
+
+    @property
+    def gain(self) -> float:
+        return self._repertoire.gain
 
     def step(self, sample: Telemetry) -> Array:
         if self._action is None:
             self.frames.restart(sample.reading[None])
         else:
             self.frames.push(sample.reading[None], self._action[None])
-        self.frames.goals[0] = [self._repertoire.goal.get(name, 0.0) for name in self._policy.goal]
+        self.frames.goals[0] = [self.goal.get(name, 0.0) for name in self._policy.goal]
         self._action = self._policy.act(self.frames.observations()[0]).astype(float)
-        return self._policy.centre + self._repertoire.gain * self._policy.scale * self._action
+        gain = 1.0 if self._holds and sample.latched else self.gain
+        return self._policy.centre + gain * self._policy.scale * self._action
 
 
 def start_of(behavior: str) -> str:

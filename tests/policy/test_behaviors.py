@@ -8,7 +8,7 @@ from ouro_core.backend import CURRENT, LATCH, MID_ACCEL, READING_SIZE
 from ouro_core.control import Pilot, Stopped
 from ouro_policy import Policy, scripts
 from ouro_policy.behaviors import Open
-from ouro_policy.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire, start_of
 
 
 def sample(time, latched=False, gravity=(0, 0, 9.81)):
@@ -43,7 +43,7 @@ def test_a_behavior_in_the_wrong_shape_never_moves(name, latched):
 
 @pytest.mark.parametrize("name", Repertoire().names())
 def test_every_behavior_stops_on_its_side(name):
-    latched = name in ("roll", "open")
+    latched = start_of(name) == "wheel"
     commands, end = fly(
         name, lambda t: sample(t, latched, (0, -9.81, 0) if t > 0.1 else (0, 0, 9.81))
     )
@@ -56,7 +56,7 @@ def test_a_knock_is_not_a_fall():
 
 
 def test_gain_scales_a_policy_but_not_what_it_sees_of_itself():
-    full, gentle = (Repertoire(gain=gain).learned("roll") for gain in (1.0, 0.4))
+    full, gentle = (Repertoire(gain=gain).gait_maker("roll")() for gain in (1.0, 0.4))
     centre = Policy.load("roll").centre
     for step in range(5):
         angles = [each.step(sample(step / 50, True)) - centre for each in (full, gentle)]

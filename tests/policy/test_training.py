@@ -108,7 +108,7 @@ def test_a_task_with_a_goal_and_no_shipped_policy_trains_and_then_runs(ouro, mon
     assert 0.1 <= min(rewarded) < max(rewarded) <= 0.5
     repertoire = Repertoire("runs/pace-1")
     assert (repertoire.chosen.goal, repertoire.chosen.observation_size) == (("speed",), 67)
-    behavior, repertoire.goal["speed"] = repertoire.learned("pace"), 0.25
+    behavior, repertoire.goal["speed"] = repertoire.gait_maker("pace")(), 0.25
     behavior.step(Telemetry(0.0, np.zeros(14)))
     assert behavior.frames.observations()[0, -1] == 0.25
 

@@ -29,6 +29,7 @@ _ALWAYS = (
     topics.BATTERY,
     topics.DIAGNOSTICS,
     topics.BEHAVIOR,
+    topics.BEHAVIOR_STATUS,
     topics.IK_TARGET,
     topics.SIM_JOINT_STATES,
     topics.SIM_ODOM,

@@ -14,6 +14,7 @@ COMMANDS = {
     "train": ("policy.train", "train a policy with PPO"),
     "evaluate": ("policy.evaluate", "score a policy on random builds"),
     "run": ("robot.run", "run a behavior without ROS, simulated or on the real robot"),
+    "teleop": ("robot.teleop", "drive a robot from the keyboard"),
     "doctor": ("robot.doctor", "find the dongle, and test the link and each sensor"),
     "calibrate": ("robot.calibrate", "set the servos' centres and directions, and check them"),
     "sysid": ("robot.sysid", "measure the real robot, and write its profile"),

@@ -53,6 +53,7 @@ _OF_A_LIVE_ROBOT = (
     Argument("custom", "", parse.optional_file, "the Python file of that policy's observation"),
     Argument("markers", "", _marker_file, "a C3D or TRC file for behavior:=ik to play"),
     Argument("gain", "1.0", parse.number(float, 0, 1.5), "scales a policy's actions"),
+    Argument("enable_stamped_cmd_vel", "false", parse.flag, "cmd_vel is a TwistStamped"),
     Argument("heat_budget", "120", parse.number(float, 1), "seconds of rolling, from cold"),
     *_OF_EVERY_GRAPH,
 )

@@ -56,7 +56,7 @@ PLAYER = _ours(
     may_finish=True,
 )
 EMULATOR = _ours("ouro_bringup", "emulator", "seed world robot start faults")
-POLICY = _ours("ouro_policy", "policy", "behavior policy custom gain")
+POLICY = _ours("ouro_policy", "policy", "behavior policy custom gain enable_stamped_cmd_vel")
 IK = _ours("ouro_ik", "ik", "behavior markers")
 ESTIMATOR = _ours("ouro_ik", "estimator", "robot")
 CABLES = _ours("ouro_cable", "cables", "cables tether harness", executable="cable_node")

@@ -25,7 +25,7 @@ class AppliedListener:
     def __init__(self, node: Node, callback: Callable[[float, Array | None], None]) -> None:
         self.sample: Telemetry | None = None  # the owner keeps this the newest
         self._callback = callback
-        self._status_name = diagnostics.status_name(node, "servos")
+        self._node = node
         self._arbiter, self._is_stopped = Arbiter(), False
         self._applied = topics.APPLIED.subscribe(node, self._on_applied)
         topics.COMMAND.subscribe(node, self._on_command)
@@ -47,13 +47,12 @@ class AppliedListener:
                 self._callback(time, self._arbiter.angles)
 
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        for status in message.status:
-            if status.name == self._status_name and not self._applied.get_publisher_count():
-                state = next((pair.value for pair in status.values if pair.key == "state"), "")
-                self._is_stopped = state in (State.DISABLED, State.FAULT)
-                if self._is_stopped and self.sample:
-                    self._arbiter.release()
-                    self._callback(self.sample.time, None)
+        servos = diagnostics.servos_status(self._node, message)
+        if servos and not self._applied.get_publisher_count():
+            self._is_stopped = servos[0] in (State.DISABLED, State.FAULT)
+            if self._is_stopped and self.sample:
+                self._arbiter.release()
+                self._callback(self.sample.time, None)
 
 
 def _time(message: JointState, newest: Telemetry) -> float:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
 from ouro_core.backend import NO_STATUS, Status
@@ -34,6 +34,14 @@ class Report:
 def status_name(node: Node, subject: str) -> str:
     """Robots share the topic, so each status carries its namespace."""
     return f"{frame_prefix(node)}ouro: {subject}"
+
+
+def servos_status(node: Node, message: DiagnosticArray) -> tuple[str, str] | None:
+    """The supervisor's state and its reason, if the message is about this node's robot."""
+    for status in message.status:
+        if status.name == status_name(node, "servos"):
+            return next((p.value for p in status.values if p.key == "state"), ""), status.message
+    return None
 
 
 def robot_reports(supervisor: Supervisor) -> list[Report]:

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray
-from geometry_msgs.msg import PointStamped
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from geometry_msgs.msg import PointStamped, PoseStamped, Twist, TwistStamped
 from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.publisher import Publisher
@@ -74,6 +74,10 @@ ODOM = Topic("odom", Odometry)
 GROUND_ODOM = Topic("ground/odom", Odometry)
 ROBOT_DESCRIPTION = Topic("robot_description", String, depth=1, latched=True)
 BEHAVIOR = Topic("behavior", String, depth=1, latched=True)
+BEHAVIOR_STATUS = Topic("behavior/status", DiagnosticStatus, depth=1, latched=True)
+CMD_VEL = Topic("cmd_vel", Twist, depth=1, is_input=True)
+CMD_VEL_STAMPED = Topic(CMD_VEL.name, TwistStamped, depth=1, is_input=True)
+GOAL_POSE = Topic("goal_pose", PoseStamped, is_input=True)
 IK_TARGET = Topic("ik/target", PointStamped, is_input=True)
 CABLES = Topic("cables", MarkerArray, depth=1)
 

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from ouro_common.errors import OuroError
 from ouro_policy.behaviors import BehaviorMaker, Scripted
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import DIVERGED, Attempt, Bench, run_attempts
-from ouro_policy.tasks import task_named
+from ouro_policy.scoring.drive import score_drive
+from ouro_policy.tasks import drive, task_named
 
 
 def contender(
@@ -17,6 +19,8 @@ def contender(
 ) -> BehaviorMaker:
     """`policy` is a shipped name, a file or "scripted"; None is the task's shipped policy."""
     if policy == "scripted":
+        if task_named(task).goal.ranges:
+            raise OuroError(f"no script can follow the goal of {task}. Leave --policy out.")
         return partial(Scripted, task_named(task).script)
     repertoire = Repertoire(policy, custom=custom)
     repertoire.require_use_of_policy(task)
@@ -24,6 +28,8 @@ def contender(
 
 
 def evaluate(bench: Bench, task: str, create: BehaviorMaker) -> dict[str, Any]:
+    if task == drive.TASK.name:
+        return score_drive(bench, create)
     attempts = run_attempts(bench, task_named(task), create)
     score = {"task": task, **summarise(attempts)}
     if hold_seconds := task_named(task).hold_seconds:

@@ -5,9 +5,11 @@ import math
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
+from ouro_core.control import FINISHED, Stopped
+from ouro_core.latch import LatchFilter
 from ouro_description.body import JOINT_COUNT
 from ouro_policy import scripts
-from ouro_policy.behaviors import BehaviorMaker, Stopwatch
+from ouro_policy.behaviors import GaitMaker, Stopwatch
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
@@ -46,15 +48,27 @@ class PatientBite:
     """Lies flat and starts again after a miss, where pressing on would trip the current limit."""
 
     _FIRST_CHARGE, _LATER_CHARGE = 4.0, 5.0  # ampere-seconds for a try; the first may follow work
-    _REST = 1.2
+    _REST, _CONFIRM, _GIVE_UP = 1.2, 0.4, 15.0  # seconds
 
-    def __init__(self, create: BehaviorMaker) -> None:
+    def __init__(self, create: GaitMaker) -> None:
         self._create = create
         self._attempt = create()
         self._charge_left = self._FIRST_CHARGE
-        self._resting = Stopwatch()
+        self._resting, self._holding, self._open = Stopwatch(), Stopwatch(), Stopwatch()
+        self._latch = LatchFilter()
+        self.outcome: Stopped | None = None
 
     def step(self, sample: Telemetry) -> Array:
+        closed = self._latch.update(sample.time, sample.latched)
+        if self._holding.read(sample, closed) < self._CONFIRM:
+            self.outcome = None
+        elif not self.outcome:
+            self.outcome = Stopped("it is latched, and goes on holding", FINISHED)
+        if self._open.read(sample, not closed) >= self._GIVE_UP:
+            gain, advice = self._attempt.gain, "Check the calibration and the servos' strength"
+            if gain < 0.9:
+                advice = f"The gain is {gain:g}, and a bite needs about 1"
+            raise Stopped(f"the bite did not close in {self._GIVE_UP:g} s. {advice}")
         if self._charge_left > 0 or sample.latched:
             self._charge_left -= 0.0 if sample.latched else sample.current * CONTROL_PERIOD
             return self._attempt.step(sample)

@@ -3,25 +3,25 @@
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_ACCEL, MID_GYRO, Array, Telemetry
-from ouro_description.body import JOINT_COUNT, WHEEL_ANGLE
+from ouro_core.control import Stopped
+from ouro_description.body import WHEEL_ANGLE
 from ouro_policy import scripts
-from ouro_policy.behaviors import BehaviorMaker, Stopwatch, WhileLatchIs
+from ouro_policy.behaviors import GaitMaker, Stopwatch, WhileLatchIs
+from ouro_policy.drive.wheel import OVAL, ROLLING_RADIUS
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
 from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasor
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
 
-# Twice round the rim: an oval, which keeps the loop closed, so the servos do not fight.
-OVAL = np.exp(2j * WHEEL_ANGLE * (np.arange(JOINT_COUNT) - (JOINT_COUNT - 1) / 2))
 # Most of these come from a cross-entropy search for distance at about 1.9 A.
 _OVAL_DEPTH, _EXTRA_DEPTH_AT_REST, _OVAL_LEAN = 0.33, 0.2, 2.76
 _LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.07, 0.64, 0.145
 
 
-def published_reward(step: Step) -> Array:
+def published_reward(step: Step, top_speed: float = 0.25, current_price: float = 0.30) -> Array:
     return (
-        4.0 * np.clip(step.speed, -0.4, 0.25)
-        - 0.30 * step.current
+        4.0 * np.clip(step.speed, -0.4, top_speed)
+        - current_price * step.current
         - 0.02 * step.jerk
         - 1.0 * step.strain**2
         - 40.0 * ~step.latched
@@ -43,19 +43,29 @@ def training_reward(step: Step) -> Array:
     )
 
 
-def leaning_oval(observations: Array) -> Array:
-    """An oval that always leans forward: the gyros turn it, and gravity slowly corrects it.
+def sensed_speed(observations: Array) -> Array:
+    frames = _mean_frames(observations)
+    return ROLLING_RADIUS * GYRO_UNIT * (frames[:, HEAD_GYRO] + frames[:, MID_GYRO])[:, 1] / 2
 
-    Following the accelerometers directly feeds their shaking back, at nearly twice the current.
+
+def _mean_frames(observations: Array) -> Array:
+    return observations[:, : FRAMES * FRAME_SIZE].reshape(-1, FRAMES, FRAME_SIZE).mean(axis=1)
+
+
+def leaning_oval(observations: Array, throttle: float | Array = 1.0) -> Array:
+    """An oval that leans forward, or at a negative throttle back.
+
+    The gyros turn it, and gravity slowly corrects it. Following the accelerometers directly feeds
+    their shaking back, at nearly twice the current.
     """
-    frames = observations.reshape(-1, FRAMES, FRAME_SIZE).mean(axis=1)
-    forward, _, up = frames[:, MID_ACCEL].T
-    pitch_rate = -GYRO_UNIT * (frames[:, HEAD_GYRO] + frames[:, MID_GYRO])[:, 1] / 2
+    forward, _, up = _mean_frames(observations)[:, MID_ACCEL].T
+    pitch_rate = -sensed_speed(observations) / ROLLING_RADIUS
     turn = _GYRO_TRUST * pitch_rate * CONTROL_PERIOD
     carried = previous_phasor(observations, OVAL) * np.exp(2j * turn)
     pitch = np.arctan2(forward, up) + _LEAD_SECONDS * pitch_rate
     depth = _OVAL_DEPTH + _EXTRA_DEPTH_AT_REST * np.exp(-((pitch_rate / 3) ** 2))
-    wanted = depth / TASK.scale * np.exp(2j * (pitch - _OVAL_LEAN))
+    lean = np.sign(throttle) * _OVAL_LEAN
+    wanted = np.abs(throttle) * depth / TASK.scale * np.exp(2j * (pitch - lean))
     return np.outer(carried + _GRAVITY_TRUST * (wanted - carried), OVAL).real
 
 
@@ -63,14 +73,18 @@ class RockingRoll:
     """A rare build comes to rest on its first lean. Leaning the other way rocks it free."""
 
     _STILL_RAD_S, _PATIENCE, _ROCK = 1.5, 0.6, 0.5
+    _LEAST_METRES, _WITHIN_SECONDS, _USEFUL_GAIN, _UNPOWERED_AMPERES = 0.3, 4.0, 0.7, 0.3
 
-    def __init__(self, create: BehaviorMaker) -> None:
+    def __init__(self, create: GaitMaker) -> None:
         self._create = create
         self._rolling = create()
         self._still, self._rocking = Stopwatch(), Stopwatch()
         self._counter_lean: Array | None = None
+        self._trying = Stopwatch()
+        self._tried = self._rolled = self._charge = 0.0
 
     def step(self, sample: Telemetry) -> Array:
+        self._require_progress(sample)
         if self._counter_lean is not None:
             if self._rocking.read(sample) < self._ROCK:
                 return self._counter_lean
@@ -81,6 +95,26 @@ class RockingRoll:
         if self._still.read(sample, is_still) >= self._PATIENCE:
             self._counter_lean = 2 * WHEEL_ANGLE - angles
         return angles
+
+    def _require_progress(self, sample: Telemetry) -> None:
+        before, self._tried = self._tried, self._trying.read(sample)
+        self._rolled += ROLLING_RADIUS * sample.reading[MID_GYRO][1] * (self._tried - before)
+        self._charge += sample.current * (self._tried - before)
+        if abs(self._rolled) >= self._LEAST_METRES:
+            self._trying = Stopwatch()
+            self._tried = self._rolled = self._charge = 0.0
+        elif self._tried >= self._WITHIN_SECONDS:
+            if self._charge / self._tried < self._UNPOWERED_AMPERES:
+                why = "The servos draw almost no current. Check their power"
+            elif (gain := self._rolling.gain) < self._USEFUL_GAIN:
+                why = (
+                    f"A gain of {gain:g} leans it too little. Raise that to {self._USEFUL_GAIN} or "
+                    "more, or go slowly with the behavior drive"
+                )
+            else:
+                why = "Check for something in its way, a slope, a weak servo or a wrong calibration"
+            rolled = f"{abs(self._rolled):.2f} m in {self._tried:.0f} s"
+            raise Stopped(f"the wheel does not get going: it rolled {rolled}. {why}")
 
 
 _QUICK = Recipe(

@@ -8,7 +8,7 @@ import numpy as np
 from ouro_common.arrays import Array, Flags
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.control import Behavior
-from ouro_policy.behaviors import BehaviorMaker
+from ouro_policy.behaviors import GaitMaker
 from ouro_policy.scripts import Script
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import Reward
@@ -42,8 +42,10 @@ class Task:
         ends_when_latch_is: The state of the latch that ends an episode, if any.
         reward: As the Gymnasium environment gives it. A recipe may train on another.
         script: An open-loop motion to compare a policy with.
-        behavior: Given a maker of the bare policy, makes what a robot runs.
+        behavior: Given a maker of the bare gait, makes what a robot runs.
+        designed: Makes the gait to use where no policy is shipped or named.
         hold_seconds: For a task that ends by holding still, how much of its end is that hold.
+            The gain does not scale it.
         published: BuildRobotz's figures, by the key of the score that they compare with.
     """
 
@@ -56,7 +58,8 @@ class Task:
     reward: Reward
     recipes: Mapping[str, Recipe]
     script: Script
-    behavior: Callable[[BehaviorMaker], Behavior]
+    behavior: Callable[[GaitMaker], Behavior]
+    designed: GaitMaker | None = None
     goal: Goal = field(default_factory=Goal)
     hold_seconds: float = 0.0
     published: Mapping[str, str] = field(default_factory=dict)

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ouro_bringup.cli import options
-from ouro_bringup.cli.signals import on_ending_signals
+from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import OuroError
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile

@@ -48,7 +48,8 @@ def run(args: argparse.Namespace) -> int:
     if not passed:
         print("\nNext: mend what failed, and run `ouro doctor` again.")
     elif all(finding.verdict is Verdict.OK for finding in findings):
-        roll = real_robot.next_command(args, "run", "roll", "--port", port)
+        slowly = ("--velocity", 0.15, "--duration", 5)
+        roll = real_robot.next_command(args, "run", "drive", "--port", port, *slowly)
         print(f"\nNext: close the wheel by hand, and run {roll}.")
     elif findings[-1].verdict is Verdict.OK:
         print("\nNext: see to the warnings, and run `ouro doctor` again.")

@@ -23,7 +23,7 @@ def run(args: argparse.Namespace) -> int:
     if args.show_args:
         print(f"{args.graph}: {graph.summary}")
         for argument in graph.arguments:
-            print(f"  {f'{argument.name}:={argument.default}':24}{argument.help}")
+            print(f"  {f'{argument.name}:={argument.default}':23} {argument.help}")
         return 0
     launcher = Launcher(answer, partial(print, "ouro:", file=sys.stderr))
     plan = graph.plan(dict(map(_split, args.settings)), launcher)

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from ouro_bringup.cli import options
-from ouro_bringup.cli.signals import on_ending_signals
+from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode
 from ouro_common.wording import command_line

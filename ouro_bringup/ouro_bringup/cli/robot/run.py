@@ -13,7 +13,7 @@ from typing import Any
 from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.run_log import RUN_LOG, RunLog
-from ouro_bringup.cli.signals import on_ending_signals
+from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import OuroError
 from ouro_common.outputs import check_outputs
 from ouro_core.backend import Array, Backend, Telemetry
@@ -22,6 +22,7 @@ from ouro_core.control import INTERRUPTED, ControlLoop, Stopped, describe_run
 from ouro_core.pace import Pace
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
+from ouro_policy.drive import Drive
 from ouro_policy.repertoire import MAX_GAIN, Repertoire, start_of
 
 
@@ -53,6 +54,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="SECONDS",
         help="by default, until the behavior ends or Ctrl-C",
     )
+    parser.add_argument(
+        "--velocity",
+        type=options.number(float, -1000, 1000),
+        metavar="M/S",
+        help="for drive: the speed toward the head; without it, the robot stands",
+    )
     parser.add_argument("--policy", metavar="FILE", help="in place of the shipped one for its task")
     parser.add_argument("--custom", metavar="FILE", help="the Python file of its observation")
     parser.add_argument("--viewer", choices=("web", "none"), default="none", help="default: none")
@@ -80,6 +87,8 @@ def run(args: argparse.Namespace) -> None:
     )
     repertoire.require_use_of_policy(args.behavior)
     behavior = repertoire.create(args.behavior)
+    if args.velocity is not None and not isinstance(behavior, Drive):
+        raise OuroError(f"{args.behavior} takes no --velocity. Run drive, or leave that out.")
     log = RunLog(args.log) if args.log else None
     inputs = [args.policy, args.custom, args.calibration, args.world, args.robot]
     check_outputs([(args.log, RUN_LOG)], inputs, args.force)
@@ -103,6 +112,8 @@ def run(args: argparse.Namespace) -> None:
                 for sample in samples:
                     log.add(sample, supervisor.angles)
             robot.after_period(samples)
+            if isinstance(behavior, Drive):
+                behavior.ask(args.velocity or 0.0)
             if stopping.is_set() and not loop.ending:
                 loop.stop(Stopped("interrupted", INTERRUPTED))
 

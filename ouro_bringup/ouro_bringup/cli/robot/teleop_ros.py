@@ -1,0 +1,98 @@
+"""The ROS side of `ouro teleop`: `cmd_vel` out, and the policy node's behavior and status."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import rclpy
+from diagnostic_msgs.msg import DiagnosticStatus
+from geometry_msgs.msg import Twist, TwistStamped
+from rcl_interfaces.srv import SetParameters
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.node import Node
+from rclpy.parameter import Parameter
+from rclpy.signals import SignalHandlerOptions
+
+from ouro_common.errors import OuroError
+from ouro_core.ros import topics
+
+_PATIENCE_SECONDS = 30.0
+
+
+class LaunchedRobot:
+    def __init__(self, node: Node, say: Callable[[str], None]) -> None:
+        self._node, self._say = node, say
+        self._executor = SingleThreadedExecutor(context=node.context)
+        self._executor.add_node(node)
+        self._running, self._ending = "", ""
+        self._parameters = node.create_client(SetParameters, "policy/set_parameters")
+        topics.BEHAVIOR_STATUS.subscribe(node, self._on_status)
+        name = node.resolve_topic_name(topics.CMD_VEL.name)
+        say(f"Looking for a robot on {name}")
+        self._wait(lambda: self._listeners(name) and self._parameters.service_is_ready())
+        self._stamped = self._listeners(name)[0] == topics.type_name(TwistStamped)
+        topic = topics.CMD_VEL_STAMPED if self._stamped else topics.CMD_VEL
+        self._speeds = topic.publisher(node)
+        self._wait(self._speeds.get_subscription_count)
+
+    def request(self, behavior: str) -> None:
+        if behavior != self._running:
+            setting = Parameter("behavior", value=behavior).to_parameter_msg()
+            self._parameters.call_async(SetParameters.Request(parameters=[setting]))
+            self._running = behavior
+        self._ending = ""
+
+    def hold(self, speed: float | None, seconds: float) -> None:
+        if speed is not None:
+            self.send(speed)
+        ends_at = time.monotonic() + seconds
+        while (left := ends_at - time.monotonic()) > 0:
+            self._executor.spin_once(left)
+        ending, self._ending = self._ending, ""
+        if ending and speed:
+            raise OuroError("Speed 0: press a key to drive again.")
+
+    def send(self, speed: float) -> None:
+        message = TwistStamped()
+        message.header.stamp = self._node.get_clock().now().to_msg()
+        message.twist.linear.x = float(speed)
+        self._speeds.publish(message if self._stamped else Twist(linear=message.twist.linear))
+
+    def _on_status(self, status: DiagnosticStatus) -> None:
+        state = next((pair.value for pair in status.values if pair.key == "state"), "")
+        self._say(f"{status.name} {state}: {status.message}")
+        if state == "running":
+            self._running = status.name
+        elif status.name == self._running:
+            self._running, self._ending = "", state
+
+    def _listeners(self, topic: str) -> list[str]:
+        found = self._node.get_subscriptions_info_by_topic(topic)
+        return [each.topic_type for each in found if each.node_name == "policy"]
+
+    def _wait(self, is_ready: Callable[[], object]) -> None:
+        deadline = time.monotonic() + _PATIENCE_SECONDS
+        while not is_ready():
+            if time.monotonic() > deadline:
+                raise OuroError(
+                    "found no robot. Start one with `ouro launch`, in the same namespace and "
+                    "ROS_DOMAIN_ID, or give --port."
+                )
+            self._executor.spin_once(0.05)
+
+
+@contextmanager
+def launched_robot(namespace: str, say: Callable[[str], None]) -> Iterator[LaunchedRobot]:
+    """If this process is killed, the robot brakes by itself when `cmd_vel` stops."""
+    context = rclpy.Context()
+    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+    node = rclpy.create_node("teleop", namespace=f"/{namespace}", context=context)
+    try:
+        robot = LaunchedRobot(node, say)
+        try:
+            yield robot
+        finally:
+            robot.send(0.0)
+    finally:
+        node.destroy_node()
+        context.shutdown()

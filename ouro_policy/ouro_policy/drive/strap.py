@@ -1,0 +1,51 @@
+"""Crawling at a commanded speed. A strap cannot sense its speed, so the pace is open-loop."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
+from ouro_description.body import JOINT_COUNT
+
+CRAWL_TOP_SPEED = 0.08  # m/s
+_SWELL_SECONDS = 0.5
+_ALONG = np.linspace(-1, 1, JOINT_COUNT)
+
+
+@dataclass(frozen=True)
+class Hump:
+    """A wave that runs along the body. Its depth is a parabola from the tail to the head."""
+
+    stride: float  # metres for each cycle
+    lag: float  # radians of phase from one joint to the next
+    depths: tuple[float, float, float]  # radians: the parabola's coefficients, lowest first
+    curl: float  # radians, added to every joint
+
+    def angles(self, phase: float) -> Array:
+        depths = np.polyval(self.depths[::-1], _ALONG)
+        return depths * np.cos(phase - self.lag * np.arange(JOINT_COUNT)) + self.curl
+
+
+# From a cross-entropy search on simulated builds, for speed at about 2 A.
+_FORWARD = Hump(0.153, 0.79, (0.86, -0.39, -0.08), -0.03)
+_BACKWARD = Hump(0.178, -0.84, (0.92, 0.3, 0.0), -0.12)
+
+
+class TravellingHump:
+    """A gait that runs a hump at the pace of the speed in its goal, and flattens to turn back."""
+
+    gain = 1.0
+
+    def __init__(self) -> None:
+        self.goal = {"speed": 0.0}
+        self._phase = self._swell = 0.0  # the swell is 1 going forward, and -1 going back
+        self._time = math.inf
+
+    def step(self, sample: Telemetry) -> Array:
+        speed, most = self.goal["speed"], CONTROL_PERIOD / _SWELL_SECONDS
+        step, self._time = max(sample.time - self._time, 0.0), sample.time
+        self._swell += min(max(np.sign(speed) - self._swell, -most), most)
+        hump = _FORWARD if self._swell > 0 else _BACKWARD
+        self._phase += math.tau * abs(speed) * step / hump.stride
+        return abs(self._swell) * hump.angles(self._phase)

@@ -1,0 +1,58 @@
+"""Rolling at a commanded speed. A designed gait does it unless a policy is named."""
+
+import numpy as np
+
+from ouro_core.backend import Array
+from ouro_policy import scripts
+from ouro_policy.drive import WHEEL_TOP_SPEED, Drive
+from ouro_policy.drive.wheel import LeaningOval
+from ouro_policy.tasks import roll
+from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.tasks.step import Step
+from ouro_policy.tasks.task import Goal, Task
+
+
+def reward(step: Step) -> Array:
+    error = np.abs(step.speed - step.goal[:, 0])
+    return (
+        2.0
+        - 5.0 * error
+        - 0.25 * step.current
+        - 0.02 * step.jerk
+        - 1.0 * step.strain**2
+        - 2.0 * step.overbend
+        - 40.0 * (step.tipped | ~step.latched)
+    )
+
+
+def throttled_oval(observations: Array) -> Array:
+    """The roll's teacher, leaning as far as the speed is short of the goal."""
+    goal = observations[:, -1]
+    shortfall = goal - roll.sensed_speed(observations)
+    return roll.leaning_oval(observations, np.clip(1.3 * goal + 2.5 * shortfall, -1.0, 1.0))
+
+
+_QUICK = Recipe(
+    steps=400_000,
+    reward=reward,
+    teacher=throttled_oval,
+    episode_seconds=6.0,
+    learning_rate=(3e-4, 2e-5),
+    log_std=-2.2,
+    log_std_ceiling=((0.0, -2.2), (0.7, -3.0)),
+)
+
+TASK = Task(
+    name="drive",
+    start="wheel",
+    seconds=12.0,
+    centre=roll.TASK.centre,
+    scale=roll.TASK.scale,
+    ends_when_latch_is=False,
+    reward=reward,
+    recipes={"quick": _QUICK, "thorough": _QUICK.hardened(steps=1_500_000)},
+    script=scripts.wheel,
+    behavior=Drive,
+    designed=LeaningOval,
+    goal=Goal({"speed": (-WHEEL_TOP_SPEED, WHEEL_TOP_SPEED)}),
+)

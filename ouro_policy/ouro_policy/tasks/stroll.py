@@ -1,0 +1,35 @@
+"""The original's slow and cool wheel. A designed gait does it unless a policy is named."""
+
+from dataclasses import replace
+from functools import partial
+
+from ouro_policy.behaviors import WhileLatchIs
+from ouro_policy.drive.wheel import LeaningOval
+from ouro_policy.tasks import roll
+from ouro_policy.tasks.recipe import Recipe
+
+_SPEED = 0.12
+published_reward = partial(roll.published_reward, top_speed=_SPEED, current_price=0.80)
+
+# At this price on current, a wheel that has not been taught to roll stands still.
+_QUICK = replace(
+    roll.TASK.recipes["thorough"],
+    steps=300_000,
+    reward=lambda step: 1.0 + published_reward(step),
+    teacher=partial(roll.leaning_oval, throttle=0.6),
+    budget=None,
+)
+
+TASK = replace(
+    roll.TASK,
+    name="stroll",
+    reward=published_reward,
+    recipes={
+        "quick": _QUICK,
+        "thorough": replace(_QUICK, steps=900_000),
+        "published": Recipe.published(2_000_000, published_reward),
+    },
+    behavior=lambda create: WhileLatchIs(True, create()),
+    designed=partial(LeaningOval, _SPEED),
+    published={},
+)

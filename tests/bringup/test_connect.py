@@ -1,0 +1,106 @@
+import math
+import os
+import pty
+import signal
+import sys
+import time
+
+import numpy as np
+import pytest
+
+import ouro_bringup
+from ouro_core import OuroError, Status
+from ouro_core.footprint import footprint
+from support.processes import ROOT, wait_until
+
+
+def test_the_example_goes_there_and_back(start):
+    example = start(ROOT / "examples/there_and_back.py", program=[sys.executable])
+    assert example.finish() == 0, example.output
+    there, back = (float(line.split()[-2]) for line in example.stdout.splitlines())
+    assert there == pytest.approx(1.1, abs=0.15) and abs(back) < 0.07
+
+
+def test_the_estimator_alone_takes_it_to_a_true_point_at_a_known_speed():
+    with ouro_bringup.connect(start="wheel", seed=4) as robot:
+        sim, errors = robot._supervisor.backend, []
+        robot.drive(0.5, 1.5)
+        for _ in range(50):
+            robot.drive(0.5, 0.02)
+            errors.append(robot._place.forward_speed - footprint(sim.truth()).forward_speed)
+        assert np.abs(errors).mean() < 0.04
+        robot.go_to(-0.5)
+        assert sim.distance() == pytest.approx(-0.5, abs=0.1)
+
+
+def test_mistakes_and_stops_raise_with_the_reason_and_the_script_may_go_on():
+    with ouro_bringup.connect(heat_budget=2) as robot:
+        for call, reason in [
+            (lambda: robot.run("roll"), "Run bite first"),
+            (lambda: robot.run("fly"), "unknown behavior"),
+            (lambda: robot.drive(math.nan, 1), "Give a number"),
+            (lambda: robot.drive(0.1, -1), "from 0 up"),
+            (lambda: robot.go_to(math.inf), "Give a number"),
+            (lambda: robot.run("wave"), "heat budget is spent"),
+            (lambda: robot.drive(0.05, 1), "cannot arm"),
+        ]:
+            with pytest.raises(OuroError, match=reason):
+                call()
+        robot.wait(0.1)
+        assert Status.SERVOS_LIVE not in robot.telemetry.status
+    with pytest.raises(OuroError, match="has ended"):
+        robot.wait(1)
+
+
+@pytest.fixture
+def port(start, tmp_path):
+    emulator = start("emulate", "--port", tmp_path / "dongle", "--start", "wheel")
+    wait_until((tmp_path / "dongle").exists, explain=lambda: emulator.output)
+    return tmp_path / "dongle"
+
+
+def is_limp(port):
+    with ouro_bringup.connect(port, calibration="defaults") as robot:
+        return Status.SERVOS_LIVE not in robot.telemetry.status
+
+
+def test_a_real_robot_holds_between_calls_and_is_limp_after_an_error(port):
+    with pytest.raises(ZeroDivisionError), ouro_bringup.connect(port) as robot:
+        robot.run("bite")
+        time.sleep(0.6)
+        assert Status.SERVOS_LIVE in robot.telemetry.status
+        robot.drive(0.3, seconds=2)
+        assert robot.position > 0.3
+        raise ZeroDivisionError
+    assert not robot._supervisor.backend._packet.enable and is_limp(port)
+
+
+def test_sigterm_leaves_the_block(start):
+    script = (
+        "import ouro_bringup\n"
+        "try:\n"
+        "    with ouro_bringup.connect(start='wheel', speed=1) as robot:\n"
+        "        print('driving', flush=True)\n"
+        "        robot.drive(0.1, 600)\n"
+        "finally:\n"
+        "    print(robot._supervisor.state)"
+    )
+    running = start("-c", script, program=[sys.executable])
+    running.expect("driving")
+    assert running.stop(signal.SIGTERM) == 143 and running.stdout.endswith("disabled\n")
+
+
+def test_teleop_drives_a_robot_on_a_port_and_restores_the_terminal(start, port, ouro):
+    import termios
+
+    assert "Run it in a terminal" in ouro("teleop")[2]
+    keyboard, terminal = pty.openpty()
+    before = termios.tcgetattr(terminal)
+    teleop = start("teleop", "--port", port, stdin=terminal)
+    teleop.expect("brake and quit")
+    os.write(keyboard, b"wwwww")
+    teleop.expect(r"Speed \+0.25")
+    time.sleep(4)
+    os.write(keyboard, b"q")
+    assert teleop.finish() == 0 and termios.tcgetattr(terminal) == before
+    assert float(teleop.expect(r"Ended (\S+) m").group(1)) > 0.1
