@@ -3,7 +3,6 @@
 import heapq
 import logging
 import os
-import shutil
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -44,7 +43,10 @@ class Bag:
         self.topics: dict[str, Topic] = {}  # By full name, those that have messages.
         self.warnings: list[str] = []  # Why messages may be missing. Each is also logged.
         contents = find_contents(path)
-        self._files = {file: _open_file(file, scratch) for file in contents.files}
+        self._files: dict[Path, Storage] = {
+            file: SqliteFile(plain, scratch) if plain.suffix == ".db3" else McapFile(plain)
+            for file, plain in zip(contents.files, _unpacked(contents.files, scratch), strict=True)
+        }
         for storage in self._files.values():
             for stream, count in (+storage.counts).items():
                 self._add(_absolute(stream.topic), _full_type(stream.type), stream.encoding, count)
@@ -172,12 +174,19 @@ def typestore() -> Typestore:
     return get_typestore(Stores.ROS2_JAZZY)
 
 
-def _open_file(file: Path, scratch: Path) -> Storage:
-    if file.suffix == ".zstd":
-        with zstandard.open(file, "rb") as packed, (scratch / file.stem).open("wb") as unpacked:
-            shutil.copyfileobj(packed, unpacked)
-        file = scratch / file.stem
-    return SqliteFile(file, scratch) if file.suffix == ".db3" else McapFile(file)
+def _unpacked(files: list[Path], scratch: Path) -> Iterator[Path]:
+    """If a file fills whole blocks, rosbag2 leaves its frame open and may go on in the next."""
+    stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+    for file in files:
+        if file.suffix != ".zstd":
+            yield file
+            continue
+        with file.open("rb") as packed, (scratch / file.stem).open("wb") as plain:
+            if packed.peek().startswith(zstandard.FRAME_HEADER):
+                stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
+            while block := packed.read(4096):
+                plain.write(stream.decompress(block))
+        yield scratch / file.stem
 
 
 def _full_type(written: str) -> str:

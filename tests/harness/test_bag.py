@@ -126,6 +126,21 @@ def test_a_killed_recorder_that_was_splitting_and_compressing(tmp_path):
     assert rows == IN_ORDER and "a_11.mcap was cut short" in warned
 
 
+@pytest.mark.parametrize("goes_on", [False, True])
+def test_a_compressed_file_whose_frame_was_left_open(tmp_path, goes_on):
+    """As rosbag2 leaves any file whose size is a multiple of 128 KiB."""
+    rows = [(topic, time_ns, data * 110) for topic, time_ns, data in ROWS]
+    stream = zstandard.ZstdCompressor().compressobj()
+    for number in range(2):
+        file = write_mcap(tmp_path / f"a_{number}.mcap", rows[number::2], use_chunking=False)
+        stream = stream if goes_on else zstandard.ZstdCompressor().compressobj()
+        packed = stream.compress(file.read_bytes()) + stream.flush(
+            zstandard.COMPRESSOBJ_FLUSH_BLOCK
+        )
+        file.rename(f"{file}.zstd").write_bytes(packed)
+    assert read(tmp_path) == (sorted(rows, key=lambda row: row[1]), "")
+
+
 def write_sqlite(folder, **options):
     with recording(folder, "sqlite3", **options) as write:
         for number in range(10):
