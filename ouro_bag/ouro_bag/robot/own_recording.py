@@ -43,7 +43,8 @@ class OwnRecording:
         self._secured_at = self._discovered_at = time.monotonic()
         # Ahead of their publishers, so that not even their first messages are missed.
         for topic in vars(topics).values():
-            if isinstance(topic, topics.Topic):
+            # Which of its two types `cmd_vel` has is only known from its publisher.
+            if isinstance(topic, topics.Topic) and topic.name != topics.CMD_VEL.name:
                 self._subscribe(self._node.resolve_topic_name(topic.name), topic.type, topic.qos())
 
     def step(self) -> None:
