@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -42,6 +42,7 @@ class Matching:
 class Targets:
     positions: Array  # (frames, handles, 3), in the skeleton's axes, NaN where missing
     notes: tuple[str, ...]
+    columns: Mapping[int, int] = field(default_factory=dict)  # each handle's marker, if it has one
 
 
 def match(
@@ -81,7 +82,7 @@ def match(
             f"No marker is visible in {counted(len(empty), 'frame')} ({listing(empty)}); "
             "the pose is carried over."
         )
-    return Targets(positions, tuple(notes))
+    return Targets(positions, tuple(notes), columns)
 
 
 def _by_order(handles: Sequence[str], markers: Markers) -> dict[int, int]:

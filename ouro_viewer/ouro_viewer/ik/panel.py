@@ -1,36 +1,43 @@
 """The controls of the IK page."""
 
 import math
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 import viser
 
-from ouro_ik import Settings
+from ouro_ik import Skeleton
 from ouro_viewer import number_boxes
+from ouro_viewer.ik import status
+from ouro_viewer.ik.controls import Listen, Range, Sliders
 from ouro_viewer.ik.drawing import LAYERS
+from ouro_viewer.ik.inputs import SUFFIXES
+from ouro_viewer.ik.markers_tab import MarkersTab
 from ouro_viewer.ik.workspace import Workspace
 from ouro_viewer.serving import paragraphs
 
 NO_HANDLE = "(none)"
 _METHODS = {"Levenberg–Marquardt": "lm", "Gradient descent": "gradient"}
-_AXES = ("x", "y", "z", "-x", "-y", "-z")
-
-Listen = Callable[[Any, Callable[[Any], None]], None]
-"""Connects a control to an action, which is given the control's new value."""
+_USUAL_WEIGHTS = 10.0
 
 
 class Panel:
     def __init__(self, gui: viser.GuiApi, workspace: Workspace, listen: Listen) -> None:
         self._gui, self._workspace, self._listen = gui, workspace, listen
+        self.messages: list[str] = []  # about the last thing that was done
         self._files = gui.add_html("")
-        self.open = gui.add_upload_button("Open a skeleton or markers", mime_type=".skel,.c3d,.trc")
+        self.open = gui.add_upload_button(
+            "Open a file",
+            mime_type=",".join(SUFFIXES),
+            hint="A skeleton, OpenSim model or robot; markers; a setup, marker set or mapping",
+        )
+        self._waiting = gui.add_html("")
+        self.switch = gui.add_button("Switch to it, and lose this solution", color="red")
+        self.dismiss = gui.add_button("Forget it", color="gray")
         self.play = gui.add_button("Play")
-        # `Any` where we set a value: mypy takes viser's `value` for read-only.
-        self.frame: Any = number_boxes.slider(gui, "Frame", 0, 1, 1, 0)
+        self.frame = number_boxes.slider(gui, "Frame", 0, 1, 1, 0)
         self._error = gui.add_html("")
         self.solve = gui.add_button("Solve", color="orange")
         self._status = gui.add_html("")
@@ -39,110 +46,107 @@ class Panel:
         with tabs.add_tab("View"):
             self.layers = {name: gui.add_checkbox(name, shown) for name, shown in LAYERS.items()}
             self.speed = number_boxes.slider(gui, "Speed", 0.05, 2.0, 0.05, 1.0)
-            self.up = gui.add_dropdown(
-                "File's up axis", _AXES, initial_value=workspace.matching.up.lower().lstrip("+")
-            )
             self.handle: Any = gui.add_dropdown("Drag handle", [NO_HANDLE])
-            self.target: Any = number_boxes.vector(
+            self.target = number_boxes.vector(
                 gui, "Target (m)", (0.0, 0.0, 0.0), step=0.001, visible=False
             )
             self.frame_all = gui.add_button("Centre the camera")
+        with tabs.add_tab("Markers"):
+            self._markers_tab = MarkersTab(gui, workspace, listen)
         with tabs.add_tab("Solver"):
-            self._add_solver_controls(workspace.settings)
+            self._add_solver_controls()
+            self.close_setup = gui.add_button("Close the setup", color="gray")
             self.fit = gui.add_button("Fit bones and handles")
             self.download = gui.add_button("Download the results")
-        self._pose_tab = tabs.add_tab("Pose")
-        with self._pose_tab:
+        with tabs.add_tab("Pose") as pose_tab:
+            gui.add_html(paragraphs(["Radians and metres."]))
             self.reset = gui.add_button("Initial pose")
-        self._weight_tab = tabs.add_tab("Weights")
-        self.dofs: list[Any] = []
-        self.weights: list[viser.GuiSliderHandle[float]] = []
-        self._shown_pose = np.zeros(0)
+        self._dofs = Sliders(gui, pose_tab, listen, 0.001, self._set_dof)
+        self._weights = Sliders(gui, tabs.add_tab("Weights"), listen, 0.1, self._set_weight)
 
     def rebuild(self) -> None:
-        """Make the controls that depend on the files."""
+        """For new files."""
         workspace, skeleton = self._workspace, self._workspace.skeleton
-        for slider in (*self.dofs, *self.weights):
-            slider.remove()
-        self.dofs, self.weights, self._shown_pose = [], [], workspace.pose.copy()
-        self._files.content = paragraphs([" · ".join(map(": ".join, workspace.names.items()))])
         self.frame.max = max(workspace.frames - 1, 1)
         self.frame.disabled = self.play.disabled = workspace.frames < 2
         self.handle.value, self.target.visible = NO_HANDLE, False
-        self.handle.options = [NO_HANDLE, *(skeleton.handle_names if skeleton else ())]
-        if skeleton is None:
-            return
-        with self._pose_tab:
-            limits = zip(skeleton.dof_names, skeleton.lower, skeleton.upper, strict=True)
-            for i, (name, lower, upper) in enumerate(limits):
-                value = float(workspace.pose[i])
-                low, high = float(min(lower, value)), float(max(upper, value))
-                self.dofs.append(
-                    number_boxes.slider(self._gui, name, low, high, 0.001, value, marks=())
-                )
-                self._listen(self.dofs[-1], partial(self._set_dof, i))
-        with self._weight_tab:
-            for i, name in enumerate(skeleton.handle_names):
-                value = float(workspace.weights[i])
-                high = max(10.0, value)
-                self.weights.append(
-                    number_boxes.slider(self._gui, name, 0.0, high, 0.1, value, marks=())
-                )
-                self._listen(self.weights[-1], partial(workspace.weights.__setitem__, i))
+        self.handle.options = list(
+            dict.fromkeys([NO_HANDLE, *(skeleton.handle_names if skeleton else ())])
+        )
+        is_robot = bool(skeleton and skeleton.retargeting)
+        self._scale.visible, self.fit.visible = is_robot, not is_robot
 
-    def update(self, playing: bool, message: str) -> None:
-        workspace = self._workspace
+    def update(self, playing: bool) -> None:
+        workspace, skeleton = self._workspace, self._workspace.skeleton
         self.play.label = "Pause" if playing else "Play"
         self.frame.value = workspace.frame
+        self._files.content = status.files(workspace.inputs)
+        self._waiting.content = status.waiting(workspace)
+        self.switch.visible = self.dismiss.visible = workspace.waiting is not None
+        self.close_setup.visible = workspace.inputs.setup is not None
         self.download.disabled = workspace.solution is None
-        self._error.content = paragraphs([_frame_error(workspace)])
-        self.say(message)
+        self._error.content = status.frame(workspace)
+        self.say(*self.messages)
+        self._markers_tab.update()
+        if skeleton is None:
+            return
+        weights = list(workspace.weights.values())
+        heaviest = max([_USUAL_WEIGHTS, *(workspace.inputs.defaults.weights or {}).values()])
+        self._weights.show(skeleton.handle_names, [(0.0, heaviest)] * len(weights), weights)
         if not playing:  # dozens of sliders would hold back the playback
-            for i in np.flatnonzero(workspace.pose != self._shown_pose):
-                self.dofs[i].value = float(workspace.pose[i])
-            self._shown_pose = workspace.pose.copy()
+            ranges = _ranges(skeleton, workspace.settings.limits)
+            self._dofs.show(skeleton.dof_names, ranges, workspace.pose.tolist())
 
-    def say(self, message: str) -> None:
-        workspace = self._workspace
-        lines = []
-        if solution := workspace.solution:
-            lines.append(
-                f"Solved in {solution.solve_seconds:.2f} s: "
-                f"mean RMS {1000 * solution.rms_mean:.2f} mm, "
-                f"worst {1000 * solution.rms_max:.2f} mm"
-            )
-        bold = paragraphs([message] if message else [], "font-weight:600")
-        self._status.content = paragraphs([*lines, *workspace.notes]) + bold
+    def say(self, *messages: str) -> None:
+        self._status.content = status.solution(self._workspace, messages)
+
+    def resend_frame(self) -> None:
+        """Viser sends only a change, but the browser may hold another frame than the server."""
+        self.frame.value = int(not self._workspace.frame)
+        self.frame.value = self._workspace.frame
 
     def _set_dof(self, index: int, value: float) -> None:
-        pose = self._workspace.pose.copy()
-        pose[index] = value
-        if self._workspace.skeleton:
-            self._workspace.pose = self._workspace.skeleton.checked_pose(pose)
-            self._shown_pose[index] = value
+        workspace = self._workspace
+        workspace.set_dof(index, value)
+        if workspace.skeleton and workspace.pose[index] != value:
+            self.messages.append(
+                f"{workspace.skeleton.dof_names[index]} stops at {workspace.pose[index]:.4g}. "
+                "To go further, switch off “Joint limits” (Solver tab)."
+            )
 
-    def _add_solver_controls(self, settings: Settings) -> None:
-        gui = self._gui
+    def _set_weight(self, index: int, weight: float) -> None:
+        self._workspace.set_weight(list(self._workspace.weights)[index], weight)
+
+    def _configure(self, name: str, value: object) -> None:
+        self._workspace.configure(**{name: value})
+
+    def _add_solver_controls(self) -> None:
+        gui, workspace, settings = self._gui, self._workspace, self._workspace.settings
         chosen = next(label for label, name in _METHODS.items() if name == settings.method)
         method = gui.add_dropdown("Method", list(_METHODS), initial_value=chosen)
-        self._listen(method, lambda label: self._configure("method", _METHODS[label]))
+        self._listen(method, lambda label: workspace.configure(method=_METHODS[label]))
+        box = partial(number_boxes.box, gui, min=0.0)
         controls = {
             "limits": gui.add_checkbox("Joint limits", settings.limits),
             "euler": gui.add_checkbox("Euler angles", settings.euler, hint="Not quaternions"),
-            "rest": number_boxes.box(gui, "Rest pose", settings.rest, min=0.0, step=0.0001),
-            "smooth": number_boxes.box(gui, "Smoothness", settings.smooth, min=0.0, step=0.001),
+            "rest": box("Rest pose", settings.rest, max=1e12, step=0.0001, hint="Try 0.001"),
+            "smooth": box("Smoothness", settings.smooth, max=1e12, step=0.001, hint="Try 0.05"),
         }
         for name, control in controls.items():
             self._listen(control, partial(self._configure, name))
+        hint = "Multiplies the person's size. With 0, the mapping decides."
+        self._scale = box("Person's scale", workspace.scale or 0.0, max=1e6, step=0.01, hint=hint)
+        self._listen(self._scale, lambda scale: setattr(workspace, "scale", scale or None))
 
-    def _configure(self, name: str, value: Any) -> None:
-        self._workspace.configure(replace(self._workspace.settings, **{name: value}))
 
-
-def _frame_error(workspace: Workspace) -> str:
-    pairs = workspace.pairs()
-    if len(pairs) == 0:
-        return f"Frame {workspace.frame}: no handle has a marker"
-    sse = float(np.sum((pairs[:, 0] - pairs[:, 1]) ** 2))
-    rms = 1000 * math.sqrt(sse / len(pairs))
-    return f"Frame {workspace.frame}: RMS {rms:.2f} mm, sum of squares {sse:.3g} m²"
+def _ranges(skeleton: Skeleton, limits: bool) -> Sequence[Range]:
+    """The limits or the usual range; a whole turn if that is more and they are off or endless."""
+    lower, upper = skeleton.lower, skeleton.upper
+    for i, name in enumerate(skeleton.dof_names):
+        if name in skeleton.coordinates and np.isinf([lower[i], upper[i]]).all():
+            lower[i], upper[i] = skeleton.coordinates[name].usual
+    low = np.where(np.isinf(lower), np.minimum(upper, 0) - math.pi, lower)
+    high = np.where(np.isinf(upper), np.maximum(lower, 0) + math.pi, upper)
+    if not limits:
+        low, high = np.minimum(low, -math.pi), np.maximum(high, math.pi)
+    return list(zip(low.tolist(), high.tolist(), strict=True))

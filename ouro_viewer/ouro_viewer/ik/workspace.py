@@ -1,20 +1,35 @@
 """What the IK page shows and does, apart from how it is drawn."""
 
 from dataclasses import replace
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import numpy as np
 
 import ouro_ik
 from ouro_common.arrays import Array
 from ouro_ik import IKError, Markers, Matching, Settings, Skeleton, Solution, Solver
-from ouro_ik.model.markers import to_model_axes
-from ouro_ik.solving.matching import match
+from ouro_ik.model.markers import metres_per, to_model_axes
+from ouro_ik.solving.matching import Targets
 from ouro_ik.solving.tracking import Progress
+from ouro_viewer.ik.inputs import COORDINATES, MARKERS, SKELETON, Inputs, role_of
+
+
+class Recipe(NamedTuple):
+    """All that a solution depends on."""
+
+    inputs: Inputs
+    settings: Settings  # without weights
+    weights: dict[str, float]
+    scale: float | None  # of the person, for a robot
 
 
 class Workspace:
-    """A skeleton, a trial, the frame on show and the pose on show. Either file may be absent."""
+    """The open files, their solution, and the frame and pose on show.
+
+    Files that do not match wait aside, so that they cost no work that was done on those that do.
+    """
 
     def __init__(
         self,
@@ -22,51 +37,137 @@ class Workspace:
         matching: Matching,
         units: str | None = None,
         quaternions: bool = False,
+        scale: float | None = None,
     ) -> None:
-        self.settings = settings
-        self.matching = matching
-        self._units = units
-        self._quaternions = quaternions
         to_model_axes(matching.up)
-        self.skeleton: Skeleton | None = None
-        self.markers: Markers | None = None
-        self.names = {"Skeleton": "none", "Markers": "none"}
-        self.weights = np.ones(0)
+        metres_per(units or "m")
+        self.settings = replace(settings, weights=None)
+        self.scale = scale
+        self.inputs = Inputs(matching, units)
+        self.waiting: Inputs | None = None
+        self.solution: Solution | None = None
+        self.solved_with: Recipe | None = None
         self.pose = np.zeros(0)
         self.frame = 0
-        self.solution: Solution | None = None
-        self.notes: tuple[str, ...] = ()
-        self._targets: Array | None = None
+        self._quaternions = quaternions
+        self._first_weights = settings.weights or {}  # patterns, until there are handles to match
+        self._own_weights: dict[str, float] = {}
         self._dragger: Solver | None = None
+
+    @property
+    def skeleton(self) -> Skeleton | None:
+        return self.inputs.skeleton
+
+    @property
+    def markers(self) -> Markers | None:
+        return self.inputs.markers
 
     @property
     def frames(self) -> int:
         return len(self.markers) if self.markers else 1
 
-    def open(self, path: Path) -> None:
-        """Open a skeleton or a marker file. A bad file changes nothing."""
-        if path.suffix.lower() == ".skel":
-            skeleton = ouro_ik.load_skeleton(path)
-            if self._quaternions:
-                skeleton = ouro_ik.with_quaternions(skeleton, limits=self.settings.limits)
-            if self.settings.weights and self.skeleton is None:
-                self.weights = self.settings.handle_weights(skeleton)
-            else:
-                self.weights = np.ones(len(skeleton.handles))
-            self.settings = replace(self.settings, weights=None)
-            self.skeleton, self.pose, self._dragger = skeleton, skeleton.initial_pose, None
-            self.names["Skeleton"] = path.name
-        else:
-            self.markers, self.frame = ouro_ik.load_markers(path, units=self._units), 0
-            self.names["Markers"] = path.name
-        self._pair()
+    @property
+    def weights(self) -> dict[str, float]:
+        """By handle. The user's own overrule those of a setup or a mapping."""
+        chosen = {**(self.inputs.defaults.weights or {}), **self._own_weights}
+        return {
+            n: chosen.get(n, 1.0) for n in (self.skeleton.handle_names if self.skeleton else ())
+        }
 
-    def set_up_axis(self, up: str) -> None:
-        self.matching = replace(self.matching, up=up)
-        self._pair()
+    @property
+    def notes(self) -> tuple[str, ...]:
+        pairing = self.inputs.pairing
+        if isinstance(pairing, str):
+            return (pairing,)
+        if self.solution and self.solved_with and self.solved_with.inputs is self.inputs:
+            return self.solution.notes
+        return pairing.notes if pairing else self.markers.notes if self.markers else ()
 
-    def configure(self, settings: Settings) -> None:
-        self.settings, self._dragger = settings, None
+    @property
+    def changes(self) -> list[str]:
+        """What is no longer as it was for the solution."""
+        if self.solved_with is None:
+            return []
+        then, now = self.solved_with, self._recipe()
+        differences = {
+            "the weights": then.weights != now.weights,
+            "the solver's settings": (then.settings, then.scale) != (now.settings, now.scale),
+            "the markers' settings": (then.inputs.matching, then.inputs.units)
+            != (now.inputs.matching, now.inputs.units),
+            "the setup": then.inputs.paths != now.inputs.paths
+            or then.inputs.setup is not now.inputs.setup,
+        }
+        return [name for name, differs in differences.items() if differs]
+
+    @property
+    def is_preview(self) -> bool:
+        """Whether the pose on show was made by hand, and so is in no result."""
+        if self.solution:
+            return not np.array_equal(self.pose, self.solution.poses[self.frame])
+        return bool(self.skeleton and not np.array_equal(self.pose, self.skeleton.initial_pose))
+
+    def open(self, path: Path) -> list[str]:
+        """A bad file changes nothing. Returns what the user should know."""
+        old, waiting = self.inputs, self.waiting
+        opened = self._with_file(waiting or old, path)
+        choices = list(opened.fallbacks(old))
+        if waiting and role_of(path) in (SKELETON, MARKERS):  # it may suit the old files instead
+            choices += self._with_file(old, path).fallbacks(old)
+        if matched := next((choice for choice in choices if choice.is_matched), None):
+            return self._adopt(matched)
+        usable = next((choice for choice in choices if not choice.setup_fault), None)
+        if waiting or (usable and (old.is_matched or self.solution)):
+            self.waiting = opened
+            return []
+        if usable is None:
+            raise IKError(opened.setup_fault)
+        return self._adopt(usable)
+
+    def use_waiting_files(self) -> list[str]:
+        if (new := self.waiting) is None:
+            return []
+        new = replace(new, matching=replace(new.matching, labels=None, subject=None))
+        return self._adopt(new.without_setup() if new.setup_fault else new)
+
+    def close_setup(self) -> None:
+        self._adopt(self.inputs.without_setup())
+
+    def set_matching(self, **changes: Any) -> None:
+        matching = replace(self.inputs.matching, **changes)
+        self.inputs = replace(self.inputs, matching=matching)
+        self.waiting = self.waiting and replace(self.waiting, matching=matching)
+
+    def pair(self, handle: str, column: int | None) -> None:
+        """With None, the handle goes back to the marker that has its name."""
+        labels = {
+            h: label for h, label in (self.inputs.matching.labels or {}).items() if h != handle
+        }
+        if column is not None and self.markers:
+            label = self.markers.labels[column]
+            # By name if that can be done, since a name holds for the subject's other trials too.
+            is_name = label and not label.startswith("#") and self.markers.labels.count(label) == 1
+            labels[handle] = label if is_name else f"#{column + 1}"
+        self.set_matching(labels=labels or None)
+
+    def set_units(self, units: str | None) -> None:
+        self.inputs, self.waiting = (
+            self.inputs.with_units(units),
+            self.waiting and self.waiting.with_units(units),
+        )
+
+    def set_weight(self, handle: str, weight: float) -> None:
+        Settings(weights={handle: weight})  # refuses a bad one
+        self._own_weights[handle] = weight
+
+    def configure(self, **changes: Any) -> None:
+        self.settings, self._dragger = replace(self.settings, **changes), None
+
+    def set_dof(self, index: int, value: float) -> None:
+        if self.skeleton is None:
+            return
+        pose, lower, upper = self.pose.copy(), self.skeleton.lower, self.skeleton.upper
+        pose[index] = np.clip(value, lower[index], upper[index]) if self.settings.limits else value
+        self.pose = self.skeleton.checked_pose(pose)
 
     def show_frame(self, frame: int) -> None:
         self.frame = frame % self.frames
@@ -74,10 +175,12 @@ class Workspace:
             self.pose = self.solution.poses[self.frame].copy()
 
     def marker_positions(self) -> Array:
-        """Every marker of this frame, paired or not, in the skeleton's axes."""
+        """This frame's markers in the skeleton's axes. For a robot, only those that it follows."""
+        if self.skeleton and self.skeleton.retargeting and (targets := self._targets()) is not None:
+            return targets
         if self.markers is None:
             return np.zeros((0, 3))
-        axes = to_model_axes(self.matching.up, self.skeleton.up if self.skeleton else None)
+        axes = to_model_axes(self.inputs.matching.up, self.skeleton.up if self.skeleton else None)
         return np.asarray(self.markers.positions[self.frame] @ axes.T)
 
     def handle_positions(self) -> Array:
@@ -85,9 +188,9 @@ class Workspace:
 
     def pairs(self) -> Array:
         """Each handle that has a marker in this frame, and that marker: (pairs, 2, 3)."""
-        if self._targets is None:
+        if (targets := self._targets()) is None:
             return np.zeros((0, 2, 3))
-        pairs = np.stack([self.handle_positions(), self._targets[self.frame]], axis=1)
+        pairs = np.stack([self.handle_positions(), targets], axis=1)
         return pairs[~np.isnan(pairs[:, 1, 0])]
 
     def drag(self, handle: str, point: Array) -> None:
@@ -99,27 +202,74 @@ class Workspace:
         self.pose = self._dragger.follow({handle: point}, limbs_only=True)
 
     def solve(self, progress: Progress | None = None) -> None:
-        self.solution = ouro_ik.solve(*self._inputs(), progress=progress)
-        self.notes = self.solution.notes
+        self.solution = ouro_ik.solve(*self._problem(), progress=progress)
+        self.solved_with = self._recipe()
         self.show_frame(self.frame)
 
     def fit(self, progress: Progress | None = None) -> None:
-        self.skeleton, self._dragger = ouro_ik.fit(*self._inputs(), progress=progress), None
-        self.solve()
+        fitted = ouro_ik.fit(*self._problem(), progress=progress)
+        self.inputs, self._dragger = replace(self.inputs, skeleton=fitted), None
+        self.solution = self.solved_with = self.waiting = None
+        self.solve(progress)
 
-    def _inputs(self) -> tuple[Skeleton, Markers, Settings, Matching]:
-        if self.skeleton is None or self.markers is None:
+    def _with_file(self, before: Inputs, path: Path) -> Inputs:
+        opened = before.with_file(path)
+        if self._quaternions and opened.skeleton and opened.skeleton is not before.skeleton:
+            converted = ouro_ik.with_quaternions(opened.skeleton, limits=self.settings.limits)
+            return replace(opened, skeleton=converted)
+        return opened
+
+    def _adopt(self, new: Inputs) -> list[str]:
+        old = self.inputs
+        if self._first_weights and new.skeleton and new.skeleton.handles:
+            self._take_first_weights(new.skeleton)
+        self.inputs, self.waiting = new, None
+        if new.skeleton is not old.skeleton and new.skeleton:
+            self.pose, self._dragger = new.skeleton.initial_pose, None
+        same_frames = new.trial is old.trial and (
+            new.markers is old.markers
+            or (
+                new.markers and old.markers and np.array_equal(new.markers.times, old.markers.times)
+            )
+        )
+        if not same_frames:
+            self.frame = 0
+        if new.skeleton is not old.skeleton or not same_frames:
+            self.solution = self.solved_with = None
+        is_idle = not (new.setup and new.setup.from_file)
+        events = {
+            "A .mot is used only by a setup whose tasks follow it": is_idle
+            and new.paths.get(COORDINATES) not in (None, old.paths.get(COORDINATES)),
+            "The setup was closed": old.setup and not new.setup,
+            "The pairs and subject that you chose were dropped": new.matching != old.matching
+            and (old.matching.labels or old.matching.subject),
+        }
+        return [f"{event}." for event, happened in events.items() if happened]
+
+    def _take_first_weights(self, skeleton: Skeleton) -> None:
+        patterns, self._first_weights = self._first_weights, {}
+        weights = Settings(weights=patterns).handle_weights(skeleton).tolist()
+        for name, weight in zip(skeleton.handle_names, weights, strict=True):
+            if name in patterns or any(fnmatchcase(name.lower(), p.lower()) for p in patterns):
+                self._own_weights[name] = weight
+
+    def _targets(self) -> Array | None:
+        """Each handle's marker in this frame. Only a solve scales them to a robot."""
+        if self.solution and self.solution.skeleton.retargeting and self.inputs.is_matched:
+            return np.asarray(self.solution.targets[self.frame])
+        pairing = self.inputs.pairing
+        return np.asarray(pairing.positions[self.frame]) if isinstance(pairing, Targets) else None
+
+    def _recipe(self) -> Recipe:
+        return Recipe(self.inputs, self.settings, self.weights, self.scale)
+
+    def _problem(self) -> tuple[Skeleton, Markers, Settings, Matching]:
+        skeleton, tasks = self.skeleton, self.inputs.defaults.coordinates
+        if skeleton is None or self.markers is None:
             raise IKError("Open a skeleton and a marker file first.")
-        weights = dict(zip(self.skeleton.handle_names, self.weights.tolist(), strict=True))
-        return self.skeleton, self.markers, replace(self.settings, weights=weights), self.matching
-
-    def _pair(self) -> None:
-        """A mismatch is only a note here: the other file may be about to be replaced too."""
-        self.solution, self._targets = None, None
-        self.notes = self.markers.notes if self.markers else ()
-        if self.skeleton and self.markers:
-            try:
-                targets = match(self.skeleton, self.markers, self.matching)
-                self._targets, self.notes = targets.positions, targets.notes
-            except IKError as error:
-                self.notes = (str(error),)
+        if skeleton.retargeting and self.scale:
+            skeleton = replace(
+                skeleton, retargeting=replace(skeleton.retargeting, scale=self.scale)
+            )
+        settings = replace(self.settings, weights=self.weights, coordinates=tasks)
+        return skeleton, self.markers, settings, self.inputs.matching

@@ -140,3 +140,25 @@ def test_replacing_the_positions_keeps_the_times_but_a_new_rate_does_not():
     assert replace(markers, rate=10).times.tolist() == [0, 0.1]
     with pytest.raises(IKError, match="must rise"):
         Markers(markers.positions, times=[1, 1])
+
+
+@pytest.mark.parametrize(
+    ("files", "writes_poses", "note"),
+    [
+        (("leg.skel", "step.trc"), True, "no effect: no joint is three angles"),
+        (("body.skel", "walk.c3d"), False, "no effect here: it changes only what --poses"),
+        (("body.skel", "walk.c3d"), True, None),
+    ],
+)
+def test_quaternions_say_when_they_change_nothing(
+    ouro, examples, tmp_path, files, writes_poses, note
+):
+    poses = ["--poses", tmp_path / "a.csv"] if writes_poses else []
+    inputs = (examples / name for name in files)
+    code, _, err = ouro("ik", "solve", *inputs, "--frames", ":2", "--quaternions", *poses)
+    assert code == 0
+    if note:
+        assert note in err
+    else:
+        assert "--quaternions" not in err
+        assert "_quat_w" in poses[1].read_text()

@@ -1,7 +1,9 @@
 """`ouro ik view`"""
 
 import argparse
+from pathlib import Path
 
+import ouro_ik
 from ouro_bringup.cli import options
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_bringup.installation import user_or_example_path
@@ -14,7 +16,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         nargs="*",
         type=user_or_example_path,
         metavar="FILE",
-        help="a .skel, a marker file or both; the page can open them too",
+        help="a skeleton or model, a marker file or both; the page can open them too",
     )
     parser.add_argument(
         "--port",
@@ -22,20 +24,43 @@ def configure(parser: argparse.ArgumentParser) -> None:
         default=8080,
         help="default 8080, or the next free",
     )
+    ik_options.add_model(parser)
     ik_options.add_matching(parser)
     ik_options.add_settings(parser)
 
 
 def run(args: argparse.Namespace) -> None:
+    from ouro_ik.formats.tables import quaternion_notes
     from ouro_viewer.ik.page import IKPage
     from ouro_viewer.ik.workspace import Workspace
 
     if len(args.files) > 2:
         raise OuroError("give one skeleton and one marker file at most.")
-    workspace = Workspace(
-        ik_options.settings(args), ik_options.matching(args), args.units, args.quaternions
-    )
-    for path in args.files:
+    if args.scale is not None and not (args.mapping and 0 < args.scale < 1e6):
+        raise OuroError("--scale is for a robot, with --mapping, and is above zero, such as 0.75.")
+    settings, matching = ik_options.settings(args), ik_options.matching(args)
+    workspace = Workspace(settings, matching, args.units, args.quaternions, args.scale)
+    for path in _files(args):
         workspace.open(path)
+    if workspace.waiting:  # there is no work to keep yet
+        workspace.use_waiting_files()
+    if args.quaternions and (model := workspace.inputs.model) and workspace.skeleton:
+        ik_options.print_notes(quaternion_notes(model, workspace.skeleton, shows_poses=True))
     with IKPage(workspace, args.port) as view:
         view.run()
+
+
+def _files(args: argparse.Namespace) -> list[Path]:
+    """In an order in which each can be opened. A setup names those that the command does not."""
+    from ouro_viewer.ik.inputs import MARKERS, SETUP, SKELETON, role_of
+
+    files: dict[str, Path | None] = {SKELETON: None, MARKERS: None}
+    if args.setup and role_of(args.setup) == SETUP:
+        setup = ouro_ik.load_setup(args.setup)
+        files = {SKELETON: setup.model_file, MARKERS: setup.marker_file}
+    given = {role_of(path): path for path in args.files}
+    if len(given) < len(args.files):
+        raise OuroError("these two files are of one kind. Give a skeleton and a marker file.")
+    files |= given
+    model = [files.pop(SKELETON), args.marker_set, args.mapping]
+    return [path for path in (*model, *files.values(), args.setup) if path]

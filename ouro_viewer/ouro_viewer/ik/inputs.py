@@ -1,0 +1,138 @@
+"""The files that are open on the IK page, and whether they go together."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+
+import ouro_ik
+from ouro_ik import IKError, Markers, Matching, Settings, Setup, Skeleton
+from ouro_ik.formats import model_files
+from ouro_ik.formats.marker_files import MARKER_FILE
+from ouro_ik.formats.opensim.motion import MotionFile
+from ouro_ik.solving.matching import Targets, match
+
+_MAPPINGS, _MOTIONS = (".yaml", ".yml"), (".mot", ".sto")
+SUFFIXES = (*model_files.SUFFIXES, *MARKER_FILE.suffixes, *_MAPPINGS, *_MOTIONS)
+SKELETON, MARKERS, SETUP, COORDINATES = "Skeleton", "Markers", "Setup", "Coordinates"
+_MARKER_SET, _MAPPING, _SCALE_SETUP = "Marker set", "Mapping", "Scaled by"
+_ROLE_OF_XML = {"InverseKinematicsTool": SETUP, "MarkerSet": _MARKER_SET, "ScaleTool": _SCALE_SETUP}
+
+
+def role_of(path: Path) -> str:
+    suffix = path.suffix.lower()
+    if suffix == ".xml":
+        return _ROLE_OF_XML.get(model_files.xml_root(path) or "", SKELETON)
+    if suffix in model_files.SUFFIXES:
+        return SKELETON
+    return _MAPPING if suffix in _MAPPINGS else COORDINATES if suffix in _MOTIONS else MARKERS
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Any of the files may be absent."""
+
+    matching: Matching
+    units: str | None = None
+    paths: Mapping[str, Path] = field(default_factory=dict)  # by role
+    model: Skeleton | None = None  # as its file has it
+    skeleton: Skeleton | None = None  # with its marker set or mapping, scaled or fitted
+    trial: Markers | None = None
+    setup: Setup | None = None
+
+    def with_file(self, path: Path) -> "Inputs":
+        role = role_of(path)
+        opened = replace(self, paths={**self.paths, role: path})
+        if role == MARKERS:
+            return replace(opened, trial=ouro_ik.load_markers(path, units=self.units))
+        if role == SETUP:
+            return replace(opened, setup=ouro_ik.load_setup(path))
+        if role == COORDINATES:
+            MotionFile(path)
+            return opened
+        if role == SKELETON:
+            model = ouro_ik.load_skeleton(path)
+            opened = opened._without(_MARKER_SET, _MAPPING, _SCALE_SETUP)
+            return replace(opened, model=model, skeleton=model)
+        if self.model is None or self.skeleton is None:
+            raise IKError(f"{path} belongs to a model. Open that model first.")
+        if role == _MAPPING:
+            return replace(opened, skeleton=ouro_ik.with_mapping(self.model, path))
+        if role == _MARKER_SET:
+            return replace(opened, skeleton=ouro_ik.with_marker_set(self.skeleton, path))
+        if self.trial is None:
+            raise IKError(f"{path} scales a model to a static trial. Open that trial first.")
+        setup = ouro_ik.load_scale_setup(path)
+        scaled = ouro_ik.scale_model(self.skeleton, self.trial, setup, self.matching)
+        return replace(opened, skeleton=replace(scaled.skeleton, notes=scaled.notes))
+
+    def with_units(self, units: str | None) -> "Inputs":
+        path = self.paths.get(MARKERS)
+        trial = ouro_ik.load_markers(path, units=units) if path else None
+        return replace(self, units=units, trial=trial)
+
+    def without_setup(self) -> "Inputs":
+        return replace(self._without(SETUP, COORDINATES), setup=None)
+
+    def fallbacks(self, before: "Inputs") -> Iterator["Inputs"]:
+        """These files, first with all that was chosen for those `before`, and then with less."""
+        matchings = [self.matching]
+        if before.is_matched:
+            by_name = replace(self.matching, labels=None, subject=None)
+            numbered = any(label.startswith("#") for label in (self.matching.labels or {}).values())
+            moved = self.trial and before.trial and self.trial.labels != before.trial.labels
+            matchings = [by_name] if numbered and moved else [self.matching, by_name]
+        for matching in matchings:
+            yield replace(self, matching=matching)
+            if self.setup and self.setup is before.setup:
+                yield replace(self.without_setup(), matching=matching)
+
+    @cached_property
+    def markers(self) -> Markers | None:
+        """The frames to solve: the whole trial, unless a setup takes some."""
+        if self.trial is None or self.setup is None:
+            return self.trial
+        chosen = self.setup.frames(self.trial)
+        if len(chosen) == len(self.trial):
+            return self.trial
+        kept, whole = (f"{m.times[0]:g} to {m.times[-1]:g} s" for m in (chosen, self.trial))
+        return replace(chosen, notes=(*chosen.notes, f"The setup takes {kept} of {whole}."))
+
+    @cached_property
+    def defaults(self) -> Settings:
+        """The weights and tasks that the setup or the mapping gives."""
+        if self.skeleton and self.skeleton.retargeting:
+            return Settings(weights=self.skeleton.retargeting.weights)
+        if not (self.skeleton and self.skeleton.handles and self.setup):
+            return Settings()
+        motion = self.paths.get(COORDINATES, self.setup.coordinate_file)
+        return replace(self.setup, coordinate_file=motion).settings(self.skeleton)
+
+    @cached_property
+    def setup_fault(self) -> str:
+        """Why the setup does not suit the other files, if it does not."""
+        try:
+            _ = self.markers, self.defaults
+        except IKError as error:
+            return str(error)
+        return ""
+
+    @cached_property
+    def pairing(self) -> Targets | str | None:
+        """Each handle's marker, or why they do not match. None while a file is missing."""
+        if self.setup_fault:
+            return self.setup_fault
+        if self.skeleton is None or self.markers is None:
+            return None
+        idle = {name for name, weight in (self.defaults.weights or {}).items() if weight == 0}
+        try:
+            return match(self.skeleton, self.markers, self.matching, idle)
+        except IKError as error:
+            return str(error)
+
+    @property
+    def is_matched(self) -> bool:
+        return isinstance(self.pairing, Targets)
+
+    def _without(self, *roles: str) -> "Inputs":
+        return replace(self, paths={r: path for r, path in self.paths.items() if r not in roles})
