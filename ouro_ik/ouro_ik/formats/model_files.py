@@ -44,7 +44,9 @@ def load_skeleton(path: str | Path) -> Skeleton:
 def xml_root(source: bytes | Path) -> str | None:
     """What an XML file holds, such as "robot" or "MarkerSet". None if it is not XML."""
     data = source if isinstance(source, bytes) else files.read_bytes(source, "file", MOST_MIB)
-    head = re.sub(r"<!--.*?(-->|\Z)", "<!>", decode(data[: 2**16]).lstrip(), flags=re.S)
+    # Tags are ASCII, so they show in any encoding once its marks and zero bytes are left out.
+    head = data[: 2**16].replace(b"\0", b"").decode("ascii", "ignore").lstrip()
+    head = re.sub(r"<!--.*?(-->|\Z)", "<!>", head, flags=re.S)
     tags = (tag for tag in re.findall(r"<(\w+)", head) if tag != "OpenSimDocument")
     return next(tags, "") if head.startswith("<") else None
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -126,6 +127,8 @@ class ChainBuilder:
 
     def _add_transform(self, transform: Transform) -> None:
         match transform:
+            case Translate(amounts) if all(isinstance(each, float) for each in amounts):
+                self._fold(shift=np.array(amounts))
             case Translate(amounts):
                 for axis, amount in enumerate(amounts):
                     if isinstance(amount, str | Coupled):
@@ -138,15 +141,15 @@ class ChainBuilder:
             case Hinge(str() | Coupled() as angle, axis):
                 self._add_joint(HINGE, [angle], axis)
             case Hinge(angle, axis):
-                self._fold(rotations.matrix(rotations.about_axis(axis, np.array(angle))))
+                self._fold(_turn_matrix(tuple(angle if i == axis else 0.0 for i in range(3))))
             case Quaternion() if transform.variables:
                 self._add_joint(QUATERNION, transform.variables)
             case Quaternion(amounts):
-                self._fold(rotations.matrix(np.array(amounts)))
+                self._fold(_turn_matrix(amounts))
             case ExpMap() if transform.variables:
                 self._add_joint(EXPMAP, transform.variables)
             case ExpMap(amounts):
-                self._fold(rotations.matrix(rotations.from_rotation_vector(np.array(amounts))))
+                self._fold(_turn_matrix(amounts))
             case Telescope(direction, length):
                 self._fold(shift=np.array(direction) * self._value_of(length))
             case Scale(factors):
@@ -175,6 +178,13 @@ class ChainBuilder:
         self._dof_named.setdefault(name, len(self._dofs))
         self._dofs.append((kind, len(self._nodes)))
         return len(self._dofs) - 1
+
+
+@lru_cache(maxsize=4096)  # a solve builds its skeleton's chain again, with quaternion joints
+def _turn_matrix(numbers: tuple[float, ...]) -> Array:
+    """Of a rotation vector or a quaternion."""
+    turn = np.array(numbers, dtype=float)
+    return rotations.matrix(turn if len(turn) == 4 else rotations.from_rotation_vector(turn))
 
 
 def _piece_table(curves: Sequence[Curve]) -> Array:

@@ -19,7 +19,7 @@ def doubts(skeleton: Skeleton, poses: Array, targets: Array, times: Array) -> tu
 def _misfit(skeleton: Skeleton, poses: Array, targets: Array) -> tuple[str, ...]:
     counts = np.sum(~np.isnan(targets[..., 0]), axis=1)
     frame = int(np.argmax(counts))
-    if counts[frame] < 4:
+    if counts[frame] < 3:
         return ()
     seen = ~np.isnan(targets[frame, :, 0])
     marker_size = _spread(targets[frame, seen])
@@ -28,7 +28,7 @@ def _misfit(skeleton: Skeleton, poses: Array, targets: Array) -> tuple[str, ...]
     if handle_size > 0 and not 1 / WRONG_SIZE < marker_size / handle_size < WRONG_SIZE:
         ratio = marker_size / handle_size
         return (f"The markers are {ratio:.3g} times the skeleton's size; check --units.",)
-    if skeleton.chain.floating.any() and _most_upright(skeleton, poses) < UPRIGHT:
+    if counts[frame] > 3 and skeleton.chain.floating.any() and _most_upright(skeleton, poses) < UPRIGHT:
         return ("The body is never upright. If the subject was, set the file's axis with --up.",)
     error = np.sqrt(np.mean(np.sum((handles - targets[frame, seen]) ** 2, axis=1)))
     if error > FAR_OFF * handle_size > 0:

@@ -1,6 +1,5 @@
 """Follow targets from frame to frame, and leave the local minima on the way."""
 
-import statistics
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -114,7 +113,8 @@ class _Tracker:
             window = slice(first, min(first + WINDOW, block.stop), STRIDE)
             squares = self._problem.squared_distances(self.states[window], self._targets[window])
             means = squares.sum(axis=0) / np.maximum(np.count_nonzero(squares, axis=0), 1)
-            typical = statistics.median(means[means > 0].tolist() or [0.0])
+            ranked = sorted(means[means > 0].tolist()) or [0.0]
+            typical = ranked[(len(ranked) - 1) // 2]
             far = means > np.maximum(max(FAR**2 * typical, QUIET), FARTHER**2 * self._accepted)
             if far.any():
                 i = first + STRIDE * int(np.argmax(squares @ far))

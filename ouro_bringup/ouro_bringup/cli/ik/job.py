@@ -3,8 +3,6 @@
 import math
 import os
 from collections.abc import Iterator, Mapping
-from concurrent.futures import ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -59,6 +57,8 @@ class Job:
 
     def run_all(self, trials: Mapping[Path, Mapping[str, Path]]) -> Iterator[Outcome]:
         """On every core, in order. A trial that fails does not stop the others."""
+        from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+
         load_kernels(self.settings.method)  # once, and not in each process
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         pool = ProcessPoolExecutor(min(cores or 1, len(trials)))

@@ -1,6 +1,7 @@
 """`ouro ik solve`"""
 
 import argparse
+import gc
 import json
 import sys
 from dataclasses import replace
@@ -56,9 +57,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_bringup.cli.ik import outputs
-    from ouro_bringup.cli.ik.job import Job
-    from ouro_ik.formats.tables import quaternion_notes
+    gc.disable()  # searching Numba's many objects for garbage would slow a short run
+    try:
+        from ouro_bringup.cli.ik import outputs
+        from ouro_bringup.cli.ik.job import Job
+        from ouro_ik.formats.tables import quaternion_notes
+    finally:
+        gc.freeze()
+        gc.enable()
 
     setup = _load_setup(args)
     model, trials = _inputs(args, setup)

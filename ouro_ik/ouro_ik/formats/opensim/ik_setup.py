@@ -138,4 +138,4 @@ def time_range(document: Document, tool: Element) -> tuple[float, float]:
     start, end = document.numbers(tool, "time_range", 2, "-inf inf").tolist()
     if start > end:
         raise document.error(tool, "its <time_range> runs backward; swap the numbers")
-    return start, end
+    return (-np.inf, np.inf) if start == end == -1 else (start, end)  # how OpenSim writes "unset"

@@ -75,11 +75,12 @@ def load_scale_setup(path: str | Path) -> ScaleSetup:
     mass = document.number(tool, "mass", "-1")
     movement = document.number(placer, "max_marker_movement", "-1")
     placement = read_setup(document, placer) if places else None
+    measurer = scaler if any(isinstance(step, Measurement) for step in steps) else placer
     return ScaleSetup(
         model_file=document.file(maker, "model_file"),
         marker_set_file=document.file(maker, "marker_set_file"),
-        marker_file=document.file(scaler, "marker_file") or document.file(placer, "marker_file"),
-        time_range=time_range(document, scaler),
+        marker_file=document.file(measurer, "marker_file") or document.file(scaler, "marker_file"),
+        time_range=time_range(document, measurer),
         steps=tuple(steps),
         mass=mass if mass > 0 and scales else None,
         keeps_mass_shares=document.flag(scaler, "preserve_mass_distribution", True),

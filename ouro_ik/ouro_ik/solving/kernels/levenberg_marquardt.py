@@ -26,6 +26,7 @@ LONGEST_TURN = 1.0  # rad per step: a linear model says nothing about more
 LONGEST_PREDICTION = 0.3  # rad
 SLOW_GAIN = 0.8  # of the cost, per step
 SMALL_GAIN = 0.05
+ROUGH = 1e-2  # cost per unit weight, 10 cm: a worse fit is not finished any less finely
 NEGLIGIBLE = 1e-22  # cost per unit weight: 10 pm
 LEAST_DAMPING = 1e-7  # these four are relative to the sum of the weights
 FIRST_DAMPING = 1e-5
@@ -193,12 +194,12 @@ def minimise(
     for _ in range(MOST_ITERATIONS):
         if cost <= NEGLIGIBLE * scale or damping > MOST_DAMPING:
             break
-        is_last = False
+        is_last, enough = False, tolerance * min(cost, ROUGH * scale)
         if moved:
             find_gradient(tree, goal, pose, work)
             flatten_gradient(bounds, pose, work.gradient)
             if gain < SMALL_GAIN * cost:  # the last step needs no new Hessian
-                is_last = _repeat_step(bounds, pose, work, step) <= tolerance * cost
+                is_last = _repeat_step(bounds, pose, work, step) <= enough
             if not is_last:
                 find_hessian(tree, goal, work, curvature)
         moved = False
@@ -216,7 +217,7 @@ def minimise(
             copy(trial, pose)
             curvature = 1.0 if gain < SLOW_GAIN * cost else 0.0
             cost, moved = cost - gain, True
-        if is_last or abs(gain) <= tolerance * cost:
+        if is_last or abs(gain) <= enough:
             break
         damping = clamp(damping * (0.2 if moved else 8.0), LEAST_DAMPING, np.inf)
     return cost

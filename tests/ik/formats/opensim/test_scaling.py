@@ -119,6 +119,15 @@ def test_gait2354_is_calibrated_as_by_opensim(opensim, ouro, mocap, tmp_path, mo
         assert np.degrees(pose[name]) == pytest.approx(best[name].mean(), abs=0.01)
 
 
+def test_a_setup_that_only_places_markers_needs_nothing_of_its_scaler(ouro, leg):
+    stand(leg)
+    text = scale_setup(leg, {}).replace("<ModelScaler>", "<ModelScaler><apply>false</apply>")
+    text = text.replace("static.trc", "gone.trc", 1).replace("0 0.02", "-1 -1")
+    Path("scale.xml").write_text(text)
+    figures = json.loads(ouro("ik", "scale", "--setup", "scale.xml", "--json")[1])
+    assert (figures["scales"]["tibia"], len(figures["moved"])) == ([1, 1, 1], 17)
+
+
 def test_a_missing_marker_is_noted_and_wrong_units_are_refused(ouro, leg):
     stand(leg)
     Path("scale.xml").write_text(scale_setup(leg, {}, ("tibia", "tibia.1 shin")))
