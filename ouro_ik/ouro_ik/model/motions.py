@@ -7,7 +7,7 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.arrays import Array, Flags
-from ouro_ik.model.skeleton import Parameter
+from ouro_ik.model.skeleton import Coordinate, Parameter
 from ouro_ik.model.transforms import (
     Amount,
     Coupled,
@@ -65,9 +65,15 @@ def _moving(kind: str, axis: Array, amount: str | Coupled) -> Iterator[Transform
     yield from placed_at(np.zeros(3), rotations.conjugate(aligned))
 
 
-def narrowed(driver: Parameter, follower: Coupled, lower: float, upper: float) -> Parameter:
-    """A degree of freedom's range, cut to where a joint that follows it is within its own."""
+def narrow_drivers(parameters: dict[str, Parameter], followers: Iterable[Coordinate]) -> None:
+    """Cut each degree of freedom's range to where those coupled to it are within their own."""
+    for amount, _, (lower, upper), _ in followers:
+        if isinstance(amount, Coupled):
+            driver = amount.unwound()[0]
+            parameters[driver] = _narrowed(parameters[driver], amount, lower, upper)
 
+
+def _narrowed(driver: Parameter, follower: Coupled, lower: float, upper: float) -> Parameter:
     def is_allowed(values: Array) -> Flags:
         for curve in follower.unwound()[1]:
             values = curve(values)

@@ -13,7 +13,22 @@ UPRIGHT = 0.5  # cosine of the tilt
 
 
 def doubts(skeleton: Skeleton, poses: Array, targets: Array, times: Array) -> tuple[str, ...]:
-    return _misfit(skeleton, poses, targets) + _too_fast(skeleton, poses, times)
+    misfit = _misfit(skeleton, poses, targets)
+    return misfit + _held_root(skeleton, poses) + _too_fast(skeleton, poses, times)
+
+
+def _held_root(skeleton: Skeleton, poses: Array) -> tuple[str, ...]:
+    """Many OpenSim models clamp their heading to ±90°, so their subject cannot turn round."""
+    is_held = skeleton.chain.floating & ((poses == skeleton.lower) | (poses == skeleton.upper)).any(
+        axis=0
+    )
+    held = [
+        name for name in np.compress(is_held, skeleton.dof_names) if name in skeleton.coordinates
+    ]
+    advice = "Widen its range in the model, or give --no-limits."
+    return (
+        (f"The whole body is held back by the limit of {listing(held)}. {advice}",) if held else ()
+    )
 
 
 def _misfit(skeleton: Skeleton, poses: Array, targets: Array) -> tuple[str, ...]:
@@ -28,7 +43,11 @@ def _misfit(skeleton: Skeleton, poses: Array, targets: Array) -> tuple[str, ...]
     if handle_size > 0 and not 1 / WRONG_SIZE < marker_size / handle_size < WRONG_SIZE:
         ratio = marker_size / handle_size
         return (f"The markers are {ratio:.3g} times the skeleton's size; check --units.",)
-    if counts[frame] > 3 and skeleton.chain.floating.any() and _most_upright(skeleton, poses) < UPRIGHT:
+    if (
+        counts[frame] > 3
+        and skeleton.chain.floating.any()
+        and _most_upright(skeleton, poses) < UPRIGHT
+    ):
         return ("The body is never upright. If the subject was, set the file's axis with --up.",)
     error = np.sqrt(np.mean(np.sum((handles - targets[frame, seen]) ** 2, axis=1)))
     if error > FAR_OFF * handle_size > 0:

@@ -2,9 +2,11 @@
 
 import math
 import os
+import signal
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,7 +63,8 @@ class Job:
 
         load_kernels(self.settings.method)  # once, and not in each process
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        pool = ProcessPoolExecutor(min(cores or 1, len(trials)))
+        ending_quietly = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # on Ctrl-C
+        pool = ProcessPoolExecutor(min(cores or 1, len(trials)), initializer=ending_quietly)
         try:
             outcomes = pool.map(self._attempt, trials, trials.values())
             with progress("Solving") as show:

@@ -134,11 +134,7 @@ class _CoordinateSet:
         if isinstance(amount, str):
             value, least, most = self.parameters[amount]
             self.parameters[amount] = Parameter(value, max(least, lower), min(most, upper))
-        elif isinstance(amount, Coupled):
-            driver = amount.unwound()[0]
-            self.parameters[driver] = motions.narrowed(
-                self.parameters[driver], amount, lower, upper
-            )
+        motions.narrow_drivers(self.parameters, [self.coordinates[name_of(element)]])
 
     def _amount(self, name: str, depth: int) -> Amount | Coupled:
         document, element, coupler = self._document, self._elements[name], self._couplers.get(name)

@@ -95,12 +95,7 @@ class _Reader:
         for b in range(1, model.nbody):
             name, parent = model.body(b).name or f"body{b}", int(model.body_parentid[b])
             nodes.append(Node(name, parent, tuple(self._transforms(b)), visuals=tuple(visuals[b])))
-        for amount, _, usual, _ in self._coordinates.values():
-            if isinstance(amount, Coupled):
-                driver = amount.unwound()[0]
-                self._parameters[driver] = motions.narrowed(
-                    self._parameters[driver], amount, *usual
-                )
+        motions.narrow_drivers(self._parameters, self._coordinates.values())
         source = Source("mjcf", path, b"")
         return Skeleton(
             self._parameters, tuple(nodes), (), {}, self._coordinates, "z", source=source

@@ -13,6 +13,7 @@ import numpy as np
 from ouro_common.errors import SettingError, reraised_as, unknown
 from ouro_common.schema import Number, number, parse
 from ouro_common.urdf import Joint, Urdf, mesh_file, numbers, origin
+from ouro_common.wording import listing
 from ouro_ik.errors import FileFormatError
 from ouro_ik.formats.robots.bases import ball, declare, free_slides
 from ouro_ik.model import motions
@@ -46,12 +47,7 @@ class _Reader:
 
     def skeleton(self) -> Skeleton:
         coordinates = {name: self._coordinate(joint) for name, joint in self._moving.items()}
-        for amount, _, usual, _ in coordinates.values():
-            if isinstance(amount, Coupled):
-                driver = amount.unwound()[0]
-                self._parameters[driver] = motions.narrowed(
-                    self._parameters[driver], amount, *usual
-                )
+        motions.narrow_drivers(self._parameters, coordinates.values())
         children = defaultdict(list)
         for link, joint in self._urdf.joints.items():
             children[joint.parent].append(link)
@@ -65,8 +61,20 @@ class _Reader:
             nodes.append(Node(link, parent, transforms, visuals=tuple(self._visuals(link))))
         if len(self._parameters) > MOST_DOFS:
             raise SettingError("", f"a robot can have {MOST_DOFS} degrees of freedom at most")
-        source = Source("urdf", self._path, ElementTree.tostring(self._urdf.robot))
-        return Skeleton(self._parameters, tuple(nodes), (), {}, coordinates, "z", source=source)
+        for mesh in self._urdf.robot.iter("mesh"):  # rviz may lack the package that holds them
+            if file := self._file(mesh):
+                mesh.set("filename", file.resolve().as_uri())
+        stuck = [name for name, each in self._parameters.items() if each.lower == each.upper]
+        return Skeleton(
+            self._parameters,
+            tuple(nodes),
+            handles=(),
+            coordinates=coordinates,
+            up="z",
+            notes=(f"The URDF's limits leave these joints no room to move: {listing(stuck)}.",)
+            * bool(stuck),
+            source=Source("urdf", self._path, ElementTree.tostring(self._urdf.robot)),
+        )
 
     def _coordinate(self, joint: Joint) -> Coordinate:
         key, limit = f"joint {joint.name}", self._limits[joint.name]
@@ -143,10 +151,8 @@ class _Reader:
 
     def _shape(self, solid: Element) -> tuple[Path | str, list[float]]:
         if solid.tag == "mesh":
-            file = mesh_file(solid.get("filename", ""), self._path.parent)
-            if file is None or not file.is_file():
+            if (file := self._file(solid)) is None:
                 raise SettingError("", "no such mesh")
-            solid.set("filename", file.resolve().as_uri())  # for rviz, which may lack the package
             return file, numbers(solid, "scale", "", "1 1 1").tolist()
         if solid.tag == "box":
             return "box", numbers(solid, "size", "").tolist()
@@ -154,6 +160,12 @@ class _Reader:
         if solid.tag == "sphere":
             return "sphere", [across] * 3
         return "cylinder", [across, across, parse(Number, solid.get("length"))]
+
+    def _file(self, mesh: Element) -> Path | None:
+        with suppress(OSError):  # as for a name that is too long
+            file = mesh_file(mesh.get("filename", ""), self._path.parent)
+            return file if file and file.is_file() else None
+        return None
 
     def _colour(self, visual: Element) -> list[float]:
         for material in visual.findall("material"):

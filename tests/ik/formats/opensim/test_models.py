@@ -66,11 +66,15 @@ def test_only_clamped_ranges_hold_and_a_followers_range_limits_its_driver(osim):
     assert (model.lower[knee], model.upper[knee]) == pytest.approx((-1, 0.1), abs=1e-9)
 
 
-def test_a_subject_who_faces_backward_is_not_flipped_over(leg):
+def test_a_subject_who_faces_backward_is_not_flipped_over_and_a_clamp_is_named(leg, osim):
     poses, _ = stride(leg)
     poses[:, leg.dof_names.index("turn")] = 3.0
     markers = ouro_ik.Markers(leg.handle_positions(poses), leg.handle_names)
     np.testing.assert_allclose(ouro_ik.solve(leg, markers).poses, poses, atol=1e-4)
+    clamped = LEG
+    for name in ("tilt", "list", "turn"):
+        clamped = clamped.replace(ours.coordinate(name), ours.coordinate(name, 0, "-1.5 1.5", True))
+    assert "held back by the limit of" in ouro_ik.solve(osim(clamped), markers).notes[-1]
 
 
 def test_gravity_gives_the_up_axis_and_a_stated_one_turns_the_markers(osim):

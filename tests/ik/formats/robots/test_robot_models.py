@@ -88,12 +88,18 @@ def test_a_ball_joint_stays_within_its_cone(robot):
     assert np.linalg.norm(found[neck]) == pytest.approx(1)
 
 
+def test_a_joint_without_any_range_is_named(robot):
+    assert robot(ARM).notes == ()
+    assert "no room to move: elbow" in robot(ARM.replace('lower="0.2" upper="2"', "")).notes[0]
+
+
 def test_meshes_are_found_in_a_package_above_the_urdf(robot):
     assert [len(node.visuals) for node in robot(ARM).nodes[:2]] == [1, 0]
     Path("arm").mkdir()
     Path("arm/upper.stl").touch()
     (visual,) = robot(ARM).nodes[1].visuals
     assert (visual.shape.name, visual.scale, visual.colour) == ("upper.stl", (2, 2, 2), (1, 0, 0))
+    assert Path("arm/upper.stl").resolve().as_uri().encode() in robot(ARM).source.data
 
 
 @pytest.mark.parametrize(
