@@ -28,22 +28,31 @@ class Planted(NamedTuple):
     stance: Flags
 
 
-def floor_and_belt(feet: list[Array], times: Array) -> tuple[float, Array]:
-    """The height that the feet stand on, and the velocity of a treadmill's belt there, or zero."""
+def floor_and_belt(feet: list[Array], seen: Flags, times: Array) -> tuple[float, Array]:
+    """The height that the feet stand on, and the velocity of a treadmill's belt there, or zero.
+
+    `seen` is (frames, feet): a foot that no marker shows says nothing of the floor.
+    """
     length = _sole_length(feet[0])
     edges = np.concatenate([_edges(foot) for foot in feet], axis=1)
-    lowest = np.arange(len(edges)), edges[..., 2].argmin(axis=1)
-    heights, velocities = edges[lowest][:, 2], _velocities(edges, times)[lowest]
+    heights = np.where(np.repeat(seen, 2, axis=1), edges[..., 2], np.inf)
+    frames = np.flatnonzero(seen.any(axis=1))
+    if len(frames) == 0:
+        return 0.0, np.zeros(3)
+    lowest = frames, heights[frames].argmin(axis=1)
+    heights, velocities = heights[lowest], _velocities(edges, times)[lowest]
     is_down = heights < np.percentile(heights, 10) + STANCE_HEIGHT * length / 2
     belt = np.median(velocities[is_down], axis=0)
-    is_treadmill = np.linalg.norm(belt) > BELT_SPEED * length
+    travel = np.linalg.norm((edges[frames[-1]] - edges[frames[0]]).mean(axis=0))
+    carried = np.linalg.norm(belt) * np.ptp(times[frames])
+    is_treadmill = np.linalg.norm(belt) > BELT_SPEED * length and travel < carried / 2
     return float(np.median(heights[is_down])), np.append(belt, 0.0) * is_treadmill
 
 
-def plant(corners: Array, times: Array) -> Planted:
+def plant(corners: Array, seen: Flags, times: Array) -> Planted:
     length, edges = _sole_length(corners), _edges(corners)
     is_slow = np.linalg.norm(_velocities(edges, times), axis=2) < STANCE_SPEED * length
-    is_still = is_slow & (edges[..., 2] < STANCE_HEIGHT * length)
+    is_still = is_slow & (edges[..., 2] < STANCE_HEIGHT * length) & seen[:, None]
     stances = _runs(is_still.any(axis=1), times)
     stance = np.zeros(len(times), dtype=bool)
     for frames in stances:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from ouro_common.arrays import Array
+from ouro_common.arrays import Array, Flags
 from ouro_common.wording import listing
 from ouro_ik.errors import MarkerSetError
 from ouro_ik.model.retargeting import Foot, Retargeting
@@ -55,13 +55,15 @@ def retarget(
     if plan.feet:
         soles = [corner for foot in plan.feet for corner in _corners(robot, foot)]
         feet = _sole_tracks(robot, soles, poses)
-        floor, belt = footing.floor_and_belt(feet, times)
+        followed = ~np.isnan(points[..., 0]) & (np.array(heaviness[: len(robot.handles)]) > 0)
+        seen = np.column_stack([followed @ _showing(robot, foot) for foot in plan.feet])
+        floor, belt = footing.floor_and_belt(feet, seen, times)
         if belt.any():
             speed = np.linalg.norm(belt)
             notes.append(f"The feet stand on a treadmill; the robot walks on at {speed:.2f} m/s.")
         shift = (np.outer(times - times[0], belt) + np.array([0, 0, floor]))[:, None]
         points = points - shift
-        planted = [footing.plant(foot - shift, times) for foot in feet]
+        planted = [footing.plant(foot - shift, seen[:, i], times) for i, foot in enumerate(feet)]
         heaviness += [SOLE_WEIGHT * max(heaviness)] * len(soles)
         poses = poses_for(axes + soles, aims + [each.corners for each in planted])
         notes += _footing_notes(_sole_tracks(robot, soles, poses), planted)
@@ -123,6 +125,14 @@ def _aim(markers: Array, tail: tuple[int, ...], head: tuple[int, ...]) -> Array:
     way = np.take(markers, head, axis=1).mean(axis=1) - np.take(markers, tail, axis=1).mean(axis=1)
     length = np.linalg.norm(way, axis=1, keepdims=True)
     return np.asarray(way / np.where(length > 0, length, np.nan))[:, None]
+
+
+def _showing(robot: Skeleton, foot: Foot) -> Flags:
+    """The handles on a foot, or else on the nearest link above it that has any."""
+    node, carriers = foot.node, [handle.node for handle in robot.handles]
+    while node > 0 and node not in carriers:
+        node = robot.nodes[node].parent
+    return np.asarray(np.equal(carriers, node))
 
 
 def _corners(robot: Skeleton, foot: Foot) -> list[Handle]:

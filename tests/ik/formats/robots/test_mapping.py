@@ -78,6 +78,18 @@ def test_a_brief_gap_makes_no_joint_jump(biped):
     np.testing.assert_allclose(gapped.poses, whole.poses, atol=0.02)
 
 
+def test_a_foot_without_markers_or_a_long_dropout_is_no_treadmill(biped):
+    for frames, names in (
+        (slice(None), "LANK LHEE LTOE"),
+        (slice(20, 120), " ".join(biped.handle_names)),
+    ):
+        markers = marching(biped)
+        markers.positions[frames, list(map(biped.handle_index, names.split()))] = np.nan
+        solution = ouro_ik.solve(biped, markers)
+        assert "treadmill" not in " ".join(solution.notes)
+        assert solution.rms_mean < 0.02
+
+
 def test_a_robot_left_unscaled_gets_a_note(biped):
     plain = replace(biped, retargeting=None)
     tall = Markers(1.3 * marching(biped).positions[:3], biped.handle_names)
