@@ -59,7 +59,7 @@ def main() -> None:
         print(
             f"{start}: {arrived.sum():.0f} of {args.builds} arrived, {np.sum(miss <= allowed)} "
             f"within 10 cm or 5 %; miss {miss.mean():.3f} m, at worst {miss.max():.3f} m; speed "
-            f"error {mean.mean():.3f} m/s, RMS {rms.mean():.3f}, on the worst build {mean.max():.3f}",
+            f"error {mean.mean():.3f} m/s, RMS {rms.mean():.3f}, worst build {mean.max():.3f}",
             flush=True,
         )
 

@@ -14,14 +14,15 @@ BOUNCE_SECONDS = 0.1  # a rolling wheel's knocks can hold the contact open for 0
 class LatchFilter:
     """The contact never closes falsely, so only an opening has to last."""
 
-    def __init__(self) -> None:
+    def __init__(self, bounce_seconds: float = BOUNCE_SECONDS) -> None:
+        self._bounce_seconds = bounce_seconds
         self.closed = False
         self._opened_at = math.inf
 
     def update(self, time: float, contact: bool) -> bool:
         """Takes the contact's state at a time in seconds, and returns whether it is a wheel."""
         self._opened_at = math.inf if contact else min(self._opened_at, time)
-        bouncing = time - self._opened_at < BOUNCE_SECONDS - 1e-6
+        bouncing = time - self._opened_at < self._bounce_seconds - 1e-6
         self.closed = contact or (self.closed and bouncing)
         return self.closed
 

@@ -78,6 +78,12 @@ def test_it_stands_on_the_steepest_slope_rests_limp_and_drives_on(seed, degrees)
     assert (places[-1] - places[-301]) / 3 == pytest.approx(-0.3, abs=0.04)
 
 
+def test_weak_and_laggy_servos_reach_top_speed_with_no_safety_stop():
+    robot = Driven(stall=(0.8, 0.8), latency_steps=(3, 3))
+    places = robot.hold(0.55, 5)
+    assert not robot.loop.ending and places[-1] > 2.0
+
+
 def test_it_takes_over_a_rolling_wheel_and_brakes_it():
     robot = Driven(behavior="roll")
     robot.run(3)

@@ -7,7 +7,7 @@ from ouro_core.footprint import Footprint
 
 _CRUISE, _CREEP = 0.3, 0.06  # m/s
 _SPEED_PER_METRE = 1.0  # 1/s, as it comes near
-_STOP_WITHIN, _ARRIVED_WITHIN, _NEAR_ENOUGH = 0.015, 0.04, 0.07  # m
+_STOP_WITHIN, _ARRIVED_WITHIN, _NEAR_ENOUGH = 0.015, 0.05, 0.08  # m
 _MOST_APPROACHES = 5
 _SETTLE_SECONDS, _BLIND_SECONDS = 1.0, 1.0
 _PROGRESS, _PATIENCE_SECONDS = 0.02, 3.0
@@ -36,7 +36,7 @@ class Errand:
             if time - self._stopped_at < _SETTLE_SECONDS:
                 return 0.0
             self._approaches += 1
-            if abs(ahead) < (_ARRIVED_WITHIN if self._approaches < 3 else _NEAR_ENOUGH):
+            if abs(ahead) < (_ARRIVED_WITHIN if self._approaches == 1 else _NEAR_ENOUGH):
                 raise Stopped("it has arrived", FINISHED)
             if self._approaches == _MOST_APPROACHES:
                 raise Stopped("it cannot come to rest at its goal. Check the floor's slope")

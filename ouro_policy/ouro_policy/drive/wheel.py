@@ -39,10 +39,12 @@ _GRAVITY_RATE = 2.3  # 1/s, at which the accelerometers correct the gyros
 _SMOOTHING_SECONDS = 0.12  # of the speed
 
 _ACCELERATION = 0.8  # m/s²
-_LEAD_SECONDS = 0.06  # from a sample until the servos answer it
+_LEAD_SECONDS = 0.075  # from a sample until the servos answer it
 _LEAN_PER_SPEED, _LEAN_PER_ACCELERATION, _LEAN_PER_SPEED_ERROR = 0.22, 0.145, 0.75
-_LEAN_PER_METRE_BEHIND, _MOST_STORED_LEAN, _MOST_LEAN = 1.4, 0.4, 0.48
+_LEAN_PER_METRE_BEHIND, _MOST_STORED_LEAN, _MOST_LEAN = 1.4, 0.2, 0.48
 _EGG_PER_SPEED = 0.133  # a blunter front and a steeper back, which roll on less current
+# Each ampere above this mean current takes that share off the top speed, to avoid a safety stop.
+_EASY_AMPERES, _CURRENT_SECONDS, _EASING_OFF = 2.4, 0.5, 0.5
 # A slow wheel has no momentum to carry it over its corners, so it is flatter and pushed harder.
 _SLOW_SPEED, _SLOW_DEPTH, _SLOW_LEAN_PER_METRE_BEHIND = 0.17, 0.26, 1.5
 
@@ -84,7 +86,7 @@ class LeaningOval:
         self.goal = {"speed": speed}
         self._odometer: Odometer | None = None
         self._angles = np.full(body.JOINT_COUNT, WHEEL_ANGLE)
-        self._time = self._planned = self._stored_lean = 0.0
+        self._time = self._planned = self._stored_lean = self._current = 0.0
 
     def step(self, sample: Telemetry) -> Array:
         if self._odometer is None:
@@ -92,12 +94,15 @@ class LeaningOval:
             self._planned = within(self._odometer.speed, WHEEL_TOP_SPEED)
         odometer, step, self._time = self._odometer, sample.time - self._time, sample.time
         rolled = odometer.update(sample.reading, self._angles, step)
-        acceleration = within((self.goal["speed"] - self._planned) / CONTROL_PERIOD, _ACCELERATION)
+        self._current += (sample.current - self._current) * step / (_CURRENT_SECONDS + step)
+        strain = min(max(self._current - _EASY_AMPERES, 0.0), 1.0)
+        wanted = within(self.goal["speed"], WHEEL_TOP_SPEED * (1 - _EASING_OFF * strain))
+        acceleration = within((wanted - self._planned) / CONTROL_PERIOD, _ACCELERATION)
         speed = self._planned = self._planned + acceleration * CONTROL_PERIOD
         slowness = math.exp(-((speed / _SLOW_SPEED) ** 2))
         push = _LEAN_PER_METRE_BEHIND + slowness * _SLOW_LEAN_PER_METRE_BEHIND
         self._stored_lean += push * (speed * step - rolled)
-        self._stored_lean = within(self._stored_lean, _MOST_STORED_LEAN)
+        self._stored_lean = within(self._stored_lean, _MOST_STORED_LEAN * (1 + slowness))
         lean = (
             _LEAN_PER_SPEED * speed
             + _LEAN_PER_ACCELERATION * acceleration

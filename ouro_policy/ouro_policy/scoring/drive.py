@@ -1,5 +1,6 @@
 """The score of `drive`: a random plan of speeds, then a fixed course, and a crawl each way."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Any, cast
 
@@ -107,6 +108,7 @@ def score_drive(bench: Bench, create: BehaviorMaker) -> dict[str, Any]:
         "tipped": sum(w.tipped or s.tipped for w, s in pairs),
         "safety_stops": sum(w.safety_stop or s.safety_stop for w, s in pairs),
         "diverged": sum(DIVERGED in (w.cause, s.cause) for w, s in pairs),
+        "failures": Counter(str(a.loop.ending) for p in pairs for a in p if a.cause != FINISHED),
     }
 
 

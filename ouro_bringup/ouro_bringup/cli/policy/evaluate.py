@@ -47,6 +47,7 @@ def run(args: argparse.Namespace) -> None:
             digits = 3 if unit == "m/s" or "drift" in key else 2
             text = f"{value:.{digits}f} {unit}" if unit else scoring.count(value, args.builds)
             rows.append((label, text, TASKS[args.task].published.get(key, "")))
+    rows += [(f"Ended: {why}", str(count)) for why, count in score.get("failures", {}).items()]
     if not TASKS[args.task].published:
         rows = [row[:2] for row in rows]
     scoring.show(args, score, args.task, rows)
