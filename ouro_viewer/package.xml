@@ -7,6 +7,7 @@
   <maintainer email="maintainers@ouro.example">The Ouro maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>ouro_bag</exec_depend>
   <exec_depend>ouro_cable</exec_depend>
   <exec_depend>ouro_common</exec_depend>
   <exec_depend>ouro_core</exec_depend>

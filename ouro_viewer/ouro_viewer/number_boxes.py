@@ -3,12 +3,12 @@
 They return `Any`, because mypy takes the `value` of viser's handles for read-only.
 """
 
-import html
 import math
-from importlib import resources
 from typing import Any
 
 import viser
+
+from ouro_viewer.scripts import add_script
 
 # Viser would cut a typed number to the decimals of the control's step.
 _SLIDER_DECIMALS = 6
@@ -17,9 +17,7 @@ _BOX_DECIMALS = 12
 
 def install(gui: viser.GuiApi) -> None:
     """Mend the typing in every number box of the page."""
-    script = resources.files(__package__).joinpath("number_boxes.js").read_text()
-    # A browser runs no <script> that is added as HTML, but it does run an image's handler.
-    gui.add_html(f'<img hidden alt="" src="data:," onerror="{html.escape(script)}">')
+    add_script(gui, "number_boxes.js")
 
 
 def slider(

@@ -1,11 +1,13 @@
 """Typing numbers, key by key, in Chromium."""
 
+import re
+
 import pytest
 from playwright.sync_api import expect
 
 from ouro_viewer import number_boxes, serving
 from support.pages import number_box, press, type_number
-from support.processes import wait_until
+from support.processes import ROOT, wait_until
 
 
 @pytest.fixture
@@ -71,3 +73,9 @@ def test_a_number_is_sent_whole_once_and_as_typed(page, server):
 
     number_box(page, "frame").press("ArrowUp")
     only(("frame", 121))
+
+
+def test_every_page_makes_its_boxes_here():
+    plain = re.compile(r"\.add_(slider|number|vector\d|multi_slider)\(")
+    sources = ROOT.glob("ouro_*/ouro_*/**/*.py")
+    assert [path.name for path in sources if plain.search(path.read_text())] == ["number_boxes.py"]

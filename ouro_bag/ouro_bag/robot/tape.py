@@ -1,5 +1,6 @@
 """The messages of a bag, undecoded, in order of robot time, to be played from any point."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 
 import numpy as np
@@ -28,6 +29,15 @@ class Tape:
     def between(self, after: float, until: float) -> Iterator[tuple[str, bytes]]:
         for index in range(*np.searchsorted(self._times, (after, until), side="right")):
             yield self._names[self._topics[index]], self._data[index]
+
+    def timed(
+        self, names: Collection[str], after: float = -math.inf, until: float = math.inf
+    ) -> Iterator[tuple[str, float, bytes]]:
+        """The messages of some topics only, each with its time."""
+        first, last = np.searchsorted(self._times, (after, until), side="right")
+        numbers = [number for number, name in enumerate(self._names) if name in names]
+        for index in first + np.flatnonzero(np.isin(self._topics[first:last], numbers)):
+            yield self._names[self._topics[index]], float(self._times[index]), self._data[index]
 
     def newest(self, until: float, or_first: Collection[str]) -> Iterator[tuple[str, bytes]]:
         """Each topic's last message; or, for those in `or_first` that have none yet, the first."""

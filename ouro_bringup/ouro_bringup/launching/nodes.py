@@ -60,7 +60,9 @@ POLICY = _ours("ouro_policy", "policy", "behavior policy custom gain enable_stam
 IK = _ours("ouro_ik", "ik", "behavior markers")
 ESTIMATOR = _ours("ouro_ik", "estimator", "robot")
 CABLES = _ours("ouro_cable", "cables", "cables tether harness", executable="cable_node")
-VIEWER = _ours("ouro_bringup", "viewer", "port=viewer_port")
+VIEWER = _ours(
+    "ouro_bringup", "viewer", "port=viewer_port bag bag_namespace enable_stamped_cmd_vel"
+)
 RECORDER = _ours("ouro_bringup", "recorder", "folder=record", expendable=True)
 STATE_PUBLISHER = NodeSpec(
     "robot_state_publisher",

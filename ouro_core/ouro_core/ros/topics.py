@@ -57,6 +57,10 @@ class Topic:
     ) -> Subscription:
         return node.create_subscription(self.type, self.name, callback, self.qos(reliable))
 
+    def subscribe_raw(self, node: Node, callback: Callable[[bytes], None]) -> Subscription:
+        """Best-effort and undecoded, for a listener that may never look at a message."""
+        return node.create_subscription(self.type, self.name, callback, self.qos(False), raw=True)
+
 
 IMU_HEAD = Topic("imu_head/data_raw", Imu)
 IMU_MID = Topic("imu_mid/data_raw", Imu)

@@ -2,118 +2,55 @@
 
 import math
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from html import escape
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import numpy as np
 import viser
 
-from ouro_core.backend import Array
-from ouro_core.errors import OuroError
-from ouro_core.supervisor import State
-from ouro_description.body import JOINT_NAMES, JOINT_RANGE
+from ouro_common.arrays import Array
 from ouro_policy.repertoire import MAX_GAIN, Repertoire
+from ouro_policy.ros.status import NONE
 from ouro_viewer import number_boxes
 from ouro_viewer.robot.drawing import ODOM, RobotScene
-
-if TYPE_CHECKING:
-    from ouro_viewer.robot.remote_control import RemoteControl
-
-MANUAL, IK = "manual", "ik"
-_HANDS_OFF_SECONDS = 1.5  # a slider that the user has just moved is not moved for them
-
-# Every panel of viser's can be scrolled or folded away, so this button lives outside them all,
-# and presses the hotkey. An image's error handler is how added HTML gets to run a script.
-_PIN_STOP_BUTTON = """
-if (!document.getElementById('stop_button')) {
-  const button = document.body.appendChild(document.createElement('button'));
-  button.id = 'stop_button';
-  button.textContent = 'STOP';
-  button.title = 'Lets the servos go limp (Esc)';
-  button.style.cssText = `position:fixed; top:15px; left:calc(50% - 85px); z-index:10000;
-    width:170px; padding:12px 0; font:700 22px sans-serif; letter-spacing:.08em; color:white;
-    background:#d92626; border:3px solid white; border-radius:12px; box-shadow:0 2px 10px #0005;
-    cursor:pointer`;
-  const press = () => document.documentElement.dispatchEvent(
-    new KeyboardEvent('keydown', {key: 'Escape', code: 'Escape', bubbles: true}));
-  button.onpointerdown = button.onclick = press;
-  // viser ignores its hotkeys while a field has the focus.
-  document.addEventListener('keydown', (event) => {
-    if (event.key === 'Escape' && event.target.tagName === 'INPUT') press();
-  }, true);
-}
-"""
+from ouro_viewer.robot.remote_control import IK, MANUAL, Parameters, RemoteControl
+from ouro_viewer.robot.requests import Requests
+from ouro_viewer.robot.sliders import HANDS_OFF_SECONDS, JointSliders, SharedSlider
+from ouro_viewer.robot.steering import Steering
+from ouro_viewer.scripts import add_script
 
 
-def _telling(action: Callable[[], object]) -> Callable[[Any], None]:
-    """A handler for what a user does, as against our own updates. It shows them any refusal."""
+class RobotControls:
+    """None of them comes or goes above another, so that no button moves under the pointer."""
 
-    def handle(event: Any) -> None:
-        if event.client is not None:
-            try:
-                action()
-            except OuroError as error:
-                event.client.add_notification("That did not work", str(error), color="red")
-
-    return handle
-
-
-def _move(slider: viser.GuiSliderHandle[float], value: float) -> None:
-    """viser would send even a value that has not changed."""
-    if (rounded := round(value, 2)) != slider.value:
-        slider.value = rounded  # type: ignore[misc]  # viser hides its setter from mypy
-
-
-class _SharedSlider:
-    """Sets a value that others may set too."""
-
-    def __init__(self, slider: viser.GuiSliderHandle[float], send: Callable[[float], None]) -> None:
-        self._slider, self._send = slider, send
-        self._touched_at = -math.inf
-        slider.on_update(_telling(self._on_touch))
-
-    def show(self, value: float) -> None:
-        if time.monotonic() - self._touched_at > _HANDS_OFF_SECONDS:
-            _move(self._slider, value)
-
-    def _on_touch(self) -> None:
-        self._touched_at = time.monotonic()
-        self._send(float(self._slider.value))
-
-
-class DriveControls:
     def __init__(
-        self, server: viser.ViserServer, scene: RobotScene, remote: "RemoteControl"
+        self,
+        server: viser.ViserServer,
+        scene: RobotScene,
+        remote: RemoteControl,
+        requests: Requests,
     ) -> None:
-        gui, self._scene, self._remote = server.gui, scene, remote
+        gui, self._scene, self._remote, self._requests = server.gui, scene, remote, requests
         self._behavior: str | None = None
-        self._touched: set[int] = set()
-        self._has_pose = False
-        gui.add_html(f'<img hidden src="data:," onerror="{escape(_PIN_STOP_BUTTON)}">')
+        add_script(gui, "robot/overlay.js")
         stop = gui.add_command("Stop", description="Let the servos go limp", hotkey="escape")
-        stop.on_trigger(_telling(remote.stop))
-        self._arm = gui.add_button("Arm the servos", icon=viser.Icon.POWER, visible=False)
-        self._arm.on_click(_telling(remote.arm))
+        stop.on_trigger(self._on_stop)
+        self._arm = gui.add_button("Arm the servos", icon=viser.Icon.POWER, disabled=True)
+        self._arm.on_click(requests.listener(self._on_arm))
         with gui.add_folder("Behavior"):
-            buttons = gui.add_button_group("Run", [*Repertoire().names(), MANUAL, IK, "none"])
-            buttons.on_click(_telling(lambda: self._choose(buttons.value)))
+            buttons = gui.add_button_group("Run", [*Repertoire().names(), MANUAL, IK, NONE])
+            buttons.on_click(requests.listener(lambda: remote.run(buttons.value)))
+            self._steering = Steering(server, remote, requests)
             gain = number_boxes.slider(
-                gui, "Gain", 0.0, MAX_GAIN, 0.05, 1.0, hint="Scales a policy"
+                gui, "Gain", 0.0, MAX_GAIN, 0.05, 1.0, marks=(), hint="Scales a policy"
             )
-            self._gain = _SharedSlider(gain, partial(remote.set_parameter, "policy", "gain"))
+            self._gain = SharedSlider(gain, requests, partial(remote.policy.set, "gain"))
         with gui.add_folder("Joints, rad"):
-            self._joints = [
-                number_boxes.slider(gui, name, *JOINT_RANGE, 0.01, 0.0) for name in JOINT_NAMES
-            ]
-        for joint, slider in enumerate(self._joints):
-            slider.on_update(_telling(partial(self._on_joint, joint)))
+            self._joints = JointSliders(gui, remote, requests)
         self._reset = gui.add_button(
             "Reset with a new build", color="gray", icon=viser.Icon.REFRESH, visible=False
         )
-        self._reset.on_click(_telling(remote.reset))
+        self._reset.on_click(requests.listener(remote.reset))
         self._target = server.scene.add_transform_controls(
             f"{ODOM}/target", 0.07, disable_rotations=True, depth_test=False, visible=False
         )
@@ -121,52 +58,47 @@ class DriveControls:
         self._target.on_update(self._on_drag)
         self._dragged_at = -math.inf
 
-    def show(self, state: State | None, behavior: str | None, angles: Array | None) -> None:
-        self._arm.visible = state in (State.DISABLED, State.FAULT)
-        self._reset.visible = self._remote.can_reset()
-        if (gain := self._remote.gain()) is not None:
+    def tick(self, is_watched: bool) -> None:
+        """At every frame, with or without a browser."""
+        if not is_watched and self._remote.pose is not None:  # and nobody is there to press stop
+            self._remote.let_go()
+        if self._remote.is_stopped() or not is_watched:
+            self._forget()
+        self._steering.tick()
+
+    def show(self, angles: Array | None) -> None:
+        remote = self._remote
+        behavior, is_stopped = remote.behavior, remote.is_stopped()
+        self._arm.disabled = not is_stopped
+        self._reset.visible = remote.can_reset()
+        if (gain := remote.gain()) is not None:
             self._gain.show(gain)
         if behavior != self._behavior:
             self._behavior = behavior
             self._target.visible = self._scene.hold_still = behavior == IK
             self._target.position = self._scene.tip
-            self._touched.clear()
-        if angles is not None and not (behavior == MANUAL and self._has_pose):
-            self._take_pose(angles)
-        self._remote.pose = self._pose() if behavior == MANUAL and self._has_pose else None
-
-    def forget_pose(self) -> None:
-        """For while the sliders are not following the body."""
-        self._has_pose = False
+            if behavior not in (MANUAL, NONE):
+                self._joints.forget()
+        self._joints.show(behavior == MANUAL and not is_stopped, angles)
 
     def show_target(self, point: Array) -> None:
         """Whoever sent it."""
-        if time.monotonic() - self._dragged_at > _HANDS_OFF_SECONDS:
+        if time.monotonic() - self._dragged_at > HANDS_OFF_SECONDS:
             self._target.position = point
 
-    def _pose(self) -> Array:
-        return np.array([slider.value for slider in self._joints], dtype=float)
+    def _forget(self) -> None:
+        self._joints.forget()
+        self._steering.forget()
 
-    def _take_pose(self, angles: Array) -> None:
-        """So that taking over by hand keeps every joint but the one that was moved."""
-        self._has_pose = True
-        for joint, angle in enumerate(angles.clip(*JOINT_RANGE)):
-            if joint not in self._touched:
-                _move(self._joints[joint], float(angle))
+    def _on_stop(self, event: Any) -> None:
+        """On one of viser's threads, so that it waits for no other request."""
+        self._requests.drop_waiting()
+        self._forget()
+        self._requests.do_now(event.client, self._remote.stop)
 
-    def _choose(self, behavior: str) -> None:
-        self._remote.set_parameter("policy", "behavior", behavior)
-
-    def _on_joint(self, joint: int) -> None:
-        if self._behavior == MANUAL:
-            self._remote.pose = self._pose() if self._has_pose else None
-            return
-        self._touched.add(joint)
-        try:
-            self._choose(MANUAL)
-        except OuroError:
-            self._touched.clear()
-            raise
+    def _on_arm(self) -> None:
+        self._forget()
+        self._remote.arm()
 
     async def _on_drag(self, _: viser.TransformControlsEvent) -> None:
         """A coroutine, since viser runs those in order."""
@@ -175,18 +107,17 @@ class DriveControls:
 
 
 class ReplayControls:
-    def __init__(self, gui: viser.GuiApi, remote: "RemoteControl") -> None:
-        tell_player = partial(remote.set_parameter, "player")
+    def __init__(self, gui: viser.GuiApi, player: Parameters, requests: Requests) -> None:
         self._paused = False
         with gui.add_folder("Replay"):
             self._button = gui.add_button("Pause", icon=viser.Icon.PLAYER_PAUSE)
             self._time = number_boxes.slider(gui, "Time, s", 0.0, 1.0, 0.01, 0.0)
             speed = number_boxes.slider(gui, "Speed", 0.1, 4.0, 0.1, 1.0)
-        toggle = _telling(lambda: tell_player("paused", not self._paused))
+        toggle = requests.listener(lambda: player.set("paused", not self._paused))
         self._button.on_click(toggle)
         gui.add_command("Play or pause", hotkey="K").on_trigger(toggle)
-        self._position = _SharedSlider(self._time, partial(tell_player, "seek"))
-        self._speed = _SharedSlider(speed, partial(tell_player, "speed"))
+        self._position = SharedSlider(self._time, requests, partial(player.set, "seek"))
+        self._speed = SharedSlider(speed, requests, partial(player.set, "speed"))
 
     def show(self, values: dict[str, str]) -> None:
         """From the player's status on `/diagnostics`."""

@@ -17,8 +17,10 @@ from ouro_description.kinematics import body_centre, knuckles, link_poses
 _TILE = 0.5  # between the floor's heavy lines
 _ALONG_Y = (math.sqrt(0.5), math.sqrt(0.5), 0.0, 0.0)
 _FOLLOWING = 0.35  # share of the way to the robot that the view moves at each update
-_LEASH = 0.3  # how far the robot may stray from a view that is being held still
-_TRAIL_SPACING, _TRAIL_POINTS, _TRAIL_HEIGHT = 0.04, 250, 0.0008
+_JUMP = 0.1  # a longer step between two updates is not followed smoothly, but at once
+_LEASH = 0.1  # how far the robot may stray from a view that is being held still
+_TRAIL_SPACING, _TRAIL_GAP, _TRAIL_POINTS, _TRAIL_HEIGHT = 0.04, 0.3, 250, 0.0008
+_VIEW_HALF_WIDTH, _VIEW_HALF_HEIGHT = 0.58, 0.55  # the least, as tangents of the angle of view
 _TRAIL_COLOUR, _LATCH_COLOUR = (242, 140, 51), (60, 230, 110)
 
 # Draw in the `odom` frame by adding children to this node.
@@ -44,6 +46,7 @@ class RobotScene:
         scene = server.scene
         server.initial_camera.position = (0.17, -0.5, 0.23)
         server.initial_camera.look_at = (0.0, 0.0, 0.05)
+        server.on_client_connect(_keep_in_view)
         # Plain lights cost a browser without a GPU far less than viser's lit environment does.
         scene.configure_environment_map(None)
         scene.add_light_ambient("/daylight", intensity=1.5)
@@ -89,8 +92,10 @@ class RobotScene:
         origins, rotations = link_poses(angles)
         turns = from_matrices(rotations)
         points = np.array([body_centre(angles), knuckles(angles)[-1]])
+        before = self.centre
         self.centre, self.tip = points @ matrix(np.asarray(orientation)).T + np.asarray(position)
-        self._follow()
+        has_jumped = not self._base.visible or bool(np.linalg.norm(self.centre - before) > _JUMP)
+        self._follow(has_jumped)
         with self._server.atomic():
             self._odom.position = -self.focus
             self._floor.position = np.round(self.focus / _TILE) * _TILE
@@ -116,10 +121,10 @@ class RobotScene:
         for name, strand in named.items():
             self._draw(name, strand)
 
-    def _follow(self) -> None:
+    def _follow(self, has_jumped: bool) -> None:
         way = (self.centre - self.focus) * (1, 1, 0)
         gap = float(np.linalg.norm(way))
-        if gap > 3 * _LEASH:  # a reset, a seek, or the first sight of it
+        if has_jumped:  # a reset, a seek, or the first sight of it
             self.focus += way
         elif gap > (_LEASH if self.hold_still else 1e-4):
             self.focus += _FOLLOWING * way
@@ -129,7 +134,7 @@ class RobotScene:
         step = np.linalg.norm(here - self._trail[-1]) if self._trail else math.inf
         if step < _TRAIL_SPACING:
             return
-        if step > _LEASH:
+        if step > _TRAIL_GAP:
             self._trail.clear()
             self._trail.append(here)
         self._trail.append(here)
@@ -157,6 +162,19 @@ class RobotScene:
             self._drawn[name] = scene.add_line_segments(
                 name, points, colours, thickness=strand.width
             )
+
+
+async def _keep_in_view(client: viser.ClientHandle) -> None:
+    """Widens a narrow window's angle of view. The user's orbit and zoom stay as they are."""
+
+    async def fit(camera: viser.CameraHandle) -> None:
+        if camera.image_width and camera.image_height:
+            fov = 2 * math.atan(max(_VIEW_HALF_HEIGHT, _VIEW_HALF_WIDTH / camera.aspect))
+            if abs(fov - camera.fov) > 0.01:
+                camera.fov = fov
+
+    client.camera.on_update(fit)
+    await fit(client.camera)
 
 
 def _add_part(scene: viser.SceneApi, name: str, part: body.Part) -> None:

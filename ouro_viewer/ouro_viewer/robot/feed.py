@@ -3,12 +3,11 @@
 import math
 import time
 from collections import deque
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticStatus
 from rcl_interfaces.msg import Log
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
@@ -16,34 +15,34 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.ros import diagnostics, topics
-from ouro_core.ros.messages import xyz
+from ouro_core.ros.messages import seconds, xyz
 from ouro_core.ros.topics import Topic
 from ouro_viewer.robot.drawing import Strand
-from ouro_viewer.robot.plots import WINDOW_SECONDS
+from ouro_viewer.robot.plots import PLOTTED, WINDOW_SECONDS, RobotPlots
+from ouro_viewer.robot.reports import REPORTED, Reports
 
-_PLOTTED = (topics.CURRENT, topics.IMU_HEAD, topics.IMU_MID, topics.BATTERY)
 _DRAWN = (topics.JOINT_STATES, topics.ODOM, topics.LATCH, topics.CABLES, topics.IK_TARGET)
-_STATUS_SECONDS, _LOG_SECONDS = 3.0, 8.0  # for which each is shown
+_LOG_SECONDS = 8.0  # for which a line is shown
 _LOG = Topic("/rosout", Log)
 
 
 class Feed:
     def __init__(self, node: Node, frozen_in_silence: bool) -> None:
         """A paused replay is silent, and what it said last still holds."""
-        self._node = node
-        self._status_seconds = math.inf if frozen_in_silence else _STATUS_SECONDS
+        self.reports = Reports(diagnostics.status_name(node, ""))
+        self._node, self._frozen_in_silence = node, frozen_in_silence
         self._stream: deque[tuple[Topic, bytes]] = deque(
-            maxlen=round(len(_PLOTTED) * WINDOW_SECONDS / TELEMETRY_PERIOD)
+            maxlen=round(len(PLOTTED) * WINDOW_SECONDS / TELEMETRY_PERIOD)
         )
         self._unread: dict[Topic, bytes] = {}
-        self._statuses: dict[str, tuple[float, DiagnosticStatus]] = {}
-        self._sensed_at = -math.inf
+        self._sensed_at = self._stamp = -math.inf
         self._warning = (-math.inf, "")
-        for topic in (*_PLOTTED, *_DRAWN):
-            keep = self._on_sensor if topic in _PLOTTED else self._unread.__setitem__
-            qos = topic.qos(reliable=False)
-            node.create_subscription(topic.type, topic.name, partial(keep, topic), qos, raw=True)
-        topics.DIAGNOSTICS.subscribe(node, self._on_diagnostics)
+        for topic in PLOTTED:
+            topic.subscribe_raw(node, partial(self._on_sensor, topic))
+        for topic in _DRAWN:
+            topic.subscribe_raw(node, partial(self._unread.__setitem__, topic))
+        for topic in REPORTED:
+            topic.subscribe(node, partial(self._on_report, topic))
         _LOG.subscribe(node, self._on_log)
 
     def take(self, topic: Topic) -> Any:
@@ -51,22 +50,24 @@ class Feed:
         data = self._unread.pop(topic, None)
         return None if data is None else deserialize_message(data, topic.type)
 
-    def take_stream(self) -> Iterator[tuple[Topic, Any]]:
+    def plot(self, plots: RobotPlots) -> None:
+        """What has come since the last call. `current` has no stamp, and takes the IMUs'."""
         for _ in range(len(self._stream)):
             topic, data = self._stream.popleft()
-            yield topic, deserialize_message(data, topic.type)
+            message = deserialize_message(data, topic.type)
+            if topic is topics.IMU_MID:
+                self._stamp = seconds(message.header.stamp)
+            stamp = seconds(message.header.stamp) if topic is topics.BATTERY else self._stamp
+            plots.add(topic, stamp, message)
+        if math.isfinite(self._stamp):
+            plots.draw(self._stamp)
 
     def statuses(self) -> dict[str, DiagnosticStatus]:
-        """By subject. The robot node's own hold while its sensors are heard, however slowly."""
-        since = time.monotonic() - self._status_seconds
-        return {
-            subject: status
-            for subject, (heard_at, status) in self._statuses.copy().items()
-            if max(heard_at, self._sensed_at if subject == "servos" else heard_at) >= since
-        }
+        now = -math.inf if self._frozen_in_silence else time.monotonic()
+        return self.reports.statuses(now, self._sensed_at)
 
     def warning(self) -> str | None:
-        """What a controller has just complained of, such as why a behavior stopped."""
+        """What a controller or the recorder has just complained of."""
         heard_at, text = self._warning
         return text if time.monotonic() - heard_at < _LOG_SECONDS else None
 
@@ -74,11 +75,8 @@ class Feed:
         self._sensed_at = time.monotonic()
         self._stream.append((topic, data))
 
-    def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        ours = diagnostics.status_name(self._node, "")
-        for status in message.status:
-            if status.name.startswith(ours):
-                self._statuses[status.name.removeprefix(ours)] = time.monotonic(), status
+    def _on_report(self, topic: Topic, message: Any) -> None:
+        self.reports.hear(topic, time.monotonic(), message)
 
     def _on_log(self, message: Log) -> None:
         prefix = topics.frame_prefix(self._node).replace("/", ".")

@@ -1,11 +1,16 @@
 """The card that says what the robot is doing, and why its servos are limp."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from html import escape
 
+from diagnostic_msgs.msg import DiagnosticStatus
+
 from ouro_core.supervisor import State
+from ouro_policy.ros.status import CANCELLED, FAILED, NONE, SUCCEEDED
+from ouro_viewer.robot.remote_control import DRIVE
+from ouro_viewer.robot.reports import STOPPED, Reports, state_of, values_of
 
 _GREY, _GREEN, _AMBER, _RED = "#6b7280", "#1f8a70", "#b7791f", "#c53030"
 _HEADLINES = {
@@ -14,6 +19,10 @@ _HEADLINES = {
     State.DISABLED: ("Limp, stopped", _AMBER),
     State.FAULT: ("Limp, fault", _RED),
 }
+_ENDINGS = {SUCCEEDED: " is done", FAILED: " failed", CANCELLED: " was cancelled"}
+# The supervisor knows only that commands ceased, which is how each of our behaviors ends.
+_WAITING, _POLICY_SILENT = "waiting for a command", "policy fell silent"
+_IDLE_REASONS = (_WAITING, _POLICY_SILENT, "ik fell silent", "viewer fell silent")
 
 
 @dataclass(frozen=True)
@@ -29,7 +38,42 @@ class RobotStatus:
     warnings: Sequence[str]
 
 
+def reason_for(servos: DiagnosticStatus, reports: Reports) -> str:
+    """Why the servos are as they are: in the behavior's words, where it knows better."""
+    reason, values, state = _parts(servos)[0], values_of(servos), state_of(servos)
+    if state is State.FAULT and values.get("fault_has_passed") == "true":
+        return f"it can be armed again. The fault was: {reason}"
+    if state in STOPPED:
+        return reason
+    run = reports.run
+    ending = _ENDINGS.get(values_of(run).get("state", ""), "")
+    if state is State.ACTIVE:
+        is_told = values.get("controller") == "policy"
+    elif reason not in _IDLE_REASONS:
+        is_told = False
+    elif ending:
+        is_told = reports.behavior in (NONE, DRIVE) and not reports.run_predates_arming
+    else:  # a drive that stands may go limp, to stay cool
+        is_told = reports.behavior == DRIVE
+    if is_told and run and run.name != NONE:
+        return f"{run.name}{ending}: {run.message}"
+    is_over = state is State.ARMED and reason in _IDLE_REASONS and reports.behavior == NONE
+    return "no behavior is running" if is_over else reason
+
+
+def warnings_in(statuses: Mapping[str, DiagnosticStatus]) -> list[str]:
+    """But for the servos' own reason, which the card gives."""
+    found: list[str] = []
+    for subject, status in statuses.items():
+        if subject == "servos":
+            found += filter(None, _parts(status)[1:])
+        elif status.level != status.OK:
+            found.append(status.message if subject == "ik" else f"{subject}: {status.message}")
+    return found
+
+
 def status_card(status: RobotStatus) -> str:
+    """Always of one height. The warnings lie over the scene, where layout.js puts them."""
     headline, colour = _HEADLINES[status.state] if status.state else ("Not heard", _GREY)
     facts = {
         "Behavior": status.behavior,
@@ -38,20 +82,26 @@ def status_card(status: RobotStatus) -> str:
         "Battery": f"{status.volts:.1f} V" if math.isfinite(status.volts) else None,
     }
     cells = "".join(
-        f'<div><span style="color:{_GREY}">{name}:</span> <b>{escape(value or "–")}</b></div>'
+        '<div style="white-space:nowrap;overflow:hidden;text-overflow:ellipsis">'
+        f'<span style="color:{_GREY}">{name}:</span> <b>{escape(value or "–")}</b></div>'
         for name, value in facts.items()
     )
-    warnings = "".join(
-        f'<div style="color:{_AMBER};margin-top:.4em">▲ {_sentence(text)}</div>'
-        for text in status.warnings
-    )
+    warnings = "".join(f"<div>▲ {_sentence(text)}</div>" for text in status.warnings)
     return (
         '<div role="status" style="margin:0 .8em .7em;font-size:.8em;overflow-wrap:anywhere">'
-        f'<div style="background:{colour};color:white;border-radius:6px;padding:.5em .8em">'
-        f'<b style="font-size:1.15em">{headline}</b><br>{_sentence(status.reason)}</div>'
-        '<div style="display:grid;grid-template-columns:1fr 1fr;gap:.1em .6em;margin-top:.6em">'
-        f"{cells}</div>{warnings}</div>"
+        f'<div style="background:{colour};color:white;border-radius:6px;padding:.4em .7em">'
+        f'<b style="font-size:1.15em">{headline}</b>'
+        '<div style="line-height:1.25em;height:3.75em;overflow-y:auto">'
+        f"{_sentence(status.reason)}</div></div>"
+        '<div style="display:grid;grid-template-columns:auto auto;gap:.1em .6em;margin-top:.5em">'
+        f'{cells}</div><div class="warnings">{warnings}</div></div>'
     )
+
+
+def _parts(servos: DiagnosticStatus) -> tuple[str, str]:
+    """The supervisor's reason, and the stop rules' warning that may follow it."""
+    reason, _, warning = servos.message.rpartition("; ")
+    return (reason, warning) if reason and servos.level == servos.WARN else (servos.message, "")
 
 
 def _sentence(text: str) -> str:

@@ -1,0 +1,123 @@
+// STOP and the two drive buttons. Every panel of viser's can be scrolled or folded away, so these
+// live outside them all, and reach the server by pressing the hotkeys of its commands.
+(() => {
+  if (document.getElementById("stop_button")) return;
+
+  const BEAT_MS = 50;
+  const ARROWS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 };
+  const HOTKEYS = { 1: "F", 0: "H", [-1]: "B" }; // As in steering.py.
+  const TAKES_ARROWS = "input, textarea, select, [role=slider], [role=tab], .mantine-Slider-root";
+  const held = new Map(); // Each key or pointer that is down, and its direction.
+  let beating = null;
+
+  document.head.appendChild(document.createElement("style")).textContent = `
+    .pinned { position: fixed; z-index: 10000; color: white; font: 700 22px sans-serif;
+      border: 3px solid white; border-radius: 12px; box-shadow: 0 2px 10px #0005; cursor: pointer;
+      touch-action: none; user-select: none; -webkit-user-select: none; }
+    #stop_button { top: 12px; left: calc(var(--middle) - 85px); width: 170px; height: 54px;
+      letter-spacing: .08em; background: #d92626; }
+    .drive { top: calc(var(--floor) - 66px); width: 100px; height: 54px; font-size: 14px;
+      background: #299e8f; }
+    .drive[aria-pressed=true] { background: #14524a; }
+    .drive[value="-1"] { left: calc(var(--middle) - 106px); }
+    .drive[value="1"] { left: calc(var(--middle) + 6px); }`;
+
+  function pin(properties) {
+    return document.body.appendChild(Object.assign(document.createElement("button"), properties));
+  }
+
+  function hotkey(options) {
+    const event = new KeyboardEvent("keydown", { bubbles: true, ...options });
+    document.documentElement.dispatchEvent(event);
+  }
+
+  function send(direction) {
+    const key = HOTKEYS[direction];
+    hotkey({ key, code: `Key${key}`, ctrlKey: true, altKey: true, shiftKey: true });
+  }
+
+  // The server drives only while it hears the beat, so a page that hangs stops the robot too.
+  function steer() {
+    const direction = Math.sign([...new Set(held.values())].reduce((a, b) => a + b, 0));
+    for (const button of pads) button.ariaPressed = Number(button.value) === direction;
+    clearInterval(beating);
+    send(direction);
+    if (direction !== 0) beating = setInterval(send, BEAT_MS, direction);
+  }
+
+  function hold(what, direction) {
+    if (held.size === 0) send(0); // So that the server takes this for a new press.
+    held.set(what, direction);
+    steer();
+  }
+
+  function release(what) {
+    if (held.delete(what)) steer();
+  }
+
+  function releaseAll() {
+    if (held.size === 0) return;
+    held.clear();
+    steer();
+  }
+
+  function stop() {
+    hotkey({ key: "Escape", code: "Escape" });
+    releaseAll();
+  }
+
+  pin({
+    id: "stop_button",
+    className: "pinned",
+    textContent: "STOP",
+    title: "Lets the servos go limp (Esc)",
+    onpointerdown: stop,
+    onclick: stop,
+  });
+  const pads = [
+    [-1, "◀ Back", "Hold to drive toward the tail (← or ↓)"],
+    [1, "Forward ▶", "Hold to drive toward the head (→ or ↑)"],
+  ].map(([value, textContent, title]) =>
+    pin({
+      value,
+      textContent,
+      title,
+      className: "pinned drive",
+      tabIndex: -1,
+      onpointerdown: (event) => event.button === 0 && hold(event.pointerId, value),
+      onpointerleave: (event) => release(event.pointerId),
+      oncontextmenu: (event) => event.preventDefault(), // A long touch would open the menu.
+    }),
+  );
+
+  function onKey(event) {
+    if (!event.isTrusted) return;
+    const modified = event.ctrlKey || event.altKey || event.metaKey || event.shiftKey;
+    const taken = event.target.closest?.(TAKES_ARROWS);
+    // With Cmd down, macOS tells of no other key's release.
+    if (event.key === "Escape" || event.metaKey) releaseAll();
+    // viser ignores its hotkeys in a field, and with any modifier but their own.
+    if (event.key === "Escape" && (taken || modified)) stop();
+    if (!(event.key in ARROWS) || taken || modified) return;
+    event.preventDefault();
+    if (!event.repeat) hold(event.key, ARROWS[event.key]);
+  }
+
+  const unfocus = () => document.activeElement?.blur();
+
+  function onPointerUp(event) {
+    release(event.pointerId);
+    // After a click on the scene, a button or a slider (which takes the focus late), arrows drive.
+    if (event.target.closest?.("canvas, button")) unfocus();
+    setTimeout(() => document.querySelector(".mantine-Slider-root:focus-within") && unfocus(), 50);
+  }
+
+  window.addEventListener("keydown", onKey, true);
+  window.addEventListener("keyup", (event) => release(event.key), true);
+  window.addEventListener("pointerup", onPointerUp, true);
+  window.addEventListener("pointercancel", onPointerUp, true);
+  for (const type of ["blur", "pagehide"]) window.addEventListener(type, releaseAll);
+  document.addEventListener("visibilitychange", releaseAll);
+  // An open menu swallows the keys.
+  window.addEventListener("contextmenu", (event) => event.defaultPrevented || releaseAll());
+})();
