@@ -26,17 +26,31 @@ class BagClock:
     Args:
         rows: For each message of the topic, its recording time and its stamp, in seconds.
         leap_s: A stamp that gains more than this on the recorder is from another clock.
+        disorder_s: So is one that goes back by this much.
+        pulse: The recording times of a topic that is never silent for `leap_s`. Where both topics
+            are, the computer's clock stepped forward, and the gap is left out.
     """
 
-    def __init__(self, rows: ArrayLike, leap_s: float = 60.0) -> None:
+    def __init__(
+        self,
+        rows: ArrayLike,
+        leap_s: float = 60.0,
+        disorder_s: float = _DISORDER_S,
+        pulse: ArrayLike = (),
+    ) -> None:
         # Contiguous, or each np.interp would copy the whole column.
         self._recorded, stamps = np.reshape(rows, (-1, 2)).T.copy()
         steps, waits = np.diff(stamps), np.diff(self._recorded)
-        restarts = steps <= -_DISORDER_S
+        restarts = steps <= -disorder_s
         # Among stamps that also go back, even a short leap is more likely a glitch than a pause.
         self._leap_s = _DISORDER_S if restarts.any() else leap_s
         blanks = (steps == 0) & ((stamps[1:] == 0) | ~steps.any())
         breaks = restarts | blanks | (steps > waits + self._leap_s)
+        if (beats := np.asarray(pulse, dtype=float)).size and waits.size:
+            starts, ends = self._recorded[:-1] + leap_s / 4, self._recorded[1:] - leap_s / 4
+            is_silent = np.searchsorted(beats, starts) == np.searchsorted(beats, ends)
+            leapt = is_silent & (np.minimum(steps, waits) > leap_s)
+            breaks, waits = breaks | leapt, np.where(leapt, np.median(waits), waits)
         self._offsets = stamps[0] + np.append(0.0, np.cumsum(breaks * (steps - waits)))
         self._times = np.maximum.accumulate(stamps - self._offsets)
 

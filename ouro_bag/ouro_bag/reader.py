@@ -6,6 +6,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import chain
 from operator import itemgetter
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,8 @@ import zstandard
 
 from ouro_bag.folder import METADATA, find_contents
 from ouro_bag.messages import typestore
-from ouro_bag.storage import McapFile, Row, SqliteFile, Storage
+from ouro_bag.steadying import Row, steadied
+from ouro_bag.storage import McapFile, SqliteFile, Storage
 from ouro_common.errors import FileError
 from ouro_common.wording import listing
 
@@ -94,6 +96,9 @@ class Bag:
             for storage in self._files.values()
             if (chosen := {s.topic for s in storage.counts if _absolute(s.topic) in asked})
         ]
+        if any(storage.is_unsteady for storage in self._files.values()):
+            written = (storage.written_rows() for storage in self._files.values() if storage.counts)
+            parts = [(row for row in steadied(chain(*written)) if _absolute(row[0]) in asked)]
         read = Counter[str]()
         with _reading(self.path):
             for topic, time_ns, data in heapq.merge(*parts, key=itemgetter(1)):

@@ -5,23 +5,27 @@ import io
 import shutil
 import sqlite3
 import struct
-from collections import Counter
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+import numpy as np
 from mcap.exceptions import EndOfFile, InvalidMagic, McapError
 from mcap.reader import SeekingReader
-from mcap.records import Channel, McapRecord, Message, Schema
+from mcap.records import Channel, ChunkIndex, McapRecord, Message, Schema
 from mcap.stream_reader import StreamReader
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
-Row = tuple[str, int, bytes]  # The topic, the recording time in nanoseconds and the message.
+from ouro_bag.steadying import Row, is_unsteady
+
 # What a record raises if a power cut left it half written. lz4 raises RuntimeError.
 _TORN = (McapError, ZstdError, RuntimeError, ValueError, struct.error)
 _SECTOR = 512
+_MESSAGE_INDEX_HEAD = struct.Struct("<BQHI")  # opcode, length, channel, bytes of entries
 
 
 class Stream(NamedTuple):
@@ -35,9 +39,13 @@ class Stream(NamedTuple):
 class Storage(Protocol):
     counts: Counter[Stream]
     is_cut_short: bool
+    is_unsteady: bool  # whether the computer's clock stepped back
 
     def rows(self, topics: Collection[str]) -> Iterator[Row]:
         """In order of recording time."""
+
+    def written_rows(self) -> Iterator[Row]:
+        """Of all topics, in the order of writing."""
 
 
 class McapFile:
@@ -63,12 +71,19 @@ class McapFile:
         ):
             for number, count in summary.statistics.channel_message_counts.items():
                 self.counts[_stream(summary.channels[number], summary.schemas)] += count
+            times = self._indexed_times(summary.chunk_indexes)
         else:
+            times = defaultdict(lambda: array("Q"))
             newest_ns = self._lateness_ns = 0
             for stream, message in self._as_written():
                 self.counts[stream] += 1
+                times[message.channel_id].append(message.log_time)
                 newest_ns = max(newest_ns, message.log_time)
                 self._lateness_ns = max(self._lateness_ns, newest_ns - message.log_time)
+        self.is_unsteady = any(map(is_unsteady, times.values()))
+
+    def written_rows(self) -> Iterator[Row]:
+        return ((stream.topic, each.log_time, each.data) for stream, each in self._as_written())
 
     def rows(self, topics: Collection[str]) -> Iterator[Row]:
         if self._lateness_ns is None:
@@ -86,6 +101,19 @@ class McapFile:
                 while waiting[0][0] < message.log_time - self._lateness_ns:
                     yield heapq.heappop(waiting)[2]
         yield from (row for *_, row in sorted(waiting))
+
+    def _indexed_times(self, chunks: list[ChunkIndex]) -> dict[int, "array[int]"]:
+        """Each channel's, in the order of writing, with no chunk unpacked."""
+        times: dict[int, array[int]] = defaultdict(lambda: array("Q"))
+        with self._path.open("rb") as file:
+            for chunk in sorted(chunks, key=lambda chunk: chunk.chunk_start_offset):
+                for channel, offset in chunk.message_index_offsets.items():
+                    file.seek(offset)
+                    *_, size = _MESSAGE_INDEX_HEAD.unpack(file.read(_MESSAGE_INDEX_HEAD.size))
+                    data = file.read(min(size, chunk.message_index_length))
+                    own, places = np.frombuffer(data, "<u8").reshape(-1, 2).T
+                    times[channel].extend(own[places.argsort()].tolist())
+        return times
 
     def _as_written(self) -> Iterator[tuple[Stream, Message]]:
         schemas: dict[int, Schema] = {}
@@ -147,13 +175,25 @@ class SqliteFile:
                 shutil.copyfile(each, scratch / each.name)
             self._address = (scratch / path.name).as_uri()
         self.counts = Counter[Stream]()
+        times: dict[int, array[int]] = defaultdict(lambda: array("q"))
         if path.stat().st_size:
+            for topic, time_ns in self._query(
+                "SELECT topic_id, timestamp FROM messages ORDER BY id"
+            ):
+                times[topic].append(time_ns)
             for *stream, count in self._query(
                 "SELECT name, type, serialization_format, count FROM topics JOIN"
                 " (SELECT topic_id, COUNT(*) AS count FROM messages GROUP BY topic_id)"
                 " ON topics.id = topic_id"
             ):
                 self.counts[Stream(*stream)] += count
+        self.is_unsteady = any(map(is_unsteady, times.values()))
+
+    def written_rows(self) -> Iterator[Row]:
+        return self._query(
+            "SELECT name, timestamp, data FROM messages CROSS JOIN topics ON topics.id = topic_id"
+            " ORDER BY messages.id"
+        )
 
     def rows(self, topics: Collection[str]) -> Iterator[Row]:
         return self._query(

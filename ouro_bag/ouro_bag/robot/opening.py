@@ -47,7 +47,9 @@ def robot_clock(bag: Bag) -> BagClock:
             raise FileError(bag.path, "holds a message that is cut short. Try `mcap recover`.")
         seconds, nanoseconds = struct.unpack_from("<iI" if data[1] else ">iI", data, 4)
         rows.append((time_ns / 1e9, seconds + nanoseconds / 1e9))
-    return BagClock(rows, leap_s=1.0)  # The robot publishes many times a second.
+    # The robot publishes many times a second, in order; its node reports even while it is unheard.
+    reports = [time_ns / 1e9 for _, time_ns, _ in bag.raw("/diagnostics")]
+    return BagClock(rows, leap_s=1.0, disorder_s=0.1, pulse=reports)
 
 
 def _clock_topic(bag: Bag) -> str:
