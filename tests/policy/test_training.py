@@ -10,6 +10,7 @@ from ouro_core import OuroError, Telemetry
 from ouro_core.profile import RobotProfile
 from ouro_policy import Policy
 from ouro_policy.learning.curves import Curves
+from ouro_policy.learning.keeping import Standing, keep_the_better
 from ouro_policy.learning.runs import RunSettings, TrainingRun, new_folder
 from ouro_policy.learning.trainer import Trainer
 from ouro_policy.repertoire import Repertoire
@@ -129,8 +130,27 @@ def test_init_starts_from_a_policy(ouro, task):
     assert ouro("train", task, "--init", task, "--steps", 512, *SMALL)[0] == 0
     observations = np.random.default_rng(0).uniform(-0.3, 0.3, (50, 66))
     observations[:, 13::22] = task == "roll"
-    before, after = (Policy.load(name).act(observations) for name in (task, f"runs/{task}-1"))
+    names = task, f"runs/{task}-1/fine_tuned.npz"
+    before, after = (Policy.load(name).act(observations) for name in names)
     assert 0 < np.abs(after - before).mean() < 0.1
+
+
+@pytest.mark.parametrize("spoilt", ["policy", "initial"])
+def test_fine_tuning_keeps_the_better_policy(tmp_path, spoilt):
+    run, shipped = TrainingRun(tmp_path, RunSettings(task="roll")), Policy.load("roll")
+    still = replace(shipped, actor=[(0 * weights, 0 * bias) for weights, bias in shipped.actor])
+    for name in ("policy", "initial"):
+        (still if name == spoilt else shipped).save(getattr(run, name))
+    choice = keep_the_better(run, steps=512, threads=1)
+    assert choice.kept == ("initial" if spoilt == "policy" else "fine_tuned")
+    assert np.array_equal(Policy.load(tmp_path).actor[0][0], shipped.actor[0][0])
+    assert Policy.load(run.fine_tuned).actor[0][0].any() == (spoilt == "initial")
+
+
+def test_a_better_mean_does_not_excuse_a_worse_robot():
+    before = Standing(mean=3.0, worst=1.65, failures=0)
+    assert Standing(4.0, 1.6, 0).beats(before)
+    assert not Standing(4.0, 0.75, 0).beats(before) and not Standing(4.0, 2.0, 1).beats(before)
 
 
 def test_init_refuses_another_tasks_policy_and_leaves_no_run(ouro, tmp_path):

@@ -49,6 +49,16 @@ class TrainingRun:
     def policy(self) -> Path:
         return self.folder / "policy.npz"
 
+    @property
+    def initial(self) -> Path:
+        """A copy of the policy that fine-tuning began from."""
+        return self.folder / "initial.npz"
+
+    @property
+    def fine_tuned(self) -> Path:
+        """What fine-tuning made, whether or not it was kept as the run's policy."""
+        return self.folder / "fine_tuned.npz"
+
     def snapshot(self, steps: int) -> Path:
         return self.folder / "snapshots" / f"{steps:09d}.npz"
 

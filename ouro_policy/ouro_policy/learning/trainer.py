@@ -67,6 +67,7 @@ class Trainer(BaseCallback):
         self._custom = custom
         checkpoint = self._read_checkpoint() if run.checkpoint.exists() else None
         initial = Policy.load(settings.init) if settings.init and not checkpoint else None
+        self._initial = initial
         self.recipe = _recipe(settings, custom)
         if initial:
             self._adopt(initial)
@@ -95,6 +96,8 @@ class Trainer(BaseCallback):
 
     def train(self, report: Callable[[Progress], None]) -> None:
         self.run.save_settings()
+        if self._initial:
+            self._initial.save(self.run.initial)
         self._report = report
         self._counted_at = time.monotonic()
         self._save_at = self._counted_at + _FIRST_CHECKPOINT_SECONDS

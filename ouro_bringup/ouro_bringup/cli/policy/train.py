@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from ouro_bringup.cli import options
 from ouro_bringup.signals import on_ending_signals
+from ouro_common import terminal
 from ouro_common.errors import OuroError
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile
@@ -61,6 +62,11 @@ def run(args: argparse.Namespace) -> int:
         with on_ending_signals(lambda _: setattr(trainer, "stopping", True), ("SIGINT", "SIGTERM")):
             trainer.train(table.add)
 
+    choice = None
+    # Only our own rewards say that farther is better.
+    is_comparable = not (TASKS[args.task].goal.ranges or (custom and custom.reward))
+    if training.initial.exists() and is_comparable and not trainer.stopping:
+        choice = _keep_the_better(training, trainer.ppo.num_timesteps, args, table)
     extra = ["--custom", args.custom] if args.custom else []
     if trainer.stopping:
         resume = command_line("ouro", "train", args.task, "--resume", training.folder, *extra)
@@ -71,8 +77,27 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         last = asdict(table.last) if table.last else {}
         known = {key: None if math.isnan(value) else value for key, value in last.items()}
-        print(json.dumps({"policy": str(training.policy), **known}))
+        print(json.dumps({"policy": str(training.policy), **known, "comparison": choice}))
     return 130 if trainer.stopping else 0
+
+
+def _keep_the_better(
+    training: "TrainingRun", steps: int, args: argparse.Namespace, table: "_Table"
+) -> dict[str, Any]:
+    from ouro_policy.learning.keeping import keep_the_better
+
+    with terminal.progress("Comparing it with the initial policy") as show:
+        choice = keep_the_better(training, steps, args.custom, args.threads, show)
+    table.say(f"On {choice.builds} fresh builds, under the safety rules:")
+    for name, each in (("initial", choice.initial), ("fine-tuned", choice.fine_tuned)):
+        figures = f"mean {each.mean:.2f} {choice.unit}, worst {each.worst:.2f}"
+        table.say(f"  {name:12}{figures}, {each.failures} failed")
+    table.say(
+        "Kept the fine-tuned policy."
+        if choice.kept == "fine_tuned"
+        else f"Kept the initial policy. The other, no better, is {training.fine_tuned}."
+    )
+    return asdict(choice)
 
 
 def _given(args: argparse.Namespace) -> dict[str, Any]:
