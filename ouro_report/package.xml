@@ -13,6 +13,7 @@
   <exec_depend>ouro_cable</exec_depend>
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
+  <exec_depend>ouro_hardware</exec_depend>
   <exec_depend>ouro_sim</exec_depend>
   <exec_depend>python3-jinja2</exec_depend>
   <exec_depend>python3-matplotlib</exec_depend>

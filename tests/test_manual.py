@@ -6,6 +6,7 @@ import runpy
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 from unittest import mock
 
 import pytest
@@ -84,6 +85,9 @@ def run_command(words, ouro, start):
     check_that_it_parses(words)
     if words[0] == "launch":
         check_launch_arguments(words[1], words[2:])
+    if words[0] == "fit":  # A second of its bag is too little to fit.
+        RobotProfile(latency_s=0.1).save(Path(words[words.index("--out") + 1]))
+        return
     if ONLY_PARSED.match(shlex.join(["ouro", *words])):
         return
     if words[0] == "launch" and "--show-args" not in words:

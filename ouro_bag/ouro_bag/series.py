@@ -40,6 +40,11 @@ class Series:
         is_sound = np.abs(self.values) < limit
         return self[np.flatnonzero(is_sound if is_sound.ndim == 1 else is_sound.all(axis=1))]
 
+    def repeats(self) -> Flags:
+        """Which rows hold just what the row before did."""
+        is_same = np.diff(self.values, axis=0, prepend=math.inf) == 0
+        return np.asarray(is_same if is_same.ndim == 1 else is_same.all(axis=1))
+
     def distinct(self) -> "Series":
         """Of the rows at one time, only the last."""
         return self[np.diff(self.times, append=math.inf) > 0]

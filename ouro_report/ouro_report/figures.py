@@ -13,7 +13,7 @@ from ouro_core.stop_rules import CURRENT_WINDOW
 from ouro_description.body import IDLE_CURRENT, JOINT_COUNT, SERVO_STALL_CURRENT
 
 _FASTEST = 10.0  # m/s; a faster step is a simulator's reset
-_WARN, _ERROR = 1, 2
+_WARN, ERROR = 1, 2
 
 
 def figures(run: RecordedRun) -> dict[str, Any]:
@@ -84,9 +84,9 @@ def _faults(run: RecordedRun) -> list[dict[str, Any]]:
     before: dict[str, tuple[int, str]] = {}
     for status in run.statuses:
         # A warning's text holds figures that change all the time.
-        now = status.level, status.text if status.level >= _ERROR else ""
+        now = status.level, status.text if status.level >= ERROR else ""
         if status.level >= _WARN and now != before.get(status.subject):
-            level = "error" if status.level >= _ERROR else "warning"
+            level = "error" if status.level >= ERROR else "warning"
             said = {"subject": status.subject, "text": status.text}
             faults.append({"time": status.time, "level": level, **said})
         before[status.subject] = now

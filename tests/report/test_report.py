@@ -4,10 +4,14 @@ import re
 import numpy as np
 import pytest
 
+from ouro_bag.robot.run import RecordedRun
 from ouro_bag.series import Series
+from ouro_core.control import Stopped
 from ouro_report.figures import figures, latch_events, travelled
+from ouro_report.report import HarnessSummary, Report
+from ouro_report.verdict import next_step
 from support.bags import message
-from support.runs import emulated_run, read_back, status, write_run
+from support.runs import behavior_status, emulated_run, read_back, status, write_run
 
 QUICK = "--no-harness", "--threads", 1
 
@@ -17,22 +21,96 @@ def rows():
     return emulated_run(seconds=1.5)
 
 
+def report_of(ouro, bag, *options):
+    code, out, err = ouro("report", bag, "--json", *QUICK, *options)
+    assert code == 0, err
+    return json.loads(out)
+
+
+def unsimulated(path, rows, **options):
+    return Report("bag", read_back(write_run(path, rows, **options)), None, HarnessSummary([]))
+
+
 @pytest.mark.parametrize(
-    ("faults", "behavior", "fault", "joint"),
+    ("faults", "behavior", "named"),
     [
-        ("", "roll", "none", None),
-        ("delay=0.06", "roll", "delay", None),
-        ("weak=0.5", "wave", "weak", None),
-        ("dead=j6", "wave", "dead", "j6"),
-        ("reversed=j3", "crawl", "reversed", "j3"),
+        ("", "roll", []),
+        ("delay=0.06", "roll", [("delay", "link")]),
+        ("weak=0.5", "wave", [("weak", "servos")]),
+        ("dead=j6", "wave", [("dead", "j6")]),
+        ("swapped=j3:j7", "identify", [("swapped", "j3 and j7")]),
+        ("turned=head_imu:180", "roll", [("imu_turned", "imu_head")]),
+        (
+            "turned=mid_imu:270 reversed=j6",
+            "wave",
+            [("imu_turned", "imu_mid"), ("reversed", "j6")],
+        ),
     ],
 )
-def test_a_hidden_fault_is_named(ouro, tmp_path, faults, behavior, fault, joint):
-    bag = write_run(tmp_path / "bag", emulated_run(faults, behavior, seconds=2.4, seed=3))
-    code, out, _ = ouro("report", bag, "--json", *QUICK)
-    diagnosis = json.loads(out)["diagnosis"]
-    assert code == 0 and (diagnosis["fault"], diagnosis["joint"]) == (fault, joint)
-    assert diagnosis["agreement"] > 0.5
+def test_each_hidden_fault_is_named(ouro, tmp_path, faults, behavior, named):
+    rows = emulated_run(faults, behavior, seconds=3.0, seed=3, gain=0.4, busy=0.3)
+    report = report_of(ouro, write_run(tmp_path / "bag", rows))
+    causes = [each for each in report["findings"] if each["kind"] != "stopped"]
+    assert sorted((each["kind"], each["subject"]) for each in causes) == named
+    assert (report["headline"] == "No fault found") == (not named)
+    assert all(f"by {turn}°" in str(report["findings"]) for turn in re.findall(r"u:(\d+)", faults))
+
+
+@pytest.mark.parametrize(
+    ("faults", "said", "subject"),
+    [
+        ("jam=6@1", "the servos drew over 3.1 A", "servos"),
+        ("sensor=head_imu@1", "the head IMU does not answer", "imu_head"),
+        ("battery=6.4@0.5", "the battery is low", "battery"),
+        ("restart@1", "the robot restarted", "power"),
+        ("dead_rail@1", "the servo rail is under 4.5 V", "power"),
+    ],
+)
+def test_the_headline_is_what_stopped_the_robot(tmp_path, faults, said, subject):
+    (stop,) = unsimulated(tmp_path / "bag", emulated_run(faults, seconds=2.4)).findings
+    assert re.match(rf"Stopped at \d\.\d s: {said}", stop.title)
+    assert stop.subject == subject and stop.advice
+
+
+@pytest.mark.parametrize(
+    ("faults", "kind"),
+    [("drop=0.4", "packet_loss"), ("battery=6.4", "low_battery"), ("sensor=mid_imu", "sensor")],
+)
+def test_the_sensors_speak_for_a_bag_without_diagnostics(tmp_path, faults, kind):
+    rows = emulated_run(f"{faults}@0.8", seconds=1.8)
+    assert unsimulated(tmp_path / "bag", rows, without=["/diagnostics"]).lead.kind == kind
+
+
+def test_a_failed_behavior_is_a_stop_but_unplugging_afterwards_is_not(rows, tmp_path):
+    end = rows[-1][1]
+    unplugged = status(end + 3, "servos", 2, "no telemetry. Check it", state="fault")
+    assert not unsimulated(tmp_path / "a", [*rows, unplugged]).findings
+    fall = behavior_status(end, "roll", Stopped("the robot has tipped over. Stand it up"))
+    lead = unsimulated(tmp_path / "b", [*rows, fall]).lead
+    assert lead.title.endswith("s: the robot has tipped over") and lead.advice == "Stand it up."
+
+
+@pytest.mark.parametrize("behavior", ["wave", "identify", "roll"])
+def test_the_recording_just_made_is_not_advised(behavior):
+    assert behavior not in next_step(RecordedRun(behaviors=[(0.0, behavior)]))
+
+
+def test_a_late_command_counts_from_when_it_was_sent(tmp_path):
+    run = read_back(write_run(tmp_path / "bag", emulated_run(seconds=1.5, busy=2.0)))
+    assert 0.015 < run.lateness < 0.04
+
+
+def test_the_page_reads_on_a_phone_and_shows_the_joint(ouro, page, tmp_path):
+    bag = write_run(tmp_path / "bag", emulated_run("reversed=j7 sensor=mid_imu@2.6", seconds=2.2))
+    assert ouro("report", bag, "--out", tmp_path / "page.html", *QUICK)[0] == 0
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.set_content((tmp_path / "page.html").read_text())
+    assert page.locator(".verdict b").first.inner_text().startswith("Stopped at")
+    assert page.locator(".marked text").all_text_contents() == ["IMU", "j7"]
+    overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+    assert page.locator("html, .table").evaluate_all(overflowing) == 0
+    scales = page.locator("img").evaluate_all("all => all.map(i => i.width / i.naturalWidth)")
+    assert len(scales) >= 2 and min(scales) > 0.9
 
 
 def test_slow_servos_are_named(ouro, tmp_path):
@@ -51,9 +129,10 @@ def test_the_page_stands_alone_and_keeps_text_as_text(ouro, rows, tmp_path):
     assert code == 0 and "No fault found" in text
     page = out.read_text()
     assert "<script" not in page and "&lt;script&gt;" in page and "a&lt;b" in page
-    assert set(re.findall(r'(?:src|href)="(\w+):', page)) == {"data"}
+    assert set(re.findall(r'(?:src|srcset|href)="(\w+):', page)) == {"data"}
     sections = dict(part.split("</h2>") for part in page.split("<h2>")[1:])
-    assert all("<img" in sections[h] for h in ("The run", "Beside the simulator", "Servo load"))
+    assert all("<img" in sections[h] for h in ("The run", "Beside the simulator"))
+    assert sections["Servo load"].count(" %<") == 8
     assert all("<table" in sections[h] for h in ("Faults", "Link quality", "Harness"))
 
 

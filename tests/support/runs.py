@@ -1,42 +1,93 @@
 """Bags of an emulated robot, made faster than real time and without ROS."""
 
+from collections import deque
+from itertools import count, takewhile
+
 import numpy as np
 
 from ouro_bag.robot.opening import open_robot_bag
 from ouro_bag.robot.reading import read_run
 from ouro_core import backend
-from ouro_core.control import ControlLoop
+from ouro_core.control import Pilot, Stopped
 from ouro_core.supervisor import Supervisor
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
-from ouro_policy.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire, start_of
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
 
 IDLE_SECONDS = 1.0  # limp, as while a launch's nodes find each other
 
 
-def emulated_run(faults="", behavior="wave", seconds=3.0, seed=0, gain=1.0, robot=None):
-    """Through the serial link and the safety rules. Rows of topic, time and message."""
-    start = "wheel" if behavior == "roll" else "flat"
-    emulator, sim = emulated_robot(faults, seed=seed, start=start, robot=robot)
-    link, rows = LockStepBackend(emulator), []
-    supervisor = Supervisor(link, on_change=lambda: rows.append(_status(link.now(), supervisor)))
-    loop = ControlLoop(supervisor)
+class _BusyComputer(LockStepBackend):
+    """As in real time under load: commands go out late, and the emulator now and then stalls."""
+
+    def __init__(self, emulator, busy, seed):
+        self._busy, self._random, self._stalled = busy, np.random.default_rng(seed), 0.0
+        super().__init__(emulator)
+
+    def now(self):
+        return super().now() + self._stalled
+
+    def lateness(self):
+        return min(self._random.exponential(0.012 * self._busy), 0.1)
+
+    def receive(self):
+        if self._random.random() < 0.02 * self._busy:
+            periods = int(self._random.integers(1, 4))
+            self.emulator.firmware.clock_ms += 10 * periods
+            self._stalled += 0.01 * periods
+        return super().receive()
+
+
+def emulated_run(
+    faults="", behavior="wave", seconds=3.0, seed=0, gain=1.0, robot=None, busy=0.0, policy=None
+):
+    """Through the serial link and the safety rules. Rows of topic, time and message.
+
+    With a `busy` of 1, commands are 12 ms late on average, and stalls take 4 % of the time.
+    """
+    emulator, sim = emulated_robot(faults, seed=seed, start=start_of(behavior), robot=robot)
+    link, rows, waiting = _BusyComputer(emulator, busy, seed), [], deque()
+
+    def diagnose():
+        state, trip = supervisor.state.value, str(link.stats.round_trip)
+        level = 2 * (state == "fault")
+        rows.append(status(link.now(), "servos", level, supervisor.reason, state=state))
+        rows.append(status(link.now(), "link", 0, "up", round_trip_s=trip))
+
+    def note_applied(command):
+        if command.angles is None:
+            rows.append(("servo/applied", link.now(), joint_state(EPOCH_S + link.now(), {})))
+        else:
+            rows.append(("servo/applied", link.now(), _joints(command.answers, command.angles)))
+
+    supervisor = Supervisor(link, on_change=diagnose, on_applied=note_applied)
     try:
         while link.now() < IDLE_SECONDS:
-            loop.tick()
-        loop.start(Repertoire(gain=gain).create(behavior))
+            supervisor.poll()
+        supervisor.enable_when_heard()
+        pilot = Pilot(Repertoire(policy, gain=gain).create(behavior))
         rows.append(("behavior", link.now(), message("std_msgs/String", behavior)))
-        while link.now() < IDLE_SECONDS + seconds:
-            for sample in loop.tick():
+        for tick in takewhile(lambda _: link.now() < IDLE_SECONDS + seconds, count(1)):
+            samples = supervisor.poll()
+            for sample in samples:
                 rows += _sensors(link.now(), sample)
-            if loop.command is not None:
-                rows.append(("servo/command", link.now(), _joints(sample.time, loop.command)))
-                if supervisor.angles is not None:
-                    sent = _joints(sample.time, supervisor.angles)
-                    rows.append(("servo/applied", link.now(), sent))
-                rows += _body(link.now(), sim.truth())
+                if tick % 20 == 0:
+                    rows.append(("battery", link.now(), _battery(sample)))
+            if tick % 50 == 0:
+                diagnose()
+            try:
+                if pilot and samples and (angles := pilot.step(samples[-1])) is not None:
+                    waiting.append((link.now() + link.lateness(), samples[-1].time, angles))
+                    rows += _body(link.now(), sim.truth())
+            except Stopped as ending:
+                pilot = None
+                rows.append(behavior_status(link.now(), behavior, ending))
+            while waiting and waiting[0][0] < link.now() + backend.TELEMETRY_PERIOD / 2:
+                _, answers, angles = waiting.popleft()
+                rows.append(("servo/command", link.now(), _joints(answers, angles)))
+                supervisor.command("policy", angles, answers)
     finally:
         link.close()
         emulator.close()
@@ -63,9 +114,17 @@ def status(time, subject, level, text, **values):
     return "/diagnostics", time, array
 
 
-def _status(time, supervisor):
-    state = supervisor.state.value
-    return status(time, "servos", 2 * (state == "fault"), supervisor.reason, state=state)
+def behavior_status(time, name, ending):
+    state = message("diagnostic_msgs/KeyValue", "state", ("failed", "succeeded")[ending.succeeded])
+    said = message("diagnostic_msgs/DiagnosticStatus", 0, name, str(ending), "", [state])
+    return "behavior/status", time, said
+
+
+def _battery(sample):
+    none = np.zeros(0, np.float32)
+    unmeasured = *[np.nan] * 6, 0, 0, 0, True, none, none, "", ""
+    stamped = header(EPOCH_S + sample.time)
+    return message("sensor_msgs/BatteryState", stamped, sample.battery, *unmeasured)
 
 
 def _joints(time, angles):

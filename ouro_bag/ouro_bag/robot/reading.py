@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ouro_bag.clock import stamp_of
+from ouro_bag.clock import BagClock, stamp_of
 from ouro_bag.messages import BOOL, JOINT_STATE, ODOMETRY, STRING, joint_positions, pose_row, xyz
 from ouro_bag.reader import Bag
 from ouro_bag.robot import settings
@@ -16,12 +16,15 @@ from ouro_bag.robot.older_bags import infer_applied
 from ouro_bag.robot.opening import BATTERY, IMU, robot_clock
 from ouro_bag.robot.run import RecordedRun, StatusLine
 from ouro_bag.series import Series
+from ouro_common.arrays import Array
 from ouro_common.rotations import rotate
+from ouro_core.stop_rules import STALE_SECONDS
 from ouro_description.body import JOINT_NAMES
 from ouro_description.kinematics import body_centre
 
 _WILDEST = 1e6  # no sensor or joint reads more
 _APPLIED = "servo/applied"
+_BEHAVIOR_STATUS = "behavior/status"
 _COMMANDS = ("servo/command", "replay/servo/command")
 
 
@@ -54,6 +57,7 @@ _TOPICS: dict[str, tuple[str, Callable[[Any], Sequence[float]] | None]] = {
     **dict.fromkeys((_APPLIED, "joint_states", "sim/joint_states"), (JOINT_STATE, _angles)),
     **dict.fromkeys(("odom", "sim/odom"), (ODOMETRY, _pose)),
     "/diagnostics": ("diagnostic_msgs/msg/DiagnosticArray", None),
+    _BEHAVIOR_STATUS: ("diagnostic_msgs/msg/DiagnosticStatus", None),
     **dict.fromkeys(("behavior", settings.TOPIC), (STRING, None)),
 }
 
@@ -75,13 +79,18 @@ def read_run(bag: Bag) -> RecordedRun:
             run.settings = settings.decode(message.data, bag.path)
         elif name == "behavior":
             run.behaviors.append((max(float(clock.when(*times)), 0.0), message.data))
+        elif name == _BEHAVIOR_STATUS:
+            run.behavior_statuses.append(_line(message, max(float(clock.when(*times)), 0.0)))
         else:
             run.statuses += _statuses(message, max(float(clock.when(*times)), 0.0), bag.namespace)
     run.statuses.sort(key=lambda status: status.time)
 
     series: dict[str, Series] = defaultdict(Series)
     for name, table in tables.items():
-        read = clock.series(np.reshape(table, (-1, widths[name])))
+        rows = np.reshape(table, (-1, widths[name]))
+        if name == _APPLIED and _has_radio(run):
+            run.lateness = _date_by_sending(rows, clock)
+        read = clock.series(rows)
         read = Series(np.maximum(read.times, 0.0), read.values)
         series[name] = read if name == _APPLIED else read.finite(_WILDEST)
     run.duration = max((float(each.times[-1]) for each in series.values() if each), default=0.0)
@@ -94,9 +103,22 @@ def read_run(bag: Bag) -> RecordedRun:
     return run
 
 
+def _has_radio(run: RecordedRun) -> bool:
+    """A simulator makes up for a command's lateness, and a robot behind a dongle cannot."""
+    return any("round_trip_s" in status.values for status in run.statuses_of("link"))
+
+
+def _date_by_sending(rows: Array, clock: BagClock) -> float:
+    """Moves each stamp, which is a sample's, to when its answer went out. Returns the mean move."""
+    recorded, stamps = rows[:, :2].T
+    lateness = np.clip(clock.when(recorded) - clock.when(recorded, stamps), 0.0, STALE_SECONDS)
+    stamps += lateness
+    return float(lateness.mean())
+
+
 def _missing(bag: Bag) -> list[str]:
     """Any topic that tells what the servos were asked stands in for `servo/command`."""
-    expected = [n for n in _TOPICS if not n.startswith(("sim/", "replay/", _APPLIED))]
+    expected = [n for n in _TOPICS if not n.startswith(("sim/", "replay/", "behavior/", _APPLIED))]
     if any(name in bag for name in (_APPLIED, *_COMMANDS)):
         expected.remove(_COMMANDS[0])
     return [name for name in expected if name not in bag]
@@ -105,13 +127,12 @@ def _missing(bag: Bag) -> list[str]:
 def _statuses(message: Any, time: float, namespace: str) -> list[StatusLine]:
     """Only this robot's, since `/diagnostics` is shared."""
     ours = f"{namespace}/ouro: ".lstrip("/")
-    return [
-        StatusLine(
-            time, s.name[len(ours) :], s.level, s.message, {v.key: v.value for v in s.values}
-        )
-        for s in message.status
-        if s.name.startswith(ours)
-    ]
+    return [_line(each, time, ours) for each in message.status if each.name.startswith(ours)]
+
+
+def _line(status: Any, time: float, prefix: str = "") -> StatusLine:
+    values = {pair.key: pair.value for pair in status.values}
+    return StatusLine(time, status.name.removeprefix(prefix), status.level, status.message, values)
 
 
 def _path(poses: Series, joints: Series) -> Series:

@@ -13,7 +13,7 @@ from ouro_description.body import JOINT_COUNT
 
 
 class StatusLine(NamedTuple):
-    """One status of `/diagnostics`."""
+    """One status of `/diagnostics` or `behavior/status`."""
 
     time: float
     subject: str
@@ -35,10 +35,12 @@ class RecordedRun:
     latch: Series = field(default_factory=Series)
     battery: Series = field(default_factory=Series)
     applied: Series = field(default_factory=Series)  # the angles sent; NaN on going limp
+    lateness: float = 0.0  # the mean time from a sample to the sending of its answer
     path: Series = field(default_factory=Series)  # x and y of the body, from `odom`
     true_path: Series = field(default_factory=Series)  # the same, from `sim/odom`
     behaviors: list[tuple[float, str]] = field(default_factory=list)
     statuses: list[StatusLine] = field(default_factory=list)
+    behavior_statuses: list[StatusLine] = field(default_factory=list)  # the subject is its name
     missing: list[str] = field(default_factory=list)  # topics
     warnings: list[str] = field(default_factory=list)  # why messages may be missing
 

@@ -26,6 +26,7 @@ COMMANDS = {
     "export": ("policy.export_policy", "write a policy as ONNX or a Stable-Baselines3 .zip"),
     "examples": ("files.examples", "copy the shipped examples into a folder"),
     "report": ("files.report", "explain a recorded run, and how it differs from the simulator"),
+    "fit": ("files.fit", "fit the simulator to a recorded run, and write the robot's profile"),
     "model": ("files.model", "describe the robot, or write its MJCF and URDF"),
     "ik": ("ik", "inverse kinematics: fit any skeleton to motion-capture markers"),
     "cable": ("cable", "replay cables against a recorded motion"),

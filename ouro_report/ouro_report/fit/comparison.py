@@ -1,127 +1,161 @@
 """Replays excerpts of a run through simulated robots, and measures how unlike it each one is."""
 
+import math
 from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
-from ouro_common.arrays import Array
+from ouro_common.arrays import Array, Flags
 from ouro_core import backend
-from ouro_core.profile import BuildRanges
+from ouro_core.backend import CURRENT, TELEMETRY_PERIOD
 from ouro_description.body import JOINT_COUNT
 from ouro_report.fit.excerpts import LEAD_IN, Excerpt
-from ouro_sim.build import Build, draw_build
+from ouro_report.fit.guess import DRAIN, Guess
+from ouro_sim.kernels import TICKS_PER_SAMPLE
+from ouro_sim.model import TIMESTEP
 from ouro_sim.shadows import Shadows
 from ouro_sim.world import World
 
 HEAD_PITCH_RATE, MID_PITCH_RATE = backend.HEAD_GYRO.start + 1, backend.MID_GYRO.start + 1
-# What is compared, as column: (samples of smoothing, an error that noise and bias can explain).
+# What is compared, as column: the error that its noise and bias explain.
 CHANNELS = {
-    HEAD_PITCH_RATE: (2.0, 0.15),
-    MID_PITCH_RATE: (2.0, 0.15),
-    backend.HEAD_ACCEL.start: (4.0, 0.5),
-    backend.HEAD_ACCEL.start + 2: (4.0, 0.5),
-    backend.MID_ACCEL.start: (4.0, 0.5),
-    backend.MID_ACCEL.start + 2: (4.0, 0.5),
-    backend.CURRENT: (5.0, 0.1),
+    HEAD_PITCH_RATE: 0.06,
+    MID_PITCH_RATE: 0.06,
+    backend.HEAD_ACCEL.start: 0.2,
+    backend.HEAD_ACCEL.start + 2: 0.2,
+    backend.MID_ACCEL.start: 0.2,
+    backend.MID_ACCEL.start + 2: 0.2,
+    CURRENT: 0.04,
 }
+NOISES = np.array([*CHANNELS.values()])
+_SMOOTHING, _WINDOW = 2.0, 100  # in samples; errors are pooled over the window
 _WILD = 1e3  # what a simulation that diverged is taken to read
 
 
 @dataclass(frozen=True)
-class Guess:
-    """A robot as it might be. `dead` and `reversed` are joints, counted from 0."""
+class Replay:
+    """One guess on one excerpt. The sensors are smoothed, with a column for each of `CHANNELS`."""
 
-    delay: float
-    slew: float
-    strength: float = 1.0
-    dead: int | None = None
-    reversed: int | None = None
+    recorded: Array  # NaN for a current that was not recorded
+    simulated: Array
+    load_sum: Array
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Fit:
     guess: Guess
-    misfit: float  # the geometric mean of the channels' errors, in units of their noise
-    agreement: float  # the share of the pitch rates' power that is reproduced, from 0 to 1
-    readings: list[Array]  # for each excerpt
-    load: Array  # each servo's mean torque, as a share of its stall torque
+    replays: list[Replay]
+    misfit: float
+
+    @classmethod
+    def of(cls, guess: Guess, replays: list[Replay]) -> "Fit":
+        fit = cls(guess, replays, math.nan)
+        return replace(fit, misfit=misfit_of((fit.errors / NOISES)[:, fit.is_recorded]))
+
+    @property
+    def is_recorded(self) -> Flags:
+        """For each channel."""
+        return ~np.isnan(self.replays[0].recorded[0])
+
+    @property
+    def errors(self) -> Array:
+        errors = np.vstack([replay.recorded - replay.simulated for replay in self.replays])
+        if DRAIN in self.guess.faults:
+            errors[:, -1] -= self.drain
+        return errors
+
+    @property
+    def drain(self) -> float:
+        """The current beyond the simulated robot's, in amperes."""
+        extra = np.hstack([(each.recorded - each.simulated)[:, -1] for each in self.replays])
+        return max(float(np.nan_to_num(np.median(extra))), 0.0)
+
+    @property
+    def agreement(self) -> float:
+        """The share of the pitch rates' power that is reproduced, from 0 to 1."""
+        power = np.mean(np.vstack([replay.recorded[:, :2] for replay in self.replays]) ** 2)
+        return float(max(1 - np.mean(self.errors[:, :2] ** 2) / max(float(power), 1e-12), 0.0))
+
+    @property
+    def load(self) -> Array:
+        """Each servo's mean torque, as a share of its stall torque."""
+        rows = sum(len(replay.recorded) for replay in self.replays)
+        return np.sum([replay.load_sum for replay in self.replays], axis=0) / rows
+
+
+def misfit_of(errors: Array, stride: int = 1) -> float:
+    """The geometric mean, over channels and moments, of errors in units of their noise.
+
+    So each channel counts by how many times better it can be matched, and a moment that no robot
+    matches, such as a stall of the computer, favours none.
+    """
+    pooled = uniform_filter1d(errors**2, _WINDOW // stride, axis=0)
+    return float(np.exp(0.5 * np.log1p(pooled.clip(0)).mean()))
 
 
 class Comparison:
-    def __init__(
-        self, excerpts: list[Excerpt], ranges: BuildRanges, world: World, threads: int | None
-    ) -> None:
-        self.excerpts = excerpts
-        self.seconds = backend.TELEMETRY_PERIOD * sum(len(e.times) - LEAD_IN for e in excerpts)
-        self._build = replace(draw_build(0, ranges, randomize=False), latency_steps=0)
+    def __init__(self, world: World, threads: int | None) -> None:
         # Random events cannot match the recorded ones, and would only add to the misfit.
         self._world = replace(
             world, packet_loss=None, patchy_grip=None, latch_bounce=None, shove=None
         )
         self._threads = threads
 
-    def fit(self, guesses: Sequence[Guess]) -> list[Fit]:
-        readings, loads = self._replay(guesses)
-        lengths = [len(excerpt.times) for excerpt in self.excerpts]
-        weights = np.subtract(lengths, LEAD_IN)
-        fits = []
-        for guess, own_readings, own_loads in zip(guesses, readings, loads, strict=True):
-            cut = [each[:length] for each, length in zip(own_readings, lengths, strict=True)]
-            errors = [_log_error(e.readings, r) for e, r in zip(self.excerpts, cut, strict=True)]
-            misfit = float(np.exp(np.average(errors, weights=weights)))
-            load = own_loads.sum(axis=0) / weights.sum()
-            fits.append(Fit(guess, misfit, self._agreement(cut), cut, load))
-        return fits
+    def fit(self, guesses: Sequence[Guess], excerpts: Sequence[Excerpt]) -> list[Fit]:
+        pairs = [(guess, each.in_body_axes(guess.faults)) for guess in guesses for each in excerpts]
+        readings, loads = self._simulate(pairs)
+        replays = [
+            Replay(_smoothed(excerpt.readings), _smoothed(self._metered(reading, excerpt)), load)
+            for (_, excerpt), reading, load in zip(pairs, readings, loads, strict=True)
+        ]
+        count = len(excerpts)
+        return [Fit.of(guess, replays[i * count :][:count]) for i, guess in enumerate(guesses)]
 
-    def _agreement(self, readings: list[Array]) -> float:
-        recorded = _pitch_rates([excerpt.readings for excerpt in self.excerpts])
-        error = np.mean((recorded - _pitch_rates(readings)) ** 2)
-        return float(max(1 - error / max(float(np.mean(recorded**2)), 1e-12), 0.0))
-
-    def _replay(self, guesses: Sequence[Guess]) -> tuple[Array, Array]:
-        """Readings, and summed loads, by guess and excerpt."""
-        pairs = [(guess, excerpt) for guess in guesses for excerpt in self.excerpts]
+    def _simulate(self, pairs: list[tuple[Guess, Excerpt]]) -> tuple[Array, Array]:
+        """Readings, and summed loads."""
         lengths = np.array([len(excerpt.times) for _, excerpt in pairs])
-        aims = _stacked([_aims(guess, excerpt) for guess, excerpt in pairs])
+        delays = [divmod(round(guess.delay / TIMESTEP), TICKS_PER_SAMPLE) for guess, _ in pairs]
+        aims = _stacked(
+            [g.wired(e.aims_after(d)) for (g, e), (d, _) in zip(pairs, delays, strict=True)]
+        )
         pitches = _stacked([excerpt.pitches for _, excerpt in pairs])
         rates = _stacked([excerpt.readings[:, MID_PITCH_RATE] for _, excerpt in pairs])
         latched = _stacked([excerpt.latched for _, excerpt in pairs]).astype(bool)
         readings = np.zeros((*pitches.shape, backend.READING_SIZE))
         loads = np.zeros((len(pairs), JOINT_COUNT))
-        shadows = Shadows(len(pairs), self._threads)
-        try:
-            builds = [self._build_for(guess) for guess, _ in pairs]
+        with closing(Shadows(len(pairs), self._threads)) as shadows:
+            builds = [guess.build() for guess, _ in pairs]
             poses = np.nan_to_num(aims[:, 0])
             shadows.put_down(builds, self._world, poses, pitches[:, 0], latched[:, 0])
+            shadows.state.latency_ticks[:] = [ticks for _, ticks in delays]
             for row in range(1, lengths.max()):
                 ids = np.flatnonzero(row < lengths)
                 now = ids, row - 1
                 shadows.follow(ids, aims[now], pitches[now], rates[now], latched[now])
                 readings[:, row] = shadows.state.reading
+                readings[:, row, CURRENT] = shadows.mean_current()
                 if row >= LEAD_IN:
                     loads[ids] += shadows.mean_load()[ids]
             readings[shadows.state.diverged] = _WILD
-        finally:
-            shadows.close()
-        shape = len(guesses), len(self.excerpts)
-        return readings.reshape(*shape, *readings.shape[1:]), loads.reshape(*shape, -1)
+        return readings, loads
 
-    def _build_for(self, guess: Guess) -> Build:
-        # A dead servo's stiffness is all but zero, since the simulator divides by it.
-        alive = np.where(np.arange(JOINT_COUNT) == guess.dead, 1e-9, 1.0)
-        return replace(
-            self._build,
-            slew=guess.slew,
-            stall_torque=self._build.stall_torque * guess.strength,
-            stiffness=self._build.stiffness * alive,
-        )
+    def _metered(self, readings: Array, excerpt: Excerpt) -> Array:
+        """The current sensor holds each average through the next, at a phase that is not known."""
+        readings = readings[: len(excerpt.times)]
+        if filters := self._world.sensor_filters:
+            window = filters.current_window_s / TELEMETRY_PERIOD
+            ages = np.arange(2 * window + 1) + 0.5
+            weights = np.maximum(window - np.abs(ages - window), 0.0) + 1e-9 * (ages < 1)
+            metered = np.convolve(readings[:, CURRENT], weights / weights.sum())
+            readings[:, CURRENT] = metered[: len(readings)]
+        return readings
 
 
-def _aims(guess: Guess, excerpt: Excerpt) -> Array:
-    signs = np.where(np.arange(JOINT_COUNT) == guess.reversed, -1, 1)
-    return excerpt.aims_after(guess.delay) * signs
+def _smoothed(readings: Array) -> Array:
+    return gaussian_filter1d(readings[:, [*CHANNELS]], _SMOOTHING, axis=0)[LEAD_IN:]
 
 
 def _stacked(arrays: Sequence[np.ndarray]) -> Array:
@@ -130,17 +164,3 @@ def _stacked(arrays: Sequence[np.ndarray]) -> Array:
     for padded, array in zip(stack, arrays, strict=True):
         padded[: len(array)] = array
     return stack
-
-
-def _pitch_rates(readings: list[Array]) -> Array:
-    rates = np.vstack([each[LEAD_IN:, [HEAD_PITCH_RATE, MID_PITCH_RATE]] for each in readings])
-    return gaussian_filter1d(rates, CHANNELS[MID_PITCH_RATE][0], axis=0)
-
-
-def _log_error(recorded: Array, simulated: Array) -> float:
-    """Logarithms, so that each channel counts by how many times better it can be matched."""
-    logs = []
-    for column, (smoothing, noise) in CHANNELS.items():
-        error = gaussian_filter1d((recorded - simulated)[LEAD_IN:, column], smoothing)
-        logs.append(0.5 * np.log1p(np.mean(error**2) / noise**2))
-    return float(np.nanmean(logs))  # NaN is a current that was not recorded

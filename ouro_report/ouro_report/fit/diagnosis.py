@@ -1,134 +1,211 @@
-"""Names the likely difference between a recorded robot and the simulated one.
+"""Finds the faults that make the simulator replay a recording best.
 
-Each suspect is a family of robots with one thing wrong. The suspect whose best member replays
-the recording most closely is named, if it does so clearly better than any sound robot.
+Every suspect is tried on one excerpt, the best few on all, and the best of those on many builds.
+One is kept if it clearly beats the robot without it. Then the runners-up are tried on top of it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import combinations
+from operator import attrgetter
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD
-from ouro_core.profile import BuildRanges, Range
+from ouro_core.backend import CONTROL_PERIOD
+from ouro_core.profile import MAX_LATENCY, BuildRanges
 from ouro_description.body import JOINT_COUNT
-from ouro_report.fit.comparison import Comparison, Fit, Guess
-from ouro_report.fit.excerpts import LONGEST_DELAY, Excerpt
+from ouro_hardware.calibration import IMU_COLUMNS
+from ouro_report.fit.comparison import Comparison, Fit
+from ouro_report.fit.estimation import Unknowns, estimate
+from ouro_report.fit.excerpts import Excerpt, quarter_turns
+from ouro_report.fit.guess import DELAY, DRAIN, Fault, Guess, limits_of
+from ouro_report.fit.variation import Variation
 
-# A fault is named only if a sound robot's misfit is this many times the suspect's. The bar is
-# lower for delay, the one fault that the ordinary play in a robot's parts does not imitate.
-_CLEARLY_BETTER, _CLEARLY_LATER = 1.09, 1.04
-_AMPLE_SECONDS = 5.0
-_CONTENDING = 1.12  # within this ratio of the best, a suspect is worth tuning
-_MOST_CONTENDERS = 3
-_TUNING_ROUNDS = 2
-_SLEW_STEP, _STRENGTH_STEP = 1.25, 1.2
-_DELAYS = (0.02, 0.04, 0.06, 0.08, 0.1, 0.12, 0.16, 0.22)
-
-
-@dataclass(frozen=True)
-class Suspect:
-    """`kind` is none, delay, slow, weak, dead or reversed; the last two have a `joint`."""
-
-    kind: str
-    delay: Range
-    slew: Range
-    strength: Range
-    joint: int | None = None
-
-    def nearest(self, guess: Guess) -> Guess:
-        """The robot with this fault that is most like `guess`."""
-        return Guess(
-            delay=round(float(np.clip(guess.delay, *self.delay)), 2),
-            slew=round(float(np.clip(guess.slew, *self.slew)), 1),
-            strength=round(float(np.clip(guess.strength, *self.strength)), 2),
-            dead=self.joint if self.kind == "dead" else None,
-            reversed=self.joint if self.kind == "reversed" else None,
-        )
+EXCERPTS, EXCERPT_SECONDS = 3, 2.0
+MOST_FAULTS = 3
+_SHORTLIST, _RUNNERS_UP, _FINALISTS = 7, 16, 3
+# Ratios of two misfits.
+_PROMISING, _CONTENDING, _CLEARLY_BETTER, _NEARLY = 1.04, 1.08, 1.07, 1.03
+_FOR_ONE_MORE = 1.05
+_AMPLE_SECONDS = 4.0  # With less, a suspect can fit well by chance, and must win by more.
+_FAIR_AGREEMENT, _GOOD_AGREEMENT = 0.5, 0.65
+# The faults that are a matter of degree, at the degrees that are tried first.
+_LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT = (25, 50, 80, 120, 170, 230), (50, 30), (55, 35)
+_OF_DEGREE = ("delay", "slow", "weak")
+_SAME_ANGLE = 0.05  # radians
+_LEAST_DRAIN = 0.5  # amperes
+_misfit = attrgetter("misfit")
 
 
 @dataclass(frozen=True)
 class Diagnosis:
-    verdict: Suspect
-    sound: Suspect
-    fits: dict[Suspect, Fit]  # each suspect's best, and the best of all first
+    """What the search found.
+
+    Attributes:
+        fit: The robot with every fault that was found.
+        sound: The best robot with none.
+        ranked: Those two and the other finalists, the best first.
+        rivals: For a fault that was found, another that would fit nearly as well.
+        hidden: The swaps that this motion cannot show, since it moves both joints alike.
+    """
+
+    fit: Fit
+    sound: Fit
+    ranked: list[Fit]
+    rivals: dict[Fault, Fault]
+    hidden: list[Fault]
     excerpts: list[Excerpt]
 
     @property
-    def is_sound(self) -> bool:
-        return self.verdict is self.sound
-
-    @property
-    def fit(self) -> Fit:
-        return self.fits[self.verdict]
+    def is_trusted(self) -> bool:
+        return self.fit.agreement >= _FAIR_AGREEMENT
 
 
 def diagnose(
     comparison: Comparison,
+    excerpts: list[Excerpt],
     ranges: BuildRanges,
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> Diagnosis:
-    sound, late, *others = _suspects(ranges)
-    tried: dict[Guess, Fit] = {}
-    fits: dict[Suspect, Fit] = {}
-
-    def consider(candidates: list[tuple[Suspect, Guess]]) -> None:
-        members = [(suspect, suspect.nearest(guess)) for suspect, guess in candidates]
-        if new := list(dict.fromkeys(guess for _, guess in members if guess not in tried)):
-            tried.update(zip(new, comparison.fit(new), strict=True))
-        for suspect, guess in members:
-            if suspect not in fits or tried[guess].misfit < fits[suspect].misfit:
-                fits[suspect] = tried[guess]
-
-    def ranked() -> list[Suspect]:
-        return sorted(fits, key=lambda suspect: fits[suspect].misfit)
-
-    usual_slew = sum(ranges.slew) / 2
-    consider([(each, Guess(delay, usual_slew)) for each in (sound, late) for delay in _DELAYS])
-    on_progress(0.15)
-    consider([(suspect, _first_guess(suspect, fits[sound].guess)) for suspect in others])
-    for done in range(_TUNING_ROUNDS):
-        on_progress(0.5 + 0.5 * done / _TUNING_ROUNDS)
-        leaders = ranked()[:_MOST_CONTENDERS]
-        limit = _CONTENDING * fits[leaders[0]].misfit
-        tuned = [sound, *(suspect for suspect in leaders if fits[suspect].misfit < limit)]
-        consider([(each, guess) for each in tuned for guess in _neighbours(fits[each].guess)])
-    on_progress(1.0)
-    best = ranked()[0]
-    margin = _CLEARLY_LATER if best is late else _CLEARLY_BETTER
-    if best.kind == "dead":  # In a brief run, a dead servo can fit well by chance.
-        margin **= max(_AMPLE_SECONDS / comparison.seconds, 1.0)
-    verdict = best if fits[sound].misfit > margin * fits[best].misfit else sound
-    return Diagnosis(verdict, sound, {each: fits[each] for each in ranked()}, comparison.excerpts)
+    # The screening is on the last long one, the likeliest to hold a fault that came on late.
+    longest = max(each.seconds for each in excerpts)
+    excerpts = sorted(excerpts, key=lambda each: (each.seconds < 0.8 * longest, -each.times[0]))
+    search = _Search(comparison, excerpts, ranges)
+    sound = search.champion
+    on_progress(0.3)
+    suspects = _suspects(sound.guess.faults)
+    hidden = [each for each in suspects if each.kind == "swapped" and _is_hidden(each, excerpts)]
+    suspects = search.screened([each for each in suspects if each not in hidden])
+    for found in range(MOST_FAULTS):
+        on_progress(1 - 0.4 / 2**found)
+        if not search.challenge(suspects[:_SHORTLIST]):
+            break
+        suspects = search.screened(suspects[:_RUNNERS_UP] + _always_suspected(sound.guess.faults))
+    ranked = sorted([sound, *search.finalists], key=_misfit)
+    return Diagnosis(search.champion, sound, ranked, search.rivals, hidden, excerpts)
 
 
-def _suspects(ranges: BuildRanges) -> list[Suspect]:
-    """The sound robot, the late one, then the rest."""
-    soonest, latest = (steps * CONTROL_PERIOD for steps in ranges.latency_steps)
-    sound = Suspect("none", (soonest, latest), ranges.slew, (0.8, float(np.max(ranges.stall))))
-    longest = LONGEST_DELAY * TELEMETRY_PERIOD
-    return [
-        sound,
-        replace(sound, kind="delay", delay=(min(latest + CONTROL_PERIOD, longest), longest)),
-        replace(sound, kind="slow", slew=(0.5, 0.8 * ranges.slew[0])),
-        replace(sound, kind="weak", strength=(0.2, 0.9 * float(np.min(ranges.stall)))),
-        *(replace(sound, kind="dead", joint=joint) for joint in range(JOINT_COUNT)),
-        *(replace(sound, kind="reversed", joint=joint) for joint in range(JOINT_COUNT)),
-    ]
+class _Search:
+    def __init__(
+        self, comparison: Comparison, excerpts: list[Excerpt], ranges: BuildRanges
+    ) -> None:
+        self._comparison, self._excerpts, self._ranges = comparison, excerpts, ranges
+        seconds = sum(each.seconds for each in excerpts)
+        self._margin = _CLEARLY_BETTER ** max(_AMPLE_SECONDS / seconds, 1.0)
+        self._usual = Guess.middle_of(ranges)
+        self._soonest, self._latest = limits_of(ranges)[DELAY]
+        across = quarter_turns(np.vstack([each.readings for each in excerpts]))
+        self._guess = self._timed(replace(self._usual, faults=across))
+        self._variation = Variation(comparison, self._guess, ranges, excerpts)
+        self.champion = self._variation.typical()
+        self.finalists: list[Fit] = []
+        self.rivals: dict[Fault, Fault] = {}
+
+    def screened(self, suspects: list[Fault]) -> list[Fault]:
+        """Those that the champion might also have, the likeliest first."""
+        fresh = [fault for fault in dict.fromkeys(suspects) if _is_new(fault, self._guess.faults)]
+        fits = self._tried([self._with(fault) for fault in fresh], self._excerpts[:1])
+        best: dict[object, Fault] = {}  # Of a fault of degree, only its best degree.
+        for fault in (fit.guess.faults[-1] for fit in fits):
+            best.setdefault(fault.kind if fault.kind in _OF_DEGREE else fault, fault)
+        return list(best.values())
+
+    def challenge(self, suspects: list[Fault]) -> bool:
+        """Whether the champion gained one of these faults."""
+        weaker = [replace(fault, kind="weak_servo") for fault in suspects if fault.kind == "dead"]
+        fits = self._tried([self._guess, *map(self._with, suspects + weaker)], self._excerpts)
+        held = next(fit for fit in fits if fit.guess is self._guess)
+        limit = min(_PROMISING * held.misfit / self._margin, _CONTENDING * fits[0].misfit)
+        guesses = [self._tuned(fit.guess) for fit in fits[:_FINALISTS] if fit.misfit < limit]
+        finals = [Variation(self._comparison, g, self._ranges, self._excerpts) for g in guesses]
+        typical = [variation.typical() for variation in finals]
+        ranked = sorted(filter(self._is_a_fault, typical), key=_misfit)
+        self.finalists += ranked
+        if not ranked or self.champion.misfit < self._margin * ranked[0].misfit:
+            return False
+        self.champion, *others = ranked
+        if others and others[0].misfit < _NEARLY * self.champion.misfit:
+            self.rivals[self.champion.guess.faults[-1]] = others[0].guess.faults[-1]
+        # What a first fault leaves unexplained, a second can imitate.
+        self._margin *= _FOR_ONE_MORE
+        winner = typical.index(self.champion)
+        self._guess, self._variation = guesses[winner], finals[winner]
+        return True
+
+    def _tried(self, guesses: list[Guess], excerpts: list[Excerpt]) -> list[Fit]:
+        fits = map(self._variation.forgiving, self._comparison.fit(guesses, excerpts))
+        return sorted(fits, key=_misfit)
+
+    def _with(self, fault: Fault) -> Guess:
+        guess, usual = self._guess.also(fault), self._usual
+        if fault.kind == "delay":
+            return guess.changed(delay=min(self._latest + fault.amount / 1000, MAX_LATENCY))
+        # Slow or weak servos pass for late ones, so the delay that fitted is too long for them.
+        delay = min(guess.delay, usual.delay) if guess.delay <= self._latest else guess.delay
+        if fault.kind == "slow":
+            return guess.changed(delay=delay, slew=usual.slew * fault.amount / 100)
+        if fault.kind == "weak":
+            return guess.changed(delay=delay, strength=usual.strength * fault.amount / 100)
+        return guess if self.champion.agreement > _GOOD_AGREEMENT else self._untimed(guess)
+
+    def _untimed(self, guess: Guess) -> Guess:
+        """A delay that was chosen for a robot that fits badly means nothing."""
+        return guess if guess.delay > self._latest else guess.changed(delay=self._usual.delay)
+
+    def _timed(self, guess: Guess) -> Guess:
+        """With the best of the sound delays."""
+        delays = np.arange(self._soonest, self._latest + 1e-3, CONTROL_PERIOD)
+        guesses = [guess.changed(delay=delay) for delay in delays]
+        return min(self._comparison.fit(guesses, self._excerpts), key=_misfit).guess
+
+    def _tuned(self, guess: Guess) -> Guess:
+        if not any(fault.kind in _OF_DEGREE for fault in guess.faults):
+            return self._timed(guess)
+        steps = (self._excerpts * EXCERPTS)[:EXCERPTS]
+        return estimate(self._comparison, guess, Unknowns.overall(self._ranges), steps).guess
+
+    def _is_a_fault(self, fit: Fit) -> bool:
+        """Tuning may have brought a fault of degree back among the sound robots."""
+        guess = fit.guess
+        return {
+            "delay": guess.delay > self._latest + 0.7 * CONTROL_PERIOD,
+            "slow": guess.slew < 0.8 * self._ranges.slew[0],
+            "weak": guess.strength < 0.75 * self._usual.strength,
+            "drain": fit.drain > _LEAST_DRAIN,
+        }.get(guess.faults[-1].kind, True)
 
 
-def _first_guess(suspect: Suspect, sound: Guess) -> Guess:
-    # Slow or weak servos pass for late ones, so the sound robot's delay is too long for them.
-    usual_delay = sum(suspect.delay) / 2
-    if suspect.kind == "slow":
-        return replace(sound, delay=usual_delay, slew=0.75 * suspect.slew[1])
-    if suspect.kind == "weak":
-        return replace(sound, delay=usual_delay, strength=0.5)
-    return sound
+def _suspects(known: tuple[Fault, ...]) -> list[Fault]:
+    faults = [Fault("swapped", pair) for pair in combinations(range(JOINT_COUNT), 2)]
+    for joint in range(JOINT_COUNT):
+        faults += [Fault("dead", (joint,)), Fault("reversed", (joint,))]
+        faults += [Fault("horn", (joint,), amount=teeth) for teeth in (1, -1)]
+    for imu in IMU_COLUMNS:
+        turn = 90 * any(fault.imu == imu for fault in known)
+        faults.append(Fault("imu_turned", imu=imu, amount=turn + 180))
+        faults += [Fault("imu_upside_down", imu=imu, amount=turn + half) for half in (0, 180)]
+    for kind, amounts in zip(
+        _OF_DEGREE, (_LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT), strict=True
+    ):
+        faults += [Fault(kind, amount=amount) for amount in amounts]
+    return [*faults, DRAIN]
 
 
-def _neighbours(guess: Guess) -> Iterator[Guess]:
-    for way in (-1, 1):
-        yield replace(guess, delay=guess.delay + way * CONTROL_PERIOD)
-        yield replace(guess, slew=guess.slew * _SLEW_STEP**way)
-        yield replace(guess, strength=guess.strength * _STRENGTH_STEP**way)
+def _always_suspected(known: tuple[Fault, ...]) -> list[Fault]:
+    """After a first fault, which may have hidden them."""
+    return [fault for fault in _suspects(known) if fault.kind in ("dead", "reversed")]
+
+
+def _is_hidden(swap: Fault, excerpts: list[Excerpt]) -> bool:
+    first, second = np.vstack([each.aims for each in excerpts]).T[list(swap.joints)]
+    return bool(np.nanmax(np.abs(first - second)) < _SAME_ANGLE)
+
+
+def _is_new(fault: Fault, known: tuple[Fault, ...]) -> bool:
+    """A joint is blamed once: a second fault there would only trim the first."""
+    return not any(
+        fault == each
+        or {*fault.joints} & {*each.joints}
+        or (fault.kind == each.kind and fault.kind in _OF_DEGREE)
+        for each in known
+    )

@@ -1,8 +1,11 @@
 """The stretches of a run that are replayed: what the servos were told, and what was sensed."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
@@ -12,57 +15,99 @@ from ouro_common.arrays import Array, Flags
 from ouro_core import backend
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.latch import debounced
+from ouro_core.profile import MAX_LATENCY
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_description.body import GRAVITY, TIPPED_LEAN
+from ouro_hardware.calibration import IMU_COLUMNS, board_axes
+from ouro_report.fit.guess import Fault
 
 # In samples. The lead-in lets a simulated robot settle into the motion, and is not compared.
-LEAD_IN, LONGEST, SHORTEST = 50, 250, 25
-LONGEST_DELAY = 30
-MOST_EXCERPTS = 4
+LEAD_IN, SHORTEST = 40, 25
+_LONGEST_DELAY = round(MAX_LATENCY / TELEMETRY_PERIOD)
 _GRAVITY_SMOOTHING = 60
+_FROZEN_SAMPLES = 20  # A working IMU's noise never lets it repeat itself for so long.
+_LEAST_TURNING = 0.3  # rad/s
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Excerpt:
     """One row for each telemetry period, of which the first `LEAD_IN` only lead in."""
 
     times: Array
-    aims: Array  # The servos' angles, NaN while limp. They begin `LONGEST_DELAY` rows earlier.
+    aims: Array  # The servos' angles, NaN while limp. They begin the longest delay earlier.
     readings: Array
-    pitches: Array  # of the mid IMU
     latched: Flags
 
-    def aims_after(self, delay: float) -> Array:
-        first = LONGEST_DELAY - round(delay / TELEMETRY_PERIOD)
-        return self.aims[first : first + len(self.times)]
+    @property
+    def seconds(self) -> float:
+        return TELEMETRY_PERIOD * (len(self.times) - LEAD_IN)
+
+    @cached_property
+    def pitches(self) -> Array:
+        """The mid gyro's integral, turned so that the accelerometer points up on average."""
+        turned = np.cumsum(self.readings[:, backend.MID_GYRO][:, 1]) * TELEMETRY_PERIOD
+        ax, _, az = self.readings[:, backend.MID_ACCEL].T
+        upward = gaussian_filter1d((ax + 1j * az) * np.exp(-1j * turned), _GRAVITY_SMOOTHING)
+        return turned + np.angle(upward) - math.pi / 2
+
+    def aims_after(self, periods: int) -> Array:
+        return self.aims[_LONGEST_DELAY - periods :][: len(self.times)]
+
+    def in_body_axes(self, faults: Iterable[Fault]) -> Self:
+        """As the IMUs would have read it, if they lie as these faults say."""
+        mounts = [fault for fault in faults if fault.imu]
+        return replace(self, readings=_in_body_axes(self.readings, mounts)) if mounts else self
 
 
-def choose_excerpts(run: RecordedRun, since: float = 0.0, until: float = math.inf) -> list[Excerpt]:
+def choose_excerpts(
+    run: RecordedRun, most: int, seconds: float, since: float = 0.0, until: float = math.inf
+) -> list[Excerpt]:
     """A few, spread over the time when the robot was driven, heard, upright and moving most."""
     if not (run.imu_head and run.imu_mid and run.latch and run.applied):
         return []
-    before = LEAD_IN + LONGEST_DELAY
+    before = LEAD_IN + _LONGEST_DELAY
     first, last = run.imu_mid.times[[0, -1]]
     count = round((last - first) / TELEMETRY_PERIOD) + 1
     times = first + TELEMETRY_PERIOD * np.arange(-before, count)
-    readings = _readings(run, times)
+    readings, aims = _readings(run, times), run.applied_at(times)
     latched = debounced(times, readings[:, backend.LATCH] > 0.5)
-    aims = run.applied_at(times)
-    lean = gaussian_filter1d(readings[:, backend.MID_ACCEL][:, 1], _GRAVITY_SMOOTHING / 4)
-    usable = ~np.isnan(aims[:, 0]) & (np.abs(lean) < TIPPED_LEAN * GRAVITY)
-    usable &= (run.imu_mid.age(times) < STALE_SECONDS / 2) & (since <= times) & (times <= until)
+    usable = ~np.isnan(aims[:, 0]) & (since <= times) & (times <= until)
     usable[:before] = False
-    spans = _spans(usable)
+    for imu in (run.imu_head, run.imu_mid):
+        changing = imu[~imu.repeats()]
+        usable &= imu.age(times) < STALE_SECONDS / 2
+        usable &= changing.age(times) < _FROZEN_SAMPLES * TELEMETRY_PERIOD
+    sideways = _in_body_axes(readings, quarter_turns(readings[usable]))[:, backend.MID_ACCEL][:, 1]
+    usable &= np.abs(gaussian_filter1d(sideways, _GRAVITY_SMOOTHING / 4)) < TIPPED_LEAN * GRAVITY
+    spans = _spans(usable, round(seconds / TELEMETRY_PERIOD))
     motions = [aims[start:end].std(axis=0).mean() for start, end in spans]
     spans = [s for s, motion in zip(spans, motions, strict=True) if motion >= max(motions) / 4]
-    picks = np.linspace(0, len(spans) - 1, min(len(spans), MOST_EXCERPTS)).round().astype(int)
-    pitches = _mid_pitch(readings)
+    picks = np.linspace(0, len(spans) - 1, min(len(spans), most)).round().astype(int)
     excerpts = []
     for start, end in (spans[pick] for pick in picks):
         rows = slice(start - LEAD_IN, end)
         told = aims[start - before : end]
-        excerpts.append(Excerpt(times[rows], told, readings[rows], pitches[rows], latched[rows]))
+        excerpts.append(Excerpt(times[rows], told, readings[rows], latched[rows]))
     return excerpts
+
+
+def quarter_turns(readings: Array) -> tuple[Fault, ...]:
+    """The IMUs that lie across their links, though not yet which way: every joint turns about y."""
+    turned = []
+    for imu, (_, gyro) in IMU_COLUMNS.items() if len(readings) else ():
+        about_x, about_y, _ = np.sqrt(np.mean(readings[:, gyro] ** 2, axis=0))
+        if about_x > max(3 * about_y, _LEAST_TURNING):
+            turned.append(Fault("imu_turned", imu=imu, amount=90))
+    return tuple(turned)
+
+
+def _in_body_axes(readings: Array, mounts: Iterable[Fault]) -> Array:
+    readings = readings.copy()
+    for mount in mounts:
+        for columns in IMU_COLUMNS[mount.imu]:
+            axes = board_axes(mount.amount, mount.kind == "imu_upside_down")
+            readings[:, columns] = readings[:, columns] @ axes.T
+    return readings
 
 
 def _readings(run: RecordedRun, times: Array) -> Array:
@@ -70,24 +115,16 @@ def _readings(run: RecordedRun, times: Array) -> Array:
     head, mid = run.imu_head.at(times), run.imu_mid.at(times)
     readings[:, backend.HEAD_ACCEL], readings[:, backend.HEAD_GYRO] = head[:, :3], head[:, 3:]
     readings[:, backend.MID_ACCEL], readings[:, backend.MID_GYRO] = mid[:, :3], mid[:, 3:]
-    readings[:, backend.CURRENT] = run.current.at(times) if run.current else np.nan
+    readings[:, backend.CURRENT] = np.abs(run.current.at(times)) if run.current else np.nan
     readings[:, backend.LATCH] = run.latch.at(times)
     return readings
 
 
-def _mid_pitch(readings: Array) -> Array:
-    """The gyro's integral, turned so that the accelerometer points up on average."""
-    turned = np.cumsum(readings[:, backend.MID_GYRO][:, 1]) * TELEMETRY_PERIOD
-    ax, _, az = readings[:, backend.MID_ACCEL].T
-    upward = gaussian_filter1d((ax + 1j * az) * np.exp(-1j * turned), _GRAVITY_SMOOTHING)
-    return turned + np.angle(upward) - math.pi / 2
-
-
-def _spans(usable: Flags) -> list[tuple[int, int]]:
-    """Each unbroken stretch, cut into equal parts no longer than an excerpt."""
+def _spans(usable: Flags, longest: int) -> list[tuple[int, int]]:
+    """Each unbroken stretch, cut into equal parts."""
     edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
     spans: list[tuple[int, int]] = []
     for start, end in edges[edges[:, 1] - edges[:, 0] >= SHORTEST]:
-        cuts = np.linspace(start, end, math.ceil((end - start) / LONGEST) + 1).astype(int).tolist()
+        cuts = np.linspace(start, end, math.ceil((end - start) / longest) + 1).astype(int).tolist()
         spans += pairwise(cuts)
     return spans

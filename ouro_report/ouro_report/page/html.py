@@ -7,20 +7,29 @@ from typing import Any
 
 import jinja2
 import matplotlib
+import numpy as np
 from markupsafe import Markup, escape
 from matplotlib.figure import Figure
 
+from ouro_description import body
 from ouro_report import verdict
-from ouro_report.findings import Findings, key_figures
 from ouro_report.fit.diagnosis import Diagnosis
 from ouro_report.page import plots
+from ouro_report.report import Report, key_figures
 
 _MOST_ROWS, _SUSPECTS_SHOWN = 200, 6
+# The parts that the picture of the robot shows: (their link, their label).
+_PARTS = {
+    "battery": (body.BATTERY_LINK, "battery"),
+    "imu_mid": (body.MID_LINK, "IMU"),
+    "power": (body.MID_LINK + 1, "power"),
+    "imu_head": (body.HEAD_LINK, "IMU"),
+}
 
 
-def page(findings: Findings) -> str:
-    run, faults, diagnosis = findings.run, findings.figures["faults"], findings.diagnosis
-    errors = [fault["time"] for fault in faults if fault["level"] == "error"]
+def page(report: Report) -> str:
+    run, faults, diagnosis = report.run, report.figures["faults"], report.diagnosis
+    errors = [fault["time"] for fault in faults if fault["level"] == "error"][:_MOST_ROWS]
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
@@ -29,41 +38,47 @@ def page(findings: Findings) -> str:
     )
     templates.filters |= {"prose": _prose, "svg": _svg}
     return templates.get_template("report.html.j2").render(
-        vars(findings),
+        name=report.name,
+        run=run,
+        diagnosis=diagnosis,
+        harness=report.harness,
+        findings=report.findings[:_MOST_ROWS] or [report.lead],
         most_rows=_MOST_ROWS,
         plots=plots,
+        joint_names=body.JOINT_NAMES,
+        parts=_PARTS,
         behaviors=list(dict.fromkeys(name for _, name in run.behaviors if name != "none")),
-        headline=verdict.headline(diagnosis),
-        explanation=verdict.explanation(diagnosis, run),
-        key_figures=key_figures(findings.figures),
-        timeline=plots.timeline(run, errors[:_MOST_ROWS]),
+        key_figures=key_figures(report.figures),
+        timelines=[plots.timeline(run, errors, width) for width in (plots.WIDE, plots.NARROW)],
+        blamed=diagnosis and verdict.name(*diagnosis.fit.guess.faults),
+        order=diagnosis and np.argsort([each.times[0] for each in diagnosis.excerpts]).tolist(),
         suspects=diagnosis and _suspects(diagnosis),
         faults=[(f"{f['time']:.2f}", f["level"], f["subject"], f["text"]) for f in faults],
-        events=_events(findings),
-        link=_link(findings.figures["link"]),
+        events=_events(report),
+        link=_link(report.figures["link"]),
     )
 
 
 def _suspects(diagnosis: Diagnosis) -> list[tuple[str, ...]]:
     return [
         (
-            verdict.name(suspect),
+            verdict.name(*fit.guess.faults),
             f"{fit.misfit:.2f}",
             f"{fit.agreement:.0%}",
             f"{1000 * fit.guess.delay:.0f} ms",
             f"{fit.guess.slew:.1f} rad/s",
             f"{fit.guess.strength:.0%}",
         )
-        for rank, (suspect, fit) in enumerate(diagnosis.fits.items())
-        if rank < _SUSPECTS_SHOWN or suspect is diagnosis.sound
+        for rank, fit in enumerate(diagnosis.ranked)
+        if rank < _SUSPECTS_SHOWN or fit is diagnosis.sound
     ]
 
 
-def _events(findings: Findings) -> list[tuple[str, str]]:
-    run = findings.run
+def _events(report: Report) -> list[tuple[str, str]]:
+    run = report.run
     events = [(0.0, f"latch is {'closed' if first else 'open'}") for first in run.latch.values[:1]]
     events += [(time, f"behavior {name}") for time, name in run.behaviors]
-    for event in findings.figures["latch_events"]:
+    for event in report.figures["latch_events"]:
         events.append((event["time"], "latch closes" if event["closed"] else "latch opens"))
     return [(f"{time:.2f}", text) for time, text in sorted(events, key=lambda event: event[0])]
 

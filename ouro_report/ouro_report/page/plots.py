@@ -3,32 +3,28 @@
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from scipy.ndimage import gaussian_filter1d
 
 from ouro_bag.robot.run import RecordedRun
 from ouro_bag.series import Series
-from ouro_core import backend
-from ouro_core.backend import Array
-from ouro_description.body import JOINT_NAMES
-from ouro_report import verdict
+from ouro_core.backend import CURRENT, HEAD_ACCEL, MID_ACCEL
 from ouro_report.figures import latch_events, travelled
 from ouro_report.fit.comparison import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
 from ouro_report.fit.diagnosis import Diagnosis
 from ouro_report.fit.excerpts import LEAD_IN
 
 _INK, _TEAL, _ORANGE, _RED = "#23272e", "#299e8f", "#f28c33", "#cc3838"
-_WIDTH = 10.0
+WIDE, NARROW = 10.0, 3.7  # inches, at which the text is about 13 px on a desk and on a phone
 _MOST_POINTS = 800
 _OVERLAID = {
     HEAD_PITCH_RATE: "Head gyro y\nrad/s",
     MID_PITCH_RATE: "Mid gyro y\nrad/s",
-    backend.HEAD_ACCEL.start: "Head accel x\nm/s²",
-    backend.MID_ACCEL.start: "Mid accel x\nm/s²",
-    backend.CURRENT: "Current\nA",
+    HEAD_ACCEL.start: "Head accel x\nm/s²",
+    MID_ACCEL.start: "Mid accel x\nm/s²",
+    CURRENT: "Current\nA",
 }
 
 
-def timeline(run: RecordedRun, fault_times: list[float]) -> Figure | None:
+def timeline(run: RecordedRun, fault_times: list[float], width: float) -> Figure | None:
     """Shaded where the latch is closed, with a line at each error."""
     paths = {"odom": (run.path, _TEAL), "simulator's truth": (run.true_path, _INK)}
     if run.path and run.true_path and np.allclose(run.path.values[-1], run.true_path.values[-1]):
@@ -41,8 +37,8 @@ def timeline(run: RecordedRun, fault_times: list[float]) -> Figure | None:
     rows = {label: lines for label, lines in rows.items() if lines}
     if not rows:
         return None
-    figure, grid = _grid(len(rows), [1.0], 1.3)
-    for (axes,), (label, lines) in zip(grid, rows.items(), strict=True):
+    figure, grid = _column(len(rows), width, 1.3)
+    for axes, (label, lines) in zip(grid, rows.items(), strict=True):
         for name, (series, colour) in lines.items():
             _draw_thinned(axes, series, colour, name)
         axes.set_ylabel(label)
@@ -56,45 +52,29 @@ def timeline(run: RecordedRun, fault_times: list[float]) -> Figure | None:
     return figure
 
 
-def overlay(diagnosis: Diagnosis) -> Figure:
-    """Each excerpt as recorded and as simulated, smoothed as they were for the comparison."""
-    excerpts = diagnosis.excerpts
-    lines = {"recorded": ([each.readings for each in excerpts], _INK, 1.6)}
-    lines["simulated, sound"] = diagnosis.fits[diagnosis.sound].readings, _TEAL, 1.1
-    if not diagnosis.is_sound:
-        label = f"simulated, with {verdict.name(diagnosis.verdict)}"
-        lines[label] = diagnosis.fit.readings, _ORANGE, 1.1
-    figure, grid = _grid(len(_OVERLAID), [len(each.times) - LEAD_IN for each in excerpts], 1.15)
-    for row, (column, title) in zip(grid, _OVERLAID.items(), strict=True):
-        row[0].set_ylabel(title)
-        for label, (readings, colour, width) in lines.items():
-            for axes, excerpt, reading in zip(row, excerpts, readings, strict=True):
-                values = gaussian_filter1d(reading[LEAD_IN:, column], CHANNELS[column][0])
-                axes.plot(excerpt.times[LEAD_IN:], values, color=colour, lw=width, label=label)
-                axes.margins(x=0)
-    entries = grid[0, 0].get_legend_handles_labels()
-    figure.legend(*entries, loc="outside upper center", ncols=len(lines), frameon=False)
+def overlay(diagnosis: Diagnosis, number: int) -> Figure:
+    """One excerpt as recorded and as simulated, smoothed as they were for the comparison."""
+    best, sound = diagnosis.fit.replays[number], diagnosis.sound.replays[number]
+    lines = [(best.recorded, _INK, 1.5), (sound.simulated, _TEAL, 1.0)]
+    if diagnosis.fit.guess.faults:
+        lines.append((best.simulated, _ORANGE, 1.0))
+    figure, grid = _column(len(_OVERLAID), NARROW, 1.0)
+    times = diagnosis.excerpts[number].times[LEAD_IN:]
+    for axes, (column, title) in zip(grid, _OVERLAID.items(), strict=True):
+        axes.set_ylabel(title, fontsize=9)
+        axes.margins(x=0)
+        for readings, colour, width in lines:
+            axes.plot(times, readings[:, list(CHANNELS).index(column)], color=colour, lw=width)
     return figure
 
 
-def servo_load(load: Array) -> Figure:
-    figure = Figure((_WIDTH, 1.7), layout="constrained")
-    axes = figure.subplots()
-    axes.bar_label(axes.bar(JOINT_NAMES, 100 * load, 0.6, color=_TEAL), fmt="%.0f %%")
-    axes.set(ylim=(0, 112), yticks=(0, 50, 100), ylabel="Mean torque\n% of stall")
-    axes.spines[["top", "right"]].set_visible(False)
-    return figure
-
-
-def _grid(rows: int, widths: list[float], height: float) -> tuple[Figure, np.ndarray]:
-    figure = Figure((_WIDTH, rows * height + 0.7), layout="constrained")
-    grid = figure.subplots(
-        rows, len(widths), sharex="col", sharey="row", squeeze=False, width_ratios=widths
-    )
-    for axes in grid.flat:
+def _column(rows: int, width: float, height: float) -> tuple[Figure, np.ndarray]:
+    figure = Figure((width, rows * height + 0.6), layout="constrained")
+    grid = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
+    for axes in grid:
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=9)
-    figure.supxlabel("Time, s", fontsize=10)
+    grid[-1].set_xlabel("Time, s")
     figure.align_ylabels()
     return figure, grid
 

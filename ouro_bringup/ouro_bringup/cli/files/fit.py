@@ -1,0 +1,117 @@
+"""`ouro fit`"""
+
+import argparse
+import json
+import math
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from ouro_bringup.cli.files import recorded
+from ouro_common.errors import OuroError
+from ouro_common.outputs import check_outputs
+from ouro_common.terminal import progress, table
+from ouro_common.wording import command_line
+from ouro_core.profile import PROFILE_FILE, RobotProfile, Uncertainty
+from ouro_description.body import JOINT_COUNT, JOINT_NAMES
+
+if TYPE_CHECKING:
+    from ouro_bag.robot.run import RecordedRun
+    from ouro_report.fit.diagnosis import Diagnosis
+
+_DEGREES = math.degrees(1)
+# A profile's key: (its label, its factor and its decimals as shown).
+_OVERALL = {
+    "latency_s": ("Delay, ms", 1000, 0),
+    "slew_rad_s": ("Slew, rad/s", 1, 1),
+    "deadband_rad": ("Deadband, °", _DEGREES, 1),
+}
+_PER_JOINT = {
+    "strength": ("Strength, %", 100, 0),
+    "stiffness": ("Stiffness, %", 100, 0),
+    "offset_rad": ("Offset, °", _DEGREES, 1),
+    "backlash_rad": ("Backlash, °", _DEGREES, 1),
+}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    recorded.add_arguments(parser)
+    add = parser.add_argument
+    add("--out", type=Path, default=Path("robot.json"), metavar="FILE", help="default: %(default)s")
+    add("--force", action="store_true", help="refit that file, keeping what was weighed")
+
+
+def run(args: argparse.Namespace) -> None:
+    check_outputs([(args.out, PROFILE_FILE)], [args.bag, args.world], args.force)
+
+    from ouro_bag.robot.opening import open_robot_bag
+    from ouro_bag.robot.reading import read_run
+    from ouro_report import verdict
+    from ouro_report.fit import twin
+    from ouro_report.fit.comparison import Comparison
+    from ouro_report.fit.excerpts import choose_excerpts
+    from ouro_report.report import comparable, examine
+    from ouro_sim.world import load_world
+
+    has_profile = args.out.exists() and args.out.stat().st_size
+    known = twin.unfitted(RobotProfile.load(args.out)) if has_profile else RobotProfile()
+    comparison = Comparison(load_world(args.world), args.threads)
+    with open_robot_bag(args.bag, args.namespace) as bag:
+        run = read_run(bag)
+    recorded.check_between(args, run)
+    with progress("Looking for faults") as show:
+        diagnosis = _fittable(examine(run, comparison, known.ranges(), args.between, show), run)
+    between = comparable(run, args.between)
+    excerpts = choose_excerpts(run, twin.EXCERPTS, twin.EXCERPT_SECONDS, *between)
+    with progress("Fitting") as show:
+        fitted = twin.fit_twin(comparison, run, excerpts, diagnosis.fit.guess, known, show)
+    if all(getattr(fitted.profile, key) is None for key in twin.FITTED):
+        raise OuroError(f"this run shows too little to fit. {verdict.next_step(run)}")
+    fitted.profile.save(args.out)
+
+    for finding in verdict.findings(diagnosis):
+        print(f"{finding.title}. The profile holds the robot as it is.", file=sys.stderr)
+    misfits = {"misfit": fitted.fit.misfit, "nominal_misfit": fitted.nominal.misfit}
+    if args.json:
+        print(json.dumps(fitted.profile.model_dump() | misfits))
+        return
+    print(_tables(fitted.profile))
+    print("\n± is one standard deviation. A value not shown (-) keeps its published range.")
+    print("Misfit: {misfit:.2f}, from the nominal robot's {nominal_misfit:.2f}.".format(**misfits))
+    train = command_line("ouro", "train", "roll", "--init", "roll", "--robot", args.out)
+    print(f"Wrote {args.out}. Next: run `{train}`.")
+
+
+def _fittable(diagnosis: "Diagnosis | None", run: "RecordedRun") -> "Diagnosis":
+    """A profile cannot say that a robot is broken, and would bend its numbers to imitate that."""
+    from ouro_report import verdict
+
+    if diagnosis and diagnosis.is_trusted:
+        numbers = ("delay", "slow", "weak", "weak_servo", "horn")
+        broken = [each for each in verdict.findings(diagnosis) if each.kind not in numbers]
+        if not broken:
+            return diagnosis
+        said = " ".join(f"{each.title}. {each.advice}" for each in broken)
+        raise OuroError(f"this robot needs mending before it is fitted. {said}")
+    raise OuroError(f"this run cannot be fitted. {verdict.all_clear(diagnosis, run).advice}")
+
+
+def _tables(profile: RobotProfile) -> str:
+    spreads = profile.uncertainty or Uncertainty()
+
+    def cell(value: float | None, spread: float | None, factor: float, decimals: int) -> str:
+        if value is None or spread is None:
+            return "-"
+        spread = max(factor * spread, 10**-decimals)
+        return f"{factor * value:z.{decimals}f} ± {spread:.{decimals}f}"
+
+    overall = [
+        [label, cell(getattr(profile, key), getattr(spreads, key), factor, decimals)]
+        for key, (label, factor, decimals) in _OVERALL.items()
+    ]
+    unknown, columns = [None] * JOINT_COUNT, [["", *JOINT_NAMES]]
+    for key, (label, factor, decimals) in _PER_JOINT.items():
+        pairs = zip(getattr(profile, key) or unknown, getattr(spreads, key) or unknown, strict=True)
+        columns.append([label, *(cell(each, spread, factor, decimals) for each, spread in pairs)])
+    joints = table(list(zip(*columns, strict=True)), right=range(1, len(columns)))
+    return f"{table(overall, right=[1])}\n\n{joints}"

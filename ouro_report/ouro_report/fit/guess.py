@@ -1,0 +1,148 @@
+"""A robot as it might be: its numbers as one vector, and what was put together wrongly."""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from ouro_common.arrays import Array
+from ouro_core.backend import CONTROL_PERIOD
+from ouro_core.profile import MAX_LATENCY, BuildRanges, each_joint
+from ouro_description import body
+from ouro_description.body import JOINT_COUNT, LINK_COUNT
+from ouro_hardware.calibration import TOOTH
+from ouro_sim.build import Build, draw_build, tilted_gravity
+
+# Places in the vector. What can only be positive is held as its logarithm.
+DELAY, TILT, SLEW, DEADBAND, FRICTION = range(5)
+OFFSET, STRENGTH, STIFFNESS, BACKLASH = (
+    slice(5 + JOINT_COUNT * row, 5 + JOINT_COUNT * (row + 1)) for row in range(4)
+)
+MASS = slice(BACKLASH.stop, BACKLASH.stop + LINK_COUNT)
+SIZE = MASS.stop
+IS_LOGARITHM = np.ones(SIZE, dtype=bool)
+IS_LOGARITHM[[DELAY, TILT]] = IS_LOGARITHM[OFFSET] = False
+
+WEAK_SERVO = 0.4  # the strength at which one weak servo is first tried
+
+
+@dataclass(frozen=True)
+class Fault:
+    """One mistake or breakage.
+
+    Attributes:
+        kind: dead, weak_servo, reversed, horn, swapped, imu_turned, imu_upside_down or drain;
+            or delay, slow or weak, which only name what a guess's numbers say.
+        joints: Those at fault, counted from 0.
+        imu: The frame of the IMU at fault.
+        amount: A horn's teeth, an IMU's turn about z in degrees, or a first guess at a degree.
+    """
+
+    kind: str
+    joints: tuple[int, ...] = ()
+    imu: str = ""
+    amount: int = 0
+
+
+DRAIN = Fault("drain")  # current that no servo's work explains
+
+
+@dataclass(frozen=True, eq=False)
+class Guess:
+    vector: Array
+    faults: tuple[Fault, ...] = ()
+
+    @classmethod
+    def middle_of(cls, ranges: BuildRanges) -> Self:
+        return cls(_vector(limits_of(ranges).mean(axis=1)))
+
+    @property
+    def values(self) -> Array:
+        """In SI units, or as factors on the nominal robot."""
+        return np.where(IS_LOGARITHM, np.exp(self.vector), self.vector)
+
+    @property
+    def delay(self) -> float:
+        """From the sending of a command to the servos' answer."""
+        return float(np.clip(self.vector[DELAY], 0.0, MAX_LATENCY))
+
+    @property
+    def slew(self) -> float:
+        return math.exp(self.vector[SLEW])
+
+    @property
+    def strength(self) -> float:
+        """Of all servos together."""
+        return math.exp(self.vector[STRENGTH].mean())
+
+    def changed(self, delay: float = math.nan, slew: float = 0.0, strength: float = 0.0) -> Self:
+        vector = self.vector.copy()
+        vector[DELAY] = self.delay if math.isnan(delay) else delay
+        vector[SLEW] = math.log(slew or self.slew)
+        vector[STRENGTH] += math.log((strength or self.strength) / self.strength)
+        return replace(self, vector=vector)
+
+    def also(self, fault: Fault) -> Self:
+        """With one more fault. An IMU lies only one way, so a new way replaces the old."""
+        kept = (each for each in self.faults if not (fault.imu and each.imu == fault.imu))
+        return replace(self, faults=(*kept, fault))
+
+    def build(self) -> Build:
+        values = self.values
+        strength, stiffness, offset = values[STRENGTH], values[STIFFNESS], values[OFFSET]
+        for fault in self.faults:
+            joints = list(fault.joints)
+            if fault.kind == "dead":
+                stiffness[joints] *= 1e-9  # not zero, since the simulator divides by it
+            elif fault.kind == "weak_servo":
+                strength[joints] *= WEAK_SERVO
+            elif fault.kind == "horn":
+                offset[joints] += fault.amount * TOOTH
+        return replace(
+            _NOMINAL,
+            stiffness=body.SERVO_STIFFNESS * stiffness,
+            stall_torque=body.SERVO_STALL_TORQUE * strength,
+            backlash=values[BACKLASH],
+            offset=offset,
+            mass_factor=values[MASS],
+            deadband=values[DEADBAND],
+            slew=values[SLEW],
+            friction=values[FRICTION],
+            gravity=tilted_gravity(values[TILT], 0.0),
+        )
+
+    def wired(self, aims: Array) -> Array:
+        """Where each joint is sent, for rows of the angles that the computer meant."""
+        sources, signs = np.arange(JOINT_COUNT), np.ones(JOINT_COUNT)
+        for fault in self.faults:
+            joints = list(fault.joints)
+            if fault.kind == "swapped":
+                sources[joints] = sources[joints[::-1]]
+            elif fault.kind == "reversed":
+                signs[joints] = -1.0
+        return aims[:, sources] * signs
+
+
+def limits_of(ranges: BuildRanges) -> Array:
+    """The least and the most of each of a guess's `values`."""
+    limits = np.zeros((SIZE, 2))
+    limits[DELAY] = np.multiply(ranges.latency_steps, CONTROL_PERIOD)
+    limits[TILT], limits[SLEW] = ranges.tilt_along, ranges.slew
+    limits[DEADBAND], limits[FRICTION], limits[MASS] = ranges.deadband, ranges.friction, ranges.mass
+    limits[OFFSET], limits[BACKLASH] = each_joint(ranges.offset), each_joint(ranges.backlash)
+    limits[STRENGTH], limits[STIFFNESS] = each_joint(ranges.stall), each_joint(ranges.stiffness)
+    return limits
+
+
+def spreads_of(ranges: BuildRanges) -> Array:
+    """The standard deviation of each place in the vector, among builds drawn from the ranges."""
+    low, high = limits_of(ranges).T
+    return (_vector(high) - _vector(low)) / math.sqrt(12)
+
+
+def _vector(values: Array) -> Array:
+    return np.log(values, out=values.copy(), where=IS_LOGARITHM)
+
+
+_NOMINAL = replace(draw_build(0, BuildRanges(), randomize=False), latency_steps=0)

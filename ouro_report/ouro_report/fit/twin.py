@@ -1,0 +1,88 @@
+"""From a recorded run to the profile of its robot."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ouro_bag.robot.run import RecordedRun
+from ouro_core.profile import MAX_LATENCY, BuildRanges, RobotProfile
+from ouro_report.fit import guess as places
+from ouro_report.fit.comparison import Comparison, Fit
+from ouro_report.fit.estimation import Estimate, Unknowns, estimate
+from ouro_report.fit.excerpts import Excerpt
+from ouro_report.fit.guess import IS_LOGARITHM, Guess, limits_of, spreads_of
+
+EXCERPTS, EXCERPT_SECONDS = 10, 3.0
+# A profile's key: (its place in a guess, the least and most that a profile can hold).
+FITTED: dict[str, tuple[int | slice, float, float]] = {
+    "latency_s": (places.DELAY, 0.0, MAX_LATENCY),
+    "slew_rad_s": (places.SLEW, 0.5, 30.0),
+    "strength": (places.STRENGTH, 0.05, 5.0),
+    "stiffness": (places.STIFFNESS, 0.05, 5.0),
+    "offset_rad": (places.OFFSET, -0.6, 0.6),
+    "backlash_rad": (places.BACKLASH, 0.0005, 0.25),
+    "deadband_rad": (places.DEADBAND, 0.0005, 0.25),
+}
+_FEWEST_STEPS = 5
+_UNDERSTATEMENT = 1.2  # Neighbouring errors are alike, which Gauss-Newton's covariance ignores.
+_SHOWN = 0.8  # A value is shown if its spread is under this share of the published range's.
+_CHECKED_EXCERPTS = 3
+
+
+@dataclass(frozen=True)
+class Twin:
+    """The profile; and how its robot, and the nominal one, replay part of the run."""
+
+    profile: RobotProfile
+    fit: Fit
+    nominal: Fit
+
+
+def unfitted(profile: RobotProfile) -> RobotProfile:
+    """Only what no fit measures, such as what was weighed."""
+    kept = profile.model_dump(exclude={*FITTED})
+    spreads = kept["uncertainty"] or {}
+    kept["uncertainty"] = {key: spreads[key] for key in spreads if key not in FITTED}
+    return RobotProfile(**kept)
+
+
+def fit_twin(
+    comparison: Comparison,
+    run: RecordedRun,
+    excerpts: list[Excerpt],
+    start: Guess,
+    known: RobotProfile,
+    on_progress: Callable[[float], None] = lambda _: None,
+) -> Twin:
+    """`start` is the diagnosis's robot. `known` holds nothing that is fitted, and is kept."""
+    ranges, rounds = known.ranges(), -(-_FEWEST_STEPS // len(excerpts))
+    found = estimate(comparison, start, Unknowns.all(ranges), excerpts * rounds, on_progress)
+    # The same excerpt again helps the search, but is no new evidence.
+    found = replace(found, spreads=found.spreads * _UNDERSTATEMENT * np.sqrt(rounds))
+    checked = excerpts[:: -(-len(excerpts) // _CHECKED_EXCERPTS)]
+    fit, nominal = comparison.fit([found.guess, Guess.middle_of(ranges)], checked)
+    return Twin(_profile(found, known, ranges, run.lateness), fit, nominal)
+
+
+def _profile(
+    found: Estimate, known: RobotProfile, ranges: BuildRanges, lateness: float
+) -> RobotProfile:
+    values = found.guess.values
+    spreads = found.spreads * np.where(IS_LOGARITHM, values, 1.0)
+    values[places.DELAY] += lateness
+    low, high = limits_of(ranges).T
+    is_shown = found.spreads < _SHOWN * spreads_of(ranges)
+    is_shown |= (values + 2 * spreads < low) | (values - 2 * spreads > high)
+
+    def shown(numbers: np.ndarray, place: int | slice) -> Any:
+        rounded = np.where(is_shown[place], numbers[place].round(4), np.array(None))
+        return rounded.tolist() if is_shown[place].any() else None
+
+    content = known.model_dump()
+    content["uncertainty"] = content["uncertainty"] or {}
+    for key, (place, least, most) in FITTED.items():
+        content[key] = shown(values.clip(least, most), place)
+        content["uncertainty"][key] = shown(spreads.clip(1e-4, 10.0), place)
+    return RobotProfile(**content)

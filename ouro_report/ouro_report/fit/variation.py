@@ -1,0 +1,85 @@
+"""How robots with the same faults differ from each other, so that no fault is blamed for it.
+
+A sound robot with one soft servo can resemble the nominal robot with that servo dead more than it
+does the nominal robot itself. So whatever part of an error looks like the differences among a
+batch of ordinary builds is forgiven, at the price that their spread sets on it. So is what looks
+like a brief slip in time, as lost and late commands cause.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ouro_common.arrays import Array
+from ouro_core.profile import BuildRanges
+from ouro_report.fit.comparison import CHANNELS, NOISES, Comparison, Fit, Replay, misfit_of
+from ouro_report.fit.excerpts import Excerpt
+from ouro_report.fit.guess import DELAY, SIZE, Guess, spreads_of
+
+_BUILDS = 20
+_DELAY_SPREAD = 0.008
+_STRIDE = 3  # samples
+_UNFORESEEN = 0.3  # the share of the builds' variance that so few of them cannot predict
+_SLIP, _SLIP_SPACING = 1.0, 20  # in samples
+_BIAS = 0.6  # of `NOISES`
+
+
+class Variation:
+    """Among the builds around one guess."""
+
+    def __init__(
+        self, comparison: Comparison, guess: Guess, ranges: BuildRanges, excerpts: list[Excerpt]
+    ) -> None:
+        spreads = spreads_of(ranges)
+        spreads[DELAY] = _DELAY_SPREAD
+        # The same builds for every guess, so that luck favours none.
+        draws = np.random.default_rng(0).normal(size=(_BUILDS, SIZE))
+        self._changes = spreads * (draws - draws.mean(axis=0))
+        builds = [replace(guess, vector=guess.vector + change) for change in self._changes]
+        self._guess, self._fits = guess, comparison.fit(builds, excerpts)
+
+    def forgiving(self, fit: Fit) -> Fit:
+        """With the misfit that is left. Its replays may be of only the first few excerpts."""
+        return replace(fit, misfit=self._explain(fit)[0])
+
+    def typical(self) -> Fit:
+        """The builds' mean, in which their rattling averages out, and the likeliest build."""
+        replays = [
+            Replay(
+                each[0].recorded,
+                np.mean([replay.simulated for replay in each], axis=0),
+                np.mean([replay.load_sum for replay in each], axis=0),
+            )
+            for each in zip(*(fit.replays for fit in self._fits), strict=True)
+        ]
+        misfit, shares = self._explain(Fit.of(self._guess, replays))
+        guess = replace(self._guess, vector=self._guess.vector + shares @ self._changes)
+        return Fit(guess, replays, misfit)
+
+    def _explain(self, fit: Fit) -> tuple[float, Array]:
+        """The misfit, and the share of each build's difference that best explains the errors."""
+        errors = np.nan_to_num(fit.errors[::_STRIDE] / NOISES)
+        count = len(fit.replays)
+        builds = np.array([np.vstack([r.simulated for r in f.replays[:count]]) for f in self._fits])
+        builds = builds[:, ::_STRIDE] / NOISES * fit.is_recorded
+        differences = builds - builds.mean(axis=0)
+        noise = np.sqrt(1 + _UNFORESEEN * np.mean(differences**2, axis=(0, 1)))
+        biases = _BIAS * np.eye(len(CHANNELS))[:, None] * np.ones_like(errors)
+        ways = np.concatenate([differences / np.sqrt(_BUILDS), biases, _slips(fit)])
+        rows = (ways / noise).reshape(len(ways), -1)
+        amounts = np.linalg.solve(
+            rows @ rows.T + np.eye(len(rows)), rows @ (errors / noise).ravel()
+        )
+        left = errors - np.tensordot(amounts, ways, 1)
+        price = amounts @ amounts / (np.sum((left / noise) ** 2) + 1)
+        misfit = misfit_of(left[:, fit.is_recorded], _STRIDE) * float(np.exp(min(price, 4) / 2))
+        return misfit, amounts[:_BUILDS] / np.sqrt(_BUILDS)
+
+
+def _slips(fit: Fit) -> Array:
+    """For each of a row of moments, how the sensors would change if all around it came later."""
+    rates = np.vstack([np.gradient(replay.simulated, axis=0) for replay in fit.replays])
+    rows = np.arange(0, len(rates), _STRIDE)
+    moments = np.arange(0, len(rates) + _SLIP_SPACING, _SLIP_SPACING)[:, None]
+    nearness = np.maximum(1 - np.abs(rows - moments) / _SLIP_SPACING, 0.0)
+    return _SLIP * nearness[..., None] * rates[rows] / NOISES * fit.is_recorded
