@@ -10,7 +10,7 @@ import pytest
 
 from ouro_bringup.cli.robot import real_robot
 from ouro_core.profile import RobotProfile
-from ouro_hardware.calibration import Calibration, stored_path
+from ouro_hardware.calibration import Calibration, find_calibration, stored_path
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from support.processes import ROOT, wait_until
@@ -72,6 +72,42 @@ def test_calibrate_corrects_a_direction_that_the_user_got_wrong(hurried, ouro, m
     assert Calibration.load(stored_path(7)).sign == (-1, *[1] * 7)
     code, _, errors = ouro("calibrate", port)
     assert code == 1 and "--force" in errors
+
+
+def test_calibrate_blames_no_servo_for_an_imu_that_is_on_backward(hurried, ouro, monkeypatch):
+    monkeypatch.setattr(real_robot, "ask", lambda question: "y" if "[y/n]" in question else "")
+    code, output, _ = ouro("calibrate", hurried("turned=head_imu:180"))
+    assert code == 0 and "The head IMU is turned by 180° about its z axis. Corrected." in output
+    assert find_calibration(7) == Calibration(imu_turn_deg={"imu_head": 180, "imu_mid": 0})
+
+
+def test_check_only_names_what_auto_then_corrects_unasked(hurried, ouro, monkeypatch):
+    monkeypatch.delattr(real_robot, "ask")
+    Calibration(centre_us=[1505] * 8).save(stored_path(7))
+    before, faults = stored_path(7).read_bytes(), "turned=mid_imu:90 swapped=j2:j6 reversed=j3"
+    code, output, _ = ouro("calibrate", hurried(faults), "--check", "--json")
+    checked = json.loads(output)
+    assert code == 1 and checked["reversed"] == ["j3"] and checked["sign"] == [1] * 8
+    assert stored_path(7).read_bytes() == before
+
+    code, output, errors = ouro("calibrate", hurried(faults), "--auto", "--json")
+    outcome = json.loads(output)
+    assert code == 0 and "XT30" in errors
+    assert [(each["kind"], each["subject"], each["corrected"]) for each in outcome["findings"]] == [
+        ("imu_turned", "imu_mid", True),
+        ("swapped", "j2, j6", True),
+        ("reversed", "j3", True),
+    ]
+    assert outcome["channel"] == [1, 6, 3, 4, 5, 2, 7, 8] == list(find_calibration(7).channel)
+    assert outcome["imu_turn_deg"] == {"imu_head": 0, "imu_mid": 90}
+    assert stored_path(7).with_name("calibration.before.json").read_bytes() == before
+
+
+def test_auto_saves_nothing_when_the_evidence_is_unclear(hurried, ouro, tmp_path):
+    port, out = hurried("upside_down=head_imu upside_down=mid_imu"), tmp_path / "mine.json"
+    code, output, errors = ouro("calibrate", port, "--auto", "--out", out)
+    assert code == 1 and "Both IMUs are upside down" in output and "Nothing was saved" in errors
+    assert not out.exists()
 
 
 def test_an_interrupted_calibration_goes_limp_and_keeps_a_draft(serve, start):

@@ -7,10 +7,8 @@ import pytest
 from ouro_common.errors import OuroError
 from ouro_core import backend
 from ouro_core.stop_rules import StopRules
-from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
-from ouro_hardware.procedures.calibration_check import check
 from ouro_hardware.procedures.calibration_guide import Guide
 from ouro_hardware.procedures.doctor import examine, examine_rail
 from ouro_hardware.procedures.poser import Poser
@@ -76,23 +74,7 @@ def test_a_poser_goes_limp_when_the_robot_falls_on_its_side(rig):
     assert robot.robot.angles is None
 
 
-def test_the_check_passes_a_sound_robot(simulated):
-    assert check(simulated()[0]).passed
-
-
-def test_the_check_names_every_reversed_servo(simulated):
-    poser, _ = simulated(" ".join(f"reversed={name}" for name in JOINT_NAMES), seed=501)
-    findings = check(poser)
-    assert sorted(findings.reversed) == list(JOINT_NAMES) and not findings.off_centre
-
-
-def test_the_check_sees_a_horn_that_is_one_tooth_out(simulated):
-    findings = check(simulated("off_centre=j8:18")[0])
-    assert not findings.reversed and "to j8 seems off" in findings.lines()[0]
-
-
-def test_a_dead_head_servo_is_named_by_the_check_and_by_sysid(simulated):
-    assert check(simulated("dead=j8")[0]).motionless == "j8"
+def test_a_dead_head_servo_is_named_by_sysid(simulated):
     with pytest.raises(OuroError, match="the head rose in only 0 of"):
         identify(simulated("dead=j8")[0])
 

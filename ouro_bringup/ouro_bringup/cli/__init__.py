@@ -16,7 +16,7 @@ COMMANDS = {
     "run": ("robot.run", "run a behavior without ROS, simulated or on the real robot"),
     "teleop": ("robot.teleop", "drive a robot from the keyboard"),
     "doctor": ("robot.doctor", "find the dongle, and test the link and each sensor"),
-    "calibrate": ("robot.calibrate", "set the servos' centres and directions, and check them"),
+    "calibrate": ("robot.calibrate", "find assembly mistakes, and correct them in software"),
     "sysid": ("robot.sysid", "measure the real robot, and write its profile"),
     "emulate": ("robot.emulate", "put a simulated robot behind a serial port"),
     "stress": ("policy.stress", "score roll and bite under 13 harder conditions"),

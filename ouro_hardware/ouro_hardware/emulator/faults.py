@@ -63,10 +63,10 @@ def _wiring(
 ) -> Calibration:
     most = math.radians(_MOST_OFF_CENTRE)
     return Calibration(
-        centre_us=[
+        centre_us=tuple(
             centre - way * min(max(error, -most), most) * US_PER_RADIAN
             for centre, way, error in zip(Calibration().centre_us, sign, off_centre, strict=True)
-        ],
+        ),
         sign=sign,
         channel=channel,
         imu_turn_deg=dict(zip(IMU_COLUMNS, imu_turn, strict=True)),

@@ -12,11 +12,18 @@ from ouro_hardware.procedures.poser import Poser, bent
 INTRODUCTION = """\
 Lay the robot flat on its belly, on a level desk. j1 is the joint nearest the tail.
 For each joint, nudge the pulse until its two links line up. Lifting that end off the desk helps.
-  + or -     10 µs        ++ or --   50 µs        1520   that pulse        Enter   they line up"""
+  + or -     10 µs        ++ or --   50 µs        1520   that pulse        Enter   they line up
+If another joint moves than the one named, plugs are swapped: use `ouro calibrate --auto`."""
 
 _NUDGES = {"+": 10, "-": -10, "++": 50, "--": -50}
 _PROBE_US = 150
 _SETTLE_SECONDS = 0.3
+
+
+def confirm(ask: Callable[[str], str], question: str) -> bool:
+    while (answer := ask(f"{question} [y/n] ").strip().lower()) not in ("y", "yes", "n", "no"):
+        question = "Please answer y or n."
+    return answer.startswith("y")
 
 
 class Guide:
@@ -32,11 +39,6 @@ class Guide:
         for joint in range(len(JOINT_NAMES)):
             self._find_centre(joint)
             self._find_direction(joint)
-
-    def confirm(self, question: str) -> bool:
-        while (answer := self.ask(f"{question} [y/n] ")) not in ("y", "yes", "n", "no"):
-            question = "Please answer y or n."
-        return answer.startswith("y")
 
     def ask(self, question: str) -> str:
         """Another thread waits, since the firmware drops the servos after 0.3 s of silence."""
@@ -73,9 +75,10 @@ class Guide:
         name = JOINT_NAMES[joint]
         self._backend.calibration = self._backend.calibration.with_sign(joint, 1)
         self._poser.glide(bent(**{name: _PROBE_US / US_PER_RADIAN}))
-        lifted = self.confirm(
+        lifted = confirm(
+            self.ask,
             f"{name} now has {_PROBE_US} µs more. Did it fold toward the back, like a V, lifting "
-            "the link on its head side?"
+            "the link on its head side?",
         )
         self._poser.glide(bent())
         self._backend.calibration = self._backend.calibration.with_sign(joint, 1 if lifted else -1)

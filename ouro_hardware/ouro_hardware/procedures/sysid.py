@@ -44,7 +44,7 @@ def identify(poser: Poser) -> Response:
     if len(steps) <= STEPS / 2:
         raise OuroError(
             f"the head rose in only {len(steps)} of {STEPS} steps. Check that j8 has power and is "
-            "free to move, then run `ouro calibrate --check`."
+            "free to move, then run `ouro calibrate --auto`."
         )
     latency = statistics.median(step.latency for step in steps)
     return Response(max(latency, 0.0), statistics.median(step.slew for step in steps))

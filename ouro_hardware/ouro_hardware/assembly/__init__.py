@@ -1,0 +1,1 @@
+"""Finding a robot's assembly mistakes from how it moves on a desk."""

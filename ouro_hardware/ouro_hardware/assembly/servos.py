@@ -1,0 +1,131 @@
+"""Each servo's centre and strength, from how the body stands, sags and draws current."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_common.arrays import Array, Flags
+from ouro_common.wording import listing
+from ouro_description.body import JOINT_COUNT, JOINT_NAMES
+from ouro_hardware.assembly import networks
+from ouro_hardware.assembly.findings import ALL_SERVOS, TRY_AGAIN, Kind, Mistake, UnclearError
+from ouro_hardware.calibration import CENTRE_RANGE, TOOTH, US_PER_RADIAN, Calibration
+
+_MOST_MISFIT = math.radians(6)  # RMS, between the pitches measured and those expected
+_STRAINED = math.log(0.25)  # log-odds; rests cost only time
+_USUAL_OFFSET = math.radians(4)  # what a sound build may have
+_USUAL_SPREAD, _USUAL_SPREAD_BESIDE_TWO = math.radians(4.3), math.radians(3.2)  # RMS
+_LEAST_HORN, _LEAST_HORN_AMONG_OTHERS = math.radians(9.5), math.radians(14)
+_SURE_DEVIATIONS = 2.0
+_MODEL_ERROR = math.radians(1)  # which the network's own deviations leave out
+_WEAK, _ALL_WEAK = 0.62, 0.66  # of the nominal stall torque; sound servos have 0.7 or more
+_WEAK_AMONG_WEAK = 0.64  # of the others'
+
+
+@dataclass(frozen=True)
+class Servos:
+    """For each joint."""
+
+    offset: Array  # radians too far toward the back
+    offset_deviation: Array
+    strength: Array  # as a share of the nominal
+    dead: Flags
+    misfit: float
+
+
+def needs_rests(probes: Array) -> bool:
+    return networks.evaluate("strain", networks.strain_inputs(probes))[0] > _STRAINED
+
+
+def estimate_servos(probes: Array, poses: Array, with_rests: bool) -> Servos:
+    rested = np.array(float(with_rests))
+    outputs = networks.evaluate("servos", networks.servos_inputs(probes, poses, rested))
+    offset, strength, deviation, _, dead_odds = outputs.reshape(-1, JOINT_COUNT)
+    offset, log_strength = networks.OFFSET_UNIT * offset, networks.STRENGTH_UNIT * strength
+    dead = dead_odds > 0
+    concluded = networks.pitches_inputs(offset, log_strength, dead, rested)
+    expected = networks.evaluate("pitches", concluded)
+    errors = poses[:, :2] - expected.reshape(-1, 2)
+    misfit = float(np.sqrt(errors.var(axis=0).mean()))  # without each IMU's own tilt
+    deviation = np.hypot(networks.OFFSET_UNIT * np.exp(deviation), _MODEL_ERROR)
+    return Servos(offset, deviation, np.exp(log_strength), dead, misfit)
+
+
+def require_fit(servos: Servos) -> None:
+    """The last guard: all that was concluded must account for the poses."""
+    if not servos.misfit <= _MOST_MISFIT:
+        raise UnclearError(
+            "body",
+            f"No known mistake explains how it moved: it stood {math.degrees(servos.misfit):.0f}° "
+            f"from what was expected. Look for a loose horn, or a joint that binds. {TRY_AGAIN}.",
+        )
+
+
+def strength_mistakes(servos: Servos) -> list[Mistake]:
+    mistakes = []
+    typical = float(np.median(servos.strength[~servos.dead]))
+    if typical < _ALL_WEAK:
+        text = (
+            f"All servos are weak, with about {typical:.0%} of the usual strength. Check the 5 V "
+            "regulator, the kind of servo, and that the robot weighs about 350 g."
+        )
+        mistakes.append(Mistake(Kind.WEAK, ALL_SERVOS, text))
+    least = _WEAK_AMONG_WEAK * typical if mistakes else _WEAK
+    for name, strength, dead in zip(JOINT_NAMES, servos.strength, servos.dead, strict=True):
+        if dead:
+            text = f"{name} does not move. Check its plug and its horn, or replace the servo."
+            mistakes.append(Mistake(Kind.DEAD, name, text))
+        elif strength < least:
+            text = (
+                f"{name} is weak, with about {strength:.0%} of the usual strength. Check that the "
+                "joint turns freely, or replace the servo."
+            )
+            mistakes.append(Mistake(Kind.WEAK, name, text))
+    return mistakes
+
+
+def centre_mistakes(servos: Servos) -> tuple[list[Mistake], Array]:
+    """And the offsets to take out.
+
+    Where nothing is surely wrong, nothing is changed: a centre that was set by eye is better than
+    the estimate.
+    """
+    offset = np.where(servos.dead, 0.0, servos.offset)
+    size = np.abs(offset)
+    surely_off = size - _SURE_DEVIATIONS * servos.offset_deviation > _USUAL_OFFSET
+    horns = surely_off & (size > _LEAST_HORN)
+    # One horn, or two, may stand alone. Beside two, less is enough to show that all are off.
+    others = size[1:][~horns[1:]]
+    usual = _USUAL_SPREAD if horns.sum() < 2 else _USUAL_SPREAD_BESIDE_TWO
+    is_spread = horns.sum() > 2 or (surely_off & ~horns).any() or np.mean(others**2) > usual**2
+    if is_spread:
+        horns &= size > _LEAST_HORN_AMONG_OTHERS
+    # The tail's short link hardly shows, so its centre moves only on clear evidence.
+    centres = is_spread & ~horns & ~servos.dead & np.r_[surely_off[0], [True] * (JOINT_COUNT - 1)]
+    mistakes = [_horn(JOINT_NAMES[joint], offset[joint]) for joint in np.flatnonzero(horns)]
+    if is_spread:
+        joints = np.flatnonzero(centres)
+        sizes = listing(
+            [f"{JOINT_NAMES[j]} by {math.degrees(offset[j]):+.0f}°" for j in joints], JOINT_COUNT
+        )
+        text = f"The centres are off (+ is toward the back): {sizes}."
+        mistakes.append(Mistake(Kind.CENTRES, ", ".join(JOINT_NAMES[j] for j in joints), text))
+    return mistakes, np.where(horns | centres, offset, 0.0)
+
+
+def _horn(name: str, offset: float) -> Mistake:
+    teeth = "one tooth" if abs(offset) < 1.5 * TOOTH else "two teeth"
+    text = (
+        f"{name} stands {abs(math.degrees(offset)):.0f}° too far toward the "
+        f"{'back' if offset > 0 else 'belly'}, so its horn is probably {teeth} out."
+    )
+    return Mistake(Kind.HORN, name, text)
+
+
+def recentred(calibration: Calibration, offset: Array) -> Calibration:
+    centres = calibration.centre_us - np.rint(US_PER_RADIAN * offset * calibration.sign)
+    for name, centre in zip(JOINT_NAMES, centres, strict=True):
+        if not CENTRE_RANGE[0] <= centre <= CENTRE_RANGE[1]:
+            raise UnclearError(name, f"{name} seems too far off centre to correct. Refit its horn.")
+    return calibration.changed(centre_us=centres.tolist())

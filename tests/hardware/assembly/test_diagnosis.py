@@ -1,0 +1,130 @@
+"""The whole procedure, on emulated builds behind a pseudo-terminal."""
+
+import numpy as np
+import pytest
+
+from ouro_common.errors import OuroError
+from ouro_core import backend
+from ouro_core.stop_rules import StopRules
+from ouro_description import JOINT_NAMES
+from ouro_hardware.assembly.performing import diagnose
+from ouro_hardware.calibration import Calibration
+from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.emulator.simulated import emulated_robot
+
+
+@pytest.fixture
+def build(cleanup):
+    class Build:
+        def __init__(self, faults="", seed=600, calibration=None):
+            self.emulator, self.sim = emulated_robot(faults, seed=seed)
+            self.link = cleanup(LockStepBackend(cleanup(self.emulator), calibration=calibration))
+            self.link.wait_for_robot()
+
+        def diagnose(self):
+            diagnosis = diagnose(self.link, StopRules())
+            self.link.receive()
+            assert self.emulator.firmware.pulses is None and self.emulator.now() < 120
+            self.found = {(mistake.kind, mistake.subject) for mistake in diagnosis.mistakes}
+            return diagnosis.calibration
+
+        def degrees_off(self, calibration):
+            told = self.emulator.health.wiring.angles(calibration.pulses(np.zeros(8)))
+            return np.abs(np.degrees(told + self.sim.build.offset))
+
+    return Build
+
+
+def test_a_sound_robot_is_left_as_it_is(build):
+    robot = build()
+    assert robot.diagnose() == Calibration() and not robot.found
+
+
+def test_a_robot_with_everything_miswired_is_put_right(build):
+    robot = build(
+        "turned=head_imu:270 turned=mid_imu:90 upside_down=mid_imu swapped=j1:j8 swapped=j8:j4 "
+        + " ".join(f"reversed={name}" for name in JOINT_NAMES),
+        seed=601,
+    )
+    assert robot.diagnose() == robot.emulator.health.wiring
+    assert robot.found == {
+        ("imu_turned", "imu_head"),
+        ("imu_turned", "imu_mid"),
+        ("imu_upside_down", "imu_mid"),
+        ("swapped", "j1, j4, j8"),
+        *(("reversed", name) for name in JOINT_NAMES),
+    }
+    assert robot.link.calibration == Calibration()
+
+
+def test_a_wrong_calibration_is_mended_on_top_of_itself(build):
+    wrong = Calibration(
+        channel=[1, 2, 3, 4, 6, 5, 7, 8],
+        sign=[1, 1, 1, 1, -1, 1, 1, 1],
+        imu_turn_deg={"imu_head": 90, "imu_mid": 180},
+        imu_upside_down={"imu_head": True, "imu_mid": False},
+    )
+    robot = build("turned=head_imu:180 swapped=j2:j5 reversed=j2", 602, wrong)
+    assert robot.diagnose() == robot.emulator.health.wiring
+
+
+def test_a_horn_on_a_reversed_servo_is_named_and_no_other_centre_moves(build):
+    robot = build("horn=j6:-1 reversed=j6", seed=603)
+    calibration = robot.diagnose()
+    assert robot.found == {("horn", "j6"), ("reversed", "j6")}
+    assert robot.degrees_off(calibration)[5] < 5
+    assert calibration.with_centre(5, 1500).centre_us == Calibration().centre_us
+
+
+def test_every_centre_is_brought_nearer(build):
+    errors = zip(JOINT_NAMES, [3, -9, 8, 6, -10, 7, -5, 9], strict=True)
+    robot = build(" ".join(f"off_centre={name}:{error}" for name, error in errors), seed=604)
+    assert robot.degrees_off(robot.diagnose())[1:].mean() < 2.5
+
+
+@pytest.mark.parametrize(
+    ("faults", "found"),
+    [
+        ("dead=j1", {("dead", "j1")}),
+        ("weak=j6:0.4", {("weak", "j6")}),
+        ("weak=0.5", {("weak", "all servos")}),
+    ],
+)
+def test_a_failing_servo_is_named_as_what_it_is(build, faults, found):
+    robot = build(faults, seed=605)
+    assert robot.diagnose() == Calibration() and robot.found == found
+
+
+def test_a_robot_that_is_meddled_with_gets_no_guess(build):
+    robot = build("reversed=j3 swapped=j4:j7@21 swapped=j5:j8@21", seed=606)
+    assert robot.diagnose() == Calibration() and robot.found == {("unclear", "body")}
+
+
+@pytest.mark.parametrize(
+    ("columns", "text", "moves"),
+    [
+        ({}, "hardly turned", True),
+        ({2: -9.81, 5: -9.81}, "lies on its back", False),
+        ({4: 9.81, 5: 0}, "mid IMU is not level", False),
+    ],
+)
+def test_a_robot_that_cannot_be_judged_is_told_why(rig, columns, text, moves):
+    robot = rig()
+    robot.robot.reading[list(columns)] = list(columns.values())
+    diagnosis = diagnose(robot.link, StopRules())
+    (mistake,) = diagnosis.mistakes
+    assert not diagnosis.is_clear and text in mistake.text
+    assert any(packet.enable for _, packet in robot.emulator.wire) == moves
+
+
+@pytest.mark.parametrize(
+    ("faults", "latch", "reason"),
+    [("", 1, "is a wheel"), ("dead_rail", 0, "servo rail"), ("jam=5@3", 0, "over 3.1 A")],
+)
+def test_it_keeps_to_the_safety_rules(rig, faults, latch, reason):
+    robot = rig(faults)
+    robot.robot.reading[backend.LATCH] = latch
+    with pytest.raises(OuroError, match=reason):
+        diagnose(robot.link, StopRules())
+    robot.link.receive()
+    assert not robot.emulator.driven
