@@ -5,7 +5,7 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 from ouro_core import OuroError
-from ouro_policy import scripts
+from ouro_policy import Policy, scripts
 from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions, Robots
 
@@ -41,6 +41,19 @@ def test_the_scripted_bite_matches_the_original():
 def test_the_standing_wheel_matches_the_original():
     _, total, current, _ = nominal_run("roll", scripts.wheel, 2)
     assert (current, total) == pytest.approx((0.843, -25.24), rel=0.03)
+
+
+def test_a_stroll_pays_for_speed_up_to_a_limit_and_more_for_current():
+    roll, stroll = (gymnasium.make(ID, task=task) for task in ("roll", "stroll"))
+    (observation, _), policy, distance = roll.reset(seed=1), Policy.load("roll"), 0.0
+    stroll.reset(seed=1)
+    for _ in range(60):
+        action = policy.act(observation)
+        observation, reward, *_, info = roll.step(action)
+        speed, distance = (info["distance"] - distance) / 0.02, info["distance"]
+        forgone = 4 * (min(speed, 0.25) - min(speed, 0.12)) + 0.5 * info["current"]
+        assert stroll.step(action)[1] == pytest.approx(reward - forgone)
+    assert speed > 0.25
 
 
 def test_the_frame_matches_the_original():

@@ -39,6 +39,16 @@ def test_an_original_policy_imports_and_fine_tunes(ouro):
     assert Policy.load("runs/roll-1").act(OBSERVATIONS) == pytest.approx(expected, abs=0.1)
 
 
+def test_an_original_stroll_policy_imports_and_stands_in_for_the_designed_gait(ouro):
+    save_original()
+    assert ouro("import", "theirs.zip", "--task", "stroll")[0] == 0
+    options = ("evaluate", "stroll", "--builds", 1, "--json")
+    designed, theirs = (
+        json.loads(ouro(*options, *policy)[1]) for policy in ((), ("--policy", "theirs.npz"))
+    )
+    assert designed["distance_mean"] > 0.8 > abs(theirs["distance_mean"])
+
+
 def test_no_output_replaces_an_input_or_another_kind_of_file(ouro):
     Policy.load("roll").save("mine.npz")
     before = Path("mine.npz").read_bytes()
