@@ -24,7 +24,7 @@ from ouro_ik.model.kinematics import HINGE, SLIDE
 
 ROOT = Path(__file__).parents[1]
 EQUAL = 1.001  # mink may stop within 0.1 % of our error
-REPEATS = 9
+REPEATS = 7
 
 
 def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:

@@ -12,6 +12,7 @@ from ouro_ik.solving.problem import COARSE, Anchor, Minimum, Problem
 WORTHWHILE = 1e-3  # share of the cost that another minimum must save
 EXACT = 1e-14  # cost per unit weight that counts as none: a tenth of a micrometre
 FEWEST_TRIES = 16
+FAR_SHARE = 0.125  # of a limb's markers; fewer do not suggest that it is the wrong way round
 TRIES_IF_FAR = 2  # for each joint between a far marker and the root
 MOST_TRIES_IF_FAR = 32
 STRANGE = 0.2  # rad further outside a coordinate's declared range that a restart may end
@@ -62,7 +63,8 @@ class Search:
 
     def near(self, best: Minimum, targets: Array, handles: Flags) -> Minimum:
         """Restart the limbs that carry these handles, until that finds nothing better."""
-        limbs = np.tile(np.flatnonzero(self._limb_carries @ handles), TRIES_IF_FAR)
+        far, carried = self._limb_carries[:, handles].sum(axis=1), self._limb_carries.sum(axis=1)
+        limbs = np.tile(np.flatnonzero(far > FAR_SHARE * carried), TRIES_IF_FAR)
         while (better := self._first_better(best, targets, limbs[:MOST_TRIES_IF_FAR])) is not best:
             best = better
         return best
