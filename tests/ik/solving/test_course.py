@@ -62,6 +62,8 @@ def test_removing_the_limits_raises_no_frames_error(load, name):
         solve(load("fullbody.skel"), load(name), Settings(limits=on)) for on in (True, False)
     )
     assert (free.sse <= limited.sse * (1 + 1e-6)).all()
+    if name == "runWalk.c3d":
+        assert (limited.rms_mean, free.rms_mean) == pytest.approx((0.023457, 0.022087), abs=1e-6)
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`ouro ik scale` in place of OpenSim's scale tool."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import pytest
 
 import ouro_ik
 from ik.opensim_models import EVERY_JOINT, LEG, read_mot, task
+from support.processes import ROOT
 
 
 def scale_setup(model, manual, measured=("tibia", "tibia.1 tibia.2")):
@@ -137,3 +139,13 @@ def test_a_missing_marker_is_noted_and_wrong_units_are_refused(ouro, leg):
     code, _, message = ouro("ik", "scale", "--setup", "scale.xml", "--units", "m")
     assert (code, "gives a scale of 1.1e+03" in message) == (1, True)
     assert "also an input" in ouro("ik", "scale", "--setup", "scale.xml", "--out", "leg.osim")[2]
+
+
+def test_the_manuals_python_example_runs(mocap, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for file in (mocap / "opensim").iterdir():
+        Path(file.name).symlink_to(file)
+    page, names = (ROOT / "docs/how-to/ik-models.md").read_text(), {}
+    exec(re.search(r"import ouro_ik\n.*?(?=```)", page, re.S)[0], names)
+    assert np.degrees(names["knee"].min()) == pytest.approx(-70, abs=5)
+    assert len(read_mot(Path("walk.mot"))["time"]) == 73
