@@ -73,29 +73,9 @@ def run(args: argparse.Namespace) -> None:
         converted = ouro_ik.with_quaternions(skeleton, limits=settings.limits)
         notes = quaternion_notes(skeleton, converted, bool(args.poses or args.out or args.fit))
         skeleton = replace(converted, notes=(*converted.notes, *notes))
-    named = {name: getattr(args, name) for name in (*_OUTPUTS, "bag") if getattr(args, name)}
-    if args.fit:
-        named = {
-            "fit": outputs.fit_file(
-                None if args.fit is _DEFAULT_FIT else args.fit, args.out, skeleton
-            )
-        } | named
-    # A setup names its output after its own trial, so another trial must not replace that.
-    if (
-        setup
-        and setup.output_file
-        and trials == [setup.marker_file]
-        and not (args.markers or args.out or named)
-    ):
-        named["poses"] = setup.output_file
-    read = [
-        model,
-        args.setup,
-        args.marker_set,
-        args.mapping,
-        setup.coordinate_file if setup else None,
-    ]
-    planned = outputs.plan(skeleton, trials, named, args.out, read)
+    read = [model, args.setup, args.marker_set, args.mapping]
+    read += [setup.coordinate_file] if setup else []
+    planned = outputs.plan(skeleton, trials, _named_outputs(args, setup, skeleton), args.out, read)
 
     settings = setup.settings(skeleton, settings) if setup else settings
     job = Job(
@@ -131,6 +111,22 @@ def _inputs(args: argparse.Namespace, setup: "ouro_ik.Setup | None") -> tuple[Pa
     if not (model and trials):
         raise OuroError("give a skeleton and a marker file, or a --setup that names them.")
     return model, trials
+
+
+def _named_outputs(
+    args: argparse.Namespace, setup: "ouro_ik.Setup | None", skeleton: "ouro_ik.Skeleton"
+) -> dict[str, Path]:
+    from ouro_bringup.cli.ik.outputs import fit_file
+
+    named = {}
+    if args.fit:
+        named["fit"] = fit_file(None if args.fit is _DEFAULT_FIT else args.fit, args.out, skeleton)
+    named |= {name: getattr(args, name) for name in (*_OUTPUTS, "bag") if getattr(args, name)}
+    # A setup names its output after its own trial, so another trial must not replace that.
+    if setup and (motion := setup.output_file) and not (args.markers or args.out or named):
+        is_motion = motion.suffix.lower() in (".mot", ".sto")
+        named["poses"] = motion if is_motion else Path(f"{motion}.mot")
+    return named
 
 
 def _run_many(job: "Job", planned: dict[Path, dict[str, Path]], as_json: bool) -> None:
