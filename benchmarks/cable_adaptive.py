@@ -1,6 +1,6 @@
 """Compare adaptive cables with the full solve of the same cable, in one run.
 
-    python benchmarks/cable_adaptive.py [tether] [long] [smooth] [drape] [lengths] [budgets]
+    python benchmarks/cable_adaptive.py [tether|long|smooth|drape|impacts|lengths|budgets] ...
 
 `budgets` also draws docs/images/cable-budgets.png. Times are CPU time, on one thread.
 """
@@ -96,6 +96,20 @@ def hang_over(joints: int = 1000) -> Case:
     return Scene(duration_s=3, bodies=scene.bodies), with_joints(cable, joints)
 
 
+def over_edge(joints: int = 1000, length_m: float = 3, **changes: Any) -> Case:
+    """A rope that is pinned on a table, and whose last third falls over the edge."""
+    half_m, height_m = length_m / 3, 1.003 + changes.pop("drop_m", 0)
+    table = {"name": "table", "shape": {"Cuboid": [half_m, 1, 0.5]}, "pose": [half_m, 0, 0.5]}
+    cable = drape()[1] | {"obstacles": ["table"], "pins": [{"location": "Start"}], **changes}
+    cable["points"] = [[0.02, 0, height_m], [length_m, 0, height_m]]
+    return Scene(duration_s=1.5, bodies=[table], ground_z=0), with_joints(cable, joints)
+
+
+def dropped_on_edge(joints: int = 1000) -> Case:
+    """A longer and stiffer one, which is let go 10 cm above the table and reaches the floor."""
+    return over_edge(joints, 7.5, drop_m=0.102, radius_m=0.005, rigidity_nm2=2e-3)
+
+
 def with_joints(cable: dict[str, Any], joints: int) -> dict[str, Any]:
     length_m = np.linalg.norm(np.diff(cable["points"], axis=0), axis=1).sum()
     return {**cable, "spacing_m": length_m / joints}
@@ -141,8 +155,8 @@ def report(name: str, case: Case) -> None:
 
 
 def drape_errors(case: Case) -> tuple[int, float, float]:
-    """The most joints that adaptivity used, its final RMS error, and that of as many, evenly."""
-    exact, adaptive = solve(case, False).track, solve(case, True).track
+    """The most joints that a 10 % budget used, its final RMS error, and that of even ones."""
+    exact, adaptive = (solve(case, on).track for on in (False, {"active_joint_budget_percent": 10}))
     count = most_active(adaptive)
     even = solve(case, {"active_joint_budget_percent": 0, "uniform_subdivisions": count - 4}).track
 
@@ -156,6 +170,18 @@ def report_drape() -> None:
     for name, case in {"pinned over a pipe": hang_over(), "dropped over a pipe": drape()}.items():
         count, adaptive, even = drape_errors(case)
         print(f"{name}, {count} joints: {1e3 * adaptive:.2f} mm adaptive, {1e3 * even:.2f} mm even")
+
+
+def report_impacts() -> None:
+    for case in (over_edge, dropped_on_edge, drape, hang_over):
+        both = full, adaptive = solve(case(), False), solve(case(), True)
+        bends = " and ".join(f"{1000 / each.track.curvature.max():.1f}" for each in both)
+        peaks = " and ".join(f"{each.track.tension.max():.1f}" for each in both)
+        apart = np.linalg.norm(full.track.points[-1] - adaptive.track.points[-1], axis=1).max()
+        print(
+            f"{case.__name__:16} {full.seconds / adaptive.seconds:.1f}× as fast; full, adaptive: "
+            f"{bends} mm, {peaks} N; they end {1000 * apart:.1f} mm apart"
+        )
 
 
 def report_smooth() -> None:
@@ -193,6 +219,7 @@ PARTS: dict[str, Callable[[], None]] = {
     "long": lambda: report("tether, 10,000 joints", tether(10_000, 30)),
     "smooth": report_smooth,
     "drape": report_drape,
+    "impacts": report_impacts,
     "lengths": report_lengths,
     "budgets": plot_budgets,
 }

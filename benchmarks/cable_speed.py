@@ -138,6 +138,7 @@ def main() -> None:
     drift = max(
         np.linalg.norm(static.points_at(10 * time_s) - points, axis=1).max()
         for time_s, points in zip(hurried.times, hurried.points, strict=True)
+        if math.isclose(30 * time_s, round(30 * time_s))  # Frames that both have.
     )
     print(f"{'MuJoCo':14} {cost['peer']:.4f} s/s, stretch {100 * stretch(peer()):.2g} %")
     for name, track in (("dynamic", dynamic), ("static", static)):

@@ -11,5 +11,10 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    entry_points={"console_scripts": ["cable_node = ouro_cable.cable_node:main"]},
+    entry_points={
+        "console_scripts": [
+            "cable_node = ouro_cable.cable_node:main",
+            "cycle_node = ouro_cable.cycle_node:main",
+        ]
+    },
 )

@@ -28,7 +28,7 @@ SHORTER = {
 # These need a robot, a person or a second terminal, or are slow; their own tests run them.
 ONLY_PARSED = re.compile(
     r"ouro (teleop|doctor|calibrate|sysid|emulate|stress|limits|"
-    r"launch real|\w+ view|run .*--port)\b"
+    r"launch (real|cable_cell)|\w+ (view|tune)|run .*--port)\b"
 )
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))

@@ -67,6 +67,11 @@ cables:
     cables: false       # show the robot's wires, coloured by bend radius
     tether: false       # show a lead from a bench supply
     harness: ""         # a harness file for those two
+    scene: ""           # in cable_cell: a cable scene; by default, the example arm's
+
+cycle:
+  ros__parameters:
+    play: auto          # in cable_cell: play the scene's cycle, in place of a robot
 
 viewer:
   ros__parameters:

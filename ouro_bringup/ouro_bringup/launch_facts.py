@@ -5,13 +5,22 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ouro_common.errors import InputError
+from ouro_common.errors import InputError, OuroError
 
 
 def _urdf() -> str:
     from ouro_description import urdf
 
     return urdf()
+
+
+def _scene_urdf(path: str) -> list[str]:
+    """The text of a scene's URDF, and the name of its root link."""
+    from ouro_cable.scene.scene import Scene, surroundings_of
+
+    if (robot := surroundings_of(Scene.load(path)).robot) is None:
+        raise OuroError(f"{path} has no robot to play. Give its cycle a urdf and joints.")
+    return [robot.urdf.text, robot.urdf.root]
 
 
 def _check_faults(faults: str) -> None:
@@ -29,6 +38,7 @@ def _bag_has_body(path: str, namespace: str) -> bool:
 
 _QUESTIONS: dict[str, Any] = {
     "urdf": _urdf,
+    "scene_urdf": _scene_urdf,
     "check_faults": _check_faults,
     "bag_has_body": _bag_has_body,
 }

@@ -10,12 +10,15 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from ouro_cable.errors import CableError, OverstretchWarning, SceneError, scene_errors
+from ouro_cable.motion.cycle import check_no_jump
 from ouro_cable.results.track import Track
 from ouro_cable.results.tracks import Tracks
-from ouro_cable.scene.cable import Cable, read_cable
+from ouro_cable.scene.cable import Cable, check_unshared, read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.bundle import Bundle, group_nearby
 from ouro_cable.solver.cable_solver import CableSolver
+from ouro_cable.solver.rod import frames_of
+from ouro_cable.solver.routing import routed
 from ouro_cable.solver.timeline import Progress, play_dynamic, play_static
 from ouro_common.schema import parse
 
@@ -27,9 +30,13 @@ def animate(scene: Scene, /, **cable: Any) -> Track:
         scene: The cycle, the bodies and the duration.
         **cable: The keys of a cable in a scene file, in SI units.
     """
-    (track,) = _play([read_cable(cable, "", surroundings_of(scene))], scene, lambda _: None)
+    track = solve_alone(read_cable(cable, "", surroundings_of(scene)), scene)
     _warn(track)
     return track
+
+
+def solve_alone(cable: Cable, scene: Scene) -> Track:
+    return _play([cable], scene, lambda _: None)[0]
 
 
 def animate_many(
@@ -68,7 +75,7 @@ def animate_many(
 
     groups = [[cable] for cable in valid if not cable.static]
     groups += group_nearby([cable for cable in valid if cable.static])
-    with ThreadPoolExecutor(threads or _cores()) as pool:
+    with ThreadPoolExecutor(threads or available_cores()) as pool:
         try:
             done = {
                 track.name: track for played in pool.map(play_group, groups) for track in played
@@ -128,7 +135,8 @@ def _read_all(entries: Any, scene: Scene) -> tuple[list[Cable], dict[str, str]]:
             cable = read_cable(settings, key, surroundings_of(scene))
             if cable.name in cables:
                 raise SceneError(f"{key}.name", f"there is already a cable named {cable.name!r}")
-            cables[cable.name] = cable
+            check_unshared(cable, cables.values())
+            cables[cable.name] = routed(cable, surroundings_of(scene))
         except SceneError as error:
             name = str(settings.get("name", key)) if isinstance(settings, Mapping) else key
             failures[key if name in cables or name in failures else name] = str(error)
@@ -136,6 +144,8 @@ def _read_all(entries: Any, scene: Scene) -> tuple[list[Cable], dict[str, str]]:
 
 
 def _play(group: list[Cable], scene: Scene, progress: Progress) -> list[Track]:
+    for cable in group:
+        check_no_jump(scene.cycle, frames_of(cable), scene.duration_s, cable.key)
     solvers = [CableSolver(cable, surroundings_of(scene)) for cable in group]
     if not group[0].static:
         return [play_dynamic(solvers[0], scene.cycle, scene.duration_s, progress)]
@@ -157,5 +167,5 @@ def _warn(track: Track) -> None:
         warnings.warn(message, OverstretchWarning, stacklevel=3)
 
 
-def _cores() -> int:
+def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

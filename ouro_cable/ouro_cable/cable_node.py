@@ -1,51 +1,64 @@
-"""The cable replay node: Ouro's harness and tether, following `joint_states` and `odom`."""
+"""The cable node: Ouro's harness and tether, or a scene on any robot, following `joint_states`."""
 
 import os
 import sys
 import threading
 import time
 from collections import deque
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 
 from ouro_cable.errors import CableError
+from ouro_cable.results.colors import Drawing
 from ouro_cable.robot.harness import load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
 from ouro_cable.robot.live import LiveCables
-from ouro_cable.robot.markers import Markers
 from ouro_cable.robot.postures import WIDEST_RAD, Posture
+from ouro_cable.ros.markers import Markers
+from ouro_cable.ros.scene_feed import SceneFeed
 from ouro_common.arrays import Array
 from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, seconds, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
+from ouro_description import JOINT_NAMES
 
 _PERIOD_S = 1 / 30
 _NICENESS = 10
 _COMPLAIN_EVERY_S = 20.0
 _FARTHEST_M = 1e6
+_SCENE_DEPTH = 200  # A scene is driven by every sample, and an arm may send 1,000 a second.
 
 
 class CableNode(OuroNode):
-    """It listens best-effort, works on the newest state only, and yields the CPU to all others."""
+    """It listens best-effort, skips what it has no time for, and yields the CPU to all others."""
 
     def __init__(self) -> None:
         super().__init__("cables")
         wires, tether = self.parameter("cables", True), self.parameter("tether", False)
+        scene, harness = self.parameter("scene", ""), self.parameter("harness", "")
         try:
-            harness = load_harness(self.parameter("harness", ""))
-            self._cables = LiveCables(harness, wires=wires, tether=tether)
+            self._feed = SceneFeed(self, Path(scene)) if scene else None
+            wires, tether = wires and not scene, tether and not scene
+            self._cables = LiveCables(load_harness(harness), wires=wires, tether=tether)
         except (CableError, OSError) as error:
             raise OuroError(str(error)) from error
-        self._markers = Markers(topics.frame_prefix(self))
+        self._markers = Markers(
+            self.parameter("frame_prefix", "" if scene else topics.frame_prefix(self))
+        )
         self._publisher = topics.CABLES.publisher(self)
         self._joints: JointState | None = None
         self._odometry: deque[Odometry] = deque(maxlen=4)
         self._arrived = threading.Event()
         # Last, because a simulation starts as soon as these exist.
-        topics.JOINT_STATES.subscribe(self, self._on_joints, reliable=False)
+        joint_states = (
+            replace(topics.JOINT_STATES, depth=_SCENE_DEPTH) if scene else topics.JOINT_STATES
+        )
+        joint_states.subscribe(self, self._on_joints, reliable=False)
         topics.ODOM.subscribe(self, self._on_odometry, reliable=False)
 
     def work(self, stopping: threading.Event) -> None:
@@ -53,6 +66,8 @@ class CableNode(OuroNode):
             os.nice(_NICENESS)
         due = heard = time.monotonic()
         while not stopping.wait(max(due - time.monotonic(), 0.0)):
+            if self._feed:
+                self._feed.prepare()
             if self._arrived.wait(0.1) and self._joints:
                 self._arrived.clear()
                 heard = time.monotonic()
@@ -63,6 +78,8 @@ class CableNode(OuroNode):
                 self.get_logger().info(explain_silence(self, topics.JOINT_STATES))
 
     def _on_joints(self, message: JointState) -> None:
+        if self._feed:
+            self._feed.hear(message)
         self._joints = message
         self._arrived.set()
 
@@ -72,15 +89,18 @@ class CableNode(OuroNode):
     def _replay(self, joints: JointState) -> None:
         log, time_s = self.get_logger(), seconds(joints.header.stamp)
         try:
-            angles, base = _angles(joints), self._base(time_s)
+            drawings = self._feed.drawings() if self._feed else self._follow_ouro(joints, time_s)
         except OuroError as error:
             log.warning(f"Ignoring the robot's state: {error}", throttle_duration_sec=10)
             return
-        posture = Posture(time_s or time.monotonic(), angles, link_poses(angles, base))
-        drawings = self._cables.follow(posture)
         self._publisher.publish(self._markers.message(drawings, joints.header.stamp))
         if self._cables.tether and self._cables.tether.has_run_out:
             log.info(f"The tether ran out at {time_s:.1f} s; its supply now follows.", once=True)
+
+    def _follow_ouro(self, joints: JointState, time_s: float) -> list[Drawing]:
+        angles = _angles(joints)
+        poses = link_poses(angles, self._base(time_s))
+        return self._cables.follow(Posture(time_s or time.monotonic(), angles, poses))
 
     def _base(self, time_s: float) -> Array:
         """The pose that is nearest in time. With no `odom`, the robot is taken to be in the air."""
@@ -93,6 +113,8 @@ class CableNode(OuroNode):
 
 
 def _angles(message: JointState) -> Array:
+    if message.name and not set(message.name) & set(JOINT_NAMES):
+        raise OuroError("its joints are not Ouro's. For another robot, set the parameter scene.")
     angles = joint_angles(message)
     if not (np.abs(angles) <= WIDEST_RAD).all():
         raise OuroError("an angle in joint_states is out of the robot's reach. Send radians.")

@@ -43,7 +43,7 @@ class SolveError(CableError):
 
 
 class OverstretchWarning(UserWarning):
-    """Holders pulled an inextensible cable past its length."""
+    """Holders pulled an inextensible cable past its length, or it snapped taut."""
 
 
 @contextmanager

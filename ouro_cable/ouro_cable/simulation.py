@@ -1,6 +1,7 @@
 """A cable that advances as poses arrive, for live use."""
 
 import math
+import warnings
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -14,10 +15,11 @@ from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_common.arrays import Array
 from ouro_common.errors import unknown
-from ouro_common.poses import IDENTITY, blend, compose, invert
+from ouro_common.poses import IDENTITY, angle_between, blend, compose, invert
 from ouro_common.schema import Number, array, parse
 
 _MOST_STEPS = 100_000  # In one call.
+_NO_TIME = "the cable is already at {:g} s, and advance takes the time to reach, not a step"
 _Pose = Annotated[Array, array((7,), "x, y, z, qx, qy, qz, qw")]
 
 
@@ -67,13 +69,20 @@ class Simulation:
         if span < 0 or steps > _MOST_STEPS:
             raise CableError(f"cannot step from {solver.time_s:g} s to {time_s:g} s; use skip_to")
         if solver.cable.static:
+            if span == 0 and not (poses or signals):
+                warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=3)
             solver.time_s = float(time_s)
             solver.rest_at(target)
         elif steps:
             shares = np.arange(steps + 1) / steps
-            solver.steps(
-                solver.time_s + span * shares, blend(solver.stepper.poses, target, shares[:, None])
-            )
+            path = blend(solver.stepper.poses, target, shares[:, None])
+            solver.steps(solver.time_s + span * shares, path, np.zeros(steps, bool))
+        elif angle_between(solver.stepper.poses, target).max() > 1e-6 or not np.allclose(
+            solver.stepper.poses[:, :3], target[:, :3], rtol=0, atol=1e-9
+        ):
+            raise CableError(f"{_NO_TIME}, so frames cannot move; use skip_to".format(time_s))
+        elif not signals:
+            warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=3)
         for signal, on in (signals or {}).items():
             if signal not in self._signals:
                 raise unknown("signal", signal, self._signals)
@@ -99,7 +108,7 @@ class Simulation:
 
     def snapshot(self) -> Track:
         """The present, as a track of one frame, with every event so far."""
-        return self._solver.track([self._solver.frame()])
+        return self._solver.builder.present(self._solver.rod, self.time_s, self._solver.events)
 
     def _target(self, poses: Mapping[str, ArrayLike]) -> Array:
         target = self._solver.stepper.poses.copy()

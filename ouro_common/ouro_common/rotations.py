@@ -11,6 +11,7 @@ import numpy as np
 from ouro_common.arrays import Array
 
 TURN = 2 * np.pi
+_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
 _LOCKED = 1e-5  # nearer than this to gimbal lock, one combination of the angles is only noise
 
 
@@ -45,15 +46,21 @@ def same_side(track: Array, start: Array) -> Array:
     return np.where(flips % 2 == 1, -track, track)
 
 
+def _cross(a: Array, b: Array) -> Array:
+    """On a few vectors, `np.cross` spends most of its time checking them."""
+    a, b = np.asarray(a), np.asarray(b)
+    return a[..., _NEXT] * b[..., _PREVIOUS] - a[..., _PREVIOUS] * b[..., _NEXT]
+
+
 def multiply(first: Array, second: Array) -> Array:
     u, s, v, t = first[..., :3], first[..., 3:], second[..., :3], second[..., 3:]
     scalar = s * t - np.sum(u * v, axis=-1, keepdims=True)
-    return np.concatenate([s * v + t * u + np.cross(u, v), scalar], axis=-1)
+    return np.concatenate([s * v + t * u + _cross(u, v), scalar], axis=-1)
 
 
 def rotate(quaternion: Array, vector: Array) -> Array:
-    twice = 2 * np.cross(quaternion[..., :3], vector)
-    return vector + quaternion[..., 3:] * twice + np.cross(quaternion[..., :3], twice)
+    twice = 2 * _cross(quaternion[..., :3], vector)
+    return vector + quaternion[..., 3:] * twice + _cross(quaternion[..., :3], twice)
 
 
 def conjugate(quaternion: Array) -> Array:

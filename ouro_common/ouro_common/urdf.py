@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import unquote
@@ -58,7 +58,7 @@ class Urdf:
     """`key` names the document in messages."""
 
     def __init__(self, text: str, key: str) -> None:
-        self.key = key
+        self.key, self.text = key, text
         self.robot = robot = _parse(text, key)
         self.links: dict[str, Element] = {}
         for link in robot.findall("link"):
@@ -70,6 +70,7 @@ class Urdf:
         self.joints: dict[str, Joint] = {}  # By child link.
         for element in robot.findall("joint"):
             self._add_joint(element)
+        self._follow_mimics()
         roots = [link for link in self.links if link not in self.joints]
         if len(roots) != 1:
             raise SettingError(
@@ -112,6 +113,22 @@ class Urdf:
             parse(Number, follows.get("offset", 0), f"{key}, offset"),
             _max_velocity(element.find("limit")),
         )
+
+    def _follow_mimics(self) -> None:
+        """Give a joint that mimics a mimic the driver at the end of that chain."""
+        by_name = {joint.name: joint for joint in self.joints.values()}
+        for child, joint in self.joints.items():
+            key = f"{self.key}, joint {joint.name}"
+            for _ in by_name:
+                leader = by_name.get(joint.driver)
+                if leader is None or leader.driver == leader.name:
+                    break
+                multiplier = joint.multiplier * leader.multiplier
+                offset = joint.multiplier * leader.offset + joint.offset
+                joint = replace(joint, driver=leader.driver, multiplier=multiplier, offset=offset)
+            else:
+                raise SettingError(key, "the joints that it mimics form a loop")
+            self.joints[child] = joint
 
     def _link(self, joint: Element, role: str, key: str) -> str:
         element = joint.find(role)

@@ -52,7 +52,7 @@ def include(graph, **arguments):
     return "include", str(ROOT / f"ouro_bringup/launch/{graph}.launch.py"), texts
 
 
-@pytest.mark.parametrize("graph", GRAPHS)
+@pytest.mark.parametrize("graph", sorted(GRAPHS.keys() - {"cable_cell"}))
 def test_every_launch_file_is_evaluated_and_leaks_no_default(evaluate, graph, tmp_path):
     given = {"viewer": "rviz", "record": str(tmp_path / "new"), "cables": "true"}
     if graph == "replay":
@@ -64,6 +64,14 @@ def test_every_launch_file_is_evaluated_and_leaks_no_default(evaluate, graph, tm
     assert found.of.keys() >= {"rviz", "recorder", "cables"}
     assert "<robot" in found.of["robot_state_publisher"]["robot_description"]
     assert found.scope == given
+
+
+def test_the_cable_cell_plays_the_example_arm_or_joins_a_running_robot(evaluate):
+    example = evaluate(include("cable_cell", viewer="rviz"))
+    assert list(example.of) == ["cycle", "cables", "robot_state_publisher", "rviz"]
+    assert 'name="cell_arm"' in example.of["robot_state_publisher"]["robot_description"]
+    scene = ROOT / "examples/cable/dressed_arm.yaml"
+    assert list(evaluate(include("cable_cell", scene=scene)).of) == ["cables"]
 
 
 def test_what_the_subprocess_refuses_stops_the_launch(evaluate, tmp_path):

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist
 
-from cable.kit import END, LEVEL, START, TUBE, VEE, WEIGHT, densely, hand
+from cable.kit import CASES, END, LEVEL, START, TUBE, VEE, WEIGHT, densely, hand
 from ouro_cable import CableError, Scene, animate, animate_many
 
 HUNG = {**TUBE, "points": VEE, "pins": [START, END]}
@@ -77,3 +77,12 @@ def test_a_static_cable_that_is_carried_into_another_pushes_it_aside():
     tracks = animate_many(scene, [{**STATIC, "name": "hung"}, bar])
     assert gap(tracks, -1) == pytest.approx(0.006, rel=0.02)
     assert tracks["hung"].points[-1, 25, 1] == pytest.approx(0.106, abs=0.003)
+
+
+def test_cables_cannot_share_a_load_but_variants_of_one_cable_can_overlap():
+    with pytest.raises(CableError, match=r"cables\[1\].connectors\[0\].*cannot share a connector"):
+        Scene.load(CASES / "shared-load.yaml")
+    plugged = {**HUNG, "connectors": [{"location": 0.5, "shape": {"Ball": 0.01}, "mass_kg": 0.1}]}
+    crossing = {**plugged, "name": "across", "points": np.array(VEE)[:, [1, 0, 2]] + [0.4, -0.4, 0]}
+    tracks = animate_many(Scene(), [plugged, {**plugged, "name": "twin"}, crossing])
+    assert list(tracks) == ["cable", "twin"] and "cannot share" in tracks.failures["across"]

@@ -1,3 +1,4 @@
+import itertools
 import sys
 
 import numpy as np
@@ -6,6 +7,10 @@ import yaml
 
 pytest.importorskip("rclpy", reason="the ros extra is not installed")
 
+from sensor_msgs.msg import JointState
+from std_msgs.msg import String
+
+from cable.kit import EXAMPLES
 from ouro_cable.robot.harness import SHIPPED, load_harness
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_message, seconds, stamp, xyz
@@ -79,4 +84,48 @@ def test_it_skips_to_the_newest_state_and_survives_bad_ones(start, probe, tmp_pa
     assert len(messages) - before < 250
     wait_until(complains)
     assert shown(3, 0.0)[-1] == pytest.approx(flat[-1], abs=1e-5)  # A bag that starts again.
+    assert run.stop() == 0, run.output
+
+
+def test_a_scene_takes_any_robots_description_and_warns_of_a_broken_limit(start, probe, tmp_path):
+    hose = yaml.safe_load((EXAMPLES / "dressed_arm.yaml").read_text())["cables"][0]
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump({"cables": [hose | {"max_twist_deg_m": 150}]}))
+    messages, reports = probe.collect(topics.CABLES), probe.collect(topics.DIAGNOSTICS)
+    joints, description = (
+        t.publisher(probe.node) for t in (topics.JOINT_STATES, topics.ROBOT_DESCRIPTION)
+    )
+    description.publish(String(data=(EXAMPLES / "cell_arm.urdf").read_text()))
+    run = start("launch", "cable_cell", "scene:=s.yaml", probe.argument)
+    clock = itertools.count(1)
+
+    def status_at(spin, text):
+        def reported():
+            assert run.process.poll() is None, run.output
+            message = JointState(name=["spin", "elbow"], position=[spin, 0.0])
+            message.header.stamp = stamp(0.05 * next(clock))
+            joints.publish(message)
+            name = f"{probe.namespace}/cables: hose"
+            ours = [status for report in reports for status in report.status if status.name == name]
+            return ours and text in ours[-1].message and ours[-1]
+
+        return wait_until(reported, 240, lambda: run.output)
+
+    assert status_at(0.0, "within its limits").level == b"\x00"
+    marker = named(messages[-1], "hose")
+    assert marker.header.frame_id == "base"
+    assert points(marker)[-1] == pytest.approx([0.49, 0.06, 0.66], abs=1e-4)
+    assert status_at(2.5, "forearm to tool, twist rate").level == b"\x01"
+    assert run.stop() == 0, run.output
+
+
+def test_the_example_arm_plays_by_itself(start, probe):
+    messages = probe.collect(topics.CABLES)
+    run = start("launch", "cable_cell", "viewer:=none", probe.argument)
+
+    def has_moved():
+        assert run.process.poll() is None, run.output
+        ends = [points(m)[-1] for message in messages[:1] + messages[-1:] for m in message.markers]
+        return len(ends) == 2 and np.linalg.norm(ends[1] - ends[0]) > 0.2
+
+    wait_until(has_moved, 240, lambda: run.output)
     assert run.stop() == 0, run.output

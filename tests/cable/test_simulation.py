@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cable.kit import END, START, TUBE, VEE, hand, stretch
+from cable.kit import END, LEVEL, START, TUBE, VEE, hand, stretch
 from ouro_cable import CableError, Cycle, Scene, Simulation, animate
 
 STILL = [0, 0, 0, 0, 0, 0, 1]
@@ -58,3 +58,20 @@ def test_bad_input_is_refused_and_changes_nothing():
         with pytest.raises(CableError, match=reason):
             live.advance(time_s, {"hand": pose})
     assert np.array_equal(live.snapshot().points, before)
+
+
+def test_advancing_to_the_present_says_that_time_is_not_a_step():
+    live = Simulation(Scene(cycle=Cycle([0], {"hand": STILL})), **CARRIED)
+    live.advance(0.1)
+    with pytest.warns(RuntimeWarning, match=r"already at 0\.1 s.*not a step"):
+        live.advance(0.1)
+    with pytest.raises(CableError, match=r"already at 0\.1 s.*cannot move"):
+        live.advance(0.1, {"hand": [0.1, *STILL[1:]]})
+
+
+def test_looking_at_a_cable_adds_nothing_to_its_rubs():
+    scene = Scene(cycle=Cycle([0], {"hand": STILL}), ground_z=-0.003)
+    live = Simulation(scene, **TUBE, points=LEVEL, anchors=[{**END, "link": "hand"}])
+    live.advance(1, {"hand": [0.2, *STILL[1:]]})
+    assert live.snapshot().rubs == live.snapshot().rubs
+    assert live.snapshot().rubs[0].slid_m == pytest.approx(0.2, rel=0.01)

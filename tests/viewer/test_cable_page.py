@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ouro_cable import Scene, animate_many
+from ouro_cable import Scene, animate_many, extremes
 from ouro_viewer.cable.page import CableView
+from ouro_viewer.cable.scales import Scales
 from support.processes import wait_until
 
 
@@ -77,3 +78,26 @@ def test_seek_play_and_pause_move_everything_on_one_clock(page, view, tracks, tm
     page.get_by_text("At 0.600 s").wait_for(state="detached")
     page.get_by_role("button", name="Pause").click(force=True)
     page.get_by_role("button", name="Play").wait_for()
+
+
+def test_it_jumps_to_an_extreme_marks_it_and_goes_to_one_event_twice(page, view, tracks):
+    page.goto(f"http://127.0.0.1:{view.server.get_port()}/?fixedDpr=0.2")
+    mark = view.server.scene.get_handle_by_name("/world/mark")
+    bend = extremes(tracks["<b>lead"])[0]
+    for _ in range(2):
+        page.get_by_role("button", name="bend radius").first.click(force=True)
+        page.get_by_text("Marked: <b>lead, hand to End: bend radius").wait_for()
+        page.get_by_text(f"At {bend.time_s:.3f} s of").wait_for()
+        assert mark.visible and mark.position == pytest.approx(bend.position)
+        page.get_by_text("Go to event").locator("xpath=following::input[1]").click(force=True)
+        page.get_by_role("option", name="1.200 s: release by hand").click(force=True)
+        page.get_by_text("At 1.200 s").wait_for()
+        assert not mark.visible
+
+
+@pytest.mark.parametrize("colouring", ["Bend radius", "Tension"])
+def test_colours_span_the_values_at_hand_even_on_a_gentle_cable(colouring):
+    hung = {"points": [[0, 0, 0], [40, 0, -10], [80, 0, 0]], "solver": "static"}
+    tracks = animate_many(Scene(), [hung | {"pins": [{"location": "Start"}, {"location": "End"}]}])
+    red, _, blue = Scales(tracks).colours(tracks["cable"], colouring, 0).T
+    assert (red - blue).min() < -0.5 and (red - blue).max() > 0.5

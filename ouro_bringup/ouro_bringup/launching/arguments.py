@@ -10,7 +10,7 @@ from ouro_common.errors import OuroError
 FIRST_GAIN = "0.4"  # for a robot that has never rolled
 
 
-def _marker_file(text: str) -> str:
+def _file_or_example(text: str) -> str:
     return parse.optional_file(text and str(user_or_example_path(text)))
 
 
@@ -51,7 +51,7 @@ _OF_A_LIVE_ROBOT = (
     Argument("behavior", "none", str, "what to run; `ros2 param set /policy behavior` changes it"),
     Argument("policy", "", _policy, "a policy file to use"),
     Argument("custom", "", parse.optional_file, "the Python file of that policy's observation"),
-    Argument("markers", "", _marker_file, "a C3D or TRC file for behavior:=ik to play"),
+    Argument("markers", "", _file_or_example, "a C3D or TRC file for behavior:=ik to play"),
     Argument("gain", "1.0", parse.number(float, 0, 1.5), "scales a policy's actions"),
     Argument("enable_stamped_cmd_vel", "false", parse.flag, "cmd_vel is a TwistStamped"),
     Argument("heat_budget", "120", parse.number(float, 1), "seconds of rolling, from cold"),
@@ -101,4 +101,12 @@ REPLAY = (
     Argument("behavior", "none", _undriven("none"), "stays none: a bag cannot be driven"),
     Argument("policy", "", _undriven(""), "stays empty, likewise"),
     *_OF_EVERY_GRAPH,
+)
+CABLE_CELL = (
+    Argument("scene", "", _file_or_example, "a cable scene; by default, the example arm's"),
+    Argument(
+        "play", "auto", _flag_or_auto, "play its cycle, in place of a robot; auto: the example's"
+    ),
+    Argument("viewer", "auto", parse.one_of("auto", "rviz", "none"), "how to show what is played"),
+    *(a for a in _OF_EVERY_GRAPH if a.name in ("duration", "namespace", "params_file")),
 )

@@ -8,12 +8,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ouro_bringup.installation import has_display, ros_executable, rviz_config
+from ouro_bringup.installation import has_display, ros_executable, rviz_config, shared_path
 from ouro_bringup.launching import arguments, nodes
 from ouro_bringup.launching.nodes import NodeSpec
 from ouro_bringup.launching.params_file import read_params_file
 from ouro_bringup.launching.parsing import Argument, Settings, resolve
 from ouro_common.errors import OuroError
+
+_EXAMPLE_SCENE = "examples/cable/dressed_arm.yaml"
+_NO_RVIZ = "viewer:=rviz needs rviz2 and robot_state_publisher. Source a ROS install that has them"
 
 
 @dataclass(frozen=True)
@@ -84,10 +87,7 @@ def _watchers(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
         found.append(nodes.VIEWER.given(replay="bag" in settings))
     wants_rviz, namespace = settings["viewer"] == "rviz", settings["namespace"]
     if wants_rviz and not (_is_installed(nodes.RVIZ) and _is_installed(nodes.STATE_PUBLISHER)):
-        raise OuroError(
-            "viewer:=rviz needs rviz2 and robot_state_publisher. Source a ROS install that has "
-            "them, or use viewer:=web."
-        )
+        raise OuroError(f"{_NO_RVIZ}, or use viewer:=web.")
     if wants_rviz or (launcher.is_ros2 and _is_installed(nodes.STATE_PUBLISHER)):
         urdf, prefix = launcher.ask("urdf"), namespace and f"{namespace}/"
         found.append(nodes.STATE_PUBLISHER.given(robot_description=urdf, frame_prefix=prefix))
@@ -147,6 +147,27 @@ def _replay(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
     return [player, *others]
 
 
+def _cable_cell(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
+    """Beside a running robot, only the cable node: the robot's own launch shows it in rviz."""
+    scene = settings["scene"] or str(shared_path(_EXAMPLE_SCENE))
+    plays = not settings["scene"] if settings["play"] == "auto" else settings["play"]
+    if settings["duration"] and not plays:
+        raise OuroError("duration:= ends a cycle that is played. Add play:=true, or leave it out.")
+    found = [nodes.CYCLE.given(scene=scene)] * plays + [nodes.CABLES.given(scene=scene)]
+    can_draw = _is_installed(nodes.RVIZ) and _is_installed(nodes.STATE_PUBLISHER)
+    if settings["viewer"] == "rviz" and not can_draw:
+        raise OuroError(f"{_NO_RVIZ}, or use viewer:=none.")
+    is_wanted = settings["viewer"] == "rviz" or (settings["viewer"] != "none" and has_display())
+    if plays and can_draw and is_wanted:
+        urdf, root = launcher.ask("scene_urdf", scene)
+        layout = "-d", str(shared_path("rviz/cable_cell.rviz")), "-f", root
+        found += [
+            nodes.STATE_PUBLISHER.given(robot_description=urdf),
+            replace(nodes.RVIZ, arguments=layout),
+        ]
+    return found
+
+
 _CONTROLLERS = (nodes.POLICY, nodes.IK)
 _SIM = Graph("a simulated robot", arguments.SIMULATED, (nodes.SIM, *_CONTROLLERS), _sim)
 GRAPHS = {
@@ -161,5 +182,8 @@ GRAPHS = {
     ),
     "replay": Graph(
         "a recorded run, which moves no robot", arguments.REPLAY, (nodes.PLAYER,), _replay
+    ),
+    "cable_cell": Graph(
+        "a cable scene, live on any robot", arguments.CABLE_CELL, (nodes.CYCLE,), _cable_cell
     ),
 }

@@ -59,7 +59,8 @@ EMULATOR = _ours("ouro_bringup", "emulator", "seed world robot start faults")
 POLICY = _ours("ouro_policy", "policy", "behavior policy custom gain enable_stamped_cmd_vel")
 IK = _ours("ouro_ik", "ik", "behavior markers")
 ESTIMATOR = _ours("ouro_ik", "estimator", "robot")
-CABLES = _ours("ouro_cable", "cables", "cables tether harness", executable="cable_node")
+CABLES = _ours("ouro_cable", "cables", "cables tether harness scene", executable="cable_node")
+CYCLE = _ours("ouro_cable", "cycle", "scene duration play", may_finish=True)
 VIEWER = _ours(
     "ouro_bringup", "viewer", "port=viewer_port bag bag_namespace enable_stamped_cmd_vel"
 )
@@ -76,4 +77,4 @@ STATE_PUBLISHER = NodeSpec(
 RVIZ = NodeSpec("rviz2", "rviz2", "rviz", may_finish=True)
 
 BESIDE_ANY_ROBOT = (ESTIMATOR, CABLES, VIEWER, RECORDER, STATE_PUBLISHER, RVIZ)
-ALL = (SIM, HARDWARE, PLAYER, EMULATOR, POLICY, IK, *BESIDE_ANY_ROBOT)
+ALL = (SIM, HARDWARE, PLAYER, EMULATOR, POLICY, IK, CYCLE, *BESIDE_ANY_ROBOT)

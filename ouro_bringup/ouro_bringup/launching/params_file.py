@@ -18,7 +18,7 @@ _MOST_BYTES, _MOST_ENTRIES, _DEEPEST = 1 << 20, 100_000, 20
 # `ros2 param dump` lists these too. The launch works them out, so a file's values are left unused.
 _WORKED_OUT = re.compile(
     r"peers|simulated|replay|body|cables|exit_at_end|await_port|port|settings|json|inhibit"
-    r"|use_sim_time|start_type_description_service|qos_overrides\..*"
+    r"|frame_prefix|robot_description|use_sim_time|start_type_description_service|qos_overrides\..*"
 )
 
 

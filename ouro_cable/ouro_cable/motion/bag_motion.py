@@ -1,17 +1,23 @@
 """A robot's motion as a bag recorded it: its joints, its base and its signals, on one clock."""
 
+import logging
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from ouro_bag.clock import BagClock, stamp_of
 from ouro_bag.messages import BOOL, JOINT_STATE, ODOMETRY, STRING, joint_positions, pose_row
 from ouro_bag.reader import Bag
 from ouro_bag.series import Series
 from ouro_common.errors import FileError
+from ouro_common.poses import invert
 
 _TRANSFORMS = "tf2_msgs/msg/TFMessage"
+_log = logging.getLogger("ouro_cable")
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,10 +37,15 @@ def read_recording(
 ) -> Recording:
     """The base follows `odom`; or without that topic /tf; or else it stands at the origin."""
     bag.require(joint_states, JOINT_STATE)
+    link_of = partial(_link_of, links, bag.namespace)
+    placing = _topics_of_type(bag, _TRANSFORMS, ("tf", "tf_static"))
+    odometry = None
     if odom is not None or "odom" in bag:
         odom = odom or "odom"
         bag.require(odom, ODOMETRY)
-    placing = [odom] if odom else _topics_of_type(bag, _TRANSFORMS, ("tf", "tf_static"))
+        odometry = next((message for *_, message in bag.messages(odom)), None)
+        is_of_a_link = odometry is None or link_of(odometry.child_frame_id)
+        placing = [odom] if is_of_a_link else [odom, *placing]
     switches = _topics_of_type(bag, BOOL)
 
     # Rows of the recording time, the stamp and the values.
@@ -48,12 +59,12 @@ def read_recording(
                 joints[joint].append((*times, position))
         elif name == odom:
             pose = pose_row(message.pose.pose.position, message.pose.pose.orientation)
-            edges[None, message.child_frame_id].append((*times, *pose))
+            edges[None, message.child_frame_id.lstrip("/")].append((*times, *pose))
         elif name in placing:
             for link in message.transforms:
                 pose = pose_row(link.transform.translation, link.transform.rotation)
                 row = (time_ns / 1e9, stamp_of(link), *pose)
-                edges[link.header.frame_id, link.child_frame_id].append(row)
+                edges[link.header.frame_id.lstrip("/"), link.child_frame_id.lstrip("/")].append(row)
         else:
             signals[name].append((*times, message.data))
 
@@ -65,13 +76,20 @@ def read_recording(
     positions = {name: series for name, rows in joints.items() if (series := timed(rows))}
     if not positions:
         raise FileError(bag.path, f"{bag.resolve(joint_states)} holds no joint positions.")
-    base_link, chain = _base(edges, links, bag.namespace)
+    if odometry:
+        base_link, chain = _from_odometry(edges, odometry, link_of)
+    else:
+        base_link, chain = _from_transforms(edges, link_of)
     return Recording(
         max(float(series.times[-1]) for series in positions.values()),
         positions,
         {name: timed(rows) for name, rows in signals.items()},
         base_link,
-        list(filter(None, map(timed, chain))),
+        [
+            _as_poses(series, is_reversed, bag)
+            for rows, is_reversed in chain
+            if (series := timed(rows))
+        ],
     )
 
 
@@ -89,23 +107,60 @@ def _topics_of_type(bag: Bag, message_type: str, or_global: Collection[str] = ()
     return [name for name in names if not name.startswith("/") or name[1:] in or_global]
 
 
-def _base(
-    edges: dict[tuple[str | None, str], list[Any]], links: Collection[str], namespace: str
-) -> tuple[str | None, list[list[Any]]]:
+Edges = dict[
+    tuple[str | None, str], list[Any]
+]  # Rows by parent and child; odometry's parent is None.
+Chain = list[tuple[list[Any], bool]]  # Outermost first: an edge's rows, and whether it is reversed.
+
+
+def _link_of(links: Collection[str], namespace: str, frame: str | None) -> str | None:
+    name = (frame or "").lstrip("/")
+    return next((n for n in (name, name.removeprefix(f"{namespace}/")) if n in links), None)
+
+
+def _from_odometry(
+    edges: Edges, odometry: Any, link_of: Callable[[str], str | None]
+) -> tuple[str | None, Chain]:
+    """Go from the odometry's child frame, along transforms either way, to the nearest link."""
+    start = odometry.child_frame_id.lstrip("/")
+    chains: dict[str, Chain] = {start: [(edges[None, start], False)]}
+    frames = [start]
+    for frame in frames:
+        if link_of(frame):
+            return link_of(frame), chains[frame]
+        for (parent, child), rows in edges.items():
+            other = child if parent == frame else parent if child == frame else None
+            if other and other not in chains and other != odometry.header.frame_id.lstrip("/"):
+                chains[other] = [*chains[frame], (rows, other == parent)]
+                frames.append(other)
+    _log.warning(
+        "The odometry is of the frame %r, which is no link and which no transform joins to one. "
+        "It is taken to be of the URDF's root.",
+        start,
+    )
+    return None, chains[start]
+
+
+def _from_transforms(
+    edges: Edges, link_of: Callable[[str | None], str | None]
+) -> tuple[str | None, Chain]:
     """Follow the frames outward from the link that hangs on something other than a link."""
-
-    def link_of(frame: str | None) -> str | None:
-        name = (frame or "").lstrip("/")
-        return next((n for n in (name, name.removeprefix(f"{namespace}/")) if n in links), None)
-
     parents = {child: (parent, rows) for (parent, child), rows in edges.items()}
     for frame, (parent, _) in parents.items():
-        # Odometry places the robot even if its child frame is not one of the URDF's.
-        if parent is None or (link_of(frame) and not link_of(parent)):
-            chain: list[list[Any]] = []
+        if link_of(frame) and not link_of(parent):
+            chain: Chain = []
             outer: str | None = frame
             while outer in parents:
                 outer, rows = parents.pop(outer)
-                chain.append(rows)
+                chain.append((rows, False))
             return link_of(frame), chain[::-1]
     return None, []
+
+
+def _as_poses(series: Series, is_reversed: bool, bag: Bag) -> Series:
+    sizes = np.linalg.norm(series.values[:, 3:], axis=1, keepdims=True)
+    if sizes.min() < 1e-6:
+        reason = f"places the robot with a zero quaternion at {series.times[sizes.argmin()]:.3f} s."
+        raise FileError(bag.path, f"{reason} Mend the node that publishes it.")
+    poses = np.c_[series.values[:, :3], series.values[:, 3:] / sizes]
+    return Series(series.times, invert(poses) if is_reversed else poses)

@@ -9,14 +9,31 @@ from scipy.interpolate import CubicSpline
 
 from ouro_cable.lines import bracket
 from ouro_cable.motion.cycle import Cycle, PosePath, cycle_of_motions
+from ouro_cable.motion.sampling import Jump
 from ouro_cable.settings import NonNegative, Placement, shorthand
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
-from ouro_common.poses import IDENTITY, blend, compose
+from ouro_common.poses import IDENTITY, angle_between, blend, compose
 from ouro_common.rotations import from_rpy
 from ouro_common.schema import Name, Settings, one_of, parse
 
 MOST_PARENTS = 64
+
+
+Ease = Annotated[str, one_of("linear", "smooth", "spline")]
+
+
+def eased(key_times: Array, rows: Array, ease: str, times: Array) -> Array:
+    """A row for each time, from a row for each keyframe."""
+    if ease == "spline" and len(key_times) > 1:
+        return CubicSpline(key_times, rows, bc_type="clamped")(times.clip(*key_times[[0, -1]]))
+    before, after, share = bracket(key_times, times)
+    share = _smoothly(share) if ease == "smooth" else share
+    return rows[before] + share[:, None] * (rows[after] - rows[before])
+
+
+def _smoothly(share: Array) -> Array:
+    return share**2 * (3 - 2 * share)
 
 
 class _Keyframe(Placement):
@@ -26,7 +43,7 @@ class _Keyframe(Placement):
 class _KeyedFrame(Settings):
     keyframes: tuple[_Keyframe, ...]
     parent: Name = ""
-    ease: Annotated[str, one_of("linear", "smooth", "spline")] = "linear"
+    ease: Ease = "linear"
     repeat: bool = False
 
 
@@ -46,13 +63,10 @@ class _Keyframes:
         if self.repeat and last > first:
             times = np.where(times > last, first + (times - first) % (last - first), times)
         before, after, share = bracket(self.times, times)
-        if self.ease == "smooth":
-            share = share**2 * (3 - 2 * share)
+        share = _smoothly(share) if self.ease == "smooth" else share
 
         def between(values: Array) -> Array:
-            if self.ease == "spline" and last > first:
-                return CubicSpline(self.times, values, bc_type="clamped")(times.clip(first, last))
-            return values[before] + share[:, None] * (values[after] - values[before])
+            return eased(self.times, values, self.ease, times)
 
         if self.rotations.shape[1] == 3:
             rotations = from_rpy(np.radians(between(self.rotations)))
@@ -85,8 +99,19 @@ def read_keyframes(frames: Any, signals: Any) -> Cycle:
             raise SettingError(key, f"the parents form a loop, or a chain of over {MOST_PARENTS}")
         return _Carried(motion(parent, depth + 1), own[name])
 
+    def jump(name: str) -> Jump | None:
+        """Where a frame, or one that carries it, repeats from another pose than it ended in."""
+        frame, parent = own[name], written[name].parent
+        jumps = [jump(parent)] if parent else []
+        start, end = frame(frame.times[[0, -1]]) if frame.repeat else (IDENTITY, IDENTITY)
+        if not np.allclose(start[:3], end[:3]) or angle_between(start, end) > 1e-6:
+            reason = f"{name!r} repeats by jumping from its last keyframe to its first"
+            jumps.append(Jump(float(frame.times[-1]), reason))
+        return min(filter(None, jumps), default=None)
+
     duration_s = max((float(frame.times[-1]) for frame in own.values()), default=0.0)
-    return cycle_of_motions({name: motion(name) for name in own}, signals, duration_s)
+    motions = {name: motion(name) for name in own}
+    return cycle_of_motions(motions, signals, duration_s, {name: jump(name) for name in own})
 
 
 def keyframe_times(written: Sequence[float | None], key: str) -> Array:

@@ -1,8 +1,11 @@
 """How a cable's state is coloured, wherever it is drawn. Colours are sRGB, from 0 to 1."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ouro_cable.results.track import Track
 from ouro_common.arrays import Array
 
 # A common rule for a cable that moves: a bend radius of ten diameters, and never under five.
@@ -14,11 +17,31 @@ _SCALE = {
 }
 
 
+class Drawing(NamedTuple):
+    """A line through `points`, or with `is_joints` a ball at each.
+
+    A wire is in its link's frame, so that a display that is a little ahead keeps it on the robot.
+    """
+
+    name: str
+    frame: str
+    points: Array
+    colors: Array
+    width_m: float
+    is_joints: bool = False
+
+
 def bend_colors(curvature: ArrayLike, diameter_m: float) -> Array:
     """Blue at the good radius or wider, amber at the least, and red at half of that."""
     diameters = 1 / np.maximum(np.multiply(curvature, diameter_m), 1e-9)
     channels = zip(*_SCALE.values(), strict=True)
     return np.stack([np.interp(diameters, list(_SCALE), each) for each in channels], axis=-1)
+
+
+def limit_colors(track: Track, curvature: ArrayLike) -> Array:
+    """Red at the cable's own limit, and amber at twice that. Without one, as `bend_colors`."""
+    limit_m = track.limits.min_bend_radius_m
+    return bend_colors(curvature, 2 * limit_m / LEAST_DIAMETERS if limit_m else 2 * track.radius_m)
 
 
 def joint_colors(active: ArrayLike, importance: ArrayLike) -> Array:

@@ -1,6 +1,9 @@
 """What one cable did over time."""
 
+import itertools
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +28,55 @@ class Event:
     arc_length_m: float | None = None
     local_anchor: tuple[float, float, float] | None = None  # The held point, in the link's frame.
     strain: float | None = None  # The worst of an overstretch.
+    span: str | None = None  # Where that is.
+
+
+class CableSpan(NamedTuple):
+    """The free cable from one holder to the next, or to an end."""
+
+    name: str
+    first: int  # Nodes.
+    last: int
+
+
+def spans_between(holders: Iterable[tuple[str, int, int]], nodes: int) -> list[CableSpan]:
+    """From each holder's name, first node and last node."""
+    stops = [("Start", 0, 0), *sorted(holders, key=lambda held: held[1]), ("End", nodes - 1, 0)]
+    pairs = itertools.pairwise(stops)
+    return [CableSpan(f"{a} to {b}", i, j) for (a, _, i), (b, j, _) in pairs if i < j]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a cable can bear, in the units of each name. None is no limit."""
+
+    min_bend_radius_m: float | None = None
+    max_tension_n: float | None = None
+    max_twist_deg_m: float | None = None
+    max_holder_force_n: float | None = None
+    max_rub_m: float | None = None
+
+
+@dataclass(frozen=True)
+class Rub:
+    """A span's contact with a body. The time and the place are those of its hardest press."""
+
+    span: str
+    body: str
+    seconds: float  # In contact, in all.
+    slid_m: float | None  # None for a static cable.
+    force_n: float
+    time_s: float
+    node: int
+
+
+@dataclass(frozen=True)
+class Jolt:
+    """A peak that came and went within a few steps, so its size is unknown."""
+
+    part: str  # The span whose tension it is, or the holder whose force.
+    time_s: float
+    is_snap: bool  # A tension far above the cable's usual forces.
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +120,10 @@ class Track:
         events: Grasps, releases and overstretches, in order.
         active: (frames, nodes): which joints of an adaptive cable were solved.
         importance: (frames, nodes): how much each of them mattered, from 0 to 1.
+        twist_rate: (frames, nodes): degrees of twist per metre. Tracks of version 1 have none.
+        limits: What the cable can bear.
+        rubs: Each span's contact with each body that it touched.
+        jolts: The peaks of tension or force that were too brief to measure.
     """
 
     name: str
@@ -85,16 +141,32 @@ class Track:
     events: tuple[Event, ...]
     active: Flags | None = None
     importance: Readings | None = None
+    twist_rate: Readings | None = None
+    limits: Limits = Limits()
+    rubs: tuple[Rub, ...] = ()
+    jolts: tuple[Jolt, ...] = ()
+
+    @property
+    def spans(self) -> list[CableSpan]:
+        """The stretches of free cable between holders: each a name, a first node and a last."""
+        held = ((holder.name, holder.nodes[0], holder.nodes[-1]) for holder in self.holders)
+        return spans_between(held, len(self.arc_lengths))
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each time that holders pulled the cable past its length."""
-        return [
+        """A sentence for each overstretch or snap that leaves the tension meaningless."""
+        pulled = [event for event in self.events if event.strain is not None]
+        sentences = [
             f"cable {self.name!r} is pulled past its length at {event.applied_time_s:.3f} s, by up "
-            f"to {100 * event.strain:.2g} %, so its tension there means nothing. Lay it longer, "
-            "or give axial_stiffness_n"
-            for event in self.events
-            if event.strain is not None
+            f"to {100 * (event.strain or 0):.2g} %{f' from {event.span}' if event.span else ''}, "
+            "so its tension there means nothing. Lay it longer, or give axial_stiffness_n"
+            for event in pulled
+        ]
+        return sentences + [
+            f"cable {self.name!r} snaps taut from {jolt.part} at {jolt.time_s:.3f} s, so suddenly "
+            "that its peak tension is unknown. Give axial_stiffness_n, or lower step_s too"
+            for jolt in self.jolts
+            if jolt.is_snap and not any(event.span == jolt.part for event in pulled)
         ]
 
     def points_at(self, time_s: float) -> Array:

@@ -13,15 +13,15 @@ import numpy as np
 
 from ouro_cable.errors import CableError, scene_errors
 from ouro_cable.motion.cycle import Cycle
-from ouro_cable.results.track import ConnectorTrack, Event, HolderTrack, Track
-from ouro_cable.scene.shapes import Body, read_shape
+from ouro_cable.results.track import ConnectorTrack, Event, HolderTrack, Jolt, Limits, Rub, Track
+from ouro_cable.scene.shapes import Body, Shape, read_shape
 from ouro_common.arrays import Array
 from ouro_common.errors import unknown
 from ouro_common.files import read_arrays, replacing
 from ouro_common.outputs import FileKind
 from ouro_common.poses import compose
 
-VERSION = 1
+VERSION = 2
 HEADER = "ouro_cable_tracks"
 TRACKS_FILE = FileKind("tracks", (".npz",), f"^{HEADER}")
 USD_FILE = FileKind("USD export", (".usd", ".usda", ".usdc"), "^(#usda|PXR-USDC)")
@@ -92,7 +92,9 @@ class Tracks(Mapping[str, Track]):
         header = {
             "version": VERSION,
             "cables": [_pack(track, track.name, arrays) for track in self.values()],
-            "bodies": [_pack(body, None, arrays) for body in self.bodies],
+            "bodies": [
+                _pack_body(body, f"/bodies/{i}", arrays) for i, body in enumerate(self.bodies)
+            ],
             "frames": moving,
             **{name: getattr(self, name) for name in _PLAIN_FIELDS},
         }
@@ -117,8 +119,11 @@ class Tracks(Mapping[str, Track]):
             times = np.linspace(0, header["duration_s"], poses.shape[1] if len(poses) else 1)
             return cls(
                 cables={entry["name"]: _unpack_track(entry, arrays) for entry in header["cables"]},
-                bodies=tuple(_unpack(Body, entry, None, arrays) for entry in header["bodies"]),
-                cycle=Cycle(times, dict(zip(header["frames"], poses, strict=True))),
+                bodies=tuple(
+                    _unpack_body(entry, f"/bodies/{i}", arrays)
+                    for i, entry in enumerate(header["bodies"])
+                ),
+                cycle=Cycle(times, dict(zip(header["frames"], poses, strict=True)), smooth=False),
                 **{name: _tupled(header[name]) for name in _PLAIN_FIELDS},
             )
         except (KeyError, IndexError, TypeError, ValueError, RecursionError) as error:
@@ -146,6 +151,13 @@ def check_usd_path(path: Path) -> None:
         raise CableError(f"cannot export to {path}: end the name with {endings}")
 
 
+_PARTS = {
+    "holders": HolderTrack,
+    "connectors": ConnectorTrack,
+    "events": Event,
+    "rubs": Rub,
+    "jolts": Jolt,
+}
 _PLAIN_FIELDS = ("failures", "duration_s", "solve_seconds", "floors", "surface_z")
 
 
@@ -156,13 +168,27 @@ def _pack(part: Any, prefix: str | None, arrays: dict[str, Any]) -> dict[str, An
         name, value = field.name, getattr(part, field.name)
         if isinstance(value, np.ndarray) and prefix is not None:
             arrays[f"{prefix}/{name}"] = value
-        elif name in ("holders", "connectors", "events"):
+        elif name in _PARTS:
             entry[name] = [_pack(v, f"{prefix}/{name}/{i}", arrays) for i, v in enumerate(value)]
+        elif name == "limits":
+            entry[name] = vars(value)
         elif name == "shape":
             entry[name] = value.settings()
         else:
             entry[name] = value.tolist() if isinstance(value, np.ndarray) else value
     return entry
+
+
+def _pack_body(body: Body, prefix: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    if body.shape.kind == "Mesh":
+        arrays[f"{prefix}/vertices"], arrays[f"{prefix}/triangles"] = body.shape.mesh()
+    return _pack(body, None, arrays)
+
+
+def _unpack_body(entry: dict[str, Any], prefix: str, arrays: dict[str, Any]) -> Any:
+    if "Mesh" in entry["shape"]:
+        entry["shape"] = Shape.of_mesh(arrays[f"{prefix}/vertices"], arrays[f"{prefix}/triangles"])
+    return _unpack(Body, entry, None, arrays)
 
 
 def _unpack(kind: Any, entry: dict[str, Any], prefix: str | None, arrays: dict[str, Any]) -> Any:
@@ -171,6 +197,10 @@ def _unpack(kind: Any, entry: dict[str, Any], prefix: str | None, arrays: dict[s
         if field.name in entry
         else arrays[f"{prefix}/{field.name}"]
         for field in dataclasses.fields(kind)
+        # Version 1 lacks some of the fields that have defaults.
+        if field.default is dataclasses.MISSING
+        or field.name in entry
+        or f"{prefix}/{field.name}" in arrays
     }
     if "shape" in values:
         values["shape"] = read_shape(values["shape"])
@@ -181,14 +211,11 @@ def _unpack(kind: Any, entry: dict[str, Any], prefix: str | None, arrays: dict[s
 
 def _unpack_track(entry: dict[str, Any], arrays: dict[str, Any]) -> Track:
     name = entry["name"]
-    for group, kind in (
-        ("holders", HolderTrack),
-        ("connectors", ConnectorTrack),
-        ("events", Event),
-    ):
+    entry["limits"] = Limits(**entry.get("limits", {}))
+    for group, kind in _PARTS.items():
         entry[group] = [
             _unpack(kind, part, f"{name}/{group}/{index}", arrays)
-            for index, part in enumerate(entry[group])
+            for index, part in enumerate(entry.get(group, ()))
         ]
     track: Track = _unpack(Track, entry, name, arrays)
     if track.points.shape != (len(track.times), len(track.arc_lengths), 3) or not len(track.times):

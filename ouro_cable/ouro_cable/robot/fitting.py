@@ -90,7 +90,7 @@ class FittedSpan:
         stepper.setup["gravity"] = gravity
         path = np.concatenate([stepper.poses[None], path.take(self._rows, axis=1)])
         with self.solver.solving():
-            stepper.steps(path, np.full(len(path) - 1, step_s))
+            stepper.steps(np.arange(len(path), dtype=float) * step_s, path)
 
     def rest_at(self, poses: Array) -> None:
         """Come to rest at poses that are near the present ones."""

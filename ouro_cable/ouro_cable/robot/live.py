@@ -1,35 +1,18 @@
 """The harness and the tether, following postures as they arrive, as lines to draw."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from ouro_cable.errors import SceneError
-from ouro_cable.results.colors import bend_colors, joint_colors
+from ouro_cable.results.colors import Drawing, bend_colors, joint_colors
 from ouro_cable.robot.follower import Follower
 from ouro_cable.robot.harness import Harness
 from ouro_cable.robot.links import FLAT, LINKS, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, Posture
 from ouro_cable.robot.tether import TetherFollower
-from ouro_common.arrays import Array
 from ouro_description.body import TREAD_RADIUS
 
 WORLD = "odom"
 _ON_THE_FLOOR = np.array([0, 0, TREAD_RADIUS, 0, 0, 0, 1])
-
-
-class Drawing(NamedTuple):
-    """A line through `points`, or with `is_joints` a ball at each.
-
-    A wire is in its link's frame, so that a display that is a little ahead keeps it on the robot.
-    """
-
-    name: str
-    frame: str
-    points: Array
-    colors: Array
-    width_m: float
-    is_joints: bool = False
 
 
 class LiveCables:

@@ -1,26 +1,31 @@
 """Ouro's motion: at one time, or over a whole run."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from ouro_bag.reader import Bag
+from ouro_bag.series import Series
 from ouro_cable.motion.bag_motion import read_recording
-from ouro_cable.motion.robot_cycle import RecordedRobot
+from ouro_cable.motion.cycle import SampledPoses
+from ouro_cable.motion.joint_table import read_joint_table
+from ouro_cable.motion.robot_path import RobotPath
 from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
 from ouro_common.arrays import Array
 from ouro_common.errors import FileError
-from ouro_common.rotations import rotate
+from ouro_common.rotations import about_axis, from_rotation_vector, multiply, rotate
 from ouro_description import JOINT_NAMES
-from ouro_description.body import GRAVITY
+from ouro_description.body import GRAVITY, JOINT_AXIS
 
 SAMPLE_S = 0.02
 LONGEST_S = 7200.0
 WIDEST_RAD = 2.0  # Well past the end stops.
 _BATCH = 1000
+_IK_BASE = ("forward", "left", "up", "heading", "pitch")  # As Ouro's free skeleton names them.
 
 
 class Stance(NamedTuple):
@@ -71,23 +76,48 @@ def _gravity(seen: Array) -> Array:
 def read_motion(bag: Bag) -> Motion:
     """From a bag of Ouro. One that does not place the robot has it held clear of the floor."""
     recording = read_recording(bag, description().links)
-    if missing := [name for name in JOINT_NAMES if name not in recording.joints]:
-        raise FileError(
-            bag.path,
-            f"is not a bag of Ouro: it has no positions for {', '.join(missing)}. For "
-            "another robot, name the bag in a scene and use ouro cable run.",
-        )
-    if recording.duration_s > LONGEST_S:
-        raise FileError(bag.path, f"lasts over {LONGEST_S / 3600:g} hours. Give a part of it.")
-    robot = RecordedRobot.of(description(), recording)
-    times = (
-        np.arange(math.floor(recording.duration_s / SAMPLE_S + 1e-3) + 1, dtype=float) * SAMPLE_S
+    times, angles = _resampled(recording.joints, bag.path, "bag")
+    joints = {name: series.at for name, series in recording.joints.items()}
+    base = [SampledPoses(series.times, series.values, smooth=False) for series in recording.base]
+    robot = RobotPath(description(), joints, recording.base_link, base)
+    return Motion(times, angles, robot.poses("base_link", times) if base else _aloft(times))
+
+
+def read_motion_table(path: Path) -> Motion:
+    """From a CSV file of j1 to j8 over time, such as the poses that `ouro ik solve` writes."""
+    columns = read_joint_table(path, (*JOINT_NAMES, *_IK_BASE))
+    times, angles = _resampled(columns, path, "joint trajectory")
+    if not all(name in columns for name in _IK_BASE):
+        return Motion(times, angles, _aloft(times))
+    position = np.column_stack([columns[name].at(times) for name in _IK_BASE[:3]])
+    heading, pitch = (
+        np.interp(times, columns[name].times, np.unwrap(columns[name].values))
+        for name in _IK_BASE[3:]
     )
-    angles = np.column_stack([robot.position(name, times) for name in JOINT_NAMES])
-    if (widest := np.abs(angles).max()) > WIDEST_RAD:
+    turn = multiply(about_axis(2, heading), from_rotation_vector(np.outer(pitch, JOINT_AXIS)))
+    return Motion(times, angles, np.c_[position, turn])
+
+
+def _aloft(times: Array) -> Array:
+    return np.tile(ALOFT, (len(times), 1))
+
+
+def _resampled(joints: Mapping[str, Series], path: Path, kind: str) -> tuple[Array, Array]:
+    """Even times, and the angles at them."""
+    if missing := [name for name in JOINT_NAMES if name not in joints]:
         raise FileError(
-            bag.path,
-            f"bends a joint to {widest:.3g}, which Ouro cannot reach. Angles must be in radians.",
+            path,
+            f"is not a {kind} of Ouro: it has no positions for {', '.join(missing)}. For "
+            "another robot, name it in a scene and use ouro cable run.",
         )
-    base = robot.poses("base_link", times) if recording.base else np.tile(ALOFT, (len(times), 1))
-    return Motion(times, angles, base)
+    duration_s = max(float(series.times[-1]) for series in joints.values())
+    if duration_s > LONGEST_S:
+        raise FileError(path, f"lasts over {LONGEST_S / 3600:g} hours. Give a part of it.")
+    times = np.arange(math.floor(duration_s / SAMPLE_S + 1e-3) + 1, dtype=float) * SAMPLE_S
+    angles = np.column_stack([joints[name].at(times) for name in JOINT_NAMES])
+    if (widest := np.abs(angles).max()) > WIDEST_RAD:
+        reason = (
+            f"bends a joint to {widest:.3g}, which Ouro cannot reach. Angles must be in radians."
+        )
+        raise FileError(path, reason)
+    return times, angles

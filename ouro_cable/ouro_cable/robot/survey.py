@@ -17,7 +17,7 @@ from ouro_cable.robot.links import LINKS, bodies, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, Motion
 from ouro_cable.robot.sweep import best_slack, sweep
 from ouro_cable.robot.trace import Trace, Tracer
-from ouro_cable.solver.snapshots import Recorder
+from ouro_cable.solver.track_builder import STILL_M
 from ouro_common.arrays import Array, Flags
 from ouro_common.poses import to_world
 from ouro_description import JOINT_NAMES
@@ -120,21 +120,28 @@ def count_cycles(strains: Array, least: float = LEAST_CYCLE_STRAIN) -> float:
 
 def _replay(follower: Follower, motion: Motion, keep_track: bool) -> tuple[Trace, Track | None]:
     solver, link = follower.wire.solver, follower.wire.span.rear.link
-    tracer, recorder = Tracer(follower.wire, len(motion.times)), Recorder(solver.cable.radius_m)
+    tracer = Tracer(follower.wire, len(motion.times))
+    if keep_track:
+        solver.builder.reserve(len(motion.times))
+        # The wire is solved in its link's frame, where it may be still while the link moves.
+        placed = link_poses(motion.angles, motion.base)[:, link]
+        moves = np.r_[True, np.diff(np.round(placed / STILL_M), axis=0).any(axis=1), True]
     for row, stance in enumerate(motion.stances(link)):
         follower.follow(stance)
         if follower.is_crushed:
             continue
         tracer.note(row)
         if keep_track:
-            points = to_world(
-                link_poses(stance.angles, motion.base[row])[link], follower.wire.points
-            )
-            frame = solver.frame()._replace(time_s=stance.time_s, points=points)
-            recorder.add(frame, always=row == len(motion.times) - 1)
+            always = bool(moves[row] or moves[row + 1])
+            solver.builder.observe(solver.rod, stance.time_s, keep=True, always=always)
+    trace = tracer.trace()
+    if not keep_track or trace.crushed.all():
+        return trace, None
+    track = solver.builder.finish(())
+    rows = np.searchsorted(motion.times, track.times)
     # The holders are left out, since their loads are not in the world's axes.
-    track = replace(solver.track(recorder.frames), holders=()) if recorder.frames else None
-    return tracer.trace(), track
+    points = to_world(placed[rows, None], track.points)
+    return trace, replace(track, points=points, holders=(), rubs=(), jolts=())
 
 
 def _crossings(wire: FittedSpan, motion: Motion, trace: Trace | None) -> list[Crossing]:
@@ -189,7 +196,7 @@ def _with_robot(tracks: list[Track], motion: Motion, solve_seconds: float) -> Tr
         duration_s=float(motion.times[-1]),
         solve_seconds=solve_seconds,
         bodies=tuple(bodies()),
-        cycle=Cycle(motion.times, dict(zip(LINKS, poses, strict=True))),
+        cycle=Cycle(motion.times, dict(zip(LINKS, poses, strict=True)), smooth=False),
         floors=(0.0,),
         surface_z=None,
     )

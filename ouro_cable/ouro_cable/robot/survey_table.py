@@ -8,7 +8,7 @@ import numpy as np
 
 from ouro_cable.results.colors import LEAST_DIAMETERS
 from ouro_cable.robot.survey import Crossing, Spell, Survey
-from ouro_cable.robot.sweep import TRIED_SLACKS_M
+from ouro_cable.robot.sweep import MOST_SLACK_M
 from ouro_description.body import SERVO_STALL_TORQUE
 
 _HEADER = (
@@ -94,7 +94,7 @@ def figures(survey: Survey) -> dict[str, Any]:
 def _row(c: Crossing, survey: Survey) -> list[str]:
     best = "none fits"
     if c.best_slack_m is not None and c.best_radius_m is not None:
-        or_more = "+" if c.best_slack_m == TRIED_SLACKS_M[-1] else ""
+        or_more = "+" if c.best_slack_m == MOST_SLACK_M else ""
         best = f"{1000 * c.best_slack_m:.0f}{or_more} mm (radius {1000 * c.best_radius_m:.1f})"
     return [
         c.wire,

@@ -9,10 +9,12 @@ from ouro_cable.errors import SceneError, SolveError
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.trace import Trace, Tracer, angles_between, bend_through
+from ouro_cable.search import search
 from ouro_common.arrays import Array
 from ouro_description import JOINT_RANGE
 
-TRIED_SLACKS_M = np.arange(0, 31, 3) / 1000  # For each joint. A longer loop crowds the wheel.
+MOST_SLACK_M = 0.03  # For each joint. A longer loop crowds the wheel.
+_SLACKS_TRIED = 11
 _FINE_RAD, _COARSE_RAD = math.radians(2.5), math.radians(8)
 _WORTHWHILE = 1.02  # More slack must widen the tightest bend by this factor.
 
@@ -45,13 +47,18 @@ def best_slack(span: Span, low: float, high: float) -> tuple[float, float] | Non
 
     None if every slack that was tried is pulled taut or pinched on the way.
     """
-    angles, best = angles_between(low, high, _COARSE_RAD), None
-    for slack_m in TRIED_SLACKS_M.tolist():
-        tried = replace(span, slack_m=slack_m * len(span.joints))
-        radius_m = _tightest_radius(tried, angles, best[1] * _WORTHWHILE if best else 0.0)
-        if radius_m is not None:
-            best = slack_m, radius_m
-    return best
+    angles, widest_m = angles_between(low, high, _COARSE_RAD), 0.0
+
+    def radius_of(slack_m: Array) -> Array:
+        nonlocal widest_m
+        tried = replace(span, slack_m=float(slack_m[0]) * len(span.joints))
+        radius_m = _tightest_radius(tried, angles, widest_m * _WORTHWHILE)
+        widest_m = radius_m or widest_m
+        return np.array([radius_m or -np.inf])
+
+    bounds = np.array([[0.0], [MOST_SLACK_M]])
+    best = search(radius_of, bounds[0], bounds, spans=1, scan=_SLACKS_TRIED, tries=_SLACKS_TRIED)
+    return (round(float(best.values[0]), 6), widest_m) if widest_m else None
 
 
 def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | None:

@@ -18,7 +18,7 @@ from ouro_common.poses import angle_between, to_world
 _REACH = 0.85  # Of its length. Past that, the supply is carried along.
 _MEANDERS = 2
 _RETRY_S = 0.5
-_LONGEST_ADVANCE_S = 0.1
+_SHORTEST_ADVANCE_S, _LONGEST_ADVANCE_S = 1e-4, 0.1
 _JUMP_M, _JUMP_RAD = 0.15, 1.5  # Of any link between two postures.
 
 
@@ -48,7 +48,8 @@ class TetherFollower:
             if self._simulation and last:
                 # Its own clock, which drops the time that a slow computer made it skip.
                 elapsed_s = min(posture.time_s - last.time_s, _LONGEST_ADVANCE_S)
-                self._simulation.advance(self._simulation.time_s + elapsed_s, poses)
+                if elapsed_s > _SHORTEST_ADVANCE_S:
+                    self._simulation.advance(self._simulation.time_s + elapsed_s, poses)
             elif self._simulation or abs(posture.time_s - self._laid_s) > _RETRY_S:
                 self._laid_s = posture.time_s
                 self._simulation = self._lay(plug, supply, poses)

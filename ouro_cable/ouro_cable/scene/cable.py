@@ -1,13 +1,15 @@
 """A cable's settings, checked, and placed in its scene."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import field_validator
 
-from ouro_cable.errors import scene_errors
-from ouro_cable.lines import arc_lengths
+from ouro_cable.errors import SceneError, scene_errors
+from ouro_cable.lines import arc_lengths, points_along
 from ouro_cable.scene.adaptivity import Adaptive
+from ouro_cable.scene.clamps import Clamp, PlacedClamp, place_clamps
 from ouro_cable.scene.holders import Holder, Holding
 from ouro_cable.scene.shapes import Body, Pose, WrittenShape
 from ouro_cable.scene.surroundings import LinkName, Surroundings
@@ -19,6 +21,8 @@ from ouro_common.schema import Name, Number, Positive, Settings, number, one_of
 
 MOST_SEGMENTS = 200_000
 FARTHEST_M = 1e7
+_SEGMENTS = 50  # By default: in a cable, or for each span between clamps.
+_CLAMPED_PREROLL_S = 0.5
 _TUBE_RIGIDITY_NM2, _TUBE_RADIUS_M = 1.5e-3, 0.003  # A 6 mm polyurethane tube.
 _BENDING_OVER_TORSION = 1.4
 _NO_SPRINGS = "this is a rod with material constants, not springs; give rigidity_nm2 (EI, in N·m²)"
@@ -38,7 +42,8 @@ class CableSettings(Holding):
         "rod_hz": _NO_SPRINGS,
     }
     name: Annotated[Name, printable(100)] = "cable"
-    points: Points
+    points: Points | None = None
+    clamps: tuple[Clamp, ...] = ()
     spacing_m: Positive | None = None
     radius_m: Annotated[float, number(1e-6, 100, "m")] = 0.005
     density_kg_m: Annotated[float, number(1e-12)] = 0.1
@@ -54,13 +59,18 @@ class CableSettings(Holding):
     added_mass: NonNegative = 1.0
     solver: Annotated[str, one_of("dynamic", "static")] = "dynamic"
     step_s: Annotated[float, number(1e-6, 10, "s")] = 1 / 240
-    preroll_s: Annotated[float, number(0, 3600)] = 0.0
+    preroll_s: Annotated[float, number(0, 3600)] | None = None
     frame_rate_hz: Annotated[float, number(1e-3, 60)] | None = None
     adaptive: Adaptive = None
     obstacles: tuple[Name, ...] = ()
     collision_links: tuple[Annotated[LinkName, shorthand("link")], ...] = ()
     extra_colliders: tuple[Annotated[_ExtraCollider, shorthand("pose", "shape")], ...] = ()
     ground_z: Number | None = None
+    min_bend_radius_m: Positive | None = None
+    max_tension_n: Positive | None = None
+    max_twist_deg_m: Positive | None = None
+    max_holder_force_n: Positive | None = None
+    max_rub_m: Positive | None = None
 
     @property
     def static(self) -> bool:
@@ -88,11 +98,14 @@ class Cable(CableSettings):
     """With every default filled in, and every name looked up."""
 
     key: str
+    points: Array
+    unrouted: tuple[PlacedClamp, ...]  # Until the line through them is laid, `points` is straight.
     length_m: float
     spacing_m: float
     rigidity_nm2: float
     torsion_nm2: float
     rest: str
+    preroll_s: float
     frame_rate_hz: float
     holders: tuple[Holder, ...]
     colliders: tuple[Body, ...]
@@ -102,7 +115,15 @@ class Cable(CableSettings):
 def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
     written = CableSettings.parse(settings, key, context=around.folder)
     prefix = f"{key}." if key else ""
-    length_m = float(arc_lengths(written.points)[-1])
+    if (written.points is None) == (not written.clamps):
+        reason = "give either points or clamps" if written.clamps else "is required, or else clamps"
+        raise SettingError(f"{prefix}points", reason)
+    clamps = (
+        place_clamps(written.clamps, prefix, written.radius_m, around) if written.clamps else ()
+    )
+    straight = np.outer([0, sum(c.span_m + c.holder.length_m for c in clamps)], [1.0, 0.0, 0.0])
+    points = straight if written.points is None else written.points
+    length_m = float(arc_lengths(points)[-1])
     tube_rigidity = _TUBE_RIGIDITY_NM2 * (written.radius_m / _TUBE_RADIUS_M) ** 4
     rigidity_nm2 = tube_rigidity if written.rigidity_nm2 is None else written.rigidity_nm2
     if written.torsion_nm2 and not rigidity_nm2:
@@ -112,7 +133,7 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
         if written.static and getattr(written, name):
             reason = "does not apply to solver: static; use solver: dynamic"
             raise SettingError(prefix + name, reason)
-    spacing_m = written.spacing_m or length_m / 50
+    spacing_m = written.spacing_m or length_m / (_SEGMENTS * max(len(clamps) - 1, 1))
     if length_m / spacing_m > MOST_SEGMENTS * (1 + 1e-9):
         raise SettingError(
             f"{prefix}spacing_m",
@@ -122,14 +143,17 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
     values: dict[str, Any] = {
         "rigidity_nm2": rigidity_nm2,
         "torsion_nm2": rigidity_nm2 / _BENDING_OVER_TORSION,
-        "rest": "straight" if written.static else "start",
+        "rest": "straight" if written.static or clamps else "start",
         "frame_rate_hz": 30.0 if written.static else 60.0,
+        "preroll_s": _CLAMPED_PREROLL_S if clamps else 0.0,
         "ground_z": around.ground_z,
         **{name: value for name, value in written if value is not None},
         "key": key,
+        "points": points,
+        "unrouted": clamps,
         "length_m": length_m,
         "spacing_m": min(spacing_m, length_m / 2),
-        "holders": written.place_holders(prefix, length_m, around),
+        "holders": written.place_holders(prefix, length_m, around, tuple(c.holder for c in clamps)),
         "connectors": written.place_connectors(prefix, length_m),
         "colliders": _colliders(written, prefix, around),
     }
@@ -137,10 +161,40 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
 
 
 def _colliders(cable: CableSettings, prefix: str, around: Surroundings) -> tuple[Body, ...]:
+    """A cable with clamps touches every body, unless it lists some."""
     bodies = [around.body(n, f"{prefix}obstacles[{i}]") for i, n in enumerate(cable.obstacles)]
+    if cable.clamps and not {"obstacles", "collision_links"} & cable.model_fields_set:
+        for reason in around.unusable.values():
+            raise SettingError(f"{prefix}collision_links", f"{reason}; or list the links to touch")
+        bodies += around.bodies.values()
     for index, link in enumerate(cable.collision_links):
         key = f"{prefix}collision_links[{index}]"
         bodies += around.bodies_on(around.frame(link, key), key)
     for index, extra in enumerate(cable.extra_colliders):
         bodies.append(Body(f"{prefix}extra_colliders[{index}]", extra.shape, None, extra.pose))
     return tuple(dict.fromkeys(bodies))
+
+
+def check_unshared(cable: Cable, earlier: Iterable[Cable]) -> None:
+    """Refuses a connector that seems to hang from another cable too: each would bear it all.
+
+    Cables that are laid along one line are variants of each other, and share nothing.
+    """
+
+    def places(of: Cable) -> Array:
+        return points_along(of.points, np.array([c.location.arc_length_m for c in of.connectors]))
+
+    for other in (other for other in earlier if other.connectors and not other.unrouted):
+        if not cable.connectors or cable.unrouted:
+            return
+        if np.allclose(cable.points[[0, -1]], other.points[[0, -1]]):
+            continue
+        sizes = np.array([connector.shape.size[0] for connector in cable.connectors])
+        distances = np.linalg.norm(places(cable)[:, None] - places(other), axis=2)
+        for index, _ in np.argwhere(distances < sizes[:, None]):
+            raise SceneError(
+                f"{cable.key}.connectors[{index}]",
+                f"is in the same place as a connector of {other.name!r}, but cables cannot share a "
+                "connector: each would bear all of it. Hang the load from the middle of one cable, "
+                "or move it with a frame of the cycle and anchor the cables to that",
+            )

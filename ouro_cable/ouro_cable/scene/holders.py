@@ -145,9 +145,9 @@ class Holding(Settings):
     connectors: tuple[Connector, ...] = ()
 
     def place_holders(
-        self, prefix: str, length_m: float, around: Surroundings
+        self, prefix: str, length_m: float, around: Surroundings, clamps: tuple[Holder, ...]
     ) -> tuple[Holder, ...]:
-        holders = tuple(
+        holders = clamps + tuple(
             entry.place(f"{prefix}{kind}s[{i}]", entry.name or f"{kind}{i}", length_m, around)
             for kind in ("pin", "gripper", "anchor")
             for i, entry in enumerate(getattr(self, f"{kind}s"))

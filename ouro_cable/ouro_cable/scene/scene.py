@@ -11,7 +11,9 @@ from pydantic import Field
 from ouro_cable.errors import scene_errors
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.motion.keyframes import read_keyframes
-from ouro_cable.scene.cable import read_cable
+from ouro_cable.motion.robot_cycle import RobotCycle
+from ouro_cable.motion.robot_path import RobotPath
+from ouro_cable.scene.cable import check_unshared, read_cable
 from ouro_cable.scene.layout import lay_out
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings, Water, read_bodies
@@ -44,8 +46,9 @@ class _CycleSettings(Settings):
     signals: Any = Field({})
     times: Any = None
     file: Name = ""
-    bag: None = None  # With either of these, the cycle is a robot's, and has other keys.
+    bag: None = None  # With one of these, the cycle is a robot's, and has other keys.
     urdf: None = None
+    joints: None = None
 
 
 class Scene:
@@ -80,7 +83,7 @@ class Scene:
     ) -> None:
         around = {"gravity_m_s2": gravity_m_s2, "ground_z": ground_z, "water": water}
         written = _SceneSettings.parse({"bodies": bodies, "cables": cables, **around})
-        self.cycle, link_bodies, unusable = _read_motion(cycle, Path(folder))
+        self.cycle, robot, link_bodies, unusable = _read_motion(cycle, Path(folder))
         duration_s = self.cycle.duration_s if duration_s is None else duration_s
         self.duration_s: float = parse(_Duration, duration_s, "duration_s")
         self._around = Surroundings(
@@ -92,10 +95,12 @@ class Scene:
             written.water,
             Path(folder),
             unusable,
+            robot,
         )
         self.bodies = tuple(self._around.bodies.values())
         read = [read_cable(c, f"cables[{i}]", self._around) for i, c in enumerate(written.cables)]
-        for cable in read:
+        for index, cable in enumerate(read):
+            check_unshared(cable, read[:index])
             lay_out(cable)  # Checks what only the nodes can show.
         check_unique("cable", ((cable.key, cable.name) for cable in read))
         self.cables = [dict(settings) for settings in written.cables]
@@ -107,7 +112,16 @@ class Scene:
         Args:
             path: The file. Files that it names are sought from its folder.
         """
-        document = read_document(Path(path))
+        return cls.from_document(read_document(Path(path)), Path(path))
+
+    @classmethod
+    def from_document(cls, document: Any, path: Path) -> Self:
+        """Check a scene file's content, which may have been changed since it was read.
+
+        Args:
+            document: The mapping that the file holds.
+            path: The file, for messages and for the files that it names.
+        """
         with scene_errors(path):
             written = _SceneSettings.parse(document)
             if not written.cables:
@@ -115,26 +129,32 @@ class Scene:
             if written.duration_s is None and written.cycle is None:
                 raise SettingError("duration_s", "is required in a scene that has no cycle")
             settings = {key: value for key, value in written if key != "version"}
-            return cls(**settings, folder=Path(path).parent)
+            return cls(**settings, folder=path.parent)
 
 
 def surroundings_of(scene: Scene) -> Surroundings:
     return scene._around
 
 
-def _read_motion(settings: Any, folder: Path) -> tuple[Cycle, list[Body], dict[str, str]]:
-    """The cycle and, if it is a robot's, what `collision_bodies` says of its links."""
-    keys = {str(key).strip().lower() for key in settings} if isinstance(settings, Mapping) else ()
-    if "bag" in keys or "urdf" in keys:
-        from ouro_cable.motion.robot_cycle import RobotCycle
+def lower_keys(settings: Any) -> dict[str, Any]:
+    """A mapping's keys as they are understood; anything else has none."""
+    items = settings.items() if isinstance(settings, Mapping) else ()
+    return {str(key).strip().lower(): value for key, value in items if value is not None}
 
-        robot = RobotCycle.parse(settings, "cycle", context=folder)
-        cycle, urdf = robot.read()
-        meshes = Meshes(
-            robot.urdf.parent if robot.urdf else folder, robot.packages, robot.convex_hulls
-        )
-        return cycle, *collision_bodies(urdf, meshes)
-    return settings if isinstance(settings, Cycle) else _read_cycle(settings or {}, folder), [], {}
+
+def _read_motion(
+    settings: Any, folder: Path
+) -> tuple[Cycle, RobotPath | None, list[Body], dict[str, str]]:
+    """The cycle and, if it is a robot's, the robot and what `collision_bodies` says of it."""
+    if isinstance(settings, Cycle):
+        return settings, None, [], {}
+    if not lower_keys(settings).keys() & {"bag", "urdf", "description", "joints", "packages"}:
+        return _read_cycle(settings or {}, folder), None, [], {}
+    written = RobotCycle.parse(settings, "cycle", context=folder)
+    cycle, robot = written.read(folder)
+    mesh_folder = written.urdf.parent if written.urdf else folder
+    meshes = Meshes(mesh_folder, written.packages, written.convex_hulls)
+    return cycle, robot, *collision_bodies(robot.urdf, meshes)
 
 
 def _read_cycle(settings: Any, folder: Path) -> Cycle:

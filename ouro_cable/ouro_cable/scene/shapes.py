@@ -1,6 +1,7 @@
-"""Convex shapes, and the bodies that place them in a scene."""
+"""Shapes, and the bodies that place them in a scene."""
 
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -16,10 +17,11 @@ from ouro_common.rotations import from_rpy
 from ouro_common.schema import Name, Positive, Settings, Vector, array, number, parse
 
 KINDS = ("Ball", "Cuboid", "Cylinder", "Capsule", "ConvexHull", "Mesh")
-MESH_FORMATS = (".stl", ".obj", ".ply", ".off")
+MESH_FORMATS = (".stl", ".obj", ".ply", ".off", ".dae")
 MOST_HULL_CORNERS = 2000
 MOST_MESH_BYTES = 20_000_000
-_CONVEX_ENOUGH = 0.98  # A mesh's volume over its hull's.
+_CONVEX = 1 - 1e-6  # A mesh's volume over its hull's.
+_FEW_TRIANGLES = 200  # A convex mesh with no more is quick enough to collide with exactly.
 GREY = (0.35, 0.37, 0.4)
 _Size = Annotated[float, number(1e-6)]
 _Numbers = Annotated[Array, array((-1,), "a mapping with position and quaternion")]
@@ -27,17 +29,33 @@ _Numbers = Annotated[Array, array((-1,), "a mapping with position and quaternion
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A convex shape about its own origin. Cylinders and capsules lie along z.
+    """A shape about its own origin. Cylinders and capsules lie along z.
 
     `size` is a cuboid's half extents, or (radius, radius, half height); a ball's half height is 0.
     """
 
     kind: str
     size: Array
-    corners: Array = field(default_factory=lambda: np.zeros((0, 3)))  # Of a hull.
+    corners: Array = field(default_factory=lambda: np.zeros((0, 3)))  # Of a hull or a mesh.
+    triangles: Indices = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # Of a mesh.
+
+    @classmethod
+    def of_mesh(cls, vertices: Array, triangles: Indices) -> "Shape":
+        if not 0 <= triangles.min() <= triangles.max() < len(vertices):
+            raise ValueError("a triangle has a corner that is not among the vertices")
+        return cls("Mesh", np.abs(vertices).max(axis=0), vertices, triangles)
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The lowest and the highest corner of a box that holds it."""
+        if len(self.corners):
+            return self.corners.min(axis=0), self.corners.max(axis=0)
+        half = self.size + np.array([0, 0, self.size[0] * (self.kind in ("Ball", "Capsule"))])
+        return -half, half
 
     def mesh(self) -> tuple[Array, Indices]:
         """Vertices, and triangles that wind outward. Round shapes get 24 sides."""
+        if self.kind == "Mesh":
+            return self.corners, self.triangles
         vertices = self._surface_points()
         hull = ConvexHull(vertices)
         triangles = hull.simplices.astype(np.int64)
@@ -47,7 +65,9 @@ class Shape:
         return vertices, triangles
 
     def settings(self) -> dict[str, Any]:
-        """The shape as a scene writes it."""
+        """The shape as a scene writes it; a mesh's file is not known."""
+        if self.kind == "Mesh":
+            return {"Mesh": None}
         radius, _, half_height = self.size.tolist()
         forms = {"Ball": radius, "Cuboid": self.size.tolist(), "ConvexHull": self.corners.tolist()}
         return {self.kind: forms.get(self.kind, {"radius": radius, "half_height": half_height})}
@@ -108,7 +128,7 @@ def read_shape(value: Any, folder: Path | None = None) -> Shape:
     if len(parse(dict, value)) != 1:
         raise SettingError("", f"must have exactly one key, out of {', '.join(KINDS)}")
     ((written, size),) = value.items()
-    kind = pick("shape (contact needs a convex solid)", str(written), KINDS)
+    kind = pick("shape", str(written), KINDS)
     if kind == "Ball":
         return Shape(kind, parse(_Size, size, kind) * np.array([1.0, 1.0, 0.0]))
     if kind == "Cuboid":
@@ -147,27 +167,50 @@ def _hull(points: Array, key: str) -> Shape:
 
 
 def _read_mesh(written: _MeshFile, key: str, folder: Path) -> Shape:
-    import trimesh
-
     path = folder / written.file
     pick("mesh format", path.suffix, MESH_FORMATS, key)
     if not path.is_file():
         raise SettingError(key, f"there is no file {path}")
     if path.stat().st_size > MOST_MESH_BYTES:
         raise SettingError(key, f"{path} is over {MOST_MESH_BYTES // 10**6} MB; simplify it")
-    try:
-        mesh = trimesh.load_mesh(path, skip_materials=True)
-        mesh.merge_vertices(merge_tex=True, merge_norm=True)
-    except Exception as error:  # Each format's reader raises its own kinds.
-        raise SettingError(key, f"cannot read {path} as a mesh: {error}") from None
     scale = parse(Vector if is_flat(written.scale) else Positive, written.scale, f"{key}.scale")
-    shape = _hull(np.asarray(mesh.vertices) * scale, key)
-    filled = abs(mesh.volume) / ConvexHull(mesh.vertices).volume
-    if filled < _CONVEX_ENOUGH and not written.hull:
-        raise SettingError(
-            key,
-            f"{path.name} is not a closed convex solid: it fills {filled:.0%} of its hull. "
-            "Split it into convex bodies, or take its hull: hull: true, or for a URDF's meshes "
-            "cycle.convex_hulls: true",
+    try:
+        return _load_mesh(
+            path.resolve(), path.stat().st_mtime_ns, tuple(scale * np.ones(3)), written.hull
         )
-    return shape
+    except SettingError as error:
+        raise SettingError(key, f"{path} {error.reason}") from None
+
+
+@lru_cache(maxsize=64)
+def _load_mesh(path: Path, modified_ns: int, scale: tuple[float, ...], hull: bool) -> Shape:
+    """The same file gives the same shape, whose distance field is then worked out once."""
+    import trimesh
+
+    try:
+        parts = trimesh.load_scene(path, skip_materials=True, resolver={})
+        mesh = trimesh.Trimesh(*_triangles(parts))
+        # A DAE file names its unit, as "0.001 * meters".
+        units = next(iter(parts.geometry.values())).units if path.suffix.lower() == ".dae" else None
+        mesh.apply_scale(np.multiply(scale, trimesh.units.unit_conversion(units or "m", "m")))
+    except Exception as error:  # Each format's reader raises its own kinds.
+        raise SettingError("", f"cannot be read as a mesh: {error}") from None
+    vertices, triangles = np.array(mesh.vertices), np.array(mesh.faces, np.int64)
+    if len(triangles) == 0 or not np.ptp(vertices, axis=0).any():
+        raise SettingError("", "holds no triangles")
+    is_simple = len(triangles) <= _FEW_TRIANGLES and mesh.is_watertight and mesh.volume != 0
+    if hull or (is_simple and abs(mesh.volume) > _CONVEX * ConvexHull(vertices).volume):
+        return _hull(vertices, "")
+    return Shape.of_mesh(vertices, triangles[:, ::-1] if mesh.volume < 0 else triangles)
+
+
+def _triangles(parts: Any) -> tuple[Array, Indices]:
+    """Of all the parts of a file, each in its place, without their materials."""
+    vertices, triangles = [np.zeros((0, 3))], [np.zeros((0, 3), np.int64)]
+    for node in parts.graph.nodes_geometry:
+        matrix, name = parts.graph[node]
+        if hasattr(part := parts.geometry[name], "faces"):
+            faces = part.faces[:, ::-1] if np.linalg.det(matrix) < 0 else part.faces
+            triangles.append(faces + sum(map(len, vertices)))
+            vertices.append(part.vertices @ matrix[:3, :3].T + matrix[:3, 3])
+    return np.concatenate(vertices), np.concatenate(triangles)

@@ -7,6 +7,7 @@ from typing import Annotated, Any, Self
 from pydantic import field_validator, model_validator
 
 from ouro_cable.motion.cycle import Cycle
+from ouro_cable.motion.robot_path import RobotPath
 from ouro_cable.scene.shapes import GREY, Body, Pose, WrittenShape
 from ouro_cable.settings import Color, NonNegative, check_unique, is_flat
 from ouro_common.arrays import Array
@@ -58,6 +59,7 @@ class Surroundings:
     water: Water | None = None
     folder: Path = Path()  # Where files that the scene names are sought.
     unusable: dict[str, str] = field(default_factory=dict)  # Why a link cannot be collided with.
+    robot: RobotPath | None = None
 
     def frame(self, named: LinkName, key: str) -> str:
         """The frame ROBOT/LINK if there is one, or LINK."""

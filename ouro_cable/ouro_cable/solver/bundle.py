@@ -149,7 +149,7 @@ class Bundle:
             )
             if arrived and still and error < _OVERLAP and viscosity <= THIN:
                 for solver in self._solvers:
-                    solver.watch_stretch()
+                    solver.observe()
                 return
             used = max((move / room).max() for move, room in zip(moves, rooms, strict=True))
             viscosity = max(viscosity * np.clip(1.5 * used, 0.3, 1.5), THIN)

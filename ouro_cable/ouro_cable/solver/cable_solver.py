@@ -2,50 +2,54 @@
 
 import dataclasses
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
 
 from ouro_cable.errors import SolveError
 from ouro_cable.lines import untwisted_frames
-from ouro_cable.results.track import Event, Track
+from ouro_cable.results.track import Event
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import lay_out
 from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.adaptive.adapter import Adapter
 from ouro_cable.solver.grasp import Grasp
-from ouro_cable.solver.kernels.records import Rod
-from ouro_cable.solver.rod import build_environment, build_rod
-from ouro_cable.solver.snapshots import Snapshot, build_track, take_snapshot
+from ouro_cable.solver.kernels.records import PER_SPAN, PULL, Rod
+from ouro_cable.solver.rod import build_environment, build_rod, frame_poses, frames_of
+from ouro_cable.solver.routing import routed
 from ouro_cable.solver.stepper import Stepper, StuckError
+from ouro_cable.solver.track_builder import TrackBuilder
 from ouro_common import rotations
-from ouro_common.arrays import Array
-from ouro_common.poses import IDENTITY
+from ouro_common.arrays import Array, Flags
 
 OVERSTRETCH = 1e-4
+_NODE_STEPS = 200_000  # The most work between two reports of progress.
 _SLIVER_S = 2e-4
 _MOST_PREROLL_STEPS = 240
-_STEPS_PER_LOOK = 8  # The most between two checks of an adaptive cable's joints.
 
 
 class CableSolver:
     def __init__(self, cable: Cable, around: Surroundings) -> None:
         """Lay the cable, with the cycle at time zero."""
+        cable = routed(cable, around)
         self.cable, self.layout, self._cycle = cable, lay_out(cable), around.cycle
-        used = [holder.frame for holder in cable.holders] + [body.frame for body in cable.colliders]
-        self.frames = list(dict.fromkeys([None, *used]))
+        self.frames = frames_of(cable)
         self.time_s = 0.0
         supported = cable.holders or cable.colliders or cable.ground_z is not None or around.water
         if cable.static and around.gravity.any() and not supported:
             raise self.no_rest_error()
         self.events: list[Event] = []
-        self._overstretch: int | None = None  # The index of the event, while it lasts.
+        self._overstretches: dict[int, int] = {}  # By span, the index of an event that lasts.
         self._adapter: Adapter | None = None
 
         environment = build_environment(cable, around, self.frames)
         rod = build_rod(cable, self.layout, around, len(environment.colliders))
-        self.stepper = Stepper(rod, environment, self.path(np.zeros(1))[0], cable.length_m)
+        self.builder = TrackBuilder(cable, self.layout, rod, environment)
+        start = self.path(np.zeros(1))[0]
+        self.stepper = Stepper(rod, environment, self.builder.log, start, cable.length_m)
+        # An inextensible cable's impacts have no size to converge to.
+        self.stepper.resolves_impacts = cable.axial_stiffness_n is not None
         self._grasp = Grasp(cable, self.layout, self.stepper, self.frames)
         self._grasp.hold_as_laid()
         for signal in dict.fromkeys(holder.signal for holder in cable.holders if holder.signal):
@@ -61,10 +65,7 @@ class CableSolver:
 
     def path(self, times: Array) -> Array:
         """The poses of this cable's frames, at each time of the cycle."""
-        path = np.empty((len(times), len(self.frames), 7))
-        for index, frame in enumerate(self.frames):
-            path[:, index] = IDENTITY if frame is None else self._cycle.poses(frame, times)
-        return path
+        return frame_poses(self._cycle, self.frames, times)
 
     def start(self, *, settled: bool = False) -> None:
         """Settle the cable if it is static or has a preroll, and ready it for the clock."""
@@ -75,27 +76,39 @@ class CableSolver:
                 self._preroll()
         if self.cable.rest == "straight":
             self._grasp.hold_rolls()
-        self.watch_stretch()
         if self.cable.adaptive:
             self._adapter = Adapter(self.cable, self.cable.adaptive, self.layout, self.stepper)
+        self.observe()
 
-    def steps(self, times: Array, path: Array) -> None:
-        """Step through `times`, which begin with the present, along the poses for each."""
+    def steps(
+        self,
+        times: Array,
+        path: Array,
+        keep: Flags,
+        poses_at: Callable[[Array], Array] | None = None,
+        progress: Callable[[float], None] = lambda _: None,
+    ) -> None:
+        """Step through `times`, as `Stepper.steps` does. `progress` is told the seconds done."""
         self.stepper.configure(inertial=True)
-        batch = _STEPS_PER_LOOK if self._adapter else len(times)
-        for first in range(0, len(times) - 1, batch):
-            some = times[first : first + batch + 1]
+        frames, end = np.flatnonzero(keep), 0
+        while (first := end) < len(keep):
+            # No more frames than the log can take, and no more steps than the joints can serve.
+            beyond = frames[np.searchsorted(frames, first) + self.builder.batch :]
+            end = int(beyond[0]) if len(beyond) else len(keep)
+            end = min(end, first + max(_NODE_STEPS // len(self.rod.points), 8))
             if self._adapter:
-                self._adapter.prepare(len(some) - 1)
+                end = first + self._adapter.prepare(end - first)
+            ends, kept = slice(first, end + 1), keep[first:end]
+            some = times[ends]
+            self.builder.make_room(int(kept.sum()))
             with self.solving():
-                stretches = self.stepper.steps(
-                    path[first : first + batch + 1], some[1:] - some[:-1]
-                )
-            if self._overstretch is not None or stretches.max() > OVERSTRETCH:
+                strains = self.stepper.steps(some, path[ends], kept, poses_at)
+            if self._overstretches or strains.max(initial=0.0) > OVERSTRETCH:
                 # A grasp strains the cable during a very short step, which is no overstretch.
                 for step in np.flatnonzero(np.diff(some) > min(_SLIVER_S, self.cable.step_s / 2)):
-                    self._note_stretch(float(some[step + 1]), float(stretches[step]))
+                    self._note_strains(float(some[step + 1]), strains[step])
             self.time_s = float(some[-1])
+            progress(float(some[-1] - some[0]))
 
     def rest_at(self, target: Array) -> None:
         """Follow the frames to `target` through a series of resting shapes."""
@@ -104,7 +117,7 @@ class CableSolver:
             for waypoint in self.stepper.waypoints(target):
                 self.stepper.drag_to(waypoint)
                 self.settle()
-        self.watch_stretch()
+        self.observe()
 
     def settle(self, *, gently: bool = False) -> None:
         self.stepper.configure(inertial=False, frictional=not self.cable.static)
@@ -118,19 +131,19 @@ class CableSolver:
     def switch(self, signal: str, on: bool, time_s: float) -> None:
         self.events += self._grasp.switch(signal, on, time_s)
 
-    def frame(self) -> Snapshot:
-        return (
-            self._adapter.frame(self.time_s)
-            if self._adapter
-            else take_snapshot(self.time_s, self.rod)
-        )
+    def take_events(self) -> list[Event]:
+        """The events so far. Only overstretches that still last are kept."""
+        events = self.events
+        self.events = [events[index] for index in self._overstretches.values()]
+        self._overstretches = {span: index for index, span in enumerate(self._overstretches)}
+        return events
 
-    def track(self, frames: Sequence[Snapshot]) -> Track:
-        return build_track(self.cable, self.layout, self.rod, frames, self.events)
-
-    def watch_stretch(self) -> None:
-        links = self.rod.carriers[: len(self.rod.joints) - 1]
-        self._note_stretch(self.time_s, float((links["chord"] / links["rest_chord"]).max() - 1))
+    def observe(self, *, keep: bool = False, always: bool = False) -> None:
+        """Log the present state. With `keep` it is a frame too: if nothing moved, only `always`."""
+        self.builder.observe(self.rod, self.time_s, keep=keep, always=always)
+        gauges = self.builder.log.gauges[PULL : PER_SPAN * len(self.builder.spans) : PER_SPAN]
+        if not self.stepper.setup["inertial"]:
+            self._note_strains(self.time_s, gauges["strain"])
 
     @contextmanager
     def solving(self) -> Iterator[None]:
@@ -141,20 +154,25 @@ class CableSolver:
                 "the solver found no answer. Look for a holder that jumps, or for colliders that "
                 "crush the cable, or lower step_s"
             )
-            raise SolveError(self.cable.name, self.time_s, reason) from None
+            time_s = max(self.time_s, float(self.builder.log.state["time"][0]))
+            raise SolveError(self.cable.name, time_s, reason) from None
 
-    def _note_stretch(self, time_s: float, strain: float) -> None:
+    def _note_strains(self, time_s: float, strains: Array) -> None:
         if self.cable.axial_stiffness_n is not None:
             return
-        if self._overstretch is None:
-            if strain > OVERSTRETCH:
-                self._overstretch = len(self.events)
-                self.events.append(Event("overstretch", time_s, time_s, strain=strain))
-        elif strain < OVERSTRETCH / 2:
-            self._overstretch = None
-            self.events.append(Event("slack", time_s, time_s))
-        elif strain > ((event := self.events[self._overstretch]).strain or 0.0):
-            self.events[self._overstretch] = dataclasses.replace(event, strain=strain)
+        for span, strain in enumerate(strains.tolist()):
+            index, name = self._overstretches.get(span), self.builder.spans[span].name
+            if index is None:
+                if strain > OVERSTRETCH:
+                    self._overstretches[span] = len(self.events)
+                    self.events.append(
+                        Event("overstretch", time_s, time_s, strain=strain, span=name)
+                    )
+            elif strain < OVERSTRETCH / 2:
+                del self._overstretches[span]
+                self.events.append(Event("slack", time_s, time_s, span=name))
+            elif strain > (self.events[index].strain or 0.0):
+                self.events[index] = dataclasses.replace(self.events[index], strain=strain)
 
     def _lay(self) -> None:
         """Correct the laid line: to its length, out of colliders, and onto its pins."""
@@ -200,7 +218,10 @@ class CableSolver:
         count = min(math.ceil(cable.preroll_s / cable.step_s), _MOST_PREROLL_STEPS)
         step_s = cable.preroll_s / count
         stepper.configure(inertial=True, viscosity=4 * math.sqrt(9.81 / cable.length_m) / step_s)
-        stepper.steps(np.repeat(stepper.poses[None], count + 1, axis=0), np.full(count, step_s))
+        stepper.steps(
+            np.linspace(0, cable.preroll_s, count + 1),
+            np.repeat(stepper.poses[None], count + 1, axis=0),
+        )
         if self.rod.holds["engaged"].any() or len(stepper.environment.colliders):
             self.settle(gently=True)
         stepper.drag_to(stepper.poses, viscosity=1e4)

@@ -6,11 +6,13 @@ import numpy as np
 
 from ouro_cable.errors import SceneError
 from ouro_cable.lines import untwisted_frames
+from ouro_cable.motion.cycle import Cycle
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.holders import Connector
 from ouro_cable.scene.layout import Layout
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings
+from ouro_cable.solver.distance_field import distance_field
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Environment, Records, Rod
 from ouro_common import poses
@@ -28,6 +30,7 @@ _COLLIDER_KINDS = {
     "Cuboid": records.BOX,
     "Cylinder": records.CYLINDER,
     "ConvexHull": records.HULL,
+    "Mesh": records.FIELD,
 }
 
 
@@ -53,7 +56,7 @@ def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int
         _joints(layout),
         np.concatenate(carriers, dtype=records.CARRIER),
         np.zeros(sum(map(len, layout.holder_nodes)), records.HOLD),
-        np.zeros(records.STRIDE * nodes + records.BAND, records.ROW),
+        _aligned_rows(records.STRIDE * nodes + records.BAND),
         np.zeros(2 * pairs + 1, records.CONTACT),
         np.zeros(2 * pairs + 1, records.MEMORY),
         np.zeros(0, records.NODE),
@@ -67,15 +70,23 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
         friction = cable.friction if water.seabed_friction is None else water.seabed_friction
         floors.append((water.seabed_z, friction))
     colliders = np.zeros(len(cable.colliders) + len(floors), records.COLLIDER)
-    faces = [np.zeros(0, records.FACE)]
+    faces, samples = [np.zeros(0, records.FACE)], [np.zeros(0, records.SAMPLE)]
     for collider, body in zip(colliders, cable.colliders, strict=False):
-        collider["kind"] = _COLLIDER_KINDS[body.shape.kind]
+        shape = body.shape
+        collider["kind"] = _COLLIDER_KINDS[shape.kind]
         collider["frame"], collider["local"] = frames.index(body.frame), body.pose
-        collider["size"], collider["friction"] = body.shape.size, cable.friction
-        collider["reach"] = np.linalg.norm(body.shape.size) + body.shape.size[0]
-        collider["first_face"] = sum(map(len, faces))
-        faces.append(_faces(body))
-        collider["end_face"] = sum(map(len, faces))
+        collider["size"], collider["friction"] = shape.size, cable.friction
+        low, high = shape.bounds()
+        collider["centre"], collider["bounds"] = (low + high) / 2, (high - low) / 2
+        if shape.kind == "Mesh":
+            field = distance_field(shape, body.name)
+            collider["corner"], collider["cell"] = field.corner, field.cell_m
+            collider["first"], collider["counts"] = sum(map(len, samples)), field.samples.shape
+            samples.append(field.samples.ravel())
+        else:
+            collider["first"] = sum(map(len, faces))
+            faces.append(_faces(body))
+            collider["end_face"] = sum(map(len, faces))
     for collider, (z, friction) in zip(colliders[len(cable.colliders) :], floors, strict=True):
         collider["kind"], collider["friction"] = records.PLANE, friction
         collider["local"] = [0, 0, z, 0, 0, 0, 1]
@@ -84,7 +95,28 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
     current = np.array(
         [(surface_z - each.depth_m, each.velocity) for each in layers], records.LAYER
     )
-    return Environment(colliders, np.concatenate(faces), current)
+    return Environment(colliders, np.concatenate(faces), np.concatenate(samples), current)
+
+
+def frames_of(cable: Cable) -> list[str | None]:
+    """The world, as None, and then the frames that hold or touch a cable."""
+    used = [holder.frame for holder in cable.holders] + [body.frame for body in cable.colliders]
+    return list(dict.fromkeys([None, *used]))
+
+
+def frame_poses(cycle: Cycle, frames: list[str | None], times: Array) -> Array:
+    """(times, frames, 7)"""
+    path = np.empty((len(times), len(frames), 7))
+    for index, frame in enumerate(frames):
+        path[:, index] = IDENTITY if frame is None else cycle.poses(frame, times)
+    return path
+
+
+def _aligned_rows(count: int) -> Records:
+    """On the processor's 64-byte lines, so that no vector operation straddles two."""
+    room = np.zeros((count + 1) * records.ROW.itemsize, np.uint8)
+    start = -room.ctypes.data % 64
+    return room[start : start + count * records.ROW.itemsize].view(records.ROW)
 
 
 def _setup(cable: Cable, layout: Layout, around: Surroundings) -> Records:

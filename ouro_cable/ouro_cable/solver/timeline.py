@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -10,8 +10,7 @@ from ouro_cable.errors import SceneError
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import Track
 from ouro_cable.solver.cable_solver import CableSolver
-from ouro_cable.solver.snapshots import Recorder
-from ouro_common.arrays import Array
+from ouro_common.arrays import Array, Flags
 
 Progress = Callable[[float], None]  # Told how many more seconds of one cable are done.
 
@@ -19,7 +18,8 @@ MOST_STEPS = 20_000_000
 MOST_NODE_FRAMES = 100_000_000
 _SHORTEST_STEP = 1e-3  # Of step_s. In less, nothing moves, and rounding would swamp the forces.
 _STATIC_LOOKS = 8  # At the cycle within each static frame, to follow its path and not cut corners.
-_BATCH = 512  # Frames whose poses are looked up at once.
+_BATCH = 512  # Static frames whose poses are looked up at once.
+_PATH_STEPS = 2048  # Likewise, of dynamic steps.
 
 
 def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress: Progress) -> Track:
@@ -29,24 +29,27 @@ def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress:
         for time_s, on in cycle.edges(signal):
             if 0 < time_s <= duration_s:
                 edges.setdefault(time_s, []).append((signal, on))
-    times, recorded = _plan_steps(solver, duration_s, sorted({*edges, duration_s} - {0.0}))
+    marks = sorted({*edges, duration_s} - {0.0})
+    times, keep = _plan_steps(solver, duration_s, marks)
 
     solver.start()
-    recorder = Recorder(cable.radius_m)
-    recorder.add(solver.frame(), always=True)
+    solver.observe(keep=True, always=True)
     stepped_to = 0.0
-    for stretch, path in _with_poses(solver, times, recorded):
-        time_s, events = float(stretch[-1]), len(solver.events)
+    for start, end in itertools.pairwise([0, *np.searchsorted(times, marks).tolist()]):
+        time_s, events = float(times[end]), len(solver.events)
         if time_s - stepped_to > _SHORTEST_STEP * cable.step_s:
-            stretch[0], path[0] = stepped_to, solver.stepper.poses
-            solver.steps(stretch, path)
-            progress(time_s - stepped_to)
+            times[start] = stepped_to
+            for first in range(start, end, _PATH_STEPS):
+                some = times[first : min(first + _PATH_STEPS, end) + 1]
+                path = solver.path(some)
+                path[0] = solver.stepper.poses
+                solver.steps(some, path, keep[first + 1 : first + len(some)], solver.path, progress)
             stepped_to = time_s
         solver.time_s = time_s
         for signal, on in edges.get(time_s, ()):
             solver.switch(signal, on, time_s)
-        recorder.add(solver.frame(), always=len(solver.events) > events or time_s == duration_s)
-    return solver.track(recorder.frames)
+        solver.observe(keep=True, always=len(solver.events) > events or time_s == duration_s)
+    return solver.builder.finish(solver.events)
 
 
 def play_static(
@@ -58,11 +61,10 @@ def play_static(
     """Record cables that have been started, and that `rest_at` moves together."""
     rate = max(solver.cable.frame_rate_hz for solver in solvers)
     for solver in solvers:
-        _check_size(solver, duration_s * rate * _STATIC_LOOKS, duration_s * rate)
+        _reserve(solver, duration_s * rate * _STATIC_LOOKS, duration_s * rate)
     frame_times = np.r_[np.arange(math.ceil(duration_s * rate - 1e-6)) / rate, duration_s]
-    recorders = [Recorder(solver.cable.radius_m) for solver in solvers]
-    for solver, recorder in zip(solvers, recorders, strict=True):
-        recorder.add(solver.frame(), always=True)
+    for solver in solvers:
+        solver.observe(keep=True, always=True)
 
     for first in range(0, len(frame_times) - 1, _BATCH):
         batch = frame_times[first : first + _BATCH + 1]
@@ -92,45 +94,31 @@ def play_static(
                 always = (
                     time_s == duration_s or sum(len(solver.events) for solver in solvers) > events
                 )
-                for solver, recorder in zip(solvers, recorders, strict=True):
-                    recorder.add(solver.frame(), always=always)
+                for solver in solvers:
+                    solver.observe(keep=True, always=always)
                 progress(len(solvers) * (time_s - times[look - _STATIC_LOOKS]))
-    return [
-        solver.track(recorder.frames) for solver, recorder in zip(solvers, recorders, strict=True)
-    ]
+    return [solver.builder.finish(solver.events) for solver in solvers]
 
 
-def _plan_steps(
-    solver: CableSolver, duration_s: float, marks: list[float]
-) -> tuple[Array, list[int]]:
-    """Step boundaries: a regular grid, and the marks. Also the indices of those to record."""
+def _plan_steps(solver: CableSolver, duration_s: float, marks: list[float]) -> tuple[Array, Flags]:
+    """Step boundaries: a regular grid, and the marks. Also which of the grid's are frames."""
     step_s = solver.cable.step_s
     steps_per_frame = math.ceil(1 / (solver.cable.frame_rate_hz * step_s) - 1e-3)
-    _check_size(solver, duration_s / step_s, duration_s / step_s / steps_per_frame)
+    _reserve(solver, duration_s / step_s, duration_s / step_s / steps_per_frame + len(marks))
     ticks = np.arange(math.ceil(duration_s / step_s))
     crowded = [round(m / step_s) for m in marks if abs((m / step_s + 0.5) % 1 - 0.5) < 0.25]
     ticks = np.union1d(np.setdiff1d(ticks, crowded), [0])
     times = np.concatenate([ticks * step_s, marks])
-    is_recorded = np.concatenate([ticks % steps_per_frame == 0, np.ones(len(marks), dtype=bool)])
+    is_recorded = np.concatenate([ticks % steps_per_frame == 0, np.zeros(len(marks), dtype=bool)])
     order = np.argsort(times)
-    return times[order], np.flatnonzero(is_recorded[order]).tolist()
+    return times[order], is_recorded[order]
 
 
-def _with_poses(
-    solver: CableSolver, times: Array, recorded: list[int]
-) -> Iterator[tuple[Array, Array]]:
-    """The times from each recorded instant to the next, and the poses at them."""
-    for first in range(0, len(recorded) - 1, _BATCH):
-        batch = recorded[first : first + _BATCH + 1]
-        path = solver.path(times[batch[0] : batch[-1] + 1])
-        for start, end in itertools.pairwise(batch):
-            yield times[start : end + 1], path[start - batch[0] : end - batch[0] + 1]
-
-
-def _check_size(solver: CableSolver, steps: float, frames: float) -> None:
+def _reserve(solver: CableSolver, steps: float, frames: float) -> None:
     if steps > MOST_STEPS:
         reason = f"needs over {MOST_STEPS:,} steps; raise step_s, or shorten duration_s"
         raise SceneError(solver.cable.key, reason)
     if frames * len(solver.layout.arc_lengths) > MOST_NODE_FRAMES:
         reason = f"would record over {MOST_NODE_FRAMES:,} nodes × frames; lower frame_rate_hz"
         raise SceneError(solver.cable.key, reason)
+    solver.builder.reserve(math.ceil(frames) + 2)

@@ -1,21 +1,18 @@
 """The report as one HTML page."""
 
-import base64
-import io
 import re
 from typing import Any
 
 import jinja2
-import matplotlib
 import numpy as np
 from markupsafe import Markup, escape
-from matplotlib.figure import Figure
 
 from ouro_description import body
 from ouro_report import verdict
 from ouro_report.fit.diagnosis import Diagnosis
 from ouro_report.page import plots
 from ouro_report.report import Report, key_figures
+from ouro_report.svg import data_uri
 
 _MOST_ROWS, _SUSPECTS_SHOWN = 200, 6
 # The parts that the picture of the robot shows: (their link, their label).
@@ -36,7 +33,7 @@ def page(report: Report) -> str:
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"prose": _prose, "svg": _svg}
+    templates.filters |= {"prose": _prose, "svg": data_uri}
     return templates.get_template("report.html.j2").render(
         name=report.name,
         run=run,
@@ -94,10 +91,3 @@ def _link(link: dict[str, Any]) -> list[tuple[str, ...]]:
 def _prose(text: str) -> Markup:
     """Escaped, with what stands between backticks set as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
-
-
-def _svg(figure: Figure) -> str:
-    svg = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "ouro"}):  # so that one bag gives one page
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-    return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"

@@ -8,18 +8,20 @@ import viser
 from numpy.typing import ArrayLike, NDArray
 from trimesh.creation import cylinder, icosphere
 
-from ouro_cable import Track, Tracks
-from ouro_cable.results.colors import bend_colors, joint_colors
+from ouro_cable import Extreme, Track, Tracks
+from ouro_cable.results.colors import joint_colors
 from ouro_cable.scene.shapes import Shape
 from ouro_common.arrays import Array
 from ouro_common.rotations import w_first
+from ouro_viewer.cable.scales import OWN, Scales, srgb
 
-OWN, BEND, TENSION = COLOURINGS = ("Cable", "Bend radius", "Tension")
 _ROOT = "/world"
 _THINNEST = 1 / 700  # A cable's radius, as a share of the scene's size.
 _ROAMING = 2.5  # Cables that cover this many times their own extent are followed from the start.
 _HELD_COLOUR = (20, 190, 70)
-_TENSION_COLOURS = np.array([(0.2, 0.25, 0.55), (0.98, 0.75, 0.1)])
+_MARK_COLOUR = (214, 51, 132)
+_FLOOR_COLOUR, _SEABED_COLOUR, _SURFACE_COLOUR = (226, 223, 214), (176, 150, 108), (70, 150, 220)
+_SMALLEST_BODY = 1 / 80  # Of the scene's size, in a scene so large that its cables are thickened.
 
 
 class CableDrawing:
@@ -32,20 +34,38 @@ class CableDrawing:
         self.follows = bool(whole_m > _ROAMING * own_m)
         size_m = max(float(own_m if self.follows else whole_m), 1e-3)
         self.colouring, self.shows_joints, self.thickness = OWN, True, 1.0
-        self.top_tension_n = max(1e-9, *(float(np.nanmax(t.tension)) for t in tracks.values()))
+        self.scales = Scales(tracks)
 
         self.size_m, self._centre = size_m, whole.mean(axis=0)
+        # From above the water, its surface would veil the cables.
+        self.headroom_m = (
+            math.inf if tracks.surface_z is None else tracks.surface_z - self._centre[2]
+        )
         self._root = scene.add_frame(_ROOT, show_axes=False)
-        self._add_levels(scene, whole_m + 3 * size_m, size_m)
+        self._add_levels(scene, whole_m + 0.5 * size_m, size_m)
         self._body_group = scene.add_frame(f"{_ROOT}/bodies", show_axes=False)
+        is_vast = all(10 * track.radius_m < _THINNEST * size_m for track in tracks.values())
+        least_m = _SMALLEST_BODY * size_m if is_vast else 0.0
         self._bodies = [
-            _add_solid(scene, f"{_ROOT}/bodies/{index}", body.shape, body.color)
+            _add_solid(scene, f"{_ROOT}/bodies/{index}", body.shape, body.color, least_m)
             for index, body in enumerate(tracks.bodies)
         ]
         self._cables = [
-            _Cable(scene, f"{_ROOT}/cables/{index}", track, _THINNEST * size_m)
+            _Cable(
+                scene, f"{_ROOT}/cables/{index}", track, _THINNEST * size_m * (2 if is_vast else 1)
+            )
             for index, track in enumerate(tracks.values())
         ]
+        for index, body in enumerate(tracks.bodies if is_vast else ()):
+            scene.add_label(f"{_ROOT}/bodies/{index}/name", body.name, position=(0, 0, 4 * least_m))
+        self._mark = scene.add_icosphere(
+            f"{_ROOT}/mark", size_m / 40, color=_MARK_COLOUR, opacity=0.35, visible=False
+        )
+
+    def mark(self, extreme: Extreme | None) -> None:
+        self._mark.visible = extreme is not None
+        if extreme:
+            self._mark.position = extreme.position
 
     def show_bodies(self, shown: bool) -> None:
         self._body_group.visible = shown
@@ -57,17 +77,8 @@ class CableDrawing:
         for handle, body in zip(self._bodies, self._tracks.bodies, strict=True):
             _place(handle, self._tracks.body_poses(body, time_s))
         for cable in self._cables:
-            colours = self._colours(cable.track, cable.track.frame_at(time_s))
-            cable.show(time_s, colours, self.thickness, self.shows_joints)
-
-    def _colours(self, track: Track, frame: int) -> Array:
-        """For each node."""
-        if self.colouring == BEND:
-            return bend_colors(track.curvature[frame], 2 * track.radius_m)
-        if self.colouring == TENSION:
-            shares = (track.tension[frame, :, None] / self.top_tension_n).clip(0, 1)
-            return _TENSION_COLOURS[0] + shares * np.diff(_TENSION_COLOURS, axis=0)
-        return np.tile(_srgb(track.color), (len(track.arc_lengths), 1))
+            colours = self.scales.colours(cable.track, self.colouring, cable.track.frame_at(time_s))
+            cable.show(time_s, colours, self.thickness, self.shows_joints, self.colouring == OWN)
 
     def _bounds(self, time_s: float) -> Array:
         """The corners of a box round the cables, and the bodies that move."""
@@ -78,22 +89,29 @@ class CableDrawing:
         return np.array([points.min(axis=0), points.max(axis=0)])
 
     def _add_levels(self, scene: viser.SceneApi, width_m: float, size_m: float) -> None:
-        cell_m = 10 ** np.floor(np.log10(size_m / 3))
-        levels = [(z, (238, 235, 226), 1.0) for z in self._tracks.floors]
-        if self._tracks.surface_z is not None:
-            levels.append((self._tracks.surface_z, (120, 175, 230), 0.25))
-        for index, (z, colour, opacity) in enumerate(levels):
-            scene.add_grid(
-                f"{_ROOT}/levels/{index}",
-                width=width_m,
-                height=width_m,
-                cell_size=cell_m,
-                section_size=10 * cell_m,
-                section_color=(190, 190, 190),
-                plane_color=colour,
-                plane_opacity=opacity,
-                position=np.r_[self._centre[:2], z],
+        cell_m = 10 ** np.floor(np.log10(max(size_m / 3, width_m / 100)))
+        tracks, half = self._tracks, width_m / 2
+        is_at_sea = tracks.surface_z is not None
+        levels = [(z, _SEABED_COLOUR if is_at_sea else _FLOOR_COLOUR, None) for z in tracks.floors]
+        surface = [] if tracks.surface_z is None else [(tracks.surface_z, _SURFACE_COLOUR, 0.3)]
+        corners = half * np.array([[-1.0, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]])
+        lines = np.arange(-(half // cell_m), half // cell_m + 1) * cell_m
+        ruled = np.array([[[x, -half, 0], [x, half, 0]] for x in lines])
+        for index, (z, colour, opacity) in enumerate([*levels, *surface]):
+            # Our own plane and lines: viser's grid fades out within a hundred metres.
+            name, centre = f"{_ROOT}/levels/{index}", np.r_[self._centre[:2], z - 1e-4 * size_m]
+            triangles = np.array([[0, 1, 2], [0, 2, 3]])
+            scene.add_mesh_simple(
+                name,
+                corners,
+                triangles,
+                color=colour,
+                opacity=opacity,
+                side="double",
+                position=centre,
             )
+            grid = np.concatenate([ruled, ruled[..., [1, 0, 2]]]) + np.array([0, 0, 1e-4 * size_m])
+            scene.add_line_segments(f"{name}/grid", grid, _bytes(np.multiply(colour, 0.8 / 255)))
 
 
 class _Cable:
@@ -112,7 +130,14 @@ class _Cable:
             for index, connector in enumerate(track.connectors)
         ]
 
-    def show(self, time_s: float, colours: Array, thickness: float, with_joints: bool) -> None:
+    def show(
+        self,
+        time_s: float,
+        colours: Array,
+        thickness: float,
+        with_joints: bool,
+        by_importance: bool,
+    ) -> None:
         track, radius_m = self.track, thickness * self._radius_m
         points, frame = track.points_at(time_s), track.frame_at(time_s)
         edges = np.diff(points, axis=0)
@@ -125,19 +150,24 @@ class _Cable:
         _fill(self._held, held, 1.8 * radius_m, np.divide(_HELD_COLOUR, 255))
         self._joints.visible = with_joints and track.active is not None
         if self._joints.visible and track.active is not None and track.importance is not None:
-            # Where joints are closer than they are wide, the active ones must not be buried.
-            radii = radius_m * np.where(track.active[frame], 2.2, 1.4)[:, None]
-            colours = joint_colors(track.active[frame], track.importance[frame])
+            # Locked joints lie within the tube, so that they do not hide its colour.
+            radii = radius_m * np.where(track.active[frame], 1.8, 0.8)[:, None]
+            if by_importance:
+                colours = joint_colors(track.active[frame], track.importance[frame])
             _fill(self._joints, points, radii, colours)
         for handle, pose in zip(self._connectors, track.connector_poses_at(time_s), strict=True):
             _place(handle, pose)
 
 
-def _add_solid(scene: viser.SceneApi, name: str, shape: Shape, linear_rgb: ArrayLike) -> Any:
-    red, green, blue = _bytes(_srgb(linear_rgb)).tolist()
+def _add_solid(
+    scene: viser.SceneApi, name: str, shape: Shape, linear_rgb: ArrayLike, least_m: float = 0.0
+) -> Any:
+    vertices, triangles = shape.mesh()
+    vertices = vertices * max(least_m / np.abs(vertices).max(), 1.0)
+    red, green, blue = _bytes(srgb(linear_rgb)).tolist()
     is_round = shape.kind in ("Ball", "Capsule")
     return scene.add_mesh_simple(
-        name, *shape.mesh(), color=(red, green, blue), flat_shading=not is_round
+        name, vertices, triangles, color=(red, green, blue), flat_shading=not is_round
     )
 
 
@@ -168,10 +198,6 @@ def _turns_from_z(edges: Array, lengths: Array) -> Array:
     x, y, z = (edges * np.where(edges[:, 2:] < 0, -1, 1)).T
     turns = np.column_stack([lengths + z + 1e-30, -y, x, np.zeros_like(x)])
     return turns / np.linalg.norm(turns, axis=1, keepdims=True)
-
-
-def _srgb(linear_rgb: ArrayLike) -> Array:
-    return np.asarray(linear_rgb, dtype=float) ** (1 / 2.2)
 
 
 def _bytes(colours: Array) -> NDArray[np.uint8]:

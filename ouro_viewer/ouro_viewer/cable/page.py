@@ -3,22 +3,24 @@
 import time
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import groupby
 from queue import Empty, SimpleQueue
 from typing import Any, Self
 
 import numpy as np
 import viser
 
-from ouro_cable import Track, Tracks
-from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS
+from ouro_cable import Extreme, Track, Tracks, extremes
+from ouro_cable.results.answer_text import amount, describe, subject_of, value_of, worth_showing
 from ouro_viewer import number_boxes, serving
-from ouro_viewer.cable.drawing import BEND, COLOURINGS, TENSION, CableDrawing
+from ouro_viewer.cable.drawing import CableDrawing
+from ouro_viewer.cable.scales import COLOURINGS, radius
 
 _PERIOD_S = 1 / 30
 _CAMERA = np.array([0.35, -0.8, 0.45])  # In sizes of the scene.
 _SPEEDS = {f"{speed:g}×": speed for speed in (0.05, 0.25, 0.5, 1, 2, 10)}
 _NO_EVENT = "(choose)"
-_MOST_EVENTS, _MOST_READOUTS = 200, 16
+_MOST_EVENTS, _MOST_EXTREMES, _MOST_READOUTS = 200, 200, 16
 
 
 class CableView:
@@ -26,19 +28,23 @@ class CableView:
 
     def __init__(self, tracks: Tracks, title: str, problems: Sequence[str], port: int) -> None:
         self._tracks, self._time_s, self._is_playing = tracks, 0.0, False
+        self._marked = ""  # The label of the extreme that is shown.
         self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
         self.server = serving.serve("Ouro cables", port)
         self.server.gui.main_panel.dock_right()
         self.server.gui.main_panel.set_width(340)
         self.scene = CableDrawing(self.server.scene, tracks)
         camera, size_m = self.server.initial_camera, self.scene.size_m
-        camera.position, camera.look_at = _CAMERA * size_m, (0, 0, 0)
+        ceiling_m = 0.6 * self.scene.headroom_m if self.scene.headroom_m > size_m / 20 else np.inf
+        camera.position = np.minimum(_CAMERA * size_m, [np.inf, np.inf, ceiling_m])
+        camera.look_at = (0, 0, 0)
         camera.near, camera.far = size_m / 500, size_m * 100
         self.server.gui.add_html(serving.paragraphs([title], "font-weight:600"))
         self._add_clock_controls(self.server.gui)
         self._add_display_controls(self.server.gui)
         self._readout = self.server.gui.add_html("")
         self.server.gui.add_html(serving.paragraphs(problems, "color:#b3261e"))
+        self._add_extremes(self.server.gui)
         self._draw()
 
     def __enter__(self) -> Self:
@@ -84,8 +90,36 @@ class CableView:
         self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
         self._repeat = gui.add_checkbox("Repeat", True)
         if events := _events(self._tracks):
-            chooser = gui.add_dropdown("Go to event", [_NO_EVENT, *events])
-            self._listen(chooser, lambda label: self._seek(events.get(label, self._time_s)))
+            chooser: Any = gui.add_dropdown("Go to event", [_NO_EVENT, *events])
+
+            def go(label: str) -> None:
+                self._seek(events.get(label, self._time_s))
+                chooser.value = _NO_EVENT  # Or choosing it again would be no change.
+
+            self._listen(chooser, go)
+
+    def _add_extremes(self, gui: viser.GuiApi) -> None:
+        """A button for each, in a folder for its span or holder."""
+        listed = [
+            (n, e) for n, track in self._tracks.items() for e in worth_showing(extremes(track))
+        ]
+        for (name, part), some in groupby(listed[:_MOST_EXTREMES], lambda at: (at[0], at[1].part)):
+            with gui.add_folder(f"{name}: {part}", expand_by_default=len(listed) <= 30):
+                for _, extreme in some:
+                    label = f"{subject_of(extreme)} {value_of(extreme)} at {extreme.time_s:.3f} s"
+                    button = gui.add_button(label, color="red" if extreme.is_broken else "gray")
+                    action = partial(self._show_extreme, extreme, f"{name}, {part}: {label}")
+                    button.on_click(lambda _, action=action: self._actions.put(action))  # type: ignore[misc]
+
+    def _show_extreme(self, extreme: Extreme, label: str) -> None:
+        self._seek(extreme.time_s)
+        self._marked = f"Marked: {label}, {amount(extreme.arc_length_m, 'm')} along"
+        self._marked += f" ({extreme.doubt})" if extreme.doubt else ""
+        self.scene.mark(extreme)
+
+    def _unmark(self) -> None:
+        self._marked = ""
+        self.scene.mark(None)
 
     def _add_display_controls(self, gui: viser.GuiApi) -> None:
         scene = self.scene
@@ -104,11 +138,13 @@ class CableView:
         serving.on_change(control, lambda value: self._actions.put(partial(action, value)))
 
     def _toggle(self) -> None:
+        self._unmark()
         self._is_playing = not self._is_playing
         if self._is_playing and self._time_s >= self._tracks.duration_s:
             self._time_s = 0.0
 
     def _seek(self, time_s: float) -> None:
+        self._unmark()
         self._is_playing = False
         self._time_s = float(np.clip(np.nan_to_num(time_s), 0, self._tracks.duration_s))
 
@@ -120,7 +156,8 @@ class CableView:
             self._time_s = self._time_s % duration_s if self._is_playing else duration_s
 
     def _draw(self) -> None:
-        lines = [f"At {self._time_s:.3f} s of {self._tracks.duration_s:g} s", *self._legend()]
+        lines = [f"At {self._time_s:.3f} s of {self._tracks.duration_s:g} s"]
+        lines += filter(None, (self._marked, self.scene.scales.legend(self.scene.colouring)))
         lines += [_reading(t, self._time_s) for t in self._tracks.values()][:_MOST_READOUTS]
         with self.server.atomic():
             self.scene.show(self._time_s)
@@ -128,20 +165,10 @@ class CableView:
             self._slider.value = round(self._time_s, 3)
             self._readout.content = serving.paragraphs(lines)
 
-    def _legend(self) -> list[str]:
-        if self.scene.colouring == BEND:
-            return [
-                f"Blue: a radius of {GOOD_DIAMETERS} diameters or more. Amber: {LEAST_DIAMETERS}. "
-                "Red: half that."
-            ]
-        if self.scene.colouring == TENSION:
-            return [f"Blue: slack. Yellow: {self.scene.top_tension_n:.3g} N."]
-        return []
-
 
 def _events(tracks: Tracks) -> dict[str, float]:
     events = sorted(
-        (event.applied_time_s, f"{event.kind} of {name}")
+        (event.applied_time_s, f"{describe(event)} of {name}")
         for name, track in tracks.items()
         for event in track.events
     )
@@ -151,10 +178,11 @@ def _events(tracks: Tracks) -> dict[str, float]:
 def _reading(track: Track, time_s: float) -> str:
     frame = track.frame_at(time_s)
     curvature = float(track.curvature[frame].max())
-    parts = [f"{max(float(track.tension[frame].max()), 0):.3g} N"]
+    parts = [amount(max(float(track.tension[frame].max()), 0), "N")]
     if curvature > 1e-6:
-        radius = f"{1 / curvature:.3g} m" if curvature <= 1 else f"{1000 / curvature:.3g} mm"
-        parts.append(f"radius {radius}")
+        parts.append(f"radius {radius(curvature)}")
+    if abs(twist_deg := float(track.twist_deg[frame])) >= 0.5:
+        parts.append(f"twist {amount(twist_deg, '°')}")
     if held := [holder.name for holder in track.holders if holder.engaged[frame]]:
         parts.append(f"held by {', '.join(held)}")
     if track.active is not None:

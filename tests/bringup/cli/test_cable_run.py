@@ -1,6 +1,7 @@
 """`ouro cable run`, and the scenes that ship."""
 
 import json
+import re
 
 import numpy as np
 import pytest
@@ -102,3 +103,28 @@ def test_a_full_disk_gets_one_message_and_spares_the_old_file(ouro, tmp_path, na
     assert (code, err.count("\n")) == (1, 1) and "Nothing was replaced" in err
     assert "Wrote" not in out and (tmp_path / name).read_bytes() == old
     assert len(list(tmp_path.iterdir())) == 2
+
+
+def test_a_broken_limit_fails_and_is_in_the_table_the_json_and_the_page(ouro, tmp_path):
+    hose = {**HOSE, "name": "<b>hose", "preroll_s": 0.2, "min_bend_radius_m": 0.5}
+    scene = write_scene(tmp_path / "scene.yaml", cables=[hose])
+    code, out, err = ouro("cable", "run", scene, "--page", "answer.html")
+    assert code == 1 and "breaks a limit at 0.000 s, 500 mm along: pin0 to pin1, bend radius" in err
+    assert re.search(r"pin0 to pin1 +bend radius +\d+ mm +500 mm +0.000 s +500 mm +BROKEN", out)
+    page = (tmp_path / "answer.html").read_text()
+    assert "&lt;b&gt;hose" in page and "<b>" not in page and page.count("data:image/svg") == 2
+
+    figures = json.loads(ouro("cable", "run", scene, "--json")[1])["cables"]["<b>hose"]
+    (span,) = figures["spans"]
+    for found in (figures, span):
+        assert found["bend_radius_min_arc_length_m"] == pytest.approx(0.5)
+        assert found["tension_max_time_s"] in (0, 0.5)
+    assert figures["margin"] == pytest.approx(1 - 0.5 / span["bend_radius_min_m"])
+    assert figures["holders"][0]["force_max_n"] == pytest.approx(span["tension_max_n"], rel=0.1)
+
+
+def test_the_dressed_arm_keeps_its_limits(ouro):
+    assert [span.name for span in run_example(ouro, "dressed_arm")["hose"].spans] == [
+        "upper_arm to forearm",
+        "forearm to tool",
+    ]

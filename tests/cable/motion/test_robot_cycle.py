@@ -201,8 +201,7 @@ def test_a_mesh_is_refused_only_when_a_cable_is_to_touch_it(tmp_path):
     with pytest.raises(CableError, match=r"collision_links\[0\].*cycle\.packages: {arm_parts"):
         drop()
     cycle["packages"] = {"arm_parts": str(tmp_path / "parts")}
-    with pytest.raises(CableError, match=r"not a closed convex solid.*convex_hulls"):
-        drop()
+    assert drop().points[-1, :, 2].max() == pytest.approx(0.125, abs=0.01)
     assert drop(convex_hulls=True).points[-1, :, 2].max() == pytest.approx(0.125, abs=0.01)
 
 

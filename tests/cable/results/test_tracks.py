@@ -6,8 +6,8 @@ import json
 import numpy as np
 import pytest
 
-from cable.kit import END, EXAMPLES, START, TUBE, VEE, hand, play
-from ouro_cable import CableError, Scene, Tracks, animate_many
+from cable.kit import END, EXAMPLES, START, TUBE, VEE, hand, play, regular
+from ouro_cable import CableError, Scene, Tracks, animate_many, extremes
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +30,8 @@ def assert_same(a, b):
 def test_a_track_keeps_up_to_sixty_frames_a_second(step_s, rate):
     track = play({"duration_s": 0.51}, points=VEE, pins=[START], step_s=step_s)
     assert track.times[[0, -1]].tolist() == [0, 0.51]
-    assert np.diff(track.times[:-1]) == pytest.approx(1 / rate)
+    assert np.diff(track.times[:-1][regular(track, rate)[:-1]]) == pytest.approx(1 / rate)
+    assert np.sum(~regular(track, rate)[:-1]) <= len(extremes(track))
 
 
 def test_a_still_spell_keeps_only_its_two_ends():
@@ -67,7 +68,7 @@ def test_a_file_that_is_not_tracks_gets_one_clear_message(arm, tmp_path):
     (tmp_path / "cut.npz").write_bytes((tmp_path / "whole.npz").read_bytes()[:5000])
     np.savez(tmp_path / "other.npz", x=[1])
     np.savez(tmp_path / "pickled.npz", ouro_cable_tracks=np.array([{}], dtype=object))
-    np.savez(tmp_path / "newer.npz", ouro_cable_tracks=json.dumps({"version": 2}))
+    np.savez(tmp_path / "newer.npz", ouro_cable_tracks=json.dumps({"version": 3}))
     reasons = {"cut": "damaged", "other": "does not hold", "pickled": "not an", "newer": "upgrade"}
     for name, reason in reasons.items():
         with pytest.raises(CableError, match=reason):

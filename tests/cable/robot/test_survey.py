@@ -5,13 +5,15 @@ import pytest
 import yaml
 from PIL import Image
 
+from cable.kit import EXAMPLES
 from ouro_cable import CableError, Tracks
 from ouro_cable.robot.harness import SHIPPED, load_harness
-from ouro_cable.robot.links import ALOFT
-from ouro_cable.robot.postures import SAMPLE_S, Motion
+from ouro_cable.robot.links import ALOFT, link_poses
+from ouro_cable.robot.postures import SAMPLE_S, Motion, read_motion_table
 from ouro_cable.robot.survey import count_cycles, survey
 from ouro_cable.robot.sweep import sweep
 from ouro_description import JOINT_NAMES
+from ouro_ik.robot.skeletons import free_skeleton
 from support.bags import joint_state, odometry, recording
 
 GAUGE = {"diameter_mm": 1.2, "mass_g_m": 1.9, "rigidity_nm2": 4e-6}
@@ -149,3 +151,32 @@ def test_without_a_bag_it_surveys_the_template_on_a_simulated_behavior(ouro, tmp
     assert code == 0 and len(crossings) == 25
     first = next(c for c in crossings if (c["wire"], c["joint"]) == ("servo 1", "j1"))
     assert first["radius_min_m"] < 0.007 and first["cycles"] > 0
+
+
+def test_drag_is_that_of_the_elastica_for_each_wire_that_crosses(harness_of):
+    """The exact end force and moment are those of `elastica_clamped`, at twice its rigidity."""
+    (crossing,) = survey(bending(2, 0, 0), harness_of(count=12), quick=True).crossings
+    assert crossing.torque_max_nm == pytest.approx(12 * 2 * (0.02263 * 0.01 + 2.043e-4), rel=0.05)
+
+
+def test_it_takes_the_poses_that_the_ik_writes(ouro, harness_of, tmp_path):
+    examples, poses = EXAMPLES.with_name("ik"), tmp_path / "poses.csv"
+    assert (
+        ouro("ik", "solve", examples / "ouro.skel", examples / "ouro_nod.trc", "--poses", poses)[0]
+        == 0
+    )
+    lines = poses.read_text().splitlines()
+    harness_of(ties=[tie("s6"), tie("s7")])
+    code, out, _ = ouro("cable", "harness", poses, "--harness", tmp_path / "harness.yaml", "--json")
+    assert code == 0
+    assert json.loads(out)["duration_s"] == pytest.approx(float(lines[-1].split(",")[1]), abs=0.02)
+    assert json.loads(out)["crossings"][0]["radius_min_m"] < 0.009
+
+
+def test_the_iks_base_columns_place_the_links_where_its_skeleton_has_them(tmp_path):
+    skeleton, pose = free_skeleton(), np.r_[0.2, 0.05, -0.4, 0.7, 0.3, np.linspace(-0.4, 0.9, 8)]
+    rows = [["time", *skeleton.dof_names], [0, *pose]]
+    (tmp_path / "p.csv").write_text("\n".join(",".join(map(str, row)) for row in rows))
+    motion = read_motion_table(tmp_path / "p.csv")
+    z_up = skeleton.handle_positions(pose)[:-1, [2, 0, 1]]
+    assert link_poses(motion.angles, motion.base)[0, :, :3] == pytest.approx(z_up)

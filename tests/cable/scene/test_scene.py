@@ -51,7 +51,11 @@ GRIPPER = {**END, "signal": "grip", "link": "hand"}
         ({"anchors": [{**END, "rail": [0, 0, 0]}]}, "anchors[0].rail.axis", "zero"),
         ({"obstacles": ["tabel"]}, "obstacles[0]", "did you mean table"),
         ({"collision_links": ["hand"]}, "collision_links[0]", "has no shape"),
-        ({"extra_colliders": [(None, {"Cone": 1})]}, "extra_colliders[0].shape", "convex.*Cuboid"),
+        (
+            {"extra_colliders": [(None, {"Cone": 1})]},
+            "extra_colliders[0].shape",
+            "Choose from.*Cuboid",
+        ),
         ({"adaptive": {"budget": 5}}, "adaptive", "active_joint_budget_percent"),
         ({"adaptive": {"max_motion_samples": 0}}, "adaptive.max_motion_samples", "at least 1"),
     ],

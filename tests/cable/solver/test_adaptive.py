@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from cable.kit import END, START, TUBE, VEE, WEIGHTLESS, benchmark, hand, lengths, play, stretch
-from ouro_cable import Scene, Tracks, animate_many
+from ouro_cable import Scene, Tracks, animate_many, extremes
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import surroundings_of
 from ouro_cable.solver.cable_solver import CableSolver
@@ -57,9 +57,13 @@ def test_the_active_joints_travel_with_a_wave():
     track = flick(True)
     for time_s in (0.4, 0.6, 0.8):
         crest = track.arc_lengths[track.points_at(time_s)[:, 1].argmax()]
-        assert abs(np.median(extra_joints(track, time_s)) - crest) < 3.9  # Half the pulse.
+        assert np.mean(np.abs(extra_joints(track, time_s) - crest) < 5) > 0.7
         importance = track.importance[track.frame_at(time_s)]
-        assert abs(np.average(track.arc_lengths, weights=importance) - crest) < 3.9
+        assert (
+            abs(np.average(track.arc_lengths, weights=importance) - crest) < 3.9
+        )  # Half the pulse.
+        # At first the busiest joint is rightly the one beside the hand, which just stopped.
+        assert time_s == 0.4 or abs(track.arc_lengths[importance.argmax()] - crest) < 5
     assert crest > 12
     assert np.abs(track.points[-1] - flick(False).points[-1]).max() < 0.02
     assert stretch(track) < 1e-4
@@ -121,15 +125,20 @@ def test_the_linear_terms_act_only_on_a_cable_that_stretches(stiffness, activate
 
 
 def test_an_inactive_stretch_keeps_its_shape():
+    def chord_shares(track):
+        chords = np.linalg.norm(track.points[:, 2:] - track.points[:, :-2], axis=2)
+        return chords / (lengths(track)[:, 1:] + lengths(track)[:, :-1])
+
     track = flick(True, duration_s=0.6)
-    chords = np.linalg.norm(track.points[:, 2:] - track.points[:, :-2], axis=2)
-    bends = chords / (lengths(track)[:, 1:] + lengths(track)[:, :-1])
+    bends = chord_shares(track)
     was_active = np.array(
         [track.active[max(k - 1, 0) : k + 2].any(axis=0) for k in range(len(bends))]
     )
     changes = np.abs(np.diff(bends, axis=0))
     assert changes[~was_active[1:, 1:-1]].max() < 1e-9
-    assert changes.max() > 1e-6
+    # Active joints bend at least as the full solve's do. Any more is a kink, and no merit.
+    full = np.abs(np.diff(chord_shares(flick(False, duration_s=0.6)), axis=0)).max()
+    assert 1e-6 < full < min(changes.max(), 1e-4)
 
 
 def test_a_switch_moves_nothing_and_adds_no_energy():
@@ -145,6 +154,9 @@ def test_a_switch_moves_nothing_and_adds_no_energy():
     def elastic(strain, parts):
         twisting = np.sum(strain[:, 0] ** 2 / parts["twist_length"]) / 1.4
         return twisting + np.sum(strain[:, 1:].T ** 2 / parts["bend_length"])
+
+    def nodes_now():
+        return solver.builder.present(solver.rod, solver.time_s, ()).points
 
     def energies(switched):
         rod, nodes = solver.rod, solver.rod.nodes[1:-1]
@@ -166,10 +178,10 @@ def test_a_switch_moves_nothing_and_adds_no_energy():
 
     for start in np.arange(12) / 30:
         times = start + np.arange(9) / 240
-        solver.steps(times, solver.path(times))
-        points, before = solver.frame().points, energies(switched=False)
+        solver.steps(times, solver.path(times), np.zeros(8, bool))
+        points, before = nodes_now(), energies(switched=False)
         solver._adapter._switch(np.union1d(solver._adapter._fixed, random.choice(len(arcs), 80)))
-        assert np.abs(solver.frame().points - points).max() < 1e-12
+        assert np.abs(nodes_now() - points).max() < 1e-12
         assert np.all(energies(switched=True) <= before * (1 + 1e-9))
 
 
@@ -244,6 +256,20 @@ def test_a_smoothly_moving_cable_is_within_a_percent_of_the_full_solve(name):
 def test_on_a_draped_cable_adaptive_joints_beat_as_many_even_ones():
     _, adaptive, even = cases.drape_errors(cases.hang_over())
     assert adaptive < even / 2
+
+
+@pytest.mark.parametrize("name", ["over_edge", "dropped_on_edge"])
+def test_over_an_edge_its_bends_and_peaks_are_within_a_tenth_of_the_full_solve(name):
+    full, adaptive = (cases.solve(getattr(cases, name)(), on).track for on in (False, True))
+    assert adaptive.curvature.max() == pytest.approx(full.curvature.max(), rel=0.1)
+    assert adaptive.curvature[-1].max() == pytest.approx(full.curvature[-1].max(), rel=0.1)
+    assert adaptive.tension.max() == pytest.approx(full.tension.max(), rel=0.1)
+    assert np.linalg.norm(adaptive.points[-1] - full.points[-1], axis=1).max() < 0.015
+
+
+def test_a_bend_that_the_joints_cannot_follow_is_in_doubt():
+    track = cases.solve(cases.over_edge(), {"active_joint_budget_percent": 0}).track
+    assert "adaptive joints" in extremes(track)[0].doubt
 
 
 def test_activity_is_saved_with_the_tracks(tmp_path):

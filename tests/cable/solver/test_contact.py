@@ -5,7 +5,6 @@ import pytest
 import trimesh
 
 from cable.kit import END, LEVEL, START, VEE, densely, hand, moved_since, play, stretch
-from ouro_cable import Scene, SceneError
 
 ACROSS = {"position": [0.4, 0, 0], "rpy_deg": [90, 0, 0]}
 OVER_THE_TOP = [[0, 0, -0.2], [0.3, 0, 0.15], [0.5, 0, 0.15], [0.8, 0, -0.2]]
@@ -116,9 +115,8 @@ def test_a_chain_dropped_on_its_end_piles_up_on_the_floor():
     assert moved_since(track, 2.5) < 1e-4
 
 
-def test_a_convex_mesh_file_collides_and_a_concave_one_is_refused(tmp_path):
+def test_a_convex_mesh_file_collides(tmp_path):
     trimesh.creation.box([4000, 2000, 100]).export(tmp_path / "slab.stl")
-    trimesh.creation.annulus(0.5, 1, 0.2).export(tmp_path / "ring.obj")
     slab = {
         "name": "it",
         "shape": {"Mesh": {"file": "slab.stl", "scale": 0.001}},
@@ -128,5 +126,3 @@ def test_a_convex_mesh_file_collides_and_a_concave_one_is_refused(tmp_path):
     assert play(scene, points=LEVEL, obstacles=["it"]).points[-1, :, 2] == pytest.approx(
         -0.047, abs=1e-5
     )
-    with pytest.raises(SceneError, match=r"ring.obj is not a closed convex solid: it fills 75%"):
-        Scene(bodies=[{"name": "it", "shape": {"Mesh": "ring.obj"}}], folder=tmp_path)

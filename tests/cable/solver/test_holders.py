@@ -53,7 +53,10 @@ def test_every_edge_is_a_step_boundary_however_short_the_pulse(pulse_s):
     assert [event.applied_time_s for event in track.events] == edges
     assert set(edges) <= set(track.times)
     assert track.holders[0].engaged[-1]
-    assert stretch(track) < 1e-4
+    # To stop the falling end within 10 µs takes thousands of times its weight, which strains it.
+    is_jerk = np.isclose(track.times, edges[1], rtol=0, atol=2e-9)
+    assert stretch(track, ~is_jerk) < 1e-5 and stretch(track) < 1e-4
+    assert pulse_s != 1e-5 or "gripper0" in [jolt.part for jolt in track.jolts]
 
 
 def test_a_signal_that_starts_on_holds_through_the_preroll():

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from cable.kit import benchmark, stretch
+from cable.kit import benchmark, regular, stretch
 
 references = benchmark("cable_references")
 
@@ -36,5 +36,5 @@ def test_the_carried_tube_keeps_its_length_and_follows_the_hand():
 def test_static_shapes_do_not_depend_on_the_speed_of_the_cycle():
     speed = benchmark("cable_speed")
     slow, fast = speed.ours(solver="static"), speed.ours(solver="static", duration_s=0.5)
-    assert np.allclose(np.diff(slow.times), 1 / 30)
-    assert np.abs(slow.points[::10] - fast.points).max() < 2e-5
+    assert np.allclose(np.diff(slow.times[regular(slow, 30)]), 1 / 30)
+    assert np.abs(slow.points[regular(slow, 3)] - fast.points[regular(fast, 30)]).max() < 2e-5

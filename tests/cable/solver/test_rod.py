@@ -3,7 +3,19 @@
 import numpy as np
 import pytest
 
-from cable.kit import END, LEVEL, START, VEE, WEIGHT, WEIGHTLESS, hand, moved_since, play, stretch
+from cable.kit import (
+    END,
+    LEVEL,
+    START,
+    VEE,
+    WEIGHT,
+    WEIGHTLESS,
+    hand,
+    moved_since,
+    play,
+    regular,
+    stretch,
+)
 from ouro_cable import OverstretchWarning, SolveError
 
 ON_HAND = {"location": "End", "link": "hand"}
@@ -116,7 +128,10 @@ def test_a_preroll_ends_at_rest_however_short():
 def test_a_straight_rod_that_is_pushed_buckles_and_keeps_its_length(solver):
     scene = {"cycle": hand((0, [0, 0, 0]), (1, [-0.3, 0, 0])), **WEIGHTLESS}
     track = play(scene, points=LEVEL, pins=[START], anchors=[ON_HAND], solver=solver)
-    assert stretch(track) < 1e-5
+    assert stretch(track, regular(track, 60)) < 1e-5
+    # The instant before it gives way is kept too, as the holders' peak, and marked as a jolt.
+    assert stretch(track) < 1e-4
+    assert solver == "static" or {"pin0", "anchor0"} <= {jolt.part for jolt in track.jolts}
 
 
 @pytest.mark.parametrize("solver", ["dynamic", "static"])

@@ -4,7 +4,8 @@ import argparse
 from importlib import import_module
 
 ACTIONS = {
-    "run": "replay the cables of a scene, and save their tracks",
+    "run": "replay the cables of a scene, and report their bends, loads and rubs",
+    "tune": "find the lengths and clamp positions with most margin, and write the new scene",
     "view": "play a scene or saved tracks in a browser",
     "harness": "find which of Ouro's wires bend too tightly, and when",
 }

@@ -19,12 +19,19 @@ if TYPE_CHECKING:
 
 _DEFAULT_PLOT = Path("ouro-harness.png")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
 _LONGEST_BEHAVIOR_S = 20.0
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("bag", nargs="?", type=Path, metavar="BAG", help="without one, a behavior is simulated")
+    add(
+        "bag",
+        nargs="?",
+        type=Path,
+        metavar="BAG",
+        help="or a CSV of poses, as from ouro ik solve; without one, a behavior is simulated",
+    )
     add("--namespace", help="of the robot, in a bag that has several")
     add("--behavior", help="what to simulate; default act, which crawls, bites, rolls and opens")
     add("--seed", type=options.seed, help="of the simulated build; default 0")
@@ -41,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
     from ouro_bag.reader import open_bag
     from ouro_cable.robot import survey_table
     from ouro_cable.robot.harness import load_harness
-    from ouro_cable.robot.postures import read_motion
+    from ouro_cable.robot.postures import read_motion, read_motion_table
     from ouro_cable.robot.survey import survey
 
     if args.template:
@@ -51,7 +58,9 @@ def run(args: argparse.Namespace) -> None:
     _check(args, out)
     harness = load_harness(args.harness)
     behavior, seed = args.behavior or "act", args.seed or 0
-    if args.bag:
+    if args.bag and args.bag.suffix.lower() in _TABLE_SUFFIXES:
+        motion = read_motion_table(args.bag)
+    elif args.bag:
         with open_bag(args.bag, args.namespace) as bag:
             motion = read_motion(bag)
     else:

@@ -6,10 +6,11 @@ import sys
 import warnings
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from textwrap import indent
+from typing import TYPE_CHECKING
 
 from ouro_bringup.installation import user_or_example_path
-from ouro_common.terminal import progress
+from ouro_common.terminal import progress, table
 
 if TYPE_CHECKING:
     from ouro_cable import Scene, Track, Tracks
@@ -25,11 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     add("--out", type=Path, metavar="FILE", help="write the tracks here (.npz)")
     add("--usd", type=Path, metavar="FILE", help="export them here too (.usd, .usda or .usdc)")
+    add("--page", type=Path, metavar="FILE", help="write the answer here, as a page (.html)")
     add("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
     from ouro_cable import Scene
+    from ouro_cable.results.answer_text import figures
 
     scene = Scene.load(args.scene)
     out, usd = _outputs(args)
@@ -38,24 +41,46 @@ def run(args: argparse.Namespace) -> int:
         tracks.save(out)
     if tracks and usd:
         tracks.export_usd(usd)
+    if tracks and args.page:
+        from ouro_report.cables.page import write_page
 
-    problems = [warning for track in tracks.values() for warning in track.warnings]
+        write_page(args.page, tracks, args.scene.name)
+
     if args.json:
-        figures = {
+        answer = {
             "solve_seconds": tracks.solve_seconds,
             "duration_s": tracks.duration_s,
-            "cables": {name: _figures(track) for name, track in tracks.items()},
+            "cables": {name: figures(track) for name, track in tracks.items()},
             "failures": tracks.failures,
-            "warnings": problems,
+            "warnings": [warning for track in tracks.values() for warning in track.warnings],
         }
-        print(json.dumps(figures))
+        print(json.dumps(answer))
     elif tracks:
-        _print_summary(tracks)
-        for path in filter(None, (out, usd)):
+        for track in tracks.values():
+            print_answer(track)
+        print(f"Solved {tracks.duration_s:g} s in {tracks.solve_seconds:.2f} s")
+        for path in filter(None, (out, usd, args.page)):
             print(f"Wrote {path}")
-    for problem in (*tracks.failures.values(), *problems):
+    return 1 if report_problems(tracks) else 0
+
+
+def report_problems(tracks: "Tracks") -> list[str]:
+    """Print each failure, warning and broken limit on stderr, and return them."""
+    from ouro_cable.results.answer_text import problems
+
+    found = problems(tracks)
+    for problem in found:
         print(f"ouro: {problem}", file=sys.stderr)
-    return 1 if tracks.failures or problems else 0
+    return found
+
+
+def print_answer(track: "Track") -> None:
+    from ouro_cable.results import answer_text
+
+    print(f"{track.name}: {answer_text.summary(track)}")
+    print(indent(table(answer_text.table(track), right=[2, 3, 4, 5]), "  "))
+    for event in track.events:
+        print(f"  {event.applied_time_s:8.3f} s  {answer_text.describe(event)}")
 
 
 def replay(scene: "Scene") -> "Tracks":
@@ -70,50 +95,14 @@ def replay(scene: "Scene") -> "Tracks":
 def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
     """Check where the results will go, before the work is done."""
     from ouro_cable.results.tracks import TRACKS_FILE, USD_FILE, check_usd_path
-    from ouro_common.outputs import check_outputs
+    from ouro_common.outputs import FileKind, check_outputs
 
     out, usd = args.out, args.usd
     if out and not usd and out.suffix.lower().startswith(".usd"):
         out, usd = None, out
-    check_outputs([(out, TRACKS_FILE), (usd, USD_FILE)], [args.scene])
+    page = FileKind("page", (".html", ".htm"), "^<!doctype html")
+    check_outputs([(out, TRACKS_FILE), (usd, USD_FILE), (args.page, page)], [args.scene])
     if usd:
         import_module("pxr")
         check_usd_path(usd)
     return out, usd
-
-
-def _figures(track: "Track") -> dict[str, Any]:
-    curvature = float(track.curvature.max())
-    return {
-        "nodes": len(track.arc_lengths),
-        "frames": len(track.times),
-        "length_m": float(track.arc_lengths[-1]),
-        "tension_max_n": float(track.tension.max()),
-        "bend_radius_min_m": 1 / curvature if curvature > 1e-9 else None,
-        "twist_max_deg": float(abs(track.twist_deg).max()),
-        "active_joints_max": None if track.active is None else int(track.active.sum(axis=1).max()),
-        "events": [
-            {key: value for key, value in vars(event).items() if value is not None}
-            for event in track.events
-        ],
-    }
-
-
-def _print_summary(tracks: "Tracks") -> None:
-    for name, track in tracks.items():
-        figures = _figures(track)
-        radius, active = figures["bend_radius_min_m"], figures["active_joints_max"]
-        parts = [
-            f"{figures['length_m']:.4g} m in {figures['nodes']} nodes, {figures['frames']} frames",
-            f"tension up to {figures['tension_max_n']:.4g} N",
-            f"bend radius down to {radius:.3g} m" if radius else "straight throughout",
-        ]
-        if figures["twist_max_deg"] >= 0.5:
-            parts.append(f"twist up to {figures['twist_max_deg']:.0f}°")
-        if active:
-            parts.append(f"up to {active} joints active")
-        print(f"{name}: {'; '.join(parts)}")
-        for event in track.events:
-            holder = f" by {event.holder}" if event.holder else ""
-            print(f"  {event.applied_time_s:8.3f} s  {event.kind}{holder}")
-    print(f"Solved {tracks.duration_s:g} s in {tracks.solve_seconds:.2f} s")

@@ -1,11 +1,10 @@
 """`ouro cable view`"""
 
 import argparse
-import sys
 import zipfile
 
 from ouro_bringup.cli import options
-from ouro_bringup.cli.cable.run import replay
+from ouro_bringup.cli.cable.run import replay, report_problems
 from ouro_bringup.installation import user_or_example_path
 from ouro_common.errors import OuroError
 
@@ -33,8 +32,6 @@ def run(args: argparse.Namespace) -> None:
     tracks = Tracks.load(args.file) if is_saved else replay(Scene.load(args.file))
     if not tracks:
         raise OuroError(" ".join(tracks.failures.values()) or f"{args.file} holds no cables.")
-    problems = [*tracks.failures.values(), *(w for t in tracks.values() for w in t.warnings)]
-    for problem in problems:
-        print(f"ouro: {problem}", file=sys.stderr)
+    problems = report_problems(tracks)
     with CableView(tracks, args.file.name, problems, args.port) as view:
         view.run()

@@ -1,13 +1,10 @@
 """How an adaptive cable's joints move, and carrying that motion over to a new set of points."""
 
-import math
 from typing import Any
 
-from ouro_cable.solver.adaptive.moments import share_of
 from ouro_cable.solver.kernels.algebra import ZERO, Vec, cross, dot, norm, put, vec
 from ouro_cable.solver.kernels.jit import entry, inline, kernel
 from ouro_cable.solver.kernels.records import Record, Records, Rod
-from ouro_cable.solver.kernels.sites import locate
 
 
 @inline
@@ -74,38 +71,6 @@ def measure_joints(rod: Rod, trial: Rod, horizon: float, noise: float, out: Any)
             row[3] = stretch / horizon + row[0] * abs(_rates(rod, site.carrier, False)[1])
             row[4] = 2.0 * stretch / horizon**2
     _share_with_samples(rod.points, rod.joints, out)
-
-
-@inline
-def _at_joint(joints: Records, links: Records, j: int) -> tuple[float, float]:
-    """Tension and curvature."""
-    before, after = links[max(j - 1, 0)], links[min(j, len(joints) - 2)]
-    weighted = before.tension * after.chord + after.tension * before.chord
-    half_chord = min(0.5 * norm(vec(after.tangent) - vec(before.tangent)), 1.0)
-    return weighted / (before.chord + after.chord), 2.0 * math.asin(half_chord) / joints[
-        j
-    ].bend_length
-
-
-@entry
-def read_nodes(rod: Rod, importance: Any, places: Any, readings: Any) -> None:
-    """Place every node. Fill rows of its segment's tension, and its curvature and importance."""
-    points, joints, nodes = rod.points, rod.joints, rod.nodes
-    far = _at_joint(joints, rod.carriers, 0)
-    for j in range(len(joints) - 1):
-        link, near, far = rod.carriers[j], far, _at_joint(joints, rod.carriers, j + 1)
-        first, end = points[joints[j].point].node, points[joints[j + 1].point].node
-        for p in range(joints[j].point, joints[j + 1].point):
-            for i in range(points[p].node, points[p + 1].node):
-                put(places[i], locate(link, vec(nodes[i].local)))
-                share = share_of(nodes, first, end, i)
-                off_centre = 0.5 * (share + share_of(nodes, first, end, i + 1) - 1.0)
-                rise = (importance[p + 1] - importance[p]) / (points[p + 1].node - points[p].node)
-                readings[0, i] = link.tension + off_centre * (far[0] - near[0])
-                readings[1, i] = near[1] + share * (far[1] - near[1])
-                readings[2, i] = importance[p] + (i - points[p].node) * rise
-    for p in range(joints[len(joints) - 1].point, len(points)):
-        put(places[len(places) - len(points) + p], vec(points[p].x))
 
 
 @entry

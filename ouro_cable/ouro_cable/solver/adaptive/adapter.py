@@ -7,12 +7,11 @@ import numpy as np
 from ouro_cable.scene.adaptivity import Adaptivity
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import Layout
-from ouro_cable.solver.adaptive.activity import measure_joints, project, read_nodes
+from ouro_cable.solver.adaptive.activity import measure_joints, project
+from ouro_cable.solver.adaptive.refinement import LEAST_ROOM, Refinement, heal
 from ouro_cable.solver.adaptive.stretches import pick_samples, regroup, unfold
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Records, Rod
-from ouro_cable.solver.kernels.step import advance
-from ouro_cable.solver.snapshots import Snapshot, take_snapshot
 from ouro_cable.solver.stepper import Stepper
 from ouro_common.arrays import Array, Indices
 from ouro_common.poses import IDENTITY
@@ -22,6 +21,7 @@ _TRIAL_ITERATIONS = 2
 _NOISE = 1e-5  # What the trial cannot tell from no motion, as a share of the cable's length.
 _ACTIVE_BONUS = 2.0  # Multiplies an active joint's importance, so that joints do not flicker.
 _SHORTEST_WAIT, _LONGEST_WAIT_S = 8, 0.25  # Between choices of joints: in steps, and in seconds.
+_BUSY_STEPS = 4  # Between two looks at a cable that bends sharply.
 _BEND_PER_WAIT = 0.05  # Radians, of the busiest joint.
 _RUN_PER_WAIT, _SHORTEST_RUN = 0.08, 24  # A share of the cable's length; steps.
 # A jolt is a rise in the greatest acceleration by this factor, plus this much.
@@ -38,7 +38,14 @@ class Adapter:
         self._cable, self._settings, self._layout, self._stepper = cable, settings, layout, stepper
         full = stepper.rod
         self._stiffness = float(layout.lengths[0] / full.carriers["compliance"][0])
-        self._fixed, self._budget = _fixed_joints(settings, layout)
+        self._fixed, self._budget, self._room = _fixed_joints(settings, layout)
+        least_rate = math.radians(settings.min_angular_velocity_deg)
+        self._refinement = Refinement(
+            layout,
+            cable.radius_m,
+            least_rate if settings.angular_velocity_coefficient else math.inf,
+        )
+        self._unseen_steps = 0
         # Rods are views of these. Two take turns as the cable, and the third is for trials.
         self._store, self._spare, self._trial_store = full, _blank(full), _blank(full)
         self._importance = np.zeros(len(layout.laid))
@@ -46,54 +53,54 @@ class Adapter:
         self._active = self._chosen = np.arange(len(layout.laid))
 
         full.joints["shared_strain"] = full.joints["rest"]
-        stepper.rod = full._replace(nodes=_nodes(layout))
+        stepper.rod = full._replace(nodes=_nodes(layout, full.joints["rest"]))
         self._unfold()
         self._switch(self._uncurled(self._fixed))
 
-    def prepare(self, steps: int) -> None:
-        """Ready the rod for so many more steps: choose the joints afresh, if that is due.
+    def prepare(self, most_steps: int) -> int:
+        """Choose the joints afresh, if that is due, and say how many steps may follow.
 
         It is due sooner the faster any joint bends, and at once after a jolt.
         """
         if self._budget == 0:
-            return
+            return min(most_steps, _SHORTEST_WAIT)
         rod = self._stepper.rod
         changes = rod.points["velocity"] - rod.points["old_velocity"]
         acceleration = np.abs(changes).max() / rod.setup["duration"][0]
         jolted = acceleration > _JOLT * self._acceleration + _LEAST_JOLT_M_S2
-        if self._steps_left <= 0 or jolted:
+        elapsed_s = self._unseen_steps * self._cable.step_s
+        can_refine = elapsed_s > 0 and self._room >= LEAST_ROOM
+        too_coarse = can_refine and self._refinement.look(rod, self._active, elapsed_s)
+        if self._refinement.is_busy:
+            heal(rod, self._active)
+        is_due = self._steps_left <= 0 or jolted
+        if is_due or too_coarse:
             self._unfold()
-            motion = self._motion()
-            self._importance = self._weigh(motion)
-            self._steps_left = max(round(self._wait_s(motion) / self._cable.step_s), _SHORTEST_WAIT)
-            self._acceleration = acceleration
-            active = self._uncurled(np.union1d(self._fixed, self._most_important()))
+            if is_due:
+                motion = self._motion()
+                self._importance, self._acceleration = self._weigh(motion), acceleration
+                wait = round(self._wait_s(motion) / self._cable.step_s)
+                self._steps_left = max(wait, _SHORTEST_WAIT)
+            # Only impacts may go past the budget: near a collider, or if it can stretch and snap.
+            may_strike = rod.setup["contacts"][0] > 0 or self._stepper.resolves_impacts
+            room = self._room if may_strike else self._budget
+            refined = self._refinement.joints(self._fixed, room)
+            taken = np.union1d(self._fixed, refined)
+            spare = min(max(self._budget - len(refined), self._budget // 4), room - len(refined))
+            active = self._uncurled(np.union1d(taken, self._most_important(spare, taken)))
             if not np.array_equal(active, self._active):
                 self._switch(active)
-        self._steps_left -= steps
-
-    def frame(self, time_s: float) -> Snapshot:
-        """The whole cable. Tension and curvature are interpolated between the active joints."""
-        rod, arcs = self._stepper.rod, self._layout.arc_lengths
-        frame = take_snapshot(time_s, rod)
-        points = np.empty((len(arcs) + len(rod.points) - len(self._chosen), 3))
-        readings, active = np.zeros((4, len(arcs)), np.float32), np.zeros(len(arcs), bool)
-        read_nodes(rod, self._importance / (self._importance.max() or 1.0), points, readings)
-        tensions, curvature, importance, pressures = readings
-        pressures[self._chosen] = rod.points["pressure"][: len(self._chosen)]
-        active[self._active] = True
-        return frame._replace(
-            points=points,
-            tensions=tensions[:-1],
-            pressures=pressures,
-            curvature=curvature,
-            active=active,
-            importance=importance,
+            shares = self._importance / (self._importance.max() or 1.0)
+            self._stepper.rod.points["importance"][: len(shares)] = shares
+        self._unseen_steps = min(
+            most_steps, _BUSY_STEPS if self._refinement.is_busy else _SHORTEST_WAIT
         )
+        self._steps_left -= self._unseen_steps
+        return self._unseen_steps
 
     def _unfold(self) -> None:
         rod = self._stepper.rod
-        unfold(rod.points, rod.joints, rod.carriers, rod.nodes, self._cable.rigidity_nm2 > 0)
+        unfold(rod.points, rod.joints, rod.carriers, rod.nodes)
 
     def _motion(self) -> Array:
         """Measure the active joints, and try out the samples.
@@ -114,9 +121,9 @@ class Adapter:
         setup["viscosity"] = 2 * (1 + added / self._cable.density_kg_m) / _HORIZON_S**2
         setup["inertial"], setup["gravity"], setup["water_density"] = False, 0.0, 0.0
         setup["rough_iterations"] = _TRIAL_ITERATIONS
-        still = np.array([self._stepper.poses] * 2)
+        setup["watched"] = setup["strict"] = False
         # If this fails it leaves the samples where they were, and the active joints still count.
-        advance(trial, self._stepper.environment, still, np.ones(1), np.ones(1))
+        self._stepper.single_step(trial, self._stepper.poses)
         motion = np.zeros((len(chosen), 5))
         measure_joints(rod, trial, _HORIZON_S, _NOISE * self._cable.length_m, motion)
         return motion
@@ -149,12 +156,11 @@ class Adapter:
         running = min(running, _RUN_PER_WAIT / (_SHORTEST_RUN * self._cable.step_s))
         return 1 / max(bending / _BEND_PER_WAIT, running / _RUN_PER_WAIT, 1 / _LONGEST_WAIT_S)
 
-    def _most_important(self) -> Indices:
-        """As many nodes as the budget allows."""
+    def _most_important(self, most: int, taken: Indices) -> Indices:
         is_joint = self._stepper.rod.points["site"]["joint"][: len(self._chosen)] >= 0
         scores = self._importance * np.where(is_joint, _ACTIVE_BONUS, 1.0)
-        scores[np.searchsorted(self._chosen, self._fixed)] = 0.0
-        count = min(self._budget, int(np.count_nonzero(scores)))
+        scores[np.isin(self._chosen, taken)] = 0.0
+        count = min(most, int(np.count_nonzero(scores)))
         return self._chosen[np.argsort(-scores, kind="stable")[:count]]
 
     def _uncurled(self, active: Indices) -> Indices:
@@ -200,8 +206,11 @@ class Adapter:
         )
 
 
-def _fixed_joints(settings: Adaptivity, layout: Layout) -> tuple[Indices, int]:
-    """The joints that are always active, and how many more may be. The two ends count as joints."""
+def _fixed_joints(settings: Adaptivity, layout: Layout) -> tuple[Indices, int, int]:
+    """The joints that are always active, how many more may be for their motion, and in impacts.
+
+    The two ends count as joints. A budget that the scene gives is a ceiling for all of them.
+    """
     nodes = np.arange(len(layout.laid))
     held = [node for span in layout.holder_nodes for node in span]
     first, last = max(settings.first_boundary_joints, 1), max(settings.last_boundary_joints, 1)
@@ -210,16 +219,23 @@ def _fixed_joints(settings: Adaptivity, layout: Layout) -> tuple[Indices, int]:
     uniform = min(settings.uniform_subdivisions, max(cap - len(needed), 0), len(nodes))
     fixed = np.union1d(needed, np.linspace(0, nodes[-1], uniform + 2).round().astype(np.int64))
     budget = int(settings.active_joint_budget_percent / 100 * len(nodes))
-    return fixed, max(min(budget, cap - len(fixed)), 0)
+    room = max(cap - len(fixed), 0)
+    budget = min(budget, room)
+    return (
+        fixed,
+        budget,
+        budget if "active_joint_budget_percent" in settings.model_fields_set else room,
+    )
 
 
-def _nodes(layout: Layout) -> Records:
+def _nodes(layout: Layout, rest: Array) -> Records:
     """The nodes of a cable whose every joint is active."""
     nodes = np.zeros(len(layout.laid), records.NODE)
     nodes["is_joint"], nodes["local_length"], nodes["local_rotation"] = True, 1.0, IDENTITY[3:]
     nodes["arc_length"], nodes["rest_length"][:-1] = layout.arc_lengths, layout.lengths
     nodes["bend_length"][1:-1] = layout.bend_lengths
     nodes["twist_length"][1:-1] = layout.twist_lengths
+    nodes["rest_bend"][:, 1:] = rest[:, 1:]
     return nodes
 
 

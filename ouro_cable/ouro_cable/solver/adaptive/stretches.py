@@ -8,6 +8,7 @@ from ouro_cable.solver.kernels.algebra import (
     AXIS,
     ZERO,
     across,
+    aligned,
     compose,
     conjugate,
     norm,
@@ -16,7 +17,6 @@ from ouro_cable.solver.kernels.algebra import (
     put_quat,
     quat,
     rotate,
-    swing,
     vec,
 )
 from ouro_cable.solver.kernels.elastic import strain_of
@@ -31,7 +31,7 @@ _GYRATION = 0.02
 
 
 @entry
-def unfold(points: Records, joints: Records, links: Records, nodes: Records, stiff: bool) -> None:
+def unfold(points: Records, joints: Records, links: Records, nodes: Records) -> None:
     """Bring every node up to date: where it is, and the moment that it bears."""
     for j in range(len(joints) - 1):
         link, first = links[j], points[joints[j].point].node
@@ -44,8 +44,7 @@ def unfold(points: Records, joints: Records, links: Records, nodes: Records, sti
             before, after = quat(nodes[first - 1].rotation), quat(nodes[first].rotation)
             nodes[first].kink = norm(rotate(after, AXIS) - rotate(before, AXIS))
     put(nodes[len(nodes) - 1].x, vec(points[joints[len(joints) - 1].point].x))
-    if stiff:
-        share_out_moments(points, joints, nodes)
+    share_out_moments(points, joints, nodes)
 
 
 @entry
@@ -83,7 +82,7 @@ def _make_link(link: Record, nodes: Records, first: int, end: int, stiffness: fl
     middle = quat(nodes[(first + end) // 2].rotation)
     put(link.origin, vec(nodes[first].x))
     put(link.tangent, tangent)
-    put_quat(link.rotation, normalised(compose(swing(rotate(middle, AXIS), tangent), middle)))
+    put_quat(link.rotation, aligned(middle, tangent))
     length = rest_length = 0.0
     for i in range(first, end):
         length += nodes[i].length

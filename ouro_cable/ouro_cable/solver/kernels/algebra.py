@@ -251,9 +251,11 @@ def turn(rotation: Vec) -> Quat:
 
 
 @inline
-def swing(start: Vec, end: Vec) -> Quat:
-    """The shortest rotation from one unit vector to another, not normalised."""
-    return Quat(cross(start, end), 1.0 + dot(start, end))
+def aligned(q: Quat, direction: Vec) -> Quat:
+    """A frame of any length, turned the shortest way to have its x axis along a unit direction."""
+    axis = (q.w * q.w - dot(q.v, q.v)) * AXIS + 2.0 * (q.v.x * q.v + q.w * cross(q.v, AXIS))
+    swing = Quat(cross(axis, direction), dot(q.v, q.v) + q.w * q.w + dot(axis, direction))
+    return normalised(compose(swing, q))
 
 
 @inline

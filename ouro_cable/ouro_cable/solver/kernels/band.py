@@ -1,8 +1,14 @@
 """The symmetric banded Newton system: adding to it, and solving it by LDLᵀ."""
 
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
 from ouro_cable.solver.kernels.algebra import Mat, Vec
 from ouro_cable.solver.kernels.jit import inline, kernel
-from ouro_cable.solver.kernels.records import BAND, ROLL, STRIDE, Records
+from ouro_cable.solver.kernels.records import BAND, ROLL, ROW_NUMBERS, STRIDE, Records
 
 
 @inline
@@ -74,9 +80,48 @@ def add_roll_terms(
 @kernel
 def clear(rows: Records) -> None:
     for row in rows:
-        row.value = 0.0
+        row.value = row.given = row.is_given = 0.0
         for k in range(BAND):
             row.band[k] = 0.0
+
+
+@inline
+def give(rows: Records, row: int, step: float) -> None:
+    """Fix one unknown's step."""
+    rows[row].is_given, rows[row].given = 1.0, step
+
+
+def _emit_elimination(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+    """For each k: later.value and later.band[m] lose band[k] / pivot × (value and band[k + m]).
+
+    A row is 16 numbers, so this is a vector operation or two, which numba does not find itself.
+    """
+    row, inverse_pivot = arguments
+    whole = ir.VectorType(ir.DoubleType(), ROW_NUMBERS)
+    rows, zeros = builder.bitcast(row, whole.as_pointer()), ir.Constant(whole, None)
+    column = builder.load(rows, align=8)
+
+    def lanes(vector: Any, picks: list[int]) -> Any:
+        order = ir.Constant(ir.VectorType(ir.IntType(32), len(picks)), picks)
+        return builder.shuffle_vector(vector, zeros, order)
+
+    scale = builder.insert_element(zeros, inverse_pivot, ir.IntType(32)(0))
+    for k in range(1, BAND):
+        picks = [0, *range(1 + k, 1 + BAND)]
+        picks += [ROW_NUMBERS] * (-len(picks) % 8)  # Zeros.
+        # The pivot comes in last, so that the rest need not wait for its division.
+        product = builder.fmul(lanes(column, [1 + k] * len(picks)), lanes(column, picks))
+        change = builder.fmul(product, lanes(scale, [0] * len(picks)), flags=["contract"])
+        later = builder.bitcast(builder.gep(rows, [ir.IntType(32)(k)]), change.type.as_pointer())
+        builder.store(
+            builder.fsub(builder.load(later, align=8), change, flags=["contract"]), later, align=8
+        )
+
+
+@intrinsic
+def _eliminate(typing_context: Any, row: Any, inverse_pivot: Any) -> Any:
+    """Remove a row's unknown from the rows after it."""
+    return types.void(row, inverse_pivot), _emit_elimination
 
 
 @kernel
@@ -84,17 +129,15 @@ def factor(rows: Records) -> int:
     """Factor in place, sweep the gradient forward, and count the negative pivots."""
     negative = 0
     for j in range(len(rows) - BAND):
-        column = rows[j].band
-        negative += column[0] < 0.0
-        inverse_pivot = 1.0 / column[0] if column[0] != 0.0 else 0.0
-        value = rows[j].value
-        for k in range(1, BAND):
-            multiplier = column[k] * inverse_pivot
-            later = rows[j + k]
-            later.value -= multiplier * value
-            for m in range(BAND - k):
-                later.band[m] -= multiplier * column[k + m]
-        column[0] = inverse_pivot
+        row = rows[j]
+        if row.is_given:
+            for k in range(1, BAND):
+                rows[j + k].value += row.band[k] * row.given
+        else:
+            negative += row.band[0] < 0.0
+            inverse_pivot = 1.0 / row.band[0] if row.band[0] != 0.0 else 0.0
+            _eliminate(row, inverse_pivot)  # type: ignore[call-arg]
+            row.band[0] = inverse_pivot
     return negative
 
 
@@ -102,8 +145,11 @@ def factor(rows: Records) -> int:
 def back_substitute(rows: Records) -> None:
     """Leave the Newton step, −H⁻¹g, in the values."""
     for j in range(len(rows) - BAND - 1, -1, -1):
-        column = rows[j].band
-        total = rows[j].value
+        near = rows[j : j + BAND]
+        row, total = near[0], near[0].value
         for k in range(BAND - 1, 0, -1):
-            total += column[k] * rows[j + k].value
-        rows[j].value = -total * column[0]
+            total += row.band[k] * near[k].value
+        if row.is_given:
+            row.value, row.given = row.given, -total - row.band[0] * row.given
+        else:
+            row.value = -total * row.band[0]

@@ -1,16 +1,18 @@
-"""Finding contacts. Each is a plane that touches a convex collider, and that a site stays out of.
+"""Finding contacts. Each is a plane that touches a collider, and that a site stays out of.
 
 The plane is one that the site was outside of when the step began, so nothing tunnels, however
 thin or fast it is.
 """
 
 import math
+from typing import Any
 
 from ouro_cable.solver.kernels.algebra import (
     AXIS,
     ZERO,
     Vec,
     across,
+    compose,
     dot,
     norm,
     pose,
@@ -20,35 +22,61 @@ from ouro_cable.solver.kernels.algebra import (
     to_world,
     vec,
 )
-from ouro_cable.solver.kernels.geometry import closest_along, signed_distance
-from ouro_cable.solver.kernels.jit import inline, kernel
+from ouro_cable.solver.kernels.geometry import box_distance, closest_along, signed_distance
+from ouro_cable.solver.kernels.jit import entry, inline, kernel
 from ouro_cable.solver.kernels.records import PLANE, Environment, Record, Records, Rod
 from ouro_cable.solver.kernels.sites import locate, locate_at_start
 
 
+@kernel
+def place_colliders(colliders: Records, start_poses: Any, end_poses: Any) -> None:
+    for collider in colliders:
+        local = pose(collider.local)
+        for field, poses in ((collider.start, start_poses), (collider.end, end_poses)):
+            frame = pose(poses[collider.frame])
+            x, q = to_world(frame, local.position), compose(frame.rotation, local.rotation)
+            field[0], field[1], field[2] = x.x, x.y, x.z
+            field[3], field[4], field[5], field[6] = q.v.x, q.v.y, q.v.z, q.w
+
+
+@entry
+def measure_clearance(environment: Environment, poses: Any, places: Any, out: Any) -> None:
+    """For each place, fill a row with its distance from the nearest collider, and the way out."""
+    place_colliders(environment.colliders, poses, poses)
+    for p in range(len(places)):
+        out[p, 0] = math.inf
+        for collider in environment.colliders:
+            frame = pose(collider.end)
+            local = to_local(frame, vec(places[p]))
+            distance, normal = signed_distance(collider, environment, local)
+            if distance < out[p, 0]:
+                way = rotate(frame.rotation, normal)
+                out[p, 0], out[p, 1], out[p, 2], out[p, 3] = distance, way.x, way.y, way.z
+
+
 @inline
-def _clearance(collider: Record, faces: Records, point: Record, enough: float) -> float:
+def _clearance(collider: Record, environment: Environment, point: Record, enough: float) -> float:
     """A lower bound on a point's distance from a collider throughout the step."""
     if collider.kind == PLANE:
         return min(point.x[2], point.start[2]) - collider.end[2]
     now = to_local(pose(collider.end), vec(point.x))
     travel = norm(now - to_local(pose(collider.start), vec(point.start)))
-    rough = norm(now) - collider.reach - travel
-    return rough if rough > enough else signed_distance(collider, faces, now)[0] - travel
+    rough = box_distance(now - vec(collider.centre), vec(collider.bounds))[0] - travel
+    return rough if rough > enough else signed_distance(collider, environment, now)[0] - travel
 
 
 @kernel
 def _fit_plane(
-    contact: Record, collider: Record, faces: Records, carrier: Record, radius: float
+    contact: Record, collider: Record, environment: Environment, carrier: Record, radius: float
 ) -> float:
     """Give a contact its plane, and return the gap."""
     frame, local = pose(collider.end), vec(contact.site.local)
     x = locate(carrier, local)
     now = to_local(frame, x)
     before = to_local(pose(collider.start), locate_at_start(carrier, local))
-    distance, normal = signed_distance(collider, faces, now)
+    distance, normal = signed_distance(collider, environment, now)
     if distance + dot(before - now, normal) < 0.0:
-        distance, normal = signed_distance(collider, faces, before)
+        distance, normal = signed_distance(collider, environment, before)
         distance += dot(now - before, normal)
     normal = rotate(frame.rotation, normal)
     put(contact.normal, normal)
@@ -60,7 +88,7 @@ def _fit_plane(
 
 @kernel
 def _place_between(
-    contact: Record, collider: Record, faces: Records, link: Record, nodes: Records
+    contact: Record, collider: Record, environment: Environment, link: Record, nodes: Records
 ) -> bool:
     """Put a contact where a run of nodes comes closest, unless that is at one of its ends."""
     frame, last = pose(collider.end), max(len(nodes) - 1, 1)
@@ -69,7 +97,7 @@ def _place_between(
         x = locate(link, _local(nodes, node))
         height = x.z
         if collider.kind != PLANE:
-            height = signed_distance(collider, faces, to_local(frame, x))[0]
+            height = signed_distance(collider, environment, to_local(frame, x))[0]
         if height < lowest - 1e-9 * link.chord:
             best, lowest = node, height
     put(contact.site.local, _local(nodes, best))
@@ -78,7 +106,7 @@ def _place_between(
         for node in range(max(best - 1, 0), min(best + 1, last)):
             a, b = _local(nodes, node), _local(nodes, node + 1)
             ends = to_local(frame, locate(link, a)), to_local(frame, locate(link, b))
-            share, contact.rocking_radius = closest_along(collider, faces, ends[0], ends[1])
+            share, contact.rocking_radius = closest_along(collider, environment, ends[0], ends[1])
             if contact.rocking_radius > 0.0:
                 put(contact.site.local, a + share * (b - a))
                 return True
@@ -126,14 +154,14 @@ def _recall(setup: Record, contacts: Records, memory: Records) -> None:
 @kernel
 def detect(rod: Rod, environment: Environment) -> None:
     """List all that comes within the margin of a collider: points, and the cable between them."""
-    setup, points, faces = rod.setup[0], rod.points, environment.faces
+    setup, points = rod.setup[0], rod.points
     last = rod.joints[len(rod.joints) - 1].point
     count, margin = setup.imposed, setup.margin
     for c in range(len(environment.colliders)):
         collider = environment.colliders[c]
         for point in points:
             enough = point.radius + margin + 2.0 * point.length
-            point.clearance = _clearance(collider, faces, point, enough) - point.radius
+            point.clearance = _clearance(collider, environment, point, enough) - point.radius
         for slot in range(2 * len(points)):
             p, between = slot >> 1, slot & 1
             point, contact = points[p], rod.contacts[count]
@@ -145,7 +173,7 @@ def detect(rod: Rod, environment: Environment) -> None:
                 ):
                     continue
                 nodes = rod.nodes[point.node : points[p + 1].node + 1]
-                if not _place_between(contact, collider, faces, carrier, nodes):
+                if not _place_between(contact, collider, environment, carrier, nodes):
                     continue
             elif point.radius >= 0.0 and not point.held and point.clearance < margin:
                 contact.site.joint = point.site.joint
@@ -155,6 +183,6 @@ def detect(rod: Rod, environment: Environment) -> None:
             contact.key = (c << 32) + 2 * point.node + between
             contact.collider, contact.point, contact.between = c, p, between == 1
             contact.friction = collider.friction if setup.frictional else 0.0
-            count += _fit_plane(contact, collider, faces, carrier, point.radius) < margin
+            count += _fit_plane(contact, collider, environment, carrier, point.radius) < margin
     setup.contacts = count
     _recall(setup, rod.contacts, rod.memory)

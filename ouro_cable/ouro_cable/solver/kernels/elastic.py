@@ -185,11 +185,3 @@ def measure_strains(joints: Records, links: Records) -> None:
     for j in range(len(joints) - 2):
         joint = joints[j + 1]
         put(joint.strain, strain_of(joint_rotations(joint, links[j], links[j + 1])[1]))
-
-
-@kernel
-def largest_stretch(links: Records, count: int) -> float:
-    largest = 0.0
-    for j in range(count):
-        largest = max(largest, links[j].chord / links[j].rest_chord - 1.0)
-    return largest

@@ -1,10 +1,19 @@
-"""Signed distances to convex shapes. Each gives the distance and the outward normal."""
+"""Signed distances to shapes. Each gives the distance and the outward normal."""
 
 import math
 
-from ouro_cable.solver.kernels.algebra import Vec, clamp, cross, dot, norm, vec
+from ouro_cable.solver.kernels.algebra import ZERO, Vec, clamp, cross, dot, norm, vec
 from ouro_cable.solver.kernels.jit import inline, kernel
-from ouro_cable.solver.kernels.records import BOX, CAPSULE, CYLINDER, PLANE, Record, Records
+from ouro_cable.solver.kernels.records import (
+    BOX,
+    CAPSULE,
+    CYLINDER,
+    FIELD,
+    PLANE,
+    Environment,
+    Record,
+    Records,
+)
 
 _UP = Vec(0.0, 0.0, 1.0)
 _LEVEL = 1e-6  # A slope that counts as none.
@@ -18,7 +27,7 @@ def _away(offset: Vec) -> tuple[float, Vec]:
 
 
 @inline
-def _box(p: Vec, half: Vec) -> tuple[float, Vec]:
+def box_distance(p: Vec, half: Vec) -> tuple[float, Vec]:
     x, y, z = abs(p.x) - half.x, abs(p.y) - half.y, abs(p.z) - half.z
     if x > 0.0 or y > 0.0 or z > 0.0:
         distance, n = _away(Vec(max(x, 0.0), max(y, 0.0), max(z, 0.0)))
@@ -78,38 +87,74 @@ def _hull(p: Vec, faces: Records, first: int, end: int) -> tuple[float, Vec]:
     return (deepest, deepest_normal) if deepest <= 0.0 else _away(nearest_offset)
 
 
+@inline
+def _cell_of(place: float, count: int) -> tuple[int, float]:
+    """The cell that is nearest along one axis, and the share of the way through it."""
+    inside = clamp(place, 0.0, count - 1.000001) if place == place else 0.0
+    return int(inside), inside - int(inside)
+
+
 @kernel
-def signed_distance(collider: Record, faces: Records, p: Vec) -> tuple[float, Vec]:
+def _field(p: Vec, collider: Record, samples: Records) -> tuple[float, Vec]:
+    """From the eight samples around. Half of each one's slope makes this third-order accurate."""
+    counts, place = collider.counts, (1.0 / collider.cell) * (p - vec(collider.corner))
+    (i, u), (j, v), (k, w) = (
+        _cell_of(place.x, counts[0]),
+        _cell_of(place.y, counts[1]),
+        _cell_of(place.z, counts[2]),
+    )
+    distance, normal = 0.0, ZERO
+    for corner in range(8):
+        a, b, c = corner >> 2, (corner >> 1) & 1, corner & 1
+        sample = samples[collider.first + ((i + a) * counts[1] + j + b) * counts[2] + k + c]
+        slope = Vec(1.0 * sample.normal[0], 1.0 * sample.normal[1], 1.0 * sample.normal[2])
+        weight = (u if a else 1.0 - u) * (v if b else 1.0 - v) * (w if c else 1.0 - w)
+        offset = collider.cell * Vec(u - a, v - b, w - c)
+        distance += weight * (sample.distance + 0.5 * dot(slope, offset))
+        normal = normal + weight * slope
+    normal = _away(normal)[1]
+    beyond = collider.cell * (place - Vec(i + u, j + v, k + w))
+    if dot(beyond, beyond) > 1e-12 * collider.cell**2:
+        return _away(beyond + distance * normal)
+    return distance, normal
+
+
+@kernel
+def signed_distance(collider: Record, environment: Environment, p: Vec) -> tuple[float, Vec]:
     """From a collider to a point, both in the collider's own axes."""
     if collider.kind == PLANE:
         return p.z, _UP
     if collider.kind == BOX:
-        return _box(p, vec(collider.size))
+        return box_distance(p, vec(collider.size))
     if collider.kind == CYLINDER:
         return _cylinder(p, vec(collider.size))
     if collider.kind == CAPSULE:
         return _capsule(p, vec(collider.size))
-    return _hull(p, faces, collider.first_face, collider.end_face)
+    if collider.kind == FIELD:
+        return _field(p, collider, environment.samples)
+    return _hull(p, environment.faces, collider.first, collider.end_face)
 
 
 @kernel
-def closest_along(collider: Record, faces: Records, a: Vec, b: Vec) -> tuple[float, float]:
+def closest_along(
+    collider: Record, environment: Environment, a: Vec, b: Vec
+) -> tuple[float, float]:
     """How far from a to b a segment comes closest to a collider, and the radius of its curve there.
 
     The radius is zero if the closest point is an end. The distance to a convex shape is convex
-    along a line, so its slope can be bisected.
+    along a line, so its slope can be bisected; for any other shape, that finds a local minimum.
     """
     edge, length = b - a, norm(b - a)
-    first = dot(signed_distance(collider, faces, a)[1], edge) / length
+    first = dot(signed_distance(collider, environment, a)[1], edge) / length
     if first > -_LEVEL:
         return 0.0, 0.0
-    last = dot(signed_distance(collider, faces, b)[1], edge) / length
+    last = dot(signed_distance(collider, environment, b)[1], edge) / length
     if last < _LEVEL:
         return 1.0, 0.0
     low, high = 0.0, 1.0
     for _ in range(14):
         middle = 0.5 * (low + high)
-        if dot(signed_distance(collider, faces, a + middle * edge)[1], edge) < 0.0:
+        if dot(signed_distance(collider, environment, a + middle * edge)[1], edge) < 0.0:
             low = middle
         else:
             high = middle

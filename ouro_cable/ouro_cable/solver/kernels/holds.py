@@ -13,21 +13,32 @@ from ouro_cable.solver.kernels.algebra import (
     cross,
     diagonal,
     dot,
+    mat,
     pose,
     put,
+    put_mat,
     quat,
     rotate,
     to_world,
     vec,
 )
-from ouro_cable.solver.kernels.band import add_chord_terms, add_gradient, add_own_block, values
+from ouro_cable.solver.kernels.band import (
+    add_chord_terms,
+    add_gradient,
+    add_own_block,
+    give,
+    values,
+)
 from ouro_cable.solver.kernels.jit import inline, kernel
 from ouro_cable.solver.kernels.records import ROLL, STRIDE, Record, Records
 
-# So stiff that the row decouples and the step is exactly the error, which the rest then follows.
-_RIGID = 1e30
 # A rail leaves a direction free, which rounding would swamp; this is relative to the joint's own.
 _RAIL = 1e5
+
+
+@inline
+def _is_on_rail(hold: Record) -> bool:
+    return dot(vec(hold.rail), vec(hold.rail)) > 0.0
 
 
 @inline
@@ -36,6 +47,8 @@ def _add_carriage(rows: Records, hold: Record, frame: Pose, error: Vec, stiffnes
     travel = dot(error, rail)
     allowed = clamp(travel, hold.travel[0], hold.travel[1])
     hessian = axial(rail, 0.0 if travel == allowed else stiffness, stiffness)
+    put_mat(hold.spring, hessian)
+    put(hold.strained, error - allowed * rail)
     add_gradient(rows, STRIDE * hold.joint, apply(hessian, error - allowed * rail))
     add_own_block(rows, STRIDE * hold.joint, hessian)
 
@@ -45,39 +58,53 @@ def _add_roll_hold(rows: Records, hold: Record, frame: Pose, link: Record) -> No
     side = rotate(quat(link.rotation), Vec(0.0, 1.0, 0.0))
     target = rotate(frame.rotation, vec(hold.side))
     error = math.atan2(dot(cross(target, side), vec(link.tangent)), dot(target, side))
-    row = rows[STRIDE * hold.joint + ROLL]
-    row.value += _RIGID * error
-    row.band[0] += _RIGID
+    give(rows, STRIDE * hold.joint + ROLL, -error)
 
 
 @kernel
 def add_holds(
     holds: Records, poses: Any, points: Records, joints: Records, links: Records, rows: Records
 ) -> None:
-    """Add the holds, last of all, and note the loads that they bear."""
-    for hold in holds:
-        row = STRIDE * hold.joint
-        put(hold.force, -values(rows, row) if hold.engaged else ZERO)
-        put(hold.torque, ZERO)
-        if hold.holds_roll:
-            put(hold.torque, -rows[row + ROLL].value * vec(links[hold.joint].tangent))
-
+    """Add the holds, last of all."""
     last_error, stiffness = ZERO, 0.0
     for hold in holds:
         if not hold.engaged:
             continue
         row, frame = STRIDE * hold.joint, pose(poses[hold.frame])
         error = vec(points[joints[hold.joint].point].x) - to_world(frame, vec(hold.local))
-        if dot(vec(hold.rail), vec(hold.rail)) == 0.0:
-            add_gradient(rows, row, _RIGID * error)
-            add_own_block(rows, row, diagonal(_RIGID))
+        if not _is_on_rail(hold):
+            give(rows, row, -error.x)
+            give(rows, row + 1, -error.y)
+            give(rows, row + 2, -error.z)
         elif hold.leads:
             own = abs(rows[row].band[0]) + abs(rows[row + 1].band[0]) + abs(rows[row + 2].band[0])
             stiffness = _RAIL * own
             _add_carriage(rows, hold, frame, error, stiffness)
         else:
+            put_mat(hold.spring, diagonal(stiffness))
+            put(hold.strained, error - last_error)
             gradient = stiffness * (error - last_error)
             add_chord_terms(rows, row - STRIDE, gradient, diagonal(stiffness))
         last_error = error
         if hold.holds_roll:
             _add_roll_hold(rows, hold, frame, links[hold.joint])
+
+
+@kernel
+def read_holds(holds: Records, links: Records, rows: Records) -> None:
+    """Note the load on each holder, from the last Newton step."""
+    for index in range(len(holds)):
+        hold, force, torque = holds[index], ZERO, ZERO
+        row = STRIDE * hold.joint
+        if hold.engaged and not _is_on_rail(hold):
+            force = Vec(rows[row].given, rows[row + 1].given, rows[row + 2].given)
+        elif hold.engaged and hold.leads:
+            force = apply(mat(hold.spring), vec(hold.strained) + values(rows, row))
+        elif hold.engaged:
+            parting = values(rows, row) - values(rows, row - STRIDE)
+            force = apply(mat(hold.spring), vec(hold.strained) + parting)
+            put(holds[index - 1].force, vec(holds[index - 1].force) - force)
+        if hold.engaged and hold.holds_roll:
+            torque = rows[row + ROLL].given * vec(links[hold.joint].tangent)
+        put(hold.force, force)
+        put(hold.torque, torque)

@@ -3,14 +3,13 @@
 from ouro_cable.solver.kernels.algebra import (
     AXIS,
     ZERO,
+    aligned,
     compose,
     norm,
     normalised,
     put,
     put_quat,
     quat,
-    rotate,
-    swing,
     turn,
     unit,
     vec,
@@ -36,13 +35,14 @@ def follow_joints(points: Records, joints: Records, carriers: Records) -> None:
     for index in range(len(carriers)):
         carrier = carriers[index]
         origin = vec(points[joints[carrier.joint].point].x)
-        rotation = normalised(quat(carrier.rotation))
         if index < len(joints) - 1:
             chord = vec(points[joints[index + 1].point].x) - origin
             carrier.chord = norm(chord)
             tangent = (1.0 / carrier.chord) * chord
             put(carrier.tangent, tangent)
-            rotation = normalised(compose(swing(rotate(rotation, AXIS), tangent), rotation))
+            rotation = aligned(quat(carrier.rotation), tangent)
+        else:
+            rotation = normalised(quat(carrier.rotation))
         put(carrier.origin, origin)
         put_quat(carrier.rotation, rotation)
     for point in points:

@@ -8,7 +8,7 @@ from ouro_common.jit import compiler
 _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "error_model": "numpy",
-    "fastmath": {"arcp", "contract", "nsz"},
+    "fastmath": {"arcp", "contract", "nsz", "reassoc"},
     "no_cfunc_wrapper": True,
 }
 _KERNEL_OPTIONS: Any = {**_OPTIONS, "no_cpython_wrapper": True}

@@ -18,7 +18,11 @@ Records = Any
 STRIDE, TENSION, ROLL = 5, 8, 4
 BAND = 13
 
-PLANE, BOX, CYLINDER, CAPSULE, HULL = range(5)
+PLANE, BOX, CYLINDER, CAPSULE, HULL, FIELD = range(6)
+
+# The log has four gauges for each span, and then two for each holder: its force and its moment.
+PULL, BEND, TWIST, TWIST_RATE = range(4)
+PER_SPAN, PER_HOLDER = 4, 2
 
 _VEC, _QUAT, _POSE, _MAT = ("f8", 3), ("f8", 4), ("f8", 7), ("f8", 9)
 
@@ -46,6 +50,8 @@ SETUP = _record(
     viscosity="f8",  # 1/s²: a pull toward the step's start, per unit mass.
     reluctance="f8",  # Without inertia: how links resist turning, as a multiple of their tension.
     rough_iterations="i8",  # If not zero, whatever so many iterations reach is good enough.
+    watched="?",  # Whether each step goes into the log.
+    strict="?",  # Whether to refuse a step that is too long for an impact.
     # The step in hand.
     duration="f8",
     last_duration="f8",  # Zero when there is no history to build on.
@@ -81,6 +87,7 @@ POINT = _record(
     flow=_VEC,
     clearance="f8",
     pressure="f8",  # The sum of normal contact forces.
+    importance="f8",  # Of an adaptive cable, from 0 to 1.
 )
 
 JOINT = _record(
@@ -132,6 +139,8 @@ HOLD = _record(
     side=_VEC,  # Where that link's y axis belongs, in the frame.
     rail=_VEC,  # Zero without one.
     travel=("f8", 2),
+    spring=_MAT,  # Of a rail: its stiffness, and how far it is strained.
+    strained=_VEC,
     force=_VEC,  # What the cable does to the holder.
     torque=_VEC,
 )
@@ -178,6 +187,7 @@ NODE = _record(
     length="f8",
     kink="f8",
     excess=_VEC,  # The strain that its moment stands for.
+    rest_bend=_VEC,  # Its strain when it bears no moment, without the twist.
     arc_length="f8",
     rest_length="f8",
     bend_length="f8",
@@ -185,16 +195,22 @@ NODE = _record(
 )
 
 # One unknown: its column of the lower band, and the gradient, which the solve turns into a step.
-ROW = _record(band=("f8", BAND), value="f8")
+# A hold gives the step instead, and the solve then turns `given` into the load on the holder.
+ROW = _record(value="f8", band=("f8", BAND), given="f8", is_given="f8")
+ROW_NUMBERS = ROW.itemsize // 8
 
 COLLIDER = _record(
     kind="i8",
     frame="i8",
     local=_POSE,
     size=_VEC,  # Half extents; or radius, radius, half height.
-    reach="f8",  # The radius of a sphere that holds it.
-    first_face="i8",
+    centre=_VEC,  # Of a box that holds it,
+    bounds=_VEC,  # and that box's half extents.
+    first="i8",  # Its faces, or the samples of its distance field.
     end_face="i8",
+    corner=_VEC,  # Where the field's first sample is,
+    cell="f8",  # how far apart they are,
+    counts=("i8", 3),  # and how many lie along each axis.
     friction="f8",
     start=_POSE,
     end=_POSE,
@@ -202,7 +218,50 @@ COLLIDER = _record(
 
 FACE = _record(a=_VEC, b=_VEC, c=_VEC, normal=_VEC)
 
+SAMPLE = _record(distance="f4", normal=("f4", 3))
+
 LAYER = _record(z="f8", velocity=_VEC)
+
+# One reading, such as a span's tension, with its history.
+GAUGE = _record(
+    value="f8",
+    last="f8",
+    earlier="f8",
+    strain="f8",  # With a span's tension: its greatest stretch.
+    noise="f8",  # A change that is too small to matter.
+    greatest="f8",
+    slot="i8",  # Where the log has the rod at that extreme.
+    age="i8",  # Steps since then.
+    before="f8",  # The reading two steps before the extreme, and two steps after.
+    after="f8",
+)
+
+# One span against one collider.
+RUB = _record(
+    seconds="f8",
+    slid="f8",
+    hardest="f8",  # The greatest sum of normal forces, with its time and its main node.
+    time="f8",
+    node="i8",
+    # In the step in hand.
+    load="f8",
+    slip="f8",
+    top_load="f8",
+    top_node="i8",
+)
+
+LOG_STATE = _record(time="f8", next_slot="i8")
+SLOT = _record(time="f8", twist="f8", users="i8")
+HOLD_LOAD = _record(force=_VEC, torque=_VEC, engaged="?")
+NODE_STATE = _record(
+    x=_VEC,
+    tension="f4",  # Of the segment after it.
+    curvature="f4",
+    twist_rate="f4",
+    pressure="f4",
+    importance="f4",
+    is_active="?",
+)
 
 
 class Rod(NamedTuple):
@@ -220,4 +279,20 @@ class Rod(NamedTuple):
 class Environment(NamedTuple):
     colliders: Records
     faces: Records
+    samples: Records  # Of distance fields; z runs fastest.
     current: Records  # Layers, from the bottom up.
+
+
+class Log(NamedTuple):
+    """What a rod did. The first slots hold it at its extremes, and the rest hold frames."""
+
+    state: Records  # One record.
+    span_of: Any  # For each node, the span of the segment after it; -1 within an anchor.
+    gauges: Records
+    rubs: Records  # (spans, colliders)
+    slots: Records
+    # These have a row for each slot.
+    nodes: Records  # The cable's, then the connectors' points.
+    loads: Records
+    turns: Any  # The connectors' quaternions.
+    readings: Any  # Of the gauges.

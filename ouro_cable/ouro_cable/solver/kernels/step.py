@@ -6,25 +6,22 @@ from typing import Any
 from ouro_cable.solver.kernels.algebra import (
     ZERO,
     across,
-    compose,
     diagonal,
+    dot,
     norm,
-    pose,
     put,
     put_mat,
-    to_world,
     vec,
 )
 from ouro_cable.solver.kernels.band import back_substitute, clear, factor, values
 from ouro_cable.solver.kernels.contact import add_contacts, remember_contacts, update_contacts
-from ouro_cable.solver.kernels.detect import detect
+from ouro_cable.solver.kernels.detect import detect, place_colliders
 from ouro_cable.solver.kernels.elastic import (
     add_joints,
     add_links,
-    largest_stretch,
     measure_strains,
 )
-from ouro_cable.solver.kernels.holds import add_holds
+from ouro_cable.solver.kernels.holds import add_holds, read_holds
 from ouro_cable.solver.kernels.integration import (
     abandon_step,
     begin_step,
@@ -36,15 +33,19 @@ from ouro_cable.solver.kernels.integration import (
 from ouro_cable.solver.kernels.jit import entry, kernel
 from ouro_cable.solver.kernels.loads import add_point_loads
 from ouro_cable.solver.kernels.records import (
+    PER_SPAN,
+    PULL,
     ROLL,
     STRIDE,
     TENSION,
     Environment,
+    Log,
     Record,
     Records,
     Rod,
 )
 from ouro_cable.solver.kernels.sites import connector_turn, eliminate_connector
+from ouro_cable.solver.kernels.watch import is_too_long, observe
 
 _TRUST = (1.0, 0.8, 0.0)  # Tried in turn, until the Hessian is that of a minimum.
 _MOST_ITERATIONS = 40
@@ -55,17 +56,6 @@ _LARGEST_TURN = 0.5  # Radians, of any link in one iteration.
 _TURN_TOLERANCE = 2e-3
 _FORCE_TOLERANCE = 1e-4
 _JERK_TOLERANCE = 0.05  # m/s²: what it may take to mend the length error in the next step.
-
-
-@kernel
-def _place_colliders(colliders: Records, start_poses: Any, end_poses: Any) -> None:
-    for collider in colliders:
-        local = pose(collider.local)
-        for field, poses in ((collider.start, start_poses), (collider.end, end_poses)):
-            frame = pose(poses[collider.frame])
-            x, q = to_world(frame, local.position), compose(frame.rotation, local.rotation)
-            field[0], field[1], field[2] = x.x, x.y, x.z
-            field[3], field[4], field[5], field[6] = q.v.x, q.v.y, q.v.z, q.w
 
 
 @kernel
@@ -81,19 +71,22 @@ def _size_up(
     setup: Record, carriers: Records, links: int, rows: Records
 ) -> tuple[float, float, bool]:
     """The Newton step's largest turn and shift, and whether it is small enough to be the last."""
-    turn = shift = length_error = 0.0
+    turn_squared = shift_squared = length_error = 0.0
     small = True
     for j in range(links):
         link, row = carriers[j], STRIDE * j
         start, end = values(rows, row), values(rows, row + STRIDE)
-        swing = norm(across(end - start, vec(link.tangent))) / link.chord
+        change = (1.0 / link.chord) * (end - start)
+        swing = norm(across(change, vec(link.tangent)))
         roll, pull = abs(rows[row + ROLL].value), rows[row + TENSION].value
-        turn = max(turn, norm(end - start) / link.chord, roll)
-        shift = max(shift, norm(start), norm(end), roll * link.bulge * link.chord)
+        turn_squared = max(turn_squared, dot(change, change), roll**2)
+        rolled = roll * link.bulge * link.chord
+        shift_squared = max(shift_squared, dot(start, start), dot(end, end), rolled**2)
         length_error += 0.5 * swing**2 * link.chord
         force = abs(link.tension + pull) + setup.force_scale
         small &= swing + 0.1 * roll < _TURN_TOLERANCE  # A roll is nearly linear, and counts less.
         small &= swing * abs(pull) < _FORCE_TOLERANCE * force
+    turn, shift = math.sqrt(turn_squared), math.sqrt(shift_squared)
     for index in range(links, len(carriers)):
         spin = norm(connector_turn(rows, carriers[index]))
         turn, shift = max(turn, spin), shift + spin * carriers[index].bulge
@@ -120,16 +113,19 @@ def _assemble(rod: Rod, poses: Any, trust: float) -> None:
 
 
 @entry
-def advance(rod: Rod, environment: Environment, poses: Any, durations: Any, stretches: Any) -> int:
-    """Take a step of each duration, between rows of frame poses, and return how many succeeded.
+def advance(
+    rod: Rod, environment: Environment, log: Log, poses: Any, times: Any, keep: Any, strains: Any
+) -> int:
+    """Step from each time and row of frame poses to the next, and return how many succeeded.
 
-    `stretches` receives the largest strain of any link after each step.
+    If the rod is watched, the steps flagged in `keep` are captured as frames, and `strains`
+    receives each span's greatest stretch after each step.
     """
     setup, points, joints, carriers = rod.setup[0], rod.points, rod.joints, rod.carriers
     rows, links = rod.rows, len(joints) - 1
-    for step in range(len(durations)):
-        setup.duration = durations[step]
-        _place_colliders(environment.colliders, poses[step], poses[step + 1])
+    for step in range(len(times) - 1):
+        setup.duration = times[step + 1] - times[step]
+        place_colliders(environment.colliders, poses[step], poses[step + 1])
         begin_step(setup, points, joints, carriers)
         follow_joints(points, joints, carriers)
         if setup.water_density > 0.0:
@@ -161,14 +157,18 @@ def advance(rod: Rod, environment: Environment, poses: Any, durations: Any, stre
             solved |= iteration + 1 == setup.rough_iterations
             if solved:
                 break
-        if not solved:
+        if not solved or (setup.strict and is_too_long(rod, log)):
             abandon_step(points, carriers)
             return step
 
-        if step == len(durations) - 1 and not setup.rough_iterations:
-            _assemble(rod, poses[step + 1], 1.0)  # For the loads on points and holders, as solved.
+        read_holds(rod.holds, carriers, rows)
+        if step == len(times) - 2 and len(rod.nodes) > 0:
+            add_point_loads(setup, points, carriers, links, rows)  # For each point's `burden`.
         measure_strains(joints, carriers)
-        stretches[step] = largest_stretch(carriers, links)
         finish_step(setup, points, carriers)
         remember_contacts(setup, rod.contacts, rod.memory, points)
-    return len(durations)
+        if setup.watched:
+            observe(rod, log, times[step + 1], keep[step])
+            for span in range(len(log.rubs)):
+                strains[step, span] = log.gauges[PER_SPAN * span + PULL].strain
+    return len(times) - 1

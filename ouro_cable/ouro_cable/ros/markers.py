@@ -5,7 +5,7 @@ from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ouro_cable.robot.live import Drawing
+from ouro_cable.results.colors import Drawing
 
 
 class Markers:

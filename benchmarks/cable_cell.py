@@ -1,0 +1,101 @@
+"""Time a hose on a UR5, with its meshes, and measure how far contact is from those meshes.
+
+    python benchmarks/cable_cell.py FOLDER [--tune]
+
+FOLDER holds `ur_description`: it is `robots` in PyPI's example-robot-data. Times are CPU time.
+"""
+
+import sys
+import time
+from pathlib import Path
+from typing import Any
+
+import igl
+import numpy as np
+
+from ouro_cable import Scene, animate, tune
+from ouro_cable.scene.cable import read_cable
+from ouro_cable.scene.scene import surroundings_of
+from ouro_cable.solver.kernels.detect import measure_clearance
+from ouro_cable.solver.rod import build_environment
+from ouro_common.poses import IDENTITY, to_world
+
+PICK_AND_PLACE = [
+    {"time_s": 0, "positions": [0, -90, 90, -90, -90, 0]},
+    {"time_s": 1.5, "positions": [-45, -60, 100, -130, -90, -45]},
+    {"time_s": 3, "positions": [10, -100, 70, -60, -90, 0]},
+    {"time_s": 4.5, "positions": [70, -55, 90, -125, -90, 60]},
+    {"time_s": 6, "positions": [0, -90, 90, -90, -90, 0]},
+]
+ALONG = {"direction": [0, 0, 1], "length_m": 0.04}
+HOSE: dict[str, Any] = {
+    "name": "hose",
+    "spacing_m": 0.01,
+    "radius_m": 0.008,
+    "density_kg_m": 0.2,
+    "rigidity_nm2": 0.004,
+    "min_bend_radius_m": 0.04,
+    "clamps": [
+        {"link": "upper_arm_link", "at": [-0.08, 0, 0.15], **ALONG},
+        {
+            "link": "forearm_link",
+            "at": [-0.07, 0, 0.2],
+            **ALONG,
+            "slack_m": 0.2,
+            "free_m": [0, 0, 0.06],
+        },
+        {"link": "wrist_3_link", "at": [0, 0.06, 0.08], "direction": [0, 1, 0], "slack_m": 0.3},
+    ],
+}
+
+
+def ur5(robots: Path) -> Scene:
+    urdf = robots / "ur_description" / "urdf" / "ur5_robot.urdf"
+    return Scene(cycle={"urdf": urdf, "joints": PICK_AND_PLACE, "degrees": True}, cables=[HOSE])
+
+
+def worst_error_m(scene: Scene) -> float:
+    """Against libigl's exact distances, at random places from 1 to 30 mm outside each mesh."""
+    around, random, worst = surroundings_of(scene), np.random.default_rng(0), 0.0
+    for body in (body for body in scene.bodies if body.shape.kind == "Mesh"):
+        low, high = body.shape.bounds()
+        places = random.uniform(low - 0.03, high + 0.03, (5000, 3))
+        exact = igl.signed_distance(
+            places, *body.shape.mesh(), igl.SIGNED_DISTANCE_TYPE_WINDING_NUMBER
+        )[0]
+        cable = read_cable({"points": np.eye(3), "obstacles": [body.name]}, "", around)
+        environment, found = build_environment(cable, around, [body.frame]), np.zeros((5000, 4))
+        measure_clearance(environment, np.array([IDENTITY]), to_world(body.pose, places), found)
+        worst = max(worst, np.abs(found[:, 0] - exact)[(exact > 0.001) & (exact < 0.03)].max())
+    return worst
+
+
+def seconds(scene: Scene) -> float:
+    started = time.process_time()
+    animate(scene, **HOSE)
+    return time.process_time() - started
+
+
+def main() -> None:
+    robots = Path(sys.argv[1])
+    animate(
+        Scene(duration_s=0.1),
+        clamps=[{"at": [0, 0, z], **ALONG, "slack_m": z or None} for z in (0, 1)],
+    )
+    scene = ur5(robots)
+    first, later = seconds(scene), min(seconds(scene) for _ in range(3))
+    print(f"UR5: {scene.duration_s / later:.1f}× real time, with laying and preroll")
+    print(f"Its distance fields take {first - later:.1f} s, once in each process.")
+    kinova = Scene(cycle={"urdf": robots / "kinova_description" / "robots" / "kinova.urdf"})
+    for name, robot in (("UR5", scene), ("Kinova", kinova)):
+        print(f"{name}: contact is within {1000 * worst_error_m(robot):.2f} mm of its meshes")
+    if "--tune" in sys.argv:
+        started, wall = time.process_time(), time.perf_counter()
+        (hose,) = tune(scene, threads=2).values()
+        cpu_s, wall_s = time.process_time() - started, time.perf_counter() - wall
+        print(f"Tuning: {cpu_s:.0f} s of CPU, {wall_s:.0f} s on two threads")
+        print(f"Its margin goes from {hose.margin_before:.0%} to {hose.margin:.0%}.")
+
+
+if __name__ == "__main__":
+    main()

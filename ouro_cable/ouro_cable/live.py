@@ -1,0 +1,163 @@
+"""A scene's cables on a running robot, following its joint positions as they arrive."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+from scipy.signal import bessel, sosfilt, sosfilt_zi
+
+from ouro_bag.series import Series
+from ouro_cable.errors import SceneError, SolveError
+from ouro_cable.motion.robot_path import RobotPath, drivers, jumps_of
+from ouro_cable.results.answer import Extreme, extremes
+from ouro_cable.results.answer_text import broken_limits
+from ouro_cable.results.colors import Drawing, limit_colors
+from ouro_cable.scene.cable import Cable, read_cable
+from ouro_cable.scene.scene import Scene, surroundings_of
+from ouro_cable.scene.surroundings import Surroundings
+from ouro_cable.solver.cable_solver import CableSolver
+from ouro_common.arrays import Array
+from ouro_common.poses import IDENTITY, compose, invert, to_world
+
+# Samples pass through a low-pass filter, or each would jerk the cable. It delays them by 35 ms.
+_CUTOFF_HZ, _ORDER = 8.0, 3
+_MOST_BEHIND_S = 1.0  # Any more, and the cable skips ahead.
+_SETTLING_S = 0.5  # After a skip, loads are not judged for this long.
+_SKIP_STRIDE, _MOST_STRIDES = 0.05, 300  # Of any joint, in radians or metres.
+_RETRY_S = 1.0
+
+
+class CableStatus(NamedTuple):
+    extremes: list[Extreme]
+    problems: list[str]
+    is_lost: bool = False  # The solver has no shape for it.
+
+
+class LiveScene:
+    """The robot's root link stays where the scene has it at time zero."""
+
+    def __init__(self, scene: Scene) -> None:
+        around = surroundings_of(scene)
+        if around.robot is None:
+            raise SceneError("cycle", "must be a robot's, to follow joint_states; or leave it out")
+        self.joints, self.root = list(drivers(around.robot.urdf)), around.robot.urdf.root
+        self.cables = [
+            LiveCable(read_cable(settings, f"cables[{index}]", around), around, around.robot)
+            for index, settings in enumerate(scene.cables)
+        ]
+        self.signals = {h.signal for each in self.cables for h in each.cable.holders if h.signal}
+
+
+class LiveCable:
+    """It is laid on the robot as the scene has it at time zero, and brought from there."""
+
+    def __init__(self, cable: Cable, around: Surroundings, robot: RobotPath) -> None:
+        self._around, self._urdf, self._joints = around, robot.urdf, drivers(robot.urdf)
+        self._start = np.array([robot.position(name, np.zeros(1))[0] for name in self._joints])
+        self._root = around.cycle.poses(robot.urdf.root, 0.0)
+        cutoff_hz = min(_CUTOFF_HZ, 0.2 / cable.step_s)
+        self._filter = bessel(_ORDER, cutoff_hz, output="sos", norm="mag", fs=1 / cable.step_s)
+        self._solver: CableSolver | None = None
+        self._failure, self._time_s, self._trusted_from_s = "", -math.inf, math.inf
+        self._memory = np.zeros((len(self._filter), 2, len(self._joints)))  # The filter's.
+        self.cable, self._seen_s = cable, -math.inf
+        self._lay()
+
+    def follow(self, samples: Series, signals: Mapping[str, bool]) -> Drawing | None:
+        """`samples` has a row of positions for each time, in the order of `LiveScene.joints`."""
+        now_s, newest = float(samples.times[-1]), samples.values[-1]
+        if not self._solver and abs(now_s - self._time_s) < _RETRY_S:
+            return None
+        try:
+            solver = self._solver or self._lay()
+            if not -self.cable.step_s < now_s - self._time_s < _MOST_BEHIND_S or self._jumps(
+                samples
+            ):
+                self._skip(solver, now_s, newest)
+            else:
+                self._step(solver, samples)
+        except SolveError as error:
+            self._solver, self._failure, self._time_s = None, str(error), now_s
+            return None
+        for signal, on in signals.items():
+            solver.switch(signal, on, solver.time_s)
+        return self._drawing(solver, newest)
+
+    def take_status(self) -> CableStatus:
+        """Of every step since the last call."""
+        if not (solver := self._solver):
+            return CableStatus([], [self._failure], is_lost=True)
+        track = solver.builder.take_extremes(solver.rod, solver.time_s, solver.take_events())
+        if self._time_s < self._trusted_from_s:
+            return CableStatus([], [])
+        found = extremes(track)
+        return CableStatus(found, track.warnings + broken_limits(track, found))
+
+    def _lay(self) -> CableSolver:
+        solver = CableSolver(self.cable, self._around)
+        solver.start()
+        self._solver, self.cable, self._positions = solver, solver.cable, self._start
+        self._time_s = -math.inf
+        return solver
+
+    def _jumps(self, samples: Series) -> bool:
+        return any(
+            (samples.times[jumps_of(Series(samples.times, values), joint) + 1] > self._seen_s).any()
+            for joint, values in zip(self._joints.values(), samples.values.T, strict=True)
+        )
+
+    def _step(self, solver: CableSolver, samples: Series) -> None:
+        self._seen_s, step_s = float(samples.times[-1]), self.cable.step_s
+        times = self._time_s + step_s * np.arange(int((self._seen_s - self._time_s) / step_s) + 1)
+        if len(times) < 2:
+            return
+        rows, self._memory = sosfilt(self._filter, samples.at(times[1:]), axis=0, zi=self._memory)
+        self._positions, self._time_s = rows[-1], float(times[-1])
+        # The solver's clock starts at the last skip: stamps since 1970 would round its steps.
+        clock = solver.time_s + step_s * np.arange(len(times))
+        if self.cable.static:
+            solver.time_s = float(clock[-1])
+            solver.rest_at(self._poses(solver, rows[-1:])[0])
+        else:
+            path = np.concatenate([solver.stepper.poses[None], self._poses(solver, rows)])
+            solver.steps(clock, path, np.zeros(len(rows), bool))
+
+    def _skip(self, solver: CableSolver, time_s: float, positions: Array) -> None:
+        """Turn the joints to where they are now, so that the cable winds up as it would have."""
+        strides = np.abs(positions - self._positions).max(initial=0.0) / _SKIP_STRIDE
+        path = np.linspace(self._positions, positions, min(math.ceil(strides), _MOST_STRIDES) + 1)
+        solver.stepper.configure(inertial=False, frictional=False)
+        with solver.solving():
+            for poses in self._poses(solver, path):
+                solver.stepper.drag_to(poses)
+            if self._time_s == -math.inf:
+                solver.settle()
+        self._memory = sosfilt_zi(self._filter)[..., None] * positions
+        self._positions, self._time_s, self._seen_s = positions, time_s, time_s
+        self._trusted_from_s = time_s + _SETTLING_S
+
+    def _poses(self, solver: CableSolver, rows: Array) -> Array:
+        """Of the solver's frames, for each row of positions."""
+        columns = dict(zip(self._joints, rows.T, strict=True))
+        poses = np.empty((len(rows), len(solver.frames), 7))
+        for index, frame in enumerate(solver.frames):
+            inside = self._urdf.pose(frame or self._urdf.root, lambda joint: columns[joint.driver])
+            poses[:, index] = compose(self._root, inside) if frame else IDENTITY
+        return poses
+
+    def _drawing(self, solver: CableSolver, newest: Array) -> Drawing:
+        """In the root link's frame, and shifted to make up for the filter's delay."""
+        track = solver.builder.present(solver.rod, solver.time_s, ())
+        points, holds = track.points[0], solver.rod.holds[solver.rod.holds["engaged"]]
+        if len(holds):
+            then, now = solver.stepper.poses, self._poses(solver, newest[None])[0]
+            was, is_now = (to_world(poses[holds["frame"]], holds["local"]) for poses in (then, now))
+            nodes = solver.rod.points["node"][solver.rod.joints["point"][holds["joint"]]]
+            order = np.argsort(nodes)
+            points = points + Series(nodes[order], (is_now - was)[order]).at(
+                np.arange(len(points), dtype=float)
+            )
+        colors = limit_colors(track, track.curvature[0])
+        in_root = to_world(invert(self._root), points)
+        return Drawing(track.name, self._urdf.root, in_root, colors, 2 * track.radius_m)

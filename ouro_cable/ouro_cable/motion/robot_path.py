@@ -1,0 +1,119 @@
+"""A robot's links over time. Joints are interpolated, not poses, so that links never part."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ouro_bag.series import Series
+from ouro_cable.motion.cycle import SampledPoses
+from ouro_cable.motion.sampling import TOP_SPEED, Jump, find_jumps, smooth_curve
+from ouro_common.arrays import Array, Indices
+from ouro_common.poses import IDENTITY, compose, invert
+from ouro_common.rotations import TURN, wrap
+from ouro_common.urdf import Joint, Urdf
+
+Curve = Callable[[Array], Array]
+_OVERSPEED, _FASTEST = 1.5, 15.0  # Over a joint's limit; and in rad/s, for a limit that is huge.
+_log = logging.getLogger("ouro_cable")
+
+
+@dataclass(frozen=True, eq=False)
+class RobotPath:
+    urdf: Urdf
+    joints: Mapping[str, Curve]  # One that is left out stays at zero.
+    base_link: str | None = None  # The link that `base` places in the world.
+    base: Sequence[SampledPoses] = ()  # To compose, outermost first.
+    joint_jumps: Mapping[str, Jump] = field(default_factory=dict)
+
+    def position(self, joint: str, times: Array) -> Array:
+        return self.joints[joint](times) if joint in self.joints else np.zeros(len(times))
+
+    def poses(self, link: str, times: Array) -> Array:
+        def positions(joint: Joint) -> Array:
+            return self.position(joint.driver, times)
+
+        pose = np.broadcast_to(self.urdf.pose(link, positions), (len(times), 7))
+        if not self.base:
+            return pose
+        root = IDENTITY
+        for part in self.base:
+            root = compose(root, part(times))
+        inside = self.urdf.pose(self.base_link or self.urdf.root, positions)
+        return compose(compose(root, invert(inside)), pose)
+
+    def first_jump(self, link: str) -> Jump | None:
+        jumps = [part.first_jump("the robot's base") for part in self.base]
+        for child in (link, self.base_link):
+            while child in self.urdf.joints:
+                jumps.append(self.joint_jumps.get(self.urdf.joints[child].driver))
+                child = self.urdf.joints[child].parent
+        return min(filter(None, jumps), default=None)
+
+
+def drivers(urdf: Urdf) -> dict[str, Joint]:
+    """By name, the joints that the moving ones follow: themselves, unless they mimic another."""
+    by_name = {joint.name: joint for joint in urdf.joints.values()}
+    return {j.driver: by_name.get(j.driver, j) for j in urdf.joints.values() if j.moves}
+
+
+def from_samples(
+    urdf: Urdf,
+    samples: Mapping[str, Series],
+    start_s: float,
+    base_link: str | None = None,
+    base: Sequence[Series] = (),
+) -> RobotPath:
+    """The smooth motion behind the samples, on a clock that starts at `start_s` of theirs."""
+    curves, jumps = {}, {}
+    for name, joint in drivers(urdf).items():
+        if name not in samples:
+            continue
+        series = _mended(samples[name], joint)
+        times, places = series.times - start_s, jumps_of(series, joint)
+        piece = _piece_at_zero(times, places)
+        curves[name] = smooth_curve(times[piece], series.values[piece])
+        if (last := piece.stop - 1) in places:
+            size, wait_s = np.ptp(series.values[last : last + 2]), times[last + 1] - times[last]
+            unit = "m" if joint.kind == "prismatic" else "rad"
+            reason = f"{name} jumps by {size:.3g} {unit} in {1000 * wait_s:.3g} ms"
+            jumps[name] = Jump(float(times[last]), reason)
+    parts = []
+    for series in base:
+        whole = SampledPoses(series.times - start_s, series.values)
+        first = _piece_at_zero(whole.times, whole.jumps).start
+        parts.append(SampledPoses(whole.times[first:], whole.poses[first:]))
+    return RobotPath(urdf, curves, base_link, parts, jumps)
+
+
+def _piece_at_zero(times: Array, jumps: Indices) -> slice:
+    """The samples between two jumps that time zero is among."""
+    is_past = times[jumps + 1] <= 0
+    return slice(
+        int(jumps[is_past].max(initial=-1)) + 1,
+        int(jumps[~is_past].min(initial=len(times) - 1)) + 1,
+    )
+
+
+def jumps_of(series: Series, joint: Joint) -> Indices:
+    top_speed = min(max(_OVERSPEED * (joint.max_velocity or 0.0), TOP_SPEED), _FASTEST)
+    return np.flatnonzero(find_jumps(series.times, np.abs(np.diff(series.values)), top_speed))
+
+
+def _mended(series: Series, joint: Joint) -> Series:
+    """Without jumps of a whole turn, and without single samples that are far from the rest."""
+    if joint.kind != "prismatic":
+        moves, turns, at = np.diff(series.values), np.zeros(len(series)), jumps_of(series, joint)
+        turns[at + 1] = (moves[at] - wrap(moves[at])) * (np.abs(wrap(moves[at])) < TURN / 8)
+        series = Series(series.times, series.values - np.cumsum(turns))
+    at = jumps_of(series, joint)
+    strays = np.intersect1d(np.r_[0, at + 1], np.r_[at, len(series) - 1])
+    kept = series[np.setdiff1d(np.arange(len(series)), strays)]
+    if len(strays) == 0 or len(kept) < len(series) / 2:
+        return series
+    _log.warning(
+        "%s jumps away and back faster than any robot, first at %.3f s. Samples left out: %d.",
+        *(joint.name, series.times[strays[0]], len(strays)),
+    )
+    return kept

@@ -1,0 +1,121 @@
+"""The smooth motion behind samples, so that loads depend on neither their rate nor their noise.
+
+Straight lines between samples would jerk a cable at each one, and a curve through every sample
+would turn a stamp's jitter into force. So samples are fitted by a penalised spline, with the
+lowest cut-off frequency that leaves out nothing but noise.
+"""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from scipy.interpolate import BSpline, CubicSpline, PchipInterpolator
+from scipy.linalg import solveh_banded
+from scipy.ndimage import median_filter
+
+from ouro_common.arrays import Array, Flags
+
+WAYPOINT_S = 0.099  # Samples this far apart are waypoints, which a curve must not overshoot.
+_FEWEST = 8
+_GAP = 5.0  # In usual intervals. Across a longer gap the motion runs straight.
+_CUTOFFS_HZ = (5.0, 8.0, 12.0, 20.0, 35.0, 60.0)
+_HARMLESS = 0.02  # Noise that gives less acceleration than this, in m/s² or rad/s², is left in.
+_NOISE_RMS, _NOISE_PEAK = 1.3, 2.0  # How far a fit may miss the samples, over their noise.
+# A jump is faster than the joint can go, this many times as fast as the motion around it, and
+# takes this acceleration, in m/s² or rad/s².
+_SUDDEN, _IMPOSSIBLE = 4.0, 200.0
+TOP_SPEED = 5.0  # In m/s or rad/s, where nothing says otherwise.
+
+
+class Jump(NamedTuple):
+    time_s: float  # Of the last sample before it.
+    reason: str
+
+
+def smooth_curve(times: Array, values: Array) -> Callable[[Array], Array]:
+    """One value over time, which is level beyond the samples. Their times must rise."""
+    if len(times) == 1 or not np.ptp(values):
+        return lambda asked: np.full(np.shape(asked), values[0])
+    interval_s = float(np.median(np.diff(times)))
+    if len(times) < _FEWEST or interval_s > WAYPOINT_S:
+        curve = PchipInterpolator(times, values)
+    else:
+        curve = _fit(*_fill_gaps(times, values, interval_s), interval_s)
+    return lambda asked: curve(np.clip(asked, times[0], times[-1]))
+
+
+def is_sampled(times: Array) -> bool:
+    """Whether they are dense enough to be samples of a smooth motion, and not its waypoints."""
+    return len(times) >= _FEWEST and bool(np.median(np.diff(times)) <= WAYPOINT_S)
+
+
+def find_jumps(times: Array, distances: Array, top_speed: float = TOP_SPEED) -> Flags:
+    """For each move from a sample to the next, whether no robot could have made it."""
+    if len(distances) == 0:
+        return np.zeros(0, bool)
+    intervals = np.maximum(np.diff(times), np.median(np.diff(times)))  # Stamps come in bursts.
+    speeds = distances / intervals
+    around = median_filter(speeds, 7, mode="mirror") if len(speeds) > 2 else 0.0
+    return (speeds > np.maximum(top_speed, _SUDDEN * around)) & (speeds > _IMPOSSIBLE * intervals)
+
+
+def _fill_gaps(times: Array, values: Array, interval_s: float) -> tuple[Array, Array]:
+    """A robot that publishes only while it moves leaves gaps, in which a spline would swing."""
+    gaps = np.flatnonzero(np.diff(times) > _GAP * interval_s)
+    if len(gaps) == 0:
+        return times, values
+    counts = np.minimum(np.diff(times)[gaps] / interval_s, 200).astype(int)
+    added = [
+        np.linspace(times[i], times[i + 1], n)[1:-1] for i, n in zip(gaps, counts, strict=True)
+    ]
+    filled = np.sort(np.concatenate([times, *added]))
+    return filled, np.interp(filled, times, values)
+
+
+def _noise(times: Array, values: Array) -> Array:
+    """How far each five samples are from a cubic, scaled to the noise of a single one."""
+    windows = [slice(k, len(times) - 4 + k) for k in range(5)]
+    weights = np.array(
+        [1 / np.prod([times[a] - times[b] for b in windows if b is not a], axis=0) for a in windows]
+    )
+    misfit = np.sum(weights * [values[window] for window in windows], axis=0)
+    return np.abs(misfit) / np.linalg.norm(weights, axis=0)
+
+
+def _fit(times: Array, values: Array, interval_s: float) -> Callable[[Array], Array]:
+    noise = _noise(times, values)
+    noise_rms = np.sqrt(np.mean(noise**2))
+    if 6 * noise_rms < _HARMLESS * np.quantile(np.diff(times), 0.01) ** 2:
+        return CubicSpline(times, values)
+    # A knot at each sample, or at every few if they are dense.
+    inner = np.unique(np.r_[times[: -1 : max(round(0.004 / interval_s), 1)], times[-1]])
+    steps = np.diff(inner)
+    inner = inner[np.r_[True, steps[:-1] > 0.3 * np.median(steps), True]]
+    inner = np.delete(inner, -2) if inner[-1] - inner[-2] < 0.3 * np.median(steps) else inner
+    knots = np.r_[[inner[0]] * 3, inner, [inner[-1]] * 3]
+    basis = BSpline.design_matrix(times, knots, 3)
+    jerk = sparse.eye(basis.shape[1], format="csr")
+    for degree in (3, 2, 1):
+        count = jerk.shape[0] - 1
+        widths = knots[4 : 4 + count] - knots[4 - degree : 4 - degree + count]
+        jerk = sparse.diags(degree / widths) @ (jerk[1:] - jerk[:-1])
+    misfit, roughness = (
+        _bands(basis.T @ basis),
+        _bands(jerk.T @ sparse.diags(np.diff(inner)) @ jerk),
+    )
+    # The mean is taken out, so that rounding does not grow with it.
+    level = values.mean()
+    for cutoff_hz in (*_CUTOFFS_HZ, 2 / interval_s):
+        weight = (2 * np.pi * cutoff_hz) ** -6 / interval_s
+        heights = solveh_banded(misfit + weight * roughness, basis.T @ (values - level)) + level
+        errors = np.abs(basis @ heights - values)
+        is_noise = np.sqrt(np.mean(errors**2)) <= _NOISE_RMS * noise_rms
+        if is_noise and errors.max() <= _NOISE_PEAK * noise.max():
+            break
+    return BSpline(knots, heights, 3)
+
+
+def _bands(matrix: sparse.spmatrix) -> Array:
+    """The upper bands of a symmetric matrix, as `solveh_banded` takes them."""
+    return np.array([np.r_[np.zeros(k), matrix.diagonal(k)] for k in (3, 2, 1, 0)])

@@ -1,0 +1,1 @@
+"""The parts of the cable node that speak ROS, for any robot."""

@@ -1,0 +1,58 @@
+"""A mesh as a grid of distances and normals, so that it need be neither convex nor closed."""
+
+import logging
+import threading
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from ouro_cable.scene.shapes import Shape
+from ouro_cable.solver.kernels import records
+from ouro_cable.solver.kernels.records import Records
+from ouro_common.arrays import Array
+
+COARSEST_M = 0.006  # Cells this wide put the surface within 3 mm, even at a sharp corner.
+MOST_SAMPLES = 2_000_000
+_LEAST_CELLS = 32  # Along the diagonal, however small the mesh.
+_BORDER = 4  # Cells beyond the mesh on each side.
+_log = logging.getLogger("ouro_cable")
+_lock = threading.Lock()  # Cables that run side by side share their fields.
+
+
+class DistanceField(NamedTuple):
+    corner: Array
+    cell_m: float
+    samples: Records  # (x, y, z)
+
+
+def distance_field(shape: Shape, name: str) -> DistanceField:
+    with _lock:
+        return _sample(shape, name)
+
+
+@lru_cache(maxsize=64)
+def _sample(shape: Shape, name: str) -> DistanceField:
+    import igl
+
+    low, high = shape.bounds()
+    cell_m = min(COARSEST_M, float(np.linalg.norm(high - low)) / _LEAST_CELLS)
+    while (counts := np.ceil((high - low) / cell_m) + 2 * _BORDER + 1).prod() > MOST_SAMPLES:
+        cell_m *= 1.05
+    if cell_m > COARSEST_M:
+        _log.warning(
+            "%s is so large that its edges may be up to %.0f mm off. Split its mesh into parts.",
+            *(name, 500 * cell_m),
+        )
+    # Off centre, so that no sample falls on a face or on a plane of symmetry.
+    corner = low - (_BORDER - 0.37) * cell_m
+    grid = tuple(counts.astype(int))
+    places = corner + cell_m * np.indices(grid).reshape(3, -1).T
+    vertices, triangles = (np.ascontiguousarray(part) for part in shape.mesh())
+    nearest = igl.point_mesh_squared_distance(places, vertices, triangles)[2]
+    sides = np.where(np.abs(igl.fast_winding_number(vertices, triangles, places)) > 0.5, -1.0, 1.0)
+    distances = np.linalg.norm(places - nearest, axis=1)
+    samples = np.empty(len(places), records.SAMPLE)
+    samples["distance"] = sides * distances
+    samples["normal"] = (places - nearest) * (sides / np.maximum(distances, 1e-300))[:, None]
+    return DistanceField(corner, cell_m, samples.reshape(grid))

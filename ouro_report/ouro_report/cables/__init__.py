@@ -1,0 +1,1 @@
+"""The answer of a cable replay, as a page."""

@@ -1,0 +1,98 @@
+"""A replay's extremes as one HTML file, which needs no server."""
+
+import math
+from pathlib import Path
+
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+from scipy.spatial import ConvexHull
+
+from ouro_cable import Extreme, Track, Tracks, extremes
+from ouro_cable.results import answer_text
+from ouro_cable.results.answer import BEND, TENSION, TWIST, readings_over_time
+from ouro_common.files import write_file
+from ouro_common.poses import to_world
+from ouro_report.svg import data_uri
+
+_MOST_POINTS, _MOST_SPANS, _MOST_BODIES = 1000, 10, 200
+_RED = "#cc3838"
+
+
+def write_page(path: Path, tracks: Tracks, title: str) -> None:
+    loader = jinja2.PackageLoader(__package__, "")
+    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
+    cables = []
+    for track in tracks.values():
+        bends = [extreme for extreme in extremes(track) if extreme.quantity == BEND]
+        tightest = min(bends, key=lambda extreme: extreme.value, default=None)
+        cables.append(
+            {
+                "name": track.name,
+                "summary": answer_text.summary(track),
+                "rows": answer_text.table(track),
+                "over_time": data_uri(_plot_over_time(track)),
+                "tightest": tightest and data_uri(_plot_instant(tracks, track, tightest)),
+            }
+        )
+    has_limits = any(any(vars(track.limits).values()) for track in tracks.values())
+    page = templates.get_template("cables.html.j2").render(
+        title=title, problems=answer_text.problems(tracks), has_limits=has_limits, cables=cables
+    )
+    write_file(path, page)
+
+
+def _plot_over_time(track: Track) -> Figure:
+    """Each point is the worst of its frames, so that a long replay hides no short peak."""
+    figure = Figure(figsize=(10, 5.5), layout="constrained")
+    bend, tension, twist = figure.subplots(3, 1, sharex=True, squeeze=False)[:, 0]
+    starts = np.unique(np.linspace(0, len(track.times) - 1, _MOST_POINTS).astype(int))
+    for span in track.spans[:_MOST_SPANS]:
+        readings = readings_over_time(track, span)
+        worst = {key: np.maximum.reduceat(abs(values), starts) for key, values in readings.items()}
+        radii_mm = 1000 / np.maximum(worst[BEND], 1 / track.arc_lengths[-1])
+        bend.plot(track.times[starts], radii_mm, label=span.name)
+        tension.plot(track.times[starts], worst[TENSION])
+        twist.plot(track.times[starts], worst.get(TWIST, np.nan * starts))
+    limits = track.limits
+    for axes, label, limit in (
+        (bend, "Bend radius, mm", limits.min_bend_radius_m and 1000 * limits.min_bend_radius_m),
+        (tension, "Tension, N", limits.max_tension_n),
+        (twist, "Twist, degrees", None),
+    ):
+        if limit:
+            axes.axhline(limit, color=_RED, linestyle="--")
+        axes.set(ylabel=label, ylim=(0, None))
+        axes.grid(alpha=0.3)
+    twist.set_xlabel("Time, s")
+    if track.spans:
+        for text in figure.legend(loc="outside upper center", ncols=4, frameon=False).get_texts():
+            text.set_parse_math(False)
+    return figure
+
+
+def _plot_instant(tracks: Tracks, track: Track, extreme: Extreme) -> Figure:
+    """From the side, the front and the top, among the outlines of the bodies."""
+    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    points = track.points_at(extreme.time_s)
+    solids = [
+        to_world(tracks.body_poses(body, extreme.time_s), body.shape.mesh()[0])
+        for body in tracks.bodies[:_MOST_BODIES]
+    ]
+    centre, half = (points.min(0) + points.max(0)) / 2, 0.7 * np.ptp(points, axis=0).max()
+    for axes, (a, b) in zip(
+        figure.subplots(1, 3, squeeze=False)[0], ((0, 2), (1, 2), (0, 1)), strict=True
+    ):
+        for solid in solids:
+            outline = solid[:, [a, b]]
+            corners = outline[ConvexHull(outline, qhull_options="QJ").vertices]
+            axes.fill(*corners.T, color="0.6", alpha=0.4, linewidth=0)
+        axes.plot(points[:, a], points[:, b], color="#d9730d", linewidth=2)
+        axes.plot(extreme.position[a], extreme.position[b], "o", color=_RED, mfc="none", ms=14)
+        axes.set(xlabel=f"{'xyz'[a]}, m", ylabel=f"{'xyz'[b]}, m", aspect="equal")
+        axes.set(
+            xlim=(centre[a] - half, centre[a] + half), ylim=(centre[b] - half, centre[b] + half)
+        )
+    radius = answer_text.value_of(extreme) if math.isfinite(extreme.value) else "none"
+    figure.suptitle(f"The tightest bend: {radius}, at {extreme.time_s:.3f} s")
+    return figure

@@ -1,0 +1,52 @@
+"""`ouro cable tune`"""
+
+import json
+
+import pytest
+import yaml
+
+from cable.kit import EXAMPLES
+
+
+@pytest.fixture
+def scene(tmp_path, monkeypatch):
+    """The example's first move, with one span too short for it and one too tight."""
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "cell").mkdir()
+    (tmp_path / "cell" / "cell_arm.urdf").write_text((EXAMPLES / "cell_arm.urdf").read_text())
+    document = yaml.safe_load((EXAMPLES / "dressed_arm.yaml").read_text()) | {"duration_s": 1.5}
+    hose = document["cables"][0]
+    hose |= {"spacing_m": 0.02, "step_s": 0.01, "min_bend_radius_m": 0.06}
+    hose["clamps"][1]["slack_m"] = 0.005
+    (tmp_path / "cell" / "arm.yaml").write_text(yaml.safe_dump(document))
+    return document
+
+
+def test_it_writes_a_scene_that_keeps_the_limits_that_the_old_one_broke(ouro, scene, tmp_path):
+    assert ouro("cable", "run", "cell/arm.yaml")[0] == 1
+    code, out, _ = ouro("cable", "tune", "cell/arm.yaml", "--tries", "40", "--json")
+    tuned = json.loads(out)["cables"]["hose"]
+    assert code == 0 and tuned["margin_before"] < 0 < tuned["margin"]
+    given = [clamp["at"] for clamp in scene["cables"][0]["clamps"]]
+    assert tuned["at"][::2] == given[::2] and tuned["at"][1][1:] == given[1][1:]
+    assert 0 < abs(tuned["at"][1][0] - given[1][0]) <= 0.04 + 1e-9
+
+    code, out, _ = ouro("cable", "run", "arm-tuned.yaml", "--json")
+    assert code == 0 and json.loads(out)["cables"]["hose"]["margin"] == pytest.approx(
+        tuned["margin"]
+    )
+    assert "add --force" in ouro("cable", "tune", "cell/arm.yaml")[2]
+    assert "also an input" in ouro("cable", "tune", "cell/arm.yaml", "--out", "cell/arm.yaml")[2]
+
+
+def test_a_limit_that_no_routing_keeps_fails_and_still_writes_the_best(ouro, scene, tmp_path):
+    scene["cables"][0] |= {"min_bend_radius_m": 0.3}
+    (tmp_path / "cell" / "arm.yaml").write_text(yaml.safe_dump(scene))
+    code, out, err = ouro("cable", "tune", "cell/arm.yaml", "--tries", "4")
+    assert code == 1 and "no routing that was tried keeps 'hose'" in err
+    assert "Wrote arm-tuned.yaml" in out
+
+
+def test_a_scene_without_clamps_is_refused(ouro, scene):
+    code, _, err = ouro("cable", "tune", "examples/cable/arm.yaml")
+    assert code == 1 and "none has clamps" in err
