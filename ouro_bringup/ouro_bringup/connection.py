@@ -87,7 +87,7 @@ def connect(
                 _log.warning(uncalibrated(robot_id))
             rules = RememberingRules(robot_id, heat_budget, _log.warning)
             backend = SerialBackend(str(port), baud, robot_id, found, _log.warning)
-            stack.callback(lambda: rules.newest and _log.warning(UNPLUG))
+            stack.callback(_remind_to_unplug, rules)
             stack.enter_context(closing(backend)).wait_for_robot()
         scripted = Robot(backend, rules, repertoire, ranges, Pace(speed) if port is None else None)
         stack.callback(scripted._close)
@@ -295,6 +295,11 @@ class Robot:
         self._between_calls.set()
         if self._keeper:
             self._keeper.join()
+
+
+def _remind_to_unplug(rules: StopRules) -> None:
+    if rules.newest:  # else no robot was ever heard
+        _log.warning(UNPLUG)
 
 
 def _checked_seconds(seconds: float) -> float:
