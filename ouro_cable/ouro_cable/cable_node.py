@@ -21,7 +21,7 @@ from ouro_cable.robot.postures import WIDEST_RAD, Posture
 from ouro_cable.ros.markers import Markers
 from ouro_cable.ros.scene_feed import SceneFeed
 from ouro_common.arrays import Array
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, seconds, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node

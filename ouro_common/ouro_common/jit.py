@@ -3,6 +3,9 @@
 Numba's own cache watches one file, though a kernel also holds the kernels and constants that it
 takes from others. Here compiled code is filed under a digest of all of them, so a change is never
 missed, and checkouts with the same kernels share one compilation.
+
+A cache file is machine code in numba's own format, which only this module writes and reads. It is
+trusted as a `.pyc` file is, and no user's data file ever comes this way.
 """
 
 import hashlib

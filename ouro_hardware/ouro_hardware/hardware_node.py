@@ -7,9 +7,9 @@ import threading
 from builtin_interfaces.msg import Time
 from sensor_msgs.msg import JointState
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import Telemetry
 from ouro_core.control import control_due
-from ouro_core.errors import OuroError
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp

@@ -14,10 +14,10 @@ from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from ouro_common import rotations
+from ouro_common.errors import OuroError
 from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import SteadyTime, control_due
-from ouro_core.errors import OuroError
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, xyz

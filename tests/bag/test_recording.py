@@ -13,7 +13,7 @@ from rosbags.rosbag2 import Reader
 from ouro_bag.reader import open_bag
 from ouro_bag.robot import settings
 from ouro_bag.writer import BagWriter
-from ouro_core.errors import OuroError
+from ouro_common.errors import OuroError
 from support.processes import is_alive, wait_until
 from support.runs import read_back
 

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from hardware.rig import POSE
+from ouro_common.errors import OuroError
 from ouro_core import backend
 from ouro_core.backend import Telemetry
-from ouro_core.errors import OuroError
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import State
 

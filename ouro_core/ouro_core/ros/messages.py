@@ -10,8 +10,8 @@ from builtin_interfaces.msg import Time
 from numpy.typing import ArrayLike
 from sensor_msgs.msg import JointState
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import Array
-from ouro_core.errors import OuroError
 from ouro_description.body import JOINT_NAMES
 
 

@@ -7,8 +7,8 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
+from ouro_common.errors import OuroError
 from ouro_core.backend import TELEMETRY_PERIOD
-from ouro_core.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.nodes import OuroNode, coerce

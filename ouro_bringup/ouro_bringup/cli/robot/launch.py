@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from ouro_bringup.launch_facts import answer
 from ouro_bringup.launching.graphs import GRAPHS, Launcher
 from ouro_bringup.launching.processes import launch
-from ouro_core.errors import OuroError, choose
+from ouro_common.errors import OuroError, choose
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
