@@ -81,6 +81,7 @@ class Uncertainty(Settings):
     offset_rad: _Spreads | None = None
     backlash_rad: _Spreads | None = None
     deadband_rad: _Spread | None = None
+    friction: _Spread | None = None
 
 
 class RobotProfile(Settings):
@@ -99,6 +100,7 @@ class RobotProfile(Settings):
     offset_rad: _Offsets | None = None
     backlash_rad: Annotated[tuple[_Play | None, ...], _PER_JOINT] | None = None
     deadband_rad: _Play | None = None
+    friction: Annotated[float, number(0.05, 3)] | None = None  # of its treads on its floor
     uncertainty: Uncertainty | None = None
 
     def ranges(self) -> BuildRanges:
@@ -164,6 +166,7 @@ _LEEWAYS = {
     "offset_rad": ("offset", _Leeway(amount=math.radians(1), signed=True)),
     "backlash_rad": ("backlash", _Leeway(amount=math.radians(0.5))),
     "deadband_rad": ("deadband", _Leeway(share=0.25)),
+    "friction": ("friction", _Leeway(share=0.35)),  # wide, since the next floor will differ
 }
 # A training run's file has these keys too, but not in its outermost object.
 PROFILE_FILE = FileKind(

@@ -9,7 +9,7 @@ from support.runs import emulated_run, write_run
 
 
 def test_a_robot_outside_the_published_ranges_is_found(ouro, tmp_path):
-    hidden = RobotProfile(latency_s=0.1, slew_rad_s=3.5, offset_rad=[None] * 7 + [0.15])
+    hidden = RobotProfile(latency_s=0.1, slew_rad_s=3.5, offset_rad=[None] * 7 + [0.3])
     hidden.save(tmp_path / "hidden.json")
     build = draw_build(5, hidden.ranges())
     rows = emulated_run("", "identify", 9.0, seed=5, robot=tmp_path / "hidden.json", busy=0.0)
@@ -24,7 +24,8 @@ def test_a_robot_outside_the_published_ranges_is_found(ouro, tmp_path):
     assert profile.magnet_n == 1.4 and said["misfit"] < said["nominal_misfit"] / 2
     assert profile.latency_s == pytest.approx(0.02 * build.latency_steps, abs=0.01)
     assert profile.slew_rad_s == pytest.approx(build.slew, rel=0.1)
-    assert profile.offset_rad[7] == pytest.approx(build.offset[7], abs=0.04)
+    error, spread = profile.offset_rad[7] - build.offset[7], profile.uncertainty.offset_rad[7]
+    assert abs(error) < 2 * spread < 0.1
     errors = np.array(profile.strength, float) - build.stall_torque / 0.15
     assert np.nanmean(np.abs(errors)) < 0.1
     for key in ("strength", "stiffness", "offset_rad", "backlash_rad"):

@@ -103,6 +103,8 @@ class Comparison:
             world, packet_loss=None, patchy_grip=None, latch_bounce=None, shove=None
         )
         self._threads = threads
+        # The patches of dust are left out too, but for their mean.
+        self._grip = 1 - world.patchy_grip.loss / math.pi if world.patchy_grip else 1.0
 
     def fit(self, guesses: Sequence[Guess], excerpts: Sequence[Excerpt]) -> list[Fit]:
         pairs = [(guess, each.in_body_axes(guess.faults)) for guess in guesses for each in excerpts]
@@ -128,6 +130,7 @@ class Comparison:
         loads = np.zeros((len(pairs), JOINT_COUNT))
         with closing(Shadows(len(pairs), self._threads)) as shadows:
             builds = [guess.build() for guess, _ in pairs]
+            builds = [replace(each, friction=self._grip * each.friction) for each in builds]
             poses = np.nan_to_num(aims[:, 0])
             shadows.put_down(builds, self._world, poses, pitches[:, 0], latched[:, 0])
             shadows.state.latency_ticks[:] = [ticks for _, ticks in delays]

@@ -18,7 +18,7 @@ from ouro_hardware.calibration import IMU_COLUMNS
 from ouro_report.fit.comparison import Comparison, Fit
 from ouro_report.fit.estimation import Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt, quarter_turns
-from ouro_report.fit.guess import DELAY, DRAIN, Fault, Guess, limits_of
+from ouro_report.fit.guess import DELAY, DRAIN, HORNS, Fault, Guess, limits_of
 from ouro_report.fit.variation import Variation
 
 EXCERPTS, EXCERPT_SECONDS = 3, 2.0
@@ -95,7 +95,11 @@ class _Search:
         self._usual = Guess.middle_of(ranges)
         self._soonest, self._latest = limits_of(ranges)[DELAY]
         across = quarter_turns(np.vstack([each.readings for each in excerpts]))
-        self._guess = self._timed(replace(self._usual, faults=across))
+        guess = replace(self._usual, faults=across)
+        for turned in across:  # Which way it lies is settled first: the wrong way blames joints.
+            ways = [guess.also(mount) for mount in _mounts(turned.imu, is_across=True)]
+            guess = min(comparison.fit(ways, excerpts), key=_misfit).guess
+        self._guess = self._timed(guess)
         self._variation = Variation(comparison, self._guess, ranges, excerpts)
         self.champion = self._variation.typical()
         self.finalists: list[Fit] = []
@@ -179,16 +183,20 @@ def _suspects(known: tuple[Fault, ...]) -> list[Fault]:
     faults = [Fault("swapped", pair) for pair in combinations(range(JOINT_COUNT), 2)]
     for joint in range(JOINT_COUNT):
         faults += [Fault("dead", (joint,)), Fault("reversed", (joint,))]
-        faults += [Fault("horn", (joint,), amount=teeth) for teeth in (1, -1)]
     for imu in IMU_COLUMNS:
-        turn = 90 * any(fault.imu == imu for fault in known)
-        faults.append(Fault("imu_turned", imu=imu, amount=turn + 180))
-        faults += [Fault("imu_upside_down", imu=imu, amount=turn + half) for half in (0, 180)]
+        faults += _mounts(imu, is_across=any(fault.imu == imu for fault in known))
     for kind, amounts in zip(
         _OF_DEGREE, (_LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT), strict=True
     ):
         faults += [Fault(kind, amount=amount) for amount in amounts]
-    return [*faults, DRAIN]
+    return [*faults, *HORNS, DRAIN]
+
+
+def _mounts(imu: str, is_across: bool) -> list[Fault]:
+    """The wrong ways in which an IMU can lie across its link, or along it."""
+    turns = (90, 270) if is_across else (0, 180)
+    upright = [Fault("imu_turned", imu=imu, amount=turn) for turn in turns if turn]
+    return upright + [Fault("imu_upside_down", imu=imu, amount=turn) for turn in turns]
 
 
 def _always_suspected(known: tuple[Fault, ...]) -> list[Fault]:

@@ -22,7 +22,7 @@ from ouro_report.fit.guess import SIZE, Guess, spreads_of
 
 _SPARE_COLUMNS = 2
 _PROBE = 0.6  # of a number's spread among builds
-_DELAY_PROBE, _SLEW_PROBE, _STRENGTH_PROBE = 0.004, 0.08, 0.06
+_DELAY_PROBE, _SLEW_PROBE, _STRENGTH_PROBE = 0.008, 0.08, 0.06
 # These priors are wide, so that a robot far outside the published ranges is found where it is.
 _DELAY_PRIOR, _SLEW_PRIOR, _STRENGTH_PRIOR = 0.03, 0.4, 0.3
 _LONGEST_STEP = 4.0  # probes; farther than this, a Jacobian says little

@@ -46,6 +46,7 @@ class Fault:
 
 
 DRAIN = Fault("drain")  # current that no servo's work explains
+HORNS = [Fault("horn", (joint,), amount=teeth) for joint in range(JOINT_COUNT) for teeth in (1, -1)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,23 +89,28 @@ class Guess:
         kept = (each for each in self.faults if not (fault.imu and each.imu == fault.imu))
         return replace(self, faults=(*kept, fault))
 
-    def build(self) -> Build:
-        values = self.values
-        strength, stiffness, offset = values[STRENGTH], values[STIFFNESS], values[OFFSET]
+    def in_numbers(self) -> Self:
+        """With each fault that is only an unusual number moved into the vector."""
+        vector, others = self.vector.copy(), []
         for fault in self.faults:
-            joints = list(fault.joints)
-            if fault.kind == "dead":
-                stiffness[joints] *= 1e-9  # not zero, since the simulator divides by it
-            elif fault.kind == "weak_servo":
-                strength[joints] *= WEAK_SERVO
+            if fault.kind == "weak_servo":
+                vector[STRENGTH][list(fault.joints)] += math.log(WEAK_SERVO)
             elif fault.kind == "horn":
-                offset[joints] += fault.amount * TOOTH
+                vector[OFFSET][list(fault.joints)] += fault.amount * TOOTH
+            else:
+                others.append(fault)
+        return replace(self, vector=vector, faults=tuple(others))
+
+    def build(self) -> Build:
+        values = self.in_numbers().values
+        dead = [fault.joints[0] for fault in self.faults if fault.kind == "dead"]
+        values[STIFFNESS][dead] *= 1e-9  # not zero, since the simulator divides by it
         return replace(
             _NOMINAL,
-            stiffness=body.SERVO_STIFFNESS * stiffness,
-            stall_torque=body.SERVO_STALL_TORQUE * strength,
+            stiffness=body.SERVO_STIFFNESS * values[STIFFNESS],
+            stall_torque=body.SERVO_STALL_TORQUE * values[STRENGTH],
             backlash=values[BACKLASH],
-            offset=offset,
+            offset=values[OFFSET],
             mass_factor=values[MASS],
             deadband=values[DEADBAND],
             slew=values[SLEW],

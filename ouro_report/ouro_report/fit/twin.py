@@ -8,11 +8,12 @@ import numpy as np
 
 from ouro_bag.robot.run import RecordedRun
 from ouro_core.profile import MAX_LATENCY, BuildRanges, RobotProfile
+from ouro_description.body import JOINT_COUNT
 from ouro_report.fit import guess as places
 from ouro_report.fit.comparison import Comparison, Fit
 from ouro_report.fit.estimation import Estimate, Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt
-from ouro_report.fit.guess import IS_LOGARITHM, Guess, limits_of, spreads_of
+from ouro_report.fit.guess import HORNS, IS_LOGARITHM, Guess, limits_of, spreads_of
 
 EXCERPTS, EXCERPT_SECONDS = 10, 3.0
 # A profile's key: (its place in a guess, the least and most that a profile can hold).
@@ -24,11 +25,13 @@ FITTED: dict[str, tuple[int | slice, float, float]] = {
     "offset_rad": (places.OFFSET, -0.6, 0.6),
     "backlash_rad": (places.BACKLASH, 0.0005, 0.25),
     "deadband_rad": (places.DEADBAND, 0.0005, 0.25),
+    "friction": (places.FRICTION, 0.05, 3.0),
 }
 _FEWEST_STEPS = 5
 _UNDERSTATEMENT = 1.2  # Neighbouring errors are alike, which Gauss-Newton's covariance ignores.
 _SHOWN = 0.8  # A value is shown if its spread is under this share of the published range's.
 _CHECKED_EXCERPTS = 3
+_CLEARLY_OFF = 1.1  # the ratio of two misfits
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,30 @@ def fit_twin(
 ) -> Twin:
     """`start` is the diagnosis's robot. `known` holds nothing that is fitted, and is kept."""
     ranges, rounds = known.ranges(), -(-_FEWEST_STEPS // len(excerpts))
-    found = estimate(comparison, start, Unknowns.all(ranges), excerpts * rounds, on_progress)
-    # The same excerpt again helps the search, but is no new evidence.
-    found = replace(found, spreads=found.spreads * _UNDERSTATEMENT * np.sqrt(rounds))
+    steps, unknowns = excerpts * rounds, Unknowns.all(ranges)
+    # The start is also the prior, so it takes none of the diagnosis's finer guesses.
+    usual = replace(Guess.middle_of(ranges), faults=start.faults)
+    start = usual.changed(start.delay, start.slew, start.strength)
+    start = _with_horns(comparison, start.in_numbers(), excerpts[-2:])
+    found = estimate(comparison, start, unknowns, steps, on_progress)
+    # An excerpt that comes again is no new evidence, though the earliest steps are forgotten.
+    repeats = max(0.6 * rounds, 1.0)
+    found = replace(found, spreads=found.spreads * _UNDERSTATEMENT * np.sqrt(repeats))
     checked = excerpts[:: -(-len(excerpts) // _CHECKED_EXCERPTS)]
     fit, nominal = comparison.fit([found.guess, Guess.middle_of(ranges)], checked)
     return Twin(_profile(found, known, ranges, run.lateness), fit, nominal)
+
+
+def _with_horns(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> Guess:
+    """A horn that is a tooth off lies farther than the search's few steps can reach."""
+    for _ in range(JOINT_COUNT):
+        moved = [guess.also(horn).in_numbers() for horn in HORNS]
+        as_it_is, *others = comparison.fit([guess, *moved], excerpts)
+        best = min(others, key=lambda fit: fit.misfit)
+        if as_it_is.misfit < _CLEARLY_OFF * best.misfit:
+            break
+        guess = best.guess
+    return guess
 
 
 def _profile(

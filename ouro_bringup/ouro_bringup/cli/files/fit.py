@@ -25,6 +25,7 @@ _OVERALL = {
     "latency_s": ("Delay, ms", 1000, 0),
     "slew_rad_s": ("Slew, rad/s", 1, 1),
     "deadband_rad": ("Deadband, °", _DEGREES, 1),
+    "friction": ("Friction", 1, 2),
 }
 _PER_JOINT = {
     "strength": ("Strength, %", 100, 0),
