@@ -302,7 +302,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", metavar="ROW", help=f"default: all of {ROWS}")
     parser.add_argument("--builds", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=900_000)
+    parser.add_argument("--seed", type=int, default=800_000)
     path = parser.add_mutually_exclusive_group()
     path.add_argument(
         "--unusual", action="store_true", help=str(unusual_ranges.__doc__).replace("%", "%%")

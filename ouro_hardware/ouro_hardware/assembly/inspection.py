@@ -31,7 +31,7 @@ Inspection = Generator[Request, Recording, Diagnosis]
 def inspect(calibration: Calibration, resting: Array) -> Inspection:
     """Asks for each routine in turn, so that one robot or a simulated batch can perform it.
 
-    `resting` is the mean reading of the limp robot. With unclear evidence, nothing is changed.
+    `resting` is the mean reading of the limp robot. What is unclear is not changed.
     """
     try:
         return (yield from _inspect(calibration, resting))
@@ -59,8 +59,8 @@ def _inspect(before: Calibration, resting: Array) -> Inspection:
     measures = measure(routine, (yield Request("Taking poses", routine, rewired)))
     poses = without_rests(measures, with_rests)
     estimate = servos.estimate_servos(wiring.by_joint(probes), poses, with_rests)
-    servos.require_fit(estimate)
-    off_centre, offset = servos.centre_mistakes(estimate)
+    servos.require_fit(estimate, bool(wiring.doubtful))
+    off_centre, offset = servos.centre_mistakes(estimate, wiring.doubtful)
     mistakes = [
         *mounting.mounting_mistakes(before, rewired),
         *wiring_mistakes(wiring, before),

@@ -12,14 +12,16 @@ from ouro_hardware.assembly import networks
 from ouro_hardware.assembly.findings import ALL_SERVOS, TRY_AGAIN, Kind, Mistake, UnclearError
 from ouro_hardware.calibration import CENTRE_RANGE, TOOTH, US_PER_RADIAN, Calibration
 
-_MOST_MISFIT = math.radians(6)  # RMS, between the pitches measured and those expected
+# RMS, between the pitches measured and those expected
+_MOST_MISFIT, _MOST_MISFIT_IN_DOUBT = math.radians(6), math.radians(4)
 _STRAINED = math.log(0.25)  # log-odds; rests cost only time
 _USUAL_OFFSET = math.radians(4)  # what a sound build may have
-_USUAL_SPREAD, _USUAL_SPREAD_BESIDE_TWO = math.radians(4.3), math.radians(3.2)  # RMS
-_LEAST_HORN, _LEAST_HORN_AMONG_OTHERS = math.radians(9.5), math.radians(14)
+# The RMS of the other offsets, beside no horn, one and two, above which they are all called off.
+_USUAL_SPREADS = np.radians([4.5, 3.9, 2.9])
+_LEAST_HORN, _LEAST_HORN_AMONG_OTHERS = math.radians(8.5), math.radians(14)
 _SURE_DEVIATIONS = 2.0
 _MODEL_ERROR = math.radians(1)  # which the network's own deviations leave out
-_WEAK, _ALL_WEAK = 0.62, 0.66  # of the nominal stall torque; sound servos have 0.7 or more
+_WEAK, _ALL_WEAK = 0.635, 0.66  # of the nominal stall torque; sound servos have 0.7 or more
 _WEAK_AMONG_WEAK = 0.64  # of the others'
 
 
@@ -52,9 +54,9 @@ def estimate_servos(probes: Array, poses: Array, with_rests: bool) -> Servos:
     return Servos(offset, deviation, np.exp(log_strength), dead, misfit)
 
 
-def require_fit(servos: Servos) -> None:
+def require_fit(servos: Servos, in_doubt: bool) -> None:
     """The last guard: all that was concluded must account for the poses."""
-    if not servos.misfit <= _MOST_MISFIT:
+    if not servos.misfit <= (_MOST_MISFIT_IN_DOUBT if in_doubt else _MOST_MISFIT):
         raise UnclearError(
             "body",
             f"No known mistake explains how it moved: it stood {math.degrees(servos.misfit):.0f}° "
@@ -85,24 +87,27 @@ def strength_mistakes(servos: Servos) -> list[Mistake]:
     return mistakes
 
 
-def centre_mistakes(servos: Servos) -> tuple[list[Mistake], Array]:
+def centre_mistakes(servos: Servos, doubtful: tuple[int, ...] = ()) -> tuple[list[Mistake], Array]:
     """And the offsets to take out.
 
     Where nothing is surely wrong, nothing is changed: a centre that was set by eye is better than
     the estimate.
     """
-    offset = np.where(servos.dead, 0.0, servos.offset)
+    unknown = servos.dead | np.isin(np.arange(JOINT_COUNT), doubtful)
+    offset = np.where(unknown, 0.0, servos.offset)
     size = np.abs(offset)
     surely_off = size - _SURE_DEVIATIONS * servos.offset_deviation > _USUAL_OFFSET
     horns = surely_off & (size > _LEAST_HORN)
-    # One horn, or two, may stand alone. Beside two, less is enough to show that all are off.
     others = size[1:][~horns[1:]]
-    usual = _USUAL_SPREAD if horns.sum() < 2 else _USUAL_SPREAD_BESIDE_TWO
-    is_spread = horns.sum() > 2 or (surely_off & ~horns).any() or np.mean(others**2) > usual**2
+    is_spread = (
+        horns.sum() >= len(_USUAL_SPREADS)
+        or np.count_nonzero(surely_off & ~horns) > 1
+        or np.mean(others**2) > _USUAL_SPREADS[horns.sum()] ** 2
+    )
     if is_spread:
         horns &= size > _LEAST_HORN_AMONG_OTHERS
     # The tail's short link hardly shows, so its centre moves only on clear evidence.
-    centres = is_spread & ~horns & ~servos.dead & np.r_[surely_off[0], [True] * (JOINT_COUNT - 1)]
+    centres = is_spread & ~horns & ~unknown & np.r_[surely_off[0], [True] * (JOINT_COUNT - 1)]
     mistakes = [_horn(JOINT_NAMES[joint], offset[joint]) for joint in np.flatnonzero(horns)]
     if is_spread:
         joints = np.flatnonzero(centres)

@@ -32,6 +32,7 @@ class Wiring:
 
     obeys: tuple[int, ...]
     sign: tuple[int, ...]
+    doubtful: tuple[int, ...] = ()  # joints that only probably turn the right way
 
     def by_joint(self, probes: Array) -> Array:
         """As they would have come from a robot that is wired rightly."""
@@ -76,14 +77,17 @@ def find_wiring(probes: Array) -> Wiring:
     states = softmax(scores[obeys, _JOINTS], axis=1)
     is_reversed = states[:, 1] > 0.5
     chance = placed * np.where(is_reversed, states[:, 1], 1 - states[:, 1])
-    sure = chance >= np.where(is_reversed | (obeys != _JOINTS), _SURE_TO_CHANGE, _SURE_TO_KEEP)
-    if doubtful := [JOINT_NAMES[joint] for joint in np.flatnonzero(~sure)]:
+    is_changed = is_reversed | (obeys != _JOINTS)
+    doubtful = np.flatnonzero(chance < np.where(is_changed, _SURE_TO_CHANGE, _SURE_TO_KEEP))
+    if len(doubtful) > 1 or is_changed[doubtful].any():
+        names = [JOINT_NAMES[joint] for joint in doubtful]
         raise UnclearError(
-            ", ".join(doubtful),
-            f"The motion does not show which output drives {listing(doubtful)}, or which way. "
+            ", ".join(names),
+            f"The motion does not show which output drives {listing(names)}, or which way. "
             f"Check the plugs and horns there. {TRY_AGAIN}.",
         )
-    return Wiring(tuple(obeys.tolist()), tuple(np.where(is_reversed, -1, 1).tolist()))
+    signs = np.where(is_reversed, -1, 1)
+    return Wiring(tuple(obeys.tolist()), tuple(signs.tolist()), tuple(doubtful.tolist()))
 
 
 def wiring_mistakes(wiring: Wiring, before: Calibration) -> list[Mistake]:
@@ -96,6 +100,12 @@ def wiring_mistakes(wiring: Wiring, before: Calibration) -> list[Mistake]:
     for joint in np.flatnonzero(np.less(wiring.sign, 0)):
         name = JOINT_NAMES[joint]
         mistakes.append(Mistake(Kind.REVERSED, name, f"{name} turns the wrong way."))
+    for name in (JOINT_NAMES[joint] for joint in wiring.doubtful):
+        text = (
+            f"It is not certain that {name} turns the right way, so it is left as it was. If that "
+            "stays so, `ouro calibrate` with no option lets you judge by eye."
+        )
+        mistakes.append(Mistake(Kind.UNCLEAR, name, text))
     return mistakes
 
 

@@ -1,5 +1,7 @@
 """The whole procedure, on emulated builds behind a pseudo-terminal."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,7 +9,9 @@ from ouro_common.errors import OuroError
 from ouro_core import backend
 from ouro_core.stop_rules import StopRules
 from ouro_description import JOINT_NAMES
+from ouro_hardware.assembly import inspection
 from ouro_hardware.assembly.performing import diagnose
+from ouro_hardware.assembly.wiring import find_wiring
 from ouro_hardware.calibration import Calibration
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
@@ -93,6 +97,14 @@ def test_every_centre_is_brought_nearer(build):
 def test_a_failing_servo_is_named_as_what_it_is(build, faults, found):
     robot = build(faults, seed=605)
     assert robot.diagnose() == Calibration() and robot.found == found
+
+
+def test_one_doubtful_joint_is_left_alone_and_the_rest_is_corrected(build, monkeypatch):
+    # Real doubt is a matter of noise, and would come and go with the processor.
+    monkeypatch.setattr(inspection, "find_wiring", lambda p: replace(find_wiring(p), doubtful=(5,)))
+    robot = build("horn=j6:-1 turned=head_imu:90", seed=603)
+    assert robot.diagnose() == Calibration(imu_turn_deg={"imu_head": 90, "imu_mid": 0})
+    assert robot.found == {("imu_turned", "imu_head"), ("unclear", "j6")}
 
 
 def test_a_robot_that_is_meddled_with_gets_no_guess(build):

@@ -71,7 +71,7 @@ def run(args: argparse.Namespace) -> int:
 def _automatically(args: argparse.Namespace, out: Path) -> tuple[Diagnosis, bool]:
     _check_output(args, out, force=True)
     diagnosis = _diagnose(args, _starting_point(args, out))
-    if not diagnosis.is_clear:
+    if not (diagnosis.is_clear or any(mistake.correctable for mistake in diagnosis.mistakes)):
         tell("Nothing was saved.")
         return diagnosis, False
     old = out.read_bytes() if out.exists() else None
