@@ -40,7 +40,7 @@ class Layout:
 
     def node_tensions(self, tensions: Array) -> Array:
         """From the segments' middles to the nodes; extrapolated to where a free run ends."""
-        nodes = np.zeros((*tensions.shape[:-1], len(self.arc_lengths)))
+        nodes = np.zeros((*tensions.shape[:-1], len(self.arc_lengths)), tensions.dtype)
         ends = {0, len(self.lengths), *self.connector_nodes}
         ends.update(node for span in self.holder_nodes for node in (span[0], span[-1]))
         for first, last in itertools.pairwise(sorted(ends)):

@@ -34,10 +34,11 @@ class FrameStore:
     def arrays(self) -> dict[str, Any]:
         return {name: rows[: self.count] for name, rows in self._arrays.items()}
 
-    def append(self, frames: Mapping[str, Any], chosen: Any) -> None:
+    def append(self, frames: Mapping[str, Any]) -> None:
+        count = len(frames["times"])
         for name, rows in self._arrays.items():
-            rows[self.count : self.count + len(chosen)] = frames[name][chosen]
-        self.count += len(chosen)
+            rows[self.count : self.count + count] = frames[name]
+        self.count += count
 
     def insert(self, frames: Mapping[str, Any], places: Any) -> None:
         """Put each frame before the row at its place. Rows move in place, a few at a time."""

@@ -28,6 +28,7 @@ from ouro_common.arrays import Array
 
 STILL_M = 20e-6
 _NODE_FRAMES = 10_000  # What the log holds before its frames are moved to the store.
+_NODES_GLANCED_AT = 50  # Enough to see that most frames have moved.
 _NOISE = 1e-3  # Of a gauge, as a share of its typical value.
 _SPIKE = 0.6  # A peak is a jolt if, two steps to either side, the force is under this share of it.
 _SNAP = 20.0  # A jolt is a snap above so many times the cable's typical force.
@@ -141,9 +142,10 @@ class TrackBuilder:
         self.log.state["next_slot"] = self._first_slot
         if self._store is None or slots.start == slots.stop:
             return
-        places = np.ascontiguousarray(self.log.nodes["x"][slots])
+        places = self.log.nodes["x"][slots]
         turns = self.log.slots["twist"][slots] * self._cable.radius_m
-        moved = np.r_[False, np.abs(np.diff(places, axis=0)).max(axis=(1, 2)) > 2 * STILL_M]
+        some = places[:, :: places.shape[1] // _NODES_GLANCED_AT + 1]
+        moved = np.r_[False, np.abs(np.diff(some, axis=0)).max(axis=(1, 2)) > 2 * STILL_M]
         chosen: list[int] = []
         for index, has_moved in enumerate(moved.tolist()):
             still = not has_moved and self._is_still(places[index], turns[index])
@@ -156,7 +158,10 @@ class TrackBuilder:
             if not self._ends_a_spell:
                 self._anchor = places[index], turns[index]
             chosen.append(index)
-        self._store.append(self._frames(slots), chosen)
+        if self._anchor:
+            self._anchor = self._anchor[0].copy(), self._anchor[1]
+        is_whole = len(chosen) == len(moved)  # A slice copies nothing.
+        self._store.append(self._frames(slots if is_whole else np.add(slots.start, chosen)))
 
     def _is_still(self, places: Array, turn: float) -> bool:
         if self._anchor is None:
@@ -166,29 +171,30 @@ class TrackBuilder:
         return bool(is_near and abs(turn - self._anchor[1]) <= STILL_M)
 
     def _frames(self, slots: Any) -> Frames:
+        """Views into the log if `slots` is a slice, and otherwise copies."""
         log, layout, count = self.log, self._layout, len(self._layout.arc_lengths)
         points, loads = log.nodes[slots], log.loads[slots]
         nodes = points[:, :count]
         frames = {
-            "times": log.slots["time"][slots].copy(),
-            "points": nodes["x"].copy(),
-            "tension": layout.node_tensions(nodes["tension"][:, :-1]).astype(np.float32),
-            "curvature": nodes["curvature"].copy(),
-            "contact_force": nodes["pressure"].copy(),
+            "times": log.slots["time"][slots],
+            "points": nodes["x"],
+            "tension": layout.node_tensions(nodes["tension"][:, :-1]),
+            "curvature": nodes["curvature"],
+            "contact_force": nodes["pressure"],
             "twist_deg": np.degrees(log.slots["twist"][slots]),
             "twist_rate": np.degrees(nodes["twist_rate"]),
             "readings": log.readings[slots],
         }
         if self._cable.adaptive:
             frames |= {
-                "active": nodes["is_active"].copy(),
-                "importance": nodes["importance"].copy(),
+                "active": nodes["is_active"],
+                "importance": nodes["importance"],
             }
         first = 0
         for index, held in enumerate(layout.holder_nodes):
             rows, first = loads[:, first : first + len(held)], first + len(held)
             arms = nodes["x"][:, held.start : held.stop] - nodes["x"][:, held.start, None]
-            frames[f"engaged/{index}"] = rows["engaged"][:, 0].copy()
+            frames[f"engaged/{index}"] = rows["engaged"][:, 0]
             frames[f"force/{index}"] = rows["force"].sum(axis=1)
             frames[f"moment/{index}"] = (np.cross(arms, rows["force"]) + rows["torque"]).sum(axis=1)
         for index in range(len(layout.connector_nodes)):

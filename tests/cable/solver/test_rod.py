@@ -16,7 +16,10 @@ from cable.kit import (
     regular,
     stretch,
 )
-from ouro_cable import OverstretchWarning, SolveError
+from ouro_cable import OverstretchWarning, Scene, SolveError
+from ouro_cable.scene.cable import read_cable
+from ouro_cable.scene.scene import surroundings_of
+from ouro_cable.solver.cable_solver import CableSolver
 
 ON_HAND = {"location": "End", "link": "hand"}
 
@@ -184,3 +187,17 @@ def test_a_rod_is_free_of_twist_where_it_first_comes_to_rest():
     anchors = [{**end, "length_m": 0.03, "roll": True} for end in (START, END)]
     track = play({}, points=skewed, anchors=anchors, solver="static")
     assert track.twist_deg[0] == pytest.approx(0, abs=0.05)
+
+
+@pytest.mark.parametrize(
+    ("swing", "drift", "rests"), [(1e-4, 0, True), (1e-4, 2e-4, False), (1e-3, 0, False)]
+)
+def test_rocking_on_a_ridge_counts_as_rest_but_sliding_or_swinging_does_not(
+    monkeypatch, swing, drift, rests
+):
+    """The moves of a hose on a UR5's hull, where two contacts took turns every few rounds."""
+    around = surroundings_of(Scene())
+    stepper = CableSolver(read_cable({"points": VEE, "pins": [START]}, "", around), around).stepper
+    moves = (np.full((51, 3), drift + swing * (-1) ** (count // 5)) for count in range(10**4))
+    monkeypatch.setattr(stepper, "round", lambda *_: next(moves))
+    assert stepper.relax() == rests

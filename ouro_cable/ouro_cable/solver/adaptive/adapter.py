@@ -159,7 +159,9 @@ class Adapter:
     def _most_important(self, most: int, taken: Indices) -> Indices:
         is_joint = self._stepper.rod.points["site"]["joint"][: len(self._chosen)] >= 0
         scores = self._importance * np.where(is_joint, _ACTIVE_BONUS, 1.0)
-        scores[np.isin(self._chosen, taken)] = 0.0
+        is_taken = np.zeros(len(self._layout.laid), bool)
+        is_taken[taken] = True
+        scores[is_taken[self._chosen]] = 0.0
         count = min(most, int(np.count_nonzero(scores)))
         return self._chosen[np.argsort(-scores, kind="stable")[:count]]
 

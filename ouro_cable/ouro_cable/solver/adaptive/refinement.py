@@ -31,7 +31,7 @@ class Refinement:
 
     def look(self, rod: Rod, active: Indices, elapsed_s: float) -> bool:
         """Note the last step, and say whether some stretch is now much too long."""
-        joints, gaps = rod.joints, np.diff(active)
+        joints = rod.joints
         change = joints["strain"][:, 1:] - joints["start_strain"][:, 1:]
         rates = np.hypot(*change.T) / (joints["bend_length"] * rod.setup["duration"][0])
         contacts = rod.contacts[: rod.setup["contacts"][0]]
@@ -42,6 +42,7 @@ class Refinement:
         self.is_busy = bool(at_edges.any() or rates.max() > self._least_rate)
         if not self.is_busy:
             return False
+        gaps = np.diff(active)
         rates, edges = np.maximum(rates[:-1], rates[1:]), contacts["site"][at_edges]
         gains = rates * (rates > self._least_rate) * (_HORIZON_S * self._segment_m)
         spacing = _MOST_BEND_RAD / np.maximum(gains, 1e-12)
@@ -57,12 +58,13 @@ class Refinement:
         """At most `room` nodes. Spacings are powers of two, so that most stay from time to time."""
         needy = np.flatnonzero(_TOO_LONG * self._spacing < np.diff(fixed).max())
         self._coarsening = 1.0
-        while True:
+        while len(needy):
             strides = 2 ** np.log2(self._spacing[needy] * self._coarsening).astype(int)
             chosen = needy[(needy % strides == 0) & (needy > 0)]
             if len(chosen) <= room:
                 return np.setdiff1d(chosen, fixed)
             self._coarsening *= 1.3
+        return needy
 
 
 def heal(rod: Rod, active: Indices) -> None:
