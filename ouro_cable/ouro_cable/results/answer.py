@@ -150,7 +150,7 @@ def _coarse(track: Track, frame: int, node: int) -> str:
     ]
     stretches = np.diff(track.arc_lengths[around]) * (np.diff(around) > 1)
     is_coarse = frame > 0 and stretches.max() * track.curvature[frame, node] > _COARSE_RAD
-    return "between adaptive joints: raise max_active_joints" if is_coarse else ""
+    return "between adaptive joints: solve it in full" if is_coarse else ""
 
 
 def _node(track: Track, span: CableSpan, quantity: str, frame: int) -> int:

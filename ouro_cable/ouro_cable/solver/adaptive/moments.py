@@ -9,9 +9,15 @@ import math
 from typing import Any
 
 from ouro_cable.solver.kernels.algebra import ZERO, Vec, put, vec
-from ouro_cable.solver.kernels.capture import share_of
 from ouro_cable.solver.kernels.jit import inline, kernel
 from ouro_cable.solver.kernels.records import Record, Records
+
+
+@inline
+def share_of(nodes: Records, first: int, end: int, i: int) -> float:
+    """How far node i is along the way from one node to another."""
+    start = nodes[first].arc_length
+    return (nodes[i].arc_length - start) / (nodes[end].arc_length - start)
 
 
 @inline

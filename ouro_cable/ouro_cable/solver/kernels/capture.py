@@ -9,13 +9,6 @@ from ouro_cable.solver.kernels.sites import locate
 
 
 @inline
-def share_of(nodes: Records, first: int, end: int, i: int) -> float:
-    """How far node i is along the way from one node to another."""
-    start = nodes[first].arc_length
-    return (nodes[i].arc_length - start) / (nodes[end].arc_length - start)
-
-
-@inline
 def _unshared(rod: Rod, j: int) -> Vec:
     """The curvature that an adaptive joint has gained, and not yet passed on to its nodes."""
     joint = rod.joints[j]
@@ -25,7 +18,9 @@ def _unshared(rod: Rod, j: int) -> Vec:
 @inline
 def _node_curvature(node: Record, unshared: Vec) -> float:
     strain = vec(node.rest_bend) + vec(node.excess) + node.bend_length * unshared
-    return 4.0 * math.atan(0.25 * math.hypot(strain.y, strain.z)) / node.bend_length
+    size = math.sqrt(strain.y**2 + strain.z**2)
+    angle = size - size**3 / 48.0 if size < 0.1 else 4.0 * math.atan(0.25 * size)  # Its series.
+    return angle / node.bend_length
 
 
 @inline
@@ -73,12 +68,13 @@ def _capture_stretch(rod: Rod, j: int, out: Records) -> None:
     first, end = points[near].node, points[far].node
     rise = _tension_at(rod, j + 1) - _tension_at(rod, j)
     near_gain, far_gain = _unshared(rod, j), _unshared(rod, j + 1)
+    per_length = 1.0 / (nodes[end].arc_length - nodes[first].arc_length)
     for p in range(near, far):
         point, following = points[p], points[p + 1]
         gain = (following.importance - point.importance) / (following.node - point.node)
         for i in range(point.node, following.node):
-            share, node = share_of(nodes, first, end, i), out[i]
-            off_centre = 0.5 * (share + share_of(nodes, first, end, i + 1) - 1.0)
+            share, node = (nodes[i].arc_length - nodes[first].arc_length) * per_length, out[i]
+            off_centre = share + 0.5 * (nodes[i].rest_length * per_length - 1.0)
             node.tension = link.tension + off_centre * rise
             if i == first:
                 continue
