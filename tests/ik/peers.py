@@ -1,6 +1,8 @@
 """Other people's readers of marker files. Each gives `Markers`, in metres."""
 
+import os
 import warnings
+from unittest import mock
 
 import numpy as np
 
@@ -8,7 +10,8 @@ from ouro_ik import Markers
 
 
 def opensim_module():
-    with warnings.catch_warnings(action="ignore"):  # SWIG's own
+    # The import overwrites LD_LIBRARY_PATH, which ROS nodes started later need. SWIG warns, too.
+    with mock.patch.dict(os.environ), warnings.catch_warnings(action="ignore"):
         import opensim
 
     opensim.Logger.removeFileSink()
