@@ -13,6 +13,7 @@ BEND, TENSION, TWIST, TWIST_RATE = "bend radius", "tension", "twist", "twist rat
 FORCE, MOMENT, RUB = "force", "moment", "rub"
 _STRAIGHT = 1e-9  # 1/m
 _COARSE_RAD = 0.3
+_IMPACT = 20.0  # A press of so many times a span's usual one is a blow.
 _OVERSTRETCHED = "overstretched"
 
 
@@ -84,7 +85,7 @@ def extremes(track: Track) -> list[Extreme]:
         details: dict[str, dict[str, Any]] = {
             BEND: {
                 "limit": limits.min_bend_radius_m,
-                "doubt": _coarse(track, frames[BEND], nodes[BEND]),
+                "doubt": _coarse(track, frames[BEND], nodes[BEND]) or _struck(track, span),
             },
             TENSION: {"limit": limits.max_tension_n, "doubt": doubts.get(span.name, "")},
             TWIST_RATE: {"limit": limits.max_twist_deg_m},
@@ -151,6 +152,16 @@ def _coarse(track: Track, frame: int, node: int) -> str:
     stretches = np.diff(track.arc_lengths[around]) * (np.diff(around) > 1)
     is_coarse = frame > 0 and stretches.max() * track.curvature[frame, node] > _COARSE_RAD
     return "between adaptive joints: solve it in full" if is_coarse else ""
+
+
+def _struck(track: Track, span: CableSpan) -> str:
+    """A doubt for the bend of a span that hits a body, since a blow's kink is so brief."""
+    hardest = max((rub.force_n for rub in track.rubs if rub.span == span.name), default=0.0)
+    if not hardest:
+        return ""
+    presses = track.contact_force[:, span.first : span.last + 1].sum(axis=1)
+    usual = np.median(presses[presses > 0]) if presses.any() else 0.0
+    return "it strikes a body, and may kink tighter then" if hardest > _IMPACT * usual else ""
 
 
 def _node(track: Track, span: CableSpan, quantity: str, frame: int) -> int:

@@ -96,3 +96,12 @@ ouro_cable.animate(ouro_cable.Scene(duration_s=10_000), **{cable})
 """
     result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert f"{SceneError.__name__}: its track needs 2.5 GB" in result.stderr
+
+
+@pytest.mark.parametrize("adaptive", [False, True])
+@pytest.mark.parametrize(("height", "is_doubted"), [(0.8, True), (0.003, False)])
+def test_the_bend_of_a_rope_that_slaps_the_floor_is_in_doubt(height, is_doubted, adaptive):
+    rope = {"radius_m": 0.003, "density_kg_m": 0.1, "rigidity_nm2": 2e-4, "adaptive": adaptive}
+    points = np.linspace([0, 0, height], [2, 0, height], 101)
+    track = animate(Scene(duration_s=1, ground_z=0), points=points, **rope)
+    assert track.rubs and ("strikes a body" in extremes(track)[0].doubt) == is_doubted
