@@ -46,7 +46,7 @@ def main() -> None:
         RobotProfile(latency_s=0.1, slew_rad_s=3.0).save(profile)
         train(run, "--init", "roll", "--robot", profile)
         score("Before", "--robot", profile, "--builds", 100)
-        score("After", "--robot", profile, "--builds", 100, "--policy", run)
+        score("After", "--robot", profile, "--builds", 100, "--policy", run / "fine_tuned.npz")
 
 
 if __name__ == "__main__":
