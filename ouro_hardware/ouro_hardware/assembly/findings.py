@@ -27,10 +27,11 @@ class Mistake:
     kind: Kind
     subject: str  # an IMU's frame, `ALL_SERVOS`, or joints with ", " between them
     text: str
+    postponed: bool = False  # until another mistake has been repaired
 
     @property
     def correctable(self) -> bool:
-        return self.kind not in _NEED_HANDS
+        return self.kind not in _NEED_HANDS and not self.postponed
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from ouro_common.arrays import Array
 from ouro_hardware.assembly import mounting, networks, servos
-from ouro_hardware.assembly.findings import Diagnosis, UnclearError
+from ouro_hardware.assembly.findings import ALL_SERVOS, Diagnosis, Kind, UnclearError
 from ouro_hardware.assembly.measuring import Recording, measure
 from ouro_hardware.assembly.routine import PROBES_SHAPE, Routine, posing, probing, without_rests
 from ouro_hardware.assembly.wiring import find_wiring, wiring_mistakes
@@ -61,10 +61,16 @@ def _inspect(before: Calibration, resting: Array) -> Inspection:
     estimate = servos.estimate_servos(wiring.by_joint(probes), poses, with_rests)
     servos.require_fit(estimate, bool(wiring.doubtful))
     off_centre, offset = servos.centre_mistakes(estimate, wiring.doubtful)
+    failing = servos.strength_mistakes(estimate)
+    if any(each.kind is Kind.DEAD or each.subject == ALL_SERVOS for each in failing):
+        # Such a body sags enough to look like a wrong horn.
+        later = " That is uncertain until the servos are repaired, so it is left as it is."
+        off_centre = [replace(each, text=each.text + later, postponed=True) for each in off_centre]
+        offset = 0 * offset
     mistakes = [
         *mounting.mounting_mistakes(before, rewired),
         *wiring_mistakes(wiring, before),
         *off_centre,
-        *servos.strength_mistakes(estimate),
+        *failing,
     ]
     return Diagnosis(mistakes, servos.recentred(rewired, offset))

@@ -99,6 +99,12 @@ def test_a_failing_servo_is_named_as_what_it_is(build, faults, found):
     assert robot.diagnose() == Calibration() and robot.found == found
 
 
+@pytest.mark.parametrize("failing", ["dead=j1", "weak=0.5"])
+def test_no_centre_moves_until_failing_servos_are_repaired(build, failing):
+    robot = build(f"{failing} horn=j6:1", seed=605)
+    assert robot.diagnose() == Calibration() and ("horn", "j6") in robot.found
+
+
 def test_one_doubtful_joint_is_left_alone_and_the_rest_is_corrected(build, monkeypatch):
     # Real doubt is a matter of noise, and would come and go with the processor.
     monkeypatch.setattr(inspection, "find_wiring", lambda p: replace(find_wiring(p), doubtful=(5,)))
