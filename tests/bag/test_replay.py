@@ -66,10 +66,11 @@ def test_a_bag_plays_pauses_and_seeks_and_commands_nothing(start, probe, rows, t
 def test_the_estimator_stands_in_for_a_missing_body(start, probe, rows, tmp_path, lacking):
     bag = write_run(tmp_path / "bag", rows, without=("odom", lacking))
     joints = probe.collect(topics.JOINT_STATES)
-    run = start("launch", "replay", f"bag:={bag}", "viewer:=none", probe.argument)
-    wait_until(lambda: joints, explain=lambda: run.output)
+    run = start("launch", "replay", f"bag:={bag}", "paused:=true", "viewer:=none", probe.argument)
+    wait_until(lambda: joints and sources(probe, "clock") == ["player"], explain=lambda: run.output)
     wait_until(lambda: sources(probe, "joint_states") == ["estimator"], seconds=20)
-    assert sources(probe, "servo/applied") == ["player"] * (lacking != "servo/applied")
+    wait_until(lambda: sources(probe, "servo/applied") == ["player"] * (lacking != "servo/applied"))
+    assert probe.set_parameter("player", "paused", False).successful
     assert run.finish() == 0, run.output
     truth = next(row[2] for row in reversed(rows) if row[0] == "joint_states")
     assert np.abs(joints[-1].position - truth.position).mean() < 0.1

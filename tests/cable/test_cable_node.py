@@ -124,8 +124,9 @@ def test_the_example_arm_plays_by_itself(start, probe):
 
     def has_moved():
         assert run.process.poll() is None, run.output
-        ends = [points(m)[-1] for message in messages[:1] + messages[-1:] for m in message.markers]
-        return len(ends) == 2 and np.linalg.norm(ends[1] - ends[0]) > 0.2
+        drawn = [message for message in messages if message.markers]  # none before the URDF comes
+        ends = [points(message.markers[0])[-1] for message in drawn[:1] + drawn[-1:]]
+        return ends and np.linalg.norm(ends[1] - ends[0]) > 0.2
 
     wait_until(has_moved, 240, lambda: run.output)
     assert run.stop() == 0, run.output

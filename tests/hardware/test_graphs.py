@@ -3,6 +3,7 @@ import math
 import signal
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pytest
@@ -185,8 +186,8 @@ def test_the_real_graph_uses_its_calibration_and_goes_limp_on_ctrl_c(serve, star
         explain=lambda: run.output,
     )
     wait_until(lambda: joints)
-    (source,) = probe.node.get_publishers_info_by_topic(f"/{probe.namespace}/joint_states")
-    assert source.node_name == "estimator"
+    sources = partial(probe.node.get_publishers_info_by_topic, f"/{probe.namespace}/joint_states")
+    wait_until(lambda: [each.node_name for each in sources()] == ["estimator"])  # names come later
     assert run.stop() == 0 and "Traceback" not in run.output
     wait_until(lambda: not emulator.driven)
 

@@ -1,6 +1,7 @@
 """Bags of an emulated robot, made faster than real time and without ROS."""
 
 from collections import deque
+from dataclasses import replace
 from itertools import count, takewhile
 
 import numpy as np
@@ -97,6 +98,10 @@ def emulated_run(
 def write_run(path, rows, namespace="", without=(), **options):
     with recording(path, **options) as write:
         for topic, time, content in rows:
+            if topic == "/diagnostics":  # robots share the topic, so each status names its own
+                prefix = f"{namespace}/".lstrip("/")
+                named = [replace(each, name=prefix + each.name) for each in content.status]
+                content = replace(content, status=named)
             if topic not in without:
                 write(topic if topic[0] == "/" else f"{namespace}/{topic}", time, content)
     return path
