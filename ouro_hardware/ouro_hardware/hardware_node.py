@@ -141,7 +141,7 @@ class HardwareNode(RobotNode):
 
     def _wait_until_ready(self, stopping: threading.Event) -> None:
         """Publishes nothing, since a behavior begins at its first sample, but keeps reading."""
-        others = threading.Thread(target=self.roll_call.wait, args=(self.listeners, stopping))
+        others = threading.Thread(target=self.roll_call.wait, args=(stopping,))
         others.start()
         link, heard = self._link, False
         discovered_at = link.now() + _DISCOVERY_SECONDS

@@ -49,7 +49,7 @@ class SimNode(RobotNode):
         self.enable()
 
     def work(self, stopping: threading.Event) -> None:
-        self.roll_call.wait(self.listeners, stopping)
+        self.roll_call.wait(stopping)
         self._began = time.monotonic()
         self._publish_truth()
         self.publish(self._sim.newest_sample())

@@ -48,7 +48,7 @@ def test_a_bag_plays_pauses_and_seeks_and_commands_nothing(start, probe, rows, t
     wait_until(lambda: joints[-1].position[5] > 0.6)
     assert odometry[-1].header.frame_id == f"{probe.namespace}/odom"
     assert "from 0 up" in probe.set_parameter("player", "seek", -1).reason
-    assert sources(probe, "joint_states") == sources(probe, "odom") == ["player"]
+    wait_until(lambda: sources(probe, "joint_states") == sources(probe, "odom") == ["player"])
     assert not sources(probe, "servo/command") and not sources(probe, "/other/servo/command")
 
     assert probe.set_parameter("player", "seek", 0.0).successful

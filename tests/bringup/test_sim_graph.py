@@ -2,6 +2,7 @@ import json
 import os
 import signal
 import sys
+from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -32,7 +33,7 @@ def test_a_lock_step_run_rolls_ends_itself_and_reports(start, probe):
 
 
 def test_in_lock_step_the_policy_answers_every_second_sample(start, probe):
-    commands = probe.collect(topics.COMMAND)
+    commands = probe.collect(replace(topics.COMMAND, is_input=False))  # reliably, from the first
     run = start("launch", "sim_roll", "speed:=0", "viewer:=none", probe.argument, probe.awaited)
     wait_until(lambda: len(commands) > 100, explain=lambda: run.output)
     assert run.stop() == 0

@@ -32,7 +32,7 @@ _RANGES = {"speed": (0.01, 5.0), "seek": (0.0, math.inf)}
 class PlayerNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("player")
-        self._awaited = self.parameter("wait_for", "").split()
+        self.listeners = self.parameter("wait_for", "").split()
         self._exit_at_end = self.parameter("exit_at_end", False)
         self._loop = self.parameter("loop", False)
         self._paused = self.parameter("paused", False, changeable=True)
@@ -53,7 +53,7 @@ class PlayerNode(OuroNode):
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def work(self, stopping: threading.Event) -> None:
-        self.roll_call.wait(self._awaited, stopping)
+        self.roll_call.wait(stopping)
         self.get_logger().info(f"Playing {self._tape.duration:.1f} s.")
         ticked_at, reported_at = time.monotonic(), -math.inf
         while not stopping.wait(_TICK_SECONDS):

@@ -6,7 +6,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -33,6 +33,7 @@ _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: 
 class OuroNode(Node):
     """Callbacks run on one thread, and `work` on the main one."""
 
+    listeners: Sequence[str] = ()  # users' nodes that the launch must wait for
     roll_call: RollCall  # made once the node is built, for the peers that its launch names
 
     def deputies(self) -> dict[str, str]:
@@ -96,7 +97,9 @@ def _log_file_arguments() -> list[str]:
 
 
 def _run(node: OuroNode, stopping: threading.Event) -> None:
-    node.roll_call = RollCall(node, node.parameter("peers", "").split(), node.deputies())
+    node.roll_call = RollCall(
+        node, node.parameter("peers", "").split(), node.deputies(), node.listeners
+    )
     # A full collection would walk all that numba has loaded, and stall the servos' commands.
     gc.freeze()
     executor = Executor()

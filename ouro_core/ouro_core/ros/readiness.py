@@ -9,7 +9,7 @@ import re
 import threading
 import time
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -28,18 +28,23 @@ class _Answer:
     publishes: list[str]
     subscribes: list[str]
     # For each process that listens on this node's behalf, a pattern of the topics that it hears.
-    deputies: dict[str, str] = field(default_factory=dict)
+    deputies: dict[str, str]
+    listeners: list[str]  # users' nodes, which give no answer, but for which all must wait
     has_matched: bool = False
 
 
 class RollCall:
     """Make it once the node has its publishers and subscriptions. `peers` names all who answer."""
 
-    def __init__(self, node: Node, peers: Sequence[str], deputies: dict[str, str]) -> None:
+    def __init__(
+        self, node: Node, peers: Sequence[str], deputies: dict[str, str], listeners: Sequence[str]
+    ) -> None:
         self._node, self._peers = node, set(peers) - {node.get_name()}
         self._publishers = _by_topic(node.publishers)
         self._subscriptions = _by_topic(node.subscriptions)
-        self._own = _Answer(node.get_name(), [*self._publishers], [*self._subscriptions], deputies)
+        self._own = _Answer(
+            node.get_name(), [*self._publishers], [*self._subscriptions], deputies, [*listeners]
+        )
         self._answers: dict[str, _Answer] = {}
         if self._peers:
             qos = QoSProfile(depth=50, durability=DurabilityPolicy.TRANSIENT_LOCAL)
@@ -59,21 +64,24 @@ class RollCall:
         if self._peers:
             self._answer()
 
-    def wait(self, listeners: Sequence[str], stopping: threading.Event) -> None:
-        """Returns once all peers have matched, and those other nodes listen to one of them."""
+    def wait(self, stopping: threading.Event) -> None:
+        """Returns once all peers have matched, and the listeners listen to one of them."""
         complain_at = time.monotonic() + _COMPLAIN_EVERY
-        while (missing := self._missing(listeners)) and not stopping.wait(_LOOK_EVERY):
+        while (missing := self._missing()) and not stopping.wait(_LOOK_EVERY):
             if time.monotonic() > complain_at:
                 complain_at += _COMPLAIN_EVERY
                 self._node.get_logger().info(f"Waiting for these nodes: {', '.join(missing)}.")
 
-    def _missing(self, listeners: Sequence[str]) -> list[str]:
+    def _missing(self) -> list[str]:
         answers = self._answers.copy()
         absent = self._peers - answers.keys()
         late = {n for n, a in answers.items() if not (a.has_matched and self._has_matched(a))}
-        topics = {*self._publishers, *(t for answer in answers.values() for t in answer.publishes)}
-        deaf = {name for name in listeners if not self._listens(name, topics)}
-        return sorted(absent | deaf or late)
+        return sorted(absent | self._unheard_listeners() or late)
+
+    def _unheard_listeners(self) -> set[str]:
+        answers = [self._own, *self._answers.copy().values()]
+        topics = {topic for answer in answers for topic in answer.publishes}
+        return {name for a in answers for name in a.listeners if not self._listens(name, topics)}
 
     def _listens(self, name: str, topics: set[str]) -> bool:
         """For a node that gives no answer, our own side's match is all that can be known."""
@@ -113,7 +121,8 @@ class RollCall:
             self._answers[answer.name] = answer
 
     def _look(self) -> None:
-        if self.is_complete and all(map(self._has_matched, self._answers.values())):
+        has_matched = self.is_complete and all(map(self._has_matched, self._answers.values()))
+        if has_matched and not self._unheard_listeners():
             self._timer.cancel()
             self._own.has_matched = True
             self._answer()
