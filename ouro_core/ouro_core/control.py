@@ -12,6 +12,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, MID_ACCEL, TELEMETRY_PERIOD, Array, Telemetry
+from ouro_core.latch import LatchFilter
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import GRAVITY, TIPPED_LEAN
@@ -103,6 +104,7 @@ class ControlLoop:
         self.command: Array | None = None  # what the behavior asked for in the last tick
         self._warn = warn
         self._warning: str | None = None
+        self._latch = LatchFilter()
         self._pilot: Pilot | None = None
         self._current_sum, self._samples = 0.0, 0
         self._began, self._seconds = supervisor.backend.now(), math.inf
@@ -126,7 +128,9 @@ class ControlLoop:
     def tick(self) -> list[Telemetry]:
         """One telemetry period. Returns its samples."""
         samples, self.command = self.supervisor.poll(), None
-        self._current_sum += sum(sample.current for sample in samples)
+        for sample in samples:
+            self._current_sum += sample.current
+            self._latch.update(sample.time, sample.latched)
         self._samples += len(samples)
         if (warning := self.supervisor.rules.warning()) and warning != self._warning:
             self._warn(f"Take care: {warning}.")
@@ -152,11 +156,10 @@ class ControlLoop:
 
     def figures(self) -> dict[str, Any]:
         """Since the last start."""
-        newest = self.supervisor.rules.newest
         return {
             "duration": round(self.supervisor.backend.now() - self._began, 2),
             "current_mean": self._current_sum / self._samples if self._samples else None,
-            "latched": newest is not None and newest.latched,
+            "latched": self._latch.closed,
             "state": self.supervisor.state.value,
         }
 

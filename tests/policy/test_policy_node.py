@@ -126,11 +126,15 @@ def test_success_failure_cancelling_and_a_change_of_policy(start, probe, tmp_pat
     robot.set("behavior", "none")
     robot.expect("crawl", "cancelled", 3)
 
-    robot.set("behavior", "bite")
-    robot.expect("bite", "succeeded", 4)
+
+def test_a_latched_bite_has_succeeded_and_goes_on_holding(start, probe):
+    """In lock-step from rest, since how a bite goes depends on the very instant that it begins."""
+    commands = probe.collect(topics.COMMAND)
+    robot = Launched(start, probe, "behavior:=bite", "speed:=0", "heat_budget:=6000")
+    robot.expect("bite", "succeeded", 1)
     sent = len(commands)
     robot.until(lambda: len(commands) > sent + 25)
-    assert robot.status == ("bite", "succeeded", 4)
+    assert robot.status == ("bite", "succeeded", 1)
 
 
 def test_a_safety_stop_fails_the_behavior(start, probe):
