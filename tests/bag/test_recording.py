@@ -40,6 +40,7 @@ def test_a_lock_step_run_is_recorded_whole_with_its_settings(start, probe, tmp_p
     )
     assert run.finish() == 0, run.output
 
+    wait_until(lambda: len(heard) >= 301, 20)  # our own callbacks may still be running
     with Reader(tmp_path / "runs/first") as bag:
         connections = {c.topic.removeprefix(f"/{probe.namespace}/"): c for c in bag.connections}
         counts = Counter(connection.topic.rpartition("/")[2] for connection, *_ in bag.messages())

@@ -16,6 +16,7 @@ from ouro_ik.robot import statics
 from ouro_ik.robot.attitude import Bearing, PitchFilter
 from ouro_ik.robot.servo_bank import ServoBank
 from ouro_ik.robot.twin import Twin
+from ouro_ik.robot.wheel_speed import WheelSpeed
 
 LONGEST_GAP = 0.25  # s without telemetry, after which the shape is worked out afresh
 WILDEST = 1e4  # no sensor reads more, in any of their units
@@ -32,6 +33,7 @@ class ShapeEstimator:
         self._twin = Twin(ranges)
         self._time = self._commanded_at = -math.inf
         self._latch = LatchFilter()
+        self.wheel_speed = WheelSpeed()
         self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))
         self._place = np.zeros(2)  # of the tail, on the floor
 
@@ -62,10 +64,12 @@ class ShapeEstimator:
         )
         self._note_latch(sample)
         self._move_twin(step)
+        self._filter_speed(reading, step)
 
     def state(self) -> BodyState:
         """`base_link` in `odom`, whose origin is on the floor under the first centre of mass."""
         (_, height, pitch), (forward, upward, pitch_rate) = self._twin.base, self._twin.base_rates
+        forward += self.wheel_speed.correction
         bearing = self._bearing
         tilt = rotations.from_euler(np.array([0.0, bearing.lean, -pitch]), (2, 0, 1))
         orientation = rotations.multiply(rotations.about_axis(2, np.array(bearing.heading)), tilt)
@@ -93,6 +97,7 @@ class ShapeEstimator:
         self._bearing.heading = heading
         self._time = sample.time
         self._latch.update(sample.time, sample.latched)
+        self.wheel_speed = WheelSpeed()
         resting = resting_angles(sample.latched)
         self._put_down(resting)
         self.servos.hold(resting)
@@ -110,6 +115,15 @@ class ShapeEstimator:
         if sample.latched and abs(statics.knuckles(self._twin.angles)[-1]) > FAR_FROM_CLOSED:
             self._put_down(resting_angles(latched=True))
         self._latch.update(sample.time, sample.latched)
+
+    def _filter_speed(self, reading: Array, step: float) -> None:
+        if not self._latch.closed:
+            self.wheel_speed = WheelSpeed()
+            return
+        x, _, z = np.array([reading[backend.HEAD_ACCEL], reading[backend.MID_ACCEL]]).T
+        pitches = np.array([self._head.pitch, self._mid.pitch])
+        forward = x * np.cos(pitches) - z * np.sin(pitches)
+        self.wheel_speed.update(self._twin.centre_speed(), forward, step)
 
     def _move_twin(self, step: float) -> None:
         """In steps of one telemetry period, however many samples were lost."""

@@ -51,6 +51,11 @@ class Twin:
     def base_rates(self) -> Array:
         return np.array(self._data.qvel[:3])
 
+    def centre_speed(self) -> float:
+        """Of the centre of mass, along the floor."""
+        mujoco.mj_subtreeVel(self._model, self._data)
+        return float(self._data.subtree_linvel[0, 0])
+
     def place(self, angles: Array, mid_pitch: float) -> None:
         """At rest on the floor, with the centre of mass where it was along it: at first, 0."""
         pitch = mid_pitch - angles[: body.MID_LINK].sum()
