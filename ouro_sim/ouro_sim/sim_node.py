@@ -17,7 +17,7 @@ from ouro_core.pace import Pace
 from ouro_core.ros import topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp
-from ouro_core.ros.nodes import run_node
+from ouro_core.ros.nodes import await_delivery, run_node
 from ouro_core.ros.robot_node import RobotNode
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
@@ -55,6 +55,8 @@ class SimNode(RobotNode):
         self.publish(self._sim.newest_sample())
         self._newest = self._sim.now()
         super().work(stopping)
+        if not stopping.is_set():
+            await_delivery(self)
 
     def tick(self) -> list[Telemetry]:
         if self._speed:

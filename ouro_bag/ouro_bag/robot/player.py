@@ -18,7 +18,7 @@ from ouro_bag.robot.tape import Tape
 from ouro_common.errors import OuroError
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import stamp
-from ouro_core.ros.nodes import OuroNode, coerce
+from ouro_core.ros.nodes import OuroNode, await_delivery, coerce
 from ouro_description import urdf
 
 _SHOWN_FROM_THE_START = [topic.name for topic in (*BODY, *topics.SENSORS)]
@@ -64,7 +64,7 @@ class PlayerNode(OuroNode):
                 reported_at = now = time.monotonic()
             elif not self._paused and not self._advance((now - ticked_at) * self._speed):
                 self.get_logger().info(f"Played to {self._position:.1f} s.")
-                stopping.wait(_REPORT_SECONDS)  # for the last messages to leave
+                await_delivery(self)
                 return
             ticked_at = now
             if now - reported_at > _REPORT_SECONDS:

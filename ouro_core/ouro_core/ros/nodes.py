@@ -6,6 +6,7 @@ import signal
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
@@ -13,6 +14,7 @@ from typing import Any, TypeVar
 import rclpy
 from rcl_interfaces.msg import ParameterDescriptor
 from rclpy.clock import Clock, ClockType
+from rclpy.duration import Duration
 from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
@@ -27,6 +29,7 @@ except ImportError:
     from rclpy.executors import SingleThreadedExecutor as Executor
 
 _Value = TypeVar("_Value", bool, int, float, str)
+_DELIVERY_SECONDS = 4.0  # Fast DDS asks for acknowledgements every 3 s
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -128,6 +131,13 @@ def _run(node: OuroNode, stopping: threading.Event) -> None:
             node.destroy_node()
     if failures:
         raise failures[0]
+
+
+def await_delivery(node: Node) -> None:
+    """Waits until listeners acknowledge the last messages, which a busy one might lose."""
+    deadline = time.monotonic() + _DELIVERY_SECONDS
+    for publisher in node.publishers:
+        publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0.0)))
 
 
 def steady_clock() -> Clock:
