@@ -56,6 +56,7 @@ class SimNode(RobotNode):
         self._newest = self._sim.now()
         super().work(stopping)
         if not stopping.is_set():
+            self.supervisor.disable("shutting down")  # so that a recording ends here
             await_delivery(self)
 
     def tick(self) -> list[Telemetry]:
