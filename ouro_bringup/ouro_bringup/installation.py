@@ -2,7 +2,6 @@
 
 import atexit
 import os
-import sys
 import tempfile
 from pathlib import Path
 
@@ -18,10 +17,6 @@ def _ament_prefixes() -> list[Path]:
 def ros_executable(package: str, executable: str) -> Path | None:
     paths = (prefix / "lib" / package / executable for prefix in _ament_prefixes())
     return next((path for path in paths if path.is_file()), None)
-
-
-def has_display() -> bool:
-    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
 def shared_path(name: str) -> Path:

@@ -4,7 +4,6 @@ import contextlib
 import html
 import io
 import logging
-import os
 import sys
 import threading
 import webbrowser
@@ -13,6 +12,7 @@ from typing import Any
 
 import viser
 
+from ouro_common.display import has_display
 from ouro_viewer import number_boxes
 from ouro_viewer.guard import HOST, GuardedServer
 
@@ -27,13 +27,9 @@ def serve(title: str, port: int) -> viser.ViserServer:
     number_boxes.install(server.gui)
     address = f"http://{HOST}:{server.get_port()}"
     print(f"{title}: open {address}", file=sys.stderr, flush=True)
-    if _has_screen() and sys.stderr.isatty():
+    if has_display() and sys.stderr.isatty():
         threading.Thread(target=webbrowser.open, args=(address,), daemon=True).start()
     return server
-
-
-def _has_screen() -> bool:
-    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
 
 
 def stop(server: viser.ViserServer) -> None:

@@ -8,11 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from ouro_bringup.installation import has_display, ros_executable, rviz_config, shared_path
+from ouro_bringup.installation import ros_executable, rviz_config, shared_path
 from ouro_bringup.launching import arguments, nodes
 from ouro_bringup.launching.nodes import NodeSpec
 from ouro_bringup.launching.params_file import read_params_file
 from ouro_bringup.launching.parsing import Argument, Settings, resolve
+from ouro_common.display import has_display
 from ouro_common.errors import OuroError
 
 _EXAMPLE_SCENE = "examples/cable/dressed_arm.yaml"
