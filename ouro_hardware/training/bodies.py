@@ -40,15 +40,17 @@ def draw_body(random: np.random.Generator, faulty: bool = True) -> tuple[planar.
     offset = random.uniform(*ranges.offset, JOINT_COUNT) * random.choice([0.3, 1], p=[0.1, 0.9])
     share = np.ones(JOINT_COUNT)
     if faulty:
-        if random.random() < 0.3:
+        # Mistakes hide one another, so some bodies get many.
+        centres, all_weak, dead = (0.45, 0.55, 0.45) if random.random() < 0.4 else (0.3, 0.1, 0.1)
+        if random.random() < centres:
             offset += math.radians(12) * random.uniform(-1, 1, JOINT_COUNT)
         for joint in some(0.38, 0.07):
             offset[joint] += TOOTH * random.choice([-2, -1, 1, 2], p=[0.03, 0.47, 0.47, 0.03])
-        if random.random() < 0.12:
+        if random.random() < all_weak:
             share *= random.uniform(0.42, 0.55)
         for joint in some(0.35, 0.05):
             share[joint] *= random.uniform(0.25, 0.45) if random.random() < 0.15 else 0.5
-        share[some(0.14, 0.01)] = 0.0
+        share[some(dead, 0.01)] = 0.0
     drag = random.uniform(0.85, 1.15) * random.uniform(0.96, 1.04, JOINT_COUNT)
     return planar.Body(
         offset=offset,

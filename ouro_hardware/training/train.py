@@ -23,7 +23,7 @@ from ouro_description.body import JOINT_COUNT, SERVO_STALL_TORQUE
 from ouro_hardware.assembly import networks
 from ouro_hardware.assembly.routine import PROBES_SHAPE, posing, probing, without_rests
 
-BATCHES, BATCH_BODIES = 8, 1000
+BATCHES, BATCH_BODIES = 32, 1000
 _NEAR_THE_LIMIT = 2.6  # A
 Examples = dict[str, Array]
 

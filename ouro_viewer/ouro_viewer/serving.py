@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 import viser
+from viser._messages import GuiUpdateMessage
 
 from ouro_common.display import has_display
 from ouro_viewer import number_boxes
@@ -46,6 +47,20 @@ def on_change(control: Any, action: Callable[[Any], None]) -> None:
             action(event.target.value)
 
     control.on_update(changed)
+
+
+def on_seek(server: viser.ViserServer, slider: Any, action: Callable[[Any], None]) -> None:
+    """As `on_change`, for a slider that playback moves.
+
+    Viser reports only changes, so it would drop a click on the very moment that is playing.
+    """
+
+    async def updated(_: object, message: GuiUpdateMessage) -> None:
+        if message.uuid == slider._impl.uuid and "value" in message.updates:
+            value = type(slider.value)(message.updates["value"])
+            action(min(max(value, slider.min), slider.max))
+
+    server._websock_server.register_handler(GuiUpdateMessage, updated)
 
 
 def paragraphs(lines: Iterable[str], style: str = "") -> str:

@@ -21,4 +21,4 @@ def type_number(page, label, text, then="Enter", index=0):
 
 
 def press(page, name, role="button"):
-    page.get_by_role(role, name=name, exact=True).click(force=True)
+    page.get_by_role(role, name=name, exact=True).click()

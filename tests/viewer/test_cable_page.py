@@ -74,9 +74,9 @@ def test_seek_play_and_pause_move_everything_on_one_clock(page, view, tracks, tm
     active = tracks["long"].active[tracks["long"].frame_at(0.6)]
     assert node("cables/1/joints").batched_colors[:, 0].tolist() == (255 * active).tolist()
 
-    page.get_by_role("button", name="Play").click(force=True)
+    page.get_by_role("button", name="Play").click()
     page.get_by_text("At 0.600 s").wait_for(state="detached")
-    page.get_by_role("button", name="Pause").click(force=True)
+    page.get_by_role("button", name="Pause").click()
     page.get_by_role("button", name="Play").wait_for()
 
 
@@ -85,12 +85,12 @@ def test_it_jumps_to_an_extreme_marks_it_and_goes_to_one_event_twice(page, view,
     mark = view.server.scene.get_handle_by_name("/world/mark")
     bend = extremes(tracks["<b>lead"])[0]
     for _ in range(2):
-        page.get_by_role("button", name="bend radius").first.click(force=True)
+        page.get_by_role("button", name="bend radius").first.click()
         page.get_by_text("Marked: <b>lead, hand to End: bend radius").wait_for()
         page.get_by_text(f"At {bend.time_s:.3f} s of").wait_for()
         assert mark.visible and mark.position == pytest.approx(bend.position)
-        page.get_by_text("Go to event").locator("xpath=following::input[1]").click(force=True)
-        page.get_by_role("option", name="1.200 s: release by hand").click(force=True)
+        page.get_by_text("Go to event").locator("xpath=following::input[1]").click()
+        page.get_by_role("option", name="1.200 s: release by hand").click()
         page.get_by_text("At 1.200 s").wait_for()
         assert not mark.visible
 

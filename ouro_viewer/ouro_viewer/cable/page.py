@@ -86,7 +86,9 @@ class CableView:
             marks=(),
             disabled=duration_s == 0,
         )
-        self._listen(self._slider, self._seek)
+        serving.on_seek(
+            self.server, self._slider, lambda at: self._actions.put(partial(self._seek, at))
+        )
         self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
         self._repeat = gui.add_checkbox("Repeat", True)
         if events := _events(self._tracks):

@@ -92,7 +92,9 @@ class IKPage:
         for name, action in buttons.items():
             self._on_click(getattr(panel, name), lambda _, action=action: action())
         self._on_click(panel.download, self._download)
-        self._listen(panel.frame, self._scrub)
+        serving.on_seek(
+            self.server, panel.frame, lambda frame: self._actions.put(partial(self._scrub, frame))
+        )
         self._listen(panel.handle, self._pick_handle)
         self._listen(panel.target, self._type_target)
         for name, box in panel.layers.items():

@@ -39,7 +39,7 @@ def upload(page, path):
 
 
 def choose(page, label, option):
-    page.get_by_label(label, exact=True).first.click(force=True)
+    page.get_by_label(label, exact=True).first.click()
     press(page, option, "option")
 
 
@@ -77,7 +77,7 @@ def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path
 
     for name, layer in view.drawing.layers.items():
         shown = layer.visible
-        page.get_by_label(name, exact=True).click(force=True)
+        page.get_by_label(name, exact=True).click()
         wait_until(lambda layer=layer, shown=shown: layer.visible != shown)
 
     # With the camera on the toe, the target's upward arrow starts at the middle of the canvas.
@@ -166,7 +166,7 @@ def a_change_marks_the_figures_stale(page, workspace):
 
 def tabbing_through_a_joint_past_its_limit_changes_nothing(page, workspace):
     press(page, "Solver", "tab")
-    page.get_by_label("Joint limits").click(force=True)
+    page.get_by_label("Joint limits").click()
     says(page, "Stale")
     press(page, "Pose", "tab")
     type_number(page, "knee_extension", "4")
@@ -177,7 +177,7 @@ def tabbing_through_a_joint_past_its_limit_changes_nothing(page, workspace):
         page.keyboard.press("Tab")
     type_number(page, "knee_extension", "4.5", then="Escape")
     press(page, "Solver", "tab")
-    page.get_by_label("Joint limits").click(force=True)  # it arrives after all of that
+    page.get_by_label("Joint limits").click()  # it arrives after all of that
     no_longer_says(page, "Stale")
     assert workspace.pose.tolist() == before.tolist()
 
@@ -212,12 +212,14 @@ def two_downloads_differ_and_go_to_one_tab(page, view):
 
 
 def the_slider_and_the_scene_agree_after_a_click_during_play(page, workspace):
-    track = page.locator(".mantine-Slider-track").first.bounding_box()
+    track = page.locator(".mantine-Slider-track").first
+    size = track.bounding_box()
     for share in (0.25, 0.75):
         press(page, "Play")
         page.get_by_role("button", name="Pause").wait_for()
         time.sleep(0.3)
-        page.mouse.click(track["x"] + share * track["width"], track["y"] + track["height"] / 2)
+        # The thumb may be passing under the pointer.
+        track.click(position={"x": share * size["width"], "y": size["height"] / 2}, force=True)
         page.get_by_role("button", name="Play").wait_for()
         assert workspace.frame == pytest.approx(share * workspace.frames, abs=6)
         says(page, f"Frame {workspace.frame}: RMS")

@@ -62,7 +62,7 @@ class Visit:
     def arm(self):
         button = self.page.get_by_role("button", name=ARM)
         self.until(button.is_enabled)
-        button.click(force=True)
+        button.click()
 
     def arm_and_see_no_motion(self):
         self.until(lambda: self.applied and not self.applied[-1].position)
@@ -254,7 +254,7 @@ def test_an_emulated_robots_faults_are_explained_and_cleared(start, probe, page)
     assert places() == with_a_warning
     probe.set_parameter("emulator", "faults", "")
     reset = page.get_by_role("button", name="Reset with a new build")
-    reset.click(force=True)
+    reset.click()
     visit.says("It can be armed again", "Behavior: cobra")
     visit.arm_and_see_no_motion()
 
