@@ -1,4 +1,4 @@
-"""Makes the poses and the networks of `ouro calibrate --auto`, in about five minutes of one core.
+"""Makes the poses and the networks of `ouro calibrate --auto`, in about 25 minutes of one core.
 
 python ouro_hardware/training/train.py --keep FOLDER
 """
@@ -23,7 +23,8 @@ from ouro_description.body import JOINT_COUNT, SERVO_STALL_TORQUE
 from ouro_hardware.assembly import networks
 from ouro_hardware.assembly.routine import PROBES_SHAPE, posing, probing, without_rests
 
-BATCHES, BATCH_BODIES = 32, 1000
+BATCHES, BATCH_BODIES = 24, 1000
+_ROWS = 256  # for each update
 _NEAR_THE_LIMIT = 2.6  # A
 Examples = dict[str, Array]
 
@@ -113,12 +114,12 @@ def fit(
     first = draw()[0]
     network = Network(first, sizes, skip)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)
-    steps = epochs * math.ceil(len(first) / 128)
+    steps = epochs * math.ceil(len(first) / _ROWS)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimizer, 4e-3, steps, pct_start=0.1)
     with progress(f"Training {name}") as show:
         for epoch in range(epochs):
             inputs, targets = (torch.tensor(array, dtype=torch.float32) for array in draw())
-            for rows in torch.randperm(len(inputs)).split(128):
+            for rows in torch.randperm(len(inputs)).split(_ROWS):
                 optimizer.zero_grad()
                 loss(network(inputs[rows]), targets[rows]).backward()
                 optimizer.step()
@@ -145,7 +146,7 @@ def fit_facing(examples: Examples, random: np.random.Generator) -> dict[str, Arr
         counts = torch.stack([1 - mirrored[:, 1], torch.ones(len(mirrored))], 1)
         return functional.binary_cross_entropy_with_logits(outputs.mean(1), mirrored, counts)
 
-    return fit("facing", draw, loss, [48, 32, 2], epochs=40)
+    return fit("facing", draw, loss, [64, 48, 2], epochs=25)
 
 
 def fit_wiring(examples: Examples, random: np.random.Generator) -> dict[str, Array]:
@@ -158,7 +159,7 @@ def fit_wiring(examples: Examples, random: np.random.Generator) -> dict[str, Arr
     def loss(outputs: Tensor, classes: Tensor) -> Tensor:
         return functional.cross_entropy(outputs.flatten(0, 1), classes.flatten().long())
 
-    return fit("wiring", draw, loss, [128, 96, networks.DEAD_CLASS + 1], epochs=70)
+    return fit("wiring", draw, loss, [160, 128, networks.DEAD_CLASS + 1], epochs=50)
 
 
 def fit_strain(examples: Examples, random: np.random.Generator) -> dict[str, Array]:
@@ -191,7 +192,7 @@ def fit_servos(examples: Examples, random: np.random.Generator) -> dict[str, Arr
     def draw() -> tuple[Array, Array]:
         return networks.servos_inputs(*sensed(examples, random), examples["with_rests"]), truth
 
-    return fit("servos", draw, loss, [256, 192, 5 * JOINT_COUNT], epochs=90, decay=0.1, skip=True)
+    return fit("servos", draw, loss, [320, 256, 5 * JOINT_COUNT], epochs=110, decay=0.1, skip=True)
 
 
 def fit_pitches(examples: Examples, _: np.random.Generator) -> dict[str, Array]:

@@ -59,7 +59,7 @@ def _inspect(before: Calibration, resting: Array) -> Inspection:
     measures = measure(routine, (yield Request("Taking poses", routine, rewired)))
     poses = without_rests(measures, with_rests)
     estimate = servos.estimate_servos(wiring.by_joint(probes), poses, with_rests)
-    servos.require_fit(estimate, bool(wiring.doubtful))
+    servos.require_fit(estimate, not wiring.is_sure)
     off_centre, offset = servos.centre_mistakes(estimate, wiring.doubtful)
     failing = servos.strength_mistakes(estimate)
     if any(each.kind is Kind.DEAD or each.subject == ALL_SERVOS for each in failing):

@@ -23,7 +23,8 @@ _JOINTS = np.arange(JOINT_COUNT)
 # Prior log-odds: of a servo in the wrong place, of a reversed one, and of a dead one.
 _MISPLACED, _REVERSED, _DEAD = math.log(0.05), math.log(0.1), math.log(0.02)
 _DEAD_IN_TRAINING = math.log(0.02 * 2 * JOINT_COUNT)  # against any one other class
-_SURE_TO_KEEP, _SURE_TO_CHANGE = 0.9, 0.98
+# Between these two chances, a wiring stands only if it then explains the poses closely.
+_LIKELY, _SURE = 0.9, 0.98
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Wiring:
     obeys: tuple[int, ...]
     sign: tuple[int, ...]
     doubtful: tuple[int, ...] = ()  # joints that only probably turn the right way
+    is_sure: bool = True
 
     def by_joint(self, probes: Array) -> Array:
         """As they would have come from a robot that is wired rightly."""
@@ -78,7 +80,7 @@ def find_wiring(probes: Array) -> Wiring:
     is_reversed = states[:, 1] > 0.5
     chance = placed * np.where(is_reversed, states[:, 1], 1 - states[:, 1])
     is_changed = is_reversed | (obeys != _JOINTS)
-    doubtful = np.flatnonzero(chance < np.where(is_changed, _SURE_TO_CHANGE, _SURE_TO_KEEP))
+    doubtful = np.flatnonzero(chance < _LIKELY)
     if len(doubtful) > 1 or is_changed[doubtful].any():
         names = [JOINT_NAMES[joint] for joint in doubtful]
         raise UnclearError(
@@ -87,7 +89,8 @@ def find_wiring(probes: Array) -> Wiring:
             f"Check the plugs and horns there. {TRY_AGAIN}.",
         )
     signs = np.where(is_reversed, -1, 1)
-    return Wiring(tuple(obeys.tolist()), tuple(signs.tolist()), tuple(doubtful.tolist()))
+    is_sure = not len(doubtful) and bool((chance[is_changed] >= _SURE).all())
+    return Wiring(tuple(obeys.tolist()), tuple(signs.tolist()), tuple(doubtful.tolist()), is_sure)
 
 
 def wiring_mistakes(wiring: Wiring, before: Calibration) -> list[Mistake]:
