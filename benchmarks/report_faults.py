@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from ouro_bringup.cli import main as ouro
-from ouro_policy.repertoire import start_of
+from ouro_policy.repertoire import Repertoire
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.runs import emulated_run, write_run
@@ -48,7 +48,12 @@ def record(bag: Path, faults: str, behavior: str, seed: int, real_time: bool) ->
         busy = random.Random(seed).uniform(0.2, 1.0)
         write_run(bag, emulated_run(faults, behavior, SECONDS, seed, GAIN, busy=busy))
         return
-    settings = {"behavior": behavior, "start": start_of(behavior), "faults": faults, "seed": seed}
+    settings = {
+        "behavior": behavior,
+        "start": Repertoire().start_of(behavior),
+        "faults": faults,
+        "seed": seed,
+    }
     settings |= {"duration": SECONDS, "viewer": "none", "record": bag}
     words = [f"{name}:={value}" for name, value in settings.items() if value != ""]
     launch = [sys.executable, "-m", "ouro_bringup", "launch", "emulated", *words]

@@ -20,7 +20,7 @@ README, DOCS = ROOT / "README.md", ROOT / "docs"
 PAGES = [README, *sorted(DOCS.rglob("*.md"))]
 CONTROLLER = ROOT / "examples/my_controller.py"
 SHORTER = {
-    "train": ["--steps", "512", "--envs", "16"],
+    "train": ["--steps", "512", "--envs", "16", "--no-teacher"],
     "evaluate": ["--builds", "1"],
     "demo": ["--builds", "1"],
     "run": ["--duration", "1", "--speed", "0", "--viewer", "none"],
@@ -111,6 +111,14 @@ def test_the_example_controller_crawls_the_simulated_robot(probe, start):
     robot.expect("obeying my_controller")
     wait_until(lambda: places[-1].pose.pose.position.x > places[0].pose.pose.position.x + 0.1)
     assert (controller.stop(), controller.output) == (0, "")
+
+
+def test_the_manual_shows_the_examples_as_they_are():
+    (task, *_) = examples(DOCS / "how-to/own-task.md")
+    assert (ROOT / "examples/rear.py").read_text().endswith(task)
+    assert (ROOT / "examples/heavy_robot.json").read_text() in (
+        DOCS / "how-to/own-body.md"
+    ).read_text()
 
 
 def anchors(page):

@@ -10,7 +10,8 @@ policy:
     # behavior: none    # what to run; roll in sim_roll. A real robot arms itself when given one.
     # gain: 1.0         # scales a policy's actions, 0 to 1.5; 0.4 in real and emulated
     policy: ""          # a policy file, in place of the shipped one for its task
-    custom: ""          # the Python file of that policy's observation
+    custom: ""          # the Python file of that policy's task or observation
+    goal: ""            # what a task of your own asks for, such as height=0.1
     enable_stamped_cmd_vel: false  # cmd_vel is a TwistStamped, as Nav2 can send
 
 ik:
@@ -49,7 +50,7 @@ emulator:
 
 estimator:
   ros__parameters:
-    robot: ""           # a robot profile; the simulator and the emulator use the same one
+    robot: ""           # a robot profile; every node that needs one gets this one
 
 player:
   ros__parameters:

@@ -18,6 +18,7 @@ from ouro_core.pace import Pace
 from ouro_core.profile import BuildRanges, ranges_for
 from ouro_core.stop_rules import HEAT_BUDGET, UNPLUG, StopRules
 from ouro_core.supervisor import Supervisor
+from ouro_description.design import Design
 from ouro_hardware import wire
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import find_calibration, uncalibrated
@@ -54,8 +55,8 @@ def connect(
         port: The dongle's serial port. Without it, the robot is simulated.
         gain: Scales a policy's actions, from 0 to 1.5.
         policy: A policy file, in place of what is shipped for its task.
-        custom: The Python file of that policy's own observation.
-        robot: A robot profile's file, for the estimator and the simulator.
+        custom: The Python file of that policy's own task or observation.
+        robot: A robot profile's file, for the safety limits, estimator and simulator.
         heat_budget: Seconds of hard work from cold, before the servos must rest.
         seed: Picks the simulated build.
         world: The simulator's: "reference", "realistic" or a world file.
@@ -65,10 +66,12 @@ def connect(
         robot_id: As flashed into the robot and the dongle.
         baud: The dongle's baud rate.
     """
-    repertoire, rules = Repertoire(policy, gain, custom), StopRules(heat_budget)
+    repertoire, ranges = Repertoire(policy, gain, custom), ranges_for(robot)
+    rules = StopRules(heat_budget, ranges.design)
+    if warning := repertoire.mismatch(ranges.design):
+        _log.warning(warning)
     if not 0 <= speed < math.inf:
         raise OuroError(f"speed is {speed}. Give 1 for real time, or 0 for as fast as it can.")
-    ranges = ranges_for(robot)
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             # These would end Python without leaving the block.
@@ -83,15 +86,33 @@ def connect(
             backend = SimBackend(seed, start, Conditions.load(world, robot))
             stack.enter_context(closing(backend))
         else:
-            if (found := find_calibration(robot_id, calibration and str(calibration))) is None:
-                _log.warning(uncalibrated(robot_id))
-            rules = RememberingRules(robot_id, heat_budget, _log.warning)
-            backend = SerialBackend(str(port), baud, robot_id, found, _log.warning)
-            stack.callback(_remind_to_unplug, rules)
-            stack.enter_context(closing(backend)).wait_for_robot()
+            link = port, baud, robot_id, calibration, heat_budget, ranges.design
+            backend, rules = stack.enter_context(serial_link(*link))
         scripted = Robot(backend, rules, repertoire, ranges, Pace(speed) if port is None else None)
         stack.callback(scripted._close)
         yield scripted
+
+
+@contextmanager
+def serial_link(
+    port: str | Path,
+    baud: int,
+    robot_id: int,
+    calibration: str | Path | None,
+    heat_budget: float,
+    design: Design,
+) -> Iterator[tuple[Backend, StopRules]]:
+    """A real robot that has been heard, and rules that know how warm it is."""
+    if (found := find_calibration(robot_id, calibration and str(calibration))) is None:
+        _log.warning(uncalibrated(robot_id))
+    rules = RememberingRules(robot_id, heat_budget, _log.warning, design)
+    try:
+        with closing(SerialBackend(str(port), baud, robot_id, found, _log.warning)) as backend:
+            backend.wait_for_robot()
+            yield backend, rules
+    finally:
+        if rules.newest:  # else no robot was ever heard
+            _log.warning(UNPLUG)
 
 
 class Robot:
@@ -207,6 +228,15 @@ class Robot:
             finally:
                 driving.ask(0.0)
 
+    def aim(self, **goal: float) -> None:
+        """Sets what a task of your own asks for, at once if it is running.
+
+        Args:
+            goal: Numbers by name. One that is left out is the middle of its range.
+        """
+        with self._call():
+            self._repertoire.aim(goal)
+
     def stop(self) -> None:
         """Brakes, and returns once the robot stands."""
         self.drive(0.0, _BRAKING_SECONDS)
@@ -295,11 +325,6 @@ class Robot:
         self._between_calls.set()
         if self._keeper:
             self._keeper.join()
-
-
-def _remind_to_unplug(rules: StopRules) -> None:
-    if rules.newest:  # else no robot was ever heard
-        _log.warning(UNPLUG)
 
 
 def _checked_seconds(seconds: float) -> float:

@@ -8,10 +8,11 @@ from typing import Any
 from ouro_common.errors import InputError, OuroError
 
 
-def _urdf() -> str:
+def _urdf(profile: str) -> str:
+    from ouro_core.profile import design_for
     from ouro_description import urdf
 
-    return urdf()
+    return urdf(design_for(profile))
 
 
 def _scene_urdf(path: str) -> list[str]:

@@ -11,11 +11,19 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, MID_ACCEL, TELEMETRY_PERIOD, Array, Telemetry
+from ouro_core.backend import (
+    CONTROL_PERIOD,
+    CURRENT,
+    MID_ACCEL,
+    TELEMETRY_PERIOD,
+    Array,
+    Telemetry,
+)
 from ouro_core.latch import LatchFilter
-from ouro_core.stop_rules import STALE_SECONDS
+from ouro_core.stop_rules import STALE_SECONDS, current_scale
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import GRAVITY, TIPPED_LEAN
+from ouro_description.design import PUBLISHED, Design
 
 FINISHED, TIME_UP, INTERRUPTED = "finished", "time up", "interrupted"
 GAVE_UP, TIPPED = "gave up", "tipped"
@@ -64,10 +72,11 @@ def control_due(time: float, last_step: float) -> bool:
 class Pilot:
     """Steps a behavior at the control rate, for as long as the robot is upright."""
 
-    def __init__(self, behavior: Behavior) -> None:
+    def __init__(self, behavior: Behavior, design: Design = PUBLISHED) -> None:
         self.behavior = behavior
+        self._current_scale = current_scale(design)
         self._stepped_at = -math.inf
-        self._lean: float | None = None
+        self._lean, self._was_upright = 0.0, False
 
     @property
     def outcome(self) -> Stopped | None:
@@ -81,10 +90,15 @@ class Pilot:
         if not np.isfinite(sample.reading).all():
             raise Stopped("a sensor reading is not a number. Check the node that publishes it")
         lean = min(max(sample.reading[MID_ACCEL][1] / GRAVITY, -1.2), 1.2)
-        self._lean = lean if self._lean is None else self._lean
         self._lean += _LEAN_SMOOTHING * (lean - self._lean)
         if abs(self._lean) > TIPPED_LEAN:
             raise Stopped("the robot has tipped over. Stand it up", TIPPED)
+        self._was_upright |= abs(lean) <= TIPPED_LEAN
+        if not self._was_upright:  # It lies on its side, or is being knocked: wait and see.
+            return None
+        if self._current_scale != 1:
+            sample = replace(sample, reading=sample.reading.copy())
+            sample.reading[CURRENT] *= self._current_scale
         return self.behavior.step(sample)
 
 
@@ -118,7 +132,7 @@ class ControlLoop:
         """Arms, if need be, and begins the behavior. Raises OuroError if a stop condition holds."""
         if self.supervisor.state is not State.ACTIVE:
             self.supervisor.enable_when_heard()
-        self._pilot, self.ending = Pilot(behavior), None
+        self._pilot, self.ending = Pilot(behavior, self.supervisor.rules.design), None
         self._current_sum, self._samples = 0.0, 0
         self._began, self._seconds = self.supervisor.backend.now(), seconds
 

@@ -3,21 +3,24 @@
 import json
 import math
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, ClassVar, Self
 
 import numpy as np
 from pydantic import BeforeValidator
 
 from ouro_common.arrays import Array
 from ouro_common.documents import check_version, read_json
+from ouro_common.errors import unknown
 from ouro_common.files import write_file
 from ouro_common.outputs import FileKind
-from ouro_common.schema import Settings, number
+from ouro_common.schema import Settings, number, one_of
 from ouro_common.wording import quoted
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_description import body
+from ouro_description.design import CARRIED, PUBLISHED, Design
 
 Range = tuple[float, float]
 JointRanges = Range | tuple[Range, ...]  # one for all joints, or one for each
@@ -26,6 +29,7 @@ FORMAT_VERSION = 2
 MAX_LATENCY_STEPS = 20
 MAX_LATENCY = (MAX_LATENCY_STEPS - 1) * CONTROL_PERIOD
 PLAIN_LINK_MASS = body.LINKS[1].mass
+_FIRMWARE_SLEW = 10.0  # rad/s: it moves a pulse no faster, whatever the servo could do
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,7 @@ class BuildRanges:
     capture: Range = (0.007, 0.012)
     tilt_along: Range = (math.radians(-2), math.radians(2))
     tilt_across: Range = (math.radians(-2), math.radians(2))
+    design: Design = PUBLISHED  # the nominal robot
 
 
 def each_joint(ranges: JointRanges) -> Array:
@@ -61,6 +66,30 @@ def _one_for_each_joint(value: Any) -> Any:
     return value
 
 
+def _three_numbers(value: Any) -> Any:
+    if not isinstance(value, list | tuple) or len(value) != 3:
+        raise ValueError(f"must be a list of x, y and z, in metres, not {quoted(value)}")
+    return value
+
+
+def _named_masses(value: Any) -> Any:
+    if not isinstance(value, dict):
+        raise ValueError(f'must be like {{"battery": 0.05, "s8": 0.03}}, not {quoted(value)}')
+    masses = {str(name).strip().lower(): mass for name, mass in value.items() if mass is not None}
+    for name in masses:
+        if name not in (*body.LINK_NAMES, *CARRIED):
+            more = "The firmware has eight channels, so there are always nine links. "
+            error = unknown("link or part", name, (*body.LINK_NAMES, *CARRIED))
+            raise ValueError(more * bool(re.fullmatch(r"s\d+", name)) + str(error))
+    return masses
+
+
+_Masses = Annotated[
+    dict[str, Annotated[float, number(0.001, 0.3, "kilograms")]], BeforeValidator(_named_masses)
+]
+_Place = Annotated[
+    tuple[Annotated[float, number(-0.06, 0.06, "metres")], ...], BeforeValidator(_three_numbers)
+]
 _PER_JOINT = BeforeValidator(_one_for_each_joint)
 _Spread = Annotated[float, number(0, 10)]
 _Spreads = Annotated[tuple[_Spread | None, ...], _PER_JOINT]
@@ -85,7 +114,7 @@ class Uncertainty(Settings):
 
 
 class RobotProfile(Settings):
-    """What was measured on one robot. Whatever is None keeps its published range.
+    """What is known of one robot. Whatever is None keeps its published value or range.
 
     The bounds are wide. They catch slips, such as grams given for kilograms.
     """
@@ -102,10 +131,35 @@ class RobotProfile(Settings):
     deadband_rad: _Play | None = None
     friction: Annotated[float, number(0.05, 3)] | None = None  # of its treads on its floor
     uncertainty: Uncertainty | None = None
+    # A body that differs from the published one.
+    mass_kg: _Masses | None = None
+    battery_link: Annotated[str, one_of(*body.LINK_NAMES, what="link")] | None = None
+    battery_position_m: _Place | None = None
+    servo_torque_nm: Annotated[float, number(0.03, 0.6, "N·m")] | None = None
+    servo_speed_rad_s: Annotated[float, number(2, 30, "rad/s")] | None = None
+    servo_stall_current_a: Annotated[float, number(0.2, 3, "amperes")] | None = None
+
+    refused: ClassVar[Mapping[str, str]] = dict.fromkeys(
+        ("links", "link_count", "joints", "joint_count", "servo_count"),
+        "cannot be set: the firmware has eight channels, so there are always nine links",
+    )
+
+    def design(self) -> Design:
+        design = Design(
+            servo_torque=self.servo_torque_nm or PUBLISHED.servo_torque,
+            servo_speed=self.servo_speed_rad_s or PUBLISHED.servo_speed,
+            servo_stall_current=self.servo_stall_current_a or PUBLISHED.servo_stall_current,
+        )
+        others = self.link_mass_kg / PLAIN_LINK_MASS if self.link_mass_kg else 1.0
+        place: Any = self.battery_position_m
+        return design.weighed(self.mass_kg or {}, others).with_battery(self.battery_link, place)
 
     def ranges(self) -> BuildRanges:
         """Centred on the measurements, and as wide as they are uncertain or may drift."""
-        published, changes = BuildRanges(), dict[str, Any]()
+        published, design = BuildRanges(), self.design()
+        slowest, fastest = np.multiply(published.slew, design.servo_speed / PUBLISHED.servo_speed)
+        slew = float(min(slowest, 0.9 * _FIRMWARE_SLEW)), float(min(fastest, _FIRMWARE_SLEW))
+        changes: dict[str, Any] = {"design": design, "slew": slew}
         spreads = self.uncertainty or Uncertainty()
         for key, (name, leeway) in _LEEWAYS.items():
             value, spread = getattr(self, key), getattr(spreads, key)
@@ -120,7 +174,7 @@ class RobotProfile(Settings):
             elif value is not None:
                 changes[name] = leeway.around(value, spread)
         if self.link_mass_kg is not None:
-            changes["mass"] = tuple(mass / PLAIN_LINK_MASS for mass in changes["mass"])
+            changes["mass"] = tuple(mass / self.link_mass_kg for mass in changes["mass"])
         if self.latency_s is not None:
             steps = round(self.latency_s / CONTROL_PERIOD)
             margin = 1 if steps > 1 else 0
@@ -172,6 +226,10 @@ _LEEWAYS = {
 PROFILE_FILE = FileKind(
     "robot profile", (".json",), rf'\A\s*\{{[^{{]*"({"|".join(RobotProfile.model_fields)})"'
 )
+
+
+def design_for(profile: str | Path | None) -> Design:
+    return ranges_for(profile).design
 
 
 def ranges_for(profile: str | Path | None) -> BuildRanges:

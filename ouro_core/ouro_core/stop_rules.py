@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 from ouro_common.errors import OuroError
 from ouro_core.backend import LOW_BATTERY_VOLTS, NO_PACK_VOLTS, Status, Telemetry
-from ouro_description.body import IDLE_CURRENT, SERVO_STALL_CURRENT
+from ouro_description.body import IDLE_CURRENT
+from ouro_description.design import PUBLISHED, Design
 
 STALE_SECONDS = 0.2
-CURRENT_LIMIT, CURRENT_WINDOW = 3.1, 2.0
+CURRENT_LIMIT, CURRENT_WINDOW = 3.1, 2.0  # for the published servos
+_SUPPLY_LIMIT = 5.0  # A; assumed safe for a regulator that shuts down near 6.5
 # Seconds of full work, from cold. Nothing measures heat, so this and the cooling are assumptions.
 HEAT_BUDGET = 120.0
 _COOLING_SECONDS = 600.0
@@ -36,6 +38,17 @@ STATUS_REASONS = {
 }
 
 
+def current_limit(design: Design) -> float:
+    """The same share of any servo's stall current, as far as the regulator can give that."""
+    share = design.servo_stall_current / PUBLISHED.servo_stall_current
+    return min(CURRENT_LIMIT * share, _SUPPLY_LIMIT)
+
+
+def current_scale(design: Design) -> float:
+    """Behaviors and rewards see the current times this, so that any robot's limit reads alike."""
+    return CURRENT_LIMIT / current_limit(design)
+
+
 @dataclass(frozen=True)
 class Stop:
     rule: str
@@ -45,10 +58,11 @@ class Stop:
 class StopRules:
     """Watches one robot's telemetry, on the backend's clock."""
 
-    def __init__(self, heat_budget: float = HEAT_BUDGET) -> None:
+    def __init__(self, heat_budget: float = HEAT_BUDGET, design: Design = PUBLISHED) -> None:
         if not heat_budget > 0:
             raise OuroError(f"the heat budget is {heat_budget}. Give seconds above zero.")
-        self.heat_budget = heat_budget
+        self.heat_budget, self.design = heat_budget, design
+        self.current_limit = current_limit(design)
         self.newest: Telemetry | None = None
         self.heat = 0.0  # as a share of where a stalled servo's would level off
         self.resting = False  # from a spent budget, until it is cool enough
@@ -76,13 +90,13 @@ class StopRules:
         # Through a longer silence the servos were limp, so it only cools them.
         driven = min(elapsed, STALE_SECONDS)
         # A sensor that is wired backward reads negative. A NaN would stay in the sums for good.
-        current = abs(sample.current) if math.isfinite(sample.current) else CURRENT_LIMIT
+        current = abs(sample.current) if math.isfinite(sample.current) else self.current_limit
         self._charges.append((sample.time, current * driven))
         self._window_charge += current * driven
         while self._charges[0][0] <= sample.time - CURRENT_WINDOW:
             self._window_charge -= self._charges.popleft()[1]
         self.cool(elapsed)
-        self.heat += _worst_load(current) ** 2 * warming(driven)
+        self.heat += _worst_load(current, self.design) ** 2 * warming(driven)
         self.resting |= self.heat_share > 1.0
 
     def cool(self, seconds: float) -> None:
@@ -113,10 +127,10 @@ class StopRules:
             return Stop("low_servo_rail", _LOW_BATTERY if is_flat else _LOW_RAIL)
         if not math.isfinite(self.newest.current):
             return Stop("not_a_number", "the current is not a number. Check what measures it")
-        if self.mean_current > CURRENT_LIMIT:
+        if self.mean_current > self.current_limit:
             return Stop(
                 "current",
-                f"the servos drew over {CURRENT_LIMIT} A for {CURRENT_WINDOW:g} s. "
+                f"the servos drew over {self.current_limit:.1f} A for {CURRENT_WINDOW:g} s. "
                 "Free whatever blocks them, or lower the gain",
             )
         if self.resting:
@@ -133,9 +147,9 @@ class StopRules:
         return None
 
 
-def _worst_load(current: float) -> float:
+def _worst_load(current: float, design: Design) -> float:
     """The share of stall that one servo may be at: the rail cannot tell whose current it is."""
-    return min(max(current - IDLE_CURRENT, 0.0) / SERVO_STALL_CURRENT, 1.0)
+    return min(max(current - IDLE_CURRENT, 0.0) / design.servo_stall_current, 1.0)
 
 
 def warming(seconds: float) -> float:

@@ -90,7 +90,7 @@ class Supervisor:
     def start_afresh(self, sample: Telemetry) -> None:
         """For another robot behind the same backend. An emergency stop stays in force."""
         with self._lock:
-            self.rules = StopRules(self.rules.heat_budget)
+            self.rules = StopRules(self.rules.heat_budget, self.rules.design)
             self.rules.observe(sample)
             if self.state is not State.DISABLED:
                 self._enter(State.ARMED, "waiting for a command")

@@ -5,12 +5,17 @@ from xml.etree.ElementTree import Element
 
 from ouro_description import body
 from ouro_description._xml import Value, add, document
+from ouro_description.design import PUBLISHED, Design
 
 _LATCH_SIDES = {"left": body.LATCH_HALF_WIDTH, "right": -body.LATCH_HALF_WIDTH}
 
 
-def mjcf() -> str:
-    """The robot as MJCF text for MuJoCo, with the published solver and contact settings."""
+def mjcf(design: Design = PUBLISHED) -> str:
+    """The robot as MJCF text for MuJoCo, with the published solver and contact settings.
+
+    Args:
+        design: Its masses and servos. `ouro model --robot FILE` takes them from a profile.
+    """
     root = Element("mujoco", model="ouro")
     add(root, "compiler", angle="radian")
     add(
@@ -22,10 +27,10 @@ def mjcf() -> str:
         cone="elliptic",
         impratio=5,
     )
-    _add_defaults(add(root, "default"))
+    _add_defaults(add(root, "default"), design)
     world = add(root, "worldbody")
     _add_floor(root, world)
-    _add_links(world)
+    _add_links(world, design)
 
     contact = add(root, "contact")
     # Head and tail are neighbours too, once latched.
@@ -45,7 +50,7 @@ def mjcf() -> str:
     return document(root)
 
 
-def _add_defaults(default: Element) -> None:
+def _add_defaults(default: Element, design: Design) -> None:
     add(
         default,
         "geom",
@@ -66,7 +71,7 @@ def _add_defaults(default: Element) -> None:
         "position",
         kp=body.SERVO_STIFFNESS,
         ctrlrange=body.JOINT_RANGE,
-        forcerange=(-body.SERVO_STALL_TORQUE, body.SERVO_STALL_TORQUE),
+        forcerange=(-design.servo_torque, design.servo_torque),
     )
     add(default, "site", size=0.002, group=3)
 
@@ -80,14 +85,14 @@ def _add_floor(root: Element, world: Element) -> None:
     add(world, "geom", name="floor", type="plane", size=(0, 0, 0.1), material="floor")
 
 
-def _add_links(world: Element) -> None:
+def _add_links(world: Element, design: Design) -> None:
     tail = add(world, "body", name=body.LINKS[0].name, pos=(0, 0, body.TREAD_RADIUS))
     add(tail, "freejoint", name="root")
     elements = [tail]
     for number, (link, joint) in enumerate(zip(body.LINKS[1:], body.JOINT_NAMES, strict=True), 1):
         elements.append(add(elements[-1], "body", name=link.name, pos=(body.PITCH, 0, 0)))
-        _add_hinges(elements[-1], f"slop{number}", joint)
-    for element, link in zip(elements, body.LINKS, strict=True):
+        _add_hinges(elements[-1], f"slop{number}", joint, design.servo_damping)
+    for element, link in zip(elements, design.links, strict=True):
         for part in link.parts:
             _add_part(element, link, part)
     for imu, (index, position) in body.IMUS.items():
@@ -99,7 +104,7 @@ def _add_links(world: Element) -> None:
             add(element, "site", name=f"{end}_{side}", pos=(x, y + shift, z))
 
 
-def _add_hinges(element: Element, slop: str, servo: str) -> None:
+def _add_hinges(element: Element, slop: str, servo: str, damping: float) -> None:
     add(
         element,
         "joint",
@@ -113,7 +118,7 @@ def _add_hinges(element: Element, slop: str, servo: str) -> None:
         "joint",
         name=servo,
         range=body.JOINT_RANGE,
-        damping=body.SERVO_DAMPING,
+        damping=damping,
         armature=body.SERVO_ARMATURE,
         frictionloss=body.SERVO_DRY_FRICTION,
     )

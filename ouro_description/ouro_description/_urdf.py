@@ -6,25 +6,30 @@ from xml.etree.ElementTree import Element
 
 from ouro_description import body
 from ouro_description._xml import add, document
+from ouro_description.design import PUBLISHED, Design
 from ouro_description.inertia import centre_of_mass, inertia_tensor
 
 
-def urdf() -> str:
-    """The robot as URDF text, rooted at `base_link`, with one revolute joint for each servo."""
+def urdf(design: Design = PUBLISHED) -> str:
+    """The robot as URDF text, rooted at `base_link`, with one revolute joint for each servo.
+
+    Args:
+        design: Its masses and servos. `ouro model --robot FILE` takes them from a profile.
+    """
     robot = Element("robot", name="ouro")
     for name, colour in body.COLOURS.items():
         add(add(robot, "material", name=name), "color", rgba=(*colour, 1))
     add(robot, "link", name="base_link")
     _add_joint(robot, "base_joint", "fixed", "base_link", body.LINKS[0].name, (0, 0, 0))
-    for link in body.LINKS:
+    for link in design.links:
         _add_link(robot, link)
     lower, upper = body.JOINT_RANGE
     for name, (parent, child) in zip(body.JOINT_NAMES, pairwise(body.LINKS), strict=True):
         joint = _add_joint(robot, name, "revolute", parent.name, child.name, (body.PITCH, 0, 0))
         add(joint, "axis", xyz=body.JOINT_AXIS)
-        effort, velocity = body.SERVO_STALL_TORQUE, body.SERVO_TOP_SPEED
+        effort, velocity = design.servo_torque, design.servo_speed
         add(joint, "limit", lower=lower, upper=upper, effort=effort, velocity=velocity)
-        add(joint, "dynamics", damping=body.SERVO_DAMPING, friction=body.SERVO_DRY_FRICTION)
+        add(joint, "dynamics", damping=design.servo_damping, friction=body.SERVO_DRY_FRICTION)
     for imu, (index, position) in body.IMUS.items():
         add(robot, "link", name=imu)
         _add_joint(robot, f"{imu}_joint", "fixed", body.LINKS[index].name, imu, position)

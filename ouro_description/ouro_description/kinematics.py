@@ -4,6 +4,8 @@ All eight axes are parallel, so the body stays in that frame's x-z plane. Every 
 angles of shape (..., 8).
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -45,3 +47,20 @@ def body_centre(angles: ArrayLike) -> Array:
     origins, rotations = link_poses(angles)
     centres = origins + np.einsum("...lij,lj->...li", rotations, _CENTRES)
     return np.average(centres, axis=-2, weights=_MASSES)
+
+
+def clearances(links: Sequence[body.Link], origins: Array, rotations: Array) -> Array:
+    """The height of each link's lowest point (..., 9), given its pose in a frame whose z is up."""
+    lowest = np.full(origins.shape[:-1], np.inf)
+    for index, link in enumerate(links):
+        up = rotations[..., index, 2, :]  # in the link's axes
+        for part in (part for part in link.parts if part.collides):
+            radius, half_length, _ = part.half_size
+            reach = (
+                np.abs(up) @ part.half_size
+                if part.shape == "box"
+                else radius * np.hypot(up[..., 0], up[..., 2]) + half_length * np.abs(up[..., 1])
+            )
+            height = origins[..., index, 2] + up @ part.centre - reach
+            lowest[..., index] = np.minimum(lowest[..., index], height)
+    return lowest

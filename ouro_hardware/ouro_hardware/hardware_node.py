@@ -10,12 +10,14 @@ from sensor_msgs.msg import JointState
 from ouro_common.errors import OuroError
 from ouro_core.backend import Telemetry
 from ouro_core.control import control_due
+from ouro_core.profile import design_for
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp
 from ouro_core.ros.nodes import run_node
 from ouro_core.ros.robot_node import RobotNode
 from ouro_core.stop_rules import STALE_SECONDS, UNPLUG, StopRules
+from ouro_description.design import Design
 from ouro_hardware import wire
 from ouro_hardware.backend import PATIENCE_SECONDS, SerialBackend
 from ouro_hardware.calibration import find_calibration, uncalibrated
@@ -55,12 +57,12 @@ class HardwareNode(RobotNode):
         self._silence_told = False
         self._rough_body = RoughBody()
         self._body = None if self.parameter("estimate", False) else BodyPublisher(self)
-        self.attach(self._link)
+        self.attach(self._link, design_for(self.parameter("robot", "")))
 
-    def stop_rules(self, heat_budget: float) -> StopRules:
+    def stop_rules(self, heat_budget: float, design: Design) -> StopRules:
         if self._is_emulated:
-            return StopRules(heat_budget)
-        return RememberingRules(self._link.robot_id, heat_budget, self.get_logger().warning)
+            return StopRules(heat_budget, design)
+        return RememberingRules(self._link.robot_id, heat_budget, self.get_logger().warning, design)
 
     def close(self) -> None:
         super().close()

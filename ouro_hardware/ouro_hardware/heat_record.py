@@ -14,6 +14,7 @@ from ouro_common.files import write_file
 from ouro_common.schema import Settings, number
 from ouro_core.backend import Status, Telemetry
 from ouro_core.stop_rules import HEAT_BUDGET, StopRules, warming
+from ouro_description.design import PUBLISHED, Design
 from ouro_hardware.calibration import stored_path
 
 FORMAT_VERSION = 1
@@ -42,8 +43,9 @@ class RememberingRules(StopRules):
         robot_id: int,
         heat_budget: float = HEAT_BUDGET,
         warn: Callable[[str], object] = lambda _: None,
+        design: Design = PUBLISHED,
     ) -> None:
-        super().__init__(heat_budget)
+        super().__init__(heat_budget, design)
         self._path, self._warn = heat_path(robot_id), warn
         self._saved_at, self._saved_resting = -math.inf, False
         self._complained = False

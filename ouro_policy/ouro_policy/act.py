@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import cast
 
 import numpy as np
 
@@ -12,23 +13,25 @@ from ouro_policy.behaviors import Scripted, Stopwatch
 from ouro_policy.tasks import bite, crawl, roll
 
 CRAWL, REST, BITE, ROLL, OPEN = crawl.TASK.name, "rest", bite.TASK.name, roll.TASK.name, "open"
-_STAGES = (CRAWL, REST, BITE, ROLL, OPEN)
+STAGES = (CRAWL, REST, BITE, ROLL, OPEN)
 _SECONDS = {CRAWL: 4.0, REST: 0.6, BITE: 5.0, ROLL: 6.0, OPEN: math.inf}
-_HOLD_SECONDS = (0.4, 1.2)
+_HOLD_SECONDS = (0.6, 1.2)
 
 
 class Act:
     def __init__(self, create: Callable[[str], Behavior]) -> None:
-        self._behaviors = {name: create(name) for name in _STAGES if name != REST}
+        self._behaviors = {name: create(name) for name in STAGES if name != REST}
         self._behaviors[REST] = Scripted(scripts.flat)
         self._clock, self._holding = Stopwatch(), Stopwatch()
         self.stage = CRAWL
 
     def step(self, sample: Telemetry) -> Array | None:
         if self._stage_is_over(sample):
-            self.stage = _STAGES[_STAGES.index(self.stage) + 1]
+            self.stage = STAGES[STAGES.index(self.stage) + 1]
             self._clock = Stopwatch()
             self._clock.read(sample)
+        if self.stage in (CRAWL, REST):
+            cast(bite.PatientBite, self._behaviors[BITE]).effort.note(sample)
         return self._behaviors[self.stage].step(sample)
 
     def _stage_is_over(self, sample: Telemetry) -> bool:

@@ -1,6 +1,6 @@
 """What a policy sees. Training, scoring and the robot all build it here."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -34,7 +34,8 @@ class Sensed:
         mid_accel: The mid IMU's.
         head_gyro: The head IMU's three rates of turn, in rad/s.
         mid_gyro: The mid IMU's.
-        current: Of the servo rail, in amperes.
+        current: Of the servo rail, in amperes. For other servos it is scaled, so that their
+            safety limit reads 3.1.
         latch: 1 if its contact is closed, else 0.
         previous_action: Eight numbers in [-1, 1].
     """
@@ -60,6 +61,7 @@ class Sensed:
 
 
 FrameFunction = Callable[[Sensed], Array]
+GoalRanges = Mapping[str, tuple[float, float]]
 
 
 def published_frame(sensed: Sensed) -> Array:
@@ -70,13 +72,18 @@ def published_frame(sensed: Sensed) -> Array:
 
 
 class FrameStack:
-    """The last three frames of each robot, oldest first, and then its row of `goals`."""
+    """The last three frames of each robot, oldest first, and then its row of `goals`.
 
-    def __init__(self, count: int, frame: FrameFunction, goal_size: int = 0) -> None:
+    `goals` are in SI units. A policy sees each as -1 to 1 over its range.
+    """
+
+    def __init__(self, count: int, frame: FrameFunction, goal: GoalRanges) -> None:
         self._frame = frame
         self._frames = np.zeros((count, FRAMES, frame_size(frame)), np.float32)
-        self.goals = np.zeros((count, goal_size), np.float32)
-        self.size = self._frames[0].size + goal_size
+        low, high = np.reshape(list(goal.values()), (-1, 2)).T
+        self._goal_middle, self._goal_reach = (low + high) / 2, (high - low) / 2
+        self.goals = np.tile(self._goal_middle, (count, 1))
+        self.size = self._frames[0].size + len(goal)
 
     def restart(self, readings: Array, ids: Any = slice(None)) -> None:
         """The first frame fills all three, and there is no previous action."""
@@ -88,7 +95,8 @@ class FrameStack:
         self._frames[:, -1] = self._frame(Sensed.of(readings, previous_action))
 
     def observations(self) -> NDArray[np.float32]:
-        return np.hstack([self._frames.reshape(len(self._frames), -1), self.goals])
+        goals = (self.goals - self._goal_middle) / self._goal_reach
+        return np.hstack([self._frames.reshape(len(self._frames), -1), goals], dtype=np.float32)
 
 
 def frame_size(frame: FrameFunction) -> int:

@@ -1,7 +1,7 @@
 """A trained policy and its file: plain arrays and JSON, which need neither torch nor pickle."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal
@@ -16,11 +16,19 @@ from ouro_common.outputs import FileKind
 from ouro_common.schema import Number, Settings
 from ouro_common.wording import command_line
 from ouro_description.body import JOINT_COUNT
-from ouro_policy.observation import FRAME_SIZE, FRAMES, LAYOUT
+from ouro_policy.observation import (
+    FRAME_SIZE,
+    FRAMES,
+    LAYOUT,
+    GoalRanges,
+    frame_size,
+    published_frame,
+)
+from ouro_policy.onnx_actor import MAX_BYTES, OnnxActor
 from ouro_policy.tasks import TASKS
+from ouro_policy.tasks.task import Task
 
-FORMAT_VERSION = 1
-MAX_BYTES = 100_000_000  # unpacked
+FORMAT_VERSION = 2
 POLICY_FILE = FileKind("policy", (".npz",), "^log_std.npy")
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -36,12 +44,15 @@ class Policy:
         task: The name of the task that it was trained for.
         centre: The servo angle at an action of 0, in radians.
         scale: Radians for each unit of action.
-        actor: Each layer's weight and bias.
+        actor: Each layer's weight and bias; none in a policy that has `onnx`.
         log_std: Of the exploration noise. It serves only further training.
         critic: Its layers. It too serves only further training.
         custom_observation: The name of the user's file that builds the frames, or None.
-        training: How it was made: the command, recipe, seed and steps.
-        goal: The names of the numbers that follow the frames in its observation.
+        training: How it was made: the command, recipe, seed and steps, and under `robot` the
+            profile that it was trained for.
+        goal: The numbers that follow the frames in its observation, each with its range.
+        custom_task: The name of the user's file that defines its task, or None.
+        onnx: The network of a policy that is not a plain one of tanh layers.
     """
 
     task: str
@@ -52,12 +63,14 @@ class Policy:
     critic: tuple[Layer, ...] = field(default=(), repr=False)
     custom_observation: str | None = None
     training: dict[str, Any] = field(default_factory=dict, repr=False)
-    goal: tuple[str, ...] = ()
+    goal: GoalRanges = field(default_factory=dict)
+    custom_task: str | None = None
+    onnx: OnnxActor | None = field(default=None, repr=False)
 
     @property
     def observation_size(self) -> int:
         """How many numbers it takes."""
-        return self.actor[0][0].shape[1]
+        return self.onnx.size if self.onnx else self.actor[0][0].shape[1]
 
     @property
     def frame_size(self) -> int:
@@ -76,6 +89,8 @@ class Policy:
                 f"this policy takes observations of {self.observation_size} numbers, "
                 f"not of the shape {signal.shape}."
             )
+        if self.onnx:
+            return np.clip(self.onnx(signal), -1.0, 1.0)
         for weight, bias in self.actor[:-1]:
             signal = np.tanh(signal @ weight.T + bias)
         weight, bias = self.actor[-1]
@@ -84,15 +99,17 @@ class Policy:
     def describe(self) -> dict[str, Any]:
         """The file's metadata."""
         custom = self.custom_observation
-        goal = {"goal": list(self.goal)} if self.goal else {}
+        goal = {"goal": dict(self.goal)} if self.goal else {}
+        source = {"custom_task": self.custom_task} if self.custom_task else {}
         layout = {"custom": self.frame_size} if custom else LAYOUT
         return {
             "format": "ouro-policy",
-            "version": FORMAT_VERSION,
+            "version": FORMAT_VERSION if goal or source or self.onnx else 1,
             "task": self.task,
+            **source,
             "observation": {"frames": FRAMES, "layout": layout, "custom": custom, **goal},
             "action": {"centre": self.centre, "scale": self.scale},
-            "activation": "tanh",
+            "activation": "onnx" if self.onnx else "tanh",
             "training": self.training,
         }
 
@@ -106,6 +123,8 @@ class Policy:
         for network, layers in (("actor", self.actor), ("critic", self.critic)):
             for depth, (weight, bias) in enumerate(layers):
                 arrays |= {f"{network}/{depth}/weight": weight, f"{network}/{depth}/bias": bias}
+        if self.onnx:
+            arrays["onnx"] = np.frombuffer(self.onnx.content(), np.uint8)
         with replacing(Path(path)) as scratch, scratch.open("wb") as file:
             np.savez_compressed(file, **arrays)
 
@@ -114,54 +133,28 @@ class Policy:
         """Reads a policy. Raises OuroError for a file that holds none.
 
         Args:
-            name_or_path: A shipped policy's name, a policy file, or a training run's folder.
+            name_or_path: A shipped policy's name, a policy file, a training run's folder, or an
+                ONNX file from `ouro export`.
         """
-        path = _locate(name_or_path)
-        try:
-            arrays = read_arrays(path, "a policy", MAX_BYTES)
-            if "policy.pth" in arrays:
-                remedy = command_line("ouro", "import", path, "--task", "TASK")
-                raise FileError(path, f"is a Stable-Baselines3 file. Convert it first: {remedy}")
-            content = json.loads(arrays["metadata"].item())
-            check_version(content.pop("version", None), FORMAT_VERSION, path, "policy file")
-            metadata = _Metadata.parse(content, source=path)
-            policy = cls(
-                task=metadata.task,
-                centre=metadata.action.centre,
-                scale=metadata.action.scale,
-                actor=_layers(arrays, "actor"),
-                log_std=arrays["log_std"].astype(np.float32),
-                critic=_layers(arrays, "critic"),
-                custom_observation=metadata.observation.custom,
-                training=metadata.training,
-                goal=metadata.observation.goal,
-            )
-            policy.check()
-            if not policy.custom_observation and metadata.observation.layout != LAYOUT:
-                raise ValueError("its observation is laid out in an unknown way")
-        except OuroError:
-            raise
-        except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
-            advice = "Give the policy.npz of a run of `ouro train`."
-            raise FileError(
-                path, f"is no policy file, or is damaged ({error}). {advice}"
-            ) from error
-        return policy
+        return load_policy(name_or_path)
 
     def check(self) -> None:
         """Raises ValueError unless the numbers make a network that can drive the robot."""
-        if self.task not in TASKS:
+        if not (self.task.isidentifier() if self.custom_task else self.task in TASKS):
             raise ValueError(f"its task {self.task!r} is unknown")
         for layers in (self.actor, self.critic):
             if any(w.ndim != 2 or b.shape != w.shape[:1] for w, b in layers) or any(
                 first.shape[0] != second.shape[1] for (first, _), (second, _) in pairwise(layers)
             ):
                 raise ValueError("its layers do not fit together")
-        if not self.actor or not self.actor[-1][1].shape == self.log_std.shape == (JOINT_COUNT,):
+        gives_actions = self.onnx or (self.actor and self.actor[-1][1].shape == (JOINT_COUNT,))
+        if not gives_actions or self.log_std.shape != (JOINT_COUNT,):
             raise ValueError(f"it does not give {JOINT_COUNT} actions")
         inputs = FRAMES * FRAME_SIZE + len(self.goal)
         if not self.custom_observation and self.observation_size != inputs:
             raise ValueError(f"it takes {self.observation_size} inputs, not {inputs}")
+        if any(least >= most for least, most in self.goal.values()):
+            raise ValueError("a range of its goal is empty")
         weights = [part for layer in self.actor + self.critic for part in layer]
         weights += [np.array([self.centre, self.scale]), self.log_std]
         if not all(np.isfinite(part).all() for part in weights):
@@ -172,7 +165,7 @@ class _Observation(Settings):
     frames: Literal[3] = 3
     layout: dict[str, int]
     custom: str | None = None
-    goal: tuple[str, ...] = ()
+    goal: dict[str, tuple[Number, Number]] = {}  # noqa: RUF012
 
 
 class _Action(Settings):
@@ -183,10 +176,97 @@ class _Action(Settings):
 class _Metadata(Settings):
     format: Literal["ouro-policy"] = "ouro-policy"
     task: str
+    custom_task: str | None = None
     observation: _Observation
     action: _Action
-    activation: Literal["tanh"] = "tanh"
+    activation: Literal["tanh", "onnx"] = "tanh"
     training: dict[str, Any]
+
+
+def blank_policy(task: Task, file_name: str | None = None) -> Policy:
+    """With all that a task decides, and no network yet. `file_name` is that of the user's code."""
+    return Policy(
+        task=task.name,
+        centre=task.centre,
+        scale=task.scale,
+        actor=(),
+        log_std=np.zeros(JOINT_COUNT, np.float32),
+        custom_observation=None if task.frame is published_frame else file_name,
+        goal=task.goal,
+        custom_task=None if task.name in TASKS else file_name,
+    )
+
+
+def check_fit(policy: Policy, task: Task) -> None:
+    """Raises ValueError unless a network from elsewhere can do the task."""
+    policy.check()
+    if policy.observation_size != (inputs := FRAMES * frame_size(task.frame) + len(task.goal)):
+        raise ValueError(f"it takes {policy.observation_size} inputs, not {inputs}")
+
+
+def load_policy(
+    name_or_path: str | Path, task: Task | None = None, file_name: str | None = None
+) -> Policy:
+    """An ONNX model that does not describe itself is taken to be for `task`."""
+    path = _locate(name_or_path)
+    is_onnx = path.suffix.lower() == ".onnx"
+    try:
+        return _load_onnx(path, task, file_name) if is_onnx else _load_arrays(path)
+    except OuroError:
+        raise
+    except (AttributeError, KeyError, RuntimeError, TypeError, ValueError) as error:
+        problem = (
+            f"cannot drive the robot: {error}. Give a model from an observation to eight actions."
+            if is_onnx
+            else f"is no policy file, or is damaged ({error}). Give the policy.npz of a run of "
+            "`ouro train`, or an .onnx file."
+        )
+        raise FileError(path, problem) from error
+
+
+def _load_onnx(path: Path, task: Task | None, file_name: str | None) -> Policy:
+    actor = OnnxActor(path)
+    if actor.description:
+        return _described(actor.description, path, {"log_std": np.zeros(JOINT_COUNT)}, actor)
+    if task is None:
+        remedy = command_line("ouro", "import", path, "--task", "TASK")
+        raise FileError(path, f"does not say which task it is for. Record that first: {remedy}")
+    origin = {"imported_from": path.name}
+    policy = replace(blank_policy(task, file_name), onnx=actor, training=origin)
+    check_fit(policy, task)
+    return policy
+
+
+def _load_arrays(path: Path) -> Policy:
+    arrays = read_arrays(path, "a policy", MAX_BYTES)
+    if "policy.pth" in arrays:
+        remedy = command_line("ouro", "import", path, "--task", "TASK")
+        raise FileError(path, f"is a Stable-Baselines3 file. Convert it first: {remedy}")
+    actor = OnnxActor(arrays["onnx"].tobytes()) if "onnx" in arrays else None
+    return _described(arrays["metadata"].item(), path, arrays, actor)
+
+
+def _described(text: str, path: Path, arrays: dict[str, Any], onnx: OnnxActor | None) -> Policy:
+    content = json.loads(text)
+    check_version(content.pop("version", None), FORMAT_VERSION, path, "policy file")
+    metadata = _Metadata.parse(content, source=path)
+    policy = Policy(
+        task=metadata.task,
+        centre=metadata.action.centre,
+        scale=metadata.action.scale,
+        actor=_layers(arrays, "actor"),
+        log_std=arrays["log_std"].astype(np.float32),
+        critic=_layers(arrays, "critic"),
+        custom_observation=metadata.observation.custom,
+        training=metadata.training,
+        goal=metadata.observation.goal,
+        custom_task=metadata.custom_task,
+        onnx=onnx,
+    )
+    policy.check()
+    if not policy.custom_observation and metadata.observation.layout != LAYOUT:
+        raise ValueError("its observation is laid out in an unknown way")
+    return policy
 
 
 def shipped_policies() -> dict[str, Path]:

@@ -11,19 +11,16 @@ from std_msgs.msg import String
 from ouro_common.errors import OuroError, unknown
 from ouro_core.backend import Telemetry
 from ouro_core.control import INTERRUPTED, Pilot, SteadyTime, Stopped
+from ouro_core.profile import design_for
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_message
 from ouro_core.ros.nodes import OuroNode, coerce, run_node
 from ouro_core.ros.telemetry import TelemetryListener
 from ouro_core.supervisor import State
 from ouro_policy.drive import Drive
-from ouro_policy.repertoire import Repertoire, checked_gain
+from ouro_policy.repertoire import IDLE_BEHAVIORS, Repertoire, checked_gain
 from ouro_policy.ros.drive_inputs import DriveInputs
 from ouro_policy.ros.status import NONE, StatusPublisher
-from ouro_policy.tasks import TASKS
-
-# With these the node stays silent: another node, which watches `behavior`, may take over.
-IDLE_BEHAVIORS = (NONE, "ik", "manual")
 
 
 class PolicyNode(OuroNode):
@@ -31,9 +28,13 @@ class PolicyNode(OuroNode):
         super().__init__("policy")
         gain = self.parameter("gain", 1.0, changeable=True)
         policy = self.parameter("policy", "", changeable=True)
-        self._repertoire = Repertoire(policy, gain, self.parameter("custom", ""))
         behavior = self.parameter("behavior", NONE, changeable=True)
-        self._repertoire.require_use_of_policy(behavior)
+        self._repertoire = Repertoire(policy, gain, self.parameter("custom", ""), behavior)
+        self._repertoire.aim(self.parameter("goal", "", changeable=True))
+        self._design = design_for(self.parameter("robot", ""))
+        if warning := self._repertoire.mismatch(self._design):
+            self.get_logger().warning(warning)
+        behavior = self._repertoire.behavior
         self._commands = topics.COMMAND.publisher(self)
         self._announcements = topics.BEHAVIOR.publisher(self)
         self._status = StatusPublisher(self)
@@ -48,9 +49,11 @@ class PolicyNode(OuroNode):
 
     def _pilot_for(self, behavior: str) -> Pilot | None:
         valid = [*self._repertoire.names(), *IDLE_BEHAVIORS]
-        if behavior not in (*valid, *TASKS):
+        if behavior not in (*valid, *self._repertoire.tasks):
             raise unknown("behavior", behavior, valid)
-        return None if behavior in IDLE_BEHAVIORS else Pilot(self._repertoire.create(behavior))
+        if behavior in IDLE_BEHAVIORS:
+            return None
+        return Pilot(self._repertoire.create(behavior), self._design)
 
     def _begin(self, behavior: str, pilot: Pilot | None) -> None:
         self._behavior, self._pilot = behavior, pilot
@@ -63,16 +66,19 @@ class PolicyNode(OuroNode):
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters}
         repertoire, behavior = self._repertoire, values.get("behavior", self._behavior)
-        before = repertoire.chosen
+        before, goal = repertoire.chosen, dict(repertoire.goal)
         try:
             gain = checked_gain(coerce("gain", values.get("gain", repertoire.gain), float))
             if "policy" in values:
-                repertoire.choose(coerce("policy", values["policy"], str))
+                repertoire.choose(coerce("policy", values["policy"], str), behavior)
+            if "goal" in values:
+                repertoire.aim(coerce("goal", values["goal"], str))
             changed = [each.task for each in {before} ^ {repertoire.chosen} if each]
             if "behavior" in values or behavior in changed:
                 self._begin(behavior, self._pilot_for(behavior))
         except OuroError as error:
             repertoire.chosen = before
+            repertoire.aim(goal)
             return SetParametersResult(successful=False, reason=str(error))
         repertoire.gain = gain
         return SetParametersResult(successful=True)
@@ -90,8 +96,8 @@ class PolicyNode(OuroNode):
             cause = INTERRUPTED if state == State.DISABLED else state
             self._status.end(Stopped(f"the servos were stopped: {reason}", cause))
         elif was_armed is False and self._drive_inputs.drive:  # with no stale speed or goal
-            self._pilot = Pilot(drive := Drive(self._repertoire.gait_maker(self._behavior)))
-            self._drive_inputs.drive = drive
+            drive = Drive(self._repertoire.gait_maker(self._behavior))
+            self._pilot, self._drive_inputs.drive = Pilot(drive, self._design), drive
         if not was_armed:
             self._status.resume(self._waiting)
 

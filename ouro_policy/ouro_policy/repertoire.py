@@ -1,22 +1,30 @@
 """The behaviors by name, with the policies, the gain and the goal that the user chose."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cache, partial
 from pathlib import Path
 from weakref import WeakKeyDictionary
 
+import numpy as np
+
 from ouro_common.errors import OuroError, choose
+from ouro_common.wording import command_line
 from ouro_core.backend import Array, Telemetry
-from ouro_core.control import Behavior
+from ouro_core.control import Behavior, Stopped
+from ouro_core.profile import RobotProfile
+from ouro_description.design import PUBLISHED, Design
 from ouro_policy import scripts
 from ouro_policy.act import Act
 from ouro_policy.behaviors import GaitMaker, Open, Scripted, WhileLatchIs
-from ouro_policy.custom import frame_function_for
+from ouro_policy.custom import Custom, frame_function_for, is_task_file, load_custom, not_named
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
-from ouro_policy.policy import Policy, shipped_policies
+from ouro_policy.policy import Policy, load_policy, shipped_policies
 from ouro_policy.tasks import TASKS
+from ouro_policy.tasks.task import Task, behavior_of, checked_goal
 
 MAX_GAIN = 1.5
+# With these the policy node stays silent: another node, which watches `behavior`, may take over.
+IDLE_BEHAVIORS = ("none", "ik", "manual")
 
 # The behaviors that are no task's: how each starts, and how to make it.
 _OTHERS: dict[str, tuple[str, Callable[["Repertoire"], Behavior]]] = {
@@ -35,62 +43,124 @@ _shipped = cache(Policy.load)
 
 
 class Repertoire:
-    """Running behaviors follow changes to `gain`, and to `goal`, whose numbers default to 0.
+    """Running behaviors follow changes to `gain` and `goal`.
 
     Args:
         policy: A shipped name or a file. It stands in for the shipped policy of its task.
         gain: Scales a policy's actions; 1 is as trained.
-        custom: The Python file of that policy's own observation.
+        custom: The user's Python file, with their own task, reward or observation.
+        behavior: The one that is asked for, if any: a name, or the Python file of a task.
+
+    Attributes:
+        tasks: Ours, and the user's.
+        behavior: The name of the one that was asked for.
     """
 
     def __init__(
-        self, policy: str | Path | None = None, gain: float = 1.0, custom: str | Path | None = None
+        self,
+        policy: str | Path | None = None,
+        gain: float = 1.0,
+        custom: str | Path | None = None,
+        behavior: str | Path = "",
     ) -> None:
         self.gain = checked_gain(gain)
         self.goal: dict[str, float] = {}
-        self._custom = custom
+        self.custom = _custom_of(behavior, custom)
+        self.tasks, self.behavior = dict(TASKS), str(behavior)
+        if self.custom and (task := self.custom.task):
+            self.tasks[task.name] = task
+            self.behavior = task.name if is_task_file(behavior) else self.behavior
+        elif self.custom:
+            self.tasks = {name: self.custom.applied_to(task) for name, task in TASKS.items()}
         self._frames: WeakKeyDictionary[Policy, FrameFunction] = WeakKeyDictionary()
-        self.choose(policy)
+        self.choose(policy, self.behavior)
+        self.require_use_of_policy(self.behavior)
 
-    def choose(self, policy: str | Path | None) -> None:
-        """For the behaviors made from now on. None, or an empty name, brings the shipped back."""
-        chosen = Policy.load(policy) if policy else None
+    @property
+    def file_name(self) -> str | None:
+        """Of the user's code."""
+        return self.custom.path.name if self.custom else None
+
+    def task(self, name: str = "") -> Task:
+        """By default, that of the behavior that was asked for."""
+        return choose("task", name or self.behavior, self.tasks)
+
+    def choose(self, policy: str | Path | None, behavior: str = "") -> None:
+        """For the behaviors made from now on. None, or an empty name, brings the shipped back.
+
+        An ONNX file that names no task is taken to be for `behavior`.
+        """
+        chosen = load_policy(policy, self.tasks.get(behavior), self.file_name) if policy else None
         if chosen:
-            self._frames[chosen] = frame_function_for(chosen, self._custom)
+            if chosen.task not in self.tasks:
+                raise not_named(f"is for the task {chosen.task} of {chosen.custom_task}")
+            _require_same_goal(chosen, self.tasks[chosen.task])
+            self._frames[chosen] = frame_function_for(chosen, self.custom)
         self.chosen = chosen
+
+    def aim(self, goal: Mapping[str, object] | str) -> None:
+        """Sets the goal of the user's task. A number left out is the middle of its range."""
+        task = self.custom and self.custom.task
+        if goal and not task:
+            raise OuroError(
+                "only a task of your own takes a goal. For drive, give --velocity or cmd_vel."
+            )
+        numbers = checked_goal(task, goal) if task else {}
+        self.goal.update(numbers)
+        for name in self.goal.keys() - numbers.keys():
+            del self.goal[name]
 
     def names(self) -> list[str]:
         """Of all that can run: a task needs a policy, or a designed gait."""
         trained = {*shipped_policies(), self.chosen and self.chosen.task}
         return [
-            *(name for name, task in TASKS.items() if name in trained or task.designed),
+            *(name for name, task in self.tasks.items() if name in trained or task.designed),
             *_OTHERS,
         ]
 
+    def start_of(self, behavior: str) -> str:
+        """The shape that a behavior begins in: "flat" or "wheel"."""
+        starts = {name: task.start for name, task in self.tasks.items()}
+        return choose("behavior", behavior, starts | {k: row[0] for k, row in _OTHERS.items()})
+
     def create(self, name: str) -> Behavior:
-        if name in TASKS and name not in self.names():
+        self.start_of(name)
+        if name in _OTHERS:
+            return _OTHERS[name][1](self)
+        if name not in self.names():
+            training = command_line("ouro", "train", self.custom.path if self.custom else name)
             raise OuroError(
-                f"no {name} policy is shipped. Make one with `ouro train {name}`, and name it as "
-                "the policy."
+                f"no {name} policy is shipped. Make one with `{training}`, and name it as the "
+                "policy."
             )
-        if name in TASKS:
-            return TASKS[name].behavior(self.gait_maker(name))
-        start_of(name)
-        return _OTHERS[name][1](self)
+        return behavior_of(self.tasks[name], self.gait_maker(name))
 
     def gait_maker(self, task: str) -> GaitMaker:
         """Of the task's chosen policy, or else its designed gait, or else its shipped policy."""
         if self.chosen and self.chosen.task == task:
             return partial(Learned, self.chosen, self._frames[self.chosen], self)
-        return TASKS[task].designed or partial(Learned, _shipped(task), published_frame, self)
+        return self.tasks[task].designed or partial(Learned, _shipped(task), published_frame, self)
 
     def require_use_of_policy(self, behavior: str) -> None:
         """Refuses to run a task with the shipped policy when the user named one for another."""
-        if self.chosen and behavior in TASKS and behavior != self.chosen.task:
+        if self.chosen and behavior in self.tasks and behavior != self.chosen.task:
             raise OuroError(
                 f"that is a {self.chosen.task} policy, which cannot {behavior}. "
                 f"Choose {self.chosen.task}, or a {behavior} policy."
             )
+
+    def mismatch(self, design: Design) -> str | None:
+        """A warning, if the chosen policy was trained for a body of its own, and not this one."""
+        profile = self.chosen and self.chosen.training.get("robot")
+        trained_for = (
+            RobotProfile.parse(profile, "the policy's robot").design() if profile else None
+        )
+        if trained_for in (None, PUBLISHED, design):
+            return None
+        return (
+            "This policy was trained for a robot with other masses or servos. Name that robot's "
+            "profile with --robot, or robot:= in a launch."
+        )
 
 
 class Learned:
@@ -98,9 +168,9 @@ class Learned:
 
     def __init__(self, policy: Policy, frame: FrameFunction, repertoire: Repertoire) -> None:
         self._policy, self._repertoire = policy, repertoire
-        self.frames = FrameStack(1, frame, len(policy.goal))
+        self.frames = FrameStack(1, frame, policy.goal)
         self.goal = repertoire.goal
-        self._holds = bool(TASKS[policy.task].hold_seconds)
+        self._holds = bool(repertoire.tasks[policy.task].hold_seconds)
         self._action: Array | None = None
 
     @property
@@ -112,16 +182,43 @@ class Learned:
             self.frames.restart(sample.reading[None])
         else:
             self.frames.push(sample.reading[None], self._action[None])
-        self.frames.goals[0] = [self.goal.get(name, 0.0) for name in self._policy.goal]
+        for column, (name, ends) in enumerate(self._policy.goal.items()):
+            self.frames.goals[0, column] = self.goal.get(name, sum(ends) / 2)
         self._action = self._policy.act(self.frames.observations()[0]).astype(float)
+        if not np.isfinite(self._action).all():
+            raise Stopped("the policy's action is not a number. Check its network")
         gain = 1.0 if self._holds and sample.latched else self.gain
         return self._policy.centre + gain * self._policy.scale * self._action
 
 
-def start_of(behavior: str) -> str:
-    """The shape that a behavior begins in: "flat" or "wheel"."""
-    starts = {name: task.start for name, task in TASKS.items()}
-    return choose("behavior", behavior, starts | {name: row[0] for name, row in _OTHERS.items()})
+def _custom_of(behavior: str | Path, path: str | Path | None) -> Custom | None:
+    if is_task_file(behavior):
+        if path and Path(path).resolve() != Path(behavior).resolve():
+            raise OuroError(f"{behavior} is a task already, so {path} is one too many. Drop one.")
+        path = behavior
+    custom = load_custom(path) if path else None
+    if custom and custom.task and custom.task.name in (*TASKS, *_OTHERS, *IDLE_BEHAVIORS):
+        raise OuroError(
+            f"{path} calls its task {custom.task.name}, as one of our behaviors is called. Give "
+            'it another name: Task(name="mine", ...).'
+        )
+    if is_task_file(behavior) and not (custom and custom.task):
+        raise OuroError(
+            f"{path} has no TASK = Task(...). Add that, or name one of our tasks, and this file "
+            "with --custom."
+        )
+    return custom
+
+
+def _require_same_goal(policy: Policy, task: Task) -> None:
+    if policy.goal.keys() != task.goal.keys() or any(
+        not policy.goal[name][0] <= least < most <= policy.goal[name][1]
+        for name, (least, most) in task.goal.items()
+    ):
+        raise OuroError(
+            f"this policy was trained for the goal {dict(policy.goal)}, and {task.name} now has "
+            f"{dict(task.goal)}. Train it again, or put the goal back."
+        )
 
 
 def checked_gain(gain: float) -> float:

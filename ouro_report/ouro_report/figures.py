@@ -10,7 +10,7 @@ from ouro_bag.series import Series
 from ouro_core.backend import TELEMETRY_PERIOD, Array
 from ouro_core.latch import debounced
 from ouro_core.stop_rules import CURRENT_WINDOW
-from ouro_description.body import IDLE_CURRENT, JOINT_COUNT, SERVO_STALL_CURRENT
+from ouro_description.body import IDLE_CURRENT, JOINT_COUNT
 
 _FASTEST = 10.0  # m/s; a faster step is a simulator's reset
 _WARN, ERROR = 1, 2
@@ -60,7 +60,8 @@ def _power(run: RecordedRun) -> dict[str, float | None]:
     driven = ~np.isnan(run.applied_at(times)[:, 0])
     if driven.any():
         found["current_driven"] = mean = float(amperes[driven].mean())
-        found["load_mean"] = max(mean - IDLE_CURRENT, 0.0) / (JOINT_COUNT * SERVO_STALL_CURRENT)
+        stalled = JOINT_COUNT * run.design.servo_stall_current
+        found["load_mean"] = max(mean - IDLE_CURRENT, 0.0) / stalled
     return found
 
 

@@ -17,7 +17,7 @@ from ouro_core.backend import (
     TELEMETRY_PERIOD,
     Status,
 )
-from ouro_core.stop_rules import CURRENT_LIMIT, CURRENT_WINDOW, STALE_SECONDS, STATUS_REASONS
+from ouro_core.stop_rules import CURRENT_WINDOW, STALE_SECONDS, STATUS_REASONS, current_limit
 from ouro_core.supervisor import State
 from ouro_hardware.link_stats import SLOW_ROUND_TRIP
 from ouro_report.figures import ERROR
@@ -98,7 +98,7 @@ def _sensed(run: RecordedRun, figures: dict[str, Any]) -> Iterator[Finding]:
     for imu, flag in ((run.imu_head, Status.HEAD_IMU_FAULT), (run.imu_mid, Status.MID_IMU_FAULT)):
         if (since := _lasting(imu, imu.repeats(), _FROZEN_SECONDS)) is not None:
             yield _said("sensor", STATUS_REASONS[flag], "sensors", since)
-    if not run.statuses and (figures["current_peak"] or 0.0) > CURRENT_LIMIT:
+    if not run.statuses and (figures["current_peak"] or 0.0) > current_limit(run.design):
         title = f"The servos drew {figures['current_peak']:.1f} A for {CURRENT_WINDOW:g} s"
         yield Finding("current", title, "Free whatever blocks them.", part="servos")
 

@@ -17,6 +17,7 @@ from ouro_core.backend import (
 )
 from ouro_core.body_state import BodyState
 from ouro_description.body import JOINT_COUNT
+from ouro_description.design import Design
 from ouro_sim.build import Build
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.model import TIMESTEP
@@ -48,10 +49,10 @@ class SimBackend:
         conditions: Conditions | None = None,
         among: tuple[Robots, int] | None = None,
     ) -> None:
-        self._robots, self._row = among or (Robots(1), 0)
+        self._conditions = conditions or Conditions()
+        self._robots, self._row = among or (Robots(1, design=self._conditions.ranges.design), 0)
         self._state = self._robots.state
         self._start = start
-        self._conditions = conditions or Conditions()
         self._ticks = 0
         self._restarted = False
         self._lock = threading.RLock()
@@ -61,6 +62,10 @@ class SimBackend:
     @property
     def build(self) -> Build:
         return self._robots.builds[self._row]
+
+    @property
+    def design(self) -> Design:
+        return self._robots.design
 
     def reset(self, seed: int) -> None:
         """A new build, holding its starting pose until it is sent a command."""

@@ -55,7 +55,7 @@ def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
     fewest, most = ranges.latency_steps
     return Build(
         stiffness=body.SERVO_STIFFNESS * draws(ranges.stiffness, joints),
-        stall_torque=body.SERVO_STALL_TORQUE * draws(ranges.stall, joints),
+        stall_torque=ranges.design.servo_torque * draws(ranges.stall, joints),
         backlash=draws(ranges.backlash, joints),
         offset=draws(ranges.offset, joints),
         mass_factor=draws(ranges.mass, body.LINK_COUNT),

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ouro_common.arrays import Indices
 from ouro_common.jit import compiler
 from ouro_core.backend import CONTROL_PERIOD, CURRENT, LATCH, MID_ACCEL, TELEMETRY_PERIOD, Array
-from ouro_description.body import GRAVITY, IDLE_CURRENT, JOINT_RANGE, SERVO_STALL_CURRENT
+from ouro_description.body import GRAVITY, IDLE_CURRENT, JOINT_RANGE
 from ouro_description.body import JOINT_COUNT as JOINTS
 from ouro_sim import model
 from ouro_sim.model import SERVO_POSITION, SLOP_POSITION, TIMESTEP
@@ -134,7 +134,7 @@ def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
         torques[j] = _clip(robot.stiffness[j] * error, strength) if correcting else 0.0
         load = abs(torques[j]) / robot.stall_torque[j]
         robot.load_sum[j] += load
-        robot.current += SERVO_STALL_CURRENT * load
+        robot.current += robot.stall_current * load
         _wear(robot, j, torques[j], load)
     robot.current_sum += robot.current
 
@@ -186,6 +186,8 @@ def _note_pose(robot: Robot, qpos: Array, sensors: Array) -> None:
     for j in range(JOINTS):
         robot.angles[j] = qpos[SLOP_POSITION + 2 * j] + qpos[SERVO_POSITION + 2 * j]
         robot.peak_angle[j] = max(robot.peak_angle[j], robot.angles[j])
+    for column in range(SLOP_POSITION):
+        robot.base[column] = qpos[column]
     for axis in range(3):
         robot.centre[axis] = sensors[model.CENTRE + axis]
     robot.gap = _length(sensors, model.GAP_VECTOR)

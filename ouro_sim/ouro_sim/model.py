@@ -7,6 +7,7 @@ import numpy as np
 
 from ouro_core.backend import CURRENT, Array
 from ouro_description import body, mjcf
+from ouro_description.design import PUBLISHED, Design
 from ouro_description.inertia import centre_of_mass
 from ouro_description.kinematics import body_centre, knuckles
 
@@ -19,16 +20,17 @@ MID_BODY = 1 + body.MID_LINK  # MuJoCo counts the world first
 
 
 @cache
-def instrumented_model(battery_shift: float = 0.0) -> mujoco.MjModel:
+def instrumented_model(design: Design = PUBLISHED) -> mujoco.MjModel:
     """Its actuators take a torque: the servo model is ours."""
-    spec = mujoco.MjSpec.from_string(mjcf())
+    spec = mujoco.MjSpec.from_string(mjcf(design))
     spec.memory = 1 << 21
-    battery = spec.geom(f"{body.LINK_NAMES[body.BATTERY_LINK]}_battery")
-    battery.pos[1] += np.copysign(battery_shift, battery.pos[1])
+    # For one small robot these only cost time: the results are the same to the last bit.
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_ISLAND
+    spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_MIDPHASE
     for actuator in spec.actuators:
         actuator.set_to_motor()
         actuator.ctrllimited = actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
-    _add_latch_gauge(spec)
+    _add_latch_gauge(spec, design)
     sensor, site, link = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_SITE, mujoco.mjtObj.mjOBJ_BODY
     spec.add_sensor(type=sensor.mjSENS_FORCE, objtype=site, objname="gauge")
     spec.add_sensor(
@@ -39,7 +41,7 @@ def instrumented_model(battery_shift: float = 0.0) -> mujoco.MjModel:
     return spec.compile()
 
 
-def _add_latch_gauge(spec: mujoco.MjSpec) -> None:
+def _add_latch_gauge(spec: mujoco.MjSpec, design: Design) -> None:
     """A batch cannot show constraint forces, so the latch pulls on s0 through a force sensor."""
     # Sharing the tail's centre of mass keeps the constraints exactly as soft as they were.
     gauge = spec.body(body.LINK_NAMES[0]).add_body(
@@ -47,7 +49,7 @@ def _add_latch_gauge(spec: mujoco.MjSpec) -> None:
         explicitinertial=True,
         mass=1e-9,
         inertia=[1e-14] * 3,
-        ipos=centre_of_mass(body.LINKS[0]),
+        ipos=centre_of_mass(design.links[0]),
     )
     gauge.add_site(name="gauge", group=3)
     for latch in spec.equalities:

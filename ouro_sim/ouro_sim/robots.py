@@ -18,9 +18,10 @@ from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
 from ouro_core.profile import BuildRanges, ranges_for
 from ouro_description.body import TIPPED_LEAN
+from ouro_description.design import PUBLISHED, Design
 from ouro_sim.build import Build, draw_build
 from ouro_sim.kernels import TICKS_PER_STEP
-from ouro_sim.model import TIMESTEP, instrumented_model
+from ouro_sim.model import TIMESTEP
 from ouro_sim.shard import Shard
 from ouro_sim.state import QUEUE_TICKS, RECORD, State
 from ouro_sim.world import REFERENCE, World, load_world
@@ -58,20 +59,19 @@ class Robots:
     One that diverges stands still, with `state.diverged` set, until it is reset.
     """
 
-    def __init__(self, count: int, threads: int | None = None, battery_shift: float = 0.0) -> None:
+    def __init__(self, count: int, threads: int | None = None, design: Design = PUBLISHED) -> None:
         if not 1 <= count <= MAX_ROBOTS:
             raise OuroError(f"cannot simulate {count} robots at once. Ask for 1 to {MAX_ROBOTS}.")
         if threads is not None and threads < 1:
             raise OuroError(f"cannot run on {threads} threads. Ask for 1 or more.")
-        self.count = count
+        self.count, self.design = count, design
         self.state = State(np.zeros(count, RECORD))
         self.builds: dict[int, Build] = {}
         self._everyone = np.arange(count)
         self._ticks = TICKS_PER_STEP
-        model = instrumented_model(battery_shift)
         shard_count = min(threads or available_cores(), count)
         self._edges = np.linspace(0, count, shard_count + 1).astype(int)
-        self._shards = [Shard(model, self.state.records[a:b]) for a, b in pairwise(self._edges)]
+        self._shards = [Shard(design, self.state.records[a:b]) for a, b in pairwise(self._edges)]
         self._pool = ThreadPoolExecutor(max(shard_count - 1, 1), thread_name_prefix="physics")
 
     def reset(
@@ -89,6 +89,7 @@ class Robots:
         for i, seed, chosen in zip(np.asarray(ids).tolist(), seeds, each, strict=True):
             if seed < 0:
                 raise OuroError(f"the seed is {seed}. Give a whole number from 0 up.")
+            assert chosen.ranges.design == self.design, "a batch has one design"
             self.builds[i] = draw_build(seed, chosen.ranges, chosen.randomize)
             worlds[i] = chosen.world
 

@@ -15,9 +15,10 @@ from ouro_common.arrays import Indices
 from ouro_core.body_state import BodyState
 from ouro_core.latch import resting_angles
 from ouro_description import body
+from ouro_description.design import Design
 from ouro_sim import kernels
 from ouro_sim.build import Build
-from ouro_sim.model import resting_positions
+from ouro_sim.model import instrumented_model, resting_positions
 from ouro_sim.state import RECORD, State
 from ouro_sim.world import World
 
@@ -29,10 +30,10 @@ _LONG_AGO = -(10**6)
 
 
 class Shard:
-    def __init__(self, model: mujoco.MjModel, records: NDArray[Any]) -> None:
+    def __init__(self, design: Design, records: NDArray[Any]) -> None:
         self.state = State(records)
-        self.batch = batch = Batch(model, len(records), nthread=1)
-        self._model = model
+        self._design, self._model = design, instrumented_model(design)
+        self.batch = batch = Batch(self._model, len(records), nthread=1)
         self._before = (
             *map(batch.bind, ("qpos", "ctrl", "xfrc_applied", "geom_xpos")),
             batch.expand("geom_friction"),
@@ -103,6 +104,7 @@ class Shard:
                 state.records[name][i] = value
         state.stiffness[i] *= world.leaf_springs.stiffness if world.leaf_springs else 1.0
         state.latency_ticks[i] = build.latency_steps * kernels.TICKS_PER_STEP
+        state.stall_current[i] = self._design.servo_stall_current
         state.tick[i] = -SETTLE_TICKS
         state.capture_tick[i] = state.knock_tick[i] = _LONG_AGO
         state.powered[i], state.latched[i] = True, wheel

@@ -38,7 +38,7 @@ class SimNode(RobotNode):
         self._sim = SimBackend(
             self.parameter("seed", 0), self.parameter("start", "flat"), conditions
         )
-        self.attach(self._sim)
+        self.attach(self._sim, conditions.ranges.design)
         self._body = BodyPublisher(self, source=not self.parameter("estimate", False), truth=True)
         self._clock_publisher = topics.CLOCK.publisher(self)
         self._stepping = threading.Lock()

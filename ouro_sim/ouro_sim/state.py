@@ -38,6 +38,7 @@ class State:
     noise: PerSensor
     key: Annotated[NDArray[np.uint64], np.uint64, ()]
     latency_ticks: Ticks
+    stall_current: Number
     # Commands on their way, by the tick at which they arrive.
     queue: Annotated[Array, np.float64, (QUEUE_TICKS, JOINT_COUNT)]
     queued: Annotated[NDArray[np.uint8], np.uint8, QUEUE_TICKS]
@@ -73,6 +74,7 @@ class State:
     gap: Number  # from head to tail
     lean: Number
     centre: Annotated[Array, np.float64, 3]
+    base: Annotated[Array, np.float64, 7]  # the tail link's position, and its quaternion, w first
     clock: Number  # MuJoCo's
     diverged: Flag
 

@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 from ouro_core import OuroError, Telemetry
-from ouro_core.backend import CURRENT, LATCH, MID_ACCEL, READING_SIZE
+from ouro_core.backend import CURRENT, HEAD_GYRO, LATCH, MID_ACCEL, MID_GYRO, READING_SIZE
 from ouro_core.control import Pilot, Stopped
+from ouro_core.stop_rules import StopRules
 from ouro_policy import Policy, scripts
 from ouro_policy.behaviors import Open
-from ouro_policy.repertoire import Repertoire, start_of
+from ouro_policy.repertoire import Repertoire
 
 
 def sample(time, latched=False, gravity=(0, 0, 9.81)):
@@ -43,16 +44,30 @@ def test_a_behavior_in_the_wrong_shape_never_moves(name, latched):
 
 @pytest.mark.parametrize("name", Repertoire().names())
 def test_every_behavior_stops_on_its_side(name):
-    latched = start_of(name) == "wheel"
+    latched = Repertoire().start_of(name) == "wheel"
     commands, end = fly(
         name, lambda t: sample(t, latched, (0, -9.81, 0) if t > 0.1 else (0, 0, 9.81))
     )
     assert "tipped over" in str(end) and max(commands) < 0.5
 
 
-def test_a_knock_is_not_a_fall():
-    knocked = fly("wave", lambda t: sample(t, gravity=(0, 39 if 0.5 < t < 0.55 else 0, 9.81)), 2)
+@pytest.mark.parametrize("at", [0.0, 0.5])
+def test_a_knock_is_not_a_fall(at):
+    knocked = fly("wave", lambda t: sample(t, gravity=(0, 39 * (0 <= t - at < 0.05), 9.81)), 2)
     assert knocked[1] is None
+
+
+@pytest.mark.parametrize(("gyro", "crouches"), [((3, 0, 0), True), ((1.2, 8, 0), False)])
+def test_a_wheel_rolls_low_after_a_knock_but_not_for_a_skewed_imu(gyro, crouches):
+    def knocked(time):
+        now = sample(time, latched=True)
+        now.reading[HEAD_GYRO] = now.reading[MID_GYRO] = gyro if time < 0.1 else (0, 2, 0)
+        return now
+
+    commands, _ = fly("roll", knocked, seconds=6.5)
+    waiting = [time for time, angles in commands.items() if np.ptp(angles) == 0]
+    assert (len(waiting) == 13) == crouches and np.ptp(commands[6.4]) > 0
+    assert not crouches or np.ptp(commands[1.0]) > 1.2
 
 
 def test_gain_scales_a_policy_but_not_what_it_sees_of_itself():
@@ -74,20 +89,36 @@ def test_open_tries_again_until_the_latch_lets_go():
     assert not any(angles.any() for time, angles in commands.items() if time > 4.88)
 
 
+def test_open_lets_up_when_the_ends_jam_and_then_spreads_again():
+    def jamming(time):
+        now = sample(time, latched=time < 1.5)
+        now.reading[CURRENT] = 5.2 if 1.2 < time < 2.2 else 1.2
+        return now
+
+    commands, end = fly("open", jamming)
+    flat = [time for time, angles in commands.items() if not angles.any()]
+    assert end.succeeded and not [time for time in flat if 2.1 < time < 3.0] and max(flat) > 3.5
+
+
 def test_open_gives_up_with_advice():
     _, end = fly("open", lambda t: sample(t, latched=True))
     assert not end.succeeded and f"{Open.ATTEMPTS} tries" in str(end)
 
 
-def test_a_bite_that_misses_rests_and_tries_again():
-    def straining(time):
-        strained = sample(time)
-        strained.reading[CURRENT] = 4.0
-        return strained
-
-    commands, _ = fly("bite", straining, seconds=3)
-    resting = [time for time, angles in commands.items() if not angles.any()]
-    assert (min(resting), max(resting)) == pytest.approx((1.0, 2.2), abs=0.03)
+@pytest.mark.parametrize("first_current", [0.2, 2.5], ids=["at rest", "at work"])
+def test_a_bite_that_misses_rests_in_time_and_tries_again(first_current):
+    """The robot here never latches, and draws 4.5 A while it tries, and for 0.2 s after."""
+    behavior, rules, tries, tried_at = Repertoire().create("bite"), StopRules(), [], -1.0
+    for step in range(-100, 500):
+        now = sample(step / 50)
+        working = 4.5 if now.time - tried_at < 0.2 else 0.4
+        now.reading[CURRENT] = first_current if step <= 0 else working
+        rules.observe(now)
+        assert rules.stop(now.time) is None
+        if step >= 0:
+            tries.append(behavior.step(now).any())
+            tried_at = now.time if tries[-1] else tried_at
+    assert np.sum(np.diff(np.array(tries, int)) == 1) >= 4
 
 
 def test_the_act_stops_if_the_bite_never_closes():

@@ -135,3 +135,41 @@ def test_mistakes_are_named():
     env.reset()
     with pytest.raises(OuroError, match="8 finite numbers"):
         env.step(np.full(8, np.nan))
+
+
+def test_info_has_the_true_pose():
+    env = gymnasium.make(ID, task="crawl", randomize=False)
+    env.reset(seed=0)
+    for _ in range(40):
+        info = env.step(np.eye(8)[7] * 0.75)[4]
+    assert info["angles"] == pytest.approx(np.eye(8)[7] * 0.6, abs=0.08)
+    assert info["position"][2] == pytest.approx(0.009, abs=0.002)
+    assert info["orientation"] == pytest.approx([0, 0, 0, 1], abs=0.03)
+
+
+def test_it_renders_with_no_display(monkeypatch):
+    monkeypatch.delenv("DISPLAY", raising=False)
+    env = gymnasium.make(ID, task="crawl", render_mode="rgb_array")
+    heights = []
+    for start in ("flat", "wheel"):
+        env.reset(seed=0, options={"start": start})
+        picture = env.render()
+        heights.append((np.ptp(picture, axis=2) > 60).any(axis=1).sum())
+    assert (picture.shape, picture.dtype) == ((280, 560, 3), np.uint8)
+    assert heights[1] > 1.3 * heights[0] > 0
+    many = gymnasium.make_vec(ID, 2, render_mode="rgb_array")
+    many.reset(seed=0)
+    assert len(many.render()) == 2
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"pose": 1}, "Choose from: goal, start"),
+        ({"start": "ball"}, "flat, wheel"),
+        ({"goal": {"speed": 0.1}}, "roll has no goal"),
+    ],
+)
+def test_an_option_that_cannot_be_honoured_is_refused(options, message):
+    with pytest.raises(OuroError, match=message):
+        gymnasium.make(ID).reset(options=options)

@@ -1,16 +1,23 @@
 import io
 import json
+import re
+import subprocess
+import sys
+import warnings
 import zipfile
 from pathlib import Path
 
 import gymnasium
 import numpy as np
+import onnx
 import onnxruntime
 import pytest
 import torch
-from stable_baselines3 import PPO
+from stable_baselines3 import A2C, DDPG, PPO, SAC, TD3
+from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
 from ouro_policy import Policy
+from ouro_policy.learning import imitation
 
 OBSERVATIONS = np.random.default_rng(0).uniform(-2, 2, (20, 66)).astype(np.float32)
 
@@ -59,11 +66,146 @@ def test_no_output_replaces_an_input_or_another_kind_of_file(ouro):
     assert Path("mine.npz").read_bytes() == before
 
 
+def imported(ouro, model, *options):
+    """With an output that is large enough to show a wrong activation."""
+    for tensor in model.policy.parameters():
+        tensor.data += 0.2 * torch.randn(tensor.shape, generator=torch.manual_seed(0))
+    model.save("theirs.zip")
+    return ouro("import", "theirs.zip", "--task", "roll", "--force", *options)
+
+
+def made(algorithm, env=None, **settings):
+    small = {"buffer_size": 10} if algorithm in (SAC, TD3, DDPG) else {}
+    kwargs = {"net_arch": [16, 16]} | settings.pop("policy_kwargs", {})
+    env = env or gymnasium.make("ouro_policy:Ouro-v0")
+    return algorithm("MlpPolicy", env, policy_kwargs=kwargs, seed=0, **small, **settings)
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "activation"),
+    [
+        *((each, None) for each in (SAC, TD3, DDPG, A2C)),
+        (SAC, "Tanh"),
+        *((PPO, name) for name in ("ReLU", "ELU", "LeakyReLU", "Sigmoid", "SiLU", "GELU")),
+    ],
+)
+def test_other_algorithms_and_activations_import(ouro, algorithm, activation):
+    settings = {"activation_fn": getattr(torch.nn, activation)} if activation else {}
+    model = made(algorithm, policy_kwargs=settings)
+    assert imported(ouro, model)[0] == 0
+    expected = model.predict(OBSERVATIONS, deterministic=True)[0]
+    assert np.ptp(expected, axis=0).max() > 0.05
+    assert Policy.load("theirs.npz").act(OBSERVATIONS) == pytest.approx(expected, abs=1e-4)
+
+
 def test_import_refuses_a_network_that_it_would_get_wrong(ouro):
-    save_original(activation_fn=torch.nn.ReLU)
-    assert "not tanh" in ouro("import", "theirs.zip", "--task", "roll")[2]
+    odd = made(PPO, policy_kwargs={"activation_fn": torch.nn.Softsign})
+    assert "none of Tanh" in imported(ouro, odd)[2]
+    assert "gSDE" in imported(ouro, made(SAC, use_sde=True))[2]
+    env = gymnasium.wrappers.RescaleAction(gymnasium.make("ouro_policy:Ouro-v0"), 0.0, 2.0)
+    assert "from -1 to 1" in imported(ouro, made(TD3, env))[2]
+    drive = gymnasium.make("ouro_policy:Ouro-v0", task="drive")
+    assert "takes 67 inputs, not 66" in imported(ouro, made(SAC, drive))[2]
     Path("junk.zip").write_text("junk")
     assert "cannot import" in ouro("import", "junk.zip", "--task", "roll")[2]
+    assert not Path("theirs.npz").exists()
+
+
+@pytest.mark.parametrize("algorithm", [PPO, SAC])
+def test_a_normalized_policy_needs_its_statistics(ouro, algorithm):
+    env = VecNormalize(DummyVecEnv([lambda: gymnasium.make("ouro_policy:Ouro-v0")]), clip_obs=5)
+    brief = {"n_steps": 16, "batch_size": 16, "n_epochs": 1} if algorithm is PPO else {}
+    model = made(algorithm, env, **brief).learn(16)
+    code, _, err = imported(ouro, model)
+    assert code == 1 and "VecNormalize" in err
+    env.save("statistics.pkl")
+    assert "a pickle could run code" in imported(ouro, model, "--statistics", "statistics.pkl")[2]
+    exec(re.search(r"np\.savez\(.*?\)", err)[0], {"np": np, "env": env})  # as the message says
+    assert imported(ouro, model, "--statistics", "statistics.npz")[0] == 0
+    expected = model.predict(env.normalize_obs(OBSERVATIONS), deterministic=True)[0]
+    assert Policy.load("theirs.npz").act(OBSERVATIONS) == pytest.approx(expected, abs=1e-3)
+
+
+def test_our_onnx_export_serves_as_the_policy_with_no_torch(ouro):
+    assert ouro("export", "roll")[0] == 0
+    options = ("evaluate", "roll", "--builds", "1", "--json")
+    code = (
+        "import sys; sys.modules['torch'] = sys.modules['onnx'] = None; "
+        "from ouro_bringup.cli import main; sys.exit(main())"
+    )
+    out = subprocess.check_output([sys.executable, "-c", code, *options, "--policy", "roll.onnx"])
+    ours = json.loads(ouro(*options)[1])["distance_mean"]
+    assert json.loads(out)["distance_mean"] == pytest.approx(ours, rel=0.1)
+    assert "cannot crawl" in ouro("evaluate", "crawl", "--policy", "roll.onnx")[2]
+
+
+class Foreign(torch.nn.Module):
+    """As the manual of Stable-Baselines3 exports a policy: with more outputs than the action."""
+
+    def __init__(self, inputs=66, noise=0.0):
+        super().__init__()
+        self.layer, self.noise = torch.nn.Linear(inputs, 8), noise
+
+    def forward(self, observation):
+        action = torch.sin(self.layer(observation))
+        return action.sum(1), action + self.noise * torch.randn_like(
+            action
+        ) if self.noise else action
+
+    def export(self):
+        example = torch.zeros(1, self.layer.in_features)
+        with warnings.catch_warnings(action="ignore"):
+            torch.onnx.export(self, (example,), "any.onnx", dynamo=False)
+        return self
+
+
+def test_any_onnx_model_serves_for_the_task_that_is_named(ouro):
+    expected = Foreign().export()(torch.tensor(OBSERVATIONS))[1].detach().numpy()
+    beside = {"location": "any.onnx.data", "size_threshold": 0}  # as torch's newer exporter does
+    onnx.save(onnx.load("any.onnx"), "any.onnx", save_as_external_data=True, **beside)
+    assert ouro("run", "crawl", "--policy", "any.onnx", "--duration", 0.5, "--speed", 0)[0] == 0
+    assert "ouro import any.onnx --task TASK" in ouro("stress", "--policy", "any.onnx")[2]
+    assert ouro("import", "any.onnx", "--task", "crawl")[0] == 0
+    Path("any.onnx.data").unlink()
+    assert Policy.load("any.npz").act(OBSERVATIONS) == pytest.approx(expected, abs=1e-5)
+    assert ouro("export", "any.npz", "--out", "again.onnx")[0] == 0
+    assert Policy.load("again.onnx").task == "crawl"
+    assert "is an ONNX model" in ouro("export", "any.npz", "--out", "any.zip")[2]
+
+
+def test_an_onnx_model_that_cannot_drive_the_robot_is_refused(ouro):
+    for make, message in (
+        (Foreign(inputs=60).export, "takes 60 inputs, not 66"),
+        (Foreign(noise=0.1).export, "deterministic=True"),
+        (lambda: Path("any.onnx").write_text("junk"), "cannot load it"),
+    ):
+        make()
+        code, _, err = ouro("evaluate", "roll", "--policy", "any.onnx")
+        assert code == 1 and message in err and err.count("\n") == 1
+
+
+def test_fine_tuning_imitates_an_onnx_model(ouro, monkeypatch):
+    monkeypatch.setattr(imitation, "_ROUNDS", ((1500, 300), (1000, 400)))
+    ouro("export", "crawl")
+    _, out, _ = ouro("train", "crawl", "--init", "crawl.onnx", "--steps", 512, "--envs", 16)
+    assert "first imitates crawl.onnx" in out
+    env = gymnasium.make("ouro_policy:Ouro-v0", task="crawl")
+    teacher, pupil = Policy.load("crawl"), Policy.load("runs/crawl-1/fine_tuned.npz")
+    seen = [env.reset(seed=0)[0]]
+    for _ in range(80):
+        seen.append(env.step(teacher.act(seen[-1]))[0])
+    assert (
+        np.abs(pupil.act(seen) - teacher.act(seen)).mean() < 0.1 * np.abs(teacher.act(seen)).mean()
+    )
+
+
+def test_zips_load_against_the_originals_space_and_ours(ouro):
+    ours, original = (gymnasium.make("ouro_policy:Ouro-v0") for _ in range(2))
+    original.observation_space = gymnasium.spaces.Box(-np.inf, np.inf, (66,), np.float32)
+    ouro("export", "roll", "--out", "ours.zip")
+    save_original()
+    for name, env in (("ours.zip", original), ("ours.zip", ours), ("theirs.zip", ours)):
+        assert type(PPO.load(name, env=env).observation_space) is gymnasium.spaces.Box
 
 
 class TouchesAFile:

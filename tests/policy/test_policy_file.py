@@ -48,7 +48,7 @@ def test_a_version_1_file_acts_and_saves_again(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "message"),
     [
-        (version_1(version=2), "Update Ouro"),
+        (version_1(version=3), "Update Ouro"),
         (version_1(activation="relu"), "activation: must be 'tanh'"),
         (version_1(action={"centre": 0.7}), "scale: is required"),
         (version_1(task="fly"), "task 'fly' is unknown"),

@@ -11,6 +11,7 @@ from ouro_core.profile import RobotProfile
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy.behaviors import Scripted
 from ouro_policy.scoring.attempts import Bench, run_attempts
+from ouro_policy.scoring.stress import STRESSES
 from ouro_policy.tasks import TASKS
 from ouro_policy.tasks.roll import RockingRoll
 from ouro_sim.model import instrumented_model
@@ -101,7 +102,9 @@ def test_the_stress_table_has_the_published_rows(ouro):
 
 
 def test_the_battery_row_moves_the_centre_of_mass_outward():
-    centred, shifted = (instrumented_model(shift).body("s3").ipos[1] for shift in (0.0, 0.01))
+    benches = Bench(1), STRESSES["battery 10 mm off centre"].applied_to(Bench(1))
+    designs = (bench.conditions.ranges.design for bench in benches)
+    centred, shifted = (instrumented_model(each).body("s3").ipos[1] for each in designs)
     assert shifted - centred == pytest.approx(-0.01 * 34 / 67)
 
 
@@ -122,6 +125,15 @@ def test_the_act_completes_under_the_safety_rules_and_is_filmed(figures, tmp_pat
             coloured = np.ptp(np.asarray(image.convert("RGB")), axis=2) > 60
             heights.append(coloured.any(axis=1).sum())
     assert heights[1] > 1.3 * heights[0] > 0  # a strap, and then a wheel
+
+
+def test_any_behavior_or_policy_is_filmed(figures, ouro, tmp_path):
+    options = ("--builds", 1, "--duration", 1, "--out", tmp_path / "film.gif")
+    assert figures("demo", "cobra", *options)["behavior"] == "cobra"
+    assert figures("demo", "drive", "--goal", "speed=-0.4", *options)["distance_mean"] < -0.1
+    with Image.open(tmp_path / "film.gif") as film:
+        assert film.n_frames == 25
+    assert "would not use that roll policy" in ouro("demo", "wave", "--policy", "roll")[2]
 
 
 def test_counts_carry_wilsons_interval():

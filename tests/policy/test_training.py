@@ -6,21 +6,18 @@ import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
-from ouro_core import OuroError, Telemetry
+from ouro_core import OuroError
 from ouro_core.profile import RobotProfile
 from ouro_policy import Policy
 from ouro_policy.learning.curves import Curves
 from ouro_policy.learning.keeping import Standing, keep_the_better
 from ouro_policy.learning.runs import RunSettings, TrainingRun, new_folder
 from ouro_policy.learning.trainer import Trainer
-from ouro_policy.repertoire import Repertoire
-from ouro_policy.tasks import TASKS
 from ouro_policy.tasks.recipe import Budget
-from ouro_policy.tasks.task import Goal
 from support.disks import full_disk
 from support.processes import ROOT, wait_until
 
-SMALL = ("--envs", 16, "--threads", 1)
+SMALL = ("--envs", 16, "--threads", 1, "--no-teacher")
 
 
 @pytest.fixture(autouse=True)
@@ -33,7 +30,7 @@ def test_a_run_trains_logs_and_is_never_overwritten(ouro, tmp_path):
     assert code == 0 and json.loads(out)["steps"] == 2048
     assert all(column in err for column in ("distance", "current", "latched", "length"))
     policy = Policy.load("runs/roll-1")
-    assert policy.training["command"] == "ouro train roll --envs 16 --steps 2048"
+    assert policy.training["command"] == "ouro train roll --envs 16 --steps 2048 --no-teacher"
     assert EventAccumulator("runs/roll-1").Reload().Scalars("episode/current")
 
     code, _, err = ouro("train", "roll", "--out", "runs/roll-1")
@@ -64,6 +61,14 @@ def test_a_stopped_run_resumes_where_it_was(ouro, start, tmp_path, how):
     assert 0 < change < 0.05
 
 
+def test_the_default_roll_says_that_it_has_a_teacher_and_is_safe_at_once(ouro):
+    code, out, _ = ouro("train", "roll", "--steps", 2048, "--threads", 1)
+    assert code == 0 and "first imitates our scripted gait" in out
+    options = ("--builds", 6, "--world", "realistic", "--safety", "--threads", 1, "--json")
+    score = json.loads(ouro("evaluate", "roll", "--policy", "runs/roll-1", *options)[1])
+    assert score["distance_mean"] > 3.6 and score["safety_stops"] == 0
+
+
 def test_runs_that_start_together_get_a_folder_each(tmp_path):
     with new_folder("roll") as first, new_folder("roll") as second:
         assert (first.name, second.name) == ("roll-1", "roll-2")
@@ -88,30 +93,6 @@ def test_a_full_disk_is_named_and_the_run_resumes_afterwards(ouro, tmp_path):
 def test_curves_that_cannot_be_written_say_so(tmp_path):
     with pytest.raises(OuroError, match="cannot write it"):
         Curves(tmp_path / "gone").write({"episode/distance": 1.0}, {"episode/distance": ()})
-
-
-def test_a_task_with_a_goal_and_no_shipped_policy_trains_and_then_runs(ouro, monkeypatch):
-    rewarded = []
-
-    def reward(step):
-        rewarded.append(step.goal[0, 0])
-        return -np.abs(step.speed - step.goal[:, 0])
-
-    recipe = replace(TASKS["roll"].recipes["quick"], reward=reward)
-    goal = Goal({"speed": (0.1, 0.5)}, hold_seconds=(0.2, 0.2))
-    task = replace(TASKS["roll"], name="pace", goal=goal, recipes={"quick": recipe})
-    monkeypatch.setitem(TASKS, "pace", task)
-    assert "pace" not in Repertoire().names() and Repertoire().create("act")
-    assert "ouro train pace" in ouro("run", "pace")[2]
-
-    assert ouro("train", "pace", "--steps", 512, *SMALL)[0] == 0
-    assert np.flatnonzero(np.diff(rewarded)).tolist() == [9, 19, 29]
-    assert 0.1 <= min(rewarded) < max(rewarded) <= 0.5
-    repertoire = Repertoire("runs/pace-1")
-    assert (repertoire.chosen.goal, repertoire.chosen.observation_size) == (("speed",), 67)
-    behavior, repertoire.goal["speed"] = repertoire.gait_maker("pace")(), 0.25
-    behavior.step(Telemetry(0.0, np.zeros(14)))
-    assert behavior.frames.observations()[0, -1] == 0.25
 
 
 def test_the_published_recipe_has_the_published_settings(tmp_path):
@@ -160,7 +141,8 @@ def test_init_refuses_another_tasks_policy_and_leaves_no_run(ouro, tmp_path):
 
 def test_a_diverged_step_is_never_trained_on(tmp_path):
     trainer = Trainer(
-        TrainingRun(tmp_path, RunSettings(task="roll", steps=512, envs=16)), threads=1
+        TrainingRun(tmp_path, RunSettings(task="roll", steps=512, envs=16, teacher=False)),
+        threads=1,
     )
     env, calls = trainer.env, iter(range(1000))
     sound_step = env.step_wait

@@ -14,7 +14,7 @@ from ouro_core.supervisor import Supervisor
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
-from ouro_policy.repertoire import Repertoire, start_of
+from ouro_policy.repertoire import Repertoire
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
 
 IDLE_SECONDS = 1.0  # limp, as while a launch's nodes find each other
@@ -48,7 +48,9 @@ def emulated_run(
 
     With a `busy` of 1, commands are 12 ms late on average, and stalls take 4 % of the time.
     """
-    emulator, sim = emulated_robot(faults, seed=seed, start=start_of(behavior), robot=robot)
+    emulator, sim = emulated_robot(
+        faults, seed=seed, start=Repertoire().start_of(behavior), robot=robot
+    )
     link, rows, waiting = _BusyComputer(emulator, busy, seed), [], deque()
 
     def diagnose():

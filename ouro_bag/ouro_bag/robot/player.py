@@ -16,6 +16,7 @@ from ouro_bag.robot.opening import open_robot_bag
 from ouro_bag.robot.outlets import BODY, Outlets
 from ouro_bag.robot.tape import Tape
 from ouro_common.errors import OuroError
+from ouro_core.profile import design_for
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import stamp
 from ouro_core.ros.nodes import OuroNode, await_delivery, coerce
@@ -49,7 +50,8 @@ class PlayerNode(OuroNode):
             types = {name: topics.type_name(kind) for name, kind in self._outlets.types.items()}
             self._tape = Tape(bag, types)
         self._clock_publisher = topics.CLOCK.publisher(self)
-        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf()))
+        description = urdf(design_for(self.parameter("robot", "")))
+        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=description))
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def work(self, stopping: threading.Event) -> None:

@@ -10,6 +10,7 @@ from ouro_common.arrays import Array
 from ouro_core.arbiter import COMMAND_TIMEOUT
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_description.body import JOINT_COUNT
+from ouro_description.design import PUBLISHED, Design
 
 
 class StatusLine(NamedTuple):
@@ -29,6 +30,7 @@ class RecordedRun:
     duration: float = 0.0
     namespace: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
+    design: Design = PUBLISHED  # no bag says; its reader may know
     imu_head: Series = field(default_factory=Series)  # ax ay az gx gy gz
     imu_mid: Series = field(default_factory=Series)
     current: Series = field(default_factory=Series)

@@ -21,8 +21,11 @@ COMMANDS = {
     "emulate": ("robot.emulate", "put a simulated robot behind a serial port"),
     "stress": ("policy.stress", "score roll and bite under 13 harder conditions"),
     "limits": ("policy.limits", "find the largest angle of each joint in each behavior"),
-    "demo": ("policy.demo", "score the whole act, and film it"),
-    "import": ("policy.import_policy", "turn a Stable-Baselines3 .zip into a policy file"),
+    "demo": ("policy.demo", "score and film the whole act, or any behavior"),
+    "import": (
+        "policy.import_policy",
+        "turn a Stable-Baselines3 .zip or an ONNX model into a policy file",
+    ),
     "export": ("policy.export_policy", "write a policy as ONNX or a Stable-Baselines3 .zip"),
     "examples": ("files.examples", "copy the shipped examples into a folder"),
     "report": ("files.report", "explain a recorded run, and how it differs from the simulator"),

@@ -30,4 +30,12 @@ def add_simulated_robot(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--world", default="realistic", help="reference, realistic (the default) or a world file"
     )
-    parser.add_argument("--robot", metavar="FILE", help="a robot profile to centre the build on")
+
+
+def add_profile(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--robot", metavar="FILE", help="a robot profile: its body and servos")
+
+
+def add_goal(parser: argparse.ArgumentParser, otherwise: str) -> None:
+    text = f"what the task asks for, such as height=0.1; otherwise {otherwise}"
+    parser.add_argument("--goal", default="", metavar="NAME=X,…", help=text)

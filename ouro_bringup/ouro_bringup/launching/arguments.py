@@ -42,7 +42,7 @@ _OF_EVERY_GRAPH = (
     Argument("namespace", "", parse.namespace, "for running several robots"),
     Argument("params_file", "", parse.optional_file, "a ROS parameter file; arguments override it"),
     Argument("wait_for", "", str, "names of your own nodes, which must listen before it starts"),
-    Argument("robot", "", parse.optional_file, "a robot profile: what was measured on one robot"),
+    Argument("robot", "", parse.optional_file, "a robot profile: its body, and what was measured"),
     Argument("cables", "false", parse.flag, "show the robot's wires, coloured by bend radius"),
     Argument("tether", "false", parse.flag, "show a lead from a bench supply"),
     Argument("harness", "", parse.optional_file, "a harness file for those two"),
@@ -50,7 +50,8 @@ _OF_EVERY_GRAPH = (
 _OF_A_LIVE_ROBOT = (
     Argument("behavior", "none", str, "what to run; `ros2 param set /policy behavior` changes it"),
     Argument("policy", "", _policy, "a policy file to use"),
-    Argument("custom", "", parse.optional_file, "the Python file of that policy's observation"),
+    Argument("custom", "", parse.optional_file, "the Python file of its task or observation"),
+    Argument("goal", "", str, "what a task of your own asks for, such as height=0.1"),
     Argument("markers", "", _file_or_example, "a C3D or TRC file for behavior:=ik to play"),
     Argument("gain", "1.0", parse.number(float, 0, 1.5), "scales a policy's actions"),
     Argument("enable_stamped_cmd_vel", "false", parse.flag, "cmd_vel is a TwistStamped"),

@@ -41,8 +41,8 @@ def _ours(package: str, name: str, takes: str, **traits: Any) -> NodeSpec:
     return NodeSpec(package, executable, name, pairs, **traits)
 
 
-_OF_A_ROBOT = "duration heat_budget estimate wait_for"
-SIM = _ours("ouro_sim", "sim", f"{_OF_A_ROBOT} seed world robot start speed", may_finish=True)
+_OF_A_ROBOT = "duration heat_budget estimate wait_for robot"
+SIM = _ours("ouro_sim", "sim", f"{_OF_A_ROBOT} seed world start speed", may_finish=True)
 HARDWARE = _ours(
     "ouro_hardware",
     "hardware",
@@ -52,11 +52,13 @@ HARDWARE = _ours(
 PLAYER = _ours(
     "ouro_bringup",
     "player",
-    "bag bag_namespace speed seek paused loop duration wait_for",
+    "bag bag_namespace speed seek paused loop duration wait_for robot",
     may_finish=True,
 )
 EMULATOR = _ours("ouro_bringup", "emulator", "seed world robot start faults")
-POLICY = _ours("ouro_policy", "policy", "behavior policy custom gain enable_stamped_cmd_vel")
+POLICY = _ours(
+    "ouro_policy", "policy", "behavior policy custom goal gain robot enable_stamped_cmd_vel"
+)
 IK = _ours("ouro_ik", "ik", "behavior markers")
 ESTIMATOR = _ours("ouro_ik", "estimator", "robot")
 CABLES = _ours("ouro_cable", "cables", "cables tether harness scene", executable="cable_node")

@@ -21,6 +21,7 @@ from ouro_core.ros.telemetry import TelemetryPublisher
 from ouro_core.stop_rules import HEAT_BUDGET, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description import urdf
+from ouro_description.design import Design
 
 _DIAGNOSTICS_PERIOD = 0.5
 
@@ -28,23 +29,23 @@ _DIAGNOSTICS_PERIOD = 0.5
 class RobotNode(OuroNode):
     """A subclass reads its parameters, then calls `attach` with its backend."""
 
-    def attach(self, backend: Backend) -> None:
+    def attach(self, backend: Backend, design: Design) -> None:
         self.duration = self.parameter("duration", 0.0)
         self.listeners = self.parameter("wait_for", "").split()
         self._json = self.parameter("json", False)
-        rules = self.stop_rules(self.parameter("heat_budget", HEAT_BUDGET))
+        rules = self.stop_rules(self.parameter("heat_budget", HEAT_BUDGET), design)
         self.supervisor = Supervisor(backend, rules, self._on_state_change, self._on_applied)
         self._applied = topics.APPLIED.publisher(self)
         self.telemetry = TelemetryPublisher(self)
         self._loop = ControlLoop(self.supervisor, self.get_logger().warning)
         self._diagnosed_at = -math.inf
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
-        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf()))
+        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf(design)))
         self.commands = topics.COMMAND.subscribe(self, self._on_command)
         self.create_service(SetBool, topics.ENABLE_SERVICE, self._on_enable)
 
-    def stop_rules(self, heat_budget: float) -> StopRules:
-        return StopRules(heat_budget)
+    def stop_rules(self, heat_budget: float, design: Design) -> StopRules:
+        return StopRules(heat_budget, design)
 
     def ros_time(self, backend_time: float) -> Time:
         return stamp(backend_time)

@@ -99,7 +99,7 @@ def _fit_servos(spec: mujoco.MjSpec, ranges: BuildRanges) -> None:
 
 
 def _planar_model(ranges: BuildRanges) -> mujoco.MjModel:
-    spec = mujoco.MjSpec.from_string(mjcf())
+    spec = mujoco.MjSpec.from_string(mjcf(ranges.design))
     _fit_servos(spec, ranges)
     spec.option.disableflags |= mujoco.mjtDisableBit.mjDSBL_SENSOR
     spec.delete(spec.joint("root"))

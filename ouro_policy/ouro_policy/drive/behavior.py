@@ -48,6 +48,9 @@ class Drive:
         self._asked, self._asked_at = speed, self._time
         self.errand = self.outcome = None
 
+    def pursue(self, goal: dict[str, float]) -> None:
+        self.ask(goal["speed"])
+
     def go_to(self, x: float, y: float) -> None:
         """Toward a point in `odom`, in metres. It needs `locate` to be called all the way."""
         if not math.isfinite(x + y):

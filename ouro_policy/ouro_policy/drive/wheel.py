@@ -7,6 +7,7 @@ from searches on simulated builds, for speed error and current.
 
 import cmath
 import math
+from typing import Any
 
 import numpy as np
 
@@ -26,13 +27,13 @@ WHEEL_TOP_SPEED = 0.55  # m/s
 # One turn lays the whole rim on the floor, whatever its shape. Simulated treads lose 1.5 %.
 ROLLING_RADIUS = 0.985 * (body.LENGTH / math.tau + body.TREAD_RADIUS)
 # Each joint's place on the rim, from the mid link.
-_RIM = WHEEL_ANGLE * (np.arange(body.JOINT_COUNT) + 0.5 - body.MID_LINK)
+RIM = WHEEL_ANGLE * (np.arange(body.JOINT_COUNT) + 0.5 - body.MID_LINK)
 # Twice round the rim: an oval, which keeps the loop closed, so the servos do not fight.
-OVAL = np.exp(2j * _RIM)
-_OVAL_OF_ANGLES = np.linalg.pinv([OVAL.real, -OVAL.imag]) @ np.array([1, 1j])
+_OVAL = np.exp(2j * RIM)
+_OVAL_OF_ANGLES = np.linalg.pinv([_OVAL.real, -_OVAL.imag]) @ np.array([1, 1j])
 _HEAD_TURN = cmath.exp(1j * WHEEL_ANGLE * (body.HEAD_LINK - body.MID_LINK))
 # How far an oval tilts the two IMUs, on average, from where a round wheel would hold them.
-_IMU_TILT = 0.95 * (1 + _HEAD_TURN**2) / (4j * math.sin(WHEEL_ANGLE))
+IMU_TILT = 0.95 * (1 + _HEAD_TURN**2) / (4j * math.sin(WHEEL_ANGLE))
 
 _SERVO_SECONDS = 0.07  # the time constant with which the shape follows the commands
 _GRAVITY_RATE = 2.3  # 1/s, at which the accelerometers correct the gyros
@@ -58,7 +59,7 @@ class Odometer:
     """
 
     def __init__(self, reading: Array) -> None:
-        self._pitch = self.turn = cmath.phase(_upward(reading))
+        self._pitch = self.turn = cmath.phase(upward(reading))
         self.speed = ROLLING_RADIUS * _pitch_rate(reading)
         self._oval, self._age = 0j, CONTROL_PERIOD
 
@@ -69,9 +70,9 @@ class Odometer:
         self._pitch += step * _pitch_rate(reading)
         # At first a plain mean, as the first sample may have been taken in a bump.
         self._age += step
-        pitch_error = (_upward(reading) * cmath.exp(-1j * self._pitch)).imag
+        pitch_error = (upward(reading) * cmath.exp(-1j * self._pitch)).imag
         self._pitch += step * max(_GRAVITY_RATE, 1 / self._age) * pitch_error
-        turn = self._pitch + (self._oval * _IMU_TILT).real
+        turn = self._pitch + (self._oval * IMU_TILT).real
         rolled, self.turn = ROLLING_RADIUS * (turn - self.turn), turn
         self.speed += (rolled - self.speed * step) / (_SMOOTHING_SECONDS + step)
         return rolled
@@ -117,23 +118,26 @@ class LeaningOval:
 
 def wheel_angles(turn: float, depth: float, lean: float = 0.0, egg: float = 0.0) -> Array:
     """The joint angles that give a shape against the floor, on a wheel that has turned so far."""
-    past = turn - _RIM  # how far each joint has come from the bottom
+    past = turn - RIM  # how far each joint has come from the bottom
     return WHEEL_ANGLE - depth * np.cos(2 * past) + lean * np.sin(2 * past) + egg * np.sin(3 * past)
 
 
 def latch_height(turn: float) -> float:
     """From -1, where the latch is on the floor, to 1 at the top of the wheel."""
-    return -math.cos(turn - (_RIM[0] - WHEEL_ANGLE))
+    return -math.cos(turn - (RIM[0] - WHEEL_ANGLE))
 
 
 def within(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-def _upward(reading: Array) -> complex:
-    """Gravity as both IMUs feel it, in g. Its angle is the mid link's pitch."""
-    (mid_x, _, mid_z), (head_x, _, head_z) = reading[MID_ACCEL], reading[HEAD_ACCEL]
-    return (complex(mid_z, -mid_x) + complex(head_z, -head_x) * _HEAD_TURN) / (2 * body.GRAVITY)
+def upward(readings: Array) -> Any:
+    """Gravity as both IMUs feel it. Its angle is the mid link's pitch on a round wheel."""
+    mid, head = (
+        readings[..., accel.start + 2] - 1j * readings[..., accel.start]
+        for accel in (MID_ACCEL, HEAD_ACCEL)
+    )
+    return (mid + head * _HEAD_TURN) / (2 * body.GRAVITY)
 
 
 def _pitch_rate(reading: Array) -> float:

@@ -1,46 +1,92 @@
-"""Before PPO begins, the actor copies a teacher, on the states that the teacher visits."""
+"""Before PPO begins, the actor copies a teacher, by DAgger (Ross, Gordon and Bagnell, 2011).
+
+The teacher drives the first round. The pupil drives the others, and so is corrected in the states
+that only its own mistakes lead to.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 import torch
 from stable_baselines3.common.policies import ActorCriticPolicy
 
-from ouro_description.body import JOINT_COUNT
+from ouro_common.arrays import Array, Flags
+from ouro_policy.learning.networks import actor_of
 from ouro_policy.learning.training_env import TrainingEnv
-from ouro_policy.observation import FrameStack, published_frame
+from ouro_policy.observation import FrameFunction, FrameStack
 from ouro_policy.tasks.recipe import Teacher
 
-_SAMPLES, _NOISE, _UPDATES, _BATCH = 20_000, 0.12, 4000, 256
+# Each round's samples, and its updates.
+_ROUNDS = ((10_000, 1200), (6_000, 1000), (6_000, 1800))
+_BATCH, _LEARNING_RATE = 256, 1e-2
+# Of the actions. Some robots stray far, to show the way back; others show the gait itself.
+_LEAST_NOISE, _MOST_NOISE = 0.003, 0.14
 
 
-def imitate(teacher: Teacher, network: ActorCriticPolicy, env: TrainingEnv, seed: int) -> None:
-    random = np.random.default_rng(seed)
-    seen, taught = _demonstrate(teacher, env, random)
-    optimizer = torch.optim.Adam(network.parameters(), lr=2e-3, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, _UPDATES)
-    for _ in range(_UPDATES):
-        rows = random.integers(len(seen), size=_BATCH)
-        means = network.action_net(network.mlp_extractor.forward_actor(seen[rows]))
-        optimizer.zero_grad()
-        torch.nn.functional.mse_loss(means, taught[rows]).backward()
-        optimizer.step()
-        schedule.step()
+def imitate(
+    teacher: Teacher, frame: FrameFunction, network: ActorCriticPolicy, env: TrainingEnv, seed: int
+) -> None:
+    """The teacher sees the robot through `frame`, which need not be the pupil's."""
+    random, first_layer = np.random.default_rng(seed), actor_of(network)[0]
+
+    def pupil(observations: torch.Tensor) -> torch.Tensor:
+        return network.action_net(network.mlp_extractor.forward_actor(observations))
+
+    seen, taught, heeded = torch.zeros(0), torch.zeros(0), torch.ones(first_layer.in_features)
+    for index, (samples, updates) in enumerate(_ROUNDS):
+        new_seen, new_taught = _label(
+            teacher, frame, pupil if index else None, env, samples, random
+        )
+        if not index and frame is env.episodes.task.frame:
+            heeded = torch.tensor(
+                _heeded(teacher, new_seen[:: samples // 50, : len(heeded)].numpy())
+            )
+            first_layer.weight.data *= heeded
+        seen, taught = torch.cat([seen, new_seen]), torch.cat([taught, new_taught])
+        weights = [weight for layer in actor_of(network) for weight in layer.parameters()]
+        optimizer = torch.optim.Adam(weights, betas=(0.9, 0.99), fused=True)
+        schedule = torch.optim.lr_scheduler.OneCycleLR(
+            optimizer, _LEARNING_RATE, updates, pct_start=0.05, cycle_momentum=False
+        )
+        for rows in torch.tensor(random.integers(len(seen), size=(updates, _BATCH))):
+            optimizer.zero_grad()
+            torch.nn.functional.mse_loss(pupil(seen[rows]), taught[rows]).backward()
+            first_layer.weight.grad *= heeded  # type: ignore[operator]
+            optimizer.step()
+            schedule.step()
     env.finished.clear()
 
 
-def _demonstrate(
-    teacher: Teacher, env: TrainingEnv, random: np.random.Generator
+def _heeded(teacher: Teacher, observations: Array) -> Flags:
+    """Which inputs matter to the teacher. Through the others, only noise would reach the servos."""
+    usual = teacher(observations)
+    nudges = 0.5 * np.eye(observations.shape[1], dtype=np.float32)
+    return np.array([(teacher(observations + nudge) != usual).any() for nudge in nudges])
+
+
+@torch.no_grad()
+def _label(
+    teacher: Teacher,
+    frame: FrameFunction,
+    pupil: Callable[[torch.Tensor], torch.Tensor] | None,
+    env: TrainingEnv,
+    samples: int,
+    random: np.random.Generator,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    observation, readings = env.reset(), env.episodes.robots.state.reading
-    published = FrameStack(env.num_envs, published_frame)  # the pupil's may be the user's own
-    published.goals = env.episodes.frames.goals
-    published.restart(readings)
+    """What the pupil observed, and what the teacher would have done."""
+    observation, episodes = env.reset(), env.episodes
+    frames = FrameStack(env.num_envs, frame, episodes.task.goal)
+    frames.goals = episodes.goals.values
+    frames.restart(episodes.readings())
+    spreads = random.permutation(np.geomspace(_LEAST_NOISE, _MOST_NOISE, env.num_envs))[:, None]
     seen, taught = [], []
-    for _ in range(_SAMPLES // env.num_envs):
-        seen.append(observation)
-        taught.append(teacher(published.observations().astype(float)))
-        noise = _NOISE * random.standard_normal((env.num_envs, JOINT_COUNT))
-        action = np.clip(taught[-1] + noise, -1, 1)
+    for _ in range(-(-samples // env.num_envs)):
+        seen.append(torch.tensor(observation))
+        taught.append(np.clip(teacher(frames.observations().astype(float)), -1, 1))
+        wanted = pupil(seen[-1]).numpy() if pupil else taught[-1]
+        action = np.clip(wanted + spreads * random.standard_normal(wanted.shape), -1, 1)
         observation, _, ended, _ = env.step(action)  # type: ignore[assignment]
-        published.push(readings, action)
-        published.restart(readings[ended], ended)
-    return torch.tensor(np.concatenate(seen)), torch.tensor(np.concatenate(taught)).float()
+        frames.push(readings := episodes.readings(), action)
+        if ended.any():
+            frames.restart(readings[ended], ended)
+    return torch.cat(seen), torch.tensor(np.concatenate(taught)).float()

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -11,9 +12,9 @@ from ouro_common.files import write_file
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.profile import RobotProfile
 from ouro_policy.learning.runs import TrainingRun
-from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts
-from ouro_policy.scoring.evaluate import contender
-from ouro_policy.tasks import task_named
+from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring.attempts import TASK_FAILED, Attempt, Bench, run_attempts
+from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world
 
@@ -28,9 +29,10 @@ class Standing:
     """A policy on the builds of one comparison.
 
     Attributes:
-        mean: Of the merits: metres travelled, or for a task that ends in a hold, seconds latched.
+        mean: Of the merits: metres travelled; for a task that ends in a hold, seconds latched; and
+            for one with a goal or a reward of the user's, its return.
         worst: The least of them.
-        failures: Builds that tipped, ended in the wrong shape, or were stopped by a safety rule.
+        failures: Builds that tipped, failed their task, or were stopped by a safety rule.
     """
 
     mean: float
@@ -55,7 +57,7 @@ class Choice:
 def keep_the_better(
     run: TrainingRun,
     steps: int,
-    custom: str | None = None,
+    custom: Path | None = None,
     threads: int | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> Choice:
@@ -67,22 +69,33 @@ def keep_the_better(
     seed = _FIRST_SEED + _MOST_BUILDS * (settings.seed + steps)
     bench = Bench(builds, seed, conditions, safety=True, threads=threads, on_progress=on_progress)
     write_file(run.fine_tuned, run.policy.read_bytes())
-    initial = _standing(bench.part(0, 2), settings.task, run.initial, custom)
-    fine_tuned = _standing(bench.part(1, 2), settings.task, run.fine_tuned, custom)
+    repertoire = Repertoire(custom=custom, behavior=settings.task)
+    task = repertoire.task()
+    is_ours = task.name in TASKS and task.reward is TASKS[task.name].reward and not task.goal
+    unit = "return" if not is_ours else "s latched" if task.hold_seconds else "m"
+    initial = _standing(bench.part(0, 2), repertoire, run.initial, unit)
+    fine_tuned = _standing(bench.part(1, 2), repertoire, run.fine_tuned, unit)
     if not (is_better := fine_tuned.beats(initial)):
         write_file(run.policy, run.initial.read_bytes())
-    unit = "s latched" if task_named(settings.task).hold_seconds else "m"
     return Choice("fine_tuned" if is_better else "initial", builds, unit, initial, fine_tuned)
 
 
-def _standing(bench: Bench, name: str, policy: Path, custom: str | None) -> Standing:
-    task, latched_seconds = task_named(name), defaultdict[Attempt, float](float)
+def _standing(bench: Bench, repertoire: Repertoire, policy: Path, unit: str) -> Standing:
+    task, latched_seconds = repertoire.task(), defaultdict[Attempt, float](float)
 
     def watch(attempt: Attempt) -> None:
         latched_seconds[attempt] += TELEMETRY_PERIOD * attempt.latched
 
-    attempts = run_attempts(bench, task, contender(name, policy, custom), watch)
-    merits = [latched_seconds[a] if task.hold_seconds else a.distances[-1] for a in attempts]
-    as_a_wheel = task.start == "wheel" or task.hold_seconds > 0
-    failures = sum(a.safety_stop or a.tipped or a.latched != as_a_wheel for a in attempts)
-    return Standing(float(np.mean(merits)), float(min(merits)), failures)
+    def merit(attempt: Attempt) -> float:
+        if unit == "return":
+            return attempt.total_reward
+        return latched_seconds[attempt] if task.hold_seconds else attempt.distances[-1]
+
+    def has_failed(attempt: Attempt) -> bool:
+        never_closed = task.hold_seconds > 0 and not attempt.latched
+        return attempt.safety_stop or attempt.tipped or attempt.cause == TASK_FAILED or never_closed
+
+    repertoire.choose(policy)
+    attempts = run_attempts(bench, task, partial(repertoire.create, task.name), watch)
+    merits = list(map(merit, attempts))
+    return Standing(float(np.mean(merits)), float(min(merits)), sum(map(has_failed, attempts)))

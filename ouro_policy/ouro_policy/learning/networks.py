@@ -1,7 +1,7 @@
 """Stable-Baselines3's actor and critic, and their weights to and from a `Policy`."""
 
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
+from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -83,6 +83,30 @@ def write_layers(modules: list[nn.Linear], layers: tuple[Layer, ...]) -> bool:
     for module, (weight, bias) in zip(modules, layers, strict=True):
         module.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
     return True
+
+
+class CriticTutor:
+    """More and bolder steps for the critic alone, where the actor's must be tiny.
+
+    With a critic that lags, PPO sees the current that an action costs, but not the speed that it
+    brings later, and so teaches a good gait to slow down.
+    """
+
+    _UPDATES, _BATCH, _LEARNING_RATE = 24, 256, 1.5e-3
+
+    def __init__(self, network: ActorCriticPolicy) -> None:
+        self._network = network
+        weights = [weight for layer in critic_of(network) for weight in layer.parameters()]
+        self._optimizer = torch.optim.Adam(weights, self._LEARNING_RATE, fused=True)
+
+    def teach(self, rollouts: RolloutBuffer) -> None:
+        for batch in islice(
+            chain.from_iterable(map(rollouts.get, repeat(self._BATCH))), self._UPDATES
+        ):
+            self._optimizer.zero_grad()
+            values = self._network.predict_values(batch.observations).flatten()
+            nn.functional.mse_loss(values, batch.returns).backward()
+            self._optimizer.step()
 
 
 class SoundRollouts(RolloutBuffer):

@@ -15,7 +15,7 @@ from ouro_common.errors import OuroError
 from ouro_common.files import check_writable, write_file
 from ouro_common.schema import Settings, number
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 RUNS = Path("runs")
 _SETTINGS, _LOCK = "run.json", ".lock"
 _Count = Annotated[int, number(1, whole=True)]
@@ -33,6 +33,7 @@ class RunSettings(Settings):
     robot: dict[str, Any] | None = None  # a profile's measurements
     init: str | None = None
     custom: str | None = None
+    teacher: bool = True
     command: str = ""
 
 
@@ -72,8 +73,9 @@ class TrainingRun:
         if not path.is_file():
             raise OuroError(f"{folder} holds no training run. Name a folder that has a run.json.")
         content = read_json(path, "run file")
-        check_version(content.pop("version", None), FORMAT_VERSION, path, "run file")
-        return cls(folder, RunSettings.parse(content, source=path))
+        check_version(version := content.pop("version", None), FORMAT_VERSION, path, "run file")
+        settings = RunSettings.parse(content, source=path)
+        return cls(folder, _from_version_1(settings) if version == 1 else settings)
 
     @classmethod
     def newest(cls, task: str) -> "TrainingRun":
@@ -121,6 +123,13 @@ def held(folder: Path) -> Iterator[None]:
         ) from None
     with lock:
         yield
+
+
+def _from_version_1(settings: RunSettings) -> RunSettings:
+    """There, the `quick` recipe of `roll` had no teacher, and ran for longer."""
+    if (settings.task, settings.recipe, settings.init) != ("roll", "quick", None):
+        return settings
+    return settings.model_copy(update={"steps": settings.steps or 420_000, "teacher": False})
 
 
 def _made(folder: Path) -> bool:

@@ -4,8 +4,8 @@ import io
 import time
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -15,60 +15,51 @@ from stable_baselines3.common.logger import Logger
 from stable_baselines3.common.utils import LinearSchedule
 
 from ouro_common.documents import check_version
-from ouro_common.errors import OuroError, choose
+from ouro_common.errors import OuroError
 from ouro_common.files import write_file
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.custom import Custom
 from ouro_policy.learning import networks
 from ouro_policy.learning.curves import Curves
 from ouro_policy.learning.imitation import imitate
+from ouro_policy.learning.progress import Progress
 from ouro_policy.learning.reflex import wire_hold
-from ouro_policy.learning.runs import FORMAT_VERSION, RunSettings, TrainingRun
+from ouro_policy.learning.runs import RunSettings, TrainingRun
 from ouro_policy.learning.training_env import Finished, TrainingEnv
-from ouro_policy.observation import published_frame
-from ouro_policy.policy import Policy
-from ouro_policy.tasks import task_named
-from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.observation import FrameStack, published_frame
+from ouro_policy.policy import Policy, blank_policy, load_policy
+from ouro_policy.repertoire import Repertoire
+from ouro_policy.tasks.recipe import Recipe, Teacher
+from ouro_policy.tasks.task import Task, recipe_of
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world
 
 _FIRST_CHECKPOINT_SECONDS, _CHECKPOINT_SECONDS = 2.0, 15.0
+_CHECKPOINT_VERSION = 1
 _CRITIC_WARMUP_STEPS = 20_000
+_PUPIL_OF_ONNX = (128, 128)
 _NONE_YET = [[np.nan] * len(Finished._fields)]
-
-
-@dataclass(frozen=True)
-class Progress:
-    """Means over the latest episodes, which include exploration noise; NaN before the first."""
-
-    steps: int
-    total_steps: int
-    seconds: float
-    distance: float
-    current: float
-    latched: float
-    length: float
-    divergences: int
 
 
 class Trainer(BaseCallback):
     """Starts a run, or continues it from its checkpoint. Set `stopping` to end it early."""
 
     def __init__(
-        self, run: TrainingRun, custom: Custom | None = None, threads: int | None = None
+        self, run: TrainingRun, repertoire: Repertoire | None = None, threads: int | None = None
     ) -> None:
+        """`repertoire` brings the user's own code, if the run has any."""
         super().__init__()
         self.run = run
         self.stopping = False
-        settings = run.settings
-        self._task = task_named(settings.task)
-        self._custom = custom
+        settings, repertoire = run.settings, repertoire or Repertoire()
+        self._task, self._custom = repertoire.task(settings.task), repertoire.custom
+        self._blank = blank_policy(self._task, repertoire.file_name)
         checkpoint = self._read_checkpoint() if run.checkpoint.exists() else None
-        initial = Policy.load(settings.init) if settings.init and not checkpoint else None
-        self._initial = initial
-        self.recipe = _recipe(settings, custom)
+        self._initial = initial = None
+        if settings.init and not checkpoint:
+            self._initial = initial = load_policy(settings.init, self._task, repertoire.file_name)
+        self.recipe = _recipe(settings, self._task)
         if initial:
             self._adopt(initial)
         elif checkpoint:
@@ -79,22 +70,32 @@ class Trainer(BaseCallback):
 
         profile = RobotProfile(**settings.robot or {})
         conditions = Conditions(load_world(settings.world or "reference"), profile.ranges())
-        frame = (custom and custom.frame) or published_frame
-        seed = [settings.seed, steps]
-        self.env = TrainingEnv(self._task, self.recipe, conditions, frame, seed, threads)
+        self.env = TrainingEnv(self._task, self.recipe, conditions, [settings.seed, steps], threads)
         self.ppo = _ppo(self.env, self.recipe, (settings.seed + steps) % 2**32)
         self.ppo.num_timesteps = steps
         if checkpoint:
             self.ppo.policy.load_state_dict(checkpoint["network"])
             self.ppo.policy.optimizer.load_state_dict(checkpoint["optimizer"])
             self.env.price = checkpoint["price"]
-        elif initial:
-            self._start_from(initial)
-        elif self.recipe.teacher:
-            imitate(self.recipe.teacher, self.ppo.policy, self.env, settings.seed)
-            self._actor_frozen_until = _CRITIC_WARMUP_STEPS
+        self._is_new = not checkpoint
+        is_gentle = self.recipe.teacher or (settings.init and settings.recipe != "published")
+        self._tutor = networks.CriticTutor(self.ppo.policy) if is_gentle else None
+
+    @property
+    def origin(self) -> str:
+        """What the run starts from, as a sentence."""
+        if not self._is_new:
+            return f"It goes on from step {self.ppo.num_timesteps:,}."
+        if self._initial:
+            how = "first imitates" if self._initial.onnx else "starts from"
+            return f"It {how} {self.run.settings.init}."
+        if self.recipe.teacher:
+            return "It first imitates our scripted gait. With --no-teacher it starts from nothing."
+        return "It starts from nothing."
 
     def train(self, report: Callable[[Progress], None]) -> None:
+        if self._is_new:
+            self._begin()
         self.run.save_settings()
         if self._initial:
             self._initial.save(self.run.initial)
@@ -123,16 +124,12 @@ class Trainer(BaseCallback):
             "current_budget": self.recipe.budget and self.recipe.budget.amperes,
             "custom_sha256": custom and custom.digest,
         }
-        return Policy(
-            task=self._task.name,
-            centre=self._task.centre,
-            scale=self._task.scale,
+        return replace(
+            self._blank,
             actor=networks.read_layers(networks.actor_of(network)),
             log_std=network.log_std.detach().numpy().copy(),
             critic=networks.read_layers(networks.critic_of(network)),
-            custom_observation=custom.name if custom and custom.frame else None,
             training=training,
-            goal=tuple(self._task.goal.ranges),
         )
 
     def _adopt(self, initial: Policy) -> None:
@@ -141,16 +138,33 @@ class Trainer(BaseCallback):
                 f"--init names a {initial.task} policy. Train {initial.task}, or start from a "
                 f"{self._task.name} policy."
             )
-        self.recipe = replace(self.recipe, hidden=tuple(len(b) for _, b in initial.actor[:-1]))
-
-    def _start_from(self, initial: Policy) -> None:
-        network = self.ppo.policy
-        same_frames = bool(initial.custom_observation) == bool(self._custom and self._custom.frame)
-        if not (same_frames and networks.write_layers(networks.actor_of(network), initial.actor)):
+        same_frames = bool(initial.custom_observation) == bool(self._blank.custom_observation)
+        size = FrameStack(1, self._task.frame, self._task.goal).size
+        if not (
+            same_frames and initial.observation_size == size and initial.goal == self._task.goal
+        ):
             raise OuroError(
                 "the --init policy was trained on another observation. Give the --custom file "
                 "that it was trained with, if any, or leave --init out."
             )
+        hidden = tuple(len(bias) for _, bias in initial.actor[:-1]) or _PUPIL_OF_ONNX
+        self.recipe = replace(self.recipe, hidden=hidden)
+
+    def _begin(self) -> None:
+        initial, teacher = self._initial, self.recipe.teacher
+        frame = self._task.frame if initial else published_frame
+        if initial and not initial.onnx:
+            self._start_from(initial)
+            return
+        if initial:
+            teacher = cast(Teacher, initial.act)
+        if teacher:
+            imitate(teacher, frame, self.ppo.policy, self.env, self.run.settings.seed)
+            self._actor_frozen_until = _CRITIC_WARMUP_STEPS
+
+    def _start_from(self, initial: Policy) -> None:
+        network = self.ppo.policy
+        networks.write_layers(networks.actor_of(network), initial.actor)
         if not networks.write_layers(networks.critic_of(network), initial.critic):
             self._actor_frozen_until = _CRITIC_WARMUP_STEPS
         log_std = torch.tensor(initial.log_std)
@@ -181,6 +195,8 @@ class Trainer(BaseCallback):
         return not self.stopping
 
     def _on_rollout_end(self) -> None:
+        if self._tutor:
+            self._tutor.teach(self.ppo.rollout_buffer)
         now = time.monotonic()
         self._seconds, self._counted_at = self._seconds + now - self._counted_at, now
         finished = self.env.finished
@@ -206,7 +222,7 @@ class Trainer(BaseCallback):
     def _save(self) -> None:
         self._wire_reflex()
         checkpoint = {
-            "version": FORMAT_VERSION,
+            "version": _CHECKPOINT_VERSION,
             "steps": self.ppo.num_timesteps,
             "seconds": self._seconds,
             "hidden": list(self.recipe.hidden),
@@ -227,29 +243,20 @@ class Trainer(BaseCallback):
         except ValueError as error:
             remedy = command_line("--init", self.run.policy)
             raise OuroError(f"{path} is damaged. Start a new run with {remedy}") from error
-        check_version(checkpoint.get("version"), FORMAT_VERSION, path, "checkpoint")
+        check_version(checkpoint.get("version"), _CHECKPOINT_VERSION, path, "checkpoint")
         return checkpoint
 
 
-def _recipe(settings: RunSettings, custom: Custom | None) -> Recipe:
-    recipe = choose("recipe", settings.recipe, task_named(settings.task).recipes)
+def _recipe(settings: RunSettings, task: Task) -> Recipe:
+    recipe = recipe_of(task, settings.recipe, settings.teacher or bool(settings.init))
     if settings.init and settings.recipe != "published":
         recipe = recipe.for_fine_tuning()
-    recipe = replace(
+    return replace(
         recipe,
         steps=settings.steps or recipe.steps,
         envs=settings.envs or recipe.envs,
         realistic_share=0.0 if settings.world else recipe.realistic_share,
         hardship_share=0.0 if settings.robot else recipe.hardship_share,
-    )
-    if custom is None:
-        return recipe
-    # A user's experiment should show what their own code does, with none of our help.
-    recipe = replace(recipe, hold_reflex=False)
-    return (
-        replace(recipe, reward=custom.reward, refinement=None, budget=None)
-        if custom.reward
-        else recipe
     )
 
 

@@ -1,5 +1,6 @@
 """The batch of robots that Stable-Baselines3 trains on."""
 
+import statistics
 from collections import deque
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -12,11 +13,10 @@ from stable_baselines3.common.vec_env import VecEnv
 from ouro_common.arrays import Flags
 from ouro_core.backend import Array
 from ouro_description import body
-from ouro_policy.learning.episodes import Episodes, unseen_seed
+from ouro_policy.environments.episodes import Episodes, unseen_seed
 from ouro_policy.learning.hardships import uphill, with_hardship
-from ouro_policy.observation import FrameFunction
 from ouro_policy.tasks.recipe import Recipe
-from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.task import Task, steps_of
 from ouro_sim.kernels import TICKS_PER_STEP
 from ouro_sim.robots import Conditions
 from ouro_sim.world import REALISTIC
@@ -24,6 +24,7 @@ from ouro_sim.world import REALISTIC
 _STAGGER_GROUPS = 8
 _LAGGING = 0.55  # share of the median distance
 _LONGEST_HOLD_STEPS = 20
+_RECENT_STEPS, _STARTING_AMPERES = 50, 2.0
 
 
 class Finished(NamedTuple):
@@ -31,6 +32,7 @@ class Finished(NamedTuple):
     current: float
     latched: float
     length: float
+    reward: float
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,12 @@ class TrainingEnv(VecEnv):
         task: Task,
         recipe: Recipe,
         conditions: Conditions,
-        frame: FrameFunction,
         seed: list[int],
         threads: int | None,
     ) -> None:
         count = recipe.envs
-        task = replace(task, seconds=recipe.episode_seconds or task.seconds)
-        self.episodes = Episodes(task, count, threads, recipe.reward, frame)
+        task = replace(task, seconds=recipe.episode_seconds or task.seconds, reward=recipe.reward)
+        self.episodes = Episodes(task, count, threads, conditions.ranges.design)
         self.price = recipe.budget.start_price if recipe.budget else 0.0
         self.finished: deque[Finished] = deque(maxlen=max(count, 20))
         self.diverged: Flags = np.zeros(count, bool)
@@ -68,7 +69,7 @@ class TrainingEnv(VecEnv):
         self._draws: dict[int, _Draw] = {}
         self._laggards: deque[_Draw] = deque(maxlen=60)
         self._ordinary = np.ones(count, bool)
-        self._charge = np.zeros(count)
+        self._charge, self._earned, self._recent_current = np.zeros((3, count))
         self._head_start = np.zeros(count, int)
         self._velocity = np.zeros(count)
         self._slope = np.zeros(count)
@@ -82,8 +83,8 @@ class TrainingEnv(VecEnv):
         if self._recipe.episode_seconds:
             # Cut the first episodes to different lengths, so that each update sees every phase.
             groups = np.arange(self.num_envs) % _STAGGER_GROUPS
-            self._head_start[:] = groups * self.episodes.task.steps // _STAGGER_GROUPS
-            self.episodes.steps[:] = self._head_start
+            self._head_start[:] = groups * steps_of(self.episodes.task) // _STAGGER_GROUPS
+            self.episodes.meter.steps[:] = self._head_start
         return self._observe()
 
     def step_async(self, actions: NDArray[np.float32]) -> None:
@@ -98,9 +99,11 @@ class TrainingEnv(VecEnv):
                 reward + np.interp(self.progress, (0.3, 0.7), (0, 1)) * refinement(step) * sound
             )
         if budget := self._recipe.budget:
-            reward = reward - self.price * step.current * sound
+            self._recent_current += (step.current - self._recent_current) / _RECENT_STEPS
+            reward = reward - budget.cost(self.price, step.current, self._recent_current) * sound
             self.price = budget.next_price(self.price, step.current[sound & self._ordinary])
-        self._charge += step.current
+        self._charge += self.episodes.robots.mean_current()
+        self._earned += reward
         self._velocity = step.speed.copy()
         self.diverged = outcome.diverged
         self.divergences += int(outcome.diverged.sum())
@@ -136,13 +139,15 @@ class TrainingEnv(VecEnv):
         return [False for _ in self._get_indices(indices)]
 
     def _note_finished(self, i: int) -> None:
-        length = int(self.episodes.steps[i] - self._head_start[i])
+        length = int(self.episodes.meter.steps[i] - self._head_start[i])
         latched = bool(self.episodes.robots.state.latched[i])
-        distance = float(self.episodes.distance()[i])
-        self.finished.append(Finished(distance, self._charge[i] / length, latched, length))
-        usual = np.median([episode.distance for episode in self.finished])
-        if self._draws[i].ordinary and not self._head_start[i] and distance < _LAGGING * usual:
-            self._laggards.append(self._draws[i])
+        distance = float(self.episodes.meter.distance[i])
+        current, reward = self._charge[i] / length, self._earned[i] / length
+        self.finished.append(Finished(distance, current, latched, length, reward))
+        if self._recipe.replay_share and self._draws[i].ordinary and not self._head_start[i]:
+            usual = statistics.median(episode.distance for episode in self.finished)
+            if distance < _LAGGING * usual:
+                self._laggards.append(self._draws[i])
 
     def _draw(self) -> _Draw:
         recipe, random, conditions = self._recipe, self._random, self._conditions
@@ -162,6 +167,7 @@ class TrainingEnv(VecEnv):
         self._draws.update(zip(ids.tolist(), draws, strict=True))
         self._ordinary[ids] = [draw.ordinary for draw in draws]
         self._charge[ids] = self._head_start[ids] = self._velocity[ids] = self._held_steps[ids] = 0
+        self._earned[ids], self._recent_current[ids] = 0.0, _STARTING_AMPERES
         self._slope[ids] = [self.episodes.robots.builds[i].gravity[0] for i in ids]
 
     def _observe(self) -> NDArray[np.float32]:
@@ -179,7 +185,7 @@ class TrainingEnv(VecEnv):
                 (state.aim - task.centre) / task.scale,
                 state.offset * 10,
                 state.stiffness.mean(axis=1) * 3 - 3,
-                state.stall_torque.mean(axis=1) / body.SERVO_STALL_TORQUE * 4 - 4,
+                state.stall_torque.mean(axis=1) / self.episodes.robots.design.servo_torque * 4 - 4,
                 state.slew / 2.5 - 3,
                 state.latency_ticks / TICKS_PER_STEP / 2 - 1,
                 state.friction * 3 - 2.4,

@@ -1,40 +1,31 @@
 """The act's score: how many builds get through each of its stages."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, cast
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD
-from ouro_core.body_state import BodyState
 from ouro_core.control import FINISHED
 from ouro_policy.act import BITE, OPEN, ROLL, Act
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts
+from ouro_policy.scoring.moments import Moments
 from ouro_policy.tasks import bite
 
 _EPISODE = replace(bite.TASK, seconds=30.0)
 PUBLISHED = {"bitten": "20/20", "rolled": "20/20", "roll_mean": "2.22 m", "completed": "17/20"}
 
 
-@dataclass(frozen=True)
-class Moment:
-    stage: str
-    body: BodyState
-    current: float
-
-
-def score_act(bench: Bench, repertoire: Repertoire) -> tuple[dict[str, Any], list[Moment]]:
+def score_act(bench: Bench, repertoire: Repertoire) -> tuple[dict[str, Any], Moments]:
     """Also returns the first build's run, a moment for each control step."""
     distances: dict[int, dict[str, float]] = {}  # by seed, at the end of each stage reached
-    moments: list[Moment] = []
+    moments = Moments(bench.seed)
 
     def watch(attempt: Attempt) -> None:
         stage = cast(Act, attempt.behavior).stage
         distances.setdefault(attempt.sim.seed, {})[stage] = attempt.distances[-1]
-        if attempt.sim.seed == bench.seed and len(attempt.currents) % 2 == 0:
-            moments.append(Moment(stage, attempt.sim.truth(), attempt.current(CONTROL_PERIOD)))
+        moments.note(attempt, stage)
 
     attempts = run_attempts(bench, _EPISODE, lambda: repertoire.create("act"), watch)
     rolls = [ends[ROLL] - ends[BITE] for ends in distances.values() if ROLL in ends]

@@ -12,7 +12,7 @@ from ouro_policy.behaviors import BehaviorMaker
 from ouro_policy.drive import CRAWL_TOP_SPEED, WHEEL_TOP_SPEED, Drive
 from ouro_policy.scoring.attempts import DIVERGED, Attempt, Bench, run_attempts
 from ouro_policy.tasks import crawl, drive
-from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.task import Task, draw_goal
 
 Plan = list[tuple[float, float]]  # speeds in m/s, each with the seconds for which it is held
 
@@ -24,7 +24,7 @@ _AT_CRUISE, _BEFORE_BRAKING, _STANDING, _ONE_WAY, _OTHER_WAY = range(-5, 0)
 
 def wheel_plan(seed: int) -> Plan:
     random = np.random.default_rng([seed, 3])
-    draws = (drive.TASK.goal.draw(random) for _ in range(RANDOM_SPEEDS))
+    draws = (draw_goal(drive.TASK, random) for _ in range(RANDOM_SPEEDS))
     way = random.choice([-1, 1])
     return [
         *((float(speed), seconds) for (speed,), seconds in draws),
@@ -72,7 +72,8 @@ class Legs:
 def follow_plans(bench: Bench, task: Task, create: BehaviorMaker, plans: list[Plan]) -> list[Legs]:
     """One plan for each of the bench's builds."""
     legs = [Legs(plan) for plan in plans]
-    task = replace(task, seconds=TELEMETRY_PERIOD * (max(each.ends[-1] for each in legs) + 1))
+    seconds = TELEMETRY_PERIOD * (max(each.ends[-1] for each in legs) + 1)
+    task = replace(task, seconds=seconds, goal={}, reward=lambda step: 0 * step.current)
     run_attempts(bench, task, create, lambda a: legs[a.sim.seed - bench.seed].follow(a))
     return [each for each in legs if hasattr(each, "attempt")]
 

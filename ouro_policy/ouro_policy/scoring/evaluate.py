@@ -1,7 +1,7 @@
 """A task's score."""
 
+from dataclasses import replace
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,34 +9,51 @@ import numpy as np
 from ouro_common.errors import OuroError
 from ouro_policy.behaviors import BehaviorMaker, Scripted
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.attempts import DIVERGED, Attempt, Bench, run_attempts
+from ouro_policy.scoring.attempts import DIVERGED, TASK_FAILED, Attempt, Bench, run_attempts
 from ouro_policy.scoring.drive import score_drive
-from ouro_policy.tasks import drive, task_named
+from ouro_policy.scoring.moments import Moments
+from ouro_policy.tasks import drive
+from ouro_policy.tasks.task import Task
+
+_OTHERS_SECONDS = 8.0  # for a behavior that is no task's
 
 
-def contender(
-    task: str, policy: str | Path | None, custom: str | Path | None = None
-) -> BehaviorMaker:
-    """`policy` is a shipped name, a file or "scripted"; None is the task's shipped policy."""
-    if policy == "scripted":
-        if task_named(task).goal.ranges:
-            raise OuroError(f"no script can follow the goal of {task}. Leave --policy out.")
-        return partial(Scripted, task_named(task).script)
-    repertoire = Repertoire(policy, custom=custom)
-    repertoire.require_use_of_policy(task)
-    return partial(repertoire.create, task)
+def scripted(task: Task) -> BehaviorMaker:
+    if task.goal or not task.script:
+        raise OuroError(f"no script can do {task.name}. Name another --policy, or none.")
+    return partial(Scripted, task.script)
 
 
-def evaluate(bench: Bench, task: str, create: BehaviorMaker) -> dict[str, Any]:
-    if task == drive.TASK.name:
+def evaluate(bench: Bench, task: Task, create: BehaviorMaker) -> dict[str, Any]:
+    if task.name == drive.TASK.name and not bench.goal:
         return score_drive(bench, create)
-    attempts = run_attempts(bench, task_named(task), create)
-    score = {"task": task, **summarise(attempts)}
-    if hold_seconds := task_named(task).hold_seconds:
-        holding = [attempt.current(hold_seconds) for attempt in attempts if attempt.latched]
+    attempts = run_attempts(bench, task, create)
+    score = {"task": task.name, **summarise(attempts)}
+    score["return_mean"] = float(np.mean([attempt.total_reward for attempt in attempts]))
+    score["return_min"] = min(attempt.total_reward for attempt in attempts)
+    if task.hold_seconds:
+        holding = [attempt.current(task.hold_seconds) for attempt in attempts if attempt.latched]
         score["hold_current_mean"] = float(np.mean(holding)) if holding else None
         score["hold_current_max"] = max(holding, default=None)
     return score
+
+
+def episode_of(repertoire: Repertoire, behavior: str, seconds: float | None = None) -> Task:
+    """What any behavior is tried in: its task, or else one that only starts it rightly."""
+    task = repertoire.tasks.get(behavior) or Task(
+        name=behavior,
+        reward=lambda step: 0 * step.current,
+        start=repertoire.start_of(behavior),
+        seconds=_OTHERS_SECONDS,
+    )
+    return replace(task, seconds=seconds or task.seconds)
+
+
+def demonstrate(bench: Bench, task: Task, create: BehaviorMaker) -> tuple[dict[str, Any], Moments]:
+    """The score of any behavior, and the first build's run."""
+    moments = Moments(bench.seed)
+    attempts = run_attempts(bench, task, create, partial(moments.note, name=task.name))
+    return {"behavior": task.name, **summarise(attempts)}, moments
 
 
 def summarise(attempts: list[Attempt]) -> dict[str, Any]:
@@ -52,6 +69,7 @@ def summarise(attempts: list[Attempt]) -> dict[str, Any]:
         "load_worst": float(loads.max(axis=1).mean()),
         "latched": sum(attempt.latched for attempt in attempts),
         "tipped": sum(attempt.tipped for attempt in attempts),
+        "failed": sum(attempt.cause == TASK_FAILED for attempt in attempts),
         "safety_stops": sum(attempt.safety_stop for attempt in attempts),
         "diverged": sum(attempt.cause == DIVERGED for attempt in attempts),
     }

@@ -22,17 +22,22 @@ class Stress:
     published: tuple[float, ...]  # BuildRobotz's figures, in the order of `COLUMNS`
     fixed: dict[str, float] = field(default_factory=dict)  # ranges narrowed to one value
     shove: float = 0.0
-    battery_shift: float = 0.0
+    battery_shift: float = 0.0  # metres farther from the middle
 
     def applied_to(self, bench: Bench) -> Bench:
         world = bench.conditions.world
         narrowed: dict[str, Any] = {name: (value, value) for name, value in self.fixed.items()}
+        if self.battery_shift:
+            design = bench.conditions.ranges.design
+            x, y, z = design.battery[1].centre
+            y += math.copysign(self.battery_shift, y)
+            narrowed["design"] = design.with_battery(centre=(x, y, z))
         conditions = replace(
             bench.conditions,
             ranges=replace(bench.conditions.ranges, **narrowed),
             world=replace(world, shove=Shove(force_n=self.shove)) if self.shove else world,
         )
-        return replace(bench, conditions=conditions, battery_shift=self.battery_shift)
+        return replace(bench, conditions=conditions)
 
 
 STRESSES = {
@@ -58,8 +63,8 @@ def stress_rows(bench: Bench, repertoire: Repertoire) -> Iterator[dict[str, Any]
     for row, (condition, stress) in enumerate(STRESSES.items()):
         stressed, parts = stress.applied_to(bench), 2 * len(STRESSES)
         rolled, bitten = (
-            evaluate(stressed.part(2 * row + i, parts), task, partial(repertoire.create, task))
-            for i, task in enumerate((roll.TASK.name, bite.TASK.name))
+            evaluate(stressed.part(2 * row + i, parts), task, partial(repertoire.create, task.name))
+            for i, task in enumerate((roll.TASK, bite.TASK))
         )
         yield {
             "condition": condition,

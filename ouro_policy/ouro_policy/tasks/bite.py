@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
+from ouro_core.backend import Array, Telemetry
 from ouro_core.control import FINISHED, Stopped
 from ouro_core.latch import LatchFilter
 from ouro_description.body import JOINT_COUNT
 from ouro_policy import scripts
-from ouro_policy.behaviors import GaitMaker, Stopwatch
+from ouro_policy.behaviors import Effort, GaitMaker, Stopwatch
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
@@ -47,18 +47,19 @@ def end_stop_penalty(step: Step) -> Array:
 class PatientBite:
     """Lies flat and starts again after a miss, where pressing on would trip the current limit."""
 
-    _FIRST_CHARGE, _LATER_CHARGE = 4.0, 5.0  # ampere-seconds for a try; the first may follow work
-    _REST, _CONFIRM, _GIVE_UP = 1.2, 0.4, 15.0  # seconds
+    _REST, _CONFIRM, _GIVE_UP = 1.0, 0.4, 15.0  # seconds
 
     def __init__(self, create: GaitMaker) -> None:
         self._create = create
         self._attempt = create()
-        self._charge_left = self._FIRST_CHARGE
-        self._resting, self._holding, self._open = Stopwatch(), Stopwatch(), Stopwatch()
+        self.effort = Effort()  # Before the bite begins, its owner may keep this up to date.
+        self._resting: Stopwatch | None = None
+        self._holding, self._open = Stopwatch(), Stopwatch()
         self._latch = LatchFilter()
         self.outcome: Stopped | None = None
 
     def step(self, sample: Telemetry) -> Array:
+        self.effort.note(sample)
         closed = self._latch.update(sample.time, sample.latched)
         if self._holding.read(sample, closed) < self._CONFIRM:
             self.outcome = None
@@ -69,13 +70,11 @@ class PatientBite:
             if gain < 0.9:
                 advice = f"The gain is {gain:g}, and a bite needs about 1"
             raise Stopped(f"the bite did not close in {self._GIVE_UP:g} s. {advice}")
-        if self._charge_left > 0 or sample.latched:
-            self._charge_left -= 0.0 if sample.latched else sample.current * CONTROL_PERIOD
-            return self._attempt.step(sample)
-        if self._resting.read(sample) >= self._REST:
-            self._attempt, self._resting = self._create(), Stopwatch()
-            self._charge_left = self._LATER_CHARGE
-        return np.zeros(JOINT_COUNT)
+        if self._resting and (closed or self._resting.read(sample) >= self._REST):
+            self._attempt, self._resting = self._create(), None
+        if self.effort.is_spent and not (closed or self._resting):
+            self._resting = Stopwatch()
+        return np.zeros(JOINT_COUNT) if self._resting else self._attempt.step(sample)
 
 
 _QUICK = Recipe(

@@ -5,18 +5,27 @@ import math
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, Array
-from ouro_description.body import JOINT_COUNT
 from ouro_policy import scripts
 from ouro_policy.behaviors import WhileLatchIs
-from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasor
+from ouro_policy.tasks.recipe import Recipe, previous_actions
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
 
 _SCALE = 0.80
-# From a cross-entropy search for distance at about 1.9 A.
-_WAVE_HZ = 0.71
-_WAVE_DEPTHS = np.array([1.12, 1.06, 0.98, 0.88, 0.77, 0.63, 0.47, 0.3]) / _SCALE
-_WAVE = _WAVE_DEPTHS * np.exp(-0.87j * np.arange(JOINT_COUNT))
+# One stride, from a CMA-ES search for distance at about 1.9 A. A joint's column has its mean, and
+# the cosine and sine of two harmonics, in radians. Beyond the actions' range it is clipped.
+_STRIDE_HZ = 0.66
+_HARMONICS = np.array(
+    [
+        [0.38, 0.55, -0.23, -0.31, -0.06, -0.3, 0.43, 0.97],
+        [1.15, 1.06, 0.57, -0.44, -0.97, -0.68, -0.01, -0.59],
+        [0.69, 1.34, 1.69, 1.32, 0.32, -0.78, 0.03, -0.3],
+        [-0.44, -0.2, 0.16, 0.21, 0.21, 0.02, -0.01, 0.07],
+        [-0.05, -0.13, -0.64, -0.38, 0.55, 0.52, -0.03, 0.19],
+    ]
+)
+_PHASES = np.linspace(0, math.tau, 360, endpoint=False)
+_EASING = 0.12  # the share of the way onto the stride that one step goes
 
 
 def published_reward(step: Step) -> Array:
@@ -30,11 +39,11 @@ def published_reward(step: Step) -> Array:
 
 
 def training_reward(step: Step) -> Array:
-    # At any flat price for current, either leaping or lying still pays better than crawling.
-    straining = np.maximum(step.current - 2.4, 0)
+    # Current is priced at what the teacher's last ampere buys, so that PPO keeps to its pace.
     return (
-        8.0 * np.clip(step.speed, -0.4, 0.4)
-        - 1.5 * straining
+        3.0
+        + 8.0 * np.clip(step.speed, -0.6, 0.6)
+        - 1.6 * step.current
         - 1.0 * np.abs(step.side_speed)
         - 0.02 * step.jerk
         - 2.0 * step.lean**2
@@ -42,25 +51,35 @@ def training_reward(step: Step) -> Array:
     )
 
 
+def _stride(phases: Array) -> Array:
+    waves = [wave(harmonic * phases) for harmonic in (1, 2) for wave in (np.cos, np.sin)]
+    return np.clip(np.column_stack([np.ones_like(phases), *waves]) @ _HARMONICS / _SCALE, -1, 1)
+
+
 def travelling_hump(observations: Array) -> Array:
-    """One slow hump, deepest at the tail. From nothing, PPO learns only to lie still."""
-    unclipped = _WAVE_DEPTHS < 1
-    previous = previous_phasor(observations, _WAVE * unclipped)
-    size = 0.7 * np.abs(previous) + 0.3
-    phase = np.angle(previous) + 2 * math.pi * _WAVE_HZ * CONTROL_PERIOD
-    return np.outer(size * np.exp(1j * phase), _WAVE).real
+    """One slow hump, deepest at the tail. From nothing, PPO learns only to lie still.
+
+    Its clock is the moment of the stride that the previous action most resembles.
+    """
+    previous, stride = previous_actions(observations), _stride(_PHASES)
+    # The weaker the previous action, the more it is taken for the start.
+    weakness = np.maximum(1 - np.linalg.norm(previous, axis=1, keepdims=True), 0)
+    likeness = (previous + weakness * stride[0]) @ (stride.T / np.linalg.norm(stride, axis=1))
+    now = likeness.argmax(axis=1)
+    ahead = _stride(_PHASES[now] + math.tau * _STRIDE_HZ * CONTROL_PERIOD)
+    return ahead + (1 - _EASING) * (previous - stride[now])
 
 
 _QUICK = Recipe(
-    steps=250_000,
+    steps=40_000,
     reward=training_reward,
     teacher=travelling_hump,
+    rollout_steps=64,
     gamma=0.99,
     gae_lambda=0.95,
-    learning_rate=(2e-4, 1e-5),
-    log_std=-3.1,
-    log_std_ceiling=((0.0, -3.1), (0.6, -3.4)),
-    budget=Budget(2.18, start_price=0.0, lowest_price=0.0, highest_price=0.4),
+    learning_rate=(5e-5, 1e-5),
+    log_std=-3.8,  # more noise than this draws so much current that PPO learns a smaller stride
+    log_std_ceiling=((0.0, -3.8), (1.0, -3.8)),
 )
 
 TASK = Task(
@@ -73,7 +92,7 @@ TASK = Task(
     reward=published_reward,
     recipes={
         "quick": _QUICK,
-        "thorough": _QUICK.hardened(steps=350_000, hardship_share=0.0),
+        "thorough": _QUICK.hardened(steps=60_000, envs=64, batch_size=512, hardship_share=0.0),
         "published": Recipe.published(2_000_000, published_reward),
     },
     script=scripts.wave,

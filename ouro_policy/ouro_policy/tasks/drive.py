@@ -9,7 +9,7 @@ from ouro_policy.drive.wheel import LeaningOval
 from ouro_policy.tasks import roll
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import Step
-from ouro_policy.tasks.task import Goal, Task
+from ouro_policy.tasks.task import Task
 
 
 def reward(step: Step) -> Array:
@@ -27,7 +27,7 @@ def reward(step: Step) -> Array:
 
 def throttled_oval(observations: Array) -> Array:
     """The roll's teacher, leaning as far as the speed is short of the goal."""
-    goal = observations[:, -1]
+    goal = WHEEL_TOP_SPEED * observations[:, -1]
     shortfall = goal - roll.sensed_speed(observations)
     return roll.leaning_oval(observations, np.clip(1.3 * goal + 2.5 * shortfall, -1.0, 1.0))
 
@@ -54,5 +54,5 @@ TASK = Task(
     script=scripts.wheel,
     behavior=Drive,
     designed=LeaningOval,
-    goal=Goal({"speed": (-WHEEL_TOP_SPEED, WHEEL_TOP_SPEED)}),
+    goal={"speed": (-WHEEL_TOP_SPEED, WHEEL_TOP_SPEED)},
 )

@@ -15,6 +15,7 @@ from ouro_policy.tasks.step import Reward
 # A simple gait for a policy to copy before PPO begins: published observations in, actions out.
 Teacher = Callable[[Array], Array]
 _FINE_TUNING_STEPS = 350_000  # under three minutes on two cores
+_STRAINED_AMPERES = 2.6
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,12 @@ class Budget:
     lowest_price: float = 0.05
     highest_price: float = 0.7
     rate: float = 3e-6  # change in price, per ampere over the budget and per step
+    # The mean hides the weak builds, which the current rule would stop. So each robot pays this
+    # much more for each ampere by which its own last second was above `_STRAINED_AMPERES`.
+    surcharge: float = 0.8
+
+    def cost(self, price: float, currents: Array, recent: Array) -> Array:
+        return currents * (price + self.surcharge * np.clip(recent - _STRAINED_AMPERES, 0.0, 1.0))
 
     def next_price(self, price: float, currents: Array) -> float:
         excess = np.clip(currents - self.amperes, -1.0, 1.0).sum()
@@ -61,6 +68,7 @@ class Recipe:
     replay_share: float = 0.0  # of episodes, given to builds that lately failed to get going
     budget: Budget | None = None
     teacher: Teacher | None = None
+    untaught: "Recipe | None" = None  # what to use if the user wants no teacher
     hold_reflex: bool = False
     snapshot_steps: int = 250_000
 
@@ -99,8 +107,33 @@ class Recipe:
         )
 
 
-def previous_phasor(observations: Array, mode: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    """The complex amplitude of a mode in the previous action: a teacher's only clock."""
-    actions = observations[:, : FRAMES * FRAME_SIZE][:, -JOINT_COUNT:]
-    real, imaginary = (actions @ np.linalg.pinv([mode.real, -mode.imag])).T
+def plain_recipes(reward: Reward) -> dict[str, Recipe]:
+    """For any reward: from nothing, with no teacher and nothing added to what it pays."""
+    quick = Recipe(
+        steps=200_000,
+        reward=reward,
+        gamma=0.97,
+        gae_lambda=0.88,
+        hidden=(64, 64),
+        learning_rate=(1.5e-3, 5e-5),
+        log_std=-1.0,
+        log_std_ceiling=((0.2, -1.0), (1.0, -2.8)),
+        realistic_share=0.4,
+    )
+    return {
+        "quick": quick,
+        "thorough": quick.hardened(steps=1_000_000, hidden=(128, 128), hardship_share=0.0),
+        "published": Recipe.published(2_000_000, reward),
+    }
+
+
+def previous_actions(observations: Array) -> Array:
+    """A teacher's only clock."""
+    return observations[:, : FRAMES * FRAME_SIZE][:, -JOINT_COUNT:]
+
+
+def previous_phasors(observations: Array, modes: NDArray[np.complex128]) -> NDArray[np.complex128]:
+    """The complex amplitude of each row of `modes` in the previous action."""
+    parts = previous_actions(observations) @ np.linalg.pinv(np.vstack([modes.real, -modes.imag]))
+    real, imaginary = np.hsplit(parts, 2)
     return real + 1j * imaginary

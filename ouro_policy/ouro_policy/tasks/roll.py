@@ -1,21 +1,29 @@
 """Rolling forward as a wheel."""
 
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_ACCEL, MID_GYRO, Array, Telemetry
+from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_GYRO, Array, Telemetry
 from ouro_core.control import Stopped
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy import scripts
 from ouro_policy.behaviors import GaitMaker, Stopwatch, WhileLatchIs
-from ouro_policy.drive.wheel import OVAL, ROLLING_RADIUS
+from ouro_policy.drive.crouch import Crouching
+from ouro_policy.drive.wheel import IMU_TILT, RIM, ROLLING_RADIUS, upward
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
-from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasor
+from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasors
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
 
-# Most of these come from a cross-entropy search for distance at about 1.9 A.
-_OVAL_DEPTH, _EXTRA_DEPTH_AT_REST, _OVAL_LEAN = 0.33, 0.2, 2.76
-_LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.07, 0.64, 0.145
+# The teacher's shape is a sum of waves that go this many times round the rim: the oval, and two
+# that blunt it. All of these numbers come from a CMA-ES search for distance at about 2 A.
+_WAVES = np.array([2, 3, 4])
+_MODES = np.exp(1j * np.outer(_WAVES, RIM))
+_SHAPE = np.array([0.28 * np.exp(-5.6j), 0.035j, 0.015 + 0.065j])  # radians, against the floor
+_EXTRA_AT_REST, _RESTING_RAD_S = np.array([0.4 * np.exp(-5.3j), 0, 0]), 2.1
+_LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.06, 0.98, 0.048
 
 
 def published_reward(step: Step, top_speed: float = 0.25, current_price: float = 0.30) -> Array:
@@ -31,7 +39,7 @@ def published_reward(step: Step, top_speed: float = 0.25, current_price: float =
 
 def training_reward(step: Step) -> Array:
     # Steeper when slow, so that a weak build's first 34 cm/s outweighs a strong one's sprint.
-    progress = 3.0 * np.clip(step.speed, -0.4, 0.34) + 1.6 * np.clip(step.speed, -0.4, 0.62)
+    progress = 3.0 * np.clip(step.speed, -0.4, 0.34) + 1.6 * np.clip(step.speed, -0.4, 0.68)
     return (
         progress
         - 0.02 * step.jerk
@@ -58,15 +66,16 @@ def leaning_oval(observations: Array, throttle: float | Array = 1.0) -> Array:
     The gyros turn it, and gravity slowly corrects it. Following the accelerometers directly feeds
     their shaking back, at nearly twice the current.
     """
-    forward, _, up = _mean_frames(observations)[:, MID_ACCEL].T
     pitch_rate = -sensed_speed(observations) / ROLLING_RADIUS
     turn = _GYRO_TRUST * pitch_rate * CONTROL_PERIOD
-    carried = previous_phasor(observations, OVAL) * np.exp(2j * turn)
-    pitch = np.arctan2(forward, up) + _LEAD_SECONDS * pitch_rate
-    depth = _OVAL_DEPTH + _EXTRA_DEPTH_AT_REST * np.exp(-((pitch_rate / 3) ** 2))
-    lean = np.sign(throttle) * _OVAL_LEAN
-    wanted = np.abs(throttle) * depth / TASK.scale * np.exp(2j * (pitch - lean))
-    return np.outer(carried + _GRAVITY_TRUST * (wanted - carried), OVAL).real
+    carried = previous_phasors(observations, _MODES) * np.exp(1j * np.outer(turn, _WAVES))
+    tilt = (TASK.scale * carried[:, 0] * IMU_TILT).real
+    pitch = _LEAD_SECONDS * pitch_rate - np.angle(upward(_mean_frames(observations))) - tilt
+    shape = _SHAPE + np.outer(np.exp(-((pitch_rate / _RESTING_RAD_S) ** 2)), _EXTRA_AT_REST)
+    push = np.reshape(throttle, (-1, 1))
+    shape = np.abs(push) * np.where(push < 0, shape.conj(), shape) / TASK.scale
+    wanted = shape * np.exp(1j * np.outer(pitch, _WAVES))
+    return ((carried + _GRAVITY_TRUST * (wanted - carried)) @ _MODES).real
 
 
 class RockingRoll:
@@ -117,8 +126,8 @@ class RockingRoll:
             raise Stopped(f"the wheel does not get going: it rolled {rolled}. {why}")
 
 
-_QUICK = Recipe(
-    steps=420_000,
+_UNTAUGHT = Recipe(
+    steps=260_000,
     reward=training_reward,
     gamma=0.97,
     gae_lambda=0.88,
@@ -127,17 +136,31 @@ _QUICK = Recipe(
     log_std_ceiling=((0.35, -0.7), (1.0, -2.0)),
     budget=Budget(2.4, start_price=0.3),
 )
-_THOROUGH = Recipe(
-    steps=700_000,
+_QUICK = Recipe(
+    steps=70_000,
     reward=training_reward,
     teacher=leaning_oval,
-    learning_rate=(2e-4, 1e-5),
-    log_std=-2.4,
-    log_std_ceiling=((0.0, -2.4), (0.7, -3.0)),
-    uphill_share=0.2,
-    replay_share=0.2,
+    untaught=_UNTAUGHT,
+    hidden=(64, 64),
+    rollout_steps=64,
+    gamma=0.99,
+    gae_lambda=0.96,
+    learning_rate=(1.5e-4, 2e-5),
+    log_std=-2.8,
+    log_std_ceiling=((0.0, -2.8), (0.9, -3.2)),
+    uphill_share=0.3,
+    realistic_share=0.4,
     budget=Budget(2.25, start_price=0.35, lowest_price=0.3, highest_price=0.4),
-).hardened()
+)
+_THOROUGH = replace(
+    _QUICK,
+    steps=400_000,
+    untaught=_UNTAUGHT.hardened(steps=1_500_000),
+    hidden=(128, 128),
+    learning_rate=(1.2e-4, 1e-5),
+    hardship_share=0.3,
+    replay_share=0.2,
+)
 
 TASK: Task = Task(
     name="roll",
@@ -153,7 +176,9 @@ TASK: Task = Task(
         "published": Recipe.published(2_000_000, published_reward),
     },
     script=scripts.wheel,
-    behavior=lambda create: WhileLatchIs(True, RockingRoll(create)),
+    behavior=lambda create: WhileLatchIs(
+        True, Crouching(partial(RockingRoll, create), create().gain)
+    ),
     published={
         "distance_mean": "3.04 m",
         "distance_min": "2.56 m",

@@ -3,13 +3,18 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from ouro_common.arrays import Array, Flags
+from ouro_common.rotations import matrix
+from ouro_description import body, kinematics
+from ouro_description.design import PUBLISHED, Design
 
 TIPPING_COST = 3.0  # in every published reward
 _COMFORTABLE_ANGLE = math.radians(76)
+_TOUCHING = 2e-4  # metres above the floor
 
 
 @dataclass(frozen=True)
@@ -21,7 +26,8 @@ class Step:
     Attributes:
         speed: Of the centre of mass along x, in m/s.
         side_speed: The same along y.
-        current: The step's mean, in amperes.
+        current: The step's mean, in amperes. For other servos it is scaled, so that their safety
+            limit reads 3.1.
         action: Eight numbers in [-1, 1].
         previous_action: The same, of the step before.
         angles: The eight true angles, with backlash, in radians.
@@ -33,6 +39,9 @@ class Step:
         tipped: Whether the robot is on its side.
         time: Seconds since the reset.
         goal: The numbers that the policy was asked for, if its task has any, in SI units.
+        position: Of the tail link, as x, y and z above the floor.
+        orientation: Of the tail link, as the quaternion x, y, z, w.
+        design: The robot's masses and servos.
     """
 
     speed: Array
@@ -49,6 +58,32 @@ class Step:
     tipped: Flags
     time: Array
     goal: Array = field(default_factory=lambda: np.zeros((0, 0)))
+    position: Array = field(default_factory=lambda: np.zeros((1, 3)))
+    orientation: Array = field(default_factory=lambda: np.eye(4)[3:])
+    design: Design = field(default=PUBLISHED, repr=False)
+
+    @property
+    def links(self) -> Array:
+        """The middle of each of the nine links, tail first: robots × 9 × (x, y, z)."""
+        origins, rotations = self._link_poses
+        return origins + rotations[..., 0] * body.PITCH / 2
+
+    @property
+    def head(self) -> Array:
+        """The tip of the head, as x, y and z above the floor."""
+        origins, rotations = self._link_poses
+        return origins[:, -1] + rotations[:, -1] @ body.HEAD_POINT
+
+    @property
+    def touching(self) -> Flags:
+        """Whether each of the nine links touches the floor."""
+        return kinematics.clearances(self.design.links, *self._link_poses) < _TOUCHING
+
+    @cached_property
+    def _link_poses(self) -> tuple[Array, Array]:
+        turn = matrix(self.orientation)
+        origins, rotations = kinematics.link_poses(self.angles)
+        return self.position[:, None] + origins @ turn.swapaxes(1, 2), turn[:, None] @ rotations
 
     @property
     def jerk(self) -> Array:

@@ -18,6 +18,7 @@ _QUICK = replace(
     reward=lambda step: 1.0 + published_reward(step),
     teacher=partial(roll.leaning_oval, throttle=0.6),
     budget=None,
+    untaught=None,
 )
 
 TASK = replace(

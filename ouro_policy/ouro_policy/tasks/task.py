@@ -1,72 +1,133 @@
 """What a task is made of."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any
 
 import numpy as np
 
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import OuroError, SettingError, choose, unknown
+from ouro_common.schema import Number, number, parse
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.control import Behavior
-from ouro_policy.behaviors import GaitMaker
-from ouro_policy.scripts import Script
-from ouro_policy.tasks.recipe import Recipe
-from ouro_policy.tasks.step import Reward
+from ouro_description.body import JOINT_RANGE, WHEEL_ANGLE
+from ouro_policy import scripts
+from ouro_policy.behaviors import GaitMaker, Pursuit
+from ouro_policy.observation import FrameFunction, GoalRanges, published_frame
+from ouro_policy.tasks.recipe import Recipe, plain_recipes
+from ouro_policy.tasks.step import Reward, Step
+
+_RESTING_ANGLES = {"flat": 0.0, "wheel": WHEEL_ANGLE}
+_Seconds = Annotated[float, number(CONTROL_PERIOD, 600, "seconds")]
+_KINDS: dict[str, Any] = {
+    "seconds": _Seconds,
+    "goal": dict[str, tuple[Number, Number]],
+    "goal_seconds": tuple[_Seconds, _Seconds],
+    "centre": Annotated[float, number(*JOINT_RANGE, "radians")],
+    "scale": Annotated[float, number(0.01, 3, "radians")],
+    "ends_when_latch_is": bool | None,
+    "reward": Callable,
+    "frame": Callable,
+    "ending": Callable | None,
+}
 
 
-@dataclass(frozen=True)
-class Goal:
-    """What a task's policy is asked for, such as a speed. It follows the observation's frames.
-
-    Attributes:
-        ranges: Each number's name, and the range that training draws it from, in SI units.
-        hold_seconds: The range of times for which training keeps one draw.
-    """
-
-    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
-    hold_seconds: tuple[float, float] = (3.0, 6.0)
-
-    def draw(self, random: np.random.Generator) -> tuple[Array, float]:
-        """The numbers, and the seconds for which they hold."""
-        *numbers, seconds = (random.uniform(*r) for r in (*self.ranges.values(), self.hold_seconds))
-        return np.array(numbers), seconds
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Task:
-    """Servo angles are `centre + scale × action`, in radians.
+    """Something for the robot to learn. Only `reward` is required.
 
     Attributes:
+        reward: Gives a number for each robot of a `Step`, best between about -1 and 1.
+        name: Of the task and its behavior. By default, that of its file.
         start: "flat" or "wheel".
         seconds: Of an episode, which also ends if the robot tips.
-        ends_when_latch_is: The state of the latch that ends an episode, if any.
-        reward: As the Gymnasium environment gives it. A recipe may train on another.
-        script: An open-loop motion to compare a policy with.
-        behavior: Given a maker of the bare gait, makes what a robot runs.
-        designed: Makes the gait to use where no policy is shipped or named.
-        hold_seconds: For a task that ends by holding still, how much of its end is that hold.
-            The gain does not scale it.
-        published: BuildRobotz's figures, by the key of the score that they compare with.
+        goal: What a policy is asked for: each number's name, and its least and greatest value.
+        goal_seconds: The least and greatest time for which an episode keeps one draw of the goal.
+        frame: Gives what the policy observes in one step: a row for each robot of a `Sensed`.
+        ending: Says for each robot of a `Step` whether its episode has failed.
+        ends_when_latch_is: The state of the latch that ends an episode, and stops a real robot.
+        centre: The servo angle at an action of 0, in radians. By default, that of the start.
+        scale: Radians for each unit of action.
+        recipes: For the shipped tasks: tuned ways to train, which replace the plain ones.
+        script: For the shipped tasks: an open-loop motion to compare a policy with.
+        behavior: For the shipped tasks: makes what a robot runs, from a maker of the bare gait.
+        designed: For the shipped tasks: makes the gait to use where no policy is named.
+        hold_seconds: For the shipped tasks: how much of an episode's end is a still hold.
+        published: For the shipped tasks: BuildRobotz's figures, by the key of our score.
     """
 
-    name: str
-    start: str
-    seconds: float
-    centre: float
-    scale: float
-    ends_when_latch_is: bool | None
     reward: Reward
-    recipes: Mapping[str, Recipe]
-    script: Script
-    behavior: Callable[[GaitMaker], Behavior]
+    name: str = ""
+    start: str = "flat"
+    seconds: float = 6.0
+    goal: GoalRanges = field(default_factory=dict)
+    goal_seconds: tuple[float, float] = (3.0, 6.0)
+    frame: FrameFunction = published_frame
+    ending: Callable[[Step], Flags] | None = None
+    ends_when_latch_is: bool | None = None
+    centre: float = None  # type: ignore[assignment]
+    scale: float = 0.8
+    recipes: Mapping[str, Recipe] = field(default_factory=dict)
+    script: scripts.Script | None = None
+    behavior: Callable[[GaitMaker], Behavior] | None = None
     designed: GaitMaker | None = None
-    goal: Goal = field(default_factory=Goal)
     hold_seconds: float = 0.0
     published: Mapping[str, str] = field(default_factory=dict)
 
-    @property
-    def steps(self) -> int:
-        return round(self.seconds / CONTROL_PERIOD)
+    def __post_init__(self) -> None:
+        resting = choose("start", self.start, _RESTING_ANGLES)
+        given = vars(self) | {"centre": resting if self.centre is None else self.centre}
+        for key, kind in _KINDS.items():
+            object.__setattr__(self, key, parse(kind, given[key], key))
+        for name, (least, most) in self.goal.items():
+            if not (least < most and name.isidentifier()):
+                advice = "must be one word, with its least value and then a greater one"
+                raise SettingError(f"goal.{name}", advice)
 
-    def failed(self, latched: Flags, tipped: Flags) -> Flags:
-        return tipped | (latched == self.ends_when_latch_is)
+
+def steps_of(task: Task) -> int:
+    return round(task.seconds / CONTROL_PERIOD)
+
+
+def has_failed(task: Task, step: Step) -> Flags:
+    failed = step.tipped | (step.latched == task.ends_when_latch_is)
+    return failed | task.ending(step) if task.ending else failed
+
+
+def recipe_of(task: Task, name: str, may_teach: bool = True) -> Recipe:
+    recipe = choose("recipe", name, {**plain_recipes(task.reward), **task.recipes})
+    if may_teach or not recipe.teacher:
+        return recipe
+    # A pupil's settings are far too gentle to learn from nothing with.
+    plain = replace(plain_recipes(recipe.reward)[name], budget=recipe.budget)
+    return recipe.untaught or plain
+
+
+def behavior_of(task: Task, create: GaitMaker) -> Behavior:
+    return task.behavior(create) if task.behavior else Pursuit(create(), task.ends_when_latch_is)
+
+
+def draw_goal(task: Task, random: np.random.Generator) -> tuple[Array, float]:
+    """The numbers, and the seconds for which they hold."""
+    *numbers, seconds = (random.uniform(*r) for r in (*task.goal.values(), task.goal_seconds))
+    return np.array(numbers), seconds
+
+
+def checked_goal(task: Task, goal: Mapping[str, object] | str) -> dict[str, float]:
+    """From a mapping, or from text such as "height=0.1,speed=0"."""
+    if isinstance(goal, str):
+        words = goal.replace(",", " ").replace("=", " = ").split()
+        if len(words) % 3 or set(words[1::3]) - {"="}:
+            raise OuroError(f"cannot read the goal {goal!r}. Write it as NAME=NUMBER, like a=0.1.")
+        goal = dict(zip(words[::3], words[2::3], strict=True))
+    if not isinstance(goal, Mapping):
+        raise OuroError(f"the goal is {goal!r}. Give a dictionary of names and numbers.")
+    if goal and not task.goal:
+        raise OuroError(f"{task.name} has no goal. Leave that out.")
+    for name in goal.keys() - task.goal.keys():
+        raise unknown("goal", name, task.goal)
+    return {
+        name: parse(Annotated[float, number(*task.goal[name])], value, f"the goal {name}")
+        for name, value in goal.items()
+    }

@@ -12,6 +12,7 @@ from ouro_common.arrays import Array, Flags
 from ouro_core import backend
 from ouro_core.backend import CURRENT, TELEMETRY_PERIOD
 from ouro_description.body import JOINT_COUNT
+from ouro_description.design import PUBLISHED, Design
 from ouro_report.fit.excerpts import LEAD_IN, Excerpt
 from ouro_report.fit.guess import DRAIN, Guess
 from ouro_sim.kernels import TICKS_PER_SAMPLE
@@ -97,12 +98,12 @@ def misfit_of(errors: Array, stride: int = 1) -> float:
 
 
 class Comparison:
-    def __init__(self, world: World, threads: int | None) -> None:
+    def __init__(self, world: World, threads: int | None, design: Design = PUBLISHED) -> None:
         # Random events cannot match the recorded ones, and would only add to the misfit.
         self._world = replace(
             world, packet_loss=None, patchy_grip=None, latch_bounce=None, shove=None
         )
-        self._threads = threads
+        self._threads, self._design = threads, design
         # The patches of dust are left out too, but for their mean.
         self._grip = 1 - world.patchy_grip.loss / math.pi if world.patchy_grip else 1.0
 
@@ -128,8 +129,8 @@ class Comparison:
         latched = _stacked([excerpt.latched for _, excerpt in pairs]).astype(bool)
         readings = np.zeros((*pitches.shape, backend.READING_SIZE))
         loads = np.zeros((len(pairs), JOINT_COUNT))
-        with closing(Shadows(len(pairs), self._threads)) as shadows:
-            builds = [guess.build() for guess, _ in pairs]
+        with closing(Shadows(len(pairs), self._threads, self._design)) as shadows:
+            builds = [guess.build(self._design) for guess, _ in pairs]
             builds = [replace(each, friction=self._grip * each.friction) for each in builds]
             poses = np.nan_to_num(aims[:, 0])
             shadows.put_down(builds, self._world, poses, pitches[:, 0], latched[:, 0])

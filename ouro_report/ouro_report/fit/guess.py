@@ -11,6 +11,7 @@ from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.profile import MAX_LATENCY, BuildRanges, each_joint
 from ouro_description import body
 from ouro_description.body import JOINT_COUNT, LINK_COUNT
+from ouro_description.design import Design
 from ouro_hardware.calibration import TOOTH
 from ouro_sim.build import Build, draw_build, tilted_gravity
 
@@ -101,14 +102,14 @@ class Guess:
                 others.append(fault)
         return replace(self, vector=vector, faults=tuple(others))
 
-    def build(self) -> Build:
+    def build(self, design: Design) -> Build:
         values = self.in_numbers().values
         dead = [fault.joints[0] for fault in self.faults if fault.kind == "dead"]
         values[STIFFNESS][dead] *= 1e-9  # not zero, since the simulator divides by it
         return replace(
             _NOMINAL,
             stiffness=body.SERVO_STIFFNESS * values[STIFFNESS],
-            stall_torque=body.SERVO_STALL_TORQUE * values[STRENGTH],
+            stall_torque=design.servo_torque * values[STRENGTH],
             backlash=values[BACKLASH],
             offset=values[OFFSET],
             mass_factor=values[MASS],

@@ -1,1 +1,1 @@
-"""Moving pictures of the robot, drawn on the CPU so that no display or OpenGL is needed."""
+"""Films of simulated runs."""

@@ -1,4 +1,4 @@
-"""The act's moments as a captioned film."""
+"""A run's moments as a captioned film."""
 
 import shutil
 import subprocess
@@ -11,8 +11,9 @@ from PIL import Image, ImageDraw, ImageFont
 from ouro_common.errors import OuroError, unknown
 from ouro_common.files import replacing
 from ouro_core.backend import CONTROL_PERIOD
-from ouro_policy.scoring.act import Moment
-from ouro_viewer.film.camera import SIZE, Camera
+from ouro_description.design import Design
+from ouro_policy.scoring.moments import Moment
+from ouro_sim.pictures.camera import SIZE, Camera
 
 _ANIMATIONS, _VIDEOS = (".gif", ".webp"), (".mp4", ".webm")
 _STEPS_PER_FRAME = 2
@@ -28,10 +29,10 @@ def check_format(path: Path) -> None:
         raise OuroError(f"{suffix} needs the ffmpeg program. Install it, or write a .gif.")
 
 
-def save(moments: Sequence[Moment], path: Path) -> None:
+def save(moments: Sequence[Moment], path: Path, design: Design) -> None:
     if not moments:
         raise OuroError("the first build stopped before it moved, so there is nothing to film.")
-    frames = _frames(moments)
+    frames = _frames(moments, design)
     with replacing(path) as scratch:
         if path.suffix.lower() in _VIDEOS:
             _encode_video(frames, scratch)
@@ -39,15 +40,15 @@ def save(moments: Sequence[Moment], path: Path) -> None:
             _encode_animation(frames, scratch)
 
 
-def _frames(moments: Sequence[Moment]) -> list[Image.Image]:
-    camera, frames = Camera(), []
+def _frames(moments: Sequence[Moment], design: Design) -> list[Image.Image]:
+    camera, frames = Camera(design, following=0.3), []
     large, small = ImageFont.load_default(22), ImageFont.load_default(14)
     for step in range(0, len(moments), _STEPS_PER_FRAME):
         frames.append(camera.picture(moments[step].body))
         current = np.mean([moment.current for moment in moments[max(step - 25, 0) : step + 1]])
         note = f"simulated   {step * CONTROL_PERIOD:4.1f} s   {current:.1f} A"
         pen = ImageDraw.Draw(frames[-1])
-        pen.text((16, 30), moments[step].stage, _INK, large, anchor="ls")
+        pen.text((16, 30), moments[step].caption, _INK, large, anchor="ls")
         pen.text((SIZE[0] - 180, 30), note, _INK, small, anchor="ls")
     return frames
 

@@ -121,11 +121,11 @@ def _simulate(behavior: str, seed: int) -> "Motion":
     from ouro_cable.robot.postures import SAMPLE_S, Motion
     from ouro_core.control import ControlLoop
     from ouro_core.supervisor import Supervisor
-    from ouro_policy.repertoire import Repertoire, start_of
+    from ouro_policy.repertoire import Repertoire
     from ouro_sim.backend import SimBackend
 
     chosen = Repertoire().create(behavior)
-    with closing(SimBackend(seed, start_of(behavior))) as sim:
+    with closing(SimBackend(seed, Repertoire().start_of(behavior))) as sim:
         states = [sim.truth()]
 
         def sample(_: object) -> None:

@@ -39,7 +39,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     recorded.add_arguments(parser)
     add = parser.add_argument
     add("--out", type=Path, default=Path("robot.json"), metavar="FILE", help="default: %(default)s")
-    add("--force", action="store_true", help="refit that file, keeping what was weighed")
+    add("--force", action="store_true", help="refit that file, keeping its body")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> None:
 
     has_profile = args.out.exists() and args.out.stat().st_size
     known = twin.unfitted(RobotProfile.load(args.out)) if has_profile else RobotProfile()
-    comparison = Comparison(load_world(args.world), args.threads)
+    comparison = Comparison(load_world(args.world), args.threads, known.design())
     with open_robot_bag(args.bag, args.namespace) as bag:
         run = read_run(bag)
     recorded.check_between(args, run)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ouro_common.files import write_file
 from ouro_common.outputs import FileKind, check_outputs
+from ouro_core.profile import design_for
 from ouro_description import body, mjcf, urdf
 
 _MJCF = FileKind("MuJoCo model", (".xml", ".mjcf"), r"<mujoco\b")
@@ -15,19 +16,23 @@ _URDF = FileKind("URDF", (".urdf",), r"<robot\b(?![^>]*xacro)")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mjcf", type=Path, metavar="FILE", help="write the MuJoCo model here")
     parser.add_argument("--urdf", type=Path, metavar="FILE", help="write the URDF here")
+    parser.add_argument(
+        "--robot", metavar="FILE", help="a robot profile, for its masses and servos"
+    )
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     import mujoco
 
-    check_outputs([(args.mjcf, _MJCF), (args.urdf, _URDF)])
-    documents = [(args.mjcf, mjcf()), (args.urdf, urdf())]
+    check_outputs([(args.mjcf, _MJCF), (args.urdf, _URDF)], [args.robot])
+    design = design_for(args.robot)
+    documents = [(args.mjcf, mjcf(design)), (args.urdf, urdf(design))]
     written = [(path, text) for path, text in documents if path]
     for path, text in written:
         write_file(path, text)
 
-    model = mujoco.MjModel.from_xml_string(mjcf())
+    model = mujoco.MjModel.from_xml_string(mjcf(design))
     mass = float(model.body_mass.sum())
     if args.json:
         figures = {"coordinates": model.nq, "degrees_of_freedom": model.nv, "servos": model.nu}

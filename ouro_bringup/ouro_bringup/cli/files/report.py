@@ -33,10 +33,12 @@ def run(args: argparse.Namespace) -> None:
     from ouro_report.report import HarnessSummary, Report, examine, key_figures, survey_harness
     from ouro_sim.world import load_world
 
-    ranges, comparison = ranges_for(args.robot), Comparison(load_world(args.world), args.threads)
+    ranges = ranges_for(args.robot)
+    comparison = Comparison(load_world(args.world), args.threads, ranges.design)
     harness = HarnessSummary(["Left out, as asked."])
     with open_robot_bag(args.bag, args.namespace) as bag:
         run = read_run(bag)
+        run.design = ranges.design
         recorded.check_between(args, run)
         if (args.out or args.json) and not args.no_harness:
             harness = survey_harness(bag)

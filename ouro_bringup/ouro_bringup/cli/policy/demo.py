@@ -2,12 +2,19 @@
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
+from ouro_common.errors import OuroError
 from ouro_common.outputs import FileKind, check_outputs
+from ouro_policy.act import STAGES
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.act import PUBLISHED, score_act
+from ouro_policy.scoring.evaluate import demonstrate, episode_of
+from ouro_policy.tasks.task import checked_goal
 from ouro_viewer.film import movie
 
 _FILM = FileKind("film", (".gif", ".webp", ".mp4", ".webm"))
@@ -16,7 +23,10 @@ _COUNTS = {"bitten": "Bitten", "rolled": "Still a wheel after rolling", "complet
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
+    add("behavior", nargs="?", default="", metavar="BEHAVIOR", help="or a task's file; default act")
     add("--out", type=Path, metavar="FILE", help="film the first build: .gif, .webp, .mp4 or .webm")
+    add("--duration", type=options.number(float, 0.1, 120), metavar="SECONDS", help="not for act")
+    options.add_goal(parser, "drawn at random")
     scoring.add_options(parser, 20, "a policy to use for the shipped one of its task")
 
 
@@ -24,15 +34,30 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         movie.check_format(args.out)
     check_outputs([(args.out, _FILM)], [args.policy, args.world, args.robot, args.custom])
-    with scoring.bench(args) as bench:
-        score, moments = score_act(bench, Repertoire(args.policy, custom=args.custom))
-    rows = [("", "Measured", "Published")]
-    for key, label in _COUNTS.items():
-        rows.append((label, scoring.count(score[key], args.builds), PUBLISHED[key]))
-    if score["roll_mean"] is not None:
-        rows.append(("Rolled, mean", f"{score['roll_mean']:.2f} m", PUBLISHED["roll_mean"]))
-    rows += [(f"Ended in {why}", str(count), "") for why, count in score["failures"].items()]
-    scoring.show(args, score, "The act", rows)
+    repertoire = Repertoire(args.policy, custom=args.custom, behavior=args.behavior)
+    trained = repertoire.chosen.task if repertoire.chosen else None
+    name = repertoire.behavior or (trained if trained and trained not in STAGES else "act")
+    if trained and trained not in (STAGES if name == "act" else [name]):
+        raise OuroError(f"{name} would not use that {trained} policy. Name {trained} instead.")
+    if name == "act" and args.duration:
+        raise OuroError("the act runs to its end. Leave --duration out, or name another behavior.")
+    episode = episode_of(repertoire, name, args.duration)
+    with scoring.bench(args, repertoire, checked_goal(episode, args.goal)) as bench:
+        if name == "act":
+            score, moments = score_act(bench, repertoire)
+        else:
+            score, moments = demonstrate(bench, episode, partial(repertoire.create, name))
+    rows = _rows_of_act(score) if name == "act" else scoring.rows_of(args, score, {})
+    scoring.show(args, score, "The act" if name == "act" else name, rows)
     if args.out:
         print(f"Drawing {args.out}", file=sys.stderr, flush=True)
-        movie.save(moments, args.out)
+        movie.save(moments, args.out, bench.conditions.ranges.design)
+
+
+def _rows_of_act(score: dict[str, Any]) -> list[tuple[str, ...]]:
+    rows: list[tuple[str, ...]] = [("", "Measured", "Published")]
+    for key, label in _COUNTS.items():
+        rows.append((label, scoring.count(score[key], score["builds"]), PUBLISHED[key]))
+    if score["roll_mean"] is not None:
+        rows.append(("Rolled, mean", f"{score['roll_mean']:.2f} m", PUBLISHED["roll_mean"]))
+    return rows + [(f"Ended in {why}", str(count), "") for why, count in score["failures"].items()]

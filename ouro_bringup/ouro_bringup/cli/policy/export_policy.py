@@ -4,9 +4,13 @@ import argparse
 from pathlib import Path
 
 from ouro_common.errors import OuroError
-from ouro_common.outputs import check_outputs
+from ouro_common.outputs import FileKind, check_outputs
 from ouro_policy import Policy
-from ouro_policy.learning.exchange import EXPORTS, export_onnx, export_sb3
+
+EXPORTS = {
+    "onnx": FileKind("ONNX model", (".onnx",)),
+    "zip": FileKind("Stable-Baselines3 file", (".zip",), "^policy.pth"),
+}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,7 +28,11 @@ def run(args: argparse.Namespace) -> None:
     if kind not in EXPORTS:
         raise OuroError(f"cannot tell the format of {out}. End its name in .onnx or .zip.")
     check_outputs([(out, EXPORTS[kind])], [args.policy], args.force)
-    (export_onnx if kind == "onnx" else export_sb3)(policy, out)
+    if kind == "onnx":  # which needs no torch
+        from ouro_policy.exchange.onnx_model import export_onnx as export
+    else:
+        from ouro_policy.exchange.sb3 import export_sb3 as export
+    export(policy, out)
     print(
         f"Wrote {out}. Servo angles are {policy.centre:g} + {policy.scale:g} × action, in radians."
     )

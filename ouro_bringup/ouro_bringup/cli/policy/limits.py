@@ -14,8 +14,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with scoring.bench(args) as bench:
-        rows = list(limit_rows(bench, Repertoire(args.policy, custom=args.custom)))
+    repertoire = Repertoire(args.policy, custom=args.custom)
+    with scoring.bench(args, repertoire) as bench:
+        rows = list(limit_rows(bench, repertoire))
     table = [["Behavior", *JOINT_NAMES, "Published, any joint", ""]]
     for row in rows:
         degrees = [f"{math.degrees(angle):.0f}°" for angle in row["largest_angles"]]

@@ -16,8 +16,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    with scoring.bench(args) as bench:
-        rows = list(stress_rows(bench, Repertoire(args.policy, custom=args.custom)))
+    repertoire = Repertoire(args.policy, custom=args.custom)
+    with scoring.bench(args, repertoire) as bench:
+        rows = list(stress_rows(bench, repertoire))
     table = [_HEADINGS]
     for row in rows:
         theirs = dict(zip(COLUMNS, STRESSES[row["condition"]].published, strict=True))

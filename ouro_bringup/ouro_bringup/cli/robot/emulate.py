@@ -24,6 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument("--port", type=Path, help="the name of the port to make")
     options.add_simulated_robot(parser)
+    options.add_profile(parser)
     parser.add_argument("--start", choices=("flat", "wheel"), default="flat", help="default: flat")
     parser.add_argument("--viewer", choices=("web", "none"), default="none", help="default: none")
     parser.add_argument(

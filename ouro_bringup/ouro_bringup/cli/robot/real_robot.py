@@ -11,7 +11,7 @@ from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode
 from ouro_common.wording import command_line
-from ouro_core.profile import RobotProfile
+from ouro_core.profile import RobotProfile, design_for
 from ouro_core.stop_rules import HEAT_BUDGET, UNPLUG, StopRules
 from ouro_hardware import wire
 from ouro_hardware.backend import SerialBackend
@@ -50,6 +50,7 @@ def add_link_options(parser: argparse.ArgumentParser) -> None:
 
 def add_driving_options(parser: argparse.ArgumentParser) -> None:
     add_link_options(parser)
+    options.add_profile(parser)
     parser.add_argument("--calibration", metavar="FILE", help="in place of the robot's stored one")
     parser.add_argument(
         "--heat-budget",
@@ -92,7 +93,7 @@ def chosen_calibration(args: argparse.Namespace) -> Calibration:
 
 def stop_rules(args: argparse.Namespace) -> StopRules:
     """For the real robot, which is as warm as the last program left it."""
-    return RememberingRules(args.robot_id, args.heat_budget, tell)
+    return RememberingRules(args.robot_id, args.heat_budget, tell, design_for(args.robot))
 
 
 def exiting_on_signals() -> AbstractContextManager[object]:

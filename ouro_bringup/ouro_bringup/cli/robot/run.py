@@ -20,10 +20,11 @@ from ouro_core.backend import Array, Backend, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import INTERRUPTED, ControlLoop, Stopped, describe_run
 from ouro_core.pace import Pace
+from ouro_core.profile import design_for
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_policy.drive import Drive
-from ouro_policy.repertoire import MAX_GAIN, Repertoire, start_of
+from ouro_policy.repertoire import MAX_GAIN, Repertoire
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,9 @@ class _Robot:
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("behavior", metavar="BEHAVIOR", help=", ".join(Repertoire().names()))
+    parser.add_argument(
+        "behavior", metavar="BEHAVIOR", help=", ".join([*Repertoire().names(), "FILE.py"])
+    )
     parser.add_argument("--port", help="the dongle's serial port; without it, the simulator runs")
     parser.add_argument(
         "--gain",
@@ -61,7 +64,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="for drive: the speed toward the head; without it, the robot stands",
     )
     parser.add_argument("--policy", metavar="FILE", help="in place of the shipped one for its task")
-    parser.add_argument("--custom", metavar="FILE", help="the Python file of its observation")
+    parser.add_argument(
+        "--custom", metavar="FILE", help="the Python file of its task or observation"
+    )
+    options.add_goal(parser, "the middle of its range")
     parser.add_argument("--viewer", choices=("web", "none"), default="none", help="default: none")
     parser.add_argument(
         "--viewer-port", "--viewer_port", type=options.number(int, 1, 65535), default=8080
@@ -82,13 +88,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     usual_gain = 1.0 if args.port is None else real_robot.FIRST_GAIN
-    repertoire = Repertoire(
-        args.policy, usual_gain if args.gain is None else args.gain, args.custom
-    )
-    repertoire.require_use_of_policy(args.behavior)
-    behavior = repertoire.create(args.behavior)
+    gain = usual_gain if args.gain is None else args.gain
+    repertoire = Repertoire(args.policy, gain, args.custom, args.behavior)
+    name, design = repertoire.behavior, design_for(args.robot)
+    behavior = repertoire.create(name)
+    repertoire.aim(args.goal)
+    if warning := repertoire.mismatch(design):
+        real_robot.tell(warning)
     if args.velocity is not None and not isinstance(behavior, Drive):
-        raise OuroError(f"{args.behavior} takes no --velocity. Run drive, or leave that out.")
+        raise OuroError(f"{name} takes no --velocity. Run drive, or leave that out.")
     log = RunLog(args.log) if args.log else None
     inputs = [args.policy, args.custom, args.calibration, args.world, args.robot]
     check_outputs([(args.log, RUN_LOG)], inputs, args.force)
@@ -98,8 +106,11 @@ def run(args: argparse.Namespace) -> None:
     with ExitStack() as stack:
         if log is not None:
             stack.callback(_save, log)
-        robot = _simulated(args, stack) if args.port is None else _real(args, stack)
-        rules = StopRules(args.heat_budget) if args.port is None else real_robot.stop_rules(args)
+        if args.port is None:
+            robot = _simulated(args, args.start or repertoire.start_of(name), stack)
+            rules = StopRules(args.heat_budget, design)
+        else:
+            robot, rules = _real(args, stack), real_robot.stop_rules(args)
         supervisor = Supervisor(robot.backend, rules)
         loop, stopping = ControlLoop(supervisor, real_robot.tell), threading.Event()
         if args.viewer == "web":
@@ -118,16 +129,14 @@ def run(args: argparse.Namespace) -> None:
                 loop.stop(Stopped("interrupted", INTERRUPTED))
 
         stack.enter_context(on_ending_signals(lambda _: stopping.set()))
-        real_robot.tell(
-            f"Running {args.behavior}, any policy at gain {repertoire.gain:g}. Ctrl-C stops it."
-        )
+        real_robot.tell(f"Running {name}, any policy at gain {repertoire.gain:g}. Ctrl-C stops it.")
         stack.callback(supervisor.disable)
         ending = loop.run(behavior, args.duration or math.inf, watch)
         figures = loop.figures() | robot.figures()
 
     print(json.dumps(figures | {"reason": str(ending)}) if args.json else describe_run(figures))
     if not ending.succeeded:
-        raise OuroError(f"{args.behavior} stopped: {ending}.")
+        raise OuroError(f"{name} stopped: {ending}.")
 
 
 def _save(log: RunLog) -> None:
@@ -149,11 +158,10 @@ def _real(args: argparse.Namespace, stack: ExitStack) -> _Robot:
     return _Robot(backend, observe, rough.state)
 
 
-def _simulated(args: argparse.Namespace, stack: ExitStack) -> _Robot:
+def _simulated(args: argparse.Namespace, start: str, stack: ExitStack) -> _Robot:
     from ouro_sim.backend import SimBackend
     from ouro_sim.robots import Conditions
 
-    start = args.start or start_of(args.behavior)
     conditions = Conditions.load(args.world, args.robot)
     sim = stack.enter_context(closing(SimBackend(args.seed, start, conditions)))
     pace = Pace(args.speed)

@@ -37,6 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
+    known = RobotProfile.load(Path(args.robot)) if args.robot else RobotProfile()
     inputs = [args.calibration, stored_path(args.robot_id)]
     check_outputs([(args.out, PROFILE_FILE)], inputs, args.force)
     calibration = real_robot.chosen_calibration(args)
@@ -45,12 +46,13 @@ def run(args: argparse.Namespace) -> None:
         response = identify(Poser(backend, real_robot.stop_rules(args), tell))
     pull = args.magnet_grams or _ask_for(_PULL, _pull_grams)
     link = args.link_grams or _ask_for(_LINK, _link_grams)
-    profile = RobotProfile(
-        latency_s=round(response.latency, 4),
-        slew_rad_s=round(response.slew, 2),
-        magnet_n=pull and round(pull / 1000 * GRAVITY, 3),
-        link_mass_kg=link and link / 1000,
-    )
+    measured = {
+        "latency_s": round(response.latency, 4),
+        "slew_rad_s": round(response.slew, 2),
+        "magnet_n": round(pull / 1000 * GRAVITY, 3) if pull else known.magnet_n,
+        "link_mass_kg": link / 1000 if link else known.link_mass_kg,
+    }
+    profile = RobotProfile.parse(known.model_dump() | measured)
     real_robot.save_measured(profile, args.out)
     steps = round(response.latency / CONTROL_PERIOD)
     if args.json:

@@ -122,9 +122,7 @@ def _robot_on_port(args: argparse.Namespace) -> Iterator[Remote]:
         def hold(self, speed: float | None, seconds: float) -> None:
             robot.wait(seconds) if speed is None else robot.drive(speed, seconds)
 
-    link = {
-        name: getattr(args, name) for name in ("robot_id", "baud", "calibration", "heat_budget")
-    }
-    with connect(args.port, **link) as robot:
+    names = "robot_id", "baud", "calibration", "heat_budget", "robot"
+    with connect(args.port, **{name: getattr(args, name) for name in names}) as robot:
         yield OnPort()
         _say(f"Ended {robot.position:+.2f} m from the start.")

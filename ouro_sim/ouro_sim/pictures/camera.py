@@ -8,8 +8,9 @@ from ouro_common.rotations import matrix
 from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
 from ouro_description import body
+from ouro_description.design import PUBLISHED, Design
 from ouro_description.kinematics import body_centre, link_poses
-from ouro_viewer.film.raster import draw_triangles
+from ouro_sim.pictures.raster import draw_triangles
 
 SIZE = (560, 280)
 _OVERSAMPLING = 2
@@ -17,12 +18,13 @@ _EYE = np.array([0.2, -0.74, 0.26])  # from the point looked at
 _FOCAL_LENGTH = 1.35  # image widths
 _LIGHT = np.array([0.3, -0.45, 0.84])
 _FLOOR, _LINE, _SHADOW = (243, 241, 235), (214, 212, 205), (200, 198, 192)
-_FOLLOWING = 0.3
 
 
 class Camera:
-    def __init__(self) -> None:
-        parts = [(i, part) for i, link in enumerate(body.LINKS) for part in link.parts]
+    def __init__(self, design: Design = PUBLISHED, following: float = 1.0) -> None:
+        """With each picture, it goes that share of the way to the robot."""
+        self._following = following
+        parts = [(i, part) for i, link in enumerate(design.links) for part in link.parts]
         meshes = [_triangles(part) for _, part in parts]
         counts = [len(mesh) for mesh in meshes]
         self._triangles = np.concatenate(meshes)
@@ -39,7 +41,7 @@ class Camera:
         local = self._triangles @ rotations[self._links].transpose(0, 2, 1)
         triangles = (local + origins[self._links, None]) @ turn.T + state.position
         centre = state.position + turn @ body_centre(state.angles)
-        self._target[:2] += _FOLLOWING * (centre - self._target)[:2]
+        self._target[:2] += self._following * (centre - self._target)[:2]
 
         normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
         facing = normals @ _LIGHT / np.linalg.norm(normals, axis=1)

@@ -1,0 +1,75 @@
+"""What a builder may change about the body: its masses, the battery's place, and the servos.
+
+The number of links is not among them, since the firmware has eight channels.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Self
+
+from ouro_description import body
+from ouro_description.body import Link, Part, Vector
+
+BATTERY = "battery"
+CARRIED = (BATTERY, "esp32", "power", "imu")  # parts that are weighed apart from their link
+
+
+@dataclass(frozen=True)
+class Design:
+    """The defaults are the published robot.
+
+    Attributes:
+        links: From the tail to the head.
+        servo_torque: At stall, in N·m.
+        servo_speed: With no load, in rad/s.
+        servo_stall_current: Of one servo, in A.
+    """
+
+    links: tuple[Link, ...] = body.LINKS
+    servo_torque: float = body.SERVO_STALL_TORQUE
+    servo_speed: float = body.SERVO_TOP_SPEED
+    servo_stall_current: float = body.SERVO_STALL_CURRENT
+
+    @property
+    def servo_damping(self) -> float:
+        """It stands for the motor's back-EMF, which uses up the stall torque near top speed."""
+        torque = self.servo_torque / body.SERVO_STALL_TORQUE
+        return body.SERVO_DAMPING * torque * (body.SERVO_TOP_SPEED / self.servo_speed)
+
+    @property
+    def battery(self) -> tuple[str, Part]:
+        """The name of its link, and the part."""
+        return next((x.name, part) for x in self.links for part in x.parts if part.name == BATTERY)
+
+    def weighed(self, masses: Mapping[str, float], others: float = 1.0) -> Self:
+        """With masses in kg, by the name of a link or a carried part. `others` scales the rest.
+
+        A link's mass is that of all that is not carried: its shell, servo and treads.
+        """
+
+        def reweighed(link: Link) -> Link:
+            own = sum(part.mass for part in link.parts if part.name not in CARRIED)
+            factor = masses[link.name] / own if link.name in masses else others
+            parts = (
+                replace(part, mass=masses.get(part.name, others * part.mass))
+                if part.name in CARRIED
+                else replace(part, mass=factor * part.mass)
+                for part in link.parts
+            )
+            return replace(link, parts=tuple(parts))
+
+        return replace(self, links=tuple(map(reweighed, self.links)))
+
+    def with_battery(self, link: str | None = None, centre: Vector | None = None) -> Self:
+        """On another link, or at another place in its link's frame, in metres."""
+        carrier, battery = self.battery
+        moved = replace(battery, centre=centre or battery.centre)
+
+        def loaded(each: Link) -> Link:
+            parts = tuple(part for part in each.parts if part.name != BATTERY)
+            return replace(each, parts=(*parts, moved) if each.name == (link or carrier) else parts)
+
+        return replace(self, links=tuple(map(loaded, self.links)))
+
+
+PUBLISHED = Design()

@@ -1,0 +1,98 @@
+"""A task on a batch of robots: observations, rewards and endings. Every environment wraps this."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ouro_common.arrays import Flags
+from ouro_common.errors import OuroError
+from ouro_core.backend import CURRENT, Array
+from ouro_core.stop_rules import current_scale
+from ouro_description.body import JOINT_COUNT
+from ouro_description.design import PUBLISHED, Design
+from ouro_policy.environments.goals import Goals
+from ouro_policy.environments.measuring import Stance, StepMeter
+from ouro_policy.observation import FrameStack
+from ouro_policy.tasks.step import Step
+from ouro_policy.tasks.task import Task, has_failed, steps_of
+from ouro_sim.robots import Conditions, Robots
+
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    step: Step
+    reward: Array
+    terminated: Flags
+    truncated: Flags
+    diverged: Flags
+
+
+class Episodes:
+    def __init__(
+        self, task: Task, count: int, threads: int | None = None, design: Design = PUBLISHED
+    ) -> None:
+        self.task = task
+        self.robots = Robots(count, threads, design)
+        self.meter, self.goals = StepMeter(count, design), Goals(task, count)
+        self.frames = FrameStack(count, task.frame, task.goal)
+        self.frames.goals = self.goals.values
+        self._seeds = np.zeros(count, object)
+
+    def reset(
+        self,
+        ids: ArrayLike,
+        seeds: Sequence[int],
+        conditions: Conditions | Sequence[Conditions],
+        start: str | None = None,
+    ) -> None:
+        ids = np.asarray(ids)
+        self.robots.reset(ids, seeds, start or self.task.start, conditions)
+        self.frames.restart(self.readings()[ids], ids)
+        self.meter.restart(Stance.simulated(self.robots.state), ids)
+        self.goals.restart(ids.tolist(), seeds)
+        self._seeds[ids] = seeds
+
+    def readings(self) -> Array:
+        return as_policies_see(self.robots.state.reading, self.robots.design)
+
+    def step(self, actions: ArrayLike) -> Outcome:
+        """A simulation that diverges is truncated with no reward; its last sound state stays."""
+        robots, task, action = self.robots, self.task, checked_actions(actions, self.robots.count)
+        robots.command(task.centre + task.scale * action)
+        robots.advance()
+        stance, diverged = Stance.simulated(robots.state), robots.state.diverged.copy()
+        step = self.meter.measure(stance, action, robots.mean_current(), self.goals.values)
+        self.goals.advance(self.meter.steps)
+        self.frames.push(self.readings(), action)
+        for seed in self._seeds[diverged]:
+            _log.warning("The simulation of seed %d diverged; its episode ends.", seed)
+        terminated = has_failed(task, step) & ~diverged
+        truncated = diverged | ((self.meter.steps >= steps_of(task)) & ~terminated)
+        reward = np.where(diverged, 0.0, task.reward(step))
+        return Outcome(step, reward, terminated, truncated, diverged)
+
+
+def as_policies_see(readings: Array, design: Design) -> Array:
+    readings = readings.copy()
+    readings[:, CURRENT] *= current_scale(design)
+    return readings
+
+
+def checked_actions(actions: ArrayLike, count: int) -> Array:
+    action = np.asarray(actions, dtype=float)
+    if action.shape != (count, JOINT_COUNT) or not np.isfinite(action).all():
+        raise OuroError(
+            f"an action must be {JOINT_COUNT} finite numbers for each robot; "
+            f"got the shape {action.shape}, with {np.sum(~np.isfinite(action))} not finite."
+        )
+    return np.clip(action, -1.0, 1.0)
+
+
+def unseen_seed(random: np.random.Generator) -> int:
+    """Above every seed that a person would type, so scoring never meets a training build."""
+    return int(random.integers(2**40, 2**63))
