@@ -3,7 +3,8 @@
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ouro_bringup.connection import Robot, connect
+    from ouro_bringup.connection import connect
+    from ouro_policy.scripted_robot import Robot
 
 __all__ = ["Robot", "connect"]
 

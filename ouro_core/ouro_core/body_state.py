@@ -1,10 +1,11 @@
 """Where the body is: the simulator's truth, or an estimate."""
 
 from dataclasses import dataclass, field
+from typing import Protocol
 
 import numpy as np
 
-from ouro_core.backend import Array
+from ouro_core.backend import Array, Telemetry
 
 
 @dataclass(frozen=True)
@@ -17,3 +18,11 @@ class BodyState:
     rates: Array | None = None
     velocity: Array = field(default_factory=lambda: np.zeros(3))
     angular_velocity: Array = field(default_factory=lambda: np.zeros(3))
+
+
+class Estimator(Protocol):
+    def command(self, time: float, angles: Array | None) -> None: ...
+
+    def update(self, sample: Telemetry) -> None: ...
+
+    def state(self) -> BodyState: ...

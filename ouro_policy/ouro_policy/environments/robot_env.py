@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Protocol
+from typing import Any
 
 import gymnasium
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from ouro_common.errors import OuroError
 from ouro_core.arbiter import COMMAND_TIMEOUT, EASE_SECONDS
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Command, Telemetry
-from ouro_core.body_state import BodyState
+from ouro_core.body_state import Estimator
 from ouro_core.control import TIPPED, ControlLoop
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.stop_rules import StopRules
@@ -31,14 +31,6 @@ _WRONG_SHAPE = {
     "wheel": "as a wheel, and the latch is open. Close it by hand, or run bite",
     "flat": "flat, and the latch is closed. Open it by hand, or run open",
 }
-
-
-class Estimator(Protocol):
-    def command(self, time: float, angles: Array | None) -> None: ...
-
-    def update(self, sample: Telemetry) -> None: ...
-
-    def state(self) -> BodyState: ...
 
 
 class _Listener:
