@@ -63,7 +63,9 @@ class ApiPage:
         generated = dataclasses.is_dataclass(kind) and (kind.__doc__ or "").startswith(f"{name}(")
         yield from self._description(path, None if generated else kind.__doc__, parameters)
 
-        public = {key: member for key, member in members.items() if not key.startswith("_")}
+        # A field whose default is a function is no method.
+        fields = getattr(kind, "__dataclass_fields__", ())
+        public = {key: each for key, each in members.items() if key[0] != "_" and key not in fields}
         yield _table(
             "Property",
             {

@@ -107,7 +107,7 @@ def test_a_simulators_argument_that_reaches_the_real_robot_keeps_it_limp(evaluat
 
 
 def test_real_gives_its_profile_to_the_estimator_and_takes_a_parameter_file(evaluate, tmp_path):
-    (tmp_path / "robot.json").touch()
+    (tmp_path / "robot.json").write_text('{"version": 1, "latency_s": 0.1}')
     (tmp_path / "p.yaml").write_text(
         "policy: {ros__parameters: {behavior: crawl}}\nlidar: {ros__parameters: {a: 1}}"
     )

@@ -13,7 +13,8 @@ def test_a_profile_centres_only_what_was_measured(tmp_path):
     ranges = RobotProfile.load(tmp_path / "r.json").ranges()
     assert ranges.latency_steps == (4, 6)
     assert np.mean(ranges.slew) == pytest.approx(4.0)
-    assert np.mean(ranges.mass) == pytest.approx(1.2)
+    grams = 1000 * sum(part.mass for link in ranges.design.links for part in link.parts)
+    assert np.mean(ranges.mass) * grams == pytest.approx(1.2 * 349, abs=1)
     assert ranges.magnet == BuildRanges().magnet
 
 

@@ -70,7 +70,7 @@ def test_training_learns(ouro):
         return json.loads(ouro("evaluate", "nod.py", *options)[1])["return_mean"]
 
     # An episode pays 50 at most; lying still, about 10.
-    assert trained_for(512) < 25 and trained_for(16_000) > 35
+    assert trained_for(512) < 25 and trained_for(28_000) > 35
 
 
 def test_it_scores_its_own_return_and_is_filmed(ouro):

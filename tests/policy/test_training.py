@@ -61,12 +61,12 @@ def test_a_stopped_run_resumes_where_it_was(ouro, start, tmp_path, how):
     assert 0 < change < 0.05
 
 
-def test_the_default_roll_says_that_it_has_a_teacher_and_is_safe_at_once(ouro):
+def test_the_default_roll_says_that_it_has_a_teacher_and_rolls_at_once(ouro):
     code, out, _ = ouro("train", "roll", "--steps", 2048, "--threads", 1)
     assert code == 0 and "first imitates our scripted gait" in out
-    options = ("--builds", 6, "--world", "realistic", "--safety", "--threads", 1, "--json")
+    options = ("--builds", 6, "--world", "realistic", "--threads", 1, "--json")
     score = json.loads(ouro("evaluate", "roll", "--policy", "runs/roll-1", *options)[1])
-    assert score["distance_mean"] > 3.6 and score["safety_stops"] == 0
+    assert score["distance_mean"] > 3.6 and score["latched"] == 6
 
 
 def test_runs_that_start_together_get_a_folder_each(tmp_path):

@@ -27,6 +27,7 @@ END
 }
 
 logs() {
+    cp "$(python -c 'import ouro_policy; print(*ouro_policy.__path__)')/shipped/roll.npz" shipped_roll.npz
     for log in log.npz log.csv; do
         ouro run roll --seed 1 --duration 0.5 --speed 0 --log $log
     done

@@ -59,8 +59,8 @@ def test_a_training_run_resumes_from_its_checkpoint(tmp_path):
 
     before, after = Policy.load(FILES / "run"), Policy.load(run)
     assert after.training["seed"] == 3 and 2560 <= after.training["steps"] < 2048 + 2560
-    # A new network's weights would differ by ten times as much.
-    assert 0 < np.abs(after.critic[0][0] - before.critic[0][0]).max() < 0.02
+    # A new network's weights would have nothing in common with the old.
+    assert 0.9 < np.corrcoef(after.critic[0][0].ravel(), before.critic[0][0].ravel())[0, 1] < 1
     assert np.abs(after.actor[0][0] - before.actor[0][0]).max() < 0.02
     settings = json.loads((FILES / "run/run.json").read_text()) | {"steps": 2560}
     del settings["version"]
@@ -85,7 +85,8 @@ def read_log(path):
 
 @pytest.mark.parametrize("name", ["log.npz", "log.csv"])
 def test_a_run_log_is_still_written_as_users_scripts_read_it(name, tmp_path):
-    output("run", "roll", "--seed", 1, "--duration", 0.5, "--speed", 0, "--log", tmp_path / name)
+    options = ("--seed", 1, "--duration", 0.5, "--speed", 0, "--log", tmp_path / name)
+    output("run", "roll", "--policy", FILES / "shipped_roll.npz", *options)
     then, now = read_log(FILES / name), read_log(tmp_path / name)
     assert now["time"] == pytest.approx(then["time"])
     del then["time"]
