@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 from ouro_core.backend import Array
 from ouro_description.body import JOINT_COUNT, WHEEL_ANGLE
 
-BOUNCE_SECONDS = 0.1  # a rolling wheel's knocks can hold the contact open for 0.07 s
+BOUNCE_SECONDS = 0.1  # a rolling wheel's knocks often hold the contact open for 0.06 s
+# Over minutes of rolling, a rare run of knocks outlasts that. Wait this long before giving up.
+BURST_SECONDS = 0.3
 
 
 class LatchFilter:

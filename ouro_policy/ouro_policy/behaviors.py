@@ -9,7 +9,7 @@ import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
 from ouro_core.control import FINISHED, Behavior, Stopped
-from ouro_core.latch import LatchFilter
+from ouro_core.latch import BURST_SECONDS, LatchFilter
 from ouro_description.body import JOINT_COUNT
 from ouro_policy import scripts
 from ouro_policy.scripts import Script
@@ -83,7 +83,7 @@ class WhileLatchIs:
     def __init__(self, closed: bool, behavior: Behavior) -> None:
         self._closed = closed
         self._behavior = behavior
-        self._latch = LatchFilter()
+        self._latch = LatchFilter(BURST_SECONDS)
 
     def step(self, sample: Telemetry) -> Array | None:
         if self._latch.update(sample.time, sample.latched) != self._closed:

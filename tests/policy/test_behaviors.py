@@ -31,8 +31,8 @@ def fly(name, make_sample, seconds=30):
 
 
 def test_roll_rides_out_a_bounce_but_stops_when_the_wheel_bursts():
-    commands, end = fly("roll", lambda t: sample(t, latched=not (0.5 < t < 0.6 or t >= 1)))
-    assert max(commands) == pytest.approx(1.08) and "latch is open" in str(end)
+    commands, end = fly("roll", lambda t: sample(t, latched=not (0.5 < t < 0.7 or t >= 1)))
+    assert max(commands) == pytest.approx(1.28) and "latch is open" in str(end)
     assert np.diff(list(commands)) == pytest.approx(0.02)
 
 

@@ -6,7 +6,7 @@ from ouro_common.errors import OuroError
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Stopped
 from ouro_core.footprint import Footprint
-from ouro_core.latch import LatchFilter, resting_angles
+from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
 from ouro_policy.behaviors import Gait, GaitMaker, Stopwatch
 from ouro_policy.drive.errand import Errand
 from ouro_policy.drive.strap import CRAWL_TOP_SPEED, TravellingHump
@@ -16,7 +16,6 @@ SPEED_TIMEOUT = 0.5
 # Seconds from the command to stand, until it rests. A wheel that slumps onto its latch strains it,
 # so one that has stopped that way waits longer for its next command.
 _STAND_SECONDS, _STAND_ON_LATCH_SECONDS = 2.5, 20.0
-_BURST_SECONDS = 0.3  # over minutes of driving, a rare bounce outlasts the usual wait
 _SAFE_LATCH_HEIGHT = -0.1
 _LOWER_SECONDS, _LOWERED_DEPTH = 1.0, 0.6
 
@@ -32,7 +31,7 @@ class Drive:
         self.outcome: Stopped | None = None
         self.errand: Errand | None = None
         self._create_wheel_gait = create_wheel_gait
-        self._latch, self._standing = LatchFilter(_BURST_SECONDS), Stopwatch()
+        self._latch, self._standing = LatchFilter(BURST_SECONDS), Stopwatch()
         self._asked = 0.0
         self._place: Footprint | None = None
         self._angles = resting_angles(False)

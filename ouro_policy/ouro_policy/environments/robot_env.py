@@ -13,7 +13,7 @@ from ouro_core.arbiter import COMMAND_TIMEOUT, EASE_SECONDS
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Command, Telemetry
 from ouro_core.body_state import Estimator
 from ouro_core.control import TIPPED, ControlLoop
-from ouro_core.latch import LatchFilter, resting_angles
+from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_policy.environments import interface
@@ -65,7 +65,7 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         self._meter, self._goals = StepMeter(1, rules.design), Goals(task, 1)
         self._frames = FrameStack(1, task.frame, task.goal)
         self._frames.goals = self._goals.values
-        self._latch = LatchFilter()
+        self._latch = LatchFilter(BURST_SECONDS)
         self._is_running = False
         self.observation_space = interface.observation_space(task, self._frames.size)
         self.action_space = interface.action_space()

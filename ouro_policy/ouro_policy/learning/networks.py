@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from stable_baselines3.common.buffers import RolloutBuffer
+from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
@@ -46,12 +47,33 @@ class _Towers(nn.Module):
         return self.value_net(features)
 
 
+class LingeringGaussian(DiagGaussianDistribution):
+    """Each step's noise keeps the share `memory` of the last one's, and is as wide as before.
+
+    A slow servo averages away noise that is fresh at every step, which then costs current and
+    explores nothing. See Hollenstein, Martius and Piater, "Colored Noise in PPO" (2024).
+    """
+
+    def __init__(self, action_dim: int, memory: float) -> None:
+        super().__init__(action_dim)
+        self._memory, self._noise = memory, torch.zeros(0)
+
+    def sample(self) -> torch.Tensor:
+        normal: Any = self.distribution
+        noise = torch.randn_like(normal.mean)
+        if self._noise.shape == noise.shape:
+            noise = self._memory * self._noise + (1 - self._memory**2) ** 0.5 * noise
+        self._noise = noise
+        return normal.mean + normal.stddev * noise
+
+
 class ActorCritic(ActorCriticPolicy):
     """`MlpPolicy`, but the actor sees only the first `actor_inputs` numbers."""
 
-    def __init__(self, *args: Any, actor_inputs: int, **kwargs: Any) -> None:
+    def __init__(self, *args: Any, actor_inputs: int, noise_memory: float, **kwargs: Any) -> None:
         self.actor_inputs = actor_inputs
         super().__init__(*args, **kwargs)
+        self.action_dist = LingeringGaussian(len(self.log_std), noise_memory)
 
     def _build_mlp_extractor(self) -> None:
         towers: Any = _Towers(self.actor_inputs, self.features_dim, list(self.net_arch))  # type: ignore[arg-type]

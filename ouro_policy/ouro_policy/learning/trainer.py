@@ -280,6 +280,7 @@ def _ppo(env: TrainingEnv, recipe: Recipe, seed: int) -> PPO:
             rollout_buffer_class=networks.SoundRollouts,
             policy_kwargs={
                 "actor_inputs": env.episodes.frames.size,
+                "noise_memory": recipe.noise_memory,
                 "net_arch": list(recipe.hidden),
                 "log_std_init": recipe.log_std,
                 "optimizer_kwargs": {"eps": 1e-5, "fused": True},

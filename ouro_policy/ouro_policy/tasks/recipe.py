@@ -59,6 +59,7 @@ class Recipe:
     hidden: tuple[int, ...] = (128, 128)
     log_std: float = -0.7
     log_std_ceiling: tuple[tuple[float, float], ...] = ()  # (share of the run, its value there)
+    noise_memory: float = 0.0  # the correlation of one step's exploration with the next one's
     reward_scale: float = 0.1
     episode_seconds: float | None = 4.0  # None: the task's
     privileged_critic: bool = True

@@ -127,14 +127,16 @@ class RockingRoll:
 
 
 _UNTAUGHT = Recipe(
-    steps=260_000,
+    steps=200_000,
     reward=training_reward,
     gamma=0.97,
     gae_lambda=0.88,
     hidden=(64, 64),
     learning_rate=(1.5e-3, 2e-4),
-    log_std_ceiling=((0.35, -0.7), (1.0, -2.0)),
-    budget=Budget(2.4, start_price=0.3),
+    log_std=-1.0,
+    log_std_ceiling=((0.3, -1.0), (1.0, -2.3)),
+    noise_memory=0.7,
+    budget=Budget(2.4, start_price=0.3, lowest_price=0.3, surcharge=0.4),
 )
 _QUICK = Recipe(
     steps=70_000,

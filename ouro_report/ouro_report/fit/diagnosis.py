@@ -171,8 +171,10 @@ class _Search:
     def _is_a_fault(self, fit: Fit) -> bool:
         """Tuning may have brought a fault of degree back among the sound robots."""
         guess = fit.guess
+        # A wrong delay shifts every swing in time, so the right one must match their timing better.
+        is_in_step = fit.agreement > self.champion.agreement
         return {
-            "delay": guess.delay > self._latest + 0.7 * CONTROL_PERIOD,
+            "delay": guess.delay > self._latest + 0.7 * CONTROL_PERIOD and is_in_step,
             "slow": guess.slew < 0.8 * self._ranges.slew[0],
             "weak": guess.strength < 0.75 * self._usual.strength,
             "drain": fit.drain > _LEAST_DRAIN,
