@@ -16,7 +16,7 @@ from ouro_description import body, mjcf
 from ouro_policy.tasks import TASKS
 from ouro_sim.model import resting_positions
 
-ROBOTS, STEPS_PER_ROUND, ROUNDS = 64, 10, 25
+ROBOTS, STEPS_PER_ROUND, ROUNDS = 64, 10, 80
 Contender = Callable[[np.ndarray], None]
 
 
@@ -68,11 +68,11 @@ def main() -> None:
             began = time.perf_counter()
             run(actions)
             seconds[name].append(time.perf_counter() - began)
-    peer = next(iter(seconds.values()))
     for name, times in seconds.items():
+        peer = seconds[f"bare mj_step,{name.partition(',')[2]}"]
         rate = ROBOTS * STEPS_PER_ROUND / statistics.median(times)
         ratio = statistics.median(a / b for a, b in zip(peer, times, strict=True))
-        print(f"{name:26}{rate:7,.0f} control steps/s{ratio:7.2f} × bare")
+        print(f"{name:26}{rate:7,.0f} control steps/s{ratio:7.2f} × bare on as many threads")
 
 
 if __name__ == "__main__":

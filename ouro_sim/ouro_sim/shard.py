@@ -63,7 +63,8 @@ class Shard:
         for _ in range(ticks):
             kernels.before_step(state.records, ids, *self._before)
             try:
-                self.batch.step(ids)
+                # Checking a list of robots holds Python's lock, which the other threads need.
+                self.batch.step(None if len(ids) == self.batch.nsim else ids)
             except SimulationError as error:
                 state.diverged[error.ids] = True
             if kernels.after_step(state.records, ids, *self._after):
