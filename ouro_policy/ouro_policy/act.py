@@ -14,8 +14,9 @@ from ouro_policy.tasks import bite, crawl, roll
 
 CRAWL, REST, BITE, ROLL, OPEN = crawl.TASK.name, "rest", bite.TASK.name, roll.TASK.name, "open"
 STAGES = (CRAWL, REST, BITE, ROLL, OPEN)
-_SECONDS = {CRAWL: 4.0, REST: 0.6, BITE: 5.0, ROLL: 6.0, OPEN: math.inf}
+_SECONDS = {CRAWL: 4.0, REST: 0.6, BITE: 12.0, ROLL: 6.0, OPEN: math.inf}
 _HOLD_SECONDS = (0.6, 1.2)
+_LYING_AMPERES, _LONGEST_REST = 1.0, 2.0  # A crawl's hump can be slow to slide flat.
 
 
 class Act:
@@ -36,6 +37,8 @@ class Act:
 
     def _stage_is_over(self, sample: Telemetry) -> bool:
         time = self._clock.read(sample)
+        if self.stage == REST and sample.current > _LYING_AMPERES:
+            return time >= _LONGEST_REST
         if self.stage != BITE:
             return time >= _SECONDS[self.stage]
         if time >= _SECONDS[BITE] and not sample.latched:

@@ -199,7 +199,7 @@ def _work_latch(robot: Robot, sensors: Array) -> None:
     if robot.latched:
         # The sensor reads the tail's force on the gauge, which balances the latch's.
         robot.pull += (sensors[model.LATCH_FORCE] - robot.pull) * TIMESTEP / _PULL_TIME_CONSTANT
-        if robot.pull > robot.magnet:
+        if robot.pull > robot.magnet and robot.tick > 0:  # A hand holds it while it is set down.
             robot.latched, robot.pull = False, 0.0
             robot.capture_tick = robot.tick + _RECAPTURE_TICKS
     elif robot.gap < robot.capture and robot.tick >= robot.capture_tick:

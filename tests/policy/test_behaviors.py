@@ -7,9 +7,11 @@ from ouro_core import OuroError, Telemetry
 from ouro_core.backend import CURRENT, HEAD_GYRO, LATCH, MID_ACCEL, MID_GYRO, READING_SIZE
 from ouro_core.control import Pilot, Stopped
 from ouro_core.stop_rules import StopRules
-from ouro_policy import Policy, scripts
-from ouro_policy.behaviors import Open
+from ouro_policy import Policy, opening, scripts
 from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring.attempts import Bench, run_attempts
+from ouro_policy.scoring.evaluate import episode_of
+from ouro_sim.robots import Conditions
 
 
 def sample(time, latched=False, gravity=(0, 0, 9.81)):
@@ -89,41 +91,47 @@ def test_open_tries_again_until_the_latch_lets_go():
     assert not any(angles.any() for time, angles in commands.items() if time > 4.88)
 
 
-def test_open_lets_up_when_the_ends_jam_and_then_spreads_again():
-    def jamming(time):
-        now = sample(time, latched=time < 1.5)
-        now.reading[CURRENT] = 5.2 if 1.2 < time < 2.2 else 1.2
-        return now
+def test_a_wheel_opens_onto_its_belly_wherever_its_latch_was():
+    """Half of these wheels stand with the latch low, and would land as an arch."""
+    repertoire, bench = Repertoire(), Bench(12, 0, Conditions.load("realistic"), True, threads=1)
+    ends = {}
 
-    commands, end = fly("open", jamming)
-    flat = [time for time, angles in commands.items() if not angles.any()]
-    assert end.succeeded and not [time for time in flat if 2.1 < time < 3.0] and max(flat) > 3.5
+    def watch(attempt):
+        ends[attempt] = attempt.sim.truth().angles, attempt.loop.supervisor.rules.newest
+
+    attempts = run_attempts(
+        bench, episode_of(repertoire, "open"), lambda: repertoire.create("open"), watch
+    )
+    assert all(attempt.loop.ending.succeeded for attempt in attempts)
+    for angles, newest in ends.values():
+        assert np.abs(angles).max() < 0.3 and newest.reading[MID_ACCEL][2] > 8
 
 
 def test_open_gives_up_with_advice():
     _, end = fly("open", lambda t: sample(t, latched=True))
-    assert not end.succeeded and f"{Open.ATTEMPTS} tries" in str(end)
+    assert not end.succeeded and f"{opening.ATTEMPTS} tries" in str(end)
 
 
 @pytest.mark.parametrize("first_current", [0.2, 2.5], ids=["at rest", "at work"])
 def test_a_bite_that_misses_rests_in_time_and_tries_again(first_current):
-    """The robot here never latches, and draws 4.5 A while it tries, and for 0.2 s after."""
-    behavior, rules, tries, tried_at = Repertoire().create("bite"), StopRules(), [], -1.0
-    for step in range(-100, 500):
+    """The robot here never latches. It draws 4.5 A while it is driven, but for lying flat."""
+    behavior, rules, tries, driven_at = Repertoire().create("bite"), StopRules(), [], -1.0
+    for step in range(-100, 600):
         now = sample(step / 50)
-        working = 4.5 if now.time - tried_at < 0.2 else 0.4
+        working = 4.5 if now.time - driven_at < 0.25 else 0.2
         now.reading[CURRENT] = first_current if step <= 0 else working
         rules.observe(now)
         assert rules.stop(now.time) is None
         if step >= 0:
-            tries.append(behavior.step(now).any())
-            tried_at = now.time if tries[-1] else tried_at
+            angles = behavior.step(now)
+            tries.append(angles is not None and angles.any())
+            driven_at = now.time if tries[-1] else driven_at
     assert np.sum(np.diff(np.array(tries, int)) == 1) >= 4
 
 
 def test_the_act_stops_if_the_bite_never_closes():
     commands, end = fly("act", sample)
-    assert "did not close" in str(end) and max(commands) == pytest.approx(4 + 0.6 + 5, abs=0.03)
+    assert "did not close" in str(end) and max(commands) == pytest.approx(4 + 0.6 + 12, abs=0.03)
 
 
 def test_bad_choices_are_named():

@@ -28,6 +28,7 @@ WHEEL_TOP_SPEED = 0.55  # m/s
 ROLLING_RADIUS = 0.985 * (body.LENGTH / math.tau + body.TREAD_RADIUS)
 # Each joint's place on the rim, from the mid link.
 RIM = WHEEL_ANGLE * (np.arange(body.JOINT_COUNT) + 0.5 - body.MID_LINK)
+LATCH_ON_TOP = RIM[0] - WHEEL_ANGLE + math.pi  # the turn at which it is
 # Twice round the rim: an oval, which keeps the loop closed, so the servos do not fight.
 _OVAL = np.exp(2j * RIM)
 _OVAL_OF_ANGLES = np.linalg.pinv([_OVAL.real, -_OVAL.imag]) @ np.array([1, 1j])
@@ -124,7 +125,7 @@ def wheel_angles(turn: float, depth: float, lean: float = 0.0, egg: float = 0.0)
 
 def latch_height(turn: float) -> float:
     """From -1, where the latch is on the floor, to 1 at the top of the wheel."""
-    return -math.cos(turn - (RIM[0] - WHEEL_ANGLE))
+    return math.cos(turn - LATCH_ON_TOP)
 
 
 def within(value: float, limit: float) -> float:

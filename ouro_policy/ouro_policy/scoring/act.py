@@ -13,7 +13,7 @@ from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts
 from ouro_policy.scoring.moments import Moments
 from ouro_policy.tasks import bite
 
-_EPISODE = replace(bite.TASK, seconds=30.0)
+_EPISODE = replace(bite.TASK, seconds=60.0)
 PUBLISHED = {"bitten": "20/20", "rolled": "20/20", "roll_mean": "2.22 m", "completed": "17/20"}
 
 

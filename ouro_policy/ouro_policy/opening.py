@@ -1,0 +1,72 @@
+"""The behavior `open`: from a wheel to a strap that lies on its belly."""
+
+import math
+
+from ouro_core.backend import Array, Telemetry
+from ouro_core.control import FINISHED, Stopped
+from ouro_core.latch import LatchFilter, resting_angles
+from ouro_policy import scripts
+from ouro_policy.behaviors import Stopwatch
+from ouro_policy.drive.wheel import LATCH_ON_TOP, LeaningOval, Odometer, latch_height, within
+
+ATTEMPTS = 6
+# Seconds. A pull nearly stalls every servo, so only a rest keeps the mean current down.
+_LEAST_REST, _MOST_REST, _PULL, _SPREAD = 1.2, 4.0, 0.5, 0.8
+_HIGH_ENOUGH, _STILL_SPEED = 0.5, 0.12  # of `latch_height`; m/s
+_SPEED_PER_RADIAN, _TURNING_SPEED = 0.15, 0.25
+
+
+class Open:
+    """Rolls the latch to the top, and flexes until it lets go. If it holds, this is repeated.
+
+    A wheel that opens with its latch low lands as an arch, on its two ends, and strains there.
+    """
+
+    def __init__(self) -> None:
+        self._attempt, self._latch = 0, LatchFilter()
+        self._turning: _Turning | None = None
+        self._pulling: Stopwatch | None = None
+        self._spreading = Stopwatch()
+
+    def step(self, sample: Telemetry) -> Array:
+        closed = self._latch.update(sample.time, sample.latched)
+        if self._spreading.read(sample, not closed) >= _SPREAD:
+            raise Stopped("the wheel is open", FINISHED)
+        if self._pulling and closed and self._pulling.read(sample) < _PULL:
+            return scripts.startle(0.0)
+        if self._pulling:
+            self._attempt, self._pulling = self._attempt + 1, None
+        if not closed:
+            self._turning = None
+            return resting_angles(False)
+        if self._attempt >= ATTEMPTS:
+            raise Stopped(
+                f"the latch held through {ATTEMPTS} tries. Open it by hand, and check that the "
+                "magnets let go at under 2 N"
+            )
+        self._turning = self._turning or _Turning(sample)
+        angles = self._turning.step(sample)
+        if self._turning.is_done:
+            self._turning, self._pulling = None, Stopwatch()
+        return angles
+
+
+class _Turning:
+    """Brakes a wheel, and stands it with the latch on top, unless it cannot turn."""
+
+    def __init__(self, sample: Telemetry) -> None:
+        self.is_done = False
+        self._gait, self._odometer = LeaningOval(), Odometer(sample.reading)
+        self._angles, self._clock, self._time = resting_angles(True), Stopwatch(), 0.0
+
+    def step(self, sample: Telemetry) -> Array:
+        before, self._time = self._time, self._clock.read(sample)
+        self._odometer.update(sample.reading, self._angles, self._time - before)
+        turn = self._odometer.turn
+        is_high = latch_height(turn) > _HIGH_ENOUGH
+        to_top = math.remainder(LATCH_ON_TOP - turn, math.tau)
+        self._gait.goal = {"speed": within(_SPEED_PER_RADIAN * to_top, _TURNING_SPEED)}
+        self._angles = self._gait.step(sample)
+        is_ready = is_high and abs(self._odometer.speed) < _STILL_SPEED
+        self.is_done = self._time >= (_LEAST_REST if is_ready else _MOST_REST)
+        return self._angles
