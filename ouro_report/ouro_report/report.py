@@ -14,7 +14,7 @@ from ouro_report import verdict
 from ouro_report.figures import figures
 from ouro_report.findings import Finding
 from ouro_report.fit.comparison import Comparison
-from ouro_report.fit.diagnosis import EXCERPT_SECONDS, EXCERPTS, Diagnosis, diagnose
+from ouro_report.fit.diagnosis import EXCERPT_SECONDS, EXCERPTS, WIDER_EXCERPTS, Diagnosis, diagnose
 from ouro_report.fit.excerpts import choose_excerpts
 from ouro_report.symptoms import stops, symptoms
 
@@ -77,8 +77,11 @@ def examine(
     between: Range,
     on_progress: Callable[[float], None],
 ) -> Diagnosis | None:
-    excerpts = choose_excerpts(run, EXCERPTS, EXCERPT_SECONDS, *comparable(run, between))
-    return diagnose(comparison, excerpts, ranges, on_progress) if excerpts else None
+    excerpts, wider = (
+        choose_excerpts(run, most, EXCERPT_SECONDS, *comparable(run, between))
+        for most in (EXCERPTS, WIDER_EXCERPTS)
+    )
+    return diagnose(comparison, excerpts, wider, ranges, on_progress) if excerpts else None
 
 
 def survey_harness(bag: Bag) -> HarnessSummary:

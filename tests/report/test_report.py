@@ -113,6 +113,12 @@ def test_the_page_reads_on_a_phone_and_shows_the_joint(ouro, page, tmp_path):
     assert len(scales) >= 2 and min(scales) > 0.9
 
 
+def test_a_horn_that_fits_only_a_few_seconds_is_not_blamed(ouro, tmp_path):
+    rows = emulated_run("", "identify", seconds=30, seed=11017, busy=0.2)
+    bag = write_run(tmp_path / "bag", rows, without=("odom", "joint_states", "servo/command"))
+    assert report_of(ouro, bag)["findings"] == []
+
+
 def test_slow_servos_are_named(ouro, tmp_path):
     profile = tmp_path / "slow.json"
     profile.write_text('{"version": 1, "slew_rad_s": 2.5}')

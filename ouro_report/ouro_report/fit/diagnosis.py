@@ -21,12 +21,12 @@ from ouro_report.fit.excerpts import Excerpt, quarter_turns
 from ouro_report.fit.guess import DELAY, DRAIN, HORNS, Fault, Guess, limits_of
 from ouro_report.fit.variation import Variation
 
-EXCERPTS, EXCERPT_SECONDS = 3, 2.0
+EXCERPTS, WIDER_EXCERPTS, EXCERPT_SECONDS = 3, 8, 2.0
 MOST_FAULTS = 3
 _SHORTLIST, _RUNNERS_UP, _FINALISTS = 7, 16, 3
 # Ratios of two misfits.
 _PROMISING, _CONTENDING, _CLEARLY_BETTER, _NEARLY = 1.04, 1.08, 1.07, 1.03
-_FOR_ONE_MORE = 1.05
+_FOR_ONE_MORE, _HORN_CONFIRMED = 1.05, 1.1
 _AMPLE_SECONDS = 4.0  # With less, a suspect can fit well by chance, and must win by more.
 _FAIR_AGREEMENT, _GOOD_AGREEMENT = 0.5, 0.65
 # The faults that are a matter of degree, at the degrees that are tried first.
@@ -64,13 +64,14 @@ class Diagnosis:
 def diagnose(
     comparison: Comparison,
     excerpts: list[Excerpt],
+    wider: list[Excerpt],
     ranges: BuildRanges,
     on_progress: Callable[[float], None] = lambda _: None,
 ) -> Diagnosis:
     # The screening is on the last long one, the likeliest to hold a fault that came on late.
     longest = max(each.seconds for each in excerpts)
     excerpts = sorted(excerpts, key=lambda each: (each.seconds < 0.8 * longest, -each.times[0]))
-    search = _Search(comparison, excerpts, ranges)
+    search = _Search(comparison, excerpts, wider, ranges)
     sound = search.champion
     on_progress(0.3)
     suspects = _suspects(sound.guess.faults)
@@ -87,8 +88,13 @@ def diagnose(
 
 class _Search:
     def __init__(
-        self, comparison: Comparison, excerpts: list[Excerpt], ranges: BuildRanges
+        self,
+        comparison: Comparison,
+        excerpts: list[Excerpt],
+        wider: list[Excerpt],
+        ranges: BuildRanges,
     ) -> None:
+        self._wider = wider
         self._comparison, self._excerpts, self._ranges = comparison, excerpts, ranges
         seconds = sum(each.seconds for each in excerpts)
         self._margin = _CLEARLY_BETTER ** max(_AMPLE_SECONDS / seconds, 1.0)
@@ -124,8 +130,10 @@ class _Search:
         finals = [Variation(self._comparison, g, self._ranges, self._excerpts) for g in guesses]
         typical = [variation.typical() for variation in finals]
         ranked = sorted(filter(self._is_a_fault, typical), key=_misfit)
+        if self._is_clear_win(ranked) and self._is_false_horn(ranked[0].guess.faults[-1]):
+            ranked = [fit for fit in ranked if fit.guess.faults[-1] not in HORNS]
         self.finalists += ranked
-        if not ranked or self.champion.misfit < self._margin * ranked[0].misfit:
+        if not self._is_clear_win(ranked):
             return False
         self.champion, *others = ranked
         if others and others[0].misfit < _NEARLY * self.champion.misfit:
@@ -135,6 +143,19 @@ class _Search:
         winner = typical.index(self.champion)
         self._guess, self._variation = guesses[winner], finals[winner]
         return True
+
+    def _is_clear_win(self, ranked: list[Fit]) -> bool:
+        return bool(ranked) and self.champion.misfit >= self._margin * ranked[0].misfit
+
+    def _is_false_horn(self, fault: Fault) -> bool:
+        """One of so many can fit a few excerpts by chance, so it must hold on more of the run."""
+        if fault not in HORNS:
+            return False
+        plain, horned = (
+            Variation(self._comparison, guess, self._ranges, self._wider).typical().misfit
+            for guess in (self._guess, self._guess.also(fault))
+        )
+        return plain < _HORN_CONFIRMED * horned
 
     def _tried(self, guesses: list[Guess], excerpts: list[Excerpt]) -> list[Fit]:
         fits = map(self._variation.forgiving, self._comparison.fit(guesses, excerpts))

@@ -29,6 +29,7 @@ _LONGEST_STEP = 4.0  # probes; farther than this, a Jacobian says little
 _STRIDE = 4  # samples; after smoothing, those between add nothing
 _NOISE_FLOOR, _BIAS = 0.7, 0.8  # of `NOISES`
 _REWEIGHTINGS, _WEIGHT_SMOOTHING = 3, 2.0
+_BETTER = 1.03  # the ratio of two misfits
 _MEMORY = 4.0  # the nth excerpt leaves n / (n + this) of what the ones before it showed
 
 
@@ -73,6 +74,11 @@ class Unknowns:
 class Estimate:
     guess: Guess
     spreads: Array  # the standard deviation of each place in its vector
+
+    def beats(self, other: "Estimate", comparison: Comparison, excerpts: list[Excerpt]) -> bool:
+        """Before a fit, a wrong horn can stand in for many small errors. After one, it cannot."""
+        ours, theirs = comparison.fit([self.guess, other.guess], excerpts)
+        return theirs.misfit > _BETTER * ours.misfit
 
 
 def estimate(

@@ -65,8 +65,12 @@ def fit_twin(
     # The start is also the prior, so it takes none of the diagnosis's finer guesses.
     usual = replace(Guess.middle_of(ranges), faults=start.faults)
     start = usual.changed(start.delay, start.slew, start.strength)
-    start = _with_horns(comparison, start.in_numbers(), excerpts[-2:])
-    found = estimate(comparison, start, unknowns, steps, on_progress)
+    plain = replace(start, faults=tuple(each for each in start.faults if each not in HORNS))
+    plain, horned = plain.in_numbers(), _with_horns(comparison, start.in_numbers(), excerpts[-2:])
+    found = estimate(comparison, plain, unknowns, steps, on_progress)
+    if not np.array_equal(horned.vector, plain.vector):
+        rival = estimate(comparison, horned, unknowns, steps)
+        found = rival if rival.beats(found, comparison, excerpts) else found
     # An excerpt that comes again is no new evidence, though the earliest steps are forgotten.
     repeats = max(0.6 * rounds, 1.0)
     found = replace(found, spreads=found.spreads * _UNDERSTATEMENT * np.sqrt(repeats))
