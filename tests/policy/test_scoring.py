@@ -13,7 +13,7 @@ from ouro_policy.behaviors import Scripted
 from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.scoring.stress import STRESSES
 from ouro_policy.tasks import TASKS
-from ouro_policy.tasks.roll import RockingRoll
+from ouro_policy.tasks.roll import NudgedRoll
 from ouro_sim.model import instrumented_model
 from ouro_sim.robots import Conditions
 
@@ -35,18 +35,24 @@ def test_shipped_roll_beats_the_published_one(figures):
     assert score["current_mean"] < 2.1
 
 
-def test_the_roll_behavior_rocks_a_wheel_that_never_starts():
-    task = replace(TASKS["roll"], seconds=1.2)
-    lean = WHEEL_ANGLE + 0.02 * np.cos(2 * WHEEL_ANGLE * np.arange(8))
-    commands = []
-    run_attempts(
-        Bench(1, conditions=Conditions(randomize=False)),
-        task,
-        lambda: RockingRoll(lambda: Scripted(lambda _: lean)),
-        lambda attempt: commands.append(attempt.loop.command),
-    )
-    sent = [command for command in commands if command is not None]
-    assert sent[0] == pytest.approx(lean) and sent[-8] == pytest.approx(2 * WHEEL_ANGLE - lean)
+@pytest.mark.parametrize(("lean", "least", "most"), [(0.0, -0.05, 0.05), (0.3, 0.05, 1.0)])
+def test_a_stuck_wheel_is_nudged_but_not_carried(lean, least, most):
+    class Stuck:
+        gain = 1.0
+
+        def step(self, sample):
+            return WHEEL_ANGLE + lean * np.cos(2 * WHEEL_ANGLE * np.arange(8))
+
+    bench = Bench(1, conditions=Conditions(randomize=False))
+    (attempt,) = run_attempts(bench, replace(TASKS["roll"], seconds=12), lambda: NudgedRoll(Stuck))
+    assert "does not get going" in str(attempt.loop.ending)
+    assert least < attempt.distances[-1] < most
+
+
+@pytest.mark.parametrize("seed", [20695, 40054])
+def test_a_soft_wheel_starts_uphill(figures, seed):
+    options = ("--builds", 1, "--seed", seed, "--world", "realistic", "--safety")
+    assert figures("evaluate", "roll", *options)["distance_mean"] > 3
 
 
 def test_shipped_bite_latches_and_then_relaxes(figures):

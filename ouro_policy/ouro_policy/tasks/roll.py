@@ -7,11 +7,12 @@ import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_GYRO, Array, Telemetry
 from ouro_core.control import Stopped
+from ouro_core.latch import resting_angles
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy import scripts
 from ouro_policy.behaviors import GaitMaker, Stopwatch, WhileLatchIs
 from ouro_policy.drive.crouch import Crouching
-from ouro_policy.drive.wheel import IMU_TILT, RIM, ROLLING_RADIUS, upward
+from ouro_policy.drive.wheel import IMU_TILT, RIM, ROLLING_RADIUS, Odometer, upward, wheel_angles
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
 from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasors
 from ouro_policy.tasks.step import TIPPING_COST, Step
@@ -78,32 +79,43 @@ def leaning_oval(observations: Array, throttle: float | Array = 1.0) -> Array:
     return ((carried + _GRAVITY_TRUST * (wanted - carried)) @ _MODES).real
 
 
-class RockingRoll:
-    """A rare build comes to rest on its first lean. Leaning the other way rocks it free."""
+class NudgedRoll:
+    """On a rare build, a policy comes to rest on its first lean. A short nudge moves it off that.
 
-    _STILL_RAD_S, _PATIENCE, _ROCK = 1.5, 0.6, 0.5
+    So that this earns a bad policy little, there are only two, and none for one that does not lean.
+    """
+
+    _STILL_SPEED, _PATIENCE, _NUDGE, _MOST_NUDGES = 0.1, 0.6, 0.45, 2
+    _LEAN, _LEAST_LEAN = 0.55, 0.2
     _LEAST_METRES, _WITHIN_SECONDS, _USEFUL_GAIN, _UNPOWERED_AMPERES = 0.3, 4.0, 0.7, 0.3
 
     def __init__(self, create: GaitMaker) -> None:
         self._create = create
         self._rolling = create()
-        self._still, self._rocking = Stopwatch(), Stopwatch()
-        self._counter_lean: Array | None = None
-        self._trying = Stopwatch()
-        self._tried = self._rolled = self._charge = 0.0
+        self._still, self._trying = Stopwatch(), Stopwatch()
+        self._nudging: Stopwatch | None = None
+        self._odometer: Odometer | None = None
+        self._angles, self._nudges = resting_angles(True), 0
+        self._time = self._tried = self._rolled = self._charge = 0.0
 
     def step(self, sample: Telemetry) -> Array:
         self._require_progress(sample)
-        if self._counter_lean is not None:
-            if self._rocking.read(sample) < self._ROCK:
-                return self._counter_lean
-            self._rolling, self._counter_lean = self._create(), None
-            self._still, self._rocking = Stopwatch(), Stopwatch()
-        angles = self._rolling.step(sample)
-        is_still = abs(sample.reading[MID_GYRO][1]) < self._STILL_RAD_S
-        if self._still.read(sample, is_still) >= self._PATIENCE:
-            self._counter_lean = 2 * WHEEL_ANGLE - angles
-        return angles
+        if self._odometer:
+            self._odometer.update(sample.reading, self._angles, sample.time - self._time)
+        self._odometer, self._time = self._odometer or Odometer(sample.reading), sample.time
+        is_still = abs(self._odometer.speed) < self._STILL_SPEED and not self._nudging
+        is_stuck = self._still.read(sample, is_still) >= self._PATIENCE
+        is_leaning = np.abs(self._angles - WHEEL_ANGLE).max() > self._LEAST_LEAN
+        if is_stuck and is_leaning and self._nudges < self._MOST_NUDGES:
+            self._nudging, self._nudges = Stopwatch(), self._nudges + 1
+        if self._nudging and self._nudging.read(sample) >= self._NUDGE:
+            self._rolling, self._nudging = self._create(), None
+        if self._nudging:
+            lean = min(self._rolling.gain, 1.0) * self._LEAN
+            self._angles = wheel_angles(self._odometer.turn, 0.0, lean)
+        else:
+            self._angles = self._rolling.step(sample)
+        return self._angles
 
     def _require_progress(self, sample: Telemetry) -> None:
         before, self._tried = self._tried, self._trying.read(sample)
@@ -179,7 +191,7 @@ TASK: Task = Task(
     },
     script=scripts.wheel,
     behavior=lambda create: WhileLatchIs(
-        True, Crouching(partial(RockingRoll, create), create().gain)
+        True, Crouching(partial(NudgedRoll, create), create().gain)
     ),
     published={
         "distance_mean": "3.04 m",
