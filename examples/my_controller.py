@@ -4,7 +4,6 @@ import contextlib
 import math
 
 import rclpy
-from rclpy.executors import ExternalShutdownException
 from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Bool
@@ -42,5 +41,9 @@ class Crawler(Node):
 
 if __name__ == "__main__":
     rclpy.init()
-    with contextlib.suppress(KeyboardInterrupt, ExternalShutdownException):
-        rclpy.spin(Crawler())
+    with contextlib.suppress(KeyboardInterrupt):
+        try:
+            rclpy.spin(Crawler())
+        except Exception:
+            if rclpy.ok():  # Ctrl-C shuts ROS down, which fails whatever call is under way.
+                raise

@@ -95,10 +95,15 @@ def test_it_is_made_on_a_port_and_closing_leaves_it_limp(caplog):
                 "ouro_bringup.robot_env:OuroRobot-v0", port=emulator.port, task="crawl"
             )
             with closing(env):
-                env.reset()
-                for _ in range(25):
-                    info = env.step(np.eye(8, dtype=np.float32)[7])[4]
-                assert info["angles"][7] > 0.5 and sim.truth().angles[7] > 0.5
+                info = env.reset()[1]
+                for _ in range(300):
+                    if min(info["angles"][7], sim.truth().angles[7]) > 0.5:
+                        break
+                    *_, truncated, info = env.step(np.eye(8, dtype=np.float32)[7])
+                    if truncated:  # In real time, a pause of this process ends an episode.
+                        info = env.reset()[1]
+                else:
+                    pytest.fail("the head never rose")
             wait_until(lambda: not sim._state.powered[0])
         finally:
             stopping.set()

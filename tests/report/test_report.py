@@ -48,12 +48,18 @@ def unsimulated(path, rows, **options):
     ],
 )
 def test_each_hidden_fault_is_named(ouro, tmp_path, faults, behavior, named):
-    rows = emulated_run(faults, behavior, seconds=3.0, seed=3, gain=0.4, busy=0.3)
+    gain = 0.4 if faults else 1.0  # At 0.4 this wheel hardly moves, which the next test covers.
+    rows = emulated_run(faults, behavior, seconds=3.0, seed=3, gain=gain, busy=0.3)
     report = report_of(ouro, write_run(tmp_path / "bag", rows))
     causes = [each for each in report["findings"] if each["kind"] != "stopped"]
     assert sorted((each["kind"], each["subject"]) for each in causes) == named
     assert (report["headline"] == "No fault found") == (not named)
     assert all(f"by {turn}°" in str(report["findings"]) for turn in re.findall(r"u:(\d+)", faults))
+
+
+def test_a_sound_wheel_that_only_rocks_is_not_blamed(ouro, tmp_path):
+    rows = emulated_run("", "roll", seconds=3.0, seed=3, gain=0.4, busy=0.3)
+    assert report_of(ouro, write_run(tmp_path / "bag", rows))["findings"] == []
 
 
 @pytest.mark.parametrize(

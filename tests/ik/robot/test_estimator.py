@@ -36,7 +36,7 @@ def still(time, accel=(0, 0, 9.81), gyro=(0, 0, 0), latched=False):
 def test_the_estimate_halves_the_error_of_the_commands_through_crawl_and_bite():
     rig = Rig(seed=1, world=REALISTIC)
     steps = rig.run(3, lambda sample: scripts.wave(sample.time))
-    steps += rig.run(2, Repertoire().create("bite").step)
+    steps += rig.run(2, Repertoire().gait_maker("bite")().step)
     baseline = rms([command - truth.angles for _, command, truth, _ in steps])
     assert rms([ours.angles - truth.angles for *_, truth, ours in steps]) < baseline / 2
 
