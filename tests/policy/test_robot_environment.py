@@ -1,13 +1,12 @@
 """The Gymnasium environment of the real robot, on the emulator's serial port."""
 
-import threading
-import time
 from contextlib import closing, contextmanager
 
 import gymnasium
 import numpy as np
 import pytest
 
+from hardware.rig import Served
 from ouro_core import OuroError
 from ouro_core.stop_rules import StopRules
 from ouro_hardware.emulator.lock_step import LockStepBackend
@@ -81,31 +80,13 @@ def test_a_late_action_ends_the_episode_and_the_next_one_runs(caplog):
 
 def test_it_is_made_on_a_port_and_closing_leaves_it_limp(caplog):
     emulator, sim = emulated_robot(seed=1)
-    stopping = threading.Event()
-
-    def keep_time():
-        while not stopping.is_set():
-            emulator.step()
-            time.sleep(0.01)
-
-    with closing(emulator):
-        (firmware := threading.Thread(target=keep_time)).start()
-        try:
-            env = gymnasium.make(
-                "ouro_bringup.robot_env:OuroRobot-v0", port=emulator.port, task="crawl"
-            )
-            with closing(env):
-                info = env.reset()[1]
-                for _ in range(300):
-                    if min(info["angles"][7], sim.truth().angles[7]) > 0.5:
-                        break
-                    *_, truncated, info = env.step(np.eye(8, dtype=np.float32)[7])
-                    if truncated:  # In real time, a pause of this process ends an episode.
-                        info = env.reset()[1]
-                else:
-                    pytest.fail("the head never rose")
-            wait_until(lambda: not sim._state.powered[0])
-        finally:
-            stopping.set()
-            firmware.join()
+    with closing(Served(emulator)):
+        name = "ouro_bringup.robot_env:OuroRobot-v0"
+        with closing(gymnasium.make(name, port=emulator.port, task="crawl")) as env:
+            env.reset()
+            for _ in range(50):
+                *_, terminated, truncated, info = env.step(np.eye(8, dtype=np.float32)[7])
+                assert not (terminated or truncated)
+            assert info["angles"][7] > 0.5 and sim.truth().angles[7] > 0.5
+        wait_until(lambda: not sim._state.powered[0])
     assert "unplug the battery" in caplog.text
