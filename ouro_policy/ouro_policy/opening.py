@@ -7,7 +7,7 @@ from ouro_core.control import FINISHED, Stopped
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_policy import scripts
 from ouro_policy.behaviors import Stopwatch
-from ouro_policy.drive.wheel import LATCH_ON_TOP, LeaningOval, Odometer, latch_height, within
+from ouro_policy.drive.wheel import LATCH_ON_TOP, LeaningOval, latch_height, within
 
 ATTEMPTS = 6
 # Seconds. A pull nearly stalls every servo, so only a rest keeps the mean current down.
@@ -44,7 +44,7 @@ class Open:
                 f"the latch held through {ATTEMPTS} tries. Open it by hand, and check that the "
                 "magnets let go at under 2 N"
             )
-        self._turning = self._turning or _Turning(sample)
+        self._turning = self._turning or _Turning()
         angles = self._turning.step(sample)
         if self._turning.is_done:
             self._turning, self._pulling = None, Stopwatch()
@@ -54,19 +54,14 @@ class Open:
 class _Turning:
     """Brakes a wheel, and stands it with the latch on top, unless it cannot turn."""
 
-    def __init__(self, sample: Telemetry) -> None:
+    def __init__(self) -> None:
         self.is_done = False
-        self._gait, self._odometer = LeaningOval(), Odometer(sample.reading)
-        self._angles, self._clock, self._time = resting_angles(True), Stopwatch(), 0.0
+        self._gait, self._clock = LeaningOval(), Stopwatch()
 
     def step(self, sample: Telemetry) -> Array:
-        before, self._time = self._time, self._clock.read(sample)
-        self._odometer.update(sample.reading, self._angles, self._time - before)
-        turn = self._odometer.turn
-        is_high = latch_height(turn) > _HIGH_ENOUGH
-        to_top = math.remainder(LATCH_ON_TOP - turn, math.tau)
+        angles, odometer = self._gait.step(sample), self._gait.odometer
+        to_top = math.remainder(LATCH_ON_TOP - odometer.turn, math.tau)
         self._gait.goal = {"speed": within(_SPEED_PER_RADIAN * to_top, _TURNING_SPEED)}
-        self._angles = self._gait.step(sample)
-        is_ready = is_high and abs(self._odometer.speed) < _STILL_SPEED
-        self.is_done = self._time >= (_LEAST_REST if is_ready else _MOST_REST)
-        return self._angles
+        is_ready = latch_height(odometer.turn) > _HIGH_ENOUGH and abs(odometer.speed) < _STILL_SPEED
+        self.is_done = self._clock.read(sample) >= (_LEAST_REST if is_ready else _MOST_REST)
+        return angles

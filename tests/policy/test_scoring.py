@@ -13,7 +13,6 @@ from ouro_policy.behaviors import Scripted
 from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.scoring.stress import STRESSES
 from ouro_policy.tasks import TASKS
-from ouro_policy.tasks.roll import NudgedRoll
 from ouro_sim.model import instrumented_model
 from ouro_sim.robots import Conditions
 
@@ -44,7 +43,8 @@ def test_a_stuck_wheel_is_nudged_but_not_carried(lean, least, most):
             return WHEEL_ANGLE + lean * np.cos(2 * WHEEL_ANGLE * np.arange(8))
 
     bench = Bench(1, conditions=Conditions(randomize=False))
-    (attempt,) = run_attempts(bench, replace(TASKS["roll"], seconds=12), lambda: NudgedRoll(Stuck))
+    task = replace(TASKS["roll"], seconds=12)
+    (attempt,) = run_attempts(bench, task, lambda: task.behavior(Stuck))
     assert "does not get going" in str(attempt.loop.ending)
     assert least < attempt.distances[-1] < most
 

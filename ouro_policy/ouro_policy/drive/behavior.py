@@ -72,10 +72,10 @@ class Drive:
             raise Stopped("the wheel has burst open. Run bite, or close it by hand")
         if step == 0 or (is_wheel != was_wheel) or (speed and not self._gait):
             self._gait = self._create_wheel_gait() if is_wheel else TravellingHump()
-            self._odometer = Odometer(sample.reading) if is_wheel else None
+            self._odometer = Odometer() if is_wheel else None
             self._standing = Stopwatch()
-        elif self._odometer:
-            self._odometer.update(sample.reading, self._angles, step)
+        if self._odometer:
+            self._odometer.update(sample, self._angles)
         if not self._gait:
             return None
         self._gait.goal = {"speed": speed}

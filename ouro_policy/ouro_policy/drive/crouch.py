@@ -1,6 +1,7 @@
 """What a rolling wheel does when it is knocked from the side."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -8,7 +9,6 @@ from ouro_core.backend import HEAD_GYRO, MID_GYRO, Array, Telemetry
 from ouro_core.control import Behavior
 from ouro_core.latch import resting_angles
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.behaviors import BehaviorMaker
 from ouro_policy.drive.wheel import Odometer, wheel_angles
 
 # A knock turns the wheel this fast off its axle, in rad/s; more by a share of its own turning,
@@ -23,20 +23,20 @@ _DEPTH, _LEAN = 0.62, 0.3
 class Crouching:
     """No servo can answer a knock in time. After one it rolls on low, so that the next fails.
 
-    `create` makes the rolling that it does otherwise. `gain` shrinks the crouch.
+    `create` makes the rolling that it does otherwise, which may read the odometer that is kept
+    here. `gain` shrinks the crouch.
     """
 
-    def __init__(self, create: BehaviorMaker, gain: float) -> None:
+    def __init__(self, create: Callable[[Odometer], Behavior], gain: float) -> None:
         self._create, self._gain = create, min(gain, 1.0)
         self._rolling: Behavior | None = None
-        self._odometer: Odometer | None = None
+        self._odometer = Odometer()
         self._angles = resting_angles(True)
         self._time = self._first_knock = self._last_knock = -math.inf
 
     def step(self, sample: Telemetry) -> Array | None:
-        if self._odometer:
-            self._odometer.update(sample.reading, self._angles, sample.time - self._time)
-        self._odometer, self._time = self._odometer or Odometer(sample.reading), sample.time
+        self._odometer.update(sample, self._angles)
+        self._time = sample.time
         if _is_knocked(sample.reading):
             self._first_knock = self._first_knock if self._is_low else sample.time
             self._last_knock, self._rolling = sample.time, None
@@ -45,7 +45,7 @@ class Crouching:
             low = wheel_angles(self._odometer.turn, _DEPTH, _LEAN)
             self._angles = WHEEL_ANGLE + sunk * self._gain * (low - WHEEL_ANGLE)
             return self._angles
-        self._rolling = self._rolling or self._create()
+        self._rolling = self._rolling or self._create(self._odometer)
         angles = self._rolling.step(sample)
         self._angles = self._angles if angles is None else angles
         return angles

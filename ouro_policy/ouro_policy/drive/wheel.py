@@ -59,13 +59,19 @@ class Odometer:
         speed: Smoothed, in m/s.
     """
 
-    def __init__(self, reading: Array) -> None:
-        self._pitch = self.turn = cmath.phase(upward(reading))
-        self.speed = ROLLING_RADIUS * _pitch_rate(reading)
+    def __init__(self) -> None:
+        self.turn = self.speed = self._pitch = 0.0
         self._oval, self._age = 0j, CONTROL_PERIOD
+        self._time: float | None = None
 
-    def update(self, reading: Array, angles: Array, step: float) -> float:
-        """Takes the angles commanded `step` seconds ago. Returns the metres rolled since."""
+    def update(self, sample: Telemetry, angles: Array) -> float:
+        """Takes the angles commanded at the sample before. Returns the metres rolled since."""
+        reading, before, self._time = sample.reading, self._time, sample.time
+        if before is None:
+            self._pitch = self.turn = cmath.phase(upward(reading))
+            self.speed = ROLLING_RADIUS * _pitch_rate(reading)
+            return 0.0
+        step = sample.time - before
         commanded = complex((angles - WHEEL_ANGLE) @ _OVAL_OF_ANGLES)
         self._oval += (commanded - self._oval) * step / (_SERVO_SECONDS + step)
         self._pitch += step * _pitch_rate(reading)
@@ -86,16 +92,17 @@ class LeaningOval:
 
     def __init__(self, speed: float = 0.0) -> None:
         self.goal = {"speed": speed}
-        self._odometer: Odometer | None = None
+        self.odometer = Odometer()
         self._angles = np.full(body.JOINT_COUNT, WHEEL_ANGLE)
-        self._time = self._planned = self._stored_lean = self._current = 0.0
+        self._time: float | None = None
+        self._planned = self._stored_lean = self._current = 0.0
 
     def step(self, sample: Telemetry) -> Array:
-        if self._odometer is None:
-            self._odometer, self._time = Odometer(sample.reading), sample.time
-            self._planned = within(self._odometer.speed, WHEEL_TOP_SPEED)
-        odometer, step, self._time = self._odometer, sample.time - self._time, sample.time
-        rolled = odometer.update(sample.reading, self._angles, step)
+        odometer = self.odometer
+        rolled = odometer.update(sample, self._angles)
+        if self._time is None:
+            self._time, self._planned = sample.time, within(odometer.speed, WHEEL_TOP_SPEED)
+        step, self._time = sample.time - self._time, sample.time
         self._current += (sample.current - self._current) * step / (_CURRENT_SECONDS + step)
         strain = min(max(self._current - _EASY_AMPERES, 0.0), 1.0)
         wanted = within(self.goal["speed"], WHEEL_TOP_SPEED * (1 - _EASING_OFF * strain))

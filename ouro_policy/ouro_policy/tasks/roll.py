@@ -89,20 +89,16 @@ class NudgedRoll:
     _LEAN, _LEAST_LEAN = 0.55, 0.2
     _LEAST_METRES, _WITHIN_SECONDS, _USEFUL_GAIN, _UNPOWERED_AMPERES = 0.3, 4.0, 0.7, 0.3
 
-    def __init__(self, create: GaitMaker) -> None:
-        self._create = create
+    def __init__(self, create: GaitMaker, odometer: Odometer) -> None:
+        self._create, self._odometer = create, odometer
         self._rolling = create()
         self._still, self._trying = Stopwatch(), Stopwatch()
         self._nudging: Stopwatch | None = None
-        self._odometer: Odometer | None = None
         self._angles, self._nudges = resting_angles(True), 0
-        self._time = self._tried = self._rolled = self._charge = 0.0
+        self._turn_at_start, self._tried, self._charge = odometer.turn, 0.0, 0.0
 
     def step(self, sample: Telemetry) -> Array:
         self._require_progress(sample)
-        if self._odometer:
-            self._odometer.update(sample.reading, self._angles, sample.time - self._time)
-        self._odometer, self._time = self._odometer or Odometer(sample.reading), sample.time
         is_still = abs(self._odometer.speed) < self._STILL_SPEED and not self._nudging
         is_stuck = self._still.read(sample, is_still) >= self._PATIENCE
         is_leaning = np.abs(self._angles - WHEEL_ANGLE).max() > self._LEAST_LEAN
@@ -119,11 +115,11 @@ class NudgedRoll:
 
     def _require_progress(self, sample: Telemetry) -> None:
         before, self._tried = self._tried, self._trying.read(sample)
-        self._rolled += ROLLING_RADIUS * sample.reading[MID_GYRO][1] * (self._tried - before)
         self._charge += sample.current * (self._tried - before)
-        if abs(self._rolled) >= self._LEAST_METRES:
+        metres = ROLLING_RADIUS * abs(self._odometer.turn - self._turn_at_start)
+        if metres >= self._LEAST_METRES:
             self._trying = Stopwatch()
-            self._tried = self._rolled = self._charge = 0.0
+            self._turn_at_start, self._tried, self._charge = self._odometer.turn, 0.0, 0.0
         elif self._tried >= self._WITHIN_SECONDS:
             if self._charge / self._tried < self._UNPOWERED_AMPERES:
                 why = "The servos draw almost no current. Check their power"
@@ -134,7 +130,7 @@ class NudgedRoll:
                 )
             else:
                 why = "Check for something in its way, a slope, a weak servo or a wrong calibration"
-            rolled = f"{abs(self._rolled):.2f} m in {self._tried:.0f} s"
+            rolled = f"{metres:.2f} m in {self._tried:.0f} s"
             raise Stopped(f"the wheel does not get going: it rolled {rolled}. {why}")
 
 
