@@ -131,7 +131,7 @@ def _pose(message: Odometry) -> Array:
 
 
 def main() -> int:
-    return run_node(CableNode)
+    return run_node(CableNode, keeps_nothing=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,5 @@
 import itertools
+import os
 import sys
 
 import numpy as np
@@ -85,6 +86,15 @@ def test_it_skips_to_the_newest_state_and_survives_bad_ones(start, probe, tmp_pa
     wait_until(complains)
     assert shown(3, 0.0)[-1] == pytest.approx(flat[-1], abs=1e-5)  # A bag that starts again.
     assert run.stop() == 0, run.output
+
+
+def test_ctrl_c_ends_it_while_it_compiles(start, tmp_path):
+    cache = tmp_path / "kernels"
+    program = sys.executable, "-m", "ouro_cable.cable_node"
+    run = start(program=program, env=os.environ | {"NUMBA_CACHE_DIR": str(cache)})
+    run.expect("Compiling the cable solver")
+    assert run.stop() == 0 and "Traceback" not in run.output, run.output
+    assert not list(cache.rglob("*step.advance*"))  # the kernel that takes nearly all the time
 
 
 def test_a_scene_takes_any_robots_description_and_warns_of_a_broken_limit(start, probe, tmp_path):

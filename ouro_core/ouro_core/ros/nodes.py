@@ -30,6 +30,7 @@ except ImportError:
 
 _Value = TypeVar("_Value", bool, int, float, str)
 _DELIVERY_SECONDS = 4.0  # Fast DDS asks for acknowledgements every 3 s
+_CLOSING_SECONDS = 2.0
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
@@ -63,13 +64,24 @@ def coerce(name: str, value: Any, kind: type[_Value]) -> _Value:
     raise OuroError(f"{name} is {value!r}. Give {_KINDS[kind]}.")
 
 
-def run_node(create: Callable[[], OuroNode]) -> int:
-    """Runs a node until it ends or is signalled. Returns the exit code."""
+def run_node(create: Callable[[], OuroNode], keeps_nothing: bool = False) -> int:
+    """Runs a node until it ends or is signalled. Returns the exit code.
+
+    One that `keeps_nothing` may be cut short after a signal, as when it is still compiling.
+    """
     stopping = threading.Event()
+
+    def on_signal(*_: object) -> None:
+        if keeps_nothing and not stopping.is_set():
+            cut_off = threading.Timer(_CLOSING_SECONDS, os._exit, [0])
+            cut_off.daemon = True
+            cut_off.start()
+        stopping.set()
+
     # rclpy's own handlers would end the context before `close` could use it.
     for name in ("SIGINT", "SIGTERM", "SIGHUP"):
         if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: stopping.set())
+            signal.signal(getattr(signal, name), on_signal)
     rclpy.init(
         args=[*sys.argv, *_log_file_arguments()], signal_handler_options=SignalHandlerOptions.NO
     )
