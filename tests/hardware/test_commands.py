@@ -41,7 +41,7 @@ def hurried(monkeypatch, cleanup):
 
 def test_the_doctor_finds_the_emulators_dongle_and_sees_a_typed_fault(start, ouro, usb, tmp_path):
     emulator = start("emulate", "--port", tmp_path / "dongle", stdin=subprocess.PIPE, bufsize=0)
-    emulator.expect("Type a fault")
+    emulator.expect("(?s)replaces that robot's calibration.*Type a fault")
     emulator.process.stdin.write(b"sensor=head_imu\nnonsense\n")
     emulator.expect("unknown fault 'nonsense'")
     usb.plug(tmp_path / "absent")

@@ -11,7 +11,13 @@ from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.real_robot import tell
 from ouro_common.errors import OuroError
+from ouro_hardware import wire
 from ouro_hardware.emulator.faults import EXAMPLES, parse_faults
+
+_SHARED_ID = (
+    "That is a real robot's usual id, so calibrating this one replaces that robot's calibration, "
+    "and driving it counts as that robot's heat. If you have one, give --robot-id 99."
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -63,6 +69,8 @@ def run(args: argparse.Namespace) -> None:
             print(emulator.port, flush=True)
             doctor = real_robot.next_command(args, "doctor", emulator.port)
             tell(f"Robot {args.robot_id} is on that port. Try {doctor}.")
+            if args.robot_id == wire.ROBOT_ID:
+                tell(_SHARED_ID)
             tell("Type a fault to add it, or `clear` to mend them all. Ctrl-C ends it.")
             # As a shell's background job, reading the terminal would otherwise suspend the robot.
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
