@@ -15,6 +15,7 @@ import numpy as np
 from ouro_common import rotations
 from ouro_core.control import control_due
 from ouro_core.supervisor import Supervisor
+from ouro_description.design import PUBLISHED
 from ouro_ik.robot import statics
 from ouro_ik.robot.controller import REACHED, Controller
 from ouro_ik.robot.estimator import ShapeEstimator
@@ -26,7 +27,7 @@ SECONDS = 8.0
 
 
 def reachable_targets(seed: int) -> Iterator[np.ndarray]:
-    random, planner = np.random.default_rng(seed), StrapPlanner()
+    random, planner = np.random.default_rng(seed), StrapPlanner(PUBLISHED)
     while True:
         target = complex(random.uniform(0, 0.45), random.uniform(0, 0.35))
         if abs(planner.plan(target, np.zeros(8)).tip - target) < REACHED:

@@ -7,6 +7,7 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_core.body_state import BodyState
+from ouro_description.design import PUBLISHED, Design
 from ouro_description.kinematics import body_centre
 
 _INSTANT = 1e-4  # seconds, over which the centre's motion within the body is taken
@@ -25,11 +26,11 @@ class Footprint:
     turn_rate: float = 0.0
 
 
-def footprint(body: BodyState, last_heading: float = 0.0) -> Footprint:
+def footprint(body: BodyState, last_heading: float = 0.0, design: Design = PUBLISHED) -> Footprint:
     """The heading is square to the joints' axis, which stays put while the wheel turns."""
     turn = rotations.matrix(body.orientation)
     rates = 0.0 if body.rates is None else body.rates
-    centre, soon = body_centre([body.angles, body.angles + _INSTANT * rates])
+    centre, soon = body_centre([body.angles, body.angles + _INSTANT * rates], design)
     x, y, _ = body.position + turn @ centre
     (a, b, c), left = body.angular_velocity, turn[:, 1]
     spin = np.array([[0, -c, b], [c, 0, -a], [-b, a, 0]])

@@ -5,10 +5,15 @@ The number of links is not among them, since the firmware has eight channels.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
+import numpy as np
+
+from ouro_common.arrays import Array
 from ouro_description import body
 from ouro_description.body import Link, Part, Vector
+from ouro_description.inertia import centre_of_mass
 
 BATTERY = "battery"
 CARRIED = (BATTERY, "esp32", "power", "imu")  # parts that are weighed apart from their link
@@ -29,6 +34,15 @@ class Design:
     servo_torque: float = body.SERVO_STALL_TORQUE
     servo_speed: float = body.SERVO_TOP_SPEED
     servo_stall_current: float = body.SERVO_STALL_CURRENT
+
+    @cached_property
+    def link_masses(self) -> Array:
+        return np.array([link.mass for link in self.links])
+
+    @cached_property
+    def link_centres(self) -> Array:
+        """Each link's centre of mass, in its own frame."""
+        return np.array([centre_of_mass(link) for link in self.links])
 
     @property
     def servo_damping(self) -> float:

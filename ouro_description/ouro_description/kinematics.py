@@ -11,10 +11,7 @@ from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array
 from ouro_description import body
-from ouro_description.inertia import centre_of_mass
-
-_MASSES = np.array([link.mass for link in body.LINKS])
-_CENTRES = np.array([centre_of_mass(link) for link in body.LINKS])
+from ouro_description.design import PUBLISHED, Design
 
 
 def link_pitches(angles: ArrayLike) -> Array:
@@ -42,11 +39,11 @@ def knuckles(angles: ArrayLike) -> Array:
     return np.concatenate([origins, tip], axis=-2)
 
 
-def body_centre(angles: ArrayLike) -> Array:
+def body_centre(angles: ArrayLike, design: Design = PUBLISHED) -> Array:
     """The whole robot's centre of mass: (..., 3)."""
     origins, rotations = link_poses(angles)
-    centres = origins + np.einsum("...lij,lj->...li", rotations, _CENTRES)
-    return np.average(centres, axis=-2, weights=_MASSES)
+    centres = origins + np.einsum("...lij,lj->...li", rotations, design.link_centres)
+    return np.average(centres, axis=-2, weights=design.link_masses)
 
 
 def clearances(links: Sequence[body.Link], origins: Array, rotations: Array) -> Array:

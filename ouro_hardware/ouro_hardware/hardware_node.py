@@ -56,8 +56,9 @@ class HardwareNode(RobotNode):
         self._heard_at = self._link.now()
         self._silence_told = False
         self._rough_body = RoughBody()
-        self._body = None if self.parameter("estimate", False) else BodyPublisher(self)
-        self.attach(self._link, design_for(self.parameter("robot", "")))
+        design = design_for(self.parameter("robot", ""))
+        self._body = None if self.parameter("estimate", False) else BodyPublisher(self, design)
+        self.attach(self._link, design)
 
     def stop_rules(self, heat_budget: float, design: Design) -> StopRules:
         if self._is_emulated:

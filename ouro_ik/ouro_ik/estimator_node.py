@@ -20,8 +20,8 @@ _REPEAT_SECONDS = 0.1
 class EstimatorNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("estimator")
-        self._estimator = ShapeEstimator(ranges_for(self.parameter("robot", "")))
-        self._body = BodyPublisher(self)
+        ranges = ranges_for(self.parameter("robot", ""))
+        self._estimator, self._body = ShapeEstimator(ranges), BodyPublisher(self, ranges.design)
         self._now = self._published_at = -math.inf
         self._applied = AppliedListener(self, self._estimator.command)
         TelemetryListener(self, self._on_telemetry)

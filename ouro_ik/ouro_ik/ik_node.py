@@ -19,6 +19,7 @@ from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import SteadyTime, control_due
 from ouro_core.latch import LatchFilter, resting_angles
+from ouro_core.profile import design_for
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
@@ -41,6 +42,7 @@ class IKNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("ik")
         self._markers = self.parameter("markers", "")
+        self._design = design_for(self.parameter("robot", ""))
         self._controller: Controller | None = None
         self._active = False
         self._latch = LatchFilter()
@@ -66,7 +68,7 @@ class IKNode(OuroNode):
         playback = Playback(Path(self._markers)) if self._markers else None
         if playback:
             self.get_logger().info(" ".join([f"To play: {playback.summary}.", *playback.notes]))
-        self._controller = Controller(playback)
+        self._controller = Controller(playback, self._design)
         topics.JOINT_STATES.subscribe(self, self._on_joints)
         topics.ODOM.subscribe(self, self._on_odometry)
         steady = SteadyTime()

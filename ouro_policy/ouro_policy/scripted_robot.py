@@ -205,7 +205,8 @@ class Robot:
         before = self._loop.ending
         for sample in self._loop.tick():
             self._estimator.update(sample)
-            self._place = footprint(self._estimator.state(), self._place.heading)
+            body, design = self._estimator.state(), self._supervisor.rules.design
+            self._place = footprint(body, self._place.heading, design)
             if self._drive:
                 self._drive.locate(self._place)
         if self._pace:

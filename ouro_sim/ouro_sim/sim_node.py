@@ -38,8 +38,9 @@ class SimNode(RobotNode):
         self._sim = SimBackend(
             self.parameter("seed", 0), self.parameter("start", "flat"), conditions
         )
-        self.attach(self._sim, conditions.ranges.design)
-        self._body = BodyPublisher(self, source=not self.parameter("estimate", False), truth=True)
+        design, is_estimated = conditions.ranges.design, self.parameter("estimate", False)
+        self.attach(self._sim, design)
+        self._body = BodyPublisher(self, design, source=not is_estimated, truth=True)
         self._clock_publisher = topics.CLOCK.publisher(self)
         self._stepping = threading.Lock()
         self._commanded = threading.Event()

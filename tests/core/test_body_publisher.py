@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import numpy as np
 
 from ouro_core.body_state import BodyState
+from ouro_description.design import PUBLISHED
 
 
 def test_the_pose_goes_onto_tf_as_well(probe, monkeypatch):
@@ -18,7 +19,7 @@ def test_the_pose_goes_onto_tf_as_well(probe, monkeypatch):
     monkeypatch.setattr(body_publisher, "TFMessage", SimpleNamespace)
     monkeypatch.setattr(probe.node, "create_publisher", create_publisher)
     body = BodyState(np.zeros(8), np.array([1, 2, 3]), np.array([0, 0.6, 0, 0.8]))
-    body_publisher.BodyPublisher(probe.node).publish(body, stamp(1.5))
+    body_publisher.BodyPublisher(probe.node, PUBLISHED).publish(body, stamp(1.5))
 
     link, floor = sent[0].transforms
     assert floor.header == link.header and floor.child_frame_id.endswith("/base_footprint")

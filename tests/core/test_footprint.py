@@ -9,6 +9,8 @@ from ouro_core.body_state import BodyState
 from ouro_core.footprint import footprint
 from ouro_description.kinematics import body_centre
 from ouro_sim.backend import SimBackend
+from ouro_sim.robots import Conditions
+from support.processes import ROOT
 
 
 @pytest.mark.parametrize("pitch", np.linspace(-3, 3, 7))
@@ -36,3 +38,11 @@ def test_place_and_speed_are_those_of_the_simulators_centre_of_mass():
     assert [each.x - found[0].x for each in found] == pytest.approx(distances, abs=0.005)
     travelled = np.cumsum([0.01 * each.forward_speed for each in found])
     assert distances[-1] > 0.05 and travelled == pytest.approx(distances, abs=0.01)
+
+
+def test_it_is_under_the_centre_of_mass_of_the_users_own_body():
+    ranges = Conditions.load("reference", ROOT / "examples/heavy_robot.json").ranges
+    sim = SimBackend(conditions=Conditions(ranges=ranges, randomize=False))
+    true_x = sim._state.centre[0, 0]
+    assert footprint(sim.truth(), design=sim.design).x == pytest.approx(true_x, abs=0.001)
+    assert abs(footprint(sim.truth()).x - true_x) > 0.005

@@ -21,6 +21,7 @@ from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import joint_angles
 from ouro_description import JOINT_NAMES
+from ouro_description.design import Design
 
 BODY = (topics.JOINT_STATES, topics.ODOM)  # In this order: `odom` is drawn with the last joints.
 _COMMANDS = topics.Topic("replay/servo/command", JointState)
@@ -37,13 +38,13 @@ _ALWAYS = (
 
 
 class Outlets:
-    def __init__(self, node: Node, bag: Bag, body: bool, cables: bool) -> None:
+    def __init__(self, node: Node, bag: Bag, design: Design, body: bool, cables: bool) -> None:
         # While `servo/applied` has no publisher, the estimator works it out from the commands.
         applied = [topics.APPLIED] * (topics.APPLIED.name in bag)
         played = [*applied, *_ALWAYS, *[topics.CABLES] * cables]
         self.publishers = {topic.name: topic.publisher(node) for topic in played}
         self.publishers[topics.COMMAND.name] = _COMMANDS.publisher(node)
-        self.body = BodyPublisher(node) if body else None
+        self.body = BodyPublisher(node, design) if body else None
         self.types = {topic.name: topic.type for topic in (*played, topics.COMMAND, *BODY * body)}
         self.last_cables: bytes | None = None
         self._node = node

@@ -45,13 +45,13 @@ class PlayerNode(OuroNode):
 
         body, cables = self.parameter("body", True), self.parameter("cables", True)
         path, namespace = Path(self.parameter("bag", "")), self.parameter("bag_namespace", "")
+        design = design_for(self.parameter("robot", ""))
         with open_robot_bag(path, namespace or None) as bag:
-            self._outlets = Outlets(self, bag, body, cables)
+            self._outlets = Outlets(self, bag, design, body, cables)
             types = {name: topics.type_name(kind) for name, kind in self._outlets.types.items()}
             self._tape = Tape(bag, types)
         self._clock_publisher = topics.CLOCK.publisher(self)
-        description = urdf(design_for(self.parameter("robot", "")))
-        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=description))
+        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf(design)))
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def work(self, stopping: threading.Event) -> None:

@@ -12,6 +12,7 @@ from ouro_core.body_state import BodyState
 from ouro_core.footprint import Footprint, footprint
 from ouro_core.ros import topics
 from ouro_core.ros.messages import floats, joint_message, set_xyz, xyz
+from ouro_description.design import Design
 
 try:
     from tf2_msgs.msg import TFMessage
@@ -20,7 +21,9 @@ except ImportError:  # the PyPI wheels lack it; every install with rviz has it
 
 
 class BodyPublisher:
-    def __init__(self, node: Node, source: bool = True, truth: bool = False) -> None:
+    def __init__(
+        self, node: Node, design: Design, source: bool = True, truth: bool = False
+    ) -> None:
         """`source` publishes the robot's own topics, and `truth` those under `sim/`."""
         pairs = [(topics.JOINT_STATES, topics.ODOM)] * source
         pairs += [(topics.SIM_JOINT_STATES, topics.SIM_ODOM)] * truth
@@ -33,7 +36,7 @@ class BodyPublisher:
         self._tail = Odometry(child_frame_id=prefix + "base_link")
         self._floor = Odometry(child_frame_id=prefix + "base_footprint", header=self._tail.header)
         self._tail.header.frame_id = prefix + "odom"
-        self._footprint = Footprint()
+        self._footprint, self._design = Footprint(), design
         self._newest: tuple[BodyState, Time] | None = None
 
     def publish(self, body: BodyState, stamp: Time) -> None:
@@ -47,7 +50,7 @@ class BodyPublisher:
             joints_publisher.publish(joints)
             odometry_publisher.publish(self._tail)
         if self._ground:
-            at = self._footprint = footprint(body, self._footprint.heading)
+            at = self._footprint = footprint(body, self._footprint.heading, self._design)
             turn = 0, 0, math.sin(at.heading / 2), math.cos(at.heading / 2)
             velocity = at.forward_speed, at.leftward_speed, 0
             _fill(self._floor, (at.x, at.y, 0), turn, velocity, (0, 0, at.turn_rate))

@@ -27,7 +27,7 @@ class EmulatorNode(OuroNode):
             start=self.parameter("start", "flat"),
             port=Path(port) if port else None,
         )
-        self._truth = BodyPublisher(self, source=False, truth=True)
+        self._truth = BodyPublisher(self, self._sim.design, source=False, truth=True)
         self._driven_distance = 0.0
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_service(Trigger, topics.SIM_RESET_SERVICE, self._on_reset)

@@ -13,6 +13,7 @@ from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_core.latch import resting_angles
 from ouro_description import body, kinematics
+from ouro_description.design import PUBLISHED, Design
 from ouro_ik.errors import IKError
 from ouro_ik.robot import statics
 from ouro_ik.robot.playback import Playback
@@ -50,8 +51,9 @@ class Shortfall:
 
 
 class Controller:
-    def __init__(self, playback: Playback | None = None) -> None:
-        self._strap, self._wheel = StrapPlanner(), WheelPlanner()
+    def __init__(self, playback: Playback | None = None, design: Design = PUBLISHED) -> None:
+        self._statics = statics.Statics(design)
+        self._strap, self._wheel = StrapPlanner(design), WheelPlanner(design)
         self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
         self._marker_file = playback
         self._sag = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
@@ -101,8 +103,8 @@ class Controller:
         self._compare(self._references[0], state.angles)
         if latched:  # whatever would open the loop only pulls at the magnets
             return self._wheel.closed(reference + self._correction)
-        stands = statics.stands_on_tail(statics.knuckles(reference))
-        sag = stands * statics.holding_torques(reference) / body.SERVO_STIFFNESS
+        stands = self._statics.stands_on_tail(statics.knuckles(reference))
+        sag = stands * self._statics.holding_torques(reference) / body.SERVO_STIFFNESS
         self._sag += SAG_BLEND * (sag - self._sag)
         return np.clip(reference + self._sag + self._correction, *body.JOINT_RANGE)
 

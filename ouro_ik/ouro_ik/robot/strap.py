@@ -9,6 +9,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from ouro_common.arrays import Array, Flags
 from ouro_description import body
+from ouro_description.design import Design
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Problem
@@ -31,13 +32,14 @@ _BACKING_OFF = np.array([1.0, 0.75, 0.5, 0.25, 0.1, 0.0])
 class StrapPlanner:
     """The postures that the robot can hold are not connected, so the solver starts from several."""
 
-    def __init__(self) -> None:
+    def __init__(self, design: Design) -> None:
+        self._statics = statics.Statics(design)
         lowest, highest = body.JOINT_RANGE[0] + HEADROOM, body.JOINT_RANGE[1] - HEADROOM
         self._problem = Problem(planar_skeleton((lowest, highest)), Settings())
         curls = [curl * (first <= _JOINTS) for first in _JOINTS[1:-2] for curl in CURLS]
         waypoints = np.array([0.0 * _JOINTS, *curls])
-        waypoints = waypoints[statics.can_hold(waypoints)]
-        lengths = _step_lengths(waypoints[:, None], waypoints)
+        waypoints = self._held(waypoints)
+        lengths = self._step_lengths(waypoints[:, None], waypoints)
         connected = np.isfinite(shortest_path(lengths, indices=0))
         self._waypoints = waypoints[connected]
         self._lengths = lengths[np.ix_(connected, connected)]
@@ -48,23 +50,23 @@ class StrapPlanner:
         earliest = np.argmax(self._waypoints.any(axis=0))
         samples[random.integers(earliest, body.JOINT_COUNT, (SAMPLES, 1)) > _JOINTS] = 0.0
         samples = np.clip(np.vstack([self._waypoints, samples]), lowest, highest)
-        self._samples = samples[statics.can_hold(samples)]
+        self._samples = self._held(samples)
         self._tips = statics.knuckles(self._samples)[:, -1]
-        self._efforts = _efforts(self._samples)
+        self._sample_efforts = self._efforts(self._samples)
 
     def plan(self, target: complex, present: Array) -> Plan:
         """The nearest to the target that the robot can get into and hold."""
         postures = self._candidates(target, present)
         tips = statics.knuckles(postures)[:, -1]
-        costs = np.abs(tips - target) + _efforts(postures) + _changes(postures, present)
+        costs = np.abs(tips - target) + self._efforts(postures) + _changes(postures, present)
         for best in np.argsort(costs):
             if route := self._route(present, postures[best]):
                 return Plan(route, complex(tips[best]))
         return Plan([self._waypoints[0]], complex(self._tips[0]))
 
     def _candidates(self, target: complex, present: Array) -> Array:
-        penalty = SEED_PENALTY * (self._efforts + _changes(self._samples, present))
-        nearest = np.argpartition(np.abs(self._tips - target) + penalty, SEEDS)[:SEEDS]
+        penalty = SEED_PENALTY * (self._sample_efforts + _changes(self._samples, present))
+        nearest = np.argsort(np.abs(self._tips - target) + penalty)[:SEEDS]
         seeds = np.vstack([present, self._samples[nearest]])
         goals = planar_goals({HEAD: target})
         lifted = np.cumsum(np.abs(seeds) > 1e-3, axis=1) > 0
@@ -75,17 +77,21 @@ class StrapPlanner:
             ]
         )
         postures = np.concatenate(seeds + _BACKING_OFF[:, None, None] * (reached - seeds))
-        return postures[statics.can_hold(postures)]
+        return self._held(postures)
+
+    def _held(self, postures: Array) -> Array:
+        """Lying flat counts even for a body whose servos cannot lift its head."""
+        return postures[self._statics.can_hold(postures) | ~postures.any(axis=1)]
 
     def _route(self, start: Array, end: Array) -> list[Array]:
         """The shortest way through the waypoints; none if there is no way."""
-        if _can_move(start, end):
+        if self._can_move(start, end):
             return [end]
         stops = np.vstack([self._waypoints, start, end])
         count = len(self._waypoints)
         lengths = np.zeros((count + 2, count + 2))
         lengths[:count, :count] = self._lengths
-        lengths[count:, :count] = _step_lengths(stops[count:, None], self._waypoints)
+        lengths[count:, :count] = self._step_lengths(stops[count:, None], self._waypoints)
         if not lengths[count].any():  # put there by something else: lie down first
             lengths[count, 0] = 1.0
         _, before = shortest_path(lengths, directed=False, indices=count, return_predecessors=True)
@@ -95,19 +101,18 @@ class StrapPlanner:
             stop = before[stop]
         return route[::-1]
 
+    def _can_move(self, start: Array, end: Array) -> Flags:
+        way = start[..., None, :] + _ALONG_THE_WAY[:, None] * (end - start)[..., None, :]
+        return np.asarray(self._statics.can_hold(way).all(axis=-1))
 
-def _can_move(start: Array, end: Array) -> Flags:
-    way = start[..., None, :] + _ALONG_THE_WAY[:, None] * (end - start)[..., None, :]
-    return np.asarray(statics.can_hold(way).all(axis=-1))
+    def _step_lengths(self, start: Array, end: Array) -> Array:
+        """Zero, which to SciPy is no edge, where the straight way cannot be held."""
+        lengths = np.linalg.norm(end - start, axis=-1) + 0.01
+        return np.asarray(self._can_move(start, end) * lengths)
 
-
-def _step_lengths(start: Array, end: Array) -> Array:
-    """Zero, which to SciPy is no edge, where the straight way cannot be held."""
-    return np.asarray(_can_move(start, end) * (np.linalg.norm(end - start, axis=-1) + 0.01))
-
-
-def _efforts(postures: Array) -> Array:
-    return np.asarray(METRES_PER_TORQUE * np.abs(statics.holding_torques(postures)).max(axis=1))
+    def _efforts(self, postures: Array) -> Array:
+        torques = np.abs(self._statics.holding_torques(postures))
+        return np.asarray(METRES_PER_TORQUE * torques.max(axis=1))
 
 
 def _changes(postures: Array, present: Array) -> Array:

@@ -29,7 +29,7 @@ class Twin:
     def __init__(self, ranges: BuildRanges | None = None) -> None:
         """Each servo is the middle of its `ranges`."""
         ranges = ranges or BuildRanges()
-        self._model = _planar_model(ranges)
+        self._model, self._statics = _planar_model(ranges), statics.Statics(ranges.design)
         self._offsets = each_joint(ranges.offset).mean(axis=1)
         self._data = mujoco.MjData(self._model)
         self._stall = self._model.actuator_forcerange[: body.JOINT_COUNT].copy()
@@ -61,7 +61,7 @@ class Twin:
         pitch = mid_pitch - angles[: body.MID_LINK].sum()
         points = statics.knuckles(angles)
         turn = np.exp(1j * pitch)
-        along = self._data.subtree_com[0, 0] - (turn * statics.balance_point(points)).real
+        along = self._data.subtree_com[0, 0] - (turn * self._statics.balance_point(points)).real
         mujoco.mj_resetData(self._model, self._data)
         self._data.qpos[:3] = along, body.TREAD_RADIUS - (turn * points).imag.min(), pitch
         self._data.qpos[_SERVOS] = angles

@@ -6,6 +6,7 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_description import body
+from ouro_description.design import Design
 from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Anchor, Problem
@@ -24,7 +25,8 @@ class WheelPlanner:
     back to its start, and one of whose knuckles is the head's tip.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, design: Design) -> None:
+        self._statics = statics.Statics(design)
         self._problem = Problem(planar_skeleton(WHEEL_RANGE), Settings(weights={"head": 1e3}))
         self._regular = np.full(body.JOINT_COUNT, body.WHEEL_ANGLE)
 
@@ -38,7 +40,7 @@ class WheelPlanner:
             goals = planar_goals({tip: start + share * reach, HEAD: 0j})
             chain = self._problem.descend(self._regular, goals, anchor=evenness).state
             corners = np.roll([math.tau - chain.sum(), *chain], floor_link)
-            if _can_stand(corners, floor_link):
+            if self._can_stand(corners, floor_link):
                 return Plan([corners[1:]], complex(statics.knuckles(chain)[tip]))
         return Plan([self._regular], start)
 
@@ -46,14 +48,14 @@ class WheelPlanner:
         """The closed loop nearest to these angles."""
         return self._problem.descend(angles, planar_goals({HEAD: 0j})).state
 
-
-def _can_stand(corners: Array, floor_link: int) -> bool:
-    """`corners` are the latch's angle, then the eight joints'."""
-    points = statics.knuckles(corners[1:])
-    floor = points[floor_link + 1] - points[floor_link]
-    centre = ((statics.balance_point(points) - points[floor_link]) * abs(floor) / floor).real
-    return bool(
-        abs(points[-1]) < CLOSED
-        and WHEEL_RANGE[0] - 1e-9 <= corners.min() <= corners.max() <= WHEEL_RANGE[1] + 1e-9
-        and WHEEL_MARGIN < centre < body.PITCH - WHEEL_MARGIN
-    )
+    def _can_stand(self, corners: Array, floor_link: int) -> bool:
+        """`corners` are the latch's angle, then the eight joints'."""
+        points = statics.knuckles(corners[1:])
+        floor = points[floor_link + 1] - points[floor_link]
+        balance = self._statics.balance_point(points) - points[floor_link]
+        centre = (balance * abs(floor) / floor).real
+        return bool(
+            abs(points[-1]) < CLOSED
+            and WHEEL_RANGE[0] - 1e-9 <= corners.min() <= corners.max() <= WHEEL_RANGE[1] + 1e-9
+            and WHEEL_MARGIN < centre < body.PITCH - WHEEL_MARGIN
+        )

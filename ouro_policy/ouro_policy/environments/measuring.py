@@ -44,10 +44,10 @@ class Stance:
         )
 
     @classmethod
-    def estimated(cls, body: BodyState, latched: bool) -> Self:
+    def estimated(cls, body: BodyState, latched: bool, design: Design) -> Self:
         """Of one robot. Nothing shows the pull on its latch."""
         turn = matrix(body.orientation)
-        centre = body.position + turn @ body_centre(body.angles)
+        centre = body.position + turn @ body_centre(body.angles, design)
         gap = np.linalg.norm(knuckles(body.angles)[-1])
         row = body.angles, body.position, body.orientation, centre, gap, abs(turn[2, 1]), 0.0
         return cls(*(np.array([value]) for value in (*row, latched)))

@@ -141,7 +141,8 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         self._sample: Telemetry = self._listener.sample or self._sample
 
     def _stance(self) -> Stance:
-        return Stance.estimated(self._estimator.state(), self._latch.closed)
+        design = self._supervisor.rules.design
+        return Stance.estimated(self._estimator.state(), self._latch.closed, design)
 
     def _report(self, stance: Stance) -> tuple[Observation, dict[str, Any]]:
         current = np.array([self._amperes])

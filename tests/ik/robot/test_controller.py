@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -5,6 +7,7 @@ import ouro_ik
 from ik.simulated import Rig, tip
 from ouro_core.body_state import BodyState
 from ouro_description import JOINT_RANGE, kinematics
+from ouro_description.design import PUBLISHED
 from ouro_ik import IKError, Markers
 from ouro_ik.robot import statics
 from ouro_ik.robot.controller import Controller
@@ -75,6 +78,20 @@ def test_what_cannot_be_reached_is_reported(controller, target, cause, least):
     controller.step(0.0, FLAT, latched=False)
     assert cause in controller.shortfall.cause
     assert controller.shortfall.distance >= least
+
+
+@pytest.mark.parametrize(
+    "design",
+    [replace(PUBLISHED, servo_torque=0.03), PUBLISHED.weighed({"s8": 0.3}, others=0.4)],
+    ids=["weak servos", "a head too heavy to lift"],
+)
+def test_the_reach_is_that_of_the_users_own_body(controller, design):
+    own = Controller(design=design)
+    for each in controller, own:
+        each.aim(np.array([0.3, 0, 0.12]))
+        each.step(0.0, FLAT, latched=False)
+    assert controller.shortfall is None
+    assert "servos' strength" in own.shortfall.cause and own.shortfall.distance > 0.05
 
 
 def test_a_body_that_does_not_follow_is_reported(controller):
