@@ -5,19 +5,19 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 from collections.abc import Sequence
 
 from ouro_bringup.installation import ros_executable
 from ouro_bringup.launching.nodes import NodeSpec
 from ouro_common.processes import end_with_parent
+from ouro_common.stop_request import StopRequest
 
 _GRACE_SECONDS = 8.0
 
 
 def launch(nodes: Sequence[NodeSpec], namespace: str) -> int:
     """Waits for the first node to exit, or for a signal, and stops the rest. Returns our code."""
-    signalled = threading.Event()
+    signalled = StopRequest()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda *_: signalled.set())
     children: list[subprocess.Popen[bytes]] = []

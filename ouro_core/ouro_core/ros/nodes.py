@@ -20,6 +20,7 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from ouro_common.errors import InputError, OuroError
+from ouro_common.stop_request import StopRequest
 from ouro_core.ros.readiness import RollCall
 from ouro_core.ros.topics import Topic
 
@@ -69,7 +70,7 @@ def run_node(create: Callable[[], OuroNode], keeps_nothing: bool = False) -> int
 
     One that `keeps_nothing` may be cut short after a signal, as when it is still compiling.
     """
-    stopping = threading.Event()
+    stopping = StopRequest()
 
     def on_signal(*_: object) -> None:
         if keeps_nothing and not stopping.is_set():

@@ -11,6 +11,7 @@ from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.real_robot import tell
 from ouro_common.errors import OuroError
+from ouro_common.stop_request import StopRequest
 from ouro_hardware import wire
 from ouro_hardware.emulator.faults import EXAMPLES, parse_faults
 
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
 
     from ouro_hardware.emulator.simulated import emulated_robot
 
-    stopping = threading.Event()
+    stopping = StopRequest()
     with real_robot.on_ending_signals(lambda _: stopping.set()):
         emulator, sim = emulated_robot(
             faults,

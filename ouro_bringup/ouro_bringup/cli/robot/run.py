@@ -3,7 +3,6 @@
 import argparse
 import json
 import math
-import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -16,6 +15,7 @@ from ouro_bringup.cli.robot.run_log import RUN_LOG, RunLog
 from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import OuroError
 from ouro_common.outputs import check_outputs
+from ouro_common.stop_request import StopRequest
 from ouro_core.backend import Array, Backend, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import INTERRUPTED, ControlLoop, Stopped, describe_run
@@ -112,7 +112,7 @@ def run(args: argparse.Namespace) -> None:
         else:
             robot, rules = _real(args, stack), real_robot.stop_rules(args)
         supervisor = Supervisor(robot.backend, rules)
-        loop, stopping = ControlLoop(supervisor, real_robot.tell), threading.Event()
+        loop, stopping = ControlLoop(supervisor, real_robot.tell), StopRequest()
         if args.viewer == "web":
             stack.enter_context(
                 showing(lambda: robot.body(supervisor.likeliest_pose), args.viewer_port)
