@@ -1,5 +1,6 @@
 import json
 import math
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -11,6 +12,8 @@ from ouro_core.footprint import Footprint, footprint
 from ouro_core.profile import BuildRanges
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import WHEEL_ANGLE
+from ouro_hardware.emulator.lock_step import LockStepBackend
+from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
@@ -150,6 +153,15 @@ def test_a_roll_that_does_not_get_going_says_why(gain, strength, reason):
     robot.loop.supervisor.rules.stop = lambda now: None  # weak servos also trip the current rule
     robot.run(5)
     assert "does not get going" in str(robot.loop.ending) and reason in str(robot.loop.ending)
+
+
+@pytest.mark.parametrize("fault", ["turned=head_imu:90", "turned=head_imu:180"])
+def test_a_wheel_that_a_turned_imu_keeps_in_place_does_not_succeed(fault):
+    emulator, sim = emulated_robot(fault, seed=2, start="wheel")
+    with closing(emulator), closing(LockStepBackend(emulator)) as link:
+        link.wait_for_robot()
+        ending = ControlLoop(Supervisor(link)).run(Repertoire().create("roll"), 8)
+        assert abs(sim.distance()) < 0.3 and not ending.succeeded
 
 
 def test_ouro_run_drives_at_a_velocity(ouro):

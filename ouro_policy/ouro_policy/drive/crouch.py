@@ -30,22 +30,22 @@ class Crouching:
     def __init__(self, create: Callable[[Odometer], Behavior], gain: float) -> None:
         self._create, self._gain = create, min(gain, 1.0)
         self._rolling: Behavior | None = None
-        self._odometer = Odometer()
+        self.odometer = Odometer()
         self._angles = resting_angles(True)
         self._time = self._first_knock = self._last_knock = -math.inf
 
     def step(self, sample: Telemetry) -> Array | None:
-        self._odometer.update(sample, self._angles)
+        self.odometer.update(sample, self._angles)
         self._time = sample.time
         if _is_knocked(sample.reading):
             self._first_knock = self._first_knock if self._is_low else sample.time
             self._last_knock, self._rolling = sample.time, None
         if self._is_low:
             sunk = np.clip((sample.time - self._first_knock - _SWAY_SECONDS) / _SINK_SECONDS, 0, 1)
-            low = wheel_angles(self._odometer.turn, _DEPTH, _LEAN)
+            low = wheel_angles(self.odometer.turn, _DEPTH, _LEAN)
             self._angles = WHEEL_ANGLE + sunk * self._gain * (low - WHEEL_ANGLE)
             return self._angles
-        self._rolling = self._rolling or self._create(self._odometer)
+        self._rolling = self._rolling or self._create(self.odometer)
         angles = self._rolling.step(sample)
         self._angles = self._angles if angles is None else angles
         return angles

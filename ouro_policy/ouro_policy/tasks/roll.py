@@ -6,12 +6,13 @@ from functools import partial
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_GYRO, Array, Telemetry
-from ouro_core.control import Stopped
+from ouro_core.control import Behavior
 from ouro_core.latch import resting_angles
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy import scripts
 from ouro_policy.behaviors import GaitMaker, Stopwatch, WhileLatchIs
 from ouro_policy.drive.crouch import Crouching
+from ouro_policy.drive.progress import WhileItRolls
 from ouro_policy.drive.wheel import IMU_TILT, RIM, ROLLING_RADIUS, Odometer, upward, wheel_angles
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
 from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasors
@@ -87,18 +88,15 @@ class NudgedRoll:
 
     _STILL_SPEED, _PATIENCE, _NUDGE, _MOST_NUDGES = 0.1, 0.6, 0.45, 2
     _LEAN, _LEAST_LEAN = 0.55, 0.2
-    _LEAST_METRES, _WITHIN_SECONDS, _USEFUL_GAIN, _UNPOWERED_AMPERES = 0.3, 4.0, 0.7, 0.3
 
     def __init__(self, create: GaitMaker, odometer: Odometer) -> None:
         self._create, self._odometer = create, odometer
         self._rolling = create()
-        self._still, self._trying = Stopwatch(), Stopwatch()
+        self._still = Stopwatch()
         self._nudging: Stopwatch | None = None
         self._angles, self._nudges = resting_angles(True), 0
-        self._turn_at_start, self._tried, self._charge = odometer.turn, 0.0, 0.0
 
     def step(self, sample: Telemetry) -> Array:
-        self._require_progress(sample)
         is_still = abs(self._odometer.speed) < self._STILL_SPEED and not self._nudging
         is_stuck = self._still.read(sample, is_still) >= self._PATIENCE
         is_leaning = np.abs(self._angles - WHEEL_ANGLE).max() > self._LEAST_LEAN
@@ -113,25 +111,10 @@ class NudgedRoll:
             self._angles = self._rolling.step(sample)
         return self._angles
 
-    def _require_progress(self, sample: Telemetry) -> None:
-        before, self._tried = self._tried, self._trying.read(sample)
-        self._charge += sample.current * (self._tried - before)
-        metres = ROLLING_RADIUS * abs(self._odometer.turn - self._turn_at_start)
-        if metres >= self._LEAST_METRES:
-            self._trying = Stopwatch()
-            self._turn_at_start, self._tried, self._charge = self._odometer.turn, 0.0, 0.0
-        elif self._tried >= self._WITHIN_SECONDS:
-            if self._charge / self._tried < self._UNPOWERED_AMPERES:
-                why = "The servos draw almost no current. Check their power"
-            elif (gain := self._rolling.gain) < self._USEFUL_GAIN:
-                why = (
-                    f"A gain of {gain:g} leans it too little. Raise that to {self._USEFUL_GAIN} or "
-                    "more, or go slowly with the behavior drive"
-                )
-            else:
-                why = "Check for something in its way, a slope, a weak servo or a wrong calibration"
-            rolled = f"{metres:.2f} m in {self._tried:.0f} s"
-            raise Stopped(f"the wheel does not get going: it rolled {rolled}. {why}")
+
+def rolling(create: GaitMaker) -> Behavior:
+    gain = create().gain
+    return WhileLatchIs(True, WhileItRolls(Crouching(partial(NudgedRoll, create), gain), gain))
 
 
 _UNTAUGHT = Recipe(
@@ -186,9 +169,7 @@ TASK: Task = Task(
         "published": Recipe.published(2_000_000, published_reward),
     },
     script=scripts.wheel,
-    behavior=lambda create: WhileLatchIs(
-        True, Crouching(partial(NudgedRoll, create), create().gain)
-    ),
+    behavior=rolling,
     published={
         "distance_mean": "3.04 m",
         "distance_min": "2.56 m",
