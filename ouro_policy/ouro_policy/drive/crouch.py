@@ -32,15 +32,14 @@ class Crouching:
         self._rolling: Behavior | None = None
         self.odometer = Odometer()
         self._angles = resting_angles(True)
-        self._time = self._first_knock = self._last_knock = -math.inf
+        self._first_knock = self._last_knock = -math.inf
 
     def step(self, sample: Telemetry) -> Array | None:
         self.odometer.update(sample, self._angles)
-        self._time = sample.time
         if _is_knocked(sample.reading):
-            self._first_knock = self._first_knock if self._is_low else sample.time
+            self._first_knock = self._first_knock if self._is_low(sample) else sample.time
             self._last_knock, self._rolling = sample.time, None
-        if self._is_low:
+        if self._is_low(sample):
             sunk = np.clip((sample.time - self._first_knock - _SWAY_SECONDS) / _SINK_SECONDS, 0, 1)
             low = wheel_angles(self.odometer.turn, _DEPTH, _LEAN)
             self._angles = WHEEL_ANGLE + sunk * self._gain * (low - WHEEL_ANGLE)
@@ -50,9 +49,8 @@ class Crouching:
         self._angles = self._angles if angles is None else angles
         return angles
 
-    @property
-    def _is_low(self) -> bool:
-        return self._time - self._last_knock < _LOW_SECONDS
+    def _is_low(self, sample: Telemetry) -> bool:
+        return sample.time - self._last_knock < _LOW_SECONDS
 
 
 def _is_knocked(reading: Array) -> bool:
