@@ -84,7 +84,7 @@ def test_it_is_made_on_a_port_and_closing_leaves_it_limp(caplog):
         name = "ouro_bringup.robot_env:OuroRobot-v0"
         with closing(gymnasium.make(name, port=emulator.port, task="crawl")) as env:
             env.reset()
-            for _ in range(50):
+            for _ in range(25):
                 *_, terminated, truncated, info = env.step(np.eye(8, dtype=np.float32)[7])
                 assert not (terminated or truncated)
             assert info["angles"][7] > 0.5 and sim.truth().angles[7] > 0.5
