@@ -11,9 +11,9 @@ from ouro_core.backend import Command
 from ouro_core.control import ControlLoop
 from ouro_core.footprint import Footprint, footprint
 from ouro_core.supervisor import Supervisor
-from ouro_ik.robot.estimator import ShapeEstimator
-from ouro_policy.drive import Drive
-from ouro_policy.drive.wheel import LeaningOval
+from ouro_estimation.estimator import ShapeEstimator
+from ouro_policy.behaviors.drive import Drive
+from ouro_policy.behaviors.drive.wheel import LeaningOval
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 

@@ -18,9 +18,9 @@ from ouro_core.body_state import BodyState
 from ouro_core.control import Pilot, Stopped
 from ouro_core.supervisor import Supervisor
 from ouro_description import kinematics
-from ouro_ik.robot.estimator import ShapeEstimator
-from ouro_policy.act import Act
-from ouro_policy.repertoire import Repertoire
+from ouro_estimation.estimator import ShapeEstimator
+from ouro_policy.behaviors.act import Act
+from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world

@@ -10,6 +10,7 @@
   <exec_depend>ouro_cable</exec_depend>
   <exec_depend>ouro_core</exec_depend>
   <exec_depend>ouro_description</exec_depend>
+  <exec_depend>ouro_estimation</exec_depend>
   <exec_depend>ouro_hardware</exec_depend>
   <exec_depend>ouro_ik</exec_depend>
   <exec_depend>ouro_policy</exec_depend>

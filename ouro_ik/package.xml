@@ -3,7 +3,7 @@
 <package format="3">
   <name>ouro_ik</name>
   <version>0.1.0</version>
-  <description>Inverse kinematics for any skeleton from markers, and Ouro's IK node and shape estimator.</description>
+  <description>Inverse kinematics for any skeleton from markers, and Ouro's IK node.</description>
   <maintainer email="maintainers@ouro.example">The Ouro maintainers</maintainer>
   <license>Apache-2.0</license>
 

@@ -11,10 +11,5 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    entry_points={
-        "console_scripts": [
-            "estimator_node = ouro_ik.estimator_node:main",
-            "ik_node = ouro_ik.ik_node:main",
-        ]
-    },
+    entry_points={"console_scripts": ["ik_node = ouro_ik.ik_node:main"]},
 )

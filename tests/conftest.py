@@ -4,10 +4,12 @@ import tempfile
 # Before anything imports rclpy or NumPy. Each test process gets a ROS domain of its own.
 _worker = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0")[2:])
 _settings = tempfile.TemporaryDirectory(prefix="ouro-")  # for fixtures that outlast one test
+_first_domain = int(os.environ.get("ROS_DOMAIN_ID") or 20 + os.getppid() % 20 * 4)
 os.environ.update(
     XDG_CONFIG_HOME=_settings.name,
+    XDG_STATE_HOME=_settings.name,
     ROS_AUTOMATIC_DISCOVERY_RANGE="LOCALHOST",
-    ROS_DOMAIN_ID=str(20 + os.getppid() % 20 * 4 + _worker % 4),
+    ROS_DOMAIN_ID=str(_first_domain + 1 + _worker % 4),
     ROS_PYTHON_CHECK_FIELDS="1",
     OPENBLAS_NUM_THREADS="1",
 )
@@ -22,8 +24,9 @@ hypothesis.settings.load_profile("seeded")
 
 
 def _refuse_to_skip(report):
-    """CI has all that the tests need, apart from a ROS install, which no registry offers."""
-    if os.environ.get("CI") and report.skipped and "ros_install" not in report.keywords:
+    """CI has all that the tests need, apart from a ROS install and other people's data."""
+    may_skip = {"ros_install", "shared_data"} & set(report.keywords)
+    if os.environ.get("CI") and report.skipped and not may_skip:
         report.outcome, report.longrepr = "failed", f"CI may not skip: {report.longrepr}"
     return report
 

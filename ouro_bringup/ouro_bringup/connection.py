@@ -16,12 +16,12 @@ from ouro_core.pace import Pace
 from ouro_core.profile import ranges_for
 from ouro_core.stop_rules import HEAT_BUDGET, UNPLUG, StopRules
 from ouro_description.design import Design
+from ouro_estimation.estimator import ShapeEstimator
 from ouro_hardware import wire
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import find_calibration, uncalibrated
 from ouro_hardware.heat_record import RememberingRules
-from ouro_ik.robot.estimator import ShapeEstimator
-from ouro_policy.repertoire import Repertoire
+from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.scripted_robot import Robot
 
 _log = logging.getLogger(__name__)

@@ -8,9 +8,9 @@ import gymnasium
 from ouro_bringup.connection import serial_link
 from ouro_core.profile import ranges_for
 from ouro_core.stop_rules import HEAT_BUDGET
+from ouro_estimation.estimator import ShapeEstimator
 from ouro_hardware import wire
 from ouro_hardware.ports import only_dongle
-from ouro_ik.robot.estimator import ShapeEstimator
 from ouro_policy import Task
 from ouro_policy.environments.interface import chosen_task
 from ouro_policy.environments.robot_env import RobotEnv

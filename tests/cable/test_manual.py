@@ -15,12 +15,12 @@ def blocks(page, language):
 def test_the_python_examples_run_in_order(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec("\n".join(blocks("how-to/cables.md", "python")), names)
+    exec("\n".join(blocks("cables/replay.md", "python")), names)
     assert [event.kind for event in names["track"].events] == ["grasp", "release"]
     assert list(names["tracks"]) == ["hose", "stiff"]
 
 
 def test_the_yaml_examples_make_one_scene():
-    cables, cycle, bodies = map(yaml.safe_load, blocks("reference/cables.md", "yaml")[:3])
+    cables, cycle, bodies = map(yaml.safe_load, blocks("cables/reference.md", "yaml")[:3])
     tracks = animate_many(Scene(**cables, **cycle, **bodies))
     assert (list(tracks), tracks.bodies[0].frame) == (["hose"], "turret")

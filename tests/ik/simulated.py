@@ -5,9 +5,8 @@ import numpy as np
 from ouro_common import rotations
 from ouro_core.control import control_due
 from ouro_core.supervisor import Supervisor
-from ouro_description import kinematics
-from ouro_ik.robot import statics
-from ouro_ik.robot.estimator import ShapeEstimator
+from ouro_description import kinematics, statics
+from ouro_estimation.estimator import ShapeEstimator
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 

@@ -12,10 +12,10 @@ def test_the_python_example_runs(tmp_path, monkeypatch):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
     names = {}
-    exec(first_block("how-to/ik.md", "python"), names)
+    exec(first_block("ik/solve.md", "python"), names)
     assert names["solution"].rms_mean < 0.005
     assert (tmp_path / "step.bvh").is_file()
 
 
 def test_the_example_skeleton_reads():
-    assert parse_skeleton(first_block("reference/ik.md", "")).dof_names == ("hip", "knee")
+    assert parse_skeleton(first_block("ik/reference.md", "")).dof_names == ("hip", "knee")

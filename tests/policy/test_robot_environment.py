@@ -9,9 +9,9 @@ import pytest
 from hardware.rig import Served
 from ouro_core import OuroError
 from ouro_core.stop_rules import StopRules
+from ouro_estimation.estimator import ShapeEstimator
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
-from ouro_ik.robot.estimator import ShapeEstimator
 from ouro_policy import Policy
 from ouro_policy.environments.robot_env import RobotEnv
 from ouro_policy.tasks import TASKS

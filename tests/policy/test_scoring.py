@@ -9,7 +9,7 @@ from PIL import Image
 from ouro_bringup.cli.policy.scoring import count
 from ouro_core.profile import RobotProfile
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.behaviors import Scripted
+from ouro_policy.behaviors.parts import Scripted
 from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.scoring.stress import STRESSES
 from ouro_policy.tasks import TASKS

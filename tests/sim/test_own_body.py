@@ -14,7 +14,7 @@ from ouro_core.control import Pilot
 from ouro_core.profile import RobotProfile
 from ouro_core.stop_rules import StopRules
 from ouro_description.design import PUBLISHED
-from ouro_ik.robot.twin import Twin
+from ouro_estimation.twin import Twin
 from ouro_policy import Policy
 from ouro_sim.robots import Conditions, Robots
 

@@ -5,7 +5,7 @@ import pytest
 from ouro_core import Command
 from ouro_core.profile import BuildRanges
 from ouro_description import body, mjcf
-from ouro_policy import scripts
+from ouro_policy.behaviors import scripts
 from ouro_sim import model
 from ouro_sim.backend import SimBackend
 from ouro_sim.build import draw_build

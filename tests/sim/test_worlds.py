@@ -6,7 +6,7 @@ import pytest
 
 from ouro_core import OuroError, Status
 from ouro_core.backend import ACCEL_PER_COUNT, CURRENT, GYRO_PER_COUNT, LATCH
-from ouro_policy import scripts
+from ouro_policy.behaviors import scripts
 from ouro_sim import world as w
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions, Robots

@@ -60,7 +60,7 @@ POLICY = _ours(
     "ouro_policy", "policy", "behavior policy custom goal gain robot enable_stamped_cmd_vel"
 )
 IK = _ours("ouro_ik", "ik", "behavior markers robot")
-ESTIMATOR = _ours("ouro_ik", "estimator", "robot")
+ESTIMATOR = _ours("ouro_estimation", "estimator", "robot")
 CABLES = _ours("ouro_cable", "cables", "cables tether harness scene", executable="cable_node")
 CYCLE = _ours("ouro_cable", "cycle", "scene duration play", may_finish=True)
 VIEWER = _ours(

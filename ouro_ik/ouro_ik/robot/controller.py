@@ -12,10 +12,9 @@ from ouro_common.arrays import Array
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_core.latch import resting_angles
-from ouro_description import body, kinematics
+from ouro_description import body, kinematics, statics
 from ouro_description.design import PUBLISHED, Design
 from ouro_ik.errors import IKError
-from ouro_ik.robot import statics
 from ouro_ik.robot.playback import Playback
 from ouro_ik.robot.skeletons import Plan
 from ouro_ik.robot.strap import StrapPlanner

@@ -8,9 +8,8 @@ import numpy as np
 from scipy.sparse.csgraph import shortest_path
 
 from ouro_common.arrays import Array, Flags
-from ouro_description import body
+from ouro_description import body, statics
 from ouro_description.design import Design
-from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Problem
 from ouro_ik.solving.settings import Settings

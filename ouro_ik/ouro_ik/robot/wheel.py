@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_description import body
+from ouro_description import body, statics
 from ouro_description.design import Design
-from ouro_ik.robot import statics
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Anchor, Problem
 from ouro_ik.solving.settings import Settings

@@ -12,7 +12,7 @@ from ouro_core.footprint import Footprint
 from ouro_core.ros import topics
 from ouro_core.ros.messages import xyz
 from ouro_core.ros.nodes import OuroNode
-from ouro_policy.drive import Drive
+from ouro_policy.behaviors.drive import Drive
 from ouro_policy.ros.status import StatusPublisher
 
 

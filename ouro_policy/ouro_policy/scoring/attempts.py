@@ -12,7 +12,7 @@ from ouro_core.control import TIPPED, Behavior, ControlLoop, Stopped
 from ouro_core.stop_rules import Stop, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import JOINT_COUNT
-from ouro_policy.behaviors import BehaviorMaker, Pursuit
+from ouro_policy.behaviors.parts import BehaviorMaker, Pursuit
 from ouro_policy.environments.goals import Goals
 from ouro_policy.environments.measuring import Stance, StepMeter
 from ouro_policy.tasks.task import Task, has_failed

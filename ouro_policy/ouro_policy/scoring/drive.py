@@ -8,8 +8,8 @@ import numpy as np
 
 from ouro_core.backend import TELEMETRY_PERIOD, Array
 from ouro_core.control import FINISHED, Stopped
-from ouro_policy.behaviors import BehaviorMaker
-from ouro_policy.drive import CRAWL_TOP_SPEED, WHEEL_TOP_SPEED, Drive
+from ouro_policy.behaviors.drive import CRAWL_TOP_SPEED, WHEEL_TOP_SPEED, Drive
+from ouro_policy.behaviors.parts import BehaviorMaker
 from ouro_policy.scoring.attempts import DIVERGED, Attempt, Bench, run_attempts
 from ouro_policy.tasks import crawl, drive
 from ouro_policy.tasks.task import Task, draw_goal

@@ -8,8 +8,8 @@ import numpy as np
 from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
 from ouro_core.control import FINISHED, Stopped
 from ouro_core.latch import LatchFilter, resting_angles
-from ouro_policy import scripts
-from ouro_policy.behaviors import GaitMaker, Stopwatch
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.parts import GaitMaker, Stopwatch
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task

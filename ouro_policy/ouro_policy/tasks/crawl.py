@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, Array
-from ouro_policy import scripts
-from ouro_policy.behaviors import WhileLatchIs
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.parts import WhileLatchIs
 from ouro_policy.tasks.recipe import Recipe, previous_actions
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task

@@ -3,9 +3,9 @@
 import numpy as np
 
 from ouro_core.backend import Array
-from ouro_policy import scripts
-from ouro_policy.drive import WHEEL_TOP_SPEED, Drive
-from ouro_policy.drive.wheel import LeaningOval
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED, Drive
+from ouro_policy.behaviors.drive.wheel import LeaningOval
 from ouro_policy.tasks import roll
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import Step

@@ -9,11 +9,18 @@ from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_GYRO, Array, Teleme
 from ouro_core.control import Behavior
 from ouro_core.latch import resting_angles
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy import scripts
-from ouro_policy.behaviors import GaitMaker, Stopwatch, WhileLatchIs
-from ouro_policy.drive.crouch import Crouching
-from ouro_policy.drive.progress import WhileItRolls
-from ouro_policy.drive.wheel import IMU_TILT, RIM, ROLLING_RADIUS, Odometer, upward, wheel_angles
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.drive.crouch import Crouching
+from ouro_policy.behaviors.drive.progress import WhileItRolls
+from ouro_policy.behaviors.drive.wheel import (
+    IMU_TILT,
+    RIM,
+    ROLLING_RADIUS,
+    Odometer,
+    upward,
+    wheel_angles,
+)
+from ouro_policy.behaviors.parts import GaitMaker, Stopwatch, WhileLatchIs
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
 from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasors
 from ouro_policy.tasks.step import TIPPING_COST, Step

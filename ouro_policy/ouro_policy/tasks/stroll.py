@@ -3,8 +3,8 @@
 from dataclasses import replace
 from functools import partial
 
-from ouro_policy.behaviors import WhileLatchIs
-from ouro_policy.drive.wheel import LeaningOval
+from ouro_policy.behaviors.drive.wheel import LeaningOval
+from ouro_policy.behaviors.parts import WhileLatchIs
 from ouro_policy.tasks import roll
 from ouro_policy.tasks.recipe import Recipe
 

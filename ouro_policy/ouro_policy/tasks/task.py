@@ -12,8 +12,8 @@ from ouro_common.schema import Number, number, parse
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.control import Behavior
 from ouro_description.body import JOINT_RANGE, WHEEL_ANGLE
-from ouro_policy import scripts
-from ouro_policy.behaviors import GaitMaker, Pursuit
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.parts import GaitMaker, Pursuit
 from ouro_policy.observation import FrameFunction, GoalRanges, published_frame
 from ouro_policy.tasks.recipe import Recipe, plain_recipes
 from ouro_policy.tasks.step import Reward, Step

@@ -8,7 +8,7 @@ import numpy as np
 import viser
 
 from ouro_common.errors import OuroError
-from ouro_policy.drive import WHEEL_TOP_SPEED
+from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
 from ouro_viewer import number_boxes
 from ouro_viewer.robot.remote_control import DRIVE, RemoteControl
 from ouro_viewer.robot.requests import Requests

@@ -6,10 +6,9 @@ import pytest
 import ouro_ik
 from ik.simulated import Rig, tip
 from ouro_core.body_state import BodyState
-from ouro_description import JOINT_RANGE, kinematics
+from ouro_description import JOINT_RANGE, kinematics, statics
 from ouro_description.design import PUBLISHED
 from ouro_ik import IKError, Markers
-from ouro_ik.robot import statics
 from ouro_ik.robot.controller import Controller
 from ouro_ik.robot.playback import Playback
 from ouro_ik.robot.skeletons import free_skeleton

@@ -14,7 +14,7 @@ from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.launching import parsing
 from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import OuroError
-from ouro_policy.drive import WHEEL_TOP_SPEED
+from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
 from ouro_policy.tasks import bite, drive
 
 _HELP = """↑ or w   faster toward the head      b   bite, to become a wheel

@@ -145,7 +145,7 @@ def test_the_manuals_python_example_runs(mocap, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for file in (mocap / "opensim").iterdir():
         Path(file.name).symlink_to(file)
-    page, names = (ROOT / "docs/how-to/ik-models.md").read_text(), {}
+    page, names = (ROOT / "docs/ik/models.md").read_text(), {}
     exec(re.search(r"import ouro_ik\n.*?(?=```)", page, re.S)[0], names)
     assert np.degrees(names["knee"].min()) == pytest.approx(-70, abs=5)
     assert len(read_mot(Path("walk.mot"))["time"]) == 73

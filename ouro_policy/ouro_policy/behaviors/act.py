@@ -8,8 +8,8 @@ import numpy as np
 
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Behavior, Stopped
-from ouro_policy import scripts
-from ouro_policy.behaviors import Scripted, Stopwatch
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.parts import Scripted, Stopwatch
 from ouro_policy.tasks import bite, crawl, roll
 
 CRAWL, REST, BITE, ROLL, OPEN = crawl.TASK.name, "rest", bite.TASK.name, roll.TASK.name, "open"

@@ -5,9 +5,9 @@ import math
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import FINISHED, Stopped
 from ouro_core.latch import LatchFilter, resting_angles
-from ouro_policy import scripts
-from ouro_policy.behaviors import Stopwatch
-from ouro_policy.drive.wheel import LATCH_ON_TOP, LeaningOval, latch_height, within
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.drive.wheel import LATCH_ON_TOP, LeaningOval, latch_height, within
+from ouro_policy.behaviors.parts import Stopwatch
 
 ATTEMPTS = 6
 # Seconds. A pull nearly stalls every servo, so only a rest keeps the mean current down.

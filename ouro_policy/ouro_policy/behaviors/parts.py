@@ -7,7 +7,7 @@ from typing import Protocol
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import FINISHED, Behavior, Stopped
 from ouro_core.latch import BURST_SECONDS, LatchFilter
-from ouro_policy.scripts import Script
+from ouro_policy.behaviors.scripts import Script
 
 
 class Gait(Protocol):

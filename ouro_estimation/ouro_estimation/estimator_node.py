@@ -12,7 +12,7 @@ from ouro_core.ros.applied import AppliedListener
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.nodes import OuroNode, run_node, steady_clock
 from ouro_core.ros.telemetry import TelemetryListener
-from ouro_ik.robot.estimator import ShapeEstimator
+from ouro_estimation.estimator import ShapeEstimator
 
 _REPEAT_SECONDS = 0.1
 

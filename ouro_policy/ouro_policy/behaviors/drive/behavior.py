@@ -7,10 +7,16 @@ from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Stopped
 from ouro_core.footprint import Footprint
 from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
-from ouro_policy.behaviors import Gait, GaitMaker, Stopwatch
-from ouro_policy.drive.errand import Errand
-from ouro_policy.drive.strap import CRAWL_TOP_SPEED, TravellingHump
-from ouro_policy.drive.wheel import WHEEL_TOP_SPEED, Odometer, latch_height, wheel_angles, within
+from ouro_policy.behaviors.drive.errand import Errand
+from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
+from ouro_policy.behaviors.drive.wheel import (
+    WHEEL_TOP_SPEED,
+    Odometer,
+    latch_height,
+    wheel_angles,
+    within,
+)
+from ouro_policy.behaviors.parts import Gait, GaitMaker, Stopwatch
 
 SPEED_TIMEOUT = 0.5
 # Seconds from the command to stand, until it rests. A wheel that slumps onto its latch strains it,

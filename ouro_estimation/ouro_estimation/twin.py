@@ -12,8 +12,7 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_core.profile import BuildRanges, each_joint
-from ouro_description import body, kinematics, mjcf
-from ouro_ik.robot import statics
+from ouro_description import body, kinematics, mjcf, statics
 
 STEERING_STIFFNESS = 0.7  # N·m/rad; a servo has 1
 STEERING_DAMPING = 0.01  # N·m·s/rad

@@ -11,12 +11,11 @@ from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Array, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.profile import BuildRanges
-from ouro_description import body
-from ouro_ik.robot import statics
-from ouro_ik.robot.attitude import Bearing, PitchFilter
-from ouro_ik.robot.servo_bank import ServoBank
-from ouro_ik.robot.twin import Twin
-from ouro_ik.robot.wheel_speed import WheelSpeed
+from ouro_description import body, statics
+from ouro_estimation.attitude import Bearing, PitchFilter
+from ouro_estimation.servo_bank import ServoBank
+from ouro_estimation.twin import Twin
+from ouro_estimation.wheel_speed import WheelSpeed
 
 LONGEST_GAP = 0.25  # s without telemetry, after which the shape is worked out afresh
 WILDEST = 1e4  # no sensor reads more, in any of their units

@@ -8,10 +8,10 @@ from ik.simulated import Rig, centre
 from ouro_core import backend
 from ouro_core.backend import Telemetry
 from ouro_core.profile import BuildRanges
-from ouro_ik.robot import statics
-from ouro_ik.robot.estimator import ShapeEstimator
-from ouro_policy import scripts
-from ouro_policy.repertoire import Repertoire
+from ouro_description import statics
+from ouro_estimation.estimator import ShapeEstimator
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_sim.world import REALISTIC
 
 

@@ -9,7 +9,7 @@ from ouro_core.backend import HEAD_GYRO, MID_GYRO, Array, Telemetry
 from ouro_core.control import Behavior
 from ouro_core.latch import resting_angles
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.drive.wheel import Odometer, wheel_angles
+from ouro_policy.behaviors.drive.wheel import Odometer, wheel_angles
 
 # A knock turns the wheel this fast off its axle, in rad/s; more by a share of its own turning,
 # which an IMU that sits a few degrees askew reads there too.

@@ -2,9 +2,9 @@
 
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Stopped
-from ouro_policy.behaviors import Stopwatch
-from ouro_policy.drive.crouch import Crouching
-from ouro_policy.drive.wheel import ROLLING_RADIUS
+from ouro_policy.behaviors.drive.crouch import Crouching
+from ouro_policy.behaviors.drive.wheel import ROLLING_RADIUS
+from ouro_policy.behaviors.parts import Stopwatch
 
 _LEAST_METRES, _WITHIN_SECONDS = 0.3, 4.0
 _USEFUL_GAIN, _UNPOWERED_AMPERES = 0.7, 0.3

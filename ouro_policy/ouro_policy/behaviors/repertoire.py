@@ -13,12 +13,12 @@ from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Behavior, Stopped
 from ouro_core.profile import RobotProfile
 from ouro_description.design import PUBLISHED, Design
-from ouro_policy import scripts
-from ouro_policy.act import Act
-from ouro_policy.behaviors import GaitMaker, Scripted, WhileLatchIs
+from ouro_policy.behaviors import scripts
+from ouro_policy.behaviors.act import Act
+from ouro_policy.behaviors.opening import Open
+from ouro_policy.behaviors.parts import GaitMaker, Scripted, WhileLatchIs
 from ouro_policy.custom import Custom, frame_function_for, is_task_file, load_custom, not_named
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
-from ouro_policy.opening import Open
 from ouro_policy.policy import Policy, load_policy, shipped_policies
 from ouro_policy.tasks import TASKS
 from ouro_policy.tasks.task import Task, behavior_of, checked_goal

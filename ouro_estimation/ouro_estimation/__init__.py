@@ -1,0 +1,1 @@
+"""Estimates the shape and motion of a robot that has no joint sensors."""

@@ -1,0 +1,1 @@
+"""Behaviors, which turn telemetry into servo angles."""
