@@ -11,13 +11,12 @@ from scipy.spatial import ConvexHull, QhullError
 
 from ouro_cable.settings import Placement, Points, is_flat, pick, shorthand
 from ouro_common.arrays import Array, Indices
-from ouro_common.errors import SettingError
+from ouro_common.errors import FileError, SettingError
 from ouro_common.poses import IDENTITY
 from ouro_common.rotations import from_rpy
 from ouro_common.schema import Name, Positive, Settings, Vector, array, number, parse
 
 KINDS = ("Ball", "Cuboid", "Cylinder", "Capsule", "ConvexHull", "Mesh")
-MESH_FORMATS = (".stl", ".obj", ".ply", ".off", ".dae")
 MOST_HULL_CORNERS = 2000
 MOST_MESH_BYTES = 20_000_000
 _CONVEX = 1 - 1e-6  # A mesh's volume over its hull's.
@@ -168,49 +167,25 @@ def _hull(points: Array, key: str) -> Shape:
 
 def _read_mesh(written: _MeshFile, key: str, folder: Path) -> Shape:
     path = folder / written.file
-    pick("mesh format", path.suffix, MESH_FORMATS, key)
-    if not path.is_file():
-        raise SettingError(key, f"there is no file {path}")
-    if path.stat().st_size > MOST_MESH_BYTES:
-        raise SettingError(key, f"{path} is over {MOST_MESH_BYTES // 10**6} MB; simplify it")
     scale = parse(Vector if is_flat(written.scale) else Positive, written.scale, f"{key}.scale")
+    modified_ns = path.stat().st_mtime_ns if path.is_file() else 0
     try:
-        return _load_mesh(
-            path.resolve(), path.stat().st_mtime_ns, tuple(scale * np.ones(3)), written.hull
-        )
+        return _load_mesh(path.resolve(), modified_ns, tuple(scale * np.ones(3)), written.hull)
     except SettingError as error:
-        raise SettingError(key, f"{path} {error.reason}") from None
+        raise SettingError(key, f"{path}: {error.reason}") from None
 
 
 @lru_cache(maxsize=64)
 def _load_mesh(path: Path, modified_ns: int, scale: tuple[float, ...], hull: bool) -> Shape:
-    """The same file gives the same shape, whose distance field is then worked out once."""
-    import trimesh
+    """Return one shape for one file, so that its distance field is worked out only once."""
+    from ouro_common.meshes import read_mesh  # Importing trimesh takes half a second.
 
-    try:
-        parts = trimesh.load_scene(path, skip_materials=True, resolver={})
-        mesh = trimesh.Trimesh(*_triangles(parts))
-        # A DAE file names its unit, as "0.001 * meters".
-        units = next(iter(parts.geometry.values())).units if path.suffix.lower() == ".dae" else None
-        mesh.apply_scale(np.multiply(scale, trimesh.units.unit_conversion(units or "m", "m")))
-    except Exception as error:  # Each format's reader raises its own kinds.
-        raise SettingError("", f"cannot be read as a mesh: {error}") from None
+    mesh = read_mesh(path, MOST_MESH_BYTES)
+    mesh.apply_scale(scale)
     vertices, triangles = np.array(mesh.vertices), np.array(mesh.faces, np.int64)
-    if len(triangles) == 0 or not np.ptp(vertices, axis=0).any():
-        raise SettingError("", "holds no triangles")
+    if not np.ptp(vertices, axis=0).any():
+        raise FileError(path, "has no size at that scale")
     is_simple = len(triangles) <= _FEW_TRIANGLES and mesh.is_watertight and mesh.volume != 0
     if hull or (is_simple and abs(mesh.volume) > _CONVEX * ConvexHull(vertices).volume):
         return _hull(vertices, "")
     return Shape.of_mesh(vertices, triangles[:, ::-1] if mesh.volume < 0 else triangles)
-
-
-def _triangles(parts: Any) -> tuple[Array, Indices]:
-    """Of all the parts of a file, each in its place, without their materials."""
-    vertices, triangles = [np.zeros((0, 3))], [np.zeros((0, 3), np.int64)]
-    for node in parts.graph.nodes_geometry:
-        matrix, name = parts.graph[node]
-        if hasattr(part := parts.geometry[name], "faces"):
-            faces = part.faces[:, ::-1] if np.linalg.det(matrix) < 0 else part.faces
-            triangles.append(faces + sum(map(len, vertices)))
-            vertices.append(part.vertices @ matrix[:3, :3].T + matrix[:3, 3])
-    return np.concatenate(vertices), np.concatenate(triangles)
