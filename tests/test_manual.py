@@ -81,6 +81,17 @@ def test_examples_run(page, ouro, start, tmp_path, monkeypatch):
             run_command(example[1:], ouro, start)
 
 
+def shortened(words):
+    """Put the options that cut the work short in place of the manual's own."""
+    shorter, kept, rest = SHORTER.get(words[0], []), [], iter(words)
+    for word in rest:
+        if word.startswith("--") and word in shorter[:-1]:
+            next(rest)
+        else:
+            kept.append(word)
+    return kept + shorter
+
+
 def run_command(words, ouro, start):
     check_that_it_parses(words)
     if words[0] == "launch":
@@ -95,7 +106,7 @@ def run_command(words, ouro, start):
         run = start(*words, "duration:=1", "viewer:=none", "namespace:=manual")
         assert run.finish() == 0, run.output
     else:
-        code, _, err = ouro(*words, *SHORTER.get(words[0], []))
+        code, _, err = ouro(*shortened(words))
         assert code == 0, err
 
 

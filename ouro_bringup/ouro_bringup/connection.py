@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
-from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import OuroError
+from ouro_common.signals import on_ending_signals
 from ouro_core.backend import Backend
 from ouro_core.pace import Pace
 from ouro_core.profile import ranges_for

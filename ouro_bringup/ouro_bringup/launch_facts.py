@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from ouro_common.errors import InputError, OuroError
+from ouro_common.errors import OuroError
 
 
 def _urdf(profile: str) -> str:
@@ -52,7 +52,7 @@ def answer(question: str, *arguments: str) -> Any:
 def main() -> int | str:
     try:
         print(json.dumps(answer(*sys.argv[1:])))
-    except (InputError, OSError) as error:
+    except (OuroError, OSError) as error:
         return str(error)
     except ModuleNotFoundError as error:
         return (

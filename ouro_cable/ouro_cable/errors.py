@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ouro_common.errors import InputError, SettingError
+from ouro_common.errors import OuroError, SettingError
 
 
-class CableError(InputError):
+class CableError(OuroError):
     """The root of every error that this package raises on purpose."""
 
 

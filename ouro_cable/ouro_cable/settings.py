@@ -11,7 +11,7 @@ from ouro_cable.errors import scene_errors
 from ouro_common.arrays import Array
 from ouro_common.documents import read_yaml
 from ouro_common.errors import SettingError, unknown
-from ouro_common.schema import Settings, Vector, array, number
+from ouro_common.schema import Schema, Vector, array, number
 from ouro_common.wording import quoted
 
 
@@ -100,7 +100,7 @@ ON_OR_OFF = BeforeValidator(
 )
 
 
-class Placement(Settings):
+class Placement(Schema):
     position: Vector | None = None
     quaternion: Quaternion | None = None
     rpy_deg: Vector | None = None

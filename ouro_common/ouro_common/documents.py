@@ -5,20 +5,19 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+import yamlcore
 
 from ouro_common.errors import FileError
 from ouro_common.files import read_text
-from ouro_common.wording import quoted
+from ouro_common.wording import quoted, shown
 
-MOST_YAML_BYTES = 2_000_000
-MOST_NESTING = 20
-MOST_VALUES = 1_000_000  # With every alias written out.
-
-_SafeLoader: Any = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
+MAX_YAML_BYTES = 2_000_000
+MAX_NESTING = 20
+MAX_VALUES = 1_000_000  # Every alias counts as written out.
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
-    """A JSON object of at most 1 MiB, with its keys in lower case."""
+    """Read a JSON object of at most 1 MiB, with its keys in lower case."""
     text = read_text(path, kind)
     if not text.strip():
         raise FileError(path, f"the {kind} is empty. Check the path, or make it again.")
@@ -38,20 +37,23 @@ def read_json(path: Path, kind: str) -> dict[str, Any]:
 
 
 def read_yaml(path: Path) -> Any:
-    """One YAML document, in which numbers are decimal: 045 is 45."""
-    text = read_text(path, "YAML file", MOST_YAML_BYTES)
+    """Read one YAML 1.2 document, in which 045 is 45 and no key may stand twice."""
+    text = read_text(path, "YAML file", MAX_YAML_BYTES)
     try:
         _check_size(text, path)
-        _check_keys(yaml.compose(text, _DecimalLoader), path)
-        return yaml.load(text, _DecimalLoader)
+        return yaml.load(text, _Loader)
     except FileError:
         raise
     except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line if error.problem_mark else 0
-        tabs = "\t" in "".join(text.splitlines()[line : line + 1])
-        advice = "; indent with spaces, not tabs" if tabs else ""
-        raise FileError(path, f"is not valid YAML: {error.problem}{advice}", line + 1) from None
-    except (yaml.YAMLError, ValueError) as error:
+        line, column = (mark.line, mark.column) if (mark := error.problem_mark) else (0, 0)
+        written = "".join(text.split("\n")[line : line + 1])
+        if error.problem == "found duplicate key":
+            reason = f"{shown(written[column:].partition(':')[0])} is given twice; keep one"
+        else:
+            advice = "; indent with spaces, not tabs" if "\t" in written else ""
+            reason = f"is not valid YAML: {error.problem}{advice}"
+        raise FileError(path, reason, line + 1) from None
+    except (yaml.YAMLError, LookupError, ValueError) as error:
         raise FileError(path, f"is not valid YAML: {str(error).splitlines()[0]}") from None
 
 
@@ -80,27 +82,24 @@ def _lower_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return content
 
 
-class _DecimalLoader(_SafeLoader):
-    """YAML 1.1 reads 045 in base 8 and 1:30 in base 60. Here they are 45, and text."""
+class _Loader(yamlcore.CCoreLoader):
+    """YAML 1.2 has no merge key, but people write `<<` to share settings between cables."""
 
-    def construct_number(self, node: yaml.ScalarNode) -> float | str:
-        text = self.construct_scalar(node).replace("_", "")
-        if ":" in text:
-            return node.value
-        if node.tag.endswith("float"):
-            return self.construct_yaml_float(node)
-        return int(text, 10 if text.lstrip("+-").isdigit() else 0)
-
-
-for _tag in ("int", "float"):
-    _DecimalLoader.add_constructor(f"tag:yaml.org,2002:{_tag}", _DecimalLoader.construct_number)
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep=True)
+        merged = mapping.pop("<<", [])
+        for other in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(other, dict):
+                raise ValueError(f"<< on line {node.start_mark.line + 1} needs a mapping to merge")
+            mapping = other | mapping
+        return mapping
 
 
 def _check_size(text: str, path: Path) -> None:
     """Count the values and the nesting from the event stream, before anything is built."""
     values, anchored = 0, {}
     opened: list[tuple[str | None, int]] = []
-    for event in yaml.parse(text, _DecimalLoader):
+    for event in yaml.parse(text, _Loader):
         if isinstance(event, yaml.CollectionStartEvent):
             opened.append((event.anchor, values))
         elif isinstance(event, yaml.CollectionEndEvent):
@@ -108,25 +107,8 @@ def _check_size(text: str, path: Path) -> None:
             anchored[anchor] = values - before
         elif isinstance(event, yaml.AliasEvent):
             contains_itself = any(anchor == event.anchor for anchor, _ in opened)
-            values += MOST_VALUES if contains_itself else anchored.get(event.anchor, 0)
+            values += MAX_VALUES if contains_itself else anchored.get(event.anchor, 0)
         values += 1
-        if len(opened) > MOST_NESTING or values > MOST_VALUES:
-            reason = f"nests over {MOST_NESTING} deep, or expands to over {MOST_VALUES:,} values"
+        if len(opened) > MAX_NESTING or values > MAX_VALUES:
+            reason = f"nests over {MAX_NESTING} deep, or expands to over {MAX_VALUES:,} values"
             raise FileError(path, reason)
-
-
-def _check_keys(root: yaml.Node | None, path: Path) -> None:
-    """Refuse a key that is written twice, where YAML would silently keep the last."""
-    pending = [root]
-    while pending:
-        node = pending.pop()
-        if isinstance(node, yaml.SequenceNode):
-            pending += node.value
-        elif isinstance(node, yaml.MappingNode):
-            seen = set()
-            for key, value in node.value:
-                if isinstance(key, yaml.ScalarNode) and key.value in seen:
-                    line = key.start_mark.line + 1
-                    raise FileError(path, f"{key.value} is given twice; keep one", line)
-                seen.add(key.value if isinstance(key, yaml.ScalarNode) else None)
-                pending.append(value)

@@ -3,58 +3,116 @@
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import TypeVar
 
 from ouro_common.wording import listing, quoted
 
 _Choice = TypeVar("_Choice")
 
+# The extra that installs each optional module.
+EXTRAS = {
+    "collada": "meshes",
+    "igl": "meshes",
+    "onnx": "train",
+    "onnxruntime": "onnx",
+    "pxr": "usd",
+    "rclpy": "ros",
+    "stable_baselines3": "train",
+    "tensorboard": "train",
+    "torch": "train",
+}
 
-class InputError(Exception):
-    """The root of `OuroError`, `IKError` and `CableError`. It names the cause and the next step."""
 
-
-class OuroError(InputError, ValueError):
-    """Bad input, or a robot that cannot do what was asked."""
+class OuroError(ValueError):
+    """The root of every error that the user can mend. It names the cause and the next step."""
 
 
 class SettingError(OuroError):
-    """Bad input at one place. `key` is a path such as `cables[0].radius_m`, or a file."""
+    """A setting asks for something impossible or unknown.
 
-    def __init__(self, key: str, reason: str) -> None:
+    Args:
+        key: The path to the setting, such as `cables[0].radius_m`.
+        reason: What is wrong with it, and what to give instead.
+        source: The file that it is in, if any.
+    """
+
+    def __init__(self, key: str, reason: str, source: object = "") -> None:
         super().__init__(key, reason)
         self.key = key
         self.reason = reason
+        self.source = source
 
     def __str__(self) -> str:
-        return f"{self.key}: {self.reason}" if self.key else self.reason
+        return ": ".join(filter(None, (str(self.source), self.key, self.reason)))
 
 
 class FileError(SettingError):
-    """A file that cannot be read or written. `line` counts from 1."""
+    """A file cannot be read or written.
 
-    def __init__(self, path: str | Path, reason: str, line: int | None = None) -> None:
-        super().__init__(f"{path}, line {line}" if line else str(path), reason)
+    Args:
+        path: The file.
+        reason: What is wrong with it, and the next step.
+        line: Where, counting from 1, if the file is text.
+        column: Where in that line, counting from 1.
+    """
+
+    def __init__(
+        self, path: str | Path, reason: str, line: int | None = None, column: int | None = None
+    ) -> None:
+        places = (f", {unit} {n}" for unit, n in (("line", line), ("column", column)) if n)
+        super().__init__(f"{path}{''.join(places)}", reason)
         self.path = path
         self.line = line
+        self.column = column
+
+
+@contextmanager
+def in_file(source: object) -> Iterator[None]:
+    """Name the file in the message of any setting that is refused inside the block."""
+    try:
+        yield
+    except SettingError as error:
+        if not error.source and str(getattr(error, "path", "")) != str(source):
+            error.source = source
+        raise
 
 
 @contextmanager
 def reraised_as(convert: Callable[[SettingError], Exception]) -> Iterator[None]:
-    """Turns this package's errors into the class that a caller promises. Also a decorator."""
     try:
         yield
     except SettingError as error:
         raise convert(error) from error
 
 
+def import_extra(name: str) -> ModuleType:
+    """Import an optional module, or raise the error that names its extra."""
+    try:
+        return import_module(name)
+    except ModuleNotFoundError as error:
+        raise missing_extra(error) or error from None
+
+
+def missing_extra(error: ModuleNotFoundError) -> OuroError | None:
+    """Return the error that names the extra to install, or None if no extra has the module."""
+    module = (error.name or "").partition(".")[0]
+    if module not in EXTRAS:
+        return None
+    return OuroError(
+        f"this needs {module}, which is not installed. In the Ouro checkout, run: "
+        f"pip install -c constraints.txt -e '.[{EXTRAS[module]}]'"
+    )
+
+
 def unknown(kind: str, name: object, valid: Iterable[str], key: str = "") -> SettingError:
-    """The error for a name that is none of the valid ones."""
+    """Return the error for a name that is none of the valid ones."""
     names = list(valid)
     close = difflib.get_close_matches(str(name)[:100], names, n=1)
     hint = f" (did you mean {close[0]}?)" if close else ""
-    choices = f"Choose from: {listing(names, most=40)}." if names else "There are none."
+    choices = f"Choose from: {listing(names, 40)}." if names else "There are none."
     return SettingError(key, f"unknown {kind} {quoted(name)}{hint}. {choices}")
 
 

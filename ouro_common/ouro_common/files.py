@@ -6,21 +6,23 @@ import shutil
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from ouro_common.errors import FileError
+from ouro_common.folders import state_folder
 
-MOST_ARRAY_BYTES = 8_000_000_000
+MAX_ARRAY_BYTES = 8_000_000_000
 # Among all encodings, the one "°" or "ö" in a file of numbers is too little to choose by.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
 
 
 def encoding_of(data: bytes) -> str:
-    """The encoding of text as editors and spreadsheets save it."""
+    """Detect the encoding of text as editors and spreadsheets save it."""
     import chardet  # Most nodes read no text, and start sooner without it.
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
@@ -28,42 +30,42 @@ def encoding_of(data: bytes) -> str:
 
 
 def decode(data: bytes) -> str:
-    """Such text, with every line ending made a newline."""
+    """Decode text as people save it, with every line ending made a newline."""
     text = data.decode(encoding_of(data), errors="replace")
     return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_bytes(path: Path, kind: str, most_bytes: int) -> bytes:
-    """All of a file or pipe. `kind` is what messages call it, such as "robot profile"."""
+def read_bytes(path: Path, kind: str, max_bytes: int) -> bytes:
+    """Read all of a file or pipe. `kind` is what messages call it, such as "robot profile"."""
     try:
         with path.open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > most_bytes
-            data = b"" if too_large else file.read(most_bytes + 1)
+            too_large = os.fstat(file.fileno()).st_size > max_bytes
+            data = b"" if too_large else file.read(max_bytes + 1)
     except OSError as error:
         raise FileError(
             path, f"cannot read the {kind}: {error.strerror}. Check the path."
         ) from error
-    if too_large or len(data) > most_bytes:
-        limit = f"{most_bytes / 1e6:g} MB" if most_bytes % 2**20 else f"{most_bytes >> 20} MiB"
+    if too_large or len(data) > max_bytes:
+        limit = f"{max_bytes / 1e6:g} MB" if max_bytes % 2**20 else f"{max_bytes >> 20} MiB"
         raise FileError(path, f"is over {limit}, the limit for a {kind}. Check the path.")
     return data
 
 
-def read_text(path: Path, kind: str, most_bytes: int = 2**20) -> str:
-    return decode(read_bytes(path, kind, most_bytes))
+def read_text(path: Path, kind: str, max_bytes: int = 2**20) -> str:
+    return decode(read_bytes(path, kind, max_bytes))
 
 
-def read_arrays(path: Path, what: str, most_bytes: int = MOST_ARRAY_BYTES) -> dict[str, Any]:
-    """Every array of an .npz file that should hold `what`. No code in the file is run."""
+def read_arrays(path: Path, what: str, max_bytes: int = MAX_ARRAY_BYTES) -> dict[str, Any]:
+    """Read every array of an .npz file that should hold `what`. No code in the file is run."""
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
-        if size <= most_bytes:
+        if size <= max_bytes:
             with np.load(path, allow_pickle=False) as arrays:
                 return dict(arrays)
     except (zipfile.BadZipFile, zlib.error, ValueError, EOFError, MemoryError) as error:
         raise FileError(path, f"is not an .npz file of {what}, or is damaged: {error}") from None
-    raise FileError(path, f"unpacks to over {most_bytes / 1e9:g} GB, the limit for {what}")
+    raise FileError(path, f"unpacks to over {max_bytes / 1e9:g} GB, the limit for {what}")
 
 
 @contextmanager
@@ -72,7 +74,7 @@ def replacing(
     check: Callable[[Path], object] | None = None,
     failures: tuple[type[Exception], ...] = (),
 ) -> Iterator[Path]:
-    """Yields a scratch path with the same suffix, which becomes `path` if all goes well.
+    """Yield a scratch path with the same suffix, which becomes `path` if all goes well.
 
     Args:
         path: The file to write. Missing folders are made, and a link is written through.
@@ -82,8 +84,10 @@ def replacing(
     """
     target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{secrets.token_hex(6)}.partial{path.suffix.lower()}")
+    cleanup = ExitStack()
     try:
         check_writable(path)
+        cleanup.enter_context(_removed_afterwards(scratch))
         target.parent.mkdir(parents=True, exist_ok=True)
         yield scratch
         with scratch.open("rb+") as file:
@@ -98,12 +102,11 @@ def replacing(
     except failures as error:
         raise _not_written(path, "the write failed, as on a full disk") from error
     finally:
-        with suppress(OSError):
-            scratch.unlink()
+        cleanup.close()
 
 
 def write_file(path: Path, content: str | bytes) -> None:
-    """Text is written as UTF-8."""
+    """Write a file whole or not at all. Text is written as UTF-8."""
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
 
@@ -117,6 +120,34 @@ def check_writable(path: Path) -> None:
         raise FileError(path, f"cannot write it: {folder} is not a folder. Choose another place.")
     if not os.access(folder, os.W_OK | os.X_OK):
         raise FileError(path, f"cannot write it: {folder} is read-only. Choose another place.")
+
+
+@contextmanager
+def _removed_afterwards(scratch: Path) -> Iterator[None]:
+    """Remove a scratch file after the block, or at anyone's next write if this process is killed.
+
+    A link in the state folder says where the file is, and a lock says that its writer lives.
+    """
+    link = state_folder() / "writing" / scratch.name.split(".")[1]
+    with ExitStack() as held:
+        with suppress(OSError):  # The write matters more than its record.
+            link.parent.mkdir(parents=True, exist_ok=True)
+            for abandoned in link.parent.glob("?" * len(link.name)):
+                with suppress(OSError), FileLock(f"{abandoned}.lock", blocking=False):
+                    _remove(abandoned.readlink(), abandoned, Path(f"{abandoned}.lock"))
+            held.callback(_remove, Path(f"{link}.lock"))
+            held.enter_context(FileLock(f"{link}.lock", blocking=False))
+            link.symlink_to(scratch)
+        try:
+            yield
+        finally:
+            _remove(scratch, link)
+
+
+def _remove(*paths: Path) -> None:
+    for path in paths:
+        with suppress(OSError):
+            path.unlink()
 
 
 def _passes(check: Callable[[Path], object], scratch: Path) -> bool:

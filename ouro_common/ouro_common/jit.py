@@ -9,8 +9,6 @@ trusted as a `.pyc` file is, and no user's data file ever comes this way.
 """
 
 import hashlib
-import logging
-import os
 import pickle
 import sys
 from collections.abc import Callable
@@ -29,6 +27,8 @@ from numba.core.dispatcher import Dispatcher
 
 from ouro_common.errors import FileError
 from ouro_common.files import write_file
+from ouro_common.folders import cache_folder
+from ouro_common.messages import notify
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -36,11 +36,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 def compiler(
     *, cached: bool = True, notice: str = "", **options: Any
 ) -> Callable[[_Function], _Function]:
-    """A decorator that compiles a function on first use.
+    """Return a decorator that compiles a function on first use.
 
     Args:
         cached: Keep the result on disk. Only a function that Python calls needs to be.
-        notice: Logged once if the cache has nothing, to explain a long wait.
+        notice: Shown once if the cache has nothing, to explain a long wait.
         options: Those of `numba.njit`.
     """
 
@@ -65,7 +65,7 @@ class _ContentCache(caching.NullCache):
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 return CompileResult._rebuild(target_context, *pickle.loads(path.read_bytes()))
         if self._notice:
-            _warn_once(self._notice)
+            _notify_once(self._notice)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
@@ -76,27 +76,26 @@ class _ContentCache(caching.NullCache):
             with suppress(FileError):
                 write_file(path, content)
                 return
-        _warn_once(
+        _notify_once(
             "Compiled code cannot be saved, so every start compiles it again. "
             "Set NUMBA_CACHE_DIR to a folder that you can write to."
         )
 
     def _paths(self, signature: Any) -> list[Path]:
-        """Where the code for these argument types may be kept, the best place first."""
+        """List where the code for these argument types may be kept, the best place first."""
         function, config = self._kernel.py_func, cast(Any, numba.config)
         tools = (sys.version, numba.__version__, np.__version__, config.BOUNDSCHECK, config.OPT)
         processor = self._kernel.targetctx.codegen().magic_tuple()
         content = _describe((self._kernel, signature, tools, processor), {})
         digest = hashlib.sha256(repr(content).encode()).hexdigest()[:24]
-        user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
         beside_source = Path(function.__code__.co_filename).with_name("__pycache__")
-        folders = [Path(user_cache, "ouro", "kernels"), beside_source]
+        folders = [cache_folder() / "kernels", beside_source]
         name = f"{function.__module__}.{function.__name__}-{digest}.nbc"
         return [Path(at, name) for at in ([config.CACHE_DIR] if config.CACHE_DIR else folders)]
 
 
 def _describe(value: Any, seen: dict[object, int]) -> object:
-    """All in a value that can shape compiled code, free of paths, line numbers and addresses.
+    """Describe all in a value that can shape compiled code, with no path, line or address.
 
     A kernel brings in its whole module, since an overloaded operator is used without being named.
     """
@@ -143,5 +142,5 @@ def _describe(value: Any, seen: dict[object, int]) -> object:
 
 
 @cache
-def _warn_once(message: str) -> None:
-    logging.getLogger(__name__).warning(message)
+def _notify_once(message: str) -> None:
+    notify(message)

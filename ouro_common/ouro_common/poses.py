@@ -24,12 +24,12 @@ def invert(pose: Array) -> Array:
 
 
 def angle_between(a: Array, b: Array) -> Array:
-    """Radians, from one pose's rotation to another's."""
+    """Return the angle in radians from one pose's rotation to another's."""
     return 2 * np.arccos(np.minimum(np.abs(np.sum(a[..., 3:] * b[..., 3:], axis=-1)), 1.0))
 
 
 def blend(a: Array, b: Array, share: Array | float) -> Array:
-    """From a toward b, along a straight line and the shortest turn, at a steady rate."""
+    """Go from a toward b along a straight line and the shortest turn, at a steady rate."""
     share = np.asarray(share)[..., None]
     cosine = np.sum(a[..., 3:] * b[..., 3:], axis=-1, keepdims=True)
     half_angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1.0)), 1e-9)

@@ -11,12 +11,13 @@ import numpy as np
 from ouro_common.arrays import Array
 
 TURN = 2 * np.pi
-_NEXT, _PREVIOUS = np.array([1, 2, 0]), np.array([2, 0, 1])
-_LOCKED = 1e-5  # nearer than this to gimbal lock, one combination of the angles is only noise
+_NEXT = np.array([1, 2, 0])
+_PREVIOUS = np.array([2, 0, 1])
+_LOCKED = 1e-5  # Nearer than this to gimbal lock, one combination of the angles is only noise.
 
 
 def wrap(angle: Array) -> Array:
-    """The same angle within ±π."""
+    """Return the same angle within ±π."""
     return angle - TURN * np.round(angle / TURN)
 
 
@@ -33,21 +34,21 @@ def from_rotation_vector(vector: Array) -> Array:
 
 
 def to_rotation_vector(quaternion: Array) -> Array:
-    """Up to a half turn where w is positive, and the long way round where it is not."""
+    """Return up to a half turn where w is positive, and the long way round where it is not."""
     sine = np.linalg.norm(quaternion[..., :3], axis=-1, keepdims=True)
     angle = 2 * np.arctan2(sine, quaternion[..., 3:])
     return np.asarray(quaternion[..., :3] * angle / np.maximum(sine, 1e-300))
 
 
 def same_side(track: Array, start: Array) -> Array:
-    """Quaternions, (frames, ..., 4), each with the sign that is nearer to the one before."""
+    """Give each quaternion of (frames, ..., 4) the sign that is nearer to the one before."""
     before = np.concatenate([start[None], track[:-1]])
     flips = np.cumsum(np.sum(track * before, axis=-1, keepdims=True) < 0, axis=0)
     return np.where(flips % 2 == 1, -track, track)
 
 
 def _cross(a: Array, b: Array) -> Array:
-    """On a few vectors, `np.cross` spends most of its time checking them."""
+    """Cross two vectors. On a few, `np.cross` spends most of its time checking them."""
     a, b = np.asarray(a), np.asarray(b)
     return a[..., _NEXT] * b[..., _PREVIOUS] - a[..., _PREVIOUS] * b[..., _NEXT]
 
@@ -68,7 +69,7 @@ def conjugate(quaternion: Array) -> Array:
 
 
 def w_first(quaternion: Array) -> Array:
-    """In the order of MuJoCo, viser and USD."""
+    """Reorder quaternions as MuJoCo, viser and USD have them."""
     return np.asarray(quaternion)[..., [3, 0, 1, 2]]
 
 
@@ -77,13 +78,13 @@ def from_w_first(quaternion: Array) -> Array:
 
 
 def matrix(quaternion: Array) -> Array:
-    """The 3×3 matrix of each quaternion, which may have any length."""
+    """Return the 3×3 matrix of each quaternion, which may have any length."""
     unit = quaternion / np.linalg.norm(quaternion, axis=-1, keepdims=True)
     return np.swapaxes(rotate(unit[..., None, :], np.eye(3)), -1, -2)
 
 
 def from_matrices(matrices: Array) -> Array:
-    """The quaternion of the rotation nearest to each 3×3 matrix, stretched ones included."""
+    """Return the quaternion of the rotation nearest to each 3×3 matrix, stretched ones included."""
     trace = np.trace(matrices, axis1=-2, axis2=-1)
     transposed = np.swapaxes(matrices, -1, -2)
     form = np.empty((*trace.shape, 4, 4))
@@ -94,18 +95,18 @@ def from_matrices(matrices: Array) -> Array:
 
 
 def from_euler(angles: Array, axes: Sequence[int]) -> Array:
-    """Turns about three axes, each in the frame that the one before left."""
+    """Compose turns about three axes, each in the frame that the one before left."""
     first, second, third = (about_axis(axis, angles[..., i]) for i, axis in enumerate(axes))
     return multiply(multiply(first, second), third)
 
 
 def from_rpy(angles: Array) -> Array:
-    """Roll, pitch and yaw in radians, about the fixed x, y and z, as in URDF."""
+    """Convert roll, pitch and yaw in radians, about the fixed x, y and z, as in URDF."""
     return from_euler(angles[..., ::-1], (2, 1, 0))
 
 
 def euler_track(quaternions: Array, axes: Sequence[int], start: Array) -> Array:
-    """Euler angles, (frames, 3), about three different axes, that go on smoothly from `start`.
+    """Return Euler angles, (frames, 3), about three axes, that go on smoothly from `start`.
 
     Every rotation has two sets of angles, and each angle repeats every turn. Each frame takes
     those nearest to the frame before.
@@ -119,12 +120,12 @@ def euler_track(quaternions: Array, axes: Sequence[int], start: Array) -> Array:
 
 
 def other_euler(angles: Array) -> Array:
-    """The second set of Euler angles for the same rotation."""
+    """Return the second set of Euler angles for the same rotation."""
     return np.pi + angles * np.array([1.0, -1.0, 1.0])
 
 
 def _principal_euler(quaternions: Array, axes: Sequence[int], start: Array) -> Array:
-    """From the half sum and half difference of the outer angles, only one of which a lock hides."""
+    """Solve for the outer angles' half sum and half difference: gimbal lock hides only one."""
     handed = 1.0 if (axes[1] - axes[0]) % 3 == 1 else -1.0
     i, j, k, w = (quaternions[:, column] for column in (*axes, 3))
     half_sum = (w + j) + 1j * (i + handed * k)
@@ -136,7 +137,7 @@ def _principal_euler(quaternions: Array, axes: Sequence[int], start: Array) -> A
 
 
 def _held_angle(phasors: np.ndarray, start: float) -> Array:
-    """Each phasor's angle; one too short to have an angle keeps the last."""
+    """Return each phasor's angle; one too short to have an angle keeps the last."""
     angles = np.concatenate([[start], np.angle(phasors)])
     known = np.where(np.abs(phasors) > _LOCKED, np.arange(1, len(angles)), 0)
     return np.asarray(angles[np.maximum.accumulate(known)])

@@ -1,6 +1,6 @@
 """Settings checked by pydantic, with messages that name the key, the value and what to give.
 
-    class Battery(Settings):
+    class Battery(Schema):
         charge: Annotated[float, number(0, 1)] = 0.9
 
 A validator of your own raises ValueError(reason), or SettingError(key, reason) for a key below it.
@@ -27,7 +27,7 @@ from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
 from ouro_common.wording import quoted
 
-LARGEST = 1e12  # Of any number.
+MAX_MAGNITUDE = 1e12
 
 # In our words, what pydantic asks for in its errors of these types.
 _WANTED = {
@@ -38,7 +38,7 @@ _WANTED = {
 }
 
 
-class Settings(BaseModel):
+class Schema(BaseModel):
     """A mapping with known keys, in any letter case. A value of None counts as left out."""
 
     model_config = ConfigDict(frozen=True, arbitrary_types_allowed=True, defer_build=True)
@@ -52,7 +52,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, data: object, key: str = "", source: object = "", context: Any = None) -> Self:
-        """See the function `parse`."""
+        """Return `data` as this class, as the function `parse` does."""
         with _translated(key, source):
             return cls.model_validate(data, context=context)
 
@@ -77,7 +77,7 @@ class Settings(BaseModel):
 
 
 def parse(kind: Any, data: object, key: str = "", source: object = "", context: Any = None) -> Any:
-    """`data` as the type `kind`, or a SettingError for its first fault.
+    """Return `data` as the type `kind`, or raise a SettingError for its first fault.
 
     Args:
         kind: Any type that pydantic takes. Define it once: its validator is cached.
@@ -91,20 +91,20 @@ def parse(kind: Any, data: object, key: str = "", source: object = "", context: 
 
 
 def number(
-    low: float = -LARGEST,
-    high: float = LARGEST,
+    low: float = -MAX_MAGNITUDE,
+    high: float = MAX_MAGNITUDE,
     unit: str = "",
     *,
     positive: bool = False,
     whole: bool = False,
 ) -> Any:
-    """Annotates a finite number, which may be written as text: YAML reads 1e-3 as text."""
+    """Annotate a finite number, which may be written as text, as in XML."""
     limits = ["above zero"] if positive and low <= 0 else []
-    if low > -LARGEST and high < LARGEST:
+    if low > -MAX_MAGNITUDE and high < MAX_MAGNITUDE:
         limits = [*limits, f"from {low:g} to {high:g}"]
-    elif low > -LARGEST or high < LARGEST:
-        limits += [f"at least {low:g}" if low > -LARGEST else f"at most {high:g}"]
-    noun = "whole number" if whole else "number" if high < LARGEST else "finite number"
+    elif low > -MAX_MAGNITUDE or high < MAX_MAGNITUDE:
+        limits += [f"at least {low:g}" if low > -MAX_MAGNITUDE else f"at most {high:g}"]
+    noun = "whole number" if whole else "number" if high < MAX_MAGNITUDE else "finite number"
     wanted = f"a {noun} {' and '.join(limits)}".strip() + (f", in {unit}" if unit else "")
     schema: CoreSchema = core_schema.float_schema(
         ge=low, le=high, gt=0 if positive else None, allow_inf_nan=False
@@ -115,7 +115,7 @@ def number(
 
 
 def array(shape: tuple[int, ...], wanted: str) -> Any:
-    """Annotates an array of finite numbers. A size of -1 is free. `wanted` describes the shape."""
+    """Annotate an array of finite numbers. A size of -1 is free. `wanted` describes the shape."""
 
     def convert(value: Any) -> Array:
         try:
@@ -125,15 +125,15 @@ def array(shape: tuple[int, ...], wanted: str) -> Any:
             fits = False
         if not fits:
             raise ValueError(f"must be {wanted}, not {quoted(value)}")
-        if not np.all(np.abs(numbers) <= LARGEST):
-            raise ValueError(f"must hold only finite numbers, none beyond {LARGEST:g}")
+        if not np.all(np.abs(numbers) <= MAX_MAGNITUDE):
+            raise ValueError(f"must hold only finite numbers, none beyond {MAX_MAGNITUDE:g}")
         return numbers
 
     return PlainValidator(convert)
 
 
 def one_of(*choices: str, what: str = "value") -> Any:
-    """Annotates one of some words, in any letter case."""
+    """Annotate one of some words, in any letter case."""
 
     def match(value: Any) -> str:
         for choice in choices:
@@ -145,7 +145,7 @@ def one_of(*choices: str, what: str = "value") -> Any:
 
 
 def described(wanted: str, schema: CoreSchema) -> Any:
-    """Annotates a value with one message for whatever is wrong with it. True is not 1."""
+    """Annotate a value with one message for whatever is wrong with it. True is not 1."""
 
     def validate(value: Any, check: Callable[[Any], Any]) -> Any:
         try:
@@ -173,6 +173,7 @@ def _translated(key: str = "", source: object = "") -> Iterator[None]:
         steps, cause = list(error["loc"]), error.get("ctx", {}).get("error")
         if isinstance(cause, SettingError):
             steps, reason = [*steps, cause.key], cause.reason
+            source = cause.source or source
         elif isinstance(cause, Exception):
             reason = str(cause)
         elif error["type"] == "missing":
@@ -184,7 +185,7 @@ def _translated(key: str = "", source: object = "") -> Iterator[None]:
         for step in steps:
             part = f"[{step}]" if isinstance(step, int) else step
             key += f".{part}" if key and part and not part.startswith("[") else part
-        raise SettingError(": ".join(filter(None, (str(source), key))), reason) from None
+        raise SettingError(key, reason, source) from None
 
 
 Number = Annotated[float, number()]

@@ -1,5 +1,6 @@
-"""Progress and tables. Rich is imported only when it draws, to keep commands quick to start."""
+"""Progress, tables and windows. Rich is imported late, to keep commands quick to start."""
 
+import os
 import sys
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -8,9 +9,14 @@ from contextlib import contextmanager
 _LOG_PERIOD_S = 10.0
 
 
+def has_display() -> bool:
+    """Tell whether this machine can open a window."""
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY")))
+
+
 @contextmanager
 def progress(label: str) -> Iterator[Callable[..., None]]:
-    """Yields `show(share)`, or `show(done, total)`, which reports on standard error.
+    """Yield `show(share)`, or `show(done, total)`, which reports on standard error.
 
     A terminal gets a bar that goes away at the end; a log gets a line now and then.
     """
@@ -37,7 +43,7 @@ def progress(label: str) -> Iterator[Callable[..., None]]:
 
 
 def table(rows: Sequence[Sequence[object]], right: Collection[int] = ()) -> str:
-    """Rows as plain aligned text that is never cut short. The columns in `right` align right."""
+    """Align rows as plain text that is never cut short. The columns in `right` align right."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

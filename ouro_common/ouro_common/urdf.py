@@ -18,15 +18,15 @@ from ouro_common.poses import IDENTITY, compose
 from ouro_common.rotations import from_rpy
 from ouro_common.schema import Number, Vector, one_of, parse
 
-MOST_BYTES = 10_000_000
-MOST_LINKS = 2000
+MAX_BYTES = 10_000_000
+MAX_LINKS = 2000
 _MOVING = ("revolute", "continuous", "prismatic")
 _JointKind = Annotated[str, one_of(*_MOVING, "fixed", "floating", "planar", what="type")]
 
 
 @dataclass(frozen=True, eq=False)
 class Joint:
-    """Its position is `multiplier` × that of the joint `driver` + `offset`: see URDF's mimic."""
+    """A joint, whose position is `multiplier` × that of the joint `driver` + `offset`."""
 
     name: str
     kind: str
@@ -36,14 +36,14 @@ class Joint:
     driver: str
     multiplier: float = 1.0
     offset: float = 0.0
-    max_velocity: float | None = None  # from <limit>, in rad/s or m/s
+    max_velocity: float | None = None  # It is in rad/s or m/s.
 
     @property
     def moves(self) -> bool:
         return self.kind in _MOVING
 
     def pose(self, driven: Array) -> Array:
-        """The child link's pose in the parent's, for each position of the driver."""
+        """Return the child link's pose in the parent's, for each position of the driver."""
         position = (self.multiplier * driven + self.offset)[..., None]
         motion = np.tile(IDENTITY, (*driven.shape, 1))
         if self.kind == "prismatic":
@@ -55,7 +55,7 @@ class Joint:
 
 
 class Urdf:
-    """`key` names the document in messages."""
+    """A parsed URDF. `key` names the document in messages."""
 
     def __init__(self, text: str, key: str) -> None:
         self.key, self.text = key, text
@@ -65,9 +65,9 @@ class Urdf:
             name = _required(link, "name", key)
             if self.links.setdefault(name, link) is not link:
                 raise SettingError(key, f"has two links named {name!r}")
-        if not 0 < len(self.links) <= MOST_LINKS:
-            raise SettingError(key, f"needs from 1 to {MOST_LINKS} links, not {len(self.links)}")
-        self.joints: dict[str, Joint] = {}  # By child link.
+        if not 0 < len(self.links) <= MAX_LINKS:
+            raise SettingError(key, f"needs from 1 to {MAX_LINKS} links, not {len(self.links)}")
+        self.joints: dict[str, Joint] = {}  # The key is the child link.
         for element in robot.findall("joint"):
             self._add_joint(element)
         self._follow_mimics()
@@ -81,10 +81,10 @@ class Urdf:
 
     @classmethod
     def load(cls, path: Path) -> "Urdf":
-        return cls(read_text(path, "URDF", MOST_BYTES), str(path))
+        return cls(read_text(path, "URDF", MAX_BYTES), str(path))
 
     def pose(self, link: str, positions: Callable[[Joint], Array]) -> Array:
-        """A link's pose in the root's frame, given the positions of each joint's driver."""
+        """Return a link's pose in the root's frame, given the positions of each joint's driver."""
         pose = IDENTITY
         for joint in self._chains[link]:
             pose = compose(pose, joint.pose(positions(joint)) if joint.moves else joint.origin)
@@ -150,7 +150,7 @@ class Urdf:
 
 
 def origin(element: Element, key: str) -> Array:
-    """The pose in an element's <origin>."""
+    """Return the pose in an element's <origin>."""
     written = element.find("origin")
     rotation = from_rpy(numbers(written, "rpy", key, "0 0 0"))
     return np.r_[numbers(written, "xyz", key, "0 0 0"), rotation]
@@ -159,7 +159,7 @@ def origin(element: Element, key: str) -> Array:
 def mesh_file(
     address: str, folder: Path, packages: Mapping[str, Path] | None = None
 ) -> Path | None:
-    """The file that a URDF in `folder` names. None for a package that lacks it, or the web.
+    """Find the file that a URDF in `folder` names, or None if it is missing or on the web.
 
     A package is in `packages`, or else in a folder above the URDF, or in a sourced workspace.
     """
@@ -181,7 +181,7 @@ def numbers(element: Element | None, attribute: str, key: str, default: str = ""
 
 
 def _max_velocity(limit: Element | None) -> float | None:
-    """None unless it is a positive number: exporters write 0 for a limit that nobody set."""
+    """Return the limit if it is positive: exporters write 0 for a limit that nobody set."""
     try:
         velocity = float(limit.get("velocity", 0)) if limit is not None else 0.0
     except ValueError:
@@ -196,8 +196,8 @@ def _required(element: Element, attribute: str, key: str) -> str:
 
 
 def _parse(text: str, key: str) -> Element:
-    if len(text) > MOST_BYTES:
-        raise SettingError(key, f"is over {MOST_BYTES // 10**6} MB, the limit for a URDF")
+    if len(text) > MAX_BYTES:
+        raise SettingError(key, f"is over {MAX_BYTES // 10**6} MB, the limit for a URDF")
     if "<!ENTITY" in text:
         raise SettingError(key, "declares XML entities, which are not read; write them out")
     try:

@@ -11,14 +11,14 @@ _SHORT.maxlevel = 3
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
-    """The first few names, and how many more there are."""
+    """List the first few names, and say how many more there are."""
     items = [shown(str(name)) for name in names]
     rest = f" and {len(items) - most} more" if len(items) > most else ""
     return ", ".join(items[:most]) + rest
 
 
 def shown(text: str, most: int = 60) -> str:
-    """Text from a file, made short and safe to print on a terminal."""
+    """Make text from a file short, and safe to print on a terminal."""
     printable = "".join(c if c.isprintable() else "?" for c in text[:most])
     return printable + ("…" if len(text) > most else "")
 
@@ -28,10 +28,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def quoted(value: object) -> str:
-    """Any value as Python writes it, cut short."""
+    """Write any value as Python does, cut short."""
     return _SHORT.repr(value)
 
 
 def command_line(*words: object) -> str:
-    """A command for the user to copy, quoted for the shell."""
+    """Quote a command for the shell, so that the user can copy it."""
     return shlex.join(map(str, words))

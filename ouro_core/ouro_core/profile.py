@@ -16,7 +16,7 @@ from ouro_common.documents import check_version, read_json
 from ouro_common.errors import unknown
 from ouro_common.files import write_file
 from ouro_common.outputs import FileKind
-from ouro_common.schema import Settings, number, one_of
+from ouro_common.schema import Schema, number, one_of
 from ouro_common.wording import quoted
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_description import body
@@ -98,7 +98,7 @@ _Offsets = Annotated[tuple[Annotated[float, number(-0.6, 0.6, "radians")] | None
 _Play = Annotated[float, number(0.0005, 0.25, "radians")]
 
 
-class Uncertainty(Settings):
+class Uncertainty(Schema):
     """The standard deviation of each of a profile's values, under its key and in its unit."""
 
     latency_s: _Spread | None = None
@@ -113,7 +113,7 @@ class Uncertainty(Settings):
     friction: _Spread | None = None
 
 
-class RobotProfile(Settings):
+class RobotProfile(Schema):
     """What is known of one robot. Whatever is None keeps its published value or range.
 
     The bounds are wide. They catch slips, such as grams given for kilograms.

@@ -17,7 +17,7 @@ from ouro_common.documents import check_version, read_json
 from ouro_common.errors import SettingError, choose
 from ouro_common.files import write_file
 from ouro_common.outputs import FileKind
-from ouro_common.schema import Settings, described, number, parse
+from ouro_common.schema import Schema, described, number, parse
 from ouro_common.wording import quoted
 from ouro_core import backend
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES, JOINT_RANGE
@@ -79,7 +79,7 @@ def board_axes(turn_deg: int, upside_down: bool) -> Array:
     return np.array([[cos, -sin * up, 0], [sin, cos * up, 0], [0, 0, up]], dtype=float)
 
 
-class Calibration(Settings):
+class Calibration(Schema):
     """For each joint: the pulse that holds it straight, which way a longer one turns it, and the
     output that it is plugged into. For each IMU: how its board lies, as `board_axes` takes it.
     """

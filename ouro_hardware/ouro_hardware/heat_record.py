@@ -11,7 +11,7 @@ from typing import Annotated
 from ouro_common.documents import check_version, read_json
 from ouro_common.errors import OuroError
 from ouro_common.files import write_file
-from ouro_common.schema import Settings, number
+from ouro_common.schema import Schema, number
 from ouro_core.backend import Status, Telemetry
 from ouro_core.stop_rules import HEAT_BUDGET, StopRules, warming
 from ouro_description.design import PUBLISHED, Design
@@ -22,7 +22,7 @@ _SAVE_SECONDS = 1.0
 _KIND = "heat record"
 
 
-class _Record(Settings):
+class _Record(Schema):
     heat: Annotated[float, number(0, 2)]
     resting: bool
     saved_at: Annotated[float, number(0)]  # on the wall clock

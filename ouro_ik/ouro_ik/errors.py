@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from ouro_common.errors import InputError
+from ouro_common.errors import OuroError
 
 
-class IKError(InputError):
+class IKError(OuroError):
     """Bad input. The message names the cause and the next step."""
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from ouro_common.errors import InputError, OuroError
+from ouro_common.errors import OuroError
 from ouro_common.files import read_text
 from ouro_policy.observation import FrameFunction, frame_size, published_frame
 from ouro_policy.policy import Policy
@@ -140,5 +140,5 @@ def _blaming(path: Path, work: Callable[[], Any]) -> Any:
         frames = traceback.extract_tb(error.__traceback__)
         lines = [frame.lineno for frame in frames if frame.filename == str(path)]
         place = f"{path}, line {lines[-1]}" if lines else str(path)
-        kind = "" if isinstance(error, InputError) else f"{type(error).__name__}: "
+        kind = "" if isinstance(error, OuroError) else f"{type(error).__name__}: "
         raise OuroError(f"{place}: {kind}{error}") from error

@@ -13,7 +13,7 @@ from ouro_common.documents import check_version
 from ouro_common.errors import FileError, OuroError, unknown
 from ouro_common.files import read_arrays, replacing
 from ouro_common.outputs import FileKind
-from ouro_common.schema import Number, Settings
+from ouro_common.schema import Number, Schema
 from ouro_common.wording import command_line
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.observation import (
@@ -161,19 +161,19 @@ class Policy:
             raise ValueError("some of its numbers are not finite")
 
 
-class _Observation(Settings):
+class _Observation(Schema):
     frames: Literal[3] = 3
     layout: dict[str, int]
     custom: str | None = None
     goal: dict[str, tuple[Number, Number]] = {}  # noqa: RUF012
 
 
-class _Action(Settings):
+class _Action(Schema):
     centre: Number
     scale: Number
 
 
-class _Metadata(Settings):
+class _Metadata(Schema):
     format: Literal["ouro-policy"] = "ouro-policy"
     task: str
     custom_task: str | None = None

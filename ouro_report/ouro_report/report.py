@@ -7,7 +7,7 @@ from typing import Any
 
 from ouro_bag.reader import Bag
 from ouro_bag.robot.run import RecordedRun
-from ouro_common.errors import InputError
+from ouro_common.errors import OuroError
 from ouro_core.profile import BuildRanges, Range
 from ouro_core.stop_rules import CURRENT_WINDOW
 from ouro_report import verdict
@@ -93,7 +93,7 @@ def survey_harness(bag: Bag) -> HarnessSummary:
 
     try:
         wires = survey(read_motion(bag), load_harness(), quick=True)
-    except InputError as error:
+    except OuroError as error:
         return HarnessSummary([f"Not worked out: {error}"])
     return HarnessSummary(findings(wires), table(wires), wire_figures(wires))
 

@@ -7,34 +7,34 @@ from typing import Annotated, Any, get_args, get_type_hints
 
 from ouro_common.documents import check_version, read_json
 from ouro_common.errors import OuroError, choose
-from ouro_common.schema import Settings, number
+from ouro_common.schema import Schema, number
 from ouro_common.wording import quoted
 
 FORMAT_VERSION = 1
 
 
-class SensorFilters(Settings):
+class SensorFilters(Schema):
     imu_cutoff_hz: Annotated[float, number(1, 250)] = 44.0
     current_window_s: Annotated[float, number(0.002, 1)] = 0.068
     latch_counts: Annotated[float, number(1, 50)] = 3  # of 5 ms, to report a change
 
 
-class Quantisation(Settings):
+class Quantisation(Schema):
     accel_range_g: Annotated[float, number(1, 16)] = 4.0
     gyro_range_deg_s: Annotated[float, number(50, 2000)] = 1000.0
     current_range_a: Annotated[float, number(0.4, 32)] = 6.4
 
 
-class PacketLoss(Settings):
+class PacketLoss(Schema):
     share: Annotated[float, number(0, 0.9)] = 0.02  # in each direction
 
 
-class ServoHeat(Settings):
+class ServoHeat(Schema):
     time_constant_s: Annotated[float, number(0.1, 3600)] = 120.0
     fade: Annotated[float, number(0, 0.95)] = 0.6  # share of torque lost in a long stall
 
 
-class Battery(Settings):
+class Battery(Schema):
     capacity_mah: Annotated[float, number(1, 20000)] = 450.0
     charge: Annotated[float, number(0, 1)] = 0.9
     pack_ohm: Annotated[float, number(0, 2)] = 0.13
@@ -42,28 +42,28 @@ class Battery(Settings):
     dropout_v: Annotated[float, number(0, 3)] = 1.7
 
 
-class LeafSprings(Settings):
+class LeafSprings(Schema):
     stiffness: Annotated[float, number(0.2, 4)] = 0.85  # factor
     creep: Annotated[float, number(0, 2)] = 0.3  # final set, as a share of the elastic bend
     creep_time_s: Annotated[float, number(0.1, 3600)] = 30.0
 
 
-class PatchyGrip(Settings):
+class PatchyGrip(Schema):
     loss: Annotated[float, number(0, 0.95)] = 0.5  # share of friction lost in the middle of a patch
     spacing_m: Annotated[float, number(0.01, 10)] = 0.15
 
 
-class CableDrag(Settings):
+class CableDrag(Schema):
     stiffness_nm_rad: Annotated[float, number(0, 0.2)] = 0.004
     friction_nm: Annotated[float, number(0, 0.1)] = 0.002
 
 
-class LatchBounce(Settings):
+class LatchBounce(Schema):
     settle_s: Annotated[float, number(0, 2)] = 0.04  # of chatter, after the snap or a knock
     knock_m_s2: Annotated[float, number(10, 1000)] = 50.0  # at the head
 
 
-class Shove(Settings):
+class Shove(Schema):
     force_n: Annotated[float, number(0, 20)] = 0.5
 
 

@@ -13,7 +13,7 @@ from typing import Any
 import viser
 from viser._messages import GuiUpdateMessage
 
-from ouro_common.display import has_display
+from ouro_common.terminal import has_display
 from ouro_viewer import number_boxes
 from ouro_viewer.guard import HOST, GuardedServer
 

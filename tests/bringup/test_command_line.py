@@ -34,6 +34,8 @@ def test_every_command_has_help(ouro, command):
         ("evaluate roll --policy bite", "is a bite policy"),
         ("evaluate roll --world moon", "reference, realistic"),
         ("evaluate roll --robot absent.json", "cannot read the robot profile"),
+        ("evaluate roll --policy a.npz --policy b.npz", "--policy is given twice"),
+        ("ik solve a b --poses=a.csv --poses b.csv", "--poses is given twice"),
         ("model --urdf .", "is a folder"),
     ],
 )

@@ -1,12 +1,17 @@
 import os
+import signal
+import subprocess
+import sys
 from contextlib import suppress
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from ouro_common.errors import FileError
 from ouro_common.files import decode, replacing, write_file
-from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.folders import state_folder
+from ouro_common.outputs import FileKind, Outputs
 from support.disks import full_disk
 
 SKELETON = FileKind("skeleton", (".skel",), r"^dofs\b")
@@ -91,12 +96,72 @@ def folder(tmp_path, monkeypatch):
     ],
 )
 def test_no_output_loses_a_file(folder, name, kind, message):
-    with pytest.raises(FileError, match=message):
-        check_outputs([("new.json", PROFILE), (name, kind)], ["in.skel"], force=True)
+    with pytest.raises(FileError, match=message), Outputs(force=True) as outputs:
+        outputs.claim([("new.json", PROFILE), (name, kind)], ["in.skel"])
 
 
-def test_an_earlier_result_may_be_replaced(folder):
-    outputs = [("old.skel", SKELETON), ("old.txt", SKELETON), ("tracks.npz", TRACKS)]
-    check_outputs([*outputs, (None, PROFILE), ("new/a.json", PROFILE)], ["in.skel", None])
+def write_result(name, text="dofs {1}", force=False, precious=False):
+    with Outputs(force) as outputs:
+        outputs.claim([(name, SKELETON), (None, PROFILE)], ["in.skel", None], precious=precious)
+        write_file(Path(name), text)
+
+
+def test_only_what_ouro_wrote_is_replaced_unasked(folder):
+    with pytest.raises(FileError, match=r"not as Ouro wrote it.*--force"):
+        write_result("old.skel")
+    assert Path("old.skel").read_text() == "dofs {}"
+    write_result("old.skel", force=True)
+    write_result("here/old.skel", "dofs {2}")
+    assert Path("old.skel").read_text() == "dofs {2}"
     with pytest.raises(FileError, match="--force"):
-        check_outputs(outputs, force=False)
+        write_result("old.skel", precious=True)
+
+
+def test_a_result_that_the_user_has_edited_is_theirs(folder):
+    write_result("new/a.skel")
+    Path("new/a.skel").write_text("dofs {3}")
+    with pytest.raises(FileError, match="--force"):
+        write_result("new/a.skel")
+
+
+def test_a_command_that_fails_does_not_make_the_file_its_own(folder):
+    with Outputs(force=True) as outputs:
+        outputs.claim([("old.skel", SKELETON)])
+    with pytest.raises(FileError, match="--force"):
+        write_result("old.skel")
+
+
+def test_two_commands_cannot_both_write_one_new_name(folder):
+    with Outputs() as first:
+        first.claim([("new.skel", SKELETON)])
+        with pytest.raises(FileError, match="another Ouro command is writing it"):
+            write_result("here/new.skel", force=True)
+    write_result("new.skel")
+
+
+def test_a_command_runs_with_no_state_folder(folder, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(Path("in.skel").resolve()))
+    write_result("new.skel")
+    assert Path("new.skel").read_text() == "dofs {1}"
+
+
+WRITE_AND_WAIT = """
+import pathlib, sys
+from ouro_common.files import replacing
+with replacing(pathlib.Path(sys.argv[1])) as scratch:
+    scratch.write_text("half")
+    print("writing", flush=True)
+    input()
+"""
+
+
+def test_the_next_write_removes_what_a_killed_one_left(tmp_path, start):
+    results = tmp_path / "results"
+    program = [sys.executable, "-c", WRITE_AND_WAIT]
+    writer = start(results / "a.csv", program=program, stdin=subprocess.PIPE)
+    writer.expect("writing")
+    write_file(tmp_path / "elsewhere", "")
+    assert [path.read_text() for path in results.iterdir()] == ["half"]
+    writer.stop(signal.SIGKILL)
+    write_file(tmp_path / "elsewhere", "")
+    assert list(results.iterdir()) == list((state_folder() / "writing").iterdir()) == []

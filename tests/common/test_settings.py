@@ -5,10 +5,10 @@ import pytest
 
 from ouro_common.documents import check_version, read_json, read_yaml
 from ouro_common.errors import FileError, SettingError
-from ouro_common.schema import Name, Positive, Settings, Vector, number, one_of, parse
+from ouro_common.schema import Name, Positive, Schema, Vector, number, one_of, parse
 
 
-class Part(Settings):
+class Part(Schema):
     refused = {"hz": "give size instead"}  # noqa: RUF012
     name: Name
     size: Positive = 1.0
@@ -19,7 +19,7 @@ class Part(Settings):
     fixed: bool = False
 
 
-class Machine(Settings):
+class Machine(Schema):
     parts: list[Part]
 
 
@@ -63,14 +63,31 @@ def test_a_constructor_tells_faults_alike():
 
 def test_a_number_in_yaml_is_decimal(tmp_path):
     path = tmp_path / "a.yaml"
-    path.write_text("[045, -010, 1_000, 045.5, 0x10, '1:30', 1:30, 1:30.5, yes, on, off]")
-    assert read_yaml(path) == [45, -10, 1000, 45.5, 16, "1:30", "1:30", "1:30.5", True, True, False]
+    path.write_text("[045, -010, 1e-3, 045.5, 0x10, '1:30', 1:30, 1:30.5, true]")
+    assert read_yaml(path) == [45, -10, 0.001, 45.5, 16, "1:30", "1:30", "1:30.5", True]
+
+
+def test_settings_written_as_yaml_1_1_keep_their_meaning(tmp_path):
+    path = tmp_path / "a.yaml"
+    path.write_text(
+        "parts:\n- &a {name: a, size: 1_000.5, fixed: yes}\n- &b {<<: *a, name: b, count: 2}\n"
+        "- {fixed: off, <<: [*b, *a]}"
+    )
+    parts = Machine.parse(read_yaml(path)).parts
+    assert [(part.name, part.size, part.fixed, part.count) for part in parts] == [
+        ("a", 1000.5, True, 1),
+        ("b", 1000.5, True, 2),
+        ("b", 1000.5, False, 2),
+    ]
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
         ("a: 1\na: 2", "line 2: a is given twice"),
+        ("a: &a {x: 1}\nb: {<<: *a, y: 2, y: 3}", "line 2: y is given twice"),
+        ("<<: 3", "needs a mapping"),
+        ("!!bool perhaps", "is not valid YAML"),
         ("a:\n\tb: 1", "line 2: is not valid YAML: .*not tabs"),
         ("a: &a [*a]", "expands to over"),
         ("[" * 50 + "]" * 50, "nests over 20 deep"),

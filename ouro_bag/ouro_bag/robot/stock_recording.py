@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ament_index_python import has_resource
 
-from ouro_common.processes import end_with_parent
+from ouro_common.signals import end_with_parent
 
 # Left alone, it keeps several seconds of a run in memory before it writes any.
 _SMALL_CHUNKS = 'chunkSize: 65536\ncompression: "Zstd"\ncompressionLevel: "Fast"\n'

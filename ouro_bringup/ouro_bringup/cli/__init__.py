@@ -4,11 +4,14 @@ import argparse
 import os
 import sys
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 
-from ouro_common.errors import InputError
+from ouro_bringup.cli.options import StrictParser
+from ouro_common.errors import OuroError, missing_extra
+from ouro_common.messages import collected, shown_by
 
-# Name: (module, summary).
+# Each name has its module and its summary.
 COMMANDS = {
     "launch": ("robot.launch", "start a graph of ROS nodes, with no ROS install"),
     "train": ("policy.train", "train a policy with PPO"),
@@ -35,22 +38,12 @@ COMMANDS = {
     "cable": ("cable", "replay cables against a recorded motion"),
 }
 
-_EXTRAS = {
-    "filelock": "train",
-    "onnx": "train",
-    "pxr": "usd",
-    "rclpy": "ros",
-    "stable_baselines3": "train",
-    "tensorboard": "train",
-    "torch": "train",
-}
-
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
     try:
         args = _parser(arguments[0] if arguments else None).parse_args(arguments)
-        return args.command_module.run(args) or 0
+        return _run(args)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
@@ -65,8 +58,24 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 1
 
 
+def _run(args: argparse.Namespace) -> int:
+    """Run a command, which finds its claim on files and the warnings so far in `args`."""
+    from ouro_common.outputs import Outputs  # The list of commands needs no NumPy.
+
+    @cache
+    def say_once(text: str) -> None:
+        print(text, file=sys.stderr, flush=True)
+
+    with (
+        shown_by(say_once),
+        collected(all_threads=True) as args.warnings,
+        Outputs(getattr(args, "force", False)) as args.outputs,
+    ):
+        return args.command_module.run(args) or 0
+
+
 def _parser(chosen: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = StrictParser(
         prog="ouro", description="Simulate, train and drive Ouro, the robot that bites its tail."
     )
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
@@ -79,17 +88,12 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def _explain(error: Exception) -> str | None:
-    """The message for a user's mistake; None for a bug, which keeps its traceback."""
-    if isinstance(error, InputError):
+def _explain(error: Exception) -> object:
+    """Return the message for a user's mistake, or None for a bug, which keeps its traceback."""
+    if isinstance(error, OuroError):
         return str(error)
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
     if isinstance(error, ModuleNotFoundError):
-        missing = (error.name or "").partition(".")[0]
-        if missing in _EXTRAS:
-            return (
-                f"this needs {missing}, which is not installed. In the Ouro checkout, run: "
-                f"pip install -c constraints.txt -e '.[{_EXTRAS[missing]}]'"
-            )
+        return missing_extra(error)
     return None

@@ -1,10 +1,42 @@
-"""Argument types that several commands share."""
+"""What several commands share: their parser, some options, and the printing of JSON."""
 
 import argparse
-from collections.abc import Callable
-from typing import TypeVar
+import json
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 _Number = TypeVar("_Number", int, float)
+
+
+class StrictParser(argparse.ArgumentParser):
+    """Refuses an option that is given two values, where argparse would drop the first."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        for action in (None, "store"):
+            self.register("action", action, _StoreOnce)
+
+
+class _StoreOnce(argparse.Action):
+    def __call__(
+        self, parser: Any, args: argparse.Namespace, value: Any, option: str | None = None
+    ) -> None:
+        given = vars(args).setdefault("_given", set())
+        if option and self.dest in given and value != getattr(args, self.dest):
+            parser.error(f"{option} is given twice, with different values. Give it once.")
+        given.add(self.dest)
+        setattr(args, self.dest, value)
+
+
+def print_json(args: argparse.Namespace, figures: Mapping[str, Any]) -> None:
+    """Print a command's result, with every warning so far under `warnings`."""
+    warnings = dict.fromkeys([*args.warnings, *figures.get("warnings", ())])
+    print(json.dumps({**figures, "warnings": list(warnings)}))
+
+
+def add_force(parser: argparse.ArgumentParser, text: str = "that Ouro did not write") -> None:
+    """Add `--force`, which every command that claims outputs has."""
+    parser.add_argument("--force", action="store_true", help=f"replace a file {text}".strip())
 
 
 def number(kind: type[_Number], low: float, high: float) -> Callable[[str], _Number]:
@@ -25,7 +57,7 @@ threads = number(int, 1, 1024)
 
 
 def add_simulated_robot(parser: argparse.ArgumentParser) -> None:
-    """The options that pick one build, with the launch graphs' defaults."""
+    """Add the options that pick one build, with the launch graphs' defaults."""
     parser.add_argument("--seed", type=seed, default=0, help="picks the build (default: 0)")
     parser.add_argument(
         "--world", default="realistic", help="reference, realistic (the default) or a world file"

@@ -13,8 +13,8 @@ from ouro_bringup.launching import arguments, nodes
 from ouro_bringup.launching.nodes import NodeSpec
 from ouro_bringup.launching.params_file import read_params_file
 from ouro_bringup.launching.parsing import Argument, Settings, resolve
-from ouro_common.display import has_display
 from ouro_common.errors import OuroError
+from ouro_common.terminal import has_display
 
 _EXAMPLE_SCENE = "examples/cable/dressed_arm.yaml"
 _NO_RVIZ = "viewer:=rviz needs rviz2 and robot_state_publisher. Source a ROS install that has them"

@@ -9,8 +9,7 @@ from collections.abc import Sequence
 
 from ouro_bringup.installation import ros_executable
 from ouro_bringup.launching.nodes import NodeSpec
-from ouro_common.processes import end_with_parent
-from ouro_common.stop_request import StopRequest
+from ouro_common.signals import StopRequest, end_with_parent
 
 _GRACE_SECONDS = 8.0
 

@@ -15,7 +15,7 @@ from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
 from ouro_common.poses import IDENTITY, angle_between, blend, compose
 from ouro_common.rotations import from_rpy
-from ouro_common.schema import Name, Settings, one_of, parse
+from ouro_common.schema import Name, Schema, one_of, parse
 
 MOST_PARENTS = 64
 
@@ -40,7 +40,7 @@ class _Keyframe(Placement):
     time_s: NonNegative | None = None
 
 
-class _KeyedFrame(Settings):
+class _KeyedFrame(Schema):
     keyframes: tuple[_Keyframe, ...]
     parent: Name = ""
     ease: Ease = "linear"

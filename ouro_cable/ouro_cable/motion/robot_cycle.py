@@ -20,7 +20,7 @@ from ouro_cable.motion.robot_path import RobotPath, drivers, from_samples
 from ouro_cable.settings import NonNegative
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
-from ouro_common.schema import Name, Number, Settings, parse
+from ouro_common.schema import Name, Number, Schema, parse
 from ouro_common.urdf import Joint, Urdf
 from ouro_common.wording import listing
 
@@ -38,7 +38,7 @@ def _in_folder(written: Any, info: ValidationInfo) -> Path:
 _Path = Annotated[Path, PlainValidator(_in_folder)]
 
 
-class RobotCycle(Settings):
+class RobotCycle(Schema):
     """The keys of a `cycle` that moves a robot. Parse them with the scene's folder as context."""
 
     bag: _Path | None = None

@@ -23,7 +23,7 @@ from ouro_cable.settings import (
     up_to_version,
 )
 from ouro_common.errors import SettingError
-from ouro_common.schema import Name, Settings, Vector, number, one_of, parse
+from ouro_common.schema import Name, Schema, Vector, number, one_of, parse
 from ouro_description import JOINT_NAMES
 
 VERSION = 1
@@ -36,7 +36,7 @@ _USUAL_SLACK_MM = 15
 _Triple = tuple[float, float, float]
 
 
-class Gauge(Settings):
+class Gauge(Schema):
     diameter_mm: Annotated[float, number(0.1, 10)]
     mass_g_m: Annotated[float, number(0.01, 1000)]
     rigidity_nm2: Annotated[float, number(1e-9, 1)]
@@ -97,7 +97,7 @@ _Slack = Annotated[float, number(0, 100)]
 _Slacks = Annotated[dict[str, float], BeforeValidator(_by_joint)]
 
 
-class _Place(Settings):
+class _Place(Schema):
     link: Annotated[int, one_of(*LINKS, what="link"), AfterValidator(LINKS.index)]
     at_mm: Vector
 
@@ -120,7 +120,7 @@ class _Tie(_Place):
         return End(self.link, tuple(point.tolist()), tuple(outward.tolist()))
 
 
-class _Wire(Settings):
+class _Wire(Schema):
     name: Annotated[Name, printable(60)]
     gauge: Any
     count: Annotated[int, number(1, 1000, whole=True)] = 1
@@ -161,7 +161,7 @@ class Harness:
         return names
 
 
-class _HarnessFile(Settings):
+class _HarnessFile(Schema):
     version: Annotated[Version, up_to_version(VERSION)] = VERSION
     slack_mm: _Slacks = Field({})
     gauges: dict[Name, Gauge] = Field({})

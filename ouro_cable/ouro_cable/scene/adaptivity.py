@@ -3,12 +3,12 @@
 from typing import Annotated
 
 from ouro_cable.settings import ON_OR_OFF, NonNegative
-from ouro_common.schema import Settings, number
+from ouro_common.schema import Schema, number
 
 _Count = Annotated[int, number(0, 1e6, whole=True)]
 
 
-class Adaptivity(Settings):
+class Adaptivity(Schema):
     active_joint_budget_percent: Annotated[float, number(0, 100)] = 10.0
     uniform_subdivisions: _Count = 50
     max_active_joints: _Count = 400

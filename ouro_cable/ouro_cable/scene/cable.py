@@ -17,7 +17,7 @@ from ouro_cable.settings import Color, NonNegative, Points, printable, shorthand
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY
-from ouro_common.schema import Name, Number, Positive, Settings, number, one_of
+from ouro_common.schema import Name, Number, Positive, Schema, number, one_of
 
 MOST_SEGMENTS = 200_000
 FARTHEST_M = 1e7
@@ -28,7 +28,7 @@ _BENDING_OVER_TORSION = 1.4
 _NO_SPRINGS = "this is a rod with material constants, not springs; give rigidity_nm2 (EI, in N·m²)"
 
 
-class _ExtraCollider(Settings):
+class _ExtraCollider(Schema):
     pose: Pose = IDENTITY
     shape: WrittenShape
 

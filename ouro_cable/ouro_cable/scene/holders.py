@@ -15,7 +15,7 @@ from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY
 from ouro_common.rotations import rotate
-from ouro_common.schema import Name, Positive, Settings, Vector, array, parse
+from ouro_common.schema import Name, Positive, Schema, Vector, array, parse
 
 
 class Location(NamedTuple):
@@ -23,7 +23,7 @@ class Location(NamedTuple):
     tolerance_m: float = math.inf
 
 
-class Rail(Settings):
+class Rail(Schema):
     axis: Direction
     travel_m: Annotated[Array, array((2,), "the least and the most travel")] = np.r_[-1, 1] * np.inf
 
@@ -51,12 +51,12 @@ class Holder:
     rail: Rail | None = None  # Its axis is in the holder's frame.
 
 
-class _ArcLength(Settings):
+class _ArcLength(Schema):
     arc_length_m: NonNegative
     tolerance_m: NonNegative = math.inf
 
 
-class _Tagged(Settings):
+class _Tagged(Schema):
     arclength: _ArcLength
 
 
@@ -69,7 +69,7 @@ def _read_location(value: Any) -> Location:
     return Location(parse(NonNegative, value))
 
 
-class _Attachment(Settings):
+class _Attachment(Schema):
     name: Name = ""
     location: Annotated[Location, PlainValidator(_read_location)]
 
@@ -136,7 +136,7 @@ class Connector(_Attachment):
         return shape
 
 
-class Holding(Settings):
+class Holding(Schema):
     """The part of a cable's settings that says what is attached to it."""
 
     pins: tuple[Annotated[_Pin, shorthand("location", "point")], ...] = ()

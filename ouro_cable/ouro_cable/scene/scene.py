@@ -21,14 +21,14 @@ from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
 from ouro_cable.settings import ON_OR_OFF, Version, check_unique, read_document, up_to_version
 from ouro_common.errors import SettingError
 from ouro_common.files import read_arrays
-from ouro_common.schema import Name, Number, Settings, Vector, number, parse
+from ouro_common.schema import Name, Number, Schema, Vector, number, parse
 
 VERSION = 1
 LONGEST_S = 86_400.0
 _Duration = Annotated[float, number(0, LONGEST_S)]
 
 
-class _SceneSettings(Settings):
+class _SceneSettings(Schema):
     """The parts that need the cycle are checked once it has been read."""
 
     version: Annotated[Version, up_to_version(VERSION)] = VERSION
@@ -41,7 +41,7 @@ class _SceneSettings(Settings):
     cables: tuple[Any, ...]
 
 
-class _CycleSettings(Settings):
+class _CycleSettings(Schema):
     frames: Any = Field({})
     signals: Any = Field({})
     times: Any = None

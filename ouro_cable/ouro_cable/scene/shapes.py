@@ -14,7 +14,7 @@ from ouro_common.arrays import Array, Indices
 from ouro_common.errors import FileError, SettingError
 from ouro_common.poses import IDENTITY
 from ouro_common.rotations import from_rpy
-from ouro_common.schema import Name, Positive, Settings, Vector, array, number, parse
+from ouro_common.schema import Name, Positive, Schema, Vector, array, number, parse
 
 KINDS = ("Ball", "Cuboid", "Cylinder", "Capsule", "ConvexHull", "Mesh")
 MOST_HULL_CORNERS = 2000
@@ -95,12 +95,12 @@ class Body:
     color: tuple[float, float, float] = GREY
 
 
-class _Round(Settings):
+class _Round(Schema):
     radius: _Size
     half_height: _Size
 
 
-class _MeshFile(Settings):
+class _MeshFile(Schema):
     file: Name
     scale: Any = 1.0
     hull: bool = False

@@ -13,17 +13,17 @@ from ouro_cable.settings import Color, NonNegative, check_unique, is_flat
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
 from ouro_common.poses import IDENTITY
-from ouro_common.schema import Name, Number, Positive, Settings, Vector, number, parse
+from ouro_common.schema import Name, Number, Positive, Schema, Vector, number, parse
 
 SEA_WATER_KG_M3 = 1025.0
 
 
-class _Layer(Settings):
+class _Layer(Schema):
     depth_m: NonNegative
     velocity: Vector
 
 
-class Water(Settings):
+class Water(Schema):
     density_kg_m3: Positive = SEA_WATER_KG_M3
     surface_z: Number | None = None  # None: everything is under water.
     seabed_z: Number | None = None
@@ -45,7 +45,7 @@ class Water(Settings):
         return self
 
 
-class LinkName(Settings):
+class LinkName(Schema):
     link: Name
     robot: Name = ""
 
@@ -82,7 +82,7 @@ class Surroundings:
         raise SettingError(key, f"{frame!r} has no shape; add a body with frame: {frame}")
 
 
-class _Body(Settings):
+class _Body(Schema):
     name: Name
     shape: WrittenShape
     frame: Name | None = None

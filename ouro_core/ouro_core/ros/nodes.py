@@ -19,8 +19,8 @@ from rclpy.node import Node
 from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
-from ouro_common.errors import InputError, OuroError
-from ouro_common.stop_request import StopRequest
+from ouro_common.errors import OuroError
+from ouro_common.signals import StopRequest
 from ouro_core.ros.readiness import RollCall
 from ouro_core.ros.topics import Topic
 
@@ -88,7 +88,7 @@ def run_node(create: Callable[[], OuroNode], keeps_nothing: bool = False) -> int
     )
     try:
         _run(create(), stopping)
-    except InputError as error:
+    except OuroError as error:
         print(f"ouro: {error}", file=sys.stderr)
         return 1
     finally:

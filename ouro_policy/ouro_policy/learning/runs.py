@@ -13,7 +13,7 @@ from filelock import FileLock, Timeout
 from ouro_common.documents import check_version, read_json
 from ouro_common.errors import OuroError
 from ouro_common.files import check_writable, write_file
-from ouro_common.schema import Settings, number
+from ouro_common.schema import Schema, number
 
 FORMAT_VERSION = 2
 RUNS = Path("runs")
@@ -21,7 +21,7 @@ _SETTINGS, _LOCK = "run.json", ".lock"
 _Count = Annotated[int, number(1, whole=True)]
 
 
-class RunSettings(Settings):
+class RunSettings(Schema):
     """What the user asked for. None leaves a choice to the recipe."""
 
     task: str

@@ -12,7 +12,7 @@ import numpy as np
 import viser
 
 from ouro_common.arrays import Array
-from ouro_common.errors import InputError
+from ouro_common.errors import OuroError
 from ouro_ik import Skeleton
 from ouro_viewer import serving
 from ouro_viewer.ik import download
@@ -120,7 +120,7 @@ class IKPage:
         self.panel.messages = []
         try:
             action()
-        except (InputError, OSError) as error:
+        except (OuroError, OSError) as error:
             self.panel.messages.append(str(error))
         self.panel.messages = [self._uploads.by_name(each) for each in self.panel.messages]
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 import ouro_ik
-from ouro_common.errors import InputError, OuroError
+from ouro_common.errors import OuroError
 from ouro_common.terminal import progress
 from ouro_common.wording import counted
 from ouro_ik import Markers, Matching, Settings, Setup, Skeleton, Solution
@@ -81,7 +81,7 @@ class Job:
     def _attempt(self, trial: Path, outputs: Mapping[str, Path]) -> Outcome:
         try:
             return self.run(trial, outputs, quiet=True)
-        except InputError as error:
+        except OuroError as error:
             return Outcome({"error": str(error).removeprefix(f"{trial}: ")})
 
     def _markers(self, trial: Path) -> Markers:

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
-from ouro_bringup.signals import on_ending_signals
 from ouro_common import terminal
 from ouro_common.errors import OuroError
+from ouro_common.signals import on_ending_signals
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile
 from ouro_policy.behaviors.repertoire import Repertoire

@@ -11,7 +11,7 @@ from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.real_robot import tell
 from ouro_common.errors import OuroError
-from ouro_common.stop_request import StopRequest
+from ouro_common.signals import StopRequest
 from ouro_hardware import wire
 from ouro_hardware.emulator.faults import EXAMPLES, parse_faults
 

@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 
 from ouro_bringup.cli import options
-from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode
+from ouro_common.signals import on_ending_signals
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile, design_for
 from ouro_core.stop_rules import HEAT_BUDGET, UNPLUG, StopRules

@@ -12,10 +12,9 @@ from typing import Any
 from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.cli.robot.run_log import RUN_LOG, RunLog
-from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import OuroError
 from ouro_common.outputs import check_outputs
-from ouro_common.stop_request import StopRequest
+from ouro_common.signals import StopRequest, on_ending_signals
 from ouro_core.backend import Array, Backend, Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import INTERRUPTED, ControlLoop, Stopped, describe_run

@@ -12,8 +12,8 @@ from typing import Protocol
 
 from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.launching import parsing
-from ouro_bringup.signals import on_ending_signals
 from ouro_common.errors import OuroError
+from ouro_common.signals import on_ending_signals
 from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
 from ouro_policy.tasks import bite, drive
 

@@ -3,7 +3,7 @@ import threading
 
 import pytest
 
-from ouro_common.stop_request import StopRequest
+from ouro_common.signals import StopRequest
 
 
 @pytest.mark.parametrize("line", range(40))
