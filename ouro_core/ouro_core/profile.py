@@ -24,6 +24,7 @@ from ouro_description.design import CARRIED, PUBLISHED, Design
 
 Range = tuple[float, float]
 JointRanges = Range | tuple[Range, ...]  # one for all joints, or one for each
+_PerJoint = tuple[float | None, ...]
 
 FORMAT_VERSION = 2
 MAX_LATENCY_STEPS = 20
@@ -181,6 +182,27 @@ class RobotProfile(Schema):
             changes["latency_steps"] = steps - margin, steps + margin
         return replace(published, **changes)
 
+    def merged(self, newer: "RobotProfile") -> Self:
+        """Lay what `newer` knows over this profile, joint by joint and mass by mass.
+
+        A value brings its own uncertainty with it, or has none.
+        """
+        values = self.model_dump(exclude={"uncertainty"})
+        spreads = (self.uncertainty or Uncertainty()).model_dump()
+        new_spreads = (newer.uncertainty or Uncertainty()).model_dump()
+        for key, new in newer.model_dump(exclude={"uncertainty"}, exclude_none=True).items():
+            old, spread = values[key], new_spreads.get(key)
+            if key == "mass_kg":
+                new = (old or {}) | new
+            elif key in spreads and isinstance(new, tuple) and old:
+                spread = _where_known(new, spread, spreads[key])
+                new = _where_known(new, new, old)
+            values[key] = new
+            if key in spreads:
+                spreads[key] = spread
+        has_spreads = any(spread is not None for spread in spreads.values())
+        return self.parse(values | {"uncertainty": spreads if has_spreads else None})
+
     def file_text(self) -> str:
         """One key a line, with a joint's numbers side by side."""
         text = json.dumps({"version": FORMAT_VERSION, **self.model_dump()}, indent=2)
@@ -194,6 +216,14 @@ class RobotProfile(Schema):
         content = read_json(path, PROFILE_FILE.name)
         check_version(content.pop("version", None), FORMAT_VERSION, path, PROFILE_FILE.name)
         return cls.parse(content, source=path)
+
+
+def _where_known(known: _PerJoint, new: _PerJoint | None, old: _PerJoint | None) -> Any:
+    """Take each joint from `new` where `known` has a value, and else from `old`."""
+    blank = (None,) * body.JOINT_COUNT
+    rows = zip(known, new or blank, old or blank, strict=True)
+    chosen = tuple(before if value is None else after for value, after, before in rows)
+    return None if chosen == blank else chosen
 
 
 @dataclass(frozen=True)
@@ -228,10 +258,14 @@ PROFILE_FILE = FileKind(
 )
 
 
-def design_for(profile: str | Path | None) -> Design:
-    return ranges_for(profile).design
+def profile_for(file: str | Path | None) -> RobotProfile:
+    """Load a profile's file. Without a file, return the published robot's empty profile."""
+    return RobotProfile.load(Path(file)) if file else RobotProfile()
 
 
-def ranges_for(profile: str | Path | None) -> BuildRanges:
-    """The ranges for a profile's file, or the published ones without a file."""
-    return RobotProfile.load(Path(profile)).ranges() if profile else BuildRanges()
+def design_for(file: str | Path | None) -> Design:
+    return profile_for(file).design()
+
+
+def ranges_for(file: str | Path | None) -> BuildRanges:
+    return profile_for(file).ranges() if file else BuildRanges()
