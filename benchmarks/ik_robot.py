@@ -27,7 +27,7 @@ SECONDS = 8.0
 
 
 def reachable_targets(seed: int) -> Iterator[np.ndarray]:
-    random, planner = np.random.default_rng(seed), StrapPlanner(PUBLISHED)
+    random, planner = np.random.default_rng(seed), StrapPlanner(statics.Statics(PUBLISHED))
     while True:
         target = complex(random.uniform(0, 0.45), random.uniform(0, 0.35))
         if abs(planner.plan(target, np.zeros(8)).tip - target) < REACHED:

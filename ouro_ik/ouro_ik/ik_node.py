@@ -19,7 +19,7 @@ from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
 from ouro_core.control import SteadyTime, control_due
 from ouro_core.latch import LatchFilter, resting_angles
-from ouro_core.profile import design_for
+from ouro_core.profile import ranges_for
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
@@ -42,7 +42,7 @@ class IKNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("ik")
         self._markers = self.parameter("markers", "")
-        self._design = design_for(self.parameter("robot", ""))
+        self._ranges = ranges_for(self.parameter("robot", ""))
         self._controller: Controller | None = None
         self._active = False
         self._latch = LatchFilter()
@@ -62,13 +62,11 @@ class IKNode(OuroNode):
 
     def _load(self) -> "Controller":
         from ouro_ik.robot.controller import Controller
-        from ouro_ik.robot.playback import Playback
 
         self.get_logger().info("Loading the solver; the first time, it is compiled.")
-        playback = Playback(Path(self._markers)) if self._markers else None
-        if playback:
+        self._controller = Controller(Path(self._markers) if self._markers else None, self._ranges)
+        if playback := self._controller.marker_file:
             self.get_logger().info(" ".join([f"To play: {playback.summary}.", *playback.notes]))
-        self._controller = Controller(playback, self._design)
         topics.JOINT_STATES.subscribe(self, self._on_joints)
         topics.ODOM.subscribe(self, self._on_odometry)
         steady = SteadyTime()

@@ -5,7 +5,7 @@ import numpy as np
 from ouro_common import rotations
 from ouro_core.control import control_due
 from ouro_core.supervisor import Supervisor
-from ouro_description import kinematics, statics
+from ouro_description import JOINT_RANGE, kinematics, statics
 from ouro_estimation.estimator import ShapeEstimator
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
@@ -33,6 +33,16 @@ class Rig:
                         self.estimator.command(sample.time, self._supervisor.angles)
                     steps.append((sample, angles, self.sim.truth(), self.estimator.state()))
         return steps
+
+
+def drive(rig, controller, seconds):
+    def behavior(sample):
+        return controller.step(sample.time, rig.estimator.state(), sample.latched)
+
+    steps = rig.run(seconds, behavior)
+    commands = np.array([command for _, command, *_ in steps])
+    assert JOINT_RANGE[0] <= commands.min() and commands.max() <= JOINT_RANGE[1]
+    return steps
 
 
 def in_odom(state, point):

@@ -4,6 +4,7 @@ import cmath
 import math
 from collections import deque
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
@@ -12,17 +13,18 @@ from ouro_common.arrays import Array
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_core.latch import resting_angles
+from ouro_core.profile import BuildRanges, each_joint
 from ouro_description import body, kinematics, statics
-from ouro_description.design import PUBLISHED, Design
 from ouro_ik.errors import IKError
 from ouro_ik.robot.playback import Playback
 from ouro_ik.robot.skeletons import Plan
 from ouro_ik.robot.strap import StrapPlanner
-from ouro_ik.robot.wheel import WheelPlanner
+from ouro_ik.robot.wheel import WheelPlanner, floor_link
 
 REACHED = 0.005  # m between a plan's tip and its target
 ASTRAY = 0.015  # m between the body and the plan, which is reported if it lasts
 ASTRAY_SECONDS = 2.0
+ARRIVED = 0.03  # rad from a marker file's first frame, at which its clock starts
 REPLAN = 0.002  # m that the target must move against the body
 FARTHEST = 1000.0  # m
 REACH_SPEED = 2.0  # rad/s of any link
@@ -31,7 +33,7 @@ PLAY_SPEED = 6.0  # rad/s
 LAG_STEPS = 4  # from a command to the shape that shows it
 CORRECTION_RATE = 1.5  # 1/s
 SAG_BLEND = 0.3  # each step; the load changes at a stroke when a link leaves the floor
-MOST_CORRECTION = 0.2  # rad
+MAX_CORRECTION = 0.2  # rad
 
 
 @dataclass(frozen=True)
@@ -50,11 +52,20 @@ class Shortfall:
 
 
 class Controller:
-    def __init__(self, playback: Playback | None = None, design: Design = PUBLISHED) -> None:
-        self._statics = statics.Statics(design)
-        self._strap, self._wheel = StrapPlanner(design), WheelPlanner(design)
+    """The way from a target or a marker file to the servos' angles.
+
+    Args:
+        markers: A file to play from each `restart`. One that the robot cannot hold is refused.
+        ranges: What is known of this robot: its masses, and each servo's strength and stiffness.
+    """
+
+    def __init__(self, markers: Path | None = None, ranges: BuildRanges | None = None) -> None:
+        ranges = ranges or BuildRanges()
+        self._statics = statics.Statics(ranges.design, _relative(ranges, "stall"))
+        self._stiffness = body.SERVO_STIFFNESS * _relative(ranges, "stiffness")
+        self._strap, self._wheel = StrapPlanner(self._statics), WheelPlanner(self._statics)
         self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
-        self._marker_file = playback
+        self.marker_file = Playback(markers, self._statics) if markers else None
         self._sag = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
         self._correction = np.zeros(body.JOINT_COUNT)  # what this one has been seen to lose besides
         self.restart()
@@ -63,7 +74,7 @@ class Controller:
         """Forget the target, and take the marker file from its beginning."""
         self._unplanned: Shortfall | None = None
         self._astray, self._astray_steps = 0.0, 0
-        self._playback = self._marker_file
+        self._playback = self.marker_file
         self._played_from: float | None = None
         self._target: Array | None = None
         self._on_base = False
@@ -71,19 +82,23 @@ class Controller:
 
     @property
     def shortfall(self) -> Shortfall | None:
-        """A body that does not follow comes first, since no other target would mend that."""
+        """The miss, if any. A body that does not follow comes first: no target would mend that."""
         if self._astray_steps * CONTROL_PERIOD > ASTRAY_SECONDS:
             return Shortfall(self._astray, "a servo may be limp, weak or blocked", is_astray=True)
         return self._unplanned
 
     def aim(self, point: Array, on_base: bool = False) -> None:
-        """A target in `odom`, or in `base_link`. It ends any playback."""
+        """Take a target in `odom`, or in `base_link`. It ends any playback."""
         if not (np.abs(point) < FARTHEST).all():
             raise IKError(f"its coordinates must be numbers within ±{FARTHEST:g} m.")
         self._target, self._on_base, self._playback = point, on_base, None
 
     def step(self, time: float, state: BodyState, latched: bool) -> Array:
-        """The eight angles to command, once every control period."""
+        """Return the eight angles to command. Call it once every control period.
+
+        Raises:
+            IKError: The marker file does not suit the robot as it now lies or stands.
+        """
         if latched != self._latched:
             self._take_over(state, latched)
         shape = self._play(time)
@@ -93,8 +108,9 @@ class Controller:
         if shape is None:
             reference = self._along_route(reference)
         else:
-            most = PLAY_SPEED * CONTROL_PERIOD
-            reference = reference + np.clip(shape - reference, -most, most)
+            # All joints slow down alike, so that the body keeps to the way that was checked.
+            excess = np.abs(shape - reference).max() / (PLAY_SPEED * CONTROL_PERIOD)
+            reference = reference + (shape - reference) / max(excess, 1.0)
         if latched:
             reference = self._wheel.closed(reference)
         self._references.append(reference)
@@ -103,13 +119,13 @@ class Controller:
         if latched:  # whatever would open the loop only pulls at the magnets
             return self._wheel.closed(reference + self._correction)
         stands = self._statics.stands_on_tail(statics.knuckles(reference))
-        sag = stands * self._statics.holding_torques(reference) / body.SERVO_STIFFNESS
+        sag = stands * self._statics.holding_torques(reference) / self._stiffness
         self._sag += SAG_BLEND * (sag - self._sag)
         return np.clip(reference + self._sag + self._correction, *body.JOINT_RANGE)
 
     def _compare(self, wanted: Array, angles: Array) -> None:
         self._correction += CORRECTION_RATE * CONTROL_PERIOD * (wanted - angles)
-        self._correction = np.clip(self._correction, -MOST_CORRECTION, MOST_CORRECTION)
+        self._correction = np.clip(self._correction, -MAX_CORRECTION, MAX_CORRECTION)
         self._astray = float(np.abs(statics.knuckles(wanted) - statics.knuckles(angles)).max())
         self._astray_steps = self._astray_steps + 1 if self._astray > ASTRAY else 0
 
@@ -119,12 +135,21 @@ class Controller:
         self._correction[:] = self._sag[:] = 0.0
         self._plan = Plan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
+        if self._playback and (first := self._playback.shape_at(0.0)) is not None:
+            self._playback.check_start(latched, floor_link(_pitch(state), state.angles))
+            flat = resting_angles(latched=False)
+            way_down = [] if latched else self._strap.route(self._references[-1], flat)
+            self._plan = Plan([*way_down, self._wheel.closed(first) if latched else first], 0j)
 
     def _play(self, time: float) -> Array | None:
-        """The marker file's shape for now, if it has shapes; otherwise it moves the target."""
+        """Return the marker file's shape for now. A file without shapes moves the target."""
         if self._playback is None:
             return None
-        self._played_from = time if self._played_from is None else self._played_from
+        if self._played_from is None:
+            way = self._plan.route[-1] - self._references[-1]
+            if self._playback.shapes is not None and np.abs(way).max() > ARRIVED:
+                return None
+            self._played_from = time
         shape = self._playback.shape_at(time - self._played_from)
         point = self._playback.target_at(time - self._played_from)
         if shape is None and point is not None:
@@ -147,13 +172,13 @@ class Controller:
             cause = "the tip is latched to base_link. Give the target in odom, or open the wheel"
             self._unplanned = _shortfall(float(np.linalg.norm(point)), cause)
             return
-        floor_link, target, aside = 0, complex(point[0], point[2]), float(point[1])
+        link, target, aside = 0, complex(point[0], point[2]), float(point[1])
         if not self._on_base:
-            floor_link, target, aside = _from_the_floor(point, state, latched)
+            link, target, aside = _from_the_floor(point, state, latched)
         if abs(target - self._planned_for) > REPLAN:
             self._planned_for = target
             self._plan = (
-                self._wheel.plan(target, floor_link)
+                self._wheel.plan(target, link)
                 if latched
                 else self._strap.plan(target, self._references[-1])
             )
@@ -161,14 +186,23 @@ class Controller:
         self._unplanned = _shortfall(math.hypot(miss, aside), _cause(target, miss, aside, latched))
 
 
+def _relative(ranges: BuildRanges, name: str) -> Array:
+    """Return the middle of each joint's range, as a share of the published range's middle."""
+    return each_joint(getattr(ranges, name)).mean(axis=1) / np.mean(getattr(BuildRanges(), name))
+
+
+def _pitch(state: BodyState) -> float:
+    axes = rotations.matrix(state.orientation)
+    return math.atan2(axes[2, 0], axes[2, 2])
+
+
 def _from_the_floor(point: Array, state: BodyState, latched: bool) -> tuple[int, complex, float]:
-    """The link that the body stands on, a point of `odom` seen from it, and how far aside it is."""
+    """Return the link on the floor, a point of `odom` seen from it, and how far aside that is."""
     axes = rotations.matrix(state.orientation)
     heading = math.atan2(-axes[0, 1], axes[1, 1])
     seen = complex(*(point - state.position)[:2]) * cmath.exp(-1j * heading)
-    pitch = math.atan2(axes[2, 0], axes[2, 2])
-    pitches = pitch + kinematics.link_pitches(state.angles)
-    link = int(np.argmax(np.cos(pitches))) if latched else 0
+    pitches = _pitch(state) + kinematics.link_pitches(state.angles)
+    link = floor_link(pitches[0], state.angles) if latched else 0
     along = seen.real - body.PITCH * np.cos(pitches[:link]).sum()
     return link, complex(along, point[2] - body.TREAD_RADIUS), seen.imag
 

@@ -21,20 +21,23 @@ class Plan(NamedTuple):
 
 
 def planar_skeleton(joint_range: tuple[float, float]) -> Skeleton:
-    """The first link fixed along x, and y up: the pose is the eight joint angles."""
+    """Return the body with its tail fixed along x, and y up. Its pose is the eight joint angles."""
     return _skeleton((), {}, joint_range)
 
 
 def planar_goals(points: Mapping[int, complex]) -> Array:
-    """Targets for that skeleton, from points by handle."""
+    """Return the targets of the planar skeleton, from points by handle."""
     goals = np.full((len(HANDLE_NAMES), 3), np.nan)
     for handle, point in points.items():
         goals[handle] = point.real, point.imag, 0.0
     return goals
 
 
-def free_skeleton() -> Skeleton:
-    """Anywhere over the floor, for a z-up marker file. The pose ends with the eight angles."""
+def free_skeleton(joint_range: tuple[float, float] = body.JOINT_RANGE) -> Skeleton:
+    """Return the body anywhere over the floor, for a z-up marker file.
+
+    Its pose is three slides, the heading, the tail's pitch, and then the eight joint angles.
+    """
     turn, shift = Parameter(0.0, -math.pi, math.pi), Parameter(0.0, -100.0, 100.0)
     parameters = {
         "left": shift,
@@ -49,7 +52,7 @@ def free_skeleton() -> Skeleton:
         Hinge(-math.pi / 2, 1),  # a file's X is a skeleton's z
         Hinge("pitch", 2),
     )
-    return _skeleton(root, parameters, body.JOINT_RANGE)
+    return _skeleton(root, parameters, joint_range)
 
 
 def _skeleton(

@@ -9,7 +9,6 @@ from scipy.sparse.csgraph import shortest_path
 
 from ouro_common.arrays import Array, Flags
 from ouro_description import body, statics
-from ouro_description.design import Design
 from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Problem
 from ouro_ik.solving.settings import Settings
@@ -18,7 +17,7 @@ HEADROOM = 0.1  # rad kept from each joint limit, for the corrections
 SAMPLES = 10_000
 SEEDS = 12
 CURLS = (0.6, 0.8, 1.0, 1.2)  # rad at each lifted joint of a waypoint
-# What is as bad as missing the target by one metre:
+# These two weigh a posture's effort against the metres by which it misses its target.
 METRES_PER_TORQUE = 0.01  # per N·m at the busiest servo
 METRES_PER_TURN = 0.001  # per rad from the present posture
 SEED_PENALTY = 10  # a seed need only be near the target, so those two costs count this much more
@@ -29,10 +28,10 @@ _BACKING_OFF = np.array([1.0, 0.75, 0.5, 0.25, 0.1, 0.0])
 
 
 class StrapPlanner:
-    """The postures that the robot can hold are not connected, so the solver starts from several."""
+    """A planner that starts the solver from several postures, as those that hold lie apart."""
 
-    def __init__(self, design: Design) -> None:
-        self._statics = statics.Statics(design)
+    def __init__(self, robot: statics.Statics) -> None:
+        self._statics = robot
         lowest, highest = body.JOINT_RANGE[0] + HEADROOM, body.JOINT_RANGE[1] - HEADROOM
         self._problem = Problem(planar_skeleton((lowest, highest)), Settings())
         curls = [curl * (first <= _JOINTS) for first in _JOINTS[1:-2] for curl in CURLS]
@@ -54,12 +53,12 @@ class StrapPlanner:
         self._sample_efforts = self._efforts(self._samples)
 
     def plan(self, target: complex, present: Array) -> Plan:
-        """The nearest to the target that the robot can get into and hold."""
+        """Return the posture nearest to the target that the robot can get into and hold."""
         postures = self._candidates(target, present)
         tips = statics.knuckles(postures)[:, -1]
         costs = np.abs(tips - target) + self._efforts(postures) + _changes(postures, present)
         for best in np.argsort(costs):
-            if route := self._route(present, postures[best]):
+            if route := self.route(present, postures[best]):
                 return Plan(route, complex(tips[best]))
         return Plan([self._waypoints[0]], complex(self._tips[0]))
 
@@ -79,11 +78,11 @@ class StrapPlanner:
         return self._held(postures)
 
     def _held(self, postures: Array) -> Array:
-        """Lying flat counts even for a body whose servos cannot lift its head."""
+        """Keep the postures that can be held. Lying flat always counts, however weak the servos."""
         return postures[self._statics.can_hold(postures) | ~postures.any(axis=1)]
 
-    def _route(self, start: Array, end: Array) -> list[Array]:
-        """The shortest way through the waypoints; none if there is no way."""
+    def route(self, start: Array, end: Array) -> list[Array]:
+        """Return the shortest way through the waypoints, which is empty if there is none."""
         if self._can_move(start, end):
             return [end]
         stops = np.vstack([self._waypoints, start, end])
@@ -105,7 +104,7 @@ class StrapPlanner:
         return np.asarray(self._statics.can_hold(way).all(axis=-1))
 
     def _step_lengths(self, start: Array, end: Array) -> Array:
-        """Zero, which to SciPy is no edge, where the straight way cannot be held."""
+        """Return each way's length, or zero, which to SciPy is no edge, if it cannot be held."""
         lengths = np.linalg.norm(end - start, axis=-1) + 0.01
         return np.asarray(self._can_move(start, end) * lengths)
 

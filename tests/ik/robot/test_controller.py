@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 
 import ouro_ik
-from ik.simulated import Rig, tip
+from ik.simulated import Rig, drive, tip
 from ouro_core.body_state import BodyState
-from ouro_description import JOINT_RANGE, kinematics, statics
+from ouro_core.profile import BuildRanges
+from ouro_description import kinematics, statics
 from ouro_description.design import PUBLISHED
-from ouro_ik import IKError, Markers
+from ouro_ik import IKError
 from ouro_ik.robot.controller import Controller
-from ouro_ik.robot.playback import Playback
 from ouro_ik.robot.skeletons import free_skeleton
 
 FLAT = BodyState(np.zeros(8), np.array([0, 0, 0.009]), np.array([0, 0, 0, 1.0]))
@@ -25,16 +25,6 @@ def idle_controller():
 def controller(idle_controller):
     idle_controller.restart()
     return idle_controller
-
-
-def drive(rig, controller, seconds):
-    def behavior(sample):
-        return controller.step(sample.time, rig.estimator.state(), sample.latched)
-
-    steps = rig.run(seconds, behavior)
-    commands = np.array([command for _, command, *_ in steps])
-    assert JOINT_RANGE[0] <= commands.min() and commands.max() <= JOINT_RANGE[1]
-    return steps
 
 
 def test_the_skeleton_is_the_robot(examples):
@@ -85,7 +75,7 @@ def test_what_cannot_be_reached_is_reported(controller, target, cause, least):
     ids=["weak servos", "a head too heavy to lift"],
 )
 def test_the_reach_is_that_of_the_users_own_body(controller, design):
-    own = Controller(design=design)
+    own = Controller(ranges=BuildRanges(design=design))
     for each in controller, own:
         each.aim(np.array([0.3, 0, 0.12]))
         each.step(0.0, FLAT, latched=False)
@@ -135,26 +125,3 @@ def test_the_wheel_stays_closed_for_near_and_far_targets(controller):
     assert "open or roll" in controller.shortfall.cause
     assert all(sample.latched for sample, *_ in steps)
     assert max(abs(statics.knuckles(command)[-1]) for _, command, *_ in steps) < 1e-4
-
-
-def test_a_marker_file_is_played_on_the_body(examples):
-    path = examples / "ouro_nod.trc"
-    markers, rig = ouro_ik.load_markers(path), Rig(randomize=False)
-    start = rig.sim.truth().position * [1, 0, 0]
-    steps = drive(rig, Controller(Playback(path)), 4)
-    times = np.arange(len(markers)) / markers.rate
-    heights = markers.positions[:, -1, 2]
-    assert heights.max() > 0.12
-    errors = [
-        (tip(truth) - start)[2] - np.interp(sample.time - 0.08, times, heights)
-        for sample, _, truth, _ in steps
-    ]
-    assert np.sqrt(np.mean(np.square(errors))) < 0.01
-
-
-def test_a_lone_head_marker_is_a_moving_target(tmp_path):
-    path = np.linspace([0.2, 0, 0.04], [0.1, 0, 0.13], 21)
-    path[8:10] = np.nan
-    ouro_ik.save_markers(tmp_path / "head.trc", Markers(path[:, None], ["Ouro:HEAD"], rate=10))
-    steps = drive(Rig(randomize=False), Controller(Playback(tmp_path / "head.trc")), 3.5)
-    assert np.linalg.norm(tip(steps[-1][2]) - path[-1]) < 0.01
