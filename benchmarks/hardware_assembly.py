@@ -31,7 +31,7 @@ from ouro_hardware.calibration import Calibration
 from ouro_hardware.emulator.faults import Health, health_at, parse_faults
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.build import draw_build
 from ouro_sim.kernels import TICKS_PER_SAMPLE

@@ -20,7 +20,7 @@ from ouro_core.supervisor import Supervisor
 from ouro_description import kinematics
 from ouro_estimation.estimator import ShapeEstimator
 from ouro_policy.behaviors.act import Act
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world

@@ -19,7 +19,7 @@ import time
 from pathlib import Path
 
 from ouro_bringup.cli import main as ouro
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 from support.runs import emulated_run, write_run

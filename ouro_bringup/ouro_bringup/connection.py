@@ -21,7 +21,7 @@ from ouro_hardware import wire
 from ouro_hardware.backend import SerialBackend
 from ouro_hardware.calibration import find_calibration, uncalibrated
 from ouro_hardware.heat_record import RememberingRules
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scripted_robot import Robot
 
 _log = logging.getLogger(__name__)

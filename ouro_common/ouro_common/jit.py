@@ -11,6 +11,7 @@ trusted as a `.pyc` file is, and no user's data file ever comes this way.
 import hashlib
 import pickle
 import sys
+import threading
 from collections.abc import Callable
 from contextlib import suppress
 from enum import EnumMeta
@@ -28,19 +29,20 @@ from numba.core.dispatcher import Dispatcher
 from ouro_common.errors import FileError
 from ouro_common.files import write_file
 from ouro_common.folders import cache_folder
-from ouro_common.messages import notify
+from ouro_common.messages import COMPILED, COMPILING, notify
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_PAUSE_SECONDS = 1.0
 
 
 def compiler(
-    *, cached: bool = True, notice: str = "", **options: Any
+    *, cached: bool = True, notice: str = f"{COMPILING}, on first use only.", **options: Any
 ) -> Callable[[_Function], _Function]:
     """Return a decorator that compiles a function on first use.
 
     Args:
         cached: Keep the result on disk. Only a function that Python calls needs to be.
-        notice: Shown once if the cache has nothing, to explain a long wait.
+        notice: Shown if the cache has nothing, to explain a long wait. It starts with `COMPILING`.
         options: Those of `numba.njit`.
     """
 
@@ -51,6 +53,31 @@ def compiler(
         return cast(_Function, kernel)
 
     return decorate
+
+
+class _Wait:
+    """Announces kernels that compile one after another as a single wait."""
+
+    def __init__(self) -> None:
+        self._depth = 0
+        self._ending: threading.Timer | None = None
+
+    def begin(self, notice: str) -> None:
+        if self._ending and not self._ending.finished.is_set():
+            self._ending.cancel()
+        elif not self._depth:
+            notify(notice)
+        self._depth += 1
+
+    def end(self) -> None:
+        self._depth -= 1
+        if not self._depth:
+            self._ending = threading.Timer(_PAUSE_SECONDS, notify, [COMPILED])
+            self._ending.daemon = True
+            self._ending.start()
+
+
+_WAIT = _Wait()
 
 
 class _ContentCache(caching.NullCache):
@@ -64,11 +91,11 @@ class _ContentCache(caching.NullCache):
         for path in self._paths(signature):
             with suppress(OSError, EOFError, pickle.UnpicklingError):
                 return CompileResult._rebuild(target_context, *pickle.loads(path.read_bytes()))
-        if self._notice:
-            _notify_once(self._notice)
+        _WAIT.begin(self._notice)
         return None
 
     def save_overload(self, signature: Any, result: Any) -> None:
+        _WAIT.end()
         if result.library.has_dynamic_globals:  # It holds addresses in this process.
             return
         content = serialize.dumps(result._reduce())
@@ -118,6 +145,8 @@ def _describe(value: Any, seen: dict[object, int]) -> object:
             return each(value.py_func, value.targetoptions), names(sys.modules[value.__module__])
         case ModuleType():
             return names(value) if value.__name__.startswith("ouro_") else value.__name__
+        case FunctionType() if value.__module__ == __name__:  # A decorator is no part of a kernel.
+            return value.__qualname__
         case FunctionType():
             cells = [cell.cell_contents for cell in value.__closure__ or ()]
             return each(value.__qualname__, value.__code__, value.__defaults__, cells)

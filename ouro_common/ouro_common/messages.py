@@ -7,15 +7,26 @@ reach Python's `logging`, under the name "ouro". What makes an answer wrong is a
 
 import logging
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+# A notice that starts with the first begins a wait, and the second ends it.
+COMPILING = "Compiling"
+COMPILED = "Compiled."
 
 _LOG = logging.getLogger("ouro")
 
 
-def warn(text: str) -> None:
-    """Tell the user of a doubt or an assumption, which belongs with the result."""
-    _LOG.warning(text)
+def warn(text: str, category: type[Warning] | None = None) -> None:
+    """Tell the user of a doubt or an assumption, which belongs with the result.
+
+    With no listener, one that has a `category` is a Python warning, which a program may filter.
+    """
+    if category and not (_LOG.handlers or _LOG.filters):
+        warnings.warn(text, category, stacklevel=4)
+    else:
+        _LOG.warning(text)
 
 
 def notify(text: str) -> None:
@@ -26,7 +37,7 @@ def notify(text: str) -> None:
 @contextmanager
 def collected(*, all_threads: bool = False) -> Iterator[list[str]]:
     """Yield a list that gains each distinct warning of this thread. Listeners still hear it."""
-    warnings: list[str] = []
+    texts: list[str] = []
     seen: set[str] = set()
     thread = threading.get_ident()
 
@@ -34,13 +45,13 @@ def collected(*, all_threads: bool = False) -> Iterator[list[str]]:
         text = record.getMessage()
         if (all_threads or record.thread == thread) and not _is_notice(record) and text not in seen:
             seen.add(text)
-            warnings.append(text)
+            texts.append(text)
         return True
 
     # A filter, unlike a handler, leaves Python to print a warning that nobody else shows.
     _LOG.addFilter(keep)
     try:
-        yield warnings
+        yield texts
     finally:
         _LOG.removeFilter(keep)
 

@@ -1,4 +1,7 @@
-"""Progress, tables and windows. Rich is imported late, to keep commands quick to start."""
+"""What a command runs on: cores, a screen, and a terminal for progress and tables.
+
+Rich is imported late, to keep commands quick to start.
+"""
 
 import os
 import sys
@@ -7,6 +10,11 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 
 _LOG_PERIOD_S = 10.0
+
+
+def available_cores() -> int:
+    """Count the cores that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def has_display() -> bool:

@@ -18,7 +18,7 @@ from ouro_core.ros.nodes import OuroNode, coerce, run_node
 from ouro_core.ros.telemetry import TelemetryListener
 from ouro_core.supervisor import State
 from ouro_policy.behaviors.drive import Drive
-from ouro_policy.behaviors.repertoire import IDLE_BEHAVIORS, Repertoire, checked_gain
+from ouro_policy.repertoire import IDLE_BEHAVIORS, Repertoire, checked_gain
 from ouro_policy.ros.drive_inputs import DriveInputs
 from ouro_policy.ros.status import NONE, StatusPublisher
 

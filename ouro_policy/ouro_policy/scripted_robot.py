@@ -15,7 +15,7 @@ from ouro_core.pace import Pace
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_policy.behaviors.drive import Drive
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.tasks import drive
 
 _log = logging.getLogger(__name__)

@@ -20,7 +20,7 @@ from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
 from ouro_core.ros.telemetry import TelemetryListener, TelemetryPublisher
 from ouro_policy import Policy
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from support.processes import is_alive, wait_until
 
 

@@ -24,6 +24,9 @@ def entry(x):
     return scaled(x) + 1
 
 print(entry(10.0))
+entry(1)
+for timer in __import__("threading").enumerate()[1:]:
+    timer.join()
 """,
 }
 
@@ -45,14 +48,14 @@ def run(folder, cache):
 
 def test_checkouts_share_code_until_a_constant_or_kernel_in_another_file_changes(tmp_path):
     first, cache = checkout(tmp_path / "first"), tmp_path / "cache"
-    assert run(first, cache) == (21, "compiling")
+    assert run(first, cache) == (21, "compiling\nCompiled.")
     second = shutil.copytree(first, tmp_path / "second")
     (second / "inner.py").write_text("# A comment.\n" + SOURCES["inner.py"])
     assert run(second, cache) == (21, "")
     (second / "numbers_.py").write_text("GAIN = 3.0\n")
-    assert run(second, cache) == (31, "compiling")
+    assert run(second, cache) == (31, "compiling\nCompiled.")
     (second / "inner.py").write_text(SOURCES["inner.py"].replace("GAIN * x", "GAIN + x"))
-    assert run(second, cache) == (14, "compiling")
+    assert run(second, cache) == (14, "compiling\nCompiled.")
 
 
 def test_with_nowhere_to_save_it_runs_and_names_the_setting(tmp_path):

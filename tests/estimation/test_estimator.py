@@ -11,7 +11,7 @@ from ouro_core.profile import BuildRanges
 from ouro_description import statics
 from ouro_estimation.estimator import ShapeEstimator
 from ouro_policy.behaviors import scripts
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_sim.world import REALISTIC
 
 

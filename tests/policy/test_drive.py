@@ -14,7 +14,7 @@ from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import WHEEL_ANGLE
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 from ouro_sim.world import REALISTIC

@@ -12,12 +12,12 @@ from PIL import Image
 import ouro_bringup
 from ouro_core import OuroError
 from ouro_policy import Policy, Task
-from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.behaviors.scripts import cobra
 from ouro_policy.environments.episodes import Episodes
 from ouro_policy.learning.runs import RunSettings, TrainingRun
 from ouro_policy.learning.trainer import Trainer
 from ouro_policy.policy import blank_policy
+from ouro_policy.repertoire import Repertoire
 from ouro_sim.robots import Conditions
 from support.processes import ROOT, wait_until
 

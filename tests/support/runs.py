@@ -14,7 +14,7 @@ from ouro_core.supervisor import Supervisor
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
 
 IDLE_SECONDS = 1.0  # limp, as while a launch's nodes find each other

@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any, TypeVar
 
 _Number = TypeVar("_Number", int, float)
@@ -26,6 +27,16 @@ class _StoreOnce(argparse.Action):
             parser.error(f"{option} is given twice, with different values. Give it once.")
         given.add(self.dest)
         setattr(args, self.dest, value)
+
+
+def add_actions(parser: argparse.ArgumentParser, package: str, actions: Mapping[str, str]) -> None:
+    """Give a command an action for each of those modules of `package`, with its summary."""
+    subparsers = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
+    for name, summary in actions.items():
+        module = import_module(f"{package}.{name}")
+        action = subparsers.add_parser(name, help=summary, description=summary)
+        module.configure(action)
+        action.set_defaults(command_module=module)
 
 
 def print_json(args: argparse.Namespace, figures: Mapping[str, Any]) -> None:

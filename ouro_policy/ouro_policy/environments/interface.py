@@ -14,9 +14,9 @@ from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_description.body import JOINT_COUNT
 from ouro_description.design import Design
-from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.environments.measuring import Stance
 from ouro_policy.observation import published_frame
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.tasks.task import Task
 
 Observation = NDArray[np.float32]

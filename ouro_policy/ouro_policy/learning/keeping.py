@@ -11,8 +11,8 @@ import numpy as np
 from ouro_common.files import write_file
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.profile import RobotProfile
-from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.learning.runs import TrainingRun
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import TASK_FAILED, Attempt, Bench, run_attempts
 from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions

@@ -20,7 +20,6 @@ from ouro_common.files import write_file
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.learning import networks
 from ouro_policy.learning.curves import Curves
 from ouro_policy.learning.imitation import imitate
@@ -30,6 +29,7 @@ from ouro_policy.learning.runs import RunSettings, TrainingRun
 from ouro_policy.learning.training_env import Finished, TrainingEnv
 from ouro_policy.observation import FrameStack, published_frame
 from ouro_policy.policy import Policy, blank_policy, load_policy
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.tasks.recipe import Recipe, Teacher
 from ouro_policy.tasks.task import Task, recipe_of
 from ouro_sim.robots import Conditions

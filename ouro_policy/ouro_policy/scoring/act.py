@@ -8,7 +8,7 @@ import numpy as np
 
 from ouro_core.control import FINISHED
 from ouro_policy.behaviors.act import BITE, OPEN, ROLL, Act
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts
 from ouro_policy.scoring.moments import Moments
 from ouro_policy.tasks import bite

@@ -8,7 +8,7 @@ import numpy as np
 
 from ouro_common.errors import OuroError
 from ouro_policy.behaviors.parts import BehaviorMaker, Scripted
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import DIVERGED, TASK_FAILED, Attempt, Bench, run_attempts
 from ouro_policy.scoring.drive import score_drive
 from ouro_policy.scoring.moments import Moments

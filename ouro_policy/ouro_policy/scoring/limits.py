@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ouro_description.body import END_STOP
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.tasks import bite, crawl, roll
 

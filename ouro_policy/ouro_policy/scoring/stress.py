@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench
 from ouro_policy.scoring.evaluate import evaluate
 from ouro_policy.tasks import bite, roll

@@ -9,7 +9,7 @@ from typing import Any
 import viser
 
 from ouro_common.arrays import Array
-from ouro_policy.behaviors.repertoire import MAX_GAIN, Repertoire
+from ouro_policy.repertoire import MAX_GAIN, Repertoire
 from ouro_policy.ros.status import NONE
 from ouro_viewer import number_boxes
 from ouro_viewer.robot.drawing import ODOM, RobotScene

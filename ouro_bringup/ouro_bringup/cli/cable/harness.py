@@ -121,7 +121,7 @@ def _simulate(behavior: str, seed: int) -> "Motion":
     from ouro_cable.robot.postures import SAMPLE_S, Motion
     from ouro_core.control import ControlLoop
     from ouro_core.supervisor import Supervisor
-    from ouro_policy.behaviors.repertoire import Repertoire
+    from ouro_policy.repertoire import Repertoire
     from ouro_sim.backend import SimBackend
 
     chosen = Repertoire().create(behavior)

@@ -11,7 +11,7 @@ from ouro_bringup.cli.policy import scoring
 from ouro_common.errors import OuroError
 from ouro_common.outputs import FileKind, check_outputs
 from ouro_policy.behaviors.act import STAGES
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.act import PUBLISHED, score_act
 from ouro_policy.scoring.evaluate import demonstrate, episode_of
 from ouro_policy.tasks.task import checked_goal

@@ -5,7 +5,7 @@ from functools import partial
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.evaluate import evaluate, scripted
 from ouro_policy.tasks.task import checked_goal
 

@@ -7,8 +7,8 @@ from ouro_bringup.cli.policy import scoring
 from ouro_common.errors import OuroError
 from ouro_common.outputs import check_outputs
 from ouro_common.wording import command_line
-from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.policy import POLICY_FILE
+from ouro_policy.repertoire import Repertoire
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ import math
 
 from ouro_bringup.cli.policy import scoring
 from ouro_description import JOINT_NAMES
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.limits import EPISODES, limit_rows
 
 

@@ -11,8 +11,8 @@ from typing import Any
 from ouro_bringup.cli import options
 from ouro_common.terminal import progress, table
 from ouro_common.wording import counted
-from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.custom import is_task_file
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench
 from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions

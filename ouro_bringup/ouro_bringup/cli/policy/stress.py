@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ouro_bringup.cli.policy import scoring
-from ouro_policy.behaviors.repertoire import Repertoire
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.stress import COLUMNS, PUBLISHED_BUILDS, STRESSES, stress_rows
 
 _HEADINGS = ("Condition", "", "Wheel kept", "Rolled", "Tipped", "Current", "Load", "Bite closed")

@@ -17,8 +17,8 @@ from ouro_common.errors import OuroError
 from ouro_common.signals import on_ending_signals
 from ouro_common.wording import command_line
 from ouro_core.profile import RobotProfile
-from ouro_policy.behaviors.repertoire import Repertoire
 from ouro_policy.learning.progress import ProgressTable
+from ouro_policy.repertoire import Repertoire
 
 if TYPE_CHECKING:  # It needs the training tools, which --help does not.
     from ouro_policy.learning.runs import TrainingRun

@@ -23,7 +23,7 @@ from ouro_core.profile import design_for
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_policy.behaviors.drive import Drive
-from ouro_policy.behaviors.repertoire import MAX_GAIN, Repertoire
+from ouro_policy.repertoire import MAX_GAIN, Repertoire
 
 
 @dataclass(frozen=True)
