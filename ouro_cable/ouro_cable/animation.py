@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
-from ouro_cable.errors import CableError, OverstretchWarning, SceneError, scene_errors
+from ouro_cable.errors import OverstretchWarning
 from ouro_cable.motion.cycle import check_no_jump
 from ouro_cable.results.track import Track
 from ouro_cable.results.tracks import Tracks
@@ -20,6 +20,8 @@ from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.rod import frames_of
 from ouro_cable.solver.routing import routed
 from ouro_cable.solver.timeline import Progress, play_dynamic, play_static
+from ouro_common.errors import OuroError, SettingError
+from ouro_common.messages import collected
 from ouro_common.schema import parse
 
 
@@ -56,7 +58,8 @@ def animate_many(
         threads: How many cables to solve at once; by default, one for each core.
         progress: Called from the worker threads with the share that is done, from 0 to 1.
     """
-    valid, failures = _read_all(scene.cables if cables is None else cables, scene)
+    with collected() as doubts:
+        valid, failures = _read_all(scene.cables if cables is None else cables, scene)
     for adaptive in {cable.adaptive is not None for cable in valid}:
         _load_solver(adaptive)
     started = time.perf_counter()
@@ -66,8 +69,11 @@ def animate_many(
         """A failure takes only its own cable out of a group."""
         while group:
             try:
-                return _play(group, scene, meter.add)
-            except CableError as error:
+                with collected() as heard:
+                    played = _play(group, scene, meter.add)
+                doubts.extend(heard)
+                return played
+            except OuroError as error:
                 failed = _culprit(error, group)
                 failures[failed.name] = str(error)
                 group = [cable for cable in group if cable is not failed]
@@ -97,6 +103,7 @@ def animate_many(
         scene.cycle,
         tuple(sorted(z for z in floors if z is not None)),
         water.surface_z if water else None,
+        tuple(dict.fromkeys([*scene.warnings, *doubts])),
     )
 
 
@@ -125,7 +132,6 @@ class _Meter:
         self._stopped = True
 
 
-@scene_errors()
 def _read_all(entries: Any, scene: Scene) -> tuple[list[Cable], dict[str, str]]:
     cables: dict[str, Cable] = {}
     failures: dict[str, str] = {}
@@ -134,10 +140,10 @@ def _read_all(entries: Any, scene: Scene) -> tuple[list[Cable], dict[str, str]]:
         try:
             cable = read_cable(settings, key, surroundings_of(scene))
             if cable.name in cables:
-                raise SceneError(f"{key}.name", f"there is already a cable named {cable.name!r}")
+                raise SettingError(f"{key}.name", f"there is already a cable named {cable.name!r}")
             check_unshared(cable, cables.values())
             cables[cable.name] = routed(cable, surroundings_of(scene))
-        except SceneError as error:
+        except SettingError as error:
             name = str(settings.get("name", key)) if isinstance(settings, Mapping) else key
             failures[key if name in cables or name in failures else name] = str(error)
     return list(cables.values()), failures
@@ -157,13 +163,13 @@ def _play(group: list[Cable], scene: Scene, progress: Progress) -> list[Track]:
     )
 
 
-def _culprit(error: CableError, group: list[Cable]) -> Cable:
+def _culprit(error: OuroError, group: list[Cable]) -> Cable:
     name, key = getattr(error, "cable", None), f"{getattr(error, 'key', '')}."
     return next((c for c in group if c.name == name or key.startswith(f"{c.key}.")), group[0])
 
 
 def _warn(track: Track) -> None:
-    for message in track.warnings[:1]:
+    for message in track.warnings:
         warnings.warn(message, OverstretchWarning, stacklevel=3)
 
 

@@ -12,7 +12,6 @@ import numpy as np
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 
-from ouro_cable.errors import CableError
 from ouro_cable.results.colors import Drawing
 from ouro_cable.robot.harness import load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
@@ -22,10 +21,14 @@ from ouro_cable.ros.markers import Markers
 from ouro_cable.ros.scene_feed import SceneFeed
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import topics
+from ouro_core.ros.following import follow_robot
 from ouro_core.ros.messages import joint_angles, seconds, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
 from ouro_description import JOINT_NAMES
+from ouro_description.design import PUBLISHED
 
 _PERIOD_S = 1 / 30
 _NICENESS = 10
@@ -39,14 +42,13 @@ class CableNode(OuroNode):
 
     def __init__(self) -> None:
         super().__init__("cables")
-        wires, tether = self.parameter("cables", True), self.parameter("tether", False)
-        scene, harness = self.parameter("scene", ""), self.parameter("harness", "")
-        try:
-            self._feed = SceneFeed(self, Path(scene)) if scene else None
-            wires, tether = wires and not scene, tether and not scene
-            self._cables = LiveCables(load_harness(harness), wires=wires, tether=tether)
-        except (CableError, OSError) as error:
-            raise OuroError(str(error)) from error
+        self._wires, self._tether = self.parameter("cables", True), self.parameter("tether", False)
+        scene, self._harness = self.parameter("scene", ""), self.parameter("harness", "")
+        self._feed = SceneFeed(self, Path(scene)) if scene else None
+        self._design = self._fitted_design = PUBLISHED
+        if not scene:
+            self._cables = self._fit()
+            follow_robot(self, self._adopt)
         self._markers = Markers(
             self.parameter("frame_prefix", "" if scene else topics.frame_prefix(self))
         )
@@ -77,6 +79,14 @@ class CableNode(OuroNode):
                 heard = time.monotonic()
                 self.get_logger().info(explain_silence(self, topics.JOINT_STATES))
 
+    def _adopt(self, robot: RobotInfo) -> None:
+        self._design = robot.design
+
+    def _fit(self) -> LiveCables:
+        self._fitted_design = self._design
+        harness = load_harness(self._harness, self._fitted_design)
+        return LiveCables(harness, wires=self._wires, tether=self._tether)
+
     def _on_joints(self, message: JointState) -> None:
         if self._feed:
             self._feed.hear(message)
@@ -94,10 +104,16 @@ class CableNode(OuroNode):
             log.warning(f"Ignoring the robot's state: {error}", throttle_duration_sec=10)
             return
         self._publisher.publish(self._markers.message(drawings, joints.header.stamp))
-        if self._cables.tether and self._cables.tether.has_run_out:
-            log.info(f"The tether ran out at {time_s:.1f} s; its supply now follows.", once=True)
 
     def _follow_ouro(self, joints: JointState, time_s: float) -> list[Drawing]:
+        if self._design != self._fitted_design:
+            try:
+                self._cables = self._fit()
+            except OuroError as error:
+                warn(f"The wires do not fit this robot's body, and are drawn as before: {error}")
+        if self._cables.tether and self._cables.tether.has_run_out:
+            message = f"The tether ran out at {time_s:.1f} s; its supply now follows."
+            self.get_logger().info(message, once=True)
         angles = _angles(joints)
         poses = link_poses(angles, self._base(time_s))
         return self._cables.follow(Posture(time_s or time.monotonic(), angles, poses))

@@ -1,33 +1,12 @@
-"""What can go wrong with a cable."""
-
-from collections.abc import Iterator
-from contextlib import contextmanager
+"""These are the errors and the warning that a replay can give."""
 
 from ouro_common.errors import OuroError, SettingError
 
-
-class CableError(OuroError):
-    """The root of every error that this package raises on purpose."""
-
-
-class SceneError(CableError, SettingError):
-    """A scene asks for something impossible or unknown.
-
-    Args:
-        key: The path to the setting, such as `cables[0].radius_m`.
-        reason: What is wrong with it, and what to give instead.
-        source: The file that it is in, if any.
-    """
-
-    def __init__(self, key: str, reason: str, source: object = "") -> None:
-        super().__init__(key, reason)
-        self.source = source
-
-    def __str__(self) -> str:
-        return ": ".join(filter(None, (str(self.source), self.key, self.reason)))
+CableError = OuroError
+SceneError = SettingError
 
 
-class SolveError(CableError):
+class SolveError(OuroError):
     """The solver found no answer for a cable.
 
     Args:
@@ -44,13 +23,3 @@ class SolveError(CableError):
 
 class OverstretchWarning(UserWarning):
     """Holders pulled an inextensible cable past its length, or it snapped taut."""
-
-
-@contextmanager
-def scene_errors(source: object = "") -> Iterator[None]:
-    """Turns a bad setting or file into a `SceneError` that names `source`. Also a decorator."""
-    try:
-        yield
-    except SettingError as error:
-        named = source or getattr(error, "source", "")
-        raise SceneError(error.key, error.reason, named) from None

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.signal import bessel, sosfilt, sosfilt_zi
 
 from ouro_bag.series import Series
-from ouro_cable.errors import SceneError, SolveError
+from ouro_cable.errors import SolveError
 from ouro_cable.motion.robot_path import RobotPath, drivers, jumps_of
 from ouro_cable.results.answer import Extreme, extremes
 from ouro_cable.results.answer_text import broken_limits
@@ -18,6 +18,7 @@ from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY, compose, invert, to_world
 
 # Samples pass through a low-pass filter, or each would jerk the cable. It delays them by 35 ms.
@@ -40,7 +41,9 @@ class LiveScene:
     def __init__(self, scene: Scene) -> None:
         around = surroundings_of(scene)
         if around.robot is None:
-            raise SceneError("cycle", "must be a robot's, to follow joint_states; or leave it out")
+            raise SettingError(
+                "cycle", "must be a robot's, to follow joint_states; or leave it out"
+            )
         self.joints, self.root = list(drivers(around.robot.urdf)), around.robot.urdf.root
         self.cables = [
             LiveCable(read_cable(settings, f"cables[{index}]", around), around, around.robot)

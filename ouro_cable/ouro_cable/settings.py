@@ -1,17 +1,14 @@
 """Kinds of value that several parts of a scene or harness file take."""
 
 from collections.abc import Collection, Iterable, Mapping
-from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 
-from ouro_cable.errors import scene_errors
 from ouro_common.arrays import Array
-from ouro_common.documents import read_yaml
 from ouro_common.errors import SettingError, unknown
-from ouro_common.schema import Schema, Vector, array, number
+from ouro_common.schema import Schema, Vector, array, number, parse
 from ouro_common.wording import quoted
 
 
@@ -58,21 +55,6 @@ def printable(most: int) -> AfterValidator:
     return AfterValidator(check)
 
 
-def up_to_version(newest: int) -> AfterValidator:
-    def check(version: int) -> int:
-        if version > newest:
-            raise ValueError(f"is newer than {newest}; upgrade ouro to read it")
-        return version
-
-    return AfterValidator(check)
-
-
-@scene_errors()
-def read_document(path: Path) -> Any:
-    path.stat()  # Callers expect an OSError for a missing file.
-    return read_yaml(path) or {}
-
-
 def _unit(zero_reason: str) -> AfterValidator:
     def normalise(values: Array) -> Array:
         if np.linalg.norm(values) < 1e-6:
@@ -88,6 +70,11 @@ def _color(channels: Array) -> tuple[float, ...]:
     return tuple(channels.tolist())
 
 
+def _on_or_off(value: Any) -> Any:
+    is_switch = isinstance(value, bool | str)
+    return ({} if parse(bool, value) else None) if is_switch else value
+
+
 NonNegative = Annotated[float, number(0)]
 Version = Annotated[int, number(1, whole=True)]
 Points = Annotated[Array, array((-1, 3), "a list of [x, y, z]")]
@@ -95,9 +82,7 @@ Direction = Annotated[Vector, _unit("give a direction")]
 Quaternion = Annotated[Array, array((4,), "x, y, z and w"), _unit("no rotation is [0, 0, 0, 1]")]
 Color = Annotated[tuple[float, float, float], array((3,), "three numbers"), AfterValidator(_color)]
 # For optional settings: `true` takes their defaults, and `false` leaves them out.
-ON_OR_OFF = BeforeValidator(
-    lambda value: {} if value is True else None if value is False else value
-)
+ON_OR_OFF = BeforeValidator(_on_or_off)
 
 
 class Placement(Schema):

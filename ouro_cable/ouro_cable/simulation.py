@@ -8,13 +8,12 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_cable.errors import CableError, scene_errors
 from ouro_cable.results.track import Track
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_common.arrays import Array
-from ouro_common.errors import unknown
+from ouro_common.errors import OuroError, unknown
 from ouro_common.poses import IDENTITY, angle_between, blend, compose, invert
 from ouro_common.schema import Number, array, parse
 
@@ -49,7 +48,6 @@ class Simulation:
         """The frames that hold or touch this cable."""
         return tuple(frame for frame in self._solver.frames if frame is not None)
 
-    @scene_errors()
     def advance(
         self,
         time_s: float,
@@ -67,10 +65,10 @@ class Simulation:
         span = parse(Number, time_s, "time_s") - solver.time_s
         steps = math.ceil(span / solver.cable.step_s - 1e-3)
         if span < 0 or steps > _MOST_STEPS:
-            raise CableError(f"cannot step from {solver.time_s:g} s to {time_s:g} s; use skip_to")
+            raise OuroError(f"cannot step from {solver.time_s:g} s to {time_s:g} s; use skip_to")
         if solver.cable.static:
             if span == 0 and not (poses or signals):
-                warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=3)
+                warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=2)
             solver.time_s = float(time_s)
             solver.rest_at(target)
         elif steps:
@@ -80,15 +78,14 @@ class Simulation:
         elif angle_between(solver.stepper.poses, target).max() > 1e-6 or not np.allclose(
             solver.stepper.poses[:, :3], target[:, :3], rtol=0, atol=1e-9
         ):
-            raise CableError(f"{_NO_TIME}, so frames cannot move; use skip_to".format(time_s))
+            raise OuroError(f"{_NO_TIME}, so frames cannot move; use skip_to".format(time_s))
         elif not signals:
-            warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=3)
+            warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=2)
         for signal, on in (signals or {}).items():
             if signal not in self._signals:
                 raise unknown("signal", signal, self._signals)
             solver.switch(signal, bool(on), float(time_s))
 
-    @scene_errors()
     def skip_to(self, time_s: float, poses: Mapping[str, ArrayLike] | None = None) -> None:
         """Jump to any time and poses without simulating the way there. The cable ends at rest.
 
@@ -117,7 +114,7 @@ class Simulation:
                 target[index] = parse(_Pose, poses[frame], frame)
         sizes = np.linalg.norm(target[:, 3:], axis=1, keepdims=True)
         if sizes.min() < 1e-6:
-            raise CableError(
+            raise OuroError(
                 f"the pose of {self._solver.frames[sizes.argmin()]} has a zero quaternion"
             )
         target[:, 3:] /= sizes

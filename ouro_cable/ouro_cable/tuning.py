@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from ouro_cable.animation import available_cores, solve_alone
-from ouro_cable.errors import CableError, SceneError
 from ouro_cable.results.answer import extremes
 from ouro_cable.results.colors import GOOD_DIAMETERS
 from ouro_cable.results.track import Track
@@ -20,6 +19,7 @@ from ouro_cable.scene.clamps import longest_gaps
 from ouro_cable.scene.scene import Scene, lower_keys, surroundings_of
 from ouro_cable.search import Found, search
 from ouro_common.arrays import Array
+from ouro_common.errors import OuroError, SettingError
 
 USUAL_TRIES = 200
 _SCAN = 16
@@ -69,7 +69,7 @@ def tune(
     )
     clamped = [_Tuner(scene, index) for index in with_clamps]
     if not clamped:
-        raise SceneError(
+        raise SettingError(
             "cables", "none has clamps, so there is nothing to tune; route one by them"
         )
     pool, tuned = ThreadPoolExecutor(threads or available_cores()), {}
@@ -94,13 +94,13 @@ class _Tuner:
         self._spans = len(cable.clamps) - 1
         self._least_radius_m = cable.min_bend_radius_m or 2 * GOOD_DIAMETERS * cable.radius_m
         self._count = 0
-        self._error: CableError | None = None
+        self._error: OuroError | None = None
 
     def run(self, tries: int, mapper: Any, report: Callable[[int], None]) -> TunedCable:
         def margins_of(values: Array) -> Array:
             try:
                 return self._margins(self._replay(values))
-            except CableError as error:
+            except OuroError as error:
                 self._error = error
                 return np.full(self._spans, -math.inf)
             finally:

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import numpy as np
 import trimesh
 
-from ouro_common.errors import FileError, unknown
+from ouro_common.errors import FileError, OuroError, import_extra, unknown
 
 FORMATS = (".stl", ".obj", ".ply", ".off", ".dae", ".glb", ".gltf", ".vtp")
 MAX_BYTES = 100_000_000
@@ -28,7 +28,11 @@ def read_mesh(path: Path, max_bytes: int = MAX_BYTES) -> trimesh.Trimesh:
     if path.stat().st_size > max_bytes:
         raise FileError(path, f"is over {max_bytes // 10**6} MB. Simplify the mesh.")
     try:
+        if suffix == ".dae":
+            import_extra("collada")
         mesh = _read_vtp(path) if suffix == ".vtp" else _read_parts(path)
+    except OuroError as error:
+        raise FileError(path, str(error)) from None
     except Exception as error:  # Each format's reader raises its own kinds of error.
         raise FileError(path, f"cannot be read as a mesh ({error}). Export it again.") from None
     if len(mesh.faces) == 0 or not np.ptp(mesh.vertices, axis=0).any():

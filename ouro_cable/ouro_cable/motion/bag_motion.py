@@ -1,10 +1,10 @@
 """A robot's motion as a bag recorded it: its joints, its base and its signals, on one clock."""
 
-import logging
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,10 @@ from ouro_bag.messages import BOOL, JOINT_STATE, ODOMETRY, STRING, joint_positio
 from ouro_bag.reader import Bag
 from ouro_bag.series import Series
 from ouro_common.errors import FileError
+from ouro_common.messages import warn
 from ouro_common.poses import invert
 
 _TRANSFORMS = "tf2_msgs/msg/TFMessage"
-_log = logging.getLogger("ouro_cable")
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +93,19 @@ def read_recording(
     )
 
 
-def read_description(bag: Bag) -> str | None:
-    """The last URDF on the robot's `robot_description`, or else on the global one."""
-    for name in ("robot_description", "/robot_description"):
+def read_last_text(bag: Bag, *names: str) -> str | None:
+    """Return the last string on the first of these topics that the bag has."""
+    for name in names:
         if name in bag:
             bag.require(name, STRING)
             return {topic: message.data for topic, _, message in bag.messages(name)}.get(name)
     return None
+
+
+def bag_files(path: Path) -> list[Path]:
+    """List the files that reading a bag may open, given its folder or one of its files."""
+    folder = path.parent if path.name == "metadata.yaml" else path
+    return [path, *folder.glob("*")]
 
 
 def _topics_of_type(bag: Bag, message_type: str, or_global: Collection[str] = ()) -> list[str]:
@@ -133,10 +139,9 @@ def _from_odometry(
             if other and other not in chains and other != odometry.header.frame_id.lstrip("/"):
                 chains[other] = [*chains[frame], (rows, other == parent)]
                 frames.append(other)
-    _log.warning(
-        "The odometry is of the frame %r, which is no link and which no transform joins to one. "
-        "It is taken to be of the URDF's root.",
-        start,
+    warn(
+        f"The odometry is of the frame {start!r}, which is no link and which no transform joins to "
+        "one. It is taken to be of the URDF's root."
     )
     return None, chains[start]
 

@@ -9,17 +9,17 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ouro_cable.errors import SceneError, scene_errors
 from ouro_cable.lines import bracket
 from ouro_cable.motion.sampling import Jump, find_jumps, is_sampled, smooth_curve
 from ouro_cable.settings import is_flat
 from ouro_common.arrays import Array, Indices
-from ouro_common.errors import unknown
+from ouro_common.errors import SettingError, unknown
 from ouro_common.poses import angle_between, blend
 from ouro_common.rotations import same_side
 from ouro_common.schema import Name, array, parse
 
 PosePath = Callable[[Array], Array]
+_SWITCHES = {"on": 1, "yes": 1, "true": 1, "off": 0, "no": 0, "false": 0}
 _TOP_SPIN = 15.0  # rad/s
 _Times = Annotated[Array, array((-1,), "a list of seconds")]
 _Poses = Annotated[Array, array((-1, -1), "rows of x, y, z or x, y, z, qx, qy, qz, qw")]
@@ -85,7 +85,6 @@ class Cycle:
         smooth: False joins all samples by straight lines, and takes any jump as meant.
     """
 
-    @scene_errors()
     def __init__(
         self,
         times: ArrayLike,
@@ -96,7 +95,9 @@ class Cycle:
     ) -> None:
         clock = parse(_Times, times, "cycle.times")
         if len(clock) == 0 or np.any(np.diff(clock) <= 0):
-            raise SceneError("cycle.times", "must hold one time or more, each later than the last")
+            raise SettingError(
+                "cycle.times", "must hold one time or more, each later than the last"
+            )
         self.duration_s = float(clock[-1] - clock[0])
         sampled = {
             name: _read_samples(clock, poses, f"cycle.frames.{name}", smooth)
@@ -127,7 +128,7 @@ class Cycle:
             times: In seconds, of any shape. The result adds an axis of x, y, z, qx, qy, qz, qw.
         """
         if frame not in self._motions:
-            raise SceneError("cycle", unknown("frame", frame, self.frames).reason)
+            raise unknown("frame", frame, self.frames, "cycle")
         asked = np.asarray(times, dtype=float)
         return self._motions[frame](asked.reshape(-1)).reshape(*asked.shape, 7)
 
@@ -138,7 +139,7 @@ class Cycle:
             signal: Its name.
         """
         if signal not in self._edges:
-            raise SceneError("cycle", unknown("signal", signal, self.signals).reason)
+            raise unknown("signal", signal, self.signals, "cycle")
         return list(self._edges[signal])
 
 
@@ -160,7 +161,7 @@ def check_no_jump(cycle: Cycle, frames: Iterable[str | None], duration_s: float,
     """Refuses to sweep a cable through a move that no robot makes."""
     jump = min(filter(None, (cycle._jumps.get(frame or "") for frame in frames)), default=None)
     if jump and jump.time_s < duration_s:
-        raise SceneError(
+        raise SettingError(
             key,
             f"at {jump.time_s:.3f} s, {jump.reason}, which is faster than any robot. Mend the "
             "motion, or replay only the part before it, or after it",
@@ -171,26 +172,36 @@ def _read_samples(clock: Array, value: ArrayLike, key: str, smooth: bool) -> Sam
     form = f"one row or {len(clock)} (one a time), each x, y, z or x, y, z, qx, qy, qz, qw"
     rows = parse(_Poses, [value] if is_flat(value) else value, key)
     if len(rows) not in (1, len(clock)) or rows.shape[1] not in (3, 7):
-        raise SceneError(key, f"must be {form}, not {rows.shape[0]} rows of {rows.shape[1]}")
+        raise SettingError(key, f"must be {form}, not {rows.shape[0]} rows of {rows.shape[1]}")
     if rows.shape[1] == 3:
         rows = np.c_[rows, np.zeros((len(rows), 3)), np.ones(len(rows))]
     sizes = np.linalg.norm(rows[:, 3:], axis=1, keepdims=True)
     if sizes.min() < 1e-6:
-        raise SceneError(key, f"row {sizes.argmin()} has a zero quaternion; no rotation is 0 0 0 1")
+        raise SettingError(
+            key, f"row {sizes.argmin()} has a zero quaternion; no rotation is 0 0 0 1"
+        )
     rows[:, 3:] /= sizes
     return SampledPoses(clock[: len(rows)] - clock[0], rows, smooth)
+
+
+def _with_switches_read(value: Any, depth: int = 2) -> Any:
+    """Turn words such as `on` and `no` into numbers, since YAML 1.2 leaves them as text."""
+    if depth and isinstance(value, list | tuple):
+        return [_with_switches_read(each, depth - 1) for each in value]
+    return _SWITCHES.get(value.lower(), value) if isinstance(value, str) else value
 
 
 def _read_edges(clock: Array, value: Any, key: str) -> list[tuple[float, bool]]:
     if isinstance(value, Sequence | np.ndarray) and len(value) == 0:
         return []
+    value = _with_switches_read(value)
     times, values = (
         (clock, parse(_Values, value, key)) if is_flat(value) else parse(_Pairs, value, key).T
     )
     if len(values) != len(times):
-        raise SceneError(key, f"has {len(values)} values for the cycle's {len(times)} times")
+        raise SettingError(key, f"has {len(values)} values for the cycle's {len(times)} times")
     if np.any(np.diff(times) < 0):
-        raise SceneError(key, "its times must not go back")
+        raise SettingError(key, "its times must not go back")
     on = values > 0.5
     changes = on != np.r_[False, on[:-1]]
     edge_times = np.maximum(times[changes] - clock[0], 0.0)

@@ -1,6 +1,5 @@
 """A cycle with a frame for each link of a URDF, moved by a bag, a CSV file or keyframes."""
 
-import logging
 import math
 from collections.abc import Collection
 from functools import partial
@@ -12,7 +11,7 @@ from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from ouro_bag.reader import open_bag
 from ouro_bag.series import Series
-from ouro_cable.motion.bag_motion import read_description, read_recording
+from ouro_cable.motion.bag_motion import bag_files, read_last_text, read_recording
 from ouro_cable.motion.cycle import Cycle, cycle_of_motions
 from ouro_cable.motion.joint_table import read_joint_table
 from ouro_cable.motion.keyframes import Ease, eased, keyframe_times
@@ -20,12 +19,12 @@ from ouro_cable.motion.robot_path import RobotPath, drivers, from_samples
 from ouro_cable.settings import NonNegative
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
+from ouro_common.messages import warn
 from ouro_common.schema import Name, Number, Schema, parse
 from ouro_common.urdf import Joint, Urdf
 from ouro_common.wording import listing
 
 _WIDEST_RAD = 4.5 * math.pi  # A revolute joint that turns further is taken to be in degrees.
-_log = logging.getLogger("ouro_cable")
 
 
 def _in_folder(written: Any, info: ValidationInfo) -> Path:
@@ -66,11 +65,20 @@ class RobotCycle(Schema):
             raise SettingError("urdf", "is required, unless a bag or a running robot gives it")
         return self
 
+    def files(self, folder: Path) -> list[Path]:
+        """List the files that `read` opens."""
+        table = [folder / Path(self.joints).expanduser()] if self._has_table else []
+        return [*table, *filter(None, [self.urdf]), *(bag_files(self.bag) if self.bag else ())]
+
+    @property
+    def _has_table(self) -> bool:
+        return isinstance(self.joints, str | Path)
+
     def read(self, folder: Path) -> tuple[Cycle, RobotPath]:
         signals: dict[str, Any] = {}
         if self.bag:
             robot, end_s, signals = self._from_bag(self.bag)
-        elif isinstance(self.joints, str | Path):
+        elif self._has_table:
             robot, end_s = self._from_table(folder / Path(self.joints).expanduser())
         else:
             robot, end_s = self._from_keyframes([{}] if self.joints is None else self.joints)
@@ -89,7 +97,7 @@ class RobotCycle(Schema):
         with open_bag(path, self.namespace, [self.joint_states]) as bag:
             if self.urdf or self.description:
                 urdf = self._read_urdf()
-            elif description := read_description(bag):
+            elif description := read_last_text(bag, "robot_description", "/robot_description"):
                 urdf = Urdf(description, f"robot_description in {bag.path}")
             else:
                 reason = f"is required, since {bag.path} has no robot_description"
@@ -170,6 +178,4 @@ def _check_joints(urdf: Urdf, found: Collection[str], source: str) -> None:
         )
     missing += [j.name for j in urdf.joints.values() if j.kind in ("floating", "planar")]
     if missing:
-        _log.warning(
-            "There is no position for %s in %s, so they stay at zero.", listing(missing, 40), source
-        )
+        warn(f"There is no position for {listing(missing, 40)} in {source}, so they stay at zero.")

@@ -1,6 +1,5 @@
 """A robot's links over time. Joints are interpolated, not poses, so that links never part."""
 
-import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -10,13 +9,13 @@ from ouro_bag.series import Series
 from ouro_cable.motion.cycle import SampledPoses
 from ouro_cable.motion.sampling import TOP_SPEED, Jump, find_jumps, smooth_curve
 from ouro_common.arrays import Array, Indices
+from ouro_common.messages import warn
 from ouro_common.poses import IDENTITY, compose, invert
 from ouro_common.rotations import TURN, wrap
 from ouro_common.urdf import Joint, Urdf
 
 Curve = Callable[[Array], Array]
 _OVERSPEED, _FASTEST = 1.5, 15.0  # Over a joint's limit; and in rad/s, for a limit that is huge.
-_log = logging.getLogger("ouro_cable")
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +111,8 @@ def _mended(series: Series, joint: Joint) -> Series:
     kept = series[np.setdiff1d(np.arange(len(series)), strays)]
     if len(strays) == 0 or len(kept) < len(series) / 2:
         return series
-    _log.warning(
-        "%s jumps away and back faster than any robot, first at %.3f s. Samples left out: %d.",
-        *(joint.name, series.times[strays[0]], len(strays)),
+    warn(
+        f"{joint.name} jumps away and back faster than any robot, first at "
+        f"{series.times[strays[0]]:.3f} s. Samples left out: {len(strays)}."
     )
     return kept

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ouro_cable.errors import CableError, scene_errors
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import ConnectorTrack, Event, HolderTrack, Jolt, Limits, Rub, Track
 from ouro_cable.scene.shapes import Body, Shape, read_shape
 from ouro_common.arrays import Array
-from ouro_common.errors import unknown
+from ouro_common.documents import check_version
+from ouro_common.errors import FileError, OuroError, import_extra, unknown
 from ouro_common.files import read_arrays, replacing
 from ouro_common.outputs import FileKind
 from ouro_common.poses import compose
@@ -28,8 +28,8 @@ USD_FILE = FileKind("USD export", (".usd", ".usda", ".usdc"), "^(#usda|PXR-USDC)
 _BODY_RATE_HZ = 60
 
 
-class _NoSuchCableError(CableError, KeyError):
-    __str__ = CableError.__str__
+class _NoSuchCableError(OuroError, KeyError):
+    __str__ = OuroError.__str__
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +45,7 @@ class Tracks(Mapping[str, Track]):
         cycle: The motion of those bodies' frames.
         floors: The heights of the ground and the seabed, in metres.
         surface_z: The height of the water's surface, in metres, if there is one.
+        warnings: What was assumed about the scene, such as a joint that stays at zero.
     """
 
     cables: dict[str, Track]
@@ -55,6 +56,7 @@ class Tracks(Mapping[str, Track]):
     cycle: Cycle
     floors: tuple[float, ...]
     surface_z: float | None
+    warnings: tuple[str, ...] = ()
 
     def __getitem__(self, name: str) -> Track:
         if name not in self.cables:
@@ -78,7 +80,6 @@ class Tracks(Mapping[str, Track]):
             return np.broadcast_to(body.pose, (*np.shape(times), 7))
         return compose(self.cycle.poses(body.frame, times), body.pose)
 
-    @scene_errors()
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write an .npz file that holds NAME/times, NAME/points and the rest for each cable.
 
@@ -103,7 +104,6 @@ class Tracks(Mapping[str, Track]):
             np.savez(file, **arrays)
 
     @classmethod
-    @scene_errors()
     def load(cls, path: str | os.PathLike[str]) -> "Tracks":
         """Read tracks that were saved.
 
@@ -112,9 +112,8 @@ class Tracks(Mapping[str, Track]):
         """
         arrays = read_arrays(Path(path), "cable tracks")
         try:
-            header = json.loads(str(arrays[HEADER]))
-            if header["version"] > VERSION:
-                raise CableError(f"{path} has tracks of version {header['version']}; upgrade ouro")
+            header = {"warnings": ()} | json.loads(str(arrays[HEADER]))
+            check_version(header["version"], VERSION, Path(path), "file of tracks")
             poses = arrays["frame_poses"]
             times = np.linspace(0, header["duration_s"], poses.shape[1] if len(poses) else 1)
             return cls(
@@ -126,29 +125,31 @@ class Tracks(Mapping[str, Track]):
                 cycle=Cycle(times, dict(zip(header["frames"], poses, strict=True)), smooth=False),
                 **{name: _tupled(header[name]) for name in _PLAIN_FIELDS},
             )
+        except FileError:
+            raise
         except (KeyError, IndexError, TypeError, ValueError, RecursionError) as error:
-            reason = f"{path} does not hold cable tracks ({error}); write it with ouro cable run"
-            raise CableError(reason) from None
+            reason = f"does not hold cable tracks ({error}); write it with ouro cable run"
+            raise FileError(path, reason) from None
 
-    @scene_errors()
     def export_usd(self, path: str | os.PathLike[str]) -> None:
         """Write each cable as a time-sampled tube under /World/Ropes. Needs the `usd` extra.
 
         Args:
             path: A .usd, .usda or .usdc file.
         """
+        check_usd_export(Path(path))
         from ouro_cable.results.usd import export_usd
 
-        check_usd_path(Path(path))
         times = np.linspace(0, self.duration_s, round(self.duration_s * _BODY_RATE_HZ) + 1)
         placed = [(b, self.body_poses(b, times if b.frame else times[:1])) for b in self.bodies]
         export_usd(Path(path), self.values(), placed, self.duration_s)
 
 
-def check_usd_path(path: Path) -> None:
+def check_usd_export(path: Path) -> None:
+    import_extra("pxr")
     if path.suffix.lower() not in USD_FILE.suffixes:
         endings = " or ".join(USD_FILE.suffixes)
-        raise CableError(f"cannot export to {path}: end the name with {endings}")
+        raise OuroError(f"cannot export to {path}: end the name with {endings}")
 
 
 _PARTS = {
@@ -158,7 +159,7 @@ _PARTS = {
     "rubs": Rub,
     "jolts": Jolt,
 }
-_PLAIN_FIELDS = ("failures", "duration_s", "solve_seconds", "floors", "surface_z")
+_PLAIN_FIELDS = ("failures", "duration_s", "solve_seconds", "floors", "surface_z", "warnings")
 
 
 def _pack(part: Any, prefix: str | None, arrays: dict[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,6 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.optimize import brentq
 
-from ouro_cable.errors import SceneError
 from ouro_cable.lines import arc_lengths
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.robot.harness import Span
@@ -19,6 +18,7 @@ from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.kernels.records import Records
 from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY, to_world
 from ouro_description.body import GRAVITY, JOINT_AXIS, PITCH
 
@@ -50,7 +50,7 @@ class FittedSpan:
     def __init__(self, span: Span, name: str, *, friction: float = 0.5) -> None:
         points, gap_m = _laid_line(span, name)
         cycle = Cycle([0.0], dict(zip(_FRAMES, _held_apart(span, gap_m), strict=True)))
-        solids = {body.name: body for body in (*bodies(), _SLAB)}
+        solids = {body.name: body for body in (*bodies(span.design), _SLAB)}
         nudge = np.array([0.0, -math.copysign(_NUDGE, span.rear.point[1]), 0.0])
         around = Surroundings(cycle, solids, nudge)
         settings = {
@@ -186,7 +186,7 @@ def _laid_line(span: Span, name: str) -> tuple[Array, float]:
     nearest = -abs(ends[1, 0] - ends[0, 0]) / 2
     if length_m < 4 * SPACING_M or excess(nearest) > 0:
         reason = "is too short to turn from one tie's heading into the other's; give it more slack"
-        raise SceneError(name, reason)
+        raise SettingError(name, reason)
     gap_m = brentq(excess, nearest, 2 * length_m + abs(nearest) * 2, xtol=1e-7)
     points = curve(gap_m)
     held = points[[0, -1]] - _HELD_M * outward

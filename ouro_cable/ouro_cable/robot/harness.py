@@ -10,7 +10,6 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ouro_cable.errors import scene_errors
 from ouro_cable.robot.links import LINKS
 from ouro_cable.scene.adaptivity import Adaptive
 from ouro_cable.settings import (
@@ -19,12 +18,14 @@ from ouro_cable.settings import (
     check_unique,
     pick,
     printable,
-    read_document,
-    up_to_version,
 )
-from ouro_common.errors import SettingError
+from ouro_common.arrays import Array
+from ouro_common.documents import check_version, read_yaml
+from ouro_common.errors import SettingError, in_file
+from ouro_common.messages import warn
 from ouro_common.schema import Name, Schema, Vector, number, one_of, parse
 from ouro_description import JOINT_NAMES
+from ouro_description.design import PUBLISHED, Design
 
 VERSION = 1
 SHIPPED = Path(__file__).with_name("harness.yaml")
@@ -68,6 +69,7 @@ class End:
 class Span:
     """The free wire between two ties. Equal spans behave alike, and are solved once."""
 
+    design: Design
     gauge: Gauge
     rear: End
     front: End
@@ -126,6 +128,7 @@ class _Wire(Schema):
     count: Annotated[int, number(1, 1000, whole=True)] = 1
     ribbon: bool = False
     slack_mm: _Slacks = Field({})
+    battery_mm: Vector | None = None  # Where the wire starts, from the centre of the battery.
     ties: tuple[_Tie, ...] = ()
 
 
@@ -150,6 +153,7 @@ class Tether(_Place):
 class Harness:
     wires: tuple[Wire, ...]
     tether: Tether | None
+    design: Design
 
     @property
     def spans(self) -> dict[Span, str]:
@@ -162,7 +166,7 @@ class Harness:
 
 
 class _HarnessFile(Schema):
-    version: Annotated[Version, up_to_version(VERSION)] = VERSION
+    version: Version = VERSION
     slack_mm: _Slacks = Field({})
     gauges: dict[Name, Gauge] = Field({})
     wires: tuple[_Wire, ...] = ()
@@ -176,23 +180,47 @@ class _HarnessFile(Schema):
         return self.gauges[pick("gauge", parse(Name, written, key), self.gauges, key)]
 
 
-def load_harness(path: str | os.PathLike[str] | None = None) -> Harness:
-    """Read and check a harness file; the shipped one by default."""
-    document = read_document(Path(path or SHIPPED))
-    with scene_errors(path or SHIPPED):
-        file = _HarnessFile.parse(document)
+def load_harness(path: str | os.PathLike[str] | None = None, design: Design = PUBLISHED) -> Harness:
+    """Read a harness file, by default the shipped one, and fit it to a robot's design."""
+    path = Path(path or SHIPPED)
+    with in_file(path):
+        file = _HarnessFile.parse(read_yaml(path) or {})
+        check_version(file.version, VERSION, path, "harness")
         wires = {f"wires[{index}]": wire for index, wire in enumerate(file.wires)}
         if not 0 < len(wires) <= MOST_WIRES:
             raise SettingError("wires", f"needs from 1 to {MOST_WIRES} wires, not {len(wires)}")
         check_unique("wire", ((key, wire.name) for key, wire in wires.items()))
         if tether := file.tether:
             tether = tether.model_copy(update={"gauge": file.gauge(tether.gauge, "tether")})
-        return Harness(tuple(_read_wire(wire, key, file) for key, wire in wires.items()), tether)
+        read = tuple(_read_wire(wire, key, file, design) for key, wire in wires.items())
+        if not any(wire.spans for wire in read):
+            raise SettingError("wires", "none crosses a joint of this robot; add one that does")
+        return Harness(read, tether, design)
 
 
-def _read_wire(wire: _Wire, key: str, file: _HarnessFile) -> Wire:
+def _ties_from_battery(wire: _Wire, offset_mm: Array, design: Design) -> list[_Tie]:
+    """Return a tie on the battery, and those of the wire's ties that it has not passed."""
+    link, battery = design.battery
+    at_mm = (np.array(battery.centre) / _MM + offset_mm).round(6)
+    first = _Tie.model_construct(link=LINKS.index(link), at_mm=at_mm)
+    way = np.sign(wire.ties[-1].link - wire.ties[0].link)
+    ahead = [tie for tie in wire.ties if way * (tie.link - first.link) >= 0]
+    if not ahead:
+        warn(
+            f"The wire {wire.name!r} is left out: the battery is on {link}, past its last tie. "
+            "Give its route in a harness file (ouro cable harness --template)."
+        )
+    return [first, *ahead]
+
+
+def _read_wire(wire: _Wire, key: str, file: _HarnessFile, design: Design) -> Wire:
     gauge, slacks = file.gauge(wire.gauge, key), file.slack_mm | wire.slack_mm
-    steps = np.diff([tie.link for tie in wire.ties])
+    ties = list(wire.ties)
+    if wire.battery_mm is not None and ties:
+        ties = _ties_from_battery(wire, wire.battery_mm, design)
+        if ties[0].link == ties[-1].link:
+            return Wire(wire.name, wire.count, ())
+    steps = np.diff([tie.link for tie in ties])
     if not steps.any():
         reason = "needs ties on two links or more; leave out a wire within one"
         raise SettingError(f"{key}.ties", reason)
@@ -201,7 +229,9 @@ def _read_wire(wire: _Wire, key: str, file: _HarnessFile) -> Wire:
         raise SettingError(f"{key}.ties", reason)
 
     way, spans = 1 if steps.max() > 0 else -1, []
-    for index, (first, second) in enumerate(itertools.pairwise(wire.ties), start=1):
+    for index, (first, second) in enumerate(
+        itertools.pairwise(ties), start=1 + len(wire.ties) - len(ties)
+    ):
         rear, front = (first.end(way, 1), second.end(way, -1))[::way]
         if rear.link == front.link:
             continue
@@ -210,5 +240,5 @@ def _read_wire(wire: _Wire, key: str, file: _HarnessFile) -> Wire:
             raise SettingError(f"{key}.ties[{index}]", reason)
         crossed = JOINT_NAMES[rear.link : front.link]
         slack_m = sum(slacks.get(joint, _USUAL_SLACK_MM) * _MM for joint in crossed)
-        spans.append(Span(gauge, rear, front, slack_m, wire.ribbon))
+        spans.append(Span(design, gauge, rear, front, slack_m, wire.ribbon))
     return Wire(wire.name, wire.count, tuple(spans[::way]))

@@ -18,8 +18,8 @@ wires:
   - name: battery
     gauge: 22 AWG
     count: 2
+    battery_mm: [6.6, -13, 15.5] # It starts on the top of the pack, wherever the profile puts that.
     ties:
-      - {link: s3, at_mm: [29, -28.5, 39]} # The top of the pack.
       - {link: s4, at_mm: [33.8, -28.5, 10.6], length_mm: 12.4} # Tape.
       - {link: s5, at_mm: [19, -31.7, 10.6]} # The power board.
 

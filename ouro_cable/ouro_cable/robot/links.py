@@ -11,6 +11,7 @@ from ouro_common.arrays import Array
 from ouro_common.poses import IDENTITY, compose, invert
 from ouro_common.urdf import Urdf
 from ouro_description import body, kinematics, urdf
+from ouro_description.design import PUBLISHED, Design
 
 LINKS = body.LINK_NAMES
 FLAT = np.zeros(body.JOINT_COUNT)
@@ -20,13 +21,13 @@ ALOFT = np.array([0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])
 
 
 @cache
-def description() -> Urdf:
-    return Urdf(urdf(), "Ouro's URDF")
+def description(design: Design = PUBLISHED) -> Urdf:
+    return Urdf(urdf(design), "Ouro's URDF")
 
 
 @cache
-def bodies() -> list[Body]:
-    return collision_bodies(description(), Meshes(Path()))[0]
+def bodies(design: Design) -> list[Body]:
+    return collision_bodies(description(design), Meshes(Path()))[0]
 
 
 def link_poses(angles: Array, base: Array = ALOFT) -> Array:

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ouro_cable.errors import SceneError
 from ouro_cable.results.colors import Drawing, bend_colors, joint_colors
 from ouro_cable.robot.follower import Follower
 from ouro_cable.robot.harness import Harness
 from ouro_cable.robot.links import FLAT, LINKS, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, Posture
 from ouro_cable.robot.tether import TetherFollower
+from ouro_common.errors import SettingError
 from ouro_description.body import TREAD_RADIUS
 
 WORLD = "odom"
@@ -18,13 +18,13 @@ _ON_THE_FLOOR = np.array([0, 0, TREAD_RADIUS, 0, 0, 0, 1])
 class LiveCables:
     def __init__(self, harness: Harness, *, wires: bool, tether: bool) -> None:
         if tether and not harness.tether:
-            raise SceneError("tether", "the harness file has none; add one, or use tether:=false")
+            raise SettingError("tether", "the harness file has none; add one, or use tether:=false")
         spans = harness.spans if wires else {}
         self._wires = {name: Follower(span, name) for span, name in spans.items()}
         self.tether = None
         if tether and harness.tether:
             # A trial, so that the solver is compiled before there is a robot to keep up with.
-            trial, self.tether = TetherFollower(harness.tether), TetherFollower(harness.tether)
+            trial, self.tether = (TetherFollower(harness.tether, harness.design) for _ in range(2))
             for time_s in (0.0, SAMPLE_S):
                 trial.follow(Posture(time_s, FLAT, link_poses(FLAT, _ON_THE_FLOOR)))
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from ouro_bag.reader import Bag
 from ouro_bag.series import Series
-from ouro_cable.motion.bag_motion import read_recording
+from ouro_cable.motion.bag_motion import read_last_text, read_recording
 from ouro_cable.motion.cycle import SampledPoses
 from ouro_cable.motion.joint_table import read_joint_table
 from ouro_cable.motion.robot_path import RobotPath
@@ -18,8 +18,10 @@ from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
 from ouro_common.arrays import Array
 from ouro_common.errors import FileError
 from ouro_common.rotations import about_axis, from_rotation_vector, multiply, rotate
+from ouro_core.robot_info import RobotInfo
 from ouro_description import JOINT_NAMES
 from ouro_description.body import GRAVITY, JOINT_AXIS
+from ouro_description.design import PUBLISHED, Design
 
 SAMPLE_S = 0.02
 LONGEST_S = 7200.0
@@ -81,6 +83,12 @@ def read_motion(bag: Bag) -> Motion:
     base = [SampledPoses(series.times, series.values, smooth=False) for series in recording.base]
     robot = RobotPath(description(), joints, recording.base_link, base)
     return Motion(times, angles, robot.poses("base_link", times) if base else _aloft(times))
+
+
+def read_design(bag: Bag) -> Design:
+    """Return the body of the robot that a bag recorded, or the published one if it does not say."""
+    text = read_last_text(bag, "robot_info")
+    return RobotInfo.from_json(text).design if text else PUBLISHED
 
 
 def read_motion_table(path: Path) -> Motion:

@@ -21,6 +21,7 @@ from ouro_cable.solver.track_builder import STILL_M
 from ouro_common.arrays import Array, Flags
 from ouro_common.poses import to_world
 from ouro_description import JOINT_NAMES
+from ouro_description.design import Design
 
 LEAST_CYCLE_STRAIN = 0.005  # A smaller swing of the wire's surface is not counted as a cycle.
 
@@ -69,6 +70,7 @@ class Survey:
     crossings: tuple[Crossing, ...]
     quick: bool
     tracks: Tracks | None
+    stall_torque_nm: float
 
 
 def survey(
@@ -101,8 +103,9 @@ def survey(
         for span in wire.spans
         for crossing in found[span]
     )
-    kept = _with_robot(tracks, motion, time.perf_counter() - started) if tracks else None
-    return Survey(motion.times, crossings, quick, kept)
+    solve_seconds = time.perf_counter() - started
+    kept = _with_robot(tracks, motion, harness.design, solve_seconds) if tracks else None
+    return Survey(motion.times, crossings, quick, kept, harness.design.servo_torque)
 
 
 def count_cycles(strains: Array, least: float = LEAST_CYCLE_STRAIN) -> float:
@@ -188,14 +191,16 @@ def _spell(times: Array, happens: Flags) -> Spell | None:
     return Spell(float(times[happens][0]), float(happens.sum() * SAMPLE_S))
 
 
-def _with_robot(tracks: list[Track], motion: Motion, solve_seconds: float) -> Tracks:
+def _with_robot(
+    tracks: list[Track], motion: Motion, design: Design, solve_seconds: float
+) -> Tracks:
     poses = link_poses(motion.angles, motion.base).swapaxes(0, 1)
     return Tracks(
         cables={track.name: track for track in tracks},
         failures={},
         duration_s=float(motion.times[-1]),
         solve_seconds=solve_seconds,
-        bodies=tuple(bodies()),
+        bodies=tuple(bodies(design)),
         cycle=Cycle(motion.times, dict(zip(LINKS, poses, strict=True)), smooth=False),
         floors=(0.0,),
         surface_z=None,

@@ -1,7 +1,6 @@
 """A survey in words, as a table, and as JSON."""
 
 import math
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,7 @@ import numpy as np
 from ouro_cable.results.colors import LEAST_DIAMETERS
 from ouro_cable.robot.survey import Crossing, Spell, Survey
 from ouro_cable.robot.sweep import MOST_SLACK_M
-from ouro_description.body import SERVO_STALL_TORQUE
+from ouro_common.wording import counted
 
 _HEADER = (
     *("Wire", "Joint", "Radius", "Diameters", "When", "Taut", "Pinched"),
@@ -26,29 +25,41 @@ def ranked(survey: Survey) -> list[Crossing]:
     return sorted(survey.crossings, key=lambda c: np.nan_to_num(c.radius_m / c.diameter_m))
 
 
+def is_harmful(survey: Survey) -> bool:
+    """Say whether any wire is pulled taut or pinched, which a builder should mend."""
+    return any(c.taut or c.pinched for c in survey.crossings)
+
+
+def verdict(survey: Survey) -> str:
+    """Return a sentence that says whether the harness needs a change."""
+    if not is_harmful(survey):
+        return "No wire is pulled taut or pinched, so the harness needs no change."
+    harmed = sum(bool(c.taut or c.pinched) for c in survey.crossings)
+    return (
+        f"As this harness is laid, a wire would be taut or pinched at {counted(harmed, 'place')}."
+    )
+
+
 def findings(survey: Survey) -> list[str]:
-    """What a builder should take from the table, in a few sentences."""
+    """Return the verdict, what to do about each harmed wire, and what wears fastest."""
     crossings = ranked(survey)
-    tight = [c for c in crossings if not c.radius_m >= LEAST_DIAMETERS * c.diameter_m]
-    sentences = [
-        f"{len(tight)} of {len(crossings)} crossings bend tighter than {LEAST_DIAMETERS} diameters."
-    ]
+    sentences = [verdict(survey), *(_advice(c) for c in crossings if c.taut or c.pinched)]
     if worst := next((c for c in crossings if math.isfinite(c.radius_m)), None):
         sentences.append(
-            f"The tightest is {_named([worst])}: {1000 * worst.radius_m:.1f} mm, "
+            f"The tightest is {_named(worst)}: {1000 * worst.radius_m:.1f} mm, "
             f"at {survey.times[worst.tightest]:.2f} s."
         )
-    if taut := [c for c in crossings if c.taut]:
-        sentences.append(f"Pulled taut: {_named(taut)}.")
-    for between in dict.fromkeys(c.pinched_between for c in crossings if c.pinched):
-        pinched = [c for c in crossings if c.pinched and c.pinched_between == between]
-        how = f"Pinched between {' and '.join(between)}" if between else "Left with no room"
-        sentences.append(f"{how}: {_named(pinched)}.")
+    if tight := sum(c.radius_m < LEAST_DIAMETERS * c.diameter_m for c in crossings):
+        sentences.append(
+            f"{tight} of {len(crossings)} crossings bend tighter than {LEAST_DIAMETERS} diameters, "
+            "which is usual on links this short. It wears a wire over many runs, so use "
+            "fine-stranded silicone wire."
+        )
     worked = max(crossings, key=lambda c: c.cycles * c.strain_range)
     if worked.cycles:
         sentences.append(
-            f"Worked hardest is {_named([worked])}: {worked.cycles:g} cycles, over a strain range "
-            f"of {100 * worked.strain_range:.0f} %."
+            f"Worked hardest is {_named(worked)}: {worked.cycles:g} cycles, over a strain range of "
+            f"{100 * worked.strain_range:.0f} %. Look there first if something starts to cut out."
         )
     drags = {c.joint: 0.0 for c in crossings}
     for crossing in crossings:
@@ -56,7 +67,7 @@ def findings(survey: Survey) -> list[str]:
     joint = max(drags, key=drags.__getitem__)
     sentences.append(
         f"The wires drag most on {joint}: up to {1000 * drags[joint]:.1f} mN·m, "
-        f"{100 * drags[joint] / SERVO_STALL_TORQUE:.0f} % of a servo's stall torque."
+        f"{100 * drags[joint] / survey.stall_torque_nm:.0f} % of a servo's stall torque."
     )
     return sentences
 
@@ -66,6 +77,7 @@ def figures(survey: Survey) -> dict[str, Any]:
     return {
         "duration_s": float(survey.times[-1]),
         "quick": survey.quick,
+        "findings": findings(survey),
         "crossings": [
             {
                 "wire": c.wire,
@@ -111,8 +123,17 @@ def _row(c: Crossing, survey: Survey) -> list[str]:
     ]
 
 
-def _named(crossings: Iterable[Crossing]) -> str:
-    return ", ".join(f"{crossing.wire} at {crossing.joint}" for crossing in crossings)
+def _advice(c: Crossing) -> str:
+    harm = "left with no room" if c.pinched else "pulled taut"
+    if c.pinched_between:
+        harm = f"pinched between {' and '.join(c.pinched_between)}"
+    if c.best_slack_m is None or math.isclose(c.best_slack_m, c.slack_m):
+        return f"Move a tie of {_named(c)}, which is {harm}."
+    return f"Give {_named(c)} a slack of {1000 * c.best_slack_m:.0f} mm: it is {harm}."
+
+
+def _named(crossing: Crossing) -> str:
+    return f"{crossing.wire} at {crossing.joint}"
 
 
 def _since(spell: Spell | None) -> str:

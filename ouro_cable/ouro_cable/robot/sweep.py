@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ouro_cable.errors import SceneError, SolveError
+from ouro_cable.errors import SolveError
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.trace import Trace, Tracer, angles_between, bend_through
 from ouro_cable.search import search
 from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
 from ouro_description import JOINT_RANGE
 
 MOST_SLACK_M = 0.03  # For each joint. A longer loop crowds the wheel.
@@ -65,7 +66,7 @@ def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | Non
     """None as soon as the wire is harmed, or bends tighter than `to_beat_m`."""
     try:
         wire = FittedSpan(span, "", friction=0.0)
-    except (SceneError, SolveError):
+    except (SettingError, SolveError):
         return None
     radii = []
     for _ in bend_through(wire, angles):

@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.optimize import brentq
 
-from ouro_cable.errors import CableError
 from ouro_cable.lines import arc_lengths
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import Track
@@ -13,7 +12,9 @@ from ouro_cable.robot.postures import Posture
 from ouro_cable.scene.scene import Scene
 from ouro_cable.simulation import Simulation
 from ouro_common.arrays import Array
+from ouro_common.errors import OuroError
 from ouro_common.poses import angle_between, to_world
+from ouro_description.design import Design
 
 _REACH = 0.85  # Of its length. Past that, the supply is carried along.
 _MEANDERS = 2
@@ -25,8 +26,8 @@ _JUMP_M, _JUMP_RAD = 0.15, 1.5  # Of any link between two postures.
 class TetherFollower:
     """Laid afresh, from a supply beside the robot, after a jump or when the solver loses it."""
 
-    def __init__(self, tether: Tether) -> None:
-        self._tether = tether
+    def __init__(self, tether: Tether, design: Design) -> None:
+        self._tether, self._bodies = tether, bodies(design)
         self._supply: Array | None = None
         self._simulation: Simulation | None = None
         self._last: Posture | None = None
@@ -53,7 +54,7 @@ class TetherFollower:
             elif self._simulation or abs(posture.time_s - self._laid_s) > _RETRY_S:
                 self._laid_s = posture.time_s
                 self._simulation = self._lay(plug, supply, poses)
-        except CableError:
+        except OuroError:
             self._simulation = None
         return self._simulation.snapshot() if self._simulation else None
 
@@ -70,7 +71,7 @@ class TetherFollower:
     def _lay(self, plug: Array, supply: Array, poses: dict[str, Array]) -> Simulation:
         tether = self._tether
         return Simulation(
-            Scene(cycle=Cycle([0.0], poses), bodies=bodies(), ground_z=0.0),
+            Scene(cycle=Cycle([0.0], poses), bodies=self._bodies, ground_z=0.0),
             name="tether",
             points=_meander(plug, supply, tether.length_m),
             spacing_m=tether.spacing_mm / 1000 if tether.spacing_mm else tether.length_m / 60,

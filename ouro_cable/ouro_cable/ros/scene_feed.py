@@ -16,8 +16,9 @@ from ouro_cable.live import CableStatus, LiveScene
 from ouro_cable.results.answer_text import subject_of
 from ouro_cable.results.colors import Drawing
 from ouro_cable.scene.scene import Scene, lower_keys
-from ouro_cable.settings import read_document
+from ouro_common.documents import read_yaml
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_common.wording import listing
 from ouro_core.ros import topics
 from ouro_core.ros.messages import seconds
@@ -34,7 +35,7 @@ class SceneFeed:
     """Callbacks only queue what arrives; `drawings` does the work, on the node's main thread."""
 
     def __init__(self, node: OuroNode, path: Path) -> None:
-        self._node, self._path, self._document = node, path, read_document(path)
+        self._node, self._path, self._document = node, path, read_yaml(path)
         self._description = node.parameter("robot_description", "")
         self._live: LiveScene | None = None
         self._built_from: str | None = None
@@ -118,7 +119,7 @@ class SceneFeed:
         until_s, held = self._warnings.get(name, (0.0, status))
         if status.problems:
             if time.monotonic() > until_s:
-                self._node.get_logger().warning(status.problems[0])
+                warn(status.problems[0])
             self._warnings[name] = time.monotonic() + _HOLD_S, status
         elif time.monotonic() < until_s:
             status = held

@@ -6,7 +6,6 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import field_validator
 
-from ouro_cable.errors import SceneError, scene_errors
 from ouro_cable.lines import arc_lengths, points_along
 from ouro_cable.scene.adaptivity import Adaptive
 from ouro_cable.scene.clamps import Clamp, PlacedClamp, place_clamps
@@ -111,7 +110,6 @@ class Cable(CableSettings):
     colliders: tuple[Body, ...]
 
 
-@scene_errors()
 def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
     written = CableSettings.parse(settings, key, context=around.folder)
     prefix = f"{key}." if key else ""
@@ -192,7 +190,7 @@ def check_unshared(cable: Cable, earlier: Iterable[Cable]) -> None:
         sizes = np.array([connector.shape.size[0] for connector in cable.connectors])
         distances = np.linalg.norm(places(cable)[:, None] - places(other), axis=2)
         for index, _ in np.argwhere(distances < sizes[:, None]):
-            raise SceneError(
+            raise SettingError(
                 f"{cable.key}.connectors[{index}]",
                 f"is in the same place as a connector of {other.name!r}, but cables cannot share a "
                 "connector: each would bear all of it. Hang the load from the middle of one cable, "

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ouro_cable.errors import SceneError
 from ouro_cable.lines import points_along
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.holders import Location
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import SettingError
 
 # Places closer than these shares of the spacing have one node between them.
 _SAME_POINT, _SAME_SPAN_END = 0.25, 1e-3
@@ -106,7 +106,7 @@ def _check_overlaps(cable: Cable, holder_nodes: tuple[range, ...]) -> None:
         zip(cable.holders, holder_nodes, strict=True), 2
     ):
         if max(first[0], second[0]) <= min(first[-1], second[-1]) and not (a.signal and b.signal):
-            raise SceneError(b.key, f"holds the same piece of cable as {a.key}; move one of them")
+            raise SettingError(b.key, f"holds the same piece of cable as {a.key}; move one of them")
 
 
 def _measure(
@@ -117,7 +117,7 @@ def _measure(
     if np.any(chords < 0.05 * lengths):
         where = arc_lengths[np.argmin(chords / lengths)]
         reason = f"the line doubles back on itself {where:g} m along; lay a wider turn"
-        raise SceneError(f"{cable.key}.points".lstrip("."), reason)
+        raise SettingError(f"{cable.key}.points".lstrip("."), reason)
 
     held, roll_held = np.zeros((2, len(lengths)), dtype=bool)
     for holder, nodes in zip(cable.holders, holder_nodes, strict=True):

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field
 
-from ouro_cable.errors import scene_errors
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.motion.keyframes import read_keyframes
 from ouro_cable.motion.robot_cycle import RobotCycle
@@ -18,9 +17,11 @@ from ouro_cable.scene.layout import lay_out
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings, Water, read_bodies
 from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
-from ouro_cable.settings import ON_OR_OFF, Version, check_unique, read_document, up_to_version
-from ouro_common.errors import SettingError
+from ouro_cable.settings import ON_OR_OFF, Version, check_unique
+from ouro_common.documents import check_version, read_yaml
+from ouro_common.errors import SettingError, in_file
 from ouro_common.files import read_arrays
+from ouro_common.messages import collected
 from ouro_common.schema import Name, Number, Schema, Vector, number, parse
 
 VERSION = 1
@@ -31,7 +32,7 @@ _Duration = Annotated[float, number(0, LONGEST_S)]
 class _SceneSettings(Schema):
     """The parts that need the cycle are checked once it has been read."""
 
-    version: Annotated[Version, up_to_version(VERSION)] = VERSION
+    version: Version = VERSION
     duration_s: _Duration | None = None
     cycle: Any = None
     bodies: tuple[Any, ...] = ()
@@ -64,11 +65,14 @@ class Scene:
         cables: The keys of each cable.
         folder: Where the files that these settings name are sought.
 
+    Attributes:
+        files: Every file that was read for it.
+        warnings: What was assumed while reading them, such as a joint that stays at zero.
+
     Raises:
         SceneError: A setting is unknown or impossible.
     """
 
-    @scene_errors()
     def __init__(
         self,
         *,
@@ -83,7 +87,8 @@ class Scene:
     ) -> None:
         around = {"gravity_m_s2": gravity_m_s2, "ground_z": ground_z, "water": water}
         written = _SceneSettings.parse({"bodies": bodies, "cables": cables, **around})
-        self.cycle, robot, link_bodies, unusable = _read_motion(cycle, Path(folder))
+        with collected() as self.warnings:
+            self.cycle, self.files, robot, link_bodies, unusable = _read_motion(cycle, Path(folder))
         duration_s = self.cycle.duration_s if duration_s is None else duration_s
         self.duration_s: float = parse(_Duration, duration_s, "duration_s")
         self._around = Surroundings(
@@ -103,6 +108,8 @@ class Scene:
             check_unshared(cable, read[:index])
             lay_out(cable)  # Checks what only the nodes can show.
         check_unique("cable", ((cable.key, cable.name) for cable in read))
+        bodies = [*self.bodies, *(body for cable in read for body in cable.colliders)]
+        self.files += [body.shape.file for body in bodies if body.shape.file]
         self.cables = [dict(settings) for settings in written.cables]
 
     @classmethod
@@ -112,7 +119,7 @@ class Scene:
         Args:
             path: The file. Files that it names are sought from its folder.
         """
-        return cls.from_document(read_document(Path(path)), Path(path))
+        return cls.from_document(read_yaml(Path(path)), Path(path))
 
     @classmethod
     def from_document(cls, document: Any, path: Path) -> Self:
@@ -122,14 +129,17 @@ class Scene:
             document: The mapping that the file holds.
             path: The file, for messages and for the files that it names.
         """
-        with scene_errors(path):
-            written = _SceneSettings.parse(document)
+        with in_file(path):
+            written = _SceneSettings.parse(document or {})
+            check_version(written.version, VERSION, path, "scene")
             if not written.cables:
                 raise SettingError("cables", "needs at least one cable")
             if written.duration_s is None and written.cycle is None:
                 raise SettingError("duration_s", "is required in a scene that has no cycle")
             settings = {key: value for key, value in written if key != "version"}
-            return cls(**settings, folder=path.parent)
+            scene = cls(**settings, folder=path.parent)
+        scene.files.append(path)
+        return scene
 
 
 def surroundings_of(scene: Scene) -> Surroundings:
@@ -144,28 +154,28 @@ def lower_keys(settings: Any) -> dict[str, Any]:
 
 def _read_motion(
     settings: Any, folder: Path
-) -> tuple[Cycle, RobotPath | None, list[Body], dict[str, str]]:
-    """The cycle and, if it is a robot's, the robot and what `collision_bodies` says of it."""
+) -> tuple[Cycle, list[Path], RobotPath | None, list[Body], dict[str, str]]:
+    """Return the cycle and its files; and for a robot's, the robot and its `collision_bodies`."""
     if isinstance(settings, Cycle):
-        return settings, None, [], {}
+        return settings, [], None, [], {}
     if not lower_keys(settings).keys() & {"bag", "urdf", "description", "joints", "packages"}:
-        return _read_cycle(settings or {}, folder), None, [], {}
+        return *_read_cycle(settings or {}, folder), None, [], {}
     written = RobotCycle.parse(settings, "cycle", context=folder)
     cycle, robot = written.read(folder)
     mesh_folder = written.urdf.parent if written.urdf else folder
     meshes = Meshes(mesh_folder, written.packages, written.convex_hulls)
-    return cycle, robot, *collision_bodies(robot.urdf, meshes)
+    return cycle, written.files(folder), robot, *collision_bodies(robot.urdf, meshes)
 
 
-def _read_cycle(settings: Any, folder: Path) -> Cycle:
+def _read_cycle(settings: Any, folder: Path) -> tuple[Cycle, list[Path]]:
     written = _CycleSettings.parse(settings, "cycle")
     if written.file:
         if len(settings) > 1:
             raise SettingError("cycle.file", "holds the whole cycle; leave out the other keys")
-        return _read_cycle_file(folder / written.file)
+        return _read_cycle_file(folder / written.file), [folder / written.file]
     if written.times is not None:
-        return Cycle(written.times, written.frames, written.signals)
-    return read_keyframes(written.frames, written.signals)
+        return Cycle(written.times, written.frames, written.signals), []
+    return read_keyframes(written.frames, written.signals), []
 
 
 def _read_cycle_file(path: Path) -> Cycle:

@@ -1,6 +1,6 @@
 """Shapes, and the bodies that place them in a scene."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any
@@ -37,6 +37,7 @@ class Shape:
     size: Array
     corners: Array = field(default_factory=lambda: np.zeros((0, 3)))  # Of a hull or a mesh.
     triangles: Indices = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # Of a mesh.
+    file: Path | None = None  # The mesh file that it was read from.
 
     @classmethod
     def of_mesh(cls, vertices: Array, triangles: Indices) -> "Shape":
@@ -187,5 +188,6 @@ def _load_mesh(path: Path, modified_ns: int, scale: tuple[float, ...], hull: boo
         raise FileError(path, "has no size at that scale")
     is_simple = len(triangles) <= _FEW_TRIANGLES and mesh.is_watertight and mesh.volume != 0
     if hull or (is_simple and abs(mesh.volume) > _CONVEX * ConvexHull(vertices).volume):
-        return _hull(vertices, "")
-    return Shape.of_mesh(vertices, triangles[:, ::-1] if mesh.volume < 0 else triangles)
+        return replace(_hull(vertices, ""), file=path)
+    outward = triangles[:, ::-1] if mesh.volume < 0 else triangles
+    return replace(Shape.of_mesh(vertices, outward), file=path)

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+import yamlcore
 
 from ouro_cable.scene.scene import lower_keys
 from ouro_common.files import write_file
@@ -31,9 +32,5 @@ def write_scene(path: Path, document: Any, cables: Sequence[Any], folder: Path) 
         return value
 
     content = moved(lower_keys(document) | {"cables": cables})
-    options: dict[str, Any] = {
-        "sort_keys": False,
-        "default_flow_style": None,
-        "allow_unicode": True,
-    }
-    write_file(path, yaml.safe_dump(content, **options))
+    layout: dict[str, Any] = {"sort_keys": False, "default_flow_style": None, "allow_unicode": True}
+    write_file(path, yaml.dump(content, Dumper=yamlcore.CoreDumper, **layout))

@@ -1,6 +1,5 @@
 """A mesh as a grid of distances and normals, so that it need be neither convex nor closed."""
 
-import logging
 import threading
 from functools import lru_cache
 from typing import NamedTuple
@@ -11,12 +10,13 @@ from ouro_cable.scene.shapes import Shape
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Records
 from ouro_common.arrays import Array
+from ouro_common.errors import import_extra
+from ouro_common.messages import warn
 
 COARSEST_M = 0.006  # Cells this wide put the surface within 3 mm, even at a sharp corner.
 MOST_SAMPLES = 2_000_000
 _LEAST_CELLS = 32  # Along the diagonal, however small the mesh.
 _BORDER = 4  # Cells beyond the mesh on each side.
-_log = logging.getLogger("ouro_cable")
 _lock = threading.Lock()  # Cables that run side by side share their fields.
 
 
@@ -28,22 +28,22 @@ class DistanceField(NamedTuple):
 
 def distance_field(shape: Shape, name: str) -> DistanceField:
     with _lock:
-        return _sample(shape, name)
+        field = _sample(shape)
+    if field.cell_m > COARSEST_M:
+        warn(
+            f"{name} is so large that its edges may be up to {500 * field.cell_m:.0f} mm off. "
+            "Split its mesh into parts."
+        )
+    return field
 
 
 @lru_cache(maxsize=64)
-def _sample(shape: Shape, name: str) -> DistanceField:
-    import igl
-
+def _sample(shape: Shape) -> DistanceField:
+    igl = import_extra("igl")
     low, high = shape.bounds()
     cell_m = min(COARSEST_M, float(np.linalg.norm(high - low)) / _LEAST_CELLS)
     while (counts := np.ceil((high - low) / cell_m) + 2 * _BORDER + 1).prod() > MOST_SAMPLES:
         cell_m *= 1.05
-    if cell_m > COARSEST_M:
-        _log.warning(
-            "%s is so large that its edges may be up to %.0f mm off. Split its mesh into parts.",
-            *(name, 500 * cell_m),
-        )
     # Off centre, so that no sample falls on a face or on a plane of symmetry.
     corner = low - (_BORDER - 0.37) * cell_m
     grid = tuple(counts.astype(int))

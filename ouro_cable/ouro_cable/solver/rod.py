@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from ouro_cable.errors import SceneError
 from ouro_cable.lines import untwisted_frames
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.scene.cable import Cable
@@ -17,6 +16,7 @@ from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Environment, Records, Rod
 from ouro_common import poses
 from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY
 
 MOST_PAIRS = 2_000_000  # Of a point and a collider.
@@ -49,7 +49,7 @@ def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int
     pairs = sum(map(len, points)) * colliders
     if pairs > MOST_PAIRS:
         reason = f"nodes × colliders is over {MOST_PAIRS:,}; use fewer, or a wider spacing_m"
-        raise SceneError(cable.key, reason)
+        raise SettingError(cable.key, reason)
     return Rod(
         setup,
         np.concatenate(points, dtype=records.POINT),

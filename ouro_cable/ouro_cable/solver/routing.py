@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 from scipy.optimize import brentq, minimize
 
-from ouro_cable.errors import SceneError
 from ouro_cable.lines import arc_lengths, points_along
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.clamps import PlacedClamp
@@ -14,6 +13,7 @@ from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.kernels.detect import measure_clearance
 from ouro_cable.solver.rod import build_environment, frame_poses, frames_of
 from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
 
 _POINTS = 80  # On each span.
 _SHARES = np.linspace(0, 1, _POINTS)[:, None]
@@ -42,7 +42,7 @@ def routed(cable: Cable, around: Surroundings) -> Cable:
     for clamp in cable.unrouted:
         distance = clearance(np.linspace(clamp.ends[0], clamp.ends[1], 5))[:, 0].min()
         if distance < _TOUCHING * cable.radius_m:
-            raise SceneError(
+            raise SettingError(
                 f"{clamp.holder.key}.at",
                 f"puts the cable {1000 * (cable.radius_m - distance):.1f} mm into a body that it "
                 "collides with; move the clamp that far out",
@@ -66,7 +66,7 @@ def _lay(first: PlacedClamp, last: PlacedClamp, radius_m: float, clearance: Clea
         pushed = _push_clear(line, first, last, radius_m, clearance)
         if clearance(pushed)[:, 0].min() > _TOUCHING * radius_m:
             return pushed
-    raise SceneError(
+    raise SettingError(
         last.holder.key,
         f"{last.span_m:.4g} m of cable finds no way here from {first.holder.name}, clear of the "
         "bodies at time zero; lengthen the span, or turn or move a clamp",

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from ouro_cable.errors import SceneError
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import Track
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import SettingError
 
 Progress = Callable[[float], None]  # Told how many more seconds of one cable are done.
 
@@ -117,8 +117,8 @@ def _plan_steps(solver: CableSolver, duration_s: float, marks: list[float]) -> t
 def _reserve(solver: CableSolver, steps: float, frames: float) -> None:
     if steps > MOST_STEPS:
         reason = f"needs over {MOST_STEPS:,} steps; raise step_s, or shorten duration_s"
-        raise SceneError(solver.cable.key, reason)
+        raise SettingError(solver.cable.key, reason)
     if frames * len(solver.layout.arc_lengths) > MOST_NODE_FRAMES:
         reason = f"would record over {MOST_NODE_FRAMES:,} nodes × frames; lower frame_rate_hz"
-        raise SceneError(solver.cable.key, reason)
+        raise SettingError(solver.cable.key, reason)
     solver.builder.reserve(math.ceil(frames) + 2)

@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 
-from ouro_cable.errors import SceneError
 from ouro_cable.results.track import (
     ConnectorTrack,
     Event,
@@ -25,6 +24,7 @@ from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import PER_HOLDER, PER_SPAN, PULL, Environment, Log, Rod
 from ouro_cable.solver.kernels.watch import NEW_EXTREME, observe
 from ouro_common.arrays import Array
+from ouro_common.errors import SettingError
 
 STILL_M = 20e-6
 _NODE_FRAMES = 10_000  # What the log holds before its frames are moved to the store.
@@ -62,7 +62,7 @@ class TrackBuilder:
         try:
             self._store = FrameStore(sample, frames + len(self.log.gauges))
         except (MemoryError, OSError) as error:
-            raise SceneError(
+            raise SettingError(
                 self._cable.key,
                 f"its track needs {frames * row_bytes(sample) / 1e9:.2g} GB, and there is no room "
                 f"in memory or in {tempfile.gettempdir()}; lower frame_rate_hz, or set TMPDIR",

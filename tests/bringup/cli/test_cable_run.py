@@ -2,13 +2,15 @@
 
 import json
 import re
+import sys
 
 import numpy as np
 import pytest
+import trimesh
 import yaml
 
-from cable.kit import END, START, TUBE, VEE, hand
-from ouro_cable import Tracks
+from cable.kit import CASES, END, EXAMPLES, START, TUBE, VEE, hand
+from ouro_cable import Scene, Tracks
 from support.disks import full_disk
 
 HOSE = {**TUBE, "name": "hose", "points": VEE, "pins": [START, END]}
@@ -59,7 +61,7 @@ def test_a_failure_or_an_overstretch_is_told_and_the_tracks_are_kept(ouro, tmp_p
     code, out, err = ouro("cable", "run", scene, "--out", "t.npz")
     assert code == 1
     assert "hose: 1 m in 51 nodes" in out
-    assert "'hose' is pulled past its length at 0.25" in err
+    assert err.count("'hose' is pulled past its length at 0.25") == 1
     assert "'loose' at 0.000 s: it finds no rest" in err
     assert list(Tracks.load("t.npz")) == ["hose"]
 
@@ -67,7 +69,7 @@ def test_a_failure_or_an_overstretch_is_told_and_the_tracks_are_kept(ouro, tmp_p
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
-        (["absent.yaml"], "absent.yaml: No such file"),
+        (["absent.yaml"], "absent.yaml: cannot read"),
         (["bad.yaml"], "bad.yaml: cables[0].rod_hz: this is a rod"),
         (["good.yaml", "--out", "good.yaml"], "is also an input"),
         (["good.yaml", "--out", "bad.yaml"], "another kind of file"),
@@ -81,6 +83,61 @@ def test_a_mistake_gets_one_message(ouro, tmp_path, arguments, reason):
     code, out, err = ouro("cable", "run", *arguments)
     assert (code, out, err.count("\n")) == (1, "", 1)
     assert reason in err
+
+
+def test_a_file_that_ouro_did_not_write_needs_force(ouro, tmp_path):
+    command = (
+        "cable",
+        "run",
+        write_scene(tmp_path / "scene.yaml", cables=[HOSE]),
+        "--page",
+        "a.html",
+    )
+    (tmp_path / "a.html").write_text("<!doctype html>My notes")
+    code, _, err = ouro(*command)
+    assert code == 1 and "--force" in err and "My notes" in (tmp_path / "a.html").read_text()
+    assert ouro(*command, "--force")[0] == ouro(*command)[0] == 0
+
+
+@pytest.mark.parametrize("target", ["cycle.npz", "part.stl", "wall.stl"])
+def test_no_file_that_a_scene_reads_is_replaced_even_by_force(ouro, tmp_path, target):
+    np.savez("cycle.npz", times=[0, 1])
+    for name in ("part.stl", "wall.stl"):
+        trimesh.creation.box().export(name)
+    hose = {**HOSE, "extra_colliders": [{"shape": {"Mesh": "wall.stl"}, "pose": [9, 0, 0]}]}
+    bodies = [{"name": "part", "shape": {"Mesh": "part.stl"}}]
+    scene = write_scene(
+        tmp_path / "s.yaml", cycle={"file": "cycle.npz"}, bodies=bodies, cables=[hose]
+    )
+    code, _, err = ouro("cable", "run", scene, "--out", target, "--force")
+    assert code == 1 and "is also an input" in err
+
+
+def test_a_robots_files_are_inputs_too(tmp_path):
+    (tmp_path / "j.csv").write_text("time,turn\n0,0\n1,1\n")
+    urdf, case = EXAMPLES / "cell_arm.urdf", CASES / "mimic-chain"
+    table = Scene(cycle={"urdf": urdf, "joints": "j.csv"}, folder=tmp_path)
+    assert set(table.files) == {urdf, tmp_path / "j.csv"}
+    assert set(Scene.load(case / "scene.yaml").files) == set(case.rglob("*"))
+
+
+def test_a_doubt_about_the_scene_reaches_the_terminal_the_json_and_the_tracks(ouro, tmp_path):
+    (tmp_path / "j.csv").write_text("time,turn\n0,0\n1,1\n")
+    cycle = {"urdf": str(EXAMPLES / "cell_arm.urdf"), "joints": "j.csv"}
+    scene = write_scene(tmp_path / "scene.yaml", cycle=cycle, cables=[HOSE])
+    code, out, err = ouro("cable", "run", scene, "--json", "--out", "t.npz")
+    (warning,) = json.loads(out)["warnings"]
+    assert code == 0 and "no position for shoulder" in warning and err.count(warning) == 1
+    assert Tracks.load("t.npz").warnings == (warning,)
+
+
+@pytest.mark.parametrize(("module", "suffix"), [("igl", "stl"), ("collada", "dae")])
+def test_a_mesh_without_its_library_names_the_extra(ouro, tmp_path, monkeypatch, module, suffix):
+    trimesh.creation.annulus(0.03, 0.05, 0.02).export(f"ring.{suffix}")
+    hose = {**HOSE, "extra_colliders": [{"shape": {"Mesh": f"ring.{suffix}"}}]}
+    monkeypatch.setitem(sys.modules, module, None)
+    code, _, err = ouro("cable", "run", write_scene(tmp_path / "scene.yaml", cables=[hose]))
+    assert (code, err.count("\n")) == (1, 1) and "[meshes]" in err
 
 
 def test_usd_is_written_beside_the_tracks(ouro, tmp_path):

@@ -69,7 +69,7 @@ def test_a_file_that_is_not_tracks_gets_one_clear_message(arm, tmp_path):
     np.savez(tmp_path / "other.npz", x=[1])
     np.savez(tmp_path / "pickled.npz", ouro_cable_tracks=np.array([{}], dtype=object))
     np.savez(tmp_path / "newer.npz", ouro_cable_tracks=json.dumps({"version": 3}))
-    reasons = {"cut": "damaged", "other": "does not hold", "pickled": "not an", "newer": "upgrade"}
+    reasons = {"cut": "damaged", "other": "does not hold", "pickled": "not an", "newer": "Update"}
     for name, reason in reasons.items():
         with pytest.raises(CableError, match=reason):
             Tracks.load(tmp_path / f"{name}.npz")

@@ -11,10 +11,15 @@ from ouro_cable.robot.harness import SHIPPED, load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, Motion, read_motion_table
 from ouro_cable.robot.survey import count_cycles, survey
+from ouro_cable.robot.survey_table import findings, is_harmful
 from ouro_cable.robot.sweep import sweep
+from ouro_common.messages import collected
+from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import RobotInfo
 from ouro_description import JOINT_NAMES
+from ouro_description.design import PUBLISHED
 from ouro_ik.robot.skeletons import free_skeleton
-from support.bags import joint_state, odometry, recording
+from support.bags import joint_state, message, odometry, recording
 
 GAUGE = {"diameter_mm": 1.2, "mass_g_m": 1.9, "rigidity_nm2": 4e-6}
 
@@ -42,6 +47,16 @@ def bending(joint, *degrees, base=ALOFT):
     angles = np.zeros((len(times), 8))
     angles[:, joint - 1] = np.radians(np.interp(places, range(len(degrees)), degrees))
     return Motion(times, angles, np.tile(np.array(base, dtype=float), (len(times), 1)))
+
+
+def write_bag(path, motion, robot=None):
+    with recording(path) as write:
+        if robot:
+            write("/a/robot_info", 0, message("std_msgs/String", robot.to_json()))
+        for time, angles, base in zip(motion.times, motion.angles, motion.base, strict=True):
+            joints = dict(zip(JOINT_NAMES, angles, strict=True))
+            write("/a/joint_states", time, joint_state(7 + time, joints))
+            write("/a/odom", time, odometry(7 + time, base))
 
 
 def test_a_loop_bends_as_the_elastica_and_its_torque_is_the_slope_of_its_energy(harness_of):
@@ -72,12 +87,16 @@ def test_the_tightest_bend_its_time_and_the_cycles_by_both_methods(harness_of):
 
 def test_too_little_slack_goes_taut_and_the_best_slack_cures_it(harness_of):
     motion = bending(2, 0, 0, -60, 30)
-    (short,) = survey(motion, harness_of(slack_mm=5)).crossings
+    harmed = survey(motion, harness_of(slack_mm=5))
+    (short,) = harmed.crossings
+    advice = f"Give lead at j2 a slack of {1000 * short.best_slack_m:.0f} mm: it is pulled taut."
+    assert is_harmful(harmed) and advice in findings(harmed)
     # Round the hinge at 10 mm, 5 mm is used up at about 30°.
     angle = np.interp(short.taut.first_s, motion.times, motion.angles[:, 1])
     assert np.degrees(angle) == pytest.approx(-32, abs=7)
-    (cured,) = survey(motion, harness_of(slack_mm={"j2": 1000 * short.best_slack_m})).crossings
-    assert cured.taut is None
+    mended = survey(motion, harness_of(slack_mm={"j2": 1000 * short.best_slack_m}))
+    (cured,) = mended.crossings
+    assert cured.taut is None and "needs no change" in findings(mended)[0]
     assert cured.radius_m == pytest.approx(short.best_radius_m, rel=0.05)
 
 
@@ -103,6 +122,41 @@ def test_an_untied_wire_has_a_row_for_each_joint_and_ties_may_run_either_way(har
     assert [crossing.joint for crossing in crossings] == ["j7", "j8"]
 
 
+@pytest.mark.parametrize(
+    ("link", "crossed"), [("s3", [4, 5]), ("s1", [2, 3, 4, 5]), ("s4", [5]), ("s5", []), ("s7", [])]
+)
+def test_the_battery_lead_starts_wherever_the_profile_puts_the_battery(link, crossed):
+    with collected() as warnings:
+        lead = load_harness(design=PUBLISHED.with_battery(link)).wires[0]
+    assert [joint + 1 for span in lead.spans for joint in span.joints] == crossed
+    if link < "s4":
+        assert lead.spans[0].rear.point == pytest.approx([0.029, -0.0285, 0.039])
+    assert ["left out" in text for text in warnings] == [True] * (link == "s7")
+
+
+def test_the_body_is_the_one_that_the_bag_recorded_or_that_is_given(ouro, harness_of, tmp_path):
+    harness_of()
+    moved = RobotProfile(battery_link="s2", battery_position_m=(0, 0, 0.032), servo_torque_nm=0.03)
+    moved.save(tmp_path / "moved.json")
+    RobotProfile().save(tmp_path / "published.json")
+    motion = bending(2, 0, 0)
+    write_bag(tmp_path / "plain", motion)
+    write_bag(tmp_path / "moved", motion, RobotInfo.simulated(moved))
+
+    def surveyed(bag, profile=None):
+        options = ("--harness", tmp_path / "harness.yaml", "--json", "--quick")
+        robot = ("--robot", tmp_path / profile) if profile else ()
+        return json.loads(ouro("cable", "harness", tmp_path / bag, *options, *robot)[1])
+
+    published, recorded = surveyed("plain"), surveyed("moved")
+    assert recorded == surveyed("plain", "moved.json")
+    assert published == surveyed("moved", "published.json")
+    # The battery now stands in the loop's way, and the servos are a fifth as strong.
+    before, now = (found["crossings"][0] for found in (published, recorded))
+    assert now["radius_min_m"] < 0.9 * before["radius_min_m"]
+    assert f"{100 * now['torque_max_nm'] / 0.03:.0f} % of a servo's" in recorded["findings"][-1]
+
+
 def test_cycles_ignore_ripples():
     times = np.linspace(0, 4, 4001)
     assert count_cycles(-0.02 * np.cos(2 * np.pi * times) + 0.002 * np.sin(200 * times)) == 4
@@ -126,11 +180,7 @@ def test_a_bad_harness_gets_its_key_and_reason(harness_of, wire, reason):
 def test_the_command_tabulates_plots_and_saves_a_bags_replay(ouro, harness_of, tmp_path):
     harness_of(name="$x^$ lead")
     motion = bending(2, 0, 40, 0, base=[3, 0, 0.009, 0, 0, 0, 1])
-    with recording(tmp_path / "bag") as write:
-        for time, angles, base in zip(motion.times, motion.angles, motion.base, strict=True):
-            joints = dict(zip(JOINT_NAMES, angles, strict=True))
-            write("/a/joint_states", time, joint_state(7 + time, joints))
-            write("/a/odom", time, odometry(7 + time, base))
+    write_bag(tmp_path / "bag", motion)
     command = ("cable", "harness", tmp_path / "bag", "--harness", tmp_path / "harness.yaml")
     code, text, _ = ouro(*command, "--out", tmp_path / "a.png", "--tracks", tmp_path / "a.npz")
     assert code == 0 and "The tightest is $x^$ lead at j2: 6." in text
@@ -145,7 +195,7 @@ def test_without_a_bag_it_surveys_the_template_on_a_simulated_behavior(ouro, tmp
     copy = tmp_path / "my wires.yaml"
     assert f"--harness '{copy}'" in ouro("cable", "harness", "--template", copy)[1]
     assert copy.read_bytes() == SHIPPED.read_bytes()
-    assert "exists already" in ouro("cable", "harness", "--template", copy)[2]
+    assert "already exists" in ouro("cable", "harness", "--template", copy)[2]
     code, text, _ = ouro("cable", "harness", "--harness", copy, "--behavior", "startle", "--json")
     crossings = json.loads(text)["crossings"]
     assert code == 0 and len(crossings) == 25

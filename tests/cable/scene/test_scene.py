@@ -106,7 +106,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("- 1", "must be a mapping"),
         (FILE.replace("    rest", "\trest"), "line 6: .* not tabs"),
         (FILE + "duration_s: 3\n", "line 9: duration_s is given twice"),
-        (FILE + "version: 2\n", "upgrade"),
+        (FILE + "version: 2\n", "Update Ouro"),
         (FILE.replace("duration_s: 0.1", ""), "duration_s: is required"),
         ("cables: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("[" * 10_000, "nest"),
@@ -188,4 +188,12 @@ def test_numbers_are_decimal_and_yes_and_on_are_true(tmp_path):
     assert scene.cycle.poses("a", 0) == pytest.approx(
         [8, 10, 0.1, 0, 0, np.sin(turn), np.cos(turn)]
     )
-    assert scene.cables[0]["adaptive"] is True
+    assert animate(scene, **scene.cables[0]).active is not None
+
+
+def test_a_signal_may_be_on_or_off_in_words(tmp_path):
+    cycle = "cycle: {signals: {grip: [[0, on], [0.3, Off], [0.5, yes], [0.6, false]]}}\n"
+    (tmp_path / "scene.yaml").write_text(cycle + FILE.replace("false", "no"))
+    scene = Scene.load(tmp_path / "scene.yaml")
+    assert scene.cycle.edges("grip") == [(0, True), (0.3, False), (0.5, True), (0.6, False)]
+    assert animate(scene, **scene.cables[0]).active is None

@@ -1,15 +1,15 @@
 """`ouro cable run`"""
 
 import argparse
-import json
 import sys
 import warnings
-from importlib import import_module
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
+from ouro_bringup.cli import options
 from ouro_bringup.installation import user_or_example_path
+from ouro_common.messages import warn
 from ouro_common.terminal import progress, table
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--usd", type=Path, metavar="FILE", help="export them here too (.usd, .usda or .usdc)")
     add("--page", type=Path, metavar="FILE", help="write the answer here, as a page (.html)")
     add("--json", action="store_true", help="print the figures as JSON")
+    options.add_force(parser)
 
 
 def run(args: argparse.Namespace) -> int:
@@ -35,7 +36,7 @@ def run(args: argparse.Namespace) -> int:
     from ouro_cable.results.answer_text import figures
 
     scene = Scene.load(args.scene)
-    out, usd = _outputs(args)
+    out, usd = _claim_outputs(args, scene)
     tracks = replay(scene)
     if tracks and out:
         tracks.save(out)
@@ -52,25 +53,25 @@ def run(args: argparse.Namespace) -> int:
             "duration_s": tracks.duration_s,
             "cables": {name: figures(track) for name, track in tracks.items()},
             "failures": tracks.failures,
-            "warnings": [warning for track in tracks.values() for warning in track.warnings],
         }
-        print(json.dumps(answer))
+        options.print_json(args, answer)
     elif tracks:
         for track in tracks.values():
             print_answer(track)
         print(f"Solved {tracks.duration_s:g} s in {tracks.solve_seconds:.2f} s")
         for path in filter(None, (out, usd, args.page)):
             print(f"Wrote {path}")
-    return 1 if report_problems(tracks) else 0
+    return 1 if report_problems(args, tracks) else 0
 
 
-def report_problems(tracks: "Tracks") -> list[str]:
+def report_problems(args: argparse.Namespace, tracks: "Tracks") -> list[str]:
     """Print each failure, warning and broken limit on stderr, and return them."""
     from ouro_cable.results.answer_text import problems
 
     found = problems(tracks)
     for problem in found:
-        print(f"ouro: {problem}", file=sys.stderr)
+        if problem not in args.warnings:
+            print(f"ouro: {problem}", file=sys.stderr)
     return found
 
 
@@ -84,25 +85,26 @@ def print_answer(track: "Track") -> None:
 
 
 def replay(scene: "Scene") -> "Tracks":
-    """Replay a scene with progress on stderr. The caller reports the tracks' warnings."""
     from ouro_cable import OverstretchWarning, animate_many
 
     with warnings.catch_warnings(), progress("Solving") as show:
         warnings.simplefilter("ignore", OverstretchWarning)
-        return animate_many(scene, progress=show)
+        tracks = animate_many(scene, progress=show)
+    for text in (text for track in tracks.values() for text in track.warnings):
+        warn(text)
+    return tracks
 
 
-def _outputs(args: argparse.Namespace) -> tuple[Path | None, Path | None]:
-    """Check where the results will go, before the work is done."""
-    from ouro_cable.results.tracks import TRACKS_FILE, USD_FILE, check_usd_path
-    from ouro_common.outputs import FileKind, check_outputs
+def _claim_outputs(args: argparse.Namespace, scene: "Scene") -> tuple[Path | None, Path | None]:
+    """Return where the tracks and the USD export go, once it is sure that they may."""
+    from ouro_cable.results.tracks import TRACKS_FILE, USD_FILE, check_usd_export
+    from ouro_common.outputs import FileKind
 
     out, usd = args.out, args.usd
     if out and not usd and out.suffix.lower().startswith(".usd"):
         out, usd = None, out
     page = FileKind("page", (".html", ".htm"), "^<!doctype html")
-    check_outputs([(out, TRACKS_FILE), (usd, USD_FILE), (args.page, page)], [args.scene])
+    args.outputs.claim([(out, TRACKS_FILE), (usd, USD_FILE), (args.page, page)], scene.files)
     if usd:
-        import_module("pxr")
-        check_usd_path(usd)
+        check_usd_export(usd)
     return out, usd

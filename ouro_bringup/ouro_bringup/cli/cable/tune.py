@@ -1,7 +1,6 @@
 """`ouro cable tune`"""
 
 import argparse
-import json
 import math
 import sys
 from pathlib import Path
@@ -21,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("scene", type=user_or_example_path, metavar="SCENE", help="a YAML scene with clamps")
     add("--out", type=Path, metavar="FILE", help="the new scene; default NAME-tuned.yaml, here")
-    add("--force", action="store_true", help="replace a scene that is already there")
+    options.add_force(parser, "that is already there")
     add("--tries", type=options.number(int, 4, 100_000), help="routings to replay; default 200")
     add("--json", action="store_true", help="print the figures as JSON")
 
@@ -30,14 +29,13 @@ def run(args: argparse.Namespace) -> int:
     from ouro_cable import Scene, tune
     from ouro_cable.results.answer_text import figures
     from ouro_cable.scene.writing import SCENE_FILE, write_scene
-    from ouro_cable.settings import read_document
     from ouro_cable.tuning import USUAL_TRIES
-    from ouro_common.outputs import check_outputs
+    from ouro_common.documents import read_yaml
 
     out = args.out or Path(f"{args.scene.stem}-tuned.yaml")
-    check_outputs([(out, SCENE_FILE)], [args.scene], force=args.force)
-    document = read_document(args.scene)
+    document = read_yaml(args.scene)
     scene = Scene.from_document(document, args.scene)
+    args.outputs.claim([(out, SCENE_FILE)], scene.files, precious=True)
     with progress("Tuning") as show:
         tuned = tune(scene, tries=args.tries or USUAL_TRIES, progress=show)
     changed = {cable.index: cable.settings for cable in tuned.values()}
@@ -46,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
     if args.json:
         found = {name: figures(cable.track) | _choices(cable) for name, cable in tuned.items()}
-        print(json.dumps({"scene": str(out), "cables": found}))
+        options.print_json(args, {"scene": str(out), "cables": found})
     else:
         for cable in tuned.values():
             print_answer(cable.track)

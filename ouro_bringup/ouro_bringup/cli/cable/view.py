@@ -32,6 +32,6 @@ def run(args: argparse.Namespace) -> None:
     tracks = Tracks.load(args.file) if is_saved else replay(Scene.load(args.file))
     if not tracks:
         raise OuroError(" ".join(tracks.failures.values()) or f"{args.file} holds no cables.")
-    problems = report_problems(tracks)
+    problems = [*report_problems(args, tracks), *tracks.warnings]
     with CableView(tracks, args.file.name, problems, args.port) as view:
         view.run()
