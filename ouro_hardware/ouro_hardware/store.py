@@ -8,7 +8,8 @@ from typing import Annotated
 
 from ouro_common.documents import check_version, read_json
 from ouro_common.files import write_file
-from ouro_common.schema import Settings, number
+from ouro_common.folders import config_folder
+from ouro_common.schema import Schema, number
 from ouro_core.profile import RobotProfile
 from ouro_core.robot_info import FIRST_GAIN, MAX_GAIN
 from ouro_hardware.calibration import Calibration
@@ -18,7 +19,7 @@ GAIN_VERSION = 1
 _GAIN_FILE = "stored gain"
 
 
-class _StoredGain(Settings):
+class _StoredGain(Schema):
     gain: Annotated[float, number(0, MAX_GAIN)]
 
 
@@ -37,9 +38,7 @@ class RobotStore:
 
     @property
     def folder(self) -> Path:
-        settings = os.environ.get("XDG_CONFIG_HOME") or os.environ.get("APPDATA")
-        root = (Path(settings) if settings else Path.home() / ".config") / "ouro"
-        return root / f"{'emulated-' * self.emulated}robot-{self.robot_id}"
+        return config_folder() / f"{'emulated-' * self.emulated}robot-{self.robot_id}"
 
     @property
     def calibration_path(self) -> Path:
