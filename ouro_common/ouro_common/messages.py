@@ -35,18 +35,23 @@ def notify(text: str) -> None:
 
 
 @contextmanager
-def collected(*, all_threads: bool = False) -> Iterator[list[str]]:
-    """Yield a list that gains each distinct warning of this thread. Listeners still hear it."""
+def collected(*, all_threads: bool = False, quiet: bool = False) -> Iterator[list[str]]:
+    """Yield a list that gains each distinct warning of this thread.
+
+    Listeners hear it too, unless it is kept `quiet`, as by a worker whose parent passes it on.
+    """
     texts: list[str] = []
     seen: set[str] = set()
     thread = threading.get_ident()
 
     def keep(record: logging.LogRecord) -> bool:
         text = record.getMessage()
-        if (all_threads or record.thread == thread) and not _is_notice(record) and text not in seen:
+        if _is_notice(record) or not (all_threads or record.thread == thread):
+            return True
+        if text not in seen:
             seen.add(text)
             texts.append(text)
-        return True
+        return not quiet
 
     # A filter, unlike a handler, leaves Python to print a warning that nobody else shows.
     _LOG.addFilter(keep)

@@ -8,10 +8,12 @@ a digest of each, which it keeps in the user's state folder.
 import hashlib
 import os
 import re
+import secrets
 import zipfile
 from collections.abc import Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -104,14 +106,25 @@ class Outputs(ExitStack):
 
     def reserve(self, path: str | Path) -> None:
         """Keep every other Ouro command from claiming this file or folder."""
-        lock = _record(Path(os.path.realpath(path))).with_suffix(".lock")
+        claim = _record(Path(os.path.realpath(path))).with_suffix(".claim")
         # With no state folder to write to, no file counts as Ouro's, and the command still runs.
-        with suppress(OSError):
-            try:
-                self.enter_context(FileLock(lock, blocking=False))
-            except Timeout:
+        with suppress(OSError), FileLock(claim.with_name("claims.lock")):
+            owner = claim.read_text() if claim.exists() else ""
+            if owner == self._owner:
+                return
+            if owner and _lives(owner):
                 advice = "Wait for it to end, or choose another name."
-                raise FileError(path, f"another Ouro command is writing it. {advice}") from None
+                raise FileError(path, f"another Ouro command is writing it. {advice}")
+            claim.write_text(self._owner)
+            self.callback(claim.unlink, missing_ok=True)
+
+    @cached_property
+    def _owner(self) -> str:
+        """Name a lock that is held while this command lives. It serves all of its claims."""
+        lock = state_folder() / "outputs" / f"{secrets.token_hex(6)}.lock"
+        self.callback(lock.unlink, missing_ok=True)
+        self.enter_context(FileLock(lock))
+        return str(lock)
 
     def _clash(self, target: Path, kind: FileKind, is_input: bool) -> str:
         if is_input:
@@ -121,6 +134,14 @@ class Outputs(ExitStack):
         return (
             "holds another kind of file" if target.exists() and not kind.describes(target) else ""
         )
+
+
+def _lives(owner: str) -> bool:
+    try:
+        with FileLock(owner, blocking=False):
+            return False
+    except Timeout:
+        return True
 
 
 def _record(target: Path) -> Path:

@@ -14,7 +14,7 @@ from ouro_core.profile import BuildRanges
 from ouro_description import body, statics
 from ouro_estimation.attitude import Bearing, PitchFilter
 from ouro_estimation.servo_bank import ServoBank
-from ouro_estimation.twin import Twin
+from ouro_estimation.twin import PlanarTwin
 from ouro_estimation.wheel_speed import WheelSpeed
 
 LONGEST_GAP = 0.25  # s without telemetry, after which the shape is worked out afresh
@@ -29,7 +29,7 @@ class ShapeEstimator:
         ranges = ranges or BuildRanges()
         fewest, most = ranges.latency_steps
         self.servos = ServoBank((fewest * CONTROL_PERIOD, most * CONTROL_PERIOD), ranges.slew)
-        self._twin = Twin(ranges)
+        self._twin = PlanarTwin(ranges)
         self._time = self._commanded_at = -math.inf
         self._latch = LatchFilter()
         self.wheel_speed = WheelSpeed()

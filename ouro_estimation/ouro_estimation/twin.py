@@ -24,7 +24,7 @@ _PITCH = 2
 _SLOPS, _SERVOS = slice(3, None, 2), slice(4, None, 2)
 
 
-class Twin:
+class PlanarTwin:
     def __init__(self, ranges: BuildRanges | None = None) -> None:
         """Each servo is the middle of its `ranges`."""
         ranges = ranges or BuildRanges()

@@ -139,6 +139,23 @@ def test_two_commands_cannot_both_write_one_new_name(folder):
     write_result("new.skel")
 
 
+def test_a_thousand_outputs_take_one_open_file(folder):
+    before = len(list(Path("/proc/self/fd").iterdir()))
+    with Outputs() as outputs:
+        outputs.claim((f"{number}.skel", SKELETON) for number in range(1000))
+        assert len(list(Path("/proc/self/fd").iterdir())) == before + 1
+
+
+def test_a_killed_command_gives_up_its_names(folder, start):
+    code = "from ouro_common.outputs import *; o = Outputs(); o.reserve('a.skel'); input('held')"
+    other = start(program=[sys.executable, "-c", code], stdin=subprocess.PIPE)
+    other.expect("held")
+    with pytest.raises(FileError, match="another Ouro command"):
+        write_result("a.skel")
+    other.stop(signal.SIGKILL)
+    write_result("a.skel")
+
+
 def test_a_command_runs_with_no_state_folder(folder, monkeypatch):
     monkeypatch.setenv("XDG_STATE_HOME", str(Path("in.skel").resolve()))
     write_result("new.skel")

@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 
+import pytest
+
 SOURCES = {
     "numbers_.py": "GAIN = 2.0\n",
     "inner.py": """
@@ -46,6 +48,7 @@ def run(folder, cache):
     return float(done.stdout), done.stderr.strip()
 
 
+@pytest.mark.slow
 def test_checkouts_share_code_until_a_constant_or_kernel_in_another_file_changes(tmp_path):
     first, cache = checkout(tmp_path / "first"), tmp_path / "cache"
     assert run(first, cache) == (21, "compiling\nCompiled.")

@@ -33,6 +33,13 @@ def test_a_listener_hears_every_thread_and_tells_notices_apart():
     assert (warnings, notices) == (["Doubtful."], ["Compiling."])
 
 
+def test_a_quiet_collection_is_heard_by_no_listener():
+    heard = []
+    with shown_by(heard.append), collected(quiet=True) as kept:
+        warn("Doubtful.")
+    assert (heard, kept) == ([], ["Doubtful."])
+
+
 def test_a_script_with_no_listener_still_sees_a_collected_warning():
     code = "from ouro_common.messages import *\nwith collected(): warn('Doubtful.')"
     ran = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)

@@ -14,7 +14,7 @@ from ouro_core.control import Pilot
 from ouro_core.profile import RobotProfile
 from ouro_core.stop_rules import StopRules
 from ouro_description.design import PUBLISHED
-from ouro_estimation.twin import Twin
+from ouro_estimation.twin import PlanarTwin
 from ouro_policy import Policy
 from ouro_sim.robots import Conditions, Robots
 
@@ -48,10 +48,10 @@ def test_the_simulator_and_the_estimator_follow_it():
     ranges = HEAVY.ranges()
     robots = Robots(1, design=ranges.design)
     robots.reset([0], [0], "flat", Conditions(ranges=ranges, randomize=False))
-    for model in (robots._shards[0].batch.get_model(0), Twin(ranges)._model):
+    for model in (robots._shards[0].batch.get_model(0), PlanarTwin(ranges)._model):
         assert link_masses(model) == pytest.approx(MASSES)
         assert model.geom("s2_battery").pos == pytest.approx([0.02, 0, 0.03])
-    assert Twin(ranges)._stall[0, 1] == pytest.approx(0.3)
+    assert PlanarTwin(ranges)._stall[0, 1] == pytest.approx(0.3)
     assert robots.state.stall_torque[0] == pytest.approx(0.3 * 0.975)
     assert ranges.slew == pytest.approx((3, 6))
 
