@@ -6,9 +6,9 @@ import numpy as np
 
 from ouro_core.backend import Array
 from ouro_core.latch import resting_angles
+from ouro_core.requests import COMMAND_TIMEOUT
 from ouro_description.body import JOINT_RANGE
 
-COMMAND_TIMEOUT = 0.2
 EASE_SECONDS = 0.3
 
 
@@ -19,16 +19,16 @@ class Arbiter:
         self.release()
 
     def release(self) -> None:
-        """The servos have gone limp."""
+        """Note that the servos have gone limp."""
         self.controller = ""
-        self.angles: Array | None = None  # as last sent
+        self.angles: Array | None = None  # These are as last sent.
         self.commanded_at = self.obeyed_since = -math.inf
 
     def is_silent(self, now: float) -> bool:
         return abs(now - self.commanded_at) > COMMAND_TIMEOUT
 
     def command(self, now: float, controller: str, angles: Array, latched: bool) -> Array | None:
-        """The angles to send, clipped and eased; None while another controller is obeyed."""
+        """Return the angles to send, clipped and eased, or None while another is obeyed."""
         if self.is_silent(now):
             self.controller, self.obeyed_since = controller, now
             # The firmware jumps to its first command, so that one is where the body likely is.

@@ -15,16 +15,27 @@ Array = NDArray[np.float64]
 TELEMETRY_PERIOD = 0.01
 CONTROL_PERIOD = 0.02
 
-# What one count of the robot's signed 16-bit readings is worth.
+# One count of the robot's signed 16-bit readings is worth this much.
 ACCEL_PER_COUNT = GRAVITY * 4 / 32768
 GYRO_PER_COUNT = math.radians(1000 / 32768)
 
-# The firmware calls its battery flat after this long between these; lower means a bench supply.
-NO_PACK_VOLTS, LOW_BATTERY_VOLTS, LOW_BATTERY_SECONDS = 3.0, 6.6, 2.0
+# The published model gives the IMUs' noise these standard deviations, in m/s² and rad/s. For a
+# real robot they are assumptions, well above the data sheet's, that allow for its shaking.
+ACCEL_NOISE = 0.4
+GYRO_NOISE = 0.05
 
-# Columns of a reading: everything that the robot senses, as one row of numbers.
-HEAD_ACCEL, MID_ACCEL, HEAD_GYRO, MID_GYRO = (slice(i, i + 3) for i in range(0, 12, 3))
-CURRENT, LATCH = 12, 13
+# The firmware calls its battery flat after this long between these; lower means a bench supply.
+NO_PACK_VOLTS = 3.0
+LOW_BATTERY_VOLTS = 6.6
+LOW_BATTERY_SECONDS = 2.0
+
+# A reading is all that the robot senses, as one row of numbers with these columns.
+HEAD_ACCEL = slice(0, 3)
+MID_ACCEL = slice(3, 6)
+HEAD_GYRO = slice(6, 9)
+MID_GYRO = slice(9, 12)
+CURRENT = 12
+LATCH = 13
 READING_SIZE = 14
 
 
@@ -64,12 +75,12 @@ class Telemetry:
 
     @property
     def current(self) -> float:
-        """The current of all servos together, in A."""
+        """Return the current of all servos together, in A."""
         return float(self.reading[CURRENT])
 
     @property
     def latched(self) -> bool:
-        """Whether the latch's contact is closed in this sample, with no filtering."""
+        """Say whether the latch's contact is closed in this sample, with no filtering."""
         return bool(self.reading[LATCH] > 0.5)
 
 
@@ -95,21 +106,21 @@ class Backend(Protocol):
     """The way to one robot, simulated or real. Any class with these four methods is one."""
 
     def send(self, command: Command) -> None:
-        """Hands a command to the robot at once. May be called while another thread receives.
+        """Hand a command to the robot at once, even while another thread receives.
 
         Args:
             command: The angles to take, or the order to go limp.
         """
 
     def receive(self) -> list[Telemetry]:
-        """Telemetry since the last call, oldest first.
+        """Return the telemetry since the last call, oldest first.
 
-        Takes one telemetry period at the most: a simulator advances by that much, and a real
+        It takes one telemetry period at the most: a simulator advances by that much, and a real
         robot is waited for that long.
         """
 
     def now(self) -> float:
-        """Seconds: simulated time, or a steady clock."""
+        """Return the seconds of simulated time, or of a steady clock."""
 
     def close(self) -> None:
-        """Leaves the servos limp and lets go of the robot."""
+        """Leave the servos limp and let go of the robot."""

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ouro_common.messages import warn as warn_user
 from ouro_core.backend import (
     CONTROL_PERIOD,
     CURRENT,
@@ -20,14 +21,21 @@ from ouro_core.backend import (
     Telemetry,
 )
 from ouro_core.latch import LatchFilter
+from ouro_core.requests import BUSY_ADVICE, INTERRUPTED, SHUTDOWN
 from ouro_core.stop_rules import STALE_SECONDS, current_scale
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import GRAVITY, TIPPED_LEAN
 from ouro_description.design import PUBLISHED, Design
 
-FINISHED, TIME_UP, INTERRUPTED = "finished", "time up", "interrupted"
-GAVE_UP, TIPPED = "gave up", "tipped"
-_LEAN_SMOOTHING = 0.1  # for each control step: about 0.2 s, so that a knock is not a fall
+FINISHED = "finished"
+TIME_UP = "time up"
+GAVE_UP = "gave up"
+TIPPED = "tipped"
+
+# Each control step moves a mean by this share. That spans 0.2 s, so that a knock is not a fall.
+_SMOOTHING = 0.1
+_MAX_LEAN = 1.2
+_HARMFUL_DELAY = 0.05  # This many seconds from a sample to its command double the usual latency.
 
 
 class Stopped(Exception):  # noqa: N818 - like StopIteration, it may well be a success
@@ -35,20 +43,24 @@ class Stopped(Exception):  # noqa: N818 - like StopIteration, it may well be a s
 
     Args:
         reason: Why, in plain words.
-        cause: One of the five above, or the name of the stop rule that ended it.
+        cause: A constant of this module or of `requests`, or the name of a stop rule.
+        guess: Advice about the robot, which holds only if its commands came on time.
     """
 
-    def __init__(self, reason: str, cause: str = GAVE_UP) -> None:
-        super().__init__(reason)
-        self.cause = cause
-        self.succeeded = cause in (FINISHED, TIME_UP, INTERRUPTED)
+    def __init__(self, reason: str, cause: str = GAVE_UP, guess: str = "") -> None:
+        super().__init__(f"{reason}. {guess}" if guess else reason)
+        self.reason, self.cause, self.guess = reason, cause, guess
+        self.succeeded = cause in (FINISHED, TIME_UP, INTERRUPTED, SHUTDOWN)
 
 
 class Behavior(Protocol):
-    """One that goes on after it has done its work, as a bite holds, then has an `outcome`."""
+    """Turns telemetry into servo angles.
+
+    One that goes on after it has done its work, as a bite holds, then has an `outcome`.
+    """
 
     def step(self, sample: Telemetry) -> Array | None:
-        """The servo angles in radians, or None to let them go limp. Raises `Stopped` at the end."""
+        """Return the servo angles in radians, or None to rest. Raise `Stopped` at the end."""
 
 
 class SteadyTime:
@@ -65,7 +77,7 @@ class SteadyTime:
 
 
 def control_due(time: float, last_step: float) -> bool:
-    """Control acts on every second sample. By time, so that a lost one costs only 10 ms."""
+    """Pick every second sample. It goes by time, so that a lost one costs only 10 ms."""
     return not 0 <= time - last_step < CONTROL_PERIOD - TELEMETRY_PERIOD / 2
 
 
@@ -76,21 +88,36 @@ class Pilot:
         self.behavior = behavior
         self._current_scale = current_scale(design)
         self._stepped_at = -math.inf
-        self._lean, self._was_upright = 0.0, False
+        self._lean = self._delay = 0.0
+        self._was_upright = False
+        self._guessed: Stopped | None = None
+        self._corrected: Stopped | None = None
 
     @property
     def outcome(self) -> Stopped | None:
-        return getattr(self.behavior, "outcome", None)
+        outcome = getattr(self.behavior, "outcome", None)
+        if outcome is not self._guessed:
+            self._guessed, self._corrected = outcome, outcome and self._with_true_advice(outcome)
+        return self._corrected
 
-    def step(self, sample: Telemetry) -> Array | None:
-        """Angles for every second sample, else None. Raises `Stopped` at the behavior's end."""
-        if not control_due(sample.time, self._stepped_at):
+    def is_due(self, sample: Telemetry) -> bool:
+        return control_due(sample.time, self._stepped_at)
+
+    def step(self, sample: Telemetry, age: float = 0.0) -> Array | None:
+        """Return angles for a sample that is due, or else None. Raise `Stopped` at the end.
+
+        Args:
+            sample: The newest telemetry.
+            age: The seconds for which the computer has kept the sample waiting.
+        """
+        if not self.is_due(sample):
             return None
         self._stepped_at = sample.time
+        self._delay += _SMOOTHING * (age - self._delay)
         if not np.isfinite(sample.reading).all():
             raise Stopped("a sensor reading is not a number. Check the node that publishes it")
-        lean = min(max(sample.reading[MID_ACCEL][1] / GRAVITY, -1.2), 1.2)
-        self._lean += _LEAN_SMOOTHING * (lean - self._lean)
+        lean = min(max(sample.reading[MID_ACCEL][1] / GRAVITY, -_MAX_LEAN), _MAX_LEAN)
+        self._lean += _SMOOTHING * (lean - self._lean)
         if abs(self._lean) > TIPPED_LEAN:
             raise Stopped("the robot has tipped over. Stand it up", TIPPED)
         self._was_upright |= abs(lean) <= TIPPED_LEAN
@@ -99,48 +126,65 @@ class Pilot:
         if self._current_scale != 1:
             sample = replace(sample, reading=sample.reading.copy())
             sample.reading[CURRENT] *= self._current_scale
-        return self.behavior.step(sample)
+        try:
+            return self.behavior.step(sample)
+        except Stopped as ending:
+            raise self._with_true_advice(ending) from None
+
+    def _with_true_advice(self, ending: Stopped) -> Stopped:
+        if not ending.guess or self._delay < _HARMFUL_DELAY:
+            return ending
+        lateness = f"Its commands came {self._delay:.2f} s late. {BUSY_ADVICE}"
+        return Stopped(f"{ending.reason}. {lateness}", ending.cause)
 
 
 class ControlLoop:
-    """Runs one behavior at a time. After its end, silence lets the servos go limp.
+    """Runs one behavior at a time, each as a request. After its end, the servos go limp.
 
     Args:
         supervisor: Holds the backend and the stop rules.
         warn: Is given each new warning of the stop rules, as a sentence.
+
+    Attributes:
+        ending: How the last behavior ended.
+        command: What the behavior asked for in the last tick.
     """
 
-    def __init__(
-        self, supervisor: Supervisor, warn: Callable[[str], object] = lambda _: None
-    ) -> None:
+    def __init__(self, supervisor: Supervisor, warn: Callable[[str], object] = warn_user) -> None:
         self.supervisor = supervisor
-        self.ending: Stopped | None = None  # of the last behavior
-        self.command: Array | None = None  # what the behavior asked for in the last tick
+        self.ending: Stopped | None = None
+        self.command: Array | None = None
         self._warn = warn
         self._warning: str | None = None
         self._latch = LatchFilter()
         self._pilot: Pilot | None = None
+        self._request = ""
         self._current_sum, self._samples = 0.0, 0
         self._began, self._seconds = supervisor.backend.now(), math.inf
 
     @property
     def outcome(self) -> Stopped | None:
-        """Of a behavior that has done its work, and goes on."""
+        """Return the result of a behavior that has done its work, and goes on."""
         return self._pilot.outcome if self._pilot else None
 
     def start(self, behavior: Behavior, seconds: float = math.inf) -> None:
-        """Arms, if need be, and begins the behavior. Raises OuroError if a stop condition holds."""
+        """Arm, if need be, and begin the behavior. Raise OuroError if a stop condition holds."""
         if self.supervisor.state is not State.ACTIVE:
             self.supervisor.enable_when_heard()
         self._pilot, self.ending = Pilot(behavior, self.supervisor.rules.design), None
+        self._request = self.supervisor.begin("policy")
         self._current_sum, self._samples = 0.0, 0
         self._began, self._seconds = self.supervisor.backend.now(), seconds
 
     def stop(self, ending: Stopped) -> None:
         self._pilot, self.ending = None, ending
 
+    def send(self, angles: Array | None, answers: float) -> None:
+        """Command the servos under the running behavior's request."""
+        self.supervisor.command(self._request, angles, answers)
+
     def tick(self) -> list[Telemetry]:
-        """One telemetry period. Returns its samples."""
+        """Run for one telemetry period, and return its samples."""
         samples, self.command = self.supervisor.poll(), None
         for sample in samples:
             self._current_sum += sample.current
@@ -162,14 +206,14 @@ class ControlLoop:
         seconds: float = math.inf,
         watch: Callable[[list[Telemetry]], object] = lambda _: None,
     ) -> Stopped:
-        """Ticks a behavior to its end. `watch` gets each tick's samples, and may call `stop`."""
+        """Tick a behavior to its end. `watch` gets each tick's samples, and may call `stop`."""
         self.start(behavior, seconds)
         while not self.ending:
             watch(self.tick())
         return self.ending
 
     def figures(self) -> dict[str, Any]:
-        """Since the last start."""
+        """Sum up the time since the last start."""
         return {
             "duration": round(self.supervisor.backend.now() - self._began, 2),
             "current_mean": self._current_sum / self._samples if self._samples else None,
@@ -179,14 +223,14 @@ class ControlLoop:
 
     def _answer(self, pilot: Pilot, samples: list[Telemetry]) -> None:
         supervisor, now = self.supervisor, self.supervisor.backend.now()
-        if supervisor.state is State.FAULT:
-            stop = supervisor.rules.stop(now)
-            raise Stopped(supervisor.reason, stop.rule if stop else State.FAULT.value)
+        if stop := supervisor.ending(self._request):
+            is_fault = supervisor.state is State.FAULT
+            raise Stopped(supervisor.reason if is_fault else stop.reason, stop.rule)
         if now - self._began >= self._seconds - 1e-9:
             raise Stopped("the time is up", TIME_UP)
-        if samples and (angles := pilot.step(samples[-1])) is not None:
-            self.command = angles
-            supervisor.command("policy", angles, samples[-1].time)
+        if samples and pilot.is_due(newest := samples[-1]):
+            self.command = pilot.step(newest, now - newest.time)
+            self.send(self.command, newest.time)
 
 
 def describe_run(figures: dict[str, Any]) -> str:

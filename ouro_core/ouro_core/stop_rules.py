@@ -10,13 +10,15 @@ from ouro_description.body import IDLE_CURRENT
 from ouro_description.design import PUBLISHED, Design
 
 STALE_SECONDS = 0.2
-CURRENT_LIMIT, CURRENT_WINDOW = 3.1, 2.0  # for the published servos
-_SUPPLY_LIMIT = 5.0  # A; assumed safe for a regulator that shuts down near 6.5
-# Seconds of full work, from cold. Nothing measures heat, so this and the cooling are assumptions.
+CURRENT_LIMIT = 3.1  # These amperes are for the published servos.
+CURRENT_WINDOW = 2.0
+_SUPPLY_LIMIT = 5.0  # These amperes are assumed safe for a regulator that shuts down near 6.5.
+# The budget is seconds of full work, from cold. It and the cooling time are assumptions.
 HEAT_BUDGET = 120.0
 _COOLING_SECONDS = 600.0
-_HEAT_WARNING, _HEAT_RESTED = 0.75, 0.5  # shares of the budget
-_LOW_RAIL_SECONDS = 0.3  # a shorter dip is a surge of current
+_WARNING_HEAT_SHARE = 0.75
+_RESTED_HEAT_SHARE = 0.5
+_LOW_RAIL_SECONDS = 0.3  # A shorter dip is a surge of current.
 
 UNPLUG = (
     "When you have finished, unplug the battery: pull the XT30 plug on top of the pack. The robot "
@@ -27,8 +29,8 @@ _LOW_BATTERY = (
     "charge it"
 )
 _LOW_RAIL = (
-    "the servo rail is under 4.5 V. Its regulator may have latched off: unplug the battery, and "
-    "plug it in again. If that does not help, check the regulator's wires"
+    "the servo rail is under 4.5 V. Its regulator may have latched off: unplug the battery for "
+    "10 s, and plug it in again. If that does not help, check the regulator's wires"
 )
 STATUS_REASONS = {
     Status.LOW_BATTERY: _LOW_BATTERY,
@@ -39,13 +41,13 @@ STATUS_REASONS = {
 
 
 def current_limit(design: Design) -> float:
-    """The same share of any servo's stall current, as far as the regulator can give that."""
+    """Scale the limit with the servos' stall current, as far as the regulator can give that."""
     share = design.servo_stall_current / PUBLISHED.servo_stall_current
     return min(CURRENT_LIMIT * share, _SUPPLY_LIMIT)
 
 
 def current_scale(design: Design) -> float:
-    """Behaviors and rewards see the current times this, so that any robot's limit reads alike."""
+    """Return the factor on the current that behaviors see, so that any limit reads alike."""
     return CURRENT_LIMIT / current_limit(design)
 
 
@@ -64,8 +66,8 @@ class StopRules:
         self.heat_budget, self.design = heat_budget, design
         self.current_limit = current_limit(design)
         self.newest: Telemetry | None = None
-        self.heat = 0.0  # as a share of where a stalled servo's would level off
-        self.resting = False  # from a spent budget, until it is cool enough
+        self.heat = 0.0  # It is a share of where a stalled servo's would level off.
+        self.resting = False  # It rests from a spent budget until it is cool enough.
         self._rail_low_since = math.inf
         self._restarted = False
         self._charges: deque[tuple[float, float]] = deque()
@@ -79,9 +81,23 @@ class StopRules:
     def heat_share(self) -> float:
         return self.heat / warming(self.heat_budget)
 
+    @property
+    def seconds_left(self) -> float:
+        """Return the seconds of full work until the budget is spent, or 0 while resting."""
+        if self.resting:
+            return 0.0
+        return max(self.heat_budget + _COOLING_SECONDS * math.log(max(1 - self.heat, 1e-9)), 0.0)
+
+    @property
+    def rest_seconds(self) -> float:
+        """Return the seconds until the servos may work again, or 0 unless resting."""
+        if not self.resting:
+            return 0.0
+        return _COOLING_SECONDS * math.log(self.heat_share / _RESTED_HEAT_SHARE)
+
     def observe(self, sample: Telemetry) -> None:
         if not math.isfinite(sample.time):
-            return  # as good as lost
+            return  # The sample is as good as lost.
         elapsed = max(sample.time - self.newest.time, 0.0) if self.newest else 0.0
         self.newest = sample
         self._restarted |= sample.restarted
@@ -101,7 +117,7 @@ class StopRules:
 
     def cool(self, seconds: float) -> None:
         self.heat *= math.exp(-seconds / _COOLING_SECONDS)
-        self.resting &= self.heat_share > _HEAT_RESTED
+        self.resting &= self.heat_share > _RESTED_HEAT_SHARE
 
     def acknowledge_restart(self) -> None:
         self._restarted = False
@@ -113,7 +129,7 @@ class StopRules:
         return obstacle
 
     def obstacle(self, now: float) -> Stop | None:
-        """As `stop`, but for a restart, which arming acknowledges."""
+        """Find a stop condition other than a restart, which arming acknowledges."""
         if self.newest is None or now - self.newest.time > STALE_SECONDS:
             return Stop(
                 "stale",
@@ -134,7 +150,7 @@ class StopRules:
                 "Free whatever blocks them, or lower the gain",
             )
         if self.resting:
-            minutes = _COOLING_SECONDS * math.log(self.heat_share / _HEAT_RESTED) / 60
+            minutes = self.rest_seconds / 60
             return Stop(
                 "heat",
                 f"the heat budget is spent. Let the servos cool for {math.ceil(minutes)} min",
@@ -142,16 +158,16 @@ class StopRules:
         return None
 
     def warning(self) -> str | None:
-        if self.heat_share > _HEAT_WARNING and not self.resting:
+        if self.heat_share > _WARNING_HEAT_SHARE and not self.resting:
             return "the servos are getting warm, and will soon need a rest"
         return None
 
 
 def _worst_load(current: float, design: Design) -> float:
-    """The share of stall that one servo may be at: the rail cannot tell whose current it is."""
+    """Return the share of stall that one servo may be at, if it draws all of the current."""
     return min(max(current - IDLE_CURRENT, 0.0) / design.servo_stall_current, 1.0)
 
 
 def warming(seconds: float) -> float:
-    """The heat of that long at stall, from cold, as a share of where it would level off."""
+    """Return the heat of that long at stall, from cold, as a share of where it levels off."""
     return -math.expm1(-seconds / _COOLING_SECONDS)

@@ -1,6 +1,8 @@
 """The policy node: runs the chosen behavior on whichever robot is publishing."""
 
+import math
 import sys
+import time
 
 from builtin_interfaces.msg import Time
 from diagnostic_msgs.msg import DiagnosticArray
@@ -8,60 +10,80 @@ from rcl_interfaces.msg import SetParametersResult
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
-from ouro_common.errors import OuroError, unknown
+from ouro_common.errors import OuroError
 from ouro_core.backend import Telemetry
-from ouro_core.control import INTERRUPTED, Pilot, SteadyTime, Stopped
-from ouro_core.profile import design_for
+from ouro_core.control import Pilot, SteadyTime, Stopped
+from ouro_core.requests import INTERRUPTED, SHUTDOWN
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import diagnostics, topics
-from ouro_core.ros.messages import joint_message
+from ouro_core.ros.commander import Commander
+from ouro_core.ros.following import follow_robot
 from ouro_core.ros.nodes import OuroNode, coerce, run_node
-from ouro_core.ros.telemetry import TelemetryListener
-from ouro_core.supervisor import State
-from ouro_policy.behaviors.drive import Drive
-from ouro_policy.repertoire import IDLE_BEHAVIORS, Repertoire, checked_gain
-from ouro_policy.ros.drive_inputs import DriveInputs
-from ouro_policy.ros.status import NONE, StatusPublisher
+from ouro_core.ros.telemetry import WALL_CLOCK_SECONDS, TelemetryListener
+from ouro_core.supervisor import SHUTTING_DOWN, State
+from ouro_policy.behaviors.inputs import awaits_input
+from ouro_policy.behaviors.registry import NONE
+from ouro_policy.repertoire import Repertoire, checked_gain
+from ouro_policy.ros.inputs import LiveInputs
+from ouro_policy.ros.status import StatusPublisher
+
+_MAX_AGE = 1.0  # A sample that seems older shows a step of the wall clock.
 
 
 class PolicyNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("policy")
-        gain = self.parameter("gain", 1.0, changeable=True)
+        gain = self.parameter("gain", math.nan, changeable=True)
         policy = self.parameter("policy", "", changeable=True)
         behavior = self.parameter("behavior", NONE, changeable=True)
-        self._repertoire = Repertoire(policy, gain, self.parameter("custom", ""), behavior)
+        self._follows_gain = math.isnan(gain)
+        self._repertoire = Repertoire(
+            policy, 1.0 if self._follows_gain else gain, self.parameter("custom", ""), behavior
+        )
         self._repertoire.aim(self.parameter("goal", "", changeable=True))
-        self._design = design_for(self.parameter("robot", ""))
-        if warning := self._repertoire.mismatch(self._design):
-            self.get_logger().warning(warning)
-        behavior = self._repertoire.behavior
-        self._commands = topics.COMMAND.publisher(self)
         self._announcements = topics.BEHAVIOR.publisher(self)
         self._status = StatusPublisher(self)
-        self._drive_inputs = DriveInputs(self, self._status)
+        self._commander = Commander(self, self._on_end)
+        self._inputs = LiveInputs(self, self._commander, self._status)
         self._steady = SteadyTime()
-        self._is_armed: bool | None = None  # until the robot says
-        self._waiting = ""  # why a behavior cannot begin
-        self._begin(behavior, self._pilot_for(behavior))
+        self._behavior, self._has_stepped = NONE, False
+        self._pilot: Pilot | None = None
+        self._is_following_robot = False
+        self._other_node_drove = False
+        follow_robot(self, self._adopt, self.parameter("robot", ""))
+        self._is_following_robot = True
+        self._begin(self._repertoire.behavior)
         self.add_on_set_parameters_callback(self._on_parameters)
         topics.DIAGNOSTICS.subscribe(self, self._on_diagnostics)
         TelemetryListener(self, self._on_telemetry)
 
-    def _pilot_for(self, behavior: str) -> Pilot | None:
-        valid = [*self._repertoire.names(), *IDLE_BEHAVIORS]
-        if behavior not in (*valid, *self._repertoire.tasks):
-            raise unknown("behavior", behavior, valid)
-        if behavior in IDLE_BEHAVIORS:
-            return None
-        return Pilot(self._repertoire.create(behavior), self._design)
+    def _adopt(self, robot: RobotInfo) -> None:
+        self._design = robot.design
+        if self._follows_gain:
+            self._repertoire.gain = robot.gain
+            self.set_parameters([Parameter("gain", value=robot.gain)])
+            self._follows_gain = True  # Setting the parameter has cleared it.
+        if self._is_following_robot:
+            self._repertoire.warn_of_other_body(robot.design)
+        if self._pilot and not self._has_stepped:
+            self._pilot = Pilot(self._pilot.behavior, robot.design)
 
-    def _begin(self, behavior: str, pilot: Pilot | None) -> None:
-        self._behavior, self._pilot = behavior, pilot
-        drive = pilot and pilot.behavior
-        self._drive_inputs.drive = drive if isinstance(drive, Drive) else None
+    def _prepare(self, behavior: str) -> None:
+        """Make the behavior afresh, with no memory of an earlier request."""
+        made = self._repertoire.create(behavior) if self._repertoire.entry(behavior).make else None
+        self._behavior, self._has_stepped = behavior, False
+        self._pilot = made and Pilot(made, self._design)
+        self._inputs.hand_to(made)
+
+    def _begin(self, behavior: str) -> None:
+        if behavior != NONE:
+            self._commander.require_awake()
+        self._prepare(behavior)
+        self._commander.begin() if self._pilot else self._commander.end()
+        self._other_node_drove = False
         self._announcements.publish(String(data=behavior))
         self.get_logger().info(f"Behavior: {behavior}.")
-        self._status.begin(behavior, self._waiting)
+        self._status.begin(behavior)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
         values = {parameter.name: parameter.value for parameter in parameters}
@@ -73,46 +95,63 @@ class PolicyNode(OuroNode):
                 repertoire.choose(coerce("policy", values["policy"], str), behavior)
             if "goal" in values:
                 repertoire.aim(coerce("goal", values["goal"], str))
-            changed = [each.task for each in {before} ^ {repertoire.chosen} if each]
-            if "behavior" in values or behavior in changed:
-                self._begin(behavior, self._pilot_for(behavior))
+            is_changed = any(
+                each and each.task == behavior for each in {before} ^ {repertoire.chosen}
+            )
+            if "behavior" in values or (is_changed and self._commander.is_running):
+                self._begin(coerce("behavior", behavior, str))
+            elif is_changed:  # A stop has ended its request, and a policy is no new one.
+                self._prepare(behavior)
         except OuroError as error:
             repertoire.chosen = before
             repertoire.aim(goal)
             return SetParametersResult(successful=False, reason=str(error))
         repertoire.gain = gain
+        self._follows_gain &= "gain" not in values
         return SetParametersResult(successful=True)
 
+    def _on_end(self, ending: Stopped) -> None:
+        """Take the robot's word that the request has ended."""
+        if self._pilot and awaits_input(self._pilot.behavior):
+            self._status.end(ending)
+            self._prepare(self._behavior)
+        else:
+            self._finish(ending)
+
+    def _finish(self, ending: Stopped) -> None:
+        self._status.end(ending)
+        if ending.cause != SHUTDOWN:
+            self.set_parameters([Parameter("behavior", value=NONE)])
+
     def _on_diagnostics(self, message: DiagnosticArray) -> None:
-        """A behavior waits while the servos are stopped, and goes on once they are armed."""
-        if not (servos := diagnostics.servos_status(self, message)):
+        """Keep the status of a behavior that another node carries out."""
+        node = self._repertoire.entry(self._behavior).node
+        if not node or not (servos := diagnostics.servos_status(self, message)):
             return
-        state, reason = servos
-        was_armed, self._is_armed = self._is_armed, state in (State.ARMED, State.ACTIVE)
-        self._waiting = "" if self._is_armed else f"waiting for the servos to be armed: {reason}"
-        if not self._pilot or was_armed == self._is_armed:
-            return
-        if was_armed:
-            cause = INTERRUPTED if state == State.DISABLED else state
-            self._status.end(Stopped(f"the servos were stopped: {reason}", cause))
-        elif was_armed is False and self._drive_inputs.drive:  # with no stale speed or goal
-            drive = Drive(self._repertoire.gait_maker(self._behavior))
-            self._pilot, self._drive_inputs.drive = Pilot(drive, self._design), drive
-        if not was_armed:
-            self._status.resume(self._waiting)
+        values, drove = diagnostics.values_of(servos), self._other_node_drove
+        self._other_node_drove = values.get("controller") == node
+        is_stopped = values.get("state") in (State.DISABLED, State.FAULT)
+        if self._other_node_drove and not self._status.is_running:
+            self._status.renew()
+        elif self._status.is_running and (is_stopped or (drove and not self._other_node_drove)):
+            cause = SHUTDOWN if servos.message == SHUTTING_DOWN else INTERRUPTED
+            cause = State.FAULT.value if values.get("state") == State.FAULT else cause
+            self._status.end(Stopped(f"the servos went limp: {servos.message}", cause))
 
     def _on_telemetry(self, sample: Telemetry, stamp: Time) -> None:
-        if not self._pilot or self._is_armed is False:
+        if not (self._pilot and self._commander.is_running):
             return
+        age = time.time() - sample.time if sample.time > WALL_CLOCK_SECONDS else 0.0
+        if not self._pilot.is_due(sample := self._steady(sample)):
+            return
+        self._has_stepped = True
         try:
-            angles = self._pilot.step(self._steady(sample))
+            angles = self._pilot.step(sample, age if 0 < age < _MAX_AGE else 0.0)
         except Stopped as ending:
-            self._status.end(ending)
-            self.set_parameters([Parameter("behavior", value=NONE)])
-            return
-        if angles is not None:
-            self._commands.publish(joint_message(angles, stamp, self.get_name()))
-        self._status.follow(self._pilot.outcome)
+            self._finish(ending)
+        else:
+            self._commander.send(angles, stamp)
+            self._status.follow(self._pilot.outcome)
 
 
 def main() -> int:

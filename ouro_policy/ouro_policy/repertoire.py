@@ -1,50 +1,34 @@
 """The behaviors by name, with the policies, the gain and the goal that the user chose."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache, partial
 from pathlib import Path
+from typing import NoReturn
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ouro_common.errors import OuroError, choose
+from ouro_common.errors import OuroError, choose, unknown
+from ouro_common.messages import warn
 from ouro_common.wording import command_line
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Behavior, Stopped
 from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import MAX_GAIN
 from ouro_description.design import PUBLISHED, Design
-from ouro_policy.behaviors import scripts
-from ouro_policy.behaviors.act import Act
-from ouro_policy.behaviors.opening import Open
-from ouro_policy.behaviors.parts import GaitMaker, Scripted, WhileLatchIs
+from ouro_policy.behaviors.parts import GaitMaker, Pursuit
+from ouro_policy.behaviors.registry import BEHAVIORS, BehaviorEntry, Supplies
 from ouro_policy.custom import Custom, frame_function_for, is_task_file, load_custom, not_named
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
 from ouro_policy.policy import Policy, load_policy, shipped_policies
 from ouro_policy.tasks import TASKS
-from ouro_policy.tasks.task import Task, behavior_of, checked_goal
+from ouro_policy.tasks.task import Task, checked_goal
 
-MAX_GAIN = 1.5
-# With these the policy node stays silent: another node, which watches `behavior`, may take over.
-IDLE_BEHAVIORS = ("none", "ik", "manual")
-
-# The behaviors that are no task's: how each starts, and how to make it.
-_OTHERS: dict[str, tuple[str, Callable[["Repertoire"], Behavior]]] = {
-    "open": ("wheel", lambda _: Open()),
-    "act": ("flat", lambda repertoire: Act(repertoire.create)),
-    "wave": ("flat", lambda _: WhileLatchIs(False, Scripted(scripts.wave))),
-    "cobra": ("flat", lambda _: WhileLatchIs(False, Scripted(scripts.cobra))),
-    "identify": (
-        "flat",
-        lambda _: WhileLatchIs(False, Scripted(scripts.identify, scripts.IDENTIFY_SECONDS)),
-    ),
-    "scripted_bite": ("flat", lambda _: Scripted(scripts.bite)),
-    "startle": ("wheel", lambda _: Scripted(scripts.startle, seconds=2.0)),
-}
 _shipped = cache(Policy.load)
 
 
 class Repertoire:
-    """Running behaviors follow changes to `gain` and `goal`.
+    """Makes behaviors by name. Those that are running follow `gain` and `goal`.
 
     Args:
         policy: A shipped name or a file. It stands in for the shipped policy of its task.
@@ -68,8 +52,11 @@ class Repertoire:
         self.goal: dict[str, float] = {}
         self.custom = _custom_of(behavior, custom)
         self.tasks, self.behavior = dict(TASKS), str(behavior)
+        self._entries = dict(BEHAVIORS)
         if self.custom and (task := self.custom.task):
             self.tasks[task.name] = task
+            ends = task.ends_when_latch_is
+            self._entries[task.name] = BehaviorEntry(lambda given: Pursuit(given.gait(), ends))
             self.behavior = task.name if is_task_file(behavior) else self.behavior
         elif self.custom:
             self.tasks = {name: self.custom.applied_to(task) for name, task in TASKS.items()}
@@ -79,15 +66,15 @@ class Repertoire:
 
     @property
     def file_name(self) -> str | None:
-        """Of the user's code."""
+        """Return the name of the user's Python file."""
         return self.custom.path.name if self.custom else None
 
     def task(self, name: str = "") -> Task:
-        """By default, that of the behavior that was asked for."""
+        """Return a task: by default, that of the behavior that was asked for."""
         return choose("task", name or self.behavior, self.tasks)
 
     def choose(self, policy: str | Path | None, behavior: str = "") -> None:
-        """For the behaviors made from now on. None, or an empty name, brings the shipped back.
+        """Pick the policy for behaviors made from now on. No name brings the shipped one back.
 
         An ONNX file that names no task is taken to be for `behavior`.
         """
@@ -100,7 +87,7 @@ class Repertoire:
         self.chosen = chosen
 
     def aim(self, goal: Mapping[str, object] | str) -> None:
-        """Sets the goal of the user's task. A number left out is the middle of its range."""
+        """Set the goal of the user's task. A number left out is the middle of its range."""
         task = self.custom and self.custom.task
         if goal and not task:
             raise OuroError(
@@ -112,46 +99,58 @@ class Repertoire:
             del self.goal[name]
 
     def names(self) -> list[str]:
-        """Of all that can run: a task needs a policy, or a designed gait."""
+        """List the behaviors that can run. A task's needs a policy, or a designed gait."""
         trained = {*shipped_policies(), self.chosen and self.chosen.task}
         return [
-            *(name for name, task in self.tasks.items() if name in trained or task.designed),
-            *_OTHERS,
+            name
+            for name, entry in self._entries.items()
+            if entry.make and (name not in self.tasks or name in trained or entry.designed)
         ]
 
-    def start_of(self, behavior: str) -> str:
-        """The shape that a behavior begins in: "flat" or "wheel"."""
-        starts = {name: task.start for name, task in self.tasks.items()}
-        return choose("behavior", behavior, starts | {k: row[0] for k, row in _OTHERS.items()})
+    def entry(self, name: str) -> BehaviorEntry:
+        """Return a behavior's entry, be it one that another node carries out."""
+        return choose("behavior", name, self._entries)
 
-    def create(self, name: str) -> Behavior:
+    def start_of(self, behavior: str) -> str:
+        """Return the shape that a behavior begins in: "flat" or "wheel"."""
+        if behavior not in self._entries or not self._entries[behavior].make:
+            raise unknown("behavior", behavior, self.names())
+        return self._entries[behavior].start or self.tasks[behavior].start
+
+    def create(self, name: str, nudges: bool = True) -> Behavior:
+        """Make a behavior. Without `nudges`, a rolling policy gets no help when it is stuck."""
         self.start_of(name)
-        if name in _OTHERS:
-            return _OTHERS[name][1](self)
-        if name not in self.names():
+        make = self._entries[name].make
+        if not make or name not in self.names():
             training = command_line("ouro", "train", self.custom.path if self.custom else name)
             raise OuroError(
                 f"no {name} policy is shipped. Make one with `{training}`, and name it as the "
                 "policy."
             )
-        return behavior_of(self.tasks[name], self.gait_maker(name))
+        gait = self.gait_maker(name) if name in self.tasks else _no_gait
+        return make(Supplies(gait, partial(self.create, nudges=nudges), nudges))
 
     def gait_maker(self, task: str) -> GaitMaker:
-        """Of the task's chosen policy, or else its designed gait, or else its shipped policy."""
+        """Use the task's chosen policy, or else its designed gait, or else its shipped policy."""
         if self.chosen and self.chosen.task == task:
             return partial(Learned, self.chosen, self._frames[self.chosen], self)
-        return self.tasks[task].designed or partial(Learned, _shipped(task), published_frame, self)
+        designed = self._entries[task].designed
+        return designed or partial(Learned, _shipped(task), published_frame, self)
 
     def require_use_of_policy(self, behavior: str) -> None:
-        """Refuses to run a task with the shipped policy when the user named one for another."""
+        """Refuse to run a task with the shipped policy when the user named one for another."""
         if self.chosen and behavior in self.tasks and behavior != self.chosen.task:
             raise OuroError(
                 f"that is a {self.chosen.task} policy, which cannot {behavior}. "
                 f"Choose {self.chosen.task}, or a {behavior} policy."
             )
 
+    def warn_of_other_body(self, design: Design) -> None:
+        if warning := self.mismatch(design):
+            warn(warning)
+
     def mismatch(self, design: Design) -> str | None:
-        """A warning, if the chosen policy was trained for a body of its own, and not this one."""
+        """Return a warning, if the chosen policy was trained for another body of its own."""
         profile = self.chosen and self.chosen.training.get("robot")
         trained_for = (
             RobotProfile.parse(profile, "the policy's robot").design() if profile else None
@@ -192,13 +191,17 @@ class Learned:
         return self._policy.centre + gain * self._policy.scale * self._action
 
 
+def _no_gait() -> NoReturn:
+    raise TypeError("only the behavior of a task has a gait")
+
+
 def _custom_of(behavior: str | Path, path: str | Path | None) -> Custom | None:
     if is_task_file(behavior):
         if path and Path(path).resolve() != Path(behavior).resolve():
             raise OuroError(f"{behavior} is a task already, so {path} is one too many. Drop one.")
         path = behavior
     custom = load_custom(path) if path else None
-    if custom and custom.task and custom.task.name in (*TASKS, *_OTHERS, *IDLE_BEHAVIORS):
+    if custom and custom.task and custom.task.name in BEHAVIORS:
         raise OuroError(
             f"{path} calls its task {custom.task.name}, as one of our behaviors is called. Give "
             'it another name: Task(name="mine", ...).'

@@ -1,40 +1,43 @@
 """A robot for scripts: calls that return when it has done as asked, under the supervisor."""
 
-import logging
 import math
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from ouro_common.errors import OuroError
-from ouro_core.backend import Backend, Command, Telemetry
-from ouro_core.body_state import Estimator
-from ouro_core.control import INTERRUPTED, ControlLoop, Stopped
+from ouro_core.backend import Array, Backend, Command, Telemetry
+from ouro_core.body_state import BodyState, Estimator
+from ouro_core.control import Behavior, ControlLoop, Stopped
 from ouro_core.footprint import Footprint, footprint
 from ouro_core.pace import Pace
+from ouro_core.requests import COMMAND_TIMEOUT, GAP, INTERRUPTED
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
-from ouro_policy.behaviors.drive import Drive
+from ouro_description.design import Design
+from ouro_policy.behaviors.inputs import TakesPoint, TakesSpeed, awaits_input
+from ouro_policy.behaviors.registry import DRIVE
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.tasks import drive
 
-_log = logging.getLogger(__name__)
 _BRAKING_SECONDS = 1.2
+_MIN_COSINE = 0.5  # With its heading further round, the robot's line hardly crosses a given x.
 
 
 class Robot:
     """A connected robot. A method raises OuroError, with the reason, if the robot has to stop.
 
     Between calls, whatever was running goes on: a bite holds, and a drive brakes and stands. A
-    simulated robot's time passes only during calls. After a safety stop, the next call that moves
-    the robot arms it again, if the cause has gone. Get one from `connect`.
+    simulated robot's time passes only during calls. A safety stop, or a pause of the script for
+    over 0.2 s, ends what was running, and that call or the next raises. Only a later call moves
+    the robot: it arms the servos again, if the cause has gone. Get a robot from `connect`.
 
     Args:
         backend: The simulator, or the serial link.
         rules: When to stop.
         repertoire: The behaviors.
-        estimator: Of its shape and place.
-        pace: Of a simulator; None for a robot that keeps its own time.
+        estimator: Tracks its shape and place.
+        pace: Holds a simulator to the clock; None for a robot that keeps its own time.
     """
 
     def __init__(
@@ -48,9 +51,11 @@ class Robot:
         self._repertoire, self._pace = repertoire, pace
         self._estimator, self._place = estimator, Footprint()
         self._supervisor = Supervisor(backend, rules, on_applied=self._on_applied)
-        self._loop = ControlLoop(self._supervisor, _log.warning)
+        self._loop = ControlLoop(self._supervisor)
         self._name = ""
-        self._drive: Drive | None = None
+        self._behavior: Behavior | None = None
+        self._body: BodyState | None = None
+        self._ticked_at = math.inf
         self._unreported: BaseException | None = None
         self._ticking, self._between_calls = threading.Lock(), threading.Event()
         self._closed = False
@@ -63,23 +68,44 @@ class Robot:
 
     @property
     def time(self) -> float:
-        """Seconds since it was connected, on the robot's clock."""
+        """Return the seconds since it was connected, on the robot's clock."""
         return self._supervisor.backend.now() - self._began
 
     @property
     def position(self) -> float:
-        """Metres toward the head from where it was connected, as the estimator has it."""
+        """Return the metres toward the head from where it was connected, as estimated."""
         return self._place.x
 
     @property
     def telemetry(self) -> Telemetry:
-        """The newest sample of every sensor."""
+        """Return the newest sample of every sensor."""
         if (sample := self._supervisor.rules.newest) is None:
             raise OuroError("the robot has not been heard. Check its power and the dongle.")
         return sample
 
+    @property
+    def design(self) -> Design:
+        """Return the robot's masses and servos."""
+        return self._supervisor.rules.design
+
+    @property
+    def angles(self) -> Array | None:
+        """Return the angles that the servos were last sent, or None while they are limp."""
+        return self._supervisor.angles
+
+    @property
+    def body(self) -> BodyState:
+        """Return the estimated shape and place. Any thread may read it."""
+        if self._body is None:
+            raise OuroError("the robot has not been heard. Check its power and the dongle.")
+        return self._body
+
+    def figures(self) -> dict[str, Any]:
+        """Return the `duration`, `current_mean`, `latched` and `state` of the last behavior."""
+        return self._loop.figures()
+
     def start(self, behavior: str) -> None:
-        """Begins a behavior, and returns at once.
+        """Begin a behavior, and return at once.
 
         Args:
             behavior: Its name.
@@ -88,7 +114,7 @@ class Robot:
             self._start(behavior)
 
     def run(self, behavior: str, seconds: float | None = None) -> None:
-        """Runs a behavior until it has done its work, or for a time.
+        """Run a behavior until it has done its work, or for a time.
 
         Args:
             behavior: Its name, such as "bite", which returns once latched and goes on holding.
@@ -100,8 +126,37 @@ class Robot:
             self._start(behavior, limit)
             self._tick_until(lambda: self._loop.ending or self._loop.outcome)
 
+    def perform(
+        self,
+        behavior: str,
+        seconds: float = math.inf,
+        *,
+        velocity: float | None = None,
+        watch: Callable[[list[Telemetry]], object] | None = None,
+    ) -> Stopped:
+        """Run a behavior to its very end, and return how it ended, where `run` would raise.
+
+        Args:
+            behavior: Its name. A bite goes on holding until the time is up.
+            seconds: How long at most.
+            velocity: The speed toward the head, in m/s, for a behavior that takes one.
+            watch: Is given each new batch of samples, and ends the behavior by returning true.
+        """
+        with self._call():
+            made = self._repertoire.create(behavior)
+            if velocity is not None and not isinstance(made, TakesSpeed):
+                raise OuroError(f"{behavior} takes no velocity. Run drive, or leave that out.")
+            self._start(behavior, seconds, made)
+            while not self._loop.ending:
+                if velocity is not None and isinstance(made, TakesSpeed):
+                    made.ask(velocity)
+                samples = self._advance()
+                if watch and watch(samples) and not self._loop.ending:
+                    self._loop.stop(Stopped("interrupted", INTERRUPTED))
+            return self._loop.ending
+
     def drive(self, speed: float, seconds: float) -> None:
-        """Holds a speed, and then begins to brake, unless the next call drives on.
+        """Hold a speed, and then begin to brake, unless the next call drives on.
 
         Args:
             speed: Toward the head, in m/s. Too high a speed is clipped.
@@ -111,14 +166,14 @@ class Robot:
         if not math.isfinite(speed):
             raise OuroError(f"the speed is {speed}. Give a number, in m/s.")
         with self._call():
-            driving = self._driving()
+            driving: TakesSpeed = self._taking(TakesSpeed)
             try:
                 self._tick_until(lambda: driving.ask(speed), seconds)
             finally:
                 driving.ask(0.0)
 
     def go_to(self, position: float) -> None:
-        """Drives to a point, and stands there.
+        """Drive to a point, and stand there.
 
         Args:
             position: In metres, as `position` counts them.
@@ -126,17 +181,20 @@ class Robot:
         if not math.isfinite(position):
             raise OuroError(f"the position is {position}. Give a number, in metres.")
         with self._call():
-            driving = self._driving()
-            driving.go_to(position, self._place.y)
+            driving: TakesPoint = self._taking(TakesPoint)
+            at = self._place
+            slope = math.tan(at.heading) if abs(math.cos(at.heading)) > _MIN_COSINE else 0.0
+            driving.go_to(position, at.y + slope * (position - at.x))
             try:
-                self._tick_until(lambda: driving.outcome)
-                if driving.outcome and not driving.outcome.succeeded:
-                    raise OuroError(f"{self._name} stopped: {driving.outcome}.")
+                self._tick_until(lambda: self._loop.outcome)
+                if (outcome := self._loop.outcome) and not outcome.succeeded:
+                    raise OuroError(f"{self._name} stopped: {outcome}.")
             finally:
-                driving.ask(0.0)
+                if isinstance(driving, TakesSpeed):
+                    driving.ask(0.0)
 
     def aim(self, **goal: float) -> None:
-        """Sets what a task of your own asks for, at once if it is running.
+        """Set what a task of your own asks for, at once if it is running.
 
         Args:
             goal: Numbers by name. One that is left out is the middle of its range.
@@ -145,11 +203,11 @@ class Robot:
             self._repertoire.aim(goal)
 
     def stop(self) -> None:
-        """Brakes, and returns once the robot stands."""
+        """Brake, and return once the robot stands."""
         self.drive(0.0, _BRAKING_SECONDS)
 
     def wait(self, seconds: float) -> None:
-        """Lets time pass.
+        """Let time pass.
 
         Args:
             seconds: On the robot's clock.
@@ -158,7 +216,7 @@ class Robot:
             self._tick_until(lambda: False, _checked_seconds(seconds))
 
     def go_limp(self) -> None:
-        """Ends whatever is running, and lets go of the servos at once."""
+        """End whatever is running, and let go of the servos at once."""
         with self._call():
             self._let_go()
 
@@ -166,31 +224,33 @@ class Robot:
         self._loop.stop(Stopped("stopped on request", INTERRUPTED))
         self._supervisor.disable()
 
-    def _start(self, name: str, seconds: float = math.inf) -> None:
-        behavior = self._repertoire.create(name)
+    def _start(self, name: str, seconds: float = math.inf, made: Behavior | None = None) -> None:
+        behavior = made or self._repertoire.create(name)
         self._loop.start(behavior, seconds)
-        self._name, self._drive = name, behavior if isinstance(behavior, Drive) else None
+        self._name, self._behavior = name, behavior
 
-    def _driving(self) -> Drive:
-        if self._drive is None or self._loop.ending:
-            self._start(drive.TASK.name)
-        assert self._drive
-        return self._drive
+    def _taking(self, kind: type) -> Any:
+        """Return the running behavior if it takes that kind of input, or else a new drive."""
+        if self._loop.ending or not isinstance(self._behavior, kind):
+            self._start(DRIVE)
+        return self._behavior
 
     @contextmanager
     def _call(self) -> Iterator[None]:
-        """Takes over from the thread that ticks between calls, and passes on what it met."""
+        """Take over from the thread that ticks between calls, and pass on what it met."""
         if self._closed:
             raise OuroError("the robot's `with` block has ended. Connect again.")
         self._between_calls.clear()
         try:
             with self._ticking:
+                if self._supervisor.backend.now() - self._ticked_at > COMMAND_TIMEOUT:
+                    self._tick_between_calls()  # The script has woken before that thread.
                 failure, self._unreported = self._unreported, None
                 if failure:
                     raise failure
                 try:
                     yield
-                except KeyboardInterrupt:  # the script may catch it, and must not roll on
+                except KeyboardInterrupt:  # The script may catch it, and must not roll on.
                     self._let_go()
                     raise
         finally:
@@ -201,34 +261,46 @@ class Robot:
         while not is_done() and self._supervisor.backend.now() < ends_at:
             self._tick()
 
-    def _tick(self) -> None:
-        before = self._loop.ending
-        for sample in self._loop.tick():
+    def _advance(self) -> list[Telemetry]:
+        samples = self._loop.tick()
+        self._ticked_at = self._supervisor.backend.now()
+        for sample in samples:
             self._estimator.update(sample)
-            body, design = self._estimator.state(), self._supervisor.rules.design
-            self._place = footprint(body, self._place.heading, design)
-            if self._drive:
-                self._drive.locate(self._place)
+            self._body = self._estimator.state()
+            self._place = footprint(self._body, self._place.heading, self.design)
+            if isinstance(self._behavior, TakesPoint):
+                self._behavior.locate(self._place)
         if self._pace:
             self._pace.wait()
+        return samples
+
+    def _tick(self) -> None:
+        before = self._loop.ending
+        self._advance()
         if (ending := self._loop.ending) and ending is not before and not ending.succeeded:
             self._supervisor.disable(str(ending))
             raise OuroError(f"{self._name} stopped: {ending}.")
 
+    def _tick_between_calls(self) -> None:
+        was_idle = awaits_input(self._behavior) and self.angles is None
+        try:
+            self._tick()
+        except Exception as failure:
+            # A pause takes nothing from a robot that lies limp, waiting for its next speed.
+            if not (was_idle and (ending := self._loop.ending) and ending.cause == GAP):
+                self._unreported = failure
+            self._let_go()
+
     def _keep_going(self) -> None:
         while self._between_calls.wait() and not self._closed:
             with self._ticking:
-                try:
-                    self._tick()
-                except Exception as failure:
-                    self._unreported = failure
-                    self._let_go()
+                self._tick_between_calls()
 
     def _on_applied(self, command: Command) -> None:
         self._estimator.command(command.answers or 0.0, command.angles)
 
     def close(self) -> None:
-        """Goes limp for good, as the end of its `with` block does."""
+        """Go limp for good, as the end of its `with` block does."""
         self._closed = True
         self._supervisor.disable("the script has ended")
         self._between_calls.set()

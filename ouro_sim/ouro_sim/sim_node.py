@@ -14,6 +14,9 @@ from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
 from ouro_core.control import control_due
 from ouro_core.pace import Pace
+from ouro_core.profile import profile_for
+from ouro_core.requests import COMMAND_TIMEOUT
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import seconds, stamp
@@ -32,19 +35,20 @@ class SimNode(RobotNode):
         if not 0 <= self._speed < math.inf:
             raise OuroError(f"speed is {self._speed}. Give 1 for real time, or 0 for lock-step.")
         self._pace = Pace(self._speed)
-        conditions = Conditions.load(
-            self.parameter("world", "realistic"), self.parameter("robot", "")
-        )
+        profile = self.parameter("robot", "")
+        conditions = Conditions.load(self.parameter("world", "realistic"), profile)
         self._sim = SimBackend(
             self.parameter("seed", 0), self.parameter("start", "flat"), conditions
         )
         design, is_estimated = conditions.ranges.design, self.parameter("estimate", False)
         self.attach(self._sim, design)
+        self.describe(RobotInfo.simulated(profile_for(profile)))
         self._body = BodyPublisher(self, design, source=not is_estimated, truth=True)
         self._clock_publisher = topics.CLOCK.publisher(self)
         self._stepping = threading.Lock()
         self._commanded = threading.Event()
-        self._answered: float | None = -math.inf  # None: nobody is commanding
+        self._answered: float | None = -math.inf  # It is None while nobody commands.
+        self._commanded_at_wall = -math.inf
         self.create_service(Trigger, topics.SIM_RESET_SERVICE, self._on_reset)
         self.supervisor.rules.observe(self._sim.newest_sample())
         self.enable()
@@ -57,12 +61,13 @@ class SimNode(RobotNode):
         self._newest = self._sim.now()
         super().work(stopping)
         if not stopping.is_set():
-            self.supervisor.disable("shutting down")  # so that a recording ends here
+            self.supervisor.shut_down()  # A recording ends here.
             await_delivery(self)
 
     def tick(self) -> list[Telemetry]:
         if self._speed:
             self._pace.wait()
+            self._await_late_command()
         else:
             self._await_command()
         with self._stepping:
@@ -76,16 +81,23 @@ class SimNode(RobotNode):
     def obey(self, message: JointState) -> None:
         now = self._sim.now()
         if not 0 <= now - seconds(message.header.stamp) + 1e-6 < 5 * CONTROL_PERIOD:
-            message.header.stamp = stamp(now)  # not on our clock, so it answers nothing
+            message.header.stamp = stamp(now)  # It is not on our clock, so it answers nothing.
         try:
             super().obey(message)
         finally:
             self._answered = seconds(message.header.stamp)
+            self._commanded_at_wall = time.monotonic()
             self._commanded.set()
 
     def figures(self) -> dict[str, Any]:
         wall_seconds = time.monotonic() - self._began
         return {**super().figures(), "distance": self._sim.distance(), "wall_seconds": wall_seconds}
+
+    def _await_late_command(self) -> None:
+        """Give a controller its whole timeout on the wall clock, however fast the simulation is."""
+        if self._answered is not None and self._sim.now() - self._answered > COMMAND_TIMEOUT / 2:
+            left = self._commanded_at_wall + COMMAND_TIMEOUT - time.monotonic()
+            self._commanded.wait(max(left, 0.0))
 
     def _await_command(self) -> None:
         if self._answered is None or not control_due(self._newest, self._answered):

@@ -7,7 +7,8 @@ from ouro_core import OuroError, Telemetry
 from ouro_core.backend import CURRENT, HEAD_GYRO, LATCH, MID_ACCEL, MID_GYRO, READING_SIZE
 from ouro_core.control import Pilot, Stopped
 from ouro_core.stop_rules import StopRules
-from ouro_policy import Policy, opening, scripts
+from ouro_policy import Policy
+from ouro_policy.behaviors import opening, scripts
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.scoring.evaluate import episode_of

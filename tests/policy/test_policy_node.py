@@ -19,7 +19,8 @@ from ouro_core.backend import MID_ACCEL, READING_SIZE
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, stamp
 from ouro_core.ros.telemetry import TelemetryPublisher
-from ouro_policy import Policy, scripts
+from ouro_policy import Policy
+from ouro_policy.behaviors import scripts
 from support.processes import ROOT, wait_until
 
 

@@ -1,7 +1,8 @@
-"""The body onto `joint_states`, `odom`, `ground/odom` and `/tf`, from whichever node knows it."""
+"""Publishing the body on `joint_states`, `odom`, `ground/odom` and `/tf`."""
 
 import math
 
+import numpy as np
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import TransformStamped
 from nav_msgs.msg import Odometry
@@ -16,15 +17,26 @@ from ouro_description.design import Design
 
 try:
     from tf2_msgs.msg import TFMessage
-except ImportError:  # the PyPI wheels lack it; every install with rviz has it
+except ImportError:  # The PyPI wheels lack it, but every install with rviz has it.
     TFMessage = None
+
+# These are standard deviations, along and then about x, y and z. The truth has no error, but a
+# filter takes a covariance of zero for a fault. The estimate's are rounded up from its errors in
+# simulation: 5° at a joint, 0.035 m/s, and 9 % of the distance crawled.
+_TRUTH_ERRORS = np.full(6, 1e-3)
+_POSE_ERRORS = np.array([0.02, 0.02, 0.02, 0.1, 0.1, 0.1])
+_POSE_ERRORS_PER_METRE = np.array([0.09, 0.05, 0.0, 0.0, 0.0, 0.05])
+_TWIST_ERRORS = np.array([0.05, 0.05, 0.05, 0.5, 0.5, 0.5])
+_DIAGONAL = slice(None, None, 7)
 
 
 class BodyPublisher:
+    """Publishes the simulator's truth, or an estimate, whose doubt grows as the robot travels."""
+
     def __init__(
         self, node: Node, design: Design, source: bool = True, truth: bool = False
     ) -> None:
-        """`source` publishes the robot's own topics, and `truth` those under `sim/`."""
+        """With `source`, publish the robot's own topics; with `truth`, those under `sim/`."""
         pairs = [(topics.JOINT_STATES, topics.ODOM)] * source
         pairs += [(topics.SIM_JOINT_STATES, topics.SIM_ODOM)] * truth
         self._publishers = [
@@ -36,11 +48,17 @@ class BodyPublisher:
         self._tail = Odometry(child_frame_id=prefix + "base_link")
         self._floor = Odometry(child_frame_id=prefix + "base_footprint", header=self._tail.header)
         self._tail.header.frame_id = prefix + "odom"
-        self._footprint, self._design = Footprint(), design
+        self._footprint, self.design = Footprint(), design
+        self._is_truth, self._travelled = truth, 0.0
         self._newest: tuple[BodyState, Time] | None = None
 
     def publish(self, body: BodyState, stamp: Time) -> None:
+        if self._ground:
+            before = self._footprint
+            at = self._footprint = footprint(body, before.heading, self.design)
+            self._travelled += math.hypot(at.x - before.x, at.y - before.y) * bool(self._newest)
         self._newest = body, stamp
+        self._fill_covariances()
         joints = joint_message(body.angles, stamp)
         if body.rates is not None:
             joints.velocity = floats(body.rates)
@@ -50,7 +68,6 @@ class BodyPublisher:
             joints_publisher.publish(joints)
             odometry_publisher.publish(self._tail)
         if self._ground:
-            at = self._footprint = footprint(body, self._footprint.heading, self._design)
             turn = 0, 0, math.sin(at.heading / 2), math.cos(at.heading / 2)
             velocity = at.forward_speed, at.leftward_speed, 0
             _fill(self._floor, (at.x, at.y, 0), turn, velocity, (0, 0, at.turn_rate))
@@ -59,9 +76,17 @@ class BodyPublisher:
             self._tf.publish(TFMessage(transforms=[*map(_transform, (self._tail, self._floor))]))
 
     def repeat(self) -> None:
-        """For a paused replay: rviz shows only what it has heard since it last started or reset."""
+        """Publish the newest again, since in a paused replay a new rviz would show nothing."""
         if self._newest:
             self.publish(*self._newest)
+
+    def _fill_covariances(self) -> None:
+        pose, twist = _POSE_ERRORS + self._travelled * _POSE_ERRORS_PER_METRE, _TWIST_ERRORS
+        if self._is_truth:
+            pose = twist = _TRUTH_ERRORS
+        for odometry in (self._tail, self._floor):
+            odometry.pose.covariance[_DIAGONAL] = pose**2
+            odometry.twist.covariance[_DIAGONAL] = twist**2
 
 
 def _fill(

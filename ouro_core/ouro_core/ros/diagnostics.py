@@ -10,12 +10,14 @@ from ouro_core.ros.topics import frame_prefix
 from ouro_core.stop_rules import STALE_SECONDS, STATUS_REASONS
 from ouro_core.supervisor import State, Supervisor
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
+OK = DiagnosticStatus.OK
+WARN = DiagnosticStatus.WARN
+ERROR = DiagnosticStatus.ERROR
 _SENSOR_FAULTS = Status.MID_IMU_FAULT | Status.HEAD_IMU_FAULT | Status.CURRENT_SENSOR_FAULT
 
 
 @dataclass
-class Report:
+class StatusReport:
     subject: str
     level: bytes
     text: str
@@ -31,21 +33,26 @@ class Report:
         )
 
 
+Report = StatusReport
+
+
 def status_name(node: Node, subject: str) -> str:
-    """Robots share the topic, so each status carries its namespace."""
+    """Name a status, with its namespace, because robots share the topic."""
     return f"{frame_prefix(node)}ouro: {subject}"
 
 
-def servos_status(node: Node, message: DiagnosticArray) -> tuple[str, str] | None:
-    """The supervisor's state and its reason, if the message is about this node's robot."""
-    for status in message.status:
-        if status.name == status_name(node, "servos"):
-            return next((p.value for p in status.values if p.key == "state"), ""), status.message
-    return None
+def values_of(status: DiagnosticStatus) -> dict[str, str]:
+    return {pair.key: pair.value for pair in status.values}
 
 
-def robot_reports(supervisor: Supervisor) -> list[Report]:
-    """On the servos, the link, the sensors and the battery, in that order."""
+def servos_status(node: Node, message: DiagnosticArray) -> DiagnosticStatus | None:
+    """Return the supervisor's status, if the message is about this node's robot."""
+    name = status_name(node, "servos")
+    return next((status for status in message.status if status.name == name), None)
+
+
+def robot_reports(supervisor: Supervisor) -> list[StatusReport]:
+    """Report on the servos, the link, the sensors and the battery, in that order."""
     rules, sample = supervisor.rules, supervisor.rules.newest
     status = sample.status if sample else NO_STATUS
 
@@ -53,13 +60,14 @@ def robot_reports(supervisor: Supervisor) -> list[Report]:
         return {str(flag.name).lower(): bool(flag & status) for flag in flags}
 
     warning = rules.warning()
-    servos = Report(
+    servos = StatusReport(
         "servos",
         ERROR if supervisor.state is State.FAULT else WARN if warning else OK,
         f"{supervisor.reason}; {warning}" if warning else supervisor.reason,
         {
             "state": supervisor.state,
             "controller": supervisor.controller,
+            "rule": supervisor.rule or "",
             "fault_has_passed": supervisor.fault_has_passed,
             "mean_current_a": rules.mean_current,
             "heat_share": rules.heat_share,
@@ -67,10 +75,12 @@ def robot_reports(supervisor: Supervisor) -> list[Report]:
         },
     )
     heard = sample is not None and supervisor.backend.now() - sample.time <= STALE_SECONDS
-    link = Report("link", OK, "up") if heard else Report("link", ERROR, "no telemetry")
+    link = StatusReport("link", OK if heard else ERROR, "up" if heard else "no telemetry")
     faults = "; ".join(STATUS_REASONS[flag] for flag in _SENSOR_FAULTS & status)
-    sensors = Report("sensors", ERROR if faults else OK, faults or "sound", bits(_SENSOR_FAULTS))
-    battery = Report("battery", OK, "sound", bits(Status.LOW_BATTERY | Status.LOW_SERVO_RAIL))
+    sensors = StatusReport(
+        "sensors", ERROR if faults else OK, faults or "sound", bits(_SENSOR_FAULTS)
+    )
+    battery = StatusReport("battery", OK, "sound", bits(Status.LOW_BATTERY | Status.LOW_SERVO_RAIL))
     if status & Status.LOW_BATTERY:
         battery.level, battery.text = ERROR, "low: unplug it now, and charge it"
     elif status & Status.LOW_SERVO_RAIL:

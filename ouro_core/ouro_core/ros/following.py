@@ -8,9 +8,7 @@ from std_msgs.msg import String
 from ouro_common.errors import OuroError
 from ouro_core.profile import profile_for
 from ouro_core.robot_info import RobotInfo
-from ouro_core.ros.topics import Topic
-
-ROBOT_INFO = Topic("robot_info", String, depth=1, latched=True)
+from ouro_core.ros.topics import ROBOT_INFO
 
 
 def follow_robot(node: Node, adopt: Callable[[RobotInfo], object], profile: str = "") -> None:

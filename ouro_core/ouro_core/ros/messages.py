@@ -1,4 +1,4 @@
-"""Between our plain types and ROS messages.
+"""Conversions between our plain types and ROS messages.
 
 Every number goes through `float` or `tolist`: rclpy silently sends any other type as garbage.
 """
@@ -36,15 +36,20 @@ def xyz(vector: Any) -> tuple[float, float, float]:
     return vector.x, vector.y, vector.z
 
 
-def joint_message(angles: ArrayLike, time: Time, frame_id: str = "") -> JointState:
-    """In a command, `frame_id` names the controller and `time` is the answered IMU pair's."""
-    message = JointState(name=list(JOINT_NAMES), position=floats(angles))
+def joint_message(angles: ArrayLike | None, time: Time, frame_id: str = "") -> JointState:
+    """Pack the angles, or with None no joints at all, which stands for limp servos.
+
+    In a command, `frame_id` names the request, and `time` is that of the answered IMU pair.
+    """
+    message = JointState()
+    if angles is not None:
+        message.name, message.position = list(JOINT_NAMES), floats(angles)
     message.header.stamp, message.header.frame_id = time, frame_id
     return message
 
 
 def joint_angles(message: JointState) -> Array:
-    """j1 to j8, whatever their order in the message."""
+    """Return the angles of j1 to j8, whatever their order in the message."""
     named = dict(zip(message.name, message.position, strict=False))
     if len(named) != len(message.name) or len(named) != len(message.position):
         raise OuroError("each joint needs one name and one position.")

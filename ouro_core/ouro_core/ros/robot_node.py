@@ -6,7 +6,7 @@ import threading
 from typing import Any
 
 from builtin_interfaces.msg import Time
-from diagnostic_msgs.msg import DiagnosticArray
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 from std_srvs.srv import SetBool
@@ -14,16 +14,21 @@ from std_srvs.srv import SetBool
 from ouro_common.errors import OuroError
 from ouro_core.backend import Backend, Command, Telemetry
 from ouro_core.control import ControlLoop, describe_run
+from ouro_core.requests import BUSY_ADVICE, controller_of
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
 from ouro_core.ros.nodes import OuroNode
+from ouro_core.ros.restarts import RestartWatch
 from ouro_core.ros.telemetry import TelemetryPublisher
-from ouro_core.stop_rules import HEAT_BUDGET, StopRules
+from ouro_core.stop_rules import HEAT_BUDGET, STALE_SECONDS, Stop, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description import urdf
 from ouro_description.design import Design
 
 _DIAGNOSTICS_PERIOD = 0.5
+_OWN_CONTROLLERS = ("policy", "ik", "viewer")  # These tell the user of an ending themselves.
+_MAX_DELAY = 60.0  # A stamp that is older by more seconds comes from another clock.
 
 
 class RobotNode(OuroNode):
@@ -34,15 +39,27 @@ class RobotNode(OuroNode):
         self.listeners = self.parameter("wait_for", "").split()
         self._json = self.parameter("json", False)
         rules = self.stop_rules(self.parameter("heat_budget", HEAT_BUDGET), design)
-        self.supervisor = Supervisor(backend, rules, self._on_state_change, self._on_applied)
+        self.supervisor = Supervisor(
+            backend, rules, self._on_state_change, self._on_applied, self._announce_end
+        )
+        self._ended = topics.ENDED.publisher(self)
+        self._restarts = RestartWatch(self)
         self._applied = topics.APPLIED.publisher(self)
         self.telemetry = TelemetryPublisher(self)
         self._loop = ControlLoop(self.supervisor, self.get_logger().warning)
         self._diagnosed_at = -math.inf
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
-        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf(design)))
+        self._info = topics.ROBOT_INFO.publisher(self)
+        self._description = topics.ROBOT_DESCRIPTION.publisher(self)
+        self._description.publish(String(data=urdf(design)))
         self.commands = topics.COMMAND.subscribe(self, self._on_command)
         self.create_service(SetBool, topics.ENABLE_SERVICE, self._on_enable)
+
+    def describe(self, info: RobotInfo) -> None:
+        """Tell the graph which robot this is. Call it before the first telemetry goes out."""
+        self.telemetry.design = info.design
+        self._info.publish(String(data=info.to_json()))
+        self._description.publish(String(data=urdf(info.design)))
 
     def stop_rules(self, heat_budget: float, design: Design) -> StopRules:
         return StopRules(heat_budget, design)
@@ -51,38 +68,62 @@ class RobotNode(OuroNode):
         return stamp(backend_time)
 
     def enable(self) -> None:
-        """Raises OuroError with the reason, if the robot may not be armed."""
+        """Arm the servos, or raise OuroError with the reason."""
         self.supervisor.enable()
 
     def disable(self) -> None:
         self.supervisor.disable()
 
     def obey(self, message: JointState) -> None:
-        """Raises OuroError with the reason, if the command is refused."""
-        answers = seconds(message.header.stamp)
-        self.supervisor.command(message.header.frame_id, joint_angles(message), answers)
+        """Offer a command to the supervisor. Raise OuroError with the reason, if it is refused."""
+        request, answers = message.header.frame_id, seconds(message.header.stamp)
+        now = self.supervisor.backend.now()
+        age = seconds(self.ros_time(now)) - answers
+        if not -STALE_SECONDS <= age <= _MAX_DELAY:
+            raise OuroError(
+                f"its stamp is {abs(age):.2f} s {'old' if age > 0 else 'ahead'}. Give it the stamp "
+                "of the IMU pair that it answers, or the present time."
+            )
+        angles = joint_angles(message) if message.name or message.position else None
+        controller, lateness = controller_of(request), age if age > STALE_SECONDS else 0.0
+        if self._restarts.is_new_program(controller, now):
+            self.supervisor.forget(controller)
+        was_live = not self.supervisor.ending(request)
+        self.supervisor.command(request, angles, answers, lateness)
+        if ending := self.supervisor.ending(request):
+            if not was_live:  # Its sender may not have been listening yet.
+                self._announce_end(request, ending)
+            if controller not in _OWN_CONTROLLERS:
+                raise OuroError(
+                    f"the request of {controller or 'an unnamed controller'} has ended, because "
+                    f"{ending.reason}. To make a new one, start its node again, or put a new "
+                    f'number in header.frame_id: "{controller}#2".'
+                )
+        elif lateness:
+            raise OuroError(f"it came {age:.2f} s after the sample that it answers. {BUSY_ADVICE}.")
 
     def publish(self, sample: Telemetry) -> None:
         self.telemetry.publish(sample, self.ros_time(sample.time))
 
-    def reports(self) -> list[diagnostics.Report]:
+    def reports(self) -> list[diagnostics.StatusReport]:
         return diagnostics.robot_reports(self.supervisor)
 
     def figures(self) -> dict[str, Any]:
-        """What is printed when the duration is up."""
+        """Return what is printed when the duration is up."""
         return self._loop.figures() | {"duration": self.duration}
 
     def failure(self) -> str | None:
-        """Why a timed run that ends now has failed."""
+        """Say why a timed run that ends now has failed, if it has."""
         return self.supervisor.reason if self.supervisor.state is State.FAULT else None
 
     def tick(self) -> list[Telemetry]:
-        """One telemetry period."""
+        """Run for one telemetry period, and return its samples."""
         samples = self._loop.tick()
         for sample in samples:
             self.publish(sample)
         if self.supervisor.backend.now() - self._diagnosed_at >= _DIAGNOSTICS_PERIOD:
             self._publish_diagnostics()
+            self._restarts.look()
         return samples
 
     def work(self, stopping: threading.Event) -> None:
@@ -115,13 +156,15 @@ class RobotNode(OuroNode):
         return response
 
     def _on_applied(self, command: Command) -> None:
+        time = stamp(command.answers or 0.0)
         if command.angles is None:
-            message = JointState()
-            message.header.stamp = self.ros_time(self.supervisor.backend.now())
-        else:
-            answers = stamp(command.answers or 0.0)
-            message = joint_message(command.angles, answers, self.supervisor.controller)
-        self._applied.publish(message)
+            time = self.ros_time(self.supervisor.backend.now())
+        self._applied.publish(joint_message(command.angles, time, self.supervisor.controller))
+
+    def _announce_end(self, request: str, ending: Stop) -> None:
+        status = DiagnosticStatus(name=request, message=ending.reason, level=diagnostics.WARN)
+        status.values = [KeyValue(key="cause", value=ending.rule)]
+        self._ended.publish(status)
 
     def _on_state_change(self) -> None:
         line = f"Servos {self.supervisor.state}: {self.supervisor.reason}."

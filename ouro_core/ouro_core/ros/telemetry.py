@@ -1,4 +1,4 @@
-"""Telemetry onto the sensor topics, and back off them."""
+"""Putting telemetry onto the sensor topics, and taking it back off them."""
 
 import math
 import time
@@ -17,6 +17,7 @@ from ouro_core.ros import topics
 from ouro_core.ros.messages import seconds, set_xyz, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, steady_clock
 from ouro_core.stop_rules import STALE_SECONDS
+from ouro_description.design import PUBLISHED
 
 _IMUS = {
     topics.IMU_HEAD: ("imu_head", backend.HEAD_ACCEL, backend.HEAD_GYRO),
@@ -27,7 +28,7 @@ _UNSTAMPED = {topics.CURRENT: backend.CURRENT, topics.LATCH: backend.LATCH}
 _STALE_PAIRS = round(STALE_SECONDS / backend.TELEMETRY_PERIOD)
 _BATTERY_PERIOD = 0.2
 _PATIENCE_SECONDS = 5.0
-_WALL_CLOCK_SECONDS = 10**9  # no simulation runs this long
+WALL_CLOCK_SECONDS = 10**9  # No simulation runs this long.
 
 
 class TelemetryPublisher:
@@ -35,12 +36,15 @@ class TelemetryPublisher:
         self.publishers = {
             topic: topic.publisher(node) for topic in (*topics.SENSORS, topics.BATTERY)
         }
+        self.design = PUBLISHED
         self._prefix = topics.frame_prefix(node)
         self._battery_sent = -math.inf
         self._imus = {topic: Imu() for topic in _IMUS}
         for topic, message in self._imus.items():
             message.header.frame_id = self._prefix + _IMUS[topic][0]
-            message.orientation_covariance[0] = -1.0
+            message.orientation_covariance[0] = -1.0  # This says that there is no orientation.
+            message.linear_acceleration_covariance[::4] = backend.ACCEL_NOISE**2
+            message.angular_velocity_covariance[::4] = backend.GYRO_NOISE**2
 
     def publish(self, sample: Telemetry, stamp: Time) -> None:
         self.publishers[topics.CURRENT].publish(Float32(data=sample.current))
@@ -58,7 +62,7 @@ class TelemetryPublisher:
     def _battery(self, sample: Telemetry, stamp: Time) -> BatteryState:
         unmeasured = "temperature current charge capacity design_capacity percentage"
         message = BatteryState(**dict.fromkeys(unmeasured.split(), math.nan))
-        message.header.stamp, message.header.frame_id = stamp, self._prefix + "s3"
+        message.header.stamp, message.header.frame_id = stamp, self._prefix + self.design.battery[0]
         message.voltage = float(sample.battery)
         message.present = bool(sample.battery >= backend.NO_PACK_VOLTS)
         message.power_supply_technology = BatteryState.POWER_SUPPLY_TECHNOLOGY_LIPO
@@ -102,7 +106,7 @@ class TelemetryListener:
 
     def _on_imu(self, topic: topics.Topic, message: Imu) -> None:
         stamp = message.header.stamp
-        if self._only_simulated and stamp.sec > _WALL_CLOCK_SECONDS:
+        if self._only_simulated and stamp.sec > WALL_CLOCK_SECONDS:
             return
         self._heard[topic] = time.monotonic()
         key = stamp.sec, stamp.nanosec
@@ -137,7 +141,7 @@ class TelemetryListener:
 
     def _say_what_is_missing(self) -> None:
         if isinstance(self._node, OuroNode) and not self._node.roll_call.is_complete:
-            return  # the robot of this launch is still starting, perhaps compiling
+            return  # The robot of this launch is still starting, perhaps compiling.
         long_ago = time.monotonic() - _PATIENCE_SECONDS
         silent = [t for t in topics.SENSORS if self._heard.get(t, -math.inf) < long_ago]
         if silent and not self._complained:

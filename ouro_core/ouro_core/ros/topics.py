@@ -18,11 +18,11 @@ from visualization_msgs.msg import MarkerArray
 
 
 def type_name(message_class: Any) -> str:
-    """As a bag or the ROS graph spells it: "std_msgs/msg/Bool"."""
+    """Spell a type as a bag or the ROS graph does: "std_msgs/msg/Bool"."""
     return f"{message_class.__module__.partition('.')[0]}/msg/{message_class.__name__}"
 
 
-# Kept by a stream's publisher, so that a recorder which falls behind in lock-step loses nothing.
+# A stream's publisher keeps this many, so that a recorder which falls behind loses nothing.
 _STREAM_HISTORY = 500
 
 
@@ -32,10 +32,10 @@ class Topic:
     type: Any
     depth: int = 10
     latched: bool = False
-    is_input: bool = False  # from users' nodes, whose publishers may be best-effort
+    is_input: bool = False  # Users' nodes publish it, perhaps as best-effort.
 
     def qos(self, reliable: bool = True) -> QoSProfile:
-        """A subscriber's. One that is best-effort hears both kinds of publisher."""
+        """Return a subscriber's QoS. One that is best-effort hears both kinds of publisher."""
         reliable = reliable and not self.is_input
         return QoSProfile(
             depth=self.depth,
@@ -58,7 +58,7 @@ class Topic:
         return node.create_subscription(self.type, self.name, callback, self.qos(reliable))
 
     def subscribe_raw(self, node: Node, callback: Callable[[bytes], None]) -> Subscription:
-        """Best-effort and undecoded, for a listener that may never look at a message."""
+        """Subscribe as best-effort and undecoded, for a listener that may never look."""
         return node.create_subscription(self.type, self.name, callback, self.qos(False), raw=True)
 
 
@@ -70,6 +70,7 @@ BATTERY = Topic("battery", BatteryState)
 DIAGNOSTICS = Topic("/diagnostics", DiagnosticArray)
 COMMAND = Topic("servo/command", JointState, depth=1, is_input=True)
 APPLIED = Topic("servo/applied", JointState)
+ENDED = Topic("servo/ended", DiagnosticStatus)
 ENABLE_SERVICE = "servo/enable"
 SENSORS = (CURRENT, LATCH, IMU_HEAD, IMU_MID)
 
@@ -77,6 +78,7 @@ JOINT_STATES = Topic("joint_states", JointState)
 ODOM = Topic("odom", Odometry)
 GROUND_ODOM = Topic("ground/odom", Odometry)
 ROBOT_DESCRIPTION = Topic("robot_description", String, depth=1, latched=True)
+ROBOT_INFO = Topic("robot_info", String, depth=1, latched=True)
 BEHAVIOR = Topic("behavior", String, depth=1, latched=True)
 BEHAVIOR_STATUS = Topic("behavior/status", DiagnosticStatus, depth=1, latched=True)
 CMD_VEL = Topic("cmd_vel", Twist, depth=1, is_input=True)
@@ -92,6 +94,6 @@ SIM_RESET_SERVICE = "sim/reset"
 
 
 def frame_prefix(node: Node) -> str:
-    """What comes before every frame name: "left/" in the namespace /left."""
+    """Return what comes before every frame name: "left/" in the namespace /left."""
     namespace = node.get_namespace().strip("/")
     return f"{namespace}/" if namespace else ""

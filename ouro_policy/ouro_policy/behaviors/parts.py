@@ -1,4 +1,4 @@
-"""The scripted behaviors, and the parts that every behavior is built from."""
+"""The parts that behaviors are built from."""
 
 import math
 from collections.abc import Callable
@@ -13,7 +13,7 @@ from ouro_policy.behaviors.scripts import Script
 class Gait(Protocol):
     """A bare way of moving, learned or designed, which a behavior starts, guards and stops."""
 
-    goal: dict[str, float]  # in SI units; a number that is left out is the middle of its range
+    goal: dict[str, float]  # Its units are SI. A number left out is the middle of its range.
 
     @property
     def gain(self) -> float: ...
@@ -26,14 +26,14 @@ GaitMaker = Callable[[], Gait]
 
 
 class Stopwatch:
-    """Seconds since it was first read, or for which a condition has held."""
+    """Counts the seconds since it was first read, or for which a condition has held."""
 
     def __init__(self) -> None:
         self._since = math.inf
 
     def read(self, sample: Telemetry, running: bool = True) -> float:
         self._since = min(self._since, sample.time) if running else math.inf
-        # Rounded, so that a limit of whole control steps is met on the step.
+        # It is rounded, so that a limit of whole control steps is met on the step.
         return round(max(sample.time - self._since, 0.0), 6)
 
 
@@ -50,24 +50,33 @@ class Scripted:
         return self._script(time)
 
 
-class WhileLatchIs:
-    """Stops a behavior that needs the wheel closed, or open."""
+class LatchGuard:
+    """Ends a behavior that needs the wheel closed, or open."""
 
-    def __init__(self, closed: bool, behavior: Behavior) -> None:
+    def __init__(self, closed: bool) -> None:
         self._closed = closed
-        self._behavior = behavior
         self._latch = LatchFilter(BURST_SECONDS)
 
-    def step(self, sample: Telemetry) -> Array | None:
+    def check(self, sample: Telemetry) -> None:
         if self._latch.update(sample.time, sample.latched) != self._closed:
             if self._closed:
                 raise Stopped("the latch is open, so the robot is not a wheel. Run bite first")
             raise Stopped("the latch is closed, so the robot is a wheel. Run open first")
+
+
+class WhileLatchIs:
+    """Runs a behavior behind a `LatchGuard`."""
+
+    def __init__(self, closed: bool, behavior: Behavior) -> None:
+        self._guard, self._behavior = LatchGuard(closed), behavior
+
+    def step(self, sample: Telemetry) -> Array | None:
+        self._guard.check(sample)
         return self._behavior.step(sample)
 
 
 class Pursuit:
-    """A gait and no more, until the latch is in the state that ends its task, if there is one."""
+    """Runs a gait and no more, until the latch is in any state that ends its task."""
 
     def __init__(self, gait: Gait, ends_when_latch_is: bool | None) -> None:
         self._gait = gait

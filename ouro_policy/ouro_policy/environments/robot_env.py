@@ -1,6 +1,5 @@
 """The Gymnasium environment of one robot behind any backend, under the supervisor."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,11 +8,13 @@ import gymnasium
 import numpy as np
 
 from ouro_common.errors import OuroError
-from ouro_core.arbiter import COMMAND_TIMEOUT, EASE_SECONDS
+from ouro_common.messages import warn
+from ouro_core.arbiter import EASE_SECONDS
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Command, Telemetry
 from ouro_core.body_state import Estimator
 from ouro_core.control import TIPPED, ControlLoop
 from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
+from ouro_core.requests import COMMAND_TIMEOUT, GAP
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_policy.environments import interface
@@ -24,9 +25,8 @@ from ouro_policy.environments.measuring import Stance, StepMeter
 from ouro_policy.observation import FrameStack
 from ouro_policy.tasks.task import Task, checked_goal, has_failed, steps_of
 
-_log = logging.getLogger(__name__)
 _SETTLING_STEPS = round((EASE_SECONDS + 0.2) / CONTROL_PERIOD)
-_LONGEST_PAUSE = COMMAND_TIMEOUT - 2 * CONTROL_PERIOD
+_MAX_PAUSE = COMMAND_TIMEOUT - 2 * CONTROL_PERIOD
 _WRONG_SHAPE = {
     "wheel": "as a wheel, and the latch is open. Close it by hand, or run bite",
     "flat": "flat, and the latch is closed. Open it by hand, or run open",
@@ -43,9 +43,10 @@ class _Listener:
 
 
 class RobotEnv(gymnasium.Env[Observation, Observation]):
-    """The reward, the ending and `info` go by the estimator, since nothing senses the joints.
+    """Each episode is one request. Its reward, ending and `info` go by the estimator.
 
-    A safety stop raises OuroError, so that no training loop arms the robot again by itself.
+    A gap in control truncates the episode. A safety stop raises OuroError, so that no training
+    loop arms the robot again by itself. The gain scales the actions as it does a policy's.
     """
 
     metadata = interface.RENDERING
@@ -57,11 +58,12 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         rules: StopRules,
         estimator: Estimator,
         render_mode: str | None = None,
+        gain: float = 1.0,
     ) -> None:
         self.render_mode, self._render = render_mode, interface.Renderer(render_mode, rules.design)
-        self._task, self._estimator = task, estimator
+        self._task, self._estimator, self._gain = task, estimator, gain
         self._supervisor = Supervisor(backend, rules, on_applied=self._on_applied)
-        self._loop, self._listener = ControlLoop(self._supervisor, _log.warning), _Listener()
+        self._loop, self._listener = ControlLoop(self._supervisor), _Listener()
         self._meter, self._goals = StepMeter(1, rules.design), Goals(task, 1)
         self._frames = FrameStack(1, task.frame, task.goal)
         self._frames.goals = self._goals.values
@@ -73,7 +75,7 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Arms the robot, and eases it into the task's starting pose where it is."""
+        """Arm the robot, and ease it into the task's starting pose where it is."""
         super().reset(seed=seed)
         options = interface.checked_options(options, ("goal",))
         self._goals.fixed = checked_goal(self._task, options.get("goal", {}))
@@ -81,6 +83,8 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         is_wheel = self._task.start == "wheel"
         with self._limp_on_failure():
             self._let_go()
+            for sample in self._loop.tick():  # The estimator's first step may be slow.
+                self._estimator.update(sample)
             self._loop.start(self._listener)
             self._await_sample()
             if self._latch.closed != is_wheel:
@@ -94,7 +98,7 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         return self._report(self._stance())
 
     def step(self, action: Observation) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        """Returns one control period after the last observation."""
+        """Act, and return one control period after the last observation."""
         if not self._is_running:
             raise gymnasium.error.ResetNeeded("Call reset first.")
         with self._limp_on_failure():
@@ -108,13 +112,13 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
 
     def _step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         task = self._task
-        if (pause := self._supervisor.backend.now() - self._sample.time) > _LONGEST_PAUSE:
-            _log.warning("An action came %.2f s late, so its episode ends.", pause)
-            self._let_go()
-            observation, info = self._report(self._stance())
-            return observation, 0.0, False, True, info
-        self._command(task.centre + task.scale * action[0])
-        self._await_sample(may_tip=True)
+        if (pause := self._supervisor.backend.now() - self._sample.time) > _MAX_PAUSE:
+            return self._truncate(f"An action came {pause:.2f} s late, so its episode ends.")
+        gain = 1.0 if task.hold_seconds and self._sample.latched else self._gain
+        self._command(task.centre + gain * task.scale * action[0])
+        self._await_sample(tolerated=(TIPPED, GAP))
+        if (ending := self._loop.ending) and ending.cause == GAP:
+            return self._truncate(f"The episode ends, because {ending}.")
         stance = self._stance()
         step = self._meter.measure(stance, action, np.array([self._amperes]), self._goals.values)
         self._goals.advance(self._meter.steps)
@@ -126,17 +130,23 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         observation, info = self._report(stance)
         return observation, float(task.reward(step)[0]), terminated, truncated, info
 
-    def _command(self, angles: Array) -> None:
-        self._supervisor.command("gymnasium", angles, self._sample.time)
+    def _truncate(self, warning: str) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
+        warn(warning)
+        self._let_go()
+        observation, info = self._report(self._stance())
+        return observation, 0.0, False, True, info
 
-    def _await_sample(self, may_tip: bool = False) -> None:
+    def _command(self, angles: Array) -> None:
+        self._loop.send(angles, self._sample.time)
+
+    def _await_sample(self, tolerated: tuple[str, ...] = ()) -> None:
         self._listener.sample = None
         while not (self._listener.sample or self._loop.ending):
             for sample in self._loop.tick():
                 self._estimator.update(sample)
                 self._latch.update(sample.time, sample.latched)
                 self._amperes = sample.current
-        if (ending := self._loop.ending) and not (may_tip and ending.cause == TIPPED):
+        if (ending := self._loop.ending) and ending.cause not in tolerated:
             raise OuroError(f"the robot stopped: {ending}.")
         self._sample: Telemetry = self._listener.sample or self._sample
 
@@ -147,7 +157,7 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
     def _report(self, stance: Stance) -> tuple[Observation, dict[str, Any]]:
         current = np.array([self._amperes])
         info = interface.info_of(stance, self._meter.distance, current, self._goals.values)
-        info["tipped"] |= self._loop.ending is not None
+        info["tipped"] |= bool(self._loop.ending and self._loop.ending.cause == TIPPED)
         return self._frames.observations()[0], interface.only_robot(info) | {"diverged": False}
 
     def _on_applied(self, command: Command) -> None:

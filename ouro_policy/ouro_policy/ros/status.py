@@ -3,12 +3,17 @@
 from diagnostic_msgs.msg import DiagnosticStatus, KeyValue
 from rclpy.node import Node
 
-from ouro_core.control import FINISHED, INTERRUPTED, Stopped
+from ouro_core.control import FINISHED, Stopped
+from ouro_core.requests import INTERRUPTED, SHUTDOWN
 from ouro_core.ros import topics
 from ouro_core.ros.diagnostics import ERROR, OK, WARN
+from ouro_policy.behaviors.registry import NONE
 
-NONE = "none"
-RUNNING, SUCCEEDED, FAILED, CANCELLED = "running", "succeeded", "failed", "cancelled"
+RUNNING = "running"
+SUCCEEDED = "succeeded"
+FAILED = "failed"
+CANCELLED = "cancelled"
+_STATES = {FINISHED: SUCCEEDED, INTERRUPTED: CANCELLED, SHUTDOWN: CANCELLED}
 _LEVELS = {RUNNING: OK, SUCCEEDED: OK, CANCELLED: WARN, FAILED: ERROR}
 
 
@@ -20,8 +25,12 @@ class StatusPublisher:
         self._name, self._run, self._state = NONE, 0, ""
         self._outcome: Stopped | None = None
 
+    @property
+    def is_running(self) -> bool:
+        return self._state == RUNNING
+
     def begin(self, name: str, reason: str = "") -> None:
-        """Cancels the run in progress, if any. `none` is no run."""
+        """Begin a run, and cancel the one in progress, if any. `none` is no run."""
         if self._state == RUNNING:
             self._publish(CANCELLED, "ended on request" if name == NONE else "another request came")
         if name != NONE:
@@ -30,28 +39,21 @@ class StatusPublisher:
         elif not self._state:
             self._publish(SUCCEEDED, "nothing has been asked for yet")
 
-    def resume(self, reason: str = "") -> None:
-        """The same behavior goes on. If its run had ended, that is a new run."""
-        if self._state == RUNNING:
-            self._publish(RUNNING, reason)
-        else:
-            self.begin(self._name, reason)
-
-    def renew(self, reason: str) -> None:
-        """A new request to the same behavior."""
+    def renew(self, reason: str = "") -> None:
+        """Begin a new run of the same behavior."""
         self.begin(self._name, reason)
 
     def follow(self, outcome: Stopped | None) -> None:
-        """Of a behavior that goes on after it has done its work, and that may lose it again."""
+        """Track a behavior that goes on after it has done its work, and that may lose it again."""
         if outcome is not self._outcome:
             self._outcome = outcome
-            self.end(outcome) if outcome else self.resume()
+            self.end(outcome) if outcome else self.renew()
 
     def end(self, ending: Stopped) -> None:
-        state = {FINISHED: SUCCEEDED, INTERRUPTED: CANCELLED}.get(ending.cause, FAILED)
+        state = _STATES.get(ending.cause, FAILED)
         if state == SUCCEEDED:
             self._node.get_logger().info(f"{self._name} is done: {ending}.")
-        else:
+        elif ending.cause != SHUTDOWN:
             self._node.get_logger().warning(f"{self._name} stopped: {ending}.")
         self._publish(state, str(ending))
 

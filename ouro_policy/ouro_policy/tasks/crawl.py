@@ -6,7 +6,6 @@ import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, Array
 from ouro_policy.behaviors import scripts
-from ouro_policy.behaviors.parts import WhileLatchIs
 from ouro_policy.tasks.recipe import Recipe, previous_actions
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
@@ -96,6 +95,5 @@ TASK = Task(
         "published": Recipe.published(2_000_000, published_reward),
     },
     script=scripts.wave,
-    behavior=lambda create: WhileLatchIs(False, create()),
     published={"distance_mean": "no policy; the wave, 0.19 m in 6 s"},
 )

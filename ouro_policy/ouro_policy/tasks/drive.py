@@ -4,8 +4,7 @@ import numpy as np
 
 from ouro_core.backend import Array
 from ouro_policy.behaviors import scripts
-from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED, Drive
-from ouro_policy.behaviors.drive.wheel import LeaningOval
+from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
 from ouro_policy.tasks import roll
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import Step
@@ -52,7 +51,5 @@ TASK = Task(
     reward=reward,
     recipes={"quick": _QUICK, "thorough": _QUICK.hardened(steps=1_500_000)},
     script=scripts.wheel,
-    behavior=Drive,
-    designed=LeaningOval,
     goal={"speed": (-WHEEL_TOP_SPEED, WHEEL_TOP_SPEED)},
 )

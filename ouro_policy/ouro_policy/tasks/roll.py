@@ -1,26 +1,18 @@
 """Rolling forward as a wheel."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_GYRO, Array, Telemetry
-from ouro_core.control import Behavior
-from ouro_core.latch import resting_angles
+from ouro_core.backend import CONTROL_PERIOD, HEAD_GYRO, MID_GYRO, Array
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy.behaviors import scripts
-from ouro_policy.behaviors.drive.crouch import Crouching
-from ouro_policy.behaviors.drive.progress import WhileItRolls
 from ouro_policy.behaviors.drive.wheel import (
     IMU_TILT,
     RIM,
     ROLLING_RADIUS,
-    Odometer,
     upward,
-    wheel_angles,
 )
-from ouro_policy.behaviors.parts import GaitMaker, Stopwatch, WhileLatchIs
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
 from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasors
 from ouro_policy.tasks.step import TIPPING_COST, Step
@@ -87,43 +79,6 @@ def leaning_oval(observations: Array, throttle: float | Array = 1.0) -> Array:
     return ((carried + _GRAVITY_TRUST * (wanted - carried)) @ _MODES).real
 
 
-class NudgedRoll:
-    """On a rare build, a policy comes to rest on its first lean. A short nudge moves it off that.
-
-    So that this earns a bad policy little, there are only two, and none for one that does not lean.
-    """
-
-    _STILL_SPEED, _PATIENCE, _NUDGE, _MOST_NUDGES = 0.1, 0.6, 0.45, 2
-    _LEAN, _LEAST_LEAN = 0.55, 0.2
-
-    def __init__(self, create: GaitMaker, odometer: Odometer) -> None:
-        self._create, self._odometer = create, odometer
-        self._rolling = create()
-        self._still = Stopwatch()
-        self._nudging: Stopwatch | None = None
-        self._angles, self._nudges = resting_angles(True), 0
-
-    def step(self, sample: Telemetry) -> Array:
-        is_still = abs(self._odometer.speed) < self._STILL_SPEED and not self._nudging
-        is_stuck = self._still.read(sample, is_still) >= self._PATIENCE
-        is_leaning = np.abs(self._angles - WHEEL_ANGLE).max() > self._LEAST_LEAN
-        if is_stuck and is_leaning and self._nudges < self._MOST_NUDGES:
-            self._nudging, self._nudges = Stopwatch(), self._nudges + 1
-        if self._nudging and self._nudging.read(sample) >= self._NUDGE:
-            self._rolling, self._nudging = self._create(), None
-        if self._nudging:
-            lean = min(self._rolling.gain, 1.0) * self._LEAN
-            self._angles = wheel_angles(self._odometer.turn, 0.0, lean)
-        else:
-            self._angles = self._rolling.step(sample)
-        return self._angles
-
-
-def rolling(create: GaitMaker) -> Behavior:
-    gain = create().gain
-    return WhileLatchIs(True, WhileItRolls(Crouching(partial(NudgedRoll, create), gain), gain))
-
-
 _UNTAUGHT = Recipe(
     steps=200_000,
     reward=training_reward,
@@ -176,7 +131,6 @@ TASK: Task = Task(
         "published": Recipe.published(2_000_000, published_reward),
     },
     script=scripts.wheel,
-    behavior=rolling,
     published={
         "distance_mean": "3.04 m",
         "distance_min": "2.56 m",

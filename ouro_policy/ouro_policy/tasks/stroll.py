@@ -3,13 +3,11 @@
 from dataclasses import replace
 from functools import partial
 
-from ouro_policy.behaviors.drive.wheel import LeaningOval
-from ouro_policy.behaviors.parts import WhileLatchIs
+from ouro_policy.behaviors.registry import STROLL_SPEED
 from ouro_policy.tasks import roll
 from ouro_policy.tasks.recipe import Recipe
 
-_SPEED = 0.12
-published_reward = partial(roll.published_reward, top_speed=_SPEED, current_price=0.80)
+published_reward = partial(roll.published_reward, top_speed=STROLL_SPEED, current_price=0.80)
 
 # At this price on current, a wheel that has not been taught to roll stands still.
 _QUICK = replace(
@@ -30,7 +28,5 @@ TASK = replace(
         "thorough": replace(_QUICK, steps=900_000),
         "published": Recipe.published(2_000_000, published_reward),
     },
-    behavior=lambda create: WhileLatchIs(True, create()),
-    designed=partial(LeaningOval, _SPEED),
     published={},
 )

@@ -10,10 +10,8 @@ from ouro_common.arrays import Array, Flags
 from ouro_common.errors import OuroError, SettingError, choose, unknown
 from ouro_common.schema import Number, number, parse
 from ouro_core.backend import CONTROL_PERIOD
-from ouro_core.control import Behavior
 from ouro_description.body import JOINT_RANGE, WHEEL_ANGLE
 from ouro_policy.behaviors import scripts
-from ouro_policy.behaviors.parts import GaitMaker, Pursuit
 from ouro_policy.observation import FrameFunction, GoalRanges, published_frame
 from ouro_policy.tasks.recipe import Recipe, plain_recipes
 from ouro_policy.tasks.step import Reward, Step
@@ -51,8 +49,6 @@ class Task:
         scale: Radians for each unit of action.
         recipes: For the shipped tasks: tuned ways to train, which replace the plain ones.
         script: For the shipped tasks: an open-loop motion to compare a policy with.
-        behavior: For the shipped tasks: makes what a robot runs, from a maker of the bare gait.
-        designed: For the shipped tasks: makes the gait to use where no policy is named.
         hold_seconds: For the shipped tasks: how much of an episode's end is a still hold.
         published: For the shipped tasks: BuildRobotz's figures, by the key of our score.
     """
@@ -70,8 +66,6 @@ class Task:
     scale: float = 0.8
     recipes: Mapping[str, Recipe] = field(default_factory=dict)
     script: scripts.Script | None = None
-    behavior: Callable[[GaitMaker], Behavior] | None = None
-    designed: GaitMaker | None = None
     hold_seconds: float = 0.0
     published: Mapping[str, str] = field(default_factory=dict)
 
@@ -102,10 +96,6 @@ def recipe_of(task: Task, name: str, may_teach: bool = True) -> Recipe:
     # A pupil's settings are far too gentle to learn from nothing with.
     plain = replace(plain_recipes(recipe.reward)[name], budget=recipe.budget)
     return recipe.untaught or plain
-
-
-def behavior_of(task: Task, create: GaitMaker) -> Behavior:
-    return task.behavior(create) if task.behavior else Pursuit(create(), task.ends_when_latch_is)
 
 
 def draw_goal(task: Task, random: np.random.Generator) -> tuple[Array, float]:

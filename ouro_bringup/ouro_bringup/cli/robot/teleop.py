@@ -1,11 +1,14 @@
-"""`ouro teleop`"""
+"""`ouro teleop` drives the robot from the keyboard."""
 
 import argparse
+import errno
 import os
 import re
 import select
+import signal
 import sys
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from importlib.util import find_spec
 from typing import Protocol
@@ -14,23 +17,29 @@ from ouro_bringup.cli.robot import real_robot
 from ouro_bringup.launching import parsing
 from ouro_common.errors import OuroError
 from ouro_common.signals import on_ending_signals
-from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
-from ouro_policy.tasks import bite, drive
+from ouro_policy.behaviors.drive import SPEED_TIMEOUT, WHEEL_TOP_SPEED
+from ouro_policy.behaviors.registry import DRIVE
 
 _HELP = """↑ or w   faster toward the head      b   bite, to become a wheel
 ↓ or s   faster toward the tail      o   open the wheel
 space    brake                       q   brake and quit"""
-_STEP, _PERIOD = 0.05, 0.05  # m/s for each key press; seconds between commands
+_SPEED_STEP = 0.05
+_COMMAND_PERIOD = 0.05
 _KEY = re.compile(rb"\x1b(?:[\[O][\d;]*[A-Za-z~])?|.", re.DOTALL)
-_FASTER, _SLOWER = (b"w", b"\x1b[a", b"\x1boa"), (b"s", b"\x1b[b", b"\x1bob")
-_SHAPE_CHANGES = {b"b": bite.TASK.name, b"o": "open"}
+_FASTER = (b"w", b"\x1b[a", b"\x1boa")
+_SLOWER = (b"s", b"\x1b[b", b"\x1bob")
+_BRAKE = (b" ", b"\x1b")
+_SHAPE_CHANGES = {b"b": "bite", b"o": "open"}
 
 
 class Remote(Protocol):
     def request(self, behavior: str) -> None: ...
 
     def hold(self, speed: float | None, seconds: float) -> None:
-        """Sends the speed, unless it is None, and lets that long pass."""
+        """Send the speed, unless it is None, and let that long pass."""
+
+    def let_go(self) -> None:
+        """Stop driving at once, because this program is about to pause, or has paused."""
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -53,17 +62,30 @@ def run(args: argparse.Namespace) -> None:
         )
     else:
         reaching = _robot_on_port(args)
-    with on_ending_signals(lambda n: sys.exit(128 + n)), reaching as remote, _keyboard() as keys:
+    with (
+        on_ending_signals(lambda n: sys.exit(128 + n)),
+        reaching as remote,
+        _Keyboard() as keyboard,
+    ):
         print(_HELP, flush=True)
-        _steer(remote, keys)
+        _steer(remote, keyboard)
 
 
-def _steer(remote: Remote, keys: Callable[[], list[bytes]]) -> None:
-    """The speed stays as it is set, since a terminal cannot tell when a key is let go."""
-    speed: float | None = None  # None while another behavior runs
+def _steer(remote: Remote, keyboard: "_Keyboard") -> None:
+    """Keep the speed as it is set, since a terminal cannot tell when a key is let go."""
+    speed: float | None = None  # It is None while another behavior runs, and after a stop.
+    sent_at = time.monotonic()
     while True:
         try:
-            for key in keys():
+            if keyboard.wants_suspending:
+                with suppress(OuroError):
+                    remote.let_go()
+                keyboard.suspend()
+            if keyboard.take_back() or (speed and time.monotonic() - sent_at > SPEED_TIMEOUT):
+                with suppress(OuroError):
+                    remote.let_go()
+                raise OuroError("Speed 0, because teleop was paused. Press a key to drive again.")
+            for key in keyboard.pressed():
                 if key == b"q":
                     with suppress(OuroError):
                         remote.hold(*((0.0, 1.0) if speed else (None, 0.0)))
@@ -71,14 +93,15 @@ def _steer(remote: Remote, keys: Callable[[], list[bytes]]) -> None:
                 if key in _SHAPE_CHANGES:
                     speed = None
                     remote.request(_SHAPE_CHANGES[key])
-                elif key in (*_FASTER, *_SLOWER, b" ", b"\x1b"):
-                    remote.request(drive.TASK.name)
-                    change = _STEP * ((key in _FASTER) - (key in _SLOWER))
+                elif key in (*_FASTER, *_SLOWER, *_BRAKE):
+                    remote.request(DRIVE)
+                    change = _SPEED_STEP * ((key in _FASTER) - (key in _SLOWER))
                     speed = round((speed or 0.0) + change, 2) if change else 0.0
                     speed = min(max(speed, -WHEEL_TOP_SPEED), WHEEL_TOP_SPEED)
                     _say(f"Speed {speed:+.2f} m/s")
-            remote.hold(speed, _PERIOD)
-        except OuroError as error:  # it never starts again by itself
+            sent_at = time.monotonic()
+            remote.hold(speed, _COMMAND_PERIOD)
+        except OuroError as error:  # Only a key starts the robot again.
             speed = None
             _say(str(error))
 
@@ -87,26 +110,77 @@ def _say(line: str) -> None:
     print(line, flush=True)
 
 
-@contextmanager
-def _keyboard() -> Iterator[Callable[[], list[bytes]]]:
-    """Gives the keys pressed since the last look. A terminal that has gone away presses q."""
-    import termios
-    import tty
+class _Keyboard:
+    """Reads single keys. A shell resets the terminal while it holds a suspended program.
 
-    def keys() -> list[bytes]:
+    Attributes:
+        wants_suspending: Whether Ctrl-Z has been pressed, and `suspend` is yet to be called.
+    """
+
+    def __enter__(self) -> "_Keyboard":
+        import termios
+
+        self.wants_suspending = self._has_resumed = False
+        self._settings = termios.tcgetattr(0)
+        self._handlers = {
+            number: signal.signal(number, self._on_signal)
+            for number in (signal.SIGTSTP, signal.SIGCONT)
+        }
+        self._take_terminal()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._return_terminal()
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+
+    def pressed(self) -> list[bytes]:
+        """Return the keys pressed since the last look. A terminal that has gone presses q."""
         if not select.select([0], [], [], 0)[0]:
             return []
         with suppress(OSError):
             return [key.lower() for key in _KEY.findall(os.read(0, 1024))] or [b"q"]
         return [b"q"]
 
-    before = termios.tcgetattr(0)
-    tty.setcbreak(0)
-    try:
-        yield keys
-    finally:
+    def suspend(self) -> None:
+        """Hand the terminal back, and return once the program is resumed."""
+        self._return_terminal()
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTSTP)
+        signal.signal(signal.SIGTSTP, self._on_signal)
+        self.wants_suspending, self._has_resumed = False, True
+
+    def take_back(self) -> bool:
+        """Return whether the program was paused. If so, drop what was typed meanwhile."""
+        if not self._has_resumed:
+            return False
+        self._take_terminal()  # In the background, this pauses the program again until `fg`.
+        self._has_resumed = False
+        return True
+
+    def _on_signal(self, number: int, _: object) -> None:
+        self.wants_suspending |= number == signal.SIGTSTP
+        self._has_resumed |= number == signal.SIGCONT
+
+    def _take_terminal(self) -> None:
+        import termios
+        import tty
+
+        while True:
+            try:
+                tty.setcbreak(0)
+                return
+            except termios.error as error:
+                if (
+                    error.args[0] != errno.EINTR
+                ):  # The terminal has gone, which `pressed` will find.
+                    return
+
+    def _return_terminal(self) -> None:
+        import termios
+
         with suppress(termios.error):
-            termios.tcsetattr(0, termios.TCSAFLUSH, before)
+            termios.tcsetattr(0, termios.TCSAFLUSH, self._settings)
 
 
 @contextmanager
@@ -115,12 +189,15 @@ def _robot_on_port(args: argparse.Namespace) -> Iterator[Remote]:
 
     class OnPort:
         def request(self, behavior: str) -> None:
-            if behavior != drive.TASK.name:
+            if behavior != DRIVE:
                 robot.start(behavior)
                 _say(f"Running {behavior}")
 
         def hold(self, speed: float | None, seconds: float) -> None:
             robot.wait(seconds) if speed is None else robot.drive(speed, seconds)
+
+        def let_go(self) -> None:
+            robot.go_limp()
 
     names = "robot_id", "baud", "calibration", "heat_budget", "robot"
     with connect(args.port, **{name: getattr(args, name) for name in names}) as robot:

@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
-from geometry_msgs.msg import Twist, TwistStamped
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -15,6 +14,8 @@ from rclpy.signals import SignalHandlerOptions
 
 from ouro_common.errors import OuroError
 from ouro_core.ros import topics
+from ouro_core.ros.cmd_vel import SpeedPublisher
+from ouro_core.ros.diagnostics import values_of
 
 _PATIENCE_SECONDS = 30.0
 
@@ -27,13 +28,10 @@ class LaunchedRobot:
         self._running, self._ending = "", ""
         self._parameters = node.create_client(SetParameters, "policy/set_parameters")
         topics.BEHAVIOR_STATUS.subscribe(node, self._on_status)
-        name = node.resolve_topic_name(topics.CMD_VEL.name)
-        say(f"Looking for a robot on {name}")
-        self._wait(lambda: self._listeners(name) and self._parameters.service_is_ready())
-        self._stamped = self._listeners(name)[0] == topics.type_name(TwistStamped)
-        topic = topics.CMD_VEL_STAMPED if self._stamped else topics.CMD_VEL
-        self._speeds = topic.publisher(node)
-        self._wait(self._speeds.get_subscription_count)
+        self._speeds, self._has_status = SpeedPublisher(node), False
+        say(f"Looking for a robot on {node.resolve_topic_name(topics.CMD_VEL.name)}")
+        self._wait(lambda: self._has_status and self._parameters.service_is_ready())
+        self._wait(lambda: self._speeds.is_heard)
 
     def request(self, behavior: str) -> None:
         if behavior != self._running:
@@ -44,7 +42,7 @@ class LaunchedRobot:
 
     def hold(self, speed: float | None, seconds: float) -> None:
         if speed is not None:
-            self.send(speed)
+            self._speeds.send(speed)
         ends_at = time.monotonic() + seconds
         while (left := ends_at - time.monotonic()) > 0:
             self._executor.spin_once(left)
@@ -52,23 +50,16 @@ class LaunchedRobot:
         if ending and speed:
             raise OuroError("Speed 0: press a key to drive again.")
 
-    def send(self, speed: float) -> None:
-        message = TwistStamped()
-        message.header.stamp = self._node.get_clock().now().to_msg()
-        message.twist.linear.x = float(speed)
-        self._speeds.publish(message if self._stamped else Twist(linear=message.twist.linear))
+    def let_go(self) -> None:
+        self._speeds.send(0.0)
 
     def _on_status(self, status: DiagnosticStatus) -> None:
-        state = next((pair.value for pair in status.values if pair.key == "state"), "")
+        state, self._has_status = values_of(status).get("state", ""), True
         self._say(f"{status.name} {state}: {status.message}")
         if state == "running":
             self._running = status.name
         elif status.name == self._running:
             self._running, self._ending = "", state
-
-    def _listeners(self, topic: str) -> list[str]:
-        found = self._node.get_subscriptions_info_by_topic(topic)
-        return [each.topic_type for each in found if each.node_name == "policy"]
 
     def _wait(self, is_ready: Callable[[], object]) -> None:
         deadline = time.monotonic() + _PATIENCE_SECONDS
@@ -83,7 +74,7 @@ class LaunchedRobot:
 
 @contextmanager
 def launched_robot(namespace: str, say: Callable[[str], None]) -> Iterator[LaunchedRobot]:
-    """If this process is killed, the robot brakes by itself when `cmd_vel` stops."""
+    """Find a launched robot. If this process is killed, it brakes when `cmd_vel` stops."""
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("teleop", namespace=f"/{namespace}", context=context)
@@ -92,7 +83,7 @@ def launched_robot(namespace: str, say: Callable[[str], None]) -> Iterator[Launc
         try:
             yield robot
         finally:
-            robot.send(0.0)
+            robot.let_go()
     finally:
         node.destroy_node()
         context.shutdown()

@@ -7,7 +7,7 @@ from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Stopped
 from ouro_core.footprint import Footprint
 from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
-from ouro_policy.behaviors.drive.errand import Errand
+from ouro_policy.behaviors.drive.goal import GoalRequest
 from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
 from ouro_policy.behaviors.drive.wheel import (
     WHEEL_TOP_SPEED,
@@ -19,11 +19,13 @@ from ouro_policy.behaviors.drive.wheel import (
 from ouro_policy.behaviors.parts import Gait, GaitMaker, Stopwatch
 
 SPEED_TIMEOUT = 0.5
-# Seconds from the command to stand, until it rests. A wheel that slumps onto its latch strains it,
+# It stands for this long before it rests. A wheel that slumps onto its latch strains it,
 # so one that has stopped that way waits longer for its next command.
-_STAND_SECONDS, _STAND_ON_LATCH_SECONDS = 2.5, 20.0
+_STAND_SECONDS = 2.5
+_STAND_ON_LATCH_SECONDS = 20.0
 _SAFE_LATCH_HEIGHT = -0.1
-_LOWER_SECONDS, _LOWERED_DEPTH = 1.0, 0.6
+_LOWER_SECONDS = 1.0
+_LOWERED_DEPTH = 0.6
 
 
 class Drive:
@@ -35,7 +37,7 @@ class Drive:
 
     def __init__(self, create_wheel_gait: GaitMaker) -> None:
         self.outcome: Stopped | None = None
-        self.errand: Errand | None = None
+        self._goal: GoalRequest | None = None
         self._create_wheel_gait = create_wheel_gait
         self._latch, self._standing = LatchFilter(BURST_SECONDS), Stopwatch()
         self._asked = 0.0
@@ -43,32 +45,32 @@ class Drive:
         self._angles = resting_angles(False)
         self._time = self._asked_at = self._located_at = -math.inf
         self._gait: Gait | None = None
-        self._odometer: Odometer | None = None  # of a wheel that is not limp
-        self._lowering: tuple[float, float] | None = None  # since when, and at which turn
+        self._odometer: Odometer | None = None  # Only a wheel that is not limp has one.
+        self._lowering: tuple[float, float] | None = None  # It holds the start's time and turn.
 
     def ask(self, speed: float) -> None:
-        """For the next half second, in m/s toward the head. Too high a speed is clipped."""
+        """Hold a speed for the next half second, in m/s toward the head. It is clipped."""
         if not math.isfinite(speed):
             raise OuroError(f"the speed is {speed}. Give a number, in m/s.")
         self._asked, self._asked_at = speed, self._time
-        self.errand = self.outcome = None
+        self._goal = self.outcome = None
 
     def pursue(self, goal: dict[str, float]) -> None:
         self.ask(goal["speed"])
 
     def go_to(self, x: float, y: float) -> None:
-        """Toward a point in `odom`, in metres. It needs `locate` to be called all the way."""
+        """Head for a point in `odom`, in metres. Call `locate` all the way."""
         if not math.isfinite(x + y):
             raise OuroError(f"the goal is at ({x}, {y}). Give numbers, in metres.")
         self.ask(0.0)
-        self.errand = Errand(x, y, self._time)
+        self._goal = GoalRequest(x, y, self._time)
 
     def locate(self, place: Footprint) -> None:
         if math.isfinite(place.x + place.y + place.heading):
             self._place, self._located_at = place, self._time
 
     def step(self, sample: Telemetry) -> Array | None:
-        if self._time == -math.inf:  # what came before the first sample counts from here
+        if self._time == -math.inf:  # What came before the first sample counts from here.
             self._time = self._asked_at = self._located_at = sample.time
         step, self._time = sample.time - self._time, sample.time
         was_wheel, is_wheel = self._latch.closed, self._latch.update(sample.time, sample.latched)
@@ -91,15 +93,15 @@ class Drive:
         return self._angles
 
     def _wanted_speed(self) -> float:
-        if self.errand:
+        if self._goal:
             try:
-                return self.errand.speed(self._time, self._place, self._time - self._located_at)
+                return self._goal.speed(self._time, self._place, self._time - self._located_at)
             except Stopped as outcome:
-                self.errand, self.outcome = None, outcome
+                self._goal, self.outcome = None, outcome
         return self._asked if self._time - self._asked_at < SPEED_TIMEOUT else 0.0
 
     def _is_at_rest(self, stood: float) -> bool:
-        """Flattens a standing wheel first: left round, it would topple several centimetres."""
+        """Flatten a standing wheel first: left round, it would topple several centimetres."""
         if stood < _STAND_SECONDS or not self._odometer:
             self._lowering = None
             return stood >= _STAND_SECONDS
