@@ -3,81 +3,83 @@
 # A launch argument overrides this file. A node's bare name holds in any namespace; `/left/policy`
 # holds in that one only, and `/**` for every node. Sections for nodes that a graph lacks are left
 # unused. Relative paths count from the folder that you launch in.
-# The lines that are commented out have different defaults in different graphs.
+# A line is commented out if it has no default, or if its default differs between graphs.
+#
+# docs/make_options.py writes the shipped file.
 
 policy:
   ros__parameters:
-    # behavior: none    # what to run; roll in sim_roll. A real robot arms itself when given one.
-    # gain: 1.0         # scales a policy's actions, 0 to 1.5; 0.4 in real and emulated
-    policy: ""          # a policy file, in place of the shipped one for its task
-    custom: ""          # the Python file of that policy's task or observation
-    goal: ""            # what a task of your own asks for, such as height=0.1
-    enable_stamped_cmd_vel: false  # cmd_vel is a TwistStamped, as Nav2 can send
+    # behavior: none   # what the robot does
+    # gain: N          # scales a policy's actions, in place of the robot's own gain (a number from 0 to 1.5)
+    policy: ""         # a policy, in place of the shipped one for its task
+    custom: ""         # the Python file of that policy's task or observation
+    goal: ""           # what your own task asks for, such as height=0.1
+    enable_stamped_cmd_vel: false  # ignored: either type is followed
 
 ik:
   ros__parameters:
-    markers: ""         # a C3D or TRC file for the behavior ik to play
+    markers: ""        # a C3D or TRC file for the behavior ik
 
 sim:
   ros__parameters:
-    # start: flat       # or wheel, as in sim_roll
-    seed: 0             # picks the build: one random robot within the published tolerances
-    world: realistic    # reference, realistic or a world file
-    speed: 1.0          # of time; 0 is lock-step, as fast as it can
-    estimate: false     # take joint_states and odom from the estimator
-    heat_budget: 120.0  # seconds of hard work, from cold, before the servos must rest
-    duration: 0.0       # robot seconds to run; 0 is until Ctrl-C
-    wait_for: ""        # names of your own nodes, which must listen before it starts
+    heat_budget: 120   # seconds of hard work from cold, before the servos must rest (a number from 1 up)
+    seed: 0            # picks the build (a whole number from 0 to 4294967295)
+    world: realistic   # the simulated world (reference, realistic or a file)
+    # start: flat      # the starting pose (one of flat, wheel)
+    speed: 1           # a multiple of real time; 0 is as fast as it can (a number from 0 up)
+    robot: ""          # a robot profile, in place of the stored one
+    estimate: false    # take joint_states and odom from the estimator
+    wait_for: ""       # your own nodes, which must listen before the start
+    duration: 0        # robot seconds to run; 0 sets no limit (a number from 0 up)
 
 hardware:
   ros__parameters:
-    # calibration: ""   # a file, in place of the stored one; `defaults` in emulated
-    port: ""            # the dongle's serial port; by default, the only likely one
-    baud: 921600        # 460800 on weak adapters
-    robot_id: 7         # as in the firmware
-    arm: auto           # arm the servos at the start; auto does so if a behavior is given
-    estimate: true      # false shows the commanded angles instead
-    heat_budget: 120.0  # two minutes is the designers' advice; more can burn out a servo
-    duration: 0.0
-    wait_for: ""
+    heat_budget: 120   # seconds of hard work from cold, before the servos must rest (a number from 1 up)
+    port: ""           # the dongle's serial port; by default, the only likely one
+    baud: 921600       # as flashed into the dongle (a whole number from 1 to 10000000)
+    robot_id: 7        # as flashed into robot and dongle (a whole number from 0 to 255)
+    # calibration: ""  # a calibration, in place of the stored one (defaults or a file)
+    arm: auto          # arm at the start; auto does if a behavior is given
+    robot: ""          # a robot profile, in place of the stored one
+    estimate: true     # take joint_states and odom from the estimator
+    wait_for: ""       # your own nodes, which must listen before the start
+    duration: 0        # robot seconds to run; 0 sets no limit (a number from 0 up)
 
 emulator:
   ros__parameters:
-    seed: 0
-    world: realistic
-    start: flat
-    faults: ""          # what is wrong with it, such as drop=0.05,restart@5
-
-estimator:
-  ros__parameters:
-    robot: ""           # a robot profile; every node that needs one gets this one
+    seed: 0            # picks the build (a whole number from 0 to 4294967295)
+    world: realistic   # the simulated world (reference, realistic or a file)
+    start: flat        # the starting pose (one of flat, wheel)
+    faults: ""         # faults to emulate, such as drop=0.05,restart@5
 
 player:
   ros__parameters:
-    bag: ""             # a rosbag2 folder, or its .mcap or .db3 file
-    bag_namespace: ""   # of the robot, if the bag holds several
-    speed: 1.0          # 0.01 to 5
-    seek: 0.0           # the second to start from
-    paused: false
-    loop: false
-    duration: 0.0
-    wait_for: ""
-
-cables:
-  ros__parameters:
-    cables: false       # show the robot's wires, coloured by bend radius
-    tether: false       # show a lead from a bench supply
-    harness: ""         # a harness file for those two
-    scene: ""           # in cable_cell: a cable scene; by default, the example arm's
+    bag: ""            # a rosbag2 folder, or its .mcap or .db3 file
+    bag_namespace: ""  # which robot, if the bag holds several
+    speed: 1           # a multiple of real time (a number from 0.01 to 5)
+    seek: 0            # the second to play from (a number from 0 up)
+    paused: false      # hold the replay still
+    loop: false        # start again at the end
+    robot: ""          # a robot profile, in place of the stored one
+    wait_for: ""       # your own nodes, which must listen before the start
+    duration: 0        # robot seconds to run; 0 sets no limit (a number from 0 up)
 
 cycle:
   ros__parameters:
-    play: auto          # in cable_cell: play the scene's cycle, in place of a robot
+    scene: ""          # a cable scene; by default, the example arm's
+    play: auto         # play the scene's cycle; auto plays only the example's
+    duration: 0        # robot seconds to run; 0 sets no limit (a number from 0 up)
+
+cables:
+  ros__parameters:
+    cables: false      # show the robot's wires
+    tether: false      # show a lead from a bench supply
+    harness: ""        # a harness file for the wires and the lead
 
 viewer:
   ros__parameters:
-    port: 8080          # or the next that is free, on 127.0.0.1
+    port: 8080         # the page's port, or the next free one (a whole number from 1 to 65535)
 
 recorder:
   ros__parameters:
-    folder: ""          # a new folder, for a bag of the run
+    folder: ""         # a new folder, for a bag of the run

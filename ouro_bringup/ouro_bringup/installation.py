@@ -20,7 +20,7 @@ def ros_executable(package: str, executable: str) -> Path | None:
 
 
 def shared_path(name: str) -> Path:
-    """A data file or folder of ours: in the checkout, or where colcon or pip put it."""
+    """Find a data file or folder of ours, in the checkout or where colcon or pip put it."""
     package = Path(__file__).resolve().parents[1]
     places = [package, package.parent] if (package / "package.xml").is_file() else []
     places += [prefix / "share" / "ouro_bringup" for prefix in package.parents]
@@ -31,7 +31,7 @@ def shared_path(name: str) -> Path:
 
 
 def user_or_example_path(text: str) -> Path:
-    """The shipped `examples/...` are found from any folder, unless it has such a file itself."""
+    """Find a shipped `examples/...` from any folder, unless that folder has such a file."""
     path = Path(text)
     if path.parts[:1] != ("examples",) or path.exists():
         return path
@@ -40,7 +40,7 @@ def user_or_example_path(text: str) -> Path:
 
 
 def rviz_config(namespace: str) -> Path:
-    """The shipped configuration, or a passing copy of it with a robot's frame prefix."""
+    """Return the shipped configuration, or a temporary copy of it with a robot's frame prefix."""
     shipped = shared_path("rviz/ouro.rviz")
     if not namespace:
         return shipped

@@ -2,21 +2,41 @@
 
 import json
 import sys
+from importlib import import_module
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import Any
 
 from ouro_common.errors import OuroError
 
 
-def _urdf(profile: str) -> str:
-    from ouro_core.profile import design_for
-    from ouro_description import urdf
+def _check_libraries(*modules: str) -> None:
+    """Import those nodes, unless pip has installed Ouro and so all that they need."""
+    if not any(distributions(name="ouro")):
+        for module in modules:
+            import_module(module)
 
-    return urdf(design_for(profile))
+
+def _middleware() -> str:
+    from rclpy.utilities import get_rmw_implementation_identifier
+
+    return get_rmw_implementation_identifier()
+
+
+def _urdf(profile: str, robot_id: str) -> str:
+    """Return the URDF of a profile, or else of the real robot with that id, if there is one."""
+    from ouro_core.profile import profile_for
+    from ouro_core.robot_info import RobotInfo
+    from ouro_description import urdf
+    from ouro_hardware.store import RobotStore
+
+    is_stored = robot_id and not profile
+    found = RobotStore(int(robot_id)).profile() if is_stored else profile_for(profile)
+    return urdf(RobotInfo(profile=found).design)
 
 
 def _scene_urdf(path: str) -> list[str]:
-    """The text of a scene's URDF, and the name of its root link."""
+    """Return the text of a scene's URDF, and the name of its root link."""
     from ouro_cable.scene.scene import Scene, surroundings_of
 
     if (robot := surroundings_of(Scene.load(path)).robot) is None:
@@ -38,6 +58,8 @@ def _bag_has_body(path: str, namespace: str) -> bool:
 
 
 _QUESTIONS: dict[str, Any] = {
+    "check_libraries": _check_libraries,
+    "middleware": _middleware,
     "urdf": _urdf,
     "scene_urdf": _scene_urdf,
     "check_faults": _check_faults,
@@ -54,10 +76,11 @@ def main() -> int | str:
         print(json.dumps(answer(*sys.argv[1:])))
     except (OuroError, OSError) as error:
         return str(error)
-    except ModuleNotFoundError as error:
+    except ImportError as error:
         return (
-            f"{sys.executable} built this workspace, and has no {error.name}. Activate the "
-            "environment that Ouro is installed in, and run `python -m colcon build` again."
+            f"{sys.executable} built this workspace, and lacks Ouro's libraries ({error}). "
+            "Activate the environment in which you ran `pip install .`, delete build/ and "
+            "install/, and run `python -m colcon build`. docs/how-to/ros.md has the recipe."
         )
     return 0
 

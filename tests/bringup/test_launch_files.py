@@ -1,4 +1,4 @@
-"""The shipped launch files, on a Python that has only its standard library and PyYAML."""
+"""The shipped launch files, on a Python that has only what ROS has: PyYAML and NumPy."""
 
 import json
 import os
@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 import yaml
 
@@ -15,11 +16,14 @@ from ouro_bringup.launching.graphs import GRAPHS
 from support.processes import ROOT
 from support.runs import emulated_run, write_run
 
+pytest.importorskip("rclpy", reason="the ros extra is not installed")
+
 
 @pytest.fixture(scope="module")
 def evaluate(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bare")
-    (folder / "yaml").symlink_to(Path(yaml.__file__).parent)
+    for library in (yaml, np):
+        (folder / library.__name__).symlink_to(Path(library.__file__).parent)
     # The one program that a launch file runs itself, and two that it only looks for.
     python = ["env", f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", sys.executable]
     script = f'#!/bin/sh\nexec {shlex.join(python)} -m ouro_bringup.launch_facts "$@"\n'
@@ -34,10 +38,12 @@ def evaluate(tmp_path_factory):
     sources = os.pathsep.join(map(str, [folder, *ROOT.glob("ouro_*")]))
     environment = os.environ | {"PYTHONPATH": sources, "AMENT_PREFIX_PATH": str(folder)}
 
-    def run(*steps):
+    def run(*steps, **variables):
         stand_in = ROOT / "tests/support/launch_stand_in.py"
         command = [sys.executable, "-S", "-P", stand_in, json.dumps(steps)]
-        result = subprocess.run(command, env=environment, capture_output=True, text=True)
+        result = subprocess.run(
+            command, env=environment | variables, capture_output=True, text=True
+        )
         if result.returncode:
             raise RuntimeError(result.stderr)
         found = SimpleNamespace(**json.loads(result.stdout))
@@ -87,26 +93,48 @@ def test_a_pushed_namespace_equals_the_argument(evaluate, pushed, given):
     assert {node["namespace"] for node in found.nodes} == {"/lab/left"}
 
 
-def test_the_real_robot_inherits_no_default_of_the_simulators(evaluate):
-    found = evaluate(include("sim_roll"), include("real"))
-    assert found.of["hardware"]["arm"] is False and "inhibit" not in found.of["hardware"]
-    assert (found.of["policy"]["behavior"], found.of["policy"]["gain"]) == ("none", 0.4)
+def real_robot(found):
+    """Return whether the real robot arms, and its policy node's behavior and gain."""
+    policy = found.of["policy"]
+    return found.of["hardware"]["arm"], policy["behavior"], policy.get("gain")
 
 
-@pytest.mark.parametrize("simulator", ["sim", "emulated"])
-def test_a_simulators_argument_that_reaches_the_real_robot_keeps_it_limp(evaluate, simulator):
-    sim = include(simulator, behavior="roll", gain=1.2, seed=3)
+@pytest.mark.parametrize("is_grouped", [False, True])
+def test_a_real_robot_takes_no_behavior_or_gain_that_it_only_inherits(evaluate, is_grouped):
+    parent = "let", {"behavior": "roll", "gain": "1.2", "viewer": "none"}
+    twin = include("sim_roll", behavior="roll", gain=1.2, heat_budget=999)
+    real = include("real", port="/dev/dongle")
+    found = evaluate(
+        parent, *([("group", [twin]), ("group", [real])] if is_grouped else [twin, real])
+    )
+    assert real_robot(found) == (False, "none", None)
+    assert found.of["hardware"]["heat_budget"] == 120 and "viewer" not in found.of
+    assert found.nodes[1]["parameters"]["gain"] == 1.2  # The twin's policy node has it.
+    assert "ignores behavior:=roll, gain:=1.2" in found.warnings[0]
 
-    def reason(*steps):
-        return evaluate(*steps).of["hardware"].get("inhibit")
 
-    assert reason(sim, include("real")).startswith("behavior:=roll, gain:=1.2 went to a simulator")
-    assert reason(sim, ("group", [include("real", behavior="roll")])).startswith("gain:=1.2 went")
-    assert reason(sim, include("real", behavior="roll", gain=1.2)) is None
-    assert reason(("group", [sim]), include("real", behavior="roll")) is None
+def test_what_the_real_robots_own_include_names_counts(evaluate):
+    parent = "let", {"behavior": "roll", "gain": "1.2", "global_params": [["gain", 1.5]]}
+    found = evaluate(parent, include("real", behavior="roll"))
+    assert real_robot(found) == (True, "roll", None) and "sets for all" in found.warnings[0]
+    assert real_robot(evaluate(parent, include("real", gain=1.2))) == (False, "none", 1.2)
 
 
-def test_real_gives_its_profile_to_the_estimator_and_takes_a_parameter_file(evaluate, tmp_path):
+def test_only_a_real_robots_nodes_are_kept_to_this_machine(evaluate):
+    subnet = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}  # No node starts here.
+    steps = [("group", [include(graph, viewer="rviz")]) for graph in ("real", "sim")]
+    found = evaluate(("let", {"network": "true"}), *steps, **subnet)
+    profiles = [
+        node["additional_env"].get("FASTRTPS_DEFAULT_PROFILES_FILE") for node in found.nodes
+    ]
+    sim = [node["name"] for node in found.nodes].index("sim")
+    assert set(profiles[:sim]) == {str(ROOT / "ouro_bringup/config/loopback.xml")}
+    assert set(profiles[sim:]) == {None}
+    shared = evaluate(include("real", network="true"), **subnet)
+    assert all(node["additional_env"] == subnet for node in shared.nodes)
+
+
+def test_real_takes_its_own_profile_and_parameter_file(evaluate, tmp_path):
     (tmp_path / "robot.json").write_text('{"version": 1, "latency_s": 0.1}')
     (tmp_path / "p.yaml").write_text(
         "policy: {ros__parameters: {behavior: crawl}}\nlidar: {ros__parameters: {a: 1}}"
@@ -114,6 +142,6 @@ def test_real_gives_its_profile_to_the_estimator_and_takes_a_parameter_file(eval
     found = evaluate(
         include("real", robot=tmp_path / "robot.json", params_file=tmp_path / "p.yaml")
     )
-    assert found.of["estimator"]["robot"] == str(tmp_path / "robot.json")
+    assert found.of["hardware"]["robot"] == str(tmp_path / "robot.json")
     assert found.of["policy"]["behavior"] == "crawl" and found.of["hardware"]["arm"] is True
     assert "uses lidar" in found.warnings[0]

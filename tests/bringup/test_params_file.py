@@ -1,22 +1,21 @@
-import re
+import runpy
 
 import pytest
-import yaml
 
-from ouro_bringup.launching import nodes
 from ouro_bringup.launching.graphs import GRAPHS, Launcher
-from ouro_bringup.launching.parsing import resolve
 from ouro_common.errors import OuroError
+from ouro_common.messages import collected
 from support.processes import ROOT
 
 SHIPPED = ROOT / "ouro_bringup/config/params.yaml"
+CASES = ROOT / "tests/bringup/cases"
 
 
-def plan(graph, **given):
-    """Each node's parameters, and the warnings."""
-    warnings = []
+def plan(graph, inherited=(), **given):
+    """Return each node's parameters, and the warnings."""
     texts = {name: str(value) for name, value in given.items()}
-    planned = GRAPHS[graph].plan(texts, Launcher(lambda *_: True, warnings.append))
+    with collected() as warnings:
+        planned = GRAPHS[graph].plan(texts, Launcher(lambda *_: "yes", inherited=inherited))
     return {node.name: node.parameters for node in planned.nodes}, warnings
 
 
@@ -30,29 +29,21 @@ def file(tmp_path):
 
 
 @pytest.mark.parametrize("graph", GRAPHS)
-def test_the_shipped_file_holds_the_defaults(graph, monkeypatch):
+@pytest.mark.parametrize("path", [SHIPPED, CASES / "params_0.1.0.yaml"], ids=["now", "0.1.0"])
+def test_the_shipped_file_holds_the_defaults(graph, path, monkeypatch):
     monkeypatch.setattr("uuid.uuid4", lambda: type("Fixed", (), {"hex": "0"}))
     given = {"bag": ROOT} if graph == "replay" else {}
-    assert plan(graph, params_file=SHIPPED, **given) == (plan(graph, **given)[0], [])
+    assert plan(graph, params_file=path, **given) == (plan(graph, **given)[0], [])
 
 
-def test_the_shipped_file_names_every_argument_that_is_a_parameter():
-    sections = yaml.safe_load(re.sub(r"(?m)^    # ", "    ", SHIPPED.read_text()))
-    takes = {node.name: node.takes for node in nodes.ALL}
-    named = {takes[node][name] for node in sections for name in sections[node]["ros__parameters"]}
-    arguments = {argument.name for graph in GRAPHS.values() for argument in graph.arguments}
-    assert arguments - named == {"viewer", "namespace", "params_file"}
+def test_the_shipped_file_and_the_manuals_table_are_made_from_the_options():
+    for path, text in runpy.run_path(ROOT / "docs/make_options.py")["pages"]().items():
+        assert path.read_text() == text, "Run python docs/make_options.py"
 
 
-def test_the_defaults_that_a_bare_python_cannot_import_are_the_nodes_own():
-    from ouro_bringup.cli.robot.real_robot import FIRST_GAIN
-    from ouro_core.stop_rules import HEAT_BUDGET
-    from ouro_hardware import calibration, wire
-
-    real, emulated = (resolve(GRAPHS[name].arguments, {}) for name in ("real", "emulated"))
-    assert (real["gain"], real["heat_budget"]) == (FIRST_GAIN, HEAT_BUDGET)
-    assert (real["baud"], real["robot_id"]) == (wire.BAUD, wire.ROBOT_ID)
-    assert emulated["calibration"] == calibration.DEFAULTS
+@pytest.mark.parametrize("graph", ["sim", "real", "emulated"])
+def test_a_launch_leaves_the_gain_and_the_profile_to_the_robot(graph):
+    assert not any(each.keys() & {"gain", "robot"} for each in plan(graph)[0].values())
 
 
 @pytest.mark.parametrize(
@@ -89,15 +80,38 @@ def test_a_real_robot_can_be_given_a_behavior_and_left_unarmed(file):
     assert plan("real", params_file=path, behavior="roll")[0]["hardware"]["arm"] is False
 
 
+def test_an_inherited_file_can_keep_a_real_robot_limp_but_not_move_it(file):
+    path = file("/**: {ros__parameters: {behavior: roll, gain: 1.5, arm: true, baud: 460800}}")
+    found, (warning,) = plan("real", ["params_file"], params_file=path)
+    assert found == plan("real", baud=460800)[0] and "behavior:=roll" in warning
+    path = file("hardware: {ros__parameters: {arm: false}}")
+    found, _ = plan("real", ["params_file"], params_file=path, behavior="roll")
+    assert found["hardware"]["arm"] is False
+    assert plan("real", ["arm"], arm="false", behavior="roll")[0]["hardware"]["arm"] is False
+
+
+def test_a_repeated_section_is_refused():
+    with pytest.raises(OuroError, match="line 9: 'hardware' is already on line 5"):
+        plan("real", params_file=CASES / "two_sections.yaml")
+
+
+def test_a_repeated_launch_argument_is_refused(ouro):
+    code, _, err = ouro("launch", "real", "arm:=false", "behavior:=roll", "arm:=true")
+    assert code == 1 and "arm:= is given twice, as false and true" in err
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("policy: {ros__parameters: {gian: 1}}", "no parameter 'gian'. Choose from: behavior"),
+        ("policy: {ros__parameters: {gian: 1}}", "policy parameter 'gian' .did you mean gain"),
         ("policy: {ros__parameters: {gain: 9}}", "gain: 9 will not do: give a number from 0"),
         ("policy: {ros__parameters: {gain: [1]}}", "one value"),
         ("policy: {ros_parameters: {gain: 1}}", "then `ros__parameters:` under it"),
         ("gain: 1", "not a ROS parameter file at 'gain'"),
-        ("policy: {ros__parameters: {behavior: a}}\nik: {ros__parameters: {behavior: b}}", "two"),
+        ("policy: {ros__parameters: {gain: 0, gain: 1}}", "'gain' is already on line 1"),
+        ("policy: {ros__parameters: {gain: 0}, ros__parameters: {}}", "already on line 1"),
+        ("policy: {ros__parameters: {gain: 0}}\n/policy: {ros__parameters: {gain: 1}}", "two"),
+        ("/**: {ros__parameters: {gain: 0}}\n/*: {ros__parameters: {gain: 1}}", "two values"),
         ("policy:\n\tgain: 1", "line 2"),
         ("a: " + "{a: " * 30 + "1" + "}" * 30, "too deeply nested"),
         ("#" * (1 << 20) + "#", "over 1 MiB"),

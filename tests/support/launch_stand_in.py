@@ -1,9 +1,9 @@
-"""Loads and evaluates launch files on a bare Python, and prints the nodes that they would start.
+"""Load and evaluate launch files on a bare Python, and print the nodes that they would start.
 
 No registry has ROS's `launch`, so the few classes that our files use are stood in for here, as
 Jazzy's behave. `test_ros_route.py` runs the real ones, where a ROS install is sourced.
-Its argument is a JSON list of steps: ["include", FILE, ARGUMENTS], ["push", NAMESPACE] and
-["group", STEPS].
+Its argument is a JSON list of steps: ["include", FILE, ARGUMENTS], ["push", NAMESPACE],
+["let", CONFIGURATIONS] and ["group", STEPS].
 """
 
 import json
@@ -11,7 +11,7 @@ import runpy
 import sys
 from types import SimpleNamespace
 
-context = SimpleNamespace(launch_configurations={})
+context = SimpleNamespace(launch_configurations={}, argv=[])
 nodes, warnings = [], []
 
 
@@ -37,23 +37,35 @@ def declare(name, default_value, description):
     return fill_in
 
 
-def node(on_exit, parameters, **facts):
+def node(on_exit, prefix, parameters, **facts):
     return lambda: nodes.append(facts | {"parameters": parameters[0]})
 
 
-def include(file, arguments):
-    context.launch_configurations.update(arguments)
-    return runpy.run_path(file)["generate_launch_description"]()
+class Include:
+    def __init__(self, file, arguments):
+        self._file, self.launch_arguments = file, arguments.items()
+
+    def __call__(self):
+        context.launch_configurations.update(self.launch_arguments)
+        return runpy.run_path(self._file)["generate_launch_description"]()
 
 
 def push(namespace):
-    scope = context.launch_configurations
-    scope["ros_namespace"] = f"{scope.get('ros_namespace', '')}/{namespace}"
+    def prefix():
+        scope = context.launch_configurations
+        scope["ros_namespace"] = f"{scope.get('ros_namespace', '')}/{namespace}"
+
+    return prefix
+
+
+def let(configurations):
+    return lambda: context.launch_configurations.update(configurations)
 
 
 def actions_of(steps):
-    kinds = {"include": include, "push": push, "group": lambda inner: [group(actions_of(inner))]}
-    return [lambda kind=kind, rest=rest: kinds[kind](*rest) for kind, *rest in steps]
+    kinds = {"include": Include, "push": push, "let": let}
+    kinds["group"] = lambda inner: group(actions_of(inner))
+    return [kinds[kind](*rest) for kind, *rest in steps]
 
 
 sys.modules.update(
@@ -62,8 +74,14 @@ sys.modules.update(
         "launch.actions": SimpleNamespace(
             DeclareLaunchArgument=declare,
             GroupAction=group,
+            IncludeLaunchDescription=Include,
+            RegisterEventHandler=lambda handler: list,
             OpaqueFunction=lambda function, args: lambda: function(context, *args),
             Shutdown=object,
+        ),
+        "launch.event_handlers": SimpleNamespace(OnShutdown=dict),
+        "launch.utilities": SimpleNamespace(
+            normalize_to_list_of_substitutions=str, perform_substitutions=lambda _, text: text
         ),
         "launch.logging": SimpleNamespace(
             get_logger=lambda _: SimpleNamespace(warning=warnings.append)

@@ -1,9 +1,10 @@
-"""Each node that a graph may start, and which launch arguments become its parameters."""
+"""Each node that a graph may start."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ouro_bringup.launching.parsing import Settings
+from ouro_core.options import parameters_of
 
 
 @dataclass(frozen=True)
@@ -13,12 +14,11 @@ class NodeSpec:
     package: str
     executable: str
     name: str
-    takes: dict[str, str] = field(default_factory=dict)  # parameter: the launch argument for it
     parameters: dict[str, Any] = field(default_factory=dict)
     remappings: dict[str, str] = field(default_factory=dict)
     arguments: tuple[str, ...] = ()
-    may_finish: bool = False  # any other node that exits has failed, whatever its code
-    expendable: bool = False  # the rest run on if it is killed
+    may_finish: bool = False  # Any other node that exits has failed, whatever its code.
+    expendable: bool = False  # The rest run on if it is killed.
 
     @property
     def is_ours(self) -> bool:
@@ -27,51 +27,35 @@ class NodeSpec:
     def given(self, **parameters: Any) -> "NodeSpec":
         return replace(self, parameters=self.parameters | parameters)
 
-    def with_arguments(self, settings: Settings) -> "NodeSpec":
-        taken = {name: settings.get(argument, "") for name, argument in self.takes.items()}
-        return replace(
-            self, parameters={k: v for k, v in taken.items() if v != ""} | self.parameters
-        )
+    def with_defaults(self, parameters: Mapping[str, Any]) -> "NodeSpec":
+        """Add the parameters that the graph has not given already."""
+        return replace(self, parameters={**parameters, **self.parameters})
+
+    def parameters_from(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Pick this node's parameters out of the launch's arguments."""
+        return {
+            name: settings[option.name]
+            for name, option in parameters_of(self.name).items()
+            if option.graphs and settings.get(option.name) not in (None, "")
+        }
 
 
-def _ours(package: str, name: str, takes: str, **traits: Any) -> NodeSpec:
-    """`takes` has each parameter's name, or `parameter=argument` where the two differ."""
-    pairs = {word.partition("=")[0]: word.rpartition("=")[2] for word in takes.split()}
-    executable = traits.pop("executable", f"{name}_node")
-    return NodeSpec(package, executable, name, pairs, **traits)
-
-
-_OF_A_ROBOT = "duration heat_budget estimate wait_for robot"
-SIM = _ours("ouro_sim", "sim", f"{_OF_A_ROBOT} seed world start speed", may_finish=True)
-HARDWARE = _ours(
-    "ouro_hardware",
-    "hardware",
-    f"{_OF_A_ROBOT} port baud robot_id calibration arm",
-    may_finish=True,
-)
-PLAYER = _ours(
-    "ouro_bringup",
-    "player",
-    "bag bag_namespace speed seek paused loop duration wait_for robot",
-    may_finish=True,
-)
-EMULATOR = _ours("ouro_bringup", "emulator", "seed world robot start faults")
-POLICY = _ours(
-    "ouro_policy", "policy", "behavior policy custom goal gain robot enable_stamped_cmd_vel"
-)
-IK = _ours("ouro_ik", "ik", "behavior markers robot")
-ESTIMATOR = _ours("ouro_estimation", "estimator", "robot")
-CABLES = _ours("ouro_cable", "cables", "cables tether harness scene", executable="cable_node")
-CYCLE = _ours("ouro_cable", "cycle", "scene duration play", may_finish=True)
-VIEWER = _ours(
-    "ouro_bringup", "viewer", "port=viewer_port bag bag_namespace enable_stamped_cmd_vel"
-)
-RECORDER = _ours("ouro_bringup", "recorder", "folder=record", expendable=True)
+SIM = NodeSpec("ouro_sim", "sim_node", "sim", may_finish=True)
+HARDWARE = NodeSpec("ouro_hardware", "hardware_node", "hardware", may_finish=True)
+PLAYER = NodeSpec("ouro_bringup", "player_node", "player", may_finish=True)
+EMULATOR = NodeSpec("ouro_bringup", "emulator_node", "emulator")
+POLICY = NodeSpec("ouro_policy", "policy_node", "policy")
+IK = NodeSpec("ouro_ik", "ik_node", "ik")
+ESTIMATOR = NodeSpec("ouro_estimation", "estimator_node", "estimator")
+CABLES = NodeSpec("ouro_cable", "cable_node", "cables")
+CYCLE = NodeSpec("ouro_cable", "cycle_node", "cycle", may_finish=True)
+VIEWER = NodeSpec("ouro_bringup", "viewer_node", "viewer")
+RECORDER = NodeSpec("ouro_bringup", "recorder_node", "recorder", expendable=True)
 STATE_PUBLISHER = NodeSpec(
     "robot_state_publisher",
     "robot_state_publisher",
     "robot_state_publisher",
-    # Every joint state, even one that a paused replay repeats with the same stamp.
+    # A paused replay repeats a joint state with the same stamp, which must still be shown.
     parameters={"ignore_timestamp": True},
     # The robot node is the one source of that topic.
     remappings={"robot_description": "~/robot_description"},
@@ -79,4 +63,4 @@ STATE_PUBLISHER = NodeSpec(
 RVIZ = NodeSpec("rviz2", "rviz2", "rviz", may_finish=True)
 
 BESIDE_ANY_ROBOT = (ESTIMATOR, CABLES, VIEWER, RECORDER, STATE_PUBLISHER, RVIZ)
-ALL = (SIM, HARDWARE, PLAYER, EMULATOR, POLICY, IK, CYCLE, *BESIDE_ANY_ROBOT)
+ALL = (POLICY, IK, SIM, HARDWARE, EMULATOR, PLAYER, CYCLE, *BESIDE_ANY_ROBOT)

@@ -1,7 +1,7 @@
 """A ROS parameter file, read as launch arguments, since some decide which nodes start."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,82 +9,109 @@ from typing import Any
 import yaml
 
 from ouro_bringup.launching import nodes
+from ouro_bringup.launching.arguments import parse
 from ouro_bringup.launching.nodes import NodeSpec
-from ouro_bringup.launching.parsing import Argument
-from ouro_common.errors import OuroError
+from ouro_common.errors import FileError, OuroError, unknown
+from ouro_common.messages import warn
+from ouro_common.wording import listing, quoted, shown
+from ouro_core.options import OPTIONS, Option, parameters_of
 
 _KEY = "ros__parameters"
-_MOST_BYTES, _MOST_ENTRIES, _DEEPEST = 1 << 20, 100_000, 20
-# `ros2 param dump` lists these too. The launch works them out, so a file's values are left unused.
-_WORKED_OUT = re.compile(
-    r"peers|simulated|replay|body|cables|exit_at_end|await_port|port|settings|json|inhibit"
-    r"|frame_prefix|robot_description|use_sim_time|start_type_description_service|qos_overrides\..*"
-)
+_MAX_BYTES = 1 << 20
+_MAX_ENTRIES = 100_000
+_MAX_DEPTH = 20
+# `ros2 param dump` lists these for every node. ROS or the launch decides them.
+_OF_ROS_ITSELF = re.compile(r"use_sim_time|start_type_description_service|qos_overrides\..*")
+_WILDCARD_NAMES = {option.name for option in OPTIONS} - {"namespace", "params_file"}
 
 
 @dataclass
 class ParamsFile:
-    arguments: dict[str, str] = field(default_factory=dict)
-    others: dict[str, dict[str, Any]] = field(default_factory=dict)  # for nodes that are not ours
-    warnings: list[str] = field(default_factory=list)
+    """What a file says. A section that names a node overrides a wildcard's."""
+
+    path: str
+    for_all: dict[str, list[Any]] = field(default_factory=dict)
+    for_ours: dict[str, list[Any]] = field(default_factory=dict)
+    for_others: dict[str, dict[str, list[Any]]] = field(default_factory=dict)
+
+    def arguments(self, options: Mapping[str, Option]) -> dict[str, str]:
+        """Return the checked text that the file gives each of those options."""
+        found = {}
+        for name, values in (self.for_all | self.for_ours).items():
+            if name in options:
+                found[name] = text = self._only(name, values)
+                try:
+                    if not isinstance(text, str):
+                        raise OuroError("give one value, not a list.")
+                    parse(options[name], text)
+                except OuroError as error:
+                    reason = f"{name}: {shown(str(text), 200)} will not do: {error}"
+                    raise FileError(self.path, reason) from error
+        return found
+
+    def of_foreign_node(self, node: str) -> dict[str, Any]:
+        """Return the parameters for a node that is not ours, such as rviz."""
+        entries = self.for_others.get(node, {})
+        return {name: _typed(self._only(name, values)) for name, values in entries.items()}
+
+    def _only(self, name: str, values: list[Any]) -> Any:
+        values = [value for value in values if value] or values  # Empty text sets nothing.
+        if any(value != values[0] for value in values):
+            raise FileError(self.path, f"{name} has two values. Give all nodes the same.")
+        return values[0]
 
 
-def read_params_file(
-    path: str, namespace: str, candidates: Sequence[NodeSpec], arguments: Sequence[Argument]
-) -> ParamsFile:
-    """What the file says to those nodes. A section that names a node overrides a wildcard's."""
-    file = ParamsFile()
-    if not path:
-        return file
-    known = {argument.name: argument for argument in arguments}
-    named: dict[str, str] = {}
+def read_params_file(path: str, namespace: str, candidates: Sequence[NodeSpec]) -> ParamsFile:
+    """Read what the file says to those nodes, and warn of what no node uses."""
+    file = ParamsFile(path)
     unused = set()
-    for section, name, value in _entries(Path(path)):
-        addressed = [node for node in candidates if _addresses(section, namespace, node.name)]
-        if section.endswith("*"):  # perhaps shared with other packages, so any name may stand here
-            if name in known and addressed and name not in ("namespace", "params_file"):
-                file.arguments[name] = _checked(known[name], value, path)
-            elif addressed and not _WORKED_OUT.fullmatch(name):
-                unused.add(f"{name} under {section}")
-        elif not addressed:
-            if not any(_addresses(section, namespace, node.name) for node in nodes.ALL):
+    for section, name, value in _entries(Path(path)) if path else ():
+        node = next((n for n in candidates if _addresses(section, namespace, n.name)), None)
+        if node is None:
+            if not any(_addresses(section, namespace, other.name) for other in nodes.ALL):
                 unused.add(section)
-        elif not (node := addressed[0]).is_ours:
-            file.others.setdefault(node.name, {})[name] = _typed(value)
-        elif name in node.takes:
-            if argument := known.get(node.takes[name]):
-                text = _checked(argument, value, path)
-                if named.setdefault(argument.name, text) != text:
-                    raise OuroError(f"{path} gives {name} two values. Give all nodes the same.")
-        elif not _WORKED_OUT.fullmatch(name):
-            raise OuroError(
-                f"in {path}: the {node.name} node has no parameter {name!r}. "
-                f"Choose from: {', '.join(node.takes)}."
-            )
-    file.arguments |= named
+        elif _OF_ROS_ITSELF.fullmatch(name):
+            continue
+        elif section.endswith("*"):  # Other packages may share it, so any name may stand here.
+            if name in _WILDCARD_NAMES:
+                file.for_all.setdefault(name, []).append(value)
+            else:
+                unused.add(f"{name} under {section}")
+        elif not node.is_ours:
+            file.for_others.setdefault(node.name, {}).setdefault(name, []).append(value)
+        elif name not in (parameters := parameters_of(node.name)):
+            choices = [each for each, option in parameters.items() if option.graphs]
+            raise FileError(path, str(unknown(f"{node.name} parameter", name, choices)))
+        elif parameters[name].graphs:  # A dump also lists what the launch works out.
+            file.for_ours.setdefault(parameters[name].name, []).append(value)
     if unused:
-        file.warnings.append(f"No node of this launch uses {', '.join(sorted(unused))} in {path}.")
+        warn(f"No node of this launch uses {listing(sorted(unused), 40)} in {path}.")
     return file
 
 
+class _UniqueKeyLoader(yaml.BaseLoader):
+    """Refuses a repeated key, where PyYAML would keep the last. ROS has no other YAML library."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        lines: dict[str, int] = {}
+        for key, _ in node.value:
+            line = key.start_mark.line + 1
+            if key.value in lines:
+                reason = f"{quoted(key.value)} is already on line {lines[key.value]}."
+                raise FileError(self.name, f"{reason} Merge the two, or delete one.", line)
+            lines[key.value] = line
+        return mapping
+
+
 def _addresses(section: str, namespace: str, node: str) -> bool:
-    """By ROS's wildcards. A bare node name also holds in any namespace, as in Nav2."""
+    """Match by ROS's wildcards. A bare node name also holds in any namespace, as in Nav2."""
     wildcards = {"**": "(/[^/]+)*", "*": "/[^/]+"}
     pattern = "".join(
         wildcards.get(word, f"/{re.escape(word)}") for word in section.split("/") if word
     )
     full_name = f"/{namespace}/{node}".replace("//", "/")
     return section == node or re.fullmatch(pattern, full_name) is not None
-
-
-def _checked(argument: Argument, value: Any, path: str) -> str:
-    try:
-        if not isinstance(value, str):
-            raise OuroError("give one value, not a list.")
-        argument.parse(value)
-    except OuroError as error:
-        raise OuroError(f"in {path}, {argument.name}: {value} will not do: {error}") from error
-    return value
 
 
 def _typed(value: Any) -> Any:
@@ -94,19 +121,19 @@ def _typed(value: Any) -> Any:
 
 
 def _entries(path: Path) -> Iterator[tuple[str, str, Any]]:
-    """Each parameter's section, name and value. Values stay text, as launch arguments are."""
+    """Yield each parameter's section, name and value, which stays text as an argument is."""
     form = f"Write `NODE:`, then `{_KEY}:` under it, then the parameters under that."
-    if path.stat().st_size > _MOST_BYTES:
+    if path.stat().st_size > _MAX_BYTES:
         raise OuroError(f"{path} is over 1 MiB, too large for a parameter file. Check the path.")
     try:
         with path.open("rb") as stream:
-            content = yaml.load(stream, yaml.BaseLoader) or {}
+            content = yaml.load(stream, _UniqueKeyLoader) or {}
     except (yaml.YAMLError, RecursionError, OSError) as error:
         raise OuroError(f"{path} is not a YAML file in UTF-8. Mend it: {error}") from error
     for count, (keys, value) in enumerate(_leaves(content, ())):
-        if count > _MOST_ENTRIES or len(keys) > _DEEPEST:
+        if count > _MAX_ENTRIES or len(keys) > _MAX_DEPTH:
             raise OuroError(f"{path} is too long or too deeply nested for a parameter file.")
-        if keys[-1:] == (_KEY,) and not value:  # every line under it is commented out
+        if keys[-1:] == (_KEY,) and not value:  # Every line under it is commented out.
             continue
         if _KEY not in keys[1:-1]:
             raise OuroError(f"{path} is not a ROS parameter file at {'.'.join(keys)!r}. {form}")
@@ -117,7 +144,7 @@ def _entries(path: Path) -> Iterator[tuple[str, str, Any]]:
 
 
 def _leaves(content: Any, keys: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Any]]:
-    if not isinstance(content, dict) or len(keys) > _DEEPEST:
+    if not isinstance(content, dict) or len(keys) > _MAX_DEPTH:
         yield keys, content
         return
     for key, value in content.items():

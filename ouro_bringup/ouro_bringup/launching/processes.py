@@ -1,4 +1,4 @@
-"""Runs a graph's nodes as child processes, where there is no `ros2 launch`."""
+"""A graph's nodes as child processes, where there is no `ros2 launch`."""
 
 import json
 import os
@@ -8,42 +8,43 @@ import sys
 from collections.abc import Sequence
 
 from ouro_bringup.installation import ros_executable
+from ouro_bringup.launching.graphs import Plan
 from ouro_bringup.launching.nodes import NodeSpec
-from ouro_common.signals import StopRequest, end_with_parent
+from ouro_common.messages import warn
+from ouro_common.signals import StopRequest, end_with_parent, handle_ending_signals
 
 _GRACE_SECONDS = 8.0
 
 
-def launch(nodes: Sequence[NodeSpec], namespace: str) -> int:
-    """Waits for the first node to exit, or for a signal, and stops the rest. Returns our code."""
+def launch(plan: Plan) -> int:
+    """Run the nodes until one exits or a signal comes, stop the rest, and return the exit code."""
     signalled = StopRequest()
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-        signal.signal(number, lambda *_: signalled.set())
+    handle_ending_signals(lambda _: signalled.set())
     children: list[subprocess.Popen[bytes]] = []
     try:
-        for node in nodes:
-            children.append(_start(node, namespace, owns_stdout=not children))
-        watched = dict(zip(children, nodes, strict=True))
+        for node in plan.nodes:
+            children.append(_start(node, plan, owns_stdout=not children))
+        watched = dict(zip(children, plan.nodes, strict=True))
         while not signalled.wait(0.05):
             for child, node in list(watched.items()):
                 if (code := child.poll()) is None:
                     continue
                 if not (node.expendable and code < 0):
                     return _verdict(node, code)
-                print(f"ouro: the {node.name} node was killed; the rest run on.", file=sys.stderr)
+                warn(f"ouro: the {node.name} node was killed; the rest run on.")
                 del watched[child]
         return 0
     finally:
         _stop(children)
 
 
-def _start(node: NodeSpec, namespace: str, owns_stdout: bool) -> subprocess.Popen[bytes]:
+def _start(node: NodeSpec, plan: Plan, owns_stdout: bool) -> subprocess.Popen[bytes]:
     if node.is_ours:
         command = [sys.executable, "-m", f"{node.package}.{node.executable}"]
     else:
         command = [str(ros_executable(node.package, node.executable))]
     command += [*node.arguments, "--ros-args"]
-    for old, new in {"__node": node.name, "__ns": f"/{namespace}", **node.remappings}.items():
+    for old, new in {"__node": node.name, "__ns": f"/{plan.namespace}", **node.remappings}.items():
         command += ["-r", f"{old}:={new}"]
     for name, value in node.parameters.items():
         # JSON is YAML too, and its quotes keep text from being read as anything else.
@@ -55,10 +56,10 @@ def _start(node: NodeSpec, namespace: str, owns_stdout: bool) -> subprocess.Pope
     }
     return subprocess.Popen(
         command,
-        env=defaults | dict(os.environ),
+        env=defaults | dict(os.environ) | plan.environment,
         stdin=subprocess.DEVNULL,
         stdout=None if owns_stdout else sys.stderr,
-        start_new_session=True,  # so that Ctrl-C reaches only us, and we choose the order
+        start_new_session=True,  # Ctrl-C then reaches only the launcher, which picks the order.
         preexec_fn=end_with_parent,
     )
 
@@ -72,10 +73,10 @@ def _verdict(node: NodeSpec, code: int) -> int:
 
 
 def _stop(children: Sequence[subprocess.Popen[bytes]]) -> None:
-    """In order, so that the robot goes limp before anything else ends."""
+    """Stop them in order, so that the robot goes limp before anything else ends."""
     for child in children:
         if child.poll() is None:
-            os.killpg(child.pid, signal.SIGTERM)  # its own children too
+            os.killpg(child.pid, signal.SIGTERM)  # The group has its own children too.
         try:
             child.wait(_GRACE_SECONDS)
         except subprocess.TimeoutExpired:

@@ -9,10 +9,10 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import rclpy
-from rcl_interfaces.msg import ParameterDescriptor
+from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.node import Node
@@ -20,45 +20,93 @@ from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from ouro_common.errors import OuroError
-from ouro_common.signals import StopRequest
+from ouro_common.messages import shown_by, warn
+from ouro_common.signals import StopRequest, handle_ending_signals
+from ouro_core import option_kinds as kinds
+from ouro_core.options import Option, parameters_of
 from ouro_core.ros.readiness import RollCall
 from ouro_core.ros.topics import Topic
 
 try:
-    from rclpy.experimental import EventsExecutor as Executor  # half the CPU
+    from rclpy.experimental import EventsExecutor as Executor  # It takes half the CPU.
 except ImportError:
     from rclpy.executors import SingleThreadedExecutor as Executor
 
 _Value = TypeVar("_Value", bool, int, float, str)
-_DELIVERY_SECONDS = 4.0  # Fast DDS asks for acknowledgements every 3 s
+_DELIVERY_SECONDS = 4.0  # Fast DDS asks for acknowledgements every 3 s.
 _CLOSING_SECONDS = 2.0
 _KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 class OuroNode(Node):
-    """Callbacks run on one thread, and `work` on the main one."""
+    """A node whose callbacks run on one thread, and whose `work` runs on the main one."""
 
-    listeners: Sequence[str] = ()  # users' nodes that the launch must wait for
-    roll_call: RollCall  # made once the node is built, for the peers that its launch names
+    listeners: Sequence[str] = ()  # The launch must wait for these nodes of the user's.
+    roll_call: RollCall  # It is made once the node is built, for the peers that its launch names.
+    newest: ClassVar["OuroNode | None"] = None  # It logs messages even while it is being built.
+
+    def __init__(self, name: str) -> None:
+        """Take the options that the table lists under `name`, whatever ROS renames the node to."""
+        super().__init__(name)
+        self._options = parameters_of(name)
+        OuroNode.newest = self
 
     def deputies(self) -> dict[str, str]:
-        """The names of nodes that listen on this one's behalf, each with a pattern of topics."""
+        """Name the nodes that listen on this one's behalf, each with a pattern of topics."""
         return {}
 
     def work(self, stopping: threading.Event) -> None:
-        """The node ends when this returns, which it must do soon after `stopping` is set."""
+        """Run until the node should end, which must be soon after `stopping` is set."""
         stopping.wait()
 
     def close(self) -> None:
-        """Called on every exit, while the node can still publish."""
+        """Finish up on every exit, while the node can still publish."""
 
-    def parameter(self, name: str, default: _Value, changeable: bool = False) -> _Value:
-        descriptor = ParameterDescriptor(dynamic_typing=True, read_only=not changeable)
-        return coerce(name, self.declare_parameter(name, default, descriptor).value, type(default))
+    def parameter(self, name: str, default: Any = None, changeable: bool = False) -> Any:
+        """Declare a parameter as `ouro_core.options` has it, and return its checked value.
+
+        Args:
+            name: The parameter's name.
+            default: A default that is known only at run time, in place of the table's.
+        """
+        if name not in self._options:
+            descriptor = ParameterDescriptor(dynamic_typing=True, read_only=not changeable)
+            value = self.declare_parameter(name, default, descriptor).value
+            return coerce(name, value, type(default))
+        option = self._options[name]
+        # The first declaration only fetches the value, which ROS would refuse with a traceback.
+        default = option.default if default is None else default
+        value = self.declare_parameter(
+            name, default, ParameterDescriptor(dynamic_typing=True)
+        ).value
+        self.undeclare_parameter(name)
+        if value is not None:
+            value = option.check(value)
+        self.declare_parameter(name, value, _descriptor(option), ignore_override=True)
+        return value
+
+    def checked(self, name: str, value: object) -> Any:
+        """Return a parameter's new value in its type, or raise OuroError with what to give."""
+        return self._options[name].check(value)
+
+
+def _descriptor(option: Option) -> ParameterDescriptor:
+    """Describe an option to ROS. Its type is dynamic, because ROS reads `gain:=1` as an integer."""
+    kind = option.kind
+    descriptor = ParameterDescriptor(
+        description=option.help, dynamic_typing=True, read_only=not option.is_live
+    )
+    if not isinstance(kind, kinds.Number):
+        descriptor.additional_constraints = str(kind)
+    elif kind.type is int:
+        descriptor.integer_range = [IntegerRange(from_value=kind.low, to_value=kind.high)]
+    else:
+        limits = FloatingPointRange(from_value=float(kind.low), to_value=float(kind.high))
+        descriptor.floating_point_range = [limits]
+    return descriptor
 
 
 def coerce(name: str, value: Any, kind: type[_Value]) -> _Value:
-    """ROS reads `gain:=1` as an integer and `port:=7` as a number; both are fine."""
     is_number = isinstance(value, int | float) and not isinstance(value, bool)
     if type(value) is kind or (is_number and kind in (float, str)):
         return kind(value)
@@ -66,28 +114,42 @@ def coerce(name: str, value: Any, kind: type[_Value]) -> _Value:
 
 
 def run_node(create: Callable[[], OuroNode], keeps_nothing: bool = False) -> int:
-    """Runs a node until it ends or is signalled. Returns the exit code.
+    """Run a node until it ends or is signalled, and return the exit code.
 
-    One that `keeps_nothing` may be cut short after a signal, as when it is still compiling.
+    A compilation cannot be interrupted. So a signalled node is cut off after a short wait, if it
+    is still being built or if it `keeps_nothing`.
     """
     stopping = StopRequest()
+    node: OuroNode | None = None
 
-    def on_signal(*_: object) -> None:
-        if keeps_nothing and not stopping.is_set():
-            cut_off = threading.Timer(_CLOSING_SECONDS, os._exit, [0])
-            cut_off.daemon = True
-            cut_off.start()
-        stopping.set()
+    def cut_off() -> None:
+        if keeps_nothing or node is None:
+            os._exit(0)
+
+    def on_signal(_: int) -> None:
+        if not stopping.is_set():
+            stopping.set()
+            timer = threading.Timer(_CLOSING_SECONDS, cut_off)
+            timer.daemon = True
+            timer.start()
 
     # rclpy's own handlers would end the context before `close` could use it.
-    for name in ("SIGINT", "SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), on_signal)
+    handle_ending_signals(on_signal)
+    if sys.platform != "win32":  # A launch holds Ctrl-C back while the node's modules load.
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
+    if stopping.is_set():
+        return 0
     rclpy.init(
         args=[*sys.argv, *_log_file_arguments()], signal_handler_options=SignalHandlerOptions.NO
     )
     try:
-        _run(create(), stopping)
+        # rclpy allows each calling line one severity, so each severity has its own line.
+        with shown_by(
+            lambda text: _logger().warning(text),
+            lambda text: _logger().info(text),
+        ):
+            node = create()
+            _run(node, stopping)
     except OuroError as error:
         print(f"ouro: {error}", file=sys.stderr)
         return 1
@@ -96,25 +158,27 @@ def run_node(create: Callable[[], OuroNode], keeps_nothing: bool = False) -> int
     return 0
 
 
+def _logger() -> Any:
+    """Return the node's logger, since no other reaches /rosout."""
+    return OuroNode.newest.get_logger() if OuroNode.newest else rclpy.logging.get_logger("ouro")
+
+
 def _log_file_arguments() -> list[str]:
-    """ROS would die of a log folder that it cannot write to; the terminal's log is enough."""
+    """Turn the log file off if its folder is read-only, since ROS would die of that."""
     home = os.environ.get("ROS_HOME") or "~/.ros"
     folder = Path(os.environ.get("ROS_LOG_DIR") or f"{home}/log").expanduser()
     try:
         folder.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
-        print(
-            f"ouro: no log is kept in {folder}, which is read-only. Set ROS_LOG_DIR.",
-            file=sys.stderr,
-        )
+        warn(f"ouro: no log is kept in {folder}, which is read-only. Set ROS_LOG_DIR.")
         return ["--ros-args", "--disable-external-lib-logs"]
     return []
 
 
 def _run(node: OuroNode, stopping: threading.Event) -> None:
     node.roll_call = RollCall(
-        node, node.parameter("peers", "").split(), node.deputies(), node.listeners
+        node, node.parameter("peers").split(), node.deputies(), node.listeners
     )
     # A full collection would walk all that numba has loaded, and stall the servos' commands.
     gc.freeze()
@@ -147,14 +211,14 @@ def _run(node: OuroNode, stopping: threading.Event) -> None:
 
 
 def await_delivery(node: Node) -> None:
-    """Waits until listeners acknowledge the last messages, which a busy one might lose."""
+    """Wait until listeners acknowledge the last messages, which a busy one might lose."""
     deadline = time.monotonic() + _DELIVERY_SECONDS
     for publisher in node.publishers:
         publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0.0)))
 
 
 def steady_clock() -> Clock:
-    """For timers that must fire even when simulated time stands still."""
+    """Return the clock for timers, which must fire even when simulated time stands still."""
     return Clock(clock_type=ClockType.STEADY_TIME)
 
 

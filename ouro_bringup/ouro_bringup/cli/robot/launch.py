@@ -1,11 +1,11 @@
-"""`ouro launch`"""
+"""The command `ouro launch`."""
 
 import argparse
-import sys
-from functools import partial
+from dataclasses import replace
 from importlib.util import find_spec
 
 from ouro_bringup.launch_facts import answer
+from ouro_bringup.launching.arguments import each_once
 from ouro_bringup.launching.graphs import GRAPHS, Launcher
 from ouro_bringup.launching.processes import launch
 from ouro_common.errors import OuroError, choose
@@ -22,15 +22,14 @@ def run(args: argparse.Namespace) -> int:
     graph = choose("graph", args.graph.removesuffix(".launch.py"), GRAPHS)
     if args.show_args:
         print(f"{args.graph}: {graph.summary}")
-        for argument in graph.arguments:
-            print(f"  {f'{argument.name}:={argument.default}':23} {argument.help}")
+        for name, option in graph.arguments.items():
+            print(f"  {f'{name}:={option.default_text}':23} {option.description}")
         return 0
-    launcher = Launcher(answer, partial(print, "ouro:", file=sys.stderr))
-    plan = graph.plan(dict(map(_split, args.settings)), launcher)
+    plan = graph.plan(each_once(map(_split, args.settings)), Launcher(answer))
     if find_spec("rclpy") is None:
         raise ModuleNotFoundError(name="rclpy")
     robot, *others = plan.nodes
-    return launch([robot.given(json=True) if args.json else robot, *others], plan.namespace)
+    return launch(replace(plan, nodes=[robot.given(json=True), *others]) if args.json else plan)
 
 
 def _split(setting: str) -> tuple[str, str]:
