@@ -13,7 +13,7 @@ import pytest
 
 from ouro_bringup.cli import main
 from ouro_core.profile import RobotProfile
-from released.surface import graphs
+from released.surface import launch_arguments
 from support.processes import ROOT, wait_until
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
@@ -44,8 +44,10 @@ def examples(page):
 
 
 def check_launch_arguments(graph, settings):
-    known = graphs()[graph.removesuffix(".launch.py")]
-    assert {setting.split(":=")[0] for setting in settings if ":=" in setting} <= set(known)
+    names = (setting.split(":=")[0] for setting in settings if ":=" in setting)
+    assert {f"{graph.removesuffix('.launch.py')} {name}" for name in names} <= set(
+        launch_arguments()
+    )
 
 
 def check_that_it_parses(words):
@@ -162,7 +164,7 @@ def test_the_readme_quotes_only_figures_that_have_a_method():
 def test_the_reference_names_every_topic_graph_and_argument():
     topics = pytest.importorskip("ouro_core.ros.topics")
     names = {each.name for each in vars(topics).values() if isinstance(each, topics.Topic)}
-    names |= {name for graph, arguments in graphs().items() for name in (graph, *arguments)}
+    names |= {name for pair in launch_arguments() for name in pair.split()}
     reference = (DOCS / "reference/interface.md").read_text()
     assert {name for name in names if f"`{name}`" not in reference} == set()
 

@@ -1,18 +1,25 @@
-"""Files that release 0.1.0 wrote open whole. `make_files.sh` says how they were made."""
+"""Files that earlier releases wrote open whole. The scripts in `files/` say how they were made."""
 
 import json
 import shutil
+import time
 
 import numpy as np
 import pytest
 
 from ouro_cable import Scene, Tracks, animate_many
+from ouro_core.stop_rules import HEAT_BUDGET, warming
 from ouro_policy import Policy
 from released import readings
 from released.surface import FILES, output
 from support.processes import wait_until
 
-READINGS = json.loads(readings.READINGS.read_text())
+COMMITS = ["200fb3b", "bc7bd55"]
+READINGS = {
+    commit: json.loads((readings.RELEASES / commit / "readings.json").read_text())
+    for commit in COMMITS
+}
+VERSION_2 = readings.RELEASES / "bc7bd55"
 CENTRES = [1480, 1490, 1500, 1510, 1520, 1530, 1470, 1460]
 SIGNS = [1, 1, -1, 1, 1, 1, 1, 1]
 
@@ -32,9 +39,18 @@ def assert_kept(then, now, path):
         assert now == then, path
 
 
-@pytest.mark.parametrize("name", READINGS)
-def test_a_file_means_what_it_meant(name):
-    assert_kept(READINGS[name], readings.read(name), name)
+@pytest.mark.parametrize(
+    ("commit", "name"),
+    [
+        pytest.param(
+            commit, name, marks=[pytest.mark.slow] * (name in ("bag", "cut_bag", "harness"))
+        )
+        for commit in COMMITS
+        for name in READINGS[commit]
+    ],
+)
+def test_a_file_means_what_it_meant(commit, name):
+    assert_kept(READINGS[commit][name], readings.read(commit, name), name)
 
 
 @pytest.mark.parametrize("path", ["run", "run/policy.npz"])
@@ -51,18 +67,21 @@ def test_a_policy_acts_as_its_arrays_say(path):
     assert np.array_equal(policy.critic[-1][0], arrays["critic/2/weight"])
 
 
-def test_a_training_run_resumes_from_its_checkpoint(tmp_path):
+@pytest.mark.slow
+@pytest.mark.parametrize(("files", "task"), [(FILES, "roll"), (VERSION_2, "rear.py")], ids=COMMITS)
+def test_a_training_run_resumes_from_its_checkpoint(files, task, tmp_path, monkeypatch):
     pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
-    run = shutil.copytree(FILES / "run", tmp_path / "run")
+    run = shutil.copytree(files, tmp_path / "files") / "run"
+    monkeypatch.chdir(run.parent)
     (run / "policy.npz").unlink()
-    output("train", "roll", "--resume", run, "--steps", 2560, "--json")
+    output("train", task, "--resume", run, "--steps", 2560, "--json")
 
-    before, after = Policy.load(FILES / "run"), Policy.load(run)
+    before, after = Policy.load(files / "run"), Policy.load(run)
     assert after.training["seed"] == 3 and 2560 <= after.training["steps"] < 2048 + 2560
     # A new network's weights would have nothing in common with the old.
     assert 0.9 < np.corrcoef(after.critic[0][0].ravel(), before.critic[0][0].ravel())[0, 1] < 1
     assert np.abs(after.actor[0][0] - before.actor[0][0]).max() < 0.02
-    settings = json.loads((FILES / "run/run.json").read_text()) | {"steps": 2560}
+    settings = json.loads((files / "run/run.json").read_text()) | {"steps": 2560}
     del settings["version"]
     assert_kept(settings, json.loads((run / "run.json").read_text()), "run.json")
 
@@ -74,6 +93,18 @@ def test_a_calibration_keeps_its_values_and_its_place(name, tmp_path, monkeypatc
     stored = json.loads((tmp_path / "ouro/robot-7/calibration.json").read_text())
     for values in (printed, stored):
         assert (values["centre_us"], values["sign"]) == (CENTRES, SIGNS)
+
+
+def test_a_stored_calibration_and_heat_are_found_where_they_were(settings_folder):
+    folder = shutil.copytree(VERSION_2 / "config/ouro", settings_folder) / "robot-7"
+    calibration = json.loads((folder / "calibration.json").read_text())
+    del calibration["version"]
+    # The record is dated today, so that the servos have not cooled since.
+    heat = json.loads((folder / "heat.json").read_text())
+    (folder / "heat.json").write_text(json.dumps(heat | {"saved_at": time.time()}))
+    status = json.loads(output("status", "--json"))
+    assert_kept(calibration, status["calibration"], "calibration")
+    assert status["heat_share"] == pytest.approx(heat["heat"] / warming(HEAT_BUDGET), rel=0.1)
 
 
 def read_log(path):
@@ -96,24 +127,27 @@ def test_a_run_log_is_still_written_as_users_scripts_read_it(name, tmp_path):
         assert now[column][:-1] == pytest.approx(values[:-1], abs=0.01, nan_ok=True), column
 
 
-@pytest.mark.parametrize("bag", ["bag", "cut_bag"])
-def test_a_bag_replays(bag, probe, start):
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("commit", "bag"), [("200fb3b", "bag"), ("200fb3b", "cut_bag"), ("bc7bd55", "bag")]
+)
+def test_a_bag_replays(commit, bag, probe, start):
     from ouro_core.ros import topics
 
     currents, behaviors = probe.collect(topics.CURRENT), probe.collect(topics.BEHAVIOR)
     bodies = probe.collect(topics.JOINT_STATES)
-    run = start(
-        "launch", "replay", f"bag:={FILES / bag}", "loop:=true", "viewer:=none", probe.argument
-    )
+    path, then = readings.RELEASES / commit / bag, READINGS[commit][bag]
+    run = start("launch", "replay", f"bag:={path}", "loop:=true", "viewer:=none", probe.argument)
     wait_until(lambda: len(currents) > 300 and bodies and behaviors, explain=lambda: run.output)
-    assert behaviors[-1].data == READINGS[bag]["settings"]["behavior"]
+    assert behaviors[-1].data == then["settings"]["behavior"]
     assert list(bodies[-1].name) == [f"j{number}" for number in range(1, 9)]
     mean = np.mean([message.data for message in currents])
-    assert mean == pytest.approx(READINGS[bag]["current_mean"], rel=0.25)
+    assert mean == pytest.approx(then["current_mean"], rel=0.25)
 
 
-def test_tracks_hold_every_saved_array():
-    tracks, arrays = Tracks.load(FILES / "tracks.npz"), np.load(FILES / "tracks.npz")
+@pytest.mark.parametrize("files", [FILES, VERSION_2], ids=COMMITS)
+def test_tracks_hold_every_saved_array(files):
+    tracks, arrays = Tracks.load(files / "tracks.npz"), np.load(files / "tracks.npz")
     for key in set(arrays) - {"ouro_cable_tracks", "frame_poses"}:
         name, *steps = key.split("/")
         value = tracks[name]
@@ -142,5 +176,5 @@ def test_a_scene_replays_to_the_tracks_that_it_gave():
     then, now = Tracks.load(FILES / "tracks.npz"), animate_many(Scene.load(FILES / "scene.yaml"))
     assert list(now) == list(then) == ["lead", "loom", "tether"]
     for name in then:
-        for time in then[name].times:
-            assert now[name].points_at(time) == pytest.approx(then[name].points_at(time), abs=1e-3)
+        for at in then[name].times:
+            assert now[name].points_at(at) == pytest.approx(then[name].points_at(at), abs=1e-3)

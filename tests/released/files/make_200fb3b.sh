@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# How `files/` was made, with release 0.1.0 (commit 200fb3b) installed, in a copy of that folder that
-# held only world.json and scene.yaml. Never run it on later code: the files stand for what users keep.
+# How `200fb3b/` was made, with that commit installed, in a folder that held only world.json and
+# scene.yaml. Never run it on later code: the files stand for what users keep.
 set -eu
 ouro() { python -m ouro_bringup "$@"; }
 
