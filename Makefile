@@ -1,9 +1,10 @@
 PYTHON ?= python3
 BIN := .venv/bin
+PYTEST := $(BIN)/pytest -n 2 --dist loadfile
 # The ROS wheels mark the environment that they have set up; this one must set up its own.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 
-.PHONY: run test lint train-tools check-wheel
+.PHONY: run test test-all lint train-tools check-wheel
 
 # Where ROS has no wheels, the same behavior runs without it, and name:=value becomes --name=value.
 HAS_ROS = $(shell $(BIN)/python -c 'import importlib.util as u; print(u.find_spec("rclpy") or "")')
@@ -14,7 +15,11 @@ run: .venv/.run
 	$(BIN)/ouro $(if $(HAS_ROS),launch sim_roll $(ARGS),run $(BEHAVIOR) --viewer=web $(OPTIONS))
 
 test: lint
-	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# With `make test`, this runs every test once.
+test-all: .venv/.test
+	$(PYTEST) -m slow $(ARGS)
 
 lint: .venv/.test
 	$(BIN)/ruff check .
@@ -29,9 +34,9 @@ check-wheel: .venv/.test
 	$(BIN)/python -m build --quiet --wheel
 	PYTHON=$(PYTHON) .ci/check-install dist/ouro-*.whl
 
-.venv/.run: EXTRAS = ros
-.venv/.train: EXTRAS = ros,train
-.venv/.test: EXTRAS = ros,train,usd,dev
+.venv/.run: EXTRAS = ros,meshes,onnx
+.venv/.train: EXTRAS = ros,meshes,onnx,train
+.venv/.test: EXTRAS = ros,meshes,onnx,train,usd,test,dev
 .venv/.run .venv/.train .venv/.test: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	@echo "Compiling the simulator"

@@ -1,4 +1,4 @@
-"""Gives the wheel the files through which ROS finds each package, its nodes and its data."""
+"""Give the wheel the files through which ROS finds each package, its nodes and its data."""
 
 import re
 import tempfile
@@ -8,7 +8,7 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 _INDEX = "share/ament_index/resource_index/packages"
-_DATA_FOLDERS = ("config", "launch", "rviz")
+_DATA_FOLDERS = ("config", "launch", "rviz", "urdf")
 # The executables are those that each setup.py gives colcon. `ouro` runs as its whole package.
 _ENTRY_POINT = re.compile(r'"(\w+) = ([\w.]+):main"')
 

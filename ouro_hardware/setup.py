@@ -4,8 +4,9 @@ NAME = "ouro_hardware"
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(),
+    extras_require={"test": ["pytest"]},
     package_data={NAME: ["py.typed", "assembly/networks.npz"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),

@@ -23,6 +23,20 @@ hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, 
 hypothesis.settings.load_profile("seeded")
 
 
+# They are declared here because `colcon test` reads each package's own setup.cfg.
+MARKERS = (
+    "slow: left out of `make test`, and run by `make test-all`",
+    "realtime: needs the clock to keep pace",
+    "ros_install: needs a sourced ROS install, and skips without one",
+    "shared_data: needs other people's data in ../shared, and skips without it",
+)
+
+
+def pytest_configure(config):
+    for marker in MARKERS:
+        config.addinivalue_line("markers", marker)
+
+
 def _refuse_to_skip(report):
     """CI has all that the tests need, apart from a ROS install and other people's data."""
     may_skip = {"ros_install", "shared_data"} & set(report.keywords)

@@ -2,6 +2,7 @@
 
 import ast
 import graphlib
+import re
 import tomllib
 from collections import Counter
 from xml.etree import ElementTree
@@ -13,6 +14,8 @@ from support.processes import ROOT
 
 PACKAGES = sorted(path.parent.name for path in ROOT.glob("ouro_*/package.xml"))
 SOURCES = [path for name in PACKAGES for path in (ROOT / name / name).rglob("*.py")]
+# Each is an apt package in rosdistro for Jazzy. A pip key would write into the system's Python.
+ROSDEP_KEYS = ROOT / "tests/rosdep_keys.txt"
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +28,29 @@ def test_every_package_is_shipped_and_linted():
     shipped = tools["hatch"]["build"]["targets"]["wheel"]["packages"]
     assert sorted(shipped) == sorted(f"{name}/{name}" for name in PACKAGES)
     assert sorted(tools["importlinter"]["root_packages"]) == PACKAGES
+
+
+def test_every_package_has_the_version_of_the_changelog():
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    assert re.search(r"^## (\S+)", (ROOT / "CHANGELOG.md").read_text(), re.M)[1] == version
+    for name in PACKAGES:
+        assert ElementTree.parse(ROOT / name / "package.xml").findtext("version") == version
+        assert f'version="{version}"' in (ROOT / name / "setup.py").read_text()
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_package_xml_names_only_keys_that_rosdep_resolves(package):
+    manifest = ElementTree.parse(ROOT / package / "package.xml")
+    keys = {element.text for element in manifest.iter() if element.tag.endswith("depend")}
+    assert keys - {*PACKAGES, *ROSDEP_KEYS.read_text().split()} == set()
+
+
+def test_no_class_name_is_defined_twice():
+    trees = (ast.parse(path.read_text()) for path in SOURCES)
+    names = Counter(
+        node.name for tree in trees for node in tree.body if isinstance(node, ast.ClassDef)
+    )
+    assert [name for name, count in names.items() if count > 1] == []
 
 
 def test_no_folder_holds_more_than_16_modules():

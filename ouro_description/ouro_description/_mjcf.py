@@ -11,7 +11,7 @@ _LATCH_SIDES = {"left": body.LATCH_HALF_WIDTH, "right": -body.LATCH_HALF_WIDTH}
 
 
 def mjcf(design: Design = PUBLISHED) -> str:
-    """The robot as MJCF text for MuJoCo, with the published solver and contact settings.
+    """Return the robot as MJCF text for MuJoCo, with the published solver and contact settings.
 
     Args:
         design: Its masses and servos. `ouro model --robot FILE` takes them from a profile.

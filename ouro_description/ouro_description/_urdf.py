@@ -11,7 +11,7 @@ from ouro_description.inertia import centre_of_mass, inertia_tensor
 
 
 def urdf(design: Design = PUBLISHED) -> str:
-    """The robot as URDF text, rooted at `base_link`, with one revolute joint for each servo.
+    """Return the robot as URDF text, rooted at `base_link`, with a revolute joint for each servo.
 
     Args:
         design: Its masses and servos. `ouro model --robot FILE` takes them from a profile.
@@ -62,7 +62,7 @@ def _add_link(robot: Element, link: body.Link) -> None:
 
 def _add_solid(link: Element, role: str, part: body.Part) -> Element:
     solid = add(link, role, name=part.name)
-    roll = math.pi / 2 if part.shape == "cylinder" else 0.0  # URDF cylinders lie along z
+    roll = math.pi / 2 if part.shape == "cylinder" else 0.0  # URDF cylinders lie along z.
     add(solid, "origin", xyz=part.centre, rpy=(roll, 0, 0))
     geometry = add(solid, "geometry")
     if part.shape == "box":

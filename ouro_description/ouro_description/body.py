@@ -12,13 +12,13 @@ Vector = tuple[float, float, float]
 
 JOINT_AXIS: Vector = (0.0, -1.0, 0.0)
 JOINT_RANGE = (-1.20, 1.50)
-END_STOP = math.radians(90)  # the printed stop, past JOINT_RANGE but within reach of backlash
-PITCH = 0.048  # from one joint axis to the next
+END_STOP = math.radians(90)  # The printed stop is past JOINT_RANGE, but backlash can reach it.
+PITCH = 0.048  # This is the distance from one joint axis to the next.
 TREAD_RADIUS = 0.009
 GRAVITY = 9.81
-TIPPED_LEAN = 0.7  # the robot is on its side when the mid link's y axis rises by more than this
+TIPPED_LEAN = 0.7  # The robot is on its side when the mid link's y axis rises by more than this.
 
-# An MG90S, derated for 5 V, in series with the link's printed leaf spring.
+# The servo is an MG90S, derated for 5 V, in series with the link's printed leaf spring.
 SERVO_STIFFNESS = 1.0
 SERVO_STALL_TORQUE = 0.15
 SERVO_TOP_SPEED = 10.0
@@ -32,8 +32,8 @@ BACKLASH_DAMPING = 4e-4
 BACKLASH_ARMATURE = 4e-6
 
 FLOOR_FRICTION = 0.9
-TAIL_POINT: Vector = (0.0, 0.0, 0.0)  # on the first link
-HEAD_POINT: Vector = (PITCH, 0.0, 0.0)  # on the last link
+TAIL_POINT: Vector = (0.0, 0.0, 0.0)  # It is on the first link.
+HEAD_POINT: Vector = (PITCH, 0.0, 0.0)  # It is on the last link.
 LATCH_HALF_WIDTH = 0.03
 
 # The colours are ours.
@@ -85,7 +85,7 @@ _TREAD = _tread("tread", PITCH, 0.003)
 
 
 def _link(name: str, mass: float, *others: Part, colour: str = "link") -> Link:
-    """`mass` is the published figure for the segment, which counts one tread."""
+    """Make a link from the published mass of its segment, which counts one tread."""
     shell = Part(
         "shell", "box", (PITCH / 2, 0, 0), (0.0185, 0.038, 0.008), mass - _TREAD.mass, colour
     )
@@ -124,12 +124,12 @@ LINK_COUNT = len(LINKS)
 JOINT_COUNT = LINK_COUNT - 1
 JOINT_NAMES = tuple(f"j{number}" for number in range(1, LINK_COUNT))
 LENGTH = LINK_COUNT * PITCH
-WHEEL_ANGLE = 2 * math.pi / LINK_COUNT  # at every corner of the closed, regular wheel
+WHEEL_ANGLE = 2 * math.pi / LINK_COUNT  # Every corner of the closed, regular wheel has it.
 BATTERY_LINK = _carrier(_BATTERY)
-MID_LINK = _carrier(_ESP32)  # which also carries the mid IMU
+MID_LINK = _carrier(_ESP32)  # It also carries the mid IMU.
 HEAD_LINK = _carrier(_HEAD_IMU)
 
-# Frame name: (index of its link, position on it).
+# Each IMU's frame name has the index of its link, and its position on it.
 IMUS: dict[str, tuple[int, Vector]] = {
     "imu_head": (HEAD_LINK, (PITCH / 2, 0.0, 0.014)),
     "imu_mid": (MID_LINK, (PITCH / 2, 0.0, 0.016)),

@@ -16,12 +16,12 @@ from ouro_description.body import Link, Part, Vector
 from ouro_description.inertia import centre_of_mass
 
 BATTERY = "battery"
-CARRIED = (BATTERY, "esp32", "power", "imu")  # parts that are weighed apart from their link
+CARRIED = (BATTERY, "esp32", "power", "imu")  # These parts are weighed apart from their link.
 
 
 @dataclass(frozen=True)
 class Design:
-    """The defaults are the published robot.
+    """A body and its servos. The defaults are the published robot.
 
     Attributes:
         links: From the tail to the head.
@@ -41,22 +41,22 @@ class Design:
 
     @cached_property
     def link_centres(self) -> Array:
-        """Each link's centre of mass, in its own frame."""
+        """Return each link's centre of mass, in its own frame."""
         return np.array([centre_of_mass(link) for link in self.links])
 
     @property
     def servo_damping(self) -> float:
-        """It stands for the motor's back-EMF, which uses up the stall torque near top speed."""
+        """Model the motor's back-EMF, which uses up the stall torque near top speed."""
         torque = self.servo_torque / body.SERVO_STALL_TORQUE
         return body.SERVO_DAMPING * torque * (body.SERVO_TOP_SPEED / self.servo_speed)
 
     @property
     def battery(self) -> tuple[str, Part]:
-        """The name of its link, and the part."""
+        """Return the name of the battery's link, and the battery."""
         return next((x.name, part) for x in self.links for part in x.parts if part.name == BATTERY)
 
     def weighed(self, masses: Mapping[str, float], others: float = 1.0) -> Self:
-        """With masses in kg, by the name of a link or a carried part. `others` scales the rest.
+        """Set masses in kg, by the name of a link or a carried part. `others` scales the rest.
 
         A link's mass is that of all that is not carried: its shell, servo and treads.
         """
@@ -75,7 +75,7 @@ class Design:
         return replace(self, links=tuple(map(reweighed, self.links)))
 
     def with_battery(self, link: str | None = None, centre: Vector | None = None) -> Self:
-        """On another link, or at another place in its link's frame, in metres."""
+        """Move the battery to another link, or another place in its link's frame, in metres."""
         carrier, battery = self.battery
         moved = replace(battery, centre=centre or battery.centre)
 

@@ -12,7 +12,7 @@ def centre_of_mass(link: Link) -> Array:
 
 
 def inertia_tensor(link: Link) -> Array:
-    """About the link's centre of mass, in the link's axes."""
+    """Return the inertia about the link's centre of mass, in the link's axes."""
     centre = centre_of_mass(link)
     tensor = np.zeros((3, 3))
     for part in link.parts:
@@ -22,7 +22,7 @@ def inertia_tensor(link: Link) -> Array:
     return tensor
 
 
-# The mean of x², y² and z² over each solid, as a share of its half size squared.
+# This is the mean of x², y² and z² over each solid, as a share of its half size squared.
 _SPREAD = {"box": (1 / 3,) * 3, "cylinder": (1 / 4, 1 / 3, 1 / 4), "sphere": (1 / 5,) * 3}
 
 

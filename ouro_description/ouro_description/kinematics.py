@@ -15,13 +15,13 @@ from ouro_description.design import PUBLISHED, Design
 
 
 def link_pitches(angles: ArrayLike) -> Array:
-    """How far each of the nine links is turned from s0, about the joint axis: (..., 9)."""
+    """Return how far each of the nine links is turned from s0, about the joint axis: (..., 9)."""
     turned = np.cumsum(np.asarray(angles, dtype=float), axis=-1)
     return np.concatenate([np.zeros_like(turned[..., :1]), turned], axis=-1)
 
 
 def link_poses(angles: ArrayLike) -> tuple[Array, Array]:
-    """Each link's origin (..., 9, 3) and rotation matrix (..., 9, 3, 3)."""
+    """Return each link's origin (..., 9, 3) and rotation matrix (..., 9, 3, 3)."""
     pitches = link_pitches(angles)
     rotations = np.zeros((*pitches.shape, 3, 3))
     rotations[..., 0, 0] = rotations[..., 2, 2] = np.cos(pitches)
@@ -33,24 +33,24 @@ def link_poses(angles: ArrayLike) -> tuple[Array, Array]:
 
 
 def knuckles(angles: ArrayLike) -> Array:
-    """The tail's tip, each joint, and the head's tip: (..., 10, 3)."""
+    """Return the places of the tail's tip, each joint, and the head's tip: (..., 10, 3)."""
     origins, rotations = link_poses(angles)
     tip = origins[..., -1:, :] + rotations[..., -1:, :, :] @ body.HEAD_POINT
     return np.concatenate([origins, tip], axis=-2)
 
 
 def body_centre(angles: ArrayLike, design: Design = PUBLISHED) -> Array:
-    """The whole robot's centre of mass: (..., 3)."""
+    """Return the whole robot's centre of mass: (..., 3)."""
     origins, rotations = link_poses(angles)
     centres = origins + np.einsum("...lij,lj->...li", rotations, design.link_centres)
     return np.average(centres, axis=-2, weights=design.link_masses)
 
 
 def clearances(links: Sequence[body.Link], origins: Array, rotations: Array) -> Array:
-    """The height of each link's lowest point (..., 9), given its pose in a frame whose z is up."""
+    """Return the height of each link's lowest point (..., 9), in a frame whose z is up."""
     lowest = np.full(origins.shape[:-1], np.inf)
     for index, link in enumerate(links):
-        up = rotations[..., index, 2, :]  # in the link's axes
+        up = rotations[..., index, 2, :]  # This is in the link's axes.
         for part in (part for part in link.parts if part.collides):
             radius, half_length, _ = part.half_size
             reach = (

@@ -7,7 +7,7 @@ import pytest
 
 from ouro_description import body, mjcf, urdf
 from ouro_description.kinematics import body_centre, link_poses
-from support.processes import needed_program
+from support.processes import ROOT, needed_program
 
 
 def posed(model, angles):
@@ -67,3 +67,8 @@ def test_urdf_mjcf_and_plain_kinematics_agree(seed):
     for imu in body.IMUS:
         assert ours.site(imu).xpos - base == pytest.approx(theirs.body(imu).xpos, abs=1e-9)
     assert ours.body("s0").subtree_com - base == pytest.approx(body_centre(angles), abs=1e-9)
+
+
+def test_the_installed_urdf_is_the_published_body():
+    installed = (ROOT / "ouro_description/urdf/ouro.urdf").read_text()
+    assert installed == urdf(), "run: ouro model --urdf ouro_description/urdf/ouro.urdf --force"
