@@ -1,27 +1,26 @@
 """After fine-tuning, the run's policy is the better of the new one and the one it began from."""
 
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from ouro_common.files import write_file
-from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.profile import RobotProfile
 from ouro_policy.learning.runs import TrainingRun
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.attempts import TASK_FAILED, Attempt, Bench, run_attempts
+from ouro_policy.scoring.attempts import COMPLETED, Bench, run_attempts, unaided
 from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions
-from ouro_sim.world import load_world
+from ouro_sim.world import REALISTIC, REFERENCE, load_world
 
-# The comparison takes about a sixth as many steps as the training did.
-_STEPS_PER_BUILD, _FEWEST_BUILDS, _MOST_BUILDS = 5_000, 4, 100
-_FIRST_SEED = 2**36  # above the seeds that people score on, and below training's
-_WORST_MAY_FALL = 0.1  # as a share
+_STEPS_PER_BUILD = 5_000  # So the comparison takes about a sixth as many steps as the training.
+_MIN_BUILDS = 4
+_MAX_BUILDS = 100
+_FIRST_SEED = 2**36  # This is above the seeds that people score on, and below training's.
+_WORST_BUILD_TOLERANCE = 0.1  # The worst build may get worse by this share.
+_MERITS = {"m": "distance", "s latched": "latched_seconds", "return": "total_reward"}
 
 
 @dataclass(frozen=True)
@@ -29,10 +28,10 @@ class Standing:
     """A policy on the builds of one comparison.
 
     Attributes:
-        mean: Of the merits: metres travelled; for a task that ends in a hold, seconds latched; and
-            for one with a goal or a reward of the user's, its return.
-        worst: The least of them.
-        failures: Builds that tipped, failed their task, or were stopped by a safety rule.
+        mean: The builds' mean merit. That is the distance; for a task that ends in a hold, the
+            seconds latched; and for one with a goal or a reward of the user's, the return.
+        worst: The lowest merit.
+        failures: How many builds did not complete their run.
     """
 
     mean: float
@@ -40,13 +39,13 @@ class Standing:
     failures: int
 
     def beats(self, other: "Standing") -> bool:
-        """A better mean is not worth a robot that fails, or that hardly moves."""
-        keeps_worst = self.worst >= other.worst - _WORST_MAY_FALL * abs(other.worst)
+        """Say whether the mean is better, with no more failures and no much worse build."""
+        keeps_worst = self.worst >= other.worst - _WORST_BUILD_TOLERANCE * abs(other.worst)
         return self.mean > other.mean and keeps_worst and self.failures <= other.failures
 
 
 @dataclass(frozen=True)
-class Choice:
+class Verdict:
     kept: str  # "fine_tuned" or "initial"
     builds: int
     unit: str
@@ -60,14 +59,21 @@ def keep_the_better(
     custom: Path | None = None,
     threads: int | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
-) -> Choice:
-    """Both run on the same fresh builds of the run's robot, under the safety rules."""
+    as_published: bool = False,
+) -> Verdict:
+    """Run both policies on the same fresh builds of the run's robot, and keep the better.
+
+    They run under the safety rules, in `realistic` unless the run names a world. `as_published`
+    gives `reference` with no safety rules.
+    """
     settings = run.settings
     ranges = RobotProfile(**settings.robot or {}).ranges()
-    conditions = Conditions(load_world(settings.world or "realistic"), ranges)
-    builds = int(np.clip(steps // _STEPS_PER_BUILD, _FEWEST_BUILDS, _MOST_BUILDS))
-    seed = _FIRST_SEED + _MOST_BUILDS * (settings.seed + steps)
-    bench = Bench(builds, seed, conditions, safety=True, threads=threads, on_progress=on_progress)
+    world = REFERENCE if as_published else load_world(settings.world or REALISTIC)
+    builds = int(np.clip(steps // _STEPS_PER_BUILD, _MIN_BUILDS, _MAX_BUILDS))
+    seed = _FIRST_SEED + _MAX_BUILDS * (settings.seed + steps)
+    bench = Bench(
+        builds, seed, Conditions(world, ranges), not as_published, threads, on_progress=on_progress
+    )
     write_file(run.fine_tuned, run.policy.read_bytes())
     repertoire = Repertoire(custom=custom, behavior=settings.task)
     task = repertoire.task()
@@ -77,25 +83,13 @@ def keep_the_better(
     fine_tuned = _standing(bench.part(1, 2), repertoire, run.fine_tuned, unit)
     if not (is_better := fine_tuned.beats(initial)):
         write_file(run.policy, run.initial.read_bytes())
-    return Choice("fine_tuned" if is_better else "initial", builds, unit, initial, fine_tuned)
+    return Verdict("fine_tuned" if is_better else "initial", builds, unit, initial, fine_tuned)
 
 
 def _standing(bench: Bench, repertoire: Repertoire, policy: Path, unit: str) -> Standing:
-    task, latched_seconds = repertoire.task(), defaultdict[Attempt, float](float)
-
-    def watch(attempt: Attempt) -> None:
-        latched_seconds[attempt] += TELEMETRY_PERIOD * attempt.latched
-
-    def merit(attempt: Attempt) -> float:
-        if unit == "return":
-            return attempt.total_reward
-        return latched_seconds[attempt] if task.hold_seconds else attempt.distances[-1]
-
-    def has_failed(attempt: Attempt) -> bool:
-        never_closed = task.hold_seconds > 0 and not attempt.latched
-        return attempt.safety_stop or attempt.tipped or attempt.cause == TASK_FAILED or never_closed
-
     repertoire.choose(policy)
-    attempts = run_attempts(bench, task, partial(repertoire.create, task.name), watch)
-    merits = list(map(merit, attempts))
-    return Standing(float(np.mean(merits)), float(min(merits)), sum(map(has_failed, attempts)))
+    task = repertoire.task()
+    attempts = run_attempts(bench, task, unaided(repertoire, task.name))
+    merits = [getattr(attempt, _MERITS[unit]) for attempt in attempts]
+    failures = sum(attempt.outcome != COMPLETED for attempt in attempts)
+    return Standing(float(np.mean(merits)), float(min(merits)), failures)

@@ -1,4 +1,4 @@
-"""The act's score: how many builds get through each of its stages."""
+"""Scores the act, by how many builds get through each of its stages."""
 
 from collections import Counter
 from dataclasses import replace
@@ -9,7 +9,7 @@ import numpy as np
 from ouro_core.control import FINISHED
 from ouro_policy.behaviors.act import BITE, OPEN, ROLL, Act
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts
+from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts, unaided
 from ouro_policy.scoring.moments import Moments
 from ouro_policy.tasks import bite
 
@@ -18,16 +18,16 @@ PUBLISHED = {"bitten": "20/20", "rolled": "20/20", "roll_mean": "2.22 m", "compl
 
 
 def score_act(bench: Bench, repertoire: Repertoire) -> tuple[dict[str, Any], Moments]:
-    """Also returns the first build's run, a moment for each control step."""
-    distances: dict[int, dict[str, float]] = {}  # by seed, at the end of each stage reached
+    """Return the act's score, and the first build's run."""
+    distances: dict[int, dict[str, float]] = {}  # Each seed has one for the end of each stage.
     moments = Moments(bench.seed)
 
     def watch(attempt: Attempt) -> None:
         stage = cast(Act, attempt.behavior).stage
-        distances.setdefault(attempt.sim.seed, {})[stage] = attempt.distances[-1]
+        distances.setdefault(attempt.sim.seed, {})[stage] = attempt.distance
         moments.note(attempt, stage)
 
-    attempts = run_attempts(bench, _EPISODE, lambda: repertoire.create("act"), watch)
+    attempts = run_attempts(bench, _EPISODE, unaided(repertoire, "act"), watch)
     rolls = [ends[ROLL] - ends[BITE] for ends in distances.values() if ROLL in ends]
     failed = [attempt for attempt in attempts if attempt.cause != FINISHED or attempt.latched]
     reasons = Counter(

@@ -3,42 +3,53 @@
 from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD
-from ouro_core.control import TIPPED, Behavior, ControlLoop, Stopped
+from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Array
+from ouro_core.control import GAVE_UP, TIPPED, Behavior, ControlLoop, Stopped
 from ouro_core.stop_rules import Stop, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.behaviors.parts import BehaviorMaker, Pursuit
 from ouro_policy.environments.goals import Goals
 from ouro_policy.environments.measuring import Stance, StepMeter
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.tasks.task import Task, has_failed
 from ouro_sim.backend import SimBackend
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.robots import Conditions, Robots
+from ouro_sim.world import REALISTIC
 
-_AT_ONCE = 128
+_MAX_BATCH = 128
 _PERIODS_PER_STEP = round(CONTROL_PERIOD / TELEMETRY_PERIOD)
-TASK_FAILED, DIVERGED = "task failed", "diverged"
+
+# How a run can end, beside `TIPPED` and `GAVE_UP`.
+COMPLETED = "completed"
+NOT_LATCHED = "not latched"
+TASK_FAILED = "task failed"
+SAFETY_STOP = "safety stop"
+DIVERGED = "diverged"
+
+Goal = dict[str, float]
 
 
 @dataclass(frozen=True)
 class Bench:
-    """Which builds to try, and how: those of the seeds `seed`, `seed` + 1 and so on."""
+    """The builds to try, which have the seeds `seed`, `seed` + 1 and so on, and how to try them."""
 
     builds: int
     seed: int = 0
-    conditions: Conditions = field(default_factory=Conditions)
-    safety: bool = False
+    conditions: Conditions = field(default_factory=lambda: Conditions(REALISTIC))
+    safety: bool = True
     threads: int | None = None
-    goal: Mapping[str, float] = field(default_factory=dict)  # the numbers that are not drawn
+    goal: Mapping[str, float] = field(default_factory=dict)  # These numbers are not drawn.
     on_progress: Callable[[float], None] = lambda share: None
 
     def part(self, index: int, count: int) -> "Bench":
-        """The same, with its progress counted as one of several parts."""
+        """Return the same bench, with its progress counted as one of several parts."""
         return replace(self, on_progress=lambda share: self.on_progress((index + share) / count))
 
 
@@ -50,32 +61,89 @@ class _NeverStop(StopRules):
 
 
 class Attempt:
-    """One build's run. `currents` and `distances` have a value for each telemetry period."""
+    """One build's run.
 
-    def __init__(self, sim: SimBackend, behavior: Behavior, seconds: float, safety: bool) -> None:
-        self.sim, self.behavior = sim, behavior
+    Attributes:
+        currents: The true current in each telemetry period, whether or not its packet was lost.
+        distances: The true distance at the start, and after each period.
+        crouched_distance: The part of that distance that our crouch drove, in the policy's place.
+    """
+
+    def __init__(self, sim: SimBackend, behavior: Behavior, task: Task, safety: bool) -> None:
+        self.sim, self.behavior, self._task = sim, behavior, task
         rules = (StopRules if safety else _NeverStop)(design=sim.design)
         self.loop = ControlLoop(Supervisor(sim, rules))
-        self.loop.start(behavior, seconds)
+        self.loop.start(behavior, task.seconds)
         self.latched = self.tipped = False
-        self.total_reward = 0.0
-        self.goal: dict[str, float] = {}
+        self.total_reward = self.crouched_distance = self.latched_seconds = 0.0
+        self.goal: Goal = {}
         self.currents: list[float] = []
         self.distances = [sim.distance()]
         self.load_sum = self.peak_angles = np.zeros(JOINT_COUNT)
 
     @property
     def cause(self) -> str | None:
-        """Of its end."""
+        """The cause of the run's end, or None while it goes on."""
         return self.loop.ending.cause if self.loop.ending else None
 
     @property
     def safety_stop(self) -> bool:
         return self.loop.supervisor.state is State.FAULT
 
+    @property
+    def distance(self) -> float:
+        """The metres that count toward a score."""
+        return self.distances[-1] - self.crouched_distance
+
+    @property
+    def outcome(self) -> str:
+        """How the run ended, in a word or two."""
+        if self.safety_stop:
+            return SAFETY_STOP
+        if self.tipped:
+            return TIPPED
+        if self.cause in (DIVERGED, TASK_FAILED, GAVE_UP):
+            return self.cause
+        return NOT_LATCHED if self._task.hold_seconds and not self.latched else COMPLETED
+
     def current(self, last_seconds: float = 0.0) -> float:
-        """The mean over that much of its end, or over all of it."""
+        """Return the mean current over the run's last seconds, or over all of it."""
         return float(np.mean(self.currents[-round(last_seconds / TELEMETRY_PERIOD) :] or np.nan))
+
+    def loads(self) -> Array:
+        """Return each servo's mean torque, as a share of its stall torque."""
+        return self.load_sum / max(len(self.currents), 1)
+
+    def record(self, **metrics: float | None) -> dict[str, Any]:
+        """Return the run's entry in a score's `runs`, with any further `metrics`."""
+        own = {
+            "seconds": round(TELEMETRY_PERIOD * len(self.currents), 2),
+            "latched": float(self.latched),
+            "load_mean": float(self.loads().mean()),
+            "load_worst": float(self.loads().max()),
+            "crouched_distance": self.crouched_distance,
+        }
+        if self._task.hold_seconds:
+            own["hold_current"] = self.current(self._task.hold_seconds)
+        return {
+            "seed": self.sim.seed,
+            "distance": self.distance,
+            "current": _known(self.current()),
+            "return": self.total_reward,
+            "outcome": self.outcome,
+            "reason": str(self.loop.ending),
+            "metrics": {name: _known(value) for name, value in (own | metrics).items()},
+        }
+
+
+def _known(value: float | None) -> float | None:
+    """Turn NaN, which JSON cannot hold, into None."""
+    return value if value is not None and np.isfinite(value) else None
+
+
+def unaided(repertoire: Repertoire, name: str) -> BehaviorMaker:
+    """Return a behavior's maker with no nudges, which would carry a policy that cannot start."""
+    return partial(repertoire.create, name, nudges=False)
 
 
 def run_attempts(
@@ -83,18 +151,23 @@ def run_attempts(
     task: Task,
     create: BehaviorMaker,
     watch: Callable[[Attempt], None] = lambda attempt: None,
+    plan: Callable[[Attempt], Goal] | None = None,
 ) -> list[Attempt]:
-    """`watch` is given each attempt after each of its telemetry periods."""
+    """Run a behavior from `create` on each of the bench's builds, through an episode of the task.
+
+    `watch` is given each attempt after each of its telemetry periods. `plan` gives an attempt's
+    goal at each control step, in place of the task's random draws.
+    """
     attempts: list[Attempt] = []
     periods = round(task.seconds / TELEMETRY_PERIOD)
-    for first in range(0, bench.builds, _AT_ONCE):
-        count = min(_AT_ONCE, bench.builds - first)
+    for first in range(0, bench.builds, _MAX_BATCH):
+        count = min(_MAX_BATCH, bench.builds - first)
         with closing(Robots(count, bench.threads, bench.conditions.ranges.design)) as robots:
             for row in range(count):
                 seed = bench.seed + first + row
                 sim = SimBackend(seed, task.start, bench.conditions, (robots, row))
-                attempts.append(Attempt(sim, create(), task.seconds, bench.safety))
-            judge = _Judge(task, robots, attempts[first:], bench.goal)
+                attempts.append(Attempt(sim, create(), task, bench.safety))
+            judge = _Judge(task, robots, attempts[first:], bench.goal, plan)
             for period in range(1, periods + 1):
                 going = {row: a for row, a in enumerate(attempts[first:]) if not a.cause}
                 if going:
@@ -107,9 +180,14 @@ class _Judge:
     """Gives a batch of attempts their goals, and the task's rewards and endings."""
 
     def __init__(
-        self, task: Task, robots: Robots, attempts: list[Attempt], goal: Mapping[str, float]
+        self,
+        task: Task,
+        robots: Robots,
+        attempts: list[Attempt],
+        goal: Mapping[str, float],
+        plan: Callable[[Attempt], Goal] | None,
     ) -> None:
-        self._task, self._robots = task, robots
+        self._task, self._robots, self._plan = task, robots, plan
         self._meter, self._goals = StepMeter(robots.count, robots.design), Goals(task, robots.count)
         self._meter.restart(Stance.simulated(robots.state))
         self._goals.fixed = goal
@@ -137,7 +215,8 @@ class _Judge:
 
     def _ask(self, going: dict[int, Attempt]) -> None:
         for row, attempt in going.items() if self._task.goal else ():
-            attempt.goal = self._goals.of(row)
+            attempt.goal = self._plan(attempt) if self._plan else self._goals.of(row)
+            self._goals.values[row] = list(attempt.goal.values())
             cast(Pursuit, attempt.behavior).pursue(attempt.goal)
 
 
@@ -158,8 +237,11 @@ def _tick(
         attempt.loop.tick()
         attempt.currents.append(currents[row])
         attempt.distances.append(attempt.sim.distance())
+        if getattr(attempt.behavior, "is_crouching", False):
+            attempt.crouched_distance += attempt.distances[-1] - attempt.distances[-2]
         attempt.load_sum = attempt.load_sum + loads[row]
         attempt.peak_angles, attempt.latched = state.peak_angle[row], bool(state.latched[row])
+        attempt.latched_seconds += TELEMETRY_PERIOD * attempt.latched
         attempt.tipped = bool(tipped[row]) or attempt.cause == TIPPED
     judge.note_period(going)
     if ends_step:

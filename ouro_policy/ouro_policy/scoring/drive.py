@@ -1,25 +1,31 @@
-"""The score of `drive`: a random plan of speeds, then a fixed course, and a crawl each way."""
+"""Scores `drive` on a random plan of speeds, then a fixed course, and a crawl each way."""
 
 from collections import Counter
 from dataclasses import replace
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
+from ouro_common.arrays import Indices
 from ouro_core.backend import TELEMETRY_PERIOD, Array
 from ouro_core.control import FINISHED, Stopped
-from ouro_policy.behaviors.drive import CRAWL_TOP_SPEED, WHEEL_TOP_SPEED, Drive
+from ouro_policy.behaviors.drive import CRAWL_TOP_SPEED, WHEEL_TOP_SPEED
 from ouro_policy.behaviors.parts import BehaviorMaker
-from ouro_policy.scoring.attempts import DIVERGED, Attempt, Bench, run_attempts
-from ouro_policy.tasks import crawl, drive
-from ouro_policy.tasks.task import Task, draw_goal
+from ouro_policy.scoring.attempts import COMPLETED, DIVERGED, Attempt, Bench, Goal, run_attempts
+from ouro_policy.tasks import drive
+from ouro_policy.tasks.task import draw_goal
 
-Plan = list[tuple[float, float]]  # speeds in m/s, each with the seconds for which it is held
+Plan = list[tuple[float, float]]  # Each leg is a speed in m/s, and the seconds to hold it for.
 
-RANDOM_SPEEDS, SETTLE_SECONDS, STAND_SECONDS = 4, 1.5, 10.0
-_CRUISE, _BRAKE_FROM = 0.3, 0.5
-# The legs of the course, counted from the end of a wheel's plan.
-_AT_CRUISE, _BEFORE_BRAKING, _STANDING, _ONE_WAY, _OTHER_WAY = range(-5, 0)
+RANDOM_SPEEDS = 4
+SETTLE_SECONDS = 1.5
+STAND_SECONDS = 10.0
+_CRUISE_SPEED = 0.3
+_BRAKING_SPEED = 0.5
+# These legs of the course are counted from the end of a wheel's plan.
+_CRUISING_LEG = -5
+_STANDING_LEG = -3
+_TOP_SPEED_LEGS = (-2, -1)
 
 
 def wheel_plan(seed: int) -> Plan:
@@ -28,8 +34,8 @@ def wheel_plan(seed: int) -> Plan:
     way = random.choice([-1, 1])
     return [
         *((float(speed), seconds) for (speed,), seconds in draws),
-        (way * _CRUISE, 4.0),
-        (way * _BRAKE_FROM, 2.0),
+        (way * _CRUISE_SPEED, 4.0),
+        (way * _BRAKING_SPEED, 2.0),
         (0.0, SETTLE_SECONDS + STAND_SECONDS),
         (way * WHEEL_TOP_SPEED, 3.5),
         (-way * WHEEL_TOP_SPEED, 4.0),
@@ -39,57 +45,68 @@ def wheel_plan(seed: int) -> Plan:
 class Legs:
     """What one build did in each leg of its plan. A leg that it never finished gives NaN."""
 
-    def __init__(self, plan: Plan) -> None:
-        self.asked = np.array([speed for speed, _ in plan])
-        self.ends = np.cumsum([round(seconds / TELEMETRY_PERIOD) for _, seconds in plan])
-
-    def follow(self, attempt: Attempt) -> None:
+    def __init__(self, plan: Plan, attempt: Attempt) -> None:
         self.attempt = attempt
-        leg = np.searchsorted(self.ends, len(attempt.currents), side="right")
-        if leg < len(self.asked):
-            cast(Drive, attempt.behavior).ask(self.asked[leg])
-        elif not attempt.cause:
-            attempt.loop.stop(Stopped("the plan is over", FINISHED))
+        self.asked = np.array([speed for speed, _ in plan])
+        self._ends = _ends_of(plan)
 
     def places(self, leg: int, after: float = SETTLE_SECONDS) -> Array:
+        """Return the true distance at each telemetry period, from `after` seconds into the leg."""
         return self._within(self.attempt.distances, leg, after)
 
-    def current(self, leg: int) -> float:
-        return float(self._within([0.0, *self.attempt.currents], leg, SETTLE_SECONDS).mean())
+    def drift(self, leg: int, after: float = SETTLE_SECONDS) -> float:
+        """Return the farthest that it got from where it was `after` seconds into the leg."""
+        places = self.places(leg, after)
+        return float(np.abs(places - places[0]).max())
+
+    def current(self, leg: int, after: float = SETTLE_SECONDS) -> float:
+        return float(self._within([0.0, *self.attempt.currents], leg, after).mean())
 
     def speed(self, leg: int) -> float:
-        """The mean, once it has had time to settle."""
+        """Return the mean speed, once it has had time to settle."""
         places = self.places(leg)
         return (places[-1] - places[0]) / (TELEMETRY_PERIOD * (len(places) - 1))
 
     def _within(self, values: list[float], leg: int, after: float) -> Array:
-        start, end = np.append(0, self.ends[:-1])[leg], self.ends[leg]
+        start, end = np.append(0, self._ends[:-1])[leg], self._ends[leg]
         if end >= len(values):
             return np.full(2, np.nan)
         return np.array(values[start + round(after / TELEMETRY_PERIOD) : end + 1])
 
 
-def follow_plans(bench: Bench, task: Task, create: BehaviorMaker, plans: list[Plan]) -> list[Legs]:
-    """One plan for each of the bench's builds."""
-    legs = [Legs(plan) for plan in plans]
-    seconds = TELEMETRY_PERIOD * (max(each.ends[-1] for each in legs) + 1)
-    task = replace(task, seconds=seconds, goal={}, reward=lambda step: 0 * step.current)
-    run_attempts(bench, task, create, lambda a: legs[a.sim.seed - bench.seed].follow(a))
-    return [each for each in legs if hasattr(each, "attempt")]
+def _ends_of(plan: Plan) -> Indices:
+    return np.cumsum([round(seconds / TELEMETRY_PERIOD) for _, seconds in plan])
+
+
+def follow_plans(bench: Bench, start: str, create: BehaviorMaker, plans: list[Plan]) -> list[Legs]:
+    """Drive each of the bench's builds through its own plan, as a "wheel" or lying "flat"."""
+    ends = list(map(_ends_of, plans))
+
+    def goal_of(attempt: Attempt) -> Goal:
+        row = attempt.sim.seed - bench.seed
+        leg = np.searchsorted(ends[row][:-1], len(attempt.currents), side="right")
+        return {"speed": plans[row][leg][0]}
+
+    def end_with_plan(attempt: Attempt) -> None:
+        if len(attempt.currents) >= ends[attempt.sim.seed - bench.seed][-1] and not attempt.cause:
+            attempt.loop.stop(Stopped("the plan is over", FINISHED))
+
+    seconds = TELEMETRY_PERIOD * (max(each[-1] for each in ends) + 1)
+    task = replace(drive.TASK, start=start, seconds=seconds, ends_when_latch_is=start == "flat")
+    return list(map(Legs, plans, run_attempts(bench, task, create, end_with_plan, goal_of)))
 
 
 def score_drive(bench: Bench, create: BehaviorMaker) -> dict[str, Any]:
+    """Score each build as a wheel and as a strap. Its entry in `runs` is the wheel's."""
     seeds = range(bench.seed, bench.seed + bench.builds)
-    wheels = follow_plans(bench.part(0, 2), drive.TASK, create, list(map(wheel_plan, seeds)))
+    wheels = follow_plans(bench.part(0, 2), "wheel", create, list(map(wheel_plan, seeds)))
     both_ways = [(CRAWL_TOP_SPEED, 7.5), (-CRAWL_TOP_SPEED, 7.5)]
-    straps = follow_plans(bench.part(1, 2), crawl.TASK, create, [both_ways] * bench.builds)
+    straps = follow_plans(bench.part(1, 2), "flat", create, [both_ways] * bench.builds)
     drawn = [(w, leg) for w in wheels for leg in range(RANDOM_SPEEDS)]
     errors = [abs(w.speed(leg) - w.asked[leg]) for w, leg in drawn]
-    slow = [abs(w.asked[leg]) < _CRUISE / 2 for w, leg in drawn]
-    tops = [w.speed(leg) for w in wheels for leg in (_ONE_WAY, _OTHER_WAY)]
-    braking = [np.abs((x := w.places(_STANDING, 0.0)) - x[0]).max() for w in wheels]
-    drifts = [np.abs((x := w.places(_STANDING)) - x[0]).max() for w in wheels]
-    pairs = [(w.attempt, s.attempt) for w, s in zip(wheels, straps, strict=False)]
+    slow = [abs(w.asked[leg]) < _CRUISE_SPEED / 2 for w, leg in drawn]
+    tops = [w.speed(leg) for w in wheels for leg in _TOP_SPEED_LEGS]
+    pairs = [(w.attempt, s.attempt) for w, s in zip(wheels, straps, strict=True)]
     return {
         "task": drive.TASK.name,
         "builds": bench.builds,
@@ -98,10 +115,10 @@ def score_drive(bench: Bench, create: BehaviorMaker) -> dict[str, Any]:
         "current_mean": _of_finished(np.mean, [w.current(leg) for w, leg in drawn]),
         "top_speed_forward": _of_finished(np.mean, [speed for speed in tops if speed > 0]),
         "top_speed_backward": _of_finished(np.mean, [-speed for speed in tops if speed < 0]),
-        "cruise_current_mean": _of_finished(np.mean, [w.current(_AT_CRUISE) for w in wheels]),
-        "stopping_distance_max": _of_finished(np.max, braking),
-        "standing_drift_max": _of_finished(np.max, drifts),
-        "standing_current_mean": _of_finished(np.mean, [w.current(_STANDING) for w in wheels]),
+        "cruise_current_mean": _of_finished(np.mean, [w.current(_CRUISING_LEG) for w in wheels]),
+        "stopping_distance_max": _of_finished(np.max, [w.drift(_STANDING_LEG, 0) for w in wheels]),
+        "standing_drift_max": _of_finished(np.max, [w.drift(_STANDING_LEG) for w in wheels]),
+        "standing_current_mean": _of_finished(np.mean, [w.current(_STANDING_LEG) for w in wheels]),
         "crawl_speed_forward": _of_finished(np.mean, [s.speed(0) for s in straps]),
         "crawl_speed_backward": _of_finished(np.mean, [-s.speed(1) for s in straps]),
         "completed": sum(w.cause == s.cause == FINISHED for w, s in pairs),
@@ -110,7 +127,22 @@ def score_drive(bench: Bench, create: BehaviorMaker) -> dict[str, Any]:
         "safety_stops": sum(w.safety_stop or s.safety_stop for w, s in pairs),
         "diverged": sum(DIVERGED in (w.cause, s.cause) for w, s in pairs),
         "failures": Counter(str(a.loop.ending) for p in pairs for a in p if a.cause != FINISHED),
+        "runs": list(map(_record, wheels, straps)),
     }
+
+
+def _record(wheel: Legs, strap: Legs) -> dict[str, Any]:
+    errors = [abs(wheel.speed(leg) - wheel.asked[leg]) for leg in range(RANDOM_SPEEDS)]
+    record = wheel.attempt.record(
+        speed_error=_of_finished(np.mean, errors),
+        stopping_distance=wheel.drift(_STANDING_LEG, 0),
+        standing_drift=wheel.drift(_STANDING_LEG),
+        crawl_speed_forward=strap.speed(0),
+        crawl_speed_backward=-strap.speed(1),
+    )
+    if wheel.attempt.outcome == COMPLETED:
+        record |= {"outcome": strap.attempt.outcome, "reason": str(strap.attempt.loop.ending)}
+    return record
 
 
 def _of_finished(summary: Any, values: Any) -> float | None:

@@ -1,4 +1,4 @@
-"""A task's score."""
+"""Scores a task's behavior, or any other, over many builds."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ouro_common.errors import OuroError
+from ouro_core.control import GAVE_UP
 from ouro_policy.behaviors.parts import BehaviorMaker, Scripted
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import DIVERGED, TASK_FAILED, Attempt, Bench, run_attempts
@@ -15,7 +16,7 @@ from ouro_policy.scoring.moments import Moments
 from ouro_policy.tasks import drive
 from ouro_policy.tasks.task import Task
 
-_OTHERS_SECONDS = 8.0  # for a behavior that is no task's
+_DEFAULT_SECONDS = 8.0  # A behavior that has no task is tried for this long.
 
 
 def scripted(task: Task) -> BehaviorMaker:
@@ -35,41 +36,43 @@ def evaluate(bench: Bench, task: Task, create: BehaviorMaker) -> dict[str, Any]:
         holding = [attempt.current(task.hold_seconds) for attempt in attempts if attempt.latched]
         score["hold_current_mean"] = float(np.mean(holding)) if holding else None
         score["hold_current_max"] = max(holding, default=None)
-    return score
+    return score | {"runs": [attempt.record() for attempt in attempts]}
 
 
 def episode_of(repertoire: Repertoire, behavior: str, seconds: float | None = None) -> Task:
-    """What any behavior is tried in: its task, or else one that only starts it rightly."""
+    """Return the behavior's task, or else one that only starts it in the right shape."""
     task = repertoire.tasks.get(behavior) or Task(
         name=behavior,
         reward=lambda step: 0 * step.current,
         start=repertoire.start_of(behavior),
-        seconds=_OTHERS_SECONDS,
+        seconds=_DEFAULT_SECONDS,
     )
     return replace(task, seconds=seconds or task.seconds)
 
 
 def demonstrate(bench: Bench, task: Task, create: BehaviorMaker) -> tuple[dict[str, Any], Moments]:
-    """The score of any behavior, and the first build's run."""
+    """Return the score of any behavior, and the first build's run."""
     moments = Moments(bench.seed)
     attempts = run_attempts(bench, task, create, partial(moments.note, name=task.name))
     return {"behavior": task.name, **summarise(attempts)}, moments
 
 
 def summarise(attempts: list[Attempt]) -> dict[str, Any]:
-    distances = [attempt.distances[-1] for attempt in attempts]
-    loads = np.array([attempt.load_sum / max(len(attempt.currents), 1) for attempt in attempts])
+    distances = [attempt.distance for attempt in attempts]
+    loads = np.array([attempt.loads() for attempt in attempts])
     return {
         "builds": len(attempts),
         "distance_mean": float(np.mean(distances)),
         "distance_p5": float(np.percentile(distances, 5)),
         "distance_min": min(distances),
+        "crouched_distance_mean": float(np.mean([each.crouched_distance for each in attempts])),
         "current_mean": float(np.nanmean([attempt.current() for attempt in attempts])),
         "load_mean": float(loads.mean()),
         "load_worst": float(loads.max(axis=1).mean()),
         "latched": sum(attempt.latched for attempt in attempts),
         "tipped": sum(attempt.tipped for attempt in attempts),
         "failed": sum(attempt.cause == TASK_FAILED for attempt in attempts),
+        "gave_up": sum(attempt.outcome == GAVE_UP for attempt in attempts),
         "safety_stops": sum(attempt.safety_stop for attempt in attempts),
         "diverged": sum(attempt.cause == DIVERGED for attempt in attempts),
     }

@@ -15,7 +15,7 @@ from ouro_policy.tasks import bite, crawl, roll
 
 NEAR_STOP = END_STOP - math.radians(2)
 
-# The episode in which each behavior is tried, and the largest angle published for it, in degrees.
+# Each behavior has an episode to be tried in, and the largest angle published for it, in degrees.
 EPISODES = {
     roll.TASK.name: (roll.TASK, 88),
     bite.TASK.name: (bite.TASK, 81),
@@ -28,7 +28,7 @@ EPISODES = {
 
 
 def limit_rows(bench: Bench, repertoire: Repertoire) -> Iterator[dict[str, Any]]:
-    """The largest true angle, servo plus backlash, on any of the builds."""
+    """Yield each behavior's largest true angles, servo plus backlash, on any of the builds."""
     for row, (name, (task, _)) in enumerate(EPISODES.items()):
         part = bench.part(row, len(EPISODES))
         attempts = run_attempts(part, task, partial(repertoire.create, name))

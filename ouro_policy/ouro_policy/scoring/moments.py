@@ -15,7 +15,7 @@ class Moment:
 
 
 class Moments(list[Moment]):
-    """One for each control step of the build with that seed."""
+    """Keeps a moment for each control step of the build with one seed."""
 
     def __init__(self, seed: int) -> None:
         self._seed = seed

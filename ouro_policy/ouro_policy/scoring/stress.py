@@ -3,11 +3,10 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.attempts import Bench
+from ouro_policy.scoring.attempts import Bench, unaided
 from ouro_policy.scoring.evaluate import evaluate
 from ouro_policy.tasks import bite, roll
 from ouro_sim.world import Shove
@@ -19,10 +18,10 @@ COLUMNS = ("wheel_kept", *_OF_THE_ROLL, "bite_closed")
 
 @dataclass(frozen=True)
 class Stress:
-    published: tuple[float, ...]  # BuildRobotz's figures, in the order of `COLUMNS`
-    fixed: dict[str, float] = field(default_factory=dict)  # ranges narrowed to one value
+    published: tuple[float, ...]  # These are BuildRobotz's, in the order of `COLUMNS`.
+    fixed: dict[str, float] = field(default_factory=dict)  # Each range is narrowed to one value.
     shove: float = 0.0
-    battery_shift: float = 0.0  # metres farther from the middle
+    battery_shift: float = 0.0  # m, away from the middle
 
     def applied_to(self, bench: Bench) -> Bench:
         world = bench.conditions.world
@@ -63,7 +62,7 @@ def stress_rows(bench: Bench, repertoire: Repertoire) -> Iterator[dict[str, Any]
     for row, (condition, stress) in enumerate(STRESSES.items()):
         stressed, parts = stress.applied_to(bench), 2 * len(STRESSES)
         rolled, bitten = (
-            evaluate(stressed.part(2 * row + i, parts), task, partial(repertoire.create, task.name))
+            evaluate(stressed.part(2 * row + i, parts), task, unaided(repertoire, task.name))
             for i, task in enumerate((roll.TASK, bite.TASK))
         )
         yield {
@@ -72,5 +71,7 @@ def stress_rows(bench: Bench, repertoire: Repertoire) -> Iterator[dict[str, Any]
             "wheel_kept": rolled["latched"],
             **{key: rolled[key] for key in _OF_THE_ROLL},
             "bite_closed": bitten["latched"],
+            "crouched_distance_mean": rolled["crouched_distance_mean"],
+            "gave_up": rolled["gave_up"],
             "safety_stops": rolled["safety_stops"] + bitten["safety_stops"],
         }

@@ -1,18 +1,18 @@
-"""`ouro demo`"""
+"""`ouro demo` scores and films the act, or any behavior."""
 
 import argparse
-import sys
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
 from ouro_common.errors import OuroError
-from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.messages import notify
+from ouro_common.outputs import FileKind
 from ouro_policy.behaviors.act import STAGES
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.act import PUBLISHED, score_act
+from ouro_policy.scoring.attempts import unaided
 from ouro_policy.scoring.evaluate import demonstrate, episode_of
 from ouro_policy.tasks.task import checked_goal
 from ouro_viewer.film import movie
@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("behavior", nargs="?", default="", metavar="BEHAVIOR", help="or a task's file; default act")
     add("--out", type=Path, metavar="FILE", help="film the first build: .gif, .webp, .mp4 or .webm")
     add("--duration", type=options.number(float, 0.1, 120), metavar="SECONDS", help="not for act")
+    options.add_force(parser)
     options.add_goal(parser, "drawn at random")
     scoring.add_options(parser, 20, "a policy to use for the shipped one of its task")
 
@@ -33,7 +34,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     if args.out:
         movie.check_format(args.out)
-    check_outputs([(args.out, _FILM)], [args.policy, args.world, args.robot, args.custom])
+    inputs = args.behavior, args.policy, args.world, args.robot, args.custom
+    args.outputs.claim([(args.out, _FILM)], inputs)
     repertoire = Repertoire(args.policy, custom=args.custom, behavior=args.behavior)
     trained = repertoire.chosen.task if repertoire.chosen else None
     name = repertoire.behavior or (trained if trained and trained not in STAGES else "act")
@@ -46,18 +48,24 @@ def run(args: argparse.Namespace) -> None:
         if name == "act":
             score, moments = score_act(bench, repertoire)
         else:
-            score, moments = demonstrate(bench, episode, partial(repertoire.create, name))
-    rows = _rows_of_act(score) if name == "act" else scoring.rows_of(args, score, {})
-    scoring.show(args, score, "The act" if name == "act" else name, rows)
+            score, moments = demonstrate(bench, episode, unaided(repertoire, name))
+    rows = (
+        _rows_of_act(score, args.as_published)
+        if name == "act"
+        else scoring.rows_of(args, score, {})
+    )
+    notes = scoring.hint(args) if name == "act" else []
+    scoring.show(args, score, "The act" if name == "act" else name, rows, *notes)
     if args.out:
-        print(f"Drawing {args.out}", file=sys.stderr, flush=True)
+        notify(f"Drawing {args.out}")
         movie.save(moments, args.out, bench.conditions.ranges.design)
 
 
-def _rows_of_act(score: dict[str, Any]) -> list[tuple[str, ...]]:
+def _rows_of_act(score: dict[str, Any], as_published: bool) -> list[tuple[str, ...]]:
     rows: list[tuple[str, ...]] = [("", "Measured", "Published")]
     for key, label in _COUNTS.items():
         rows.append((label, scoring.count(score[key], score["builds"]), PUBLISHED[key]))
     if score["roll_mean"] is not None:
         rows.append(("Rolled, mean", f"{score['roll_mean']:.2f} m", PUBLISHED["roll_mean"]))
-    return rows + [(f"Ended in {why}", str(count), "") for why, count in score["failures"].items()]
+    rows += [(f"Ended in {why}", str(count), "") for why, count in score["failures"].items()]
+    return rows if as_published else [row[:2] for row in rows[1:]]

@@ -1,11 +1,11 @@
-"""`ouro evaluate`"""
+"""`ouro evaluate` scores one task's policy."""
 
 import argparse
-from functools import partial
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
 from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring.attempts import unaided
 from ouro_policy.scoring.evaluate import evaluate, scripted
 from ouro_policy.tasks.task import checked_goal
 
@@ -20,7 +20,8 @@ def run(args: argparse.Namespace) -> None:
     is_script = args.policy == "scripted"
     repertoire = Repertoire(None if is_script else args.policy, 1.0, args.custom, args.task)
     task = repertoire.task()
-    create = scripted(task) if is_script else partial(repertoire.create, task.name)
+    create = scripted(task) if is_script else unaided(repertoire, task.name)
     with scoring.bench(args, repertoire, checked_goal(task, args.goal)) as bench:
         score = evaluate(bench, task, create)
-    scoring.show(args, score, task.name, scoring.rows_of(args, score, task.published))
+    notes = scoring.hint(args) if task.published else []
+    scoring.show(args, score, task.name, scoring.rows_of(args, score, task.published), *notes)

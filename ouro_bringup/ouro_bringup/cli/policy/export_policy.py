@@ -1,10 +1,11 @@
-"""`ouro export`"""
+"""`ouro export` writes a policy for other tools."""
 
 import argparse
 from pathlib import Path
 
+from ouro_bringup.cli import options
 from ouro_common.errors import OuroError
-from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.outputs import FileKind
 from ouro_policy import Policy
 
 EXPORTS = {
@@ -18,7 +19,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("policy", metavar="POLICY", help="a shipped name or a policy file")
     add("--out", type=Path, metavar="FILE", help="ending in .onnx or .zip; default TASK.onnx")
     add("--format", choices=EXPORTS, help="default: by --out; zip opens with PPO.load")
-    add("--force", action="store_true", help="replace an existing file")
+    options.add_force(parser, "that exists")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -27,8 +28,8 @@ def run(args: argparse.Namespace) -> None:
     kind = args.format or out.suffix.lower().removeprefix(".")
     if kind not in EXPORTS:
         raise OuroError(f"cannot tell the format of {out}. End its name in .onnx or .zip.")
-    check_outputs([(out, EXPORTS[kind])], [args.policy], args.force)
-    if kind == "onnx":  # which needs no torch
+    args.outputs.claim([(out, EXPORTS[kind])], [args.policy], precious=True)
+    if kind == "onnx":  # This one needs no torch.
         from ouro_policy.exchange.onnx_model import export_onnx as export
     else:
         from ouro_policy.exchange.sb3 import export_sb3 as export

@@ -1,11 +1,11 @@
-"""`ouro import`"""
+"""`ouro import` converts another tool's policy."""
 
 import argparse
 from pathlib import Path
 
+from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
 from ouro_common.errors import OuroError
-from ouro_common.outputs import check_outputs
 from ouro_common.wording import command_line
 from ouro_policy.policy import POLICY_FILE
 from ouro_policy.repertoire import Repertoire
@@ -18,12 +18,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--custom", metavar="FILE", help="the Python file of the frame that it was trained on")
     add("--statistics", metavar="FILE", help="of VecNormalize, as an .npz; or `none`")
     add("--out", type=Path, metavar="FILE", help="default: its name with .npz, in this folder")
-    add("--force", action="store_true", help="replace an existing file")
+    options.add_force(parser, "that exists")
 
 
 def run(args: argparse.Namespace) -> None:
     out, is_onnx = args.out or Path(f"{args.file.stem}.npz"), args.file.suffix.lower() == ".onnx"
-    check_outputs([(out, POLICY_FILE)], [args.file, args.statistics], args.force)
+    args.outputs.claim([(out, POLICY_FILE)], [args.file, args.statistics], precious=True)
     if is_onnx and args.statistics:
         raise OuroError(
             "an ONNX model must normalize its own input. Export it so, or give the .zip."

@@ -1,4 +1,4 @@
-"""`ouro limits`"""
+"""`ouro limits` finds each joint's largest angle."""
 
 import argparse
 import math
@@ -17,10 +17,11 @@ def run(args: argparse.Namespace) -> None:
     repertoire = Repertoire(args.policy, custom=args.custom)
     with scoring.bench(args, repertoire) as bench:
         rows = list(limit_rows(bench, repertoire))
-    table = [["Behavior", *JOINT_NAMES, "Published, any joint", ""]]
+    table = [["Behavior", *JOINT_NAMES, "Published, any joint" * args.as_published, ""]]
     for row in rows:
         degrees = [f"{math.degrees(angle):.0f}°" for angle in row["largest_angles"]]
         _, theirs = EPISODES[row["behavior"]]
-        warning = "warning: at or near the 90° stop" if row["near_stop"] else ""
-        table.append([row["behavior"], *degrees, f"{theirs}°" if theirs else "", warning])
-    scoring.show(args, rows, "Largest true angle", table)
+        published = f"{theirs}°" if theirs and args.as_published else ""
+        remark = "at or near the 90° stop" if row["near_stop"] else ""
+        table.append([row["behavior"], *degrees, published, remark])
+    scoring.show(args, rows, "Largest true angle", table, *scoring.hint(args))

@@ -2,13 +2,12 @@
 
 import argparse
 import json
-import math
-import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from ouro_bringup.cli import options
+from ouro_common.errors import OuroError
 from ouro_common.terminal import progress, table
 from ouro_common.wording import counted
 from ouro_policy.custom import is_task_file
@@ -17,13 +16,14 @@ from ouro_policy.scoring.attempts import Bench
 from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions
 
-_Z95 = 1.96
+AS_PUBLISHED = "the conditions of the published figures: the reference world, and no safety stops"
 _ROWS = {
     "return_mean": ("Return, mean", ""),
     "return_min": ("Return, worst", ""),
     "distance_mean": ("Distance, mean", "m"),
     "distance_p5": ("Distance, 5th percentile", "m"),
     "distance_min": ("Distance, worst", "m"),
+    "crouched_distance_mean": ("Not counted: crouching after knocks, mean", "m"),
     "speed_error_mean": ("Error of the held speed, mean", "m/s"),
     "slow_speed_error_mean": ("The same, under 0.15 m/s", "m/s"),
     "top_speed_forward": ("Top speed forward, mean", "m/s"),
@@ -41,6 +41,7 @@ _ROWS = {
     "latched": ("Latched at the end", None),
     "tipped": ("Tipped over", None),
     "failed": ("Ended early by the task", None),
+    "gave_up": ("Gave up", None),
     "safety_stops": ("Stopped for safety", None),
     "diverged": ("Simulation diverged", None),
 }
@@ -61,9 +62,14 @@ def add_options(parser: argparse.ArgumentParser, builds: int, policy: str) -> No
     add("--policy", help=policy)
     add("--builds", type=options.number(int, 1, 10_000), default=builds, help=f"default {builds}")
     add("--seed", type=options.seed, default=0, help="of the first build; default 0")
-    add("--world", default="reference", help="reference (the default), realistic or a world file")
+    add("--world", help="realistic (the default), reference or a world file")
     add("--robot", metavar="FILE", help="centre the builds on a robot profile")
-    add("--safety", action="store_true", help="end a run when a stop rule would")
+    add(
+        "--safety",
+        action=argparse.BooleanOptionalAction,
+        help="whether a safety rule ends a run, as it does on a robot; by default it does",
+    )
+    add("--as-published", action="store_true", help=AS_PUBLISHED)
     add("--custom", metavar="FILE", help="the Python file of your own task, reward or frame")
     add("--threads", type=options.threads, help="default: all cores")
     add("--json", action="store_true", help="print only JSON, in SI units")
@@ -73,30 +79,47 @@ def add_options(parser: argparse.ArgumentParser, builds: int, policy: str) -> No
 def bench(
     args: argparse.Namespace, repertoire: Repertoire, goal: Mapping[str, float] | None = None
 ) -> Iterator[Bench]:
+    """Yield the bench that the options ask for, and fill in `args.world` and `args.safety`."""
+    if args.as_published and (args.world not in (None, "reference") or args.safety):
+        raise OuroError(f"--as-published gives {AS_PUBLISHED}. Drop it, or --world and --safety.")
+    args.world = args.world or ("reference" if args.as_published else "realistic")
+    args.safety = not args.as_published and args.safety is not False
+    args.as_published = args.world == "reference" and not args.safety
     conditions = Conditions.load(args.world, args.robot)
-    if warning := repertoire.mismatch(conditions.ranges.design):
-        print(warning, file=sys.stderr)
+    repertoire.warn_of_other_body(conditions.ranges.design)
     with progress("Simulating") as show:
         yield Bench(args.builds, args.seed, conditions, args.safety, args.threads, goal or {}, show)
 
 
 def show(
     args: argparse.Namespace,
-    figures: object,
+    figures: dict[str, Any] | list[dict[str, Any]],
     subject: str,
     rows: Sequence[Sequence[str]],
     *notes: str,
 ) -> None:
-    """Prints the figures as JSON, or else the rows under a heading, and the notes."""
+    """Print the figures as JSON, or else the rows under a heading, and the notes."""
+    conditions = {"world": args.world, "safety": args.safety}
     builds = f"{counted(args.builds, 'build')} from seed {args.seed}"
     heading = f"{subject}: {builds}, {args.world} world, safety {'on' if args.safety else 'off'}"
-    print(json.dumps(figures) if args.json else "\n".join([heading, table(rows), *notes]))
+    if not args.json:
+        print(heading, table(rows), *notes, sep="\n")
+    elif isinstance(figures, dict):
+        options.print_json(args, conditions | figures)
+    else:
+        print(json.dumps([conditions | row | {"warnings": args.warnings} for row in figures]))
+
+
+def hint(args: argparse.Namespace) -> list[str]:
+    """Return the note that says how to see the published figures, unless they are shown."""
+    return [] if args.as_published else ["To compare with the published figures: --as-published"]
 
 
 def rows_of(
     args: argparse.Namespace, score: Mapping[str, Any], published: Mapping[str, str]
 ) -> list[tuple[str, ...]]:
-    relevant = {"safety_stops": args.safety} | {k: score.get(k) for k in ("diverged", "failed")}
+    rare = ("diverged", "failed", "gave_up", "crouched_distance_mean")
+    relevant = {"safety_stops": args.safety} | {key: score.get(key) for key in rare}
     rows: list[tuple[str, ...]] = [("", "Measured", "Published")]
     for key, (label, unit) in _ROWS.items():
         if (value := score.get(key)) is not None and relevant.get(key, True):
@@ -104,12 +127,12 @@ def rows_of(
             text = count(value, args.builds) if unit is None else f"{value:z.{digits}f} {unit}"
             rows.append((label, text.strip(), published.get(key, "")))
     rows += [(f"Ended: {why}", str(count)) for why, count in score.get("failures", {}).items()]
-    return rows if published else [row[:2] for row in rows]
+    return rows if published and args.as_published else [row[:2] for row in rows[1:]]
 
 
 def count(successes: int, trials: int) -> str:
-    """With Wilson's 95 % interval for the true share."""
-    share, spread = successes / trials, _Z95**2 / trials
-    middle = (share + spread / 2) / (1 + spread)
-    half = math.sqrt(spread * share * (1 - share) + spread**2 / 4) / (1 + spread)
-    return f"{successes}/{trials} ({100 * max(middle - half, 0):.0f}-{100 * (middle + half):.0f} %)"
+    """Write a count with Wilson's 95 % interval for the true share."""
+    from scipy.stats import binomtest  # It is too slow to import for `--help`.
+
+    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
+    return f"{successes}/{trials} ({100 * low:.0f}-{100 * high:.0f} %)"

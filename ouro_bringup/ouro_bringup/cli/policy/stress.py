@@ -1,4 +1,4 @@
-"""`ouro stress`"""
+"""`ouro stress` scores roll and bite under harder conditions."""
 
 import argparse
 from collections.abc import Mapping
@@ -8,7 +8,7 @@ from ouro_bringup.cli.policy import scoring
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.stress import COLUMNS, PUBLISHED_BUILDS, STRESSES, stress_rows
 
-_HEADINGS = ("Condition", "", "Wheel kept", "Rolled", "Tipped", "Current", "Load", "Bite closed")
+_HEADINGS = ("Condition", "Wheel kept", "Rolled", "Tipped", "Current", "Load", "Bite closed")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -19,17 +19,22 @@ def run(args: argparse.Namespace) -> None:
     repertoire = Repertoire(args.policy, custom=args.custom)
     with scoring.bench(args, repertoire) as bench:
         rows = list(stress_rows(bench, repertoire))
-    table = [_HEADINGS]
+    table = [[*_HEADINGS, "Safety stops" * args.safety]]
     for row in rows:
-        theirs = dict(zip(COLUMNS, STRESSES[row["condition"]].published, strict=True))
-        table.append((row["condition"], "measured", *_cells(row, args.builds)))
-        table.append(("", "published", *_cells(theirs, PUBLISHED_BUILDS)))
+        stops = f"{row['safety_stops']}/{2 * args.builds}" * args.safety
+        table.append([row["condition"], *_cells(row, args.builds), stops])
+        if args.as_published:
+            theirs = dict(zip(COLUMNS, STRESSES[row["condition"]].published, strict=True))
+            table.append(["  published", *_cells(theirs, PUBLISHED_BUILDS)])
     notes = [
-        "Load is torque as a share of stall: the mean, and the worst joint's. Ranges are 95 %."
+        "Load is torque as a share of stall: the mean, and the worst joint's. Ranges are 95 %.",
+        *(
+            f"{row['condition']}: our crouch rolled it {metres:.2f} m more, which is not counted."
+            for row in rows
+            if (metres := row["crouched_distance_mean"]) >= 0.01
+        ),
     ]
-    if args.safety:
-        notes.append(f"Runs stopped for safety: {sum(row['safety_stops'] for row in rows)}")
-    scoring.show(args, rows, "Stress", table, *notes)
+    scoring.show(args, rows, "Stress", table, *notes, *scoring.hint(args))
 
 
 def _cells(row: Mapping[str, Any], builds: int) -> tuple[str, str, str, str, str, str]:

@@ -1,7 +1,6 @@
-"""`ouro train`"""
+"""`ouro train` trains, fine-tunes or resumes a policy."""
 
 import argparse
-import json
 import math
 import sys
 from collections.abc import Iterator
@@ -43,9 +42,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--resume", nargs="?", const="", metavar="FOLDER", help="continue a run, or the newest")
     add("--robot", type=Path, metavar="FILE", help="centre the builds on a robot profile")
     add("--world", help="reference, realistic or a world file; default: the recipe's mix")
+    add("--as-published", action="store_true", help=f"score in {scoring.AS_PUBLISHED}")
     add("--custom", metavar="FILE", help="a Python file with your own reward or frame")
     add("--envs", type=options.number(int, 1, 4096), help="robots simulated at once")
     add("--threads", type=options.threads, help="default: all cores")
+    options.add_force(parser, "in a resumed run's folder that the run did not write")
     add("--json", action="store_true", help="print the last progress as JSON, the rest on stderr")
 
 
@@ -60,24 +61,26 @@ def run(args: argparse.Namespace) -> int:
         table.say(f"Training {name} in {training.folder}. Ctrl-C stops it and saves.")
         table.say(trainer.origin)
         table.say(f"Curves: {command_line('tensorboard', '--logdir', training.folder.parent)}")
-        # Not on SIGHUP, so that a run outlives its terminal under nohup.
+        # SIGHUP is left alone, so that a run outlives its terminal under nohup.
         with on_ending_signals(lambda _: setattr(trainer, "stopping", True), ("SIGINT", "SIGTERM")):
             trainer.train(table.add)
 
     choice = None
     if training.initial.exists() and not trainer.stopping:
-        choice = _keep_the_better(training, trainer.ppo.num_timesteps, custom, args.threads, table)
+        choice = _keep_the_better(training, trainer.ppo.num_timesteps, custom, args, table)
     extra = ["--custom", args.custom] if args.custom else []
     if trainer.stopping:
         resume = command_line("ouro", "train", args.task, "--resume", training.folder, *extra)
         table.say(f"Stopped. To go on: {resume}")
     else:
+        extra += ["--robot", args.robot] if args.robot else []
+        extra += ["--as-published"] * args.as_published
         score = command_line("ouro", "evaluate", args.task, "--policy", training.policy, *extra)
         table.say(f"Done. To score it: {score}")
     if args.json:
         last = asdict(table.last) if table.last else {}
         known = {key: None if math.isnan(value) else value for key, value in last.items()}
-        print(json.dumps({"policy": str(training.policy), **known, "comparison": choice}))
+        options.print_json(args, {"policy": str(training.policy), **known, "comparison": choice})
     return 130 if trainer.stopping else 0
 
 
@@ -85,14 +88,16 @@ def _keep_the_better(
     training: "TrainingRun",
     steps: int,
     custom: Path | None,
-    threads: int | None,
+    args: argparse.Namespace,
     table: ProgressTable,
 ) -> dict[str, Any]:
     from ouro_policy.learning.keeping import keep_the_better
 
     with terminal.progress("Comparing it with the initial policy") as show:
-        choice = keep_the_better(training, steps, custom, threads, show)
-    table.say(f"On {choice.builds} fresh builds, under the safety rules:")
+        choice = keep_the_better(training, steps, custom, args.threads, show, args.as_published)
+    world = "reference" if args.as_published else training.settings.world or "realistic"
+    safety = "off" if args.as_published else "on"
+    table.say(f"On {choice.builds} fresh builds, {world} world, safety {safety}:")
     for name, each in (("initial", choice.initial), ("fine-tuned", choice.fine_tuned)):
         figures = f"mean {each.mean:.2f} {choice.unit}, worst {each.worst:.2f}"
         table.say(f"  {name:12}{figures}, {each.failures} failed")
@@ -101,7 +106,7 @@ def _keep_the_better(
         if choice.kept == "fine_tuned"
         else f"Kept the initial policy. The other, no better, is {training.fine_tuned}."
     )
-    return asdict(choice)
+    return {"world": world, "safety": not args.as_published, **asdict(choice)}
 
 
 def _given(args: argparse.Namespace) -> dict[str, Any]:
@@ -151,4 +156,6 @@ def _resumed_run(
         raise OuroError(f"{training.folder} was started with {needed}. Resume it the same way.")
     settings = settings.model_copy(update={"steps": args.steps or settings.steps})
     with held(training.folder):
+        if not args.force:
+            training.require_own_policies()
         yield replace(training, settings=settings)
