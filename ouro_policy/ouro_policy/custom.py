@@ -37,7 +37,7 @@ class Custom:
     frame: FrameFunction | None = None
 
     def applied_to(self, task: Task) -> Task:
-        """A user's experiment should show what their own code does, with none of our help."""
+        """Return the task with the user's code in it, and with none of our help."""
         if self.reward:
             task = replace(task, reward=self.reward, recipes={})
         if self.frame:
@@ -52,7 +52,7 @@ def is_task_file(word: object) -> bool:
 
 
 def load_custom(path: str | Path) -> Custom:
-    """Runs the file. Call this only with a path that the user gave, never one read from data."""
+    """Run the file. Call this only with a path that the user gave, never one read from data."""
     path = Path(path).expanduser()
     source = read_text(path, "Python file")
     digest, names = hashlib.sha256(source.encode()).hexdigest(), _run(source, path)
@@ -89,10 +89,10 @@ def not_named(what_it_does: str) -> OuroError:
 
 
 def _run(source: str, path: Path) -> dict[str, Any]:
-    """As Python runs a script, which may import the files beside it."""
+    """Run the source as Python runs a script, which may import the files beside it."""
     module = types.ModuleType(f"ouro_custom_{path.stem}")
     module.__file__ = str(path.resolve())
-    sys.modules[module.__name__] = module  # where a dataclass looks for it
+    sys.modules[module.__name__] = module  # A dataclass looks for its module there.
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
     _blaming(path, lambda: exec(compile(source, str(path), "exec"), vars(module)))
@@ -133,7 +133,7 @@ def _checked(function: Callable[[Any], Any] | None, name: str, path: Path) -> An
 
 
 def _blaming(path: Path, work: Callable[[], Any]) -> Any:
-    """Reports the user's mistake by its line in their file."""
+    """Do the work, and report the user's mistake by its line in their file."""
     try:
         return work()
     except Exception as error:

@@ -50,7 +50,7 @@ class Sensed:
 
     @classmethod
     def of(cls, readings: Array, previous_action: Array) -> "Sensed":
-        """Splits rows of telemetry.
+        """Split rows of telemetry.
 
         Args:
             readings: One `Telemetry.reading` for each robot.
@@ -86,7 +86,7 @@ class FrameStack:
         self.size = self._frames[0].size + len(goal)
 
     def restart(self, readings: Array, ids: Any = slice(None)) -> None:
-        """The first frame fills all three, and there is no previous action."""
+        """Start afresh: the first frame fills all three, and there is no previous action."""
         no_action = np.zeros((len(readings), JOINT_COUNT))
         self._frames[ids] = self._frame(Sensed.of(readings, no_action))[:, None]
 

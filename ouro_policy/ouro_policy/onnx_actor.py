@@ -5,38 +5,37 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from ouro_common.errors import FileError
+from ouro_common.errors import FileError, import_extra
 from ouro_common.files import read_bytes
 from ouro_description.body import JOINT_COUNT
 
 MAX_BYTES = 100_000_000
-DESCRIPTION_KEY = "ouro"  # among a model's metadata
+DESCRIPTION_KEY = "ouro"  # A model's metadata has our JSON under this key.
 _TYPES = {"tensor(float)": np.float32, "tensor(double)": np.float64, "tensor(float16)": np.float16}
 
 
 class OnnxActor:
-    """Raises ValueError, with the reason, for a model that cannot drive the robot.
+    """Runs a model. One that cannot drive the robot raises ValueError, with the reason.
 
     Attributes:
-        size: Of its observation.
+        size: How many numbers its observation has.
         description: The JSON that `ouro export` leaves in a model, or None.
     """
 
     def __init__(self, source: Path | bytes) -> None:
-        import onnxruntime
-
+        onnxruntime = import_extra("onnxruntime")
         onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         options.log_severity_level = 4
         self._source = source
         if isinstance(source, Path):
-            read_bytes(source, "policy", MAX_BYTES)  # for its messages
+            read_bytes(source, "policy", MAX_BYTES)  # It names a missing or oversized file.
         try:
-            # By its path, so that weights in a file beside it are found, as torch leaves them.
+            # Given a path, it finds the weights that torch leaves in a file beside the model.
             model = str(source) if isinstance(source, Path) else source
             self._session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
-        except Exception as error:  # a class for each status, with no base of their own
+        except Exception as error:  # Its errors have no base class of their own.
             raise ValueError(f"ONNX Runtime cannot load it: {_first_line(error)}") from error
         self.description = self._session.get_modelmeta().custom_metadata_map.get(DESCRIPTION_KEY)
         self._find_input()
@@ -49,12 +48,10 @@ class OnnxActor:
         return np.reshape(actions, (*observations.shape[:-1], JOINT_COUNT)).astype(np.float32)
 
     def content(self) -> bytes:
-        """The whole model, with any weights that lie beside its file."""
+        """Return the whole model, with any weights that lie beside its file."""
         if isinstance(self._source, bytes):
             return self._source
-        import onnx
-
-        model = onnx.load(self._source)
+        model = import_extra("onnx").load(self._source)
         if model.ByteSize() > MAX_BYTES:
             raise FileError(self._source, f"is over {MAX_BYTES / 1e6:g} MB, the limit for a policy")
         return model.SerializeToString()
@@ -75,7 +72,7 @@ class OnnxActor:
         self._single_shape = (*[1] * len(rows), self.size)
 
     def _find_output(self) -> None:
-        """Exports often give a value, a spread or a log-probability too."""
+        """Find the action among the outputs, which often include a value or a spread."""
         names = [each.name for each in self._session.get_outputs()]
         trial = np.linspace(-0.1, 0.1, self.size).reshape(self._single_shape)
         try:

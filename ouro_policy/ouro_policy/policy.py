@@ -33,7 +33,8 @@ POLICY_FILE = FileKind("policy", (".npz",), "^log_std.npy")
 SHIPPED = Path(__file__).parent / "shipped"
 
 Weights = NDArray[np.float32]
-Layer = tuple[Weights, Weights]  # weight (outputs × inputs) and bias; tanh follows all but the last
+# A layer is a weight (outputs × inputs) and a bias. A tanh follows all but the last.
+Layer = tuple[Weights, Weights]
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,8 +46,8 @@ class Policy:
         centre: The servo angle at an action of 0, in radians.
         scale: Radians for each unit of action.
         actor: Each layer's weight and bias; none in a policy that has `onnx`.
-        log_std: Of the exploration noise. It serves only further training.
-        critic: Its layers. It too serves only further training.
+        log_std: The log of the exploration noise's spread. It serves only further training.
+        critic: The critic's layers, which also serve only further training.
         custom_observation: The name of the user's file that builds the frames, or None.
         training: How it was made: the command, recipe, seed and steps, and under `robot` the
             profile that it was trained for.
@@ -69,16 +70,16 @@ class Policy:
 
     @property
     def observation_size(self) -> int:
-        """How many numbers it takes."""
+        """Count the numbers that it takes."""
         return self.onnx.size if self.onnx else self.actor[0][0].shape[1]
 
     @property
     def frame_size(self) -> int:
-        """How many of those are in each of the three frames."""
+        """Count the numbers in each of the three frames."""
         return (self.observation_size - len(self.goal)) // FRAMES
 
     def act(self, observation: ArrayLike) -> Weights:
-        """The mean action: eight numbers in [-1, 1] for each observation.
+        """Return the mean action: eight numbers in [-1, 1] for each observation.
 
         Args:
             observation: `observation_size` numbers, or a batch of such rows.
@@ -97,14 +98,14 @@ class Policy:
         return np.clip(signal @ weight.T + bias, -1.0, 1.0)
 
     def describe(self) -> dict[str, Any]:
-        """The file's metadata."""
+        """Return the file's metadata."""
         custom = self.custom_observation
         goal = {"goal": dict(self.goal)} if self.goal else {}
         source = {"custom_task": self.custom_task} if self.custom_task else {}
         layout = {"custom": self.frame_size} if custom else LAYOUT
         return {
             "format": "ouro-policy",
-            "version": FORMAT_VERSION if goal or source or self.onnx else 1,
+            "version": FORMAT_VERSION,
             "task": self.task,
             **source,
             "observation": {"frames": FRAMES, "layout": layout, "custom": custom, **goal},
@@ -114,7 +115,7 @@ class Policy:
         }
 
     def save(self, path: str | Path) -> None:
-        """Writes the policy file, whole or not at all.
+        """Write the policy file, whole or not at all.
 
         Args:
             path: Where to, usually ending in .npz.
@@ -130,7 +131,7 @@ class Policy:
 
     @classmethod
     def load(cls, name_or_path: str | Path) -> "Policy":
-        """Reads a policy. Raises OuroError for a file that holds none.
+        """Read a policy. Raise OuroError for a file that holds none.
 
         Args:
             name_or_path: A shipped policy's name, a policy file, a training run's folder, or an
@@ -139,7 +140,7 @@ class Policy:
         return load_policy(name_or_path)
 
     def check(self) -> None:
-        """Raises ValueError unless the numbers make a network that can drive the robot."""
+        """Raise ValueError unless the numbers make a network that can drive the robot."""
         if not (self.task.isidentifier() if self.custom_task else self.task in TASKS):
             raise ValueError(f"its task {self.task!r} is unknown")
         for layers in (self.actor, self.critic):
@@ -184,7 +185,7 @@ class _Metadata(Schema):
 
 
 def blank_policy(task: Task, file_name: str | None = None) -> Policy:
-    """With all that a task decides, and no network yet. `file_name` is that of the user's code."""
+    """Make a task's policy with no network yet. `file_name` is that of the user's code."""
     return Policy(
         task=task.name,
         centre=task.centre,
@@ -198,7 +199,7 @@ def blank_policy(task: Task, file_name: str | None = None) -> Policy:
 
 
 def check_fit(policy: Policy, task: Task) -> None:
-    """Raises ValueError unless a network from elsewhere can do the task."""
+    """Raise ValueError unless a network from elsewhere can do the task."""
     policy.check()
     if policy.observation_size != (inputs := FRAMES * frame_size(task.frame) + len(task.goal)):
         raise ValueError(f"it takes {policy.observation_size} inputs, not {inputs}")
@@ -207,7 +208,7 @@ def check_fit(policy: Policy, task: Task) -> None:
 def load_policy(
     name_or_path: str | Path, task: Task | None = None, file_name: str | None = None
 ) -> Policy:
-    """An ONNX model that does not describe itself is taken to be for `task`."""
+    """Load a policy. An ONNX model that does not describe itself is taken to be for `task`."""
     path = _locate(name_or_path)
     is_onnx = path.suffix.lower() == ".onnx"
     try:

@@ -1,11 +1,11 @@
 """One simulated robot behind the backend protocol."""
 
-import logging
 import threading
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ouro_common.messages import warn
 from ouro_core.backend import (
     LIMP,
     LOW_BATTERY_SECONDS,
@@ -22,8 +22,6 @@ from ouro_sim.build import Build
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.model import TIMESTEP
 from ouro_sim.robots import Conditions, Robots
-
-_log = logging.getLogger(__name__)
 
 _LOW_RAIL_SHARE = 0.9
 
@@ -49,8 +47,8 @@ class SimBackend:
         conditions: Conditions | None = None,
         among: tuple[Robots, int] | None = None,
     ) -> None:
-        self._conditions = conditions or Conditions()
-        self._robots, self._row = among or (Robots(1, design=self._conditions.ranges.design), 0)
+        self.conditions = conditions or Conditions()
+        self._robots, self._row = among or (Robots(1, design=self.conditions.ranges.design), 0)
         self._state = self._robots.state
         self._start = start
         self._ticks = 0
@@ -68,10 +66,10 @@ class SimBackend:
         return self._robots.design
 
     def reset(self, seed: int) -> None:
-        """A new build, holding its starting pose until it is sent a command."""
+        """Draw a new build, which holds its starting pose until it is sent a command."""
         with self._lock:
             self.seed = seed
-            self._robots.reset([self._row], [seed], self._start, self._conditions)
+            self._robots.reset([self._row], [seed], self._start, self.conditions)
             self._reset_at_tick = self._ticks
             self._battery_good_at = self.now()
             self._battery_flat = False
@@ -80,7 +78,7 @@ class SimBackend:
             self.set_strength(self._strength)
 
     def set_strength(self, shares: ArrayLike) -> None:
-        """Scales each servo's stall torque. At 0 it is dead: no torque, and no current."""
+        """Scale each servo's stall torque. At 0 it is dead: no torque, and no current."""
         with self._lock:
             self._strength = np.asarray(shares, dtype=float)
             alive, state, row = self._strength > 0, self._state, self._row
@@ -103,7 +101,7 @@ class SimBackend:
             if state.tick[row] < self._ticks - self._reset_at_tick:
                 self._robots.advance(TICKS_PER_SAMPLE, [row])
             if state.diverged[row]:
-                _log.warning("The simulation of seed %d diverged, and starts again.", self.seed)
+                warn(f"The simulation of seed {self.seed} diverged, and starts again.")
                 self.reset(self.seed)
                 self._restarted = True
             if state.volts[row] >= LOW_BATTERY_VOLTS:
@@ -116,7 +114,7 @@ class SimBackend:
             return [sample]
 
     def newest_sample(self) -> Telemetry:
-        """The last one that got through."""
+        """Return the last sample that got through."""
         state, row = self._state, self._row
         status = Status.SERVOS_LIVE if state.powered[row] else NO_STATUS
         if self._battery_flat:
@@ -134,7 +132,7 @@ class SimBackend:
         self._robots.close()
 
     def distance(self) -> float:
-        """How far the centre of mass has come along x since the reset."""
+        """Return how far the centre of mass has come along x since the reset."""
         return float(self._state.centre[self._row, 0] - self._start_x)
 
     def truth(self) -> BodyState:

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ouro_core.backend import Array
+from ouro_core.backend import ACCEL_NOISE, GYRO_NOISE, Array
 from ouro_core.profile import BuildRanges, JointRanges, Range
 from ouro_description import body
 
-# Per column of a reading: accelerometers, gyros, current.
-_NOISE = np.array([0.4] * 6 + [0.05] * 6 + [0.05])
+# These follow the columns of a reading: accelerometers, gyros and current.
+_NOISE = np.array([ACCEL_NOISE] * 6 + [GYRO_NOISE] * 6 + [0.05])
 _BIAS = np.array([0.3] * 6 + [0.05] * 6 + [0.0])
 _POSE_NOISE = math.radians(3)
 _NOMINAL_TURN = math.radians(160)
@@ -18,7 +18,7 @@ _NOMINAL_TURN = math.radians(160)
 
 @dataclass(frozen=True)
 class Build:
-    """SI units. The arrays are per joint, per link (`mass_factor`) or per sensor column."""
+    """One robot, in SI units. Arrays are per joint, link (`mass_factor`) or sensor column."""
 
     stiffness: Array
     stall_torque: Array
@@ -34,13 +34,13 @@ class Build:
     gravity: Array
     bias: Array
     noise: Array
-    flat_pose: Array  # the joint angles of a flat start
-    wheel_turn: float  # the rotation of a wheel start
-    key: int  # seeds all that is random during an episode
+    flat_pose: Array  # A flat start has these joint angles.
+    wheel_turn: float  # A wheel starts turned this far.
+    key: int  # It seeds all that is random during an episode.
 
 
 def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
-    """Without `randomize`, the nominal build: the middle of every range, and perfect sensors."""
+    """Draw a build. Without `randomize`, take the middle of each range, and perfect sensors."""
     random = np.random.default_rng(seed)
 
     def draws(limits: JointRanges, count: int) -> Array:
@@ -52,7 +52,7 @@ def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
         return float(draws(limits, 1)[0])
 
     joints = body.JOINT_COUNT
-    fewest, most = ranges.latency_steps
+    min_latency, max_latency = ranges.latency_steps
     return Build(
         stiffness=body.SERVO_STIFFNESS * draws(ranges.stiffness, joints),
         stall_torque=ranges.design.servo_torque * draws(ranges.stall, joints),
@@ -61,7 +61,7 @@ def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:
         mass_factor=draws(ranges.mass, body.LINK_COUNT),
         deadband=draw(ranges.deadband),
         slew=draw(ranges.slew),
-        latency_steps=int(draw((fewest, most + 1))),
+        latency_steps=int(draw((min_latency, max_latency + 1))),
         friction=draw(ranges.friction),
         magnet=draw(ranges.magnet),
         capture=draw(ranges.capture),

@@ -19,16 +19,23 @@ TICKS_PER_SAMPLE = round(TELEMETRY_PERIOD / TIMESTEP)
 TICKS_PER_STEP = round(CONTROL_PERIOD / TIMESTEP)
 IDEAL_PACK_VOLTS = 7.8
 _RAIL_VOLTS = 5.0
+_REGULATOR_EFFICIENCY = 0.9
+_ESP32_AMPERES = 0.1
 _PULL_TIME_CONSTANT = 0.03
 _RECAPTURE_TICKS = round(0.3 / TIMESTEP)
 _DIVERGED_SPEED = 1e4
-_IMU_COLUMNS, _ACCEL_COLUMNS = CURRENT, MID_ACCEL.stop
-# Streams of random numbers; the sensors' noise takes those below.
-_LOST_SAMPLE, _LOST_COMMAND, _CHATTER, _PATCHES = range(32, 36)
+_IMU_COLUMNS = CURRENT
+_ACCEL_COLUMNS = MID_ACCEL.stop
+# Each use of chance has a stream of random numbers. The sensors' noise takes those below 32.
+_LOST_SAMPLE = 32
+_LOST_COMMAND = 33
+_CHATTER = 34
+_PATCHES = 35
 
 
-Robot = Any  # one robot's record: see `State`
-_entry, _inner = compiler(nogil=True), compiler(cached=False)
+Robot = Any  # One robot's record has the fields of `BatchState`.
+_entry = compiler(nogil=True)
+_inner = compiler(cached=False)
 
 
 @_entry
@@ -41,6 +48,7 @@ def before_step(
     geom_positions: Array,
     frictions: Array,
 ) -> None:
+    """Set the torques, the shove and the frictions for the next physics step."""
     for i in ids:
         robot = robots[i]
         _take_command(robot, qpos[i])
@@ -61,7 +69,7 @@ def after_step(
     sensors: Array,
     latches: Array,
 ) -> bool:
-    """Returns whether any simulation diverged."""
+    """Update the latch, the battery and the sensors. Return whether any simulation diverged."""
     any_diverged = False
     for i in ids:
         robot = robots[i]
@@ -82,7 +90,7 @@ def after_step(
 
 @_inner
 def _uniform(robot: Robot, tick: int, stream: int) -> float:
-    """In (0, 1). A hash (SplitMix64), so it does not depend on how steps are grouped."""
+    """Draw from (0, 1) by the hash SplitMix64, so the grouping of steps does not matter."""
     x = robot.key + np.uint64((tick + 4096) * 64 + stream) * np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
@@ -91,6 +99,7 @@ def _uniform(robot: Robot, tick: int, stream: int) -> float:
 
 @_inner
 def _normal(robot: Robot, column: int) -> float:
+    """Draw from the standard normal, by Box and Muller: √(-2 ln u) · cos 2πv."""
     radius = math.sqrt(-2.0 * math.log(_uniform(robot, robot.tick, 2 * column)))
     return radius * math.cos(2.0 * math.pi * _uniform(robot, robot.tick, 2 * column + 1))
 
@@ -109,6 +118,7 @@ def _is_lost(robot: Robot, stream: int) -> bool:
 
 @_inner
 def _take_command(robot: Robot, qpos: Array) -> None:
+    """Obey the command that is due, unless it is lost. A limp servo starts from where it is."""
     slot = robot.tick % QUEUE_TICKS
     arrived, robot.queued[slot] = robot.queued[slot], False
     if not arrived or _is_lost(robot, _LOST_COMMAND):
@@ -122,6 +132,13 @@ def _take_command(robot: Robot, qpos: Array) -> None:
 
 @_inner
 def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
+    """Compute each servo's torque, and the rail's current.
+
+    aim += clip(commanded - aim, slew · supply · dt)
+    error = aim + offset - creep - angle
+    torque = clip(stiffness · error, stall · supply · (1 - fade · heat)), or 0 in the deadband
+    current = idle + stall_current · Σ |torque| / stall
+    """
     robot.current, reach = IDLE_CURRENT, robot.slew * robot.supply * TIMESTEP
     for j in range(JOINTS):
         robot.aim[j] += _clip(robot.commanded[j] - robot.aim[j], reach)
@@ -141,6 +158,11 @@ def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
 
 @_inner
 def _wear(robot: Robot, j: int, torque: float, load: float) -> None:
+    """Advance a servo's heat and its leaf spring's creep, each a first-order lag.
+
+    d heat / dt = (load² - heat) / time_constant
+    d creep / dt = (creep_share · torque / stiffness - creep) / creep_time
+    """
     if robot.servo_heat:
         robot.heat[j] += (load**2 - robot.heat[j]) * TIMESTEP / robot.servo_heat_time_constant_s
     if robot.leaf_springs:
@@ -150,6 +172,7 @@ def _wear(robot: Robot, j: int, torque: float, load: float) -> None:
 
 @_inner
 def _shove(robot: Robot) -> float:
+    """Return the force along y. It acts for 0.16 s of each second, toward -y and +y in turn."""
     second, ticks = divmod(robot.tick, round(1 / TIMESTEP))
     if second < 0 or ticks >= round(0.16 / TIMESTEP):
         return 0.0
@@ -158,9 +181,12 @@ def _shove(robot: Robot) -> float:
 
 @_inner
 def _grip(robot: Robot, positions: Array, frictions: Array) -> None:
-    """Dust lies in a smooth lattice of patches, placed anew for each build."""
+    """Set each geom's friction from a lattice of dusty patches, placed anew for each build.
+
+    friction = build's friction · (1 - loss · sin²(π x / spacing) · |sin(π y / spacing)|)
+    """
     shift_x, shift_y = _uniform(robot, 0, _PATCHES), _uniform(robot, 1, _PATCHES)
-    frictions[0, 0] = 0.0  # the floor's: MuJoCo takes the larger of a pair
+    frictions[0, 0] = 0.0  # This is the floor. MuJoCo takes the larger of a pair.
     for geom in range(1, len(frictions)):
         x = math.sin(math.pi * (positions[geom, 0] / robot.patchy_grip_spacing_m + shift_x))
         y = math.sin(math.pi * (positions[geom, 1] / robot.patchy_grip_spacing_m + shift_y))
@@ -196,6 +222,10 @@ def _note_pose(robot: Robot, qpos: Array, sensors: Array) -> None:
 
 @_inner
 def _work_latch(robot: Robot, sensors: Array) -> None:
+    """Close the latch within its capture radius, and open it when the pull passes the magnets'.
+
+    d pull / dt = (force - pull) / 30 ms
+    """
     if robot.latched:
         # The sensor reads the tail's force on the gauge, which balances the latch's.
         robot.pull += (sensors[model.LATCH_FORCE] - robot.pull) * TIMESTEP / _PULL_TIME_CONSTANT
@@ -208,17 +238,27 @@ def _work_latch(robot: Robot, sensors: Array) -> None:
 
 @_inner
 def _drain_battery(robot: Robot) -> None:
-    # A 2S lithium pack at rest: 8.4 V full, 7.6 V at half, and a knee down to 6.4 V.
+    """Compute the pack's voltage and the rail's share of 5 V, and drain the charge.
+
+    volts = resting(charge) - pack_ohm · current
+    supply = min(5 V - rail_ohm · current, volts - dropout) / 5 V
+    d charge / dt = -pack_current / capacity
+    """
+    # A 2S lithium pack at rest has 8.4 V full, 7.6 V at half, and a knee down to 6.4 V.
     resting = 7.3 + 1.1 * robot.charge**2 - 0.9 * math.exp(-robot.charge / 0.06)
     robot.volts = max(resting - robot.battery_pack_ohm * robot.current, 1.0)
     regulated = _RAIL_VOLTS - robot.battery_rail_ohm * robot.current
     robot.supply = max(min(regulated, robot.volts - robot.battery_dropout_v), 0.0) / _RAIL_VOLTS
-    pack_amps = robot.current * _RAIL_VOLTS / (0.9 * robot.volts) + 0.1  # 90 % efficient; ESP32
+    pack_amps = robot.current * _RAIL_VOLTS / (_REGULATOR_EFFICIENCY * robot.volts) + _ESP32_AMPERES
     robot.charge = max(robot.charge - pack_amps * TIMESTEP / (3.6 * robot.battery_capacity_mah), 0)
 
 
 @_inner
 def _sense(robot: Robot, sensors: Array) -> None:
+    """Low-pass the IMUs, average the current over its window, and debounce the latch.
+
+    imu += (1 - exp(-2π · cutoff · dt)) · (true value - imu)
+    """
     contact = _latch_contact(robot, sensors)
     blend, window, counts = 1.0, 1, 0.0
     if robot.sensor_filters:
@@ -239,6 +279,7 @@ def _sense(robot: Robot, sensors: Array) -> None:
 
 @_inner
 def _latch_contact(robot: Robot, sensors: Array) -> bool:
+    """Say whether the contact is closed. After a knock, it is open with p = 0.8 (1 - t/settle)."""
     if not (robot.latched and robot.latch_bounce and robot.tick > 0):
         return robot.latched
     if _length(sensors, 0) > robot.latch_bounce_knock_m_s2:
@@ -252,6 +293,7 @@ def _latch_contact(robot: Robot, sensors: Array) -> bool:
 
 @_inner
 def _transmit(robot: Robot) -> None:
+    """Make a reading, unless its packet is lost: quantise(value + bias + noise · normal)."""
     robot.sample_lost = _is_lost(robot, _LOST_SAMPLE)
     if robot.sample_lost:
         return

@@ -13,15 +13,19 @@ from ouro_description.kinematics import body_centre, knuckles
 
 TIMESTEP = 0.002
 # The first columns of `sensordata` are those of a reading; these follow.
-LATCH_FORCE, GAP_VECTOR, CENTRE, SIDE_AXIS = (CURRENT + 3 * sensor for sensor in range(4))
-# Columns of `qpos`: the free joint, then a slop hinge and a servo hinge in turn.
-SLOP_POSITION, SERVO_POSITION = 7, 8
-MID_BODY = 1 + body.MID_LINK  # MuJoCo counts the world first
+LATCH_FORCE = CURRENT
+GAP_VECTOR = LATCH_FORCE + 3
+CENTRE = GAP_VECTOR + 3
+SIDE_AXIS = CENTRE + 3
+# `qpos` holds the free joint, and then a slop hinge and a servo hinge in turn.
+SLOP_POSITION = 7
+SERVO_POSITION = 8
+MID_BODY = 1 + body.MID_LINK  # MuJoCo counts the world first.
 
 
 @cache
 def instrumented_model(design: Design = PUBLISHED) -> mujoco.MjModel:
-    """Its actuators take a torque: the servo model is ours."""
+    """Compile the model with our sensors. Its actuators take a torque, from our servo model."""
     spec = mujoco.MjSpec.from_string(mjcf(design))
     spec.memory = 1 << 21
     # For one small robot these only cost time: the results are the same to the last bit.
@@ -42,7 +46,7 @@ def instrumented_model(design: Design = PUBLISHED) -> mujoco.MjModel:
 
 
 def _add_latch_gauge(spec: mujoco.MjSpec, design: Design) -> None:
-    """A batch cannot show constraint forces, so the latch pulls on s0 through a force sensor."""
+    """Make the latch pull on s0 through a force sensor, as a batch hides constraint forces."""
     # Sharing the tail's centre of mass keeps the constraints exactly as soft as they were.
     gauge = spec.body(body.LINK_NAMES[0]).add_body(
         name="gauge",
@@ -59,7 +63,7 @@ def _add_latch_gauge(spec: mujoco.MjSpec, design: Design) -> None:
 
 
 def resting_positions(angles: Array, turn: float) -> Array:
-    """`qpos` for a body turned about y, just above the floor, with its centre of mass at x = 0."""
+    """Return `qpos` for a body turned about y, just above the floor, and centred on x = 0."""
     sideways = np.array([np.cos(turn), 0, np.sin(turn)])
     upward = np.array([-np.sin(turn), 0, np.cos(turn)])
     positions = np.zeros(SLOP_POSITION + 2 * body.JOINT_COUNT)

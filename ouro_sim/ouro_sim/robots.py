@@ -1,7 +1,5 @@
 """Many simulated robots, stepped at once. One robot is a batch of one."""
 
-import logging
-import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -14,6 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from ouro_common.arrays import Indices
 from ouro_common.errors import OuroError, unknown
+from ouro_common.messages import warn
+from ouro_common.terminal import available_cores
 from ouro_core.backend import Array
 from ouro_core.body_state import BodyState
 from ouro_core.profile import BuildRanges, ranges_for
@@ -23,14 +23,14 @@ from ouro_sim.build import Build, draw_build
 from ouro_sim.kernels import TICKS_PER_STEP
 from ouro_sim.model import TIMESTEP
 from ouro_sim.shard import Shard
-from ouro_sim.state import QUEUE_TICKS, RECORD, State
+from ouro_sim.state import QUEUE_TICKS, RECORD, BatchState
 from ouro_sim.world import REFERENCE, World, load_world
 
 STARTS = ("flat", "wheel")
 MAX_ROBOTS = 10_000
 
 # Left alone, MuJoCo prints its warnings and drops a log file into the working folder.
-mujoco.set_mju_user_warning(logging.getLogger(__name__).warning)
+mujoco.set_mju_user_warning(warn)
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,8 @@ class Conditions:
 
     @classmethod
     def load(cls, world: str | Path | World, robot: str | Path | None = None) -> "Conditions":
-        """From a world's name or file, and a robot profile's file."""
+        """Load them from a world's name or file, and a robot profile's file."""
         return cls(load_world(world), ranges_for(robot))
-
-
-def available_cores() -> int:
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class Robots:
@@ -65,7 +59,7 @@ class Robots:
         if threads is not None and threads < 1:
             raise OuroError(f"cannot run on {threads} threads. Ask for 1 or more.")
         self.count, self.design = count, design
-        self.state = State(np.zeros(count, RECORD))
+        self.state = BatchState(np.zeros(count, RECORD))
         self.builds: dict[int, Build] = {}
         self._everyone = np.arange(count)
         self._ticks = TICKS_PER_STEP
@@ -81,7 +75,7 @@ class Robots:
         start: str,
         conditions: Conditions | Sequence[Conditions],
     ) -> None:
-        """Draws a new build for each of `ids`, and lets it settle for 0.2 s."""
+        """Draw a new build for each of `ids`, and let it settle for 0.2 s."""
         if start not in STARTS:
             raise unknown("start", start, STARTS)
         each = [conditions] * len(seeds) if isinstance(conditions, Conditions) else conditions
@@ -100,7 +94,7 @@ class Robots:
         self._on_shards(np.sort(ids), reset_shard)
 
     def command(self, angles: ArrayLike, ids: ArrayLike | None = None, age: float = 0.0) -> None:
-        """The servos get `angles` after their build's latency, less the `age` already spent."""
+        """Give the servos `angles` after their build's latency, less the `age` already spent."""
         ids = self._everyone if ids is None else np.asarray(ids)
         state = self.state
         wait = np.maximum(state.latency_ticks[ids] - round(age / TIMESTEP), 0)
@@ -112,17 +106,17 @@ class Robots:
         self.state.powered[np.asarray(ids)] = self.state.queued[np.asarray(ids)] = False
 
     def advance(self, ticks: int = TICKS_PER_STEP, ids: ArrayLike | None = None) -> None:
-        """Steps `ids`, or every robot, by that many physics steps."""
+        """Step `ids`, or every robot, by that many physics steps."""
         self._ticks = ticks
         chosen = self._everyone if ids is None else np.sort(ids)
         self._on_shards(chosen, lambda shard, local, _: shard.advance(local, ticks))
 
     def mean_current(self) -> Array:
-        """Over the last `advance`."""
+        """Return each robot's mean current over the last `advance`."""
         return self.state.current_sum / self._ticks
 
     def mean_load(self) -> Array:
-        """Each servo's torque as a share of its stall torque, over the last `advance`."""
+        """Return each servo's mean torque over the last `advance`, as a share of its stall."""
         return self.state.load_sum / self._ticks
 
     def tipped(self) -> NDArray[np.bool_]:

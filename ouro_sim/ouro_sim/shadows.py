@@ -21,12 +21,13 @@ from ouro_sim.robots import Robots
 from ouro_sim.shard import Shard
 from ouro_sim.world import World
 
-_PITCH_GAIN, _RATE_GAIN = 100.0, 12.0  # 1/s², 1/s
+_PITCH_GAIN = 100.0  # 1/s²
+_RATE_GAIN = 12.0  # 1/s
 _GUIDED_CAPTURE = 0.04  # metres
 
 
 class Shadows(Robots):
-    """A pitch is the turn of the mid IMU about its own y axis, from level."""
+    """Robots that follow a recording. A pitch is the mid IMU's turn about its y axis."""
 
     def put_down(
         self,
@@ -36,7 +37,7 @@ class Shadows(Robots):
         pitches: Array,
         latched: NDArray[np.bool_],
     ) -> None:
-        """One of each for every robot. A latched one starts as a regular wheel."""
+        """Place each robot with its own build, angles and pitch. A latched one starts round."""
         angles = np.where(latched[:, None], WHEEL_ANGLE, angles)
         turns = pitches + angles[:, :MID_LINK].sum(axis=1)
 
@@ -54,7 +55,7 @@ class Shadows(Robots):
     def follow(
         self, ids: Indices, aims: Array, pitches: Array, rates: Array, latched: NDArray[np.bool_]
     ) -> None:
-        """Advances `ids` by one telemetry period. A row of NaN in `aims` is limp."""
+        """Advance `ids` by one telemetry period. A row of NaN in `aims` is limp."""
         state, limp = self.state, np.isnan(aims[:, 0])
         self.go_limp(ids[limp])
         self.command(aims[~limp], ids[~limp])
@@ -74,7 +75,7 @@ class Shadows(Robots):
 
 
 def _turn_toward(shard: Shard, ids: Indices, pitches: Array, rates: Array) -> None:
-    """Adds a roll about the point of the floor that is under the centre of mass."""
+    """Add a roll about the point of the floor that is under the centre of mass."""
     state, qpos, qvel = shard.state, shard.batch.qpos, shard.batch.qvel
     w, x, y, z = qpos[ids, 3:7].T
     base_pitch = np.arctan2(2 * (w * y - x * z), 1 - 2 * (x * x + y * y))

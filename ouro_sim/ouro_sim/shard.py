@@ -19,19 +19,21 @@ from ouro_description.design import Design
 from ouro_sim import kernels
 from ouro_sim.build import Build
 from ouro_sim.model import instrumented_model, resting_positions
-from ouro_sim.state import RECORD, State
+from ouro_sim.state import RECORD, BatchState
 from ouro_sim.world import World
 
 SETTLE_TICKS = 100
 _LINK_BODIES = slice(1, 1 + body.LINK_COUNT)
-_SLOP_JOINTS, _SERVO_JOINTS = slice(1, None, 2), slice(2, None, 2)
-_SLOP_DOFS, _SERVO_DOFS = slice(6, None, 2), slice(7, None, 2)
+_SLOP_JOINTS = slice(1, None, 2)
+_SERVO_JOINTS = slice(2, None, 2)
+_SLOP_DOFS = slice(6, None, 2)
+_SERVO_DOFS = slice(7, None, 2)
 _LONG_AGO = -(10**6)
 
 
 class Shard:
     def __init__(self, design: Design, records: NDArray[Any]) -> None:
-        self.state = State(records)
+        self.state = BatchState(records)
         self._design, self._model = design, instrumented_model(design)
         self.batch = batch = Batch(self._model, len(records), nthread=1)
         self._before = (
@@ -84,7 +86,7 @@ class Shard:
         )
 
     def _fit_model(self, i: int, build: Build, world: World) -> None:
-        """Always from the nominal model, so that nothing compounds over resets."""
+        """Fit the model to a build, from the nominal one, so that nothing compounds over resets."""
         nominal, expand = self._model, self.batch.expand
         factors = build.mass_factor
         expand("body_mass")[i, _LINK_BODIES] = nominal.body_mass[_LINK_BODIES] * factors

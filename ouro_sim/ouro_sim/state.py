@@ -9,7 +9,7 @@ from ouro_core.backend import CURRENT, READING_SIZE, Array
 from ouro_description.body import JOINT_COUNT
 from ouro_sim.world import World
 
-QUEUE_TICKS = 256  # longer than the longest latency
+QUEUE_TICKS = 256  # This outlasts the longest latency.
 
 # Each is annotated with its type and shape in one robot's record.
 Number = Annotated[Array, np.float64, ()]
@@ -19,7 +19,7 @@ Ticks = Annotated[NDArray[np.int64], np.int64, ()]
 Flag = Annotated[NDArray[np.bool_], np.bool_, ()]
 
 
-class State:
+class BatchState:
     """Live views of the records, in SI units, with one row for each robot.
 
     The kernels get one robot's record, which has these fields and its `World.settings`.
@@ -46,24 +46,24 @@ class State:
     tick: Ticks
     powered: Flag
     commanded: PerJoint
-    aim: PerJoint  # slews toward the commanded angle
+    aim: PerJoint  # It slews toward the commanded angle.
     heat: PerJoint
     creep: PerJoint
     current: Number
-    supply: Number  # the rail's share of its nominal voltage
+    supply: Number  # The rail has this share of its nominal voltage.
     charge: Number
     volts: Number
     # The latch.
     latched: Flag
     pull: Number
-    capture_tick: Ticks  # from which it may close again
+    capture_tick: Ticks  # From then on it may close again.
     knock_tick: Ticks
     latch_count: Number
     # Sensors.
-    imu: Annotated[Array, np.float64, CURRENT]  # filtered, before noise
+    imu: Annotated[Array, np.float64, CURRENT]  # It is filtered, but has no noise yet.
     window_ticks: Ticks
     window_sum: Number
-    metered: Number  # the current sensor's last average
+    metered: Number  # This is the current sensor's last average.
     reading: Annotated[Array, np.float64, READING_SIZE]
     sample_lost: Flag
     # The truth. The sums run over one call of `advance`, the peak over the episode.
@@ -71,11 +71,11 @@ class State:
     peak_angle: PerJoint
     load_sum: PerJoint
     current_sum: Number
-    gap: Number  # from head to tail
+    gap: Number  # The head is this far from the tail.
     lean: Number
     centre: Annotated[Array, np.float64, 3]
-    base: Annotated[Array, np.float64, 7]  # the tail link's position, and its quaternion, w first
-    clock: Number  # MuJoCo's
+    base: Annotated[Array, np.float64, 7]  # The tail link is at x, y, z, turned by w, x, y, z.
+    clock: Number  # This is MuJoCo's own time.
     diverged: Flag
 
     def __init__(self, records: NDArray[Any]) -> None:
@@ -83,7 +83,7 @@ class State:
         vars(self).update({name: records[name] for name in _FIELDS})
 
 
-_FIELDS = get_type_hints(State, include_extras=True)
+_FIELDS = get_type_hints(BatchState, include_extras=True)
 RECORD = np.dtype(
     [(name, np.float64) for name in World().settings()]
     + [(name, *kind.__metadata__) for name, kind in _FIELDS.items()],

@@ -1,4 +1,4 @@
-"""Worlds: which effects are modelled, and how strongly. The manual gives each one's origin."""
+"""Worlds: which effects are modelled, and how strongly. The manual marks the assumptions."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,9 +14,11 @@ FORMAT_VERSION = 1
 
 
 class SensorFilters(Schema):
+    """The firmware's filters. That the IMUs' low-pass is of the first order is an assumption."""
+
     imu_cutoff_hz: Annotated[float, number(1, 250)] = 44.0
     current_window_s: Annotated[float, number(0.002, 1)] = 0.068
-    latch_counts: Annotated[float, number(1, 50)] = 3  # of 5 ms, to report a change
+    latch_counts: Annotated[float, number(1, 50)] = 3  # Each takes 5 ms.
 
 
 class Quantisation(Schema):
@@ -26,15 +28,19 @@ class Quantisation(Schema):
 
 
 class PacketLoss(Schema):
-    share: Annotated[float, number(0, 0.9)] = 0.02  # in each direction
+    share: Annotated[float, number(0, 0.9)] = 0.02  # Each direction loses this much.
 
 
 class ServoHeat(Schema):
+    """A servo starts cold. Its heat follows the square of its load, and takes away torque."""
+
     time_constant_s: Annotated[float, number(0.1, 3600)] = 120.0
-    fade: Annotated[float, number(0, 0.95)] = 0.6  # share of torque lost in a long stall
+    fade: Annotated[float, number(0, 0.95)] = 0.6  # A long stall loses this share of torque.
 
 
 class Battery(Schema):
+    """Torque and slew scale with the 5 V rail. Without this effect, the pack holds 7.8 V."""
+
     capacity_mah: Annotated[float, number(1, 20000)] = 450.0
     charge: Annotated[float, number(0, 1)] = 0.9
     pack_ohm: Annotated[float, number(0, 2)] = 0.13
@@ -43,13 +49,13 @@ class Battery(Schema):
 
 
 class LeafSprings(Schema):
-    stiffness: Annotated[float, number(0.2, 4)] = 0.85  # factor
-    creep: Annotated[float, number(0, 2)] = 0.3  # final set, as a share of the elastic bend
+    stiffness: Annotated[float, number(0.2, 4)] = 0.85  # It scales the build's.
+    creep: Annotated[float, number(0, 2)] = 0.3  # This share of the elastic bend sets.
     creep_time_s: Annotated[float, number(0.1, 3600)] = 30.0
 
 
 class PatchyGrip(Schema):
-    loss: Annotated[float, number(0, 0.95)] = 0.5  # share of friction lost in the middle of a patch
+    loss: Annotated[float, number(0, 0.95)] = 0.5  # The middle of a patch loses this share.
     spacing_m: Annotated[float, number(0.01, 10)] = 0.15
 
 
@@ -59,8 +65,8 @@ class CableDrag(Schema):
 
 
 class LatchBounce(Schema):
-    settle_s: Annotated[float, number(0, 2)] = 0.04  # of chatter, after the snap or a knock
-    knock_m_s2: Annotated[float, number(10, 1000)] = 50.0  # at the head
+    settle_s: Annotated[float, number(0, 2)] = 0.04  # It chatters this long after a knock.
+    knock_m_s2: Annotated[float, number(10, 1000)] = 50.0  # The head must feel this much.
 
 
 class Shove(Schema):
@@ -69,7 +75,7 @@ class Shove(Schema):
 
 @dataclass(frozen=True)
 class World:
-    """None switches an effect off."""
+    """A set of effects. None switches one off."""
 
     sensor_filters: SensorFilters | None = None
     quantisation: Quantisation | None = None
@@ -83,7 +89,7 @@ class World:
     shove: Shove | None = None
 
     def settings(self) -> dict[str, float]:
-        """Flat, for compiled code: `EFFECT` is 0 or 1, and `EFFECT_SETTING` its value."""
+        """Flatten it for compiled code: `EFFECT` is 0 or 1, and `EFFECT_SETTING` its value."""
         flat = {}
         for name, kind in EFFECTS.items():
             effect = getattr(self, name)
@@ -100,7 +106,7 @@ WORLDS = {"reference": REFERENCE, "realistic": REALISTIC}
 
 
 def load_world(world: str | Path | World) -> World:
-    """A world by name, or from a JSON file that changes one."""
+    """Load a world by its name, or from a JSON file that changes one."""
     if isinstance(world, World):
         return world
     path = Path(world)

@@ -5,7 +5,8 @@ from gymnasium.utils.env_checker import check_env
 from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 from ouro_core import OuroError
-from ouro_policy import Policy, scripts
+from ouro_policy import Policy
+from ouro_policy.behaviors import scripts
 from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions, Robots
 
@@ -74,6 +75,7 @@ def latched_after(script, seconds, start, builds):
     return np.array(latched)
 
 
+@pytest.mark.slow
 def test_counts_on_random_builds_match_the_original():
     assert latched_after(scripts.bite, 6, "flat", 60)[-1].sum() == pytest.approx(36, abs=8)
     assert latched_after(scripts.startle, 1, "wheel", 30).all(axis=0).sum() <= 2

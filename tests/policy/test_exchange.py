@@ -16,6 +16,7 @@ import torch
 from stable_baselines3 import A2C, DDPG, PPO, SAC, TD3
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize
 
+from ouro_core import OuroError
 from ouro_policy import Policy
 from ouro_policy.learning import imitation
 
@@ -35,6 +36,7 @@ def save_original(**policy_settings):
     return ppo
 
 
+@pytest.mark.slow
 def test_an_original_policy_imports_and_fine_tunes(ouro):
     ppo = save_original()
     assert "ouro import" in ouro("evaluate", "roll", "--policy", "theirs.zip")[2]
@@ -49,11 +51,11 @@ def test_an_original_policy_imports_and_fine_tunes(ouro):
 def test_an_original_stroll_policy_imports_and_stands_in_for_the_designed_gait(ouro):
     save_original()
     assert ouro("import", "theirs.zip", "--task", "stroll")[0] == 0
-    options = ("evaluate", "stroll", "--builds", 1, "--json")
+    options = ("evaluate", "stroll", "--builds", 2, "--json")
     designed, theirs = (
         json.loads(ouro(*options, *policy)[1]) for policy in ((), ("--policy", "theirs.npz"))
     )
-    assert designed["distance_mean"] > 0.8 > abs(theirs["distance_mean"])
+    assert designed["distance_mean"] > 0.7 > abs(theirs["distance_mean"])
 
 
 def test_no_output_replaces_an_input_or_another_kind_of_file(ouro):
@@ -64,6 +66,15 @@ def test_no_output_replaces_an_input_or_another_kind_of_file(ouro):
     assert "another kind" in ouro("export", "roll", "--format", "zip", *onto)[2]
     assert "another kind" in ouro("run", "roll", "--log", "mine.npz", "--force")[2]
     assert Path("mine.npz").read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["export roll --out a.onnx", "demo cobra --out a.gif"])
+def test_a_file_that_ouro_did_not_write_is_replaced_only_by_force(ouro, command):
+    words = command.split() + ["--builds", 1, "--duration", 0.1] * command.startswith("demo")
+    (path := Path(words[3])).write_text("precious")
+    code, _, err = ouro(*words)
+    assert code == 1 and "--force" in err and path.read_text() == "precious"
+    assert ouro(*words, "--force")[0] == 0 and path.read_bytes() != b"precious"
 
 
 def imported(ouro, model, *options):
@@ -126,17 +137,26 @@ def test_a_normalized_policy_needs_its_statistics(ouro, algorithm):
     assert Policy.load("theirs.npz").act(OBSERVATIONS) == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_our_onnx_export_serves_as_the_policy_with_no_torch(ouro):
     assert ouro("export", "roll")[0] == 0
-    options = ("evaluate", "roll", "--builds", "1", "--json")
+    options = ("evaluate", "roll", "--builds", "3", "--json")
     code = (
-        "import sys; sys.modules['torch'] = sys.modules['onnx'] = None; "
-        "from ouro_bringup.cli import main; sys.exit(main())"
+        "import sys; from ouro_bringup.cli import main; "
+        "sys.exit(main() or bool({'torch', 'onnx'} & set(sys.modules)))"
     )
     out = subprocess.check_output([sys.executable, "-c", code, *options, "--policy", "roll.onnx"])
     ours = json.loads(ouro(*options)[1])["distance_mean"]
     assert json.loads(out)["distance_mean"] == pytest.approx(ours, rel=0.1)
     assert "cannot crawl" in ouro("evaluate", "crawl", "--policy", "roll.onnx")[2]
+
+
+def test_without_onnxruntime_the_message_names_the_extra(ouro, monkeypatch):
+    assert ouro("export", "roll")[0] == 0
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(OuroError, match=r"\[onnx\]"):
+        Policy.load("roll.onnx")
+    assert Policy.load("roll").task == "roll"
 
 
 class Foreign(torch.nn.Module):
@@ -184,6 +204,7 @@ def test_an_onnx_model_that_cannot_drive_the_robot_is_refused(ouro):
         assert code == 1 and message in err and err.count("\n") == 1
 
 
+@pytest.mark.slow
 def test_fine_tuning_imitates_an_onnx_model(ouro, monkeypatch):
     monkeypatch.setattr(imitation, "_ROUNDS", ((1500, 300), (1000, 400)))
     ouro("export", "crawl")

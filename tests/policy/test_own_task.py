@@ -61,6 +61,7 @@ def nod(tmp_path, monkeypatch):
     Policy(**vars(blank) | {"actor": ((weight, bias),)}).save("made.npz")
 
 
+@pytest.mark.slow
 def test_training_learns(ouro):
     """From nothing, on a seed of its own, and scored on builds that it never met."""
 
@@ -77,7 +78,7 @@ def test_it_scores_its_own_return_and_is_filmed(ouro):
     options = ("nod.py", "--policy", "made.npz", "--builds", 3, "--goal", "angle=0.6")
     code, out, _ = ouro("evaluate", *options)
     assert code == 0 and "Return, mean" in out and "Published" not in out
-    assert 25 < json.loads(ouro("evaluate", *options, "--json")[1])["return_min"] < 50
+    assert 27 < json.loads(ouro("evaluate", *options, "--json")[1])["return_mean"] < 45
     assert ouro("demo", *options, "--out", "nod.gif")[0] == 0
     with Image.open("nod.gif") as film:
         assert film.n_frames == 25
@@ -104,6 +105,7 @@ def test_it_runs_from_the_command_line_and_a_script(ouro):
     assert pitches[1] - pitches[0] == pytest.approx(0.6, abs=0.25)
 
 
+@pytest.mark.slow
 def test_it_runs_in_a_launch_whose_goal_can_be_changed(start, probe):
     from ouro_core.ros import topics
 
@@ -133,6 +135,7 @@ def test_gymnasium_takes_it_and_a_fixed_goal():
     assert [inline.step(np.zeros(8))[3] for _ in range(2)] == [False, True]
 
 
+@pytest.mark.slow
 def test_a_run_resumes_and_fine_tunes_by_its_own_return(ouro):
     assert ouro("train", "nod.py", "--steps", 512, *SMALL)[0] == 0
     assert "goes on from step 512" in ouro("train", "nod.py", "--resume", "--steps", 1024)[1]

@@ -43,6 +43,7 @@ def test_a_version_1_file_acts_and_saves_again(tmp_path):
     assert policy.act(observation) == pytest.approx(np.minimum(2 * np.tanh(observation[:8]), 1))
     assert policy.act([observation] * 3).shape == (3, 8)
     assert policy.training == {"steps": 5}
+    assert json.loads(np.load(tmp_path / "new")["metadata"].item())["version"] == 2
 
 
 @pytest.mark.parametrize(

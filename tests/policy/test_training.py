@@ -9,9 +9,10 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 from ouro_core import OuroError
 from ouro_core.profile import RobotProfile
 from ouro_policy import Policy
+from ouro_policy.learning import runs
 from ouro_policy.learning.curves import Curves
 from ouro_policy.learning.keeping import Standing, keep_the_better
-from ouro_policy.learning.runs import RunSettings, TrainingRun, new_folder
+from ouro_policy.learning.runs import RunSettings, TrainingRun, held, new_folder
 from ouro_policy.learning.trainer import Trainer
 from ouro_policy.tasks.recipe import Budget
 from support.disks import full_disk
@@ -45,6 +46,7 @@ def test_a_run_trains_logs_and_is_never_overwritten(ouro, tmp_path):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill"])
+@pytest.mark.slow
 def test_a_stopped_run_resumes_where_it_was(ouro, start, tmp_path, how):
     run = start("train", "roll", *SMALL)
     run.expect("distance")
@@ -64,9 +66,9 @@ def test_a_stopped_run_resumes_where_it_was(ouro, start, tmp_path, how):
 def test_the_default_roll_says_that_it_has_a_teacher_and_rolls_at_once(ouro):
     code, out, _ = ouro("train", "roll", "--steps", 2048, "--threads", 1)
     assert code == 0 and "first imitates our scripted gait" in out
-    options = ("--builds", 6, "--world", "realistic", "--threads", 1, "--json")
+    options = ("--builds", 6, "--threads", 1, "--json")
     score = json.loads(ouro("evaluate", "roll", "--policy", "runs/roll-1", *options)[1])
-    assert score["distance_mean"] > 3.6 and score["latched"] == 6
+    assert score["distance_mean"] > 3.9 and score["latched"] == 6
 
 
 def test_runs_that_start_together_get_a_folder_each(tmp_path):
@@ -76,11 +78,35 @@ def test_runs_that_start_together_get_a_folder_each(tmp_path):
             pass
 
 
+def test_of_two_runs_on_one_new_folder_only_one_succeeds(ouro, monkeypatch):
+    """The other starts and finishes just as this one has found the folder empty."""
+    command = ("train", "roll", "--out", "mine", "--steps", 512, *SMALL)
+
+    def held_late(folder):
+        monkeypatch.setattr(runs, "held", held)
+        assert ouro(*command, "--seed", 1)[0] == 0
+        return held(folder)
+
+    monkeypatch.setattr(runs, "held", held_late)
+    code, _, err = ouro(*command, "--seed", 2)
+    assert code == 1 and "already exists" in err
+    assert Policy.load("mine").training["seed"] == 1
+
+
+def test_resuming_replaces_no_policy_that_the_run_did_not_write(ouro):
+    assert ouro("train", "roll", "--out", "mine", "--steps", 512, *SMALL)[0] == 0
+    Policy.load("roll").save("mine/policy.npz")
+    code, _, err = ouro("train", "roll", "--resume", "mine")
+    assert code == 1 and "--force" in err and Policy.load("mine").training["steps"] > 512
+    assert ouro("train", "roll", "--resume", "mine", "--force")[0] == 0
+    assert Policy.load("mine").training["steps"] == 512
+
+
 def test_a_full_disk_is_named_and_the_run_resumes_afterwards(ouro, tmp_path):
     RobotProfile(latency_s=0.04).save(tmp_path / "robot.json")
     command = ("train", "roll", "--robot", "robot.json", *SMALL)
     code, out, _ = ouro(*command, "--out", "my run", "--steps", 512)
-    assert code == 0 and "--policy 'my run/policy.npz'" in out
+    assert code == 0 and "--policy 'my run/policy.npz' --robot robot.json" in out
     before = (tmp_path / "my run/checkpoint.pt").read_bytes()
     with full_disk(50_000):
         code, _, err = ouro(*command, "--resume", "my run", "--steps", 1024)
@@ -107,6 +133,7 @@ def test_the_published_recipe_has_the_published_settings(tmp_path):
 
 
 @pytest.mark.parametrize("task", ["roll", "bite", "crawl"])
+@pytest.mark.slow
 def test_init_starts_from_a_policy(ouro, task):
     assert ouro("train", task, "--init", task, "--steps", 512, *SMALL)[0] == 0
     observations = np.random.default_rng(0).uniform(-0.3, 0.3, (50, 66))
@@ -126,6 +153,19 @@ def test_fine_tuning_keeps_the_better_policy(tmp_path, spoilt):
     assert choice.kept == ("initial" if spoilt == "policy" else "fine_tuned")
     assert np.array_equal(Policy.load(tmp_path).actor[0][0], shipped.actor[0][0])
     assert Policy.load(run.fine_tuned).actor[0][0].any() == (spoilt == "initial")
+    assert max(choice.initial.failures, choice.fine_tuned.failures) == choice.builds  # It gave up.
+
+
+@pytest.mark.slow
+def test_fine_tuning_decides_under_the_safety_rules_unless_as_published(ouro, tmp_path):
+    RobotProfile(strength=[0.5] * 8).save(tmp_path / "weak.json")
+    command = ("train", "roll", "--init", "roll", "--robot", "weak.json", "--steps", 512, *SMALL)
+    default, published = (
+        json.loads(ouro(*command, *options, "--json")[1])["comparison"]
+        for options in ([], ["--as-published"])
+    )
+    assert (default["world"], default["initial"]["failures"]) == ("realistic", 4)
+    assert published["world"] == "reference" and published["initial"]["failures"] <= 1
 
 
 def test_a_better_mean_does_not_excuse_a_worse_robot():
@@ -174,6 +214,7 @@ def test_the_bite_holds_a_plain_wheel_whenever_the_latch_is_closed():
     assert np.degrees(angles) == pytest.approx(40, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_learners_file_trains_and_runs_only_when_named(ouro, start, probe, tmp_path):
     mine = tmp_path / "mine.py"
     mine.write_text((ROOT / "examples/my_task.py").read_text() + "\nopen('ran', 'w').close()\n")

@@ -101,6 +101,7 @@ def test_the_safety_limits_follow_it(stall, limit):
     assert Pilot(Meter(), design).step(Telemetry(0.0, reading)) == pytest.approx(3.1, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_launch_describes_and_guards_that_robot(start, probe, tmp_path):
     from ouro_core.ros import topics
 
@@ -118,7 +119,7 @@ def test_a_policy_records_its_robot_and_says_so_on_another(ouro, heavy, tmp_path
     assert ouro("train", "roll", *options)[0] == 0
     assert RobotProfile(**Policy.load(run).training["robot"]) == HEAVY
     scoring = ("evaluate", "roll", "--policy", run, "--builds", 1)
-    assert "other masses or servos" in ouro(*scoring)[2]
+    assert "other masses or servos" in json.loads(ouro(*scoring, "--json")[1])["warnings"][0]
     assert "other masses or servos" not in ouro(*scoring, "--robot", heavy)[2]
 
 

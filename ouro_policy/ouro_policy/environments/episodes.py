@@ -1,6 +1,5 @@
 """A task on a batch of robots: observations, rewards and endings. Every environment wraps this."""
 
-import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -9,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Flags
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_core.backend import CURRENT, Array
 from ouro_core.stop_rules import current_scale
 from ouro_description.body import JOINT_COUNT
@@ -20,11 +20,9 @@ from ouro_policy.tasks.step import Step
 from ouro_policy.tasks.task import Task, has_failed, steps_of
 from ouro_sim.robots import Conditions, Robots
 
-_log = logging.getLogger(__name__)
-
 
 @dataclass(frozen=True)
-class Outcome:
+class Transition:
     step: Step
     reward: Array
     terminated: Flags
@@ -60,8 +58,8 @@ class Episodes:
     def readings(self) -> Array:
         return as_policies_see(self.robots.state.reading, self.robots.design)
 
-    def step(self, actions: ArrayLike) -> Outcome:
-        """A simulation that diverges is truncated with no reward; its last sound state stays."""
+    def step(self, actions: ArrayLike) -> Transition:
+        """Take one control step. A simulation that diverges is truncated, with no reward."""
         robots, task, action = self.robots, self.task, checked_actions(actions, self.robots.count)
         robots.command(task.centre + task.scale * action)
         robots.advance()
@@ -70,11 +68,11 @@ class Episodes:
         self.goals.advance(self.meter.steps)
         self.frames.push(self.readings(), action)
         for seed in self._seeds[diverged]:
-            _log.warning("The simulation of seed %d diverged; its episode ends.", seed)
+            warn(f"The simulation of seed {seed} diverged; its episode ends.")
         terminated = has_failed(task, step) & ~diverged
         truncated = diverged | ((self.meter.steps >= steps_of(task)) & ~terminated)
         reward = np.where(diverged, 0.0, task.reward(step))
-        return Outcome(step, reward, terminated, truncated, diverged)
+        return Transition(step, reward, terminated, truncated, diverged)
 
 
 def as_policies_see(readings: Array, design: Design) -> Array:
@@ -94,5 +92,5 @@ def checked_actions(actions: ArrayLike, count: int) -> Array:
 
 
 def unseen_seed(random: np.random.Generator) -> int:
-    """Above every seed that a person would type, so scoring never meets a training build."""
+    """Draw a seed above any that a person would type, so scoring never meets its build."""
     return int(random.integers(2**40, 2**63))

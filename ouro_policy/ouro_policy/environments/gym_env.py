@@ -64,7 +64,7 @@ class OuroVectorEnv(VectorEnv):
         self._episodes = Episodes(task, num_envs, threads, design)
         self._randoms = [np.random.default_rng() for _ in range(num_envs)]
         self._ended = np.zeros(num_envs, bool)
-        self._start: str | None = None  # until the first reset
+        self._start: str | None = None  # It is None until the first reset.
         self.single_observation_space = interface.observation_space(
             task, self._episodes.frames.size
         )

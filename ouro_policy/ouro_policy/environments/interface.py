@@ -33,7 +33,7 @@ class PublishedSpace(Box):
         return super().__eq__(other) or unbounded(self.shape[0]) == other
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """A saved model gets a plain box, so that it loads where Ouro is not installed."""
+        """Pickle as a plain box, so that a saved model loads where Ouro is not installed."""
         return Box, (self.low, self.high, self.shape, self.dtype), vars(self)
 
 

@@ -1,4 +1,4 @@
-"""From how robots stand, before and after a control step, to what a reward is given."""
+"""Turns how robots stand, before and after a control step, into what a reward is given."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -14,24 +14,24 @@ from ouro_description.body import JOINT_COUNT, TIPPED_LEAN
 from ouro_description.design import Design
 from ouro_description.kinematics import body_centre, knuckles
 from ouro_policy.tasks.step import Step
-from ouro_sim.state import State
+from ouro_sim.state import BatchState
 
 
 @dataclass(frozen=True)
 class Stance:
-    """A row for each robot. Fields that `Step` also has mean the same."""
+    """How robots stand, with a row for each. Fields that `Step` also has mean the same."""
 
     angles: Array
     position: Array
     orientation: Array
-    centre: Array  # of mass
-    gap: Array  # from head to tail
+    centre: Array  # This is the centre of mass.
+    gap: Array  # The head is this far from the tail.
     lean: Array
     strain: Array
     latched: Flags
 
     @classmethod
-    def simulated(cls, state: State) -> Self:
+    def simulated(cls, state: BatchState) -> Self:
         return cls(
             angles=state.angles.copy(),
             position=state.base[:, :3].copy(),
@@ -45,7 +45,7 @@ class Stance:
 
     @classmethod
     def estimated(cls, body: BodyState, latched: bool, design: Design) -> Self:
-        """Of one robot. Nothing shows the pull on its latch."""
+        """Make the stance of one real robot. Nothing shows the pull on its latch."""
         turn = matrix(body.orientation)
         centre = body.position + turn @ body_centre(body.angles, design)
         gap = np.linalg.norm(knuckles(body.angles)[-1])

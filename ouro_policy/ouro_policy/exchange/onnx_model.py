@@ -17,7 +17,7 @@ from ouro_description.body import JOINT_COUNT
 from ouro_policy.onnx_actor import DESCRIPTION_KEY
 from ouro_policy.policy import Layer, Policy
 
-# By torch's names. The first five are single operators, with the same defaults in both.
+# These activations of torch's are single operators in ONNX, with the same defaults.
 _OPERATORS = {
     "Tanh": "Tanh",
     "ReLU": "Relu",
@@ -43,7 +43,7 @@ class _Graph:
         self.constants: list[TensorProto] = []
 
     def add(self, operator: str, *inputs: Any, output: str = "", **attributes: Any) -> str:
-        """An input is the name of a signal, or numbers. Returns the name of the result."""
+        """Add a node, and return its output's name. An input is a signal's name, or numbers."""
         names = [each if isinstance(each, str) else self._constant(each) for each in inputs]
         output = output or f"signal{len(self.nodes)}"
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
@@ -69,7 +69,7 @@ def onnx_model(
     squash: bool = False,
     normalization: Normalization | None = None,
 ) -> bytes:
-    """`observation` (N × size) to `action` (N × 8). `squash` ends it with a tanh."""
+    """Build a model from `observation` (N × size) to `action` (N × 8). `squash` adds a tanh."""
     graph, signal = _Graph(), "observation"
     if each := normalization:
         signal = graph.add("Div", graph.add("Sub", signal, each.mean), each.spread)
@@ -89,7 +89,7 @@ def onnx_model(
 
 
 def export_onnx(policy: Policy, path: Path) -> None:
-    """With the policy's description as metadata."""
+    """Write the policy as an ONNX model, with its description as metadata."""
     content = policy.onnx.content() if policy.onnx else onnx_model(policy.actor)
     model = onnx.load_from_string(content)
     others = {entry.key: entry.value for entry in model.metadata_props}

@@ -31,17 +31,17 @@ _SUPPORTED = "Give the .zip of an MlpPolicy of PPO, A2C, SAC, TD3 or DDPG, or ex
 class _Family:
     """How the algorithms of one policy class name the tensors of their actors."""
 
-    hidden: str  # a sequence of layers and activations
-    output: str | None  # None: the sequence ends with it
-    activation: str  # by default
+    hidden: str  # This is a sequence of layers and activations.
+    output: str | None  # With None, that sequence ends with the output layer.
+    activation: str  # This is the default.
     squash: bool
-    unused: str  # a pattern for the tensors that only training needs
+    unused: str  # This pattern matches the tensors that only training needs.
 
 
 _PPO = _Family(
     "mlp_extractor.policy_net", "action_net", "Tanh", False, r"log_std$|(mlp_extractor.)?value_net"
 )
-# By the module of the policy's class.
+# The module of the policy's class tells its family.
 _FAMILIES = {
     "stable_baselines3.common.policies": _PPO,
     "stable_baselines3.sac.policies": _Family(
@@ -87,7 +87,7 @@ def _read(path: Path) -> tuple[dict[str, Any], dict[str, Any]]:
 
 
 def _family(settings: dict[str, Any]) -> _Family:
-    """The tensors alone would not show these, and the actions would be silently wrong."""
+    """Return the policy's family. Refuse settings that would make its actions silently wrong."""
     module = settings["policy_class"].get("__module__")
     if module not in _FAMILIES:
         raise ValueError(f"its policy is one of {module}, which is not known here")
@@ -133,7 +133,7 @@ def _layers(arrays: dict[str, Any], names: list[str]) -> tuple[Layer, ...]:
 
 
 def export_sb3(policy: Policy, path: Path) -> None:
-    """A critic that saw the true state has no place in an MlpPolicy, and starts afresh."""
+    """Write the policy as PPO's `.zip`. A critic that saw the true state starts afresh."""
     if policy.onnx:
         raise OuroError(
             "only a PPO policy of tanh layers fits a .zip, and this one is an ONNX model. End "

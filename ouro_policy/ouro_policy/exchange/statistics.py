@@ -18,7 +18,7 @@ _HOW = (
 
 
 def normalization_for(statistics: str | None, was_wrapped: bool, size: int) -> Normalization | None:
-    """`statistics` is a file, or `NONE` where only the rewards were normalized."""
+    """Read `statistics`, which is a file, or `NONE` where only the rewards were normalized."""
     if statistics is None and was_wrapped:
         raise OuroError(
             "this policy was trained under VecNormalize, and acts wrongly without its statistics. "

@@ -10,7 +10,7 @@ from ouro_sim.world import Shove
 
 
 def with_hardship(conditions: Conditions, random: np.random.Generator) -> Conditions:
-    """Makes one thing worse."""
+    """Make one thing worse: servos, mass, delay, friction, a slope with soft joints, or shoves."""
     weak, heavy = random.uniform(0.48, 0.7), random.uniform(1.15, 1.45)
     weak_servos = {"stall": (weak, weak + 0.04)}
     slope = {"tilt_along": (math.radians(-2.5), math.radians(-1.5))}

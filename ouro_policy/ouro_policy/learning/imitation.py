@@ -16,32 +16,34 @@ from ouro_policy.learning.training_env import TrainingEnv
 from ouro_policy.observation import FrameFunction, FrameStack
 from ouro_policy.tasks.recipe import Teacher
 
-# Each round's samples, and its updates.
+# Each round gathers so many samples, and makes so many updates.
 _ROUNDS = ((10_000, 1200), (6_000, 1000), (6_000, 1800))
-_BATCH, _LEARNING_RATE = 256, 1e-2
-# Of the actions. Some robots stray far, to show the way back; others show the gait itself.
-_LEAST_NOISE, _MOST_NOISE = 0.003, 0.14
+_BATCH = 256
+_LEARNING_RATE = 1e-2
+# With much noise on its actions a robot shows the way back, and with little the gait itself.
+_MIN_NOISE = 0.003
+_MAX_NOISE = 0.14
 
 
 def imitate(
     teacher: Teacher, frame: FrameFunction, network: ActorCriticPolicy, env: TrainingEnv, seed: int
 ) -> None:
-    """The teacher sees the robot through `frame`, which need not be the pupil's."""
+    """Fit the actor to a teacher, which sees the robot through `frame`, not the pupil's own."""
     random, first_layer = np.random.default_rng(seed), actor_of(network)[0]
 
     def pupil(observations: torch.Tensor) -> torch.Tensor:
         return network.action_net(network.mlp_extractor.forward_actor(observations))
 
-    seen, taught, heeded = torch.zeros(0), torch.zeros(0), torch.ones(first_layer.in_features)
+    seen, taught, used = torch.zeros(0), torch.zeros(0), torch.ones(first_layer.in_features)
     for index, (samples, updates) in enumerate(_ROUNDS):
         new_seen, new_taught = _label(
             teacher, frame, pupil if index else None, env, samples, random
         )
         if not index and frame is env.episodes.task.frame:
-            heeded = torch.tensor(
-                _heeded(teacher, new_seen[:: samples // 50, : len(heeded)].numpy())
+            used = torch.tensor(
+                _used_inputs(teacher, new_seen[:: samples // 50, : len(used)].numpy())
             )
-            first_layer.weight.data *= heeded
+            first_layer.weight.data *= used
         seen, taught = torch.cat([seen, new_seen]), torch.cat([taught, new_taught])
         weights = [weight for layer in actor_of(network) for weight in layer.parameters()]
         optimizer = torch.optim.Adam(weights, betas=(0.9, 0.99), fused=True)
@@ -51,14 +53,14 @@ def imitate(
         for rows in torch.tensor(random.integers(len(seen), size=(updates, _BATCH))):
             optimizer.zero_grad()
             torch.nn.functional.mse_loss(pupil(seen[rows]), taught[rows]).backward()
-            first_layer.weight.grad *= heeded  # type: ignore[operator]
+            first_layer.weight.grad *= used  # type: ignore[operator]
             optimizer.step()
             schedule.step()
     env.finished.clear()
 
 
-def _heeded(teacher: Teacher, observations: Array) -> Flags:
-    """Which inputs matter to the teacher. Through the others, only noise would reach the servos."""
+def _used_inputs(teacher: Teacher, observations: Array) -> Flags:
+    """Find the inputs that the teacher uses. Through the others, only noise would get in."""
     usual = teacher(observations)
     nudges = 0.5 * np.eye(observations.shape[1], dtype=np.float32)
     return np.array([(teacher(observations + nudge) != usual).any() for nudge in nudges])
@@ -73,12 +75,12 @@ def _label(
     samples: int,
     random: np.random.Generator,
 ) -> tuple[torch.Tensor, torch.Tensor]:
-    """What the pupil observed, and what the teacher would have done."""
+    """Return what the pupil observed, and what the teacher would have done."""
     observation, episodes = env.reset(), env.episodes
     frames = FrameStack(env.num_envs, frame, episodes.task.goal)
     frames.goals = episodes.goals.values
     frames.restart(episodes.readings())
-    spreads = random.permutation(np.geomspace(_LEAST_NOISE, _MOST_NOISE, env.num_envs))[:, None]
+    spreads = random.permutation(np.geomspace(_MIN_NOISE, _MAX_NOISE, env.num_envs))[:, None]
     seen, taught = [], []
     for _ in range(-(-samples // env.num_envs)):
         seen.append(torch.tensor(observation))

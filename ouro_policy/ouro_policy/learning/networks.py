@@ -17,10 +17,10 @@ from ouro_policy.policy import Layer
 
 
 def read_tensors(file: Path | BinaryIO) -> dict[str, Any]:
-    """Raises ValueError for anything but a dictionary of tensors and plain values."""
+    """Read a dictionary of tensors and plain values. Raise ValueError for anything else."""
     try:
         return dict(torch.load(file, map_location="cpu", weights_only=True))
-    except Exception as error:  # damage shows as a dozen kinds of exception
+    except Exception as error:  # Damage shows as a dozen kinds of exception.
         raise ValueError("its tensors are damaged, or it holds more than tensors") from error
 
 
@@ -99,7 +99,7 @@ def read_layers(modules: list[nn.Linear]) -> tuple[Layer, ...]:
 
 
 def write_layers(modules: list[nn.Linear], layers: tuple[Layer, ...]) -> bool:
-    """Returns False, and changes nothing, if the shapes differ."""
+    """Copy the layers into the modules. If the shapes differ, change nothing and return False."""
     if [tuple(module.weight.shape) for module in modules] != [w.shape for w, _ in layers]:
         return False
     for module, (weight, bias) in zip(modules, layers, strict=True):
@@ -108,13 +108,15 @@ def write_layers(modules: list[nn.Linear], layers: tuple[Layer, ...]) -> bool:
 
 
 class CriticTutor:
-    """More and bolder steps for the critic alone, where the actor's must be tiny.
+    """Gives the critic alone more and bolder steps, where the actor's must be tiny.
 
     With a critic that lags, PPO sees the current that an action costs, but not the speed that it
     brings later, and so teaches a good gait to slow down.
     """
 
-    _UPDATES, _BATCH, _LEARNING_RATE = 24, 256, 1.5e-3
+    _UPDATES = 24
+    _BATCH = 256
+    _LEARNING_RATE = 1.5e-3
 
     def __init__(self, network: ActorCriticPolicy) -> None:
         self._network = network

@@ -18,7 +18,7 @@ class Progress:
     current: float
     latched: float
     length: float
-    reward: float  # for each step
+    reward: float  # This is the mean for one step.
     divergences: int
 
 
@@ -34,8 +34,6 @@ class ProgressTable:
     def add(self, progress: Progress) -> None:
         if self.last is None:
             self.say("     steps  done   time  distance  current  latched  length  reward")
-        if progress.divergences > (self.last.divergences if self.last else 0):
-            self.say(f"Diverged simulations, reset and left out: {progress.divergences}")
         self.last = progress
         done = min(progress.steps / progress.total_steps, 1.0)
         if progress.seconds - self._shown_at < _ROW_SECONDS and done < 1:

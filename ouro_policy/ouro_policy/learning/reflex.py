@@ -17,7 +17,7 @@ _SATURATING = 100.0
 
 @torch.no_grad()
 def wire_hold(actor: list[nn.Linear], held_action: float) -> None:
-    """Those units are 0 while the latch is open. Closed, they drive every later one to 1."""
+    """Wire the last unit of each layer. It is 0 with the latch open, and else saturates all."""
     first, *middle, output = actor
     for layer in (first, *middle):
         layer.weight[-1] = layer.bias[-1] = 0.0

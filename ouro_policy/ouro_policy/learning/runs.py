@@ -11,13 +11,15 @@ from typing import Annotated, Any
 from filelock import FileLock, Timeout
 
 from ouro_common.documents import check_version, read_json
-from ouro_common.errors import OuroError
+from ouro_common.errors import FileError, OuroError
 from ouro_common.files import check_writable, write_file
 from ouro_common.schema import Schema, number
+from ouro_policy.policy import Policy
 
 FORMAT_VERSION = 2
 RUNS = Path("runs")
-_SETTINGS, _LOCK = "run.json", ".lock"
+_SETTINGS = "run.json"
+_LOCK = ".lock"
 _Count = Annotated[int, number(1, whole=True)]
 
 
@@ -30,7 +32,7 @@ class RunSettings(Schema):
     steps: _Count | None = None
     envs: _Count | None = None
     world: str | None = None
-    robot: dict[str, Any] | None = None  # a profile's measurements
+    robot: dict[str, Any] | None = None  # These are a profile's measurements.
     init: str | None = None
     custom: str | None = None
     teacher: bool = True
@@ -52,16 +54,29 @@ class TrainingRun:
 
     @property
     def initial(self) -> Path:
-        """A copy of the policy that fine-tuning began from."""
+        """Locate the copy of the policy that fine-tuning began from."""
         return self.folder / "initial.npz"
 
     @property
     def fine_tuned(self) -> Path:
-        """What fine-tuning made, whether or not it was kept as the run's policy."""
+        """Locate what fine-tuning made, whether or not it was kept as the run's policy."""
         return self.folder / "fine_tuned.npz"
 
     def snapshot(self, steps: int) -> Path:
         return self.folder / "snapshots" / f"{steps:09d}.npz"
+
+    def require_own_policies(self) -> None:
+        """Refuse to go on if that would replace a policy file that the run did not write."""
+        initial = self.initial.read_bytes() if self.initial.is_file() else None
+        for path in (self.policy, self.fine_tuned):
+            if not path.exists() or path.read_bytes() == initial:
+                continue
+            with suppress(OuroError):
+                if Policy.load(path).training.get("command") == self.settings.command:
+                    continue
+            raise FileError(
+                path, "is not this run's own, and would be replaced. Move it, or add --force."
+            )
 
     def save_settings(self) -> None:
         content = {"version": FORMAT_VERSION, **self.settings.model_dump()}
@@ -88,7 +103,7 @@ class TrainingRun:
 
 @contextmanager
 def new_folder(task: str, folder: Path | None = None) -> Iterator[Path]:
-    """An empty folder, by default the next free one, that no other process will train in.
+    """Hold an empty folder, by default the next free one, against every other trainer.
 
     If nothing is saved in it, it is removed again.
     """
@@ -97,11 +112,10 @@ def new_folder(task: str, folder: Path | None = None) -> Iterator[Path]:
     if folder is None:
         folder = next(filter(_made, (RUNS / f"{task}-{n}" for n in count(1))))
         made.insert(0, folder)
-    elif not _made(folder) and {path.name for path in folder.iterdir()} - {_LOCK}:
-        raise OuroError(
-            f"{folder} already exists. Choose another --out, or continue it with --resume."
-        )
+    elif not _made(folder):
+        _require_empty(folder)
     with held(folder):
+        _require_empty(folder)  # Another run may have come and gone before this one got the lock.
         try:
             yield folder
         finally:
@@ -114,7 +128,7 @@ def new_folder(task: str, folder: Path | None = None) -> Iterator[Path]:
 
 @contextmanager
 def held(folder: Path) -> Iterator[None]:
-    """Keeps other trainers out. The system lets go for a process that is killed."""
+    """Keep other trainers out. The system lets go for a process that is killed."""
     try:
         lock = FileLock(folder / _LOCK, timeout=0).acquire()
     except Timeout:
@@ -125,15 +139,22 @@ def held(folder: Path) -> Iterator[None]:
         yield
 
 
+def _require_empty(folder: Path) -> None:
+    if {path.name for path in folder.iterdir()} - {_LOCK}:
+        raise OuroError(
+            f"{folder} already exists. Choose another --out, or continue it with --resume."
+        )
+
+
 def _from_version_1(settings: RunSettings) -> RunSettings:
-    """There, the `quick` recipe of `roll` had no teacher, and ran for longer."""
+    """Migrate settings from version 1, whose `quick` roll had no teacher, and ran for longer."""
     if (settings.task, settings.recipe, settings.init) != ("roll", "quick", None):
         return settings
     return settings.model_copy(update={"steps": settings.steps or 420_000, "teacher": False})
 
 
 def _made(folder: Path) -> bool:
-    """Of several processes that try at once, exactly one makes it."""
+    """Make a folder, and say whether this call did. Of several at once, exactly one does."""
     with suppress(FileExistsError):
         folder.mkdir(parents=True)
         return True

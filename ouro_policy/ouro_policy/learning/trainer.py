@@ -35,11 +35,12 @@ from ouro_policy.tasks.task import Task, recipe_of
 from ouro_sim.robots import Conditions
 from ouro_sim.world import load_world
 
-_FIRST_CHECKPOINT_SECONDS, _CHECKPOINT_SECONDS = 2.0, 15.0
+_FIRST_CHECKPOINT_SECONDS = 2.0
+_CHECKPOINT_SECONDS = 15.0
 _CHECKPOINT_VERSION = 1
 _CRITIC_WARMUP_STEPS = 20_000
-_PUPIL_OF_ONNX = (128, 128)
-_NONE_YET = [[np.nan] * len(Finished._fields)]
+_ONNX_PUPIL_HIDDEN = (128, 128)
+_NO_EPISODES = [[np.nan] * len(Finished._fields)]
 
 
 class Trainer(BaseCallback):
@@ -48,7 +49,7 @@ class Trainer(BaseCallback):
     def __init__(
         self, run: TrainingRun, repertoire: Repertoire | None = None, threads: int | None = None
     ) -> None:
-        """`repertoire` brings the user's own code, if the run has any."""
+        """Prepare the run. `repertoire` brings the user's own code, if the run has any."""
         super().__init__()
         self.run = run
         self.stopping = False
@@ -83,7 +84,7 @@ class Trainer(BaseCallback):
 
     @property
     def origin(self) -> str:
-        """What the run starts from, as a sentence."""
+        """Say what the run starts from, as a sentence."""
         if not self._is_new:
             return f"It goes on from step {self.ppo.num_timesteps:,}."
         if self._initial:
@@ -147,7 +148,7 @@ class Trainer(BaseCallback):
                 "the --init policy was trained on another observation. Give the --custom file "
                 "that it was trained with, if any, or leave --init out."
             )
-        hidden = tuple(len(bias) for _, bias in initial.actor[:-1]) or _PUPIL_OF_ONNX
+        hidden = tuple(len(bias) for _, bias in initial.actor[:-1]) or _ONNX_PUPIL_HIDDEN
         self.recipe = replace(self.recipe, hidden=hidden)
 
     def _begin(self) -> None:
@@ -200,7 +201,9 @@ class Trainer(BaseCallback):
         now = time.monotonic()
         self._seconds, self._counted_at = self._seconds + now - self._counted_at, now
         finished = self.env.finished
-        means = dict(zip(Finished._fields, np.mean(finished or _NONE_YET, 0).tolist(), strict=True))
+        means = dict(
+            zip(Finished._fields, np.mean(finished or _NO_EPISODES, 0).tolist(), strict=True)
+        )
         for name, value in means.items() if finished else ():
             self.logger.record(f"episode/{name}", value)
         self.logger.record("train/current_price", self.env.price)
@@ -231,7 +234,7 @@ class Trainer(BaseCallback):
             "network": self.ppo.policy.state_dict(),
             "optimizer": self.ppo.policy.optimizer.state_dict(),
         }
-        torch.save(checkpoint, content := io.BytesIO())  # torch hides why a write failed
+        torch.save(checkpoint, content := io.BytesIO())  # Torch hides why a write fails.
         write_file(self.run.checkpoint, content.getvalue())
         self.policy().save(self.run.policy)
         self._save_at = time.monotonic() + _CHECKPOINT_SECONDS

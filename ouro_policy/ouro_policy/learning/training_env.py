@@ -22,9 +22,10 @@ from ouro_sim.robots import Conditions
 from ouro_sim.world import REALISTIC
 
 _STAGGER_GROUPS = 8
-_LAGGING = 0.55  # share of the median distance
-_LONGEST_HOLD_STEPS = 20
-_RECENT_STEPS, _STARTING_AMPERES = 50, 2.0
+_LAGGARD_SHARE = 0.55  # A build under this share of the median distance is replayed.
+_MAX_HOLD_STEPS = 20
+_RECENT_STEPS = 50
+_STARTING_AMPERES = 2.0
 
 
 class Finished(NamedTuple):
@@ -39,7 +40,7 @@ class Finished(NamedTuple):
 class _Draw:
     seed: int
     conditions: Conditions
-    ordinary: bool  # only these count toward the current budget
+    ordinary: bool  # Only ordinary builds count toward the current budget.
 
 
 class TrainingEnv(VecEnv):
@@ -62,7 +63,7 @@ class TrainingEnv(VecEnv):
         self.finished: deque[Finished] = deque(maxlen=max(count, 20))
         self.diverged: Flags = np.zeros(count, bool)
         self.divergences = 0
-        self.progress = 0.0  # through the run; the trainer keeps it up to date
+        self.progress = 0.0  # The trainer keeps this share of the run up to date.
         self._recipe = recipe
         self._conditions = conditions
         self._random = np.random.default_rng(seed)
@@ -111,9 +112,9 @@ class TrainingEnv(VecEnv):
         observations = self._observe()
         infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = outcome.terminated | outcome.truncated
-        if self._recipe.hold_reflex:  # which leaves nothing to learn in a long hold
+        if self._recipe.hold_reflex:  # The reflex leaves nothing to learn in a long hold.
             self._held_steps = (self._held_steps + 1) * step.latched
-            ended |= self._held_steps >= _LONGEST_HOLD_STEPS
+            ended |= self._held_steps >= _MAX_HOLD_STEPS
         if (ids := np.flatnonzero(ended)).size:
             for i in ids[~outcome.diverged[ids]]:
                 infos[i]["terminal_observation"] = observations[i]
@@ -146,7 +147,7 @@ class TrainingEnv(VecEnv):
         self.finished.append(Finished(distance, current, latched, length, reward))
         if self._recipe.replay_share and self._draws[i].ordinary and not self._head_start[i]:
             usual = statistics.median(episode.distance for episode in self.finished)
-            if distance < _LAGGING * usual:
+            if distance < _LAGGARD_SHARE * usual:
                 self._laggards.append(self._draws[i])
 
     def _draw(self) -> _Draw:
@@ -177,7 +178,7 @@ class TrainingEnv(VecEnv):
         return np.hstack([observations, self._privileged()], dtype=np.float32)
 
     def _privileged(self) -> Array:
-        """Each scaled to about ±1."""
+        """Return what only the critic sees, each scaled to about ±1."""
         state, task = self.episodes.robots.state, self.episodes.task
         return np.column_stack(
             [

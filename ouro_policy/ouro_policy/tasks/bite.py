@@ -34,7 +34,7 @@ def training_reward(step: Step) -> Array:
 
 
 def end_stop_penalty(step: Step) -> Array:
-    """Added only midway through training: from the start, it stops the policy learning to latch."""
+    """Charge for nearing the stop. It joins midway, as from the start it prevents latching."""
     # Offset and backlash add up to 8°, so asking for more than this risks the stop on some builds.
     overreach = np.maximum(TASK.centre + TASK.scale * step.action - math.radians(72), 0)
     return -4.0 * overreach.sum(axis=1) - 16.0 * step.overbend

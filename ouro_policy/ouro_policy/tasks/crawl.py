@@ -24,7 +24,7 @@ _HARMONICS = np.array(
     ]
 )
 _PHASES = np.linspace(0, math.tau, 360, endpoint=False)
-_EASING = 0.12  # the share of the way onto the stride that one step goes
+_EASING = 0.12  # One step goes this share of the way onto the stride.
 
 
 def published_reward(step: Step) -> Array:
@@ -56,7 +56,7 @@ def _stride(phases: Array) -> Array:
 
 
 def travelling_hump(observations: Array) -> Array:
-    """One slow hump, deepest at the tail. From nothing, PPO learns only to lie still.
+    """Run one slow hump, deepest at the tail. From nothing, PPO learns only to lie still.
 
     Its clock is the moment of the stride that the previous action most resembles.
     """
@@ -77,7 +77,7 @@ _QUICK = Recipe(
     gamma=0.99,
     gae_lambda=0.95,
     learning_rate=(5e-5, 1e-5),
-    log_std=-3.8,  # more noise than this draws so much current that PPO learns a smaller stride
+    log_std=-3.8,  # More noise draws so much current that PPO learns a smaller stride.
     log_std_ceiling=((0.0, -3.8), (1.0, -3.8)),
 )
 

@@ -25,7 +25,7 @@ def reward(step: Step) -> Array:
 
 
 def throttled_oval(observations: Array) -> Array:
-    """The roll's teacher, leaning as far as the speed is short of the goal."""
+    """Lean the roll's teacher as far as the speed is short of the goal."""
     goal = WHEEL_TOP_SPEED * observations[:, -1]
     shortfall = goal - roll.sensed_speed(observations)
     return roll.leaning_oval(observations, np.clip(1.3 * goal + 2.5 * shortfall, -1.0, 1.0))

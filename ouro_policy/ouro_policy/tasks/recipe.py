@@ -14,7 +14,7 @@ from ouro_policy.tasks.step import Reward
 
 # A simple gait for a policy to copy before PPO begins: published observations in, actions out.
 Teacher = Callable[[Array], Array]
-_FINE_TUNING_STEPS = 350_000  # under three minutes on two cores
+_FINE_TUNING_STEPS = 350_000  # These take under three minutes on two cores.
 _STRAINED_AMPERES = 2.6
 
 
@@ -22,14 +22,15 @@ _STRAINED_AMPERES = 2.6
 class Budget:
     """Holds the mean current to `amperes` by adapting its price, as a Lagrange multiplier does.
 
-    A fixed price is either too low to matter or so high that the robot gives up.
+    A fixed price is either too low to matter or so high that the robot gives up. The price is
+    capped, because exploration itself draws current.
     """
 
     amperes: float
     start_price: float
     lowest_price: float = 0.05
     highest_price: float = 0.7
-    rate: float = 3e-6  # change in price, per ampere over the budget and per step
+    rate: float = 3e-6  # Each step moves the price this much per ampere over the budget.
     # The mean hides the weak builds, which the current rule would stop. So each robot pays this
     # much more for each ampere by which its own last second was above `_STRAINED_AMPERES`.
     surcharge: float = 0.8
@@ -44,38 +45,59 @@ class Budget:
 
 @dataclass(frozen=True)
 class Recipe:
+    """Stable-Baselines3's PPO settings, and what our recipes add to them.
+
+    Attributes:
+        refinement: A reward that is added by degrees, through the middle of the run.
+        rollout_steps: How many steps of each environment go into one update.
+        learning_rate: Its values at the start and at the end.
+        log_std_ceiling: Narrows the exploration. Each pair is a share of the run, and its value.
+        noise_memory: The correlation of one step's exploration with the next one's.
+        episode_seconds: The length of a training episode, or None for the task's.
+        privileged_critic: Whether the critic also sees the true state.
+        realistic_share: The share of episodes in `realistic`, unless the user names a world.
+        hardship_share: The share with one hardship, unless the user names a robot.
+        uphill_share: The share on a slope. Without it, a roll starts too gently for some builds.
+        replay_share: The share given to builds that lately failed to get going.
+        teacher: A gait to imitate first. The observation has no clock, so without one a crawl
+            learns to lie still, and a roll reacts to noise at far more current. Most of the speed
+            of both is the teacher's.
+        untaught: What to use if the user wants no teacher.
+        hold_reflex: Whether the network is wired to hold a plain wheel while it is latched.
+    """
+
     steps: int
     reward: Reward
-    refinement: Reward | None = None  # added by degrees, through the middle of the run
+    refinement: Reward | None = None
     envs: int = 64
-    rollout_steps: int = 32  # of each environment, for each update
+    rollout_steps: int = 32
     batch_size: int = 512
     epochs: int = 4
     gamma: float = 0.98
     gae_lambda: float = 0.92
-    learning_rate: tuple[float, float] = (1e-3, 3e-5)  # at the start and at the end
+    learning_rate: tuple[float, float] = (1e-3, 3e-5)
     entropy: float = 0.0
     target_kl: float | None = 0.04
     hidden: tuple[int, ...] = (128, 128)
     log_std: float = -0.7
-    log_std_ceiling: tuple[tuple[float, float], ...] = ()  # (share of the run, its value there)
-    noise_memory: float = 0.0  # the correlation of one step's exploration with the next one's
+    log_std_ceiling: tuple[tuple[float, float], ...] = ()
+    noise_memory: float = 0.0
     reward_scale: float = 0.1
-    episode_seconds: float | None = 4.0  # None: the task's
+    episode_seconds: float | None = 4.0
     privileged_critic: bool = True
-    realistic_share: float = 0.0  # of episodes, unless the user names a world
-    hardship_share: float = 0.0  # of episodes, unless the user names a robot
-    uphill_share: float = 0.0  # of episodes, on a slope where a timid start never gets going
-    replay_share: float = 0.0  # of episodes, given to builds that lately failed to get going
+    realistic_share: float = 0.0
+    hardship_share: float = 0.0
+    uphill_share: float = 0.0
+    replay_share: float = 0.0
     budget: Budget | None = None
     teacher: Teacher | None = None
-    untaught: "Recipe | None" = None  # what to use if the user wants no teacher
+    untaught: "Recipe | None" = None
     hold_reflex: bool = False
     snapshot_steps: int = 250_000
 
     @classmethod
     def published(cls, steps: int, reward: Reward) -> "Recipe":
-        """The original's exact settings."""
+        """Return the original's exact settings."""
         return cls(
             steps=steps,
             reward=reward,
@@ -93,12 +115,12 @@ class Recipe:
         )
 
     def hardened(self, **changes: Any) -> "Recipe":
-        """With more robots, some of them in the realistic world and some with a hardship."""
+        """Return it with more robots, some in the realistic world and some with a hardship."""
         harder = replace(self, envs=128, batch_size=1024, realistic_share=0.4, hardship_share=0.3)
         return replace(harder, **changes)
 
     def for_fine_tuning(self) -> "Recipe":
-        """A policy that already works needs gentler steps, and no teacher."""
+        """Return it with gentler steps and no teacher, for a policy that already works."""
         return replace(
             self,
             steps=min(self.steps, _FINE_TUNING_STEPS),
@@ -109,7 +131,7 @@ class Recipe:
 
 
 def plain_recipes(reward: Reward) -> dict[str, Recipe]:
-    """For any reward: from nothing, with no teacher and nothing added to what it pays."""
+    """Return recipes for any reward: from nothing, with nothing added to what it pays."""
     quick = Recipe(
         steps=200_000,
         reward=reward,
@@ -129,12 +151,12 @@ def plain_recipes(reward: Reward) -> dict[str, Recipe]:
 
 
 def previous_actions(observations: Array) -> Array:
-    """A teacher's only clock."""
+    """Return the previous actions, which are a teacher's only clock."""
     return observations[:, : FRAMES * FRAME_SIZE][:, -JOINT_COUNT:]
 
 
 def previous_phasors(observations: Array, modes: NDArray[np.complex128]) -> NDArray[np.complex128]:
-    """The complex amplitude of each row of `modes` in the previous action."""
+    """Return the complex amplitude of each row of `modes` in the previous action."""
     parts = previous_actions(observations) @ np.linalg.pinv(np.vstack([modes.real, -modes.imag]))
     real, imaginary = np.hsplit(parts, 2)
     return real + 1j * imaginary

@@ -23,8 +23,11 @@ from ouro_policy.tasks.task import Task
 _WAVES = np.array([2, 3, 4])
 _MODES = np.exp(1j * np.outer(_WAVES, RIM))
 _SHAPE = np.array([0.28 * np.exp(-5.6j), 0.035j, 0.015 + 0.065j])  # radians, against the floor
-_EXTRA_AT_REST, _RESTING_RAD_S = np.array([0.4 * np.exp(-5.3j), 0, 0]), 2.1
-_LEAD_SECONDS, _GYRO_TRUST, _GRAVITY_TRUST = 0.06, 0.98, 0.048
+_EXTRA_AT_REST = np.array([0.4 * np.exp(-5.3j), 0, 0])
+_RESTING_RAD_S = 2.1
+_LEAD_SECONDS = 0.06
+_GYRO_TRUST = 0.98
+_GRAVITY_TRUST = 0.048
 
 
 def published_reward(step: Step, top_speed: float = 0.25, current_price: float = 0.30) -> Array:
@@ -62,7 +65,7 @@ def _mean_frames(observations: Array) -> Array:
 
 
 def leaning_oval(observations: Array, throttle: float | Array = 1.0) -> Array:
-    """An oval that leans forward, or at a negative throttle back.
+    """Hold an oval that leans forward, or at a negative throttle back.
 
     The gyros turn it, and gravity slowly corrects it. Following the accelerometers directly feeds
     their shaking back, at nearly twice the current.
@@ -121,7 +124,7 @@ TASK: Task = Task(
     name="roll",
     start="wheel",
     seconds=8.0,
-    centre=round(WHEEL_ANGLE, 3),  # as published
+    centre=round(WHEEL_ANGLE, 3),  # The published centre is rounded.
     scale=0.60,
     ends_when_latch_is=False,
     reward=published_reward,

@@ -12,9 +12,9 @@ from ouro_common.rotations import matrix
 from ouro_description import body, kinematics
 from ouro_description.design import PUBLISHED, Design
 
-TIPPING_COST = 3.0  # in every published reward
+TIPPING_COST = 3.0  # Every published reward charges this.
 _COMFORTABLE_ANGLE = math.radians(76)
-_TOUCHING = 2e-4  # metres above the floor
+_CONTACT_CLEARANCE = 2e-4  # m
 
 
 @dataclass(frozen=True)
@@ -24,7 +24,7 @@ class Step:
     A reward may use all of it: rewards exist only in the simulator.
 
     Attributes:
-        speed: Of the centre of mass along x, in m/s.
+        speed: The centre of mass's speed along x, in m/s.
         side_speed: The same along y.
         current: The step's mean, in amperes. For other servos it is scaled, so that their safety
             limit reads 3.1.
@@ -39,8 +39,8 @@ class Step:
         tipped: Whether the robot is on its side.
         time: Seconds since the reset.
         goal: The numbers that the policy was asked for, if its task has any, in SI units.
-        position: Of the tail link, as x, y and z above the floor.
-        orientation: Of the tail link, as the quaternion x, y, z, w.
+        position: The tail link's place, as x, y and z above the floor.
+        orientation: The tail link's turn, as the quaternion x, y, z, w.
         design: The robot's masses and servos.
     """
 
@@ -64,20 +64,20 @@ class Step:
 
     @property
     def links(self) -> Array:
-        """The middle of each of the nine links, tail first: robots × 9 × (x, y, z)."""
+        """Return the middle of each of the nine links, tail first: robots × 9 × (x, y, z)."""
         origins, rotations = self._link_poses
         return origins + rotations[..., 0] * body.PITCH / 2
 
     @property
     def head(self) -> Array:
-        """The tip of the head, as x, y and z above the floor."""
+        """Return the tip of the head, as x, y and z above the floor."""
         origins, rotations = self._link_poses
         return origins[:, -1] + rotations[:, -1] @ body.HEAD_POINT
 
     @property
     def touching(self) -> Flags:
-        """Whether each of the nine links touches the floor."""
-        return kinematics.clearances(self.design.links, *self._link_poses) < _TOUCHING
+        """Say whether each of the nine links touches the floor."""
+        return kinematics.clearances(self.design.links, *self._link_poses) < _CONTACT_CLEARANCE
 
     @cached_property
     def _link_poses(self) -> tuple[Array, Array]:
@@ -87,12 +87,12 @@ class Step:
 
     @property
     def jerk(self) -> Array:
-        """The squared change of the action, summed over the joints."""
+        """Return the squared change of the action, summed over the joints."""
         return np.square(self.action - self.previous_action).sum(axis=1)
 
     @property
     def overbend(self) -> Array:
-        """Radians past 76°, toward the end stop, summed over the joints."""
+        """Return the radians past 76°, toward the end stop, summed over the joints."""
         return np.maximum(self.angles - _COMFORTABLE_ANGLE, 0).sum(axis=1)
 
 

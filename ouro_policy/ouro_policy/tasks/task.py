@@ -37,9 +37,9 @@ class Task:
 
     Attributes:
         reward: Gives a number for each robot of a `Step`, best between about -1 and 1.
-        name: Of the task and its behavior. By default, that of its file.
+        name: The name of the task and its behavior. By default, that of its file.
         start: "flat" or "wheel".
-        seconds: Of an episode, which also ends if the robot tips.
+        seconds: The length of an episode, which also ends if the robot tips.
         goal: What a policy is asked for: each number's name, and its least and greatest value.
         goal_seconds: The least and greatest time for which an episode keeps one draw of the goal.
         frame: Gives what the policy observes in one step: a row for each robot of a `Sensed`.
@@ -99,13 +99,13 @@ def recipe_of(task: Task, name: str, may_teach: bool = True) -> Recipe:
 
 
 def draw_goal(task: Task, random: np.random.Generator) -> tuple[Array, float]:
-    """The numbers, and the seconds for which they hold."""
+    """Draw a goal's numbers, and the seconds for which they hold."""
     *numbers, seconds = (random.uniform(*r) for r in (*task.goal.values(), task.goal_seconds))
     return np.array(numbers), seconds
 
 
 def checked_goal(task: Task, goal: Mapping[str, object] | str) -> dict[str, float]:
-    """From a mapping, or from text such as "height=0.1,speed=0"."""
+    """Read a goal from a mapping, or from text such as "height=0.1,speed=0"."""
     if isinstance(goal, str):
         words = goal.replace(",", " ").replace("=", " = ").split()
         if len(words) % 3 or set(words[1::3]) - {"="}:

@@ -14,15 +14,17 @@ from ouro_sim.pictures.raster import draw_triangles
 
 SIZE = (560, 280)
 _OVERSAMPLING = 2
-_EYE = np.array([0.2, -0.74, 0.26])  # from the point looked at
+_EYE = np.array([0.2, -0.74, 0.26])  # It is this far from the point that it looks at.
 _FOCAL_LENGTH = 1.35  # image widths
 _LIGHT = np.array([0.3, -0.45, 0.84])
-_FLOOR, _LINE, _SHADOW = (243, 241, 235), (214, 212, 205), (200, 198, 192)
+_FLOOR = (243, 241, 235)
+_LINE = (214, 212, 205)
+_SHADOW = (200, 198, 192)
 
 
 class Camera:
     def __init__(self, design: Design = PUBLISHED, following: float = 1.0) -> None:
-        """With each picture, it goes that share of the way to the robot."""
+        """Make a camera that goes the share `following` of the way to the robot in each picture."""
         self._following = following
         parts = [(i, part) for i, link in enumerate(design.links) for part in link.parts]
         meshes = [_triangles(part) for _, part in parts]
@@ -59,7 +61,7 @@ class Camera:
         return Image.fromarray(image).reduce(_OVERSAMPLING)
 
     def _floor_lines(self) -> Array:
-        """Across the way of travel, 10 cm apart."""
+        """Return the triangles of lines across the way of travel, 10 cm apart."""
         strip = np.array([(-1, -0.3, 0), (1, -0.3, 0), (1, 0.45, 0), (-1, 0.45, 0)]) * (0.001, 1, 1)
         halves = strip[[[0, 1, 2], [0, 2, 3]]]
         places = round(self._target[0], 1) + np.arange(-0.9, 0.55, 0.1)

@@ -13,7 +13,11 @@ Pixels = NDArray[np.uint8]
 
 @compiler()
 def draw_triangles(image: Pixels, corners: Array, colours: Pixels) -> None:
-    """`corners` is triangles × 3 × (column, row, 1 / distance)."""
+    """Draw triangles, whose `corners` are triangles × 3 × (column, row, w = 1 / distance).
+
+    A pixel is inside if its barycentric weights a, b and c = 1 - a - b are not negative. It is
+    drawn if its nearness, a w0 + b w1 + c w2, is the greatest so far.
+    """
     height, width = image.shape[:2]
     nearness = np.zeros((height, width))
     for index in range(len(corners)):
