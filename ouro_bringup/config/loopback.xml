@@ -3,10 +3,6 @@
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors>
     <transport_descriptor>
-      <transport_id>memory</transport_id>
-      <type>SHM</type>
-    </transport_descriptor>
-    <transport_descriptor>
       <transport_id>loopback</transport_id>
       <type>UDPv4</type>
       <!-- A node finds this many processes on the machine, as with LOCALHOST. -->
@@ -20,7 +16,6 @@
     <rtps>
       <useBuiltinTransports>false</useBuiltinTransports>
       <userTransports>
-        <transport_id>memory</transport_id>
         <transport_id>loopback</transport_id>
       </userTransports>
       <builtin>

@@ -26,6 +26,7 @@ from ouro_core import option_kinds as kinds
 from ouro_core.options import Option, parameters_of
 from ouro_core.ros.readiness import RollCall
 from ouro_core.ros.topics import Topic
+from ouro_core.ros.transport import without_shared_memory
 
 try:
     from rclpy.experimental import EventsExecutor as Executor  # It takes half the CPU.
@@ -75,7 +76,8 @@ class OuroNode(Node):
             return coerce(name, value, type(default))
         option = self._options[name]
         # The first declaration only fetches the value, which ROS would refuse with a traceback.
-        default = option.default if default is None else default
+        is_nan = default != default
+        default = option.default if default is None or is_nan else default
         value = self.declare_parameter(
             name, default, ParameterDescriptor(dynamic_typing=True)
         ).value
@@ -83,7 +85,7 @@ class OuroNode(Node):
         if value is not None:
             value = option.check(value)
         self.declare_parameter(name, value, _descriptor(option), ignore_override=True)
-        return value
+        return float("nan") if is_nan and value is None else value
 
     def checked(self, name: str, value: object) -> Any:
         """Return a parameter's new value in its type, or raise OuroError with what to give."""
@@ -139,16 +141,16 @@ def run_node(create: Callable[[], OuroNode], keeps_nothing: bool = False) -> int
         signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})
     if stopping.is_set():
         return 0
-    rclpy.init(
-        args=[*sys.argv, *_log_file_arguments()], signal_handler_options=SignalHandlerOptions.NO
-    )
+    arguments = [*sys.argv, *_log_file_arguments()]
     try:
         # rclpy allows each calling line one severity, so each severity has its own line.
         with shown_by(
             lambda text: _logger().warning(text),
             lambda text: _logger().info(text),
         ):
-            node = create()
+            with without_shared_memory():
+                rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+                node = create()
             _run(node, stopping)
     except OuroError as error:
         print(f"ouro: {error}", file=sys.stderr)
