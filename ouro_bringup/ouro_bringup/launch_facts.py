@@ -17,12 +17,6 @@ def _check_libraries(*modules: str) -> None:
             import_module(module)
 
 
-def _middleware() -> str:
-    from rclpy.utilities import get_rmw_implementation_identifier
-
-    return get_rmw_implementation_identifier()
-
-
 def _urdf(profile: str, robot_id: str) -> str:
     """Return the URDF of a profile, or else of the real robot with that id, if there is one."""
     from ouro_core.profile import profile_for
@@ -59,7 +53,6 @@ def _bag_has_body(path: str, namespace: str) -> bool:
 
 _QUESTIONS: dict[str, Any] = {
     "check_libraries": _check_libraries,
-    "middleware": _middleware,
     "urdf": _urdf,
     "scene_urdf": _scene_urdf,
     "check_faults": _check_faults,

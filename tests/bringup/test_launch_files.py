@@ -16,8 +16,6 @@ from ouro_bringup.launching.graphs import GRAPHS
 from support.processes import ROOT
 from support.runs import emulated_run, write_run
 
-pytest.importorskip("rclpy", reason="the ros extra is not installed")
-
 
 @pytest.fixture(scope="module")
 def evaluate(tmp_path_factory):
@@ -123,14 +121,12 @@ def test_what_the_real_robots_own_include_names_counts(evaluate):
 def test_only_a_real_robots_nodes_are_kept_to_this_machine(evaluate):
     subnet = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET"}  # No node starts here.
     steps = [("group", [include(graph, viewer="rviz")]) for graph in ("real", "sim")]
-    found = evaluate(("let", {"network": "true"}), *steps, **subnet)
-    profiles = [
-        node["additional_env"].get("FASTRTPS_DEFAULT_PROFILES_FILE") for node in found.nodes
-    ]
+    found = evaluate(("let", {"network": "true"}), *steps, ROS_STATIC_PEERS="lab", **subnet)
+    environments = [node["additional_env"] for node in found.nodes]
     sim = [node["name"] for node in found.nodes].index("sim")
-    assert set(profiles[:sim]) == {str(ROOT / "ouro_bringup/config/loopback.xml")}
-    assert set(profiles[sim:]) == {None}
-    shared = evaluate(include("real", network="true"), **subnet)
+    local = {"ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST", "ROS_STATIC_PEERS": ""}
+    assert environments == [local] * sim + [{}] * (len(environments) - sim) and sim > 3
+    shared = evaluate(include("real", network="true"))
     assert all(node["additional_env"] == subnet for node in shared.nodes)
 
 

@@ -15,7 +15,7 @@ def plan(graph, inherited=(), **given):
     """Return each node's parameters, and the warnings."""
     texts = {name: str(value) for name, value in given.items()}
     with collected() as warnings:
-        planned = GRAPHS[graph].plan(texts, Launcher(lambda *_: "yes", inherited=inherited))
+        planned = GRAPHS[graph].plan(texts, Launcher(lambda *_: True, inherited=inherited))
     return {node.name: node.parameters for node in planned.nodes}, warnings
 
 

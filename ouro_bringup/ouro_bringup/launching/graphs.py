@@ -73,9 +73,7 @@ class Graph:
             else node.with_defaults(file.of_foreign_node(node.name))
             for node in composed
         ]
-        if "network" not in settings:
-            return Plan(namespace, planned, {})
-        environment = discovery_environment(settings["network"], launcher.ask("middleware"))
+        environment = discovery_environment(settings["network"]) if "network" in settings else {}
         return Plan(namespace, planned, environment)
 
     def _without_hazards(

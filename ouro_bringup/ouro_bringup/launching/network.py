@@ -2,31 +2,26 @@
 
 import os
 
-from ouro_bringup.installation import shared_path
-
 _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
+_PEERS = "ROS_STATIC_PEERS"
+_OTHER_WAYS_OUT = (
+    _PEERS,
+    "ROS_DISCOVERY_SERVER",
+    "FASTDDS_BUILTIN_TRANSPORTS",
+    "FASTDDS_DEFAULT_PROFILES_FILE",
+    "FASTRTPS_DEFAULT_PROFILES_FILE",
+)
 
 
-def discovery_environment(network: bool, middleware: str) -> dict[str, str]:
-    """Return the environment variables that a node must start with.
+def discovery_environment(network: bool) -> dict[str, str]:
+    """Return the variables that keep a node to this machine, or with `network` let it out.
 
-    ROS's setup script exports `SUBNET`, so the environment shows no wish to share the robot.
-    `LOCALHOST` alone only stops a node from looking for others: Fast DDS still listens on every
-    interface, and answers any computer that names this one as a static peer.
-
-    Args:
-        network: Leave discovery as ROS is set up.
-        middleware: The name of the RMW implementation.
+    ROS's setup script exports `SUBNET`, so the environment shows no wish to share the robot. With
+    these variables, `ouro_core.ros.transport` also binds the node's sockets to loopback.
     """
     given = os.environ.get(_RANGE) or "SUBNET"
-    if network or given == "OFF":
-        return {_RANGE: given}
-    local = {_RANGE: "LOCALHOST", "ROS_STATIC_PEERS": "", "ROS_DISCOVERY_SERVER": ""}
-    if not middleware.startswith("rmw_fastrtps"):
-        return local
-    profile = str(shared_path("config/loopback.xml"))
-    return local | {
-        _RANGE: "SYSTEM_DEFAULT",  # With any other, ROS adds a transport to the profile's.
-        "FASTRTPS_DEFAULT_PROFILES_FILE": profile,
-        "FASTDDS_DEFAULT_PROFILES_FILE": profile,  # Fast DDS 3 reads this name.
-    }
+    if network:
+        is_shut_in = given == "LOCALHOST" and not os.environ.get(_PEERS)
+        return {_RANGE: "SUBNET" if is_shut_in else given}
+    cleared = {name: "" for name in _OTHER_WAYS_OUT if name in os.environ}
+    return cleared | {_RANGE: "OFF" if given == "OFF" else "LOCALHOST"}
