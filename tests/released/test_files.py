@@ -19,6 +19,7 @@ READINGS = {
     commit: json.loads((readings.RELEASES / commit / "readings.json").read_text())
     for commit in COMMITS
 }
+READ_SLOWLY = ("bag", "cut_bag", "harness")
 VERSION_2 = readings.RELEASES / "bc7bd55"
 CENTRES = [1480, 1490, 1500, 1510, 1520, 1530, 1470, 1460]
 SIGNS = [1, 1, -1, 1, 1, 1, 1, 1]
@@ -42,9 +43,7 @@ def assert_kept(then, now, path):
 @pytest.mark.parametrize(
     ("commit", "name"),
     [
-        pytest.param(
-            commit, name, marks=[pytest.mark.slow] * (name in ("bag", "cut_bag", "harness"))
-        )
+        pytest.param(commit, name, marks=pytest.mark.slow if name in READ_SLOWLY else ())
         for commit in COMMITS
         for name in READINGS[commit]
     ],
