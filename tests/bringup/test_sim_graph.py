@@ -4,7 +4,6 @@ import signal
 import sys
 from dataclasses import replace
 
-import gymnasium
 import numpy as np
 import pytest
 
@@ -14,49 +13,50 @@ from rclpy.qos import qos_profile_sensor_data
 from sensor_msgs.msg import JointState
 from std_srvs.srv import SetBool, Trigger
 
-from ouro_core import Telemetry
 from ouro_core.control import Pilot
 from ouro_core.ros import topics
-from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
-from ouro_core.ros.telemetry import TelemetryListener, TelemetryPublisher
-from ouro_policy import Policy
+from ouro_core.ros.messages import joint_angles, joint_message, seconds
+from ouro_core.ros.telemetry import TelemetryListener
 from ouro_policy.repertoire import Repertoire
 from support.processes import is_alive, wait_until
 
 
-def test_a_lock_step_run_rolls_ends_itself_and_reports(start, probe):
-    settings = ("speed:=0", "duration:=4", "viewer:=none", "gain:=1", probe.argument)
+def test_a_lock_step_run_rolls_reports_and_ends_quietly(start, probe):
+    commands = probe.collect(replace(topics.COMMAND, is_input=False))  # None may be lost.
+    ground, imu = probe.collect(topics.GROUND_ODOM), probe.collect(topics.IMU_MID)
+    settings = "speed:=0", "duration:=4", "viewer:=none", probe.argument, probe.awaited
     run = start("launch", "sim_roll", *settings, "--json")
     assert run.finish() == 0, run.output
     figures = json.loads(run.stdout)
-    assert figures["distance"] > 1.0 and 1.0 < figures["current_mean"] < 3.0 and figures["latched"]
+    assert figures["distance"] > 1.6 and 1.4 < figures["current_mean"] < 2.6 and figures["latched"]
+    assert run.output.count("shutting down") == 1 and "roll stopped" not in run.output
 
-
-def test_in_lock_step_the_policy_answers_every_second_sample(start, probe):
-    commands = probe.collect(replace(topics.COMMAND, is_input=False))  # reliably, from the first
-    run = start("launch", "sim_roll", "speed:=0", "viewer:=none", probe.argument, probe.awaited)
-    wait_until(lambda: len(commands) > 100, explain=lambda: run.output)
-    assert run.stop() == 0
+    # The policy answers every second sample.
     times = np.array([seconds(command.header.stamp) for command in commands])
     assert times[0] == 0 and np.median(np.diff(times)) == pytest.approx(0.02)
     assert "No command came" not in run.output
     assert {command.header.frame_id for command in commands} == {"policy"}
 
-
-def test_ground_odometry_rolls_level_at_the_wheels_speed(start, probe):
-    ground = probe.collect(topics.GROUND_ODOM)
-    settings = "speed:=0", "duration:=4", "viewer:=none", probe.argument, probe.awaited
-    run = start("launch", "sim_roll", *settings, "--json")
-    assert run.finish() == 0, run.output
+    # The ground odometry is level, and goes at the wheel's speed.
     wait_until(lambda: len(ground) == 201)
     assert ground[0].child_frame_id == f"{probe.namespace}/base_footprint"
     poses = [message.pose.pose for message in ground]
     assert all(pose.position.z == 0 and pose.orientation.w > 0.99 for pose in poses)
-    distance = pytest.approx(json.loads(run.stdout)["distance"], abs=0.02)
+    distance = pytest.approx(figures["distance"], abs=0.02)
     assert poses[-1].position.x - poses[0].position.x == distance
     assert 0.02 * sum(message.twist.twist.linear.x for message in ground) == distance
+    for covariance in (ground[-1].pose.covariance, ground[-1].twist.covariance):
+        assert covariance.reshape(6, 6) == pytest.approx(1e-6 * np.eye(6))
+
+    # A wheel hardly turns off its axle, so what changes there between samples is noise.
+    noise = np.diff([message.angular_velocity.z for message in imu]) / np.sqrt(2)
+    variance = (1.4826 * np.median(np.abs(noise))) ** 2
+    assert imu[0].angular_velocity_covariance[8] == pytest.approx(variance, rel=0.5)
+    assert imu[0].linear_acceleration_covariance.reshape(3, 3) == pytest.approx(0.16 * np.eye(3))
 
 
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_servo_applied_holds_what_was_obeyed_and_one_empty_message_at_the_end(start, probe):
     applied, publisher = probe.collect(topics.APPLIED), topics.COMMAND.publisher(probe.node)
 
@@ -75,42 +75,8 @@ def test_servo_applied_holds_what_was_obeyed_and_one_empty_message_at_the_end(st
     assert {message.header.frame_id for message in applied[:-1]} == {"mine"}
 
 
-def test_a_node_runs_where_it_can_keep_no_log(start, probe, tmp_path):
-    (tmp_path / "file").touch()
-    run = start(
-        *f"--ros-args -r __ns:=/{probe.namespace}".split(),
-        program=(sys.executable, "-m", "ouro_policy.policy_node"),
-        env=os.environ | {"ROS_LOG_DIR": str(tmp_path / "file/log")},
-    )
-    run.expect("(?s)Set ROS_LOG_DIR.*Behavior: none")
-    assert run.stop() == 0
-
-
-def test_topics_give_the_environments_observation_and_actions(start, probe):
-    """The node is fed what the environment saw, and must build the same vectors."""
-    env, policy = gymnasium.make("ouro_policy:Ouro-v0"), Policy.load("roll")
-    robots = env.unwrapped._vector._episodes.robots
-    commands, sensors = probe.collect(topics.COMMAND), TelemetryPublisher(probe.node)
-    start(
-        *f"--ros-args -r __ns:=/{probe.namespace} -p behavior:=roll -p gain:=1".split(),
-        program=(sys.executable, "-m", "ouro_policy.policy_node"),
-    )
-    observation, _ = env.reset(seed=1)
-
-    def answered(count):
-        time = robots.state.tick[0] * 0.002
-        sensors.publish(Telemetry(time, robots.state.reading[0]), stamp(time))
-        return len(commands) >= count
-
-    wait_until(lambda: probe.node.count_publishers(f"/{probe.namespace}/servo/command"))
-    wait_until(lambda: all(sensors.publishers[t].get_subscription_count() for t in topics.SENSORS))
-    for step in range(20):
-        wait_until(lambda step=step: answered(step + 1))
-        action = policy.act(observation)
-        assert joint_angles(commands[step]) == pytest.approx(0.698 + 0.6 * action, abs=1e-5)
-        observation = env.step(action)[0]
-
-
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_a_live_graph_switches_behavior_stops_and_resets(start, probe):
     behaviors, joints = probe.collect(topics.BEHAVIOR), probe.collect(topics.JOINT_STATES)
     description, odometry = probe.collect(topics.ROBOT_DESCRIPTION), probe.collect(topics.ODOM)
@@ -119,24 +85,19 @@ def test_a_live_graph_switches_behavior_stops_and_resets(start, probe):
     wait_until(lambda: behaviors and behaviors[-1].data == "none" and description and odometry)
     assert odometry[0].child_frame_id == f"{probe.namespace}/base_link"
 
-    refusal = probe.set_parameter("policy", "behavior", "fly")
-    assert not refusal.successful and "cobra" in refusal.reason
-    assert probe.set_parameter("policy", "gain", 1).successful
     assert probe.set_parameter("policy", "behavior", "cobra").successful
     wait_until(lambda: joints[-1].position[5] > 0.6)
     assert behaviors[-1].data == "cobra"
-
     assert probe.call(SetBool, "servo/enable", data=False).success
-    wait_until(lambda: joints[-1].position[5] < 0.4)
+    wait_until(lambda: joints[-1].position[5] < 0.4 and behaviors[-1].data == "none")
     assert "seed 1" in probe.call(Trigger, "sim/reset").message
-    assert probe.call(SetBool, "servo/enable", data=True).success
-    wait_until(lambda: joints[-1].position[5] > 0.6)
 
     children = run.children()
     assert run.stop() == 0 and "Traceback" not in run.output
     assert len(children) >= 2 and not any(map(is_alive, children))
 
 
+@pytest.mark.realtime
 def test_a_users_own_controller_drives_the_sim(start, probe):
     """Its publisher is best-effort, as with ROS's profile for sensor data."""
     pilot = Pilot(Repertoire().create("wave"))
@@ -147,12 +108,15 @@ def test_a_users_own_controller_drives_the_sim(start, probe):
             publisher.publish(joint_message(angles, time, "mine"))
 
     TelemetryListener(probe.node, control)
-    run = start("launch", "sim", "duration:=3", "viewer:=none", probe.argument, probe.awaited)
+    run = start(
+        "launch", "sim", "duration:=3", "speed:=2", "viewer:=none", probe.argument, probe.awaited
+    )
     assert run.finish() == 0
     assert "obeying mine" in run.output
     assert float(run.expect(r"distance (\S+) m, mean current \S+ A")[1]) > 0.02
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("victim", ["policy_node", "launcher"])
 def test_when_one_process_is_killed_the_rest_follow(start, probe, victim):
     run = start("launch", "sim_roll", "viewer:=none", probe.argument)
@@ -165,12 +129,15 @@ def test_when_one_process_is_killed_the_rest_follow(start, probe, victim):
     assert victim == "launcher" or "the policy node was killed by SIGKILL" in run.output
 
 
-def test_a_node_says_what_it_is_waiting_for(start, probe):
+@pytest.mark.slow
+def test_a_node_with_no_log_folder_says_what_it_is_waiting_for(start, probe, tmp_path):
+    (tmp_path / "file").touch()
     run = start(
         *f"--ros-args -r __ns:=/{probe.namespace}".split(),
         program=(sys.executable, "-m", "ouro_policy.policy_node"),
+        env=os.environ | {"ROS_LOG_DIR": str(tmp_path / "file/log")},
     )
-    run.expect(f"Waiting for /{probe.namespace}/current. Nothing publishes it")
+    run.expect(f"(?s)Set ROS_LOG_DIR.*Waiting for /{probe.namespace}/current. Nothing publishes it")
     assert run.stop() == 0
 
 

@@ -26,7 +26,7 @@ class AppliedListener:
         self._callback = callback
         self._node = node
         self._inferred = InferredApplied()
-        self._applied = topics.APPLIED.subscribe(node, self._on_applied)
+        self._applied = topics.APPLIED.subscribe(node, self._on_applied, reliable=False)
         topics.COMMAND.subscribe(node, self._on_command)
         topics.DIAGNOSTICS.subscribe(node, self._on_diagnostics)
 

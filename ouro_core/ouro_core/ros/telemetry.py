@@ -91,10 +91,11 @@ class TelemetryListener:
         self._complained = self._holding_back = False
         # Launched with a simulator, a controller must not answer a real robot that it overhears.
         self._only_simulated = node.declare_parameter("simulated", False).value is True
+        # Old samples are of no use, and sending them again after a stall would hold the robot up.
         for topic in _UNSTAMPED:
-            topic.subscribe(node, partial(self._on_unstamped, topic))
+            topic.subscribe(node, partial(self._on_unstamped, topic), reliable=False)
         for topic in _IMUS:
-            topic.subscribe(node, partial(self._on_imu, topic))
+            topic.subscribe(node, partial(self._on_imu, topic), reliable=False)
         node.create_timer(_PATIENCE_SECONDS, self._say_what_is_missing, clock=steady_clock())
 
     def _on_unstamped(self, topic: topics.Topic, message: Float32 | Bool) -> None:
