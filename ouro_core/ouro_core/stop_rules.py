@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from ouro_common.errors import OuroError
 from ouro_core.backend import LOW_BATTERY_VOLTS, NO_PACK_VOLTS, Status, Telemetry
+from ouro_core.options import HEAT_BUDGET
 from ouro_description.body import IDLE_CURRENT
 from ouro_description.design import PUBLISHED, Design
 
@@ -13,8 +14,7 @@ STALE_SECONDS = 0.2
 CURRENT_LIMIT = 3.1  # These amperes are for the published servos.
 CURRENT_WINDOW = 2.0
 _SUPPLY_LIMIT = 5.0  # These amperes are assumed safe for a regulator that shuts down near 6.5.
-# The budget is seconds of full work, from cold. It and the cooling time are assumptions.
-HEAT_BUDGET = 120.0
+# Nothing measures heat, so this time constant is an assumption.
 _COOLING_SECONDS = 600.0
 _WARNING_HEAT_SHARE = 0.75
 _RESTED_HEAT_SHARE = 0.5

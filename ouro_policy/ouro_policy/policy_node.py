@@ -1,6 +1,5 @@
 """The policy node: runs the chosen behavior on whichever robot is publishing."""
 
-import math
 import sys
 import time
 
@@ -18,29 +17,26 @@ from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.commander import Commander
 from ouro_core.ros.following import follow_robot
-from ouro_core.ros.nodes import OuroNode, coerce, run_node
+from ouro_core.ros.nodes import OuroNode, run_node
 from ouro_core.ros.telemetry import WALL_CLOCK_SECONDS, TelemetryListener
 from ouro_core.supervisor import SHUTTING_DOWN, State
 from ouro_policy.behaviors.inputs import awaits_input
 from ouro_policy.behaviors.registry import NONE
-from ouro_policy.repertoire import Repertoire, checked_gain
+from ouro_policy.repertoire import Repertoire
 from ouro_policy.ros.inputs import LiveInputs
 from ouro_policy.ros.status import StatusPublisher
 
+_LIVE_PARAMETERS = ("behavior", "policy", "goal", "gain")
 _MAX_AGE = 1.0  # A sample that seems older shows a step of the wall clock.
 
 
 class PolicyNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("policy")
-        gain = self.parameter("gain", math.nan, changeable=True)
-        policy = self.parameter("policy", "", changeable=True)
-        behavior = self.parameter("behavior", NONE, changeable=True)
-        self._follows_gain = math.isnan(gain)
-        self._repertoire = Repertoire(
-            policy, 1.0 if self._follows_gain else gain, self.parameter("custom", ""), behavior
-        )
-        self._repertoire.aim(self.parameter("goal", "", changeable=True))
+        gain, policy, behavior = map(self.parameter, ("gain", "policy", "behavior"))
+        self._follows_gain = gain is None
+        self._repertoire = Repertoire(policy, gain or 0.0, self.parameter("custom"), behavior)
+        self._repertoire.aim(self.parameter("goal"))
         self._announcements = topics.BEHAVIOR.publisher(self)
         self._status = StatusPublisher(self)
         self._commander = Commander(self, self._on_end)
@@ -50,7 +46,7 @@ class PolicyNode(OuroNode):
         self._pilot: Pilot | None = None
         self._is_following_robot = False
         self._other_node_drove = False
-        follow_robot(self, self._adopt, self.parameter("robot", ""))
+        follow_robot(self, self._adopt, self.parameter("robot"))
         self._is_following_robot = True
         self._begin(self._repertoire.behavior)
         self.add_on_set_parameters_callback(self._on_parameters)
@@ -86,27 +82,31 @@ class PolicyNode(OuroNode):
         self._status.begin(behavior)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        values = {parameter.name: parameter.value for parameter in parameters}
-        repertoire, behavior = self._repertoire, values.get("behavior", self._behavior)
+        repertoire = self._repertoire
         before, goal = repertoire.chosen, dict(repertoire.goal)
         try:
-            gain = checked_gain(coerce("gain", values.get("gain", repertoire.gain), float))
+            values = {
+                each.name: self.checked(each.name, each.value)
+                for each in parameters
+                if each.name in _LIVE_PARAMETERS
+            }
+            behavior = values.get("behavior", self._behavior)
             if "policy" in values:
-                repertoire.choose(coerce("policy", values["policy"], str), behavior)
+                repertoire.choose(values["policy"], behavior)
             if "goal" in values:
-                repertoire.aim(coerce("goal", values["goal"], str))
+                repertoire.aim(values["goal"])
             is_changed = any(
                 each and each.task == behavior for each in {before} ^ {repertoire.chosen}
             )
             if "behavior" in values or (is_changed and self._commander.is_running):
-                self._begin(coerce("behavior", behavior, str))
+                self._begin(behavior)
             elif is_changed:  # A stop has ended its request, and a policy is no new one.
                 self._prepare(behavior)
         except OuroError as error:
             repertoire.chosen = before
             repertoire.aim(goal)
             return SetParametersResult(successful=False, reason=str(error))
-        repertoire.gain = gain
+        repertoire.gain = values.get("gain", repertoire.gain)
         self._follows_gain &= "gain" not in values
         return SetParametersResult(successful=True)
 

@@ -10,7 +10,6 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
 from ouro_core.control import control_due
 from ouro_core.pace import Pace
@@ -31,16 +30,12 @@ _LOCK_STEP_TIMEOUT = 2.0
 class SimNode(RobotNode):
     def __init__(self) -> None:
         super().__init__("sim")
-        self._speed = self.parameter("speed", 1.0)
-        if not 0 <= self._speed < math.inf:
-            raise OuroError(f"speed is {self._speed}. Give 1 for real time, or 0 for lock-step.")
+        self._speed = self.parameter("speed")
         self._pace = Pace(self._speed)
-        profile = self.parameter("robot", "")
-        conditions = Conditions.load(self.parameter("world", "realistic"), profile)
-        self._sim = SimBackend(
-            self.parameter("seed", 0), self.parameter("start", "flat"), conditions
-        )
-        design, is_estimated = conditions.ranges.design, self.parameter("estimate", False)
+        profile = self.parameter("robot")
+        conditions = Conditions.load(self.parameter("world"), profile)
+        self._sim = SimBackend(self.parameter("seed"), self.parameter("start"), conditions)
+        design, is_estimated = conditions.ranges.design, self.parameter("estimate")
         self.attach(self._sim, design)
         self.describe(RobotInfo.simulated(profile_for(profile)))
         self._body = BodyPublisher(self, design, source=not is_estimated, truth=True)

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+from gymnasium.error import ResetNeeded
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -111,7 +112,8 @@ class Script:
         self.supervisor = self.robot._supervisor
 
     def request(self):
-        self.robot.go_limp()
+        with suppress(OuroError):  # A stop that no call has reported yet fails this one.
+            self.robot.go_limp()
         self.robot.start("wave")
 
     def go_on(self):
@@ -130,8 +132,6 @@ class Environment:
         self.env.reset()
 
     def go_on(self):
-        from gymnasium.error import ResetNeeded
-
         for _ in range(3):
             with suppress(OuroError, ResetNeeded):
                 self.env.step(np.zeros(8))

@@ -179,10 +179,8 @@ def test_the_node_alone_follows_the_robots_gain_clock_and_observation(start, pro
     wait_until(lambda: probe.node.count_publishers(f"/{probe.namespace}/servo/command"))
 
     def answer(time, reading):
-        count = len(commands)
-        wait_until(
-            lambda: sensors.publish(Telemetry(time, reading), stamp(time)) or commands[count:]
-        )
+        count, sample = len(commands), Telemetry(time, reading)
+        wait_until(lambda: sensors.publish(sample, stamp(time)) or commands[count:])
         return joint_angles(commands[count])
 
     def gain():

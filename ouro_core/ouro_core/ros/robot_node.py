@@ -21,7 +21,7 @@ from ouro_core.ros.messages import joint_angles, joint_message, seconds, stamp
 from ouro_core.ros.nodes import OuroNode
 from ouro_core.ros.restarts import RestartWatch
 from ouro_core.ros.telemetry import TelemetryPublisher
-from ouro_core.stop_rules import HEAT_BUDGET, STALE_SECONDS, Stop, StopRules
+from ouro_core.stop_rules import STALE_SECONDS, Stop, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description import urdf
 from ouro_description.design import Design
@@ -35,10 +35,10 @@ class RobotNode(OuroNode):
     """A subclass reads its parameters, then calls `attach` with its backend."""
 
     def attach(self, backend: Backend, design: Design) -> None:
-        self.duration = self.parameter("duration", 0.0)
-        self.listeners = self.parameter("wait_for", "").split()
-        self._json = self.parameter("json", False)
-        rules = self.stop_rules(self.parameter("heat_budget", HEAT_BUDGET), design)
+        self.duration = self.parameter("duration")
+        self.listeners = self.parameter("wait_for").split()
+        self._json = self.parameter("json")
+        rules = self.stop_rules(self.parameter("heat_budget"), design)
         self.supervisor = Supervisor(
             backend, rules, self._on_state_change, self._on_applied, self._announce_end
         )
@@ -46,7 +46,7 @@ class RobotNode(OuroNode):
         self._restarts = RestartWatch(self)
         self._applied = topics.APPLIED.publisher(self)
         self.telemetry = TelemetryPublisher(self)
-        self._loop = ControlLoop(self.supervisor, self.get_logger().warning)
+        self._loop = ControlLoop(self.supervisor)
         self._diagnosed_at = -math.inf
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
         self._info = topics.ROBOT_INFO.publisher(self)

@@ -14,9 +14,9 @@ from importlib.util import find_spec
 from typing import Protocol
 
 from ouro_bringup.cli.robot import real_robot
-from ouro_bringup.launching import parsing
 from ouro_common.errors import OuroError
 from ouro_common.signals import on_ending_signals
+from ouro_core.options import add_option
 from ouro_policy.behaviors.drive import SPEED_TIMEOUT, WHEEL_TOP_SPEED
 from ouro_policy.behaviors.registry import DRIVE
 
@@ -46,7 +46,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.description = f"Drive from the keyboard.\n\n{_HELP}"
     parser.formatter_class = argparse.RawDescriptionHelpFormatter
     add = parser.add_argument
-    add("--namespace", default="", help="of a launched robot, which gets cmd_vel")
+    add_option(parser, "namespace", help="of a launched robot, which gets cmd_vel")
+    add("--network", action="store_true", help="also find a robot on another computer")
     add("--port", help="drive the robot on this serial port instead, with no ROS")
     real_robot.add_driving_options(parser)
 
@@ -58,7 +59,7 @@ def run(args: argparse.Namespace) -> None:
         from ouro_bringup.cli.robot.teleop_ros import launched_robot
 
         reaching: AbstractContextManager[Remote] = launched_robot(
-            parsing.namespace(args.namespace), _say
+            args.namespace, args.network, _say
         )
     else:
         reaching = _robot_on_port(args)

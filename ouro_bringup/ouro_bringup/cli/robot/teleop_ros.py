@@ -1,5 +1,6 @@
 """The ROS side of `ouro teleop`: `cmd_vel` out, and the policy node's behavior and status."""
 
+import os
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +12,9 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
+from rclpy.utilities import get_rmw_implementation_identifier
 
+from ouro_bringup.launching.network import discovery_environment
 from ouro_common.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.cmd_vel import SpeedPublisher
@@ -73,8 +76,11 @@ class LaunchedRobot:
 
 
 @contextmanager
-def launched_robot(namespace: str, say: Callable[[str], None]) -> Iterator[LaunchedRobot]:
+def launched_robot(
+    namespace: str, network: bool, say: Callable[[str], None]
+) -> Iterator[LaunchedRobot]:
     """Find a launched robot. If this process is killed, it brakes when `cmd_vel` stops."""
+    os.environ.update(discovery_environment(network, get_rmw_implementation_identifier()))
     context = rclpy.Context()
     rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
     node = rclpy.create_node("teleop", namespace=f"/{namespace}", context=context)
