@@ -87,7 +87,7 @@ class Shell:
                 self._screen += os.read(self._keyboard, 4096).decode(errors="replace")
             return text in self._screen[self._read_to :]
 
-        wait_until(is_shown, explain=lambda: self._screen)
+        wait_until(is_shown, 40, explain=lambda: self._screen)
         self._read_to = self._screen.index(text, self._read_to) + len(text)
 
     def teleop(self, *options):
@@ -164,6 +164,24 @@ def test_teleop_of_a_launched_robot_waits_for_a_key_after_fg_or_a_stop(start, pr
     shell.expect("Speed +0.05")
     robot.until(lambda: robot.is_driven)
     shell.quit()
+
+
+@pytest.mark.slow
+@pytest.mark.ros_install
+def test_upstreams_keyboard_drives_it_with_and_without_stamps(start, probe, shell):
+    keyboard = [needed_program("ros2"), "run", "teleop_twist_keyboard", "teleop_twist_keyboard"]
+    if subprocess.run([keyboard[0], "pkg", "prefix", keyboard[2]], check=False).returncode:
+        pytest.skip("teleop_twist_keyboard is not installed")
+    robot = Launched(start, probe, "behavior:=drive", "start:=wheel")
+    for stamped, key, way in [("true", "i", 1), ("false", ",", -1)]:
+        options = f"--ros-args -r __ns:=/{probe.namespace} -p speed:=0.2 -p stamped:={stamped}"
+        shell.type(f"{shlex.join(keyboard)} {options}\n")
+        shell.expect("currently")
+        place = robot.x
+        robot.until(lambda k=key, w=way, x=place: shell.type(k) or w * (robot.x - x) > 0.3)
+        shell.type("k\x03")
+        shell.expect("ready>")
+        robot.until(robot.stands)
 
 
 @pytest.mark.slow

@@ -17,19 +17,23 @@ _RANGE = "ROS_AUTOMATIC_DISCOVERY_RANGE"
 _PROFILE_FILES = ("FASTRTPS_DEFAULT_PROFILES_FILE", "FASTDDS_DEFAULT_PROFILES_FILE")
 _USERS_SETTINGS = (*_PROFILE_FILES, "FASTDDS_BUILTIN_TRANSPORTS", "ROS_DISCOVERY_SERVER")
 
-# The range LOCALHOST always adds shared memory. This profile is that range without it.
+# The range LOCALHOST always adds shared memory. It also listens on every interface, and answers
+# any computer that names this one as a static peer. This profile is that range without either.
 _LOCALHOST_PROFILE = """<?xml version="1.0" encoding="UTF-8"?>
 <profiles xmlns="http://www.eprosima.com">
   <transport_descriptors><transport_descriptor>
     <transport_id>udp</transport_id>
     <type>UDPv4</type>
     <maxInitialPeersRange>32</maxInitialPeersRange>
+    <interfaceWhiteList><address>127.0.0.1</address></interfaceWhiteList>
   </transport_descriptor></transport_descriptors>
   <participant profile_name="localhost" is_default_profile="true"><rtps>
     <userTransports><transport_id>udp</transport_id></userTransports>
     <useBuiltinTransports>false</useBuiltinTransports>
     <builtin>
-      <metatrafficUnicastLocatorList><locator/></metatrafficUnicastLocatorList>
+      <metatrafficUnicastLocatorList>
+        <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
+      </metatrafficUnicastLocatorList>
       <initialPeersList>
         <locator><udpv4><address>127.0.0.1</address></udpv4></locator>
       </initialPeersList>

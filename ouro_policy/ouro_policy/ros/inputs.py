@@ -1,6 +1,7 @@
 """`cmd_vel`, `goal_pose` and `ground/odom`, handed to any behavior that takes them."""
 
 import math
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -18,6 +19,7 @@ from ouro_core.ros.messages import xyz
 from ouro_policy.behaviors.inputs import TakesPoint, TakesSpeed
 from ouro_policy.ros.status import StatusPublisher
 
+_REPEAT_SECONDS = 5.0
 _NOT_TAKEN = "the behavior is not drive. Set that first."
 
 
@@ -29,6 +31,7 @@ class LiveInputs:
         self._behavior: Behavior | None = None
         self._place: Footprint | None = None
         self._follows_goal = False
+        self._refusal, self._refused_at = "", -math.inf
         SpeedListener(node, self._on_twist)
         topics.GOAL_POSE.subscribe(node, self._on_goal)
         topics.GROUND_ODOM.subscribe(node, self._on_odometry)
@@ -89,5 +92,7 @@ class LiveInputs:
         try:
             yield
         except OuroError as error:
-            text = f"Refused {topic.name}: {error}"
-            self._node.get_logger().warning(text, throttle_duration_sec=2.0)
+            text, now = f"Refused {topic.name}: {error}", time.monotonic()
+            if text != self._refusal or now - self._refused_at > _REPEAT_SECONDS:
+                self._refusal, self._refused_at = text, now
+                self._node.get_logger().warning(text)

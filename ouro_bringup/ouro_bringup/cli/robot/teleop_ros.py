@@ -12,13 +12,13 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.parameter import Parameter
 from rclpy.signals import SignalHandlerOptions
-from rclpy.utilities import get_rmw_implementation_identifier
 
 from ouro_bringup.launching.network import discovery_environment
 from ouro_common.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.cmd_vel import SpeedPublisher
 from ouro_core.ros.diagnostics import values_of
+from ouro_core.ros.transport import without_shared_memory
 
 _PATIENCE_SECONDS = 30.0
 
@@ -80,10 +80,11 @@ def launched_robot(
     namespace: str, network: bool, say: Callable[[str], None]
 ) -> Iterator[LaunchedRobot]:
     """Find a launched robot. If this process is killed, it brakes when `cmd_vel` stops."""
-    os.environ.update(discovery_environment(network, get_rmw_implementation_identifier()))
+    os.environ.update(discovery_environment(network))
     context = rclpy.Context()
-    rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-    node = rclpy.create_node("teleop", namespace=f"/{namespace}", context=context)
+    with without_shared_memory():
+        rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
+        node = rclpy.create_node("teleop", namespace=f"/{namespace}", context=context)
     try:
         robot = LaunchedRobot(node, say)
         try:
