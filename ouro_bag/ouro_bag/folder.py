@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ouro_common.documents import read_yaml
 from ouro_common.errors import FileError
+from ouro_common.messages import warn
 from ouro_common.wording import command_line, listing
 
 METADATA = "metadata.yaml"
@@ -16,7 +17,6 @@ _STORAGE = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 class Contents(NamedTuple):
     files: list[Path]
     promised: Counter[str] | None = None  # Messages on each topic, where there is metadata.
-    warnings: tuple[str, ...] = ()
 
 
 def find_contents(path: Path) -> Contents:
@@ -62,14 +62,14 @@ def _by_metadata(folder: Path, found: list[Path]) -> Contents:
     except (LookupError, TypeError, ValueError, AttributeError):
         if not found:
             raise FileError(folder, f"has a damaged {METADATA}, and no messages.") from None
-        return Contents(found, None, (f"{folder / METADATA} is damaged, so it was passed over.",))
+        warn(f"{folder / METADATA} is damaged, so it was passed over.")
+        return Contents(found)
     if missing := [file.name for file in files if not file.is_file()]:
         advice = f"Copy the whole bag, or delete {METADATA} to read the files that are there."
         raise FileError(folder, f"lacks {listing(missing)}, which its {METADATA} lists. {advice}")
     listed = {file.name.removesuffix(".zstd") for file in files}
-    warnings = tuple(
-        f"{file} was not read, since {METADATA} does not list it. Delete {METADATA} to read it too."
-        for file in found
-        if file.name.removesuffix(".zstd") not in listed
-    )
-    return Contents(list(dict.fromkeys(files)), promised, warnings)
+    for file in found:
+        if file.name.removesuffix(".zstd") not in listed:
+            advice = f"Delete {METADATA} to read it too."
+            warn(f"{file} was not read, since {METADATA} does not list it. {advice}")
+    return Contents(list(dict.fromkeys(files)), promised)

@@ -1,7 +1,6 @@
 """Reading a rosbag2 bag, with no ROS install: MCAP or sqlite3, split or compressed."""
 
 import heapq
-import logging
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -19,10 +18,10 @@ from ouro_bag.messages import typestore
 from ouro_bag.steadying import Row, steadied
 from ouro_bag.storage import McapFile, SqliteFile, Storage
 from ouro_common.errors import FileError
+from ouro_common.messages import warn
 from ouro_common.wording import listing
 
 _LARGEST_MESSAGE = 1 << 30
-_log = logging.getLogger("ouro_bag")
 
 
 class Topic(NamedTuple):
@@ -41,7 +40,6 @@ class Bag:
         self.path = path
         self.namespace = ""  # With no slash at either end.
         self.topics: dict[str, Topic] = {}  # By full name, those that have messages.
-        self.warnings: list[str] = []  # Why messages may be missing. Each is also logged.
         contents = find_contents(path)
         self._files: dict[Path, Storage] = {
             file: SqliteFile(plain, scratch) if plain.suffix == ".db3" else McapFile(plain)
@@ -54,12 +52,10 @@ class Bag:
             if storage.is_cut_short and not self.topics:
                 raise FileError(file, "was cut short before its first message.")
             if storage.is_cut_short:
-                self._warn(
+                warn(
                     f"{file} was cut short, so the end of the recording may be missing. Its "
                     f"{storage.counts.total():,} whole messages were read."
                 )
-        for warning in contents.warnings:
-            self._warn(warning)
         if contents.promised is not None:
             held = Counter({name: topic.messages for name, topic in self.topics.items()})
             self._compare(held, contents.promised, METADATA)
@@ -141,15 +137,10 @@ class Bag:
         ]
         if wrong:
             more = f"; and so for {len(wrong) - 3} more topics" if len(wrong) > 3 else ""
-            self._warn(
+            warn(
                 f"{self.path} does not hold the messages that its {source} lists: "
                 f"{'; '.join(wrong[:3])}{more}. All that it holds was read."
             )
-
-    def _warn(self, text: str) -> None:
-        if text not in self.warnings:
-            self.warnings.append(text)
-            _log.warning(text)
 
 
 @contextmanager

@@ -45,6 +45,11 @@ class Series:
         is_same = np.diff(self.values, axis=0, prepend=math.inf) == 0
         return np.asarray(is_same if is_same.ndim == 1 else is_same.all(axis=1))
 
+    def bin_starts(self, count: int) -> Indices:
+        """Cut its time into `count` equal bins, and return the first row of each that has one."""
+        edges = np.linspace(self.times[0], self.times[-1], count, endpoint=False)
+        return np.unique(np.searchsorted(self.times, edges))
+
     def distinct(self) -> "Series":
         """Of the rows at one time, only the last."""
         return self[np.diff(self.times, append=math.inf) > 0]

@@ -1,37 +1,64 @@
 """All that a report says of one bag."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from ouro_bag.reader import Bag
 from ouro_bag.robot.run import RecordedRun
 from ouro_common.errors import OuroError
+from ouro_common.wording import listing
 from ouro_core.profile import BuildRanges, Range
 from ouro_core.stop_rules import CURRENT_WINDOW
+from ouro_description.design import Design
 from ouro_report import verdict
 from ouro_report.figures import figures
 from ouro_report.findings import Finding
+from ouro_report.fit import diagnosis
 from ouro_report.fit.comparison import Comparison
-from ouro_report.fit.diagnosis import EXCERPT_SECONDS, EXCERPTS, WIDER_EXCERPTS, Diagnosis, diagnose
+from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.fit.excerpts import choose_excerpts
-from ouro_report.symptoms import stops, symptoms
+from ouro_report.symptoms import is_from_moving, stops, symptoms
 
 
 @dataclass(frozen=True)
 class HarnessSummary:
-    sentences: list[str]
-    rows: list[list[str]] = field(default_factory=list)  # the heads first
+    """What the run does to the shipped harness: a judgement, its details, and a table."""
+
+    judgement: str
+    is_harmful: bool = False
+    details: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
     figures: dict[str, Any] | None = None
 
 
 @dataclass(frozen=True)
 class Report:
-    name: str
+    bag: Path
     run: RecordedRun
-    diagnosis: Diagnosis | None
+    diagnosis: ReplayDiagnosis | None
     harness: HarnessSummary
+    warnings: Sequence[str] = ()
+
+    @property
+    def name(self) -> str:
+        return self.bag.resolve().name
+
+    @property
+    def summary(self) -> str:
+        """A line that says how long the run was, of which robot, and what it did."""
+        run, robot = self.run, self.run.robot
+        parts = [f"{run.duration:.1f} s"]
+        if behaviors := dict.fromkeys(name for _, name in run.behaviors if name != "none"):
+            parts.append(f"of {listing(behaviors)}")
+        if run.names_its_robot:
+            number = "" if robot.robot_id is None else f" {robot.robot_id}"
+            parts.append(f"on {robot.kind} robot{number}" if number else f"on a {robot.kind} robot")
+        if run.namespace:
+            parts.append(f"in the namespace {run.namespace}")
+        return " ".join(parts)
 
     @cached_property
     def figures(self) -> dict[str, Any]:
@@ -40,11 +67,11 @@ class Report:
     @cached_property
     def findings(self) -> list[Finding]:
         """What stopped the robot, then what it showed, then what the simulator suggests."""
-        found = symptoms(self.run, self.figures)
-        inferred = verdict.findings(self.diagnosis) if self.diagnosis else []
+        found = [self._explained(each) for each in symptoms(self.run, self.figures)]
         told = {each.kind for each in found}
-        if "packet_loss" in told:  # A lost command acts as a late one.
-            told.add("delay")
+        if "packet_loss" in told:  # Servos that miss commands pass for late, slow or weak ones.
+            told |= {*diagnosis.KINDS_OF_DEGREE}
+        inferred = verdict.findings(self.diagnosis) if self.diagnosis else []
         return found + [each for each in inferred if each.kind not in told]
 
     @property
@@ -59,9 +86,14 @@ class Report:
             "harness": self.harness.figures,
         }
 
+    def _explained(self, finding: Finding) -> Finding:
+        if not is_from_moving(finding, self.run):
+            return finding
+        return replace(finding, advice=verdict.advice_for_stop(self.diagnosis, finding.advice))
+
 
 def comparable(run: RecordedRun, between: Range) -> Range:
-    """Without the lead-up to a stop, if enough is left: a jam or a fall is in no suspect."""
+    """Leave out the lead-up to a stop, if enough remains, since no suspect has a jam or a fall."""
     since, until = between
     ends = [stop.time - CURRENT_WINDOW for stop in stops(run) if stop.time]
     if ends and run.applied and run.applied.times[-1] < ends[0] + CURRENT_WINDOW + 1.0:
@@ -76,46 +108,50 @@ def examine(
     ranges: BuildRanges,
     between: Range,
     on_progress: Callable[[float], None],
-) -> Diagnosis | None:
+) -> ReplayDiagnosis | None:
+    """Search for the run's faults in the simulator. Return None if none of it can be replayed."""
     excerpts, wider = (
-        choose_excerpts(run, most, EXCERPT_SECONDS, *comparable(run, between))
-        for most in (EXCERPTS, WIDER_EXCERPTS)
+        choose_excerpts(run, count, diagnosis.EXCERPT_SECONDS, *comparable(run, between))
+        for count in (diagnosis.EXCERPTS, diagnosis.WIDER_EXCERPTS)
     )
-    return diagnose(comparison, excerpts, wider, ranges, on_progress) if excerpts else None
+    if not excerpts:
+        return None
+    return diagnosis.diagnose(comparison, excerpts, wider, ranges, on_progress)
 
 
-def survey_harness(bag: Bag) -> HarnessSummary:
+def survey_harness(bag: Bag, design: Design) -> HarnessSummary:
+    """Look up each wire's resting shape at the angles of the run."""
+    # The cable solver compiles on first use, so only a report with a harness imports it.
+    from ouro_cable.robot import survey_table
     from ouro_cable.robot.harness import load_harness
     from ouro_cable.robot.postures import read_motion
     from ouro_cable.robot.survey import survey
-    from ouro_cable.robot.survey_table import figures as wire_figures
-    from ouro_cable.robot.survey_table import findings, table
 
     try:
-        wires = survey(read_motion(bag), load_harness(), quick=True)
+        wires = survey(read_motion(bag), load_harness(design=design), quick=True)
     except OuroError as error:
-        return HarnessSummary([f"Not worked out: {error}"])
-    return HarnessSummary(findings(wires), table(wires), wire_figures(wires))
+        return HarnessSummary(f"Not worked out: {error}")
+    judgement, *details = survey_table.findings(wires)
+    rows, numbers = survey_table.table(wires), survey_table.figures(wires)
+    return HarnessSummary(judgement, survey_table.is_harmful(wires), details, rows, numbers)
 
 
 def key_figures(figures: dict[str, Any]) -> list[tuple[str, str]]:
-    """Those of the headline figures that are known, each with its label."""
+    """Return those of the headline figures that are known, each with its label."""
     errors = sum(fault["level"] == "error" for fault in figures["faults"])
+    has_statuses = "/diagnostics" not in figures["missing_topics"]
+    latch_events = None if figures["latched"] is None else len(figures["latch_events"])
     is_estimate = figures["true_distance"] != figures["distance"]
     rows = [
         ("Distance, estimated" if is_estimate else "Distance", figures["distance"], "{:z.2f} m"),
         ("Distance, true", figures["true_distance"] if is_estimate else None, "{:z.2f} m"),
         ("Current, mean", figures["current_mean"], "{:.2f} A"),
         ("Current, while driven", figures["current_driven"], "{:.2f} A"),
-        ("Current, worst 2 s", figures["current_peak"], "{:.2f} A"),
+        (f"Current, worst {CURRENT_WINDOW:g} s", figures["current_peak"], "{:.2f} A"),
         ("Servo load, of stall", figures["load_mean"], "{:.0%}"),
         ("Battery, lowest", figures["battery_min"], "{:.2f} V"),
-        (
-            "Latch events",
-            None if figures["latched"] is None else len(figures["latch_events"]),
-            "{}",
-        ),
+        ("Latch events", latch_events, "{}"),
         ("Telemetry lost", figures["link"]["loss"], "{:.1%}"),
-        ("Errors", None if "/diagnostics" in figures["missing_topics"] else errors, "{}"),
+        ("Errors it reported", errors if has_statuses else None, "{}"),
     ]
     return [(label, form.format(value)) for label, value, form in rows if value is not None]

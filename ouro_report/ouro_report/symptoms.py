@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ouro_bag.robot.run import RecordedRun
+from ouro_bag.robot.run import ERROR, RecordedRun
 from ouro_bag.series import Series
+from ouro_common.arrays import Flags
 from ouro_core.backend import (
     LOW_BATTERY_SECONDS,
     LOW_BATTERY_VOLTS,
@@ -19,17 +20,18 @@ from ouro_core.backend import (
 )
 from ouro_core.stop_rules import CURRENT_WINDOW, STALE_SECONDS, STATUS_REASONS, current_limit
 from ouro_core.supervisor import State
+from ouro_hardware.faults import FaultKind
 from ouro_hardware.link_stats import SLOW_ROUND_TRIP
-from ouro_report.figures import ERROR
 from ouro_report.findings import Finding
 
 STOPPED = "stopped"
-_SAME_MOMENT = 0.7  # seconds; a status may come this long after its cause
+_STATUS_LAG_SECONDS = 0.7  # A status may come this long after its cause.
 _FROZEN_SECONDS = 0.5
-# Above where the link begins to warn, since a busy computer loses a tenth now and then.
+# This is above where the link begins to warn, since a busy computer loses a tenth now and then.
 _HEAVY_LOSS = 0.15
-_LATE_ANSWERS = 0.04
-# The part that a robot's message is about, by a word in it.
+_MIN_LOSS_SECONDS = 0.5
+_LATE_ANSWER_SECONDS = 0.04
+# A phrase in one of the robot's messages names the part that it is about.
 _PARTS = {
     "head IMU": "imu_head",
     "mid IMU": "imu_mid",
@@ -38,47 +40,78 @@ _PARTS = {
     "current sensor": "power",
     "restarted": "power",
     "telemetry": "link",
+    "dongle": "link",
     "hear its commands": "link",
+    "computer": "computer",
 }
 
 
 def stops(run: RecordedRun) -> list[Finding]:
-    """Each reason for which a driven robot was stopped, at its first time."""
+    """Return each reason for which a driven robot was stopped, at its first time."""
     found: dict[str, Finding] = {}
+    unplugs = _unplugs(run)
     statuses = run.statuses_of("servos")
     for is_fault, group in groupby(statuses, lambda each: each.values.get("state") == State.FAULT):
         lines = list(group)
-        if is_fault and _was_driven(run, lines[0].time):
-            # A restart first shows as silence, so the last reason is the true one.
-            stop = _stop(lines[0].time, lines[-1].text.partition("; the servos")[0], "servos")
-            found.setdefault(stop.advice, stop)
-    by_rules = [stop.time or 0.0 for stop in found.values()]
+        if is_fault and _was_driven(run, time := lines[0].time):
+            # A restart first shows as silence, so the last reason is the true one. An unplugged
+            # dongle shows as nothing else, and only the link's status knows better.
+            causes = (reason for at, reason in unplugs.items() if _coincide(at, time))
+            stop = _stop(time, next(causes, lines[-1].text.partition("; the servos")[0]), "servos")
+            found.setdefault(stop.title.partition(": ")[2], stop)
+    faulted = [line.time for line in statuses if line.values.get("state") == State.FAULT]
     for line in run.behavior_statuses:
-        is_own = all(abs(line.time - time) > _SAME_MOMENT for time in by_rules)
-        if line.values.get("state") == "failed" and is_own:
+        is_failure = line.values.get("state") == "failed"
+        if is_failure and not any(_coincide(line.time, time) for time in faulted):
             found.setdefault(line.text, _stop(line.time, line.text, line.subject))
     return sorted(found.values(), key=lambda stop: stop.time or 0.0)
 
 
 def symptoms(run: RecordedRun, figures: dict[str, Any]) -> list[Finding]:
-    """The stops first. Each part is named once."""
+    """Return the stops, and then what else the bag shows. Each part is named once."""
     found = stops(run)
-    for finding in (*_sensed(run, figures), *_errors(run), *_of_the_link(run, figures)):
-        is_told = any(each.part == finding.part for each in found if each.kind != STOPPED)
-        is_told |= finding.part != "link" and any(each.part == finding.part for each in found)
-        if not is_told:
+    for finding in (*_sensed(run, figures), *_errors(run), *_link_troubles(run, figures)):
+        # A link that stopped the robot may also be lossy or slow, which has a cure of its own.
+        is_new = finding.kind in ("packet_loss", FaultKind.DELAY)
+        told = (each.part for each in found if not (is_new and each.kind == STOPPED))
+        if finding.part not in told:
             found.append(finding)
     return found
 
 
+def is_from_moving(finding: Finding, run: RecordedRun) -> bool:
+    """Tell whether the servos' load or a behavior's failure stopped it, and no broken part."""
+    behaviors = {line.subject for line in run.behavior_statuses}
+    return finding.kind == STOPPED and finding.part in ("servos", *behaviors)
+
+
+def _coincide(first: float, second: float) -> bool:
+    return abs(first - second) <= _STATUS_LAG_SECONDS
+
+
 def _was_driven(run: RecordedRun, time: float) -> bool:
-    """Unplugging the battery after a run is a fault to the supervisor, but stops nothing."""
-    just_before = time - np.arange(0.0, _SAME_MOMENT, TELEMETRY_PERIOD)
+    # Unplugging the battery after a run is a fault to the supervisor, but stops nothing.
+    just_before = time - np.arange(0.0, _STATUS_LAG_SECONDS, TELEMETRY_PERIOD)
     return not run.applied or not np.isnan(run.applied_at(just_before)).all()
 
 
-def _said(kind: str, reason: str, part: str, time: float | None = None) -> Finding:
-    """From one of the robot's own reasons, each of which is a cause and then the next step."""
+def _unplugs(run: RecordedRun) -> dict[float, str]:
+    """Return when the dongle dropped out, each time with a reason in the robot's own form."""
+    heard, found = (run.imu_mid or run.imu_head).times, {}
+    for is_unplugged, lines in groupby(run.statuses_of("link"), lambda line: line.is_unplugged):
+        if is_unplugged:
+            time = next(lines).time
+            later = heard[heard > time + STALE_SECONDS]
+            outcome = f"heard again at {later[0]:.1f} s" if later.size else "not heard again"
+            found[time] = (
+                "the dongle was unplugged. Check its cable and plugs, and plug it straight into "
+                f"the computer. The robot was {outcome}"
+            )
+    return found
+
+
+def _quoted(kind: str, reason: str, part: str, time: float | None = None) -> Finding:
+    """Make a finding of one of the robot's reasons, which is a cause and then the next step."""
     cause, _, advice = reason.rstrip(".").partition(". ")
     part = next((named for words, named in _PARTS.items() if words in cause), part)
     return Finding(kind, cause[:1].upper() + cause[1:], advice and f"{advice}.", (), part, time)
@@ -86,51 +119,54 @@ def _said(kind: str, reason: str, part: str, time: float | None = None) -> Findi
 
 def _stop(time: float, reason: str, part: str) -> Finding:
     title = f"Stopped at {time:.1f} s: {reason.rstrip('.').partition('. ')[0]}"
-    return replace(_said(STOPPED, reason, part, time), title=title)
+    return replace(_quoted(STOPPED, reason, part, time), title=title)
 
 
 def _sensed(run: RecordedRun, figures: dict[str, Any]) -> Iterator[Finding]:
-    """What the robot would have said, for a bag that lacks it or that ended first."""
+    """Yield what the robot would have said, for a bag that lacks it or that ended first."""
     volts = run.battery.values
     is_low = (volts >= NO_PACK_VOLTS) & (volts < LOW_BATTERY_VOLTS)
     if (since := _lasting(run.battery, is_low, LOW_BATTERY_SECONDS / 2)) is not None:
-        yield _said("low_battery", STATUS_REASONS[Status.LOW_BATTERY], "battery", since)
+        yield _quoted("low_battery", STATUS_REASONS[Status.LOW_BATTERY], "battery", since)
     for imu, flag in ((run.imu_head, Status.HEAD_IMU_FAULT), (run.imu_mid, Status.MID_IMU_FAULT)):
         if (since := _lasting(imu, imu.repeats(), _FROZEN_SECONDS)) is not None:
-            yield _said("sensor", STATUS_REASONS[flag], "sensors", since)
-    if not run.statuses and (figures["current_peak"] or 0.0) > current_limit(run.design):
+            yield _quoted("sensor", STATUS_REASONS[flag], "sensors", since)
+    if not run.statuses and (figures["current_peak"] or 0.0) > current_limit(run.robot.design):
         title = f"The servos drew {figures['current_peak']:.1f} A for {CURRENT_WINDOW:g} s"
         yield Finding("current", title, "Free whatever blocks them.", part="servos")
 
 
-def _lasting(series: Series, holds: np.ndarray, seconds: float) -> float | None:
-    """When a condition first began to hold for that long."""
+def _lasting(series: Series, holds: Flags, seconds: float) -> float | None:
+    """Return when a condition first began to hold for that long."""
     edges = np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2)
     starts, ends = series.times[edges[:, 0]], series.times[edges[:, 1] - 1]
     return next(map(float, starts[ends - starts >= seconds]), None)
 
 
 def _errors(run: RecordedRun) -> Iterator[Finding]:
-    """Those that stopped nothing. A silent link counts only before the driving is over."""
+    """Yield the errors that stopped nothing. A lost link counts only until the driving is over."""
     over = run.applied.times[-1] if run.applied else math.inf
+    for time, reason in _unplugs(run).items():
+        if time <= over:
+            yield _quoted(FaultKind.UNPLUG, reason, "link", time)
     for line in run.statuses:
         if line.level < ERROR or line.subject == "link":
             continue
         if line.subject == "battery":
             is_low = line.text.startswith("low")
             reason = STATUS_REASONS[Status.LOW_BATTERY] if is_low else line.text
-            error = _said("error", reason, "battery", line.time)
+            error = _quoted("error", reason, "battery", line.time)
         else:
-            error = _said("error", line.text.partition("; the")[0], line.subject, line.time)
-        is_stop = line.subject == "servos" and _was_driven(run, line.time)
-        if not is_stop and not (line.subject == "servos" and line.time > over):
+            error = _quoted("error", line.text.partition("; the")[0], line.subject, line.time)
+        if line.subject != "servos" or not (_was_driven(run, line.time) or line.time > over):
             yield replace(error, advice=error.advice or "Run `ouro doctor`.")
 
 
-def _of_the_link(run: RecordedRun, figures: dict[str, Any]) -> Iterator[Finding]:
+def _link_troubles(run: RecordedRun, figures: dict[str, Any]) -> Iterator[Finding]:
     gaps = np.diff((run.imu_mid or run.imu_head).times)
     periods = np.maximum(np.round(gaps[gaps <= STALE_SECONDS] / TELEMETRY_PERIOD), 1)
-    if len(periods) > 50 and (loss := 1 - len(periods) / periods.sum()) > _HEAVY_LOSS:
+    is_enough = periods.sum() * TELEMETRY_PERIOD > _MIN_LOSS_SECONDS
+    if is_enough and (loss := 1 - len(periods) / periods.sum()) > _HEAVY_LOSS:
         advice = (
             "Commands are lost as often, so the robot moves late and in jerks. Bring the dongle "
             "nearer, away from metal and Wi-Fi routers, close busy programs, and check with "
@@ -143,8 +179,8 @@ def _of_the_link(run: RecordedRun, figures: dict[str, Any]) -> Iterator[Finding]
             "the computer, close busy programs, and check with `ouro doctor`."
         )
         title = f"Too much delay: the link's round trip takes {1000 * trip:.0f} ms"
-        yield Finding("delay", title, advice, part="link")
-    if run.lateness > _LATE_ANSWERS:
+        yield Finding(FaultKind.DELAY, title, advice, part="link")
+    if run.lateness > _LATE_ANSWER_SECONDS:
         title = f"The computer took {1000 * run.lateness:.0f} ms to answer each sample"
         advice = "That adds to the robot's own delay. Close busy programs, or use `viewer:=none`."
         yield Finding("late_computer", title, advice, part="computer")

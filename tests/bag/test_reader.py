@@ -1,6 +1,5 @@
 """Every bag that `ros2 bag` reads is read, and none that has lost messages is read in silence."""
 
-import os
 import random
 import shutil
 import sqlite3
@@ -14,6 +13,7 @@ from mcap.writer import CompressionType, IndexType, Writer
 
 from ouro_bag.reader import open_bag
 from ouro_common.errors import FileError
+from ouro_common.messages import collected
 from support.bags import message, recording
 
 SHARED = Path(__file__).parents[3] / "shared/bags"
@@ -56,18 +56,19 @@ def write_metadata(folder, files, version=9, **counts):
 
 
 def read(path):
-    with open_bag(path, "") as bag:
+    with collected() as warnings, open_bag(path, "") as bag:
         rows = list(bag.raw(*bag.topics))
     assert len(rows) == sum(topic.messages for topic in bag.topics.values())
-    return rows, " ".join(bag.warnings)
+    return rows, " ".join(warnings)
 
 
+@pytest.mark.shared_data
 @pytest.mark.parametrize(
     ("name", "total", "imu"),
     [("sqlite", 4487, 588), ("fastwrite", 4473, 586), ("killed", 3015, 395)],
 )
 def test_the_real_recorders_bags_have_the_counts_of_ros2_bag_info(name, total, imu):
-    if not SHARED.is_dir() and not os.environ.get("CI"):
+    if not SHARED.is_dir():
         pytest.skip("the real recorder's bags are not in ../shared/bags")
     rows, warned = read(SHARED / name)
     assert len(rows) == total and sum(row[0] == "/imu_mid/data_raw" for row in rows) == imu
@@ -193,11 +194,11 @@ def test_old_metadata(tmp_path, version, listed):
         ({"a": 150, "b": 150, "c": 7}, "0 on /c, not 7"),
     ],
 )
-def test_a_count_that_disagrees_with_the_metadata_is_told(tmp_path, caplog, counts, said):
+def test_a_count_that_disagrees_with_the_metadata_is_told(tmp_path, counts, said):
     write_mcap(tmp_path / "a.mcap")
     write_metadata(tmp_path, ["a.mcap"], **counts)
     rows, warned = read(tmp_path)
-    assert rows == IN_ORDER and said in warned and said in caplog.text
+    assert rows == IN_ORDER and said in warned
 
 
 @pytest.mark.parametrize(

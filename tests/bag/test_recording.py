@@ -14,7 +14,8 @@ from ouro_bag.reader import open_bag
 from ouro_bag.robot import settings
 from ouro_bag.writer import BagWriter
 from ouro_common.errors import OuroError
-from support.processes import is_alive, wait_until
+from support.bags import message, recording
+from support.processes import wait_until
 from support.runs import read_back
 
 QUIET = "viewer:=none"
@@ -109,69 +110,26 @@ def test_two_robots_share_nothing_and_outlive_their_recorders(start, probe, tmp_
         assert frames == {f"{name}/odom", f"{name}/imu_mid"}
 
 
-STAND_IN = """#!{python}
-import json, os, signal, sys, time, rclpy
-from importlib import import_module
-options = dict(zip(sys.argv[3::2], sys.argv[4::2]))
-rclpy.init(args=[])
-node, heard = rclpy.create_node(options["--node-name"]), set()
-print("stand-in", json.dumps({{"pid": os.getpid(), "verb": sys.argv[1:3], **options}}), flush=True)
-signal.signal(signal.SIGINT, lambda *_: sys.exit("stand-in interrupted"))
-while True:
-    for name, (kind, *_) in node.get_topic_names_and_types():
-        if name not in heard:
-            heard.add(name)
-            package, _, kind = kind.split("/")
-            node.create_subscription(getattr(import_module(package + ".msg"), kind), name, id, 1)
-    time.sleep(0.1)
-"""
-
-
-def test_ros2_bag_records_where_it_is_installed(start, probe, tmp_path):
-    """rosbag2 comes only with a ROS install, so a script that listens stands in for it."""
-    index = tmp_path / "share/ament_index/resource_index/packages"
-    index.mkdir(parents=True)
-    for package in ("ros2bag", "rosbag2_storage_mcap"):
-        (index / package).touch()
-    (tmp_path / "ros2").write_text(STAND_IN.format(python=sys.executable))
-    (tmp_path / "ros2").chmod(0o755)
-    paths = {"AMENT_PREFIX_PATH": str(tmp_path), "PATH": f"{tmp_path}:{os.environ['PATH']}"}
-    arguments = "launch", "sim", "duration:=0.2", "record:=bag", QUIET, probe.argument
-    run = start(*arguments, env=os.environ | paths)
-    assert run.finish() == 0, run.output
-    given = json.loads(run.expect(r"stand-in (\{.*\})")[1])
-    assert given["verb"] == ["bag", "record"] and given["--output"] == str(tmp_path / "bag")
-    assert probe.namespace in given["--regex"] and given["--storage"] == "mcap"
-    assert "stand-in interrupted" in run.output and not is_alive(given["pid"])
-
-
 def test_no_run_is_overwritten(ouro, tmp_path):
     (tmp_path / "kept.mcap").touch()
-    for place, message in ((tmp_path, "will not be overwritten"), ("kept.mcap/a", "no folder can")):
+    for place, said in ((tmp_path, "will not be overwritten"), ("kept.mcap/a", "no folder can")):
         code, _, err = ouro("launch", "sim", f"record:={tmp_path / place}")
-        assert code == 1 and message in err
+        assert code == 1 and said in err
 
 
-def test_settings_hold_what_the_files_held(tmp_path):
-    calibration, policy = tmp_path / "calibration.json", tmp_path / "policy.npz"
-    calibration.write_text(json.dumps({"centre_us": [1490] * 8, "sign": [-1] * 8}))
-    policy.write_bytes(b"abc")
-    from ouro_bringup.recorder_node import describe_files
+def test_settings_hold_the_policys_digest_and_a_version(tmp_path):
+    def read_from_a_bag(name, text):
+        with recording(tmp_path / name) as write:
+            write("/run/settings", 0.0, message("std_msgs/String", text))
+        with open_bag(tmp_path / name, "") as bag:
+            return settings.read(bag)
 
-    text = settings.encode(describe_files({"calibration": str(calibration), "policy": str(policy)}))
-    found = settings.decode(text, tmp_path)
-    assert (
-        found["calibration_values"].items()
-        >= {
-            "centre_us": [1490] * 8,
-            "sign": [-1] * 8,
-            "channel": [*range(1, 9)],
-        }.items()
-    )
+    (tmp_path / "policy.npz").write_bytes(b"abc")
+    found = read_from_a_bag("ours", settings.encode({"policy": str(tmp_path)}))
     assert found["policy_sha256"].startswith("ba7816bf")
-    assert settings.decode("not ours", tmp_path) == {}
+    assert read_from_a_bag("foreign", "not ours") == {}
     with pytest.raises(OuroError, match="Update Ouro"):
-        settings.decode('{"version": 2}', tmp_path)
+        read_from_a_bag("newer", '{"version": 2}')
 
 
 def test_a_users_own_type_is_recorded_with_its_definition(tmp_path, monkeypatch):

@@ -10,6 +10,9 @@ from ouro_bag.robot.opening import open_robot_bag
 from ouro_bag.robot.reading import read_run
 from ouro_core import backend
 from ouro_core.control import Pilot, Stopped
+from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import RobotInfo, RobotKind
+from ouro_core.stop_rules import STALE_SECONDS
 from ouro_core.supervisor import Supervisor
 from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
@@ -57,7 +60,10 @@ def emulated_run(
         state, trip = supervisor.state.value, str(link.stats.round_trip)
         level = 2 * (state == "fault")
         rows.append(status(link.now(), "servos", level, supervisor.reason, state=state))
-        rows.append(status(link.now(), "link", 0, "up", round_trip_s=trip))
+        is_up = link.now() - supervisor.rules.newest.time <= STALE_SECONDS
+        said = (0, "up") if is_up else (2, link.explain_silence())
+        values = {"round_trip_s": trip, "plugged_in": str(link.plugged_in).lower()}
+        rows.append(status(link.now(), "link", *said, **values))
 
     def note_applied(command):
         if command.angles is None:
@@ -95,6 +101,12 @@ def emulated_run(
         link.close()
         emulator.close()
     return rows
+
+
+def told(rows, kind=RobotKind.EMULATED, robot_id=7, calibration=None, **profile):
+    """Return the rows, after the `robot_info` of a robot with that profile."""
+    info = RobotInfo(kind, robot_id, 0.4, RobotProfile(**profile), calibration)
+    return [("robot_info", rows[0][1], message("std_msgs/String", info.to_json())), *rows]
 
 
 def write_run(path, rows, namespace="", without=(), **options):

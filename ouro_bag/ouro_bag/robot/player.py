@@ -12,12 +12,12 @@ from rclpy.parameter import Parameter
 from rosgraph_msgs.msg import Clock
 from std_msgs.msg import String
 
-from ouro_bag.robot.opening import open_robot_bag
+from ouro_bag.robot.opening import open_robot_bag, recorded_robot
 from ouro_bag.robot.outlets import BODY, Outlets
 from ouro_bag.robot.tape import Tape
 from ouro_common.errors import OuroError
-from ouro_core.profile import design_for
 from ouro_core.ros import diagnostics, topics
+from ouro_core.ros.following import ROBOT_INFO
 from ouro_core.ros.messages import stamp
 from ouro_core.ros.nodes import OuroNode, await_delivery, coerce
 from ouro_description import urdf
@@ -45,13 +45,14 @@ class PlayerNode(OuroNode):
 
         body, cables = self.parameter("body", True), self.parameter("cables", True)
         path, namespace = Path(self.parameter("bag", "")), self.parameter("bag_namespace", "")
-        design = design_for(self.parameter("robot", ""))
         with open_robot_bag(path, namespace or None) as bag:
-            self._outlets = Outlets(self, bag, design, body, cables)
+            robot = recorded_robot(bag, self.parameter("robot", ""))
+            self._outlets = Outlets(self, bag, robot.design, body, cables)
             types = {name: topics.type_name(kind) for name, kind in self._outlets.types.items()}
             self._tape = Tape(bag, types)
         self._clock_publisher = topics.CLOCK.publisher(self)
-        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf(design)))
+        topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf(robot.design)))
+        ROBOT_INFO.publisher(self).publish(String(data=robot.to_json()))
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def work(self, stopping: threading.Event) -> None:

@@ -4,6 +4,7 @@ import zlib
 from array import array
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,18 +14,21 @@ from ouro_bag.messages import BOOL, JOINT_STATE, ODOMETRY, STRING, joint_positio
 from ouro_bag.reader import Bag
 from ouro_bag.robot import settings
 from ouro_bag.robot.older_bags import infer_applied
-from ouro_bag.robot.opening import BATTERY, IMU, robot_clock
+from ouro_bag.robot.opening import BATTERY, IMU, recorded_robot, robot_clock
 from ouro_bag.robot.run import RecordedRun, StatusLine
 from ouro_bag.series import Series
 from ouro_common.arrays import Array
 from ouro_common.rotations import rotate
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_description.body import JOINT_NAMES
+from ouro_description.design import Design
 from ouro_description.kinematics import body_centre
 
 _WILDEST = 1e6  # no sensor or joint reads more
 _APPLIED = "servo/applied"
 _BEHAVIOR_STATUS = "behavior/status"
+_UNSTAMPED = ("current", "latch")
+_IMU_ROW_SIZE = 8  # It has the recording time, the stamp and six readings.
 _COMMANDS = ("servo/command", "replay/servo/command")
 
 
@@ -58,16 +62,20 @@ _TOPICS: dict[str, tuple[str, Callable[[Any], Sequence[float]] | None]] = {
     **dict.fromkeys(("odom", "sim/odom"), (ODOMETRY, _pose)),
     "/diagnostics": ("diagnostic_msgs/msg/DiagnosticArray", None),
     _BEHAVIOR_STATUS: ("diagnostic_msgs/msg/DiagnosticStatus", None),
-    **dict.fromkeys(("behavior", settings.TOPIC), (STRING, None)),
+    "behavior": (STRING, None),
 }
 
 
-def read_run(bag: Bag) -> RecordedRun:
-    """`bag` is one that `open_robot_bag` opened."""
+def read_run(bag: Bag, profile: str | Path | None = None) -> RecordedRun:
+    """Read a bag that `open_robot_bag` opened. A profile's file replaces the recorded profile."""
     for name in filter(bag.__contains__, _TOPICS):
         bag.require(name, _TOPICS[name][0])
     clock = robot_clock(bag)
-    run = RecordedRun(namespace=bag.namespace, missing=_missing(bag), warnings=bag.warnings)
+    run = RecordedRun(namespace=bag.namespace, topics={*bag.topics}, missing=_missing(bag))
+    run.robot, run.settings = recorded_robot(bag, profile), settings.read(bag)
+    if run.names_its_robot:
+        in_force = {"gain": run.robot.gain, "calibration_values": run.robot.calibration}
+        run.settings |= {k: v for k, v in in_force.items() if run.settings.get(k) in (None, "")}
     tables: dict[str, array[float]] = defaultdict(lambda: array("d"))
     widths = {}
     for name, time_ns, message in bag.messages(*_TOPICS):
@@ -75,8 +83,6 @@ def read_run(bag: Bag) -> RecordedRun:
         if numbers := _TOPICS[name][1]:
             tables[name].extend(row := (*times, *numbers(message)))
             widths[name] = len(row)
-        elif name == settings.TOPIC:
-            run.settings = settings.decode(message.data, bag.path)
         elif name == "behavior":
             run.behaviors.append((max(float(clock.when(*times)), 0.0), message.data))
         elif name == _BEHAVIOR_STATUS:
@@ -90,17 +96,26 @@ def read_run(bag: Bag) -> RecordedRun:
         rows = np.reshape(table, (-1, widths[name]))
         if name == _APPLIED and _has_radio(run):
             run.lateness = _date_by_sending(rows, clock)
+        elif name in _UNSTAMPED and len(rows) == len(stamps := _sample_stamps(tables)):
+            rows[:, 1] = stamps
         read = clock.series(rows)
         read = Series(np.maximum(read.times, 0.0), read.values)
         series[name] = read if name == _APPLIED else read.finite(_WILDEST)
-    run.duration = max((float(each.times[-1]) for each in series.values() if each), default=0.0)
+    # An emulator goes on telling the truth until it is ended, which is after the run.
+    ends = (each.times[-1] for name, each in series.items() if each and not name.startswith("sim/"))
+    run.duration = float(max(ends, default=0.0))
     run.imu_head, run.imu_mid = series["imu_head/data_raw"], series["imu_mid/data_raw"]
     run.current, run.latch, run.battery = series["current"], series["latch"], series["battery"]
     commands = series[_COMMANDS[0]] or series[_COMMANDS[1]]
     run.applied = series[_APPLIED] or infer_applied(commands, run)
-    run.path = _path(series["odom"], series["joint_states"])
-    run.true_path = _path(series["sim/odom"], series["sim/joint_states"])
+    run.path = _path(series["odom"], series["joint_states"], run.robot.design)
+    run.true_path = _path(series["sim/odom"], series["sim/joint_states"], run.robot.design)
     return run
+
+
+def _sample_stamps(tables: dict[str, "array[float]"]) -> Array:
+    """Return the stamp of each sample. Its current and latch are sent with it, and have none."""
+    return np.reshape(tables.get("imu_mid/data_raw", ()), (-1, _IMU_ROW_SIZE))[:, 1]
 
 
 def _has_radio(run: RecordedRun) -> bool:
@@ -121,7 +136,7 @@ def _missing(bag: Bag) -> list[str]:
     expected = [n for n in _TOPICS if not n.startswith(("sim/", "replay/", "behavior/", _APPLIED))]
     if any(name in bag for name in (_APPLIED, *_COMMANDS)):
         expected.remove(_COMMANDS[0])
-    return [name for name in expected if name not in bag]
+    return [name for name in (*expected, settings.TOPIC) if name not in bag]
 
 
 def _statuses(message: Any, time: float, namespace: str) -> list[StatusLine]:
@@ -135,12 +150,12 @@ def _line(status: Any, time: float, prefix: str = "") -> StatusLine:
     return StatusLine(time, status.name.removeprefix(prefix), status.level, status.message, values)
 
 
-def _path(poses: Series, joints: Series) -> Series:
-    """Of the centre of mass; or, where the shape is not known, of the tail."""
+def _path(poses: Series, joints: Series, design: Design) -> Series:
+    """Return the path of the centre of mass, or of the tail where the shape is not known."""
     if not poses:
         return poses
     places, turns = poses.values[:, :3], poses.values[:, 3:]
     if joints and turns.any(axis=1).all():
         turns = turns / np.linalg.norm(turns, axis=1, keepdims=True)
-        places = places + rotate(turns, body_centre(joints.at(poses.times)))
+        places = places + rotate(turns, body_centre(joints.at(poses.times), design))
     return Series(poses.times, places[:, :2])

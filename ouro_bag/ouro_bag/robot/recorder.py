@@ -4,15 +4,12 @@ import json
 import re
 import threading
 import time
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from std_msgs.msg import String
 
 from ouro_bag.robot import settings
-from ouro_bag.robot.own_recording import OwnRecording
-from ouro_bag.robot.stock_recording import StockRecording, has_stock_recorder
+from ouro_bag.robot.topic_recorder import TopicRecorder
 from ouro_common.errors import OuroError
 from ouro_common.wording import command_line
 from ouro_core.ros import topics
@@ -25,18 +22,21 @@ _LAST_WORDS_SECONDS = 0.3  # for what the other nodes send as they end
 
 
 class RecorderNode(OuroNode):
-    def __init__(self, describe_files: Callable[[dict[str, Any]], dict[str, Any]]) -> None:
-        """`describe_files` takes the launch's arguments, and returns more settings to record."""
+    def __init__(self) -> None:
         super().__init__("recorder")
         self._folder = Path(self.parameter("folder", "") or "recording").expanduser().absolute()
-        arguments = json.loads(self.parameter("settings", "{}"))
-        text = settings.encode(arguments | describe_files(arguments))
+        text = settings.encode(json.loads(self.parameter("settings", "{}")))
         _SETTINGS.publisher(self).publish(String(data=text))
         prefix = topics.frame_prefix(self)
         self._listener = re.sub(r"\W", "_", f"{prefix}bag_recorder")
         self._pattern = f"^/({prefix}.*|{_SHARED})$"
         try:
-            self._recording = self._begin()
+            # The writer insists on making the folder. This fails unless it is new or empty.
+            self._folder.mkdir(parents=True, exist_ok=True)
+            self._folder.rmdir()
+            self._recorder = TopicRecorder(
+                self._folder, self._listener, self.get_namespace(), self._pattern
+            )
         except OSError as error:
             advice = "Give a new folder, in a place that can be written."
             raise OuroError(
@@ -51,9 +51,9 @@ class RecorderNode(OuroNode):
         self.get_logger().info(f"Recording to {self._folder}.")
         try:
             while not stopping.wait(_STEP_SECONDS):
-                self._recording.step()
+                self._recorder.step()
             time.sleep(_LAST_WORDS_SECONDS)
-            self._recording.close()
+            self._recorder.close()
         except OSError as error:
             self.get_logger().error(
                 f"The recording has ended after {time.monotonic() - began:.0f} s: {_cause(error)}. "
@@ -64,15 +64,6 @@ class RecorderNode(OuroNode):
         else:
             command = command_line("ouro", "report", self._folder, "--out", "report.html")
             self.get_logger().info(f"Recorded. Next: {command}")
-
-    def _begin(self) -> OwnRecording | StockRecording:
-        # Both recorders insist on making the folder. This fails unless it is new or empty.
-        self._folder.mkdir(parents=True, exist_ok=True)
-        self._folder.rmdir()
-        if has_stock_recorder():
-            return StockRecording(self._folder, self._listener, self._pattern)
-        namespace, warn = self.get_namespace(), self.get_logger().warning
-        return OwnRecording(self._folder, self._listener, namespace, self._pattern, warn)
 
 
 def _cause(error: OSError) -> str:

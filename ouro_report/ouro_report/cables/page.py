@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 
+from ouro_bag.series import Series
 from ouro_cable import Extreme, Track, Tracks, extremes
 from ouro_cable.results import answer_text
 from ouro_cable.results.answer import BEND, TENSION, TWIST, readings_over_time
@@ -46,7 +47,7 @@ def _plot_over_time(track: Track) -> Figure:
     """Each point is the worst of its frames, so that a long replay hides no short peak."""
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     bend, tension, twist = figure.subplots(3, 1, sharex=True, squeeze=False)[:, 0]
-    starts = np.unique(np.linspace(0, len(track.times) - 1, _MOST_POINTS).astype(int))
+    starts = Series(track.times).bin_starts(_MOST_POINTS)
     for span in track.spans[:_MOST_SPANS]:
         readings = readings_over_time(track, span)
         worst = {key: np.maximum.reduceat(abs(values), starts) for key, values in readings.items()}

@@ -15,10 +15,11 @@ from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.profile import MAX_LATENCY, BuildRanges
 from ouro_description.body import JOINT_COUNT
 from ouro_hardware.calibration import IMU_COLUMNS
+from ouro_hardware.faults import Fault, FaultKind
 from ouro_report.fit.comparison import Comparison, Fit
 from ouro_report.fit.estimation import Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt, quarter_turns
-from ouro_report.fit.guess import DELAY, DRAIN, HORNS, Fault, Guess, limits_of
+from ouro_report.fit.guess import DELAY, DRAIN, HORNS, Guess, limits_of
 from ouro_report.fit.variation import Variation
 
 EXCERPTS, WIDER_EXCERPTS, EXCERPT_SECONDS = 3, 8, 2.0
@@ -31,14 +32,14 @@ _AMPLE_SECONDS = 4.0  # With less, a suspect can fit well by chance, and must wi
 _FAIR_AGREEMENT, _GOOD_AGREEMENT = 0.5, 0.65
 # The faults that are a matter of degree, at the degrees that are tried first.
 _LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT = (25, 50, 80, 120, 170, 230), (50, 30), (55, 35)
-_OF_DEGREE = ("delay", "slow", "weak")
+KINDS_OF_DEGREE = (FaultKind.DELAY, FaultKind.SLOW, FaultKind.WEAK)
 _SAME_ANGLE = 0.05  # radians
 _LEAST_DRAIN = 0.5  # amperes
 _misfit = attrgetter("misfit")
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class ReplayDiagnosis:
     """What the search found.
 
     Attributes:
@@ -67,7 +68,7 @@ def diagnose(
     wider: list[Excerpt],
     ranges: BuildRanges,
     on_progress: Callable[[float], None] = lambda _: None,
-) -> Diagnosis:
+) -> ReplayDiagnosis:
     # The screening is on the last long one, the likeliest to hold a fault that came on late.
     longest = max(each.seconds for each in excerpts)
     excerpts = sorted(excerpts, key=lambda each: (each.seconds < 0.8 * longest, -each.times[0]))
@@ -75,7 +76,9 @@ def diagnose(
     sound = search.champion
     on_progress(0.3)
     suspects = _suspects(sound.guess.faults)
-    hidden = [each for each in suspects if each.kind == "swapped" and _is_hidden(each, excerpts)]
+    hidden = [
+        each for each in suspects if each.kind == FaultKind.SWAPPED and _is_hidden(each, excerpts)
+    ]
     suspects = search.screened([each for each in suspects if each not in hidden])
     for found in range(MOST_FAULTS):
         on_progress(1 - 0.4 / 2**found)
@@ -83,7 +86,7 @@ def diagnose(
             break
         suspects = search.screened(suspects[:_RUNNERS_UP] + _always_suspected(sound.guess.faults))
     ranked = sorted([sound, *search.finalists], key=_misfit)
-    return Diagnosis(search.champion, sound, ranked, search.rivals, hidden, excerpts)
+    return ReplayDiagnosis(search.champion, sound, ranked, search.rivals, hidden, excerpts)
 
 
 class _Search:
@@ -99,7 +102,9 @@ class _Search:
         seconds = sum(each.seconds for each in excerpts)
         self._margin = _CLEARLY_BETTER ** max(_AMPLE_SECONDS / seconds, 1.0)
         self._usual = Guess.middle_of(ranges)
-        self._soonest, self._latest = limits_of(ranges)[DELAY]
+        soonest, self._latest = limits_of(ranges)[DELAY]
+        # A link that has been mended since its profile was made is no fault.
+        self._soonest = min(soonest, limits_of(BuildRanges())[DELAY][0])
         across = quarter_turns(np.vstack([each.readings for each in excerpts]))
         guess = replace(self._usual, faults=across)
         for turned in across:  # Which way it lies is settled first: the wrong way blames joints.
@@ -117,12 +122,16 @@ class _Search:
         fits = self._tried([self._with(fault) for fault in fresh], self._excerpts[:1])
         best: dict[object, Fault] = {}  # Of a fault of degree, only its best degree.
         for fault in (fit.guess.faults[-1] for fit in fits):
-            best.setdefault(fault.kind if fault.kind in _OF_DEGREE else fault, fault)
+            best.setdefault(fault.kind if fault.kind in KINDS_OF_DEGREE else fault, fault)
         return list(best.values())
 
     def challenge(self, suspects: list[Fault]) -> bool:
         """Whether the champion gained one of these faults."""
-        weaker = [replace(fault, kind="weak_servo") for fault in suspects if fault.kind == "dead"]
+        weaker = [
+            replace(fault, kind=FaultKind.WEAK_SERVO)
+            for fault in suspects
+            if fault.kind == FaultKind.DEAD
+        ]
         fits = self._tried([self._guess, *map(self._with, suspects + weaker)], self._excerpts)
         held = next(fit for fit in fits if fit.guess is self._guess)
         limit = min(_PROMISING * held.misfit / self._margin, _CONTENDING * fits[0].misfit)
@@ -163,13 +172,13 @@ class _Search:
 
     def _with(self, fault: Fault) -> Guess:
         guess, usual = self._guess.also(fault), self._usual
-        if fault.kind == "delay":
+        if fault.kind == FaultKind.DELAY:
             return guess.changed(delay=min(self._latest + fault.amount / 1000, MAX_LATENCY))
         # Slow or weak servos pass for late ones, so the delay that fitted is too long for them.
         delay = min(guess.delay, usual.delay) if guess.delay <= self._latest else guess.delay
-        if fault.kind == "slow":
+        if fault.kind == FaultKind.SLOW:
             return guess.changed(delay=delay, slew=usual.slew * fault.amount / 100)
-        if fault.kind == "weak":
+        if fault.kind == FaultKind.WEAK:
             return guess.changed(delay=delay, strength=usual.strength * fault.amount / 100)
         return guess if self.champion.agreement > _GOOD_AGREEMENT else self._untimed(guess)
 
@@ -184,7 +193,7 @@ class _Search:
         return min(self._comparison.fit(guesses, self._excerpts), key=_misfit).guess
 
     def _tuned(self, guess: Guess) -> Guess:
-        if not any(fault.kind in _OF_DEGREE for fault in guess.faults):
+        if not any(fault.kind in KINDS_OF_DEGREE for fault in guess.faults):
             return self._timed(guess)
         steps = (self._excerpts * EXCERPTS)[:EXCERPTS]
         return estimate(self._comparison, guess, Unknowns.overall(self._ranges), steps).guess
@@ -195,21 +204,21 @@ class _Search:
         # A wrong delay shifts every swing in time, so the right one must match their timing better.
         is_in_step = fit.agreement > self.champion.agreement
         return {
-            "delay": guess.delay > self._latest + 0.7 * CONTROL_PERIOD and is_in_step,
-            "slow": guess.slew < 0.8 * self._ranges.slew[0],
-            "weak": guess.strength < 0.75 * self._usual.strength,
-            "drain": fit.drain > _LEAST_DRAIN,
+            FaultKind.DELAY: guess.delay > self._latest + 0.7 * CONTROL_PERIOD and is_in_step,
+            FaultKind.SLOW: guess.slew < 0.8 * self._ranges.slew[0],
+            FaultKind.WEAK: guess.strength < 0.75 * self._usual.strength,
+            FaultKind.DRAIN: fit.drain > _LEAST_DRAIN,
         }.get(guess.faults[-1].kind, True)
 
 
 def _suspects(known: tuple[Fault, ...]) -> list[Fault]:
-    faults = [Fault("swapped", pair) for pair in combinations(range(JOINT_COUNT), 2)]
+    faults = [Fault(FaultKind.SWAPPED, pair) for pair in combinations(range(JOINT_COUNT), 2)]
     for joint in range(JOINT_COUNT):
-        faults += [Fault("dead", (joint,)), Fault("reversed", (joint,))]
+        faults += [Fault(FaultKind.DEAD, (joint,)), Fault(FaultKind.REVERSED, (joint,))]
     for imu in IMU_COLUMNS:
         faults += _mounts(imu, is_across=any(fault.imu == imu for fault in known))
     for kind, amounts in zip(
-        _OF_DEGREE, (_LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT), strict=True
+        KINDS_OF_DEGREE, (_LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT), strict=True
     ):
         faults += [Fault(kind, amount=amount) for amount in amounts]
     return [*faults, *HORNS, DRAIN]
@@ -218,13 +227,15 @@ def _suspects(known: tuple[Fault, ...]) -> list[Fault]:
 def _mounts(imu: str, is_across: bool) -> list[Fault]:
     """The wrong ways in which an IMU can lie across its link, or along it."""
     turns = (90, 270) if is_across else (0, 180)
-    upright = [Fault("imu_turned", imu=imu, amount=turn) for turn in turns if turn]
-    return upright + [Fault("imu_upside_down", imu=imu, amount=turn) for turn in turns]
+    upright = [Fault(FaultKind.IMU_TURNED, imu=imu, amount=turn) for turn in turns if turn]
+    return upright + [Fault(FaultKind.IMU_UPSIDE_DOWN, imu=imu, amount=turn) for turn in turns]
 
 
 def _always_suspected(known: tuple[Fault, ...]) -> list[Fault]:
     """After a first fault, which may have hidden them."""
-    return [fault for fault in _suspects(known) if fault.kind in ("dead", "reversed")]
+    return [
+        fault for fault in _suspects(known) if fault.kind in (FaultKind.DEAD, FaultKind.REVERSED)
+    ]
 
 
 def _is_hidden(swap: Fault, excerpts: list[Excerpt]) -> bool:
@@ -237,6 +248,6 @@ def _is_new(fault: Fault, known: tuple[Fault, ...]) -> bool:
     return not any(
         fault == each
         or {*fault.joints} & {*each.joints}
-        or (fault.kind == each.kind and fault.kind in _OF_DEGREE)
+        or (fault.kind == each.kind and fault.kind in KINDS_OF_DEGREE)
         for each in known
     )

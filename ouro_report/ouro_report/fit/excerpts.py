@@ -19,7 +19,7 @@ from ouro_core.profile import MAX_LATENCY
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_description.body import GRAVITY, TIPPED_LEAN
 from ouro_hardware.calibration import IMU_COLUMNS, board_axes
-from ouro_report.fit.guess import Fault
+from ouro_hardware.faults import Fault, FaultKind
 
 # In samples. The lead-in lets a simulated robot settle into the motion, and is not compared.
 LEAD_IN, SHORTEST = 40, 25
@@ -97,7 +97,7 @@ def quarter_turns(readings: Array) -> tuple[Fault, ...]:
     for imu, (_, gyro) in IMU_COLUMNS.items() if len(readings) else ():
         about_x, about_y, _ = np.sqrt(np.mean(readings[:, gyro] ** 2, axis=0))
         if about_x > max(3 * about_y, _LEAST_TURNING):
-            turned.append(Fault("imu_turned", imu=imu, amount=90))
+            turned.append(Fault(FaultKind.IMU_TURNED, imu=imu, amount=90))
     return tuple(turned)
 
 
@@ -105,7 +105,7 @@ def _in_body_axes(readings: Array, mounts: Iterable[Fault]) -> Array:
     readings = readings.copy()
     for mount in mounts:
         for columns in IMU_COLUMNS[mount.imu]:
-            axes = board_axes(mount.amount, mount.kind == "imu_upside_down")
+            axes = board_axes(mount.amount, mount.kind == FaultKind.IMU_UPSIDE_DOWN)
             readings[:, columns] = readings[:, columns] @ axes.T
     return readings
 

@@ -13,6 +13,7 @@ from ouro_description import body
 from ouro_description.body import JOINT_COUNT, LINK_COUNT
 from ouro_description.design import Design
 from ouro_hardware.calibration import TOOTH
+from ouro_hardware.faults import Fault, FaultKind
 from ouro_sim.build import Build, draw_build, tilted_gravity
 
 # Places in the vector. What can only be positive is held as its logarithm.
@@ -28,26 +29,12 @@ IS_LOGARITHM[[DELAY, TILT]] = IS_LOGARITHM[OFFSET] = False
 WEAK_SERVO = 0.4  # the strength at which one weak servo is first tried
 
 
-@dataclass(frozen=True)
-class Fault:
-    """One mistake or breakage.
-
-    Attributes:
-        kind: dead, weak_servo, reversed, horn, swapped, imu_turned, imu_upside_down or drain;
-            or delay, slow or weak, which only name what a guess's numbers say.
-        joints: Those at fault, counted from 0.
-        imu: The frame of the IMU at fault.
-        amount: A horn's teeth, an IMU's turn about z in degrees, or a first guess at a degree.
-    """
-
-    kind: str
-    joints: tuple[int, ...] = ()
-    imu: str = ""
-    amount: int = 0
-
-
-DRAIN = Fault("drain")  # current that no servo's work explains
-HORNS = [Fault("horn", (joint,), amount=teeth) for joint in range(JOINT_COUNT) for teeth in (1, -1)]
+DRAIN = Fault(FaultKind.DRAIN)  # current that no servo's work explains
+HORNS = [
+    Fault(FaultKind.HORN, (joint,), amount=teeth)
+    for joint in range(JOINT_COUNT)
+    for teeth in (1, -1)
+]
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +81,9 @@ class Guess:
         """With each fault that is only an unusual number moved into the vector."""
         vector, others = self.vector.copy(), []
         for fault in self.faults:
-            if fault.kind == "weak_servo":
+            if fault.kind == FaultKind.WEAK_SERVO:
                 vector[STRENGTH][list(fault.joints)] += math.log(WEAK_SERVO)
-            elif fault.kind == "horn":
+            elif fault.kind == FaultKind.HORN:
                 vector[OFFSET][list(fault.joints)] += fault.amount * TOOTH
             else:
                 others.append(fault)
@@ -104,7 +91,7 @@ class Guess:
 
     def build(self, design: Design) -> Build:
         values = self.in_numbers().values
-        dead = [fault.joints[0] for fault in self.faults if fault.kind == "dead"]
+        dead = [fault.joints[0] for fault in self.faults if fault.kind == FaultKind.DEAD]
         values[STIFFNESS][dead] *= 1e-9  # not zero, since the simulator divides by it
         return replace(
             _NOMINAL,
@@ -124,9 +111,9 @@ class Guess:
         sources, signs = np.arange(JOINT_COUNT), np.ones(JOINT_COUNT)
         for fault in self.faults:
             joints = list(fault.joints)
-            if fault.kind == "swapped":
+            if fault.kind == FaultKind.SWAPPED:
                 sources[joints] = sources[joints[::-1]]
-            elif fault.kind == "reversed":
+            elif fault.kind == FaultKind.REVERSED:
                 signs[joints] = -1.0
         return aims[:, sources] * signs
 

@@ -44,11 +44,18 @@ class Twin:
 
 
 def unfitted(profile: RobotProfile) -> RobotProfile:
-    """Only what no fit measures, such as what was weighed."""
-    kept = profile.model_dump(exclude={*FITTED})
-    spreads = kept["uncertainty"] or {}
-    kept["uncertainty"] = {key: spreads[key] for key in spreads if key not in FITTED}
-    return RobotProfile(**kept)
+    """Keep only what no fit measures, such as what was weighed."""
+    return _with_only(profile, {*RobotProfile.model_fields} - {*FITTED, "uncertainty"})
+
+
+def only_fitted(profile: RobotProfile) -> RobotProfile:
+    """Keep only what a fit measures."""
+    return _with_only(profile, {*FITTED})
+
+
+def _with_only(profile: RobotProfile, keys: set[str]) -> RobotProfile:
+    spreads = profile.uncertainty and profile.uncertainty.model_dump(include=keys)
+    return RobotProfile(**profile.model_dump(include=keys), uncertainty=spreads)
 
 
 def fit_twin(

@@ -1,5 +1,6 @@
 """The report as one HTML page."""
 
+import json
 import re
 from typing import Any
 
@@ -9,15 +10,15 @@ from markupsafe import Markup, escape
 
 from ouro_description import body
 from ouro_report import verdict
-from ouro_report.fit.diagnosis import Diagnosis
+from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.page import plots
+from ouro_report.page.paths import without_folders
 from ouro_report.report import Report, key_figures
 from ouro_report.svg import data_uri
 
 _MOST_ROWS, _SUSPECTS_SHOWN = 200, 6
 # The parts that the picture of the robot shows: (their link, their label).
 _PARTS = {
-    "battery": (body.BATTERY_LINK, "battery"),
     "imu_mid": (body.MID_LINK, "IMU"),
     "power": (body.MID_LINK + 1, "power"),
     "imu_head": (body.HEAD_LINK, "IMU"),
@@ -27,15 +28,29 @@ _PARTS = {
 def page(report: Report) -> str:
     run, faults, diagnosis = report.run, report.figures["faults"], report.diagnosis
     errors = [fault["time"] for fault in faults if fault["level"] == "error"][:_MOST_ROWS]
+    paths = [report.bag.absolute(), report.bag.resolve(), *run.settings.values()]
+
+    def shown(value: object) -> object:
+        return without_folders(value, paths, run.topics) if type(value) is str else value
+
     templates = jinja2.Environment(
+        finalize=shown,
         loader=jinja2.PackageLoader(__package__, ""),
         autoescape=True,
         trim_blocks=True,
         undefined=jinja2.StrictUndefined,
     )
-    templates.filters |= {"prose": _prose, "svg": data_uri}
+    templates.filters |= {
+        "prose": lambda text: _prose(str(shown(text))),
+        "svg": lambda x: Markup(data_uri(x)),
+    }
     return templates.get_template("report.html.j2").render(
         name=report.name,
+        summary=report.summary,
+        warnings=report.warnings,
+        settings=_settings(
+            run.settings | {"profile": run.robot.profile.model_dump(exclude={"uncertainty"})}
+        ),
         run=run,
         diagnosis=diagnosis,
         harness=report.harness,
@@ -43,8 +58,7 @@ def page(report: Report) -> str:
         most_rows=_MOST_ROWS,
         plots=plots,
         joint_names=body.JOINT_NAMES,
-        parts=_PARTS,
-        behaviors=list(dict.fromkeys(name for _, name in run.behaviors if name != "none")),
+        parts=_PARTS | {"battery": (body.LINK_NAMES.index(run.robot.design.battery[0]), "battery")},
         key_figures=key_figures(report.figures),
         timelines=[plots.timeline(run, errors, width) for width in (plots.WIDE, plots.NARROW)],
         blamed=diagnosis and verdict.name(*diagnosis.fit.guess.faults),
@@ -56,7 +70,7 @@ def page(report: Report) -> str:
     )
 
 
-def _suspects(diagnosis: Diagnosis) -> list[tuple[str, ...]]:
+def _suspects(diagnosis: ReplayDiagnosis) -> list[tuple[str, ...]]:
     return [
         (
             verdict.name(*fit.guess.faults),
@@ -86,6 +100,18 @@ def _link(link: dict[str, Any]) -> list[tuple[str, ...]]:
     gap = f"{1000 * link['longest_gap']:.0f} ms"
     trip = "not measured" if link["round_trip"] is None else f"{1000 * link['round_trip']:.0f} ms"
     return [(f"{link['samples']:,}", f"{link['loss']:.1%}", gap, trip)]
+
+
+def _settings(settings: dict[str, Any]) -> list[tuple[str, str]]:
+    """List the settings that were given, with a row for each key of a nested one."""
+    rows = []
+    for name, value in settings.items():
+        parts = value if isinstance(value, dict) else {"": value}
+        for key, each in parts.items():
+            if each is not None and each != "":
+                text = each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)
+                rows.append((f"{name}.{key}".rstrip("."), text))
+    return rows
 
 
 def _prose(text: str) -> Markup:

@@ -9,12 +9,13 @@ from ouro_bag.series import Series
 from ouro_core.backend import CURRENT, HEAD_ACCEL, MID_ACCEL
 from ouro_report.figures import latch_events, travelled
 from ouro_report.fit.comparison import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
-from ouro_report.fit.diagnosis import Diagnosis
+from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.fit.excerpts import LEAD_IN
 
 _INK, _TEAL, _ORANGE, _RED = "#23272e", "#299e8f", "#f28c33", "#cc3838"
 WIDE, NARROW = 10.0, 3.7  # inches, at which the text is about 13 px on a desk and on a phone
-_MOST_POINTS = 800
+_MAX_POINTS = 800
+_GAP_SECONDS = 0.75  # The slowest topic that is drawn comes five times a second.
 _OVERLAID = {
     HEAD_PITCH_RATE: "Head gyro y\nrad/s",
     MID_PITCH_RATE: "Mid gyro y\nrad/s",
@@ -52,7 +53,7 @@ def timeline(run: RecordedRun, fault_times: list[float], width: float) -> Figure
     return figure
 
 
-def overlay(diagnosis: Diagnosis, number: int) -> Figure:
+def overlay(diagnosis: ReplayDiagnosis, number: int) -> Figure:
     """One excerpt as recorded and as simulated, smoothed as they were for the comparison."""
     best, sound = diagnosis.fit.replays[number], diagnosis.sound.replays[number]
     lines = [(best.recorded, _INK, 1.5), (sound.simulated, _TEAL, 1.0)]
@@ -80,11 +81,14 @@ def _column(rows: int, width: float, height: float) -> tuple[Figure, np.ndarray]
 
 
 def _draw_thinned(axes: Axes, series: Series, colour: str, label: str) -> None:
-    """A long series becomes its mean within a band from least to most, so no peak is lost."""
-    starts = np.unique(np.linspace(0, len(series), _MOST_POINTS, endpoint=False).astype(int))
+    """Draw a series' means over equal times, in a band from least to most that loses no peak."""
+    starts = series.bin_starts(_MAX_POINTS)
     counts = np.diff(starts, append=len(series))
     times, means = (np.add.reduceat(x, starts) / counts for x in (series.times, series.values))
     low, high = (extreme.reduceat(series.values, starts) for extreme in (np.minimum, np.maximum))
+    # A NaN breaks the line, which would otherwise show values for a time when nothing was heard.
+    gaps = np.flatnonzero(np.diff(series.times, prepend=series.times[0])[starts] > _GAP_SECONDS)
+    times, means, low, high = np.insert([times, means, low, high], gaps, np.nan, axis=1)
     axes.fill_between(times, low, high, color=colour, alpha=0.25, lw=0)
     axes.plot(times, means, color=colour, lw=1.1, label=label)
 

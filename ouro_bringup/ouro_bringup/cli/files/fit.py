@@ -1,24 +1,25 @@
 """`ouro fit`"""
 
 import argparse
-import json
 import math
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from ouro_bringup.cli import options
 from ouro_bringup.cli.files import recorded
 from ouro_common.errors import OuroError
-from ouro_common.outputs import check_outputs
+from ouro_common.messages import warn
 from ouro_common.terminal import progress, table
 from ouro_common.wording import command_line
 from ouro_core.profile import PROFILE_FILE, RobotProfile, Uncertainty
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
+from ouro_hardware.faults import FaultKind
 
 if TYPE_CHECKING:
     from ouro_bag.robot.run import RecordedRun
-    from ouro_report.fit.diagnosis import Diagnosis
+    from ouro_report.fit.diagnosis import ReplayDiagnosis
 
+_FITTABLE = (FaultKind.DELAY, FaultKind.SLOW, FaultKind.WEAK, FaultKind.WEAK_SERVO, FaultKind.HORN)
 _DEGREES = math.degrees(1)
 # A profile's key: (its label, its factor and its decimals as shown).
 _OVERALL = {
@@ -43,7 +44,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    check_outputs([(args.out, PROFILE_FILE)], [args.bag, args.world], args.force)
+    args.outputs.claim(
+        [(args.out, PROFILE_FILE)], [args.bag, args.robot, args.world], precious=True
+    )
 
     from ouro_bag.robot.opening import open_robot_bag
     from ouro_bag.robot.reading import read_run
@@ -51,15 +54,18 @@ def run(args: argparse.Namespace) -> None:
     from ouro_report.fit import twin
     from ouro_report.fit.comparison import Comparison
     from ouro_report.fit.excerpts import choose_excerpts
+    from ouro_report.fit.storing import store_fitted
     from ouro_report.report import comparable, examine
     from ouro_sim.world import load_world
 
-    has_profile = args.out.exists() and args.out.stat().st_size
-    known = twin.unfitted(RobotProfile.load(args.out)) if has_profile else RobotProfile()
-    comparison = Comparison(load_world(args.world), args.threads, known.design())
+    is_refit = args.out.exists() and args.out.stat().st_size
+    refitted = RobotProfile.load(args.out) if is_refit else RobotProfile()
+    world = load_world(args.world)
     with open_robot_bag(args.bag, args.namespace) as bag:
-        run = read_run(bag)
+        run = read_run(bag, args.robot)
     recorded.check_between(args, run)
+    known = twin.unfitted(run.robot.profile.merged(refitted))
+    comparison = Comparison(world, args.threads, known.design())
     with progress("Looking for faults") as show:
         diagnosis = _fittable(examine(run, comparison, known.ranges(), args.between, show), run)
     between = comparable(run, args.between)
@@ -69,27 +75,30 @@ def run(args: argparse.Namespace) -> None:
     if all(getattr(fitted.profile, key) is None for key in twin.FITTED):
         raise OuroError(f"this run shows too little to fit. {verdict.next_step(run)}")
     fitted.profile.save(args.out)
+    store = store_fitted(run.robot, fitted.profile)
 
     for finding in verdict.findings(diagnosis):
-        print(f"{finding.title}. The profile holds the robot as it is.", file=sys.stderr)
+        warn(f"{finding.title}. The profile holds the robot as it is.")
     misfits = {"misfit": fitted.fit.misfit, "nominal_misfit": fitted.nominal.misfit}
     if args.json:
-        print(json.dumps(fitted.profile.model_dump() | misfits))
+        stored = {"stored": store and str(store.profile_path)}
+        options.print_json(args, fitted.profile.model_dump() | misfits | stored)
         return
     print(_tables(fitted.profile))
     print("\n± is one standard deviation. A value not shown (-) keeps its published range.")
     print("Misfit: {misfit:.2f}, from the nominal robot's {nominal_misfit:.2f}.".format(**misfits))
     train = command_line("ouro", "train", "roll", "--init", "roll", "--robot", args.out)
+    if store:
+        print(f"Merged it into the profile of {store}, which every command now loads.")
     print(f"Wrote {args.out}. Next: run `{train}`.")
 
 
-def _fittable(diagnosis: "Diagnosis | None", run: "RecordedRun") -> "Diagnosis":
+def _fittable(diagnosis: "ReplayDiagnosis | None", run: "RecordedRun") -> "ReplayDiagnosis":
     """A profile cannot say that a robot is broken, and would bend its numbers to imitate that."""
     from ouro_report import verdict
 
     if diagnosis and diagnosis.is_trusted:
-        numbers = ("delay", "slow", "weak", "weak_servo", "horn")
-        broken = [each for each in verdict.findings(diagnosis) if each.kind not in numbers]
+        broken = [each for each in verdict.findings(diagnosis) if each.kind not in _FITTABLE]
         if not broken:
             return diagnosis
         said = " ".join(f"{each.title}. {each.advice}" for each in broken)

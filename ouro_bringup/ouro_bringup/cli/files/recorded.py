@@ -24,6 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("START", "END"),
         help="compare only these seconds with the simulator",
     )
+    add("--robot", metavar="FILE", help="a robot profile, in place of the one that the bag holds")
     add("--world", default="realistic", help="realistic (the default), reference or a world file")
     add("--threads", type=options.threads, help="default: all cores")
     add("--json", action="store_true", help="print only JSON, in SI units")

@@ -1,8 +1,8 @@
-"""Recording by ourselves, where there is no `ros2 bag`."""
+"""Writing every topic that matches a pattern into a bag."""
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
 from operator import itemgetter
@@ -15,6 +15,7 @@ from rclpy.subscription import Subscription
 
 from ouro_bag.writer import BagWriter, Offer
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_core.ros import topics
 
 _DEPTH = 4000  # for each topic: 40 s of sensor messages may wait while a disk stalls
@@ -22,12 +23,10 @@ _SECURE_SECONDS, _DISCOVER_SECONDS = 0.4, 0.25
 _ORDERING_NS = 50_000_000  # held back, in case an earlier message of another topic is yet to come
 
 
-class OwnRecording:
+class TopicRecorder:
     """Messages wait in their subscriptions until `step` takes them, which wakes us far less."""
 
-    def __init__(
-        self, folder: Path, name: str, namespace: str, pattern: str, warn: Callable[[str], object]
-    ) -> None:
+    def __init__(self, folder: Path, name: str, namespace: str, pattern: str) -> None:
         self._bag = BagWriter(folder)
         self._node = Node(
             name,
@@ -36,7 +35,7 @@ class OwnRecording:
             enable_rosout=False,
             start_parameter_services=False,
         )
-        self._pattern, self._warn = re.compile(pattern), warn
+        self._pattern = re.compile(pattern)
         self._subscriptions: dict[str, Subscription] = {}
         self._refused: set[str] = set()
         self._waiting: list[tuple[str, int, bytes]] = []
@@ -92,7 +91,7 @@ class OwnRecording:
                     self._subscribe(topic, message_class, _asking_no_more_than(offers))
                 except OuroError as error:
                     self._refused.add(topic)
-                    self._warn(f"{topic} is not recorded: {error}")
+                    warn(f"{topic} is not recorded: {error}")
 
     def _offers(self, topic: str) -> list[QoSProfile]:
         return [each.qos_profile for each in self._node.get_publishers_info_by_topic(topic)]

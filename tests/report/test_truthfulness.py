@@ -1,0 +1,147 @@
+"""Each thing that a report says agrees with the rest of it, and with the robot."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from ouro_bag.robot.run import RecordedRun
+from ouro_bag.series import Series
+from ouro_core.stop_rules import CURRENT_LIMIT
+from ouro_report.figures import figures
+from ouro_report.page import plots
+from ouro_report.page.html import page
+from ouro_report.page.paths import without_folders
+from ouro_report.report import HarnessSummary, Report
+from support.bags import EPOCH_S, message, odometry
+from support.runs import emulated_run, read_back, status, write_run
+
+QUICK = "--no-harness", "--threads", 1
+
+
+def unsimulated(path, rows, **options):
+    return Report(path, read_back(write_run(path, rows, **options)), None, HarnessSummary(""))
+
+
+def text_of(html):
+    return re.sub(r"<style>.*?</style>|<[^>]*>", " ", html, flags=re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def unplugged():
+    return emulated_run("unplug@1.8-2.9", seconds=3.0)
+
+
+@pytest.mark.parametrize("without", [(), ("/diagnostics",)])
+def test_the_worst_two_seconds_are_those_of_the_stop_rule(tmp_path, without):
+    rows = emulated_run("drop=0.4 jam=3@1.3", seconds=3.0)
+    report = unsimulated(tmp_path / "bag", rows, without=without)
+    assert report.figures["link"]["loss"] > 0.3 and "A for 2 s" in report.lead.title
+    assert CURRENT_LIMIT < report.figures["current_peak"] < 1.1 * CURRENT_LIMIT
+
+
+def test_the_worst_two_seconds_count_samples_that_only_the_robot_saw(tmp_path, unplugged):
+    said = status(unplugged[-1][1], "servos", 0, "", mean_current_a="3.104")
+    assert unsimulated(tmp_path / "bag", [*unplugged, said]).figures["current_peak"] == 3.104
+
+
+def test_means_of_current_are_over_time_and_not_over_samples():
+    times = np.r_[np.arange(0, 4, 0.01), np.arange(4, 8, 0.05)]
+    found = figures(RecordedRun(current=Series(times, np.where(times < 4, 1.0, -3.0))))
+    assert found["current_mean"] == pytest.approx(2.0, abs=0.02)
+    assert found["current_peak"] == pytest.approx(3.0, abs=0.08)
+
+
+def test_a_plot_draws_nothing_where_nothing_was_heard(tmp_path, unplugged):
+    run = read_back(write_run(tmp_path / "bag", unplugged))
+    (line,) = plots.timeline(run, [], plots.WIDE).axes[1].lines
+    assert np.isnan(line.get_ydata()).sum() == 1 and np.nanmax(np.diff(line.get_xdata())) < 0.1
+
+
+def test_an_unplugged_dongle_is_the_headline(tmp_path, unplugged):
+    report = unsimulated(tmp_path / "bag", unplugged)
+    (stop,) = report.findings
+    assert re.fullmatch(r"Stopped at 1\.\d s: the dongle was unplugged", stop.title)
+    assert stop.subject == "link" and re.search(r"cable.*heard again at 2\.\d s", stop.advice)
+    assert "baud" not in text_of(page(report))
+
+
+def test_an_older_bag_tells_of_an_unplugged_dongle_only_in_words(tmp_path, unplugged):
+    rows = [r for r in unplugged if r[0] != "/diagnostics" or "link" not in r[2].status[0].name]
+    rows += [
+        status(2.0, "link", 2, "/dev/ttyUSB0 has dropped out. Check the dongle's cable"),
+        status(3.0, "link", 2, "/dev/ttyUSB0 sends bytes, or may run at another baud rate than 9"),
+    ]
+    report = unsimulated(tmp_path / "bag", sorted(rows, key=lambda row: row[1]))
+    assert report.lead.title.endswith("the dongle was unplugged")
+    assert "baud" not in json.dumps(report.as_json())
+
+
+def test_a_dongle_that_is_unplugged_matters_only_until_the_driving_is_over(tmp_path):
+    rows = emulated_run(seconds=0.6)
+    start, end = rows[0][1], rows[-1][1]
+    early, late = (status(t, "link", 2, "gone", plugged_in="false") for t in (start, end + 2))
+    assert unsimulated(tmp_path / "a", [early, *rows]).lead.title == "The dongle was unplugged"
+    assert not unsimulated(tmp_path / "b", [*rows, late]).findings
+
+
+def test_a_stop_that_a_reversed_servo_caused_is_not_blamed_on_the_gain(ouro, tmp_path):
+    bag = write_run(tmp_path / "bag", emulated_run("reversed=j4", "roll", seconds=3.2))
+    code, text, _ = ouro("report", bag, "--out", tmp_path / "page.html", *QUICK)
+    title, advice = text.splitlines()[:2]
+    assert code == 0 and "the servos drew over 3.1 A" in title and "gain" not in text
+    assert advice.startswith("The likely cause is a reversed servo at j4. Run `ouro calibrate")
+
+
+def test_a_stop_that_nothing_explains_begins_with_the_calibration(tmp_path):
+    lead = unsimulated(tmp_path / "bag", emulated_run("jam=6", seconds=1.5)).lead
+    assert lead.advice.index("ouro calibrate --auto") < lead.advice.index("gain")
+
+
+def test_a_fault_that_the_robot_cannot_sense_is_not_denied(ouro, tmp_path):
+    bag = write_run(tmp_path / "bag", emulated_run("dead=j6", seconds=1.9, seed=3, gain=0.4))
+    assert ouro("report", bag, "--out", tmp_path / "page.html", *QUICK)[0] == 0
+    text = text_of((tmp_path / "page.html").read_text())
+    assert "a dead servo at j6" in text and "It has no joint sensors" in text
+    assert not re.search(r"Faults\s+None|Errors\s+0", text)
+
+
+def test_the_run_ends_with_the_robots_topics(tmp_path):
+    rows = emulated_run(seconds=0.5)
+    time = rows[-1][1] + 1.3
+    late = "sim/odom", time, odometry(EPOCH_S + time, [0, 0, 0, 0, 0, 0, 1])
+    assert read_back(write_run(tmp_path / "bag", [*rows, late])).duration < 0.51
+
+
+def test_a_page_names_no_folder(ouro, tmp_path, unplugged):
+    home = tmp_path / "Jane Doe"
+    paths = {"robot": f"{home}/mine.json", "policy": "C:\\Users\\Jane Doe\\runs\\roll"}
+    text = json.dumps({"version": 1, "port": "/dev/serial/by-id/usb-Jane", **paths})
+    rows = [
+        ("run/settings", unplugged[0][1], message("std_msgs/String", text)),
+        *unplugged,
+        status(5.0, "link", 2, "another node also publishes /imu_mid/data_raw. Stop it"),
+    ]
+    home.mkdir()
+    bag = write_run(home / "bag", rows, without=["latch", "joint_states"])
+    (bag / "metadata.yaml").write_text("damaged")
+    assert ouro("report", bag, "--out", tmp_path / "page.html")[0] == 0
+    text = text_of((tmp_path / "page.html").read_text())
+    assert "Jane D" not in text and "Doe" not in text
+    assert not re.search("/tmp|/dev|Users", text) and "publishes /imu_mid/data_raw." in text
+    for kept in ("mine.json", "bag/metadata.yaml is damaged", "usb-Jane", "has dropped out"):
+        assert kept in text
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("cannot read /home/me/a b.json: no", "cannot read a b.json: no"),
+        ("in (/srv/runs/first/), at 3 rad/s and/or N/m", "in (first), at 3 rad/s and/or N/m"),
+        ("D:/me/x.npz and \\\\server\\share\\y.npz.", "x.npz and y.npz."),
+        ("http://localhost:8080/a/b and /diagnostics", "http://localhost:8080/a/b and /diagnostics"),
+    ],
+)
+def test_only_paths_are_cut(text, shown):
+    assert without_folders(text, []) == shown
