@@ -13,20 +13,20 @@ _DISORDER_S = 1.0  # A stamp that goes back by less is only a message out of ord
 
 
 def stamp_of(message: Any) -> float:
-    """In seconds; NaN for a message with no header."""
+    """Return a message's stamp in seconds, or NaN if it has no header."""
     header = getattr(message, "header", None)
     return header.stamp.sec + header.stamp.nanosec / 1e9 if header else math.nan
 
 
 class BagClock:
-    """Seconds since the first message of one topic, by that topic's stamps.
+    """Counts the seconds since the first message of one topic, by that topic's stamps.
 
     The recorder's clock stands in where they restart, leap or are blank, and beyond their ends.
 
     Args:
         rows: For each message of the topic, its recording time and its stamp, in seconds.
         leap_s: A stamp that gains more than this on the recorder is from another clock.
-        disorder_s: So is one that goes back by this much.
+        disorder_s: A stamp that goes back by this much is from another clock too.
         pulse: The recording times of a topic that is never silent for `leap_s`. Where both topics
             are, the computer's clock stepped forward, and the gap is left out.
     """
@@ -38,7 +38,7 @@ class BagClock:
         disorder_s: float = _DISORDER_S,
         pulse: ArrayLike = (),
     ) -> None:
-        # Contiguous, or each np.interp would copy the whole column.
+        # The copy is contiguous, without which each np.interp would copy the whole column.
         self._recorded, stamps = np.reshape(rows, (-1, 2)).T.copy()
         steps, waits = np.diff(stamps), np.diff(self._recorded)
         restarts = steps <= -disorder_s
@@ -55,7 +55,7 @@ class BagClock:
         self._times = np.maximum.accumulate(stamps - self._offsets)
 
     def when(self, recorded: ArrayLike, stamps: ArrayLike = math.nan) -> Array:
-        """The times of one topic's messages. Their own stamps count, if from the same clock."""
+        """Return the times of one topic's messages, by their stamps if those are of this clock."""
         within = np.clip(recorded, self._recorded[0], self._recorded[-1])
         times = np.interp(within, self._recorded, self._times) + np.subtract(recorded, within)
         stamped = np.subtract(stamps, np.interp(within, self._recorded, self._offsets))
@@ -66,11 +66,12 @@ class BagClock:
         return np.where(~mostly_blank & (errors < tolerance), stamped, times)
 
     def series(self, rows: ArrayLike) -> Series:
-        """From one topic's rows of recording time, stamp and values."""
+        """Make a series from one topic's rows of recording time, stamp and values."""
         table = np.asarray(rows, dtype=float)
         times, values = self.when(table[:, 0], table[:, 1]), table[:, 2:]
         order = np.argsort(times, kind="stable")
         return Series(times[order], values[order, 0] if values.shape[1] == 1 else values[order])
 
     def stamp_at(self, time: float) -> float:
+        """Return the stamp that the topic had at one of this clock's times."""
         return time + float(np.interp(time, self._times, self._offsets))

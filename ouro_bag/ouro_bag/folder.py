@@ -14,12 +14,12 @@ METADATA = "metadata.yaml"
 _STORAGE = (".mcap", ".db3", ".mcap.zstd", ".db3.zstd")
 
 
-class Contents(NamedTuple):
+class BagContents(NamedTuple):
     files: list[Path]
-    promised: Counter[str] | None = None  # Messages on each topic, where there is metadata.
+    promised: Counter[str] | None = None  # The metadata gives a count for each topic.
 
 
-def find_contents(path: Path) -> Contents:
+def find_contents(path: Path) -> BagContents:
     if not path.exists():
         raise FileError(path, "there is no bag there. Check the path.")
     if path.is_dir():
@@ -27,11 +27,11 @@ def find_contents(path: Path) -> Contents:
         if (path / METADATA).is_file():
             return _by_metadata(path, found)
         if found:
-            return Contents(found)
+            return BagContents(found)
     elif (path.name == METADATA or path.suffix == ".zstd") and path.with_name(METADATA).is_file():
         return find_contents(path.parent)
     elif path.name.endswith(_STORAGE):
-        return Contents([path])
+        return BagContents([path])
     elif path.suffix == ".bag":
         command = command_line("rosbags-convert", "--src", path, "--dst", path.with_suffix(""))
         raise FileError(path, f"is a ROS 1 bag. Convert it: {command}")
@@ -39,7 +39,7 @@ def find_contents(path: Path) -> Contents:
 
 
 def _storage_files(folder: Path) -> list[Path]:
-    """In recorded order. Of a file and its compressed twin, which may be half made, the first."""
+    """List the files in recorded order, but no compressed copy, which may be half made."""
     files = [
         file
         for file in folder.iterdir()
@@ -50,8 +50,8 @@ def _storage_files(folder: Path) -> list[Path]:
     return sorted(files, key=lambda file: ([*map(int, re.findall(r"\d+", file.name))], file.name))
 
 
-def _by_metadata(folder: Path, found: list[Path]) -> Contents:
-    """Reads only what every version of the metadata has. The files tell the rest themselves."""
+def _by_metadata(folder: Path, found: list[Path]) -> BagContents:
+    """Read only what every version of the metadata has. The files tell the rest themselves."""
     promised = Counter[str]()
     try:
         metadata = read_yaml(folder / METADATA)["rosbag2_bagfile_information"]
@@ -63,7 +63,7 @@ def _by_metadata(folder: Path, found: list[Path]) -> Contents:
         if not found:
             raise FileError(folder, f"has a damaged {METADATA}, and no messages.") from None
         warn(f"{folder / METADATA} is damaged, so it was passed over.")
-        return Contents(found)
+        return BagContents(found)
     if missing := [file.name for file in files if not file.is_file()]:
         advice = f"Copy the whole bag, or delete {METADATA} to read the files that are there."
         raise FileError(folder, f"lacks {listing(missing)}, which its {METADATA} lists. {advice}")
@@ -72,4 +72,4 @@ def _by_metadata(folder: Path, found: list[Path]) -> Contents:
         if file.name.removesuffix(".zstd") not in listed:
             advice = f"Delete {METADATA} to read it too."
             warn(f"{file} was not read, since {METADATA} does not list it. {advice}")
-    return Contents(list(dict.fromkeys(files)), promised)
+    return BagContents(list(dict.fromkeys(files)), promised)

@@ -6,8 +6,10 @@ from typing import Any
 from rosbags.typesys import Stores, get_typestore
 from rosbags.typesys.store import Typestore
 
-BOOL, STRING = "std_msgs/msg/Bool", "std_msgs/msg/String"
-JOINT_STATE, ODOMETRY = "sensor_msgs/msg/JointState", "nav_msgs/msg/Odometry"
+BOOL = "std_msgs/msg/Bool"
+STRING = "std_msgs/msg/String"
+JOINT_STATE = "sensor_msgs/msg/JointState"
+ODOMETRY = "nav_msgs/msg/Odometry"
 
 
 @cache

@@ -21,10 +21,10 @@ from ouro_common.errors import FileError
 from ouro_common.messages import warn
 from ouro_common.wording import listing
 
-_LARGEST_MESSAGE = 1 << 30
+_MAX_MESSAGE_BYTES = 1 << 30
 
 
-class Topic(NamedTuple):
+class BagTopic(NamedTuple):
     type: str
     encoding: str
     messages: int
@@ -38,8 +38,8 @@ class Bag:
 
     def __init__(self, path: Path, scratch: Path) -> None:
         self.path = path
-        self.namespace = ""  # With no slash at either end.
-        self.topics: dict[str, Topic] = {}  # By full name, those that have messages.
+        self.namespace = ""  # It has no slash at either end.
+        self.topics: dict[str, BagTopic] = {}  # Each has messages, and its full name.
         contents = find_contents(path)
         self._files: dict[Path, Storage] = {
             file: SqliteFile(plain, scratch) if plain.suffix == ".db3" else McapFile(plain)
@@ -67,7 +67,7 @@ class Bag:
         return name if name.startswith("/") else _absolute(f"{self.namespace}/{name}")
 
     def relative(self, topic: str) -> str:
-        """The inverse of `resolve`. A topic outside the namespace keeps its full name."""
+        """Undo `resolve`. A topic outside the namespace keeps its full name."""
         return topic.removeprefix(self.resolve(""))
 
     def require(self, name: str, message_type: str | None = None) -> None:
@@ -79,7 +79,7 @@ class Bag:
             raise FileError(self.path, f"{topic} is {found}, where {message_type} is needed.")
 
     def raw(self, *names: str) -> Iterator[Row]:
-        """The name as asked, the recording time in nanoseconds and the CDR bytes, in order.
+        """Yield the name as asked, the recording time in nanoseconds and the CDR bytes, in order.
 
         A topic that the bag lacks gives nothing.
         """
@@ -101,12 +101,12 @@ class Bag:
                 topic = _absolute(topic)
                 read[topic] += 1
                 if data.startswith(zstandard.FRAME_HEADER):  # CDR starts with a zero.
-                    data = zstandard.decompress(data, _LARGEST_MESSAGE)
+                    data = zstandard.decompress(data, _MAX_MESSAGE_BYTES)
                 yield asked[topic], time_ns, data
         self._compare(read, Counter({t: self.topics[t].messages for t in asked}), "index")
 
     def messages(self, *names: str) -> Iterator[tuple[str, int, Any]]:
-        """As `raw`, but decoded. A message has its ROS fields, with NumPy arrays for numbers."""
+        """Yield what `raw` does, but decoded, with NumPy arrays for a message's numbers."""
         types = {name: self.topics[self.resolve(name)].type for name in names if name in self}
         for name, message_type in types.items():
             if message_type not in typestore().fielddefs:
@@ -116,7 +116,7 @@ class Bag:
                 yield name, time_ns, typestore().deserialize_cdr(data, types[name])
 
     def namespaces_with(self, name: str) -> list[str]:
-        """Where a topic is found. One namespace hides those within it, such as its `sim`."""
+        """List the namespaces that have a topic, but none within another, such as its `sim`."""
         found = [topic.removesuffix(name) for topic in self.topics if topic.endswith(f"/{name}")]
         return sorted(
             prefix.strip("/")
@@ -125,9 +125,9 @@ class Bag:
         )
 
     def _add(self, name: str, message_type: str, encoding: str, count: int) -> None:
-        known = self.topics.get(name, Topic(message_type, encoding, 0))
+        known = self.topics.get(name, BagTopic(message_type, encoding, 0))
         types = sorted({*known.type.split(" and "), message_type})
-        self.topics[name] = Topic(" and ".join(types), encoding, known.messages + count)
+        self.topics[name] = BagTopic(" and ".join(types), encoding, known.messages + count)
 
     def _compare(self, held: Counter[str], promised: Counter[str], source: str) -> None:
         wrong = [
@@ -163,7 +163,10 @@ def open_bag(
 
 
 def _unpacked(files: list[Path], scratch: Path) -> Iterator[Path]:
-    """If a file fills whole blocks, rosbag2 leaves its frame open and may go on in the next."""
+    """Yield each file, or a plain copy of one that is compressed.
+
+    If a file fills whole blocks, rosbag2 leaves its frame open and may go on in the next.
+    """
     stream = zstandard.ZstdDecompressor().decompressobj(read_across_frames=True)
     for file in files:
         if file.suffix != ".zstd":
@@ -178,7 +181,7 @@ def _unpacked(files: list[Path], scratch: Path) -> Iterator[Path]:
 
 
 def _full_type(written: str) -> str:
-    """Early releases of ROS 2 left out the `msg`."""
+    """Restore the `msg` that early releases of ROS 2 left out of a type's name."""
     return written.replace("/", "/msg/") if written.count("/") == 1 else written
 
 

@@ -22,26 +22,26 @@ class Series:
         return Series(self.times[rows], self.values[rows])
 
     def at(self, times: Array) -> Array:
-        """Interpolated, and level beyond the ends."""
+        """Interpolate the values, and hold them level beyond the ends."""
         if self.values.ndim == 1:
             return np.interp(times, self.times, self.values)
         return np.column_stack([np.interp(times, self.times, each) for each in self.values.T])
 
     def newest(self, times: Array) -> Indices:
-        """The last row at or before each time, or -1."""
+        """Return the last row at or before each time, or -1."""
         return np.searchsorted(self.times, times, side="right") - 1
 
     def age(self, times: Array) -> Array:
-        """Of the newest row at each time; infinite before the first."""
+        """Return the age of the newest row at each time, which is infinite before the first."""
         return times - np.append(self.times, -math.inf)[self.newest(times)]
 
     def finite(self, limit: float = math.inf) -> "Series":
-        """Without the rows that hold a NaN, or a value as large as `limit`."""
+        """Leave out the rows that hold a NaN, or a value as large as `limit`."""
         is_sound = np.abs(self.values) < limit
         return self[np.flatnonzero(is_sound if is_sound.ndim == 1 else is_sound.all(axis=1))]
 
     def repeats(self) -> Flags:
-        """Which rows hold just what the row before did."""
+        """Tell which rows hold just what the row before did."""
         is_same = np.diff(self.values, axis=0, prepend=math.inf) == 0
         return np.asarray(is_same if is_same.ndim == 1 else is_same.all(axis=1))
 
@@ -51,5 +51,5 @@ class Series:
         return np.unique(np.searchsorted(self.times, edges))
 
     def distinct(self) -> "Series":
-        """Of the rows at one time, only the last."""
+        """Keep only the last of the rows at one time."""
         return self[np.diff(self.times, append=math.inf) > 0]

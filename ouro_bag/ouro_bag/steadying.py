@@ -14,18 +14,18 @@ from numpy.typing import ArrayLike
 Row = tuple[str, int, bytes]  # The topic, the recording time in nanoseconds and the message.
 
 _DISORDER_NS = 200_000_000  # A recorder's own messages are never out of order by more.
-_STANDSTILL = 20  # messages with one time
-_RUNNING_ON = 5  # messages
+_STANDSTILL_MESSAGES = 20
+_RUN_ON_MESSAGES = 5
 _USUAL_SPACING_NS = 1_000_000
 
 
 def is_unsteady(times_ns: ArrayLike) -> bool:
-    """Whether one topic's times, in the order of writing, step back or stand still."""
+    """Tell whether one topic's times, in the order of writing, step back or stand still."""
     times = np.asarray(times_ns, dtype=np.int64)
-    stands_still = (times[_STANDSTILL:] == times[:-_STANDSTILL]).any()
+    stands_still = (times[_STANDSTILL_MESSAGES:] == times[:-_STANDSTILL_MESSAGES]).any()
     # After a step, time runs on. A few last messages, or many falls, are only out of order.
-    falls = np.count_nonzero(np.diff(times[:-_RUNNING_ON]) < -_DISORDER_NS)
-    return bool(stands_still or 0 < falls * _RUNNING_ON < len(times))
+    falls = np.count_nonzero(np.diff(times[:-_RUN_ON_MESSAGES]) < -_DISORDER_NS)
+    return bool(stands_still or 0 < falls * _RUN_ON_MESSAGES < len(times))
 
 
 @dataclass
@@ -37,16 +37,16 @@ class _Epoch:
 
 
 def steadied(rows: Iterable[Row]) -> Iterator[Row]:
-    """From all of a bag's messages as they were written, to the same in order of steady time."""
+    """Take all of a bag's messages as they were written, and yield them by a steady time."""
     waiting: list[tuple[int, int, Row]] = []
-    for place, row in enumerate(_thawed(_unstepped(rows))):
+    for place, row in enumerate(_without_standstills(_without_steps(rows))):
         heapq.heappush(waiting, (row[1], place, row))
         while waiting[0][0] < row[1] - 2 * _DISORDER_NS:
             yield heapq.heappop(waiting)[2]
     yield from (row for *_, row in sorted(waiting))
 
 
-def _unstepped(rows: Iterable[Row]) -> Iterator[Row]:
+def _without_steps(rows: Iterable[Row]) -> Iterator[Row]:
     epoch = before = None
     for topic, time_ns, data in rows:
         epoch = epoch or _Epoch(time_ns, 0)
@@ -60,13 +60,13 @@ def _unstepped(rows: Iterable[Row]) -> Iterator[Row]:
         yield topic, time_ns + epoch.shift_ns, data
 
 
-def _thawed(rows: Iterable[Row]) -> Iterator[Row]:
-    """Through a standstill, messages are spaced as they were on average before it."""
+def _without_standstills(rows: Iterable[Row]) -> Iterator[Row]:
+    """Space the messages of a standstill as they were on average before it."""
     first_ns = last_ns = None
     shift_ns = repeats = 0
     for place, (topic, time_ns, data) in enumerate(rows):
         first_ns = time_ns if first_ns is None else first_ns
         repeats, last_ns = repeats + 1 if time_ns == last_ns else 0, time_ns
-        if repeats >= _STANDSTILL:
+        if repeats >= _STANDSTILL_MESSAGES:
             shift_ns += (time_ns + shift_ns - first_ns) // place or _USUAL_SPACING_NS
         yield topic, time_ns + shift_ns, data

@@ -22,13 +22,14 @@ from zstandard import ZstdError
 
 from ouro_bag.steadying import Row, is_unsteady
 
-# What a record raises if a power cut left it half written. lz4 raises RuntimeError.
+# A record that a power cut left half written raises one of these. lz4 raises RuntimeError.
 _TORN = (McapError, ZstdError, RuntimeError, ValueError, struct.error)
-_SECTOR = 512
-_MESSAGE_INDEX_HEAD = struct.Struct("<BQHI")  # opcode, length, channel, bytes of entries
+_SECTOR_BYTES = 512
+# A message index starts with its opcode, its length, its channel and the size of its entries.
+_MESSAGE_INDEX_HEAD = struct.Struct("<BQHI")
 
 
-class Stream(NamedTuple):
+class ChannelKind(NamedTuple):
     """What the messages of one publisher have in common."""
 
     topic: str
@@ -37,29 +38,29 @@ class Stream(NamedTuple):
 
 
 class Storage(Protocol):
-    counts: Counter[Stream]
+    counts: Counter[ChannelKind]
     is_cut_short: bool
-    is_unsteady: bool  # whether the computer's clock stepped back
+    is_unsteady: bool  # The computer's clock stepped back.
 
     def rows(self, topics: Collection[str]) -> Iterator[Row]:
-        """In order of recording time."""
+        """Yield the messages of these topics, in order of recording time."""
 
     def written_rows(self) -> Iterator[Row]:
-        """Of all topics, in the order of writing."""
+        """Yield the messages of all topics, in the order of writing."""
 
 
 class McapFile:
-    """A file with no index is read through once, to count it and to measure its disorder."""
+    """An MCAP file. With no index, it is read through once to count it and measure its disorder."""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self.counts = Counter[Stream]()
-        self._lateness_ns: int | None = None  # None where the index gives the order.
+        self.counts = Counter[ChannelKind]()
+        self._lateness_ns: int | None = None  # It stays None if an index gives the order.
         with path.open("rb") as file:
-            file.seek(max(path.stat().st_size - _SECTOR, len(MCAP0_MAGIC)))
+            file.seek(max(path.stat().st_size - _SECTOR_BYTES, len(MCAP0_MAGIC)))
             ending = file.read()
             self.is_cut_short = not ending.endswith(MCAP0_MAGIC)
-            self._ends_in_zeros = ending == bytes(_SECTOR)
+            self._ends_in_zeros = ending == bytes(_SECTOR_BYTES)
             file.seek(0)
             summary = None if self.is_cut_short else SeekingReader(file).get_summary()
         if (
@@ -70,7 +71,7 @@ class McapFile:
             and summary.schemas
         ):
             for number, count in summary.statistics.channel_message_counts.items():
-                self.counts[_stream(summary.channels[number], summary.schemas)] += count
+                self.counts[_kind_of(summary.channels[number], summary.schemas)] += count
             times = self._indexed_times(summary.chunk_indexes)
         else:
             times = defaultdict(lambda: array("Q"))
@@ -103,7 +104,7 @@ class McapFile:
         yield from (row for *_, row in sorted(waiting))
 
     def _indexed_times(self, chunks: list[ChunkIndex]) -> dict[int, "array[int]"]:
-        """Each channel's, in the order of writing, with no chunk unpacked."""
+        """Return each channel's times in the order of writing, with no chunk unpacked."""
         times: dict[int, array[int]] = defaultdict(lambda: array("Q"))
         with self._path.open("rb") as file:
             for chunk in sorted(chunks, key=lambda chunk: chunk.chunk_start_offset):
@@ -115,9 +116,9 @@ class McapFile:
                     times[channel].extend(own[places.argsort()].tolist())
         return times
 
-    def _as_written(self) -> Iterator[tuple[Stream, Message]]:
+    def _as_written(self) -> Iterator[tuple[ChannelKind, Message]]:
         schemas: dict[int, Schema] = {}
-        streams: dict[int, Stream] = {}
+        streams: dict[int, ChannelKind] = {}
         last = None
         for record in self._records():
             if isinstance(record, Message):
@@ -125,7 +126,7 @@ class McapFile:
                     yield streams[last.channel_id], last
                 last = record
             elif isinstance(record, Channel):
-                streams[record.id] = _stream(record, schemas)
+                streams[record.id] = _kind_of(record, schemas)
             elif isinstance(record, Schema):
                 schemas[record.id] = record
         # After a power cut, a file may end in zeros that began within its last message.
@@ -143,7 +144,7 @@ class McapFile:
 
 
 class _WholeReads(io.BufferedReader):
-    """Otherwise the MCAP library takes half a message, at the end of a file, for a whole one."""
+    """Refuses a short read, which the MCAP library would take for a whole message."""
 
     def read(self, size: int | None = -1, /) -> bytes:
         data = super().read(size)
@@ -153,17 +154,19 @@ class _WholeReads(io.BufferedReader):
 
 
 def _has_more(file: io.BufferedReader) -> bool:
-    """Whether anything but zeros follows, which makes a torn record damage and not an ending."""
+    """Tell whether anything but zeros follows, which makes a torn record damage, not an ending."""
     return any(block.strip(b"\0") for block in iter(file.read1, b""))
 
 
-def _stream(channel: Channel, schemas: dict[int, Schema]) -> Stream:
+def _kind_of(channel: Channel, schemas: dict[int, Schema]) -> ChannelKind:
     schema = schemas.get(channel.schema_id)
-    return Stream(channel.topic, schema.name if schema else "untyped", channel.message_encoding)
+    return ChannelKind(
+        channel.topic, schema.name if schema else "untyped", channel.message_encoding
+    )
 
 
 class SqliteFile:
-    """The user's files are never written to, so one with a pending journal is read as a copy."""
+    """A sqlite3 file. It is never written to, so one with a pending journal is read as a copy."""
 
     def __init__(self, path: Path, scratch: Path) -> None:
         journals = [path.with_name(path.name + ending) for ending in ("-wal", "-journal")]
@@ -174,7 +177,7 @@ class SqliteFile:
             for each in (path, *journals):
                 shutil.copyfile(each, scratch / each.name)
             self._address = (scratch / path.name).as_uri()
-        self.counts = Counter[Stream]()
+        self.counts = Counter[ChannelKind]()
         times: dict[int, array[int]] = defaultdict(lambda: array("q"))
         if path.stat().st_size:
             for topic, time_ns in self._query(
@@ -186,7 +189,7 @@ class SqliteFile:
                 " (SELECT topic_id, COUNT(*) AS count FROM messages GROUP BY topic_id)"
                 " ON topics.id = topic_id"
             ):
-                self.counts[Stream(*stream)] += count
+                self.counts[ChannelKind(*stream)] += count
         self.is_unsteady = any(map(is_unsteady, times.values()))
 
     def written_rows(self) -> Iterator[Row]:

@@ -17,6 +17,8 @@ from rosbags.typesys import Stores, TypesysError, get_types_from_msg, get_typest
 from ouro_common.errors import OuroError
 from ouro_common.files import write_file
 
+_INFINITE = {"sec": 9223372036, "nsec": 854775807}
+
 
 class Offer(NamedTuple):
     """The QoS of one publisher, in rosbag2's words."""
@@ -26,7 +28,7 @@ class Offer(NamedTuple):
 
 
 class BagWriter:
-    """After `secure`, what was written survives a kill, a power cut or a full disk."""
+    """Writes one bag. After `secure`, what it wrote survives a kill, a power cut or a full disk."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(parents=True)
@@ -34,7 +36,7 @@ class BagWriter:
         self._types = get_typestore(Stores.ROS2_JAZZY)
         self._schemas: dict[str, int] = {}
         self._channels: dict[str, int] = {}
-        self._listed: dict[str, dict[str, Any]] = {}  # Each topic's entry in the metadata.
+        self._listed: dict[str, dict[str, Any]] = {}  # These are the metadata's entries.
         self._first_ns = self._newest_ns = 0
         self._file = self._path.open("xb")
         self._mcap = Writer(self._file)
@@ -46,7 +48,7 @@ class BagWriter:
         return topic in self._channels
 
     def add_topic(self, topic: str, message_type: str, offers: Sequence[Offer]) -> None:
-        """Raises OuroError for a type whose definition is not installed."""
+        """Add a topic. Raise OuroError for a type whose definition is not installed."""
         try:
             self._define(message_type)
             definition, _ = self._types.generate_msgdef(message_type, ros_version=2)
@@ -77,7 +79,7 @@ class BagWriter:
         self._listed[topic]["message_count"] += 1
 
     def secure(self) -> None:
-        """Ends the file properly, with an ending that the next write replaces."""
+        """End the file properly, with an ending that the next write replaces."""
         self._mcap.flush()
         end = self._file.tell()
         self._file.write(_ending())
@@ -85,7 +87,7 @@ class BagWriter:
         self._secured_bytes = self._file.seek(end)
 
     def close(self) -> None:
-        """Adds the index and `metadata.yaml`."""
+        """Add the index and `metadata.yaml`."""
         self.secure()
         self._embed_metadata()
         self._mcap.finish()
@@ -95,7 +97,7 @@ class BagWriter:
         write_file(self._path.with_name("metadata.yaml"), metadata)
 
     def abandon(self) -> None:
-        """After a failed write: back to the last `secure`, which needs no new room."""
+        """After a failed write, go back to the last `secure`, which needs no new room."""
         with suppress(OSError):
             self._file.close()
         with suppress(OSError), self._path.open("r+b") as file:
@@ -108,7 +110,7 @@ class BagWriter:
         os.fsync(self._file.fileno())
 
     def _embed_metadata(self) -> None:
-        """It tells `ros2 bag`, given the file alone, in which version the QoS is written."""
+        """Tell `ros2 bag`, when given the file alone, in which version the QoS is written."""
         self._mcap.add_metadata("rosbag2", {"serialized_metadata": _yaml(self._metadata())})
 
     def _metadata(self) -> dict[str, Any]:
@@ -149,20 +151,20 @@ def _installed_definition(message_type: str) -> str:
 
 
 def _profile(offer: Offer) -> dict[str, Any]:
-    """Discovery does not tell a publisher's depth, so the usual one stands in."""
+    """Describe a publisher's QoS. Discovery does not tell its depth, so the usual one stands in."""
     limits = ("deadline", "lifespan", "liveliness_lease_duration")
     return {
         "history": "keep_last",
         "depth": 10,
         **offer._asdict(),
-        **{limit: {"sec": 9223372036, "nsec": 854775807} for limit in limits},  # Infinite.
+        **{limit: {**_INFINITE} for limit in limits},
         "liveliness": "automatic",
         "avoid_ros_namespace_conventions": False,
     }
 
 
 def _ending() -> bytes:
-    """Of an MCAP file that has no index."""
+    """Return the last bytes of an MCAP file that has no index."""
     records = RecordBuilder()
     DataEnd(0).write(records)
     Footer(0, 0, 0).write(records)

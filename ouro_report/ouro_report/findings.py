@@ -8,13 +8,14 @@ from ouro_description.body import JOINT_NAMES
 
 @dataclass(frozen=True)
 class Finding:
-    """
+    """What the report says of one fault, or of one stop.
+
     Attributes:
         kind: A word for programs.
         title: What was wrong, with no full stop.
         advice: The evidence and the next step, in sentences.
-        joints: Those at fault, counted from 0.
-        part: Else the part at fault, such as "imu_head", "battery" or "link".
+        joints: The joints at fault, counted from 0.
+        part: With no joints, the part at fault, such as "imu_head", "battery" or "link".
         time: When it happened, if at one moment.
     """
 

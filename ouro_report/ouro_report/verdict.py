@@ -83,7 +83,7 @@ def advice_for_stop(diagnosis: ReplayDiagnosis | None, own_advice: str) -> str:
 
 
 def all_clear(diagnosis: ReplayDiagnosis | None, run: RecordedRun) -> Finding:
-    """What is said of a run in which nothing was found."""
+    """Return what is said of a run in which nothing was found."""
     if diagnosis is None:
         needed = ("imu_head/data_raw", "imu_mid/data_raw", "latch", "servo/command")
         why = "The robot was not driven, heard and upright for a quarter of a second at a time."
@@ -106,7 +106,7 @@ def all_clear(diagnosis: ReplayDiagnosis | None, run: RecordedRun) -> Finding:
 
 
 def next_step(run: RecordedRun) -> str:
-    """For evidence that is too thin. Never the recording that was just made."""
+    """Advise a way to better evidence, which is never the recording that was just made."""
     behaviors = {name for _, name in run.behaviors} or {run.settings.get("behavior", "identify")}
     if "identify" in behaviors:
         return "Lay it on a clear, level floor and run `ouro calibrate --auto`."

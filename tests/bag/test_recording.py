@@ -2,7 +2,6 @@ import json
 import os
 import resource
 import signal
-import sys
 from collections import Counter
 
 import numpy as np

@@ -48,7 +48,9 @@ def test_the_recorded_profile_says_what_is_sound_unless_another_is_given(ouro, t
 
 def test_an_older_bag_says_that_it_lacks_its_profile(rows, tmp_path):
     text = json.dumps({"version": 1, "robot": "/gone/mine.json", "robot_id": 7})
-    bag = write_run(tmp_path / "bag", [("run/settings", 1, message("std_msgs/String", text)), *rows])
+    bag = write_run(
+        tmp_path / "bag", [("run/settings", 1, message("std_msgs/String", text)), *rows]
+    )
     with collected() as warnings:
         run = read_back(bag)
     assert "mine.json" in warnings[0] and figures(run)["robot"] is None

@@ -145,7 +145,9 @@ def test_the_page_stands_alone_and_keeps_text_as_text(ouro, rows, tmp_path):
     sections = dict(part.split("</h2>") for part in page.split("<h2>")[1:])
     assert all("<img" in sections[h] for h in ("The run", "Beside the simulator"))
     assert sections["Servo load"].count(" %<") == 8
-    assert all("<table" in sections[h] for h in ("What the robot reported", "Link quality", "Harness"))
+    assert all(
+        "<table" in sections[h] for h in ("What the robot reported", "Link quality", "Harness")
+    )
 
 
 @pytest.mark.parametrize(
@@ -172,7 +174,11 @@ def test_a_count_that_disagrees_with_the_metadata_is_in_the_report(ouro, rows, t
     )
     code, text, _ = ouro("report", bag, "--json", "--out", out, *QUICK)
     (warning,) = json.loads(text)["warnings"]
-    assert code == 0 and "does not hold the messages" in warning and "bag does not hold" in out.read_text()
+    assert (
+        code == 0
+        and "does not hold the messages" in warning
+        and "bag does not hold" in out.read_text()
+    )
 
 
 def test_a_split_bag_whose_recorder_was_killed_is_read_up_to_the_cut(rows, tmp_path):

@@ -140,7 +140,10 @@ def test_a_page_names_no_folder(ouro, tmp_path, unplugged):
         ("cannot read /home/me/a b.json: no", "cannot read a b.json: no"),
         ("in (/srv/runs/first/), at 3 rad/s and/or N/m", "in (first), at 3 rad/s and/or N/m"),
         ("D:/me/x.npz and \\\\server\\share\\y.npz.", "x.npz and y.npz."),
-        ("http://localhost:8080/a/b and /diagnostics", "http://localhost:8080/a/b and /diagnostics"),
+        (
+            "http://localhost:8080/a/b and /diagnostics",
+            "http://localhost:8080/a/b and /diagnostics",
+        ),
     ],
 )
 def test_only_paths_are_cut(text, shown):

@@ -23,7 +23,7 @@ from ouro_core.ros.messages import joint_angles
 from ouro_description import JOINT_NAMES
 from ouro_description.design import Design
 
-BODY = (topics.JOINT_STATES, topics.ODOM)  # In this order: `odom` is drawn with the last joints.
+BODY = (topics.JOINT_STATES, topics.ODOM)  # The order counts: `odom` takes the last joints.
 _COMMANDS = topics.Topic("replay/servo/command", JointState)
 _ALWAYS = (
     *topics.SENSORS,
@@ -38,6 +38,8 @@ _ALWAYS = (
 
 
 class Outlets:
+    """The player's publishers. `body` and `cables` say whether the bag is their source."""
+
     def __init__(self, node: Node, bag: Bag, design: Design, body: bool, cables: bool) -> None:
         # While `servo/applied` has no publisher, the estimator works it out from the commands.
         applied = [topics.APPLIED] * (topics.APPLIED.name in bag)
@@ -63,10 +65,10 @@ class Outlets:
                 self.publishers[name].publish(data)
             else:
                 message = deserialize_message(data, self.types[name])
-                self.publishers[name].publish(self._made_ours(message))
+                self.publishers[name].publish(self._renamed(message))
 
     def repeat(self) -> None:
-        """rviz shows only what it has heard since it started, or since time last went back."""
+        """Publish the present again, since rviz forgets it when it starts or time goes back."""
         if self.body:
             self.body.repeat()
         if self.last_cables:
@@ -87,8 +89,8 @@ class Outlets:
         state = BodyState(angles, pose[:3], pose[3:], rates, *twist)
         self.body.publish(state, odometry.header.stamp)
 
-    def _made_ours(self, message: Any) -> Any:
-        """With this namespace in place of the bag's, and without other robots' statuses."""
+    def _renamed(self, message: Any) -> Any:
+        """Put this namespace in place of the bag's, and drop other robots' statuses."""
         if isinstance(message, DiagnosticArray):
             theirs = f"{self._bag_prefix}ouro: "
             kept = (s for s in message.status if s.name.startswith(theirs))
@@ -96,7 +98,7 @@ class Outlets:
             for status in message.status:
                 status.name = diagnostics.status_name(self._node, status.name.removeprefix(theirs))
                 status.hardware_id = f"{self._prefix}ouro"
-        elif not isinstance(message, JointState):  # whose `frame_id` names a controller
+        elif not isinstance(message, JointState):  # Its `frame_id` names a controller.
             for part in getattr(message, "markers", [message]):
                 if (header := getattr(part, "header", None)) and header.frame_id:
                     header.frame_id = self._prefix + header.frame_id.removeprefix(self._bag_prefix)

@@ -23,10 +23,12 @@ from ouro_core.ros.nodes import OuroNode, await_delivery, coerce
 from ouro_description import urdf
 
 _SHOWN_FROM_THE_START = [topic.name for topic in (*BODY, *topics.SENSORS)]
-_TICK_SECONDS, _REPORT_SECONDS = 0.01, 0.1
+_TICK_SECONDS = 0.01
+_REPORT_SECONDS = 0.1
 # After a seek, the estimator needs this much of the run before it, which is played at this speed.
-_LEAD_IN_SECONDS, _LEAD_IN_SPEED = 1.0, 2.0
-_LONGEST_STEP = 0.05  # robot seconds, so that a stall never floods the listeners' queues
+_LEAD_IN_SECONDS = 1.0
+_LEAD_IN_SPEED = 2.0
+_MAX_STEP_SECONDS = 0.05  # After a stall, a longer step would flood the listeners' queues.
 _RANGES = {"speed": (0.01, 5.0), "seek": (0.0, math.inf)}
 
 
@@ -100,10 +102,10 @@ class PlayerNode(OuroNode):
         self._outlets.play(self._tape.newest(position, or_first=_SHOWN_FROM_THE_START))
 
     def _advance(self, step: float) -> bool:
-        """Returns whether there is more to do."""
-        if self._position >= self._tape.duration:  # played on from the end
+        """Play on by some seconds of the run, and tell whether there is more to do."""
+        if self._position >= self._tape.duration:  # Playing from the end starts again.
             self._show(0.0)
-        step = min(step, _LONGEST_STEP, self._seconds_left)
+        step = min(step, _MAX_STEP_SECONDS, self._seconds_left)
         self._seconds_left -= step
         before, self._position = self._position, min(self._position + step, self._tape.duration)
         self._tell_time()

@@ -24,7 +24,7 @@ from ouro_description.body import JOINT_NAMES
 from ouro_description.design import Design
 from ouro_description.kinematics import body_centre
 
-_WILDEST = 1e6  # no sensor or joint reads more
+_MAX_READING = 1e6  # No sensor or joint reads more.
 _APPLIED = "servo/applied"
 _BEHAVIOR_STATUS = "behavior/status"
 _UNSTAMPED = ("current", "latch")
@@ -42,7 +42,7 @@ def _angles(message: Any) -> Sequence[float]:
 
 
 def _command(message: Any) -> Sequence[float]:
-    """With a number, within `_WILDEST`, for the name of its controller."""
+    """Return the angles, and then a number under 1 that stands for the controller's name."""
     return *_angles(message), zlib.crc32(message.header.frame_id.encode()) / 2**32
 
 
@@ -50,7 +50,7 @@ def _pose(message: Any) -> Sequence[float]:
     return pose_row(message.pose.pose.position, message.pose.pose.orientation)
 
 
-# Topic: (its type, and its numbers if it is read as a series).
+# Each topic has its type and, if it is read as a series, the function that gives its numbers.
 _TOPICS: dict[str, tuple[str, Callable[[Any], Sequence[float]] | None]] = {
     "imu_head/data_raw": (IMU, _imu),
     "imu_mid/data_raw": (IMU, _imu),
@@ -100,7 +100,7 @@ def read_run(bag: Bag, profile: str | Path | None = None) -> RecordedRun:
             rows[:, 1] = stamps
         read = clock.series(rows)
         read = Series(np.maximum(read.times, 0.0), read.values)
-        series[name] = read if name == _APPLIED else read.finite(_WILDEST)
+        series[name] = read if name == _APPLIED else read.finite(_MAX_READING)
     # An emulator goes on telling the truth until it is ended, which is after the run.
     ends = (each.times[-1] for name, each in series.items() if each and not name.startswith("sim/"))
     run.duration = float(max(ends, default=0.0))
@@ -119,12 +119,12 @@ def _sample_stamps(tables: dict[str, "array[float]"]) -> Array:
 
 
 def _has_radio(run: RecordedRun) -> bool:
-    """A simulator makes up for a command's lateness, and a robot behind a dongle cannot."""
+    """Tell a robot behind a dongle from a simulator, which makes up for a command's lateness."""
     return any("round_trip_s" in status.values for status in run.statuses_of("link"))
 
 
 def _date_by_sending(rows: Array, clock: BagClock) -> float:
-    """Moves each stamp, which is a sample's, to when its answer went out. Returns the mean move."""
+    """Move each stamp, which is a sample's, to when its answer went out. Return the mean move."""
     recorded, stamps = rows[:, :2].T
     lateness = np.clip(clock.when(recorded) - clock.when(recorded, stamps), 0.0, STALE_SECONDS)
     stamps += lateness
@@ -132,7 +132,7 @@ def _date_by_sending(rows: Array, clock: BagClock) -> float:
 
 
 def _missing(bag: Bag) -> list[str]:
-    """Any topic that tells what the servos were asked stands in for `servo/command`."""
+    """List the absent topics. Any that tells the servos' angles stands in for `servo/command`."""
     expected = [n for n in _TOPICS if not n.startswith(("sim/", "replay/", "behavior/", _APPLIED))]
     if any(name in bag for name in (_APPLIED, *_COMMANDS)):
         expected.remove(_COMMANDS[0])
@@ -140,7 +140,7 @@ def _missing(bag: Bag) -> list[str]:
 
 
 def _statuses(message: Any, time: float, namespace: str) -> list[StatusLine]:
-    """Only this robot's, since `/diagnostics` is shared."""
+    """Return only this robot's statuses, since `/diagnostics` is shared."""
     ours = f"{namespace}/ouro: ".lstrip("/")
     return [_line(each, time, ours) for each in message.status if each.name.startswith(ours)]
 

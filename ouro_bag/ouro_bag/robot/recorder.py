@@ -18,7 +18,7 @@ from ouro_core.ros.nodes import OuroNode
 _SETTINGS = topics.Topic(settings.TOPIC, String, depth=1, latched=True)
 _SHARED = "diagnostics|tf|tf_static|rosout|parameter_events"
 _STEP_SECONDS = 0.1
-_LAST_WORDS_SECONDS = 0.3  # for what the other nodes send as they end
+_LAST_WORDS_SECONDS = 0.3  # The other nodes still send a little as they end.
 
 
 class RecorderNode(OuroNode):

@@ -11,7 +11,7 @@ from ouro_bag.robot.opening import robot_clock
 
 class Tape:
     def __init__(self, bag: Bag, types: Mapping[str, str]) -> None:
-        """Takes those of the topics in `types` that the bag has."""
+        """Load those of the topics in `types` that the bag has."""
         self._names = [name for name in types if name in bag]
         for name in self._names:
             bag.require(name, types[name])
@@ -33,14 +33,14 @@ class Tape:
     def timed(
         self, names: Collection[str], after: float = -math.inf, until: float = math.inf
     ) -> Iterator[tuple[str, float, bytes]]:
-        """The messages of some topics only, each with its time."""
+        """Yield the messages of some topics only, each with its time."""
         first, last = np.searchsorted(self._times, (after, until), side="right")
         numbers = [number for number, name in enumerate(self._names) if name in names]
         for index in first + np.flatnonzero(np.isin(self._topics[first:last], numbers)):
             yield self._names[self._topics[index]], float(self._times[index]), self._data[index]
 
     def newest(self, until: float, or_first: Collection[str]) -> Iterator[tuple[str, bytes]]:
-        """Each topic's last message; or, for those in `or_first` that have none yet, the first."""
+        """Yield each topic's last message. One in `or_first` that has none yet gives its first."""
         for number, name in enumerate(self._names):
             own = np.flatnonzero(self._topics == number)
             played = own[self._times[own] <= until]

@@ -18,13 +18,17 @@ from ouro_common.errors import OuroError
 from ouro_common.messages import warn
 from ouro_core.ros import topics
 
-_DEPTH = 4000  # for each topic: 40 s of sensor messages may wait while a disk stalls
-_SECURE_SECONDS, _DISCOVER_SECONDS = 0.4, 0.25
-_ORDERING_NS = 50_000_000  # held back, in case an earlier message of another topic is yet to come
+_DEPTH = 4000  # So 40 s of each sensor's messages may wait while a disk stalls.
+_SECURE_SECONDS = 0.4
+_DISCOVER_SECONDS = 0.25
+_ORDERING_NS = 50_000_000  # A message waits so long, in case an earlier one is yet to come.
 
 
 class TopicRecorder:
-    """Messages wait in their subscriptions until `step` takes them, which wakes us far less."""
+    """Listens on a node of its own, which is never spun.
+
+    Messages wait in their subscriptions until `step` takes them, which wakes the process far less.
+    """
 
     def __init__(self, folder: Path, name: str, namespace: str, pattern: str) -> None:
         self._bag = BagWriter(folder)
@@ -40,14 +44,14 @@ class TopicRecorder:
         self._refused: set[str] = set()
         self._waiting: list[tuple[str, int, bytes]] = []
         self._secured_at = self._discovered_at = time.monotonic()
-        # Ahead of their publishers, so that not even their first messages are missed.
+        # Our own topics are heard ahead of their publishers, so no first message is missed.
         for topic in vars(topics).values():
             # Which of its two types `cmd_vel` has is only known from its publisher.
             if isinstance(topic, topics.Topic) and topic.name != topics.CMD_VEL.name:
                 self._subscribe(self._node.resolve_topic_name(topic.name), topic.type, topic.qos())
 
     def step(self) -> None:
-        """Raises OSError, with the bag left readable, if it can be written no more."""
+        """Write what has come. If that fails, leave the bag readable and raise OSError."""
         now = time.monotonic()
         if now - self._discovered_at > _DISCOVER_SECONDS:
             self._discovered_at = now

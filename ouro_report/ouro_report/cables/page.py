@@ -16,7 +16,9 @@ from ouro_common.files import write_file
 from ouro_common.poses import to_world
 from ouro_report.svg import data_uri
 
-_MOST_POINTS, _MOST_SPANS, _MOST_BODIES = 1000, 10, 200
+_MAX_POINTS = 1000
+_MAX_SPANS = 10
+_MAX_BODIES = 200
 _RED = "#cc3838"
 
 
@@ -44,11 +46,11 @@ def write_page(path: Path, tracks: Tracks, title: str) -> None:
 
 
 def _plot_over_time(track: Track) -> Figure:
-    """Each point is the worst of its frames, so that a long replay hides no short peak."""
+    """Plot the worst of the frames at each point, so that a long replay hides no short peak."""
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     bend, tension, twist = figure.subplots(3, 1, sharex=True, squeeze=False)[:, 0]
-    starts = Series(track.times).bin_starts(_MOST_POINTS)
-    for span in track.spans[:_MOST_SPANS]:
+    starts = Series(track.times).bin_starts(_MAX_POINTS)
+    for span in track.spans[:_MAX_SPANS]:
         readings = readings_over_time(track, span)
         worst = {key: np.maximum.reduceat(abs(values), starts) for key, values in readings.items()}
         radii_mm = 1000 / np.maximum(worst[BEND], 1 / track.arc_lengths[-1])
@@ -73,12 +75,12 @@ def _plot_over_time(track: Track) -> Figure:
 
 
 def _plot_instant(tracks: Tracks, track: Track, extreme: Extreme) -> Figure:
-    """From the side, the front and the top, among the outlines of the bodies."""
+    """Draw the cable from the side, the front and the top, among the outlines of the bodies."""
     figure = Figure(figsize=(10, 3.6), layout="constrained")
     points = track.points_at(extreme.time_s)
     solids = [
         to_world(tracks.body_poses(body, extreme.time_s), body.shape.mesh()[0])
-        for body in tracks.bodies[:_MOST_BODIES]
+        for body in tracks.bodies[:_MAX_BODIES]
     ]
     centre, half = (points.min(0) + points.max(0)) / 2, 0.7 * np.ptp(points, axis=0).max()
     for axes, (a, b) in zip(

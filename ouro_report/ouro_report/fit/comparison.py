@@ -1,4 +1,4 @@
-"""Replays excerpts of a run through simulated robots, and measures how unlike it each one is."""
+"""Replaying excerpts of a run in simulated robots, and measuring how unlike it each one is."""
 
 import math
 from collections.abc import Sequence
@@ -20,8 +20,9 @@ from ouro_sim.model import TIMESTEP
 from ouro_sim.shadows import Shadows
 from ouro_sim.world import World
 
-HEAD_PITCH_RATE, MID_PITCH_RATE = backend.HEAD_GYRO.start + 1, backend.MID_GYRO.start + 1
-# What is compared, as column: the error that its noise and bias explain.
+HEAD_PITCH_RATE = backend.HEAD_GYRO.start + 1
+MID_PITCH_RATE = backend.MID_GYRO.start + 1
+# These columns of a reading are compared, each in units of what its noise and bias explain.
 CHANNELS = {
     HEAD_PITCH_RATE: 0.06,
     MID_PITCH_RATE: 0.06,
@@ -32,33 +33,37 @@ CHANNELS = {
     CURRENT: 0.04,
 }
 NOISES = np.array([*CHANNELS.values()])
-_SMOOTHING, _WINDOW = 2.0, 100  # in samples; errors are pooled over the window
-_WILD = 1e3  # what a simulation that diverged is taken to read
+# An excerpt has a row for every telemetry period, heard or not, so rows measure time.
+_SMOOTHING_ROWS = 2.0
+_POOLED_ROWS = 100
+_DIVERGED_READING = 1e3
 
 
 @dataclass(frozen=True)
-class Replay:
+class ExcerptReplay:
     """One guess on one excerpt. The sensors are smoothed, with a column for each of `CHANNELS`."""
 
-    recorded: Array  # NaN for a current that was not recorded
+    recorded: Array  # A current that was not recorded is NaN.
     simulated: Array
     load_sum: Array
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """How well one guess replays some excerpts."""
+
     guess: Guess
-    replays: list[Replay]
+    replays: list[ExcerptReplay]
     misfit: float
 
     @classmethod
-    def of(cls, guess: Guess, replays: list[Replay]) -> "Fit":
+    def of(cls, guess: Guess, replays: list[ExcerptReplay]) -> "Fit":
         fit = cls(guess, replays, math.nan)
         return replace(fit, misfit=misfit_of((fit.errors / NOISES)[:, fit.is_recorded]))
 
     @property
     def is_recorded(self) -> Flags:
-        """For each channel."""
+        """Whether the bag has each channel."""
         return ~np.isnan(self.replays[0].recorded[0])
 
     @property
@@ -88,16 +93,23 @@ class Fit:
 
 
 def misfit_of(errors: Array, stride: int = 1) -> float:
-    """The geometric mean, over channels and moments, of errors in units of their noise.
+    """Return the geometric mean, over channels and moments, of errors in units of their noise.
 
+    With m the mean of the squared error over a second, misfit = exp(mean(log(1 + m)) / 2).
     So each channel counts by how many times better it can be matched, and a moment that no robot
     matches, such as a stall of the computer, favours none.
     """
-    pooled = uniform_filter1d(errors**2, _WINDOW // stride, axis=0)
+    pooled = uniform_filter1d(errors**2, _POOLED_ROWS // stride, axis=0)
     return float(np.exp(0.5 * np.log1p(pooled.clip(0)).mean()))
 
 
 class Comparison:
+    """Replays recorded commands from the moments at which they were sent.
+
+    Without feedback a simulated wheel soon falls out of step with the recorded one. So its latch
+    follows the recorded latch, and it is turned as a rigid body toward the recorded pitch.
+    """
+
     def __init__(self, world: World, threads: int | None, design: Design = PUBLISHED) -> None:
         # Random events cannot match the recorded ones, and would only add to the misfit.
         self._world = replace(
@@ -111,14 +123,16 @@ class Comparison:
         pairs = [(guess, each.in_body_axes(guess.faults)) for guess in guesses for each in excerpts]
         readings, loads = self._simulate(pairs)
         replays = [
-            Replay(_smoothed(excerpt.readings), _smoothed(self._metered(reading, excerpt)), load)
+            ExcerptReplay(
+                _smoothed(excerpt.readings), _smoothed(self._metered(reading, excerpt)), load
+            )
             for (_, excerpt), reading, load in zip(pairs, readings, loads, strict=True)
         ]
         count = len(excerpts)
         return [Fit.of(guess, replays[i * count :][:count]) for i, guess in enumerate(guesses)]
 
     def _simulate(self, pairs: list[tuple[Guess, Excerpt]]) -> tuple[Array, Array]:
-        """Readings, and summed loads."""
+        """Return the readings and the summed loads of each pair."""
         lengths = np.array([len(excerpt.times) for _, excerpt in pairs])
         delays = [divmod(round(guess.delay / TIMESTEP), TICKS_PER_SAMPLE) for guess, _ in pairs]
         aims = _stacked(
@@ -143,11 +157,11 @@ class Comparison:
                 readings[:, row, CURRENT] = shadows.mean_current()
                 if row >= LEAD_IN:
                     loads[ids] += shadows.mean_load()[ids]
-            readings[shadows.state.diverged] = _WILD
+            readings[shadows.state.diverged] = _DIVERGED_READING
         return readings, loads
 
     def _metered(self, readings: Array, excerpt: Excerpt) -> Array:
-        """The current sensor holds each average through the next, at a phase that is not known."""
+        """Filter the current as its sensor does, which holds each average, at an unknown phase."""
         readings = readings[: len(excerpt.times)]
         if filters := self._world.sensor_filters:
             window = filters.current_window_s / TELEMETRY_PERIOD
@@ -159,11 +173,11 @@ class Comparison:
 
 
 def _smoothed(readings: Array) -> Array:
-    return gaussian_filter1d(readings[:, [*CHANNELS]], _SMOOTHING, axis=0)[LEAD_IN:]
+    return gaussian_filter1d(readings[:, [*CHANNELS]], _SMOOTHING_ROWS, axis=0)[LEAD_IN:]
 
 
 def _stacked(arrays: Sequence[np.ndarray]) -> Array:
-    """Padded at the end to the longest."""
+    """Stack arrays, each padded at its end to the longest."""
     stack = np.zeros((len(arrays), max(map(len, arrays)), *arrays[0].shape[1:]))
     for padded, array in zip(stack, arrays, strict=True):
         padded[: len(array)] = array

@@ -1,4 +1,4 @@
-"""Finds the faults that make the simulator replay a recording best.
+"""Finding the faults that make the simulator replay a recording best.
 
 Every suspect is tried on one excerpt, the best few on all, and the best of those on many builds.
 One is kept if it clearly beats the robot without it. Then the runners-up are tried on top of it.
@@ -22,19 +22,31 @@ from ouro_report.fit.excerpts import Excerpt, quarter_turns
 from ouro_report.fit.guess import DELAY, DRAIN, HORNS, Guess, limits_of
 from ouro_report.fit.variation import Variation
 
-EXCERPTS, WIDER_EXCERPTS, EXCERPT_SECONDS = 3, 8, 2.0
-MOST_FAULTS = 3
-_SHORTLIST, _RUNNERS_UP, _FINALISTS = 7, 16, 3
-# Ratios of two misfits.
-_PROMISING, _CONTENDING, _CLEARLY_BETTER, _NEARLY = 1.04, 1.08, 1.07, 1.03
-_FOR_ONE_MORE, _HORN_CONFIRMED = 1.05, 1.1
+EXCERPTS = 3
+WIDER_EXCERPTS = 8
+EXCERPT_SECONDS = 2.0
+MAX_FAULTS = 3
+_SHORTLIST = 7
+_RUNNERS_UP = 16
+_FINALISTS = 3
+# Each of these is a ratio of two misfits.
+_WIN_RATIO = 1.07  # A fault is named if the misfit without it is this much larger.
+_FURTHER_WIN_RATIO = 1.05  # Each further fault must win by this much more.
+_HORN_WIN_RATIO = 1.1
+_FINALIST_SHORTFALL_RATIO = 1.04  # A finalist may fall this short of winning, before it is tuned.
+_FINALIST_TO_BEST_RATIO = 1.08
+_RIVAL_RATIO = 1.03
 _AMPLE_SECONDS = 4.0  # With less, a suspect can fit well by chance, and must win by more.
-_FAIR_AGREEMENT, _GOOD_AGREEMENT = 0.5, 0.65
-# The faults that are a matter of degree, at the degrees that are tried first.
-_LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT = (25, 50, 80, 120, 170, 230), (50, 30), (55, 35)
-KINDS_OF_DEGREE = (FaultKind.DELAY, FaultKind.SLOW, FaultKind.WEAK)
-_SAME_ANGLE = 0.05  # radians
-_LEAST_DRAIN = 0.5  # amperes
+_FAIR_AGREEMENT = 0.5
+_GOOD_AGREEMENT = 0.65
+# These faults are a matter of degree, and are first tried at these degrees.
+KINDS_OF_DEGREE = {
+    FaultKind.DELAY: (25, 50, 80, 120, 170, 230),  # These are ms beyond the longest sound delay.
+    FaultKind.SLOW: (50, 30),  # These are percentages, as are the next.
+    FaultKind.WEAK: (55, 35),
+}
+_SAME_ANGLE_RAD = 0.05
+_MIN_DRAIN_AMPERES = 0.5
 _misfit = attrgetter("misfit")
 
 
@@ -72,7 +84,7 @@ def diagnose(
     # The screening is on the last long one, the likeliest to hold a fault that came on late.
     longest = max(each.seconds for each in excerpts)
     excerpts = sorted(excerpts, key=lambda each: (each.seconds < 0.8 * longest, -each.times[0]))
-    search = _Search(comparison, excerpts, wider, ranges)
+    search = _FaultSearch(comparison, excerpts, wider, ranges)
     sound = search.champion
     on_progress(0.3)
     suspects = _suspects(sound.guess.faults)
@@ -80,7 +92,7 @@ def diagnose(
         each for each in suspects if each.kind == FaultKind.SWAPPED and _is_hidden(each, excerpts)
     ]
     suspects = search.screened([each for each in suspects if each not in hidden])
-    for found in range(MOST_FAULTS):
+    for found in range(MAX_FAULTS):
         on_progress(1 - 0.4 / 2**found)
         if not search.challenge(suspects[:_SHORTLIST]):
             break
@@ -89,7 +101,7 @@ def diagnose(
     return ReplayDiagnosis(search.champion, sound, ranked, search.rivals, hidden, excerpts)
 
 
-class _Search:
+class _FaultSearch:
     def __init__(
         self,
         comparison: Comparison,
@@ -100,7 +112,7 @@ class _Search:
         self._wider = wider
         self._comparison, self._excerpts, self._ranges = comparison, excerpts, ranges
         seconds = sum(each.seconds for each in excerpts)
-        self._margin = _CLEARLY_BETTER ** max(_AMPLE_SECONDS / seconds, 1.0)
+        self._margin = _WIN_RATIO ** max(_AMPLE_SECONDS / seconds, 1.0)
         self._usual = Guess.middle_of(ranges)
         soonest, self._latest = limits_of(ranges)[DELAY]
         # A link that has been mended since its profile was made is no fault.
@@ -117,16 +129,16 @@ class _Search:
         self.rivals: dict[Fault, Fault] = {}
 
     def screened(self, suspects: list[Fault]) -> list[Fault]:
-        """Those that the champion might also have, the likeliest first."""
+        """Return the faults that the champion might also have, the likeliest first."""
         fresh = [fault for fault in dict.fromkeys(suspects) if _is_new(fault, self._guess.faults)]
         fits = self._tried([self._with(fault) for fault in fresh], self._excerpts[:1])
-        best: dict[object, Fault] = {}  # Of a fault of degree, only its best degree.
+        best: dict[object, Fault] = {}  # A fault of degree keeps only its best degree.
         for fault in (fit.guess.faults[-1] for fit in fits):
             best.setdefault(fault.kind if fault.kind in KINDS_OF_DEGREE else fault, fault)
         return list(best.values())
 
     def challenge(self, suspects: list[Fault]) -> bool:
-        """Whether the champion gained one of these faults."""
+        """Add the best of these faults to the champion if it clearly wins. Tell whether it did."""
         weaker = [
             replace(fault, kind=FaultKind.WEAK_SERVO)
             for fault in suspects
@@ -134,7 +146,8 @@ class _Search:
         ]
         fits = self._tried([self._guess, *map(self._with, suspects + weaker)], self._excerpts)
         held = next(fit for fit in fits if fit.guess is self._guess)
-        limit = min(_PROMISING * held.misfit / self._margin, _CONTENDING * fits[0].misfit)
+        limit = _FINALIST_SHORTFALL_RATIO * held.misfit / self._margin
+        limit = min(limit, _FINALIST_TO_BEST_RATIO * fits[0].misfit)
         guesses = [self._tuned(fit.guess) for fit in fits[:_FINALISTS] if fit.misfit < limit]
         finals = [Variation(self._comparison, g, self._ranges, self._excerpts) for g in guesses]
         typical = [variation.typical() for variation in finals]
@@ -145,10 +158,10 @@ class _Search:
         if not self._is_clear_win(ranked):
             return False
         self.champion, *others = ranked
-        if others and others[0].misfit < _NEARLY * self.champion.misfit:
+        if others and others[0].misfit < _RIVAL_RATIO * self.champion.misfit:
             self.rivals[self.champion.guess.faults[-1]] = others[0].guess.faults[-1]
         # What a first fault leaves unexplained, a second can imitate.
-        self._margin *= _FOR_ONE_MORE
+        self._margin *= _FURTHER_WIN_RATIO
         winner = typical.index(self.champion)
         self._guess, self._variation = guesses[winner], finals[winner]
         return True
@@ -157,14 +170,14 @@ class _Search:
         return bool(ranked) and self.champion.misfit >= self._margin * ranked[0].misfit
 
     def _is_false_horn(self, fault: Fault) -> bool:
-        """One of so many can fit a few excerpts by chance, so it must hold on more of the run."""
+        """Check a horn on more of the run, since one of so many can fit a little by chance."""
         if fault not in HORNS:
             return False
         plain, horned = (
             Variation(self._comparison, guess, self._ranges, self._wider).typical().misfit
             for guess in (self._guess, self._guess.also(fault))
         )
-        return plain < _HORN_CONFIRMED * horned
+        return plain < _HORN_WIN_RATIO * horned
 
     def _tried(self, guesses: list[Guess], excerpts: list[Excerpt]) -> list[Fit]:
         fits = map(self._variation.forgiving, self._comparison.fit(guesses, excerpts))
@@ -183,11 +196,11 @@ class _Search:
         return guess if self.champion.agreement > _GOOD_AGREEMENT else self._untimed(guess)
 
     def _untimed(self, guess: Guess) -> Guess:
-        """A delay that was chosen for a robot that fits badly means nothing."""
+        """Forget a delay that was chosen for a robot that fits badly, as it means nothing."""
         return guess if guess.delay > self._latest else guess.changed(delay=self._usual.delay)
 
     def _timed(self, guess: Guess) -> Guess:
-        """With the best of the sound delays."""
+        """Give a guess the best of the sound delays."""
         delays = np.arange(self._soonest, self._latest + 1e-3, CONTROL_PERIOD)
         guesses = [guess.changed(delay=delay) for delay in delays]
         return min(self._comparison.fit(guesses, self._excerpts), key=_misfit).guess
@@ -199,7 +212,7 @@ class _Search:
         return estimate(self._comparison, guess, Unknowns.overall(self._ranges), steps).guess
 
     def _is_a_fault(self, fit: Fit) -> bool:
-        """Tuning may have brought a fault of degree back among the sound robots."""
+        """Tell whether a fault of degree still lies outside the sound robots after tuning."""
         guess = fit.guess
         # A wrong delay shifts every swing in time, so the right one must match their timing better.
         is_in_step = fit.agreement > self.champion.agreement
@@ -207,7 +220,7 @@ class _Search:
             FaultKind.DELAY: guess.delay > self._latest + 0.7 * CONTROL_PERIOD and is_in_step,
             FaultKind.SLOW: guess.slew < 0.8 * self._ranges.slew[0],
             FaultKind.WEAK: guess.strength < 0.75 * self._usual.strength,
-            FaultKind.DRAIN: fit.drain > _LEAST_DRAIN,
+            FaultKind.DRAIN: fit.drain > _MIN_DRAIN_AMPERES,
         }.get(guess.faults[-1].kind, True)
 
 
@@ -217,22 +230,20 @@ def _suspects(known: tuple[Fault, ...]) -> list[Fault]:
         faults += [Fault(FaultKind.DEAD, (joint,)), Fault(FaultKind.REVERSED, (joint,))]
     for imu in IMU_COLUMNS:
         faults += _mounts(imu, is_across=any(fault.imu == imu for fault in known))
-    for kind, amounts in zip(
-        KINDS_OF_DEGREE, (_LATER_MS, _SLOWER_PERCENT, _WEAKER_PERCENT), strict=True
-    ):
+    for kind, amounts in KINDS_OF_DEGREE.items():
         faults += [Fault(kind, amount=amount) for amount in amounts]
     return [*faults, *HORNS, DRAIN]
 
 
 def _mounts(imu: str, is_across: bool) -> list[Fault]:
-    """The wrong ways in which an IMU can lie across its link, or along it."""
+    """List the wrong ways in which an IMU can lie across its link, or along it."""
     turns = (90, 270) if is_across else (0, 180)
     upright = [Fault(FaultKind.IMU_TURNED, imu=imu, amount=turn) for turn in turns if turn]
     return upright + [Fault(FaultKind.IMU_UPSIDE_DOWN, imu=imu, amount=turn) for turn in turns]
 
 
 def _always_suspected(known: tuple[Fault, ...]) -> list[Fault]:
-    """After a first fault, which may have hidden them."""
+    """List the suspects to try again after a first fault, which may have hidden them."""
     return [
         fault for fault in _suspects(known) if fault.kind in (FaultKind.DEAD, FaultKind.REVERSED)
     ]
@@ -240,11 +251,11 @@ def _always_suspected(known: tuple[Fault, ...]) -> list[Fault]:
 
 def _is_hidden(swap: Fault, excerpts: list[Excerpt]) -> bool:
     first, second = np.vstack([each.aims for each in excerpts]).T[list(swap.joints)]
-    return bool(np.nanmax(np.abs(first - second)) < _SAME_ANGLE)
+    return bool(np.nanmax(np.abs(first - second)) < _SAME_ANGLE_RAD)
 
 
 def _is_new(fault: Fault, known: tuple[Fault, ...]) -> bool:
-    """A joint is blamed once: a second fault there would only trim the first."""
+    """Tell whether its joints are still unblamed. A second fault would only trim the first."""
     return not any(
         fault == each
         or {*fault.joints} & {*each.joints}

@@ -1,4 +1,4 @@
-"""The numbers of a robot, by Gauss-Newton steps that each take in one more excerpt.
+"""Estimating a robot's numbers, by Gauss-Newton steps that each take in one more excerpt.
 
 Contacts and backlash make the simulator rough, so a small finite difference measures only that
 roughness. Here a batch of robots varies every unknown at once, by sizeable steps in an orthogonal
@@ -21,28 +21,35 @@ from ouro_report.fit.excerpts import Excerpt
 from ouro_report.fit.guess import SIZE, Guess, spreads_of
 
 _SPARE_COLUMNS = 2
-_PROBE = 0.6  # of a number's spread among builds
-_DELAY_PROBE, _SLEW_PROBE, _STRENGTH_PROBE = 0.008, 0.08, 0.06
+_PROBE = 0.6  # A probe is this share of a number's spread among builds, but for the next three.
+_DELAY_PROBE = 0.008
+_SLEW_PROBE = 0.08
+_STRENGTH_PROBE = 0.06
 # These priors are wide, so that a robot far outside the published ranges is found where it is.
-_DELAY_PRIOR, _SLEW_PRIOR, _STRENGTH_PRIOR = 0.03, 0.4, 0.3
-_LONGEST_STEP = 4.0  # probes; farther than this, a Jacobian says little
-_STRIDE = 4  # samples; after smoothing, those between add nothing
-_NOISE_FLOOR, _BIAS = 0.7, 0.8  # of `NOISES`
-_REWEIGHTINGS, _WEIGHT_SMOOTHING = 3, 2.0
-_BETTER = 1.03  # the ratio of two misfits
-_MEMORY = 4.0  # the nth excerpt leaves n / (n + this) of what the ones before it showed
+_DELAY_PRIOR = 0.03
+_SLEW_PRIOR = 0.4
+_STRENGTH_PRIOR = 0.3
+_MAX_STEP_PROBES = 4.0  # A Jacobian says little of what lies farther.
+_STRIDE = 4  # After smoothing, the rows between add nothing.
+# These two are shares of `NOISES`.
+_NOISE_FLOOR = 0.7
+_BIAS = 0.8
+_REWEIGHTINGS = 3
+_WEIGHT_SMOOTHING = 2.0
+_WIN_RATIO = 1.03  # One estimate beats another whose misfit is this much larger.
+_MEMORY = 4.0  # The nth excerpt keeps n / (n + this) of what the ones before it showed.
 
 
 @dataclass(frozen=True)
 class Unknowns:
-    """Each row of `probes` is one step of a guess's vector; `prior` is a covariance, in steps."""
+    """What is estimated. A row of `probes` steps a guess's vector; `prior` is their covariance."""
 
     probes: Array
     prior: Array
 
     @classmethod
     def overall(cls, ranges: BuildRanges) -> "Unknowns":
-        """The few that all servos share, and the floor's friction."""
+        """Return the few unknowns that all servos share, and the floor's friction."""
         unit, friction = np.eye(SIZE), spreads_of(ranges)[places.FRICTION]
         probes = [
             _DELAY_PROBE * unit[places.DELAY],
@@ -56,7 +63,7 @@ class Unknowns:
 
     @classmethod
     def all(cls, ranges: BuildRanges) -> "Unknowns":
-        """Every servo's own, too. The links' masses go by threes."""
+        """Return every servo's own unknowns too. The links' masses go by threes."""
         spreads = spreads_of(ranges)
         sizes, variances = _PROBE * spreads, spreads**2
         sizes[[places.DELAY, places.SLEW]] = _DELAY_PROBE, _SLEW_PROBE
@@ -71,14 +78,14 @@ class Unknowns:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class GuessEstimate:
     guess: Guess
-    spreads: Array  # the standard deviation of each place in its vector
+    spreads: Array  # Each place in its vector has this standard deviation.
 
     def beats(self, other: "Estimate", comparison: Comparison, excerpts: list[Excerpt]) -> bool:
-        """Before a fit, a wrong horn can stand in for many small errors. After one, it cannot."""
+        """Compare two finished fits. Before one, a wrong horn can stand in for small errors."""
         ours, theirs = comparison.fit([self.guess, other.guess], excerpts)
-        return theirs.misfit > _BETTER * ours.misfit
+        return theirs.misfit > _WIN_RATIO * ours.misfit
 
 
 def estimate(
@@ -87,8 +94,13 @@ def estimate(
     unknowns: Unknowns,
     excerpts: Sequence[Excerpt],
     on_progress: Callable[[float], None] = lambda _: None,
-) -> Estimate:
-    """`start` is also the middle of the prior. An excerpt may be given more than once."""
+) -> GuessEstimate:
+    """Fit the unknowns, from a `start` that is also the middle of the prior.
+
+    Each excerpt, which may come more than once, adds JᵀWJ to the information H and JᵀWr to the
+    pull g. The steps x then solve (P⁻¹ + H) x = g, where P is the prior's covariance. The weights
+    W = 1 / (floor² + r²) discount moments that no robot matches.
+    """
     count, random = len(unknowns.probes), np.random.default_rng(0)
     # Each channel's bias is one more unknown, which needs no simulation.
     prior = block_diag(np.linalg.inv(unknowns.prior), np.eye(len(CHANNELS)))
@@ -117,21 +129,21 @@ def estimate(
             solved = np.linalg.solve(prior + new_information, new_pull)
         information, pull = new_information, new_pull
         roughness = kept * roughness + np.sum(weights * np.mean(slopes[..., count:] ** 2, axis=-1))
-        steps = steps + np.clip(solved - steps, -_LONGEST_STEP, _LONGEST_STEP)
+        steps = steps + np.clip(solved - steps, -_MAX_STEP_PROBES, _MAX_STEP_PROBES)
         on_progress((done + 1) / len(excerpts))
     covariance = _covariance(prior, information, roughness, count)
     spreads = np.sqrt(np.diag(unknowns.probes.T @ covariance @ unknowns.probes))
-    return Estimate(guess_at(steps), spreads)
+    return GuessEstimate(guess_at(steps), spreads)
 
 
 def _orthogonal_pattern(columns: int, random: np.random.Generator) -> Array:
-    """One row more than columns. Each column has a mean of 0 and a variance of 1."""
+    """Draw orthogonal columns of mean 0 and variance 1, with one row more than columns."""
     draws = np.column_stack([np.ones(columns + 1), random.normal(size=(columns + 1, columns))])
     return np.linalg.qr(draws).Q[:, 1:] * np.sqrt(columns + 1)
 
 
 def _covariance(prior: Array, information: Array, roughness: float, count: int) -> Array:
-    """Roughness looks like information in every direction, and is discounted."""
+    """Return the unknowns' covariance, discounting roughness, which looks like information."""
     own, biases = slice(count), slice(count, None)
     shared = np.linalg.solve((prior + information)[biases, biases], information[biases, own])
     sizes, directions = np.linalg.eigh(information[own, own] - information[own, biases] @ shared)

@@ -21,12 +21,13 @@ from ouro_description.body import GRAVITY, TIPPED_LEAN
 from ouro_hardware.calibration import IMU_COLUMNS, board_axes
 from ouro_hardware.faults import Fault, FaultKind
 
-# In samples. The lead-in lets a simulated robot settle into the motion, and is not compared.
-LEAD_IN, SHORTEST = 40, 25
-_LONGEST_DELAY = round(MAX_LATENCY / TELEMETRY_PERIOD)
+# All lengths are in rows, of which every telemetry period has one, whether it was heard or not.
+LEAD_IN = 40  # This lets a simulated robot settle into the motion, and is not compared.
+_MIN_ROWS = 25
+_MAX_DELAY_ROWS = round(MAX_LATENCY / TELEMETRY_PERIOD)
 _GRAVITY_SMOOTHING = 60
-_FROZEN_SAMPLES = 20  # A working IMU's noise never lets it repeat itself for so long.
-_LEAST_TURNING = 0.3  # rad/s
+_FROZEN_ROWS = 20  # A working IMU's noise never lets it repeat itself for so long.
+_MIN_TURNING_RAD_S = 0.3
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +35,7 @@ class Excerpt:
     """One row for each telemetry period, of which the first `LEAD_IN` only lead in."""
 
     times: Array
-    aims: Array  # The servos' angles, NaN while limp. They begin the longest delay earlier.
+    aims: Array  # These angles are NaN while limp, and begin the longest delay earlier.
     readings: Array
     latched: Flags
 
@@ -51,21 +52,21 @@ class Excerpt:
         return turned + np.angle(upward) - math.pi / 2
 
     def aims_after(self, periods: int) -> Array:
-        return self.aims[_LONGEST_DELAY - periods :][: len(self.times)]
+        return self.aims[_MAX_DELAY_ROWS - periods :][: len(self.times)]
 
     def in_body_axes(self, faults: Iterable[Fault]) -> Self:
-        """As the IMUs would have read it, if they lie as these faults say."""
+        """Turn the readings into the links' axes, from IMUs that lie as these faults say."""
         mounts = [fault for fault in faults if fault.imu]
         return replace(self, readings=_in_body_axes(self.readings, mounts)) if mounts else self
 
 
 def choose_excerpts(
-    run: RecordedRun, most: int, seconds: float, since: float = 0.0, until: float = math.inf
+    run: RecordedRun, max_count: int, seconds: float, since: float = 0.0, until: float = math.inf
 ) -> list[Excerpt]:
-    """A few, spread over the time when the robot was driven, heard, upright and moving most."""
+    """Choose a few excerpts from when the robot was driven, heard, upright and moving most."""
     if not (run.imu_head and run.imu_mid and run.latch and run.applied):
         return []
-    before = LEAD_IN + _LONGEST_DELAY
+    before = LEAD_IN + _MAX_DELAY_ROWS
     first, last = run.imu_mid.times[[0, -1]]
     count = round((last - first) / TELEMETRY_PERIOD) + 1
     times = first + TELEMETRY_PERIOD * np.arange(-before, count)
@@ -76,13 +77,13 @@ def choose_excerpts(
     for imu in (run.imu_head, run.imu_mid):
         changing = imu[~imu.repeats()]
         usable &= imu.age(times) < STALE_SECONDS / 2
-        usable &= changing.age(times) < _FROZEN_SAMPLES * TELEMETRY_PERIOD
+        usable &= changing.age(times) < _FROZEN_ROWS * TELEMETRY_PERIOD
     sideways = _in_body_axes(readings, quarter_turns(readings[usable]))[:, backend.MID_ACCEL][:, 1]
     usable &= np.abs(gaussian_filter1d(sideways, _GRAVITY_SMOOTHING / 4)) < TIPPED_LEAN * GRAVITY
     spans = _spans(usable, round(seconds / TELEMETRY_PERIOD))
     motions = [aims[start:end].std(axis=0).mean() for start, end in spans]
     spans = [s for s, motion in zip(spans, motions, strict=True) if motion >= max(motions) / 4]
-    picks = np.linspace(0, len(spans) - 1, min(len(spans), most)).round().astype(int)
+    picks = np.linspace(0, len(spans) - 1, min(len(spans), max_count)).round().astype(int)
     excerpts = []
     for start, end in (spans[pick] for pick in picks):
         rows = slice(start - LEAD_IN, end)
@@ -92,11 +93,11 @@ def choose_excerpts(
 
 
 def quarter_turns(readings: Array) -> tuple[Fault, ...]:
-    """The IMUs that lie across their links, though not yet which way: every joint turns about y."""
+    """Find the IMUs that lie across their links, either way, since every joint turns about y."""
     turned = []
     for imu, (_, gyro) in IMU_COLUMNS.items() if len(readings) else ():
         about_x, about_y, _ = np.sqrt(np.mean(readings[:, gyro] ** 2, axis=0))
-        if about_x > max(3 * about_y, _LEAST_TURNING):
+        if about_x > max(3 * about_y, _MIN_TURNING_RAD_S):
             turned.append(Fault(FaultKind.IMU_TURNED, imu=imu, amount=90))
     return tuple(turned)
 
@@ -121,10 +122,10 @@ def _readings(run: RecordedRun, times: Array) -> Array:
 
 
 def _spans(usable: Flags, longest: int) -> list[tuple[int, int]]:
-    """Each unbroken stretch, cut into equal parts."""
+    """Cut each unbroken stretch into equal parts."""
     edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
     spans: list[tuple[int, int]] = []
-    for start, end in edges[edges[:, 1] - edges[:, 0] >= SHORTEST]:
+    for start, end in edges[edges[:, 1] - edges[:, 0] >= _MIN_ROWS]:
         cuts = np.linspace(start, end, math.ceil((end - start) / longest) + 1).astype(int).tolist()
         spans += pairwise(cuts)
     return spans

@@ -16,20 +16,23 @@ from ouro_hardware.calibration import TOOTH
 from ouro_hardware.faults import Fault, FaultKind
 from ouro_sim.build import Build, draw_build, tilted_gravity
 
-# Places in the vector. What can only be positive is held as its logarithm.
-DELAY, TILT, SLEW, DEADBAND, FRICTION = range(5)
-OFFSET, STRENGTH, STIFFNESS, BACKLASH = (
-    slice(5 + JOINT_COUNT * row, 5 + JOINT_COUNT * (row + 1)) for row in range(4)
-)
+# These are the places in the vector. What can only be positive is held as its logarithm.
+DELAY = 0
+TILT = 1
+SLEW = 2
+DEADBAND = 3
+FRICTION = 4
+OFFSET = slice(FRICTION + 1, FRICTION + 1 + JOINT_COUNT)
+STRENGTH = slice(OFFSET.stop, OFFSET.stop + JOINT_COUNT)
+STIFFNESS = slice(STRENGTH.stop, STRENGTH.stop + JOINT_COUNT)
+BACKLASH = slice(STIFFNESS.stop, STIFFNESS.stop + JOINT_COUNT)
 MASS = slice(BACKLASH.stop, BACKLASH.stop + LINK_COUNT)
 SIZE = MASS.stop
 IS_LOGARITHM = np.ones(SIZE, dtype=bool)
 IS_LOGARITHM[[DELAY, TILT]] = IS_LOGARITHM[OFFSET] = False
 
-WEAK_SERVO = 0.4  # the strength at which one weak servo is first tried
-
-
-DRAIN = Fault(FaultKind.DRAIN)  # current that no servo's work explains
+_WEAK_SERVO_STRENGTH = 0.4  # One weak servo is first tried at this strength.
+DRAIN = Fault(FaultKind.DRAIN)
 HORNS = [
     Fault(FaultKind.HORN, (joint,), amount=teeth)
     for joint in range(JOINT_COUNT)
@@ -39,6 +42,8 @@ HORNS = [
 
 @dataclass(frozen=True, eq=False)
 class Guess:
+    """A robot's numbers and faults. A delay, slow or weak fault only names what the numbers say."""
+
     vector: Array
     faults: tuple[Fault, ...] = ()
 
@@ -48,12 +53,12 @@ class Guess:
 
     @property
     def values(self) -> Array:
-        """In SI units, or as factors on the nominal robot."""
+        """Its numbers, in SI units or as factors on the nominal robot."""
         return np.where(IS_LOGARITHM, np.exp(self.vector), self.vector)
 
     @property
     def delay(self) -> float:
-        """From the sending of a command to the servos' answer."""
+        """The time from the sending of a command to the servos' answer."""
         return float(np.clip(self.vector[DELAY], 0.0, MAX_LATENCY))
 
     @property
@@ -62,7 +67,7 @@ class Guess:
 
     @property
     def strength(self) -> float:
-        """Of all servos together."""
+        """The geometric mean of the servos' strengths."""
         return math.exp(self.vector[STRENGTH].mean())
 
     def changed(self, delay: float = math.nan, slew: float = 0.0, strength: float = 0.0) -> Self:
@@ -73,16 +78,16 @@ class Guess:
         return replace(self, vector=vector)
 
     def also(self, fault: Fault) -> Self:
-        """With one more fault. An IMU lies only one way, so a new way replaces the old."""
+        """Add one more fault. An IMU lies only one way, so a new way replaces the old."""
         kept = (each for each in self.faults if not (fault.imu and each.imu == fault.imu))
         return replace(self, faults=(*kept, fault))
 
     def in_numbers(self) -> Self:
-        """With each fault that is only an unusual number moved into the vector."""
+        """Move each fault that is only an unusual number into the vector."""
         vector, others = self.vector.copy(), []
         for fault in self.faults:
             if fault.kind == FaultKind.WEAK_SERVO:
-                vector[STRENGTH][list(fault.joints)] += math.log(WEAK_SERVO)
+                vector[STRENGTH][list(fault.joints)] += math.log(_WEAK_SERVO_STRENGTH)
             elif fault.kind == FaultKind.HORN:
                 vector[OFFSET][list(fault.joints)] += fault.amount * TOOTH
             else:
@@ -92,7 +97,7 @@ class Guess:
     def build(self, design: Design) -> Build:
         values = self.in_numbers().values
         dead = [fault.joints[0] for fault in self.faults if fault.kind == FaultKind.DEAD]
-        values[STIFFNESS][dead] *= 1e-9  # not zero, since the simulator divides by it
+        values[STIFFNESS][dead] *= 1e-9  # The simulator divides by it, so it is not zero.
         return replace(
             _NOMINAL,
             stiffness=body.SERVO_STIFFNESS * values[STIFFNESS],
@@ -107,7 +112,7 @@ class Guess:
         )
 
     def wired(self, aims: Array) -> Array:
-        """Where each joint is sent, for rows of the angles that the computer meant."""
+        """Return where each joint is sent, for rows of the angles that the computer meant."""
         sources, signs = np.arange(JOINT_COUNT), np.ones(JOINT_COUNT)
         for fault in self.faults:
             joints = list(fault.joints)
@@ -119,7 +124,7 @@ class Guess:
 
 
 def limits_of(ranges: BuildRanges) -> Array:
-    """The least and the most of each of a guess's `values`."""
+    """Return the minimum and the maximum of each of a guess's `values`."""
     limits = np.zeros((SIZE, 2))
     limits[DELAY] = np.multiply(ranges.latency_steps, CONTROL_PERIOD)
     limits[TILT], limits[SLEW] = ranges.tilt_along, ranges.slew
@@ -130,7 +135,7 @@ def limits_of(ranges: BuildRanges) -> Array:
 
 
 def spreads_of(ranges: BuildRanges) -> Array:
-    """The standard deviation of each place in the vector, among builds drawn from the ranges."""
+    """Return the standard deviation of each place in the vector, among the ranges' builds."""
     low, high = limits_of(ranges).T
     return (_vector(high) - _vector(low)) / math.sqrt(12)
 

@@ -11,12 +11,13 @@ from ouro_core.profile import MAX_LATENCY, BuildRanges, RobotProfile
 from ouro_description.body import JOINT_COUNT
 from ouro_report.fit import guess as places
 from ouro_report.fit.comparison import Comparison, Fit
-from ouro_report.fit.estimation import Estimate, Unknowns, estimate
+from ouro_report.fit.estimation import GuessEstimate, Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt
 from ouro_report.fit.guess import HORNS, IS_LOGARITHM, Guess, limits_of, spreads_of
 
-EXCERPTS, EXCERPT_SECONDS = 10, 3.0
-# A profile's key: (its place in a guess, the least and most that a profile can hold).
+EXCERPTS = 10
+EXCERPT_SECONDS = 3.0
+# Each key of a profile has its place in a guess, and the bounds that a profile sets on it.
 FITTED: dict[str, tuple[int | slice, float, float]] = {
     "latency_s": (places.DELAY, 0.0, MAX_LATENCY),
     "slew_rad_s": (places.SLEW, 0.5, 30.0),
@@ -27,16 +28,16 @@ FITTED: dict[str, tuple[int | slice, float, float]] = {
     "deadband_rad": (places.DEADBAND, 0.0005, 0.25),
     "friction": (places.FRICTION, 0.05, 3.0),
 }
-_FEWEST_STEPS = 5
-_UNDERSTATEMENT = 1.2  # Neighbouring errors are alike, which Gauss-Newton's covariance ignores.
-_SHOWN = 0.8  # A value is shown if its spread is under this share of the published range's.
+_MIN_STEPS = 5
+_SPREAD_INFLATION = 1.2  # Neighbouring errors are alike, which Gauss-Newton's covariance ignores.
+_MAX_SPREAD_SHARE = 0.8  # A value is kept if its spread is under this share of its range's.
 _CHECKED_EXCERPTS = 3
-_CLEARLY_OFF = 1.1  # the ratio of two misfits
+_HORN_WIN_RATIO = 1.1  # A horn is moved by a tooth if the misfit is otherwise this much larger.
 
 
 @dataclass(frozen=True)
-class Twin:
-    """The profile; and how its robot, and the nominal one, replay part of the run."""
+class FittedRobot:
+    """A fitted profile, with how its robot, and the nominal one, replay part of the run."""
 
     profile: RobotProfile
     fit: Fit
@@ -65,9 +66,13 @@ def fit_twin(
     start: Guess,
     known: RobotProfile,
     on_progress: Callable[[float], None] = lambda _: None,
-) -> Twin:
-    """`start` is the diagnosis's robot. `known` holds nothing that is fitted, and is kept."""
-    ranges, rounds = known.ranges(), -(-_FEWEST_STEPS // len(excerpts))
+) -> FittedRobot:
+    """Fit a profile to the excerpts, from the diagnosis's robot `start`.
+
+    `known` holds nothing that is fitted, and is kept. The floor's tilt, the links' masses and the
+    sensors' biases are fitted along with the rest, and not saved.
+    """
+    ranges, rounds = known.ranges(), -(-_MIN_STEPS // len(excerpts))
     steps, unknowns = excerpts * rounds, Unknowns.all(ranges)
     # The start is also the prior, so it takes none of the diagnosis's finer guesses.
     usual = replace(Guess.middle_of(ranges), faults=start.faults)
@@ -80,32 +85,32 @@ def fit_twin(
         found = rival if rival.beats(found, comparison, excerpts) else found
     # An excerpt that comes again is no new evidence, though the earliest steps are forgotten.
     repeats = max(0.6 * rounds, 1.0)
-    found = replace(found, spreads=found.spreads * _UNDERSTATEMENT * np.sqrt(repeats))
+    found = replace(found, spreads=found.spreads * _SPREAD_INFLATION * np.sqrt(repeats))
     checked = excerpts[:: -(-len(excerpts) // _CHECKED_EXCERPTS)]
     fit, nominal = comparison.fit([found.guess, Guess.middle_of(ranges)], checked)
-    return Twin(_profile(found, known, ranges, run.lateness), fit, nominal)
+    return FittedRobot(_profile(found, known, ranges, run.lateness), fit, nominal)
 
 
 def _with_horns(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> Guess:
-    """A horn that is a tooth off lies farther than the search's few steps can reach."""
+    """Try each horn a tooth off, which lies farther than the estimate's few steps can reach."""
     for _ in range(JOINT_COUNT):
         moved = [guess.also(horn).in_numbers() for horn in HORNS]
         as_it_is, *others = comparison.fit([guess, *moved], excerpts)
         best = min(others, key=lambda fit: fit.misfit)
-        if as_it_is.misfit < _CLEARLY_OFF * best.misfit:
+        if as_it_is.misfit < _HORN_WIN_RATIO * best.misfit:
             break
         guess = best.guess
     return guess
 
 
 def _profile(
-    found: Estimate, known: RobotProfile, ranges: BuildRanges, lateness: float
+    found: GuessEstimate, known: RobotProfile, ranges: BuildRanges, lateness: float
 ) -> RobotProfile:
     values = found.guess.values
     spreads = found.spreads * np.where(IS_LOGARITHM, values, 1.0)
     values[places.DELAY] += lateness
     low, high = limits_of(ranges).T
-    is_shown = found.spreads < _SHOWN * spreads_of(ranges)
+    is_shown = found.spreads < _MAX_SPREAD_SHARE * spreads_of(ranges)
     is_shown |= (values + 2 * spreads < low) | (values - 2 * spreads > high)
 
     def shown(numbers: np.ndarray, place: int | slice) -> Any:
@@ -114,7 +119,7 @@ def _profile(
 
     content = known.model_dump()
     content["uncertainty"] = content["uncertainty"] or {}
-    for key, (place, least, most) in FITTED.items():
-        content[key] = shown(values.clip(least, most), place)
+    for key, (place, lowest, highest) in FITTED.items():
+        content[key] = shown(values.clip(lowest, highest), place)
         content["uncertainty"][key] = shown(spreads.clip(1e-4, 10.0), place)
     return RobotProfile(**content)

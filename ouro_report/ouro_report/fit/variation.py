@@ -12,40 +12,41 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_core.profile import BuildRanges
-from ouro_report.fit.comparison import CHANNELS, NOISES, Comparison, Fit, Replay, misfit_of
+from ouro_report.fit.comparison import CHANNELS, NOISES, Comparison, ExcerptReplay, Fit, misfit_of
 from ouro_report.fit.excerpts import Excerpt
 from ouro_report.fit.guess import DELAY, SIZE, Guess, spreads_of
 
 _BUILDS = 20
 _DELAY_SPREAD = 0.008
-_STRIDE = 3  # samples
-_UNFORESEEN = 0.3  # the share of the builds' variance that so few of them cannot predict
-_SLIP, _SLIP_SPACING = 1.0, 20  # in samples
-_BIAS = 0.6  # of `NOISES`
+_STRIDE = 3  # After smoothing, the rows between add nothing.
+_UNFORESEEN = 0.3  # So few builds cannot predict this share of their own variance.
+_SLIP_ROWS = 1.0
+_SLIP_SPACING_ROWS = 20
+_BIAS = 0.6  # This is a share of `NOISES`.
 
 
 class Variation:
-    """Among the builds around one guess."""
+    """The replays of a batch of builds around one guess."""
 
     def __init__(
         self, comparison: Comparison, guess: Guess, ranges: BuildRanges, excerpts: list[Excerpt]
     ) -> None:
         spreads = spreads_of(ranges)
         spreads[DELAY] = _DELAY_SPREAD
-        # The same builds for every guess, so that luck favours none.
+        # Every guess gets the same builds, so that luck favours none.
         draws = np.random.default_rng(0).normal(size=(_BUILDS, SIZE))
         self._changes = spreads * (draws - draws.mean(axis=0))
         builds = [replace(guess, vector=guess.vector + change) for change in self._changes]
         self._guess, self._fits = guess, comparison.fit(builds, excerpts)
 
     def forgiving(self, fit: Fit) -> Fit:
-        """With the misfit that is left. Its replays may be of only the first few excerpts."""
+        """Give a fit the misfit that is left. Its replays may be of only the first excerpts."""
         return replace(fit, misfit=self._explain(fit)[0])
 
     def typical(self) -> Fit:
-        """The builds' mean, in which their rattling averages out, and the likeliest build."""
+        """Fit the builds' mean, in which their rattling averages out, as the likeliest build."""
         replays = [
-            Replay(
+            ExcerptReplay(
                 each[0].recorded,
                 np.mean([replay.simulated for replay in each], axis=0),
                 np.mean([replay.load_sum for replay in each], axis=0),
@@ -57,7 +58,11 @@ class Variation:
         return Fit(guess, replays, misfit)
 
     def _explain(self, fit: Fit) -> tuple[float, Array]:
-        """The misfit, and the share of each build's difference that best explains the errors."""
+        """Return the misfit, and the share of each build's difference that explains the errors.
+
+        It is a ridge regression: the amounts a minimise |e - Aᵀa|² + |a|², where e is the errors
+        and the rows of A are the builds' differences, the sensors' biases and the slips in time.
+        """
         errors = np.nan_to_num(fit.errors[::_STRIDE] / NOISES)
         count = len(fit.replays)
         builds = np.array([np.vstack([r.simulated for r in f.replays[:count]]) for f in self._fits])
@@ -77,9 +82,9 @@ class Variation:
 
 
 def _slips(fit: Fit) -> Array:
-    """For each of a row of moments, how the sensors would change if all around it came later."""
+    """Return how the sensors would change if all came later, around each of a row of moments."""
     rates = np.vstack([np.gradient(replay.simulated, axis=0) for replay in fit.replays])
     rows = np.arange(0, len(rates), _STRIDE)
-    moments = np.arange(0, len(rates) + _SLIP_SPACING, _SLIP_SPACING)[:, None]
-    nearness = np.maximum(1 - np.abs(rows - moments) / _SLIP_SPACING, 0.0)
-    return _SLIP * nearness[..., None] * rates[rows] / NOISES * fit.is_recorded
+    moments = np.arange(0, len(rates) + _SLIP_SPACING_ROWS, _SLIP_SPACING_ROWS)[:, None]
+    nearness = np.maximum(1 - np.abs(rows - moments) / _SLIP_SPACING_ROWS, 0.0)
+    return _SLIP_ROWS * nearness[..., None] * rates[rows] / NOISES * fit.is_recorded

@@ -16,8 +16,9 @@ from ouro_report.page.paths import without_folders
 from ouro_report.report import Report, key_figures
 from ouro_report.svg import data_uri
 
-_MOST_ROWS, _SUSPECTS_SHOWN = 200, 6
-# The parts that the picture of the robot shows: (their link, their label).
+_MAX_ROWS = 200
+_MAX_SUSPECTS = 6
+# The picture of the robot shows these parts, each on its link and with its label.
 _PARTS = {
     "imu_mid": (body.MID_LINK, "IMU"),
     "power": (body.MID_LINK + 1, "power"),
@@ -27,7 +28,7 @@ _PARTS = {
 
 def page(report: Report) -> str:
     run, faults, diagnosis = report.run, report.figures["faults"], report.diagnosis
-    errors = [fault["time"] for fault in faults if fault["level"] == "error"][:_MOST_ROWS]
+    errors = [fault["time"] for fault in faults if fault["level"] == "error"][:_MAX_ROWS]
     paths = [report.bag.absolute(), report.bag.resolve(), *run.settings.values()]
 
     def shown(value: object) -> object:
@@ -54,8 +55,8 @@ def page(report: Report) -> str:
         run=run,
         diagnosis=diagnosis,
         harness=report.harness,
-        findings=report.findings[:_MOST_ROWS] or [report.lead],
-        most_rows=_MOST_ROWS,
+        findings=report.findings[:_MAX_ROWS] or [report.lead],
+        max_rows=_MAX_ROWS,
         plots=plots,
         joint_names=body.JOINT_NAMES,
         parts=_PARTS | {"battery": (body.LINK_NAMES.index(run.robot.design.battery[0]), "battery")},
@@ -81,7 +82,7 @@ def _suspects(diagnosis: ReplayDiagnosis) -> list[tuple[str, ...]]:
             f"{fit.guess.strength:.0%}",
         )
         for rank, fit in enumerate(diagnosis.ranked)
-        if rank < _SUSPECTS_SHOWN or fit is diagnosis.sound
+        if rank < _MAX_SUSPECTS or fit is diagnosis.sound
     ]
 
 
@@ -115,5 +116,5 @@ def _settings(settings: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _prose(text: str) -> Markup:
-    """Escaped, with what stands between backticks set as code."""
+    """Escape a text, and set what stands between backticks as code."""
     return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))

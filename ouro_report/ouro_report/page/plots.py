@@ -12,8 +12,13 @@ from ouro_report.fit.comparison import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
 from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.fit.excerpts import LEAD_IN
 
-_INK, _TEAL, _ORANGE, _RED = "#23272e", "#299e8f", "#f28c33", "#cc3838"
-WIDE, NARROW = 10.0, 3.7  # inches, at which the text is about 13 px on a desk and on a phone
+_INK = "#23272e"
+_TEAL = "#299e8f"
+_ORANGE = "#f28c33"
+_RED = "#cc3838"
+# At these widths, in inches, the text is about 13 px on a desk and on a phone.
+WIDE = 10.0
+NARROW = 3.7
 _MAX_POINTS = 800
 _GAP_SECONDS = 0.75  # The slowest topic that is drawn comes five times a second.
 _OVERLAID = {
@@ -26,7 +31,7 @@ _OVERLAID = {
 
 
 def timeline(run: RecordedRun, fault_times: list[float], width: float) -> Figure | None:
-    """Shaded where the latch is closed, with a line at each error."""
+    """Plot the run, shaded where the latch is closed, with a line at each error."""
     paths = {"odom": (run.path, _TEAL), "simulator's truth": (run.true_path, _INK)}
     if run.path and run.true_path and np.allclose(run.path.values[-1], run.true_path.values[-1]):
         del paths["simulator's truth"]
@@ -54,7 +59,7 @@ def timeline(run: RecordedRun, fault_times: list[float], width: float) -> Figure
 
 
 def overlay(diagnosis: ReplayDiagnosis, number: int) -> Figure:
-    """One excerpt as recorded and as simulated, smoothed as they were for the comparison."""
+    """Plot one excerpt as recorded and as simulated, smoothed as for the comparison."""
     best, sound = diagnosis.fit.replays[number], diagnosis.sound.replays[number]
     lines = [(best.recorded, _INK, 1.5), (sound.simulated, _TEAL, 1.0)]
     if diagnosis.fit.guess.faults:
@@ -94,7 +99,7 @@ def _draw_thinned(axes: Axes, series: Series, colour: str, label: str) -> None:
 
 
 def _latched_spans(run: RecordedRun) -> list[tuple[float, float]]:
-    """Each as its start and its length."""
+    """Return the start and the length of each time that the latch was closed."""
     edges = [0.0] * bool(run.latch and run.latch.values[0])
     edges += [*(event["time"] for event in latch_events(run.latch)), run.duration]
     return [(start, end - start) for start, end in zip(edges[::2], edges[1::2], strict=False)]

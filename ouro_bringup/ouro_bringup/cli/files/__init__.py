@@ -1,1 +1,1 @@
-"""The commands that write a report, a model or the examples."""
+"""The commands that write a report, a fitted profile, a model or the examples."""

@@ -14,11 +14,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    if (folder := args.folder.resolve()).exists():
+    args.outputs.reserve(folder := args.folder.resolve())
+    if folder.exists():
         raise OuroError(f"{args.folder} already exists. Name a new folder.")
     shipped = shared_path("examples")
     try:
-        # Not `copytree`, which would carry over the permissions of a read-only install.
+        # `copytree` would carry over the permissions of a read-only install.
         for file in shipped.rglob("*.*"):
             if "__pycache__" not in file.parts:
                 write_file(args.folder / file.relative_to(shipped), file.read_bytes())

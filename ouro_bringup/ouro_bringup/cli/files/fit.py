@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 _FITTABLE = (FaultKind.DELAY, FaultKind.SLOW, FaultKind.WEAK, FaultKind.WEAK_SERVO, FaultKind.HORN)
 _DEGREES = math.degrees(1)
-# A profile's key: (its label, its factor and its decimals as shown).
+# Each key of a profile is shown with this label, factor and number of decimals.
 _OVERALL = {
     "latency_s": ("Delay, ms", 1000, 0),
     "slew_rad_s": ("Slew, rad/s", 1, 1),
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     recorded.add_arguments(parser)
     add = parser.add_argument
     add("--out", type=Path, default=Path("robot.json"), metavar="FILE", help="default: %(default)s")
-    add("--force", action="store_true", help="refit that file, keeping its body")
+    options.add_force(parser, "by fitting it again, which keeps its body")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -94,7 +94,7 @@ def run(args: argparse.Namespace) -> None:
 
 
 def _fittable(diagnosis: "ReplayDiagnosis | None", run: "RecordedRun") -> "ReplayDiagnosis":
-    """A profile cannot say that a robot is broken, and would bend its numbers to imitate that."""
+    """Refuse a broken robot. A profile cannot say so, and would bend its numbers to imitate it."""
     from ouro_report import verdict
 
     if diagnosis and diagnosis.is_trusted:

@@ -1,11 +1,11 @@
 """`ouro model`"""
 
 import argparse
-import json
 from pathlib import Path
 
+from ouro_bringup.cli import options
 from ouro_common.files import write_file
-from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.outputs import FileKind
 from ouro_core.profile import design_for
 from ouro_description import body, mjcf, urdf
 
@@ -16,16 +16,15 @@ _URDF = FileKind("URDF", (".urdf",), r"<robot\b(?![^>]*xacro)")
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mjcf", type=Path, metavar="FILE", help="write the MuJoCo model here")
     parser.add_argument("--urdf", type=Path, metavar="FILE", help="write the URDF here")
-    parser.add_argument(
-        "--robot", metavar="FILE", help="a robot profile, for its masses and servos"
-    )
+    options.add_force(parser)
+    options.add_profile(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     import mujoco
 
-    check_outputs([(args.mjcf, _MJCF), (args.urdf, _URDF)], [args.robot])
+    args.outputs.claim([(args.mjcf, _MJCF), (args.urdf, _URDF)], [args.robot])
     design = design_for(args.robot)
     documents = [(args.mjcf, mjcf(design)), (args.urdf, urdf(design))]
     written = [(path, text) for path, text in documents if path]
@@ -36,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     mass = float(model.body_mass.sum())
     if args.json:
         figures = {"coordinates": model.nq, "degrees_of_freedom": model.nv, "servos": model.nu}
-        print(json.dumps({"links": body.LINK_COUNT, "mass": mass, **figures}))
+        options.print_json(args, {"links": body.LINK_COUNT, "mass": mass, **figures})
         return
     print(
         f"Ouro: {body.LINK_COUNT} links, {model.nu} servos, {mass * 1000:.0f} g; "
