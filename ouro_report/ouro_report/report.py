@@ -25,10 +25,10 @@ from ouro_report.symptoms import is_from_moving, stops, symptoms
 
 @dataclass(frozen=True)
 class HarnessSummary:
-    """What the run does to the shipped harness: a judgement, its details, and a table."""
+    """What the run does to the shipped harness: a judgement, any cures, and the details."""
 
     judgement: str
-    is_harmful: bool = False
+    cures: list[str] = field(default_factory=list)
     details: list[str] = field(default_factory=list)
     rows: list[list[str]] = field(default_factory=list)
     figures: dict[str, Any] | None = None
@@ -131,9 +131,10 @@ def survey_harness(bag: Bag, design: Design) -> HarnessSummary:
         wires = survey(read_motion(bag), load_harness(design=design), quick=True)
     except OuroError as error:
         return HarnessSummary(f"Not worked out: {error}")
-    judgement, *details = survey_table.findings(wires)
+    judgement, *rest = survey_table.findings(wires)
+    harmed = sum(bool(each.taut or each.pinched) for each in wires.crossings)
     rows, numbers = survey_table.table(wires), survey_table.figures(wires)
-    return HarnessSummary(judgement, survey_table.is_harmful(wires), details, rows, numbers)
+    return HarnessSummary(judgement, rest[:harmed], rest[harmed:], rows, numbers)
 
 
 def key_figures(figures: dict[str, Any]) -> list[tuple[str, str]]:

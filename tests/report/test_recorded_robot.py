@@ -73,7 +73,7 @@ def test_a_fit_is_merged_into_its_own_robots_profile():
     before = RobotProfile(latency_s=0.02, magnet_n=1.4, strength=[1.1, 0.9] + [None] * 6)
     before.save(REAL.profile_path)
     robot = RobotInfo(RobotKind.REAL, 7, profile=RobotProfile(magnet_n=1.9, friction=0.7))
-    assert store_fitted(robot, robot.profile.merged(FITTED).changed(friction=None)) == REAL
+    assert store_fitted(robot, RobotProfile(magnet_n=1.9).merged(FITTED)) == REAL
     stored = REAL.profile()
     assert (stored.latency_s, stored.magnet_n, stored.friction) == (0.1, 1.4, None)
     assert stored.strength[:3] == (0.8, 0.9, None) and stored.uncertainty.latency_s == 0.002
@@ -97,7 +97,7 @@ def test_no_other_robots_fit_reaches_a_real_one(kind, robot_id, stores):
     [
         (Calibration().with_sign(3, -1), FITTED, "calibration"),
         (RobotProfile(servo_torque_nm=0.2), FITTED, "body"),
-        (RobotProfile(), FITTED.changed(servo_stall_current_a=1.2), "body"),
+        (RobotProfile(), FITTED.merged(RobotProfile(servo_stall_current_a=1.2)), "body"),
     ],
 )
 def test_a_fit_of_another_robot_with_the_same_id_is_not_stored(stored, fitted, difference):

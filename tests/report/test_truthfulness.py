@@ -107,6 +107,25 @@ def test_a_fault_that_the_robot_cannot_sense_is_not_denied(ouro, tmp_path):
     assert not re.search(r"Faults\s+None|Errors\s+0", text)
 
 
+def test_the_harness_gives_advice_and_folds_its_table_away(ouro, tmp_path, unplugged):
+    bag, out = write_run(tmp_path / "bag", unplugged, without=["latch"]), tmp_path / "page.html"
+    assert ouro("report", bag, "--out", out)[0] == 0
+    section = out.read_text().partition("<h2>Harness</h2>")[2].partition("<h2>")[0]
+    shown, _, folded = section.partition("<details>")
+    assert "needs no change" in shown or "<li>Give " in shown
+    assert "no fault of this run" in shown and "<table" in folded and "<table" not in shown
+
+
+def test_a_cable_page_names_no_folder(tmp_path):
+    from ouro_cable import Tracks
+    from ouro_report.cables.page import write_page
+
+    failures, warnings = {"hose": "the mesh /srv/cell/hose.stl is open"}, ("/srv/cell/a.csv lacks j2.",)
+    write_page(tmp_path / "a.html", Tracks({}, failures, 1, 1, (), None, (), None, warnings), "a")
+    text = (tmp_path / "a.html").read_text()
+    assert "hose.stl is open" in text and "a.csv lacks j2." in text and "/srv" not in text
+
+
 def test_the_run_ends_with_the_robots_topics(tmp_path):
     rows = emulated_run(seconds=0.5)
     time = rows[-1][1] + 1.3

@@ -14,6 +14,7 @@ from ouro_cable.results import answer_text
 from ouro_cable.results.answer import BEND, TENSION, TWIST, readings_over_time
 from ouro_common.files import write_file
 from ouro_common.poses import to_world
+from ouro_report.page.paths import without_folders
 from ouro_report.svg import data_uri
 
 _MAX_POINTS = 1000
@@ -38,9 +39,14 @@ def write_page(path: Path, tracks: Tracks, title: str) -> None:
                 "tightest": tightest and data_uri(_plot_instant(tracks, track, tightest)),
             }
         )
+    folders = Path.cwd() / title, Path.home() / title
     has_limits = any(any(vars(track.limits).values()) for track in tracks.values())
     page = templates.get_template("cables.html.j2").render(
-        title=title, problems=answer_text.problems(tracks), has_limits=has_limits, cables=cables
+        title=title,
+        problems=[without_folders(text, folders) for text in answer_text.problems(tracks)],
+        warnings=[without_folders(text, folders) for text in tracks.warnings],
+        has_limits=has_limits,
+        cables=cables,
     )
     write_file(path, page)
 

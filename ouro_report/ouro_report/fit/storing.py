@@ -28,7 +28,7 @@ def store_fitted(robot: RobotInfo, fitted: RobotProfile) -> RobotStore | None:
         unfitted(robot.profile).merged(stored).merged(only_fitted(fitted)).save(store.profile_path)
         return store
     warn(
-        f"The profile is not stored for {store}, whose {difference} is not the one that was fitted. "
-        "If it is the same robot, record it again."
+        f"The profile is not stored for {store}, whose {difference} is not the one that was "
+        "fitted. If it is the same robot, record it again."
     )
     return None
