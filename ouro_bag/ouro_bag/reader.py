@@ -1,4 +1,10 @@
-"""Reading a rosbag2 bag, with no ROS install: MCAP or sqlite3, split or compressed."""
+"""Reading a rosbag2 bag, with no ROS install.
+
+A bag may be MCAP or sqlite3, split, and compressed by file, by message or by chunk, with zstd or,
+for chunks, lz4. Its files are never changed: one that is compressed, or has a pending journal, is
+read from a copy in the temporary folder. Messages that may be missing get a warning. A listed file
+that is absent, damage within a file, or a needed topic that is not CDR is an error.
+"""
 
 import heapq
 import os

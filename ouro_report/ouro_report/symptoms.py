@@ -39,10 +39,12 @@ _PARTS = {
     "servo rail": "power",
     "current sensor": "power",
     "restarted": "power",
+    "lay unread": "computer",
+    "control paused": "computer",
+    "commands came": "computer",
     "telemetry": "link",
     "dongle": "link",
     "hear its commands": "link",
-    "computer": "computer",
 }
 
 
@@ -82,7 +84,8 @@ def symptoms(run: RecordedRun, figures: dict[str, Any]) -> list[Finding]:
 def is_from_moving(finding: Finding, run: RecordedRun) -> bool:
     """Tell whether the servos' load or a behavior's failure stopped it, and no broken part."""
     behaviors = {line.subject for line in run.behavior_statuses}
-    return finding.kind == STOPPED and finding.part in ("servos", *behaviors)
+    is_stop = finding.kind == STOPPED and finding.part in ("servos", *behaviors)
+    return is_stop and bool(run.applied) and _was_driven(run, finding.time or 0.0)
 
 
 def _coincide(first: float, second: float) -> bool:

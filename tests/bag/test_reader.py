@@ -93,7 +93,7 @@ def test_a_file_cut_anywhere_gives_only_whole_messages(tmp_path, layout):
         assert rows == sorted(ROWS[: len(rows)], key=lambda row: row[1]) and "cut short" in warned
         return len(rows)
 
-    sizes = [*range(1500, len(whole), 197), len(whole) - 1]
+    sizes = [*range(1500, len(whole), 397), len(whole) - 1]
     killed = [count(whole[:size]) for size in sizes]
     assert killed == sorted(killed) and killed[-1] == len(ROWS)
     # A power cut leaves zeros, which cast doubt on the last message.

@@ -13,6 +13,8 @@ from ouro_bag.reader import open_bag
 from ouro_bag.robot import settings
 from ouro_bag.writer import BagWriter
 from ouro_common.errors import OuroError
+from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import RobotInfo
 from support.bags import message, recording
 from support.processes import wait_until
 from support.runs import read_back
@@ -35,6 +37,8 @@ def test_a_lock_step_run_is_recorded_whole_with_its_settings(start, probe, tmp_p
     probe.node.create_timer(0.02, lambda: notes.publish(String(data="mine")))
     probe.node.create_publisher(String, "/elsewhere/notes", 1)
     arguments = "speed:=0 duration:=3 world:=reference seed:=5 gain:=0.9 record:=runs/first"
+    RobotProfile(mass_kg={"s8": 0.04}).save(tmp_path / "mine.json")
+    arguments += " robot:=mine.json"
     run = start(
         "launch", "sim_roll", *arguments.split(), QUIET, probe.argument, probe.awaited, "--json"
     )
@@ -52,13 +56,17 @@ def test_a_lock_step_run_is_recorded_whole_with_its_settings(start, probe, tmp_p
         (offer,) = connections[topic].ext.offered_qos_profiles
         assert offer.durability is QosDurability.TRANSIENT_LOCAL
 
+    (tmp_path / "mine.json").unlink()
     recorded = read_back(tmp_path / "runs/first")
+    assert recorded.robot == RobotInfo.simulated(RobotProfile(mass_kg={"s8": 0.04}))
     assert recorded.duration == pytest.approx(3, abs=0.3) and not recorded.missing
     assert recorded.settings.items() >= {"behavior": "roll", "gain": 0.9, "seed": 5}.items()
     travelled = np.diff(recorded.path.values[[0, -1], 0]).item()
     assert travelled == pytest.approx(json.loads(run.stdout)["distance"], abs=0.02)
 
 
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_two_robots_share_nothing_and_outlive_their_recorders(start, probe, tmp_path):
     """One recorder is killed, and the other finds its disk full."""
     from ouro_core.ros import topics

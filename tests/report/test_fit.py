@@ -4,10 +4,12 @@ import numpy as np
 import pytest
 
 from ouro_core.profile import BuildRanges, RobotProfile
+from ouro_hardware.store import RobotStore
 from ouro_sim.build import draw_build
-from support.runs import emulated_run, write_run
+from support.runs import emulated_run, told, write_run
 
 
+@pytest.mark.slow
 def test_a_robot_outside_the_published_ranges_is_found(ouro, tmp_path):
     hidden = RobotProfile(latency_s=0.1, slew_rad_s=3.5, offset_rad=[None] * 7 + [0.3])
     hidden.save(tmp_path / "hidden.json")
@@ -33,19 +35,28 @@ def test_a_robot_outside_the_published_ranges_is_found(ouro, tmp_path):
         assert (np.isnan(values) == np.isnan(spreads)).all()
 
 
-def test_what_a_motion_cannot_show_keeps_its_published_range(ouro, tmp_path):
-    bag = write_run(tmp_path / "bag", emulated_run(behavior="cobra", seconds=1.9, seed=1))
+@pytest.mark.slow
+def test_what_a_motion_cannot_show_keeps_its_stored_value_or_its_range(ouro, tmp_path):
+    rows = told(emulated_run(behavior="cobra", seconds=1.9, seed=1), magnet_n=1.4)
+    bag, store = write_run(tmp_path / "bag", rows), RobotStore(7, emulated=True)
+    RobotProfile(slew_rad_s=6.5, latency_s=0.3).save(store.profile_path)
     code, text, err = ouro("fit", bag, "--out", tmp_path / "robot.json", "--threads", 1)
     assert code == 0 and "ouro train roll --init roll --robot" in text, err
     ranges = RobotProfile.load(tmp_path / "robot.json").ranges()
     assert ranges.slew == BuildRanges().slew  # The cobra never asks for more than 1.4 rad/s.
+    assert "profile of emulated robot 7" in text and not RobotStore(7).folder.exists()
+    stored = store.profile()
+    assert (stored.slew_rad_s, stored.magnet_n) == (6.5, 1.4) and stored.latency_s < 0.08
 
 
 @pytest.mark.parametrize(
     ("faults", "without", "said"),
-    [("reversed=j7", (), "a reversed servo at j7"), ("", ["latch"], "no messages on latch")],
+    [
+        pytest.param("reversed=j7", (), "a reversed servo at j7", marks=pytest.mark.slow),
+        ("", ["latch"], "no messages on latch"),
+    ],
 )
 def test_no_profile_is_made_of_a_run_that_cannot_give_one(ouro, tmp_path, faults, without, said):
-    bag = write_run(tmp_path / "bag", emulated_run(faults, seconds=1.9), without=without)
+    bag = write_run(tmp_path / "bag", emulated_run(faults, seconds=1.0), without=without)
     code, _, err = ouro("fit", bag, "--out", tmp_path / "robot.json", "--threads", 1)
     assert code == 1 and said in err and not (tmp_path / "robot.json").exists()

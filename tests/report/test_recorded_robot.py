@@ -35,6 +35,7 @@ def test_the_figures_follow_the_recorded_body(rows, tmp_path):
     assert figures(heavy)["robot"].items() >= expected.items() and heavy.settings["gain"] == 0.4
 
 
+@pytest.mark.slow
 def test_the_recorded_profile_says_what_is_sound_unless_another_is_given(ouro, tmp_path):
     slow, published = tmp_path / "slow.json", tmp_path / "published.json"
     RobotProfile(slew_rad_s=2.5).save(slow)
@@ -42,7 +43,8 @@ def test_the_recorded_profile_says_what_is_sound_unless_another_is_given(ouro, t
     bag = write_run(tmp_path / "bag", told(emulated_run(seconds=1.9, robot=slow), slew_rad_s=2.5))
     slow.unlink()
     options = "--no-harness", "--threads", 1
-    assert "No fault found.\nA robot like the one in its" in ouro("report", bag, *options)[1]
+    sound = ouro("report", bag, "--between", 0, 1, *options)[1]
+    assert "No fault found.\nA robot like the one in its profile" in sound
     assert "slower servos" in ouro("report", bag, "--robot", published, *options)[1]
 
 

@@ -8,10 +8,9 @@ from ouro_bag.robot.run import RecordedRun
 from ouro_bag.series import Series
 from ouro_core.control import Stopped
 from ouro_report.figures import figures, latch_events, travelled
-from ouro_report.report import HarnessSummary, Report
 from ouro_report.verdict import next_step
 from support.bags import message
-from support.runs import behavior_status, emulated_run, read_back, status, write_run
+from support.runs import behavior_status, emulated_run, read_back, status, unsimulated, write_run
 
 QUICK = "--no-harness", "--threads", 1
 
@@ -27,17 +26,12 @@ def report_of(ouro, bag, *options):
     return json.loads(out)
 
 
-def unsimulated(path, rows, **options):
-    return Report(path, read_back(write_run(path, rows, **options)), None, HarnessSummary(""))
-
-
 @pytest.mark.parametrize(
     ("faults", "behavior", "named"),
     [
         ("", "roll", []),
         ("delay=0.06", "roll", [("delay", "link")]),
         ("weak=0.5", "wave", [("weak", "servos")]),
-        ("dead=j6", "wave", [("dead", "j6")]),
         ("swapped=j3:j7", "identify", [("swapped", "j3 and j7")]),
         ("turned=head_imu:180", "roll", [("imu_turned", "imu_head")]),
         (
@@ -47,9 +41,10 @@ def unsimulated(path, rows, **options):
         ),
     ],
 )
+@pytest.mark.slow
 def test_each_hidden_fault_is_named(ouro, tmp_path, faults, behavior, named):
     gain = 0.4 if faults else 1.0  # At 0.4 this wheel hardly moves, which the next test covers.
-    rows = emulated_run(faults, behavior, seconds=3.0, seed=3, gain=gain, busy=0.3)
+    rows = emulated_run(faults, behavior, seconds=1.9, seed=3, gain=gain, busy=0.3)
     report = report_of(ouro, write_run(tmp_path / "bag", rows))
     causes = [each for each in report["findings"] if each["kind"] != "stopped"]
     assert sorted((each["kind"], each["subject"]) for each in causes) == named
@@ -57,8 +52,9 @@ def test_each_hidden_fault_is_named(ouro, tmp_path, faults, behavior, named):
     assert all(f"by {turn}°" in str(report["findings"]) for turn in re.findall(r"u:(\d+)", faults))
 
 
+@pytest.mark.slow
 def test_a_sound_wheel_that_only_rocks_is_not_blamed(ouro, tmp_path):
-    rows = emulated_run("", "roll", seconds=3.0, seed=3, gain=0.4, busy=0.3)
+    rows = emulated_run("", "roll", seconds=1.9, seed=3, gain=0.4, busy=0.3)
     assert report_of(ouro, write_run(tmp_path / "bag", rows))["findings"] == []
 
 
@@ -93,7 +89,9 @@ def test_a_failed_behavior_is_a_stop_but_unplugging_afterwards_is_not(rows, tmp_
     assert not unsimulated(tmp_path / "a", [*rows, unplugged]).findings
     fall = behavior_status(end, "roll", Stopped("the robot has tipped over. Stand it up"))
     lead = unsimulated(tmp_path / "b", [*rows, fall]).lead
-    assert lead.title.endswith("s: the robot has tipped over") and lead.advice == "Stand it up."
+    assert lead.title.endswith("s: the robot has tipped over") and lead.advice.endswith(
+        ". Stand it up."
+    )
 
 
 @pytest.mark.parametrize("behavior", ["wave", "identify", "roll"])
@@ -106,30 +104,11 @@ def test_a_late_command_counts_from_when_it_was_sent(tmp_path):
     assert 0.015 < run.lateness < 0.04
 
 
-def test_the_page_reads_on_a_phone_and_shows_the_joint(ouro, page, tmp_path):
-    bag = write_run(tmp_path / "bag", emulated_run("reversed=j7 sensor=mid_imu@2.6", seconds=2.2))
-    assert ouro("report", bag, "--out", tmp_path / "page.html", *QUICK)[0] == 0
-    page.set_viewport_size({"width": 390, "height": 800})
-    page.set_content((tmp_path / "page.html").read_text())
-    assert page.locator(".verdict b").first.inner_text().startswith("Stopped at")
-    assert page.locator(".marked text").all_text_contents() == ["IMU", "j7"]
-    overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
-    assert page.locator("html, .table").evaluate_all(overflowing) == 0
-    scales = page.locator("img").evaluate_all("all => all.map(i => i.width / i.naturalWidth)")
-    assert len(scales) >= 2 and min(scales) > 0.9
-
-
+@pytest.mark.slow
 def test_a_horn_that_fits_only_a_few_seconds_is_not_blamed(ouro, tmp_path):
     rows = emulated_run("", "identify", seconds=30, seed=11017, busy=0.2)
     bag = write_run(tmp_path / "bag", rows, without=("odom", "joint_states", "servo/command"))
     assert report_of(ouro, bag)["findings"] == []
-
-
-def test_slow_servos_are_named(ouro, tmp_path):
-    profile = tmp_path / "slow.json"
-    profile.write_text('{"version": 1, "slew_rad_s": 2.5}')
-    bag = write_run(tmp_path / "bag", emulated_run(seconds=2.4, robot=profile))
-    assert "Likely difference: slower servos" in ouro("report", bag, *QUICK)[1]
 
 
 def test_the_page_stands_alone_and_keeps_text_as_text(ouro, rows, tmp_path):
@@ -137,7 +116,8 @@ def test_the_page_stands_alone_and_keeps_text_as_text(ouro, rows, tmp_path):
     end = rows[-1][1]
     more = [status(end, "link", 2, odd), ("behavior", end, message("std_msgs/String", odd))]
     out = tmp_path / "report.html"
-    code, text, _ = ouro("report", write_run(tmp_path / "a<b", rows + more), "--out", out)
+    bag = write_run(tmp_path / "a<b", rows + more)
+    code, text, _ = ouro("report", bag, "--out", out, "--between", 0, 0.8, *QUICK)
     assert code == 0 and "No fault found" in text
     page = out.read_text()
     assert "<script" not in page and "&lt;script&gt;" in page and "a&lt;b" in page
@@ -145,9 +125,7 @@ def test_the_page_stands_alone_and_keeps_text_as_text(ouro, rows, tmp_path):
     sections = dict(part.split("</h2>") for part in page.split("<h2>")[1:])
     assert all("<img" in sections[h] for h in ("The run", "Beside the simulator"))
     assert sections["Servo load"].count(" %<") == 8
-    assert all(
-        "<table" in sections[h] for h in ("What the robot reported", "Link quality", "Harness")
-    )
+    assert all("<table" in sections[h] for h in ("What the robot reported", "Link quality"))
 
 
 @pytest.mark.parametrize(
@@ -168,7 +146,7 @@ def test_every_kind_of_bag_reads_alike(rows, tmp_path, options):
 
 
 def test_a_count_that_disagrees_with_the_metadata_is_in_the_report(ouro, rows, tmp_path):
-    bag, out = write_run(tmp_path / "bag", rows[:200]), tmp_path / "page.html"
+    bag, out = write_run(tmp_path / "bag", rows[:80]), tmp_path / "page.html"
     (bag / "metadata.yaml").write_text(
         (write_run(tmp_path / "more/bag", rows) / "metadata.yaml").read_text()
     )

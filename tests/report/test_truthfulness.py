@@ -8,24 +8,28 @@ import pytest
 
 from ouro_bag.robot.run import RecordedRun
 from ouro_bag.series import Series
+from ouro_core.control import Stopped
+from ouro_core.requests import PAUSED_ADVICE
 from ouro_core.stop_rules import CURRENT_LIMIT
 from ouro_report.figures import figures
-from ouro_report.page import plots
-from ouro_report.page.html import page
+from ouro_report.page import html, plots
 from ouro_report.page.paths import without_folders
-from ouro_report.report import HarnessSummary, Report
 from support.bags import EPOCH_S, message, odometry
-from support.runs import emulated_run, read_back, status, write_run
+from support.runs import (
+    behavior_status,
+    emulated_run,
+    read_back,
+    status,
+    told,
+    unsimulated,
+    write_run,
+)
 
 QUICK = "--no-harness", "--threads", 1
 
 
-def unsimulated(path, rows, **options):
-    return Report(path, read_back(write_run(path, rows, **options)), None, HarnessSummary(""))
-
-
-def text_of(html):
-    return re.sub(r"<style>.*?</style>|<[^>]*>", " ", html, flags=re.DOTALL)
+def text_of(markup):
+    return re.sub(r"<style>.*?</style>|<[^>]*>", " ", markup, flags=re.DOTALL)
 
 
 @pytest.fixture(scope="module")
@@ -64,7 +68,7 @@ def test_an_unplugged_dongle_is_the_headline(tmp_path, unplugged):
     (stop,) = report.findings
     assert re.fullmatch(r"Stopped at 1\.\d s: the dongle was unplugged", stop.title)
     assert stop.subject == "link" and re.search(r"cable.*heard again at 2\.\d s", stop.advice)
-    assert "baud" not in text_of(page(report))
+    assert "baud" not in text_of(html.page(report))
 
 
 def test_an_older_bag_tells_of_an_unplugged_dongle_only_in_words(tmp_path, unplugged):
@@ -86,9 +90,10 @@ def test_a_dongle_that_is_unplugged_matters_only_until_the_driving_is_over(tmp_p
     assert not unsimulated(tmp_path / "b", [*rows, late]).findings
 
 
+@pytest.mark.slow
 def test_a_stop_that_a_reversed_servo_caused_is_not_blamed_on_the_gain(ouro, tmp_path):
     bag = write_run(tmp_path / "bag", emulated_run("reversed=j4", "roll", seconds=3.2))
-    code, text, _ = ouro("report", bag, "--out", tmp_path / "page.html", *QUICK)
+    code, text, _ = ouro("report", bag, "--between", 0, 1.9, *QUICK)
     title, advice = text.splitlines()[:2]
     assert code == 0 and "the servos drew over 3.1 A" in title and "gain" not in text
     assert advice.startswith("The likely cause is a reversed servo at j4. Run `ouro calibrate")
@@ -99,14 +104,36 @@ def test_a_stop_that_nothing_explains_begins_with_the_calibration(tmp_path):
     assert lead.advice.index("ouro calibrate --auto") < lead.advice.index("gain")
 
 
-def test_a_fault_that_the_robot_cannot_sense_is_not_denied(ouro, tmp_path):
-    bag = write_run(tmp_path / "bag", emulated_run("dead=j6", seconds=1.9, seed=3, gain=0.4))
+def test_a_dead_servo_is_shown_on_a_phone_and_denied_nowhere(ouro, page, tmp_path):
+    bag = write_run(tmp_path / "bag", emulated_run("dead=j6", seconds=1.3, seed=3, gain=0.4))
     assert ouro("report", bag, "--out", tmp_path / "page.html", *QUICK)[0] == 0
-    text = text_of((tmp_path / "page.html").read_text())
-    assert "a dead servo at j6" in text and "It has no joint sensors" in text
-    assert not re.search(r"Faults\s+None|Errors\s+0", text)
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.set_content((tmp_path / "page.html").read_text())
+    text = page.inner_text("body")
+    assert page.locator(".verdict b").all_inner_texts() == ["Likely difference: a dead servo at j6"]
+    assert page.locator(".marked text").all_text_contents() == ["j6"]
+    assert "It has no joint sensors" in text and not re.search(r"Faults\s+None|Errors\s+0", text)
+    overflowing = "all => all.filter(each => each.scrollWidth > each.clientWidth).length"
+    assert page.locator("html, .table").evaluate_all(overflowing) == 0
+    scales = page.locator("img").evaluate_all("all => all.map(i => i.width / i.naturalWidth)")
+    assert len(scales) >= 2 and min(scales) > 0.9
 
 
+@pytest.mark.parametrize("link", ["s3", "s4"])
+def test_the_battery_is_marked_where_the_profile_has_it(tmp_path, link):
+    rows = told(emulated_run("battery=6.4", seconds=1.2), battery_link=link)
+    marked = re.findall(r'"marked"><rect x="(\d+)', html.page(unsimulated(tmp_path / "bag", rows)))
+    assert marked == [str(36 * int(link[1]) + 9)]
+
+
+def test_a_gap_in_control_is_blamed_on_the_computer(tmp_path):
+    rows = emulated_run(seconds=0.3)
+    gap = Stopped(f"control paused for over 0.2 s. {PAUSED_ADVICE}")
+    lead = unsimulated(tmp_path / "bag", [*rows, behavior_status(rows[-1][1], "wave", gap)]).lead
+    assert (lead.subject, lead.advice) == ("computer", f"{PAUSED_ADVICE}.")
+
+
+@pytest.mark.slow
 def test_the_harness_gives_advice_and_folds_its_table_away(ouro, tmp_path, unplugged):
     bag, out = write_run(tmp_path / "bag", unplugged, without=["latch"]), tmp_path / "page.html"
     assert ouro("report", bag, "--out", out)[0] == 0
@@ -120,7 +147,10 @@ def test_a_cable_page_names_no_folder(tmp_path):
     from ouro_cable import Tracks
     from ouro_report.cables.page import write_page
 
-    failures, warnings = {"hose": "the mesh /srv/cell/hose.stl is open"}, ("/srv/cell/a.csv lacks j2.",)
+    failures, warnings = (
+        {"hose": "the mesh /srv/cell/hose.stl is open"},
+        ("/srv/cell/a.csv lacks j2.",),
+    )
     write_page(tmp_path / "a.html", Tracks({}, failures, 1, 1, (), None, (), None, warnings), "a")
     text = (tmp_path / "a.html").read_text()
     assert "hose.stl is open" in text and "a.csv lacks j2." in text and "/srv" not in text

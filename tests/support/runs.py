@@ -18,6 +18,7 @@ from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_policy.repertoire import Repertoire
+from ouro_report.report import HarnessSummary, Report
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
 
 IDLE_SECONDS = 1.0  # limp, as while a launch's nodes find each other
@@ -119,6 +120,11 @@ def write_run(path, rows, namespace="", without=(), **options):
             if topic not in without:
                 write(topic if topic[0] == "/" else f"{namespace}/{topic}", time, content)
     return path
+
+
+def unsimulated(path, rows, **options):
+    """Return the report of these rows, without the search in the simulator."""
+    return Report(path, read_back(write_run(path, rows, **options)), None, HarnessSummary(""))
 
 
 def read_back(path):

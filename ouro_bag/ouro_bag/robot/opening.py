@@ -72,7 +72,11 @@ def recorded_robot(bag: Bag, profile: str | Path | None = None) -> RobotInfo:
 
 
 def robot_clock(bag: Bag) -> BagClock:
-    """Find the robot's clock. Only the stamp is decoded, with which each such message starts."""
+    """Find the robot's clock, from the stamp with which each message of one topic starts.
+
+    The recorder's clock stands in where stamps go back by 0.1 s or leap ahead by 1 s. A gap of over
+    1 s in which even `/diagnostics` is silent is a step of the computer's clock, and is left out.
+    """
     rows = []
     for _, time_ns, data in bag.raw(_clock_topic(bag)):
         if len(data) < 12:

@@ -16,10 +16,10 @@ from ouro_bag.robot.opening import open_robot_bag, recorded_robot
 from ouro_bag.robot.outlets import BODY, Outlets
 from ouro_bag.robot.tape import Tape
 from ouro_common.errors import OuroError
+from ouro_common.messages import notify
 from ouro_core.ros import diagnostics, topics
-from ouro_core.ros.following import ROBOT_INFO
 from ouro_core.ros.messages import stamp
-from ouro_core.ros.nodes import OuroNode, await_delivery, coerce
+from ouro_core.ros.nodes import OuroNode, await_delivery
 from ouro_description import urdf
 
 _SHOWN_FROM_THE_START = [topic.name for topic in (*BODY, *topics.SENSORS)]
@@ -29,37 +29,36 @@ _REPORT_SECONDS = 0.1
 _LEAD_IN_SECONDS = 1.0
 _LEAD_IN_SPEED = 2.0
 _MAX_STEP_SECONDS = 0.05  # After a stall, a longer step would flood the listeners' queues.
-_RANGES = {"speed": (0.01, 5.0), "seek": (0.0, math.inf)}
 
 
 class PlayerNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("player")
-        self.listeners = self.parameter("wait_for", "").split()
-        self._exit_at_end = self.parameter("exit_at_end", False)
-        self._loop = self.parameter("loop", False)
-        self._paused = self.parameter("paused", False, changeable=True)
-        self._speed = _checked("speed", self.parameter("speed", 1.0, changeable=True))
-        self._seek: float | None = _checked("seek", self.parameter("seek", 0.0, changeable=True))
-        duration = self.parameter("duration", 0.0)
+        self.listeners = self.parameter("wait_for").split()
+        self._exit_at_end = self.parameter("exit_at_end")
+        self._loop = self.parameter("loop")
+        self._paused = self.parameter("paused")
+        self._speed = self.parameter("speed")
+        self._seek: float | None = self.parameter("seek")
+        duration = self.parameter("duration")
         self._seconds_left = duration if duration > 0 else math.inf
         self._position = 0.0
 
-        body, cables = self.parameter("body", True), self.parameter("cables", True)
-        path, namespace = Path(self.parameter("bag", "")), self.parameter("bag_namespace", "")
+        body, cables = self.parameter("body"), self.parameter("cables")
+        path, namespace = Path(self.parameter("bag")), self.parameter("bag_namespace")
         with open_robot_bag(path, namespace or None) as bag:
-            robot = recorded_robot(bag, self.parameter("robot", ""))
+            robot = recorded_robot(bag, self.parameter("robot"))
             self._outlets = Outlets(self, bag, robot.design, body, cables)
             types = {name: topics.type_name(kind) for name, kind in self._outlets.types.items()}
             self._tape = Tape(bag, types)
         self._clock_publisher = topics.CLOCK.publisher(self)
         topics.ROBOT_DESCRIPTION.publisher(self).publish(String(data=urdf(robot.design)))
-        ROBOT_INFO.publisher(self).publish(String(data=robot.to_json()))
+        topics.ROBOT_INFO.publisher(self).publish(String(data=robot.to_json()))
         self.add_on_set_parameters_callback(self._on_parameters)
 
     def work(self, stopping: threading.Event) -> None:
         self.roll_call.wait(stopping)
-        self.get_logger().info(f"Playing {self._tape.duration:.1f} s.")
+        notify(f"Playing {self._tape.duration:.1f} s.")
         ticked_at, reported_at = time.monotonic(), -math.inf
         while not stopping.wait(_TICK_SECONDS):
             now = time.monotonic()
@@ -68,7 +67,7 @@ class PlayerNode(OuroNode):
                 self._jump(seek, stopping)
                 reported_at = now = time.monotonic()
             elif not self._paused and not self._advance((now - ticked_at) * self._speed):
-                self.get_logger().info(f"Played to {self._position:.1f} s.")
+                notify(f"Played to {self._position:.1f} s.")
                 await_delivery(self)
                 return
             ticked_at = now
@@ -125,27 +124,19 @@ class PlayerNode(OuroNode):
         }
         text = "paused" if self._paused else "playing"
         message = DiagnosticArray(
-            status=[diagnostics.Report("replay", diagnostics.OK, text, values).message(self)]
+            status=[diagnostics.StatusReport("replay", diagnostics.OK, text, values).message(self)]
         )
         message.header.stamp = self._stamp()
         self._outlets.publishers[topics.DIAGNOSTICS.name].publish(message)
 
     def _on_parameters(self, parameters: list[Parameter]) -> SetParametersResult:
-        values = {parameter.name: parameter.value for parameter in parameters}
+        live = (each for each in parameters if each.name in ("paused", "speed", "seek"))
         try:
-            paused = coerce("paused", values.get("paused", self._paused), bool)
-            speed = _checked("speed", values.get("speed", self._speed))
-            if "seek" in values:
-                self._seek = _checked("seek", values["seek"])
+            values = {each.name: self.checked(each.name, each.value) for each in live}
         except OuroError as error:
             return SetParametersResult(successful=False, reason=str(error))
-        self._paused, self._speed = paused, speed
+        self._paused = values.get("paused", self._paused)
+        self._speed = values.get("speed", self._speed)
+        if "seek" in values:
+            self._seek = values["seek"]
         return SetParametersResult(successful=True)
-
-
-def _checked(name: str, value: object) -> float:
-    number, (low, high) = coerce(name, value, float), _RANGES[name]
-    if not low <= number <= high:
-        most = "up" if high == math.inf else f"to {high:g}"
-        raise OuroError(f"{name} is {number}. Give a number from {low:g} {most}.")
-    return number

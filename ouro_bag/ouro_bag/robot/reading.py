@@ -1,5 +1,6 @@
 """From a bag to a `RecordedRun`. Any topic may be missing."""
 
+import math
 import zlib
 from array import array
 from collections import defaultdict
@@ -13,12 +14,14 @@ from ouro_bag.clock import BagClock, stamp_of
 from ouro_bag.messages import BOOL, JOINT_STATE, ODOMETRY, STRING, joint_positions, pose_row, xyz
 from ouro_bag.reader import Bag
 from ouro_bag.robot import settings
-from ouro_bag.robot.older_bags import infer_applied
 from ouro_bag.robot.opening import BATTERY, IMU, recorded_robot, robot_clock
 from ouro_bag.robot.run import RecordedRun, StatusLine
 from ouro_bag.series import Series
 from ouro_common.arrays import Array
 from ouro_common.rotations import rotate
+from ouro_core.applied import InferredApplied
+from ouro_core.backend import TELEMETRY_PERIOD
+from ouro_core.requests import controller_of
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_description.body import JOINT_NAMES
 from ouro_description.design import Design
@@ -43,7 +46,8 @@ def _angles(message: Any) -> Sequence[float]:
 
 def _command(message: Any) -> Sequence[float]:
     """Return the angles, and then a number under 1 that stands for the controller's name."""
-    return *_angles(message), zlib.crc32(message.header.frame_id.encode()) / 2**32
+    controller = controller_of(message.header.frame_id)
+    return *_angles(message), zlib.crc32(controller.encode()) / 2**32
 
 
 def _pose(message: Any) -> Sequence[float]:
@@ -107,10 +111,32 @@ def read_run(bag: Bag, profile: str | Path | None = None) -> RecordedRun:
     run.imu_head, run.imu_mid = series["imu_head/data_raw"], series["imu_mid/data_raw"]
     run.current, run.latch, run.battery = series["current"], series["latch"], series["battery"]
     commands = series[_COMMANDS[0]] or series[_COMMANDS[1]]
-    run.applied = series[_APPLIED] or infer_applied(commands, run)
+    run.applied = series[_APPLIED] or _inferred_applied(commands, run)
     run.path = _path(series["odom"], series["joint_states"], run.robot.design)
     run.true_path = _path(series["sim/odom"], series["sim/joint_states"], run.robot.design)
     return run
+
+
+def _inferred_applied(commands: Series, run: RecordedRun) -> Series:
+    """Work out `servo/applied` for a bag that lacks it, from the commands and the statuses."""
+    if not commands:
+        return Series()
+    inference, statuses, times, rows = InferredApplied(), run.statuses_of("servos")[::-1], [], []
+    latched = run.latch.at(commands.times) > 0.5 if run.latch else np.zeros(len(commands), bool)
+
+    def hear_statuses(until: float) -> None:
+        while statuses and statuses[-1].time <= until:
+            if inference.state((status := statuses.pop()).values.get("state")):
+                times.append(status.time + TELEMETRY_PERIOD / 2)  # A stop follows its sample.
+                rows.append(np.full(len(JOINT_NAMES), np.nan))
+
+    for time, asked, is_wheel in zip(commands.times, commands.values, latched, strict=True):
+        hear_statuses(time)
+        if (sent := inference.command(time, str(asked[-1]), asked[:-1], is_wheel)) is not None:
+            times.append(time)
+            rows.append(sent)
+    hear_statuses(math.inf)
+    return Series(np.maximum.accumulate(times), np.array(rows))
 
 
 def _sample_stamps(tables: dict[str, "array[float]"]) -> Array:

@@ -11,6 +11,7 @@ from std_msgs.msg import String
 from ouro_bag.robot import settings
 from ouro_bag.robot.topic_recorder import TopicRecorder
 from ouro_common.errors import OuroError
+from ouro_common.messages import notify, warn
 from ouro_common.wording import command_line
 from ouro_core.ros import topics
 from ouro_core.ros.nodes import OuroNode
@@ -24,8 +25,8 @@ _LAST_WORDS_SECONDS = 0.3  # The other nodes still send a little as they end.
 class RecorderNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("recorder")
-        self._folder = Path(self.parameter("folder", "") or "recording").expanduser().absolute()
-        text = settings.encode(json.loads(self.parameter("settings", "{}")))
+        self._folder = Path(self.parameter("folder") or "recording").expanduser().absolute()
+        text = settings.encode(json.loads(self.parameter("settings")))
         _SETTINGS.publisher(self).publish(String(data=text))
         prefix = topics.frame_prefix(self)
         self._listener = re.sub(r"\W", "_", f"{prefix}bag_recorder")
@@ -48,14 +49,14 @@ class RecorderNode(OuroNode):
 
     def work(self, stopping: threading.Event) -> None:
         began = time.monotonic()
-        self.get_logger().info(f"Recording to {self._folder}.")
+        notify(f"Recording to {self._folder}.")
         try:
             while not stopping.wait(_STEP_SECONDS):
                 self._recorder.step()
             time.sleep(_LAST_WORDS_SECONDS)
             self._recorder.close()
         except OSError as error:
-            self.get_logger().error(
+            warn(
                 f"The recording has ended after {time.monotonic() - began:.0f} s: {_cause(error)}. "
                 f"What came before is kept in {self._folder}, and the robot runs on."
             )
@@ -63,7 +64,7 @@ class RecorderNode(OuroNode):
             stopping.wait()
         else:
             command = command_line("ouro", "report", self._folder, "--out", "report.html")
-            self.get_logger().info(f"Recorded. Next: {command}")
+            notify(f"Recorded. Next: {command}")
 
 
 def _cause(error: OSError) -> str:

@@ -9,9 +9,9 @@ import numpy as np
 
 from ouro_bag.series import Series
 from ouro_common.arrays import Array
-from ouro_core.arbiter import COMMAND_TIMEOUT
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.profile import RobotProfile
+from ouro_core.requests import COMMAND_TIMEOUT
 from ouro_core.robot_info import RobotInfo
 from ouro_description.body import JOINT_COUNT
 

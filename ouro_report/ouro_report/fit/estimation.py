@@ -82,7 +82,9 @@ class GuessEstimate:
     guess: Guess
     spreads: Array  # Each place in its vector has this standard deviation.
 
-    def beats(self, other: "GuessEstimate", comparison: Comparison, excerpts: list[Excerpt]) -> bool:
+    def beats(
+        self, other: "GuessEstimate", comparison: Comparison, excerpts: list[Excerpt]
+    ) -> bool:
         """Compare two finished fits. Before one, a wrong horn can stand in for small errors."""
         ours, theirs = comparison.fit([self.guess, other.guess], excerpts)
         return theirs.misfit > _WIN_RATIO * ours.misfit
