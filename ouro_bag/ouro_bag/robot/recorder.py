@@ -44,7 +44,7 @@ class RecorderNode(OuroNode):
                 f"cannot record to {self._folder}: {_cause(error)}. {advice}"
             ) from error
 
-    def deputies(self) -> dict[str, str]:
+    def helper_nodes(self) -> dict[str, str]:
         return {self._listener: self._pattern}
 
     def work(self, stopping: threading.Event) -> None:
@@ -60,7 +60,7 @@ class RecorderNode(OuroNode):
                 f"The recording has ended after {time.monotonic() - began:.0f} s: {_cause(error)}. "
                 f"What came before is kept in {self._folder}, and the robot runs on."
             )
-            self.roll_call.dismiss_deputies()
+            self.roll_call.clear_helper_nodes()
             stopping.wait()
         else:
             command = command_line("ouro", "report", self._folder, "--out", "report.html")

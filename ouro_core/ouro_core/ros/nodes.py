@@ -52,7 +52,7 @@ class OuroNode(Node):
         self._options = parameters_of(name)
         OuroNode.newest = self
 
-    def deputies(self) -> dict[str, str]:
+    def helper_nodes(self) -> dict[str, str]:
         """Name the nodes that listen on this one's behalf, each with a pattern of topics."""
         return {}
 
@@ -180,7 +180,7 @@ def _log_file_arguments() -> list[str]:
 
 def _run(node: OuroNode, stopping: threading.Event) -> None:
     node.roll_call = RollCall(
-        node, node.parameter("peers").split(), node.deputies(), node.listeners
+        node, node.parameter("peers").split(), node.helper_nodes(), node.listeners
     )
     # A full collection would walk all that numba has loaded, and stall the servos' commands.
     gc.freeze()

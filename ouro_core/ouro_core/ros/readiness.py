@@ -28,7 +28,7 @@ class _Answer:
     publishes: list[str]
     subscribes: list[str]
     # For each process that listens on this node's behalf, a pattern of the topics that it hears.
-    deputies: dict[str, str]
+    helper_nodes: dict[str, str]
     listeners: list[str]  # users' nodes, which give no answer, but for which all must wait
     has_matched: bool = False
 
@@ -37,13 +37,17 @@ class RollCall:
     """Make it once the node has its publishers and subscriptions. `peers` names all who answer."""
 
     def __init__(
-        self, node: Node, peers: Sequence[str], deputies: dict[str, str], listeners: Sequence[str]
+        self,
+        node: Node,
+        peers: Sequence[str],
+        helper_nodes: dict[str, str],
+        listeners: Sequence[str],
     ) -> None:
         self._node, self._peers = node, set(peers) - {node.get_name()}
         self._publishers = _by_topic(node.publishers)
         self._subscriptions = _by_topic(node.subscriptions)
         self._own = _Answer(
-            node.get_name(), [*self._publishers], [*self._subscriptions], deputies, [*listeners]
+            node.get_name(), [*self._publishers], [*self._subscriptions], helper_nodes, [*listeners]
         )
         self._answers: dict[str, _Answer] = {}
         if self._peers:
@@ -58,9 +62,9 @@ class RollCall:
     def is_complete(self) -> bool:
         return self._answers.keys() == self._peers
 
-    def dismiss_deputies(self) -> None:
+    def clear_helper_nodes(self) -> None:
         """So that nobody waits for one that has ended."""
-        self._own.deputies = {}
+        self._own.helper_nodes = {}
         if self._peers:
             self._answer()
 
@@ -95,7 +99,7 @@ class RollCall:
 
     def _has_matched(self, peer: _Answer) -> bool:
         readers = [(peer.name, topic) for topic in peer.subscribes if topic in self._publishers]
-        for name, pattern in peer.deputies.items():
+        for name, pattern in peer.helper_nodes.items():
             readers += [(name, topic) for topic in self._publishers if re.match(pattern, topic)]
         return all(self._reaches(*reader) for reader in readers) and all(
             self._hears(peer.name, topic)
