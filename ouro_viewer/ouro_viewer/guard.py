@@ -19,14 +19,14 @@ from websockets.http11 import Request, Response
 from ouro_common.errors import OuroError
 
 HOST = "127.0.0.1"
-# At any port, since an `ssh -L` forward has its own.
+# Any port will do, since an `ssh -L` forward has its own.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:[0-9]{1,5})?")
 # With these in its address, viser's page would take its content, scripts included, from elsewhere.
 _OTHER_SOURCES = ("websocket", "playbackPath")
 
 
 class GuardedServer(viser.ViserServer):
-    """On loopback, for its own page only, and never shared."""
+    """A server that listens on loopback, admits only its own page, and is never shared."""
 
     def __init__(self, port: int, label: str) -> None:
         serve = websockets.asyncio.server.serve
@@ -37,7 +37,7 @@ class GuardedServer(viser.ViserServer):
 
             return serve(*arguments, process_request=admit, process_response=_confine, **options)
 
-        # viser offers no hook for requests. Its constructor returns once it listens.
+        # Viser offers no hook for requests. Its constructor returns once it listens.
         with patch.object(websockets.asyncio.server, "serve", side_effect=guarded) as hook:
             super().__init__(host=HOST, port=port, label=label, verbose=False)
         if not hook.called:
@@ -48,7 +48,7 @@ class GuardedServer(viser.ViserServer):
             )
 
     def request_share_url(self, verbose: bool = True) -> None:
-        """Any client may ask for this, and viser would open a tunnel from the internet."""
+        """Do nothing: any client may ask, and viser would open a tunnel from the internet."""
 
 
 def _refusal(connection: ServerConnection, request: Request) -> Response | None:
@@ -68,7 +68,7 @@ def _refusal(connection: ServerConnection, request: Request) -> Response | None:
 
 
 def _confine(_: ServerConnection, __: Request, response: Response) -> None:
-    """No site may frame the page to steal a click, and the page talks to no other server."""
+    """Keep other sites from framing the page, and the page from talking to other servers."""
     response.headers["Content-Security-Policy"] = (
         "frame-ancestors 'none'; connect-src 'self' blob: data:"
     )

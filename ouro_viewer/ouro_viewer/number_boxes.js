@@ -6,6 +6,8 @@
 
   const BOX = ".mantine-NumberInput-input";
   const NUMBER = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
+  const AMBIGUOUS = /^[+-]?[1-9]\d{0,2},\d{3}$/; // In 1,500 the comma may be either kind.
+  const DIGITS = { useGrouping: false, maximumFractionDigits: 12 }; // As in number_boxes.py.
   const PAGE_KEYS = ["Escape", "Tab", "ArrowUp", "ArrowDown"];
   const text = Object.getOwnPropertyDescriptor(HTMLInputElement.prototype, "value");
   let edit = null; // The box in focus, React's own accessor of its value, and React's last value.
@@ -24,6 +26,8 @@
     leave();
     const react = Object.getOwnPropertyDescriptor(box, "value") ?? text;
     const own = (edit = { box, react, value: box.value });
+    // React never hears that the box was left, and would take the focus back at each new value.
+    box.focus = () => {};
     // The server may move a control while it is typed into, as during play.
     Object.defineProperty(box, "value", {
       configurable: true,
@@ -41,17 +45,34 @@
 
   function leave() {
     if (edit === null) return;
-    finish(typedNumber());
+    finishUnasked();
     Object.defineProperty(edit.box, "value", edit.react);
     edit = null;
   }
 
-  // NaN for what is no number. An emptied box is 0 if it stands alone, without a slider or axes.
+  const typedText = () => text.get.call(edit.box).trim().replace("\u2212", "-");
+
+  // Returns the number, or why it cannot be used. An emptied box is 0 if it stands alone.
   function typedNumber() {
-    const typed = text.get.call(edit.box).trim().replace(",", ".").replace("\u2212", "-");
+    const typed = typedText();
     const alone = edit.box.closest(".mantine-NumberInput-root").parentElement.children.length === 1;
     if (typed === "" && alone) return 0;
-    return NUMBER.test(typed) && Math.abs(typed) < 1e15 ? Number(typed) : NaN;
+    if (AMBIGUOUS.test(typed)) return "Type it without a comma, such as 1500 or 1.5.";
+    if (!NUMBER.test(typed.replace(",", "."))) return "Type a number, such as -0.25.";
+    const number = Number(typed.replace(",", "."));
+    if (Math.abs(number) >= 1e15) return "Type a number of at most 15 digits.";
+    const lost = Math.abs(number.toLocaleString("en", DIGITS) - number);
+    return lost > 1e-6 * Math.abs(number) ? "Type a number of at most 12 decimals." : number;
+  }
+
+  // The typist has gone elsewhere, so the box can no longer ask for a correction.
+  function finishUnasked() {
+    if (!isTyping()) return;
+    const number = typedNumber();
+    if (typeof number === "string" && typedText()) {
+      window.ouro.warn(`“${typedText().slice(0, 30)}” was not used. ${number}`);
+    }
+    finish(number);
   }
 
   function finish(number) {
@@ -60,13 +81,12 @@
     delete box.dataset.typing;
     box.setCustomValidity("");
     react.set.call(box, value);
-    if (Number.isNaN(number) || number === Number(value)) return;
-    const digits = { useGrouping: false, maximumFractionDigits: 12 };
+    if (typeof number !== "number" || number === Number(value)) return;
     handingOver = true;
     // As a paste over the whole text: the box reads an edit by the selection at the last key.
     box.setSelectionRange(0, value.length);
     box.dispatchEvent(new KeyboardEvent("keydown", { bubbles: true, key: "Paste" }));
-    text.set.call(box, (number + 0).toLocaleString("en", digits));
+    text.set.call(box, (number + 0).toLocaleString("en", DIGITS));
     box.dispatchEvent(new Event("input", { bubbles: true }));
     handingOver = false;
   }
@@ -74,15 +94,18 @@
   function onKey(event) {
     if (!PAGE_KEYS.includes(event.key)) event.stopPropagation();
     if (!isTyping()) return;
-    if (event.key === "Escape") finish(NaN); // It goes on to the page: it may be the stop key.
+    if (event.key === "Escape") finish(null); // It goes on to the page: it may be the stop key.
     if (!["Enter", "ArrowUp", "ArrowDown"].includes(event.key)) return;
     event.stopPropagation();
-    if (Number.isNaN(typedNumber())) {
-      edit.box.setCustomValidity("Type a number, such as -0.25, or press Escape.");
+    const number = typedNumber();
+    if (typeof number === "string") {
+      edit.box.setCustomValidity(number);
       edit.box.reportValidity();
-    } else {
-      finish(typedNumber());
+      return;
     }
+    finish(number);
+    // The keys then go to the page again, where they may drive or play.
+    if (event.key === "Enter") edit.box.blur();
   }
 
   function onInput(event) {
@@ -112,6 +135,6 @@
     if (document.activeElement !== event.target) leave();
   });
   // The scene and the sliders take a click without taking the focus.
-  const clicked = (event) => isTyping() && event.target !== edit.box && finish(typedNumber());
+  const clicked = (event) => isTyping() && event.target !== edit.box && finishUnasked();
   window.addEventListener("pointerdown", clicked, true);
 })();

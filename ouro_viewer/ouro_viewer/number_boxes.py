@@ -1,70 +1,128 @@
-"""Controls that take typed numbers: whole, on Enter or on leaving the box, and never off-range.
+"""Controls that take typed numbers. Each is used as typed, or refused with the reason."""
 
-They return `Any`, because mypy takes the `value` of viser's handles for read-only.
-"""
-
+import asyncio
 import math
+import threading
+from collections.abc import Callable
 from typing import Any
 
 import viser
 
-from ouro_viewer.scripts import add_script
+from ouro_viewer import serving
 
-# Viser would cut a typed number to the decimals of the control's step.
-_SLIDER_DECIMALS = 6
-_BOX_DECIMALS = 12
+# Viser would cut a typed number to the decimals of its step. number_boxes.js has the same count.
+_DECIMALS = 12
+_SETTLING_SECONDS = 0.3
+_REFUSAL_SECONDS = 8.0
 
 
-def install(gui: viser.GuiApi) -> None:
-    """Mend the typing in every number box of the page."""
-    add_script(gui, "number_boxes.js")
+class NumberControl:
+    """A slider or box whose `value` is never one that was refused.
+
+    Args:
+        handle: Viser's control.
+        is_bounded: Whether a number past the handle's `min` or `max` is refused.
+        is_whole: Whether a fraction is refused.
+        advice: What a refusal goes on to say.
+    """
+
+    def __init__(
+        self, handle: Any, is_bounded: bool = True, is_whole: bool = False, advice: str = ""
+    ) -> None:
+        self.handle = handle
+        self.value: float = handle.value
+        self._is_bounded = is_bounded
+        self._is_whole = is_whole
+        self._advice = advice
+        self._actions: list[Callable[[float], object]] = []
+        self._lock = threading.Lock()
+        self._resending: asyncio.TimerHandle | None = None
+        self._is_removed = False
+        handle.precision = _DECIMALS
+        handle.on_update(self._on_update)
+
+    def on_change(self, action: Callable[[float], object]) -> None:
+        """Give `action` each number that a user sets, in order."""
+        self._actions.append(action)
+
+    def show(self, value: float, decimals: int = 6) -> None:
+        """Show a value, but keep a typed number that it only rounds."""
+        with self._lock:
+            if abs(value - self.value) > 0.51 * 10**-decimals:
+                self.value = self.handle.value = round(value, decimals) + 0.0  # Never -0.
+
+    def remove(self) -> None:
+        with self._lock:
+            self._is_removed = True
+            self.handle.remove()
+
+    async def _on_update(self, event: viser.GuiEvent[Any]) -> None:
+        if event.client is None:
+            return
+        number = float(self.handle.value)
+        if self._resending:
+            self._resending.cancel()
+        self._resending = asyncio.get_running_loop().call_later(_SETTLING_SECONDS, self._resend)
+        if allowed := self._refusal(number):
+            reason = f"{self.handle.label} takes {allowed}. {self._advice}".strip()
+            title = f"{number:.12g} was not used"
+            event.client.add_notification(
+                title, reason, color="red", auto_close_seconds=_REFUSAL_SECONDS
+            )
+            self._resend()
+            return
+        self.value = number
+        for action in self._actions:
+            action(number)
+
+    def _refusal(self, number: float) -> str:
+        """Return what the control takes, if that is not this number."""
+        low = -math.inf if self.handle.min is None else self.handle.min
+        high = math.inf if self.handle.max is None else self.handle.max
+        is_outside = self._is_bounded and not low <= number <= high
+        if not (is_outside or (self._is_whole and not number.is_integer())):
+            return ""
+        kind = "a whole number" if self._is_whole else "a number"
+        return f"{kind} from {low:g} " + (f"to {high:g}" if high < math.inf else "up")
+
+    def _resend(self) -> None:
+        """Send the value again, since an older one of ours may have crossed the user's."""
+        with self._lock:
+            if not self._is_removed:
+                self.handle.value = self.value + 1  # Viser sends only a change, and only the last.
+                self.handle.value = self.value
 
 
 def slider(
     gui: viser.GuiApi,
     label: str,
-    low: float,
-    high: float,
+    ends: tuple[float, float],
     step: float,
     value: float,
-    *,
-    clamp: bool = True,
-    **options: Any,
-) -> Any:
-    """A slider that moves by `step`, with a box that takes any value between its ends.
-
-    It holds whole numbers if all four numbers are `int`. Without `clamp`, a typed value may lie
-    past the ends. `options` are those of viser's `add_slider`.
-    """
-    control: Any = gui.add_slider(label, low, high, step, value, **options)
-    if isinstance(control.value, float):
-        control.precision = _SLIDER_DECIMALS
-    if clamp:
-        _keep_in_range(control)
-    return control
+    hint: str | None = None,
+    **rules: Any,
+) -> NumberControl:
+    """Add a slider that moves by `step`, and its box. `rules` are those of `NumberControl`."""
+    low, high = map(float, ends)
+    handle = gui.add_slider(label, low, high, float(step), float(value), marks=(), hint=hint)
+    return NumberControl(handle, **rules)
 
 
-def box(gui: viser.GuiApi, label: str, value: float, **options: Any) -> Any:
-    """A box alone, which is 0 when emptied. `options` are those of viser's `add_number`."""
-    control: Any = gui.add_number(label, float(value), **options)
-    control.precision = _BOX_DECIMALS
-    _keep_in_range(control)
-    return control
+def box(gui: viser.GuiApi, label: str, value: float, **options: Any) -> NumberControl:
+    """Add a box alone, which is 0 when emptied. `options` are those of viser's `add_number`."""
+    return NumberControl(gui.add_number(label, float(value), **options))
 
 
 def vector(gui: viser.GuiApi, label: str, value: tuple[float, float, float], **options: Any) -> Any:
-    """Three boxes in a row. `options` are those of viser's `add_vector3`."""
+    """Add three boxes in a row. `options` are those of viser's `add_vector3`."""
     control: Any = gui.add_vector3(label, value, **options)
-    control.precision = _SLIDER_DECIMALS
+    control.precision = _DECIMALS
     return control
 
 
-def _keep_in_range(control: Any) -> None:
-    # The first listener, and a coroutine, so that all later ones see the clamped value.
-    async def clamp(event: viser.GuiEvent[Any]) -> None:
-        low = -math.inf if control.min is None else control.min
-        high = math.inf if control.max is None else control.max
-        if event.client is not None and not low <= control.value <= high:
-            control.value = min(max(control.value, low), high)
-
-    control.on_update(clamp)
+def on_change(control: Any, action: Callable[[Any], object]) -> None:
+    """Give `action` each value that a user sets in any kind of control."""
+    if isinstance(control, NumberControl):
+        control.on_change(action)
+    else:
+        control.on_update(serving.listener(lambda: action(control.value)))

@@ -1,17 +1,19 @@
 import io
-import threading
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from ouro_cable import Scene, animate_many, extremes
+from ouro_common.messages import warn
 from ouro_viewer.cable.page import CableView
 from ouro_viewer.cable.scales import Scales
+from support import pages
+from support.pages import banner, press, says, shows, type_number
 from support.processes import wait_until
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def tracks():
     """A tool lifts one cable and drops it, beside an adaptive one."""
     lift = [{"time_s": 0.2, "position": [0, 0, 0.01]}, {"time_s": 1, "position": [0.1, 0, 0.3]}]
@@ -34,35 +36,35 @@ def tracks():
     return animate_many(scene)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def view(tracks):
-    with CableView(tracks, "lift", [], port=0) as view:
-        worker = threading.Thread(target=view.run)
-        worker.start()
+    with pages.running(CableView(tracks, "lift", [], 0, ["the <i>mesh is coarse"])) as view:
         yield view
-        view.stop()
-        worker.join()
 
 
-def test_seek_play_and_pause_move_everything_on_one_clock(page, view, tracks, tmp_path):
-    page.set_viewport_size({"width": 900, "height": 600})
-    page.goto(f"http://127.0.0.1:{view.server.get_port()}/?fixedDpr=0.4")  # No GPU draws it here.
-    page.get_by_text("At 0.000 s of 1.5 s").wait_for()
+@pytest.fixture(scope="module")
+def page(browser, view):
+    with pages.new_tab(browser) as page:
+        pages.open_page(page, view.server.get_port(), pixel_ratio=0.3)
+        says(page, "At 0.000 s of 1.5 s")
+        yield page
 
+
+@pytest.mark.slow
+def test_seek_play_and_pause_move_everything_on_one_clock(page, view, tracks):
     def node(name):
         return view.server.scene.get_handle_by_name(f"/world/{name}")
 
     def orange_pixels():
-        picture = Image.open(io.BytesIO(page.screenshot(path=tmp_path / "page.png")))
+        picture = Image.open(io.BytesIO(page.screenshot()))
         red, green, blue = (
             np.asarray(picture.convert("RGB"), dtype=int)[170:, :550].reshape(-1, 3).T
         )
         return ((red > green) & (green > blue + 50)).sum()
 
-    assert not node("cables/0/held").visible
-    label = page.get_by_text("Time (s)", exact=True)
-    label.locator("xpath=following::input[@type='text'][1]").fill("0.6")
-    page.keyboard.press("Enter")
+    type_number(page, "Time, s", "0")
+    wait_until(lambda: not node("cables/0/held").visible)
+    type_number(page, "Time, s", "0.6")
     page.get_by_text("At 0.600 s").wait_for()
     assert "<b>lead: " in page.get_by_text("held by hand").inner_text()
     wait_until(lambda: orange_pixels() > 200)
@@ -74,14 +76,30 @@ def test_seek_play_and_pause_move_everything_on_one_clock(page, view, tracks, tm
     active = tracks["long"].active[tracks["long"].frame_at(0.6)]
     assert node("cables/1/joints").batched_colors[:, 0].tolist() == (255 * active).tolist()
 
-    page.get_by_role("button", name="Play").click()
+    type_number(page, "Time, s", "-0.6")
+    says(page, "Time, s takes a number from 0 to 1.5.")
+    shows(page, "Time, s", "0.6")
+    press(page, "Play")
     page.get_by_text("At 0.600 s").wait_for(state="detached")
-    page.get_by_role("button", name="Pause").click()
+    press(page, "Pause")
     page.get_by_role("button", name="Play").wait_for()
 
 
+@pytest.mark.slow
+def test_warnings_are_shown_and_no_panel_hides_the_cables_at_any_width(page, tracks):
+    warn("a late doubt")
+    type_number(page, "Time, s", "0.1")
+    says(page, "▲ A late doubt.")
+    says(page, "▲ The <i>mesh is coarse.")
+    ends = tracks["long"].points_at(0.1)[[0, -1]].tolist()
+    for width in (390, 768, 1000):
+        page.set_viewport_size({"width": width, "height": 700})
+        wait_until(lambda: pages.are_in_view(page, pages.on_screen(page, "/world", *ends)))
+        wait_until(lambda: not pages.overlap(banner(page), page.locator("canvas[data-engine]")))
+
+
+@pytest.mark.slow
 def test_it_jumps_to_an_extreme_marks_it_and_goes_to_one_event_twice(page, view, tracks):
-    page.goto(f"http://127.0.0.1:{view.server.get_port()}/?fixedDpr=0.2")
     mark = view.server.scene.get_handle_by_name("/world/mark")
     bend = extremes(tracks["<b>lead"])[0]
     for _ in range(2):

@@ -111,17 +111,6 @@ def test_a_request_to_share_does_nothing(server, tunnel):
     assert [call.args[1] for call in tunnel.call_args_list] == [plain.get_port()]
 
 
-def test_a_seek_to_the_moment_that_is_playing_is_heard(server):
-    slider, heard = server.gui.add_slider("Frame", 0, 100, 1, 30), []
-    serving.on_seek(server, slider, heard.append)
-    with websocket(server) as connection:
-        for value in (30, 500):
-            update = {"uuid": slider._impl.uuid, "updates": {"value": value}}
-            connection.send(msgspec.msgpack.encode({"type": "GuiUpdateMessage", **update}))
-        wait_until(lambda: len(heard) == 2)
-    assert heard == [30, 100]
-
-
 def test_every_page_is_served_by_the_guard():
     sources = [path for path in ROOT.glob("ouro_*/ouro_*/**/*.py") if path.name != "guard.py"]
     assert sources and not [path for path in sources if "ViserServer(" in path.read_text()]

@@ -16,12 +16,14 @@ from ouro_common.rotations import w_first
 from ouro_viewer.cable.scales import OWN, Scales, srgb
 
 _ROOT = "/world"
-_THINNEST = 1 / 700  # A cable's radius, as a share of the scene's size.
+_THINNEST = 1 / 700  # No radius is drawn under this share of the scene's size.
 _ROAMING = 2.5  # Cables that cover this many times their own extent are followed from the start.
 _HELD_COLOUR = (20, 190, 70)
 _MARK_COLOUR = (214, 51, 132)
-_FLOOR_COLOUR, _SEABED_COLOUR, _SURFACE_COLOUR = (226, 223, 214), (176, 150, 108), (70, 150, 220)
-_SMALLEST_BODY = 1 / 80  # Of the scene's size, in a scene so large that its cables are thickened.
+_FLOOR_COLOUR = (226, 223, 214)
+_SEABED_COLOUR = (176, 150, 108)
+_SURFACE_COLOUR = (70, 150, 220)
+_SMALLEST_BODY = 1 / 80  # In a vast scene, no body is drawn under this share of its size.
 
 
 class CableDrawing:
@@ -51,7 +53,7 @@ class CableDrawing:
             for index, body in enumerate(tracks.bodies)
         ]
         self._cables = [
-            _Cable(
+            _DrawnCable(
                 scene, f"{_ROOT}/cables/{index}", track, _THINNEST * size_m * (2 if is_vast else 1)
             )
             for index, track in enumerate(tracks.values())
@@ -81,7 +83,7 @@ class CableDrawing:
             cable.show(time_s, colours, self.thickness, self.shows_joints, self.colouring == OWN)
 
     def _bounds(self, time_s: float) -> Array:
-        """The corners of a box round the cables, and the bodies that move."""
+        """Return the corners of a box round the cables, and the bodies that move."""
         tracks = self._tracks
         places = [track.points_at(time_s) for track in tracks.values()]
         places += [tracks.body_poses(b, time_s)[None, :3] for b in tracks.bodies if b.frame]
@@ -98,7 +100,7 @@ class CableDrawing:
         lines = np.arange(-(half // cell_m), half // cell_m + 1) * cell_m
         ruled = np.array([[[x, -half, 0], [x, half, 0]] for x in lines])
         for index, (z, colour, opacity) in enumerate([*levels, *surface]):
-            # Our own plane and lines: viser's grid fades out within a hundred metres.
+            # We draw the plane and lines, since viser's grid fades out within a hundred metres.
             name, centre = f"{_ROOT}/levels/{index}", np.r_[self._centre[:2], z - 1e-4 * size_m]
             triangles = np.array([[0, 1, 2], [0, 2, 3]])
             scene.add_mesh_simple(
@@ -107,15 +109,15 @@ class CableDrawing:
                 triangles,
                 color=colour,
                 opacity=opacity,
-                side="double",
+                side="double" if opacity else "front",  # From below, a floor hides nothing.
                 position=centre,
             )
             grid = np.concatenate([ruled, ruled[..., [1, 0, 2]]]) + np.array([0, 0, 1e-4 * size_m])
             scene.add_line_segments(f"{name}/grid", grid, _bytes(np.multiply(colour, 0.8 / 255)))
 
 
-class _Cable:
-    """A lit cylinder for each segment, so that each can have a colour of its own."""
+class _DrawnCable:
+    """One cable, drawn as a cylinder for each segment, so that each has a colour of its own."""
 
     def __init__(
         self, scene: viser.SceneApi, name: str, track: Track, least_radius_m: float
@@ -194,7 +196,7 @@ def _place(handle: Any, pose: Array) -> None:
 
 
 def _turns_from_z(edges: Array, lengths: Array) -> Array:
-    """As w, x, y, z. A cylinder is the same either way up, so no turn need pass a right angle."""
+    """Return quaternions, w first. A cylinder has no top, so no turn need pass a right angle."""
     x, y, z = (edges * np.where(edges[:, 2:] < 0, -1, 1)).T
     turns = np.column_stack([lengths + z + 1e-30, -y, x, np.zeros_like(x)])
     return turns / np.linalg.norm(turns, axis=1, keepdims=True)

@@ -1,11 +1,9 @@
 """The cable page: one clock, with seek, play and pause."""
 
-import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from itertools import groupby
-from queue import Empty, SimpleQueue
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import viser
@@ -15,24 +13,33 @@ from ouro_cable.results.answer_text import amount, describe, subject_of, value_o
 from ouro_viewer import number_boxes, serving
 from ouro_viewer.cable.drawing import CableDrawing
 from ouro_viewer.cable.scales import COLOURINGS, radius
+from ouro_viewer.playback import TIME, PlaybackControls
+from ouro_viewer.queued_page import QueuedPage
 
-_PERIOD_S = 1 / 30
-_CAMERA = np.array([0.35, -0.8, 0.45])  # In sizes of the scene.
-_SPEEDS = {f"{speed:g}×": speed for speed in (0.05, 0.25, 0.5, 1, 2, 10)}
+_PANEL_WIDTH = 340  # pixels
+_CAMERA = np.array([0.35, -0.8, 0.45])  # in sizes of the scene
 _NO_EVENT = "(choose)"
-_MOST_EVENTS, _MOST_EXTREMES, _MOST_READOUTS = 200, 200, 16
+_MAX_EVENTS = 200
+_MAX_EXTREMES = 200
+_MAX_READOUTS = 16
 
 
-class CableView:
-    """The browser's events only join a queue; `run` does all the work, on one thread."""
+class CableView(QueuedPage):
+    """Plays cable tracks. The panel lists `problems`, and the banner any other `warnings`."""
 
-    def __init__(self, tracks: Tracks, title: str, problems: Sequence[str], port: int) -> None:
-        self._tracks, self._time_s, self._is_playing = tracks, 0.0, False
+    def __init__(
+        self,
+        tracks: Tracks,
+        title: str,
+        problems: Sequence[str],
+        port: int,
+        warnings: Sequence[str] = (),
+    ) -> None:
+        others = [text for text in warnings if text not in problems]
+        super().__init__("Ouro cables", port, _PANEL_WIDTH, others)
+        self._tracks = tracks
+        self._time_s = 0.0
         self._marked = ""  # The label of the extreme that is shown.
-        self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self.server = serving.serve("Ouro cables", port)
-        self.server.gui.main_panel.dock_right()
-        self.server.gui.main_panel.set_width(340)
         self.scene = CableDrawing(self.server.scene, tracks)
         camera, size_m = self.server.initial_camera, self.scene.size_m
         ceiling_m = 0.6 * self.scene.headroom_m if self.scene.headroom_m > size_m / 20 else np.inf
@@ -45,73 +52,32 @@ class CableView:
         self._readout = self.server.gui.add_html("")
         self.server.gui.add_html(serving.paragraphs(problems, "color:#b3261e"))
         self._add_extremes(self.server.gui)
-        self._draw()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        serving.stop(self.server)
-
-    def run(self) -> None:
-        """Serve until `stop`."""
-        ticked = time.monotonic()
-        while True:
-            wait_s = max(ticked + _PERIOD_S - time.monotonic(), 0) if self._is_playing else None
-            try:
-                action = self._actions.get(timeout=wait_s)
-            except Empty:
-                action = partial(self._advance, time.monotonic() - ticked)
-            if action is None:
-                return
-            ticked = time.monotonic()
-            action()
-            if self._actions.empty():
-                self._draw()
-
-    def stop(self) -> None:
-        self._actions.put(None)
 
     def _add_clock_controls(self, gui: viser.GuiApi) -> None:
-        duration_s = self._tracks.duration_s
-        self._play = gui.add_button("Play", disabled=duration_s == 0)
-        self._play.on_click(lambda _: self._actions.put(self._toggle))
-        self._slider = number_boxes.slider(
-            gui,
-            "Time (s)",
-            0.0,
-            max(duration_s, 1e-3),
-            1e-3,
-            0.0,
-            marks=(),
-            disabled=duration_s == 0,
-        )
-        serving.on_seek(
-            self.server, self._slider, lambda at: self._actions.put(partial(self._seek, at))
-        )
-        self._speed = gui.add_dropdown("Speed", list(_SPEEDS), initial_value="1×")
+        play, seek = self._queued(self._play), self._queued(self._seek)
+        self._playback = PlaybackControls(gui, TIME, play, seek)
         self._repeat = gui.add_checkbox("Repeat", True)
         if events := _events(self._tracks):
             chooser: Any = gui.add_dropdown("Go to event", [_NO_EVENT, *events])
 
             def go(label: str) -> None:
                 self._seek(events.get(label, self._time_s))
-                chooser.value = _NO_EVENT  # Or choosing it again would be no change.
+                chooser.value = _NO_EVENT  # Otherwise, choosing it again would be no change.
 
             self._listen(chooser, go)
 
     def _add_extremes(self, gui: viser.GuiApi) -> None:
-        """A button for each, in a folder for its span or holder."""
+        """Add a button for each extreme, in a folder for its span or holder."""
         listed = [
             (n, e) for n, track in self._tracks.items() for e in worth_showing(extremes(track))
         ]
-        for (name, part), some in groupby(listed[:_MOST_EXTREMES], lambda at: (at[0], at[1].part)):
+        for (name, part), some in groupby(listed[:_MAX_EXTREMES], lambda at: (at[0], at[1].part)):
             with gui.add_folder(f"{name}: {part}", expand_by_default=len(listed) <= 30):
                 for _, extreme in some:
                     label = f"{subject_of(extreme)} {value_of(extreme)} at {extreme.time_s:.3f} s"
                     button = gui.add_button(label, color="red" if extreme.is_broken else "gray")
-                    action = partial(self._show_extreme, extreme, f"{name}, {part}: {label}")
-                    button.on_click(lambda _, action=action: self._actions.put(action))  # type: ignore[misc]
+                    show = partial(self._show_extreme, extreme, f"{name}, {part}: {label}")
+                    self._on_click(button, show)
 
     def _show_extreme(self, extreme: Extreme, label: str) -> None:
         self._seek(extreme.time_s)
@@ -128,7 +94,7 @@ class CableView:
         is_adaptive = any(track.active is not None for track in self._tracks.values())
         controls = {
             "colouring": gui.add_dropdown("Colour by", COLOURINGS),
-            "thickness": number_boxes.slider(gui, "Thickness", 0.5, 5.0, 0.5, 1.0, marks=()),
+            "thickness": number_boxes.slider(gui, "Thickness", (0.5, 5.0), 0.5, 1.0),
             "follows": gui.add_checkbox("Follow", scene.follows),
             "shows_joints": gui.add_checkbox("Adaptive joints", True, visible=is_adaptive),
         }
@@ -136,23 +102,21 @@ class CableView:
             self._listen(control, partial(setattr, scene, name))
         self._listen(gui.add_checkbox("Bodies", True), scene.show_bodies)
 
-    def _listen(self, control: Any, action: Callable[[Any], None]) -> None:
-        serving.on_change(control, lambda value: self._actions.put(partial(action, value)))
-
-    def _toggle(self) -> None:
-        self._unmark()
-        self._is_playing = not self._is_playing
-        if self._is_playing and self._time_s >= self._tracks.duration_s:
-            self._time_s = 0.0
+    def _play(self, is_wanted: bool) -> None:
+        self._is_playing = is_wanted and self._tracks.duration_s > 0
+        if self._is_playing:
+            self._unmark()
+            if self._time_s >= self._tracks.duration_s:
+                self._time_s = 0.0
 
     def _seek(self, time_s: float) -> None:
         self._unmark()
         self._is_playing = False
-        self._time_s = float(np.clip(np.nan_to_num(time_s), 0, self._tracks.duration_s))
+        self._time_s = min(time_s, self._tracks.duration_s)
 
     def _advance(self, seconds: float) -> None:
         duration_s = self._tracks.duration_s
-        self._time_s += _SPEEDS[self._speed.value] * seconds
+        self._time_s += self._playback.speed.value * seconds
         if self._time_s >= duration_s:
             self._is_playing = self._repeat.value
             self._time_s = self._time_s % duration_s if self._is_playing else duration_s
@@ -160,11 +124,11 @@ class CableView:
     def _draw(self) -> None:
         lines = [f"At {self._time_s:.3f} s of {self._tracks.duration_s:g} s"]
         lines += filter(None, (self._marked, self.scene.scales.legend(self.scene.colouring)))
-        lines += [_reading(t, self._time_s) for t in self._tracks.values()][:_MOST_READOUTS]
+        lines += [_reading(t, self._time_s) for t in self._tracks.values()][:_MAX_READOUTS]
         with self.server.atomic():
             self.scene.show(self._time_s)
-            self._play.label = "Pause" if self._is_playing else "Play"
-            self._slider.value = round(self._time_s, 3)
+            self._playback.show(self._is_playing, self._tracks.duration_s)
+            self._playback.position.show(self._time_s, decimals=3)
             self._readout.content = serving.paragraphs(lines)
 
 
@@ -174,7 +138,7 @@ def _events(tracks: Tracks) -> dict[str, float]:
         for name, track in tracks.items()
         for event in track.events
     )
-    return {f"{time_s:.3f} s: {what}": time_s for time_s, what in events[:_MOST_EVENTS]}
+    return {f"{time_s:.3f} s: {what}": time_s for time_s, what in events[:_MAX_EVENTS]}
 
 
 def _reading(track: Track, time_s: float) -> str:

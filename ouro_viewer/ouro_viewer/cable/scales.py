@@ -9,13 +9,12 @@ from ouro_cable.results.answer_text import amount
 from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS, limit_colors
 from ouro_common.arrays import Array
 
-OWN, BEND, LIMIT, TENSION, TWIST = COLOURINGS = (
-    "Cable",
-    "Bend radius",
-    "Bend limit",
-    "Tension",
-    "Twist",
-)
+OWN = "Cable"
+BEND = "Bend radius"
+LIMIT = "Bend limit"
+TENSION = "Tension"
+TWIST = "Twist"
+COLOURINGS = (OWN, BEND, LIMIT, TENSION, TWIST)
 _FIELDS = {BEND: "curvature", TENSION: "tension", TWIST: "twist_rate"}
 _RAMP = np.array([(0.2, 0.3, 0.75), (0.1, 0.7, 0.6), (0.98, 0.8, 0.1), (0.85, 0.08, 0.1)])
 _FRAMES_SEEN = 200
@@ -34,7 +33,7 @@ class Scales:
             self._ranges[colouring] = float(low), float(high if high > low else np.nanmax(seen))
 
     def colours(self, track: Track, colouring: str, frame: int) -> Array:
-        """For each node, in sRGB."""
+        """Return each node's colour, in sRGB."""
         if colouring == OWN:
             return np.tile(srgb(track.color), (len(track.arc_lengths), 1))
         if colouring == LIMIT:

@@ -15,7 +15,8 @@ from ouro_description.design import Design
 from ouro_policy.scoring.moments import Moment
 from ouro_sim.pictures.camera import SIZE, Camera
 
-_ANIMATIONS, _VIDEOS = (".gif", ".webp"), (".mp4", ".webm")
+_ANIMATIONS = (".gif", ".webp")
+_VIDEOS = (".mp4", ".webm")
 _STEPS_PER_FRAME = 2
 _FRAME_SECONDS = _STEPS_PER_FRAME * CONTROL_PERIOD
 _INK = (60, 64, 70)

@@ -16,7 +16,7 @@ from ouro_ik.model.skeleton import Source
 from ouro_viewer.ik.meshes import mesh_of
 from ouro_viewer.ik.workspace import Workspace
 
-# Layer: whether it is shown at first.
+# These are the layers, and whether each is shown at first.
 LAYERS = {"Body": True, "Handles": True, "Markers": True, "Errors": True, "Placeholders": False}
 
 _Colour = tuple[float, float, float]
@@ -27,7 +27,7 @@ _ERROR = (240, 170, 90)
 _UNTURNED = np.array([1.0, 0.0, 0.0, 0.0])
 
 
-class _Shape(NamedTuple):
+class _DrawnPrimitive(NamedTuple):
     kind: str
     node: int
     centre: Array
@@ -36,15 +36,15 @@ class _Shape(NamedTuple):
     colour: _Colour
 
 
-class Drawing:
+class SkeletonDrawing:
     def __init__(self, api: viser.SceneApi) -> None:
         self._api = api
         self._sphere = trimesh.creation.icosphere(subdivisions=2, radius=0.5)
-        self._batches: list[tuple[viser.BatchedMeshHandle, list[_Shape]]] = []
+        self._batches: list[tuple[viser.BatchedMeshHandle, list[_DrawnPrimitive]]] = []
         self._carriers: dict[int, viser.FrameHandle] = {}  # by node, of those that have meshes
         self._meshed: Source | None = None
         self._dot = 0.0
-        # Plain lights: without a GPU, an environment map and shadows take many seconds to set up.
+        # The lights are plain: without a GPU, an environment map and shadows take many seconds.
         api.configure_environment_map(None)
         api.configure_default_lights(cast_shadow=False)
         api.add_light_hemisphere("/sky", ground_color=(150, 150, 150), intensity=2.0)
@@ -92,7 +92,7 @@ class Drawing:
         return any(not _is_world(skeleton, node) for node in self._carriers)
 
     def _add_meshes(self, skeleton: Skeleton | None) -> None:
-        """Only for another model than the last: they take seconds to read and send."""
+        """Send the meshes if the model is a new one, since they take seconds to read and send."""
         source = skeleton.source if skeleton else None
         if source is self._meshed:
             return
@@ -111,7 +111,7 @@ class Drawing:
                     name, mesh.vertices, mesh.faces, color=colour, flat_shading=True, side="double"
                 )
 
-    def _add_shapes(self, kind: str, shapes: list[_Shape]) -> viser.BatchedMeshHandle:
+    def _add_shapes(self, kind: str, shapes: list[_DrawnPrimitive]) -> viser.BatchedMeshHandle:
         name = f"/{'Placeholders' if kind == 'DUMMY' else 'Body'}/{kind}"
         mesh = trimesh.creation.box() if kind == "CUBE" else self._sphere
         colours = 255 * np.clip([shape.colour for shape in shapes], 0, 1)
@@ -124,7 +124,7 @@ class Drawing:
     def _add_copies(
         self, name: str, mesh: trimesh.Trimesh, colours: Array, **style: Any
     ) -> viser.BatchedMeshHandle:
-        """One copy of the mesh for each colour, of no size until it is placed."""
+        """Add one copy of the mesh for each colour, of no size until it is placed."""
         return self._api.add_batched_meshes_simple(
             name,
             mesh.vertices,
@@ -148,13 +148,13 @@ def _up(workspace: Workspace) -> Array:
 
 
 def camera_direction(workspace: Workspace) -> Array:
-    """From the subject to the camera: from the side, and a little above."""
+    """Return the way from the subject to the camera, which is aside and a little above."""
     up = workspace.skeleton.up if workspace.skeleton else None
     return np.asarray(to_model_axes("y", up) @ [0.55, 0.3, 0.78])
 
 
 def extent(workspace: Workspace) -> tuple[Array, float]:
-    """The middle of the subject, and its size in metres."""
+    """Return the middle of the subject, and its size in metres."""
     points = [workspace.handle_positions()]
     if workspace.skeleton:
         joints = workspace.skeleton.node_frames(workspace.pose)[:, :3, 3]
@@ -165,7 +165,7 @@ def extent(workspace: Workspace) -> tuple[Array, float]:
 
 
 def overview(workspace: Workspace) -> tuple[Array, float]:
-    """The same, for the subject and this frame's markers together."""
+    """Return the middle and size of the subject and this frame's markers together."""
     middle, size = extent(workspace)
     corners = middle + size / 2 * np.outer([-1, 1], _up(workspace))
     return _box(np.vstack([corners, workspace.marker_positions()]))
@@ -180,33 +180,35 @@ def _box(points: Array) -> tuple[Array, float]:
 
 
 def _is_world(skeleton: Skeleton, node: int) -> bool:
-    """An OpenSim model's ground, or MuJoCo's world body, which is no part of the subject."""
+    """Say whether a node is OpenSim's ground or MuJoCo's world, and so no part of the subject."""
     return bool(node == 0 and skeleton.source and skeleton.nodes[0].name in ("ground", "world"))
 
 
-def _shapes(skeleton: Skeleton, bones: bool) -> Iterator[_Shape]:
-    """Each primitive. With `bones`, a node without any gets an ellipsoid toward each child."""
+def _shapes(skeleton: Skeleton, bones: bool) -> Iterator[_DrawnPrimitive]:
+    """Yield each primitive. With `bones`, a node with none gets an ellipsoid toward each child."""
     frames = skeleton.node_frames(skeleton.initial_pose)
     for index, node in enumerate(skeleton.nodes):
         for primitive in node.primitives:
             extents = skeleton.value_of(primitive.length) * np.array(primitive.size)
             centre, colour = extents * primitive.shift, primitive.colour or _BODY
-            yield _Shape(primitive.shape, index, centre, np.abs(extents), np.eye(3), colour)
+            yield _DrawnPrimitive(
+                primitive.shape, index, centre, np.abs(extents), np.eye(3), colour
+            )
         is_bare = node.parent >= 0 and not skeleton.nodes[node.parent].primitives
         if bones and is_bare and not _is_world(skeleton, node.parent):
             bone = np.linalg.solve(frames[node.parent], frames[index])[:3, 3]
             if (length := np.linalg.norm(bone)) > 1e-9:
                 turn = Rotation.align_vectors(bone, [0.0, 1.0, 0.0])[0].as_matrix()
                 extents = length * np.array([0.25, 1.0, 0.25])
-                yield _Shape("SPHERE", node.parent, bone / 2, extents, turn, _BODY)
+                yield _DrawnPrimitive("SPHERE", node.parent, bone / 2, extents, turn, _BODY)
 
 
-def _place(batch: viser.BatchedMeshHandle, shapes: list[_Shape], frames: Array) -> None:
+def _place(batch: viser.BatchedMeshHandle, shapes: list[_DrawnPrimitive], frames: Array) -> None:
     carriers = frames[[shape.node for shape in shapes]]
     centres = np.array([shape.centre for shape in shapes])
     axes = carriers[:, :3, :3] @ np.array([shape.turn for shape in shapes])
     stretch = np.linalg.norm(axes, axis=1)
-    handedness = np.sign(np.linalg.det(axes))[:, None, None]  # both shapes are their own mirror
+    handedness = np.sign(np.linalg.det(axes))[:, None, None]  # Both shapes are their own mirror.
     turns = rotations.from_matrices(handedness * axes / stretch[:, None])
     batch.batched_wxyzs = rotations.w_first(turns).astype(np.float32)
     batch.batched_positions = (

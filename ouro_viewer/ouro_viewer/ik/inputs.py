@@ -12,10 +12,16 @@ from ouro_ik.formats.marker_files import MARKER_FILE
 from ouro_ik.formats.opensim.motion import MotionFile
 from ouro_ik.solving.matching import Targets, match
 
-_MAPPINGS, _MOTIONS = (".yaml", ".yml"), (".mot", ".sto")
+_MAPPINGS = (".yaml", ".yml")
+_MOTIONS = (".mot", ".sto")
 SUFFIXES = (*model_files.SUFFIXES, *MARKER_FILE.suffixes, *_MAPPINGS, *_MOTIONS)
-SKELETON, MARKERS, SETUP, COORDINATES = "Skeleton", "Markers", "Setup", "Coordinates"
-_MARKER_SET, _MAPPING, _SCALE_SETUP = "Marker set", "Mapping", "Scaled by"
+SKELETON = "Skeleton"
+MARKERS = "Markers"
+SETUP = "Setup"
+COORDINATES = "Coordinates"
+_MARKER_SET = "Marker set"
+_MAPPING = "Mapping"
+_SCALE_SETUP = "Scaled by"
 _ROLE_OF_XML = {"InverseKinematicsTool": SETUP, "MarkerSet": _MARKER_SET, "ScaleTool": _SCALE_SETUP}
 
 
@@ -30,7 +36,7 @@ def role_of(path: Path) -> str:
 
 @dataclass(frozen=True, eq=False)
 class Inputs:
-    """Any of the files may be absent."""
+    """The open files and what they hold. Any of them may be absent."""
 
     matching: Matching
     units: str | None = None
@@ -75,7 +81,7 @@ class Inputs:
         return replace(self._without(SETUP, COORDINATES), setup=None)
 
     def fallbacks(self, before: "Inputs") -> Iterator["Inputs"]:
-        """These files, first with all that was chosen for those `before`, and then with less."""
+        """Yield these files with all that was chosen for those `before`, and then with less."""
         matchings = [self.matching]
         if before.is_matched:
             by_name = replace(self.matching, labels=None, subject=None)
@@ -89,7 +95,7 @@ class Inputs:
 
     @cached_property
     def markers(self) -> Markers | None:
-        """The frames to solve: the whole trial, unless a setup takes some."""
+        """Return the frames to solve: the whole trial, unless a setup takes some."""
         if self.trial is None or self.setup is None:
             return self.trial
         chosen = self.setup.frames(self.trial)
@@ -100,7 +106,7 @@ class Inputs:
 
     @cached_property
     def defaults(self) -> Settings:
-        """The weights and tasks that the setup or the mapping gives."""
+        """Return the weights and tasks that the setup or the mapping gives."""
         if self.skeleton and self.skeleton.retargeting:
             return Settings(weights=self.skeleton.retargeting.weights)
         if not (self.skeleton and self.skeleton.handles and self.setup):
@@ -110,7 +116,7 @@ class Inputs:
 
     @cached_property
     def setup_fault(self) -> str:
-        """Why the setup does not suit the other files, if it does not."""
+        """Return why the setup does not suit the other files, if it does not."""
         try:
             _ = self.markers, self.defaults
         except IKError as error:
@@ -119,7 +125,7 @@ class Inputs:
 
     @cached_property
     def pairing(self) -> Targets | str | None:
-        """Each handle's marker, or why they do not match. None while a file is missing."""
+        """Return each handle's marker, or why they do not match, or None if a file is missing."""
         if self.setup_fault:
             return self.setup_fault
         if self.skeleton is None or self.markers is None:

@@ -12,8 +12,11 @@ from ouro_viewer.ik.controls import Listen
 from ouro_viewer.ik.inputs import Inputs
 from ouro_viewer.ik.workspace import Workspace
 
-_USUAL_AXIS, _OWN_UNITS, _ANYONE = "(usual for the skeleton)", "(the file's own)", "(any)"
-_BY_NAME, _NO_HANDLES = "(automatic)", "(none)"
+_USUAL_AXIS = "(usual for the skeleton)"
+_OWN_UNITS = "(the file's own)"
+_ANYONE = "(any)"
+_BY_NAME = "(automatic)"
+_NO_HANDLES = "(none)"
 _AXES = ("x", "y", "z", "-x", "-y", "-z")
 _UNITS = {metres_per(unit): unit for unit in ("mm", "cm", "dm", "m", "in", "ft")}
 
@@ -35,7 +38,7 @@ class MarkersTab:
         listen(self._units, lambda unit: workspace.set_units(None if unit == _OWN_UNITS else unit))
         listen(self._subject, lambda name: choose(subject=None if name == _ANYONE else name))
         listen(self._by_order, lambda by_order: choose(by_order=by_order))
-        listen(self._handle, lambda _: None)  # the page then draws
+        listen(self._handle, lambda _: None)  # The page draws after every action.
         listen(self._marker, self._pair)
 
     def update(self) -> None:
@@ -70,7 +73,7 @@ class MarkersTab:
 
 
 def _table(handles: tuple[str, ...], partners: dict[str, str]) -> str:
-    """The handles that lack a marker come first."""
+    """Return the pairs as HTML, with the handles that lack a marker first."""
     rows = (
         f'<tr style="{"" if name in partners else "color:#c2410c"}"><td>{html.escape(name)}</td>'
         f"<td>{html.escape(partners.get(name, 'no marker'))}</td></tr>"

@@ -1,12 +1,10 @@
 """The IK page: open, pose, drag, solve and play."""
 
 import itertools
-import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
-from queue import Empty, SimpleQueue
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import viser
@@ -16,71 +14,42 @@ from ouro_common.errors import OuroError
 from ouro_ik import Skeleton
 from ouro_viewer import serving
 from ouro_viewer.ik import download
-from ouro_viewer.ik.drawing import Drawing, camera_direction, extent, overview
+from ouro_viewer.ik.drawing import SkeletonDrawing, camera_direction, extent, overview
 from ouro_viewer.ik.panel import NO_HANDLE, Panel
 from ouro_viewer.ik.uploads import Uploads
+from ouro_viewer.ik.wording import in_page_words
 from ouro_viewer.ik.workspace import Workspace
+from ouro_viewer.queued_page import QueuedPage
 
-_PERIOD = 1 / 30
-_SETTLING_SECONDS = 0.3  # after the frame slider's last move
+_PANEL_WIDTH = 400  # pixels
 
 
-class IKPage:
-    """The browser's events only join a queue; `run` does all the work, on one thread."""
+class IKPage(QueuedPage):
+    """Shows a workspace, with the `warnings` that opening its files gave."""
 
-    def __init__(self, workspace: Workspace, port: int) -> None:
+    def __init__(self, workspace: Workspace, port: int, warnings: Sequence[str] = ()) -> None:
+        super().__init__("Ouro IK", port, _PANEL_WIDTH, warnings)
         self._workspace = workspace
-        self._actions: SimpleQueue[Callable[[], None] | None] = SimpleQueue()
-        self._playhead: float | None = None  # on the trial's clock, while playing
-        self._settles_at = math.inf
+        self._playhead = 0.0  # on the trial's clock
         self._drawn: tuple[Skeleton | None, int] | None = None  # with its count of markers
         self._downloads = itertools.count(1)
         self._uploads = Uploads()
-        self.server = serving.serve("Ouro IK", port)
-        self.server.gui.main_panel.dock_right()
-        self.server.gui.main_panel.set_width(400)
-        self.drawing = Drawing(self.server.scene)
-        self.panel = Panel(self.server.gui, workspace, self._listen)
+        self.drawing = SkeletonDrawing(self.server.scene)
+        play, seek = self._queued(self._play), self._queued(self._seek)
+        self.panel = Panel(self.server.gui, workspace, self._listen, play, seek)
         self._gizmo = self.server.scene.add_transform_controls(
             "/target", 120.0, fixed=True, disable_rotations=True, depth_test=False, visible=False
         )
         self._connect()
         self._start_afresh()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
-        serving.stop(self.server)
+        super().__exit__()
         self._uploads.close()
-
-    def run(self) -> None:
-        """Serve until `stop`."""
-        drawn = time.monotonic()
-        while True:
-            is_idle = self._playhead is None and self._settles_at == math.inf
-            try:
-                action = self._actions.get(timeout=None if is_idle else _PERIOD)
-            except Empty:
-                pass
-            else:
-                if action is None:
-                    return
-                was_playing = self._playhead is not None
-                self._do(action)
-                drawn = drawn if was_playing else time.monotonic()
-            if self._actions.empty():
-                self._advance(time.monotonic() - drawn)
-                drawn = time.monotonic()
-                self._draw()
-
-    def stop(self) -> None:
-        self._actions.put(None)
 
     def _connect(self) -> None:
         panel, workspace = self.panel, self._workspace
         buttons = {
-            "play": self._toggle_play,
             "solve": partial(self._work, "Solving", workspace.solve),
             "fit": partial(self._work, "Fitting", workspace.fit),
             "switch": partial(self._change_files, workspace.use_waiting_files),
@@ -90,33 +59,27 @@ class IKPage:
             "frame_all": self._centre_camera,
         }
         for name, action in buttons.items():
-            self._on_click(getattr(panel, name), lambda _, action=action: action())
-        self._on_click(panel.download, self._download)
-        serving.on_seek(
-            self.server, panel.frame, lambda frame: self._actions.put(partial(self._scrub, frame))
-        )
+            self._on_click(getattr(panel, name), action)
         self._listen(panel.handle, self._pick_handle)
         self._listen(panel.target, self._type_target)
         for name, box in panel.layers.items():
             self._listen(box, partial(setattr, self.drawing.layers[name], "visible"))
 
-        @panel.open.on_upload
-        async def uploaded(_: object) -> None:
-            self._actions.put(partial(self._open, panel.open.value))
+        open_file, drag, save = map(self._queued, (self._open, self._drag, self._download))
+        panel.open.on_upload(serving.listener(lambda: open_file(panel.open.value)))
+        self._gizmo.on_update(serving.listener(lambda: drag(self._gizmo.position.copy())))
 
-        @self._gizmo.on_update
-        async def dragged(_: object) -> None:
-            self._actions.put(partial(self._drag, self._gizmo.position.copy()))
+        @panel.download.on_click
+        async def clicked(event: viser.GuiEvent[Any]) -> None:
+            save(event.client)
 
-    def _listen(self, control: Any, action: Callable[[Any], None]) -> None:
-        serving.on_change(control, lambda value: self._actions.put(partial(action, value)))
+    def _unshown_warnings(self) -> list[str]:
+        waiting = self._workspace.waiting
+        shown = (*self._workspace.notes, *self.panel.messages, waiting and waiting.pairing)
+        others = (self._uploads.by_name(text) for text in self.warnings if text not in shown)
+        return [in_page_words(text) for text in others]
 
-    def _on_click(self, button: viser.GuiButtonHandle, action: Callable[..., None]) -> None:
-        @button.on_click
-        async def clicked(event: viser.GuiEvent[Any]) -> None:  # in order with typed values
-            self._actions.put(partial(action, event.client))
-
-    def _do(self, action: Callable[[], None]) -> None:
+    def _do(self, action: Callable[[], object]) -> None:
         self.panel.messages = []
         try:
             action()
@@ -132,15 +95,12 @@ class IKPage:
                 self.drawing.rebuild(workspace)
                 self._drawn = skeleton, dots
             self.drawing.update(workspace)
-            self.panel.update(self._playhead is not None)
-            if time.monotonic() > self._settles_at:
-                self._settles_at = math.inf
-                self.panel.resend_frame()
+            self.panel.update(self._is_playing)
 
     def _start_afresh(self) -> None:
-        self._playhead, self._gizmo.visible, self._drawn = None, False, None
+        self._is_playing, self._gizmo.visible, self._drawn = False, False, None
         self.panel.rebuild()
-        self._draw()  # it sets the vertical, which the camera needs
+        self._draw()  # It sets the vertical, which the camera needs.
         self._centre_camera()
 
     def _open(self, upload: viser.UploadedFile) -> None:
@@ -148,29 +108,27 @@ class IKPage:
         self._change_files(partial(self._workspace.open, self._uploads.store(upload)))
 
     def _change_files(self, change: Callable[[], list[str] | None]) -> None:
-        before = self._workspace.inputs
+        before, self.warnings = self._workspace.inputs, []
         self.panel.messages += change() or ()
         if self._workspace.inputs is not before:
             self._start_afresh()
 
-    def _toggle_play(self) -> None:
-        markers, was_playing = self._workspace.markers, self._playhead is not None
-        self._playhead = None
-        if markers and not was_playing:
+    def _play(self, is_wanted: bool) -> None:
+        markers = self._workspace.markers
+        self._is_playing = is_wanted and self._workspace.frames > 1
+        if markers and self._is_playing:
             self._show_frame(self._workspace.frame)
             self._playhead = float(markers.times[self._workspace.frame])
 
     def _advance(self, seconds: float) -> None:
-        if self._playhead is not None and (markers := self._workspace.markers):
+        if markers := self._workspace.markers:
             times = markers.times
-            elapsed = self._playhead - times[0] + seconds * self.panel.speed.value
+            elapsed = self._playhead - times[0] + seconds * self.panel.playback.speed.value
             self._playhead = times[0] + elapsed % (times[-1] - times[0] + 1 / markers.rate)
             self._workspace.show_frame(int(np.searchsorted(times, self._playhead, "right")) - 1)
 
-    def _scrub(self, frame: int) -> None:
-        # Frames of the playback may still be on their way, and would move the slider back.
-        self._playhead, self._settles_at = None, time.monotonic() + _SETTLING_SECONDS
-        self._show_frame(min(frame, self._workspace.frames - 1))
+    def _seek(self, frame: float) -> None:
+        self._show_frame(min(int(frame), self._workspace.frames - 1))
 
     def _show_frame(self, frame: int) -> None:
         if self._workspace.solution and self._workspace.is_preview:
@@ -179,7 +137,7 @@ class IKPage:
         self._drop_handle()
 
     def _work(self, label: str, task: Callable[[Callable[[int, int], None]], None]) -> None:
-        said = time.monotonic()
+        said, self.warnings = time.monotonic(), []
 
         def show(done: int, total: int) -> None:
             nonlocal said
@@ -193,14 +151,14 @@ class IKPage:
 
     def _reset_pose(self) -> None:
         if self._workspace.skeleton:
-            self._playhead, self._workspace.pose = None, self._workspace.skeleton.initial_pose
+            self._is_playing, self._workspace.pose = False, self._workspace.skeleton.initial_pose
             self._drop_handle()
 
     def _pick_handle(self, name: str) -> None:
         skeleton = self._workspace.skeleton
         self._gizmo.visible = self.panel.target.visible = name != NO_HANDLE
         if skeleton and name != NO_HANDLE:
-            self._playhead = None
+            self._is_playing = False
             point = self._workspace.handle_positions()[skeleton.handle_index(name)]
             self._gizmo.position = self.panel.target.value = tuple(point.round(4).tolist())
 

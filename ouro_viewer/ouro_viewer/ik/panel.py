@@ -1,7 +1,7 @@
 """The controls of the IK page."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
@@ -16,6 +16,7 @@ from ouro_viewer.ik.drawing import LAYERS
 from ouro_viewer.ik.inputs import SUFFIXES
 from ouro_viewer.ik.markers_tab import MarkersTab
 from ouro_viewer.ik.workspace import Workspace
+from ouro_viewer.playback import FRAME, PlaybackControls
 from ouro_viewer.serving import paragraphs
 
 NO_HANDLE = "(none)"
@@ -24,7 +25,14 @@ _USUAL_WEIGHTS = 10.0
 
 
 class Panel:
-    def __init__(self, gui: viser.GuiApi, workspace: Workspace, listen: Listen) -> None:
+    def __init__(
+        self,
+        gui: viser.GuiApi,
+        workspace: Workspace,
+        listen: Listen,
+        on_play: Callable[[bool], None],
+        on_seek: Callable[[float], None],
+    ) -> None:
         self._gui, self._workspace, self._listen = gui, workspace, listen
         self.messages: list[str] = []  # about the last thing that was done
         self._files = gui.add_html("")
@@ -36,8 +44,7 @@ class Panel:
         self._waiting = gui.add_html("")
         self.switch = gui.add_button("Switch to it, and lose this solution", color="red")
         self.dismiss = gui.add_button("Forget it", color="gray")
-        self.play = gui.add_button("Play")
-        self.frame = number_boxes.slider(gui, "Frame", 0, 1, 1, 0)
+        self.playback = PlaybackControls(gui, FRAME, on_play, on_seek)
         self._error = gui.add_html("")
         self.solve = gui.add_button("Solve", color="orange")
         self._status = gui.add_html("")
@@ -45,7 +52,6 @@ class Panel:
         tabs = gui.add_tab_group()
         with tabs.add_tab("View"):
             self.layers = {name: gui.add_checkbox(name, shown) for name, shown in LAYERS.items()}
-            self.speed = number_boxes.slider(gui, "Speed", 0.05, 2.0, 0.05, 1.0)
             self.handle: Any = gui.add_dropdown("Drag handle", [NO_HANDLE])
             self.target = number_boxes.vector(
                 gui, "Target (m)", (0.0, 0.0, 0.0), step=0.001, visible=False
@@ -65,21 +71,19 @@ class Panel:
         self._weights = Sliders(gui, tabs.add_tab("Weights"), listen, 0.1, self._set_weight)
 
     def rebuild(self) -> None:
-        """For new files."""
-        workspace, skeleton = self._workspace, self._workspace.skeleton
-        self.frame.max = max(workspace.frames - 1, 1)
-        self.frame.disabled = self.play.disabled = workspace.frames < 2
+        """Fit the controls to new files."""
+        skeleton = self._workspace.skeleton
         self.handle.value, self.target.visible = NO_HANDLE, False
         self.handle.options = list(
             dict.fromkeys([NO_HANDLE, *(skeleton.handle_names if skeleton else ())])
         )
         is_robot = bool(skeleton and skeleton.retargeting)
-        self._scale.visible, self.fit.visible = is_robot, not is_robot
+        self._scale.handle.visible, self.fit.visible = is_robot, not is_robot
 
     def update(self, playing: bool) -> None:
         workspace, skeleton = self._workspace, self._workspace.skeleton
-        self.play.label = "Pause" if playing else "Play"
-        self.frame.value = workspace.frame
+        self.playback.show(playing, workspace.frames - 1)
+        self.playback.position.show(workspace.frame)
         self._files.content = status.files(workspace.inputs)
         self._waiting.content = status.waiting(workspace)
         self.switch.visible = self.dismiss.visible = workspace.waiting is not None
@@ -93,17 +97,12 @@ class Panel:
         weights = list(workspace.weights.values())
         heaviest = max([_USUAL_WEIGHTS, *(workspace.inputs.defaults.weights or {}).values()])
         self._weights.show(skeleton.handle_names, [(0.0, heaviest)] * len(weights), weights)
-        if not playing:  # dozens of sliders would hold back the playback
+        if not playing:  # Dozens of sliders would hold back the playback.
             ranges = _ranges(skeleton, workspace.settings.limits)
             self._dofs.show(skeleton.dof_names, ranges, workspace.pose.tolist())
 
     def say(self, *messages: str) -> None:
         self._status.content = status.solution(self._workspace, messages)
-
-    def resend_frame(self) -> None:
-        """Viser sends only a change, but the browser may hold another frame than the server."""
-        self.frame.value = int(not self._workspace.frame)
-        self.frame.value = self._workspace.frame
 
     def _set_dof(self, index: int, value: float) -> None:
         workspace = self._workspace
@@ -140,7 +139,7 @@ class Panel:
 
 
 def _ranges(skeleton: Skeleton, limits: bool) -> Sequence[Range]:
-    """The limits or the usual range; a whole turn if that is more and they are off or endless."""
+    """Return each slider's limits or usual range, widened to a turn if they are off or endless."""
     lower, upper = skeleton.lower, skeleton.upper
     for i, name in enumerate(skeleton.dof_names):
         if name in skeleton.coordinates and np.isinf([lower[i], upper[i]]).all():

@@ -16,7 +16,7 @@ class Uploads:
         self._latest: dict[str, Path] = {}
 
     def store(self, upload: viser.UploadedFile) -> Path:
-        """A later file of the same name never replaces this one."""
+        """Store a file where no later one of the same name will replace it."""
         name = Path(upload.name).name
         path = Path(tempfile.mkdtemp(dir=self._root.name), name)
         path.write_bytes(upload.content)
@@ -27,7 +27,7 @@ class Uploads:
         return path
 
     def by_name(self, message: str) -> str:
-        """With the files called what the user calls them."""
+        """Return a message with the files called what the user calls them."""
         return re.sub(re.escape(self._root.name + os.sep) + r"\w+" + re.escape(os.sep), "", message)
 
     def close(self) -> None:

@@ -16,7 +16,7 @@ from ouro_ik.solving.tracking import Progress
 from ouro_viewer.ik.inputs import COORDINATES, MARKERS, SKELETON, Inputs, role_of
 
 
-class Recipe(NamedTuple):
+class SolveInputs(NamedTuple):
     """All that a solution depends on."""
 
     inputs: Inputs
@@ -46,7 +46,7 @@ class Workspace:
         self.inputs = Inputs(matching, units)
         self.waiting: Inputs | None = None
         self.solution: Solution | None = None
-        self.solved_with: Recipe | None = None
+        self.solved_with: SolveInputs | None = None
         self.pose = np.zeros(0)
         self.frame = 0
         self._quaternions = quaternions
@@ -68,7 +68,7 @@ class Workspace:
 
     @property
     def weights(self) -> dict[str, float]:
-        """By handle. The user's own overrule those of a setup or a mapping."""
+        """Return the weights by handle. The user's own overrule a setup's or a mapping's."""
         chosen = {**(self.inputs.defaults.weights or {}), **self._own_weights}
         return {
             n: chosen.get(n, 1.0) for n in (self.skeleton.handle_names if self.skeleton else ())
@@ -85,10 +85,10 @@ class Workspace:
 
     @property
     def changes(self) -> list[str]:
-        """What is no longer as it was for the solution."""
+        """Return what is no longer as it was for the solution."""
         if self.solved_with is None:
             return []
-        then, now = self.solved_with, self._recipe()
+        then, now = self.solved_with, self._solve_inputs()
         differences = {
             "the weights": then.weights != now.weights,
             "the solver's settings": (then.settings, then.scale) != (now.settings, now.scale),
@@ -101,17 +101,17 @@ class Workspace:
 
     @property
     def is_preview(self) -> bool:
-        """Whether the pose on show was made by hand, and so is in no result."""
+        """Say whether the pose on show was made by hand, and so is in no result."""
         if self.solution:
             return not np.array_equal(self.pose, self.solution.poses[self.frame])
         return bool(self.skeleton and not np.array_equal(self.pose, self.skeleton.initial_pose))
 
     def open(self, path: Path) -> list[str]:
-        """A bad file changes nothing. Returns what the user should know."""
+        """Open a file, and return what the user should know. A bad file changes nothing."""
         old, waiting = self.inputs, self.waiting
         opened = self._with_file(waiting or old, path)
         choices = list(opened.fallbacks(old))
-        if waiting and role_of(path) in (SKELETON, MARKERS):  # it may suit the old files instead
+        if waiting and role_of(path) in (SKELETON, MARKERS):  # It may suit the old files instead.
             choices += self._with_file(old, path).fallbacks(old)
         if matched := next((choice for choice in choices if choice.is_matched), None):
             return self._adopt(matched)
@@ -138,13 +138,13 @@ class Workspace:
         self.waiting = self.waiting and replace(self.waiting, matching=matching)
 
     def pair(self, handle: str, column: int | None) -> None:
-        """With None, the handle goes back to the marker that has its name."""
+        """Pair a handle with a column, or with None, with the marker that has its name."""
         labels = {
             h: label for h, label in (self.inputs.matching.labels or {}).items() if h != handle
         }
         if column is not None and self.markers:
             label = self.markers.labels[column]
-            # By name if that can be done, since a name holds for the subject's other trials too.
+            # A name is better than a number, since it holds for the subject's other trials too.
             is_name = label and not label.startswith("#") and self.markers.labels.count(label) == 1
             labels[handle] = label if is_name else f"#{column + 1}"
         self.set_matching(labels=labels or None)
@@ -156,7 +156,7 @@ class Workspace:
         )
 
     def set_weight(self, handle: str, weight: float) -> None:
-        Settings(weights={handle: weight})  # refuses a bad one
+        Settings(weights={handle: weight})  # This refuses a bad one.
         self._own_weights[handle] = weight
 
     def configure(self, **changes: Any) -> None:
@@ -175,7 +175,7 @@ class Workspace:
             self.pose = self.solution.poses[self.frame].copy()
 
     def marker_positions(self) -> Array:
-        """This frame's markers in the skeleton's axes. For a robot, only those that it follows."""
+        """Return this frame's markers in the skeleton's axes; for a robot, those it follows."""
         if self.skeleton and self.skeleton.retargeting and (targets := self._targets()) is not None:
             return targets
         if self.markers is None:
@@ -187,7 +187,7 @@ class Workspace:
         return self.skeleton.handle_positions(self.pose) if self.skeleton else np.zeros((0, 3))
 
     def pairs(self) -> Array:
-        """Each handle that has a marker in this frame, and that marker: (pairs, 2, 3)."""
+        """Return each handle that has a marker in this frame, and that marker: (pairs, 2, 3)."""
         if (targets := self._targets()) is None:
             return np.zeros((0, 2, 3))
         pairs = np.stack([self.handle_positions(), targets], axis=1)
@@ -203,7 +203,7 @@ class Workspace:
 
     def solve(self, progress: Progress | None = None) -> None:
         self.solution = ouro_ik.solve(*self._problem(), progress=progress)
-        self.solved_with = self._recipe()
+        self.solved_with = self._solve_inputs()
         self.show_frame(self.frame)
 
     def fit(self, progress: Progress | None = None) -> None:
@@ -254,14 +254,14 @@ class Workspace:
                 self._own_weights[name] = weight
 
     def _targets(self) -> Array | None:
-        """Each handle's marker in this frame. Only a solve scales them to a robot."""
+        """Return each handle's marker in this frame. Only a solve scales them to a robot."""
         if self.solution and self.solution.skeleton.retargeting and self.inputs.is_matched:
             return np.asarray(self.solution.targets[self.frame])
         pairing = self.inputs.pairing
         return np.asarray(pairing.positions[self.frame]) if isinstance(pairing, Targets) else None
 
-    def _recipe(self) -> Recipe:
-        return Recipe(self.inputs, self.settings, self.weights, self.scale)
+    def _solve_inputs(self) -> SolveInputs:
+        return SolveInputs(self.inputs, self.settings, self.weights, self.scale)
 
     def _problem(self) -> tuple[Skeleton, Markers, Settings, Matching]:
         skeleton, tasks = self.skeleton, self.inputs.defaults.coordinates

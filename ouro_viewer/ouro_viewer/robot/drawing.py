@@ -9,19 +9,27 @@ import numpy as np
 import viser
 from numpy.typing import ArrayLike
 
+from ouro_common.arrays import Array
 from ouro_common.rotations import from_matrices, matrix
-from ouro_core.backend import Array
 from ouro_description import body
+from ouro_description.design import PUBLISHED, Design
 from ouro_description.kinematics import body_centre, knuckles, link_poses
+from ouro_viewer import serving
+from ouro_viewer.scripts import add_scripts
 
 _TILE = 0.5  # between the floor's heavy lines
 _ALONG_Y = (math.sqrt(0.5), math.sqrt(0.5), 0.0, 0.0)
 _FOLLOWING = 0.35  # share of the way to the robot that the view moves at each update
-_JUMP = 0.1  # a longer step between two updates is not followed smoothly, but at once
+_JUMP = 0.1  # A longer step between two updates is followed at once.
 _LEASH = 0.1  # how far the robot may stray from a view that is being held still
-_TRAIL_SPACING, _TRAIL_GAP, _TRAIL_POINTS, _TRAIL_HEIGHT = 0.04, 0.3, 250, 0.0008
-_VIEW_HALF_WIDTH, _VIEW_HALF_HEIGHT = 0.58, 0.55  # the least, as tangents of the angle of view
-_TRAIL_COLOUR, _LATCH_COLOUR = (242, 140, 51), (60, 230, 110)
+_TRAIL_SPACING = 0.04
+_TRAIL_GAP = 0.3  # A longer step starts a new trail.
+_TRAIL_POINTS = 250
+_TRAIL_HEIGHT = 0.0008
+_TRAIL_COLOUR = (242, 140, 51)
+_LATCH_COLOUR = (60, 230, 110)
+_VIEW_HALF_WIDTH = 0.58
+_VIEW_HALF_HEIGHT = 0.55
 
 # Draw in the `odom` frame by adding children to this node.
 ODOM = "/odom"
@@ -41,16 +49,18 @@ class Strand:
 class RobotScene:
     """The world slides under a still camera, so that the user's own orbiting is never undone."""
 
-    def __init__(self, server: viser.ViserServer) -> None:
+    def __init__(self, server: viser.ViserServer, design: Design = PUBLISHED) -> None:
         self._server = server
         scene = server.scene
-        server.initial_camera.position = (0.17, -0.5, 0.23)
+        server.initial_camera.position = (0.2, -0.6, 0.28)
         server.initial_camera.look_at = (0.0, 0.0, 0.05)
-        server.on_client_connect(_keep_in_view)
+        serving.keep_in_view(server, _VIEW_HALF_WIDTH, _VIEW_HALF_HEIGHT)
+        add_scripts(server.gui, "robot/camera.js")
         # Plain lights cost a browser without a GPU far less than viser's lit environment does.
         scene.configure_environment_map(None)
         scene.add_light_ambient("/daylight", intensity=1.5)
-        self.focus, self.centre, self.tip = np.zeros((3, 3))
+        self.focus, self.centre = np.zeros((2, 3))
+        self.knuckles = np.zeros((1, 3))  # from the tail's tip to the head's, in `odom`
         self.hold_still = False  # while something in the scene is to be dragged
         self._odom = scene.add_frame(ODOM, show_axes=False)
         self._floor = scene.add_grid(
@@ -70,9 +80,8 @@ class RobotScene:
         self._links = [
             scene.add_frame(f"{ODOM}/base/{x.name}", show_axes=False) for x in body.LINKS
         ]
-        for frame, link in zip(self._links, body.LINKS, strict=True):
-            for part in link.parts:
-                _add_part(scene, f"{frame.name}/{part.name}", part)
+        self._parts: list[viser.SceneNodeHandle] = []
+        self.show_design(design)
         self._latch = scene.add_cylinder(
             f"{self._links[0].name}/latch",
             0.6 * body.TREAD_RADIUS,
@@ -87,13 +96,24 @@ class RobotScene:
         self._cables: set[str] = set()
         self._trail: deque[Array] = deque(maxlen=_TRAIL_POINTS)
 
+    def show_design(self, design: Design) -> None:
+        """Draw the parts where this robot has them, and follow its own centre of mass."""
+        self._design = design
+        for handle in self._parts:
+            handle.remove()
+        self._parts = [
+            _add_part(self._server.scene, f"{frame.name}/{part.name}", part)
+            for frame, link in zip(self._links, design.links, strict=True)
+            for part in link.parts
+        ]
+
     def show(self, angles: ArrayLike, position: ArrayLike, orientation: ArrayLike) -> None:
-        """The pose is that of `base_link`; its quaternion is x, y, z, w."""
+        """Show the body, given the pose of `base_link`. The quaternion is x, y, z, w."""
         origins, rotations = link_poses(angles)
         turns = from_matrices(rotations)
-        points = np.array([body_centre(angles), knuckles(angles)[-1]])
-        before = self.centre
-        self.centre, self.tip = points @ matrix(np.asarray(orientation)).T + np.asarray(position)
+        points = np.vstack([body_centre(angles, self._design), knuckles(angles)])
+        points = points @ matrix(np.asarray(orientation)).T + np.asarray(position)
+        before, self.centre, self.knuckles = self.centre, points[0], points[1:]
         has_jumped = not self._base.visible or bool(np.linalg.norm(self.centre - before) > _JUMP)
         self._follow(has_jumped)
         with self._server.atomic():
@@ -109,7 +129,7 @@ class RobotScene:
         self._latch.visible = closed
 
     def show_cables(self, strands: Mapping[str, Strand]) -> None:
-        """In place of all that were shown before. One in an unknown frame is left out."""
+        """Replace all the cables that are shown. Leave out any in an unknown frame."""
         named = {
             f"{self._parents[strand.frame]}/cable {key}": strand
             for key, strand in strands.items()
@@ -124,7 +144,7 @@ class RobotScene:
     def _follow(self, has_jumped: bool) -> None:
         way = (self.centre - self.focus) * (1, 1, 0)
         gap = float(np.linalg.norm(way))
-        if has_jumped:  # a reset, a seek, or the first sight of it
+        if has_jumped:  # This is a reset, a seek, or the first sight of it.
             self.focus += way
         elif gap > (_LEASH if self.hold_still else 1e-4):
             self.focus += _FOLLOWING * way
@@ -164,24 +184,10 @@ class RobotScene:
             )
 
 
-async def _keep_in_view(client: viser.ClientHandle) -> None:
-    """Widens a narrow window's angle of view. The user's orbit and zoom stay as they are."""
-
-    async def fit(camera: viser.CameraHandle) -> None:
-        if camera.image_width and camera.image_height:
-            fov = 2 * math.atan(max(_VIEW_HALF_HEIGHT, _VIEW_HALF_WIDTH / camera.aspect))
-            if abs(fov - camera.fov) > 0.01:
-                camera.fov = fov
-
-    client.camera.on_update(fit)
-    await fit(client.camera)
-
-
-def _add_part(scene: viser.SceneApi, name: str, part: body.Part) -> None:
+def _add_part(scene: viser.SceneApi, name: str, part: body.Part) -> viser.SceneNodeHandle:
     colour, (x, y, z) = body.COLOURS[part.colour], part.half_size
     if part.shape == "box":
-        scene.add_box(name, colour, (2 * x, 2 * y, 2 * z), position=part.centre)
-    elif part.shape == "cylinder":
-        scene.add_cylinder(name, x, 2 * y, colour, position=part.centre, wxyz=_ALONG_Y)
-    else:
-        scene.add_icosphere(name, x, colour, subdivisions=2, position=part.centre)
+        return scene.add_box(name, colour, (2 * x, 2 * y, 2 * z), position=part.centre)
+    if part.shape == "cylinder":
+        return scene.add_cylinder(name, x, 2 * y, colour, position=part.centre, wxyz=_ALONG_Y)
+    return scene.add_icosphere(name, x, colour, subdivisions=2, position=part.centre)

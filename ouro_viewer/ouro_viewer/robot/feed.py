@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticStatus
-from rcl_interfaces.msg import Log
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from visualization_msgs.msg import Marker, MarkerArray
@@ -21,37 +20,41 @@ from ouro_viewer.robot.drawing import Strand
 from ouro_viewer.robot.plots import PLOTTED, WINDOW_SECONDS, RobotPlots
 from ouro_viewer.robot.reports import REPORTED, Reports
 
-_DRAWN = (topics.JOINT_STATES, topics.ODOM, topics.LATCH, topics.CABLES, topics.IK_TARGET)
-_LOG_SECONDS = 8.0  # for which a line is shown
-_LOG = Topic("/rosout", Log)
+_DRAWN = (
+    topics.JOINT_STATES,
+    topics.ODOM,
+    topics.GROUND_ODOM,
+    topics.LATCH,
+    topics.CABLES,
+    topics.IK_TARGET,
+)
 
 
 class Feed:
+    """With `frozen_in_silence`, what was said last still holds, as in a paused replay."""
+
     def __init__(self, node: Node, frozen_in_silence: bool) -> None:
-        """A paused replay is silent, and what it said last still holds."""
         self.reports = Reports(diagnostics.status_name(node, ""))
-        self._node, self._frozen_in_silence = node, frozen_in_silence
+        self._frozen_in_silence = frozen_in_silence
         self._stream: deque[tuple[Topic, bytes]] = deque(
             maxlen=round(len(PLOTTED) * WINDOW_SECONDS / TELEMETRY_PERIOD)
         )
         self._unread: dict[Topic, bytes] = {}
         self._sensed_at = self._stamp = -math.inf
-        self._warning = (-math.inf, "")
         for topic in PLOTTED:
             topic.subscribe_raw(node, partial(self._on_sensor, topic))
         for topic in _DRAWN:
             topic.subscribe_raw(node, partial(self._unread.__setitem__, topic))
         for topic in REPORTED:
             topic.subscribe(node, partial(self._on_report, topic))
-        _LOG.subscribe(node, self._on_log)
 
     def take(self, topic: Topic) -> Any:
-        """The newest message, or None if it has been taken."""
+        """Return the newest message, or None if it has been taken."""
         data = self._unread.pop(topic, None)
         return None if data is None else deserialize_message(data, topic.type)
 
     def plot(self, plots: RobotPlots) -> None:
-        """What has come since the last call. `current` has no stamp, and takes the IMUs'."""
+        """Plot what has come since the last call. `current` has no stamp, and takes the IMUs'."""
         for _ in range(len(self._stream)):
             topic, data = self._stream.popleft()
             message = deserialize_message(data, topic.type)
@@ -66,11 +69,6 @@ class Feed:
         now = -math.inf if self._frozen_in_silence else time.monotonic()
         return self.reports.statuses(now, self._sensed_at)
 
-    def warning(self) -> str | None:
-        """What a controller or the recorder has just complained of."""
-        heard_at, text = self._warning
-        return text if time.monotonic() - heard_at < _LOG_SECONDS else None
-
     def _on_sensor(self, topic: Topic, data: bytes) -> None:
         self._sensed_at = time.monotonic()
         self._stream.append((topic, data))
@@ -78,14 +76,9 @@ class Feed:
     def _on_report(self, topic: Topic, message: Any) -> None:
         self.reports.hear(topic, time.monotonic(), message)
 
-    def _on_log(self, message: Log) -> None:
-        prefix = topics.frame_prefix(self._node).replace("/", ".")
-        if message.level >= Log.WARN and message.name in (f"{prefix}policy", f"{prefix}recorder"):
-            self._warning = time.monotonic(), message.msg
-
 
 def strands(message: MarkerArray, frame_prefix: str) -> dict[str, Strand]:
-    """The lines and beads of a `cables` message, which is complete in itself."""
+    """Return the lines and beads of a `cables` message, which is complete in itself."""
     found = {}
     for index, marker in enumerate(message.markers):
         if marker.action != Marker.ADD or len(marker.points) < 2:

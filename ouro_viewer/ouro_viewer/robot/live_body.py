@@ -1,32 +1,40 @@
 """The robot in a browser, for a program that has no ROS."""
 
 import threading
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from ouro_common.messages import shown_by
 from ouro_core.body_state import BodyState
+from ouro_description.design import PUBLISHED, Design
 from ouro_viewer import serving
+from ouro_viewer.banner import Banner
 from ouro_viewer.robot.drawing import RobotScene
 
 _FRAME_SECONDS = 1 / 30
+_MAX_WARNINGS = 3
 
 
 @contextmanager
-def showing(body: Callable[[], BodyState], port: int) -> Iterator[None]:
-    """Draws on a thread of its own, so that the control loop never waits for a browser."""
+def showing(body: Callable[[], BodyState], port: int, design: Design = PUBLISHED) -> Iterator[None]:
+    """Draw on a thread of its own, so that the control loop never waits for a browser."""
     server = serving.serve("Ouro", port)
-    server.gui.add_html("Ctrl-C in the terminal stops the robot.")
-    scene, done = RobotScene(server), threading.Event()
+    server.gui.add_html(serving.paragraphs(["Ctrl-C in the terminal stops the robot."]))
+    scene, banner, done = RobotScene(server, design), Banner(server.gui), threading.Event()
+    warnings: deque[str] = deque(maxlen=_MAX_WARNINGS)
 
     def draw() -> None:
         while not done.wait(_FRAME_SECONDS):
             state = body()
             scene.show(state.angles, state.position, state.orientation)
+            banner.show(warnings.copy())
 
     drawing = threading.Thread(target=draw, name="viewer")
     drawing.start()
     try:
-        yield
+        with shown_by(warnings.append, lambda _: None):
+            yield
     finally:
         done.set()
         drawing.join()

@@ -11,46 +11,50 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_core.ros import topics
+from ouro_core.ros.following import follow_robot
 from ouro_core.ros.messages import joint_angles, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence
 from ouro_viewer import serving
+from ouro_viewer.banner import Banner
+from ouro_viewer.robot.bag_history import BagHistory
 from ouro_viewer.robot.controls import ReplayControls, RobotControls
 from ouro_viewer.robot.drawing import RobotScene
 from ouro_viewer.robot.feed import Feed, strands
+from ouro_viewer.robot.logs import NodeLogs
 from ouro_viewer.robot.plots import RobotPlots
-from ouro_viewer.robot.recording import Recording
-from ouro_viewer.robot.remote_control import Parameters, RemoteControl
+from ouro_viewer.robot.remote_control import RemoteControl, RemoteParameters
 from ouro_viewer.robot.reports import state_of, values_of
-from ouro_viewer.robot.requests import Requests
+from ouro_viewer.robot.request_queue import RequestQueue
 from ouro_viewer.robot.status import RobotStatus, reason_for, status_card, warnings_in
-from ouro_viewer.scripts import add_script
 
 _FRAME_SECONDS = 1 / 30
-_FRAMES_PER_CABLES, _FRAMES_PER_PANEL = 3, 6
-_PANEL_WIDTH = 300  # pixels
+_FRAMES_PER_CABLES = 3
+_FRAMES_PER_PANEL = 6
 
 
 class ViewerNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("viewer")
-        replay = self.parameter("replay", False)
-        bag, bag_namespace = self.parameter("bag", ""), self.parameter("bag_namespace", "")
-        self._recording = Recording(Path(bag), bag_namespace) if replay and bag else None
+        replay = self.parameter("replay")
+        bag, bag_namespace = self.parameter("bag"), self.parameter("bag_namespace")
+        self._history = BagHistory(Path(bag), bag_namespace) if replay and bag else None
         self._feed = feed = Feed(self, frozen_in_silence=replay)
         self._prefix = topics.frame_prefix(self)
         title = f"Ouro {self._prefix.rstrip('/')}".strip()
-        self._server = server = serving.serve(title, self.parameter("port", 8080))
-        # Docked, the panels take their room from the scene, and so never hide the robot.
-        server.gui.main_panel.dock_right()
-        server.gui.main_panel.set_width(_PANEL_WIDTH)
-        add_script(server.gui, "robot/layout.js")
+        self._server = server = serving.serve(title, self.parameter("port"))
         self._scene = RobotScene(server)
+        follow_robot(
+            self, lambda info: self._scene.show_design(info.design), self.parameter("robot")
+        )
+        self._logs = NodeLogs(self)
+        self._banner = Banner(server.gui)
         self._card = server.gui.add_html("")
-        self._requests = Requests()
+        self._requests = RequestQueue(server)
         self._controls: RobotControls | None = None
         self._transport: ReplayControls | None = None
-        if replay:  # it gets no means of moving a robot
-            self._transport = ReplayControls(server.gui, Parameters(self, "player"), self._requests)
+        if replay:  # It gets no means of moving a robot.
+            player = RemoteParameters(self, "player")
+            self._transport = ReplayControls(server.gui, player, self._requests)
         else:
             remote = RemoteControl(self, lambda: state_of(feed.statuses().get("servos")))
             self._controls = RobotControls(server, self._scene, remote, self._requests)
@@ -84,7 +88,7 @@ class ViewerNode(OuroNode):
             self._latched = latch.data
             self._scene.show_latch(latch.data)
         if joints := self._feed.take(topics.JOINT_STATES):
-            with suppress(OuroError):  # joint states that are not this robot's
+            with suppress(OuroError):  # These joint states are another robot's.
                 angles = joint_angles(joints)
                 self._angles = angles if np.isfinite(angles).all() else self._angles
         if odometry := self._feed.take(topics.ODOM):
@@ -99,28 +103,32 @@ class ViewerNode(OuroNode):
         player = values_of(self._feed.statuses().get("replay"))
         if self._transport and player:
             self._transport.show(player)
-        if self._recording is None:
+        if self._history is None:
             self._feed.plot(self._plots)
         elif player:
-            self._recording.go_to(float(player["position_s"]), self._plots)
-        self._card.content = status_card(self._status(self._recording or self._feed))
+            self._history.go_to(float(player["position_s"]), self._plots)
+        self._draw_status(self._history or self._feed)
         if self._controls:
-            self._controls.show(self._angles)
-            target = self._feed.take(topics.IK_TARGET)
+            target, point = self._feed.take(topics.IK_TARGET), None
             if target and target.header.frame_id.removeprefix(self._prefix) in ("", "odom"):
-                self._controls.show_target(np.nan_to_num(xyz(target.point)))
+                point = np.nan_to_num(xyz(target.point))
+            self._controls.show(self._angles, self._feed.take(topics.GROUND_ODOM), point)
 
-    def _status(self, source: Feed | Recording) -> RobotStatus:
-        statuses, reports = source.statuses(), source.reports
+    def _draw_status(self, source: Feed | BagHistory) -> None:
+        statuses, reports, notices = source.statuses(), source.reports, self._logs.notices()
         if servos := statuses.get("servos"):
             reason = reason_for(servos, reports)
         elif self._transport:
             reason = "the bag has not said what state the servos are in"
         else:
-            reason = explain_silence(self, topics.IMU_MID)
-        warnings = warnings_in(statuses)
-        # A behavior's end is logged too, and the card tells of that.
-        if (logged := self._feed.warning()) and not (reports.run and reports.run.message in logged):
-            warnings.append(logged)
+            reason = "it is starting" if notices else explain_silence(self, topics.IMU_MID)
         facts = reports.behavior, self._latched, self._distance, self._plots.volts
-        return RobotStatus(state_of(servos), reason, *facts, warnings)
+        self._card.content = status_card(RobotStatus(state_of(servos), reason, *facts))
+        # Nodes log what they report too, and that is on the page already.
+        told = [
+            each.message
+            for each in (*statuses.values(), reports.run)
+            if each and each.level != each.OK
+        ]
+        logged = [text for text in self._logs.warnings() if not any(t in text for t in told)]
+        self._banner.show([*warnings_in(statuses), *logged], notices)

@@ -7,6 +7,8 @@
   const ARROWS = { ArrowRight: 1, ArrowUp: 1, ArrowLeft: -1, ArrowDown: -1 };
   const HOTKEYS = { 1: "F", 0: "H", [-1]: "B" }; // As in steering.py.
   const TAKES_ARROWS = "input, textarea, select, [role=slider], [role=tab], .mantine-Slider-root";
+  const FOCUSING_MS = 300;
+  let focusedAt = -Infinity;
   const held = new Map(); // Each key or pointer that is down, and its direction.
   let beating = null;
 
@@ -14,29 +16,23 @@
     .pinned { position: fixed; z-index: 10000; color: white; font: 700 22px sans-serif;
       border: 3px solid white; border-radius: 12px; box-shadow: 0 2px 10px #0005; cursor: pointer;
       touch-action: none; user-select: none; -webkit-user-select: none; }
-    #stop_button { top: 12px; left: calc(var(--middle) - 85px); width: 170px; height: 54px;
-      letter-spacing: .08em; background: #d92626; }
-    .drive { top: calc(var(--floor) - 66px); width: 100px; height: 54px; font-size: 14px;
-      background: #299e8f; }
+    :root { --header: 74px; --middle: calc(var(--left) + var(--width) / 2); --button: 54px; }
+    #stop_button { top: 10px; left: calc(var(--middle) - 85px); width: 170px;
+      height: var(--button); letter-spacing: .08em; background: #d92626; }
+    .drive { top: calc(var(--floor) - var(--button) - 8px); width: 100px; height: var(--button);
+      font-size: 14px; background: #299e8f; }
     .drive[aria-pressed=true] { background: #14524a; }
     .drive[value="-1"] { left: calc(var(--middle) - 106px); }
-    .drive[value="1"] { left: calc(var(--middle) + 6px); }`;
+    .drive[value="1"] { left: calc(var(--middle) + 6px); }
+    @media (max-width: 36em) { :root { --header: 60px; --footer: 56px; --button: 44px; } }`;
 
   function pin(properties) {
     return document.body.appendChild(Object.assign(document.createElement("button"), properties));
   }
 
-  function hotkey(options) {
-    const event = new KeyboardEvent("keydown", { bubbles: true, ...options });
-    document.documentElement.dispatchEvent(event);
-  }
+  const send = (direction) => window.ouro.send(HOTKEYS[direction]);
 
-  function send(direction) {
-    const key = HOTKEYS[direction];
-    hotkey({ key, code: `Key${key}`, ctrlKey: true, altKey: true, shiftKey: true });
-  }
-
-  // The server drives only while it hears the beat, so a page that hangs stops the robot too.
+  // The server drives only while it hears the beat, so a page that hangs ends the drive.
   function steer() {
     const direction = Math.sign([...new Set(held.values())].reduce((a, b) => a + b, 0));
     for (const button of pads) button.ariaPressed = Number(button.value) === direction;
@@ -62,7 +58,8 @@
   }
 
   function stop() {
-    hotkey({ key: "Escape", code: "Escape" });
+    const escape = new KeyboardEvent("keydown", { bubbles: true, key: "Escape", code: "Escape" });
+    document.documentElement.dispatchEvent(escape);
     releaseAll();
   }
 
@@ -112,6 +109,19 @@
     setTimeout(() => document.querySelector(".mantine-Slider-root:focus-within") && unfocus(), 50);
   }
 
+  // A click on the floor sets a goal, but not one that only leaves a box or raises the window.
+  function onPointerDown(event) {
+    const isInBox = document.activeElement?.matches("input[type=text]");
+    const raises = !document.hasFocus() || event.timeStamp - focusedAt < FOCUSING_MS;
+    if (event.target.matches("canvas") && (isInBox || raises)) event.stopPropagation();
+  }
+
+  // Viser's camera would orbit. It listens on the document, so the panels still hear the arrows.
+  document.documentElement.addEventListener("keydown", (event) => {
+    if (event.key in ARROWS) event.stopPropagation();
+  });
+  window.addEventListener("focus", (event) => (focusedAt = event.timeStamp));
+  window.addEventListener("pointerdown", onPointerDown, true);
   window.addEventListener("keydown", onKey, true);
   window.addEventListener("keyup", (event) => release(event.key), true);
   window.addEventListener("pointerup", onPointerUp, true);

@@ -16,24 +16,26 @@ WINDOW_SECONDS = 6.0
 PLOTTED = dict.fromkeys((topics.CURRENT, topics.IMU_HEAD, topics.IMU_MID), WINDOW_SECONDS)
 PLOTTED[topics.BATTERY] = 60.0
 _PANEL_WIDTH = 240  # pixels
-_TEAL, _ORANGE, _RED = "#299e8f", "#f28c33", "#cc3838"
+_TEAL = "#299e8f"
+_ORANGE = "#f28c33"
+_RED = "#cc3838"
 _AXIS: uplot.Axis = {"font": "10px sans-serif", "gap": 2, "ticks": {"show": False}}
 
 
-class Chart:
-    """Its range is `least_range`, widened as far as the values need."""
+class StripChart:
+    """A chart whose range is `min_range`, widened as far as the values need."""
 
     def __init__(
         self,
         gui: viser.GuiApi,
         title: str,
-        least_range: tuple[float, float],
+        min_range: tuple[float, float],
         lines: dict[str, str],
         seconds: float = WINDOW_SECONDS,
     ) -> None:
-        self._seconds, self._least_range = seconds, least_range
+        self._seconds, self._min_range = seconds, min_range
         self._rows: deque[tuple[float, ...]] = deque(maxlen=2000)
-        self._range, self._changed, self._now = least_range, False, math.nan
+        self._range, self._changed, self._now = min_range, False, math.nan
         self._nothing = np.array([[-seconds, 0.0], *[[math.nan] * 2] * len(lines)])
         keys = "".join(f' <span style="color:{c}">■ {name}</span>' for name, c in lines.items())
         gui.add_html(
@@ -47,7 +49,7 @@ class Chart:
         self._plot = gui.add_uplot(
             tuple(self._nothing),
             ({}, *series),
-            scales=self._scales(least_range),
+            scales=self._scales(min_range),
             axes=(_AXIS | {"size": 18}, _AXIS | {"size": 28, "space": 22}),
             legend={"show": False},
             cursor={"show": False},
@@ -56,7 +58,7 @@ class Chart:
         )
 
     def add(self, time: float, *values: float) -> None:
-        if self._rows and time < self._rows[-1][0]:  # another run
+        if self._rows and time < self._rows[-1][0]:  # This is another run.
             self.clear()
         self._rows.append((time, *values))
         self._changed = True
@@ -76,9 +78,9 @@ class Chart:
             return
         columns = np.array(self._rows).T
         times, values = columns[0], np.where(np.isfinite(columns[1:]), columns[1:], math.nan)
-        low, high = self._least_range
+        low, high = self._min_range
         widened = np.floor(np.nanmin(values, initial=low)), np.ceil(np.nanmax(values, initial=high))
-        if widened != self._range:  # new scales make the browser build the plot anew
+        if widened != self._range:  # New scales make the browser build the plot anew.
             self._range, self._plot.scales = widened, self._scales(widened)
         self._plot.data = (times - now, *values)
 
@@ -90,17 +92,17 @@ class Chart:
 
 
 class RobotPlots:
-    """`volts` is the battery's newest reading."""
+    """The panel of charts. `volts` is the battery's newest reading."""
 
     def __init__(self, gui: viser.GuiApi) -> None:
         self.volts = self._head_rate = math.nan
         panel = gui.add_panel()
         with panel.add_tab("Sensors", viser.Icon.CHART_LINE):
-            self._current = Chart(gui, "Servo current, A", (0, 4), {"rail": _RED})
-            self._gyros = Chart(
+            self._current = StripChart(gui, "Servo current, A", (0, 4), {"rail": _RED})
+            self._gyros = StripChart(
                 gui, "Pitch rate, rad/s", (-18, 18), {"head": _ORANGE, "mid": _TEAL}
             )
-            self._battery = Chart(
+            self._battery = StripChart(
                 gui, "Battery, V", (6, 9), {"pack": _TEAL}, PLOTTED[topics.BATTERY]
             )
         self._charts = self._current, self._gyros, self._battery

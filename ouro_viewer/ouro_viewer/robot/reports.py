@@ -5,7 +5,7 @@ from typing import Any
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
-from ouro_core.ros import topics
+from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.topics import Topic
 from ouro_core.supervisor import State
 
@@ -44,7 +44,7 @@ class Reports:
                     self._hear_status(status.name.removeprefix(self._prefix), time, status)
 
     def statuses(self, now: float, sensed_at: float) -> dict[str, DiagnosticStatus]:
-        """By subject. That of the servos holds while the sensors are heard, however slowly."""
+        """Return the current ones by subject. The servos' holds while any sensor is heard."""
         return {
             subject: status
             for subject, (heard_at, status) in self._statuses.copy().items()
@@ -55,12 +55,12 @@ class Reports:
     def _hear_status(self, subject: str, time: float, status: DiagnosticStatus) -> None:
         _, before = self._statuses.get(subject, (time, None))
         if subject == "servos" and state_of(before) in STOPPED:
-            self._armed_at = time  # or they are still stopped, and it will be later
+            self._armed_at = time  # If they are still stopped, it is set again later.
         self._statuses[subject] = time, status
 
 
 def values_of(status: DiagnosticStatus | None) -> dict[str, str]:
-    return {pair.key: pair.value for pair in status.values} if status else {}
+    return diagnostics.values_of(status) if status else {}
 
 
 def state_of(servos: DiagnosticStatus | None) -> State | None:

@@ -1,18 +1,22 @@
 """The card that says what the robot is doing, and why its servos are limp."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from html import escape
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
 from ouro_core.supervisor import State
-from ouro_policy.ros.status import CANCELLED, FAILED, NONE, SUCCEEDED
-from ouro_viewer.robot.remote_control import DRIVE
+from ouro_policy.behaviors.registry import DRIVE, NONE
+from ouro_policy.ros.status import CANCELLED, FAILED, SUCCEEDED
+from ouro_viewer.banner import sentence
 from ouro_viewer.robot.reports import STOPPED, Reports, state_of, values_of
 
-_GREY, _GREEN, _AMBER, _RED = "#6b7280", "#1f8a70", "#b7791f", "#c53030"
+_GREY = "#6b7280"
+_GREEN = "#1f8a70"
+_AMBER = "#b7791f"
+_RED = "#c53030"
 _HEADLINES = {
     State.ACTIVE: ("Driving", _GREEN),
     State.ARMED: ("Limp, armed", _GREY),
@@ -21,8 +25,12 @@ _HEADLINES = {
 }
 _ENDINGS = {SUCCEEDED: " is done", FAILED: " failed", CANCELLED: " was cancelled"}
 # The supervisor knows only that commands ceased, which is how each of our behaviors ends.
-_WAITING, _POLICY_SILENT = "waiting for a command", "policy fell silent"
-_IDLE_REASONS = (_WAITING, _POLICY_SILENT, "ik fell silent", "viewer fell silent")
+_IDLE_REASONS = (
+    "waiting for a command",
+    "policy fell silent",
+    "ik fell silent",
+    "viewer fell silent",
+)
 
 
 @dataclass(frozen=True)
@@ -35,14 +43,15 @@ class RobotStatus:
     latched: bool | None
     distance: float
     volts: float
-    warnings: Sequence[str]
 
 
 def reason_for(servos: DiagnosticStatus, reports: Reports) -> str:
-    """Why the servos are as they are: in the behavior's words, where it knows better."""
+    """Return why the servos are as they are: in the behavior's words, where it knows better."""
     reason, values, state = _parts(servos)[0], values_of(servos), state_of(servos)
-    if state is State.FAULT and values.get("fault_has_passed") == "true":
+    if state in STOPPED and values.get("fault_has_passed") == "true":
         return f"it can be armed again. The fault was: {reason}"
+    if state is State.DISABLED and values.get("rule"):
+        return f"stopped on request. The fault was: {reason}"
     if state in STOPPED:
         return reason
     run = reports.run
@@ -53,7 +62,7 @@ def reason_for(servos: DiagnosticStatus, reports: Reports) -> str:
         is_told = False
     elif ending:
         is_told = reports.behavior in (NONE, DRIVE) and not reports.run_predates_arming
-    else:  # a drive that stands may go limp, to stay cool
+    else:  # A drive that stands may go limp, to stay cool.
         is_told = reports.behavior == DRIVE
     if is_told and run and run.name != NONE:
         return f"{run.name}{ending}: {run.message}"
@@ -62,7 +71,7 @@ def reason_for(servos: DiagnosticStatus, reports: Reports) -> str:
 
 
 def warnings_in(statuses: Mapping[str, DiagnosticStatus]) -> list[str]:
-    """But for the servos' own reason, which the card gives."""
+    """Return all that is amiss, but for the servos' own reason, which the card gives."""
     found: list[str] = []
     for subject, status in statuses.items():
         if subject == "servos":
@@ -73,7 +82,7 @@ def warnings_in(statuses: Mapping[str, DiagnosticStatus]) -> list[str]:
 
 
 def status_card(status: RobotStatus) -> str:
-    """Always of one height. The warnings lie over the scene, where layout.js puts them."""
+    """Return the card, with room for the longest reason, so that no control under it moves."""
     headline, colour = _HEADLINES[status.state] if status.state else ("Not heard", _GREY)
     facts = {
         "Behavior": status.behavior,
@@ -86,23 +95,18 @@ def status_card(status: RobotStatus) -> str:
         f'<span style="color:{_GREY}">{name}:</span> <b>{escape(value or "–")}</b></div>'
         for name, value in facts.items()
     )
-    warnings = "".join(f"<div>▲ {_sentence(text)}</div>" for text in status.warnings)
     return (
         '<div role="status" style="margin:0 .8em .7em;font-size:.8em;overflow-wrap:anywhere">'
         f'<div style="background:{colour};color:white;border-radius:6px;padding:.4em .7em">'
         f'<b style="font-size:1.15em">{headline}</b>'
-        '<div style="line-height:1.25em;height:3.75em;overflow-y:auto">'
-        f"{_sentence(status.reason)}</div></div>"
+        '<div style="line-height:1.25em;min-height:6.25em">'
+        f"{sentence(status.reason)}</div></div>"
         '<div style="display:grid;grid-template-columns:auto auto;gap:.1em .6em;margin-top:.5em">'
-        f'{cells}</div><div class="warnings">{warnings}</div></div>'
+        f"{cells}</div></div>"
     )
 
 
 def _parts(servos: DiagnosticStatus) -> tuple[str, str]:
-    """The supervisor's reason, and the stop rules' warning that may follow it."""
+    """Return the supervisor's reason, and the stop rules' warning that may follow it."""
     reason, _, warning = servos.message.rpartition("; ")
     return (reason, warning) if reason and servos.level == servos.WARN else (servos.message, "")
-
-
-def _sentence(text: str) -> str:
-    return escape(text[:1].upper() + text[1:].removesuffix(".") + ".")

@@ -1,81 +1,100 @@
 """Driving by arrow keys and buttons. overlay.js repeats a command for as long as one is held."""
 
+import threading
 import time
+from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import viser
 
-from ouro_common.errors import OuroError
 from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
+from ouro_policy.behaviors.registry import DRIVE
 from ouro_viewer import number_boxes
-from ouro_viewer.robot.remote_control import DRIVE, RemoteControl
-from ouro_viewer.robot.requests import Requests
+from ouro_viewer.robot.remote_control import RemoteControl
+from ouro_viewer.robot.request_queue import RequestQueue
+from ouro_viewer.scripts import add_script_command
 
-_SILENCE_SECONDS = 0.4  # after which a page is taken to have let go
-_FIRST_SPEED = 0.2  # m/s
-_COMMANDS: tuple[tuple[str, Literal["F", "B", "H"], int], ...] = (
-    ("Drive forward", "F", 1),
-    ("Drive back", "B", -1),
-    ("Brake", "H", 0),
-)
+_SILENCE_SECONDS = 0.4  # after which a page's press has ended
+_SPEEDS = (0.05, WHEEL_TOP_SPEED)  # m/s
+_FIRST_SPEED = 0.2
+_COMMANDS = (("Drive forward", "F", 1), ("Drive back", "B", -1), ("Brake", "H", 0))
+
+
+@dataclass
+class _Press:
+    """One unbroken hold of a page's keys. Once it has ended, it never drives again."""
+
+    direction: int
+    heard_at: float
+    has_begun: bool = False
+    has_ended: bool = False
 
 
 class Steering:
     """Silent while nothing is held, so that it never competes with another source of `cmd_vel`."""
 
     def __init__(
-        self, server: viser.ViserServer, remote: RemoteControl, requests: Requests
+        self, server: viser.ViserServer, remote: RemoteControl, requests: RequestQueue
     ) -> None:
-        self._remote, self._requests = remote, requests
-        self._held: dict[int, tuple[int, float]] = {}  # by page: the direction, and when it said so
-        self._spent: set[int] = set()  # pages that must let go before they may drive again
-        self._is_driving = False
+        self.is_driving = False
+        self._remote = remote
+        self._requests = requests
+        self._presses: dict[int, _Press] = {}  # by page
+        self._lock = threading.Lock()
+        hint = "While an arrow key is held. An open robot crawls, and is slower"
+        advice = "To go backward, hold ← or Back."
         self._speed = number_boxes.slider(
-            server.gui,
-            "Speed, m/s",
-            0.05,
-            WHEEL_TOP_SPEED,
-            0.05,
-            _FIRST_SPEED,
-            marks=(),
-            hint="While an arrow key is held. An open robot crawls, and is slower",
+            server.gui, "Speed, m/s", _SPEEDS, 0.05, _FIRST_SPEED, hint, advice=advice
         )
         for label, key, direction in _COMMANDS:
-            command = server.gui.add_command(label, hotkey=key, modifier="cmd/ctrl+alt+shift")
+            command = add_script_command(server.gui, label, key)
             command.on_trigger(partial(self._on_command, direction))
         server.on_client_disconnect(self._on_release)
 
     def tick(self) -> None:
-        """Call it at 10 Hz or more."""
-        since, held = time.monotonic() - _SILENCE_SECONDS, self._held.copy().items()
-        ways = [way for page, (way, said_at) in held if said_at > since and page not in self._spent]
-        direction = float(np.sign(sum(ways))) if self._remote.behavior == DRIVE else 0.0
-        if direction or self._is_driving:
-            self._remote.drive(direction * self._speed.value)
-        self._is_driving = bool(direction)
+        """Publish the speed that is asked for. Call it at 10 Hz or more."""
+        if self.is_driving and self._remote.behavior != DRIVE:
+            self.forget()
+        with self._lock:
+            self._end_silent_presses()
+            held = [p.direction for p in self._presses.values() if p.has_begun and not p.has_ended]
+        direction = float(np.sign(sum(held))) if self._remote.behavior == DRIVE else 0.0
+        if direction or self.is_driving:
+            self._remote.speeds.send(direction * self._speed.value)
+        self.is_driving = bool(direction)
 
     def forget(self) -> None:
-        """Whatever is held now no longer counts."""
-        self._spent.update(self._held.copy())
+        """End every press, so that whatever is held now no longer counts."""
+        with self._lock:
+            for press in self._presses.values():
+                press.has_ended = True
+
+    def _end_silent_presses(self) -> None:
+        for press in self._presses.values():
+            if not press.has_ended and time.monotonic() - press.heard_at > _SILENCE_SECONDS:
+                press.has_ended = True
+                reason = f"the page or the viewer stood still for {_SILENCE_SECONDS} s."
+                self._requests.tell("The drive has ended", f"{reason} Press again to go on.")
 
     async def _on_command(self, direction: int, event: Any) -> None:
         if not direction:
             await self._on_release(event.client)
             return
-        is_new = event.client_id not in self._held
-        self._held[event.client_id] = direction, time.monotonic()
-        if is_new:
-            self._requests.put(self, event.client, self._take_over)
+        with self._lock:
+            self._end_silent_presses()  # After a freeze, this may run before `tick` does.
+            new = _Press(direction, time.monotonic())
+            press = self._presses.setdefault(event.client_id, new)
+            press.direction, press.heard_at = direction, new.heard_at
+        if press is new:
+            self._requests.put((self, event.client_id), partial(self._begin, press))
 
     async def _on_release(self, client: viser.ClientHandle) -> None:
-        self._held.pop(client.client_id, None)
-        self._spent.discard(client.client_id)
+        with self._lock:
+            self._presses.pop(client.client_id, None)
 
-    def _take_over(self) -> None:
-        try:
-            self._remote.keep_running(DRIVE)
-        except OuroError:
-            self.forget()
-            raise
+    def _begin(self, press: _Press) -> None:
+        if not press.has_ended:
+            self._remote.keep_driving()
+            press.has_begun = True

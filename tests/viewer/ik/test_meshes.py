@@ -10,7 +10,7 @@ import ouro_ik
 from ik.opensim_models import LEG
 from ik.robot_models import ARM
 from ouro_viewer import serving
-from ouro_viewer.ik.drawing import Drawing
+from ouro_viewer.ik.drawing import SkeletonDrawing
 from ouro_viewer.ik.meshes import mesh_of
 
 SQUARE = """<VTKFile><PolyData><Piece>
@@ -34,7 +34,7 @@ def test_a_robots_meshes_ride_on_its_links(arm):
     )
     server = serving.serve("test", 0)
     try:
-        drawing = Drawing(server.scene)
+        drawing = SkeletonDrawing(server.scene)
         drawing.rebuild(shown)
         drawing.update(shown)
         link, mesh = map(server.scene.get_handle_by_name, ("/Body/1", "/Body/1/0"))
@@ -50,7 +50,7 @@ def test_a_damaged_mesh_is_left_out_with_a_warning(arm, caplog):
     (visual,) = arm.nodes[1].visuals
     visual.shape.write_text("not a mesh")
     assert mesh_of(visual) is None
-    assert "upper.stl is not drawn" in caplog.text
+    assert "A mesh is not drawn" in caplog.text and "upper.stl" in caplog.text
 
 
 def test_opensims_bones_are_read_from_the_geometry_folder(tmp_path):

@@ -11,27 +11,24 @@ import pytest
 from playwright.sync_api import expect
 
 import ouro_ik
+from ouro_common.messages import notify, warn
 from ouro_viewer.ik.page import IKPage
-from support.pages import number_box, press, type_number
+from support import pages
+from support.pages import PATIENCE, banner, number_box, press, says, shows, type_number
 from support.processes import wait_until
 
-PATIENCE = 90_000  # ms
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture
 def view(workspace):
-    with IKPage(workspace, port=0) as view:
-        worker = threading.Thread(target=view.run)
-        worker.start()
+    with pages.running(IKPage(workspace, port=0)) as view:
         yield view
-        view.stop()
-        worker.join()
 
 
 def visit(page, view):
     page.set_viewport_size({"width": 800, "height": 1100})
-    page.goto(f"http://127.0.0.1:{view.server.get_port()}/?fixedDpr=0.1")  # no GPU draws it here
-    page.wait_for_function("window.ouroNumberBoxes")
+    pages.open_page(page, view.server.get_port())
 
 
 def upload(page, path):
@@ -43,16 +40,8 @@ def choose(page, label, option):
     press(page, option, "option")
 
 
-def says(page, text):
-    page.get_by_text(text).wait_for()
-
-
 def no_longer_says(page, text):
     page.get_by_text(text).wait_for(state="hidden")
-
-
-def shows(page, label, text):
-    expect(number_box(page, label)).to_have_value(text, timeout=PATIENCE)
 
 
 def download(page):
@@ -61,7 +50,7 @@ def download(page):
     return arriving.value.suggested_filename, zipfile.ZipFile(arriving.value.path())
 
 
-def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path):
+def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path, monkeypatch):
     visit(page, view)
     (broken := tmp_path / "<b>bold.skel").write_text("dofs { a }")
     upload(page, broken)
@@ -86,7 +75,7 @@ def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path
     toe = workspace.handle_positions()[0]
     (client,) = view.server.get_clients().values()
     client.camera.position, client.camera.look_at = toe + np.array([0, 0, 1.0]), toe
-    box = page.locator("canvas").first.bounding_box()
+    box = page.locator("canvas[data-engine]").bounding_box()
     x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
 
     def drag_lifts_the_toe():
@@ -99,8 +88,22 @@ def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path
     wait_until(drag_lifts_the_toe)
     page.get_by_text("TOE is 0.0 mm from the target").wait_for()
 
+    solve, may_solve = workspace.solve, threading.Event()
+
+    def slow_solve(progress):
+        notify("Compiling the solver.")
+        warn("a doubt about --units")
+        may_solve.wait(90)
+        solve(progress)
+
+    monkeypatch.setattr(workspace, "solve", slow_solve)
     press(page, "Solve")
-    page.get_by_text("mean RMS 0.00 mm").wait_for()
+    says(page, "Compiling the solver.")
+    may_solve.set()
+    says(page, "mean RMS 0.00 mm")
+    expect(banner(page)).to_have_text("▲ A doubt about “Units” (Markers tab).", timeout=PATIENCE)
+    type_number(page, "Frame", "-60")
+    says(page, "Frame takes a whole number from 0 to")
     type_number(page, "Frame", 60)
     page.get_by_text("Frame 60: RMS 0.00 mm").wait_for()
     press(page, "Play")
@@ -108,6 +111,12 @@ def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path
     press(page, "Pause")
     page.get_by_role("button", name="Play").wait_for()
     assert workspace.pose.tolist() == workspace.solution.poses[workspace.frame].tolist()
+
+    press(page, "Centre the camera")
+    joints = workspace.skeleton.node_frames(workspace.pose)[:, :3, 3].tolist()
+    for width in (768, 390):
+        page.set_viewport_size({"width": width, "height": 750})
+        wait_until(lambda: pages.are_in_view(page, pages.on_screen(page, "/Body", *joints)))
 
 
 def test_no_work_is_lost_and_no_figure_misleads(page, view, workspace, examples, tmp_path):

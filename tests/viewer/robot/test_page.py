@@ -1,6 +1,8 @@
-"""The robot's page in Chromium, on real graphs. A visit is costly, so each does several things."""
+"""The robot's page in Chromium, on one simulated graph."""
 
-import re
+import json
+import os
+import signal
 import time
 
 import numpy as np
@@ -8,120 +10,168 @@ import pytest
 
 pytest.importorskip("rclpy", reason="the ros extra is not installed")
 
-from std_srvs.srv import SetBool
+from rcl_interfaces.msg import Log
+from std_srvs.srv import SetBool, Trigger
 
+from ouro_common.messages import COMPILED, COMPILING
 from ouro_core.ros import topics
-from ouro_core.ros.messages import joint_message, seconds
-from ouro_description.body import JOINT_RANGE, LINK_NAMES, PITCH
-from ouro_viewer.robot.reports import values_of
-from support.pages import number_box, press, type_number
-from support.processes import wait_until
-from support.runs import emulated_run, read_back, status, write_run
+from ouro_description.body import PITCH
+from support import pages
+from support.pages import banner, number_box, press, says, shows, type_number
+from support.probe import Probe
+from support.processes import Running
+from viewer.robot.visit import Visit
 
-ON_SCREEN = """([name, point]) => {
-    const { nodeRefFromName, camera, canvas } = window.__viserMutable;
-    const at = nodeRefFromName[name].localToWorld(camera.position.clone().set(...point));
-    const { x, y } = at.project(camera), box = canvas.getBoundingClientRect();
-    return [box.left + box.width * (1 + x) / 2, box.top + box.height * (1 - y) / 2];
-}"""
-PLOTS = """() => Object.values(window.__viserTestpoints.uplots ?? {})
-    .sort((a, b) => a.chart.rect.top - b.chart.rect.top)
-    .map(({ chart }) => chart.data.map((row) => Array.from(row)))"""
-ARM = "Arm the servos"
+pytestmark = pytest.mark.realtime
+slow = pytest.mark.slow
+RESET = "Reset with a new build"
 
 
-class Visit:
-    """A page on a graph, and what a probe hears of that graph."""
+@pytest.fixture(scope="module")
+def graph(browser, tmp_path_factory):
+    folder, runs = tmp_path_factory.mktemp("graph"), []
+    (folder / "robot.json").write_text(json.dumps({"version": 2, "battery_link": "s2"}))
 
-    def __init__(self, start, probe, page, *arguments):
-        self.page, self._servos = page, f"{probe.namespace}/ouro: servos"
-        self.diagnostics = probe.collect(topics.DIAGNOSTICS)
-        self.behaviors = probe.collect(topics.BEHAVIOR)
-        self.applied = probe.collect(topics.APPLIED)
-        self.run = start("launch", *arguments, "viewer:=web", probe.argument)
-        # With few pixels in the scene, since the browser may have no GPU.
-        page.goto(self.run.expect(r"open (http://127\.0\.0\.1:\d+)")[1] + "/?fixedDpr=0.1")
-        page.get_by_role("status").filter(has_text=re.compile(r"Distance: -?\d")).wait_for()
+    def start(*arguments):
+        runs.append(Running(arguments, folder / "output"))
+        return runs[0]
 
-    def card(self):
-        return self.page.get_by_role("status").filter(has_text="Latch:").inner_text()
-
-    def until(self, condition):
-        def unhurried():  # each look at the page costs the browser a task
-            return condition() or time.sleep(0.1)
-
-        wait_until(unhurried, explain=lambda: f"{self.card()}\n{self.run.output}")
-
-    def says(self, *texts):
-        self.until(lambda: (card := self.card()) and all(text in card for text in texts))
-
-    def servos(self):
-        *_, last = (s for each in self.diagnostics for s in each.status if s.name == self._servos)
-        return values_of(last)
-
-    def arm(self):
-        button = self.page.get_by_role("button", name=ARM)
-        self.until(button.is_enabled)
-        button.click()
-
-    def arm_and_see_no_motion(self):
-        self.until(lambda: self.applied and not self.applied[-1].position)
-        sent = len(self.applied)
-        self.arm()
-        self.says("Limp, armed", "No behavior is running")
-        heard = len(self.diagnostics)
-        self.until(lambda: len(self.diagnostics) > heard + 2)  # a second of the robot's time
-        assert len(self.applied) == sent and self.servos()["state"] == "armed"
-
-    def point(self, node, local=(0, 0, 0)):
-        return self.page.evaluate(ON_SCREEN, [node, local])
-
-    def robot_is_in_view(self):
-        """Both ends of every link are on the scene, and under nothing."""
-        ends = [self.point(f"/odom/base/{n}", (x, 0, 0)) for n in LINK_NAMES for x in (0, PITCH)]
-        on_top = "ends => ends.map(([x, y]) => document.elementFromPoint(x, y)?.tagName)"
-        return set(self.page.evaluate(on_top, ends)) == {"CANVAS"}
-
-    def end(self):
-        self.page.close()
-        assert self.run.stop() == 0 and "Traceback" not in self.run.output
+    try:
+        with Probe() as probe, pages.new_tab(browser) as page:
+            visit = Visit(start, probe, page, "sim", "seed:=6", f"robot:={folder}/robot.json")
+            visit.twists = probe.collect(topics.CMD_VEL)
+            visit.commands = probe.collect(topics.COMMAND)
+            yield visit
+            visit.end()
+    finally:
+        for run in runs:
+            run.stop()
 
 
-def test_joints_the_target_and_behaviors_do_as_asked_and_say_so(start, probe, page):
-    commands, targets = probe.collect(topics.COMMAND), probe.collect(topics.IK_TARGET)
-    visit = Visit(start, probe, page, "sim", "seed:=6", "enable_stamped_cmd_vel:=true")
-    visit.until(visit.robot_is_in_view)
+@pytest.fixture
+def visit(graph):
+    """The page, with a flat robot that is armed and idle."""
+    graph.probe.set_parameter("policy", "behavior", "none")
+    graph.probe.call(SetBool, topics.ENABLE_SERVICE, data=True)
+    graph.probe.call(Trigger, topics.SIM_RESET_SERVICE)
+    graph.says("Limp, armed", "Behavior: none")
+    graph.twists.clear()
+    graph.commands.clear()
+    return graph
 
-    # The head of this build stays down, and the target is also a little out of reach.
-    press(page, "ik")
-    visit.says("Obeying ik")
-    low, high = (visit.point("/odom/target", (0, 0, z)) for z in (0.05, 0.05 + 0.065))
-    page.mouse.move(*low)
-    page.mouse.down()
-    page.mouse.move(*high, steps=8)
-    page.mouse.up()
-    visit.until(lambda: targets and targets[-1].point.z == pytest.approx(0.074, abs=0.004))
-    visit.says("The body does not follow")
-    assert "out of reach" not in visit.card()
-    press(page, "none")
-    visit.says("Limp, armed", "Behavior: none")
-    assert "fell silent" not in visit.card()
 
-    def j8():
-        return [c.position[7] for c in list(commands) if c.header.frame_id == "viewer"]
+def speeds(visit):
+    return [twist.linear.x for twist in list(visit.twists)]
 
-    type_number(page, "j8", "-0.25")
-    visit.until(j8)
-    assert set(j8()) == {-0.25}
-    type_number(page, "j8", "0.25")
-    visit.until(lambda: j8()[-1] == 0.25 and number_box(page, "j8").input_value() == "0.25")
-    type_number(page, "j8", "45")
-    visit.until(lambda: j8()[-1] == 1.5 and number_box(page, "j8").input_value() == "1.5")
-    type_number(page, "j8", "0")
-    visit.until(lambda: j8()[-1] == 0)
-    assert max(j8()) == JOINT_RANGE[1]  # so it has no further to come back from
 
-    # Esc in the middle of a drag, which then goes on.
+def hold(visit, key, speed):
+    """Holds a key until its speed is being sent."""
+    visit.twists.clear()
+    visit.page.keyboard.down(key)
+    visit.until(lambda: speed in speeds(visit))
+
+
+def has_braked(visit):
+    """Checks for a zero, and then silence for other sources of cmd_vel."""
+    visit.page.evaluate("0")  # The page has seen all events up to here.
+    visit.until(lambda: speeds(visit)[-1] == 0)
+    count = len(visit.twists)
+    visit.let_a_second_pass()
+    assert len(visit.twists) == count
+
+
+def j8(visit):
+    return [c.position[7] for c in list(visit.commands) if c.header.frame_id.startswith("viewer")]
+
+
+def test_the_arrows_drive_while_held_and_leave_the_camera_alone(visit):
+    page = visit.page
+    type_number(page, "Speed, m/s", "0.3", then=None)
+    page.keyboard.press("ArrowLeft")  # In a box, this moves the caret.
+    page.keyboard.press("Enter")
+    type_number(page, "Speed, m/s", "-0.25")
+    says(page, "To go backward, hold ← or Back.")
+    shows(page, "Speed, m/s", "0.3")
+    assert not visit.twists
+
+    camera = visit.camera()
+    for key, speed in (("ArrowRight", 0.3), ("ArrowDown", -0.3)):
+        hold(visit, key, speed)
+        visit.says("Drive: ", "Behavior: drive")
+        page.keyboard.up(key)
+        has_braked(visit)
+    assert visit.camera() == pytest.approx(camera)
+
+
+def test_it_draws_the_robots_own_profile(visit):
+    drawn = visit.page.evaluate("""Object.entries(window.__viserMutable.nodeRefFromName)
+        .filter(([name, node]) => node?.parent && /battery$/.test(name))
+        .map(([name]) => name)""")
+    assert drawn == ["/odom/base/s2/battery"]
+
+
+@slow
+def test_a_button_drives_too_and_a_loss_of_focus_brakes(visit):
+    visit.page.get_by_role("button", name="Back").hover()
+    visit.page.mouse.down()
+    visit.until(lambda: min(speeds(visit), default=0) < 0)
+    visit.page.evaluate("dispatchEvent(new Event('blur'))")  # Headless, it never loses the focus.
+    has_braked(visit)
+    visit.page.mouse.up()
+
+
+@slow
+@pytest.mark.parametrize("gap", ["page", "viewer", "stop", "reset"])
+def test_a_key_that_is_held_across_a_gap_no_longer_drives(visit, gap):
+    page = visit.page
+    speed = float(number_box(page, "Speed, m/s").input_value())
+    hold(visit, "ArrowUp", speed)
+    if gap == "page":
+        page.evaluate("() => { for (const end = Date.now() + 1000; Date.now() < end; ); }")
+        says(page, "The drive has ended")
+    elif gap == "viewer":
+        (pid,) = (
+            pid for pid, line in visit.run.children().items() if "viewer" in line.split("\0-")[1]
+        )
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            press(page, "cobra")  # Nor does a request that waited for the viewer count.
+            time.sleep(2.0)
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        says(page, "the request may be old")
+    elif gap == "stop":
+        visit.probe.call(SetBool, topics.ENABLE_SERVICE, data=False)
+        visit.stays_limp(visit.arm)
+    else:
+        visit.probe.call(Trigger, topics.SIM_RESET_SERVICE)
+    has_braked(visit)
+    assert visit.behaviors[-1].data == "drive"
+    page.keyboard.up("ArrowUp")
+    hold(visit, "ArrowUp", speed)
+    visit.until(lambda: visit.applied[-1].position)
+    page.keyboard.up("ArrowUp")
+
+
+@slow
+def test_reset_and_arming_resume_nothing(visit):
+    page = visit.page
+    press(page, "bite")
+    visit.says("Latch: closed")
+    press(page, "roll")
+    visit.says("Driving", "Behavior: roll")
+    press(page, RESET)
+    visit.stays_limp()
+    visit.says("Latch: open", "Behavior: none")
+    assert "burst" not in visit.text()
+
+    type_number(page, "j8", "0.3")
+    visit.until(lambda: j8(visit))
+    press(page, RESET)
+    visit.stays_limp()
+    visit.until(lambda: abs(float(number_box(page, "j8").input_value())) < 0.2)
+
+    # Esc comes in the middle of a drag, which then goes on.
     slider = page.get_by_role("slider").last
     slider.scroll_into_view_if_needed()
     box = slider.bounding_box()
@@ -129,181 +179,135 @@ def test_joints_the_target_and_behaviors_do_as_asked_and_say_so(start, probe, pa
     page.mouse.move(x, y)
     page.mouse.down()
     page.mouse.move(x + 10, y)
-    visit.until(lambda: j8()[-1] > 0.05)
+    visit.says("Obeying viewer")
     page.keyboard.press("Escape")
-    visit.says("Stopped on request", "Behavior: none")
+    visit.says("Stopped on request")
     page.mouse.move(x + 30, y, steps=2)
     page.mouse.up()
-    page.get_by_text("The servos are stopped. Arm them first.").first.wait_for()
-
-    # The page does not arm for another node's commands either.
-    publisher = topics.COMMAND.publisher(probe.node)
-    command = joint_message(np.full(8, 0.3), commands[-1].header.stamp, "my_node")
-    timer = probe.node.create_timer(0.02, lambda: publisher.publish(command))
-    visit.until(lambda: commands[-1].header.frame_id == "my_node")
-    visit.arm()
-    page.get_by_text("my_node is sending servo commands").wait_for()
-    timer.cancel()
-    visit.arm_and_see_no_motion()
-
-    press(page, "bite")
-    visit.says("Bite is done", "Latch: closed")
-    press(page, "open")
-    visit.says("Open is done", "Limp, armed", "Latch: open")
-
-    stamped = probe.collect(topics.CMD_VEL_STAMPED)
-    page.keyboard.down("ArrowLeft")
-    visit.until(lambda: -0.2 in [message.twist.linear.x for message in list(stamped)])
-    visit.end()
+    says(page, "The servos are stopped. Arm them first.")
+    visit.stays_limp(visit.arm)
 
 
-def test_it_drives_only_while_a_key_or_button_is_held(start, probe, page):
-    twists, ground = probe.collect(topics.CMD_VEL), probe.collect(topics.GROUND_ODOM)
-    visit = Visit(start, probe, page, "sim", "start:=wheel")
+@slow
+def test_a_joint_angle_that_is_typed_while_a_behavior_runs_stays_in_its_box(visit):
+    page = visit.page
+    for angle in (-0.25, 0.125, 0.4):
+        press(page, "wave")
+        visit.says("Behavior: wave")
+        before = number_box(page, "j8").input_value()
+        visit.until(lambda before=before: number_box(page, "j8").input_value() != before)
+        visit.commands.clear()
+        type_number(page, "j8", angle)
+        visit.says("Obeying viewer")
+        visit.let_a_second_pass()
+        assert set(j8(visit)) == {angle} and number_box(page, "j8").input_value() == str(angle)
+    type_number(page, "j8", "45")
+    says(page, "j8 takes a number from -1.2 to 1.5. Angles are in radians.")
+    shows(page, "j8", "0.4")
+    assert set(j8(visit)) == {0.4}
+    type_number(page, "Gain", "0.925")
+    time.sleep(2.0)  # By then, the box follows the policy node again.
+    shows(page, "Gain", "0.925")
+    visit.probe.set_parameter("policy", "gain", 1.0)
+    shows(page, "Gain", "1")
 
-    def drives_at(speed):
-        since = len(twists)
-        visit.until(lambda: speed in [twist.linear.x for twist in twists[since:]])
 
-    def stops():
-        """A zero, and then silence for other sources of cmd_vel."""
-        page.evaluate("0")  # the page has seen all events up to here
-        time.sleep(1.0)
-        visit.until(lambda: twists[-1].linear.x == 0)
-        count, now = len(twists), seconds(ground[-1].header.stamp)
-        visit.until(lambda: seconds(ground[-1].header.stamp) > now + 0.7)
-        assert len(twists) == count
+@slow
+def test_a_click_on_the_lane_sets_a_goal_on_the_robots_line(visit):
+    page, goals = visit.page, visit.probe.collect(topics.GOAL_POSE)
+    ground = visit.probe.collect(topics.GROUND_ODOM)
+    visit.until(lambda: ground and visit.robot_is_in_view())
+    at = ground[-1].pose.pose.position
+    ahead, aside = (
+        visit.point("/odom", (at.x + x, at.y + y, 0)) for x, y in ((-0.4, 0.1), (0, 0.6))
+    )
 
-    def along():
-        return ground[-1].pose.pose.position.x
+    number_box(page, "Gain").focus()
+    page.mouse.click(*ahead)  # It only leaves the box.
+    page.mouse.click(*visit.point("/odom/base/s4"))
+    page.mouse.click(*aside)
+    says(page, "The robot cannot turn")
+    assert not goals and visit.behaviors[-1].data == "none"
 
-    type_number(page, "Speed, m/s", "0.3")
-    page.keyboard.press("ArrowLeft")  # in a box, this moves the caret
-    page.mouse.click(470, 200)
-    assert visit.behaviors[-1].data == "none"
+    page.mouse.click(*ahead)
+    visit.until(lambda: goals)
+    goal = goals[0].pose.position
+    assert (goal.x, goal.y) == pytest.approx((at.x - 0.4, at.y), abs=0.02)
+    visit.until(lambda: ground[-1].pose.pose.position.x < at.x - 0.05)
+    assert visit.point("/odom/goal") == pytest.approx(
+        visit.point("/odom", (goal.x, goal.y, 0)), abs=20
+    )
+    assert len(goals) == 1
 
-    began = along()
-    page.keyboard.down("ArrowRight")
-    drives_at(0.3)
-    visit.until(lambda: along() > began + 0.2)
-    page.keyboard.up("ArrowRight")
-    stops()
-    visit.says("Drive: ", "Behavior: drive")
 
-    page.set_viewport_size({"width": 390, "height": 750})
-    visit.until(visit.robot_is_in_view)
-    page.get_by_role("button", name="STOP").click(trial=True)  # in view, and under nothing
-    began = along()
-    page.get_by_role("button", name="Back").hover()
+@slow
+def test_the_target_starts_clear_of_the_head_and_moves_it_only_when_dragged(visit):
+    page, targets = visit.page, visit.probe.collect(topics.IK_TARGET)
+    goals = visit.probe.collect(topics.GOAL_POSE)
+    press(page, "ik")
+    visit.says("Behavior: ik")
+
+    def height_over_the_tip():
+        return visit.point("/odom/base/s8", (PITCH, 0, 0))[1] - visit.point("/odom/target")[1]
+
+    visit.until(lambda: 30 < height_over_the_tip() < 120)
+    visit.let_a_second_pass()
+    page.mouse.click(*visit.point("/odom/base", (0, 0.12, 0)))  # A miss sets no goal.
+    assert not targets
+    low, high = (visit.point("/odom/target", (0, 0, z)) for z in (0.05, 0.07))
+    page.mouse.move(*low)
     page.mouse.down()
-    drives_at(-0.3)
-    visit.until(lambda: along() < began - 0.1)
+    page.mouse.move(*high, steps=4)
     page.mouse.up()
-    stops()
+    visit.until(lambda: targets and targets[-1].point.z == pytest.approx(0.089, abs=0.006))
+    visit.says("Obeying ik")
+    assert not goals
 
-    since = len(twists)
-    page.keyboard.down("ArrowDown")
-    drives_at(-0.3)
-    hang = "() => { for (const end = Date.now() + 2000; Date.now() < end; ); }"
-    page.evaluate(hang)
-    assert 0 in [twist.linear.x for twist in twists[since:]]
-    drives_at(-0.3)
-    page.evaluate("window.dispatchEvent(new Event('blur'))")  # headless, it never loses the focus
-    stops()
-    page.keyboard.up("ArrowDown")
 
-    # A key that is still held when the robot is stopped and armed again no longer counts.
-    page.keyboard.down("ArrowUp")
-    drives_at(0.3)
-    probe.call(SetBool, topics.ENABLE_SERVICE, data=False)
-    stops()
-    count = len(twists)
-    visit.arm_and_see_no_motion()
-    assert len(twists) == count
+@slow
+def test_the_page_says_that_a_node_is_compiling_and_shows_its_warnings(visit):
+    rosout = topics.Topic("/rosout", Log, latched=True).publisher(visit.probe.node)
+
+    def log(node, level, text):
+        rosout.publish(Log(name=node, level=level, msg=text))
+
+    log("other.sim", Log.WARN, "another robot's trouble")
+    own = f"{visit.probe.namespace}.estimator"
+    log(own, Log.INFO, f"{COMPILING} the estimator.")
+    log(own, Log.WARN, "a <b>doubt")
+    visit.says("Compiling the estimator.", "▲ A <b>doubt.")
+    assert "trouble" not in visit.text()
+    log(own, Log.INFO, COMPILED)
+    visit.until(lambda: COMPILING not in banner(visit.page).inner_text())
+
+
+@slow
+def test_the_camera_never_goes_under_the_floor(visit):
+    page, heights = visit.page, []
+    for button, rise in (("left", 400), ("right", 400)):  # An orbit, and then a pan.
+        page.mouse.move(470, 550)
+        page.mouse.down(button=button)
+        page.mouse.move(470, 550 - rise, steps=4)
+        page.mouse.up(button=button)
+        visit.let_a_second_pass()
+        heights.append(visit.camera()[1])
+    page.keyboard.down("q")
+    visit.let_a_second_pass()
+    page.keyboard.up("q")
+    heights.append(visit.camera()[1])
+    assert min(heights) > 0 and max(heights) < 0.1 and np.all(np.diff(heights) <= 1e-6)
+    page.reload()
+
+
+@slow
+def test_closing_the_page_ends_a_drive_and_a_pose(visit):
+    page, address = visit.page, visit.page.url
+    hold(visit, "ArrowUp", float(number_box(page, "Speed, m/s").input_value()))
+    page.goto("about:blank")
     page.keyboard.up("ArrowUp")
-
-    page.keyboard.down("ArrowUp")
-    drives_at(0.3)
-    page.close()
-    wait_until(lambda: twists[-1].linear.x == 0)
-    wait_until(lambda: abs(np.mean([g.twist.twist.linear.x for g in ground[-50:]])) < 0.02)
-    visit.end()
-
-
-def test_an_emulated_robots_faults_are_explained_and_cleared(start, probe, page):
-    visit = Visit(start, probe, page, "emulated", "estimate:=false", "faults:=sensor=head_imu")
-
-    def places():
-        return [page.get_by_role("button", name=name).bounding_box() for name in (ARM, "cobra")]
-
-    visit.says("the head IMU does not answer. Check its wires")
-    assert "head_imu_fault" not in visit.card()
-    visit.until(visit.robot_is_in_view)
-    with_a_warning = places()
-    probe.set_parameter("emulator", "faults", "")
-    visit.until(lambda: "▲" not in visit.card())
-    assert places() == with_a_warning
-
-    visit.arm()
-    press(page, "cobra")
-    visit.until(lambda: visit.servos()["servos_live"] == "true")  # as the firmware tells it
-    visit.until(lambda: float(number_box(page, "j6").input_value()) > 0.6)
-    assert number_box(page, "Gain").input_value() == "0.4"
-    probe.set_parameter("emulator", "faults", "battery=6.4")
-    visit.says("Limp, fault", "The battery is low")
-    assert places() == with_a_warning
-    probe.set_parameter("emulator", "faults", "")
-    reset = page.get_by_role("button", name="Reset with a new build")
-    reset.click()
-    visit.says("It can be armed again", "Behavior: cobra")
-    visit.arm_and_see_no_motion()
-
-    # Limp without a timeout: the firmware is being sent commands that say so.
-    press(page, "STOP")
-    limp = {"state": "disabled", "servos_live": "false", "command_timeout": "false"}
-    visit.until(lambda: visit.servos().items() >= limp.items())
-    visit.end()
-
-
-def test_a_paused_replay_shows_the_moment_sought_and_cannot_drive(start, probe, page, tmp_path):
-    rows = emulated_run("sensor=mid_imu@8.5", behavior="roll", seconds=8.5)
-    # The last message before the seek to 7 s says nothing of the servos.
-    rows = sorted([*rows, status(7.5, "ik", 1, "a passing complaint")], key=lambda row: row[1])
-    bag = write_run(tmp_path / "bag", rows)
-    recorded = read_back(bag).current
-    visit = Visit(start, probe, page, "replay", f"bag:={bag}", "paused:=true", "seek:=8.3")
-
-    def seek(position, *texts):
-        def is_plotted():
-            """The bag's own samples of the last 6 s, each where it belongs."""
-            (times, amperes), (gyro_times, *_), *_ = page.evaluate(PLOTS)
-            truth = np.interp(position + np.array(times), recorded.times, recorded.values)
-            counts = len(times), len(gyro_times)
-            expected = np.sum((recorded.times > position - 6) & (recorded.times <= position))
-            return np.allclose(counts, expected, atol=2) and np.allclose(amperes, truth, atol=0.01)
-
-        visit.says(*texts)
-        visit.until(is_plotted)
-        visit.until(visit.robot_is_in_view)
-
-    visit.says("Limp, fault", "The mid IMU does not answer")
-    for position, texts in [
-        (1.5, ["Driving", "Behavior: roll", "Latch: closed"]),
-        (7.0, ["Driving", "A passing complaint"]),
-        (6.0, ["Driving"]),
-    ]:
-        type_number(page, "Time, s", position)
-        seek(position, *texts)
-    assert "complaint" not in visit.card()
-
-    def distance():
-        return float(re.search(r"Distance: (\S+)", visit.card())[1])
-
-    sought = distance()
-    assert sought > 1.0
-    press(page, "Play")
-    visit.until(lambda: distance() > sought + 0.1)
-    assert page.get_by_role("button", name="STOP").count() == 0
-    for name in (topics.COMMAND.name, topics.CMD_VEL.name):
-        assert probe.node.count_publishers(f"/{probe.namespace}/{name}") == 0
-    visit.end()
+    visit.until(lambda: speeds(visit)[-1] == 0)
+    page.goto(address)
+    type_number(page, "j8", "0.3")
+    visit.says("Obeying viewer")
+    page.goto("about:blank")
+    visit.stays_limp(lambda: page.goto(address))

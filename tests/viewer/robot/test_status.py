@@ -61,6 +61,15 @@ def test_an_ending_from_before_a_stop_is_not_told_after_arming():
     assert reason_for(armed, reports) == "no behavior is running"
 
 
+@pytest.mark.parametrize(
+    ("has_passed", "start"), [("false", "stopped on request"), ("true", "it can be armed again")]
+)
+def test_a_stop_does_not_hide_a_fault(has_passed, start):
+    values = {"state": "disabled", "rule": "low_battery", "fault_has_passed": has_passed}
+    reason = reason_for(status("ouro: servos", "the battery is low", **values), Reports("ouro: "))
+    assert reason == f"{start}. The fault was: the battery is low"
+
+
 def test_warm_servos_are_a_warning_whatever_the_card_says():
     servos = status("ouro: servos", "obeying mine; warm", DiagnosticStatus.WARN, state="active")
     assert warnings_in({"servos": servos}) == ["warm"]
@@ -68,8 +77,8 @@ def test_warm_servos_are_a_warning_whatever_the_card_says():
 
 
 def test_what_a_robot_says_stays_text():
-    card = status_card(RobotStatus(State.FAULT, "<img>", "<i>", None, np.nan, np.nan, ["<u>"]))
-    assert "Limp, fault" in card and "nan" not in card and not re.search("<(img|i|u)>", card)
+    card = status_card(RobotStatus(State.FAULT, "<img>", "<i>", None, np.nan, np.nan))
+    assert "Limp, fault" in card and "nan" not in card and not re.search("<(img|i)>", card)
 
 
 def test_cable_markers_become_coloured_segments():

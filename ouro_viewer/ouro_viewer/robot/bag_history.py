@@ -18,13 +18,13 @@ from ouro_viewer.robot.reports import REPORTED, Reports
 _TOPICS = {topic.name: topic for topic in (*PLOTTED, *REPORTED)}
 
 
-class Recording:
+class BagHistory:
     def __init__(self, path: Path, namespace: str) -> None:
         types = {name: topics.type_name(topic.type) for name, topic in _TOPICS.items()}
         with open_robot_bag(path, namespace or None) as bag:
             self._tape = Tape(bag, types)
             self._prefix = f"{bag.namespace}/".lstrip("/") + "ouro: "
-        # Decoded once, since each step back goes through them from the start.
+        # They are decoded once, since each step back goes through them from the start.
         self._said = [
             (_TOPICS[name], time, deserialize_message(data, _TOPICS[name].type))
             for name, time, data in self._tape.timed([topic.name for topic in REPORTED])
