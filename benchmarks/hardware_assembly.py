@@ -23,14 +23,15 @@ from ouro_core.profile import BuildRanges
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
-from ouro_hardware.assembly.findings import ALL_SERVOS, Diagnosis, Kind
-from ouro_hardware.assembly.inspection import Request, inspect
-from ouro_hardware.assembly.measuring import Recording
+from ouro_hardware.assembly.findings import ALL_SERVOS, AssemblyDiagnosis
+from ouro_hardware.assembly.inspection import RoutineRequest, inspect
+from ouro_hardware.assembly.measuring import RoutineRecording
 from ouro_hardware.assembly.performing import LEAD_SECONDS, diagnose
 from ouro_hardware.calibration import Calibration
 from ouro_hardware.emulator.faults import Health, health_at, parse_faults
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
+from ouro_hardware.faults import FaultKind
 from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.build import draw_build
@@ -46,7 +47,7 @@ MISTAKES = (
     "horn",
     "centres",
     "dead",
-    "weak",
+    "weak_servo",
     "all weak",
 )
 ROWS = ("none", *MISTAKES, "three", "horn on j1")
@@ -58,9 +59,9 @@ _FLAT = np.zeros(JOINT_COUNT)
 class Case:
     seed: int
     faults: str
-    expected: set[tuple[Kind, str]]
+    expected: set[tuple[FaultKind, str]]
     ranges: BuildRanges
-    diagnosis: Diagnosis | None = None  # None after a safety stop
+    diagnosis: AssemblyDiagnosis | None = None  # A safety stop leaves none.
     seconds: float = 0.0
 
     @property
@@ -68,16 +69,16 @@ class Case:
         return health_at(0.0, parse_faults(self.faults))
 
     @property
-    def found(self) -> set[tuple[Kind, str]]:
+    def found(self) -> set[tuple[FaultKind, str]]:
         mistakes = self.diagnosis.mistakes if self.diagnosis else []
-        return {(m.kind, "" if m.kind is Kind.CENTRES else m.subject) for m in mistakes}
+        return {(m.kind, "" if m.kind is FaultKind.CENTRES else m.subject) for m in mistakes}
 
     @property
     def saved(self) -> Calibration:
         return self.diagnosis.calibration if self.diagnosis else Calibration()
 
     def offsets(self, calibration: Calibration) -> Array:
-        """How far each joint is from straight, in degrees, the build's own error included."""
+        """Return each joint's degrees from straight, with the build's own error."""
         own = draw_build(self.seed, self.ranges).offset
         return np.abs(np.degrees(self.health.wiring.angles(calibration.pulses(_FLAT)) + own))
 
@@ -92,7 +93,7 @@ class Case:
 
     @property
     def is_worse(self) -> bool:
-        """A setting that was right is wrong, or the centres are farther off on the whole."""
+        """Whether a right setting is now wrong, or the centres are farther off on the whole."""
         spoilt = self.wrong_settings(self.saved) - self.wrong_settings(Calibration())
         return bool(spoilt) or self.offsets(self.saved).mean() > self.offsets(Calibration()).mean()
 
@@ -100,7 +101,7 @@ class Case:
 def draw_case(row: str, seed: int, unusual: bool) -> Case:
     chance = random.Random(seed)
     kinds = chance.sample(MISTAKES, 3) if row == "three" else [row] * (row != "none")
-    free = list(JOINT_NAMES)  # a dead servo has no direction or centre to be found
+    free = list(JOINT_NAMES)  # A dead servo has no direction or centre to be found.
 
     def joint(but: str = "") -> str:
         free.remove(name := chance.choice([name for name in free if name != but]))
@@ -110,29 +111,29 @@ def draw_case(row: str, seed: int, unusual: bool) -> Case:
     for kind in kinds:
         place = chance.choice(["head", "mid"])
         if kind == "turned":
-            faults.append(f"turned={place}_imu:{chance.choice([90, 180, 270])}")
-            expected.add((Kind.IMU_TURNED, f"imu_{place}"))
+            faults.append(f"imu_turned=imu_{place}:{chance.choice([90, 180, 270])}")
+            expected.add((FaultKind.IMU_TURNED, f"imu_{place}"))
         elif kind == "upside down":
-            faults.append(f"upside_down={place}_imu")
-            expected.add((Kind.IMU_UPSIDE_DOWN, f"imu_{place}"))
+            faults.append(f"imu_upside_down=imu_{place}")
+            expected.add((FaultKind.IMU_UPSIDE_DOWN, f"imu_{place}"))
         elif kind == "swapped":
             pair = sorted(chance.sample(JOINT_NAMES, 2))
             faults.append(f"swapped={':'.join(pair)}")
-            expected.add((Kind.SWAPPED, ", ".join(pair)))
+            expected.add((FaultKind.SWAPPED, ", ".join(pair)))
         elif kind.startswith("horn"):
             name = joint(but="j1") if kind == "horn" else "j1"
             faults.append(f"horn={name}:{chance.choice([1, -1])}")
-            expected.add((Kind.HORN, name))
+            expected.add((FaultKind.HORN, name))
         elif kind == "centres":
-            faults += [f"off_centre={name}:{chance.uniform(-12, 12):.1f}" for name in JOINT_NAMES]
-            expected.add((Kind.CENTRES, ""))
+            faults += [f"centres={name}:{chance.uniform(-12, 12):.1f}" for name in JOINT_NAMES]
+            expected.add((FaultKind.CENTRES, ""))
         elif kind == "all weak":
             faults.append("weak=0.5")
-            expected.add((Kind.WEAK, ALL_SERVOS))
+            expected.add((FaultKind.WEAK, ALL_SERVOS))
         else:
             name = joint()
-            faults.append(f"{kind}={name}{':0.5' * (kind == 'weak')}")
-            expected.add((Kind(kind), name))
+            faults.append(f"{kind}={name}{':0.5' * (kind == FaultKind.WEAK_SERVO)}")
+            expected.add((FaultKind(kind), name))
     return Case(
         seed, " ".join(faults), expected, unusual_ranges(chance) if unusual else BuildRanges()
     )
@@ -158,7 +159,7 @@ class Batch:
             sim.set_strength(case.health.strength)
 
     def rest(self) -> list[Array]:
-        """Each one's mean reading while limp."""
+        """Return each one's mean reading while limp."""
         self.robots.go_limp(np.arange(self.robots.count))
         readings = []
         for _ in range(30):
@@ -169,7 +170,7 @@ class Batch:
             wiring.in_board_axes(mean) for wiring, mean in zip(self.wirings, means, strict=True)
         ]
 
-    def perform(self, requests: dict[int, Request]) -> dict[int, Recording]:
+    def perform(self, requests: dict[int, RoutineRequest]) -> dict[int, RoutineRecording]:
         rows, state = np.array(list(requests)), self.robots.state
         ends = np.array([request.routine.ends[-1] for request in requests.values()])
         seconds = np.arange(-LEAD_SECONDS, ends.max(), TELEMETRY_PERIOD)
@@ -183,7 +184,7 @@ class Batch:
                 self.robots.command(commands[going, step], rows[going])
             self.robots.advance(TICKS_PER_SAMPLE, rows[going])
         return {
-            row: Recording(
+            row: RoutineRecording(
                 seconds[heard[:, row]],
                 request.calibration.in_body_axes(
                     self.wirings[row].in_board_axes(readings[heard[:, row], row])
@@ -192,8 +193,8 @@ class Batch:
             for row, request in requests.items()
         }
 
-    def _angles(self, row: int, request: Request, seconds: Array) -> Array:
-        """What the joints are told, through the calibration and the robot's own wiring."""
+    def _angles(self, row: int, request: RoutineRequest, seconds: Array) -> Array:
+        """Return what the joints are told, through the calibration and the robot's own wiring."""
         flat, *bent = (
             self.wirings[row].angles(request.calibration.pulses(pose))
             for pose in (_FLAT, *np.eye(JOINT_COUNT))
@@ -201,7 +202,7 @@ class Batch:
         return flat + request.routine.angles(np.maximum(seconds, 0)) @ (bent - flat)
 
 
-def is_stopped(rules: StopRules, recording: Recording) -> bool:
+def is_stopped(rules: StopRules, recording: RoutineRecording) -> bool:
     class Idle:
         def step(self, sample: Telemetry) -> Array:
             return _FLAT
@@ -256,7 +257,12 @@ def rolled(seed: int, faults: str, calibration: Calibration) -> float:
 
 
 def report_rolling(cases: list[Case]) -> None:
-    mendable = [c for c in cases if not {kind for kind, _ in c.expected} & {Kind.DEAD, Kind.WEAK}]
+    mendable = [
+        c
+        for c in cases
+        if not {kind for kind, _ in c.expected}
+        & {FaultKind.DEAD, FaultKind.WEAK_SERVO, FaultKind.WEAK}
+    ]
     after = np.array([rolled(case.seed, case.faults, case.saved) for case in mendable])
     sound = np.array([rolled(case.seed, "", Calibration()) for case in mendable])
     print(
@@ -275,7 +281,9 @@ def report(row: str, cases: list[Case], verbose: bool) -> None:
     tests: dict[str, Callable[[Case], object]] = {
         "named": is_named,
         "and wired right": lambda case: is_named(case) and not case.wrong_settings(case.saved),
-        "other findings": lambda case: {k for k, _ in case.found - case.expected} - {Kind.UNCLEAR},
+        "other findings": lambda case: (
+            {k for k, _ in case.found - case.expected} - {FaultKind.UNCLEAR}
+        ),
         "unclear": lambda case: case.diagnosis and not case.diagnosis.is_clear,
         "stopped": lambda case: not case.diagnosis,
         "worse": lambda case: case.is_worse,

@@ -1,37 +1,39 @@
 """Scripting the simulator or a real robot, with no ROS, under the supervisor."""
 
-import logging
 import math
 import signal
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ouro_common.errors import OuroError
 from ouro_common.signals import on_ending_signals
-from ouro_core.backend import Backend
+from ouro_core.backend import CONTROL_PERIOD, Backend
+from ouro_core.options import BAUD, HEAT_BUDGET, ROBOT_ID
 from ouro_core.pace import Pace
-from ouro_core.profile import ranges_for
-from ouro_core.stop_rules import HEAT_BUDGET, UNPLUG, StopRules
-from ouro_description.design import Design
+from ouro_core.profile import profile_for
+from ouro_core.robot_info import FIRST_GAIN
+from ouro_core.stop_rules import StopRules
 from ouro_estimation.estimator import ShapeEstimator
-from ouro_hardware import wire
-from ouro_hardware.backend import SerialBackend
-from ouro_hardware.calibration import find_calibration, uncalibrated
-from ouro_hardware.heat_record import RememberingRules
-from ouro_policy.repertoire import Repertoire
+from ouro_hardware.opening import open_robot
+from ouro_policy.repertoire import Repertoire, checked_gain
 from ouro_policy.scripted_robot import Robot
 
-_log = logging.getLogger(__name__)
+if TYPE_CHECKING:
+    from ouro_sim.backend import SimBackend
 
 
 @contextmanager
 def connect(
     port: str | Path | None = None,
     *,
-    gain: float = 1.0,
+    backend: Backend | None = None,
+    gain: float | None = None,
     policy: str | Path | None = None,
     custom: str | Path | None = None,
     robot: str | Path | None = None,
@@ -41,70 +43,84 @@ def connect(
     start: str = "flat",
     speed: float = 0.0,
     calibration: str | Path | None = None,
-    robot_id: int = wire.ROBOT_ID,
-    baud: int = wire.BAUD,
+    robot_id: int = ROBOT_ID,
+    baud: int = BAUD,
+    repertoire: Repertoire | None = None,
 ) -> Iterator[Robot]:
-    """Gives a `Robot` to a `with` block. However the block ends, the servos are left limp.
+    """Give a `Robot` to a `with` block. However the block ends, the servos are left limp.
+
+    A robot on a port has its stored calibration, profile, gain and heat, and refuses to move
+    while it has no calibration.
 
     Args:
-        port: The dongle's serial port. Without it, the robot is simulated.
-        gain: Scales a policy's actions, from 0 to 1.5.
+        port: The dongle's serial port. Without it or a backend, the robot is simulated.
+        backend: Your own way to a robot, in place of a port. The end of the block closes it.
+        gain: Scales a policy's actions, from 0 to 1.5. By default it is 1 in the simulator, the
+            stored gain on a port, and 0.4 on any other backend.
         policy: A policy file, in place of what is shipped for its task.
         custom: The Python file of that policy's own task or observation.
-        robot: A robot profile's file, for the safety limits, estimator and simulator.
+        robot: A robot profile's file, whose values are laid over the stored ones.
         heat_budget: Seconds of hard work from cold, before the servos must rest.
         seed: Picks the simulated build.
         world: The simulator's: "reference", "realistic" or a world file.
         start: The simulated robot's first shape: "flat" or "wheel".
         speed: Of simulated time: 1 is real time, and 0 is as fast as it can.
-        calibration: A file, in place of the real robot's stored one.
+        calibration: A file, or "defaults", in place of the robot's stored one.
         robot_id: As flashed into the robot and the dongle.
         baud: The dongle's baud rate.
+        repertoire: Behaviors that are already loaded, in place of `policy` and `custom`.
     """
-    repertoire, ranges = Repertoire(policy, gain, custom), ranges_for(robot)
-    rules = StopRules(heat_budget, ranges.design)
-    if warning := repertoire.mismatch(ranges.design):
-        _log.warning(warning)
+    if port is not None and (backend is not None or not isinstance(port, str | PathLike)):
+        raise OuroError("give either the name of a port, or backend=BACKEND.")
     if not 0 <= speed < math.inf:
         raise OuroError(f"speed is {speed}. Give 1 for real time, or 0 for as fast as it can.")
+    repertoire = repertoire or Repertoire(policy, custom=custom)
     with ExitStack() as stack:
         if threading.current_thread() is threading.main_thread():
             # These would end Python without leaving the block.
             names = [name for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
             fatal = [n for n in names if signal.getsignal(getattr(signal, n)) == signal.SIG_DFL]
             stack.enter_context(on_ending_signals(lambda n: sys.exit(128 + n), tuple(fatal)))
-        backend: Backend
+        rules: StopRules
         if port is None:
-            from ouro_sim.backend import SimBackend
-            from ouro_sim.robots import Conditions
-
-            backend = SimBackend(seed, start, Conditions.load(world, robot))
-            stack.enter_context(closing(backend))
+            backend = backend or simulator(seed, start, world, robot)
+            stack.callback(backend.close)
+            # The simulator says what its builds are drawn from. Any other robot may be real.
+            simulated = getattr(backend, "conditions", None)
+            ranges = simulated.ranges if simulated and not robot else profile_for(robot).ranges()
+            rules, usual_gain = (
+                StopRules(heat_budget, ranges.design),
+                1 if simulated else FIRST_GAIN,
+            )
         else:
-            link = port, baud, robot_id, calibration, heat_budget, ranges.design
-            backend, rules = stack.enter_context(serial_link(*link))
-        pace = Pace(speed) if port is None else None
+            opened = open_robot(
+                port,
+                robot_id=robot_id,
+                baud=baud,
+                calibration=calibration,
+                robot=robot,
+                heat_budget=heat_budget,
+            )
+            stack.callback(opened.close)
+            backend, rules = opened.link, opened.rules
+            ranges, usual_gain = opened.info.ranges, opened.info.gain
+        repertoire.gain = checked_gain(usual_gain if gain is None else gain)
+        repertoire.warn_of_other_body(ranges.design)
+        pace = None if _keeps_its_own_time(backend) else Pace(speed)
         with closing(Robot(backend, rules, repertoire, ShapeEstimator(ranges), pace)) as scripted:
             yield scripted
 
 
-@contextmanager
-def serial_link(
-    port: str | Path,
-    baud: int,
-    robot_id: int,
-    calibration: str | Path | None,
-    heat_budget: float,
-    design: Design,
-) -> Iterator[tuple[Backend, StopRules]]:
-    """A real robot that has been heard, and rules that know how warm it is."""
-    if (found := find_calibration(robot_id, calibration and str(calibration))) is None:
-        _log.warning(uncalibrated(robot_id))
-    rules = RememberingRules(robot_id, heat_budget, _log.warning, design)
-    try:
-        with closing(SerialBackend(str(port), baud, robot_id, found, _log.warning)) as backend:
-            backend.wait_for_robot()
-            yield backend, rules
-    finally:
-        if rules.newest:  # else no robot was ever heard
-            _log.warning(UNPLUG)
+def simulator(seed: int, start: str, world: str | Path, robot: str | Path | None) -> "SimBackend":
+    """Make a simulated robot. Only this imports MuJoCo, which a real robot does without."""
+    from ouro_sim.backend import SimBackend
+    from ouro_sim.robots import Conditions
+
+    return SimBackend(seed, start, Conditions.load(world, robot))
+
+
+def _keeps_its_own_time(backend: Backend) -> bool:
+    """Tell a real clock from a simulated one, which stands still until telemetry is asked for."""
+    before = backend.now()
+    time.sleep(CONTROL_PERIOD)
+    return backend.now() > before

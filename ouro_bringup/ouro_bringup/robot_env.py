@@ -5,19 +5,17 @@ from pathlib import Path
 
 import gymnasium
 
-from ouro_bringup.connection import serial_link
-from ouro_core.profile import ranges_for
-from ouro_core.stop_rules import HEAT_BUDGET
+from ouro_core.options import BAUD, HEAT_BUDGET, ROBOT_ID
 from ouro_estimation.estimator import ShapeEstimator
-from ouro_hardware import wire
-from ouro_hardware.ports import only_dongle
+from ouro_hardware.opening import open_robot
 from ouro_policy import Task
 from ouro_policy.environments.interface import chosen_task
 from ouro_policy.environments.robot_env import RobotEnv
+from ouro_policy.repertoire import checked_gain
 
 
 class SerialEnv(RobotEnv):
-    """Its arguments are those of the simulated environment, and of `connect`."""
+    """A robot on a port. Its arguments are those of the simulated environment, and of `connect`."""
 
     def __init__(
         self,
@@ -28,14 +26,24 @@ class SerialEnv(RobotEnv):
         custom: str | Path | None = None,
         heat_budget: float = HEAT_BUDGET,
         calibration: str | Path | None = None,
-        robot_id: int = wire.ROBOT_ID,
-        baud: int = wire.BAUD,
+        robot_id: int = ROBOT_ID,
+        baud: int = BAUD,
+        gain: float | None = None,
     ) -> None:
-        task, ranges = chosen_task(task, custom), ranges_for(robot)
-        estimator = ShapeEstimator(ranges)
-        link = port or only_dongle(), baud, robot_id, calibration, heat_budget, ranges.design
+        task = chosen_task(task, custom)
         with ExitStack() as stack:
-            super().__init__(task, *stack.enter_context(serial_link(*link)), estimator, render_mode)
+            opened = open_robot(
+                port,
+                robot_id=robot_id,
+                baud=baud,
+                calibration=calibration,
+                robot=robot,
+                heat_budget=heat_budget,
+            )
+            stack.callback(opened.close)
+            gain = checked_gain(opened.info.gain if gain is None else gain)
+            estimator = ShapeEstimator(opened.info.ranges)
+            super().__init__(task, opened.link, opened.rules, estimator, render_mode, gain)
             stack.callback(super().close)
             self._open = stack.pop_all()
 

@@ -23,38 +23,42 @@ from ouro_description import body
 from ouro_description.design import CARRIED, PUBLISHED, Design
 
 Range = tuple[float, float]
-JointRanges = Range | tuple[Range, ...]  # one for all joints, or one for each
+JointRanges = Range | tuple[Range, ...]  # One range serves all joints, or each has its own.
 _PerJoint = tuple[float | None, ...]
 
 FORMAT_VERSION = 2
 MAX_LATENCY_STEPS = 20
 MAX_LATENCY = (MAX_LATENCY_STEPS - 1) * CONTROL_PERIOD
 PLAIN_LINK_MASS = body.LINKS[1].mass
-_FIRMWARE_SLEW = 10.0  # rad/s: it moves a pulse no faster, whatever the servo could do
+_FIRMWARE_SLEW = 10.0  # The firmware turns no servo faster than this many rad/s.
 
 
 @dataclass(frozen=True)
 class BuildRanges:
-    """Uniform ranges, in SI units or as factors on the nominal; the defaults are the published."""
+    """The uniform ranges that builds are drawn from. The defaults are the published ones.
 
-    stiffness: JointRanges = (0.6, 1.6)  # factor
-    stall: JointRanges = (0.7, 1.25)  # factor
+    Stiffness, stall and each link's mass are factors on the nominal robot, `design`. The latency
+    counts control steps, with both ends included. The rest is in SI units.
+    """
+
+    stiffness: JointRanges = (0.6, 1.6)
+    stall: JointRanges = (0.7, 1.25)
     backlash: JointRanges = (math.radians(0.5), math.radians(4))
     offset: JointRanges = (math.radians(-4), math.radians(4))
-    mass: Range = (0.85, 1.15)  # factor, per link
+    mass: Range = (0.85, 1.15)
     deadband: Range = (math.radians(0.3), math.radians(1.5))
     slew: Range = (5.0, 10.0)
-    latency_steps: tuple[int, int] = (1, 3)  # control steps, both ends included
+    latency_steps: tuple[int, int] = (1, 3)
     friction: Range = (0.5, 1.1)
     magnet: Range = (1.2, 2.0)
     capture: Range = (0.007, 0.012)
     tilt_along: Range = (math.radians(-2), math.radians(2))
     tilt_across: Range = (math.radians(-2), math.radians(2))
-    design: Design = PUBLISHED  # the nominal robot
+    design: Design = PUBLISHED
 
 
 def each_joint(ranges: JointRanges) -> Array:
-    """A row of least and most for each joint."""
+    """Return a row for each joint, with its minimum and maximum."""
     return np.broadcast_to(ranges, (body.JOINT_COUNT, 2))
 
 
@@ -117,22 +121,23 @@ class Uncertainty(Schema):
 class RobotProfile(Schema):
     """What is known of one robot. Whatever is None keeps its published value or range.
 
-    The bounds are wide. They catch slips, such as grams given for kilograms.
+    The bounds are wide. They catch slips, such as grams given for kilograms. `strength` and
+    `stiffness` are factors on the nominal servo's, and `link_mass_kg` is that of a plain link such
+    as s1, with its servo.
     """
 
     latency_s: Annotated[float, number(0, MAX_LATENCY, "seconds")] | None = None
     slew_rad_s: Annotated[float, number(0.5, 30, "rad/s")] | None = None
     magnet_n: Annotated[float, number(0.2, 10, "newtons")] | None = None
-    # Of a plain link such as s1, with its servo.
     link_mass_kg: Annotated[float, number(0.015, 0.08, "kilograms")] | None = None
-    strength: _Factors | None = None  # on the nominal servo's stall torque
-    stiffness: _Factors | None = None  # on its stiffness
+    strength: _Factors | None = None
+    stiffness: _Factors | None = None
     offset_rad: _Offsets | None = None
     backlash_rad: Annotated[tuple[_Play | None, ...], _PER_JOINT] | None = None
     deadband_rad: _Play | None = None
-    friction: Annotated[float, number(0.05, 3)] | None = None  # of its treads on its floor
+    friction: Annotated[float, number(0.05, 3)] | None = None
     uncertainty: Uncertainty | None = None
-    # A body that differs from the published one.
+    # The rest describe a body that differs from the published one.
     mass_kg: _Masses | None = None
     battery_link: Annotated[str, one_of(*body.LINK_NAMES, what="link")] | None = None
     battery_position_m: _Place | None = None
@@ -156,7 +161,7 @@ class RobotProfile(Schema):
         return design.weighed(self.mass_kg or {}, others).with_battery(self.battery_link, place)
 
     def ranges(self) -> BuildRanges:
-        """Centred on the measurements, and as wide as they are uncertain or may drift."""
+        """Centre the ranges on the measurements, as wide as they are uncertain or may drift."""
         published, design = BuildRanges(), self.design()
         slowest, fastest = np.multiply(published.slew, design.servo_speed / PUBLISHED.servo_speed)
         slew = float(min(slowest, 0.9 * _FIRMWARE_SLEW)), float(min(fastest, _FIRMWARE_SLEW))
@@ -204,7 +209,7 @@ class RobotProfile(Schema):
         return self.parse(values | {"uncertainty": spreads if has_spreads else None})
 
     def file_text(self) -> str:
-        """One key a line, with a joint's numbers side by side."""
+        """Write the file's JSON, with one key a line and the joints' numbers side by side."""
         text = json.dumps({"version": FORMAT_VERSION, **self.model_dump()}, indent=2)
         return re.sub(r"\[[^][]*\]", lambda row: json.dumps(json.loads(row[0])), text) + "\n"
 
@@ -240,7 +245,7 @@ class _Leeway:
         return value - reach, value + reach
 
 
-# A profile's key: (its field of `BuildRanges`, its leeway).
+# Each key of a profile has its field of `BuildRanges`, and its leeway.
 _LEEWAYS = {
     "slew_rad_s": ("slew", _Leeway(share=0.15)),
     "magnet_n": ("magnet", _Leeway(share=0.15)),
@@ -250,7 +255,7 @@ _LEEWAYS = {
     "offset_rad": ("offset", _Leeway(amount=math.radians(1), signed=True)),
     "backlash_rad": ("backlash", _Leeway(amount=math.radians(0.5))),
     "deadband_rad": ("deadband", _Leeway(share=0.25)),
-    "friction": ("friction", _Leeway(share=0.35)),  # wide, since the next floor will differ
+    "friction": ("friction", _Leeway(share=0.35)),  # The next floor will differ.
 }
 # A training run's file has these keys too, but not in its outermost object.
 PROFILE_FILE = FileKind(

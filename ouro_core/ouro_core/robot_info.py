@@ -7,12 +7,12 @@ from functools import cached_property
 from typing import Any, Self
 
 from ouro_common.errors import OuroError
+from ouro_core.options import MAX_GAIN
 from ouro_core.profile import BuildRanges, RobotProfile
 from ouro_description.design import Design
 
 FORMAT_VERSION = 1
 FIRST_GAIN = 0.4  # This is gentle, for a robot that may not be what a policy was trained on.
-MAX_GAIN = 1.5
 
 
 class RobotKind(enum.StrEnum):

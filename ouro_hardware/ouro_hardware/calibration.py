@@ -2,7 +2,6 @@
 
 import json
 import math
-import os
 from collections.abc import Callable, Sequence
 from functools import cache
 from pathlib import Path
@@ -25,10 +24,10 @@ from ouro_hardware.wire import PULSE_RANGE
 
 FORMAT_VERSION = 2
 US_PER_RADIAN = 2000 / math.pi
-CENTRE_RANGE = (900, 2100)  # 54° either way; past that, the horn is on the wrong teeth
-DEFAULTS = "defaults"  # in place of a file's name
+CENTRE_RANGE = (900, 2100)  # Past these 54° either way, the horn is on the wrong teeth.
+DEFAULTS = "defaults"  # Users give this in place of a file's name.
 CALIBRATION_FILE = FileKind("calibration", (".json",), '"centre_us"')
-TOOTH = math.radians(17)  # of a servo's spline, on which its horn sits
+TOOTH = math.radians(17)  # This is the pitch of the spline that a servo's horn sits on.
 IMU_COLUMNS = {
     "imu_head": (backend.HEAD_ACCEL, backend.HEAD_GYRO),
     "imu_mid": (backend.MID_ACCEL, backend.MID_GYRO),
@@ -42,7 +41,7 @@ _Sign = Annotated[int, described("1 or -1", core_schema.literal_schema([1, -1]))
 
 
 def _per_joint(kind: Any) -> PlainValidator:
-    """Annotates one number for each joint. Messages name the joint, and whole numbers stay so."""
+    """Annotate one number for each joint. Messages name the joint, and whole numbers stay so."""
 
     def validate(values: Any) -> tuple[float, ...]:
         if not isinstance(values, list | tuple) or len(values) != JOINT_COUNT:
@@ -73,15 +72,21 @@ def _each_once(outputs: tuple[int, ...]) -> tuple[int, ...]:
 
 @cache
 def board_axes(turn_deg: int, upside_down: bool) -> Array:
-    """A board's x, y and z as columns, in its link's axes: rolled over about x, then turned."""
+    """Return a board's axes as columns, in its link's. It is rolled about x, then turned."""
     cos, sin = round(math.cos(math.radians(turn_deg))), round(math.sin(math.radians(turn_deg)))
     up = -1 if upside_down else 1
     return np.array([[cos, -sin * up, 0], [sin, cos * up, 0], [0, 0, up]], dtype=float)
 
 
 class Calibration(Schema):
-    """For each joint: the pulse that holds it straight, which way a longer one turns it, and the
-    output that it is plugged into. For each IMU: how its board lies, as `board_axes` takes it.
+    """How one robot was put together. The defaults are the design.
+
+    Attributes:
+        centre_us: For each joint, the pulse that holds it straight.
+        sign: For each joint, 1 if a longer pulse folds it toward the back, else -1.
+        channel: For each joint, the output that it is plugged into.
+        imu_turn_deg: For each IMU, its board's turn about z.
+        imu_upside_down: For each IMU, whether its board was first rolled over about x.
     """
 
     centre_us: Annotated[tuple[float, ...], _per_joint(_Centre)] = (1500,) * JOINT_COUNT
@@ -93,7 +98,7 @@ class Calibration(Schema):
     imu_upside_down: Annotated[dict[str, bool], _per_imu(bool)] = dict.fromkeys(IMU_COLUMNS, False)
 
     def pulses(self, angles: Array) -> tuple[int, ...]:
-        """For the outputs, in their order."""
+        """Return each output's pulse: centre + sign × angle × 2000/π µs, for its joint."""
         pulses = US_PER_RADIAN * np.clip(angles, *JOINT_RANGE) * self.sign + self.centre_us
         by_joint = np.clip(np.rint(pulses), *PULSE_RANGE).astype(int)
         return tuple(by_joint[np.argsort(self.channel)].tolist())
@@ -106,7 +111,7 @@ class Calibration(Schema):
         return board_axes(self.imu_turn_deg[imu], self.imu_upside_down[imu])
 
     def in_body_axes(self, readings: Array) -> Array:
-        """What the IMUs would have read if they were mounted as designed."""
+        """Return what the IMUs would have read if they were mounted as designed."""
         return self._turned(readings, np.transpose)
 
     def in_board_axes(self, readings: Array) -> Array:
@@ -128,7 +133,7 @@ class Calibration(Schema):
         return self.changed(sign=(*self.sign[:joint], sign, *self.sign[joint + 1 :]))
 
     def shortfalls(self) -> list[str]:
-        """A line for each joint whose pulses run out before its range does."""
+        """Return a line for each joint whose pulses run out before its range does."""
         lines = []
         for limit in JOINT_RANGE:
             reached = self.angles(self.pulses(np.full(JOINT_COUNT, limit)))
@@ -141,7 +146,7 @@ class Calibration(Schema):
         return lines
 
     def file_text(self) -> str:
-        """The original scripts can read this too, but only its centres and signs."""
+        """Write the file's JSON, of which the original scripts read the centres and signs."""
         content = {"version": FORMAT_VERSION, **dict(self)}
         lines = ",\n".join(f'  "{key}": {json.dumps(value)}' for key, value in content.items())
         return f"{{\n{lines}\n}}\n"
@@ -151,7 +156,7 @@ class Calibration(Schema):
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Ours, or the original scripts' `calibration.json`, which has no version."""
+        """Read our own file, or the original scripts' `calibration.json`, which has no version."""
         content = read_json(path, CALIBRATION_FILE.name)
         check_version(content.get("version", 1), FORMAT_VERSION, path, CALIBRATION_FILE.name)
         keys = ("centre_us", "sign") if content.get("version", 1) == 1 else cls.model_fields
@@ -166,23 +171,14 @@ class Calibration(Schema):
         return self.parse(dict(self) | values)
 
 
-def stored_path(robot_id: int) -> Path:
-    """Where a robot's calibration is kept: with the user's settings, never with the source."""
-    settings = os.environ.get("XDG_CONFIG_HOME") or os.environ.get("APPDATA")
-    folder = Path(settings) if settings else Path.home() / ".config"
-    return folder / "ouro" / f"robot-{robot_id}" / "calibration.json"
+def named_calibration(file: str | Path | None) -> Calibration | None:
+    """Load the calibration that the user named, as a file or as "defaults", if any."""
+    if not file:
+        return None
+    return Calibration() if file == DEFAULTS else Calibration.load(Path(file).expanduser())
 
 
 def find_calibration(robot_id: int, file: str | Path | None = None) -> Calibration | None:
-    """The one in `file`, else the robot's stored one, else None. A broken one is an error."""
-    if file:
-        return Calibration() if file == DEFAULTS else Calibration.load(Path(file).expanduser())
-    path = stored_path(robot_id)
-    return Calibration.load(path) if path.exists() or path.is_symlink() else None
+    from ouro_hardware.store import RobotStore
 
-
-def uncalibrated(robot_id: int) -> str:
-    return (
-        f"Robot {robot_id} has no calibration, so every servo is taken to be centred at 1500 µs "
-        "and to turn the usual way. Run `ouro calibrate --auto`."
-    )
+    return named_calibration(file) or RobotStore(robot_id).calibration()

@@ -5,77 +5,64 @@ import sys
 import threading
 
 from builtin_interfaces.msg import Time
-from sensor_msgs.msg import JointState
 
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_core.backend import Telemetry
-from ouro_core.control import control_due
-from ouro_core.profile import design_for
 from ouro_core.ros import diagnostics, topics
-from ouro_core.ros.body_publisher import BodyPublisher
-from ouro_core.ros.messages import seconds, stamp
+from ouro_core.ros.messages import stamp
 from ouro_core.ros.nodes import run_node
 from ouro_core.ros.robot_node import RobotNode
-from ouro_core.stop_rules import STALE_SECONDS, UNPLUG, StopRules
-from ouro_description.design import Design
-from ouro_hardware import wire
-from ouro_hardware.backend import PATIENCE_SECONDS, SerialBackend
-from ouro_hardware.calibration import find_calibration, uncalibrated
-from ouro_hardware.heat_record import RememberingRules
-from ouro_hardware.ports import only_dongle
-from ouro_hardware.rough_body import RoughBody
+from ouro_description.design import PUBLISHED
+from ouro_hardware.backend import PATIENCE_SECONDS
+from ouro_hardware.opening import open_robot
 
 _LOOK_AROUND_SECONDS = 0.1
-_DISCOVERY_SECONDS = 1.0  # for DDS to find the nodes that were here first
-_CLOCK_STEP = 0.05  # seconds; less than this is no step of the wall clock, but our own delay
+_DISCOVERY_SECONDS = 1.0  # DDS needs this long to find the nodes that were here first.
+_CLOCK_STEP_SECONDS = 0.05  # Less than this is no step of the wall clock, but our own delay.
 
 
 class HardwareNode(RobotNode):
+    """It starts before its robot is heard, and takes on that robot's rules at its first packet."""
+
     def __init__(self) -> None:
         super().__init__("hardware")
         if self.get_parameter("use_sim_time").value:
             raise OuroError("a real robot runs on the real clock. Leave use_sim_time unset.")
-        self._arm_at_start = self.parameter("arm", False)
-        self._inhibit = self.parameter("inhibit", "")  # a reason never to arm
+        self._arm_at_start = self.parameter("arm")
+        self._is_known = False
         self._unarmed_because: str | None = None
-        self._is_emulated = self.parameter("emulated", False)  # a new, cold robot at each start
-        robot_id = self.parameter("robot_id", wire.ROBOT_ID)
-        calibration = find_calibration(robot_id, self.parameter("calibration", ""))
-        self._link = SerialBackend(
-            self.parameter("port", "") or only_dongle(),
-            self.parameter("baud", wire.BAUD),
-            robot_id,
-            calibration,
-            report=self.get_logger().info,
-            await_port=self.parameter("await_port", False),
+        self._starts_cold = self.parameter("emulated")
+        self._robot = open_robot(
+            self.parameter("port"),
+            robot_id=self.parameter("robot_id"),
+            baud=self.parameter("baud"),
+            calibration=self.parameter("calibration"),
+            robot=self.parameter("robot"),
+            wait=False,
+            await_port=self.parameter("await_port"),
         )
-        if calibration is None:
-            self.get_logger().warning(uncalibrated(robot_id))
+        self._link = self._robot.link
+        self._link.on_identified = self._adopt_robot
         self._ros_offset = self._measure_ros_offset()
-        self._looked_at = self._drawn_at = -math.inf
+        self._looked_at = -math.inf
         self._heard_at = self._link.now()
-        self._silence_told = False
-        self._rough_body = RoughBody()
-        design = design_for(self.parameter("robot", ""))
-        self._body = None if self.parameter("estimate", False) else BodyPublisher(self, design)
-        self.attach(self._link, design)
-
-    def stop_rules(self, heat_budget: float, design: Design) -> StopRules:
-        if self._is_emulated:
-            return StopRules(heat_budget, design)
-        return RememberingRules(self._link.robot_id, heat_budget, self.get_logger().warning, design)
+        self._silence_told, self._was_plugged_in = False, self._link.plugged_in
+        self.attach(self._link, PUBLISHED)
+        self._robot.heat_budget = self.supervisor.rules.heat_budget
 
     def close(self) -> None:
         super().close()
-        if not self._is_emulated:
-            self.get_logger().info(UNPLUG)
+        self._robot.close()
 
     def ros_time(self, backend_time: float) -> Time:
         return stamp(backend_time + self._ros_offset)
 
     def enable(self) -> None:
-        if obstacle := self._inhibit or self._rival():
-            raise OuroError(f"cannot arm: {obstacle}.")
+        if rival := self._rival():
+            raise OuroError(f"cannot arm: {rival}.")
+        if self._is_known:
+            self.describe(self._robot.info)  # A simulator may have spoken since, and gone.
         super().enable()
         self._unarmed_because = None
 
@@ -86,29 +73,16 @@ class HardwareNode(RobotNode):
         self._arm_at_start = False
         super().disable()
 
-    def obey(self, message: JointState) -> None:
-        age = self._link.now() + self._ros_offset - seconds(message.header.stamp)
-        if abs(age) > STALE_SECONDS:
-            raise OuroError(
-                f"its stamp is {abs(age):.2f} s {'old' if age > 0 else 'ahead'}. Give it the stamp "
-                "of the IMU pair that it answers, or the present time."
-            )
-        super().obey(message)
-
     def work(self, stopping: threading.Event) -> None:
-        if self._inhibit:
-            self.supervisor.disable(self._inhibit)
-            self.get_logger().error(f"The servos stay limp: {self._inhibit}.")
-            self._unarmed_because = self._inhibit
         self._wait_until_ready(stopping)
-        if self._arm_at_start and not (self._inhibit or stopping.is_set()):
+        if self._arm_at_start and not stopping.is_set():
             try:
                 self.enable()
             except OuroError as error:
                 self._unarmed_because = str(error).rstrip(".")
-                self.get_logger().error(
-                    f"The servos stay limp; {error} Then call {topics.ENABLE_SERVICE} with true."
-                )
+                if not (self._is_known and self._robot.rules.refusal):  # That has been said.
+                    advice = f"Then call {topics.ENABLE_SERVICE} with true."
+                    self.get_logger().error(f"The servos stay limp; {error} {advice}")
         super().work(stopping)
 
     def tick(self) -> list[Telemetry]:
@@ -116,10 +90,12 @@ class HardwareNode(RobotNode):
         now = self._link.now()
         if samples:
             self._heard_at, self._silence_told = now, False
-            self._draw(samples)
         elif now - self._heard_at > PATIENCE_SECONDS and not self._silence_told:
             self._silence_told = True
-            self.get_logger().warning(f"Waiting for the robot: {self._link.explain_silence()}.")
+            warn(f"Waiting for the robot: {self._link.explain_silence()}.")
+        if self._link.plugged_in != self._was_plugged_in:
+            self._was_plugged_in = self._link.plugged_in
+            self._publish_diagnostics()
         if now - self._looked_at >= _LOOK_AROUND_SECONDS:
             self._looked_at = now
             self._follow_ros_clock()
@@ -127,11 +103,12 @@ class HardwareNode(RobotNode):
                 self.supervisor.trip(rival)
         return samples
 
-    def reports(self) -> list[diagnostics.Report]:
+    def reports(self) -> list[diagnostics.StatusReport]:
         servos, link, *others = super().reports()
         stats = self._link.stats
         link.values |= {
             "port": self._link.port.name,
+            "plugged_in": self._link.plugged_in,
             "round_trip_s": stats.round_trip,
             "loss": stats.loss,
             "damaged_frames": self._link.parser.damaged,
@@ -142,8 +119,17 @@ class HardwareNode(RobotNode):
             link.level, link.text = diagnostics.WARN, complaint
         return [servos, link, *others]
 
+    def _adopt_robot(self) -> None:
+        self._robot.load(starts_cold=self._starts_cold)
+        self.supervisor.rules = self._robot.rules
+        self.describe(self._robot.info)
+        self._is_known = True
+        if refusal := self._robot.rules.refusal:
+            self.supervisor.disable(refusal.reason)
+            self.get_logger().error(f"The servos stay limp: {refusal.reason} once this has ended.")
+
     def _wait_until_ready(self, stopping: threading.Event) -> None:
-        """Publishes nothing, since a behavior begins at its first sample, but keeps reading."""
+        """Keep reading, but publish nothing, since a behavior begins at its first sample."""
         others = threading.Thread(target=self.roll_call.wait, args=(stopping,))
         others.start()
         link, heard = self._link, False
@@ -159,7 +145,7 @@ class HardwareNode(RobotNode):
         others.join()
 
     def _rival(self) -> str | None:
-        """A controller cannot tell a simulator's or a bag's telemetry from ours."""
+        """Name any other source of telemetry, which a controller could not tell from ours."""
         for topic in topics.SENSORS:
             name = self.telemetry.publishers[topic].topic_name
             if self.count_publishers(name) > 1:
@@ -171,21 +157,13 @@ class HardwareNode(RobotNode):
                 )
         return None
 
-    def _draw(self, samples: list[Telemetry]) -> None:
-        newest = samples[-1]
-        if self._body and control_due(newest.time, self._drawn_at):
-            self._drawn_at = newest.time
-            self._rough_body.observe(newest)
-            body = self._rough_body.state(self.supervisor.likeliest_pose)
-            self._body.publish(body, self.ros_time(newest.time))
-
     def _measure_ros_offset(self) -> float:
-        # The larger of two, since being interrupted between the readings can only lessen it.
+        # The larger of two is taken, since an interruption between the readings can only lessen it.
         return max(self.get_clock().now().nanoseconds * 1e-9 - self._link.now() for _ in range(2))
 
     def _follow_ros_clock(self) -> None:
-        """The wall clock can step, as a Raspberry Pi's does when it first reaches a network."""
-        if abs((offset := self._measure_ros_offset()) - self._ros_offset) > _CLOCK_STEP:
+        """Follow a step of the wall clock, as when a Raspberry Pi first reaches a network."""
+        if abs((offset := self._measure_ros_offset()) - self._ros_offset) > _CLOCK_STEP_SECONDS:
             self._ros_offset = offset
 
 

@@ -14,7 +14,7 @@ from serial.tools.list_ports_common import ListPortInfo
 from ouro_common.errors import OuroError
 
 _WRITE_TIMEOUT = 0.02
-# Makers of the USB bridges on ESP32 boards: Silicon Labs, WCH, FTDI and Espressif.
+# Silicon Labs, WCH, FTDI and Espressif make the USB bridges on ESP32 boards.
 _BRIDGE_VENDORS = (0x10C4, 0x1A86, 0x0403, 0x303A)
 
 
@@ -45,47 +45,51 @@ class Port:
             raise OuroError(_explain(self.name, self.baud, error)) from error
 
     def reopen(self) -> serial.Serial | None:
-        """The same adapter, under whatever name it now has; None while it is away."""
-        for name in self._likely_names():
+        """Open the same adapter under whatever name it now has. Return None while it is away."""
+        if name := self._new_name():
             with suppress(OuroError):
                 self.name = name
                 return self.open()
         return None
 
-    def _likely_names(self) -> list[str]:
+    def _new_name(self) -> str | None:
         if self._adapter is None:
             # A pseudo-terminal never comes back, and its number goes to somebody else's.
-            return [] if self.name.startswith(("/dev/pts/", "/dev/ttys")) else [self.name]
+            return None if self.name.startswith(("/dev/pts/", "/dev/ttys")) else self.name
         # Cheap adapters share one serial number, so rule out those that never dropped out.
         usb = _usb_ports()
         self._others &= {port.device for port in usb}
-        return [
-            port.device
+        twins = [
+            port
             for port in usb
             if _identity(port) == _identity(self._adapter) and port.device not in self._others
         ]
+        if len(twins) > 1:  # Opening the wrong one would reset it, so only the socket may decide.
+            twins = [port for port in twins if port.location == self._adapter.location]
+        return twins[0].device if len(twins) == 1 else None
 
 
-def likely_dongles() -> list[str]:
-    return [port.device for port in _usb_ports() if port.vid in _BRIDGE_VENDORS]
+def likely_dongles() -> dict[str, str]:
+    """Return the description of each port that may be an ESP32 board's. No port is opened."""
+    return {port.device: port.description for port in _usb_ports() if port.vid in _BRIDGE_VENDORS}
 
 
 def only_dongle() -> str:
-    """The port to use when the user has named none."""
-    match likely_dongles():
+    """Return the port to use when the user has named none, if there is no doubt about it."""
+    match list(likely_dongles()):
         case [name]:
             return name
         case []:
             raise OuroError(f"found no dongle. {describe_ports()}")
         case names:
             raise OuroError(
-                f"any of {', '.join(names)} could be the dongle. Name its port; `ouro doctor` "
-                "finds it."
+                f"any of {', '.join(names)} could be the dongle, and opening another board's port "
+                "would reset it. Name the dongle's: it is the one that goes when you unplug it."
             )
 
 
 def describe_ports() -> str:
-    """What to tell someone who has named no port, or a wrong one."""
+    """Say which ports exist, to someone who has named none or a wrong one."""
     ports = ", ".join(f"{port.device} ({port.description})" for port in _usb_ports())
     found = f"These USB serial ports exist: {ports}." if ports else "No USB serial port exists."
     advice = "Plug the dongle in, with a cable that carries data."
@@ -107,7 +111,7 @@ def _is_same(one: str, other: str) -> bool:
 
 
 def _other_holder(name: str) -> str | None:
-    """Linux lets two programs share a port unless both lock it, and each gets half the bytes."""
+    """Name a program that has the port open. Linux would give each of us half the bytes."""
     device = Path(os.path.realpath(name))
     if sys.platform != "linux" or not device.is_char_device():
         return None

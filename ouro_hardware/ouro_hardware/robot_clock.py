@@ -4,9 +4,10 @@ import math
 
 from ouro_hardware.wire import CLOCK_RANGE_MS
 
-_DRIFT = 2e-4  # the two crystals may differ by this share
+_DRIFT = 2e-4  # The two crystals may differ by this share.
 _LEAP_SECONDS = 2.0
-_LATE_SECONDS, _LATE_FOR_SECONDS = 0.5, 1.0
+_LATE_SECONDS = 0.5
+_LATE_FOR_SECONDS = 1.0
 
 
 class RobotClock:
@@ -21,7 +22,7 @@ class RobotClock:
         self._late_since = math.inf
 
     def place(self, clocks_ms: list[int], arrival: float) -> list[tuple[float, bool]]:
-        """For packets that arrived together: each one's time, and whether it follows a restart."""
+        """Date packets that arrived together, and say whether each follows a restart."""
         steps = [self._step_to(clock_ms) for clock_ms in clocks_ms]
         limits = [arrival]
         for step in reversed(steps[1:]):
@@ -32,7 +33,7 @@ class RobotClock:
         ]
 
     def _step_to(self, clock_ms: int) -> float:
-        """Seconds since the packet before; negative if the clock went back, but not if it wraps."""
+        """Return the seconds since the packet before. A clock that wraps still goes forward."""
         previous, self._clock_ms = self._clock_ms, clock_ms
         if previous is None:
             return math.inf
@@ -50,7 +51,7 @@ class RobotClock:
         self._late_since = min(self._late_since, arrival) if is_late else math.inf
         lost_time = arrival - self._late_since > _LATE_FOR_SECONDS
         restarted = step < 0 or expected > arrival + _LEAP_SECONDS or lost_time
-        earliest = self._time + 1e-4  # stamps stay distinct and in order
+        earliest = self._time + 1e-4  # Stamps stay distinct and in order.
         self._time = max(limit if restarted else min(expected, limit), earliest)
         if restarted:
             self._late_since = math.inf

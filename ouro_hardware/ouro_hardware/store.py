@@ -10,10 +10,10 @@ from ouro_common.documents import check_version, read_json
 from ouro_common.files import write_file
 from ouro_common.folders import config_folder
 from ouro_common.schema import Schema, number
+from ouro_core.options import MAX_GAIN, ROBOT_ID
 from ouro_core.profile import RobotProfile
-from ouro_core.robot_info import FIRST_GAIN, MAX_GAIN
+from ouro_core.robot_info import FIRST_GAIN
 from ouro_hardware.calibration import Calibration
-from ouro_hardware.wire import ROBOT_ID
 
 GAIN_VERSION = 1
 _GAIN_FILE = "stored gain"

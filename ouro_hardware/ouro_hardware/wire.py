@@ -10,13 +10,14 @@ import numpy as np
 
 from ouro_core import backend
 from ouro_core.backend import Array
+from ouro_core.options import ROBOT_ID  # noqa: F401
 from ouro_description.body import JOINT_COUNT
 
-BAUD, SLOW_BAUD = 921_600, 460_800
-ROBOT_ID = 7
 PULSE_RANGE = (500, 2500)
 SEQUENCES = 256
 CLOCK_RANGE_MS = 2**32
+# The emulator writes this ahead of each frame, where any parser skips it as it does boot text.
+EMULATOR_TAG = b"<emu>"
 
 _SYNC = b"\xaa\x55"
 _ENABLE = 0x01
@@ -26,7 +27,9 @@ _COLUMNS = np.r_[
     backend.MID_ACCEL, backend.MID_GYRO, backend.HEAD_ACCEL, backend.HEAD_GYRO, backend.CURRENT
 ]
 _PER_COUNT = np.array(([backend.ACCEL_PER_COUNT] * 3 + [backend.GYRO_PER_COUNT] * 3) * 2 + [1e-3])
-MID_COUNTS, HEAD_COUNTS, CURRENT_COUNTS = slice(0, 6), slice(6, 12), slice(12, 13)
+MID_COUNTS = slice(0, 6)
+HEAD_COUNTS = slice(6, 12)
+CURRENT_COUNTS = slice(12, 13)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class CommandPacket:
     robot_id: int
     sequence: int
     enable: bool
-    pulses: tuple[int, ...]  # microseconds, j1 first
+    pulses: tuple[int, ...]  # They are in microseconds, j1 first.
 
     def frame(self) -> bytes:
         flags = _ENABLE if self.enable else 0
@@ -58,9 +61,9 @@ class TelemetryPacket:
 
     robot_id: int
     sequence: int
-    acknowledged: int  # the sequence of the last command that the robot received
+    acknowledged: int  # This is the sequence of the last command that the robot received.
     clock_ms: int
-    counts: tuple[int, ...]  # the mid IMU, the head IMU, and the rail's milliamperes
+    counts: tuple[int, ...]  # The mid IMU comes first, then the head IMU and the rail's mA.
     battery_mv: int
     latch: int
     status: int
@@ -87,7 +90,7 @@ class TelemetryPacket:
 
 
 def counts_of(reading: Array) -> list[int]:
-    """A reading as the sensors report it: they saturate."""
+    """Return a reading in the sensors' own counts, which saturate."""
     counts = np.rint(reading[_COLUMNS] / _PER_COUNT)
     return np.clip(counts, -(2**15), 2**15 - 1).astype(int).tolist()
 
@@ -99,7 +102,7 @@ class FrameParser(Generic[_Packet]):
     """Finds every intact frame of one kind, however split. It buffers less than one frame."""
 
     def __init__(self, kind: type[_Packet]) -> None:
-        self.damaged = 0  # frames that began well and failed their checksum
+        self.damaged = 0  # These frames began well, and failed their checksum.
         self.pending = b""
         self._kind: type[_Packet] = kind
         self._header = _SYNC + bytes([kind.LAYOUT.size, kind.MAGIC])

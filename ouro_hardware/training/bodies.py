@@ -18,7 +18,7 @@ _LEAD_STEPS = 30  # flat, before the routine
 _METER_STEPS = 7  # the current sensor's average
 
 
-def draw_body(random: np.random.Generator, faulty: bool = True) -> tuple[planar.Body, Array]:
+def draw_body(random: np.random.Generator, faulty: bool = True) -> tuple[planar.PlanarBody, Array]:
     """A body within the published ranges, and the share of its strength that each servo has left.
 
     Its parts may be as alike as those of one batch are. Its wiring is right: other wirings only
@@ -52,7 +52,7 @@ def draw_body(random: np.random.Generator, faulty: bool = True) -> tuple[planar.
             share[joint] *= random.uniform(0.25, 0.45) if random.random() < 0.15 else 0.5
         share[some(dead, 0.01)] = 0.0
     drag = random.uniform(0.85, 1.15) * random.uniform(0.96, 1.04, JOINT_COUNT)
-    return planar.Body(
+    return planar.PlanarBody(
         offset=offset,
         stiffness=parts(ranges.stiffness, JOINT_COUNT) * random.uniform(0.8, 1.0),
         stall=body.SERVO_STALL_TORQUE * random.uniform(*ranges.stall, JOINT_COUNT) * share,
@@ -77,7 +77,7 @@ class Rehearsal:
         self._still, self._moving = routine.windows(seconds)
 
     def run(
-        self, robot: planar.Body, late_steps: int, commands: Array | None = None
+        self, robot: planar.PlanarBody, late_steps: int, commands: Array | None = None
     ) -> tuple[Array, float]:
         """Each station's measures, with no noise, and the most that the current limit would see."""
         trace = planar.simulate(robot, self.commands if commands is None else commands)

@@ -54,7 +54,7 @@ FEET = len(_FOOT_LINKS)
 _ROWS = JOINT_COUNT + 2 * FEET  # each joint's backlash, then each foot's push and its friction
 
 
-class Body(NamedTuple):
+class PlanarBody(NamedTuple):
     """SI units. The arrays are per joint, but for `mass_factor` per link and `grip` per foot."""
 
     offset: Array
@@ -75,7 +75,7 @@ _inner = compiler(cached=False, fastmath=True, error_model="numpy")
 
 
 @_entry
-def simulate(robot: Body, commands: Array) -> Array:
+def simulate(robot: PlanarBody, commands: Array) -> Array:
     """For each step's command: the mid link's pitch, the head's, and the current."""
     trace = np.empty((len(commands), 3))
     masses = _MASSES * robot.mass_factor
@@ -199,7 +199,7 @@ def _place_feet(headings: Array, tail_height: float, rows: Array, gaps: Array) -
 
 @_inner
 def _constrain(
-    robot: Body,
+    robot: PlanarBody,
     mobility: Array,
     servo_mobility: Array,
     rows: Array,

@@ -9,11 +9,20 @@ import numpy as np
 import pytest
 
 import ouro_bringup
+from hardware.rig import StillRobot
 from ouro_core import OuroError, Status
 from ouro_core.footprint import footprint
+from ouro_core.profile import RobotProfile
+from ouro_hardware.calibration import Calibration
+from ouro_hardware.store import RobotStore
+from ouro_policy import Policy
+from ouro_sim.backend import SimBackend
+from ouro_sim.robots import Conditions
+from ouro_sim.world import REALISTIC
 from support.processes import ROOT, wait_until
 
 
+@pytest.mark.slow
 def test_the_example_goes_there_and_back(start):
     example = start(ROOT / "examples/there_and_back.py", program=[sys.executable])
     assert example.finish() == 0, example.output
@@ -21,16 +30,56 @@ def test_the_example_goes_there_and_back(start):
     assert there == pytest.approx(1.1, abs=0.15) and abs(back) < 0.07
 
 
+@pytest.mark.slow
 def test_the_estimator_alone_takes_it_to_a_true_point_at_a_known_speed():
-    with ouro_bringup.connect(start="wheel", seed=4) as robot:
-        sim, errors = robot._supervisor.backend, []
-        robot.drive(0.5, 1.5)
-        for _ in range(50):
-            robot.drive(0.5, 0.02)
-            errors.append(robot._place.forward_speed - footprint(sim.truth()).forward_speed)
-        assert np.abs(errors).mean() < 0.04
-        robot.go_to(-0.5)
-        assert sim.distance() == pytest.approx(-0.5, abs=0.1)
+    speed_errors, misses = [], []
+    for seed in range(4, 8):
+        sim = SimBackend(seed, "wheel", Conditions(REALISTIC))
+        with ouro_bringup.connect(backend=sim) as robot:
+            robot.drive(0.5, 1.5)
+            for _ in range(50):
+                robot.drive(0.5, 0.02)
+                speeds = (footprint(body).forward_speed for body in (robot.body, sim.truth()))
+                speed_errors.append(np.subtract(*speeds))
+            robot.go_to(-0.5)
+            misses.append(sim.distance() + 0.5)
+    assert np.abs(speed_errors).mean() < 0.05 and np.abs(misses).mean() < 0.08
+
+
+class OwnRobot(StillRobot):
+    """A user's backend on the real clock."""
+
+    is_closed = False
+
+    def now(self):
+        return time.perf_counter()
+
+    def receive(self):
+        time.sleep(0.01)
+        return super().receive()
+
+    def close(self):
+        self.is_closed = True
+
+
+@pytest.mark.realtime
+def test_a_backend_of_ones_own_is_driven_gently_between_calls_and_then_closed(monkeypatch):
+    monkeypatch.setattr(Policy, "act", lambda *_: np.ones(8))
+    with ouro_bringup.connect(backend=(own := OwnRobot())) as robot:
+        robot.start("crawl")
+        wait_until(lambda: own.angles is not None and np.allclose(own.angles, 0.4 * 0.8), 5)
+    assert own.angles is None and own.is_closed
+
+
+def test_a_simulator_that_is_handed_over_keeps_its_body_and_waits_between_calls():
+    ranges = RobotProfile(servo_stall_current_a=0.4).ranges()
+    sim = SimBackend(conditions=Conditions(ranges=ranges))
+    with ouro_bringup.connect(backend=sim) as robot:
+        before = sim.now()
+        time.sleep(0.05)
+        assert sim.now() == before and robot.design == ranges.design
+    with pytest.raises(OuroError, match="backend="), ouro_bringup.connect(sim):
+        pass
 
 
 def test_mistakes_and_stops_raise_with_the_reason_and_the_script_may_go_on():
@@ -54,16 +103,19 @@ def test_mistakes_and_stops_raise_with_the_reason_and_the_script_may_go_on():
 
 @pytest.fixture
 def port(start, tmp_path):
+    Calibration().save(RobotStore(emulated=True).calibration_path)
     emulator = start("emulate", "--port", tmp_path / "dongle", "--start", "wheel")
     wait_until((tmp_path / "dongle").exists, explain=lambda: emulator.output)
     return tmp_path / "dongle"
 
 
 def is_limp(port):
-    with ouro_bringup.connect(port, calibration="defaults") as robot:
+    with ouro_bringup.connect(port) as robot:
         return Status.SERVOS_LIVE not in robot.telemetry.status
 
 
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_a_real_robot_holds_between_calls_and_is_limp_after_an_error(port):
     with pytest.raises(ZeroDivisionError), ouro_bringup.connect(port) as robot:
         robot.run("bite")
@@ -75,6 +127,7 @@ def test_a_real_robot_holds_between_calls_and_is_limp_after_an_error(port):
     assert not robot._supervisor.backend._packet.enable and is_limp(port)
 
 
+@pytest.mark.slow
 def test_sigterm_leaves_the_block(start):
     script = (
         "import ouro_bringup\n"
@@ -90,6 +143,8 @@ def test_sigterm_leaves_the_block(start):
     assert running.stop(signal.SIGTERM) == 143 and running.stdout.endswith("disabled\n")
 
 
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_teleop_drives_a_robot_on_a_port_and_restores_the_terminal(start, port, ouro):
     import termios
 

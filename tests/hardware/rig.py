@@ -44,10 +44,15 @@ class StillRobot:
 
 
 class TappedEmulator(Emulator):
-    """`wire` has (time, packet) for every command that the computer wrote."""
+    """`wire` has (time, packet) for every command that the computer wrote.
 
-    def __init__(self, faults="", backend=None, **options):
+    One that is `real` sends no tag, so its bytes are those of a real dongle.
+    """
+
+    def __init__(self, faults="", backend=None, real=False, **options):
         super().__init__(backend or StillRobot(), faults, **options)
+        if real:
+            self._dongle.tag = b""
         self.wire = []
         feed = self._parser.feed
 
@@ -57,6 +62,10 @@ class TappedEmulator(Emulator):
             return packets
 
         self._parser.feed = tap
+
+    @property
+    def was_driven(self):
+        return any(packet.enable for _, packet in self.wire)
 
     @property
     def driven(self):
@@ -69,14 +78,19 @@ class Rig:
     def __init__(self, faults="", heat_budget=120, **options):
         self.emulator = TappedEmulator(faults)
         self.robot = self.emulator.backend
-        self.told = []
-        self.link = LockStepBackend(self.emulator, report=self.told.append, **options)
+        self.request = "test"
+        self.link = LockStepBackend(self.emulator, **options)
         self.supervisor = Supervisor(self.link, StopRules(heat_budget))
 
     def start(self):
         self.link.wait_for_robot()
         self.supervisor.enable_when_heard()
+        self.request = self.supervisor.begin("test")
         return self.run(1.0)
+
+    def start_again(self):
+        self.supervisor.enable()
+        self.request = self.supervisor.begin("test")
 
     def run(self, seconds, pose=POSE):
         """With a controller that never gives up. Returns the samples."""
@@ -84,7 +98,7 @@ class Rig:
         for step in range(round(seconds / TELEMETRY_PERIOD)):
             samples += self.supervisor.poll()
             if pose is not None and step % 2 == 0:
-                self.supervisor.command("test", pose)
+                self.supervisor.command(self.request, pose)
         return samples
 
     def close(self):

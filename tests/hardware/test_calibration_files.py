@@ -3,10 +3,9 @@ import json
 import numpy as np
 import pytest
 
-from ouro_bringup.cli.robot import real_robot
 from ouro_common.errors import OuroError
-from ouro_hardware.calibration import Calibration, find_calibration, stored_path
-from support.disks import full_disk
+from ouro_hardware.calibration import Calibration
+from ouro_hardware.store import RobotStore
 
 ORIGINAL = {"centre_us": [1500, 1480, 1560, 1500, 1450, 1500, 1500, 1510.0], "sign": [1, -1] * 4}
 ADDED = {
@@ -71,25 +70,28 @@ def test_the_original_file_reads_as_it_is(tmp_path, encoding):
     ],
 )
 def test_a_broken_stored_calibration_is_refused_not_replaced_by_defaults(change, message):
-    stored_path(7).parent.mkdir(parents=True)
-    stored_path(7).write_text(json.dumps(ORIGINAL | change))
+    RobotStore().calibration_path.parent.mkdir(parents=True)
+    RobotStore().calibration_path.write_text(json.dumps(ORIGINAL | change))
     with pytest.raises(OuroError, match=message):
-        find_calibration(7)
+        RobotStore().calibration()
 
 
 def test_an_import_is_kept_per_robot_and_replaces_nothing_unasked(ouro, tmp_path, settings_folder):
     source = tmp_path / "calibration.json"
     source.write_text(json.dumps(ORIGINAL))
     assert ouro("calibrate", "--import", source, "--robot-id", 9)[0] == 0
-    assert find_calibration(9) == Calibration.load(source) and find_calibration(7) is None
+    assert (
+        RobotStore(9).calibration() == Calibration.load(source)
+        and RobotStore().calibration() is None
+    )
     stored = settings_folder / "robot-9" / "calibration.json"
     assert json.loads(stored.read_text()) == ORIGINAL | ADDED
 
     Calibration().save(source)
     code, _, errors = ouro("calibrate", "--import", source, "--robot-id", 9)
-    assert code == 1 and "--force" in errors and find_calibration(9) != Calibration()
+    assert code == 1 and "--force" in errors and RobotStore(9).calibration() != Calibration()
     assert ouro("calibrate", "--import", source, "--robot-id", 9, "--force")[0] == 0
-    assert find_calibration(9) == Calibration()
+    assert RobotStore(9).calibration() == Calibration()
 
 
 def test_even_a_forced_import_replaces_only_another_calibration(ouro, tmp_path):
@@ -101,22 +103,13 @@ def test_even_a_forced_import_replaces_only_another_calibration(ouro, tmp_path):
         code, _, errors = ouro("calibrate", "--import", source, "--out", out, "--force")
         assert code == 1 and message in errors and out.read_text() == before
 
-    stored_path(7).parent.mkdir(parents=True)
-    stored_path(7).write_text('{"cen')
+    RobotStore().calibration_path.parent.mkdir(parents=True)
+    RobotStore().calibration_path.write_text('{"cen')
     assert ouro("calibrate", "--import", source, "--force")[0] == 0
-    assert find_calibration(7) == Calibration(**ORIGINAL)
-
-
-def test_a_calibration_that_cannot_be_saved_is_shown(tmp_path, capsys):
-    path = tmp_path / "calibration.json"
-    Calibration().save(path)
-    with full_disk(20), pytest.raises(OuroError, match="Nothing was replaced"):
-        real_robot.save_measured(Calibration(**ORIGINAL), path)
-    assert Calibration.load(path) == Calibration()
-    assert json.loads(capsys.readouterr().err.partition(":")[2]) == ORIGINAL | ADDED
+    assert RobotStore().calibration() == Calibration(**ORIGINAL)
 
 
 def test_with_nowhere_to_store_a_calibration_the_setting_is_named(ouro, settings_folder):
     settings_folder.parent.touch()
-    code, _, errors = ouro("calibrate")
+    code, _, errors = ouro("calibrate", "--import", "defaults")
     assert code == 1 and "Give --out FILE, or set XDG_CONFIG_HOME" in errors

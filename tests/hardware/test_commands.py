@@ -8,11 +8,16 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ouro_bringup.cli.robot import real_robot
-from ouro_core.profile import RobotProfile
-from ouro_hardware.calibration import Calibration, find_calibration, stored_path
-from ouro_hardware.emulator.lock_step import LockStepBackend
-from ouro_hardware.emulator.simulated import emulated_robot
+from ouro_bringup.cli import main
+from ouro_bringup.cli.robot import calibrate, real_robot
+from ouro_common.files import write_file
+from ouro_core.profile import RobotProfile, Uncertainty
+from ouro_hardware import opening
+from ouro_hardware.assembly.findings import AssemblyDiagnosis, Mistake
+from ouro_hardware.calibration import Calibration
+from ouro_hardware.faults import FaultKind
+from ouro_hardware.store import RobotStore
+from support.disks import full_disk
 from support.processes import ROOT, wait_until
 
 WITHOUT_ROS = (
@@ -22,29 +27,17 @@ WITHOUT_ROS = (
 )
 
 
-@pytest.fixture
-def hurried(monkeypatch, cleanup):
-    """Puts the commands in lock-step with an emulated build. Returns its port."""
-
-    def connect(faults="", **options):
-        emulator = cleanup(emulated_robot(faults, seed=510, **options)[0])
-
-        def backend(port, baud, robot_id, calibration, report):
-            assert port == emulator.port
-            return LockStepBackend(emulator, robot_id=robot_id, calibration=calibration)
-
-        monkeypatch.setattr(real_robot, "SerialBackend", backend)
-        return emulator.port
-
-    return connect
+DEFAULTS = "--calibration", "defaults"
+EMULATED = RobotStore(emulated=True)
 
 
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_the_doctor_finds_the_emulators_dongle_and_sees_a_typed_fault(start, ouro, usb, tmp_path):
     emulator = start("emulate", "--port", tmp_path / "dongle", stdin=subprocess.PIPE, bufsize=0)
-    emulator.expect("(?s)replaces that robot's calibration.*Type a fault")
+    emulator.expect("Type a fault")
     emulator.process.stdin.write(b"sensor=head_imu\nnonsense\n")
     emulator.expect("unknown fault 'nonsense'")
-    usb.plug(tmp_path / "absent")
     usb.plug(tmp_path / "dongle")
     code, output, _ = ouro("doctor", "--json")
     report = json.loads(output)
@@ -64,52 +57,129 @@ def test_the_doctor_says_what_to_do_without_a_dongle(ouro):
     assert code == 1 and "Plug the dongle in" in output
 
 
-def test_calibrate_corrects_a_direction_that_the_user_got_wrong(hurried, ouro, monkeypatch):
-    port = hurried("reversed=j1")
+def test_with_several_likely_ports_the_doctor_opens_none_unasked(ouro, usb, monkeypatch):
+    monkeypatch.setattr(opening, "SerialBackend", None)
+    usb.plug("ttyUSB0")
+    usb.plug("ttyUSB1")
+    code, output, _ = ouro("doctor")
+    assert code == 1 and "any of ttyUSB0, ttyUSB1 could be the dongle" in output
+
+
+def test_in_a_terminal_the_doctor_asks_which_port_is_the_dongle(ouro, usb, hurried, answers):
+    other, ours = sorted((hurried(), hurried()), key=lambda emulator: emulator.port)
+    usb.plug(other.port)
+    usb.plug(ours.port)
+    answers += ["3", "2"]
+    code, output, _ = ouro("doctor")
+    assert code == 0 and f"2  {ours.port} (CP2102)" in answers.questions[0] and not answers
+    assert ours.was_driven and other.now() == 0
+    assert f"Next: run `ouro calibrate {ours.port} --auto`" in output
+
+
+@pytest.mark.parametrize(
+    ("file", "subject"), [("calibration", "calibration"), ("gain", "settings")]
+)
+def test_the_doctor_names_a_broken_file_and_still_tests_the_sensors(ouro, hurried, file, subject):
+    write_file(EMULATED.folder / f"{file}.json", "{")
+    emulator = hurried()
+    code, output, _ = ouro("doctor", emulator.port, "--json")
+    checks = {check["subject"]: check for check in json.loads(output)["checks"]}
+    assert code == 1 and f"{file}.json" in checks[subject]["text"]
+    assert checks["mid IMU"]["verdict"] == "ok" and not emulator.was_driven
+
+
+@pytest.mark.slow
+def test_calibrate_corrects_a_direction_that_the_user_got_wrong(build, ouro, monkeypatch):
+    port = build("reversed=j1 imu_turned=imu_head:180")
     monkeypatch.setattr(real_robot, "ask", lambda question: "y" if "[y/n]" in question else "")
-    code, output, _ = ouro("calibrate", port, "--json")
-    assert code == 0 and json.loads(output)["passed"]
-    assert Calibration.load(stored_path(7)).sign == (-1, *[1] * 7)
+    code, output, _ = ouro("calibrate", port)
+    assert code == 0 and "The head IMU is turned by 180° about its z axis. Corrected." in output
+    turns = {"imu_head": 180, "imu_mid": 0}
+    assert EMULATED.calibration() == Calibration(sign=(-1, *[1] * 7), imu_turn_deg=turns)
+    monkeypatch.setattr(real_robot, "ask", lambda question: "n")
     code, _, errors = ouro("calibrate", port)
     assert code == 1 and "--force" in errors
 
 
-def test_calibrate_blames_no_servo_for_an_imu_that_is_on_backward(hurried, ouro, monkeypatch):
-    monkeypatch.setattr(real_robot, "ask", lambda question: "y" if "[y/n]" in question else "")
-    code, output, _ = ouro("calibrate", hurried("turned=head_imu:180"))
-    assert code == 0 and "The head IMU is turned by 180° about its z axis. Corrected." in output
-    assert find_calibration(7) == Calibration(imu_turn_deg={"imu_head": 180, "imu_mid": 0})
-
-
-def test_check_only_names_what_auto_then_corrects_unasked(hurried, ouro, monkeypatch):
-    monkeypatch.delattr(real_robot, "ask")
-    Calibration(centre_us=[1505] * 8).save(stored_path(7))
-    before, faults = stored_path(7).read_bytes(), "turned=mid_imu:90 swapped=j2:j6 reversed=j3"
-    code, output, _ = ouro("calibrate", hurried(faults), "--check", "--json")
-    checked = json.loads(output)
-    assert code == 1 and checked["reversed"] == ["j3"] and checked["sign"] == [1] * 8
-    assert stored_path(7).read_bytes() == before
-
-    code, output, errors = ouro("calibrate", hurried(faults), "--auto", "--json")
+def test_auto_corrects_the_wiring_unasked_but_no_centre_without_a_terminal(build, ouro):
+    Calibration(centre_us=[1505] * 8).save(EMULATED.calibration_path)
+    before = EMULATED.calibration_path.read_bytes()
+    port = build("imu_turned=imu_mid:90 swapped=j2:j6 reversed=j3 horn=j5:1")
+    code, output, errors = ouro("calibrate", port, "--auto", "--json")
     outcome = json.loads(output)
-    assert code == 0 and "XT30" in errors
+    assert code == 1 and "XT30" in errors and "No centre was moved" in outcome["warnings"][0]
+    assert outcome.keys() == {*Calibration.model_fields, "passed", "findings", "warnings"}
     assert [(each["kind"], each["subject"], each["corrected"]) for each in outcome["findings"]] == [
         ("imu_turned", "imu_mid", True),
         ("swapped", "j2, j6", True),
         ("reversed", "j3", True),
+        ("horn", "j5", False),
     ]
-    assert outcome["channel"] == [1, 6, 3, 4, 5, 2, 7, 8] == list(find_calibration(7).channel)
-    assert outcome["imu_turn_deg"] == {"imu_head": 0, "imu_mid": 90}
-    assert stored_path(7).with_name("calibration.before.json").read_bytes() == before
+    stored = EMULATED.calibration()
+    assert outcome["channel"] == [1, 6, 3, 4, 5, 2, 7, 8] == list(stored.channel)
+    assert stored.centre_us == (1505,) * 8 and stored.imu_turn_deg["imu_mid"] == 90
+    assert (EMULATED.folder / "calibration.before.json").read_bytes() == before
+
+
+REWIRED = Calibration().with_sign(2, -1)
+RECENTRED = REWIRED.with_centre(4, 1320)
+
+
+@pytest.fixture
+def diagnosed(hurried, monkeypatch):
+    """A port whose robot is found to have a reversed servo and a horn out, with no motion."""
+    mistakes = [
+        Mistake(FaultKind.REVERSED, "j3", "j3 turns the wrong way."),
+        Mistake(FaultKind.HORN, "j5", "j5 stands 16° too far toward the back."),
+    ]
+    diagnosis = AssemblyDiagnosis(mistakes, RECENTRED, REWIRED)
+    monkeypatch.setattr(calibrate, "diagnose", lambda *_: diagnosis)
+    return lambda **options: hurried(**options).port
+
+
+@pytest.mark.parametrize(
+    ("answer", "code", "stored"),
+    [("y", 0, RECENTRED), ("n", 1, REWIRED), (KeyboardInterrupt(), 130, REWIRED)],
+)
+def test_auto_asks_before_it_moves_a_centre(diagnosed, ouro, answers, answer, code, stored):
+    answers.append(answer)
+    assert ouro("calibrate", diagnosed(), "--auto")[0] == code
+    assert "j5 stands 16°" in answers.questions[0] and EMULATED.calibration() == stored
+
+
+def test_the_advice_without_a_terminal_moves_the_centres(diagnosed, ouro):
+    advised = shlex.split(ouro("calibrate", diagnosed(), "--auto")[1].split("`")[1])
+    assert ouro(*advised[1:])[0] == 0 and EMULATED.calibration() == RECENTRED
+
+
+def test_check_changes_nothing(diagnosed, ouro):
+    code, output, _ = ouro("calibrate", diagnosed(), "--check", "--json")
+    outcome = json.loads(output)
+    assert code == 1 and outcome["sign"] == [1] * 8 and not EMULATED.folder.exists()
+    assert [each["corrected"] for each in outcome["findings"]] == [False, False]
+
+
+@pytest.mark.parametrize("old", [None, Calibration()])
+def test_on_a_full_disk_auto_shows_all_that_it_found(diagnosed, tmp_path, capsys, old):
+    if old:
+        old.save(EMULATED.calibration_path)
+    port = diagnosed()
+    with full_disk(20):
+        code = main(["calibrate", port, "--auto", "--move-centres"])
+    errors = capsys.readouterr().err
+    assert code == 1 and "j3 turns the wrong way" in errors and EMULATED.calibration() == old
+    (tmp_path / "copied.json").write_text(errors[errors.index("{") : errors.rindex("}") + 1])
+    assert Calibration.load(tmp_path / "copied.json") == RECENTRED
 
 
 def test_auto_saves_nothing_when_the_evidence_is_unclear(hurried, ouro, tmp_path):
-    port, out = hurried("upside_down=head_imu upside_down=mid_imu"), tmp_path / "mine.json"
+    port, out = hurried("upside_down=head_imu upside_down=mid_imu").port, tmp_path / "mine.json"
     code, output, errors = ouro("calibrate", port, "--auto", "--out", out)
     assert code == 1 and "Both IMUs are upside down" in output and "Nothing was saved" in errors
     assert not out.exists()
 
 
+@pytest.mark.realtime
 def test_an_interrupted_calibration_goes_limp_and_keeps_a_draft(serve, start):
     emulator = serve()
     run = start("calibrate", emulator.port, stdin=subprocess.PIPE, bufsize=0)
@@ -118,29 +188,36 @@ def test_an_interrupted_calibration_goes_limp_and_keeps_a_draft(serve, start):
     assert run.stop() == 130 and "Traceback" not in run.output
     run.process.stdin.close()
     wait_until(lambda: not emulator.driven)
-    draft = stored_path(7).with_name("calibration.draft.json")
+    draft = EMULATED.folder / "calibration.draft.json"
     assert str(draft) in run.output and Calibration.load(draft).centre_us[0] == 1550
-    assert not stored_path(7).exists()
+    assert EMULATED.calibration() is None
 
 
-def test_sysid_writes_a_profile_that_the_simulator_takes(hurried, ouro, tmp_path):
-    out = tmp_path / "robot.json"
-    command = "sysid", hurried("delay=0.1"), "--magnet-grams", 150, "--link-grams", 33, "--out", out
-    code, output, _ = ouro(*command, "--json")
-    profile = RobotProfile.load(out)
+def test_sysid_adds_to_the_stored_profile_and_leaves_a_copy(build, ouro, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    known = RobotProfile(
+        servo_stall_current_a=0.7,
+        latency_s=0.02,
+        strength=[0.9] * 8,
+        uncertainty={"latency_s": 0.5, "strength": [0.1] * 8},
+    )
+    known.save(EMULATED.profile_path)
+    weights = "--magnet-grams", 150, "--link-grams", 33
+    code, output, _ = ouro("sysid", build("delay=0.1"), *weights, *DEFAULTS, "--json")
+    profile = EMULATED.profile()
     assert code == 0 and json.loads(output)["latency_steps"] in (6, 7, 8)
     assert (profile.magnet_n, profile.link_mass_kg) == pytest.approx((1.47, 0.033), rel=0.01)
-    emulator, sim = emulated_robot(robot=out)
-    emulator.close()
-    assert sim.build.latency_steps >= 5
-    code, _, errors = ouro(*command)
-    assert code == 1 and "--force" in errors
+    assert (profile.servo_stall_current_a, profile.strength) == (0.7, known.strength)
+    assert profile.uncertainty == Uncertainty(strength=[0.1] * 8)
+    assert RobotProfile.load(tmp_path / "robot.json") == profile
+    assert profile.ranges().latency_steps[0] >= 5 and not RobotStore().folder.exists()
 
 
-def test_the_next_command_is_quoted_and_reaches_the_same_robot(hurried, ouro, tmp_path):
-    port, file = hurried(port=tmp_path / "my dongle", robot_id=9), tmp_path / "Jo's $1.json"
-    Calibration().save(file)
-    code, output, _ = ouro("calibrate", port, "--check", "--calibration", file, "--robot-id", 9)
+def test_the_next_command_is_quoted_and_reaches_the_same_robot(diagnosed, ouro, tmp_path):
+    port, file = diagnosed(port=tmp_path / "my dongle", robot_id=9), tmp_path / "Jo's $1.json"
+    code, output, _ = ouro(
+        "calibrate", port, "--auto", "--move-centres", "--out", file, "--robot-id", 9
+    )
     words = ["ouro", "sysid", port, "--calibration", str(file), "--robot-id", "9"]
     assert code == 0 and shlex.split(output.split("`")[1]) == words
 
@@ -150,32 +227,25 @@ def test_run_rolls_the_simulator_where_there_is_no_ros(start, tmp_path):
     run = start(*arguments.split(), program=WITHOUT_ROS)
     assert run.finish() == 0, run.output
     figures, log = json.loads(run.stdout), np.load(tmp_path / "roll.npz")
-    assert figures["distance"] > 0.5 and figures["latched"] and figures["duration"] == 3
+    assert figures["distance"] > 1.0 and figures["latched"] and figures["duration"] == 3
     assert log["current"].mean() == pytest.approx(figures["current_mean"])
     assert log["angles"].shape == (len(log["time"]), 8) and log["version"] == 1
 
 
-def test_run_stops_on_a_fault_says_why_and_keeps_its_log(hurried, ouro, tmp_path):
-    port, path = hurried("sensor=head_imu@1", start="wheel"), tmp_path / "roll.csv"
-    code, _, errors = ouro("run", "roll", "--port", port, "--log", path)
+def test_run_stops_on_a_fault_says_why_and_keeps_its_log(build, ouro, tmp_path):
+    port, path = build("sensor=head_imu@1", start="wheel"), tmp_path / "roll.csv"
+    code, _, errors = ouro("run", "roll", "--port", port, "--log", path, *DEFAULTS)
     assert code == 1 and "at gain 0.4" in errors and "roll stopped: the head IMU" in errors
     log = np.genfromtxt(path, delimiter=",", names=True)
     assert log["mid_gyro_y"].any() and np.isfinite(log["j1"][-2]) and np.isnan(log["j1"][-1])
 
 
 def test_run_fails_on_a_dead_rail_and_says_to_unplug(hurried, ouro):
-    code, _, errors = ouro("run", "wave", "--port", hurried("dead_rail"), "--duration", 2)
+    code, _, errors = ouro("run", "wave", "--port", hurried("dead_rail").port, *DEFAULTS)
     assert code == 1 and "servo rail" in errors.splitlines()[-1] and "XT30" in errors
 
 
-def test_a_restarted_program_finds_the_servos_still_hot(hurried, ouro):
-    command = "run", "wave", "--duration", 3, "--heat-budget", 5, "--port"
-    assert ouro(*command, hurried())[0] == 0
-    code, _, errors = ouro(*command, hurried())
-    assert code == 1 and "heat budget is spent" in errors
-    assert ouro(*command, hurried(robot_id=8), "--robot-id", 8)[0] == 0
-
-
+@pytest.mark.slow
 def test_the_emulator_shows_its_robot_in_a_browser(start, page):
     emulator = start("emulate", "--viewer", "web")
     emulator.expect("Type a fault")
@@ -184,10 +254,13 @@ def test_the_emulator_shows_its_robot_in_a_browser(start, page):
     assert emulator.stop() == 0 and Path(emulator.stdout.strip()).name == "dongle"
 
 
-@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.realtime
+@pytest.mark.parametrize(
+    "how", [signal.SIGINT, pytest.param(signal.SIGTERM, marks=pytest.mark.slow)]
+)
 def test_a_signal_ends_a_run_limp_and_without_a_traceback(serve, start, how):
     emulator = serve()
-    run = start("run", "wave", "--port", emulator.port, program=WITHOUT_ROS)
+    run = start("run", "wave", "--port", emulator.port, *DEFAULTS, program=WITHOUT_ROS)
     wait_until(lambda: emulator.driven, explain=lambda: run.output)
     run.stop(how)
     assert "After" in run.stdout and "Traceback" not in run.output
@@ -203,7 +276,10 @@ def test_a_signal_ends_a_run_limp_and_without_a_traceback(serve, start, how):
         ("run roll --log mine.csv", "--force"),
         ("run roll --log mine.csv/roll.csv", "cannot write"),
         ("run roll --port ttyUSB0 --calibration mine.csv", "not valid JSON"),
+        ("run roll --velocity 0.1 --speed 0", "velocity"),
         ("sysid", "found no dongle"),
+        ("sysid --emulated", "name the port"),
+        ("calibrate --check --move-centres", "goes with --auto"),
         ("emulate --fault dead", "unknown joint"),
     ],
 )

@@ -1,5 +1,6 @@
 import math
 import os
+import re
 
 import numpy as np
 import pytest
@@ -8,10 +9,11 @@ from hardware.rig import POSE, StillRobot, TappedEmulator
 from ouro_common.errors import OuroError
 from ouro_core import backend
 from ouro_core.backend import Status
-from ouro_hardware.emulator.faults import EXAMPLES, health_at, parse_faults
+from ouro_hardware.emulator.faults import EXAMPLES, Health, health_at, parse_faults
 from ouro_hardware.emulator.firmware import Firmware
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
+from ouro_hardware.faults import FaultKind
 from ouro_hardware.procedures.poser import Poser, bent
 from ouro_hardware.wire import CommandPacket, FrameParser, TelemetryPacket
 
@@ -90,7 +92,7 @@ def test_assembly_mistakes_add_up_and_the_right_calibration_undoes_them(rig):
 def test_a_dead_rail_shows_only_while_the_servos_are_live(rig):
     robot = rig("dead_rail")
     assert not any(sample.status & Status.LOW_SERVO_RAIL for sample in robot.run(1.0))
-    robot.supervisor.enable()
+    robot.start_again()
     sample = robot.run(0.2)[-1]
     assert sample.status == Status.SERVOS_LIVE | Status.LOW_SERVO_RAIL
     assert sample.current == 0 and robot.robot.angles is None
@@ -124,6 +126,14 @@ def test_weak_and_dead_servos_reach_the_simulator(cleanup):
     assert tuple(lifted("weak=j6:0.3") > 0.4) == (True, False)
 
 
+def test_a_fault_has_the_name_that_the_other_tools_give_it_or_a_shorter_one():
+    short = "turned=head_imu:90 upside_down=mid_imu off_centre=j2:9 jam=3 weak=j6:0.5"
+    full = "imu_turned=imu_head:90 imu_upside_down=imu_mid centres=j2:9 drain=3 weak_servo=j6:0.5"
+    assert health_at(0, parse_faults(short)) == health_at(0, parse_faults(full)) != Health()
+    named = {re.match(r"\w+", example)[0] for example in EXAMPLES.split()}
+    assert set(FaultKind) - named == {"slow", "unclear"}
+
+
 def test_faults_are_timed_and_read_as_people_type_them():
     faults = parse_faults("Drop=0.1@2-4, RESTART@3")
     healths = [health_at(time, faults) for time in (1.9, 2, 3.4, 3.5, 4)]
@@ -143,7 +153,7 @@ def test_faults_are_timed_and_read_as_people_type_them():
         ("swapped=j2:j2", "name two joints"),
         ("turned=head_imu:45", "Choose from: 90"),
         ("horn=j2:17", "number of teeth"),
-        ("weak=j3", "weak=j3:0.5"),
+        ("weak=j3", "weak_servo=j3:0.5"),
         ("restart=5", "as in @5"),
         ("unplug@5-2", "from 5"),
         ("=", "write NAME"),

@@ -1,9 +1,9 @@
 import json
 import math
+import re
 import signal
 import sys
 import time
-from functools import partial
 
 import numpy as np
 import pytest
@@ -12,10 +12,16 @@ pytest.importorskip("rclpy", reason="the ros extra is not installed")
 
 from std_srvs.srv import SetBool
 
+from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_message, seconds, stamp, xyz
 from ouro_core.ros.telemetry import TelemetryListener
+from ouro_hardware.calibration import Calibration
+from ouro_hardware.store import RobotStore
 from support.processes import wait_until
+
+pytestmark = pytest.mark.realtime
 
 # The public contract, written out so that a change to `topics` cannot pass unseen.
 PUBLISHED = {
@@ -37,14 +43,15 @@ class Operator:
 
     def __init__(self, probe):
         self.probe = probe
-        self.angles, self.restamp = None, lambda stamp: stamp
+        self.angles, self.restamp, self.requests = None, lambda stamp: stamp, 0
         self._diagnostics = probe.collect(topics.DIAGNOSTICS)
         self._commands = topics.COMMAND.publisher(probe.node)
         TelemetryListener(probe.node, self._answer)
 
     def _answer(self, _, stamp):
         if self.angles is not None:
-            self._commands.publish(joint_message(self.angles, self.restamp(stamp), "operator"))
+            name = f"operator#{self.requests}"
+            self._commands.publish(joint_message(self.angles, self.restamp(stamp), name))
 
     def report(self):
         """The newest diagnostics' values, and each subject's message."""
@@ -59,6 +66,7 @@ class Operator:
 
     def drive_until(self, condition):
         assert (answer := self.enable()).success, answer.message
+        self.requests += 1
         wait_until(condition, explain=self.report)
 
 
@@ -92,6 +100,7 @@ def endpoint(probe, find, name):
     return found.topic_type, qos.reliability.name, qos.durability.name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("graph", ["sim", "emulated"])
 def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
     heads, mids, currents, latches, batteries, joints, odometry, description = map(
@@ -102,7 +111,8 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
         ],
     )
     truth = probe.collect(topics.SIM_JOINT_STATES)
-    run = start("launch", graph, "viewer:=none", "estimate:=false", "seed:=4", probe.argument)
+    infos = probe.collect(topics.ROBOT_INFO)
+    run = start("launch", graph, "viewer:=none", "seed:=4", probe.argument)
     wait_until(lambda: min(len(heads), len(mids)) > 100 and batteries and operator.report())
 
     for name, kind in PUBLISHED.items():
@@ -124,6 +134,8 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
     assert 7 < batteries[-1].voltage < 8.5 and math.isnan(batteries[-1].current)
     assert set(STATUS_BITS.split()) | {"voltage_v"} <= operator.report().keys()
     assert operator.report()["state"] == ("armed" if graph == "sim" else "disabled")
+    info = RobotInfo.from_json(infos[-1].data)
+    assert (info.kind, info.gain) == (("simulated", 1) if graph == "sim" else ("emulated", 0.4))
     assert "<robot" in wait_until(lambda: description)[0].data
     assert wait_until(lambda: odometry)[-1].child_frame_id == f"{probe.namespace}/base_link"
 
@@ -137,19 +149,20 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
     assert run.stop() == 0 and "Traceback" not in run.output
 
 
+@pytest.mark.slow
 def test_the_policy_node_rolls_the_emulated_robot(start, probe):
     settings = "behavior:=roll start:=wheel gain:=1 duration:=3 viewer:=none faults:=drop=0.05"
     run = start("launch", "emulated", *settings.split(), probe.argument, "--json")
     assert run.finish() == 0, run.output
     assert json.loads(run.stdout)["latched"]
-    assert float(run.expect(r"True distance while driven: (\S+) m")[1]) > 0.3, run.output
+    assert float(run.expect(r"True distance while driven: (\S+) m")[1]) > 1.0, run.output
 
 
+@pytest.mark.slow
 def test_nothing_but_a_live_controller_moves_the_real_robot(serve, start_node, probe, operator):
     emulator = serve()
-    node = start_node("ouro_hardware.hardware_node", port=emulator.port)
+    node = start_node("ouro_hardware.hardware_node", port=emulator.port, calibration="defaults")
     overhearing = start_node("ouro_policy.policy_node", behavior="wave", simulated=True)
-    node.expect("has no calibration")
     wait_until(lambda: operator.report().get("link") == "up")
     overhearing.expect("Behavior: wave")
 
@@ -160,6 +173,7 @@ def test_nothing_but_a_live_controller_moves_the_real_robot(serve, start_node, p
         node.expect(f"Refused a command: its stamp is .* {'old' if wrong == 3 else 'ahead'}")
     assert emulator.wire and not any(packet.enable for _, packet in emulator.wire)
     assert float(operator.report()["round_trip_s"]) > 0 and "loss" in operator.report()
+    assert operator.report()["plugged_in"] == "true"
 
     operator.restamp = lambda stamp: stamp
     operator.drive_until(lambda: emulator.driven)
@@ -174,24 +188,27 @@ def test_nothing_but_a_live_controller_moves_the_real_robot(serve, start_node, p
     wait_until(lambda: not emulator.driven)
 
 
-def test_the_real_graph_uses_its_calibration_and_goes_limp_on_ctrl_c(serve, start, probe, tmp_path):
-    emulator, joints = serve(robot_id=9), probe.collect(topics.JOINT_STATES)
-    (path := tmp_path / "calibration.json").write_text(
-        json.dumps({"centre_us": [1450] * 8, "sign": [-1] * 8})
-    )
-    settings = [f"port:={emulator.port}", "robot_id:=9", f"calibration:={path}", "behavior:=cobra"]
+def test_the_real_graph_finds_what_is_stored_and_goes_limp_on_ctrl_c(serve, start, probe):
+    emulator, store = serve(robot_id=9, real=True), RobotStore(9)
+    (calibration := Calibration(centre_us=[1450] * 8, sign=[-1] * 8)).save(store.calibration_path)
+    (profile := RobotProfile(servo_stall_current_a=0.4)).save(store.profile_path)
+    store.save_gain(0.25)
+    infos = probe.collect(topics.ROBOT_INFO)
+    settings = f"port:={emulator.port}", "robot_id:=9", "behavior:=crawl", "estimate:=false"
     run = start("launch", "real", *settings, "viewer:=none", probe.argument)
     wait_until(
-        lambda: emulator.driven and emulator.wire[-1][1].pulses[5] == 877,
-        explain=lambda: run.output,
+        lambda: sum(packet.enable for _, packet in emulator.wire) > 75, explain=lambda: run.output
     )
-    wait_until(lambda: joints)
-    sources = partial(probe.node.get_publishers_info_by_topic, f"/{probe.namespace}/joint_states")
-    wait_until(lambda: [each.node_name for each in sources()] == ["estimator"])  # names come later
-    assert run.stop() == 0 and "Traceback" not in run.output
+    assert run.stop() == 0 and "Traceback" not in run.output and "XT30" in run.output
     wait_until(lambda: not emulator.driven)
+    angles = [calibration.angles(packet.pulses) for _, packet in emulator.wire if packet.enable]
+    assert np.abs(angles).max() == pytest.approx(0.25 * 0.8, abs=0.02)
+    info = RobotInfo.from_json(infos[-1].data)
+    assert (info.kind, info.robot_id, info.gain, info.profile) == ("real", 9, 0.25, profile)
+    assert Calibration.parse(info.calibration) == calibration and store.heat_path.exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("fault", "reason"), [("battery=6@0", "battery is low"), ("sensor=head_imu@1.5", "head IMU")]
 )
@@ -202,17 +219,18 @@ def test_a_timed_launch_that_ends_in_a_fault_fails(start, probe, fault, reason):
     run.expect(f"the run ended with the servos stopped: .*{reason}")
 
 
-def test_an_inhibited_robot_never_arms_and_says_why(serve, start_node, operator):
+def test_an_uncalibrated_robot_never_arms_and_says_why(serve, start_node, operator):
+    reason = "emulated robot 7 has no calibration.*`ouro calibrate"
     emulator = serve()
-    options = {"port": emulator.port, "arm": True, "inhibit": "a slip"}
     operator.angles = [0.2] * 8
-    node = start_node("ouro_hardware.hardware_node", **options)
-    node.expect("The servos stay limp: a slip")
-    wait_until(lambda: operator.report().get("link") == "up" and len(emulator.wire) > 100)
-    assert operator.enable().message == "cannot arm: a slip."
-    assert not any(packet.enable for _, packet in emulator.wire)
+    node = start_node("ouro_hardware.hardware_node", port=emulator.port, arm=True)
+    node.expect(f"The servos stay limp: {reason}")
+    wait_until(lambda: operator.report().get("link") == "up" and len(emulator.wire) > 75)
+    assert re.match(f"cannot arm: {reason}", operator.enable().message)
+    assert not emulator.was_driven
 
 
+@pytest.mark.slow
 def test_the_real_graph_ends_with_one_message_without_its_port(start, probe, tmp_path):
     run = start("launch", "real", f"port:={tmp_path}/ttyUSB0", "viewer:=none", probe.argument)
     assert run.finish() == 1

@@ -14,6 +14,7 @@ from ouro_hardware.backend import SerialBackend
 from ouro_hardware.emulator.firmware import Firmware
 from ouro_hardware.ports import Port, only_dongle
 from ouro_hardware.robot_clock import RobotClock
+from ouro_hardware.wire import EMULATOR_TAG, TelemetryPacket
 
 
 @pytest.fixture
@@ -98,16 +99,61 @@ def test_a_plain_file_is_no_port(tmp_path):
     assert path.read_text() == "mine"
 
 
-def test_after_a_drop_out_the_servos_stay_limp_until_enabled_afresh(rig):
+def test_after_a_drop_out_the_servos_stay_limp_until_enabled_afresh(rig, caplog):
     robot = rig()
     robot.start()
     robot.emulator.inject("unplug@0-0.05")
     assert robot.run(2.0)[-1].time > 3.0
-    assert "dropped out" in robot.told[0] and "Found the dongle" in robot.told[1]
+    assert "dropped out" in caplog.messages[0] and "Found the dongle" in caplog.messages[1]
     assert robot.supervisor.state is State.FAULT and robot.robot.angles is None
-    robot.supervisor.enable()
+    robot.start_again()
     robot.run(0.5)
     assert robot.robot.angles == pytest.approx(POSE, abs=0.002)
+
+
+def test_a_dongle_that_comes_back_is_not_blamed_on_the_baud_rate(rig):
+    robot, said = rig(), []
+    robot.start()
+    robot.emulator.inject("unplug@0-0.3 drop=1@0.3-9")
+    for _ in range(60):
+        robot.run(0.1)
+        said.append(robot.link.explain_silence().partition(".")[0].rpartition("dongle ")[2])
+    assert list(dict.fromkeys(said)) == [
+        "has dropped out",
+        "is back, and is starting",
+        "the robot has fallen silent",
+    ]
+
+
+def test_a_port_that_comes_back_with_the_other_kind_of_robot_is_not_driven(rig):
+    robot = rig()
+    robot.start()
+    robot.emulator.inject("unplug@0-0.3")
+    robot.run(0.1)
+    robot.emulator._dongle.tag = b""
+    robot.emulator.wire.clear()
+    assert not robot.run(2.0) and not robot.emulator.wire
+    assert "now leads to a real robot" in robot.link.explain_silence()
+
+
+def test_the_emulator_is_known_even_if_its_first_tag_is_cut_off(terminal, cleanup):
+    name, far = terminal
+    frame = TelemetryPacket(7, 0, 0, 0, (0,) * 13, 7800, 0, 0).frame()
+    link = cleanup(SerialBackend(name))
+    for byte in frame + EMULATOR_TAG + frame:
+        assert link.is_emulated is None
+        os.write(far, bytes([byte]))
+        link.receive()
+    assert link.is_emulated
+
+
+def test_the_links_figures_forget_what_is_over_five_seconds_old(rig):
+    robot = rig("drop=0.8@0-5")
+    robot.link.wait_for_robot()
+    robot.run(5.0, pose=None)
+    robot.emulator.inject("drop=0.5", replacing=True)
+    robot.run(5.1, pose=None)
+    assert robot.link.stats.loss == pytest.approx(0.5, abs=0.06)
 
 
 def test_an_adapter_is_found_under_another_name_and_its_twin_is_left_alone(usb, tmp_path, cleanup):
@@ -117,7 +163,10 @@ def test_an_adapter_is_found_under_another_name_and_its_twin_is_left_alone(usb, 
     port = Port(ours.port, 921_600, 0.01)
     usb.pop()
     assert port.reopen() is None
-    usb.plug(cleanup(TappedEmulator(port=tmp_path / "usb2")).port)
+    for name in ("usb2", "usb3"):
+        usb.plug(cleanup(TappedEmulator(port=tmp_path / name)).port)
+    assert port.reopen() is None  # Either could be another board.
+    usb.pop()
     assert cleanup(port.reopen()).port == port.name == str(tmp_path / "usb2")
 
 

@@ -1,7 +1,6 @@
 import re
 import time
 
-import numpy as np
 import pytest
 
 from ouro_common.errors import OuroError
@@ -13,8 +12,6 @@ from ouro_hardware.procedures.calibration_guide import Guide
 from ouro_hardware.procedures.doctor import examine, examine_rail
 from ouro_hardware.procedures.poser import Poser
 from ouro_hardware.procedures.sysid import identify
-from ouro_hardware.rough_body import RoughBody
-from ouro_sim.backend import SimBackend
 
 
 @pytest.fixture
@@ -101,7 +98,7 @@ def test_sysid_finds_a_builds_latency_and_slew(simulated, seed, added_steps):
         ("sensor=current", {}, "current", "does not answer"),
         ("battery=6.5", {}, "battery", "Charge it"),
         ("battery=8.9", {}, "battery", "more than two cells"),
-        ("upside_down=head_imu", {}, "head IMU", "it is upside down"),
+        ("imu_upside_down=imu_head", {}, "head IMU", "it is upside down"),
         ("", {0: 9.81, 2: 0}, "head IMU", "z out of the back"),
         ("", {backend.LATCH: 1}, "latch", "shorted"),
         ("", {5: 4.9}, "mid IMU", "4.9 m/s² for gravity"),
@@ -114,9 +111,11 @@ def test_the_doctor_blames_the_one_part_that_is_wrong(rig, faults, columns, subj
     robot = rig(faults)
     robot.robot.reading[list(columns)] = list(columns.values())
     robot.link.wait_for_robot()
-    wrong = {each.subject: each.text for each in examine(robot.link) if each.verdict != "ok"}
+    wrong = {name: check for name, check in examine(robot.link).items() if check.verdict != "ok"}
     assert list(wrong) == [subject] * bool(subject)
-    assert not subject or advice in wrong[subject]
+    assert not subject or advice in wrong[subject].text
+    if subject and faults and "8.9" not in faults:  # It uses the name that caused the fault.
+        assert wrong[subject].fault == re.match(r"\w+", faults)[0]
     assert not any(packet.enable for _, packet in robot.emulator.wire)
 
 
@@ -124,7 +123,7 @@ def test_the_doctor_blames_the_one_part_that_is_wrong(rig, faults, columns, subj
     ("faults", "columns", "verdict", "text"),
     [
         ("", {}, "ok", "live"),
-        ("dead_rail", {}, "failed", "plug it in again"),
+        ("dead_rail", {}, "failed", "under 4.5 V"),
         ("dead_rail", {backend.LATCH: 1, 2: -9.81}, "warning", "is a wheel"),
         ("battery=6.5", {}, "warning", "See to the battery"),
     ],
@@ -137,14 +136,3 @@ def test_the_doctor_tests_the_rail_where_that_is_safe(rig, faults, columns, verd
     robot.link.receive()
     assert finding.verdict == verdict and text in finding.text and not robot.emulator.driven
     assert any(packet.enable for _, packet in robot.emulator.wire) == (verdict != "warning")
-
-
-@pytest.mark.parametrize("seed", [0, 1, 2])
-def test_the_rough_body_stands_as_the_true_one_does(seed):
-    sim, rough = SimBackend(seed, "wheel"), RoughBody()
-    for _ in range(150):
-        rough.observe(*sim.receive())
-    truth = sim.truth()
-    body = rough.state(truth.angles)
-    assert abs(np.dot(body.orientation, truth.orientation)) > np.cos(np.radians(8) / 2)
-    assert body.position[2] == pytest.approx(truth.position[2], abs=0.012)

@@ -42,6 +42,9 @@ def test_a_stop_reaches_the_wire_in_time_and_holds_until_enabled(rig, fault, met
     assert robot.supervisor.state is State.FAULT and reason in robot.supervisor.reason
     robot.supervisor.enable()
     robot.run(0.1)
+    assert not robot.emulator.driven  # Arming alone moves nothing.
+    robot.start_again()
+    robot.run(0.1)
     assert robot.emulator.driven
 
 
@@ -173,7 +176,7 @@ def test_one_controller_is_obeyed_until_it_falls_silent(rig):
     began = robot.link.now()
     robot.run(0.3, pose=None)
     assert 0.18 <= limp_after(robot, began) <= 0.25 and robot.supervisor.state is State.ARMED
-    assert robot.supervisor.command("other", -POSE)
+    assert robot.supervisor.command("other#2", -POSE)
 
 
 @pytest.mark.parametrize(("latched", "first_pulse"), [(False, 1500), (True, 1944)])
@@ -193,5 +196,5 @@ def test_an_incomplete_or_nan_command_is_refused(rig, angles):
     robot = rig()
     robot.start()
     with pytest.raises(OuroError, match="8 finite angles"):
-        robot.supervisor.command("test", np.array(angles))
+        robot.supervisor.command(robot.request, np.array(angles))
     assert robot.supervisor.angles == pytest.approx(POSE)

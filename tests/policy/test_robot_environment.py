@@ -10,8 +10,10 @@ from hardware.rig import Served
 from ouro_core import OuroError
 from ouro_core.stop_rules import StopRules
 from ouro_estimation.estimator import ShapeEstimator
+from ouro_hardware.calibration import Calibration
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
+from ouro_hardware.store import RobotStore
 from ouro_policy import Policy
 from ouro_policy.environments.robot_env import RobotEnv
 from ouro_policy.tasks import TASKS
@@ -78,11 +80,13 @@ def test_a_late_action_ends_the_episode_and_the_next_one_runs(caplog):
         assert env.step(np.zeros(8))[2:4] == (False, False)
 
 
+@pytest.mark.realtime
 def test_it_is_made_on_a_port_and_closing_leaves_it_limp(caplog):
     emulator, sim = emulated_robot(seed=1)
+    Calibration().save(RobotStore(emulated=True).calibration_path)
     with closing(Served(emulator)):
         name = "ouro_bringup.robot_env:OuroRobot-v0"
-        with closing(gymnasium.make(name, port=emulator.port, task="crawl")) as env:
+        with closing(gymnasium.make(name, port=emulator.port, task="crawl", gain=1)) as env:
             env.reset()
             for _ in range(25):
                 *_, terminated, truncated, info = env.step(np.eye(8, dtype=np.float32)[7])

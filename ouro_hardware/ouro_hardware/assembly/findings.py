@@ -1,52 +1,54 @@
 """What the automatic calibration can find, and how it says so."""
 
-import enum
 from dataclasses import dataclass
 
 from ouro_hardware.calibration import Calibration
-
-
-class Kind(enum.StrEnum):
-    IMU_TURNED = "imu_turned"
-    IMU_UPSIDE_DOWN = "imu_upside_down"
-    REVERSED = "reversed"
-    SWAPPED = "swapped"
-    HORN = "horn"
-    CENTRES = "centres"
-    DEAD = "dead"
-    WEAK = "weak"
-    UNCLEAR = "unclear"
-
+from ouro_hardware.faults import FaultKind
 
 ALL_SERVOS = "all servos"
-_NEED_HANDS = (Kind.DEAD, Kind.WEAK, Kind.UNCLEAR)
+_NEED_HANDS = (FaultKind.DEAD, FaultKind.WEAK_SERVO, FaultKind.WEAK, FaultKind.UNCLEAR)
 
 
 @dataclass(frozen=True)
 class Mistake:
-    kind: Kind
-    subject: str  # an IMU's frame, `ALL_SERVOS`, or joints with ", " between them
+    """One finding.
+
+    Attributes:
+        subject: An IMU's frame, `ALL_SERVOS`, or joints with ", " between them.
+        postponed: It is left until another mistake has been repaired.
+    """
+
+    kind: FaultKind
+    subject: str
     text: str
-    postponed: bool = False  # until another mistake has been repaired
+    postponed: bool = False
 
     @property
     def correctable(self) -> bool:
         return self.kind not in _NEED_HANDS and not self.postponed
 
+    @property
+    def moves_centres(self) -> bool:
+        """Whether its correction rests on how the body sags, which an unusual body can mimic."""
+        return self.correctable and self.kind in (FaultKind.HORN, FaultKind.CENTRES)
+
 
 @dataclass(frozen=True)
-class Diagnosis:
-    """The mistakes that a calibration has left, and one that makes up for the correctable ones."""
+class AssemblyDiagnosis:
+    """The mistakes that a calibration has left.
+
+    Attributes:
+        calibration: A calibration that makes up for every correctable one.
+        rewired: The same, but with each servo's centre left as it was.
+    """
 
     mistakes: list[Mistake]
     calibration: Calibration
+    rewired: Calibration
 
     @property
     def is_clear(self) -> bool:
-        return not self.subjects(Kind.UNCLEAR)
-
-    def subjects(self, kind: Kind) -> list[str]:
-        return [mistake.subject for mistake in self.mistakes if mistake.kind is kind]
+        return all(mistake.kind is not FaultKind.UNCLEAR for mistake in self.mistakes)
 
 
 class UnclearError(Exception):
@@ -54,7 +56,7 @@ class UnclearError(Exception):
 
     def __init__(self, subject: str, text: str) -> None:
         super().__init__(text)
-        self.mistake = Mistake(Kind.UNCLEAR, subject, text)
+        self.mistake = Mistake(FaultKind.UNCLEAR, subject, text)
 
 
 TRY_AGAIN = (

@@ -11,20 +11,20 @@ from ouro_core import backend
 from ouro_description.body import GRAVITY
 from ouro_hardware.assembly.routine import Routine
 
-# Standard deviations. They only weigh one source against another.
-_ACCEL_NOISE = 0.5  # m/s² in a sample, with what is left of the body's sway
+# These standard deviations only weigh one source against another.
+_ACCEL_NOISE = 0.5  # A sample has this many m/s², with what is left of the body's sway.
 _ACCEL_BIAS = 0.3
-_GYRO_STEP_ERROR = math.radians(0.6)  # from one station to the next
+_GYRO_STEP_ERROR = math.radians(0.6)  # It builds up from one station to the next.
 
 
 @dataclass(frozen=True)
-class Recording:
-    seconds: Array  # from the routine's start
+class RoutineRecording:
+    seconds: Array  # They count from the routine's start.
     readings: Array
 
 
-def measure(routine: Routine, recording: Recording) -> Array:
-    """A row for each station. The readings must have y along the joints' axes, and z up."""
+def measure(routine: Routine, recording: RoutineRecording) -> Array:
+    """Return each station's measures. The readings need y along the joints' axes, and z up."""
     still, moving = routine.windows(recording.seconds)
     # A lost run of packets may have emptied a short window: its neighbours then stand in.
     for station in np.flatnonzero(~still.any(axis=1)):
@@ -35,8 +35,8 @@ def measure(routine: Routine, recording: Recording) -> Array:
     return np.c_[mid, head, still @ current, moving @ current]
 
 
-def _pitches(recording: Recording, still: Array, accel: slice, gyro: slice) -> Array:
-    """By least squares: gravity gives each pitch roughly, and the gyro each step between two."""
+def _pitches(recording: RoutineRecording, still: Array, accel: slice, gyro: slice) -> Array:
+    """Fit the pitches by least squares: gravity gives each roughly, and the gyro each step."""
     ups = still @ recording.readings[:, accel][:, ::2]
     trust = np.sqrt(np.count_nonzero(still, axis=1)) / _ACCEL_NOISE
     ups -= _bias(ups, trust)
@@ -52,7 +52,7 @@ def _pitches(recording: Recording, still: Array, accel: slice, gyro: slice) -> A
 
 
 def _bias(ups: Array, trust: Array) -> Array:
-    """Along x and z: what makes gravity equally strong in every direction that it was seen in."""
+    """Return the bias along x and z that makes gravity equally strong in every direction."""
     lengths = np.linalg.norm(ups, axis=1)
     matrix = np.vstack([ups * (trust / lengths)[:, None], np.eye(2) / _ACCEL_BIAS])
     return np.linalg.lstsq(matrix, np.r_[(lengths - GRAVITY) * trust, 0, 0])[0]

@@ -12,20 +12,21 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_hardware.assembly import networks
-from ouro_hardware.assembly.findings import TRY_AGAIN, Kind, Mistake, UnclearError
+from ouro_hardware.assembly.findings import TRY_AGAIN, Mistake, UnclearError
 from ouro_hardware.assembly.routine import HEAD_PITCH, MEASURES, MID_PITCH
 from ouro_hardware.assembly.wiring import plausibility
 from ouro_hardware.calibration import IMU_COLUMNS, TURNS, Calibration, board_axes
+from ouro_hardware.faults import FaultKind
 
 _NAMES = {"imu_head": "The head IMU", "imu_mid": "The mid IMU"}
-_LEVEL = math.cos(math.radians(50))  # a horn that is two teeth out raises the head by 34°
-_MOST_SKEW = math.radians(15)
-_LEAST_SWING = 2.5  # the variance about the joints' axis, over that about the other level one
-_SURE = math.log(20)  # log-odds
+_LEVEL = math.cos(math.radians(50))  # A horn that is two teeth out raises the head by 34°.
+_MAX_SKEW = math.radians(15)
+_MIN_SWING = 2.5  # It is the variance about the joints' axis, over that about the other one.
+_SURE_LOG_ODDS = math.log(20)
 
 
 def find_undersides(resting: Array) -> dict[str, bool]:
-    """Which boards are upside down, from the mean reading of a robot at rest."""
+    """Find which boards are upside down, from the mean reading of a robot at rest."""
     ups = {imu: resting[accel] for imu, (accel, _) in IMU_COLUMNS.items()}
     for imu, up in ups.items():
         if abs(up[2]) <= _LEVEL * np.linalg.norm(up):
@@ -43,18 +44,18 @@ def find_undersides(resting: Array) -> dict[str, bool]:
 
 
 def find_quarter_turns(readings: Array) -> dict[str, int]:
-    """0 or 90 for each board that is the right way up: every joint turns about the body's y."""
+    """Return 0 or 90 for each upright board, since every joint turns about the body's y."""
     turns = {}
     for imu, (_, gyro) in IMU_COLUMNS.items():
         variances, axes = np.linalg.eigh(np.cov(readings[:, gyro][:, :2], rowvar=False))
-        if variances[1] <= _LEAST_SWING * variances[0]:
+        if variances[1] <= _MIN_SWING * variances[0]:
             raise UnclearError(
                 imu,
                 f"{_NAMES[imu]} hardly turned with the joints. Check that its board is fixed, "
                 "and that the servos are plugged in and have their horns on.",
             )
         skew = math.atan2(*np.abs(axes[:, 1]))
-        if _MOST_SKEW < skew < math.pi / 2 - _MOST_SKEW:
+        if _MAX_SKEW < skew < math.pi / 2 - _MAX_SKEW:
             raise UnclearError(
                 imu,
                 f"{_NAMES[imu]} seems to lie {math.degrees(min(skew, math.pi / 2 - skew)):.0f}° "
@@ -65,7 +66,7 @@ def find_quarter_turns(readings: Array) -> dict[str, int]:
 
 
 def find_half_turns(probes: Array) -> dict[str, int]:
-    """0 or 180 for each board, from probes in which its quarter turn is already undone.
+    """Return 0 or 180 for each board, from probes in which its quarter turn is already undone.
 
     The mid IMU's is only the likelier: the poses, which tilt it far, then bear it out or not.
     """
@@ -74,7 +75,7 @@ def find_half_turns(probes: Array) -> dict[str, int]:
         return networks.evaluate("facing", networks.facing_inputs(probes)).mean(axis=0)
 
     head = odds(probes)[HEAD_PITCH]
-    if abs(head) < _SURE:
+    if abs(head) < _SURE_LOG_ODDS:
         raise UnclearError("imu_head", f"The head IMU could face either way. {TRY_AGAIN}.")
     probes = _mirrored(probes, HEAD_PITCH) if head > 0 else probes
     # With weak servos the two halves of the body look alike, and a mirrored mid IMU shows mainly
@@ -90,7 +91,7 @@ def _mirrored(probes: Array, pitch: int) -> Array:
 
 
 def remounted(calibration: Calibration, found: Calibration) -> Calibration:
-    """`found` was measured through `calibration`, so its turns come on top of that one's."""
+    """Put the turns of `found`, which was measured through `calibration`, on top of its own."""
     turns, undersides = {}, {}
     for imu in IMU_COLUMNS:
         axes = found.imu_axes(imu) @ calibration.imu_axes(imu)
@@ -106,9 +107,9 @@ def mounting_mistakes(before: Calibration, after: Calibration) -> list[Mistake]:
         turn, was = after.imu_turn_deg[imu], before.imu_turn_deg[imu]
         if after.imu_upside_down[imu] != before.imu_upside_down[imu]:
             lie = "upside down" if after.imu_upside_down[imu] else "no longer upside down"
-            mistakes.append(Mistake(Kind.IMU_UPSIDE_DOWN, imu, f"{name} is {lie}."))
+            mistakes.append(Mistake(FaultKind.IMU_UPSIDE_DOWN, imu, f"{name} is {lie}."))
         if turn != was:
             instead = f", not by the calibration's {was}°" if was else ""
             text = f"{name} is turned by {turn}° about its z axis{instead}."
-            mistakes.append(Mistake(Kind.IMU_TURNED, imu, text))
+            mistakes.append(Mistake(FaultKind.IMU_TURNED, imu, text))
     return mistakes

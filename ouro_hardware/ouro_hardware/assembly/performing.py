@@ -1,6 +1,4 @@
-"""Runs the automatic calibration on a robot, in the control loop and under its stop rules."""
-
-from collections.abc import Callable
+"""The automatic calibration on a robot, in the control loop and under its stop rules."""
 
 import numpy as np
 
@@ -13,15 +11,16 @@ from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_description.body import JOINT_COUNT
 from ouro_hardware.assembly import networks
-from ouro_hardware.assembly.findings import Diagnosis
-from ouro_hardware.assembly.inspection import Request, inspect
-from ouro_hardware.assembly.measuring import Recording
+from ouro_hardware.assembly.findings import AssemblyDiagnosis
+from ouro_hardware.assembly.inspection import RoutineRequest, inspect
+from ouro_hardware.assembly.measuring import RoutineRecording
 from ouro_hardware.assembly.routine import Routine
 from ouro_hardware.backend import SerialBackend
 
-LEAD_SECONDS = 0.5  # flat, before each routine
-_RESTING_SECONDS, _FLATTEN_SECONDS = 0.5, 0.8
-_LEAST_HEARD = 0.7  # share of the telemetry
+LEAD_SECONDS = 0.5  # The robot lies flat for this long before each routine.
+_RESTING_SECONDS = 0.5
+_FLATTEN_SECONDS = 0.8
+_MIN_HEARD_SHARE = 0.7
 
 
 class _Performance:
@@ -38,17 +37,15 @@ class _Performance:
         if seconds < 0:
             return np.zeros(JOINT_COUNT)
         left = 1 - max(seconds - self.routine.ends[-1], 0.0) / _FLATTEN_SECONDS
-        if left < -0.2:  # the servos lag
+        if left < -0.2:  # The servos lag.
             raise Stopped("the routine is over", FINISHED)
         return max(left, 0.0) * self.routine.angles(seconds)
 
 
-def diagnose(
-    backend: SerialBackend, rules: StopRules, warn: Callable[[str], object] = lambda _: None
-) -> Diagnosis:
-    """Ends limp, with the backend's calibration as it was. Raises OuroError on a stop condition."""
-    networks.arrays()  # read now, not while the robot waits
-    before, loop = backend.calibration, ControlLoop(Supervisor(backend, rules), warn)
+def diagnose(backend: SerialBackend, rules: StopRules) -> AssemblyDiagnosis:
+    """Find the mistakes, and end limp with the calibration as it was. A stop raises OuroError."""
+    networks.arrays()  # They are read now, not while the robot waits.
+    before, loop = backend.calibration, ControlLoop(Supervisor(backend, rules))
     inspection = inspect(before, _resting_reading(loop))
     try:
         request = next(inspection)
@@ -63,7 +60,7 @@ def diagnose(
 
 def _resting_reading(loop: ControlLoop) -> Array:
     supervisor, samples = loop.supervisor, []
-    supervisor.enable_when_heard()  # armed, but limp until it is commanded
+    supervisor.enable_when_heard()  # It stays limp until it is commanded.
     ends_at = supervisor.backend.now() + _RESTING_SECONDS
     while supervisor.backend.now() < ends_at:
         samples += loop.tick()
@@ -74,7 +71,7 @@ def _resting_reading(loop: ControlLoop) -> Array:
     return np.mean([sample.reading for sample in samples], axis=0)
 
 
-def _perform(loop: ControlLoop, request: Request) -> Recording:
+def _perform(loop: ControlLoop, request: RoutineRequest) -> RoutineRecording:
     performance, samples = _Performance(request.routine), []
     duration = float(request.routine.ends[-1])
     with progress(request.label) as show:
@@ -93,9 +90,9 @@ def _perform(loop: ControlLoop, request: Request) -> Recording:
         raise OuroError(f"stopped, because {ending}.{hint}")
     seconds = np.array([sample.time for sample in samples]) - performance.began
     heard = np.count_nonzero((seconds >= 0) & (seconds < duration)) * TELEMETRY_PERIOD / duration
-    if heard < _LEAST_HEARD:
+    if heard < _MIN_HEARD_SHARE:
         raise OuroError(
             f"{1 - heard:.0%} of the telemetry was lost, which is too much to judge by. Bring the "
             "dongle nearer, and close programs that keep the computer busy."
         )
-    return Recording(seconds, np.array([sample.reading for sample in samples]))
+    return RoutineRecording(seconds, np.array([sample.reading for sample in samples]))

@@ -13,16 +13,16 @@ from ouro_description.body import JOINT_COUNT
 # current, in amperes, while it holds still and while it moves there.
 MID_PITCH, HEAD_PITCH, HOLDING_CURRENT, MOVING_CURRENT = range(4)
 MEASURES = 4
-SETTLE_SECONDS = 0.18  # after a glide: the loop's delay, the current sensor's, and the body's sway
-_POSING_SPEED = 2.6  # rad/s, of the joint that has farthest to go
-PROBE_ANGLE = 0.8  # keeps the mid link under 45°, where a turned IMU would read as tipped over
+SETTLE_SECONDS = 0.18  # After a glide, the loop and the current sensor lag, and the body sways.
+_POSING_SPEED = 2.6  # The joint that has farthest to go turns at this many rad/s.
+PROBE_ANGLE = 0.8  # The mid link stays under 45°, where a turned IMU would read as tipped over.
 # A probe takes one servo out and back, with the rest straight, so no wiring makes it unsafe.
-PROBES_SHAPE = (JOINT_COUNT, 2, 2, MEASURES)  # servo; plus or minus; out or back
+PROBES_SHAPE = (JOINT_COUNT, 2, 2, MEASURES)  # The axes are servo, direction, and out or back.
 
 
 @dataclass(frozen=True)
 class Routine:
-    """Begins flat. The arrays have a row for each station."""
+    """A motion that begins flat. The arrays have a row for each station."""
 
     poses: Array
     glide_seconds: Array
@@ -51,7 +51,7 @@ class Routine:
         return eased * self.poses[station] + (1 - eased) * self._origins[station]
 
     def windows(self, seconds: Array) -> tuple[Array, Array]:
-        """Each station's weights for a mean over those times: while still, and while moving."""
+        """Return each station's weights for a mean over those times, while still and moving."""
         moving, still = (
             (start[:, None] - 1e-6 <= seconds) & (seconds < end[:, None] - 1e-6)
             for start, end in ((self.starts, self.still_from), (self.still_from, self.ends))
@@ -64,13 +64,13 @@ def _shares(members: Flags) -> Array:
 
 
 def probing() -> Routine:
-    """Each servo in turn, out and back, both ways."""
+    """Return the routine that takes each servo in turn out and back, both ways."""
     poses = np.kron(np.eye(JOINT_COUNT), [[PROBE_ANGLE], [0], [-PROBE_ANGLE], [0]]).astype(float)
     return Routine(poses, np.full(len(poses), 0.26), np.resize([0.4, 0.26], len(poses)))
 
 
 def posing(poses: Array, with_rests: bool = False) -> Routine:
-    """For a robot whose wiring is known. Rests keep weak servos under the current limit."""
+    """Return the routine for a known wiring. Rests keep weak servos under the current limit."""
     holds = np.full(len(poses), 0.46)
     if with_rests:
         poses = np.insert(poses, np.arange(len(poses)), 0.0, axis=0)

@@ -16,33 +16,37 @@ from ouro_common.arrays import Array, Indices
 from ouro_common.wording import listing
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
 from ouro_hardware.assembly import networks
-from ouro_hardware.assembly.findings import TRY_AGAIN, Kind, Mistake, UnclearError
+from ouro_hardware.assembly.findings import TRY_AGAIN, Mistake, UnclearError
 from ouro_hardware.calibration import Calibration
+from ouro_hardware.faults import FaultKind
 
 _JOINTS = np.arange(JOINT_COUNT)
-# Prior log-odds: of a servo in the wrong place, of a reversed one, and of a dead one.
-_MISPLACED, _REVERSED, _DEAD = math.log(0.05), math.log(0.1), math.log(0.02)
-_DEAD_IN_TRAINING = math.log(0.02 * 2 * JOINT_COUNT)  # against any one other class
+# These are the prior log-odds of each mistake, for one servo.
+_MISPLACED = math.log(0.05)
+_REVERSED = math.log(0.1)
+_DEAD = math.log(0.02)
+_DEAD_IN_TRAINING = math.log(0.02 * 2 * JOINT_COUNT)  # It is against any one other class.
 # Between these two chances, a wiring stands only if it then explains the poses closely.
-_LIKELY, _SURE = 0.9, 0.98
+_LIKELY = 0.9
+_SURE = 0.98
 
 
 @dataclass(frozen=True)
 class Wiring:
-    """For each joint: whose command it obeys, and whether it then turns the right way (1)."""
+    """Whose command each joint obeys, and whether it then turns the right way, with sign 1."""
 
     obeys: tuple[int, ...]
     sign: tuple[int, ...]
-    doubtful: tuple[int, ...] = ()  # joints that only probably turn the right way
+    doubtful: tuple[int, ...] = ()  # These joints only probably turn the right way.
     is_sure: bool = True
 
     def by_joint(self, probes: Array) -> Array:
-        """As they would have come from a robot that is wired rightly."""
+        """Return the probes as they would have come from a robot that is wired rightly."""
         moved = probes[list(self.obeys)]
         return np.where(np.reshape(self.sign, (-1, 1, 1, 1)) > 0, moved, moved[:, ::-1])
 
     def applied_to(self, calibration: Calibration) -> Calibration:
-        """Each output keeps its centre, which the probes were made with."""
+        """Rewire a calibration. Each output keeps the centre that the probes were made with."""
         return calibration.changed(
             centre_us=[calibration.centre_us[slot] for slot in self.obeys],
             channel=[calibration.channel[slot] for slot in self.obeys],
@@ -56,9 +60,9 @@ def _orders() -> Indices:
 
 
 def _scores(probes: Array) -> tuple[Array, Array]:
-    """Log-odds of each command, joint and state, and of each order."""
+    """Return the log-odds of each command, joint and state, and of each order."""
     likeness = log_softmax(networks.evaluate("wiring", networks.wiring_inputs(probes)), axis=-1)
-    # By command, joint, and state: as it should be, reversed, or dead, which shows no joint.
+    # The axes are command, joint and state: sound, reversed, or dead, which shows no joint.
     alive = likeness[:, : networks.DEAD_CLASS].reshape(JOINT_COUNT, JOINT_COUNT, 2)
     dead = likeness[:, networks.DEAD_CLASS, None, None] + _DEAD - _DEAD_IN_TRAINING
     scores = np.concatenate([alive + np.array([0, _REVERSED]), dead.repeat(JOINT_COUNT, 1)], axis=2)
@@ -67,7 +71,7 @@ def _scores(probes: Array) -> tuple[Array, Array]:
 
 
 def plausibility(probes: Array) -> float:
-    """The log-odds that any wiring gives these probes."""
+    """Return the log-odds that any wiring gives these probes."""
     return float(logsumexp(_scores(probes)[1]))
 
 
@@ -99,21 +103,21 @@ def wiring_mistakes(wiring: Wiring, before: Calibration) -> list[Mistake]:
         names = [JOINT_NAMES[joint] for joint in ring]
         places = listing([f"{JOINT_NAMES[j]} is on output {after.channel[j]}" for j in ring])
         text = f"The plugs of {listing(names)} are swapped: {places}."
-        mistakes.append(Mistake(Kind.SWAPPED, ", ".join(names), text))
+        mistakes.append(Mistake(FaultKind.SWAPPED, ", ".join(names), text))
     for joint in np.flatnonzero(np.less(wiring.sign, 0)):
         name = JOINT_NAMES[joint]
-        mistakes.append(Mistake(Kind.REVERSED, name, f"{name} turns the wrong way."))
+        mistakes.append(Mistake(FaultKind.REVERSED, name, f"{name} turns the wrong way."))
     for name in (JOINT_NAMES[joint] for joint in wiring.doubtful):
         text = (
             f"It is not certain that {name} turns the right way, so it is left as it was. If that "
             "stays so, `ouro calibrate` with no option lets you judge by eye."
         )
-        mistakes.append(Mistake(Kind.UNCLEAR, name, text))
+        mistakes.append(Mistake(FaultKind.UNCLEAR, name, text))
     return mistakes
 
 
 def _rings(obeys: tuple[int, ...]) -> list[list[int]]:
-    """The groups of joints that have one another's commands."""
+    """Return the groups of joints that have one another's commands."""
     rings = set()
     for joint in np.flatnonzero(np.not_equal(obeys, _JOINTS)).tolist():
         ring = [joint]

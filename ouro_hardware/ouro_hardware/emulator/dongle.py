@@ -8,10 +8,12 @@ from contextlib import suppress
 from pathlib import Path
 
 from ouro_common.errors import OuroError
+from ouro_hardware.wire import EMULATOR_TAG
 
 _QUEUE_PACKETS = 16
-# Counted in calls of `read`, from the opening of the port. Both are assumptions.
-_BOOT_TEXT_AT, _BOOTED_AT = 5, 30
+# These two count calls of `read` from the opening of the port. Both are assumptions.
+_BOOT_TEXT_AT = 5
+_BOOTED_AT = 30
 _BOOT_TEXT = b"\r\nrst:0x1 (POWERON_RESET),boot:0x13 (SPI_FAST_FLASH_BOOT)\r\nentry 0x400805e4\r\n"
 
 
@@ -19,7 +21,10 @@ class Dongle:
     """Resets whenever its port is opened, and prints boot text, as an ESP32 board does.
 
     `port` is a link to the pseudo-terminal, which is another one after each unplugging.
+    `tag` goes ahead of each frame, so that no program takes this robot for a real one.
     """
+
+    tag = EMULATOR_TAG
 
     def __init__(self, port: Path | None = None) -> None:
         if sys.platform == "win32":
@@ -39,7 +44,7 @@ class Dongle:
     def plug_in(self) -> None:
         if self._terminal is not None:
             return
-        import tty  # not on Windows
+        import tty  # Windows has none.
 
         ours, theirs = os.openpty()
         try:
@@ -66,7 +71,7 @@ class Dongle:
             self._folder.cleanup()
 
     def read(self) -> bytes:
-        """What the computer has written. Call it once in each telemetry period."""
+        """Return what the computer has written. Call it once in each telemetry period."""
         was_booted = self._open_for >= _BOOTED_AT
         data, is_open = self._drain()
         self._open_for = self._open_for + 1 if is_open else 0
@@ -79,23 +84,23 @@ class Dongle:
 
     def write(self, frame: bytes) -> None:
         if self._open_for >= _BOOTED_AT and len(self._queue) < _QUEUE_PACKETS:
-            self._queue.append(frame)
+            self._queue.append(self.tag + frame)
             self._flush()
 
     def _drain(self) -> tuple[bytes, bool]:
-        """The waiting bytes, and whether any program has the port open."""
+        """Return the waiting bytes, and whether any program has the port open."""
         data = b""
         try:
             while self._terminal is not None and (chunk := os.read(self._terminal, 4096)):
                 data += chunk
         except BlockingIOError:
             return data, True
-        except OSError:  # how Linux says that the other end is closed
+        except OSError:  # This is how Linux says that the other end is closed.
             pass
         return data, False
 
     def _flush(self) -> None:
-        with suppress(OSError):  # the computer is not reading, so the queue fills
+        with suppress(OSError):  # The computer is not reading, so the queue fills.
             while self._terminal is not None and self._queue:
                 written = os.write(self._terminal, self._queue[0])
                 if rest := self._queue.popleft()[written:]:

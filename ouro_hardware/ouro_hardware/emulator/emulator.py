@@ -9,10 +9,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from ouro_core.backend import CURRENT, LIMP, TELEMETRY_PERIOD, Backend, Command, Status, Telemetry
+from ouro_core.options import ROBOT_ID
 from ouro_core.pace import Pace
-from ouro_hardware import wire
 from ouro_hardware.emulator.dongle import Dongle
-from ouro_hardware.emulator.faults import Fault, Health, health_at, parse_faults
+from ouro_hardware.emulator.faults import Health, health_at, parse_faults
 from ouro_hardware.emulator.firmware import TICK_MS, TICKS_PER_TELEMETRY, Firmware
 from ouro_hardware.wire import CommandPacket, FrameParser
 
@@ -30,12 +30,12 @@ class Emulator:
         faults: str = "",
         *,
         port: Path | None = None,
-        robot_id: int = wire.ROBOT_ID,
+        robot_id: int = ROBOT_ID,
         seed: int = 0,
         loss: float = 0.0,
         set_strength: Callable[[tuple[float, ...]], None] = lambda _: None,
     ) -> None:
-        """`loss` is the share of packets lost with no fault. `set_strength` weakens servos."""
+        """Make the port. `loss` is the usual share of lost packets; `set_strength` weakens."""
         self._faults = parse_faults(faults)
         self.backend = backend
         self.firmware = Firmware(robot_id)
@@ -44,7 +44,7 @@ class Emulator:
         self._set_strength = set_strength
         self._random = random.Random(seed)
         self._parser = FrameParser(CommandPacket)
-        self._uplink: deque[tuple[int, CommandPacket]] = deque()  # each with the step it is due
+        self._uplink: deque[tuple[int, CommandPacket]] = deque()  # Each is due at its step.
         self._downlink: deque[tuple[int, bytes]] = deque()
         self._steps = 0
         self._first_command_step: int | None = None
@@ -59,15 +59,15 @@ class Emulator:
         return self._steps * TELEMETRY_PERIOD
 
     def inject(self, faults: str, replacing: bool = False) -> None:
-        """Adds faults, whose times count from now. May be called from any thread."""
+        """Add faults, whose times count from now. Any thread may call this."""
         parsed = parse_faults(faults)
         with self._lock:
             now = max(self._fault_time(), 0.0)
-            kept: list[Fault] = [] if replacing else [f for f in self._faults if f.end > now]
+            kept = [] if replacing else [f for f in self._faults if f.end > now]
             self._faults = kept + [fault.later(now) for fault in parsed]
 
     def step(self) -> None:
-        """One telemetry period."""
+        """Advance by one telemetry period."""
         self._update_health()
         self._take_commands()
         for _ in range(TICKS_PER_TELEMETRY):
@@ -83,7 +83,7 @@ class Emulator:
     def serve(
         self, stopping: threading.Event, after_step: Callable[[], None] | None = None
     ) -> None:
-        """Steps in real time until `stopping` is set."""
+        """Step in real time until `stopping` is set."""
         pace, lost = Pace(), 0.0
         while not stopping.is_set():
             self.step()
@@ -98,7 +98,7 @@ class Emulator:
         self.backend.close()
 
     def _fault_time(self) -> float:
-        """Faults are timed from the computer's first command, so that none passes unseen."""
+        """Return the time since the computer's first command, so that no fault passes unseen."""
         if self._first_command_step is None:
             return -math.inf
         return round((self._steps - self._first_command_step) * TELEMETRY_PERIOD, 6)
@@ -146,7 +146,7 @@ class Emulator:
             self._downlink.append((self._steps + self._delays()[1], packet.frame()))
 
     def _delays(self) -> tuple[int, int]:
-        """Steps on the way to the robot, and on the way back."""
+        """Return the steps that a packet takes to the robot, and those on the way back."""
         steps = round(self.health.delay / TELEMETRY_PERIOD)
         return steps - steps // 2, steps // 2
 

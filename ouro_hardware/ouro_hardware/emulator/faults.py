@@ -11,35 +11,54 @@ from ouro_common.errors import OuroError, choose
 from ouro_core.backend import NO_STATUS, Status
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
 from ouro_hardware.calibration import IMU_COLUMNS, TOOTH, TURNS, US_PER_RADIAN, Calibration
+from ouro_hardware.faults import FaultKind
 
 MAX_FAULTS = 1000
 _SYNTAX = re.compile(r"(\w+)(?:=([^@]*))?(?:@([^-]*)(?:-(.*))?)?")
 _JOINTS = {name: index for index, name in enumerate(JOINT_NAMES)}
 _SENSORS = {
-    "mid_imu": Status.MID_IMU_FAULT,
-    "head_imu": Status.HEAD_IMU_FAULT,
+    "imu_mid": Status.MID_IMU_FAULT,
+    "imu_head": Status.HEAD_IMU_FAULT,
     "current": Status.CURRENT_SENSOR_FAULT,
 }
-_IMUS = {"head_imu": 0, "mid_imu": 1}  # in the order of `IMU_COLUMNS`
-_MOST_OFF_CENTRE = 50  # degrees
-_PASSING_SECONDS = {"restart": 0.5, "unplug": 1.0}  # unless given an end
+_IMUS = {name: index for index, name in enumerate(IMU_COLUMNS)}
+_MAX_OFF_CENTRE_DEGREES = 50
+# These faults pass by themselves, unless they are given an end.
+_PASSING_SECONDS: dict[str, float] = {FaultKind.RESTART: 0.5, FaultKind.UNPLUG: 1.0}
+# People may type these for the words on the right.
+_SYNONYMS = {
+    "turned": "imu_turned",
+    "upside_down": "imu_upside_down",
+    "off_centre": "centres",
+    "jam": "drain",
+    "head_imu": "imu_head",
+    "mid_imu": "imu_mid",
+}
 
 
 @dataclass(frozen=True)
 class Health:
-    """The state of an emulated robot at one moment. The defaults are a sound one."""
+    """The state of an emulated robot at one moment. The defaults are a sound one.
 
-    drop: float = 0.0  # share of packets, in each direction
-    corrupt: float = 0.0  # the same
-    delay: float = 0.0  # seconds added to the round trip
-    off_centre: tuple[float, ...] = (0.0,) * JOINT_COUNT  # radians toward the back
+    Attributes:
+        drop: The share of packets that are lost, in each direction.
+        corrupt: The share that are damaged.
+        delay: Seconds that are added to the round trip.
+        off_centre: Each joint's error, in radians toward the back.
+        battery: Volts, in place of the backend's.
+    """
+
+    drop: float = 0.0
+    corrupt: float = 0.0
+    delay: float = 0.0
+    off_centre: tuple[float, ...] = (0.0,) * JOINT_COUNT
     sign: tuple[int, ...] = (1,) * JOINT_COUNT
     channel: tuple[int, ...] = tuple(range(1, JOINT_COUNT + 1))
     imu_turn: tuple[int, ...] = (0, 0)
     imu_upside_down: tuple[bool, ...] = (False, False)
     strength: tuple[float, ...] = (1.0,) * JOINT_COUNT
     failed_sensors: Status = NO_STATUS
-    battery: float | None = None  # volts, in place of the backend's
+    battery: float | None = None
     extra_current: float = 0.0
     powered: bool = True
     plugged_in: bool = True
@@ -47,7 +66,7 @@ class Health:
 
     @property
     def wiring(self) -> Calibration:
-        """The calibration that makes up for how it was put together."""
+        """The calibration that makes up for how the robot was put together."""
         return _wiring(
             self.off_centre, self.sign, self.channel, self.imu_turn, self.imu_upside_down
         )
@@ -61,7 +80,7 @@ def _wiring(
     imu_turn: tuple[int, ...],
     imu_upside_down: tuple[bool, ...],
 ) -> Calibration:
-    most = math.radians(_MOST_OFF_CENTRE)
+    most = math.radians(_MAX_OFF_CENTRE_DEGREES)
     return Calibration(
         centre_us=tuple(
             centre - way * min(max(error, -most), most) * US_PER_RADIAN
@@ -78,13 +97,13 @@ Change = Callable[[Health], Health]
 
 
 @dataclass(frozen=True)
-class Fault:
+class TimedFault:
     change: Change
     start: float = -math.inf
     end: float = math.inf
 
-    def later(self, seconds: float) -> "Fault":
-        return Fault(self.change, self.start + seconds, self.end + seconds)
+    def later(self, seconds: float) -> "TimedFault":
+        return TimedFault(self.change, self.start + seconds, self.end + seconds)
 
 
 def _number(text: str, low: float, high: float, meaning: str) -> float:
@@ -105,7 +124,7 @@ def _sets(field: str, low: float, high: float, meaning: str) -> Callable[[str], 
 
 
 def _alters(field: str, index: int, alter: Callable[[Any], Any]) -> Change:
-    """Changes one joint's or one IMU's entry in a field."""
+    """Change one joint's or one IMU's entry in a field."""
 
     def change(health: Health) -> Health:
         values = list(getattr(health, field))
@@ -121,7 +140,7 @@ def _reversed(text: str) -> Change:
 
 def _off_centre(text: str) -> Change:
     name, _, degrees = text.partition(":")
-    joint, most = choose("joint", name, _JOINTS), _MOST_OFF_CENTRE
+    joint, most = choose("joint", name, _JOINTS), _MAX_OFF_CENTRE_DEGREES
     error = math.radians(_number(degrees, -most, most, "an angle, as in j3:10, in degrees"))
     return _alters("off_centre", joint, lambda before: before + error)
 
@@ -160,11 +179,20 @@ def _upside_down(text: str) -> Change:
 
 
 def _weak(text: str) -> Change:
-    name, _, amount = text.rpartition(":")
-    share = _number(amount, 0.05, 1, "a share, as in weak=0.5 or weak=j3:0.5,")
-    if name:
-        return _alters("strength", choose("joint", name, _JOINTS), lambda before: before * share)
+    if ":" in text:
+        return _weak_servo(text)
+    share = _strength(text)
     return lambda health: replace(health, strength=tuple(s * share for s in health.strength))
+
+
+def _weak_servo(text: str) -> Change:
+    name, _, amount = text.partition(":")
+    joint, share = choose("joint", name, _JOINTS), _strength(amount)
+    return _alters("strength", joint, lambda before: before * share)
+
+
+def _strength(text: str) -> float:
+    return _number(text, 0.05, 1, "a share, as in weak=0.5 or weak_servo=j3:0.5,")
 
 
 def _dead(text: str) -> Change:
@@ -186,33 +214,34 @@ def _clears(field: str) -> Callable[[str], Change]:
 
 
 _KINDS: dict[str, Callable[[str], Change]] = {
-    "drop": _sets("drop", 0, 1, "a share"),
-    "corrupt": _sets("corrupt", 0, 1, "a share"),
-    "delay": _sets("delay", 0, 2, "a time in seconds"),
-    "reversed": _reversed,
-    "off_centre": _off_centre,
-    "horn": _horn,
-    "swapped": _swapped,
-    "turned": _turned,
-    "upside_down": _upside_down,
-    "weak": _weak,
-    "dead": _dead,
-    "sensor": _sensor,
-    "battery": _sets("battery", 0, 9, "a voltage"),
-    "jam": _sets("extra_current", 0, 6.4, "a current in amperes"),
-    "dead_rail": _clears("servo_rail"),
-    "restart": _clears("powered"),
-    "unplug": _clears("plugged_in"),
+    FaultKind.DROP: _sets("drop", 0, 1, "a share"),
+    FaultKind.CORRUPT: _sets("corrupt", 0, 1, "a share"),
+    FaultKind.DELAY: _sets("delay", 0, 2, "a time in seconds"),
+    FaultKind.REVERSED: _reversed,
+    FaultKind.CENTRES: _off_centre,
+    FaultKind.HORN: _horn,
+    FaultKind.SWAPPED: _swapped,
+    FaultKind.IMU_TURNED: _turned,
+    FaultKind.IMU_UPSIDE_DOWN: _upside_down,
+    FaultKind.WEAK: _weak,
+    FaultKind.WEAK_SERVO: _weak_servo,
+    FaultKind.DEAD: _dead,
+    FaultKind.SENSOR: _sensor,
+    FaultKind.BATTERY: _sets("battery", 0, 9, "a voltage"),
+    FaultKind.DRAIN: _sets("extra_current", 0, 6.4, "a current in amperes"),
+    FaultKind.DEAD_RAIL: _clears("servo_rail"),
+    FaultKind.RESTART: _clears("powered"),
+    FaultKind.UNPLUG: _clears("plugged_in"),
 }
 EXAMPLES = (
-    "drop=0.05 corrupt=0.01 delay=0.06 reversed=j3 off_centre=j2:10 horn=j5:-1 swapped=j2:j6 "
-    "turned=head_imu:90 upside_down=mid_imu weak=0.5 weak=j6:0.5 dead=j4 dead_rail "
-    "sensor=head_imu battery=6.4 jam=3 restart@5 unplug@5-8"
+    "drop=0.05 corrupt=0.01 delay=0.06 reversed=j3 centres=j2:10 horn=j5:-1 swapped=j2:j6 "
+    "imu_turned=imu_head:90 imu_upside_down=imu_mid weak=0.5 weak_servo=j6:0.5 dead=j4 dead_rail "
+    "sensor=imu_head battery=6.4 drain=3 restart@5 unplug@5-8"
 )
 
 
-def parse_faults(text: str) -> list[Fault]:
-    """Any number of them, between spaces or commas."""
+def parse_faults(text: str) -> list[TimedFault]:
+    """Read any number of faults, with spaces or commas between them."""
     words = text.lower().replace(",", " ").split()
     if len(words) > MAX_FAULTS:
         raise OuroError(f"that is {len(words)} faults. Give {MAX_FAULTS} at the most.")
@@ -225,20 +254,20 @@ def parse_faults(text: str) -> list[Fault]:
     return faults
 
 
-def _parse(word: str) -> Fault:
-    if not (match := _SYNTAX.fullmatch(word)):
+def _parse(word: str) -> TimedFault:
+    if not (match := _SYNTAX.fullmatch(re.sub(r"\w+", lambda m: _SYNONYMS.get(m[0], m[0]), word))):
         raise OuroError(f"write NAME[=VALUE][@START[-END]], as in: {EXAMPLES}.")
     name, value, first, last = match.groups()
     change = choose("fault", name, _KINDS)(value or "")
     if first is None and name not in _PASSING_SECONDS:
-        return Fault(change)
+        return TimedFault(change)
     start = 0.0 if first is None else _number(first, 0, 1e6, "a time in seconds")
     if last is None:
-        return Fault(change, start, start + _PASSING_SECONDS.get(name, math.inf))
-    return Fault(change, start, _number(last, start, 1e6, "a time in seconds"))
+        return TimedFault(change, start, start + _PASSING_SECONDS.get(name, math.inf))
+    return TimedFault(change, start, _number(last, start, 1e6, "a time in seconds"))
 
 
-def health_at(time: float, faults: list[Fault]) -> Health:
+def health_at(time: float, faults: list[TimedFault]) -> Health:
     health = Health()
     for fault in faults:
         if fault.start <= time < fault.end:

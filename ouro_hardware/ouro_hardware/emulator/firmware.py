@@ -10,6 +10,7 @@ from ouro_core.backend import (
     Status,
     Telemetry,
 )
+from ouro_core.options import ROBOT_ID
 from ouro_hardware import wire
 from ouro_hardware.wire import CommandPacket, TelemetryPacket
 
@@ -17,7 +18,8 @@ TICK_MS = 5
 TICKS_PER_TELEMETRY = 2
 _SLEW_US_PER_TICK = 32
 _COMMAND_TIMEOUT_MS = 300
-_LOW_FOR_MS, _SILENT_AFTER_MS = 1000 * LOW_BATTERY_SECONDS, 30_000
+_LOW_FOR_MS = 1000 * LOW_BATTERY_SECONDS
+_SILENT_AFTER_MS = 30_000
 _SENSOR_COUNTS = {
     Status.MID_IMU_FAULT: wire.MID_COUNTS,
     Status.HEAD_IMU_FAULT: wire.HEAD_COUNTS,
@@ -29,10 +31,10 @@ _SENSOR_FAULTS = Status(sum(_SENSOR_COUNTS))
 class Firmware:
     """The firmware from one reset on. The sensors' filters are left to the simulated world."""
 
-    def __init__(self, robot_id: int = wire.ROBOT_ID, clock_ms: int = 0) -> None:
+    def __init__(self, robot_id: int = ROBOT_ID, clock_ms: int = 0) -> None:
         self.robot_id = robot_id
         self.clock_ms = clock_ms
-        self.pulses: tuple[int, ...] | None = None  # on the servos' wires; None while limp
+        self.pulses: tuple[int, ...] | None = None  # The servos get none while limp.
         self._command: CommandPacket | None = None
         self._commanded_ms = self._flat_ms = -math.inf
         self._battery_good_ms = clock_ms
@@ -47,7 +49,7 @@ class Firmware:
         return math.isfinite(self._flat_ms)
 
     def change_battery(self) -> None:
-        """Lifts the low-battery cut-off, which on a real robot only a reset does."""
+        """Lift the low-battery cut-off, which on a real robot only a reset does."""
         self._battery_good_ms, self._flat_ms = self.clock_ms, -math.inf
 
     def hear(self, command: CommandPacket) -> None:
@@ -63,11 +65,11 @@ class Firmware:
         goals = [_clip(pulse, *wire.PULSE_RANGE) for pulse in command.pulses]
         self.pulses = tuple(
             _clip(goal, pulse - _SLEW_US_PER_TICK, pulse + _SLEW_US_PER_TICK)
-            for goal, pulse in zip(goals, self.pulses or goals, strict=True)  # from limp, it jumps
+            for goal, pulse in zip(goals, self.pulses or goals, strict=True)  # From limp it jumps.
         )
 
     def report(self, sample: Telemetry) -> TelemetryPacket | None:
-        """The packet for one sample of the sensors; None once a flat battery has silenced it."""
+        """Return the packet for one sample, or None once a flat battery has silenced it."""
         volts = sample.battery if math.isfinite(sample.battery) else 0.0
         self._watch_battery(volts)
         if self._battery_flat and self.clock_ms - self._flat_ms >= _SILENT_AFTER_MS:

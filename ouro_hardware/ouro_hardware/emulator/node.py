@@ -8,34 +8,35 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from ouro_common.errors import OuroError
+from ouro_common.messages import notify
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.ros import topics
 from ouro_core.ros.body_publisher import BodyPublisher
-from ouro_core.ros.nodes import OuroNode, coerce
+from ouro_core.ros.nodes import OuroNode
 from ouro_hardware.emulator.simulated import emulated_robot
 
 
 class EmulatorNode(OuroNode):
     def __init__(self) -> None:
         super().__init__("emulator")
-        port = self.parameter("port", "")
+        port = self.parameter("port")
         self._emulator, self._sim = emulated_robot(
-            self.parameter("faults", "", changeable=True),
-            seed=self.parameter("seed", 0),
-            world=self.parameter("world", "realistic"),
-            robot=self.parameter("robot", ""),
-            start=self.parameter("start", "flat"),
+            self.parameter("faults"),
+            seed=self.parameter("seed"),
+            world=self.parameter("world"),
+            robot=self.parameter("robot"),
+            start=self.parameter("start"),
             port=Path(port) if port else None,
         )
         self._truth = BodyPublisher(self, self._sim.design, source=False, truth=True)
         self._driven_distance = 0.0
         self.add_on_set_parameters_callback(self._on_parameters)
         self.create_service(Trigger, topics.SIM_RESET_SERVICE, self._on_reset)
-        self.get_logger().info(f"An emulated robot is on {self._emulator.port}.")
+        notify(f"An emulated robot is on {self._emulator.port}.")
 
     def work(self, stopping: threading.Event) -> None:
         self._emulator.serve(stopping, self._after_step)
-        self.get_logger().info(f"True distance while driven: {self._driven_distance:.2f} m.")
+        notify(f"True distance while driven: {self._driven_distance:.2f} m.")
 
     def close(self) -> None:
         self._emulator.close()
@@ -50,7 +51,7 @@ class EmulatorNode(OuroNode):
         try:
             for parameter in parameters:
                 if parameter.name == "faults":
-                    self._emulator.inject(coerce("faults", parameter.value, str), replacing=True)
+                    self._emulator.inject(self.checked("faults", parameter.value), replacing=True)
         except OuroError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)

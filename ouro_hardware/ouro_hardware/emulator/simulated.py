@@ -1,11 +1,11 @@
-"""Hands the simulator to the firmware emulator."""
+"""The simulator, behind the firmware emulator."""
 
 from dataclasses import replace
 from pathlib import Path
 
+from ouro_core.options import ROBOT_ID
 from ouro_core.profile import ranges_for
 from ouro_hardware.emulator.emulator import Emulator
-from ouro_hardware.wire import ROBOT_ID
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 from ouro_sim.world import World, load_world
@@ -21,7 +21,7 @@ def emulated_robot(
     robot_id: int = ROBOT_ID,
     port: Path | None = None,
 ) -> tuple[Emulator, SimBackend]:
-    """The emulator, and the simulated robot inside it, for those who want the truth."""
+    """Make an emulator, and return it with the simulated robot inside it."""
     effects = load_world(world)
     # Packets are lost on the emulator's radio, where sequence numbers and timeouts see it.
     loss = effects.packet_loss.share if effects.packet_loss else 0.0

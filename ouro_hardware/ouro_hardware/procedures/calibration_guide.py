@@ -1,4 +1,4 @@
-"""Takes the user through each joint's centre and direction, while the servos keep holding."""
+"""Calibration by hand: each joint's centre and direction, while the servos keep holding."""
 
 import threading
 from collections.abc import Callable
@@ -27,10 +27,10 @@ def confirm(ask: Callable[[str], str], question: str) -> bool:
 
 
 class Guide:
-    """It works on the backend's own calibration, so the servos show each change at once."""
+    """A dialogue that edits the backend's calibration, so the servos show each change at once."""
 
     def __init__(self, backend: SerialBackend, poser: Poser, ask: Callable[[str], str]) -> None:
-        """`ask` shows a question and blocks until the answer."""
+        """Keep `ask`, which shows a question and blocks until the answer."""
         self._backend = backend
         self._poser = poser
         self._ask = ask
@@ -41,7 +41,7 @@ class Guide:
             self._find_direction(joint)
 
     def ask(self, question: str) -> str:
-        """Another thread waits, since the firmware drops the servos after 0.3 s of silence."""
+        """Ask on another thread, since the firmware drops the servos after 0.3 s of silence."""
         answer: Future[str] = Future()
 
         def wait_for_user() -> None:

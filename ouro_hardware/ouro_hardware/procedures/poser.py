@@ -12,7 +12,7 @@ from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
 
-_GLIDE_SPEED = 2.0  # rad/s
+_GLIDE_RAD_S = 2.0
 
 
 class Poser:
@@ -21,16 +21,11 @@ class Poser:
     Every method raises OuroError, with the servos limp, on any stop condition.
     """
 
-    def __init__(
-        self,
-        backend: Backend,
-        rules: StopRules | None = None,
-        warn: Callable[[str], object] = lambda _: None,
-    ) -> None:
+    def __init__(self, backend: Backend, rules: StopRules | None = None) -> None:
         self.pose = np.zeros(JOINT_COUNT)
-        self.commanded_at = -math.inf  # the time of the sample that the last command answered
+        self.commanded_at = -math.inf  # The last command answered the sample of this time.
         self._supervisor = Supervisor(backend, rules)
-        self._loop = ControlLoop(self._supervisor, warn)
+        self._loop = ControlLoop(self._supervisor)
         self._loop.start(self)
         if (sample := self._supervisor.rules.newest) and sample.latched:
             raise OuroError("the robot is a wheel. Open it, and lay it flat on its belly.")
@@ -40,7 +35,7 @@ class Poser:
         return self.pose
 
     def hold(self, seconds: float) -> list[Telemetry]:
-        """Keeps the pose, and returns the telemetry of that time."""
+        """Keep the pose, and return the telemetry of that time."""
         ends_at = self._supervisor.backend.now() + seconds - 1e-9
         return list(self._run(lambda: self._supervisor.backend.now() < ends_at))
 
@@ -49,13 +44,13 @@ class Poser:
             pass
 
     def jump(self, pose: Array) -> float:
-        """Commands a pose at once. Returns the time of the sample that the command answered."""
+        """Command a pose at once, and return the time of the sample that the command answered."""
         self.pose, before = pose, self.commanded_at
         self.hold_while(lambda: self.commanded_at == before)
         return self.commanded_at
 
     def glide(self, pose: Array) -> None:
-        steps = math.ceil(np.abs(pose - self.pose).max() / (_GLIDE_SPEED * CONTROL_PERIOD))
+        steps = math.ceil(np.abs(pose - self.pose).max() / (_GLIDE_RAD_S * CONTROL_PERIOD))
         for between in np.linspace(self.pose, pose, steps + 1)[1:]:
             self.jump(between)
 
@@ -72,7 +67,7 @@ class Poser:
 
 
 def bent(**angles: float) -> Array:
-    """A pose that is flat but for the named joints: `bent(j7=0.5)`."""
+    """Return a pose that is flat but for the named joints: `bent(j7=0.5)`."""
     pose = np.zeros(JOINT_COUNT)
     for name, angle in angles.items():
         pose[JOINT_NAMES.index(name)] = angle

@@ -90,7 +90,7 @@ def test_every_centre_is_brought_nearer(build):
     ("faults", "found"),
     [
         ("dead=j1", {("dead", "j1")}),
-        ("weak=j6:0.4", {("weak", "j6")}),
+        ("weak_servo=j6:0.4", {("weak_servo", "j6")}),
         ("weak=0.5", {("weak", "all servos")}),
     ],
 )

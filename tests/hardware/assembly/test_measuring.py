@@ -4,7 +4,7 @@ import pytest
 from ouro_core import backend
 from ouro_hardware.assembly import networks
 from ouro_hardware.assembly.findings import UnclearError
-from ouro_hardware.assembly.measuring import Recording, measure
+from ouro_hardware.assembly.measuring import RoutineRecording, measure
 from ouro_hardware.assembly.mounting import find_quarter_turns
 from ouro_hardware.assembly.routine import posing, probing
 
@@ -19,7 +19,7 @@ def nodding(routine):
     readings = np.c_[accel, accel, gyro, gyro, np.ones((len(pitch), 2))]
     readings[:, :12] += random.normal(0, [0.4] * 6 + [0.05] * 6, (len(pitch), 12))
     heard = random.random(len(pitch)) > 0.05
-    return Recording(seconds[heard], readings[heard])
+    return RoutineRecording(seconds[heard], readings[heard])
 
 
 def test_pitches_are_measured_through_the_sensors_biases():

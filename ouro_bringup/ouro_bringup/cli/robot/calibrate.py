@@ -1,172 +1,211 @@
-"""`ouro calibrate`"""
+"""`ouro calibrate` finds how a robot was put together, and stores that."""
 
 import argparse
-import json
-from dataclasses import asdict, replace
+from dataclasses import asdict, dataclass, field
 from itertools import count
 from pathlib import Path
 
+from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
-from ouro_bringup.cli.robot.real_robot import tell
 from ouro_common.errors import FileError, OuroError
 from ouro_common.files import check_writable, write_file
-from ouro_common.outputs import check_outputs
+from ouro_common.messages import notify, warn
 from ouro_common.wording import command_line
-from ouro_hardware.assembly.findings import Diagnosis, Kind, Mistake
+from ouro_hardware.assembly.findings import AssemblyDiagnosis, Mistake
 from ouro_hardware.assembly.performing import diagnose
-from ouro_hardware.backend import SerialBackend
-from ouro_hardware.calibration import CALIBRATION_FILE, DEFAULTS, Calibration, stored_path
+from ouro_hardware.calibration import CALIBRATION_FILE, DEFAULTS, Calibration, named_calibration
+from ouro_hardware.opening import OpenRobot
 from ouro_hardware.procedures.calibration_guide import INTRODUCTION, Guide, confirm
 from ouro_hardware.procedures.poser import Poser
+from ouro_hardware.store import RobotStore
 
 _NOTICE = (
-    "The robot will move for 40 to 70 s, and hump its back. Leave it flat on its belly, on a level "
-    "desk, with 20 cm clear at each end."
+    "The robot will move for about 40 s, or 65 s with weak servos, and hump its back. Leave it "
+    "flat on its belly, on a level desk, with 20 cm clear at each end."
 )
+_CENTRES_QUESTION = (
+    "A sound body that is unusually heavy or soft can look like that, so hold a straightedge "
+    "against it if you can. Move those centres?"
+)
+
+
+@dataclass
+class _CalibrationOutcome:
+    """The calibration that is now in force, the mistakes found, and those that it corrects."""
+
+    calibration: Calibration
+    mistakes: list[Mistake] = field(default_factory=list)
+    corrected: list[Mistake] = field(default_factory=list)
+
+    @property
+    def left(self) -> list[Mistake]:
+        return [mistake for mistake in self.mistakes if mistake not in self.corrected]
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     real_robot.add_port(parser)
-    instead = parser.add_mutually_exclusive_group()
-    instead.add_argument(
-        "--auto", action="store_true", help="find and correct assembly mistakes, with no questions"
-    )
-    instead.add_argument("--check", action="store_true", help="only find them; change nothing")
-    instead.add_argument(
-        "--import", type=Path, dest="imported", metavar="FILE", help="store a calibration.json"
-    )
-    parser.add_argument("--out", type=Path, metavar="FILE", help="save here, not with the robot's")
-    parser.add_argument("--force", action="store_true", help="replace a calibration without asking")
-    real_robot.add_driving_options(parser)
-    parser.add_argument("--json", action="store_true", help="print the outcome as JSON")
+    add, instead = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    instead("--auto", action="store_true", help="find and correct assembly mistakes")
+    instead("--check", action="store_true", help="only find them; change nothing")
+    instead("--import", dest="imported", metavar="FILE", help="store this file, or `defaults`")
+    add("--move-centres", action="store_true", help="with --auto: move centres without asking")
+    add("--out", type=Path, metavar="FILE", help="save here, not with the robot's")
+    add("--force", action="store_true", help="replace a calibration without asking")
+    real_robot.add_opening_options(parser)
+    real_robot.add_emulated(parser, "with --import and no port")
+    add("--json", action="store_true", help="print the outcome as JSON")
 
 
 def run(args: argparse.Namespace) -> int:
-    out = args.out or stored_path(args.robot_id)
-    if args.imported:
-        calibration, mistakes = Calibration.load(args.imported), []
-        _check_output(args, out, args.force)
+    if args.move_centres and not args.auto:
+        raise OuroError("--move-centres goes with --auto. Add that, or leave it out.")
+    if calibration := named_calibration(args.imported):
+        out = _claim(args, real_robot.chosen_store(args))
+        if out.exists() and not args.force:
+            raise FileError(out, "already exists. Add --force to replace it.")
         _save(calibration, out)
-        corrected = False
+        outcome = _CalibrationOutcome(calibration)
     else:
-        procedure = _automatically if args.auto else _check if args.check else _by_hand
-        diagnosis, corrected = procedure(args, out)
-        calibration, mistakes = diagnosis.calibration, diagnosis.mistakes
-    left = [mistake for mistake in mistakes if not (corrected and mistake.correctable)]
-    for line in calibration.shortfalls():
-        tell(line)
+        outcome = (_automatically if args.auto else _check if args.check else _by_hand)(args)
+    for line in outcome.calibration.shortfalls():
+        warn(line)
     if args.json:
-        print(json.dumps(dict(calibration) | ({} if args.imported else _outcome(mistakes, left))))
+        findings = [asdict(m) | {"corrected": m in outcome.corrected} for m in outcome.mistakes]
+        found = {} if args.imported else {"passed": not outcome.left, "findings": findings}
+        options.print_json(args, dict(outcome.calibration) | found)
     elif not args.imported:
-        lines = [mistake.text + " Corrected." * (mistake not in left) for mistake in mistakes]
+        lines = [m.text + " Corrected." * (m in outcome.corrected) for m in outcome.mistakes]
         print("\n".join(lines) or "Found no mistake.")
-        print(f"Next: {_next_step(args, left)}.")
-    return 1 if left else 0
+        print(f"Next: {_next_step(args, outcome.left)}.")
+    return 1 if outcome.left else 0
 
 
-# Each procedure returns what it found, with the calibration that is now in force, and whether that
-# one corrects the mistakes.
-
-
-def _automatically(args: argparse.Namespace, out: Path) -> tuple[Diagnosis, bool]:
-    _check_output(args, out, force=True)
-    diagnosis = _diagnose(args, _starting_point(args, out))
-    if not (diagnosis.is_clear or any(mistake.correctable for mistake in diagnosis.mistakes)):
-        tell("Nothing was saved.")
-        return diagnosis, False
-    old = out.read_bytes() if out.exists() else None
-    if old != diagnosis.calibration.file_text().encode():
-        if old is not None:  # nobody was asked
-            write_file(kept := _free_name(out, "before"), old)
-            tell(f"Kept the old calibration as {kept}")
-        _save(diagnosis.calibration, out)
-    return diagnosis, True
-
-
-def _check(args: argparse.Namespace, _: Path) -> tuple[Diagnosis, bool]:
-    calibration = real_robot.chosen_calibration(args)
-    return replace(_diagnose(args, calibration), calibration=calibration), False
-
-
-def _by_hand(args: argparse.Namespace, out: Path) -> tuple[Diagnosis, bool]:
-    _check_output(args, out, force=True)  # first, so as not to ask in vain
-    if out.exists() and not args.force:
-        _check_output(args, out, real_robot.ask(f"Replace {out}? [y/N] ").lower() in ("y", "yes"))
-    with real_robot.connected(args, _starting_point(args, out)) as backend:
-        rules = real_robot.stop_rules(args)
-        poser = Poser(backend, rules, tell)
-        guide = Guide(backend, poser, real_robot.ask)
-        tell(INTRODUCTION)
-        _guide_or_keep_draft(guide, backend, out)
-        _save(backend.calibration, out)
-        guide.ask(f"Now for a check. {_NOTICE} Press Enter. ")
-        poser.go_limp()
-        diagnosis = diagnose(backend, rules, tell)
-    offers = [mistake.text for mistake in diagnosis.mistakes if mistake.correctable]
-    if offers and confirm(real_robot.ask, "\n".join([*offers, "Correct that?"])):
-        _save(diagnosis.calibration, out)
-        return diagnosis, True
-    return replace(diagnosis, calibration=backend.calibration), False
-
-
-def _diagnose(args: argparse.Namespace, calibration: Calibration) -> Diagnosis:
-    with real_robot.connected(args, calibration) as backend:
-        tell(_NOTICE)
-        return diagnose(backend, real_robot.stop_rules(args), tell)
-
-
-def _outcome(mistakes: list[Mistake], left: list[Mistake]) -> dict[str, object]:
-    return {
-        "passed": not left,
-        "findings": [asdict(mistake) | {"corrected": mistake not in left} for mistake in mistakes],
-        "reversed": [mistake.subject for mistake in left if mistake.kind is Kind.REVERSED],
-        "motionless": next((m.subject for m in left if m.kind is Kind.DEAD), None),
-        "off_centre": [m.text for m in left if m.kind in (Kind.HORN, Kind.CENTRES)],
-    }
-
-
-def _check_output(args: argparse.Namespace, out: Path, force: bool) -> None:
-    if not args.out:
-        try:
-            check_writable(out)
-        except FileError as error:
-            raise OuroError(f"{error} Give --out FILE, or set XDG_CONFIG_HOME.") from error
-    # The stored file can be nothing but a calibration, however broken it is.
-    kind = CALIBRATION_FILE if args.out else replace(CALIBRATION_FILE, mark="")
-    check_outputs([(out, kind)], [args.imported, args.calibration], force)
-
-
-def _next_step(args: argparse.Namespace, left: list[Mistake]) -> str:
-    words = ["calibrate" if left else "sysid", *([args.port] if args.port else [])]
-    if left:
-        words.append("--auto")
-    if file := (args.calibration if args.check else args.out):
-        words += ["--out" if left and file != DEFAULTS else "--calibration", file]
-    mend = "see to that, then " * any(not mistake.correctable for mistake in left)
-    return f"{mend}run {real_robot.next_command(args, *words)}"
-
-
-def _starting_point(args: argparse.Namespace, out: Path) -> Calibration:
-    if args.calibration:
-        return real_robot.chosen_calibration(args)
+def _automatically(args: argparse.Namespace) -> _CalibrationOutcome:
+    with real_robot.heard(args) as robot:
+        out = _claim(args, robot.store)
+        start = _start_from(robot, args, out)
+        notify(_NOTICE)
+        diagnosis = diagnose(robot.link, robot.rules)
+    moves_centres = args.move_centres
     try:
-        return Calibration.load(out) if out.exists() else Calibration()
-    except OuroError:
-        tell(f"{out} is broken, so this starts from the defaults.")
-        return Calibration()
+        moves_centres = moves_centres or _may_move_centres(diagnosis)
+    finally:  # Ctrl-C at the question still keeps the rest.
+        outcome = _CalibrationOutcome(
+            diagnosis.calibration if moves_centres else diagnosis.rewired,
+            diagnosis.mistakes,
+            [m for m in diagnosis.mistakes if m.correctable and moves_centres >= m.moves_centres],
+        )
+        if diagnosis.is_clear or outcome.corrected:
+            _replace_keeping_the_old(outcome, out)
+        else:
+            notify("Nothing was saved.")
+            outcome.calibration = start
+    return outcome
 
 
-def _guide_or_keep_draft(guide: Guide, backend: SerialBackend, out: Path) -> None:
-    start = backend.calibration
+def _may_move_centres(diagnosis: AssemblyDiagnosis) -> bool:
+    texts = [mistake.text for mistake in diagnosis.mistakes if mistake.moves_centres]
+    if texts and not real_robot.has_terminal():
+        warn("No centre was moved, since there is no terminal to ask in.")
+        return False
+    return bool(texts) and confirm(real_robot.ask, "\n".join([*texts, _CENTRES_QUESTION]))
+
+
+def _replace_keeping_the_old(outcome: _CalibrationOutcome, out: Path) -> None:
+    old = out.read_bytes() if out.exists() else None
+    if old == outcome.calibration.file_text().encode():
+        return
+    try:
+        if old is not None:
+            with real_robot.shown_if_unsaved(outcome.calibration, "calibrate"):
+                write_file(kept := _free_name(out, "before"), old)
+            notify(f"Kept the old calibration as {kept}")
+        _save(outcome.calibration, out)
+    except FileError:
+        for mistake in outcome.mistakes:
+            notify(mistake.text)
+        raise
+
+
+def _check(args: argparse.Namespace) -> _CalibrationOutcome:
+    with real_robot.heard(args) as robot:
+        robot.load(may_be_uncalibrated=True)
+        notify(_NOTICE)
+        return _CalibrationOutcome(
+            robot.link.calibration, diagnose(robot.link, robot.rules).mistakes
+        )
+
+
+def _by_hand(args: argparse.Namespace) -> _CalibrationOutcome:
+    with real_robot.heard(args) as robot:
+        out = _claim(args, robot.store)
+        if out.exists() and not args.force and not confirm(real_robot.ask, f"Replace {out}?"):
+            raise FileError(out, "already exists. Choose another name with --out, or add --force.")
+        _start_from(robot, args, out)
+        poser = Poser(robot.link, robot.rules)
+        guide = Guide(robot.link, poser, real_robot.ask)
+        notify(INTRODUCTION)
+        _guide_or_keep_draft(guide, robot, out)
+        poser.go_limp()  # A slow disk would otherwise count as a gap in control.
+        _save(robot.link.calibration, out)
+        real_robot.ask(f"Now for a check. {_NOTICE} Press Enter. ")
+        diagnosis = diagnose(robot.link, robot.rules)
+    offers = [mistake for mistake in diagnosis.mistakes if mistake.correctable]
+    if offers and confirm(real_robot.ask, "\n".join([*(m.text for m in offers), "Correct that?"])):
+        _save(diagnosis.calibration, out)
+        return _CalibrationOutcome(diagnosis.calibration, diagnosis.mistakes, offers)
+    return _CalibrationOutcome(robot.link.calibration, diagnosis.mistakes)
+
+
+def _claim(args: argparse.Namespace, store: RobotStore) -> Path:
+    """Return where the calibration goes, once it is sure that it can be written there."""
+    if args.out:
+        # Every way of calibrating asks before it replaces a calibration, or keeps the old one.
+        args.outputs.force = True
+        args.outputs.claim([(args.out, CALIBRATION_FILE)], [args.imported, args.calibration])
+        return args.out
+    try:
+        check_writable(store.calibration_path)
+    except FileError as error:
+        raise OuroError(f"{error} Give --out FILE, or set XDG_CONFIG_HOME.") from error
+    return store.calibration_path
+
+
+def _start_from(robot: OpenRobot, args: argparse.Namespace, out: Path) -> Calibration:
+    """Load the robot with the calibration that the user named, or else the one to be replaced."""
+    if not args.calibration:
+        try:
+            robot.named_calibration = Calibration.load(out) if out.exists() else Calibration()
+        except OuroError:
+            warn(f"{out} is broken, so this starts from the defaults.")
+            robot.named_calibration = Calibration()
+    robot.load()
+    return robot.link.calibration
+
+
+def _guide_or_keep_draft(guide: Guide, robot: OpenRobot, out: Path) -> None:
+    start = robot.link.calibration
     try:
         guide.calibrate()
     except BaseException:
-        if backend.calibration != start:
-            backend.close()  # limp first; the disk may be slow
-            draft = _free_name(out, "draft")
-            real_robot.save_measured(backend.calibration, draft)
-            tell(f"\nTo go on from here, give {command_line('--calibration', draft)}")
+        if robot.link.calibration != start:
+            robot.link.close()  # The servos go limp first, since the disk may be slow.
+            _save(robot.link.calibration, draft := _free_name(out, "draft"))
+            notify(f"To go on from here, give {command_line('--calibration', draft)}")
         raise
+
+
+def _next_step(args: argparse.Namespace, left: list[Mistake]) -> str:
+    file = args.calibration if args.check else args.out
+    onward = real_robot.next_command(args, "sysid", *(["--calibration", file] if file else []))
+    words = ["--auto", *(["--out" if file != DEFAULTS else "--calibration", file] if file else [])]
+    if not left:
+        return f"run {onward}"
+    if args.auto and all(mistake.moves_centres for mistake in left):
+        moving = real_robot.next_command(args, "calibrate", *words, "--move-centres")
+        return f"if a straightedge agrees, run {moving}; if not, run {onward}"
+    mend = "see to that, then " * any(not mistake.correctable for mistake in left)
+    return f"{mend}run {real_robot.next_command(args, 'calibrate', *words)}"
 
 
 def _free_name(out: Path, word: str) -> Path:
@@ -175,5 +214,6 @@ def _free_name(out: Path, word: str) -> Path:
 
 
 def _save(calibration: Calibration, out: Path) -> None:
-    real_robot.save_measured(calibration, out)
-    tell(f"Saved {out}")
+    with real_robot.shown_if_unsaved(calibration, "calibrate"):
+        calibration.save(out)
+    notify(f"Saved {out}")

@@ -1,27 +1,16 @@
-"""`ouro doctor`"""
+"""`ouro doctor` tests the link, each sensor, the servos' power and what is stored."""
 
 import argparse
-import json
 import math
-from contextlib import closing, suppress
 from dataclasses import asdict
 
+from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
-from ouro_bringup.cli.robot.real_robot import tell
 from ouro_common.errors import OuroError
 from ouro_common.terminal import table
-from ouro_core.stop_rules import UNPLUG
-from ouro_hardware import ports
-from ouro_hardware.backend import SerialBackend
-from ouro_hardware.calibration import find_calibration
-from ouro_hardware.heat_record import RememberingRules
-from ouro_hardware.procedures.doctor import (
-    Finding,
-    Verdict,
-    examine,
-    examine_calibration,
-    examine_rail,
-)
+from ouro_hardware.opening import OpenRobot, robot_command
+from ouro_hardware.procedures import doctor
+from ouro_hardware.procedures.doctor import Check, Verdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -34,51 +23,64 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    findings, figures = _find_and_examine(args)
-    port = figures.get("port")
-    if port:
-        findings.append(examine_calibration(args.robot_id))
-        tell(UNPLUG)
-    passed = all(finding.verdict is not Verdict.FAILED for finding in findings)
+    figures: dict[str, object] = {"port": None}
+    try:
+        with real_robot.heard(args) as robot:
+            checks, stats = _examine(robot, args.limp), robot.link.stats
+            round_trip = None if math.isnan(stats.round_trip) else stats.round_trip
+            figures = {"port": robot.link.port.name, "round_trip": round_trip, "loss": stats.loss}
+    except OuroError as error:
+        checks = {"dongle": doctor.failed(str(error))}
+    passed = all(check.verdict is not Verdict.FAILED for check in checks.values())
     if args.json:
-        checks = [asdict(finding) for finding in findings]
-        print(json.dumps({"passed": passed, "port": port, **figures, "checks": checks}))
-        return 0 if passed else 1
-    print(table([(finding.verdict, finding.subject, finding.text) for finding in findings]))
-    if not passed:
-        print("\nNext: mend what failed, and run `ouro doctor` again.")
-    elif all(finding.verdict is Verdict.OK for finding in findings):
-        slowly = ("--velocity", 0.15, "--duration", 5)
-        roll = real_robot.next_command(args, "run", "drive", "--port", port, *slowly)
-        print(f"\nNext: close the wheel by hand, and run {roll}.")
-    elif findings[-1].verdict is Verdict.OK:
-        print("\nNext: see to the warnings, and run `ouro doctor` again.")
+        listed = [{"subject": subject, **asdict(check)} for subject, check in checks.items()]
+        options.print_json(args, {"passed": passed, **figures, "checks": listed})
     else:
-        print(f"\nNext: run {real_robot.next_command(args, 'calibrate', port, '--auto')}.")
+        print(table([(check.verdict, subject, check.text) for subject, check in checks.items()]))
+        print(f"\nNext: {_next_step(args, checks, figures['port'])}.")
     return 0 if passed else 1
 
 
-def _find_and_examine(args: argparse.Namespace) -> tuple[list[Finding], dict[str, object]]:
-    """Examines the robot on the first port that has one; else says what was wrong with each."""
-    failures, calibration = [], None
-    with suppress(OuroError):  # `examine_calibration` reports it
-        calibration = find_calibration(args.robot_id)
-    for port in [args.port] if args.port else ports.likely_dongles():
-        tell(f"Listening on {port}...")
-        try:
-            with (
-                real_robot.exiting_on_signals(),
-                closing(SerialBackend(port, args.baud, args.robot_id, calibration)) as backend,
-            ):
-                backend.wait_for_robot()
-                found = Finding("dongle", Verdict.OK, f"robot {args.robot_id} is on {port}")
-                findings, stats = [found, *examine(backend)], backend.stats
-                round_trip = None if math.isnan(stats.round_trip) else stats.round_trip
-                if not args.limp:
-                    rules = RememberingRules(args.robot_id, warn=tell)
-                    findings.append(examine_rail(backend, rules, findings))
-                return findings, {"port": port, "round_trip": round_trip, "loss": stats.loss}
-        except OuroError as error:
-            failures.append(str(error))
-    failures = failures or [f"none found. {ports.describe_ports()}"]
-    return [Finding("dongle", Verdict.FAILED, failure) for failure in failures], {}
+def _examine(robot: OpenRobot, limp: bool) -> dict[str, Check]:
+    stored = _load(robot)
+    found = doctor.passed(f"{robot.store} is on {robot.link.port.name}")
+    checks = {"dongle": found, **doctor.examine(robot.link)}
+    if not limp:
+        is_loaded = all(check.verdict is not Verdict.FAILED for check in stored.values())
+        checks["servo rail"] = (
+            doctor.examine_rail(robot.link, robot.rules, checks)
+            if is_loaded
+            else doctor.doubtful("not tested. See to what is stored first.")
+        )
+    return checks | stored
+
+
+def _load(robot: OpenRobot) -> dict[str, Check]:
+    """Load the robot's state, and judge it. A broken file still lets the sensors be tested."""
+    try:
+        calibration = robot.store.calibration()
+    except OuroError as error:
+        return {"calibration": doctor.failed(str(error))}
+    checks = {
+        "calibration": doctor.passed(str(robot.store.calibration_path))
+        if calibration
+        else doctor.doubtful("none is stored, so only doctor and calibrate may move this robot.")
+    }
+    try:
+        robot.load(may_be_uncalibrated=True)
+    except OuroError as error:
+        checks["settings"] = doctor.failed(str(error))
+    return checks
+
+
+def _next_step(args: argparse.Namespace, checks: dict[str, Check], port: object) -> str:
+    again = real_robot.next_command(args, "doctor")
+    verdicts = {check.verdict for check in checks.values()}
+    if Verdict.FAILED in verdicts:
+        return f"mend what failed, and run {again} again"
+    if checks["calibration"].verdict is not Verdict.OK:
+        return f"run {real_robot.next_command(args, 'calibrate', '--auto')}"
+    if Verdict.WARNING in verdicts:
+        return f"see to the warnings, and run {again} again"
+    slowly = "run", "drive", "--port", port, "--velocity", 0.15, "--duration", 5
+    return f"close the wheel by hand, and run {robot_command(slowly, args.robot_id, args.baud)}"

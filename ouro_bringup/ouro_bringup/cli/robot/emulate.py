@@ -1,24 +1,20 @@
-"""`ouro emulate`"""
+"""`ouro emulate` puts a simulated robot behind a serial port."""
 
 import argparse
 import signal
+import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from pathlib import Path
 
-from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
-from ouro_bringup.cli.robot.real_robot import tell
 from ouro_common.errors import OuroError
-from ouro_common.signals import StopRequest
-from ouro_hardware import wire
+from ouro_common.messages import notify
+from ouro_common.signals import StopRequest, on_ending_signals
+from ouro_core.options import add_option
 from ouro_hardware.emulator.faults import EXAMPLES, parse_faults
-
-_SHARED_ID = (
-    "That is a real robot's usual id, so calibrating this one replaces that robot's calibration, "
-    "and driving it counts as that robot's heat. If you have one, give --robot-id 99."
-)
+from ouro_hardware.opening import robot_command
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -30,24 +26,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help=f"any number of: {EXAMPLES}",
     )
     parser.add_argument("--port", type=Path, help="the name of the port to make")
-    options.add_simulated_robot(parser)
-    options.add_profile(parser)
-    parser.add_argument("--start", choices=("flat", "wheel"), default="flat", help="default: flat")
+    for name in ("seed", "world", "start", "robot_id"):
+        add_option(parser, name)
+    add_option(parser, "robot", help="a robot profile, for the body that is simulated")
     parser.add_argument("--viewer", choices=("web", "none"), default="none", help="default: none")
-    parser.add_argument(
-        "--viewer-port", type=options.number(int, 1, 65535), default=8080, help="default: 8080"
-    )
-    real_robot.add_robot_id(parser)
+    add_option(parser, "viewer_port")
 
 
 def run(args: argparse.Namespace) -> None:
     faults = " ".join(args.fault)
-    parse_faults(faults)  # before the slow import
+    parse_faults(faults)  # A mistake shows before the slow import.
 
     from ouro_hardware.emulator.simulated import emulated_robot
 
     stopping = StopRequest()
-    with real_robot.on_ending_signals(lambda _: stopping.set()):
+    with on_ending_signals(lambda _: stopping.set()):
         emulator, sim = emulated_robot(
             faults,
             seed=args.seed,
@@ -58,7 +51,7 @@ def run(args: argparse.Namespace) -> None:
             port=args.port,
         )
         with closing(emulator), ExitStack() as stack:
-            body = [sim.truth()]  # taken between steps, for the viewer's thread
+            body = [sim.truth()]  # It is taken between steps, for the viewer's thread.
             if args.viewer == "web":
                 from ouro_viewer.robot.live_body import showing
 
@@ -68,16 +61,14 @@ def run(args: argparse.Namespace) -> None:
                 body[0] = sim.truth()
 
             print(emulator.port, flush=True)
-            doctor = real_robot.next_command(args, "doctor", emulator.port)
-            tell(f"Robot {args.robot_id} is on that port. Try {doctor}.")
-            if args.robot_id == wire.ROBOT_ID:
-                tell(_SHARED_ID)
-            tell("Type a fault to add it, or `clear` to mend them all. Ctrl-C ends it.")
+            doctor = robot_command(("doctor", emulator.port), args.robot_id)
+            notify(f"Emulated robot {args.robot_id} is on that port. Try {doctor}.")
+            notify("Type a fault to add it, or `clear` to mend them all. Ctrl-C ends it.")
             # As a shell's background job, reading the terminal would otherwise suspend the robot.
             signal.signal(signal.SIGTTIN, signal.SIG_IGN)
             threading.Thread(target=_take_faults, args=[emulator.inject], daemon=True).start()
             emulator.serve(stopping, note_body if args.viewer == "web" else None)
-    tell(f"After {emulator.now():.0f} s: distance {sim.distance():.2f} m.")
+    notify(f"After {emulator.now():.0f} s: distance {sim.distance():.2f} m.")
 
 
 def _take_faults(inject: Callable[[str, bool], None]) -> None:
@@ -86,4 +77,4 @@ def _take_faults(inject: Callable[[str, bool], None]) -> None:
         try:
             inject("" if clearing else line, clearing)
         except OuroError as error:
-            tell(f"ouro: {error}")
+            print(f"ouro: {error}", file=sys.stderr, flush=True)

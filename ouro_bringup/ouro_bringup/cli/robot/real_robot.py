@@ -1,126 +1,119 @@
-"""What the commands that talk to the real robot share: options, the connection, and signals."""
+"""What the commands for a robot on a port share: options, opening it, and asking the user."""
 
 import argparse
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
-from pathlib import Path
+from contextlib import closing, contextmanager
+from typing import Any
 
-from ouro_bringup.cli import options
 from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode
+from ouro_common.messages import notify
 from ouro_common.signals import on_ending_signals
-from ouro_common.wording import command_line
-from ouro_core.profile import RobotProfile, design_for
-from ouro_core.stop_rules import HEAT_BUDGET, UNPLUG, StopRules
-from ouro_hardware import wire
-from ouro_hardware.backend import SerialBackend
-from ouro_hardware.calibration import Calibration, find_calibration, uncalibrated
-from ouro_hardware.heat_record import RememberingRules
-from ouro_hardware.ports import only_dongle
+from ouro_common.wording import command_line, shown
+from ouro_core.options import add_option
+from ouro_core.profile import RobotProfile
+from ouro_hardware import ports
+from ouro_hardware.calibration import Calibration
+from ouro_hardware.opening import OpenRobot, open_robot, robot_command
+from ouro_hardware.store import RobotStore
 
-FIRST_GAIN = 0.4  # gentle, for a robot that may not be what the policy was trained on
-
-
-def add_port(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "port", nargs="?", metavar="PORT", help="the dongle's serial port; by default, it is found"
-    )
+_OPENING_OPTIONS = ("robot_id", "baud", "calibration", "robot", "heat_budget")
 
 
-def add_robot_id(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--robot-id",
-        type=options.number(int, 0, 255),
-        default=wire.ROBOT_ID,
-        metavar="ID",
-        help="as flashed into robot and dongle (default: %(default)s)",
-    )
+def add_port(parser: argparse.ArgumentParser, otherwise: str = "it is the only likely one") -> None:
+    text = f"the dongle's serial port; by default, {otherwise}"
+    parser.add_argument("port", nargs="?", metavar="PORT", help=text)
 
 
 def add_link_options(parser: argparse.ArgumentParser) -> None:
-    add_robot_id(parser)
-    parser.add_argument(
-        "--baud",
-        type=options.number(int, 1, 10**7),
-        default=wire.BAUD,
-        help=f"default: %(default)s; {wire.SLOW_BAUD} on weak adapters",
-    )
+    add_option(parser, "robot_id")
+    add_option(parser, "baud")
+
+
+def add_emulated(parser: argparse.ArgumentParser, when: str = "with no port") -> None:
+    text = f"{when}: the emulator's robot of that id, not the real one"
+    parser.add_argument("--emulated", action="store_true", help=text)
+
+
+def add_opening_options(parser: argparse.ArgumentParser) -> None:
+    """Add the options that reach a robot, or stand in for what is stored of it, but its gain."""
+    for name in _OPENING_OPTIONS:
+        add_option(parser, name)
 
 
 def add_driving_options(parser: argparse.ArgumentParser) -> None:
-    add_link_options(parser)
-    options.add_profile(parser)
-    parser.add_argument("--calibration", metavar="FILE", help="in place of the robot's stored one")
-    parser.add_argument(
-        "--heat-budget",
-        type=options.number(float, 1, 10**6),
-        default=HEAT_BUDGET,
-        metavar="SECONDS",
-        help="of hard work from cold, before the servos must rest (default: %(default)g)",
-    )
+    add_opening_options(parser)
+    add_option(parser, "gain")
 
 
-def tell(text: str) -> None:
-    """For the user, whether or not standard output is JSON."""
-    print(text, file=sys.stderr, flush=True)
-
-
-def next_command(args: argparse.Namespace, *words: object) -> str:
-    """A command for the user to copy, with the options that reach the same robot."""
-    if args.robot_id != wire.ROBOT_ID:
-        words += "--robot-id", args.robot_id
-    if getattr(args, "baud", wire.BAUD) != wire.BAUD:
-        words += "--baud", args.baud
-    return f"`{command_line('ouro', *words)}`"
-
-
-def save_measured(measured: Calibration | RobotProfile, path: Path) -> None:
-    """If the file cannot be written, its text is shown, so that the work is not lost."""
-    try:
-        measured.save(path)
-    except FileError:
-        tell(f"Copy this into a file:\n{measured.file_text()}")
-        raise
-
-
-def chosen_calibration(args: argparse.Namespace) -> Calibration:
-    calibration = find_calibration(args.robot_id, args.calibration)
-    if calibration is None:
-        tell(uncalibrated(args.robot_id))
-    return calibration or Calibration()
-
-
-def stop_rules(args: argparse.Namespace) -> StopRules:
-    """For the real robot, which is as warm as the last program left it."""
-    return RememberingRules(args.robot_id, args.heat_budget, tell, design_for(args.robot))
-
-
-def exiting_on_signals() -> AbstractContextManager[object]:
-    """A signal then unwinds the stack, so that a port is closed with the servos limp."""
-    return on_ending_signals(lambda number: sys.exit(128 + number))
+def connect_options(args: argparse.Namespace) -> dict[str, Any]:
+    """Return what `add_driving_options` added, as the keywords of `connect`."""
+    return {name: getattr(args, name) for name in (*_OPENING_OPTIONS, "gain")}
 
 
 @contextmanager
-def connected(args: argparse.Namespace, calibration: Calibration) -> Iterator[SerialBackend]:
-    """A robot that has been heard. However the block ends, the servos are left limp."""
-    port = args.port or only_dongle()
+def heard(args: argparse.Namespace) -> Iterator[OpenRobot]:
+    """Open the robot, and leave its state to be loaded. However the block ends, it is left limp."""
+    settings = {name: getattr(args, name) for name in _OPENING_OPTIONS if name in args}
+    # A signal unwinds the stack, so that the port is closed with the servos limp.
     with (
-        exiting_on_signals(),
-        closing(SerialBackend(port, args.baud, args.robot_id, calibration, tell)) as backend,
+        on_ending_signals(lambda number: sys.exit(128 + number)),
+        closing(open_robot(_chosen_port(args), **settings, wait=False)) as robot,
     ):
-        backend.wait_for_robot()
-        try:
-            yield backend
-        finally:
-            backend.close()  # limp first; the terminal may be slow
-            tell(UNPLUG)
+        robot.link.wait_for_robot()
+        if getattr(args, "emulated", False) and not robot.store.emulated:
+            raise OuroError(f"{args.port} leads to a real robot. Leave out --emulated.")
+        yield robot
+
+
+def chosen_store(args: argparse.Namespace) -> RobotStore:
+    """Find a robot's stored state, for a command that opens a port only if one is named."""
+    if not args.port:
+        return RobotStore(args.robot_id, args.emulated)
+    with heard(args) as robot:
+        return robot.store
+
+
+def _chosen_port(args: argparse.Namespace) -> str | None:
+    """Ask which of several likely ports is meant, since opening another board's would reset it."""
+    if not args.port and getattr(args, "emulated", False):
+        raise OuroError("name the port that `ouro emulate` printed, in place of --emulated.")
+    if not args.port and len(likely := ports.likely_dongles()) > 1 and has_terminal():
+        choices = {str(number): name for number, name in enumerate(likely, 1)}
+        lines = [f"  {n}  {name} ({shown(likely[name])})" for n, name in choices.items()]
+        question = "\n".join(["Which of these is the dongle?", *lines, "Give its number: "])
+        while (answer := ask(question)) not in (*choices, *likely):
+            question = f"Give a number from 1 to {len(choices)}, or press Ctrl-C: "
+        args.port = choices.get(answer, answer)
+    return args.port
+
+
+def next_command(args: argparse.Namespace, name: str, *words: object) -> str:
+    """Write a command for the user to copy, with the port and options that reach this robot."""
+    port = [args.port] if args.port else []
+    return robot_command((name, *port, *words), args.robot_id, args.baud)
+
+
+@contextmanager
+def shown_if_unsaved(measured: Calibration | RobotProfile, command: str) -> Iterator[None]:
+    """Show a measurement if the block fails to write a file, so that the work is not lost."""
+    try:
+        yield
+    except FileError:
+        importing = command_line("ouro", command, "--import", "FILE")
+        notify(f"Copy this into a file, and store that with `{importing}`:\n{measured.file_text()}")
+        raise
+
+
+def has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
 
 
 def read_line() -> str | None:
-    """From standard input; None at its end.
+    """Read a line of standard input, or return None at its end.
 
-    Unbuffered, because Python aborts if it exits while a thread holds the buffer of `sys.stdin`.
+    It is unbuffered, because Python aborts if it exits while a thread holds `sys.stdin`'s buffer.
     """
     try:
         with open(0, "rb", buffering=0, closefd=False) as keyboard:
@@ -133,6 +126,6 @@ def read_line() -> str | None:
 def ask(question: str) -> str:
     print(question, end="", file=sys.stderr, flush=True)
     if (answer := read_line()) is None:
-        tell("")
+        print(file=sys.stderr)
         raise OuroError("the input ended while a question was open. Run this in a terminal.")
     return answer

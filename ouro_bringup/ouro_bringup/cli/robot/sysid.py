@@ -1,22 +1,20 @@
-"""`ouro sysid`"""
+"""`ouro sysid` measures a robot, and adds that to its stored profile."""
 
 import argparse
-import json
-import sys
 from collections.abc import Callable
 from pathlib import Path
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
-from ouro_bringup.cli.robot.real_robot import tell
-from ouro_common.outputs import check_outputs
+from ouro_common.errors import OuroError
+from ouro_common.messages import notify
 from ouro_common.wording import command_line
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.profile import PROFILE_FILE, RobotProfile
 from ouro_description.body import GRAVITY
-from ouro_hardware.calibration import stored_path
 from ouro_hardware.procedures.poser import Poser
 from ouro_hardware.procedures.sysid import identify
+from ouro_hardware.store import RobotStore
 
 _pull_grams = options.number(float, 25, 1000)
 _link_grams = options.number(float, 15, 80)
@@ -26,52 +24,78 @@ _LINK = "the mass of one plain link with its servo, in grams"
 
 def configure(parser: argparse.ArgumentParser) -> None:
     real_robot.add_port(parser)
-    parser.add_argument("--magnet-grams", type=_pull_grams, metavar="G", help=_PULL)
-    parser.add_argument("--link-grams", type=_link_grams, metavar="G", help=_LINK)
-    parser.add_argument(
-        "--out", type=Path, default=Path("robot.json"), metavar="FILE", help="default: %(default)s"
-    )
-    parser.add_argument("--force", action="store_true", help="replace that file if it exists")
-    real_robot.add_driving_options(parser)
-    parser.add_argument("--json", action="store_true", help="print the profile as JSON")
+    add = parser.add_argument
+    add("--magnet-grams", type=_pull_grams, metavar="G", help=_PULL)
+    add("--link-grams", type=_link_grams, metavar="G", help=_LINK)
+    add("--import", type=Path, dest="imported", metavar="FILE", help="store this; measure nothing")
+    add("--out", type=Path, metavar="FILE", help="a copy of the profile (default: robot.json)")
+    options.add_force(parser)
+    real_robot.add_opening_options(parser)
+    real_robot.add_emulated(parser, "with --import and no port")
+    add("--json", action="store_true", help="print the profile as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
-    known = RobotProfile.load(Path(args.robot)) if args.robot else RobotProfile()
-    inputs = [args.calibration, stored_path(args.robot_id)]
-    check_outputs([(args.out, PROFILE_FILE)], inputs, args.force)
-    calibration = real_robot.chosen_calibration(args)
-    with real_robot.connected(args, calibration) as backend:
-        tell("Stepping j8 for 20 s. Leave the robot flat on its belly, with its head free.")
-        response = identify(Poser(backend, real_robot.stop_rules(args), tell))
-    pull = args.magnet_grams or _ask_for(_PULL, _pull_grams)
-    link = args.link_grams or _ask_for(_LINK, _link_grams)
-    measured = {
-        "latency_s": round(response.latency, 4),
-        "slew_rad_s": round(response.slew, 2),
-        "magnet_n": round(pull / 1000 * GRAVITY, 3) if pull else known.magnet_n,
-        "link_mass_kg": link / 1000 if link else known.link_mass_kg,
+    out = args.out or (None if args.imported else Path("robot.json"))
+    args.outputs.claim([(out, PROFILE_FILE)], [args.calibration, args.imported])
+    if args.imported:
+        newer = RobotProfile.load(args.imported)
+        store = real_robot.chosen_store(args)
+        profile = store.profile().merged(newer)
+    else:
+        store, profile = _measure(args)
+    weighed = {
+        "magnet_n": args.magnet_grams and round(args.magnet_grams / 1000 * GRAVITY, 3),
+        "link_mass_kg": args.link_grams and args.link_grams / 1000,
     }
-    profile = RobotProfile.parse(known.model_dump() | measured)
-    real_robot.save_measured(profile, args.out)
-    steps = round(response.latency / CONTROL_PERIOD)
+    profile = profile.merged(RobotProfile.parse(weighed))
+    with real_robot.shown_if_unsaved(profile, "sysid"):
+        for path in filter(None, (store.profile_path, out)):
+            profile.save(path)
+    steps = None if profile.latency_s is None else round(profile.latency_s / CONTROL_PERIOD)
     if args.json:
-        print(json.dumps({**profile.model_dump(), "latency_steps": steps}))
+        options.print_json(args, {**profile.model_dump(), "latency_steps": steps})
         return
-    print(f"Loop delay  {response.latency * 1000:.0f} ms ({steps} × {CONTROL_PERIOD * 1000:g} ms)")
-    print(f"Slew        {response.slew:.1f} rad/s")
-    print(f"Magnets     {f'{profile.magnet_n:.2f} N' if pull else 'not given (--magnet-grams)'}")
-    print(f"Link        {f'{link:g} g' if link else 'not given (--link-grams)'}")
-    evaluate = command_line("ouro", "evaluate", "roll", "--robot", args.out)
-    print(f"Wrote {args.out}. Next: run `{evaluate}`.")
+    if not args.imported:
+        print(_describe(profile, steps))
+    print(f"Stored it for {store}{f', with a copy in {out}' if out else ''}.")
+    evaluate = command_line("ouro", "evaluate", "roll", "--robot", out or store.profile_path)
+    print(f"Next: run `{evaluate}`.")
+
+
+def _measure(args: argparse.Namespace) -> tuple[RobotStore, RobotProfile]:
+    with real_robot.heard(args) as robot:
+        robot.load()
+        poser = Poser(robot.link, robot.rules)
+        notify("Stepping j8 for 20 s. Leave the robot flat on its belly, with its head free.")
+        response = identify(poser)
+    args.magnet_grams = args.magnet_grams or _ask_for(_PULL, _pull_grams)
+    args.link_grams = args.link_grams or _ask_for(_LINK, _link_grams)
+    measured = RobotProfile(
+        latency_s=round(response.latency, 4), slew_rad_s=round(response.slew, 2)
+    )
+    return robot.store, robot.info.profile.merged(measured)
+
+
+def _describe(profile: RobotProfile, steps: int | None) -> str:
+    magnets, link = profile.magnet_n, profile.link_mass_kg
+    return (
+        f"Loop delay  {1000 * (profile.latency_s or 0):.0f} ms "
+        f"({steps} × {CONTROL_PERIOD * 1000:g} ms)\n"
+        f"Slew        {profile.slew_rad_s:.1f} rad/s\n"
+        f"Magnets     {f'{magnets:.2f} N' if magnets else 'not given (--magnet-grams)'}\n"
+        f"Link        {f'{1000 * link:g} g' if link else 'not given (--link-grams)'}"
+    )
 
 
 def _ask_for(what: str, parse: Callable[[str], float]) -> float | None:
-    while sys.stdin.isatty():
-        print(f"Give {what}, or Enter to skip: ", end="", file=sys.stderr, flush=True)
-        answer = real_robot.read_line()
+    question = f"Give {what}, or Enter to skip: "
+    while real_robot.has_terminal():
         try:
-            return parse(answer.lower().removesuffix("g").replace(",", ".")) if answer else None
+            answer = real_robot.ask(question).lower().removesuffix("g").replace(",", ".")
+            return parse(answer) if answer else None
         except argparse.ArgumentTypeError as error:
-            tell(f"{error}.")
+            question = f"{error}. Try again, or Enter to skip: "
+        except OuroError:  # The input has ended.
+            break
     return None
