@@ -16,7 +16,10 @@ from ouro_description.kinematics import knuckles
 from ouro_policy import Policy
 
 TASK = Path(__file__).resolve().parents[1] / "examples" / "rear.py"
-BUILDS, FIRST_SEED, STEPS, SETTLED_STEPS = 50, 6000, 300, 100
+BUILDS = 50
+FIRST_SEED = 6000
+STEPS = 300
+SETTLED_STEPS = 100
 
 
 def head_heights(info: dict[str, np.ndarray]) -> np.ndarray:

@@ -16,12 +16,14 @@ from ouro_description import body, mjcf
 from ouro_policy.tasks import TASKS
 from ouro_sim.model import resting_positions
 
-ROBOTS, STEPS_PER_ROUND, ROUNDS = 64, 10, 80
+ROBOTS = 64
+STEPS_PER_ROUND = 10
+ROUNDS = 80
 Contender = Callable[[np.ndarray], None]
 
 
 def bare(threads: int) -> Contender:
-    """No servo model, sensors, observation or reward: ten physics steps in one call."""
+    """Take ten physics steps in one call, with no servo model, sensors or reward."""
     model, task = mujoco.MjModel.from_xml_string(mjcf()), TASKS["roll"]
     wheels = [mujoco.MjData(model) for _ in range(threads)]
     for data in wheels:
