@@ -25,7 +25,7 @@ _SHADOW = (200, 198, 192)
 class Camera:
     def __init__(self, design: Design = PUBLISHED, following: float = 1.0) -> None:
         """Make a camera that goes the share `following` of the way to the robot in each picture."""
-        self._following = following
+        self._design, self._following = design, following
         parts = [(i, part) for i, link in enumerate(design.links) for part in link.parts]
         meshes = [_triangles(part) for _, part in parts]
         counts = [len(mesh) for mesh in meshes]
@@ -42,7 +42,7 @@ class Camera:
         origins, rotations = link_poses(state.angles)
         local = self._triangles @ rotations[self._links].transpose(0, 2, 1)
         triangles = (local + origins[self._links, None]) @ turn.T + state.position
-        centre = state.position + turn @ body_centre(state.angles)
+        centre = state.position + turn @ body_centre(state.angles, self._design)
         self._target[:2] += self._following * (centre - self._target)[:2]
 
         normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
