@@ -1,10 +1,8 @@
-"""Replaying cables against a scene's cycle, one or many."""
+"""Replay one cable, or many, against a scene's cycle."""
 
 import functools
-import os
 import threading
 import time
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -21,8 +19,9 @@ from ouro_cable.solver.rod import frames_of
 from ouro_cable.solver.routing import routed
 from ouro_cable.solver.timeline import Progress, play_dynamic, play_static
 from ouro_common.errors import OuroError, SettingError
-from ouro_common.messages import collected
+from ouro_common.messages import collected, warn
 from ouro_common.schema import parse
+from ouro_common.terminal import available_cores
 
 
 def animate(scene: Scene, /, **cable: Any) -> Track:
@@ -66,7 +65,7 @@ def animate_many(
     meter = _Meter(scene.duration_s * len(valid), progress)
 
     def play_group(group: list[Cable]) -> list[Track]:
-        """A failure takes only its own cable out of a group."""
+        """Play a group, again without any cable that fails."""
         while group:
             try:
                 with collected() as heard:
@@ -114,7 +113,7 @@ def _load_solver(adaptive: bool) -> None:
 
 
 class _Meter:
-    """Sums the workers' progress, and is how they learn that the caller was interrupted."""
+    """It sums the workers' progress, and tells them when the caller was interrupted."""
 
     def __init__(self, total_s: float, report: Callable[[float], None] | None) -> None:
         self._total_s, self._report = total_s, report
@@ -170,8 +169,4 @@ def _culprit(error: OuroError, group: list[Cable]) -> Cable:
 
 def _warn(track: Track) -> None:
     for message in track.warnings:
-        warnings.warn(message, OverstretchWarning, stacklevel=3)
-
-
-def available_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+        warn(message, OverstretchWarning)

@@ -1,4 +1,4 @@
-"""The cable node: Ouro's harness and tether, or a scene on any robot, following `joint_states`."""
+"""The cable node draws Ouro's harness and tether, or a scene on any robot, from `joint_states`."""
 
 import os
 import sys
@@ -12,12 +12,12 @@ import numpy as np
 from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 
-from ouro_cable.results.colors import Drawing
+from ouro_cable.results.colors import ColoredLine
 from ouro_cable.robot.harness import load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
 from ouro_cable.robot.live import LiveCables
-from ouro_cable.robot.postures import WIDEST_RAD, Posture
-from ouro_cable.ros.markers import Markers
+from ouro_cable.robot.postures import MAX_ANGLE_RAD, Posture
+from ouro_cable.ros.markers import MarkerCache
 from ouro_cable.ros.scene_feed import SceneFeed
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
@@ -33,7 +33,7 @@ from ouro_description.design import PUBLISHED
 _PERIOD_S = 1 / 30
 _NICENESS = 10
 _COMPLAIN_EVERY_S = 20.0
-_FARTHEST_M = 1e6
+_MAX_DISTANCE_M = 1e6
 _SCENE_DEPTH = 200  # A scene is driven by every sample, and an arm may send 1,000 a second.
 
 
@@ -42,21 +42,21 @@ class CableNode(OuroNode):
 
     def __init__(self) -> None:
         super().__init__("cables")
-        self._wires, self._tether = self.parameter("cables", True), self.parameter("tether", False)
-        scene, self._harness = self.parameter("scene", ""), self.parameter("harness", "")
+        self._wires, self._tether = self.parameter("cables"), self.parameter("tether")
+        scene, self._harness = self.parameter("scene"), self.parameter("harness")
         self._feed = SceneFeed(self, Path(scene)) if scene else None
         self._design = self._fitted_design = PUBLISHED
         if not scene:
             self._cables = self._fit()
             follow_robot(self, self._adopt)
-        self._markers = Markers(
+        self._markers = MarkerCache(
             self.parameter("frame_prefix", "" if scene else topics.frame_prefix(self))
         )
         self._publisher = topics.CABLES.publisher(self)
         self._joints: JointState | None = None
         self._odometry: deque[Odometry] = deque(maxlen=4)
         self._arrived = threading.Event()
-        # Last, because a simulation starts as soon as these exist.
+        # These come last, because a simulation starts as soon as they exist.
         joint_states = (
             replace(topics.JOINT_STATES, depth=_SCENE_DEPTH) if scene else topics.JOINT_STATES
         )
@@ -105,7 +105,7 @@ class CableNode(OuroNode):
             return
         self._publisher.publish(self._markers.message(drawings, joints.header.stamp))
 
-    def _follow_ouro(self, joints: JointState, time_s: float) -> list[Drawing]:
+    def _follow_ouro(self, joints: JointState, time_s: float) -> list[ColoredLine]:
         if self._design != self._fitted_design:
             try:
                 self._cables = self._fit()
@@ -119,7 +119,7 @@ class CableNode(OuroNode):
         return self._cables.follow(Posture(time_s or time.monotonic(), angles, poses))
 
     def _base(self, time_s: float) -> Array:
-        """The pose that is nearest in time. With no `odom`, the robot is taken to be in the air."""
+        """Return the pose that is nearest in time. With no `odom`, the robot is in the air."""
         if not self._odometry:
             return ALOFT
         nearest = min(
@@ -132,7 +132,7 @@ def _angles(message: JointState) -> Array:
     if message.name and not set(message.name) & set(JOINT_NAMES):
         raise OuroError("its joints are not Ouro's. For another robot, set the parameter scene.")
     angles = joint_angles(message)
-    if not (np.abs(angles) <= WIDEST_RAD).all():
+    if not (np.abs(angles) <= MAX_ANGLE_RAD).all():
         raise OuroError("an angle in joint_states is out of the robot's reach. Send radians.")
     return angles
 
@@ -140,7 +140,7 @@ def _angles(message: JointState) -> Array:
 def _pose(message: Odometry) -> Array:
     pose = message.pose.pose
     values = np.array([*xyz(pose.position), *xyz(pose.orientation), pose.orientation.w])
-    if not (np.abs(values) < _FARTHEST_M).all() or not values[3:].round(3).any():
+    if not (np.abs(values) < _MAX_DISTANCE_M).all() or not values[3:].round(3).any():
         raise OuroError("odom holds no valid pose. Check the node that publishes it.")
     values[3:] /= np.linalg.norm(values[3:])
     return values

@@ -1,4 +1,4 @@
-"""Plays a scene's cycle, over and over, as `robot_description` and `joint_states`."""
+"""The cycle node plays a scene's cycle over and over, as `robot_description` and `joint_states`."""
 
 import sys
 import threading
@@ -23,8 +23,8 @@ class CycleNode(OuroNode):
 
     def __init__(self) -> None:
         super().__init__("cycle")
-        path = Path(self.parameter("scene", ""))
-        self._duration_s = self.parameter("duration", 0.0)
+        path = Path(self.parameter("scene"))
+        self._duration_s = self.parameter("duration")
         if not path.is_file():
             raise OuroError(f"there is no scene file {path}. Set the parameter scene.")
         scene = Scene.load(path)

@@ -1,4 +1,4 @@
-"""A scene's cables on a running robot, following its joint positions as they arrive."""
+"""Make a scene's cables follow a running robot's joint positions as they arrive."""
 
 import math
 from collections.abc import Mapping
@@ -12,7 +12,7 @@ from ouro_cable.errors import SolveError
 from ouro_cable.motion.robot_path import RobotPath, drivers, jumps_of
 from ouro_cable.results.answer import Extreme, extremes
 from ouro_cable.results.answer_text import broken_limits
-from ouro_cable.results.colors import Drawing, limit_colors
+from ouro_cable.results.colors import ColoredLine, limit_colors
 from ouro_cable.scene.cable import Cable, read_cable
 from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.scene.surroundings import Surroundings
@@ -22,10 +22,12 @@ from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY, compose, invert, to_world
 
 # Samples pass through a low-pass filter, or each would jerk the cable. It delays them by 35 ms.
-_CUTOFF_HZ, _ORDER = 8.0, 3
-_MOST_BEHIND_S = 1.0  # Any more, and the cable skips ahead.
+_CUTOFF_HZ = 8.0
+_FILTER_ORDER = 3
+_MAX_BEHIND_S = 1.0  # A cable that falls further behind skips ahead.
 _SETTLING_S = 0.5  # After a skip, loads are not judged for this long.
-_SKIP_STRIDE, _MOST_STRIDES = 0.05, 300  # Of any joint, in radians or metres.
+_SKIP_STRIDE = 0.05  # In a skip, a joint moves by so many radians or metres at a time.
+_MAX_STRIDES = 300
 _RETRY_S = 1.0
 
 
@@ -36,7 +38,7 @@ class CableStatus(NamedTuple):
 
 
 class LiveScene:
-    """The robot's root link stays where the scene has it at time zero."""
+    """It holds a scene's live cables. The root link stays where it is at time zero."""
 
     def __init__(self, scene: Scene) -> None:
         around = surroundings_of(scene)
@@ -60,21 +62,23 @@ class LiveCable:
         self._start = np.array([robot.position(name, np.zeros(1))[0] for name in self._joints])
         self._root = around.cycle.poses(robot.urdf.root, 0.0)
         cutoff_hz = min(_CUTOFF_HZ, 0.2 / cable.step_s)
-        self._filter = bessel(_ORDER, cutoff_hz, output="sos", norm="mag", fs=1 / cable.step_s)
+        self._filter = bessel(
+            _FILTER_ORDER, cutoff_hz, output="sos", norm="mag", fs=1 / cable.step_s
+        )
         self._solver: CableSolver | None = None
         self._failure, self._time_s, self._trusted_from_s = "", -math.inf, math.inf
-        self._memory = np.zeros((len(self._filter), 2, len(self._joints)))  # The filter's.
+        self._memory = np.zeros((len(self._filter), 2, len(self._joints)))
         self.cable, self._seen_s = cable, -math.inf
         self._lay()
 
-    def follow(self, samples: Series, signals: Mapping[str, bool]) -> Drawing | None:
-        """`samples` has a row of positions for each time, in the order of `LiveScene.joints`."""
+    def follow(self, samples: Series, signals: Mapping[str, bool]) -> ColoredLine | None:
+        """Step through samples of the positions of `LiveScene.joints`, and return what to draw."""
         now_s, newest = float(samples.times[-1]), samples.values[-1]
         if not self._solver and abs(now_s - self._time_s) < _RETRY_S:
             return None
         try:
             solver = self._solver or self._lay()
-            if not -self.cable.step_s < now_s - self._time_s < _MOST_BEHIND_S or self._jumps(
+            if not -self.cable.step_s < now_s - self._time_s < _MAX_BEHIND_S or self._jumps(
                 samples
             ):
                 self._skip(solver, now_s, newest)
@@ -88,7 +92,7 @@ class LiveCable:
         return self._drawing(solver, newest)
 
     def take_status(self) -> CableStatus:
-        """Of every step since the last call."""
+        """Return the status over every step since the last call."""
         if not (solver := self._solver):
             return CableStatus([], [self._failure], is_lost=True)
         track = solver.builder.take_extremes(solver.rod, solver.time_s, solver.take_events())
@@ -129,7 +133,7 @@ class LiveCable:
     def _skip(self, solver: CableSolver, time_s: float, positions: Array) -> None:
         """Turn the joints to where they are now, so that the cable winds up as it would have."""
         strides = np.abs(positions - self._positions).max(initial=0.0) / _SKIP_STRIDE
-        path = np.linspace(self._positions, positions, min(math.ceil(strides), _MOST_STRIDES) + 1)
+        path = np.linspace(self._positions, positions, min(math.ceil(strides), _MAX_STRIDES) + 1)
         solver.stepper.configure(inertial=False, frictional=False)
         with solver.solving():
             for poses in self._poses(solver, path):
@@ -141,7 +145,7 @@ class LiveCable:
         self._trusted_from_s = time_s + _SETTLING_S
 
     def _poses(self, solver: CableSolver, rows: Array) -> Array:
-        """Of the solver's frames, for each row of positions."""
+        """Return the poses of the solver's frames, for each row of positions."""
         columns = dict(zip(self._joints, rows.T, strict=True))
         poses = np.empty((len(rows), len(solver.frames), 7))
         for index, frame in enumerate(solver.frames):
@@ -149,8 +153,8 @@ class LiveCable:
             poses[:, index] = compose(self._root, inside) if frame else IDENTITY
         return poses
 
-    def _drawing(self, solver: CableSolver, newest: Array) -> Drawing:
-        """In the root link's frame, and shifted to make up for the filter's delay."""
+    def _drawing(self, solver: CableSolver, newest: Array) -> ColoredLine:
+        """Return the line in the root link's frame, shifted to make up for the filter's delay."""
         track = solver.builder.present(solver.rod, solver.time_s, ())
         points, holds = track.points[0], solver.rod.holds[solver.rod.holds["engaged"]]
         if len(holds):
@@ -163,4 +167,4 @@ class LiveCable:
             )
         colors = limit_colors(track, track.curvature[0])
         in_root = to_world(invert(self._root), points)
-        return Drawing(track.name, self._urdf.root, in_root, colors, 2 * track.radius_m)
+        return ColoredLine(track.name, self._urdf.root, in_root, colors, 2 * track.radius_m)

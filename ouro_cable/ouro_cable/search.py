@@ -1,4 +1,4 @@
-"""The search for the routing with most margin, for a scene's clamps and for Ouro's wires alike."""
+"""Search for the routing with most margin, for a scene's clamps and for Ouro's wires alike."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -7,19 +7,20 @@ import numpy as np
 
 from ouro_common.arrays import Array
 
-_BATCH = 4  # Tries that are independent, and so may run side by side.
-_OTHERS = 0.05  # How much the other spans count, beside the worst.
-_FIRST_STEP, _LEAST_STEP = 0.2, 0.02  # As shares of each range.
-_PROBES = 2  # Lengths on each side of the best, in a round of refining.
+_BATCH = 4  # So many tries are independent, and may run side by side.
+_MEAN_WEIGHT = 0.05  # The mean margin counts this much beside the worst.
+_FIRST_STEP = 0.2  # Steps are shares of each value's range.
+_MIN_STEP = 0.02
+_PROBES = 2  # Refining tries so many lengths on each side of the best.
 
 
-class Found(NamedTuple):
+class Candidate(NamedTuple):
     values: Array
-    margins: Array  # For each span.
+    margins: Array  # Each span has one.
 
     @property
     def score(self) -> float:
-        return float(self.margins.min() + _OTHERS * self.margins.mean())
+        return float(self.margins.min() + _MEAN_WEIGHT * self.margins.mean())
 
 
 def search(
@@ -31,7 +32,7 @@ def search(
     scan: int,
     tries: int,
     mapper: Callable[..., Iterable[Any]] = map,
-) -> Found:
+) -> Candidate:
     """Scan the spans' lengths, then refine them, and move the clamps in the tries that are left.
 
     Args:
@@ -44,25 +45,25 @@ def search(
         mapper: Like `map`; one of a pool of threads tries routings side by side.
     """
     low, high = bounds
-    tried: list[Found] = []
+    tried: list[Candidate] = []
 
-    def attempt(candidates: Sequence[Array]) -> list[Found]:
+    def attempt(candidates: Sequence[Array]) -> list[Candidate]:
         chosen = [np.clip(values, low, high) for values in candidates[: tries - len(tried)]]
-        batch = list(map(Found, chosen, mapper(margins_of, chosen)))
+        batch = list(map(Candidate, chosen, mapper(margins_of, chosen)))
         tried.extend(batch)
         return batch
 
     def with_lengths(values: Array, lengths: Array) -> Array:
         return np.r_[lengths, values[spans:]]
 
-    def combine(batch: list[Found]) -> None:
-        """Clamps part the spans, so each can take its own best length from a different try."""
+    def combine(batch: list[Candidate]) -> None:
+        """Try each span's best length from the batch together, since clamps decouple the spans."""
         winners = np.argmax([found.margins for found in batch], axis=0)
         if len(set(winners.tolist())) > 1:
             lengths = np.array([batch[index].values[span] for span, index in enumerate(winners)])
             attempt([with_lengths(batch[0].values, lengths)])
 
-    def best() -> Found:
+    def best() -> Candidate:
         return max(tried, key=lambda found: found.score)
 
     def refine(width: Array) -> None:
@@ -80,6 +81,6 @@ def search(
         moves[:, :spans] *= 0.25
         moves[:, spans:] *= 2
         attempt([centre.values + sign * move for move in moves for sign in (1, -1)])
-        step = min(1.3 * step, 0.3) if best() is not centre else max(0.8 * step, _LEAST_STEP)
+        step = min(1.3 * step, 0.3) if best() is not centre else max(0.8 * step, _MIN_STEP)
     refine(width / (_PROBES + 1))
     return best()

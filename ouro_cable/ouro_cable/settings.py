@@ -1,4 +1,4 @@
-"""Kinds of value that several parts of a scene or harness file take."""
+"""Several parts of a scene or harness file take these kinds of value."""
 
 from collections.abc import Collection, Iterable, Mapping
 from typing import Annotated, Any
@@ -13,7 +13,7 @@ from ouro_common.wording import quoted
 
 
 def pick(what: str, name: str, choices: Collection[str], key: str = "") -> str:
-    """One of the choices, in any letter case."""
+    """Return the choice that a name means, in any letter case."""
     for choice in choices:
         if name.strip().lower() == choice.lower():
             return choice
@@ -21,7 +21,7 @@ def pick(what: str, name: str, choices: Collection[str], key: str = "") -> str:
 
 
 def shorthand(*keys: str) -> BeforeValidator:
-    """Lets a mapping be written as the value of its one key, or as a pair for its two."""
+    """Let a mapping be written as the value of its one key, or as a pair for its two."""
 
     def spell_out(value: Any) -> Any:
         if len(keys) == 1:
@@ -33,12 +33,12 @@ def shorthand(*keys: str) -> BeforeValidator:
 
 
 def is_flat(value: Any) -> bool:
-    """Whether it is a list of numbers, and not of rows."""
+    """Say whether a value is a list of numbers, and not of rows."""
     return isinstance(value, list | tuple | np.ndarray) and len(value) > 0 and np.isscalar(value[0])
 
 
 def check_unique(what: str, named: Iterable[tuple[str, str]]) -> None:
-    """Refuses the second of any name, given the key and the name of each entry."""
+    """Refuse the second use of any name, given the key and the name of each entry."""
     seen = set()
     for key, name in named:
         if name in seen:
@@ -46,10 +46,10 @@ def check_unique(what: str, named: Iterable[tuple[str, str]]) -> None:
         seen.add(name)
 
 
-def printable(most: int) -> AfterValidator:
+def printable(limit: int) -> AfterValidator:
     def check(name: str) -> str:
-        if len(name) > most or not name.isprintable():
-            raise ValueError(f"must be up to {most} printable characters, not {quoted(name)}")
+        if len(name) > limit or not name.isprintable():
+            raise ValueError(f"must be up to {limit} printable characters, not {quoted(name)}")
         return name
 
     return AfterValidator(check)
@@ -81,11 +81,11 @@ Points = Annotated[Array, array((-1, 3), "a list of [x, y, z]")]
 Direction = Annotated[Vector, _unit("give a direction")]
 Quaternion = Annotated[Array, array((4,), "x, y, z and w"), _unit("no rotation is [0, 0, 0, 1]")]
 Color = Annotated[tuple[float, float, float], array((3,), "three numbers"), AfterValidator(_color)]
-# For optional settings: `true` takes their defaults, and `false` leaves them out.
+# Optional settings take their defaults with `true`, and are left out with `false`.
 ON_OR_OFF = BeforeValidator(_on_or_off)
 
 
-class Placement(Schema):
+class PoseSettings(Schema):
     position: Vector | None = None
     quaternion: Quaternion | None = None
     rpy_deg: Vector | None = None

@@ -1,7 +1,6 @@
-"""A cable that advances as poses arrive, for live use."""
+"""Advance a cable as poses arrive, for live use."""
 
 import math
-import warnings
 from collections.abc import Mapping
 from typing import Annotated, Any
 
@@ -14,16 +13,17 @@ from ouro_cable.scene.scene import Scene, surroundings_of
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError, unknown
+from ouro_common.messages import warn
 from ouro_common.poses import IDENTITY, angle_between, blend, compose, invert
 from ouro_common.schema import Number, array, parse
 
-_MOST_STEPS = 100_000  # In one call.
+_MAX_STEPS = 100_000  # One call may take this many.
 _NO_TIME = "the cable is already at {:g} s, and advance takes the time to reach, not a step"
 _Pose = Annotated[Array, array((7,), "x, y, z, qx, qy, qz, qw")]
 
 
 class Simulation:
-    """One cable, laid in a scene at time zero.
+    """A simulation holds one cable, which is laid in a scene at time zero.
 
     Afterwards the scene's cycle is not consulted: frames move only as `advance` is told.
 
@@ -40,12 +40,12 @@ class Simulation:
 
     @property
     def time_s(self) -> float:
-        """The present time, in seconds."""
+        """Return the present time, in seconds."""
         return self._solver.time_s
 
     @property
     def frames(self) -> tuple[str, ...]:
-        """The frames that hold or touch this cable."""
+        """Return the frames that hold or touch this cable."""
         return tuple(frame for frame in self._solver.frames if frame is not None)
 
     def advance(
@@ -64,11 +64,11 @@ class Simulation:
         solver, target = self._solver, self._target(poses or {})
         span = parse(Number, time_s, "time_s") - solver.time_s
         steps = math.ceil(span / solver.cable.step_s - 1e-3)
-        if span < 0 or steps > _MOST_STEPS:
+        if span < 0 or steps > _MAX_STEPS:
             raise OuroError(f"cannot step from {solver.time_s:g} s to {time_s:g} s; use skip_to")
         if solver.cable.static:
             if span == 0 and not (poses or signals):
-                warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=2)
+                warn(_NO_TIME.format(time_s), RuntimeWarning)
             solver.time_s = float(time_s)
             solver.rest_at(target)
         elif steps:
@@ -80,7 +80,7 @@ class Simulation:
         ):
             raise OuroError(f"{_NO_TIME}, so frames cannot move; use skip_to".format(time_s))
         elif not signals:
-            warnings.warn(_NO_TIME.format(time_s), RuntimeWarning, stacklevel=2)
+            warn(_NO_TIME.format(time_s), RuntimeWarning)
         for signal, on in (signals or {}).items():
             if signal not in self._signals:
                 raise unknown("signal", signal, self._signals)
@@ -104,7 +104,7 @@ class Simulation:
         solver.rest_at(target)
 
     def snapshot(self) -> Track:
-        """The present, as a track of one frame, with every event so far."""
+        """Return the present as a track of one frame, with every event so far."""
         return self._solver.builder.present(self._solver.rod, self.time_s, self._solver.events)
 
     def _target(self, poses: Mapping[str, ArrayLike]) -> Array:

@@ -1,4 +1,4 @@
-"""Tuning a route: the spans' lengths, and the clamps that are free to move."""
+"""Tune a route: the spans' lengths, and the clamps that are free to move."""
 
 import copy
 import itertools
@@ -10,27 +10,28 @@ from typing import Any
 
 import numpy as np
 
-from ouro_cable.animation import available_cores, solve_alone
+from ouro_cable.animation import solve_alone
 from ouro_cable.results.answer import extremes
 from ouro_cable.results.colors import GOOD_DIAMETERS
 from ouro_cable.results.track import Track
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.clamps import longest_gaps
 from ouro_cable.scene.scene import Scene, lower_keys, surroundings_of
-from ouro_cable.search import Found, search
+from ouro_cable.search import Candidate, search
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError, SettingError
+from ouro_common.terminal import available_cores
 
-USUAL_TRIES = 200
+DEFAULT_TRIES = 200
 _SCAN = 16
-_LONGEST_LOOP = 8.0  # The most slack that is tried unasked, in least bend radii.
-_OVERSTRETCHED = -100.0  # The margin of a span that is pulled past its length, or that snaps.
+_MAX_SLACK_RADII = 8.0  # By default, slack is tried up to so many minimum bend radii.
+_OVERSTRETCHED = -100.0  # A span that is pulled past its length, or snaps, has this margin.
 _DIGITS = 4  # Lengths and places are tried, and written, to a tenth of a millimetre.
 
 
 @dataclass(frozen=True, eq=False)
 class TunedCable:
-    """A cable's best routing. A margin is the share of its nearest limit that is to spare.
+    """This is a cable's best routing. A margin is the spare share of its nearest limit.
 
     Attributes:
         index: Its place among the scene's cables.
@@ -50,7 +51,7 @@ class TunedCable:
 def tune(
     scene: Scene,
     *,
-    tries: int = USUAL_TRIES,
+    tries: int = DEFAULT_TRIES,
     threads: int | None = None,
     progress: Callable[[float], None] = lambda _: None,
 ) -> dict[str, TunedCable]:
@@ -86,13 +87,13 @@ def tune(
 
 
 class _Tuner:
-    """Its values are each span's length, and then each clamp's x, y and z."""
+    """It tunes one cable. Its values are each span's length, and then each clamp's x, y and z."""
 
     def __init__(self, scene: Scene, index: int) -> None:
         self._scene, self._index, self._settings = scene, index, lower_keys(scene.cables[index])
         self.cable = cable = read_cable(self._settings, f"cables[{index}]", surroundings_of(scene))
         self._spans = len(cable.clamps) - 1
-        self._least_radius_m = cable.min_bend_radius_m or 2 * GOOD_DIAMETERS * cable.radius_m
+        self._min_radius_m = cable.min_bend_radius_m or 2 * GOOD_DIAMETERS * cable.radius_m
         self._count = 0
         self._error: OuroError | None = None
 
@@ -109,7 +110,7 @@ class _Tuner:
 
         clamps = self.cable.clamps
         start = np.r_[[c.span_m for c in self.cable.unrouted[1:]], *(c.at for c in clamps)]
-        given = Found(start, margins_of(start))
+        given = Candidate(start, margins_of(start))
         limits = {"spans": self._spans, "scan": min(_SCAN, max(tries // 2, 2)), "tries": tries}
         found = search(margins_of, start, self._bounds(), mapper=mapper, **limits)
         best = max(given, found, key=lambda each: each.score)
@@ -124,7 +125,7 @@ class _Tuner:
         times = np.linspace(0, scene.duration_s, min(math.ceil(30 * scene.duration_s) + 1, 20_000))
         gaps = longest_gaps(self.cable.unrouted, surroundings_of(scene), times)
         lengths = [
-            (1.02 * gap, max(gap + _LONGEST_LOOP * self._least_radius_m, 1.2 * placed.span_m))
+            (1.02 * gap, max(gap + _MAX_SLACK_RADII * self._min_radius_m, 1.2 * placed.span_m))
             if clamp.span_range_m is None
             else clamp.span_range_m
             for clamp, placed, gap in zip(clamps[1:], self.cable.unrouted[1:], gaps, strict=True)
@@ -147,11 +148,11 @@ class _Tuner:
 
     def _replay(self, values: Array) -> Track:
         cable = read_cable(self._written(values), self.cable.key, surroundings_of(self._scene))
-        limit = {"min_bend_radius_m": self._least_radius_m}
+        limit = {"min_bend_radius_m": self._min_radius_m}
         return solve_alone(cable.model_copy(update=limit), self._scene)
 
     def _margins(self, track: Track) -> Array:
-        """For each span from one clamp to the next, which answers for those two clamps too."""
+        """Return the worst margin from each clamp to the next, those two clamps included."""
         held = {holder.name: holder.nodes for holder in track.holders}
         stops = [held[clamp.holder.name] for clamp in self.cable.unrouted]
         found = [(e.node, e.margin) for e in extremes(track) if e.margin is not None]

@@ -1,1 +1,1 @@
-"""The cycle that cables follow, from keyframes, arrays, or a robot and its bag."""
+"""These modules make the cycle that cables follow, from keyframes, arrays or a robot's bag."""

@@ -1,4 +1,4 @@
-"""A robot's motion as a bag recorded it: its joints, its base and its signals, on one clock."""
+"""Read a robot's joints, its base and its signals from a bag, on one clock."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
@@ -21,21 +21,21 @@ _TRANSFORMS = "tf2_msgs/msg/TFMessage"
 
 
 @dataclass(frozen=True, eq=False)
-class Recording:
-    """Time zero is the first joint state's."""
+class BagMotion:
+    """This is a robot's motion in a bag. Time zero is the first joint state's."""
 
     duration_s: float
     joints: dict[str, Series]
     signals: dict[str, Series]
-    # The link that is placed in the world, and the poses to compose for that, outermost first.
+    # This link is placed in the world by composing the poses of `base`, outermost first.
     base_link: str | None
     base: list[Series]
 
 
 def read_recording(
     bag: Bag, links: Collection[str], joint_states: str = "joint_states", odom: str | None = None
-) -> Recording:
-    """The base follows `odom`; or without that topic /tf; or else it stands at the origin."""
+) -> BagMotion:
+    """Read the motion. The base follows `odom`, or else /tf, or else stands at the origin."""
     bag.require(joint_states, JOINT_STATE)
     link_of = partial(_link_of, links, bag.namespace)
     placing = _topics_of_type(bag, _TRANSFORMS, ("tf", "tf_static"))
@@ -48,7 +48,7 @@ def read_recording(
         placing = [odom] if is_of_a_link else [odom, *placing]
     switches = _topics_of_type(bag, BOOL)
 
-    # Rows of the recording time, the stamp and the values.
+    # Each row holds the recording time, the stamp and the values.
     joints, signals, edges = (defaultdict[Any, list[Any]](list) for _ in range(3))
     clock_rows = []
     for name, time_ns, message in bag.messages(joint_states, *placing, *switches):
@@ -80,7 +80,7 @@ def read_recording(
         base_link, chain = _from_odometry(edges, odometry, link_of)
     else:
         base_link, chain = _from_transforms(edges, link_of)
-    return Recording(
+    return BagMotion(
         max(float(series.times[-1]) for series in positions.values()),
         positions,
         {name: timed(rows) for name, rows in signals.items()},
@@ -93,9 +93,9 @@ def read_recording(
     )
 
 
-def read_last_text(bag: Bag, *names: str) -> str | None:
-    """Return the last string on the first of these topics that the bag has."""
-    for name in names:
+def read_description(bag: Bag) -> str | None:
+    """Return the last URDF on the robot's `robot_description`, or else on the global one."""
+    for name in ("robot_description", "/robot_description"):
         if name in bag:
             bag.require(name, STRING)
             return {topic: message.data for topic, _, message in bag.messages(name)}.get(name)
@@ -113,10 +113,9 @@ def _topics_of_type(bag: Bag, message_type: str, or_global: Collection[str] = ()
     return [name for name in names if not name.startswith("/") or name[1:] in or_global]
 
 
-Edges = dict[
-    tuple[str | None, str], list[Any]
-]  # Rows by parent and child; odometry's parent is None.
-Chain = list[tuple[list[Any], bool]]  # Outermost first: an edge's rows, and whether it is reversed.
+Edges = dict[tuple[str | None, str], list[Any]]  # The keys are parent (None for odom) and child.
+# A chain has each edge's rows and whether it is reversed, outermost first.
+Chain = list[tuple[list[Any], bool]]
 
 
 def _link_of(links: Collection[str], namespace: str, frame: str | None) -> str | None:

@@ -1,4 +1,4 @@
-"""The cycle: a baked motion of named frames and signals, on which cables never push back."""
+"""A cycle is a known motion of named frames and signals, on which cables never push back."""
 
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -20,7 +20,7 @@ from ouro_common.schema import Name, array, parse
 
 PosePath = Callable[[Array], Array]
 _SWITCHES = {"on": 1, "yes": 1, "true": 1, "off": 0, "no": 0, "false": 0}
-_TOP_SPIN = 15.0  # rad/s
+_MAX_SPIN = 15.0  # A frame that turns at more rad/s may have jumped.
 _Times = Annotated[Array, array((-1,), "a list of seconds")]
 _Poses = Annotated[Array, array((-1, -1), "rows of x, y, z or x, y, z, qx, qy, qz, qw")]
 _Pairs = Annotated[Array, array((-1, 2), "a list of [time, value] pairs, or a value for each time")]
@@ -29,7 +29,7 @@ _Values = Annotated[Array, array((-1,), "a list of numbers")]
 
 @dataclass(frozen=True, eq=False)
 class SampledPoses:
-    """Dense samples give a smooth path, up to any jump; sparse ones, straight lines."""
+    """It joins dense samples by a smooth path, up to any jump, and sparse ones by lines."""
 
     times: Array
     poses: Array
@@ -45,11 +45,11 @@ class SampledPoses:
 
     @cached_property
     def jumps(self) -> Indices:
-        """The samples after which it jumps."""
+        """Return the samples after which it jumps."""
         moves = np.linalg.norm(np.diff(self.poses[:, :3], axis=0), axis=1)
         turns = angle_between(self.poses[:-1], self.poses[1:])
         return np.flatnonzero(
-            find_jumps(self.times, moves) | find_jumps(self.times, turns, _TOP_SPIN)
+            find_jumps(self.times, moves) | find_jumps(self.times, turns, _MAX_SPIN)
         )
 
     def first_jump(self, what: str) -> Jump | None:
@@ -73,7 +73,7 @@ class SampledPoses:
 
 
 class Cycle:
-    """The poses of named frames, and the states of named signals, over time.
+    """A cycle gives the poses of named frames, and the states of named signals, over time.
 
     Args:
         times: Rising, in seconds. The cycle's clock starts at the first.
@@ -112,16 +112,16 @@ class Cycle:
 
     @property
     def frames(self) -> tuple[str, ...]:
-        """The names of the frames."""
+        """Return the names of the frames."""
         return tuple(self._motions)
 
     @property
     def signals(self) -> tuple[str, ...]:
-        """The names of the signals."""
+        """Return the names of the signals."""
         return tuple(self._edges)
 
     def poses(self, frame: str, times: ArrayLike) -> Array:
-        """A frame's pose at each time. Past its last sample, a frame stands still.
+        """Return a frame's pose at each time. Past its last sample, a frame stands still.
 
         Args:
             frame: Its name.
@@ -133,7 +133,7 @@ class Cycle:
         return self._motions[frame](asked.reshape(-1)).reshape(*asked.shape, 7)
 
     def edges(self, signal: str) -> list[tuple[float, bool]]:
-        """Each time that a signal changes, and what to. Before the first, it is off.
+        """Return each time that a signal changes, and what to. Before the first, it is off.
 
         Args:
             signal: Its name.
@@ -149,7 +149,7 @@ def cycle_of_motions(
     duration_s: float,
     jumps: Mapping[str, Jump | None],
 ) -> Cycle:
-    """A cycle whose frames follow functions of time, with signals given as (time, value) pairs."""
+    """Return a cycle whose frames follow functions of time, with (time, value) signals."""
     cycle = Cycle([0.0], signals=signals)
     last_edge = max((time for name in cycle.signals for time, _ in cycle.edges(name)), default=0.0)
     cycle.duration_s = max(duration_s, last_edge)
@@ -158,7 +158,7 @@ def cycle_of_motions(
 
 
 def check_no_jump(cycle: Cycle, frames: Iterable[str | None], duration_s: float, key: str) -> None:
-    """Refuses to sweep a cable through a move that no robot makes."""
+    """Refuse to sweep a cable through a move that no robot makes."""
     jump = min(filter(None, (cycle._jumps.get(frame or "") for frame in frames)), default=None)
     if jump and jump.time_s < duration_s:
         raise SettingError(

@@ -1,4 +1,4 @@
-"""A joint trajectory as CSV: a column of times, and a column for each joint."""
+"""Read a joint trajectory from CSV: a column of times, and a column for each joint."""
 
 import csv
 import math
@@ -13,8 +13,8 @@ from ouro_common.errors import FileError
 from ouro_common.files import read_text
 from ouro_common.wording import listing, quoted
 
-MOST_BYTES = 100_000_000
-_MOST_TITLE_LINES = 50
+MAX_BYTES = 100_000_000
+_MAX_TITLE_LINES = 50
 _TIME_NAMES = ("time", "t", "time_from_start", "timestamp", "stamp", "seconds")
 _DEGREE = math.pi / 180
 _UNITS = {"s": 1, "ms": 1e-3, "rad": 1, "deg": _DEGREE, "°": _DEGREE, "m": 1, "mm": 1e-3}
@@ -24,15 +24,16 @@ _WITH_UNIT = re.compile(rf"(.+?)(?:\s*[(\[]|_)({'|'.join(_UNITS)})[)\]]?", re.IG
 def read_joint_table(
     path: Path, wanted: Collection[str], in_degrees: Collection[str] = ()
 ) -> dict[str, Series]:
-    """The `wanted` columns that it has, in SI units, on a clock that starts at its first row.
+    """Return the `wanted` columns that it has, in SI units, timed from its first row.
 
     A heading may name its unit, as in `elbow (deg)`. Without one, `in_degrees` are in degrees.
     """
-    lines = read_text(path, "joint trajectory", MOST_BYTES).split("\n")
+    lines = read_text(path, "joint trajectory", MAX_BYTES).split("\n")
     names = {name.casefold(): name for name in wanted} | dict.fromkeys(_TIME_NAMES, "")
     names |= {name: name for name in wanted}
     start, delimiter, headings = _find_header(path, lines, names)
-    columns: dict[str, tuple[int, float]] = {}  # By joint, and "" for the time: place and scale.
+    # It gives the place and scale of each joint's column, and under "" the time's.
+    columns: dict[str, tuple[int, float]] = {}
     for index, heading in enumerate(headings):
         name, unit = _split(heading, names)
         if name in columns:
@@ -66,8 +67,8 @@ def read_joint_table(
 
 
 def _find_header(path: Path, lines: list[str], names: dict[str, str]) -> tuple[int, str, list[str]]:
-    """The first line with a column of times: its index, its delimiter and its headings."""
-    for index, line in enumerate(lines[:_MOST_TITLE_LINES]):
+    """Return the index, delimiter and headings of the first line with a column of times."""
+    for index, line in enumerate(lines[:_MAX_TITLE_LINES]):
         delimiter = max(",;\t|", key=line.count)
         headings = _cells(line.lstrip("#% ").rstrip(f" {delimiter}"), delimiter)
         if len(headings) > 1 and any(_split(heading, names)[0] == "" for heading in headings):
@@ -82,7 +83,7 @@ def _cells(line: str, delimiter: str) -> list[str]:
 
 
 def _split(heading: str, names: dict[str, str]) -> tuple[str | None, float | None]:
-    """What a heading names, if it is wanted, and the size of its unit, if it has one."""
+    """Return what a heading names, if it is wanted, and the size of its unit, if it has one."""
 
     def named(text: str) -> str | None:
         return names.get(text, names.get(text.casefold()))
@@ -93,7 +94,7 @@ def _split(heading: str, names: dict[str, str]) -> tuple[str | None, float | Non
 
 
 def _number(cell: str, delimiter: str, path: Path, line: int) -> float:
-    """A blank is NaN. Where commas do not part the columns, a comma is a decimal point."""
+    """Read a cell, with NaN for a blank. Unless commas part columns, they are decimal points."""
     text = cell.replace("−", "-")
     try:
         value = float(text if delimiter == "," else text.replace(",", ".")) if text else math.nan

@@ -1,4 +1,4 @@
-"""A cycle written as keyframes, in a scene file."""
+"""Read a cycle that a scene file writes as keyframes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,21 +10,21 @@ from scipy.interpolate import CubicSpline
 from ouro_cable.lines import bracket
 from ouro_cable.motion.cycle import Cycle, PosePath, cycle_of_motions
 from ouro_cable.motion.sampling import Jump
-from ouro_cable.settings import NonNegative, Placement, shorthand
+from ouro_cable.settings import NonNegative, PoseSettings, shorthand
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
 from ouro_common.poses import IDENTITY, angle_between, blend, compose
 from ouro_common.rotations import from_rpy
 from ouro_common.schema import Name, Schema, one_of, parse
 
-MOST_PARENTS = 64
+MAX_PARENTS = 64
 
 
 Ease = Annotated[str, one_of("linear", "smooth", "spline")]
 
 
 def eased(key_times: Array, rows: Array, ease: str, times: Array) -> Array:
-    """A row for each time, from a row for each keyframe."""
+    """Interpolate a row for each time, from a row for each keyframe."""
     if ease == "spline" and len(key_times) > 1:
         return CubicSpline(key_times, rows, bc_type="clamped")(times.clip(*key_times[[0, -1]]))
     before, after, share = bracket(key_times, times)
@@ -36,7 +36,7 @@ def _smoothly(share: Array) -> Array:
     return share**2 * (3 - 2 * share)
 
 
-class _Keyframe(Placement):
+class _Keyframe(PoseSettings):
     time_s: NonNegative | None = None
 
 
@@ -54,7 +54,7 @@ _KeyedFrames = dict[Name, Annotated[_KeyedFrame, shorthand("keyframes")]]
 class _Keyframes:
     times: Array
     positions: Array
-    rotations: Array  # Quaternions; or roll, pitch and yaw in degrees, which may pass a turn.
+    rotations: Array  # These are quaternions, or roll, pitch and yaw in degrees.
     ease: str
     repeat: bool
 
@@ -95,12 +95,12 @@ def read_keyframes(frames: Any, signals: Any) -> Cycle:
             return own[name]
         if parent not in own:
             raise unknown("frame", parent, own, key)
-        if depth == MOST_PARENTS:
-            raise SettingError(key, f"the parents form a loop, or a chain of over {MOST_PARENTS}")
+        if depth == MAX_PARENTS:
+            raise SettingError(key, f"the parents form a loop, or a chain of over {MAX_PARENTS}")
         return _Carried(motion(parent, depth + 1), own[name])
 
     def jump(name: str) -> Jump | None:
-        """Where a frame, or one that carries it, repeats from another pose than it ended in."""
+        """Find where a frame, or its parent, repeats from another pose than it ended in."""
         frame, parent = own[name], written[name].parent
         jumps = [jump(parent)] if parent else []
         start, end = frame(frame.times[[0, -1]]) if frame.repeat else (IDENTITY, IDENTITY)
@@ -115,7 +115,7 @@ def read_keyframes(frames: Any, signals: Any) -> Cycle:
 
 
 def keyframe_times(written: Sequence[float | None], key: str) -> Array:
-    """Only the first keyframe may leave out its time, which is then zero."""
+    """Check the times of keyframes. Only the first may be left out, and is then zero."""
     if not written:
         raise SettingError(key, "needs at least one keyframe")
     times = [written[0] or 0.0]
@@ -128,7 +128,7 @@ def keyframe_times(written: Sequence[float | None], key: str) -> Array:
 
 
 def _fill_in(frame: _KeyedFrame, key: str) -> _Keyframes:
-    """What a keyframe leaves out stays as it was in the one before."""
+    """Fill in what each keyframe leaves out from the one before."""
     times = keyframe_times([keyframe.time_s for keyframe in frame.keyframes], key)
     by_angles = any(keyframe.rpy_deg is not None for keyframe in frame.keyframes)
     positions, rotations = [np.zeros(3)], [np.zeros(3) if by_angles else IDENTITY[3:]]

@@ -1,4 +1,4 @@
-"""A cycle with a frame for each link of a URDF, moved by a bag, a CSV file or keyframes."""
+"""Make a cycle with a frame for each link of a URDF, moved by a bag, a CSV file or keyframes."""
 
 import math
 from collections.abc import Collection
@@ -11,7 +11,7 @@ from pydantic import Field, PlainValidator, ValidationInfo, model_validator
 
 from ouro_bag.reader import open_bag
 from ouro_bag.series import Series
-from ouro_cable.motion.bag_motion import bag_files, read_last_text, read_recording
+from ouro_cable.motion.bag_motion import bag_files, read_description, read_recording
 from ouro_cable.motion.cycle import Cycle, cycle_of_motions
 from ouro_cable.motion.joint_table import read_joint_table
 from ouro_cable.motion.keyframes import Ease, eased, keyframe_times
@@ -24,7 +24,7 @@ from ouro_common.schema import Name, Number, Schema, parse
 from ouro_common.urdf import Joint, Urdf
 from ouro_common.wording import listing
 
-_WIDEST_RAD = 4.5 * math.pi  # A revolute joint that turns further is taken to be in degrees.
+_MAX_ANGLE_RAD = 4.5 * math.pi  # A revolute joint that turns further is taken to be in degrees.
 
 
 def _in_folder(written: Any, info: ValidationInfo) -> Path:
@@ -38,12 +38,12 @@ _Path = Annotated[Path, PlainValidator(_in_folder)]
 
 
 class RobotCycle(Schema):
-    """The keys of a `cycle` that moves a robot. Parse them with the scene's folder as context."""
+    """These keys of a `cycle` move a robot. Parse them with the scene's folder as context."""
 
     bag: _Path | None = None
     urdf: _Path | None = None
-    description: str = ""  # The text of a URDF, which takes the place of the file's or the bag's.
-    joints: Any = None  # A CSV file, or keyframes.
+    description: str = ""  # This text of a URDF takes the place of the file's or the bag's.
+    joints: Any = None  # It is a CSV file, or keyframes.
     degrees: bool = False
     ease: Ease = "smooth"
     namespace: Name | None = None
@@ -97,7 +97,7 @@ class RobotCycle(Schema):
         with open_bag(path, self.namespace, [self.joint_states]) as bag:
             if self.urdf or self.description:
                 urdf = self._read_urdf()
-            elif description := read_last_text(bag, "robot_description", "/robot_description"):
+            elif description := read_description(bag):
                 urdf = Urdf(description, f"robot_description in {bag.path}")
             else:
                 reason = f"is required, since {bag.path} has no robot_description"
@@ -128,7 +128,7 @@ class RobotCycle(Schema):
         return from_samples(urdf, samples, self.start_s), end_s
 
     def _from_keyframes(self, written: Any) -> tuple[RobotPath, float]:
-        """What a keyframe leaves out stays as it was, and starts at zero."""
+        """Read keyframes. What one leaves out stays as it was, and starts at zero."""
         urdf = self._read_urdf()
         joints = drivers(urdf)
         times, rows = [], [dict.fromkeys(joints, 0.0)]
@@ -151,7 +151,7 @@ def _eased_joint(key_times: Array, values: Array, ease: str, times: Array) -> Ar
 
 
 def _positions(keyframe: dict[str, Any], joints: Collection[str], key: str) -> dict[str, float]:
-    """Each by its joint's name, or all as a list of `positions` in the URDF's order."""
+    """Read a keyframe's joints by name, or as a list of `positions` in the URDF's order."""
     listed = parse(list[Number], keyframe.pop("positions", []), f"{key}.positions")
     if listed and len(listed) != len(joints):
         reason = f"needs {len(joints)} numbers, for {listing(joints, 12)}; not {len(listed)}"
@@ -162,7 +162,7 @@ def _positions(keyframe: dict[str, Any], joints: Collection[str], key: str) -> d
 
 
 def _check_radians(joint: Joint, values: Array) -> None:
-    if joint.kind == "revolute" and (widest := np.abs(values).max()) > _WIDEST_RAD:
+    if joint.kind == "revolute" and (widest := np.abs(values).max()) > _MAX_ANGLE_RAD:
         reason = f"turns {joint.name} to {widest:g} rad; if that is in degrees, add degrees: true"
         raise SettingError("cycle.joints", reason)
 

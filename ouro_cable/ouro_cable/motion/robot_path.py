@@ -1,4 +1,4 @@
-"""A robot's links over time. Joints are interpolated, not poses, so that links never part."""
+"""Place a robot's links over time. Joints are interpolated, not poses, so links never part."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ import numpy as np
 
 from ouro_bag.series import Series
 from ouro_cable.motion.cycle import SampledPoses
-from ouro_cable.motion.sampling import TOP_SPEED, Jump, find_jumps, smooth_curve
+from ouro_cable.motion.sampling import MAX_SPEED, Jump, find_jumps, smooth_curve
 from ouro_common.arrays import Array, Indices
 from ouro_common.messages import warn
 from ouro_common.poses import IDENTITY, compose, invert
@@ -15,15 +15,16 @@ from ouro_common.rotations import TURN, wrap
 from ouro_common.urdf import Joint, Urdf
 
 Curve = Callable[[Array], Array]
-_OVERSPEED, _FASTEST = 1.5, 15.0  # Over a joint's limit; and in rad/s, for a limit that is huge.
+_OVERSPEED = 1.5  # A joint may pass its URDF's speed limit by this factor.
+_MAX_JOINT_SPEED = 15.0  # This caps a limit that is huge, in rad/s.
 
 
 @dataclass(frozen=True, eq=False)
 class RobotPath:
     urdf: Urdf
     joints: Mapping[str, Curve]  # One that is left out stays at zero.
-    base_link: str | None = None  # The link that `base` places in the world.
-    base: Sequence[SampledPoses] = ()  # To compose, outermost first.
+    base_link: str | None = None  # `base` places this link in the world.
+    base: Sequence[SampledPoses] = ()  # They are composed outermost first.
     joint_jumps: Mapping[str, Jump] = field(default_factory=dict)
 
     def position(self, joint: str, times: Array) -> Array:
@@ -52,7 +53,7 @@ class RobotPath:
 
 
 def drivers(urdf: Urdf) -> dict[str, Joint]:
-    """By name, the joints that the moving ones follow: themselves, unless they mimic another."""
+    """Return by name the joints that the moving ones follow: themselves, or those they mimic."""
     by_name = {joint.name: joint for joint in urdf.joints.values()}
     return {j.driver: by_name.get(j.driver, j) for j in urdf.joints.values() if j.moves}
 
@@ -64,12 +65,12 @@ def from_samples(
     base_link: str | None = None,
     base: Sequence[Series] = (),
 ) -> RobotPath:
-    """The smooth motion behind the samples, on a clock that starts at `start_s` of theirs."""
+    """Return the smooth motion behind the samples, on a clock that starts at their `start_s`."""
     curves, jumps = {}, {}
     for name, joint in drivers(urdf).items():
         if name not in samples:
             continue
-        series = _mended(samples[name], joint)
+        series = _without_glitches(samples[name], joint)
         times, places = series.times - start_s, jumps_of(series, joint)
         piece = _piece_at_zero(times, places)
         curves[name] = smooth_curve(times[piece], series.values[piece])
@@ -87,7 +88,7 @@ def from_samples(
 
 
 def _piece_at_zero(times: Array, jumps: Indices) -> slice:
-    """The samples between two jumps that time zero is among."""
+    """Return the samples around time zero, from the jump before it to the jump after."""
     is_past = times[jumps + 1] <= 0
     return slice(
         int(jumps[is_past].max(initial=-1)) + 1,
@@ -96,12 +97,12 @@ def _piece_at_zero(times: Array, jumps: Indices) -> slice:
 
 
 def jumps_of(series: Series, joint: Joint) -> Indices:
-    top_speed = min(max(_OVERSPEED * (joint.max_velocity or 0.0), TOP_SPEED), _FASTEST)
-    return np.flatnonzero(find_jumps(series.times, np.abs(np.diff(series.values)), top_speed))
+    max_speed = min(max(_OVERSPEED * (joint.max_velocity or 0.0), MAX_SPEED), _MAX_JOINT_SPEED)
+    return np.flatnonzero(find_jumps(series.times, np.abs(np.diff(series.values)), max_speed))
 
 
-def _mended(series: Series, joint: Joint) -> Series:
-    """Without jumps of a whole turn, and without single samples that are far from the rest."""
+def _without_glitches(series: Series, joint: Joint) -> Series:
+    """Unwrap jumps of a whole turn, and drop single samples that are far from the rest."""
     if joint.kind != "prismatic":
         moves, turns, at = np.diff(series.values), np.zeros(len(series)), jumps_of(series, joint)
         turns[at + 1] = (moves[at] - wrap(moves[at])) * (np.abs(wrap(moves[at])) < TURN / 8)

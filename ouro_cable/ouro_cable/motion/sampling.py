@@ -1,4 +1,4 @@
-"""The smooth motion behind samples, so that loads depend on neither their rate nor their noise.
+"""Find the smooth motion behind samples, so that loads depend on neither rate nor noise.
 
 Straight lines between samples would jerk a cable at each one, and a curve through every sample
 would turn a stamp's jitter into force. So samples are fitted by a penalised spline, with the
@@ -17,28 +17,30 @@ from scipy.ndimage import median_filter
 from ouro_common.arrays import Array, Flags
 
 WAYPOINT_S = 0.099  # Samples this far apart are waypoints, which a curve must not overshoot.
-_FEWEST = 8
-_GAP = 5.0  # In usual intervals. Across a longer gap the motion runs straight.
+_MIN_SAMPLES = 8
+_GAP = 5.0  # Across a gap of so many usual intervals, the motion runs straight.
 _CUTOFFS_HZ = (5.0, 8.0, 12.0, 20.0, 35.0, 60.0)
-_HARMLESS = 0.02  # Noise that gives less acceleration than this, in m/s² or rad/s², is left in.
-_NOISE_RMS, _NOISE_PEAK = 1.3, 2.0  # How far a fit may miss the samples, over their noise.
-# A jump is faster than the joint can go, this many times as fast as the motion around it, and
-# takes this acceleration, in m/s² or rad/s².
-_SUDDEN, _IMPOSSIBLE = 4.0, 200.0
-TOP_SPEED = 5.0  # In m/s or rad/s, where nothing says otherwise.
+_NOISE_ACCELERATION = (
+    0.02  # Noise that gives less acceleration than this, in m/s² or rad/s², is left in.
+)
+_NOISE_RMS = 1.3  # A fit may miss the samples by these multiples of their noise.
+_NOISE_PEAK = 2.0
+_JUMP_SPEED_RATIO = 4.0  # A jump is this many times as fast as the motion around it.
+_JUMP_ACCELERATION = 200.0  # It also takes this many m/s² or rad/s².
+MAX_SPEED = 5.0  # It also passes this many m/s or rad/s, unless a limit says otherwise.
 
 
 class Jump(NamedTuple):
-    time_s: float  # Of the last sample before it.
+    time_s: float  # This is the time of the last sample before it.
     reason: str
 
 
 def smooth_curve(times: Array, values: Array) -> Callable[[Array], Array]:
-    """One value over time, which is level beyond the samples. Their times must rise."""
+    """Return a curve that is level beyond the samples, whose times must rise."""
     if len(times) == 1 or not np.ptp(values):
         return lambda asked: np.full(np.shape(asked), values[0])
     interval_s = float(np.median(np.diff(times)))
-    if len(times) < _FEWEST or interval_s > WAYPOINT_S:
+    if len(times) < _MIN_SAMPLES or interval_s > WAYPOINT_S:
         curve = PchipInterpolator(times, values)
     else:
         curve = _fit(*_fill_gaps(times, values, interval_s), interval_s)
@@ -46,22 +48,24 @@ def smooth_curve(times: Array, values: Array) -> Callable[[Array], Array]:
 
 
 def is_sampled(times: Array) -> bool:
-    """Whether they are dense enough to be samples of a smooth motion, and not its waypoints."""
-    return len(times) >= _FEWEST and bool(np.median(np.diff(times)) <= WAYPOINT_S)
+    """Say whether times are dense enough to be samples of a smooth motion, and not waypoints."""
+    return len(times) >= _MIN_SAMPLES and bool(np.median(np.diff(times)) <= WAYPOINT_S)
 
 
-def find_jumps(times: Array, distances: Array, top_speed: float = TOP_SPEED) -> Flags:
-    """For each move from a sample to the next, whether no robot could have made it."""
+def find_jumps(times: Array, distances: Array, max_speed: float = MAX_SPEED) -> Flags:
+    """Flag each move from a sample to the next that no robot could have made."""
     if len(distances) == 0:
         return np.zeros(0, bool)
     intervals = np.maximum(np.diff(times), np.median(np.diff(times)))  # Stamps come in bursts.
     speeds = distances / intervals
     around = median_filter(speeds, 7, mode="mirror") if len(speeds) > 2 else 0.0
-    return (speeds > np.maximum(top_speed, _SUDDEN * around)) & (speeds > _IMPOSSIBLE * intervals)
+    return (speeds > np.maximum(max_speed, _JUMP_SPEED_RATIO * around)) & (
+        speeds > _JUMP_ACCELERATION * intervals
+    )
 
 
 def _fill_gaps(times: Array, values: Array, interval_s: float) -> tuple[Array, Array]:
-    """A robot that publishes only while it moves leaves gaps, in which a spline would swing."""
+    """Fill the gaps of a robot that publishes only while it moves, where a spline would swing."""
     gaps = np.flatnonzero(np.diff(times) > _GAP * interval_s)
     if len(gaps) == 0:
         return times, values
@@ -74,7 +78,7 @@ def _fill_gaps(times: Array, values: Array, interval_s: float) -> tuple[Array, A
 
 
 def _noise(times: Array, values: Array) -> Array:
-    """How far each five samples are from a cubic, scaled to the noise of a single one."""
+    """Return how far each five samples are from a cubic, scaled to the noise of a single one."""
     windows = [slice(k, len(times) - 4 + k) for k in range(5)]
     weights = np.array(
         [1 / np.prod([times[a] - times[b] for b in windows if b is not a], axis=0) for a in windows]
@@ -84,11 +88,12 @@ def _noise(times: Array, values: Array) -> Array:
 
 
 def _fit(times: Array, values: Array, interval_s: float) -> Callable[[Array], Array]:
+    """Fit the spline f that minimises Σ (f(tᵢ) − yᵢ)² + ∫ f‴² dt / (interval (2π cutoff)⁶)."""
     noise = _noise(times, values)
     noise_rms = np.sqrt(np.mean(noise**2))
-    if 6 * noise_rms < _HARMLESS * np.quantile(np.diff(times), 0.01) ** 2:
+    if 6 * noise_rms < _NOISE_ACCELERATION * np.quantile(np.diff(times), 0.01) ** 2:
         return CubicSpline(times, values)
-    # A knot at each sample, or at every few if they are dense.
+    # There is a knot at each sample, or at every few if they are dense.
     inner = np.unique(np.r_[times[: -1 : max(round(0.004 / interval_s), 1)], times[-1]])
     steps = np.diff(inner)
     inner = inner[np.r_[True, steps[:-1] > 0.3 * np.median(steps), True]]
@@ -117,5 +122,5 @@ def _fit(times: Array, values: Array, interval_s: float) -> Callable[[Array], Ar
 
 
 def _bands(matrix: sparse.spmatrix) -> Array:
-    """The upper bands of a symmetric matrix, as `solveh_banded` takes them."""
+    """Return the upper bands of a symmetric matrix, as `solveh_banded` takes them."""
     return np.array([np.r_[np.zeros(k), matrix.diagonal(k)] for k in (3, 2, 1, 0)])

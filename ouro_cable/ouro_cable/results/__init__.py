@@ -1,1 +1,1 @@
-"""What cables did: their tracks, and the files and colours that show them."""
+"""These modules hold what cables did, and the files and colours that show it."""

@@ -1,4 +1,4 @@
-"""What a track comes to: each span's extremes and each holder's loads, against the limits."""
+"""Find each span's extremes and each holder's loads in a track, and judge them by its limits."""
 
 import math
 from dataclasses import dataclass
@@ -9,17 +9,22 @@ import numpy as np
 from ouro_cable.results.track import CableSpan, Track
 from ouro_common.arrays import Array
 
-BEND, TENSION, TWIST, TWIST_RATE = "bend radius", "tension", "twist", "twist rate"
-FORCE, MOMENT, RUB = "force", "moment", "rub"
-_STRAIGHT = 1e-9  # 1/m
+BEND = "bend radius"
+TENSION = "tension"
+TWIST = "twist"
+TWIST_RATE = "twist rate"
+FORCE = "force"
+MOMENT = "moment"
+RUB = "rub"
+_STRAIGHT = 1e-9  # A curvature under this, in 1/m, counts as none.
 _COARSE_RAD = 0.3
-_IMPACT = 20.0  # A press of so many times a span's usual one is a blow.
+_IMPACT_RATIO = 20.0  # A press of so many times a span's usual one is a blow.
 _OVERSTRETCHED = "overstretched"
 
 
 @dataclass(frozen=True)
 class Extreme:
-    """The worst value of one quantity, on one span or holder.
+    """An extreme is the worst value of one quantity, on one span or holder.
 
     Attributes:
         part: The name of the span or the holder.
@@ -48,19 +53,19 @@ class Extreme:
 
     @property
     def margin(self) -> float | None:
-        """The share of its limit that is to spare: 1 with no load, and below 0 when broken."""
+        """Return the share of its limit that is to spare: 1 with no load, and below 0 if broken."""
         if self.limit is None:
             return None
         return 1 - (self.limit / self.value if self.quantity == BEND else self.value / self.limit)
 
     @property
     def is_broken(self) -> bool:
-        """Whether it is past its limit."""
+        """Say whether it is past its limit."""
         return self.margin is not None and not self.margin >= 0
 
 
 def extremes(track: Track) -> list[Extreme]:
-    """Every span's bend, tension, twist and rubs, and then every holder's force and moment.
+    """List every span's bend, tension, twist and rubs, then every holder's force and moment.
 
     Args:
         track: One cable's track. It holds the instant of each extreme.
@@ -109,7 +114,7 @@ def extremes(track: Track) -> list[Extreme]:
 
 
 def readings_over_time(track: Track, span: CableSpan) -> dict[str, Array]:
-    """In each frame: a span's greatest curvature, tension and twist rate, and its whole twist."""
+    """Return a span's greatest curvature, tension and twist rate, and its twist, by frame."""
     nodes = slice(span.first, span.last + 1)
     readings = {
         BEND: track.curvature[:, nodes].max(axis=1),
@@ -124,7 +129,7 @@ def readings_over_time(track: Track, span: CableSpan) -> dict[str, Array]:
 
 
 def _own_tensions(track: Track, span: CableSpan, frames: slice) -> tuple[Any, Any]:
-    """At the span's first node, at the tightest within it, and at its last; and those nodes.
+    """Return the tensions at a span's first, tightest and last nodes, and those nodes.
 
     A node that two spans share shows the greater of their tensions, so counts only for that one.
     """
@@ -142,7 +147,7 @@ def _own_tensions(track: Track, span: CableSpan, frames: slice) -> tuple[Any, An
 
 
 def _coarse(track: Track, frame: int, node: int) -> str:
-    """A doubt for an adaptive cable's bend, if the joints around it are too far apart."""
+    """Return a doubt for an adaptive cable's bend, if the joints around it are too far apart."""
     if track.active is None:
         return ""
     joints = np.flatnonzero(track.active[frame])
@@ -155,13 +160,13 @@ def _coarse(track: Track, frame: int, node: int) -> str:
 
 
 def _struck(track: Track, span: CableSpan) -> str:
-    """A doubt for the bend of a span that hits a body, since a blow's kink is so brief."""
+    """Return a doubt for the bend of a span that hits a body, since a blow's kink is so brief."""
     hardest = max((rub.force_n for rub in track.rubs if rub.span == span.name), default=0.0)
     if not hardest:
         return ""
     presses = track.contact_force[:, span.first : span.last + 1].sum(axis=1)
     usual = np.median(presses[presses > 0]) if presses.any() else 0.0
-    return "it strikes a body, and may kink tighter then" if hardest > _IMPACT * usual else ""
+    return "it strikes a body, and may kink tighter then" if hardest > _IMPACT_RATIO * usual else ""
 
 
 def _node(track: Track, span: CableSpan, quantity: str, frame: int) -> int:

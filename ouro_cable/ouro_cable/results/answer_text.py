@@ -1,4 +1,4 @@
-"""A cable's extremes in words, as a table, and as JSON."""
+"""Put a cable's extremes into words, a table and JSON."""
 
 import math
 from typing import Any
@@ -36,12 +36,13 @@ _KEYS = {
     FORCE: "force_max_n",
     MOMENT: "moment_max_nm",
 }
-_NEGLIGIBLE = {TWIST: 0.5, TWIST_RATE: math.inf, MOMENT: 1e-6}  # Unless it has a limit.
+# A smaller value is shown only if it has a limit.
+_NEGLIGIBLE = {TWIST: 0.5, TWIST_RATE: math.inf, MOMENT: 1e-6}
 _HEADER = ("Part", "What", "Worst", "Limit", "When", "Along", "")
 
 
 def amount(value: float, unit: str) -> str:
-    """To three figures or the nearest whole, and never with an exponent: 3991 N, 27.4 mm."""
+    """Write three figures or the nearest whole, never with an exponent: 3991 N, 27.4 mm."""
     if not math.isfinite(value):
         return "straight" if unit == "m" else "-"
     if unit == "m" and abs(value) < 1:
@@ -78,7 +79,7 @@ def describe(event: Event) -> str:
 
 
 def problems(tracks: Tracks) -> list[str]:
-    """Each failure, each warning and each broken limit, as a sentence."""
+    """Return a sentence for each failure, each warning and each broken limit."""
     found = list(tracks.failures.values())
     for track in tracks.values():
         found += track.warnings + broken_limits(track, extremes(track))
@@ -86,7 +87,7 @@ def problems(tracks: Tracks) -> list[str]:
 
 
 def table(track: Track) -> list[list[str]]:
-    """Rows of text under a header."""
+    """Return rows of text under a header."""
     rows, part = [list(_HEADER)], ""
     for extreme in worth_showing(extremes(track)):
         rows.append(
@@ -128,7 +129,7 @@ def broken_limits(track: Track, found: list[Extreme]) -> list[str]:
 
 
 def figures(track: Track) -> dict[str, Any]:
-    """In SI units unless a key says otherwise, with null for what has no value."""
+    """Return the answer in SI units unless a key says otherwise, with None for no value."""
     found = extremes(track)
     frame, node = np.unravel_index(track.curvature.argmax(), track.curvature.shape)
     curvature, twisted = float(track.curvature[frame, node]), int(abs(track.twist_deg).argmax())
@@ -172,7 +173,7 @@ def figures(track: Track) -> dict[str, Any]:
 
 
 def _stem(key: str) -> str:
-    """A key without its unit: `tension_max` of `tension_max_n`."""
+    """Return a key without its unit: `tension_max` of `tension_max_n`."""
     return key[: max(key.find("_max"), key.find("_min")) + 4]
 
 

@@ -1,4 +1,4 @@
-"""What one cable did over time."""
+"""A track records what one cable did over time."""
 
 import itertools
 from collections.abc import Iterable
@@ -18,7 +18,7 @@ Readings = NDArray[np.float32]
 
 @dataclass(frozen=True)
 class Event:
-    """A `grasp` or `release` by a gripper, or an `overstretch` and the `slack` that ends it."""
+    """An event is a gripper's `grasp` or `release`, or an `overstretch` or the `slack` after it."""
 
     kind: str
     source_time_s: float
@@ -26,21 +26,21 @@ class Event:
     holder: str | None = None
     node: int | None = None
     arc_length_m: float | None = None
-    local_anchor: tuple[float, float, float] | None = None  # The held point, in the link's frame.
-    strain: float | None = None  # The worst of an overstretch.
-    span: str | None = None  # Where that is.
+    local_anchor: tuple[float, float, float] | None = None  # It is in the link's frame.
+    strain: float | None = None  # This is the worst of an overstretch.
+    span: str | None = None  # The overstretch is in this span.
 
 
 class CableSpan(NamedTuple):
-    """The free cable from one holder to the next, or to an end."""
+    """A span is the free cable from one holder to the next or to an end, between two nodes."""
 
     name: str
-    first: int  # Nodes.
+    first: int
     last: int
 
 
 def spans_between(holders: Iterable[tuple[str, int, int]], nodes: int) -> list[CableSpan]:
-    """From each holder's name, first node and last node."""
+    """Return the spans, from each holder's name, first node and last node."""
     stops = [("Start", 0, 0), *sorted(holders, key=lambda held: held[1]), ("End", nodes - 1, 0)]
     pairs = itertools.pairwise(stops)
     return [CableSpan(f"{a} to {b}", i, j) for (a, _, i), (b, j, _) in pairs if i < j]
@@ -48,7 +48,7 @@ def spans_between(holders: Iterable[tuple[str, int, int]], nodes: int) -> list[C
 
 @dataclass(frozen=True)
 class Limits:
-    """What a cable can bear, in the units of each name. None is no limit."""
+    """These say what a cable can bear, in the units of each name. None is no limit."""
 
     min_bend_radius_m: float | None = None
     max_tension_n: float | None = None
@@ -59,12 +59,12 @@ class Limits:
 
 @dataclass(frozen=True)
 class Rub:
-    """A span's contact with a body. The time and the place are those of its hardest press."""
+    """A rub is a span's contact with a body, with the time and place of its hardest press."""
 
     span: str
     body: str
-    seconds: float  # In contact, in all.
-    slid_m: float | None  # None for a static cable.
+    seconds: float  # It was in contact for this long in all.
+    slid_m: float | None  # It is None for a static cable.
     force_n: float
     time_s: float
     node: int
@@ -72,16 +72,16 @@ class Rub:
 
 @dataclass(frozen=True)
 class Jolt:
-    """A peak that came and went within a few steps, so its size is unknown."""
+    """A jolt is a peak that came and went within a few steps, so its size is unknown."""
 
-    part: str  # The span whose tension it is, or the holder whose force.
+    part: str  # It names a span for a tension, or a holder for a force.
     time_s: float
-    is_snap: bool  # A tension far above the cable's usual forces.
+    is_snap: bool  # A snap is a tension far above the cable's usual forces.
 
 
 @dataclass(frozen=True, eq=False)
 class HolderTrack:
-    """A `pin`, `gripper` or `anchor`, and the load that the cable puts on it, in world axes."""
+    """It gives the load that the cable puts on a `pin`, `gripper` or `anchor`, in world axes."""
 
     name: str
     kind: str
@@ -102,7 +102,7 @@ class ConnectorTrack:
 
 @dataclass(frozen=True, eq=False)
 class Track:
-    """Frames of one cable. Between them, blend linearly.
+    """A track holds the frames of one cable. Between them, blend linearly.
 
     Attributes:
         name: The cable's name.
@@ -148,13 +148,13 @@ class Track:
 
     @property
     def spans(self) -> list[CableSpan]:
-        """The stretches of free cable between holders: each a name, a first node and a last."""
+        """Return the free cable between holders, each as a name, a first node and a last."""
         held = ((holder.name, holder.nodes[0], holder.nodes[-1]) for holder in self.holders)
         return spans_between(held, len(self.arc_lengths))
 
     @property
     def warnings(self) -> list[str]:
-        """A sentence for each overstretch or snap that leaves the tension meaningless."""
+        """Return a sentence for each overstretch or snap that leaves the tension meaningless."""
         pulled = [event for event in self.events if event.strain is not None]
         sentences = [
             f"cable {self.name!r} is pulled past its length at {event.applied_time_s:.3f} s, by up "
@@ -170,7 +170,7 @@ class Track:
         ]
 
     def points_at(self, time_s: float) -> Array:
-        """Where each node is, in metres.
+        """Return where each node is, in metres.
 
         Args:
             time_s: In seconds.
@@ -179,7 +179,7 @@ class Track:
         return (1 - share) * self.points[before] + share * self.points[after]
 
     def connector_poses_at(self, time_s: float) -> list[Array]:
-        """The pose of each connector: x, y, z in metres, and qx, qy, qz, qw.
+        """Return the pose of each connector: x, y, z in metres, and qx, qy, qz, qw.
 
         Args:
             time_s: In seconds.
@@ -188,7 +188,7 @@ class Track:
         return [blend(c.poses[before], c.poses[after], share) for c in self.connectors]
 
     def frame_at(self, time_s: float) -> int:
-        """The last frame at or before a time, which has the holders and joints of that time.
+        """Return the last frame at or before a time, which has that time's holders and joints.
 
         Args:
             time_s: In seconds.

@@ -1,4 +1,4 @@
-"""The result of a replay: every cable's track, and the bodies that moved with them."""
+"""Save and load the result of a replay: every cable's track, and the bodies around them."""
 
 import dataclasses
 import json
@@ -34,7 +34,7 @@ class _NoSuchCableError(OuroError, KeyError):
 
 @dataclass(frozen=True, eq=False)
 class Tracks(Mapping[str, Track]):
-    """A mapping from each cable's name to its track, which stands alone once saved.
+    """It maps each cable's name to its track, and needs no scene once it is saved.
 
     Attributes:
         cables: The tracks, by name.
@@ -70,7 +70,7 @@ class Tracks(Mapping[str, Track]):
         return len(self.cables)
 
     def body_poses(self, body: Body, times: Array | float) -> Array:
-        """A body's pose in the world at each time: x, y, z in metres, and qx, qy, qz, qw.
+        """Return a body's world pose at each time: x, y, z in metres, and qx, qy, qz, qw.
 
         Args:
             body: One of `bodies`.
@@ -110,10 +110,11 @@ class Tracks(Mapping[str, Track]):
         Args:
             path: The .npz file.
         """
-        arrays = read_arrays(Path(path), "cable tracks")
+        path = Path(path)
+        arrays = read_arrays(path, "cable tracks")
         try:
             header = {"warnings": ()} | json.loads(str(arrays[HEADER]))
-            check_version(header["version"], VERSION, Path(path), "file of tracks")
+            check_version(header["version"], VERSION, path, "file of tracks")
             poses = arrays["frame_poses"]
             times = np.linspace(0, header["duration_s"], poses.shape[1] if len(poses) else 1)
             return cls(
@@ -163,7 +164,7 @@ _PLAIN_FIELDS = ("failures", "duration_s", "solve_seconds", "floors", "surface_z
 
 
 def _pack(part: Any, prefix: str | None, arrays: dict[str, Any]) -> dict[str, Any]:
-    """A dataclass as JSON, except that its arrays go into `arrays` if there is a prefix."""
+    """Return a dataclass as JSON, but put its arrays into `arrays` if there is a prefix."""
     entry: dict[str, Any] = {}
     for field in dataclasses.fields(part):
         name, value = field.name, getattr(part, field.name)

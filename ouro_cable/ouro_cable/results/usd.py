@@ -1,4 +1,4 @@
-"""Exporting tracks to USD, as tubes whose points are sampled in time."""
+"""Export tracks to USD, as tubes whose points are sampled in time."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,7 +21,7 @@ TIME_CODES_PER_SECOND = 60
 def export_usd(
     path: Path, tracks: Iterable[Track], bodies: Iterable[tuple[Body, Array]], duration_s: float
 ) -> None:
-    """Each body comes with its poses, at even times from zero to `duration_s`."""
+    """Write the stage. Each body comes with its poses, at even times up to `duration_s`."""
     stage = Usd.Stage.CreateInMemory()
     UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
     UsdGeom.SetStageMetersPerUnit(stage, 1.0)
@@ -81,7 +81,7 @@ def _add_tube(stage: Any, track: Track) -> None:
 
 
 def _ring_frames(centres: Array, earlier: Array | None) -> Array:
-    """Each ring turns as little as it can from the frame before, so blending never pinches it."""
+    """Turn each ring as little as possible from the last frame, so blending never pinches it."""
     tangents = np.gradient(centres, axis=0)
     tangents /= np.linalg.norm(tangents, axis=1, keepdims=True) + 1e-300
     frames = untwisted_frames(tangents)

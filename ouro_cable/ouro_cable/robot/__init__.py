@@ -1,1 +1,1 @@
-"""Ouro's own wiring. The rest of this package knows nothing of Ouro."""
+"""These modules model Ouro's own wiring. The general cable tool knows nothing of Ouro."""

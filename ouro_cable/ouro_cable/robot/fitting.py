@@ -1,4 +1,4 @@
-"""Fitting a span of wire to the robot, and measuring its bends, pull and pinches."""
+"""Fit a span of wire to the robot, and measure its bends, pull and pinches."""
 
 import math
 from functools import cache
@@ -25,12 +25,13 @@ from ouro_description.body import GRAVITY, JOINT_AXIS, PITCH
 SPACING_M = 0.002
 # A wire is taut once its tension straightens any bend within this length, the root of EI / T.
 TAUT_LENGTH_M = 0.004
-_HELD_M = 0.001  # Of wire inside each tie, which holds its direction.
-_BOW = 0.04  # Of the laid line's length: enough that it buckles away from the link, not into it.
-_CLOSING_M = 0.001  # How far the links close up at a time.
-_NUDGE = 0.3 * GRAVITY  # Sideways, so that a loop that would fall over is not left balanced.
+_HELD_M = 0.001  # Each tie holds this much wire, which fixes its direction.
+_BOW = 0.04  # A bow of this share of its length makes a wire buckle away from the link.
+_CLOSING_M = 0.001  # The links close up by this much at a time.
+_NUDGE = 0.3 * GRAVITY  # This sideways gravity keeps a loop that would fall over from balancing.
 _OPPOSED = -0.5  # Two contacts pinch when the cosine between their normals is below this.
-_WALL_M, _PLAY = 0.01, 0.05  # Half its thickness; and its gap from the wire, in diameters.
+_WALL_M = 0.01  # This is half the thickness of the walls beside a ribbon.
+_WALL_GAP_DIAMETERS = 0.05
 _FRAMES = (*LINKS, FLOOR)
 _SLAB = Body("the floor", Shape("Cuboid", np.full(3, 0.5)), FLOOR, np.r_[0, 0, -0.5, IDENTITY[3:]])
 
@@ -41,7 +42,7 @@ class Pinch(NamedTuple):
 
 
 class FittedSpan:
-    """A span on the flat robot. It is solved in its rear link's frame: see `seen_from`.
+    """This is a span on the flat robot. It is solved in its rear link's frame.
 
     It is fitted as a builder would: laid nearly straight between links that are held apart, which
     then close up. The loop that forms is therefore clear of every part, whatever the route.
@@ -77,7 +78,8 @@ class FittedSpan:
             self._drag_to(_held_apart(span, gap))
         self.rest_at(_held_apart(span, 0.0))
         hinges = (self.points[:, 0] / PITCH).round().astype(int) + span.rear.link - 1
-        self.node_joints = hinges.clip(span.joints[0], span.joints[-1])  # The nearest to each.
+        # Each node belongs to the nearest joint.
+        self.node_joints = hinges.clip(span.joints[0], span.joints[-1])
 
     @property
     def points(self) -> Array:
@@ -103,7 +105,7 @@ class FittedSpan:
         return bool(tension * TAUT_LENGTH_M**2 > self.span.gauge.rigidity_nm2)
 
     def pinch(self) -> Pinch | None:
-        """A place that two parts press on from opposite sides."""
+        """Return a place that two parts press on from opposite sides, if there is one."""
         contacts = self._contacts()
         if len(contacts) < 2:
             return None
@@ -117,7 +119,7 @@ class FittedSpan:
         return Pinch(int(nodes[pairs[0, 0]]), (first, second))
 
     def torques(self) -> Array:
-        """What the servo of each joint crossed gives to hold the wire, if it has no friction."""
+        """Return the torque that each crossed joint needs to hold the wire, without friction."""
         stepper, holds, contacts = self.solver.stepper, self.solver.rod.holds, self._contacts()
         rows = np.array(self._rows)
         links = rows[
@@ -145,8 +147,8 @@ class FittedSpan:
 
 
 def _walls(span: Span) -> list[dict[str, Any]]:
-    """The solver's rod is round, so a ribbon is kept in its plane by a smooth wall on each side."""
-    offset = _WALL_M + (0.5 + _PLAY) * span.gauge.diameter_m
+    """Return a smooth wall for each side of a ribbon, which keeps the round rod in its plane."""
+    offset = _WALL_M + (0.5 + _WALL_GAP_DIAMETERS) * span.gauge.diameter_m
     return [
         {"shape": {"Cuboid": [1, _WALL_M, 1]}, "pose": [0, span.rear.point[1] + side * offset, 0]}
         for side in (-1, 1)
@@ -165,7 +167,7 @@ def _flat_from(link: int) -> Array:
 
 
 def _laid_line(span: Span, name: str) -> tuple[Array, float]:
-    """A gentle curve of the wire's length, and how far the links must part for it to fit."""
+    """Return a gentle curve of the wire's length, and how far the links must part for it."""
     flat = _flat_from(span.rear.link)
     ends = np.array(
         [to_world(flat[end.link], np.array(end.point)) for end in (span.rear, span.front)]

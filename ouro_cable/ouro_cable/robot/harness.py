@@ -1,4 +1,4 @@
-"""The harness file: which wires cross which joints, and where they are tied."""
+"""Read the harness file, which says which wires cross which joints and where they are tied."""
 
 import itertools
 import os
@@ -12,13 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ouro_cable.robot.links import LINKS
 from ouro_cable.scene.adaptivity import Adaptive
-from ouro_cable.settings import (
-    Direction,
-    Version,
-    check_unique,
-    pick,
-    printable,
-)
+from ouro_cable.settings import Direction, Version, check_unique, pick, printable
 from ouro_common.arrays import Array
 from ouro_common.documents import check_version, read_yaml
 from ouro_common.errors import SettingError, in_file
@@ -29,10 +23,10 @@ from ouro_description.design import PUBLISHED, Design
 
 VERSION = 1
 SHIPPED = Path(__file__).with_name("harness.yaml")
-MOST_WIRES = 100
+MAX_WIRES = 100
 _MM = 1e-3
-_FARTHEST_TIE_MM = 100
-_USUAL_SLACK_MM = 15
+_MAX_TIE_MM = 100
+_DEFAULT_SLACK_MM = 15
 
 _Triple = tuple[float, float, float]
 
@@ -47,7 +41,7 @@ class Gauge(Schema):
         return self.diameter_mm * _MM
 
     def material(self) -> dict[str, Any]:
-        """As the keys of a scene's cable."""
+        """Return the gauge as the keys of a scene's cable."""
         return {
             "radius_m": self.diameter_m / 2,
             "density_kg_m": self.mass_g_m / 1000,
@@ -58,7 +52,7 @@ class Gauge(Schema):
 
 @dataclass(frozen=True)
 class End:
-    """Where a wire comes free of a tie, in its link's frame, and the way that it comes out."""
+    """A wire comes free of a tie at this point of its link, heading `outward`."""
 
     link: int
     point: _Triple
@@ -67,30 +61,30 @@ class End:
 
 @dataclass(frozen=True)
 class Span:
-    """The free wire between two ties. Equal spans behave alike, and are solved once."""
+    """A span is the free wire between two ties. Equal spans behave alike, and are solved once."""
 
     design: Design
     gauge: Gauge
     rear: End
     front: End
-    slack_m: float  # In all.
-    is_ribbon: bool = False  # Too wide to fall sideways, as a round wire's loop does.
+    slack_m: float  # It is summed over the joints.
+    is_ribbon: bool = False  # A ribbon is too wide to fall sideways, as a round wire's loop does.
 
     @property
     def joints(self) -> range:
-        """Their indices: 0 is j1."""
+        """Return the indices of the joints that it crosses, where 0 is j1."""
         return range(self.rear.link, self.front.link)
 
 
 @dataclass(frozen=True)
 class Wire:
     name: str
-    count: int  # Of like wires side by side.
+    count: int  # So many like wires run side by side.
     spans: tuple[Span, ...]
 
 
 def _by_joint(slack_mm: Any) -> dict[str, float]:
-    """From one number for every joint, or a mapping such as {j4: 20}."""
+    """Read one slack for every joint, or a mapping such as {j4: 20}."""
     written = slack_mm if isinstance(slack_mm, Mapping) else dict.fromkeys(JOINT_NAMES, slack_mm)
     return {pick("joint", str(j), JOINT_NAMES): parse(_Slack, mm) for j, mm in written.items()}
 
@@ -105,18 +99,18 @@ class _Place(Schema):
 
     @model_validator(mode="after")
     def _is_on_the_link(self) -> Self:
-        if np.abs(self.at_mm).max() > _FARTHEST_TIE_MM:
-            reason = f"must be within {_FARTHEST_TIE_MM} mm of its link's rear hinge"
+        if np.abs(self.at_mm).max() > _MAX_TIE_MM:
+            reason = f"must be within {_MAX_TIE_MM} mm of its link's rear hinge"
             raise SettingError("at_mm", reason)
         return self
 
 
 class _Tie(_Place):
-    length_mm: Annotated[float, number(0, _FARTHEST_TIE_MM)] = 0.0
+    length_mm: Annotated[float, number(0, _MAX_TIE_MM)] = 0.0
     heading: Direction | None = None
 
     def end(self, way: int, side: int) -> End:
-        """`side` is 1 where the wire leaves the tie, and -1 where it arrives."""
+        """Return the end where the wire leaves the tie (`side` 1), or where it arrives (-1)."""
         outward = side * (np.array([way, 0.0, 0.0]) if self.heading is None else self.heading)
         point = self.at_mm * _MM + outward * (self.length_mm * _MM) / 2
         return End(self.link, tuple(point.tolist()), tuple(outward.tolist()))
@@ -128,7 +122,7 @@ class _Wire(Schema):
     count: Annotated[int, number(1, 1000, whole=True)] = 1
     ribbon: bool = False
     slack_mm: _Slacks = Field({})
-    battery_mm: Vector | None = None  # Where the wire starts, from the centre of the battery.
+    battery_mm: Vector | None = None  # The wire starts this far from the battery's centre.
     ties: tuple[_Tie, ...] = ()
 
 
@@ -157,7 +151,7 @@ class Harness:
 
     @property
     def spans(self) -> dict[Span, str]:
-        """Each distinct span, with a name made of its first wire's and its joints'."""
+        """Return each distinct span, named after its first wire and its first joint."""
         names: dict[Span, str] = {}
         for wire in self.wires:
             for span in wire.spans:
@@ -173,7 +167,7 @@ class _HarnessFile(Schema):
     tether: Tether | None = None
 
     def gauge(self, written: Any, owner: str) -> Gauge:
-        """From a gauge's own keys, or the name of one of `gauges`."""
+        """Read a gauge from its own keys, or from the name of one of `gauges`."""
         key = f"{owner}.gauge"
         if isinstance(written, Mapping):
             return Gauge.parse(written, key)
@@ -187,8 +181,8 @@ def load_harness(path: str | os.PathLike[str] | None = None, design: Design = PU
         file = _HarnessFile.parse(read_yaml(path) or {})
         check_version(file.version, VERSION, path, "harness")
         wires = {f"wires[{index}]": wire for index, wire in enumerate(file.wires)}
-        if not 0 < len(wires) <= MOST_WIRES:
-            raise SettingError("wires", f"needs from 1 to {MOST_WIRES} wires, not {len(wires)}")
+        if not 0 < len(wires) <= MAX_WIRES:
+            raise SettingError("wires", f"needs from 1 to {MAX_WIRES} wires, not {len(wires)}")
         check_unique("wire", ((key, wire.name) for key, wire in wires.items()))
         if tether := file.tether:
             tether = tether.model_copy(update={"gauge": file.gauge(tether.gauge, "tether")})
@@ -239,6 +233,6 @@ def _read_wire(wire: _Wire, key: str, file: _HarnessFile, design: Design) -> Wir
             reason = "a ribbon cannot bend sideways; keep its ties at one y"
             raise SettingError(f"{key}.ties[{index}]", reason)
         crossed = JOINT_NAMES[rear.link : front.link]
-        slack_m = sum(slacks.get(joint, _USUAL_SLACK_MM) * _MM for joint in crossed)
+        slack_m = sum(slacks.get(joint, _DEFAULT_SLACK_MM) * _MM for joint in crossed)
         spans.append(Span(design, gauge, rear, front, slack_m, wire.ribbon))
     return Wire(wire.name, wire.count, tuple(spans[::way]))

@@ -1,4 +1,4 @@
-"""Ouro's links as the frames and bodies of a cable scene."""
+"""Present Ouro's links as the frames and bodies of a cable scene."""
 
 from functools import cache
 from pathlib import Path
@@ -15,8 +15,8 @@ from ouro_description.design import PUBLISHED, Design
 
 LINKS = body.LINK_NAMES
 FLAT = np.zeros(body.JOINT_COUNT)
-FLOOR = "floor"  # The frame after the links', on the floor beneath the link that it is seen from.
-# A pose for the base that keeps every link clear of the floor.
+FLOOR = "floor"  # This frame lies on the floor, beneath the link that it is seen from.
+# This pose of the base keeps every link clear of the floor.
 ALOFT = np.array([0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])
 
 
@@ -31,14 +31,14 @@ def bodies(design: Design) -> list[Body]:
 
 
 def link_poses(angles: Array, base: Array = ALOFT) -> Array:
-    """(..., links, 7) in the world, for angles (..., joints) and poses of `base_link` (..., 7)."""
+    """Return world poses (..., links, 7), from angles (..., joints) and base poses (..., 7)."""
     halves = kinematics.link_pitches(angles)[..., None] / 2
     parts = kinematics.link_poses(angles)[0], np.sin(halves) * body.JOINT_AXIS, np.cos(halves)
     return compose(base[..., None, :], np.concatenate(parts, axis=-1))
 
 
 def seen_from(link: Array, poses: Array) -> Array:
-    """The poses of the links and then the floor, in the frame of the pose `link`."""
+    """Return the poses of the links and then the floor, in the frame of the pose `link`."""
     frames = np.empty((*link.shape[:-1], len(LINKS) + 1, 7))
     frames[..., :-1, :], frames[..., -1, :] = poses, IDENTITY
     frames[..., -1, :2] = link[..., :2]
@@ -46,6 +46,6 @@ def seen_from(link: Array, poses: Array) -> Array:
 
 
 def aloft_from(link: int, angles: Array) -> Array:
-    """As `seen_from`, for a robot that is held clear of the floor."""
+    """Return what `seen_from` does, for a robot that is held clear of the floor."""
     poses = link_poses(angles)
     return seen_from(poses[..., link, :], poses)

@@ -1,9 +1,9 @@
-"""The harness and the tether, following postures as they arrive, as lines to draw."""
+"""Make the harness and the tether follow postures as they arrive, as lines to draw."""
 
 import numpy as np
 
-from ouro_cable.results.colors import Drawing, bend_colors, joint_colors
-from ouro_cable.robot.follower import Follower
+from ouro_cable.results.colors import ColoredLine, bend_colors, joint_colors
+from ouro_cable.robot.follower import WireFollower
 from ouro_cable.robot.harness import Harness
 from ouro_cable.robot.links import FLAT, LINKS, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, Posture
@@ -20,29 +20,31 @@ class LiveCables:
         if tether and not harness.tether:
             raise SettingError("tether", "the harness file has none; add one, or use tether:=false")
         spans = harness.spans if wires else {}
-        self._wires = {name: Follower(span, name) for span, name in spans.items()}
+        self._wires = {name: WireFollower(span, name) for span, name in spans.items()}
         self.tether = None
         if tether and harness.tether:
-            # A trial, so that the solver is compiled before there is a robot to keep up with.
+            # A trial compiles the solver before there is a robot to keep up with.
             trial, self.tether = (TetherFollower(harness.tether, harness.design) for _ in range(2))
             for time_s in (0.0, SAMPLE_S):
                 trial.follow(Posture(time_s, FLAT, link_poses(FLAT, _ON_THE_FLOOR)))
 
-    def follow(self, posture: Posture) -> list[Drawing]:
-        """The posture may be of any time, however much later or earlier than the last."""
-        drawings, stances = [], posture.stances()
+    def follow(self, posture: Posture) -> list[ColoredLine]:
+        """Return the lines for a posture, which may be far later or earlier than the last."""
+        drawings, relative_postures = [], posture.relative_postures()
         for name, follower in self._wires.items():
             wire = follower.wire
             link, width_m = wire.span.rear.link, wire.span.gauge.diameter_m
-            follower.follow(stances[link])
+            follower.follow(relative_postures[link])
             if not follower.is_crushed:
                 colors = bend_colors(wire.solver.layout.curvature(wire.points), width_m)
-                drawings.append(Drawing(name, LINKS[link], wire.points.copy(), colors, width_m))
+                drawings.append(ColoredLine(name, LINKS[link], wire.points.copy(), colors, width_m))
         if self.tether and (track := self.tether.follow(posture)):
             points, width_m = track.points[0], 2 * track.radius_m
             colors = bend_colors(track.curvature[0], width_m)
-            drawings.append(Drawing("tether", WORLD, points, colors, width_m))
+            drawings.append(ColoredLine("tether", WORLD, points, colors, width_m))
             if track.active is not None and track.importance is not None:
                 colors = joint_colors(track.active[0], track.importance[0])
-                drawings.append(Drawing("tether/joints", WORLD, points, colors, 2 * width_m, True))
+                drawings.append(
+                    ColoredLine("tether/joints", WORLD, points, colors, 2 * width_m, True)
+                )
         return drawings

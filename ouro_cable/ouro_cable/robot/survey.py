@@ -1,4 +1,4 @@
-"""What a motion does to each wire at each joint."""
+"""Find what a motion does to each wire at each joint."""
 
 import time
 from collections.abc import Callable
@@ -11,10 +11,10 @@ from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import Track
 from ouro_cable.results.tracks import Tracks
 from ouro_cable.robot.fitting import FittedSpan
-from ouro_cable.robot.follower import Follower
+from ouro_cable.robot.follower import WireFollower
 from ouro_cable.robot.harness import Harness
 from ouro_cable.robot.links import LINKS, bodies, link_poses
-from ouro_cable.robot.postures import SAMPLE_S, Motion
+from ouro_cable.robot.postures import SAMPLE_S, RobotMotion
 from ouro_cable.robot.sweep import best_slack, sweep
 from ouro_cable.robot.trace import Trace, Tracer
 from ouro_cable.solver.track_builder import STILL_M
@@ -23,11 +23,11 @@ from ouro_common.poses import to_world
 from ouro_description import JOINT_NAMES
 from ouro_description.design import Design
 
-LEAST_CYCLE_STRAIN = 0.005  # A smaller swing of the wire's surface is not counted as a cycle.
+MIN_CYCLE_STRAIN = 0.005  # A smaller swing of the wire's surface is not counted as a cycle.
 
 
-class Spell(NamedTuple):
-    """When something first happened, and for how long in all."""
+class Episode(NamedTuple):
+    """It says when something first happened, and for how long in all."""
 
     first_s: float
     total_s: float
@@ -35,28 +35,28 @@ class Spell(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Crossing:
-    """One wire at one joint."""
+    """A crossing is one wire at one joint."""
 
     wire: str
     joint: str
     count: int
     diameter_m: float
     slack_m: float
-    radii_m: Array  # The tightest, at each time; NaN while the wire is crushed.
-    taut: Spell | None
-    pinched: Spell | None  # Or crushed.
+    radii_m: Array  # It has the tightest at each time, or NaN while the wire is crushed.
+    taut: Episode | None
+    pinched: Episode | None  # Being crushed counts too.
     pinched_between: tuple[str, str] | None
     cycles: float
-    strain_range: float  # Of the surface, where that is greatest.
+    strain_range: float  # This is the surface's, where that is greatest.
     angles: Array
-    torques_nm: Array  # At those angles, for all `count` wires.
-    torque_max_nm: float  # Over the angles that the joint took.
+    torques_nm: Array  # They hold all `count` wires at those angles.
+    torque_max_nm: float  # Only the angles that the joint took count.
     best_slack_m: float | None
     best_radius_m: float | None
 
     @property
     def tightest(self) -> int:
-        """The index of the time of the tightest bend."""
+        """Return the index of the time of the tightest bend."""
         return int(np.nan_to_num(self.radii_m, nan=np.inf).argmin())
 
     @property
@@ -74,17 +74,17 @@ class Survey:
 
 
 def survey(
-    motion: Motion,
+    motion: RobotMotion,
     harness: Harness,
     *,
     quick: bool = False,
     keep_tracks: bool = False,
     progress: Callable[[float], None] = lambda _: None,
 ) -> Survey:
-    """`quick` looks up each wire's resting shape by angle, in place of replaying the motion."""
+    """Replay a motion on each wire, or with `quick` look up its resting shapes by angle."""
     started, spans = time.perf_counter(), harness.spans
-    # Fitted first, so that a wire that does not fit is found before the long work.
-    followers = {span: Follower(span, name) for span, name in spans.items()}
+    # All are fitted first, so that a wire that does not fit is found before the long work.
+    followers = {span: WireFollower(span, name) for span, name in spans.items()}
     found, tracks = {}, []
     for done, (span, follower) in enumerate(followers.items()):
         progress(done / len(spans))
@@ -108,20 +108,22 @@ def survey(
     return Survey(motion.times, crossings, quick, kept, harness.design.servo_torque)
 
 
-def count_cycles(strains: Array, least: float = LEAST_CYCLE_STRAIN) -> float:
-    """Half a cycle for each swing of `least` or more, which is how rainflow counting adds up."""
+def count_cycles(strains: Array, min_swing: float = MIN_CYCLE_STRAIN) -> float:
+    """Count half a cycle for each swing of `min_swing` or more, as rainflow counting does."""
     swings, rising = 0, None
     low = high = float(strains[0]) if len(strains) else 0.0
     for strain in strains.tolist():
         low, high = min(low, strain), max(high, strain)
-        if rising is not True and strain - low >= least:
+        if rising is not True and strain - low >= min_swing:
             swings, rising, high = swings + 1, True, strain
-        elif rising is not False and high - strain >= least:
+        elif rising is not False and high - strain >= min_swing:
             swings, rising, low = swings + 1, False, strain
     return swings / 2
 
 
-def _replay(follower: Follower, motion: Motion, keep_track: bool) -> tuple[Trace, Track | None]:
+def _replay(
+    follower: WireFollower, motion: RobotMotion, keep_track: bool
+) -> tuple[Trace, Track | None]:
     solver, link = follower.wire.solver, follower.wire.span.rear.link
     tracer = Tracer(follower.wire, len(motion.times))
     if keep_track:
@@ -129,7 +131,7 @@ def _replay(follower: Follower, motion: Motion, keep_track: bool) -> tuple[Trace
         # The wire is solved in its link's frame, where it may be still while the link moves.
         placed = link_poses(motion.angles, motion.base)[:, link]
         moves = np.r_[True, np.diff(np.round(placed / STILL_M), axis=0).any(axis=1), True]
-    for row, stance in enumerate(motion.stances(link)):
+    for row, stance in enumerate(motion.relative_postures(link)):
         follower.follow(stance)
         if follower.is_crushed:
             continue
@@ -147,8 +149,8 @@ def _replay(follower: Follower, motion: Motion, keep_track: bool) -> tuple[Trace
     return trace, replace(track, points=points, holders=(), rubs=(), jolts=())
 
 
-def _crossings(wire: FittedSpan, motion: Motion, trace: Trace | None) -> list[Crossing]:
-    """For a single wire, at each joint of its span."""
+def _crossings(wire: FittedSpan, motion: RobotMotion, trace: Trace | None) -> list[Crossing]:
+    """Return a crossing for each joint of a single wire's span."""
     span, name = wire.span, wire.solver.cable.name
     angles = motion.angles[:, span.joints].mean(axis=1)
     low, high = float(angles.min()), float(angles.max())
@@ -170,8 +172,8 @@ def _crossings(wire: FittedSpan, motion: Motion, trace: Trace | None) -> list[Cr
                 diameter_m=span.gauge.diameter_m,
                 slack_m=span.slack_m / len(span.joints),
                 radii_m=1 / np.maximum(trace.curvature[:, near].max(axis=1), 1.0),
-                taut=_spell(motion.times, trace.taut & ~pinched),
-                pinched=_spell(motion.times, pinched | trace.crushed),
+                taut=_episode(motion.times, trace.taut & ~pinched),
+                pinched=_episode(motion.times, pinched | trace.crushed),
                 pinched_between=trace.pinches[pinched][0].between if pinched.any() else None,
                 cycles=count_cycles(worst),
                 strain_range=float(np.ptp(worst)),
@@ -185,14 +187,14 @@ def _crossings(wire: FittedSpan, motion: Motion, trace: Trace | None) -> list[Cr
     return crossings
 
 
-def _spell(times: Array, happens: Flags) -> Spell | None:
+def _episode(times: Array, happens: Flags) -> Episode | None:
     if not happens.any():
         return None
-    return Spell(float(times[happens][0]), float(happens.sum() * SAMPLE_S))
+    return Episode(float(times[happens][0]), float(happens.sum() * SAMPLE_S))
 
 
 def _with_robot(
-    tracks: list[Track], motion: Motion, design: Design, solve_seconds: float
+    tracks: list[Track], motion: RobotMotion, design: Design, solve_seconds: float
 ) -> Tracks:
     poses = link_poses(motion.angles, motion.base).swapaxes(0, 1)
     return Tracks(

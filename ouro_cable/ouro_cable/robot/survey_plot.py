@@ -1,4 +1,4 @@
-"""A survey as a figure: when each wire bends, how tightly, and what it costs the servos."""
+"""Plot a survey: when each wire bends, how tightly, and what it costs the servos."""
 
 from typing import Any
 
@@ -12,7 +12,7 @@ from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS, bend_colo
 from ouro_cable.robot.survey import Crossing, Survey
 from ouro_description import JOINT_NAMES
 
-_MOST_COLUMNS = 1000
+_MAX_COLUMNS = 1000
 
 
 def plot(survey: Survey) -> Figure:
@@ -41,9 +41,9 @@ def plot(survey: Survey) -> Figure:
 
 
 def _plot_over_time(axes: Axes, crossings: list[Crossing], survey: Survey) -> None:
-    """Each column shows the tightest of its times, so that a long run hides no short bend."""
+    """Draw the tightest bend of each column's times, so that a long run hides no short bend."""
     diameters = np.array([c.radii_m / c.diameter_m for c in crossings])
-    starts = np.unique(np.linspace(0, len(survey.times) - 1, _MOST_COLUMNS).astype(int))
+    starts = np.unique(np.linspace(0, len(survey.times) - 1, _MAX_COLUMNS).astype(int))
     scale = np.linspace(0, GOOD_DIAMETERS, 256)
     colormap = ListedColormap(bend_colors(1 / np.maximum(scale, 1e-9), 1.0))
     image = axes.imshow(

@@ -1,4 +1,4 @@
-"""A survey in words, as a table, and as JSON."""
+"""Put a survey into words, a table and JSON."""
 
 import math
 from typing import Any
@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from ouro_cable.results.colors import LEAST_DIAMETERS
-from ouro_cable.robot.survey import Crossing, Spell, Survey
-from ouro_cable.robot.sweep import MOST_SLACK_M
+from ouro_cable.robot.survey import Crossing, Episode, Survey
+from ouro_cable.robot.sweep import MAX_SLACK_M
 from ouro_common.wording import counted
 
 _HEADER = (
@@ -17,7 +17,7 @@ _HEADER = (
 
 
 def table(survey: Survey) -> list[list[str]]:
-    """Rows of text under a header, with the tightest bend first."""
+    """Return rows of text under a header, with the tightest bend first."""
     return [list(_HEADER), *(_row(crossing, survey) for crossing in ranked(survey))]
 
 
@@ -73,7 +73,7 @@ def findings(survey: Survey) -> list[str]:
 
 
 def figures(survey: Survey) -> dict[str, Any]:
-    """In SI units, with null for what has no value."""
+    """Return the survey in SI units, with None for what has no value."""
     return {
         "duration_s": float(survey.times[-1]),
         "quick": survey.quick,
@@ -106,7 +106,7 @@ def figures(survey: Survey) -> dict[str, Any]:
 def _row(c: Crossing, survey: Survey) -> list[str]:
     best = "none fits"
     if c.best_slack_m is not None and c.best_radius_m is not None:
-        or_more = "+" if c.best_slack_m == MOST_SLACK_M else ""
+        or_more = "+" if c.best_slack_m == MAX_SLACK_M else ""
         best = f"{1000 * c.best_slack_m:.0f}{or_more} mm (radius {1000 * c.best_radius_m:.1f})"
     return [
         c.wire,
@@ -136,7 +136,7 @@ def _named(crossing: Crossing) -> str:
     return f"{crossing.wire} at {crossing.joint}"
 
 
-def _since(spell: Spell | None) -> str:
+def _since(spell: Episode | None) -> str:
     return f"at {spell.first_s:.2f} s" if spell else "no"
 
 

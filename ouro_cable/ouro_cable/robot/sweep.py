@@ -1,4 +1,4 @@
-"""A span at rest at each angle of its joints: its drag on the servos, and its best slack."""
+"""Rest a span at each angle of its joints, to find its drag on the servos and its best slack."""
 
 import math
 from dataclasses import dataclass, replace
@@ -14,24 +14,25 @@ from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 from ouro_description import JOINT_RANGE
 
-MOST_SLACK_M = 0.03  # For each joint. A longer loop crowds the wheel.
+MAX_SLACK_M = 0.03  # A longer loop at one joint crowds the wheel.
 _SLACKS_TRIED = 11
-_FINE_RAD, _COARSE_RAD = math.radians(2.5), math.radians(8)
-_WORTHWHILE = 1.02  # More slack must widen the tightest bend by this factor.
+_FINE_RAD = math.radians(2.5)
+_COARSE_RAD = math.radians(8)
+_MIN_GAIN_RATIO = 1.02  # More slack must widen the tightest bend by this factor.
 
 
 @dataclass(frozen=True, eq=False)
 class Sweep:
     angles: Array
     trace: Trace
-    torques: Array  # (angles, joints) to hold one wire, N·m; NaN where the wire is harmed.
+    torques: Array  # (angles, joints) N·m hold one wire; they are NaN where it is harmed.
 
     def at(self, angles: Array) -> Trace:
         return self.trace.between_rows(np.interp(angles, self.angles, np.arange(len(self.angles))))
 
 
 def sweep(span: Span, name: str, low: float, high: float) -> Sweep:
-    """Over the joints' whole range, and on to `low` and `high` if those are beyond it."""
+    """Sweep the joints' whole range, and on to `low` and `high` if those are beyond it."""
     wire = FittedSpan(span, name, friction=0.0)
     angles = angles_between(min(low, JOINT_RANGE[0]), max(high, JOINT_RANGE[1]), _FINE_RAD)
     tracer, torques = Tracer(wire, len(angles)), np.empty((len(angles), len(span.joints)))
@@ -44,26 +45,26 @@ def sweep(span: Span, name: str, low: float, high: float) -> Sweep:
 
 
 def best_slack(span: Span, low: float, high: float) -> tuple[float, float] | None:
-    """The slack per joint whose tightest bend from `low` to `high` is widest, and that radius.
+    """Return the slack per joint with the widest tightest bend over the angles, and that radius.
 
-    None if every slack that was tried is pulled taut or pinched on the way.
+    The result is None if every slack that was tried is pulled taut or pinched on the way.
     """
     angles, widest_m = angles_between(low, high, _COARSE_RAD), 0.0
 
     def radius_of(slack_m: Array) -> Array:
         nonlocal widest_m
         tried = replace(span, slack_m=float(slack_m[0]) * len(span.joints))
-        radius_m = _tightest_radius(tried, angles, widest_m * _WORTHWHILE)
+        radius_m = _tightest_radius(tried, angles, widest_m * _MIN_GAIN_RATIO)
         widest_m = radius_m or widest_m
         return np.array([radius_m or -np.inf])
 
-    bounds = np.array([[0.0], [MOST_SLACK_M]])
+    bounds = np.array([[0.0], [MAX_SLACK_M]])
     best = search(radius_of, bounds[0], bounds, spans=1, scan=_SLACKS_TRIED, tries=_SLACKS_TRIED)
     return (round(float(best.values[0]), 6), widest_m) if widest_m else None
 
 
 def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | None:
-    """None as soon as the wire is harmed, or bends tighter than `to_beat_m`."""
+    """Return the tightest bend, or None once the wire is harmed or bends under `to_beat_m`."""
     try:
         wire = FittedSpan(span, "", friction=0.0)
     except (SettingError, SolveError):

@@ -1,4 +1,4 @@
-"""A lead from a bench supply to the robot."""
+"""Simulate a lead from a bench supply to the robot."""
 
 import numpy as np
 from scipy.optimize import brentq
@@ -16,15 +16,17 @@ from ouro_common.errors import OuroError
 from ouro_common.poses import angle_between, to_world
 from ouro_description.design import Design
 
-_REACH = 0.85  # Of its length. Past that, the supply is carried along.
+_REACH = 0.85  # Past this share of the lead's length, the supply is carried along.
 _MEANDERS = 2
 _RETRY_S = 0.5
-_SHORTEST_ADVANCE_S, _LONGEST_ADVANCE_S = 1e-4, 0.1
-_JUMP_M, _JUMP_RAD = 0.15, 1.5  # Of any link between two postures.
+_MIN_ADVANCE_S = 1e-4
+_MAX_ADVANCE_S = 0.1
+_JUMP_M = 0.15  # A link that moves or turns this far between two postures has jumped.
+_JUMP_RAD = 1.5
 
 
 class TetherFollower:
-    """Laid afresh, from a supply beside the robot, after a jump or when the solver loses it."""
+    """It lays the tether afresh beside the robot after a jump, or when the solver loses it."""
 
     def __init__(self, tether: Tether, design: Design) -> None:
         self._tether, self._bodies = tether, bodies(design)
@@ -35,7 +37,7 @@ class TetherFollower:
         self.has_run_out = False
 
     def follow(self, posture: Posture) -> Track | None:
-        """The present shape, or None while there is none."""
+        """Return the present shape, or None while there is none."""
         last, self._last = self._last, posture
         if last and not _is_near(last, posture):
             last = self._supply = None
@@ -47,9 +49,9 @@ class TetherFollower:
         }
         try:
             if self._simulation and last:
-                # Its own clock, which drops the time that a slow computer made it skip.
-                elapsed_s = min(posture.time_s - last.time_s, _LONGEST_ADVANCE_S)
-                if elapsed_s > _SHORTEST_ADVANCE_S:
+                # The tether's own clock drops the time that a slow computer made it skip.
+                elapsed_s = min(posture.time_s - last.time_s, _MAX_ADVANCE_S)
+                if elapsed_s > _MIN_ADVANCE_S:
                     self._simulation.advance(self._simulation.time_s + elapsed_s, poses)
             elif self._simulation or abs(posture.time_s - self._laid_s) > _RETRY_S:
                 self._laid_s = posture.time_s
@@ -95,7 +97,7 @@ def _is_near(last: Posture, posture: Posture) -> bool:
 
 
 def _meander(start: Array, end: Array, length_m: float) -> Array:
-    """A line that winds from side to side, by enough to be of that length."""
+    """Return a line that winds from side to side, by enough to have that length."""
     shares = np.linspace(0, 1, 200)[:, None]
     heading = np.arctan2(*(end - start)[1::-1])
     sway = np.sin(2 * np.pi * _MEANDERS * shares) * np.sin(np.pi * shares)

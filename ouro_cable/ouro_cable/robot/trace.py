@@ -1,4 +1,4 @@
-"""What a span goes through over a series of postures: replayed in time, or swept by angle."""
+"""Trace a span's bends and harms over postures, replayed in time or swept by angle."""
 
 import math
 from collections.abc import Iterator
@@ -17,10 +17,10 @@ from ouro_description.body import JOINT_AXIS
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """A row for each posture. Where the wire is crushed, its numbers are NaN."""
+    """A trace has a row for each posture. Where the wire is crushed, its numbers are NaN."""
 
     curvature: Array  # (rows, nodes), 1/m
-    bending: Array  # The part of that about the joints' axis, with its sign.
+    bending: Array  # This is the signed part of that about the joints' axis.
     taut: Flags  # (rows,)
     pinches: NDArray[np.object_]  # (rows,), each a Pinch or None
 
@@ -33,7 +33,7 @@ class Trace:
         return self.crushed | self.taut | self.pinches.astype(bool)
 
     def between_rows(self, places: Array) -> "Trace":
-        """At fractional rows. Shapes are blended, and the rest is that of the nearest row."""
+        """Return the trace at fractional rows, with shapes blended and the nearest row's harms."""
         before, after, share = bracket(np.arange(len(self.taut), dtype=float), places)
         curvature, bending = (
             rows[before]
@@ -45,7 +45,7 @@ class Trace:
 
 
 class Tracer:
-    """Takes a trace of a wire. Rows that it is not told of count as crushed."""
+    """It takes a trace of a wire. Rows that it is not told of count as crushed."""
 
     def __init__(self, wire: FittedSpan, rows: int) -> None:
         self._wire = wire
@@ -87,7 +87,7 @@ def bend_through(wire: FittedSpan, angles: Array) -> Iterator[int]:
 
 
 def angles_between(low: float, high: float, step: float) -> Array:
-    """From `low` through zero to `high`, at most `step` apart."""
+    """Return angles from `low` through zero to `high`, at most `step` apart."""
     down, up = (
         np.linspace(0, end, math.ceil(abs(end) / step) + 1) for end in (min(low, 0), max(high, 0))
     )

@@ -1,1 +1,1 @@
-"""The parts of the cable node that speak ROS, for any robot."""
+"""These parts of the cable node speak ROS, for any robot."""

@@ -1,22 +1,22 @@
-"""Drawings of cables as the markers that rviz shows."""
+"""Turn drawings of cables into the markers that rviz shows."""
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import Point
 from std_msgs.msg import ColorRGBA
 from visualization_msgs.msg import Marker, MarkerArray
 
-from ouro_cable.results.colors import Drawing
+from ouro_cable.results.colors import ColoredLine
 
 
-class Markers:
-    """Keeps each marker from one message to the next: making them costs more than the solver."""
+class MarkerCache:
+    """It reuses each marker, since making them anew would cost more than the solver."""
 
     def __init__(self, frame_prefix: str) -> None:
         self._frame_prefix = frame_prefix
         self._markers: dict[str, Marker] = {}
 
-    def message(self, drawings: list[Drawing], stamp: Time) -> MarkerArray:
-        """Every marker so far. One that is not among the drawings is deleted."""
+    def message(self, drawings: list[ColoredLine], stamp: Time) -> MarkerArray:
+        """Return every marker so far. One that is not among the drawings is deleted."""
         for marker in self._markers.values():
             marker.action, marker.header.stamp = Marker.DELETE, stamp
         for drawing in drawings:
@@ -30,7 +30,7 @@ class Markers:
                 color.r, color.g, color.b = channels
         return MarkerArray(markers=list(self._markers.values()))
 
-    def _new(self, drawing: Drawing) -> Marker:
+    def _new(self, drawing: ColoredLine) -> Marker:
         marker = Marker(
             ns=drawing.name,
             type=Marker.SPHERE_LIST if drawing.is_joints else Marker.LINE_STRIP,

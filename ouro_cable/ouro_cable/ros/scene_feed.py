@@ -1,4 +1,4 @@
-"""The cable node's part for a scene on any robot: what it hears, and what it says of limits."""
+"""Feed a scene on any robot with what the cable node hears, and report on its limits."""
 
 import math
 import time
@@ -14,7 +14,7 @@ from std_msgs.msg import Bool, String
 from ouro_bag.series import Series
 from ouro_cable.live import CableStatus, LiveScene
 from ouro_cable.results.answer_text import subject_of
-from ouro_cable.results.colors import Drawing
+from ouro_cable.results.colors import ColoredLine
 from ouro_cable.scene.scene import Scene, lower_keys
 from ouro_common.documents import read_yaml
 from ouro_common.errors import OuroError
@@ -24,11 +24,12 @@ from ouro_core.ros import topics
 from ouro_core.ros.messages import seconds
 from ouro_core.ros.nodes import OuroNode, explain_silence
 
-_MOST_SAMPLES = 2000
-_WINDOW_S = 1.5  # Of samples that are kept.
-_STATUS_PERIOD_S, _HOLD_S = 0.25, 3.0  # A warning outlasts its cause, so that a monitor sees it.
+_MAX_SAMPLES = 2000
+_WINDOW_S = 1.5  # Older samples are dropped.
+_STATUS_PERIOD_S = 0.25
+_HOLD_S = 3.0  # A warning outlasts its cause, so that a monitor sees it.
 _DESCRIPTION_WAIT_S = 2.0
-_FARTHEST = 1e6
+_MAX_POSITION = 1e6
 
 
 class SceneFeed:
@@ -36,11 +37,11 @@ class SceneFeed:
 
     def __init__(self, node: OuroNode, path: Path) -> None:
         self._node, self._path, self._document = node, path, read_yaml(path)
-        self._description = node.parameter("robot_description", "")
+        self._description = node.parameter("robot_description")
         self._live: LiveScene | None = None
         self._built_from: str | None = None
-        self._messages: deque[tuple[float, JointState]] = deque(maxlen=_MOST_SAMPLES)
-        self._samples: deque[tuple[float, list[float]]] = deque(maxlen=_MOST_SAMPLES)
+        self._messages: deque[tuple[float, JointState]] = deque(maxlen=_MAX_SAMPLES)
+        self._samples: deque[tuple[float, list[float]]] = deque(maxlen=_MAX_SAMPLES)
         self._positions: dict[str, float] = {}
         self._signals: dict[str, bool] = {}
         self._warnings: dict[str, tuple[float, CableStatus]] = {}
@@ -71,7 +72,7 @@ class SceneFeed:
             waiting = explain_silence(self._node, topics.ROBOT_DESCRIPTION)
             self._node.get_logger().warning(waiting, throttle_duration_sec=20)
 
-    def drawings(self) -> list[Drawing]:
+    def drawings(self) -> list[ColoredLine]:
         if not (live := self._live):
             return []
         samples = self._take_samples(live.joints)
@@ -91,12 +92,12 @@ class SceneFeed:
         self._signals[signal] = message.data
 
     def _take_samples(self, joints: list[str]) -> Series:
-        """Each message may name only some of the joints. One that is never named stays at zero."""
+        """Merge the queued messages, each of which may name only some joints, into samples."""
         samples = self._samples
         while self._messages:
             time_s, message = self._messages.popleft()
             named = zip(message.name, message.position, strict=False)
-            self._positions |= {name: value for name, value in named if abs(value) < _FARTHEST}
+            self._positions |= {name: value for name, value in named if abs(value) < _MAX_POSITION}
             if samples and time_s < samples[-1][0] - _WINDOW_S:  # Its clock has started again.
                 samples.clear()
             elif samples and time_s <= samples[-1][0]:

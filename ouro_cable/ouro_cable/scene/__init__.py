@@ -1,1 +1,1 @@
-"""What a scene says: its cables, what holds them, and what surrounds them."""
+"""A scene describes cables, what holds them, and what surrounds them."""

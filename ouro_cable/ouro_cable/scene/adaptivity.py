@@ -1,4 +1,4 @@
-"""The settings of an adaptive cable."""
+"""These are the settings of an adaptive cable."""
 
 from typing import Annotated
 
@@ -19,7 +19,7 @@ class Adaptivity(Schema):
     linear_velocity_coefficient: NonNegative = 10.0
     angular_acceleration_coefficient: NonNegative = 1.0
     angular_velocity_coefficient: NonNegative = 10.0
-    # Thresholds, each per metre of cable.
+    # Each threshold is per metre of cable.
     min_linear_acceleration: NonNegative = 1.0  # 1/s²
     min_linear_velocity: NonNegative = 0.1  # 1/s
     min_angular_acceleration_deg: NonNegative = 10.0  # °/(m·s²)

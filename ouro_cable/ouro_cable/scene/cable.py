@@ -1,4 +1,4 @@
-"""A cable's settings, checked, and placed in its scene."""
+"""Check a cable's settings, and place it in its scene."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, ClassVar
@@ -18,11 +18,12 @@ from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY
 from ouro_common.schema import Name, Number, Positive, Schema, number, one_of
 
-MOST_SEGMENTS = 200_000
-FARTHEST_M = 1e7
-_SEGMENTS = 50  # By default: in a cable, or for each span between clamps.
+MAX_SEGMENTS = 200_000
+MAX_DISTANCE_M = 1e7
+_SEGMENTS = 50  # By default, a cable or each span between clamps has so many.
 _CLAMPED_PREROLL_S = 0.5
-_TUBE_RIGIDITY_NM2, _TUBE_RADIUS_M = 1.5e-3, 0.003  # A 6 mm polyurethane tube.
+_TUBE_RADIUS_M = 0.003
+_TUBE_RIGIDITY_NM2 = 1.5e-3  # The default material is that of a 6 mm polyurethane tube.
 _BENDING_OVER_TORSION = 1.4
 _NO_SPRINGS = "this is a rod with material constants, not springs; give rigidity_nm2 (EI, in N·m²)"
 
@@ -33,7 +34,7 @@ class _ExtraCollider(Schema):
 
 
 class CableSettings(Holding):
-    """As a scene writes them. None is a default that depends on the other settings."""
+    """These are as a scene writes them. None is a default that depends on other settings."""
 
     refused: ClassVar = {
         "axial_hz": f"{_NO_SPRINGS}, and axial_stiffness_n (EA, in N) if it should stretch",
@@ -88,13 +89,13 @@ class CableSettings(Holding):
         points = points[np.linalg.norm(np.diff(points, axis=0, prepend=np.inf), axis=1) > 1e-9]
         if len(points) < 2 or np.ptp(points, axis=0).max() < 1e-5:
             raise ValueError("needs two or more points, at least 10 µm apart")
-        if np.abs(points).max() > FARTHEST_M:
-            raise ValueError(f"must lie within {FARTHEST_M:g} m of the origin")
+        if np.abs(points).max() > MAX_DISTANCE_M:
+            raise ValueError(f"must lie within {MAX_DISTANCE_M:g} m of the origin")
         return points
 
 
 class Cable(CableSettings):
-    """With every default filled in, and every name looked up."""
+    """This cable has every default filled in, and every name looked up."""
 
     key: str
     points: Array
@@ -132,11 +133,11 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
             reason = "does not apply to solver: static; use solver: dynamic"
             raise SettingError(prefix + name, reason)
     spacing_m = written.spacing_m or length_m / (_SEGMENTS * max(len(clamps) - 1, 1))
-    if length_m / spacing_m > MOST_SEGMENTS * (1 + 1e-9):
+    if length_m / spacing_m > MAX_SEGMENTS * (1 + 1e-9):
         raise SettingError(
             f"{prefix}spacing_m",
-            f"cuts {length_m:g} m of cable into more than {MOST_SEGMENTS:,} segments; "
-            f"make it at least {length_m / MOST_SEGMENTS:.3g}",
+            f"cuts {length_m:g} m of cable into more than {MAX_SEGMENTS:,} segments; "
+            f"make it at least {length_m / MAX_SEGMENTS:.3g}",
         )
     values: dict[str, Any] = {
         "rigidity_nm2": rigidity_nm2,
@@ -159,7 +160,7 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
 
 
 def _colliders(cable: CableSettings, prefix: str, around: Surroundings) -> tuple[Body, ...]:
-    """A cable with clamps touches every body, unless it lists some."""
+    """Return the bodies that a cable touches. With clamps, that is all, unless it lists some."""
     bodies = [around.body(n, f"{prefix}obstacles[{i}]") for i, n in enumerate(cable.obstacles)]
     if cable.clamps and not {"obstacles", "collision_links"} & cable.model_fields_set:
         for reason in around.unusable.values():
@@ -174,7 +175,7 @@ def _colliders(cable: CableSettings, prefix: str, around: Surroundings) -> tuple
 
 
 def check_unshared(cable: Cable, earlier: Iterable[Cable]) -> None:
-    """Refuses a connector that seems to hang from another cable too: each would bear it all.
+    """Refuse a connector that seems to hang from another cable too: each would bear it all.
 
     Cables that are laid along one line are variants of each other, and share nothing.
     """

@@ -1,4 +1,4 @@
-"""A route given as clamps on links, with a length or a slack for each span between them."""
+"""Place a route that is given as clamps on links, with a length or a slack for each span."""
 
 import itertools
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ from ouro_common.poses import IDENTITY, invert, to_world
 from ouro_common.rotations import rotate
 from ouro_common.schema import Name, Positive, Vector, array
 
-_HELD_RADII = 4  # A clamp's usual length.
+_HELD_RADII = 4  # By default, a clamp is so many radii long.
 
 
 class Clamp(LinkName):
-    """Vectors are in the link's own frame. The span is the one that ends at this clamp."""
+    """A clamp's vectors are in its link's frame, and its span is the one that ends at it."""
 
     name: Name = ""
-    link: Name = ""  # Without one, the world.
+    link: Name = ""  # Without a link, it is fixed in the world.
     at: Vector
     direction: Direction
     length_m: Positive | None = None
@@ -30,19 +30,19 @@ class Clamp(LinkName):
     span_m: Positive | None = None
     slack_m: NonNegative | None = None
     bulge: Direction | None = None
-    # What tuning may change:
+    # These say what tuning may change.
     span_range_m: Annotated[Array, array((2,), "the shortest and the longest span")] | None = None
     free_m: Vector | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class PlacedClamp:
-    """In the world at time zero."""
+    """This is a clamp in the world at time zero."""
 
     holder: Holder
-    ends: Array  # Where the cable enters, and where it leaves.
+    ends: Array  # The cable enters at the first, and leaves at the second.
     direction: Array
-    span_m: float  # From the clamp before.
+    span_m: float  # It runs from the clamp before.
     bulge: Array | None
 
 
@@ -71,7 +71,7 @@ def place_clamps(
 def longest_gaps(
     clamps: tuple[PlacedClamp, ...], around: Surroundings, times: Array
 ) -> list[float]:
-    """For each span, the greatest straight distance between its ends at those times."""
+    """Return the greatest straight distance between each span's ends at those times."""
 
     def path(clamp: PlacedClamp, end: int) -> Array:
         if clamp.holder.frame is None:
@@ -84,14 +84,14 @@ def longest_gaps(
 
 
 def _name(clamps: tuple[Clamp, ...], index: int) -> str:
-    """By default its link's, unless another clamp shares that."""
+    """Return a clamp's name, which by default is its link's, unless another clamp shares that."""
     clamp = clamps[index]
     is_alone = sum(clamp.link in (other.link, other.name) for other in clamps) == 1
     return clamp.name or (clamp.link if clamp.link and is_alone else f"clamp{index}")
 
 
 def _span(clamp: Clamp, key: str, gap: Array | None) -> float:
-    """`gap` is the straight way from the clamp before."""
+    """Return the length of a span, given the straight `gap` from the clamp before."""
     given = [value for value in (clamp.span_m, clamp.slack_m) if value is not None]
     if gap is None:
         if given:

@@ -1,4 +1,4 @@
-"""What holds a cable: pins, grippers and anchors; and what it holds: connectors."""
+"""Read the pins, grippers and anchors that hold a cable, and the connectors that it holds."""
 
 import math
 from collections.abc import Mapping
@@ -19,7 +19,7 @@ from ouro_common.schema import Name, Positive, Schema, Vector, array, parse
 
 
 class Location(NamedTuple):
-    arc_length_m: float  # As written, the end is at infinity.
+    arc_length_m: float  # Until it is placed, `End` is at infinity.
     tolerance_m: float = math.inf
 
 
@@ -37,7 +37,7 @@ class Rail(Schema):
 
 @dataclass(frozen=True, eq=False)
 class Holder:
-    """A pin, gripper or anchor. It holds `length_m` of cable from `location` on."""
+    """A pin, gripper or anchor holds `length_m` of cable from `location` on."""
 
     key: str
     kind: str
@@ -137,7 +137,7 @@ class Connector(_Attachment):
 
 
 class Holding(Schema):
-    """The part of a cable's settings that says what is attached to it."""
+    """These settings of a cable say what is attached to it."""
 
     pins: tuple[Annotated[_Pin, shorthand("location", "point")], ...] = ()
     grippers: tuple[_Gripper, ...] = ()

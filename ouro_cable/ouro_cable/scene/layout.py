@@ -1,4 +1,4 @@
-"""Cutting a cable into segments, with a node exactly where each holder begins and ends."""
+"""Cut a cable into segments, with a node exactly where each holder begins and ends."""
 
 import itertools
 import math
@@ -12,25 +12,26 @@ from ouro_cable.scene.holders import Location
 from ouro_common.arrays import Array, Flags
 from ouro_common.errors import SettingError
 
-# Places closer than these shares of the spacing have one node between them.
-_SAME_POINT, _SAME_SPAN_END = 0.25, 1e-3
+# Places that are closer than these shares of the spacing share one node.
+_SAME_POINT = 0.25
+_SAME_SPAN_END = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
     arc_lengths: Array
     laid: Array
-    lengths: Array  # Of the segments, at rest.
+    lengths: Array  # The segments have these at rest.
     holder_nodes: tuple[range, ...]
     connector_nodes: tuple[int, ...]
-    held: Flags  # Segments inside an anchor's span.
-    # The length of cable that bends, and that twists, at each inner node. Held cable adds none,
-    # which puts a clamp exactly at the end of its span, and makes the rod second-order accurate.
+    held: Flags  # It flags the segments inside an anchor.
+    # So much cable bends, and twists, at each inner node. Held cable adds none, which puts a clamp
+    # exactly at the end of its span, and makes the rod second-order accurate.
     bend_lengths: Array
     twist_lengths: Array
 
     def curvature(self, points: Array) -> Array:
-        """At each node, in 1/m, for any number of frames."""
+        """Return the curvature at each node, in 1/m, for any number of frames."""
         edges = np.diff(points, axis=-2)
         tangents = edges / np.linalg.norm(edges, axis=-1, keepdims=True)
         half_chords = np.linalg.norm(np.diff(tangents, axis=-2), axis=-1) / 2
@@ -39,7 +40,7 @@ class Layout:
         return curvature
 
     def node_tensions(self, tensions: Array) -> Array:
-        """From the segments' middles to the nodes; extrapolated to where a free run ends."""
+        """Interpolate tensions from segments to nodes, and extrapolate them to each holder."""
         nodes = np.zeros((*tensions.shape[:-1], len(self.arc_lengths)), tensions.dtype)
         ends = {0, len(self.lengths), *self.connector_nodes}
         ends.update(node for span in self.holder_nodes for node in (span[0], span[-1]))
@@ -101,7 +102,7 @@ def _segments(length_m: float, spacing_m: float) -> int:
 
 
 def _check_overlaps(cable: Cable, holder_nodes: tuple[range, ...]) -> None:
-    """Only grippers may share a point, since they can hand it over."""
+    """Refuse holders that share a node, except for grippers, which can hand it over."""
     for (a, first), (b, second) in itertools.combinations(
         zip(cable.holders, holder_nodes, strict=True), 2
     ):

@@ -1,4 +1,4 @@
-"""A scene: a cycle, the bodies that move with it, and the cables to replay against it."""
+"""A scene joins a cycle, the bodies that move with it, and the cables to replay against it."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -25,8 +25,8 @@ from ouro_common.messages import collected
 from ouro_common.schema import Name, Number, Schema, Vector, number, parse
 
 VERSION = 1
-LONGEST_S = 86_400.0
-_Duration = Annotated[float, number(0, LONGEST_S)]
+MAX_DURATION_S = 86_400.0
+_Duration = Annotated[float, number(0, MAX_DURATION_S)]
 
 
 class _SceneSettings(Schema):
@@ -53,7 +53,7 @@ class _CycleSettings(Schema):
 
 
 class Scene:
-    """Everything that a replay needs. The arguments are a scene file's keys.
+    """A scene holds everything that a replay needs. The arguments are a scene file's keys.
 
     Args:
         cycle: The motion: a `Cycle`, or the keys of one. Without it, nothing moves.
@@ -106,7 +106,7 @@ class Scene:
         read = [read_cable(c, f"cables[{i}]", self._around) for i, c in enumerate(written.cables)]
         for index, cable in enumerate(read):
             check_unshared(cable, read[:index])
-            lay_out(cable)  # Checks what only the nodes can show.
+            lay_out(cable)  # This checks what only the nodes can show.
         check_unique("cable", ((cable.key, cable.name) for cable in read))
         bodies = [*self.bodies, *(body for cable in read for body in cable.colliders)]
         self.files += [body.shape.file for body in bodies if body.shape.file]
@@ -147,7 +147,7 @@ def surroundings_of(scene: Scene) -> Surroundings:
 
 
 def lower_keys(settings: Any) -> dict[str, Any]:
-    """A mapping's keys as they are understood; anything else has none."""
+    """Return a mapping with its keys as they are understood, or {} for anything else."""
     items = settings.items() if isinstance(settings, Mapping) else ()
     return {str(key).strip().lower(): value for key, value in items if value is not None}
 
@@ -179,7 +179,7 @@ def _read_cycle(settings: Any, folder: Path) -> tuple[Cycle, list[Path]]:
 
 
 def _read_cycle_file(path: Path) -> Cycle:
-    """An .npz file of `times`, `frames/NAME` and `signals/NAME`."""
+    """Read an .npz file of `times`, `frames/NAME` and `signals/NAME`."""
     arrays = read_arrays(path, "a cycle")
     if "times" not in arrays:
         reason = f"{path} needs the arrays times, frames/NAME, signals/NAME"

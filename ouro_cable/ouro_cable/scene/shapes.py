@@ -1,4 +1,4 @@
-"""Shapes, and the bodies that place them in a scene."""
+"""Read shapes, and the bodies that place them in a scene."""
 
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import PlainValidator, ValidationInfo
 from scipy.spatial import ConvexHull, QhullError
 
-from ouro_cable.settings import Placement, Points, is_flat, pick, shorthand
+from ouro_cable.settings import Points, PoseSettings, is_flat, pick, shorthand
 from ouro_common.arrays import Array, Indices
 from ouro_common.errors import FileError, SettingError
 from ouro_common.poses import IDENTITY
@@ -17,9 +17,9 @@ from ouro_common.rotations import from_rpy
 from ouro_common.schema import Name, Positive, Schema, Vector, array, number, parse
 
 KINDS = ("Ball", "Cuboid", "Cylinder", "Capsule", "ConvexHull", "Mesh")
-MOST_HULL_CORNERS = 2000
-MOST_MESH_BYTES = 20_000_000
-_CONVEX = 1 - 1e-6  # A mesh's volume over its hull's.
+MAX_HULL_CORNERS = 2000
+MAX_MESH_BYTES = 20_000_000
+_CONVEX = 1 - 1e-6  # A mesh is convex if it fills this share of its hull.
 _FEW_TRIANGLES = 200  # A convex mesh with no more is quick enough to collide with exactly.
 GREY = (0.35, 0.37, 0.4)
 _Size = Annotated[float, number(1e-6)]
@@ -28,16 +28,16 @@ _Numbers = Annotated[Array, array((-1,), "a mapping with position and quaternion
 
 @dataclass(frozen=True, eq=False)
 class Shape:
-    """A shape about its own origin. Cylinders and capsules lie along z.
+    """A shape lies about its own origin. Cylinders and capsules lie along z.
 
     `size` is a cuboid's half extents, or (radius, radius, half height); a ball's half height is 0.
     """
 
     kind: str
     size: Array
-    corners: Array = field(default_factory=lambda: np.zeros((0, 3)))  # Of a hull or a mesh.
-    triangles: Indices = field(default_factory=lambda: np.zeros((0, 3), np.int64))  # Of a mesh.
-    file: Path | None = None  # The mesh file that it was read from.
+    corners: Array = field(default_factory=lambda: np.zeros((0, 3)))
+    triangles: Indices = field(default_factory=lambda: np.zeros((0, 3), np.int64))
+    file: Path | None = None  # It was read from this mesh file.
 
     @classmethod
     def of_mesh(cls, vertices: Array, triangles: Indices) -> "Shape":
@@ -46,14 +46,14 @@ class Shape:
         return cls("Mesh", np.abs(vertices).max(axis=0), vertices, triangles)
 
     def bounds(self) -> tuple[Array, Array]:
-        """The lowest and the highest corner of a box that holds it."""
+        """Return the lowest and the highest corner of a box that holds it."""
         if len(self.corners):
             return self.corners.min(axis=0), self.corners.max(axis=0)
         half = self.size + np.array([0, 0, self.size[0] * (self.kind in ("Ball", "Capsule"))])
         return -half, half
 
     def mesh(self) -> tuple[Array, Indices]:
-        """Vertices, and triangles that wind outward. Round shapes get 24 sides."""
+        """Return vertices, and triangles that wind outward. Round shapes get 24 sides."""
         if self.kind == "Mesh":
             return self.corners, self.triangles
         vertices = self._surface_points()
@@ -65,7 +65,7 @@ class Shape:
         return vertices, triangles
 
     def settings(self) -> dict[str, Any]:
-        """The shape as a scene writes it; a mesh's file is not known."""
+        """Return the shape as a scene writes it, but without a mesh's file."""
         if self.kind == "Mesh":
             return {"Mesh": None}
         radius, _, half_height = self.size.tolist()
@@ -87,7 +87,7 @@ class Shape:
 
 @dataclass(frozen=True, eq=False)
 class Body:
-    """A shape at `pose` within a frame of the cycle, or within the world if `frame` is None."""
+    """A body is a shape at `pose` in a frame of the cycle, or in the world if `frame` is None."""
 
     name: str
     shape: Shape
@@ -108,11 +108,11 @@ class _MeshFile(Schema):
 
 
 def _read_pose(value: Any) -> Array:
-    """A position, seven numbers, or a mapping with a position and a quaternion or `rpy_deg`."""
+    """Read a position, seven numbers, or a mapping with a position and a rotation."""
     if isinstance(value, list | tuple | np.ndarray):
         numbers = parse(_Numbers, value)
         value = {"position": numbers[:3], "quaternion": numbers[3:] if numbers[3:].size else None}
-    written = Placement.parse(value)
+    written = PoseSettings.parse(value)
     rotation = IDENTITY[3:] if written.quaternion is None else written.quaternion
     if written.rpy_deg is not None:
         if written.quaternion is not None:
@@ -122,7 +122,7 @@ def _read_pose(value: Any) -> Array:
 
 
 def read_shape(value: Any, folder: Path | None = None) -> Shape:
-    """Mesh files are sought in `folder`, and refused without one."""
+    """Read a shape. Mesh files are sought in `folder`, and refused without one."""
     if isinstance(value, Shape):
         return value
     if len(parse(dict, value)) != 1:
@@ -160,8 +160,8 @@ def _hull(points: Array, key: str) -> Shape:
         corners = points[ConvexHull(points).vertices]
     except (QhullError, ValueError):
         raise SettingError(key, "has no volume; give four or more points, not in a plane") from None
-    if len(corners) > MOST_HULL_CORNERS:
-        reason = f"has {len(corners)} corners, and the limit is {MOST_HULL_CORNERS}; simplify it"
+    if len(corners) > MAX_HULL_CORNERS:
+        reason = f"has {len(corners)} corners, and the limit is {MAX_HULL_CORNERS}; simplify it"
         raise SettingError(key, reason)
     return Shape("ConvexHull", np.abs(corners).max(axis=0), corners)
 
@@ -181,7 +181,7 @@ def _load_mesh(path: Path, modified_ns: int, scale: tuple[float, ...], hull: boo
     """Return one shape for one file, so that its distance field is worked out only once."""
     from ouro_common.meshes import read_mesh  # Importing trimesh takes half a second.
 
-    mesh = read_mesh(path, MOST_MESH_BYTES)
+    mesh = read_mesh(path, MAX_MESH_BYTES)
     mesh.apply_scale(scale)
     vertices, triangles = np.array(mesh.vertices), np.array(mesh.faces, np.int64)
     if not np.ptp(vertices, axis=0).any():

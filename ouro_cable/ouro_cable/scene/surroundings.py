@@ -1,4 +1,4 @@
-"""What cables share: the cycle, the bodies, gravity and water."""
+"""Cables share these surroundings: the cycle, the bodies, gravity and water."""
 
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -25,9 +25,10 @@ class _Layer(Schema):
 
 class Water(Schema):
     density_kg_m3: Positive = SEA_WATER_KG_M3
-    surface_z: Number | None = None  # None: everything is under water.
+    surface_z: Number | None = None  # Without it, everything is under water.
     seabed_z: Number | None = None
-    seabed_friction: Annotated[float, number(0, 10)] | None = None  # None: each cable's own.
+    # Without it, each cable's own applies.
+    seabed_friction: Annotated[float, number(0, 10)] | None = None
     current: tuple[_Layer, ...] = ()
 
     @field_validator("current", mode="before")
@@ -57,12 +58,13 @@ class Surroundings:
     gravity: Array
     ground_z: float | None = None
     water: Water | None = None
-    folder: Path = Path()  # Where files that the scene names are sought.
-    unusable: dict[str, str] = field(default_factory=dict)  # Why a link cannot be collided with.
+    folder: Path = Path()  # Files that the scene names are sought here.
+    # It says why a link cannot be collided with.
+    unusable: dict[str, str] = field(default_factory=dict)
     robot: RobotPath | None = None
 
     def frame(self, named: LinkName, key: str) -> str:
-        """The frame ROBOT/LINK if there is one, or LINK."""
+        """Return the frame ROBOT/LINK if there is one, or else LINK."""
         names = [f"{named.robot}/{named.link}", named.link] if named.robot else [named.link]
         for name in names:
             if name in self.cycle.frames:
@@ -91,7 +93,7 @@ class _Body(Schema):
 
 
 def read_bodies(entries: tuple[Any, ...], cycle: Cycle, folder: Path) -> dict[str, Body]:
-    """A body rides on its `frame`; without one, on the frame of its own name, or else the world."""
+    """Read bodies. Each rides on its `frame`, or the frame of its own name, or else the world."""
     bodies: dict[str, Body] = {}
     for index, body in enumerate(entries):
         key = f"bodies[{index}]"

@@ -1,4 +1,4 @@
-"""A URDF's collision shapes, as bodies that ride on its links."""
+"""Turn a URDF's collision shapes into bodies that ride on its links."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ _GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
 
 @dataclass(frozen=True)
 class Meshes:
-    """Where a URDF's mesh files are, and whether to take their convex hulls."""
+    """It says where a URDF's mesh files are, and whether to take their convex hulls."""
 
     folder: Path
     packages: Mapping[str, Path] = field(default_factory=dict)
@@ -34,9 +34,9 @@ class Meshes:
 
 
 def collision_bodies(urdf: Urdf, meshes: Meshes) -> tuple[list[Body], dict[str, str]]:
-    """Bodies named LINK/COLLISION, and the reason for each link that has an unusable shape.
+    """Return bodies named LINK/COLLISION, and the reason for each link with an unusable shape.
 
-    That is no error until a cable is to collide with the link.
+    Such a shape is no error until a cable is to collide with its link.
     """
     bodies: dict[str, Body] = {}
     unusable: dict[str, str] = {}

@@ -1,4 +1,4 @@
-"""Writing a scene file again, with other cables and perhaps in another folder."""
+"""Write a scene file again, with other cables and perhaps in another folder."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -17,7 +17,7 @@ _PATH_KEYS = ("bag", "urdf", "joints", "file", "mesh")
 
 
 def write_scene(path: Path, document: Any, cables: Sequence[Any], folder: Path) -> None:
-    """The files that `document` names from `folder` are named afresh from `path`."""
+    """Write a scene whose files, named from `folder` in `document`, are named from `path`."""
 
     def moved(value: Any, key: str = "", parent: str = "") -> Any:
         if isinstance(value, Mapping):

@@ -1,1 +1,1 @@
-"""Solving cables: building a rod from its settings, and stepping it through a cycle."""
+"""The solver builds a rod from a cable's settings, and steps it through a cycle."""

@@ -1,4 +1,4 @@
-"""Static cables that lie near each other, solved together so that they stay two radii apart.
+"""Solve static cables that lie near each other together, so that they stay two radii apart.
 
 The cables take turns. Each sees the others as planes, pressed with a force that both sides share
 and that grows with any overlap, so the one on top weighs the other down. Near another cable, none
@@ -18,18 +18,18 @@ from ouro_cable.scene.cable import Cable
 from ouro_cable.solver import proximity
 from ouro_cable.solver.cable_solver import CableSolver
 from ouro_cable.solver.kernels import records
-from ouro_cable.solver.stepper import THICK, THIN
+from ouro_cable.solver.stepper import HIGH_VISCOSITY, LOW_VISCOSITY
 from ouro_common import poses
 from ouro_common.arrays import Array
 
 NEARBY_M = 0.15
-_MOST_SWEEPS = 5000
-_OVERLAP = 0.005  # What is left at rest, as a share of the two radii.
-_DEEP = 0.1  # An overlap, in the same terms, that calls for a stiffer contact.
+_MAX_SWEEPS = 5000
+_OVERLAP = 0.005  # At rest, cables may overlap by this share of their two radii.
+_DEEP_OVERLAP = 0.1  # An overlap of this share calls for a stiffer contact.
 
 
 def group_nearby(cables: Sequence[Cable]) -> list[list[Cable]]:
-    """Cables are in one group if their laid lines come within 15 cm, directly or through others."""
+    """Group the cables whose laid lines come within 15 cm, directly or through others."""
     lines = [points_along(cable.points, np.linspace(0, cable.length_m, 201)) for cable in cables]
     near = np.eye(len(cables), dtype=bool)
     for i, j in itertools.combinations(range(len(cables)), 2):
@@ -41,13 +41,13 @@ def group_nearby(cables: Sequence[Cable]) -> list[list[Cable]]:
 
 @dataclass
 class _Pair:
-    """Two cables, and where they press on each other."""
+    """It holds two cables, and the places where they press on each other."""
 
     solvers: tuple[CableSolver, CableSolver]
     near: proximity.Approaches
     forces: Array
     stiffness: float = 0.0
-    firmness: float = 1.0
+    penalty_ratio: float = 1.0
 
     @property
     def apart_m(self) -> float:
@@ -55,8 +55,8 @@ class _Pair:
 
     @property
     def aims(self) -> Array:
-        """How far apart to push in this sweep: cables laid through each other part by degrees."""
-        return np.minimum(self.near.distances + 2 * _DEEP * self.apart_m, self.apart_m)
+        """Return how far apart to push in this sweep. Cables that overlap part by degrees."""
+        return np.minimum(self.near.distances + 2 * _DEEP_OVERLAP * self.apart_m, self.apart_m)
 
     def places(self, side: int) -> Array:
         line = self.solvers[side].rod.points["x"]
@@ -75,7 +75,7 @@ class _Pair:
         pressing = max(int(np.count_nonzero(forces)), 1)
         self.forces = forces
         # Sweeps converge fastest when a contact is about as stiff as the cables that it joins.
-        self.stiffness = self.firmness * min(
+        self.stiffness = self.penalty_ratio * min(
             solver.stepper.setup["force_scale"]
             / solver.cable.length_m
             * (3 / pressing + 3 * viscosity / len(solver.layout.lengths))
@@ -87,8 +87,10 @@ class _Pair:
         gaps = np.sum(self.near.normals * (self.places(0) - self.places(1)), axis=1) - self.aims
         pressed = np.maximum(self.forces - self.stiffness * gaps, 0.0)
         error = np.abs(pressed - self.forces).max(initial=0.0) / self.stiffness / self.apart_m
-        deep = gaps.min(initial=0.0) < -_DEEP * self.apart_m
-        self.firmness = min(self.firmness * 1.5, 1e6) if deep else max(self.firmness * 0.95, 1.0)
+        deep = gaps.min(initial=0.0) < -_DEEP_OVERLAP * self.apart_m
+        self.penalty_ratio = (
+            min(self.penalty_ratio * 1.5, 1e6) if deep else max(self.penalty_ratio * 0.95, 1.0)
+        )
         self.forces = pressed
         return float(error)
 
@@ -104,7 +106,7 @@ class _Pair:
 
 
 def _from_holders(solver: CableSolver, near: proximity.Approaches, side: int) -> Array:
-    """The length of cable from each approach to the nearest held node."""
+    """Return the length of cable from each approach to the nearest held node."""
     layout, segments = solver.layout, near.segments[side]
     arc_lengths = layout.arc_lengths[segments] + near.shares[side] * layout.lengths[segments]
     held = layout.arc_lengths[solver.rod.points["held"]]
@@ -125,14 +127,14 @@ class Bundle:
             room = len(solver.rod.contacts) + sum(segments) + own * len(solvers)
             solver.stepper.rod = solver.rod._replace(contacts=np.zeros(room, records.CONTACT))
             solver.stepper.configure(inertial=False, frictional=False)
-        self.rest_at([solver.stepper.poses for solver in solvers], viscosity=THICK)
+        self.rest_at([solver.stepper.poses for solver in solvers], viscosity=HIGH_VISCOSITY)
         for solver in solvers:
             solver.start(settled=True)
 
     def rest_at(self, targets: list[Array], viscosity: float = 1.0) -> None:
         """Bring each cable's frames to its target, and all the cables to rest."""
         caution, arrived = 1.0, False
-        for _ in range(_MOST_SWEEPS):
+        for _ in range(_MAX_SWEEPS):
             rooms = [self._room(solver) for solver in self._solvers]
             share = 1.0 if arrived else min(caution * self._safe_share(targets, rooms), 1.0)
             for pair in self._pairs:
@@ -147,12 +149,12 @@ class Bundle:
                 move.max() < solver.stepper.at_rest_m
                 for solver, move in zip(self._solvers, moves, strict=True)
             )
-            if arrived and still and error < _OVERLAP and viscosity <= THIN:
+            if arrived and still and error < _OVERLAP and viscosity <= LOW_VISCOSITY:
                 for solver in self._solvers:
                     solver.observe()
                 return
             used = max((move / room).max() for move, room in zip(moves, rooms, strict=True))
-            viscosity = max(viscosity * np.clip(1.5 * used, 0.3, 1.5), THIN)
+            viscosity = max(viscosity * np.clip(1.5 * used, 0.3, 1.5), LOW_VISCOSITY)
         worst = max(
             self._solvers,
             key=lambda solver: np.ptp(solver.rod.points["x"] - solver.rod.points["start"]),
@@ -164,7 +166,7 @@ class Bundle:
         raise SolveError(worst.cable.name, worst.time_s, reason)
 
     def _room(self, solver: CableSolver) -> Array:
-        """How far each node may move in one sweep."""
+        """Return how far each node may move in one sweep."""
         room = np.full(len(solver.rod.points), solver.stepper.stride_m)
         for other in self._solvers:
             if other is not solver:
@@ -174,7 +176,7 @@ class Bundle:
         return room
 
     def _safe_share(self, targets: list[Array], rooms: list[Array]) -> float:
-        """How much of the way to the targets the frames can go in one sweep."""
+        """Return the share of the way to the targets that the frames can go in one sweep."""
         shares = []
         for solver, target, room in zip(self._solvers, targets, rooms, strict=True):
             travel = solver.stepper.strides(solver.stepper.poses, target) * solver.stepper.stride_m
@@ -184,7 +186,7 @@ class Bundle:
     def _sweep(
         self, targets: list[Array], share: float, viscosity: float, rooms: list[Array]
     ) -> list[Array] | None:
-        """Give each cable a turn, and return how far its nodes moved; or undo it all, for None."""
+        """Give each cable a turn, and return how far its nodes moved. On failure, undo them all."""
         saved = [solver.stepper.save() for solver in self._solvers]
         moves = []
         for solver, target, room in zip(self._solvers, targets, rooms, strict=True):
@@ -195,7 +197,9 @@ class Bundle:
                     solver.stepper.rod.contacts[imposed : imposed + len(contacts)] = contacts
                     imposed += len(contacts)
             solver.stepper.setup["imposed"] = imposed
-            move = solver.stepper.round(poses.blend(solver.stepper.poses, target, share), viscosity)
+            move = solver.stepper.relax_once(
+                poses.blend(solver.stepper.poses, target, share), viscosity
+            )
             if move is None or np.any(np.linalg.norm(move, axis=1) > room):
                 for undone, state in zip(self._solvers, saved, strict=True):
                     undone.stepper.restore(state)

@@ -1,4 +1,4 @@
-"""Solving one cable: laying it, settling it, stepping it, and watching for overstretch."""
+"""Solve one cable: lay it, settle it, step it, and watch for overstretch."""
 
 import dataclasses
 import math
@@ -24,9 +24,9 @@ from ouro_common import rotations
 from ouro_common.arrays import Array, Flags
 
 OVERSTRETCH = 1e-4
-_NODE_STEPS = 200_000  # The most work between two reports of progress.
-_SLIVER_S = 2e-4
-_MOST_PREROLL_STEPS = 240
+_NODE_STEPS = 200_000  # Progress is reported at least once in so many nodes × steps.
+_MIN_STRAIN_STEP_S = 2e-4
+_MAX_PREROLL_STEPS = 240
 
 
 class CableSolver:
@@ -40,7 +40,7 @@ class CableSolver:
         if cable.static and around.gravity.any() and not supported:
             raise self.no_rest_error()
         self.events: list[Event] = []
-        self._overstretches: dict[int, int] = {}  # By span, the index of an event that lasts.
+        self._overstretches: dict[int, int] = {}  # It gives the index of each span's lasting event.
         self._adapter: Adapter | None = None
 
         environment = build_environment(cable, around, self.frames)
@@ -64,7 +64,7 @@ class CableSolver:
         return self.stepper.rod
 
     def path(self, times: Array) -> Array:
-        """The poses of this cable's frames, at each time of the cycle."""
+        """Return the poses of this cable's frames at each time of the cycle."""
         return frame_poses(self._cycle, self.frames, times)
 
     def start(self, *, settled: bool = False) -> None:
@@ -92,7 +92,7 @@ class CableSolver:
         self.stepper.configure(inertial=True)
         frames, end = np.flatnonzero(keep), 0
         while (first := end) < len(keep):
-            # No more frames than the log can take, and no more steps than the joints can serve.
+            # A batch has no more frames than the log can take, nor steps than the joints can serve.
             beyond = frames[np.searchsorted(frames, first) + self.builder.batch :]
             end = int(beyond[0]) if len(beyond) else len(keep)
             end = min(end, first + max(_NODE_STEPS // len(self.rod.points), 8))
@@ -105,7 +105,9 @@ class CableSolver:
                 strains = self.stepper.steps(some, path[ends], kept, poses_at)
             if self._overstretches or strains.max(initial=0.0) > OVERSTRETCH:
                 # A grasp strains the cable during a very short step, which is no overstretch.
-                for step in np.flatnonzero(np.diff(some) > min(_SLIVER_S, self.cable.step_s / 2)):
+                for step in np.flatnonzero(
+                    np.diff(some) > min(_MIN_STRAIN_STEP_S, self.cable.step_s / 2)
+                ):
                     self._note_strains(float(some[step + 1]), strains[step])
             self.time_s = float(some[-1])
             progress(float(some[-1] - some[0]))
@@ -132,14 +134,14 @@ class CableSolver:
         self.events += self._grasp.switch(signal, on, time_s)
 
     def take_events(self) -> list[Event]:
-        """The events so far. Only overstretches that still last are kept."""
+        """Return the events so far, and forget all but the overstretches that still last."""
         events = self.events
         self.events = [events[index] for index in self._overstretches.values()]
         self._overstretches = {span: index for index, span in enumerate(self._overstretches)}
         return events
 
     def observe(self, *, keep: bool = False, always: bool = False) -> None:
-        """Log the present state. With `keep` it is a frame too: if nothing moved, only `always`."""
+        """Log the present state. `keep` makes it a frame, and `always` does even if it is still."""
         self.builder.observe(self.rod, self.time_s, keep=keep, always=always)
         gauges = self.builder.log.gauges[PULL : PER_SPAN * len(self.builder.spans) : PER_SPAN]
         if not self.stepper.setup["inertial"]:
@@ -215,7 +217,7 @@ class CableSolver:
     def _preroll(self) -> None:
         """Fall with a pendulum's critical damping, then creep the rest of the way to rest."""
         cable, stepper = self.cable, self.stepper
-        count = min(math.ceil(cable.preroll_s / cable.step_s), _MOST_PREROLL_STEPS)
+        count = min(math.ceil(cable.preroll_s / cable.step_s), _MAX_PREROLL_STEPS)
         step_s = cable.preroll_s / count
         stepper.configure(inertial=True, viscosity=4 * math.sqrt(9.81 / cable.length_m) / step_s)
         stepper.steps(
@@ -228,6 +230,6 @@ class CableSolver:
 
 
 def _strains(frames: Array) -> Array:
-    """The solver's measure of bend and twist, between neighbouring frames."""
+    """Return 4 tan(φ / 4) along the axis of the turn between each two neighbouring frames."""
     turns = rotations.multiply(rotations.conjugate(frames[:-1]), frames[1:])
     return 4 * turns[:, :3] / (1 + turns[:, 3:])

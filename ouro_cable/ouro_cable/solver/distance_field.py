@@ -1,4 +1,4 @@
-"""A mesh as a grid of distances and normals, so that it need be neither convex nor closed."""
+"""Sample a mesh as a grid of distances and normals, so that it need not be convex or closed."""
 
 import threading
 from functools import lru_cache
@@ -13,10 +13,10 @@ from ouro_common.arrays import Array
 from ouro_common.errors import import_extra
 from ouro_common.messages import warn
 
-COARSEST_M = 0.006  # Cells this wide put the surface within 3 mm, even at a sharp corner.
-MOST_SAMPLES = 2_000_000
-_LEAST_CELLS = 32  # Along the diagonal, however small the mesh.
-_BORDER = 4  # Cells beyond the mesh on each side.
+MAX_CELL_M = 0.006  # Cells this wide put the surface within 3 mm, even at a sharp corner.
+MAX_SAMPLES = 2_000_000
+_MIN_CELLS = 32  # Even a small mesh has so many cells along its diagonal.
+_BORDER = 4  # The grid reaches so many cells beyond the mesh.
 _lock = threading.Lock()  # Cables that run side by side share their fields.
 
 
@@ -29,7 +29,7 @@ class DistanceField(NamedTuple):
 def distance_field(shape: Shape, name: str) -> DistanceField:
     with _lock:
         field = _sample(shape)
-    if field.cell_m > COARSEST_M:
+    if field.cell_m > MAX_CELL_M:
         warn(
             f"{name} is so large that its edges may be up to {500 * field.cell_m:.0f} mm off. "
             "Split its mesh into parts."
@@ -41,10 +41,10 @@ def distance_field(shape: Shape, name: str) -> DistanceField:
 def _sample(shape: Shape) -> DistanceField:
     igl = import_extra("igl")
     low, high = shape.bounds()
-    cell_m = min(COARSEST_M, float(np.linalg.norm(high - low)) / _LEAST_CELLS)
-    while (counts := np.ceil((high - low) / cell_m) + 2 * _BORDER + 1).prod() > MOST_SAMPLES:
+    cell_m = min(MAX_CELL_M, float(np.linalg.norm(high - low)) / _MIN_CELLS)
+    while (counts := np.ceil((high - low) / cell_m) + 2 * _BORDER + 1).prod() > MAX_SAMPLES:
         cell_m *= 1.05
-    # Off centre, so that no sample falls on a face or on a plane of symmetry.
+    # The grid is off centre, so that no sample falls on a face or on a plane of symmetry.
     corner = low - (_BORDER - 0.37) * cell_m
     grid = tuple(counts.astype(int))
     places = corner + cell_m * np.indices(grid).reshape(3, -1).T

@@ -1,4 +1,4 @@
-"""Room for a track's frames. It is taken before solving starts, and on disk if there is much."""
+"""Reserve room for a track's frames before solving starts, on disk if they are many."""
 
 import math
 import mmap
@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-MOST_BYTES_IN_MEMORY = 200_000_000
-_SPARE_BYTES = 500_000_000  # For compiling, solving and saving.
+MAX_BYTES_IN_MEMORY = 200_000_000
+_SPARE_BYTES = 500_000_000  # Compiling, solving and saving need this much memory too.
 _ROWS_AT_ONCE = 256
 
 
 class FrameStore:
-    """Arrays that each have a row for every frame.
+    """It holds arrays that each have a row for every frame.
 
     Raises:
         MemoryError, OSError: There is no room for `capacity` rows like those of `sample`.
@@ -23,7 +23,7 @@ class FrameStore:
 
     def __init__(self, sample: Mapping[str, Any], capacity: int) -> None:
         self.count = 0
-        on_disk = capacity * row_bytes(sample) > MOST_BYTES_IN_MEMORY
+        on_disk = capacity * row_bytes(sample) > MAX_BYTES_IN_MEMORY
         allocate = _map_file if on_disk else np.empty
         self._arrays = {
             name: allocate((capacity, *rows.shape[1:]), rows.dtype) for name, rows in sample.items()
@@ -57,11 +57,11 @@ def row_bytes(sample: Mapping[str, Any]) -> int:
 
 
 def _map_file(shape: tuple[int, ...], dtype: Any) -> Any:
-    """An array in a nameless temporary file, which the system pages out as it fills."""
+    """Return an array in a nameless temporary file, which the system pages out as it fills."""
     size = max(math.prod(shape) * dtype.itemsize, 1)
     with tempfile.TemporaryFile() as file:
         file.truncate(size)
         memory = mmap.mmap(file.fileno(), size)
-        if hasattr(os, "posix_fallocate"):  # Or a disk that fills later would kill the process.
+        if hasattr(os, "posix_fallocate"):  # Without it, a full disk would kill the process.
             os.posix_fallocate(file.fileno(), 0, size)
     return np.frombuffer(memory, dtype, math.prod(shape)).reshape(shape)

@@ -1,4 +1,4 @@
-"""Keeping the solver's table of held joints in step with a cable's holders and their signals."""
+"""Keep the solver's table of held joints in step with a cable's holders and their signals."""
 
 import numpy as np
 
@@ -18,7 +18,7 @@ class Grasp:
     ) -> None:
         self._holders, self._nodes, self._stepper = cable.holders, layout.holder_nodes, stepper
         self._arc_lengths = layout.arc_lengths
-        self._closed: list[int] = []  # Grippers, in the order that they closed.
+        self._closed: list[int] = []  # It lists grippers in the order that they closed.
         ends = np.cumsum([len(nodes) for nodes in self._nodes], dtype=int)
         self.rows = [
             stepper.rod.holds[end - len(nodes) : end]
@@ -36,7 +36,7 @@ class Grasp:
                 self._engage(index)
 
     def hold_rolls(self) -> None:
-        """From now on, anchors with `roll` keep the cable turned as it is."""
+        """Make anchors with `roll` keep the cable turned as it is now."""
         for holder, rows in zip(self._holders, self.rows, strict=True):
             if holder.roll:
                 spans = rows[:-1]

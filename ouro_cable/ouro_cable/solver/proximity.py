@@ -1,4 +1,4 @@
-"""Where two polylines come close to each other."""
+"""Find where two polylines come close to each other."""
 
 from typing import NamedTuple
 
@@ -11,11 +11,11 @@ _UP = np.array([0.0, 0.0, 1.0])
 
 
 class Approaches(NamedTuple):
-    """Pairs of closest points: on which segment of each line, and how far along it."""
+    """Each pair of closest points has a segment of each line, and a share of the way along it."""
 
     segments: Indices  # (2, pairs)
     shares: Array  # (2, pairs)
-    normals: Array  # From the second line toward the first.
+    normals: Array  # They point from the second line toward the first.
     distances: Array
 
 
@@ -24,12 +24,12 @@ def along(line: Array, segments: Indices, shares: Array) -> Array:
 
 
 def node_distances(line: Array, other: Array) -> Array:
-    """A lower bound on how far the segments at each node of a line are from another line."""
+    """Return a lower bound on how far the segments at each node are from another line."""
     return KDTree(_middles(other)).query(line)[0] - _longest(other) / 2 - _longest(line) / 2
 
 
 def approaches(first: Array, second: Array, reach: float) -> Approaches:
-    """For each segment of either line, its closest approach to the other, if within reach."""
+    """Return each segment's closest approach to the other line, if that is within reach."""
     radius = reach + (_longest(first) + _longest(second)) / 2
     trees = KDTree(_middles(first)), KDTree(_middles(second))
     near = trees[0].sparse_distance_matrix(trees[1], radius, output_type="ndarray")
@@ -53,18 +53,18 @@ def approaches(first: Array, second: Array, reach: float) -> Approaches:
 
 
 def _closest_shares(u: Array, v: Array, w: Array) -> tuple[Array, Array]:
-    """The s and t in 0..1 that make w + s u − t v shortest."""
+    """Return the s and t from 0 to 1 that minimise |w + s u − t v|."""
     uu, uv, vv, uw, vw = (
         np.sum(p * q, axis=1) for p, q in ((u, u), (u, v), (v, v), (u, w), (v, w))
     )
-    slack = 1e-9 * uu * vv  # Picks the middle of parallel segments.
+    slack = 1e-9 * uu * vv  # This picks the middle of parallel segments.
     s = np.clip((uv * vw - vv * uw + slack / 2) / (uu * vv - uv**2 + slack), 0, 1)
     t = np.clip((uv * s + vw) / vv, 0, 1)
     return np.clip((uv * t - uw) / uu, 0, 1), t
 
 
 def _parting(u: Array, v: Array) -> Array:
-    """The way to part lines that meet: the second goes on top, or beside if they run together."""
+    """Return the way to part lines that meet: the second goes on top, or beside if parallel."""
     normal = np.cross(u, v)
     if np.linalg.norm(normal) > 0.1 * np.linalg.norm(u) * np.linalg.norm(v):
         return -normal if normal[2] > 0 else normal

@@ -1,4 +1,4 @@
-"""Building the solver's records from a cable's settings."""
+"""Build the solver's records from a cable's settings."""
 
 import math
 
@@ -19,9 +19,9 @@ from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 from ouro_common.poses import IDENTITY
 
-MOST_PAIRS = 2_000_000  # Of a point and a collider.
-# An inextensible cable's EA, in its typical forces. Any real load stretches it by under a part in
-# 10⁵, and one that is pulled past its length still has a finite answer, which can be reported.
+MAX_PAIRS = 2_000_000  # Each pair is one point and one collider.
+# An inextensible cable's EA is this many times its typical force. Any real load stretches it by
+# under a part in 10⁵, and one that is pulled past its length still has a finite answer to report.
 _INEXTENSIBLE = 1e8
 _SPIN_DAMPING = 10.0  # Spin about its own axis fades in about the cable's damping time.
 _COLLIDER_KINDS = {
@@ -35,7 +35,7 @@ _COLLIDER_KINDS = {
 
 
 def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int) -> Rod:
-    """The cable as laid, with every joint active and nothing holding it yet."""
+    """Return the cable as laid, with every joint active and nothing holding it yet."""
     nodes = len(layout.laid)
     setup = _setup(cable, layout, around)
     carriers = [_links(cable, layout, setup["force_scale"][0])]
@@ -47,8 +47,8 @@ def build_rod(cable: Cable, layout: Layout, around: Surroundings, colliders: int
         carriers.append(carrier)
         points.append(riders)
     pairs = sum(map(len, points)) * colliders
-    if pairs > MOST_PAIRS:
-        reason = f"nodes × colliders is over {MOST_PAIRS:,}; use fewer, or a wider spacing_m"
+    if pairs > MAX_PAIRS:
+        reason = f"nodes × colliders is over {MAX_PAIRS:,}; use fewer, or a wider spacing_m"
         raise SettingError(cable.key, reason)
     return Rod(
         setup,
@@ -99,13 +99,13 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
 
 
 def frames_of(cable: Cable) -> list[str | None]:
-    """The world, as None, and then the frames that hold or touch a cable."""
+    """List the world, as None, and then the frames that hold or touch a cable."""
     used = [holder.frame for holder in cable.holders] + [body.frame for body in cable.colliders]
     return list(dict.fromkeys([None, *used]))
 
 
 def frame_poses(cycle: Cycle, frames: list[str | None], times: Array) -> Array:
-    """(times, frames, 7)"""
+    """Return the poses of the frames, in the shape (times, frames, 7)."""
     path = np.empty((len(times), len(frames), 7))
     for index, frame in enumerate(frames):
         path[:, index] = IDENTITY if frame is None else cycle.poses(frame, times)
@@ -113,7 +113,7 @@ def frame_poses(cycle: Cycle, frames: list[str | None], times: Array) -> Array:
 
 
 def _aligned_rows(count: int) -> Records:
-    """On the processor's 64-byte lines, so that no vector operation straddles two."""
+    """Return rows that start on 64-byte cache lines, so that no vector operation straddles two."""
     room = np.zeros((count + 1) * records.ROW.itemsize, np.uint8)
     start = -room.ctypes.data % 64
     return room[start : start + count * records.ROW.itemsize].view(records.ROW)
@@ -176,7 +176,7 @@ def _links(cable: Cable, layout: Layout, force_scale: float) -> Records:
 
 
 def _connector(connector: Connector, node: int, attachment: Array) -> tuple[Records, Records]:
-    """A rigid body, as points that have its mass and inertia, and that stand for it in contact."""
+    """Return a rigid body, and points that have its mass and inertia and make its contacts."""
     size = connector.shape.size
     if connector.shape.kind == "Ball":
         offsets = np.concatenate([np.zeros((1, 3)), np.eye(3), -np.eye(3)]) * 0.7**0.5 * size[0]
@@ -184,7 +184,8 @@ def _connector(connector: Connector, node: int, attachment: Array) -> tuple[Reco
         volume, area = 4 / 3 * math.pi * size[0] ** 3, math.pi * size[0] ** 2
     else:
         grid = np.indices((3, 3, 3)).reshape(3, -1).T - 1
-        offsets, shares = grid * size, np.where(grid == 0, 4 / 6, 1 / 6).prod(axis=1)  # Simpson.
+        # These are the weights of Simpson's rule.
+        offsets, shares = grid * size, np.where(grid == 0, 4 / 6, 1 / 6).prod(axis=1)
         radii = np.where(grid.any(axis=1), 0.0, size.min())
         volume, area = 8 * size.prod(), 2 * np.dot(size, np.roll(size, 1))
     pose = np.r_[attachment, IDENTITY[3:]] if connector.pose is None else connector.pose

@@ -1,4 +1,8 @@
-"""Laying a cable from clamp to clamp: each span at its length, gently bent, and clear of bodies."""
+"""Lay a cable from clamp to clamp, each span at its length, gently bent and clear of bodies.
+
+Of some 60 curves of the right length, the gentlest that is clear is taken. If none is clear, the
+best few are pushed out of the bodies.
+"""
 
 import itertools
 from collections.abc import Callable
@@ -15,19 +19,20 @@ from ouro_cable.solver.rod import build_environment, frame_poses, frames_of
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 
-_POINTS = 80  # On each span.
+_POINTS = 80  # Each span is laid through so many points.
 _SHARES = np.linspace(0, 1, _POINTS)[:, None]
-_LEAD_INS = (0.01, 0.25, 0.6, 1.0, 1.6)  # How far a span keeps its clamps' directions.
-_SIDES = 12  # That a span may bulge to. None is in the plane of gravity, where it could balance.
-_PUSHED_CLEAR = 6  # How many of the best lines are pushed out of bodies, if none is clear.
-_TOUCHING = 0.75  # Of a radius. The solver lifts a cable that is no deeper in than this.
-_STRETCH_STIFFNESS, _CONTACT_STIFFNESS = 300.0, 5.0  # Over that of bending, in one segment.
+_LEAD_INS = (0.01, 0.25, 0.6, 1.0, 1.6)  # A span keeps its clamps' directions this far.
+_SIDES = 12  # No side is in the plane of gravity, where a span could balance.
+_PUSHED_CLEAR = 6  # If no line is clear, so many of the best are pushed out of the bodies.
+_TOUCHING = 0.75  # The solver can lift a cable whose centre is this many radii outside a body.
+_STRETCH_STIFFNESS = 300.0  # This and the next are relative to one segment's bending stiffness.
+_CONTACT_STIFFNESS = 5.0
 
-Clearance = Callable[[Array], Array]  # For each place: its distance from bodies, and the way out.
+Clearance = Callable[[Array], Array]  # It gives each place's distance from bodies, and the normal.
 
 
 def routed(cable: Cable, around: Surroundings) -> Cable:
-    """The cable with the `points` that its clamps call for, if it has any that need them."""
+    """Return the cable with the `points` that its clamps call for, if it has clamps."""
     if not cable.unrouted:
         return cable
     frames = frames_of(cable)
@@ -74,7 +79,7 @@ def _lay(first: PlacedClamp, last: PlacedClamp, radius_m: float, clearance: Clea
 
 
 def _candidates(first: PlacedClamp, last: PlacedClamp) -> Array:
-    """Curves of the span's length that leave and enter the clamps straight, and bulge between."""
+    """Return curves of the span's length that leave and enter the clamps straight."""
     start, end, length_m, s = first.ends[1], last.ends[0], last.span_m, _SHARES
     chord = start + s * (end - start)
     leads = s * (1 - s) * ((1 - s) * first.direction - s * last.direction) * length_m
@@ -99,7 +104,7 @@ def _candidates(first: PlacedClamp, last: PlacedClamp) -> Array:
 
 
 def _sideways(gap: Array, fallback: Array) -> Array:
-    """Unit vectors all round the line between two clamps."""
+    """Return unit vectors all round the line between two clamps."""
     across = np.linalg.svd([gap if np.linalg.norm(gap) > 1e-9 else fallback])[2][1:]
     angles = 2 * np.pi * (np.arange(_SIDES) + 0.4) / _SIDES
     return np.c_[np.cos(angles), np.sin(angles)] @ across
@@ -147,7 +152,7 @@ def _push_clear(
         energy, start[1:-1].ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 800}
     )
     pushed = np.vstack([start[0], best.x.reshape(-1, 3), start[-1]]) * unit_m
-    # What stretch is left comes out of the line's distance from its chord.
+    # The stretch that is left comes out of the line's distance from its chord.
     chord = pushed[0] + _SHARES * (pushed[-1] - pushed[0])
 
     def excess(scale: float) -> float:

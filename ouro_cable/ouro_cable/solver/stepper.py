@@ -1,4 +1,8 @@
-"""Driving the compiled solver: steps in time, and relaxation to rest."""
+"""Drive the compiled solver, by steps in time or by relaxation to rest.
+
+Relaxation takes the same step with viscosity in place of inertia, and lowers the viscosity until
+nothing moves.
+"""
 
 import math
 from collections.abc import Callable
@@ -11,20 +15,28 @@ from ouro_cable.solver.kernels.step import advance
 from ouro_common import poses, rotations
 from ouro_common.arrays import Array, Flags
 
-_MOST_HALVINGS = 8
-_ONE_SECOND, _NO_FRAME, _NO_STRAINS = np.arange(2.0), np.zeros(1, bool), np.zeros((1, 0))
-_MOST_ROUNDS = 600
+_MAX_HALVINGS = 8
+_ONE_SECOND = np.arange(2.0)
+_NO_FRAME = np.zeros(1, bool)
+_NO_STRAINS = np.zeros((1, 0))
+_MAX_ROUNDS = 600
 # A current's drag lags a round behind the cable's direction, and can keep a free end flapping.
-_ROUNDS_BEFORE_RELUCTANCE, _RELUCTANCE = 80, 10.0
-_STRIDE = 0.04  # How far anything should move in one round, as a share of the cable's length.
+_UNDAMPED_ROUNDS = 80
+_TURN_DAMPING = 10.0
+_STRIDE = 0.04  # Nothing should move by more than this share of the cable's length in a round.
 _STRIDE_RAD = 0.3
-_TREMBLE = 1e-3  # Of a stride: what passes for rest when the rounds run out.
-# Contacts at an edge can take turns for ever. Over a window of rounds, a cable that stays within
-# this share of its path from where it began, and this many radii, is circling its resting shape.
-_WINDOW, _CIRCLING, _CIRCLE_RADII = 50, 0.2, 0.25
-_AT_REST_M = 1e-5  # For a cable of a metre or more.
-# A relaxation's viscosity, in units that let a typical force move the cable its own length.
-THICK, THIN, _THINNEST = 1 / _STRIDE, 1e-2, 1e-4
+_REST_STRIDES = (
+    1e-3  # When the rounds run out, a move under this share of a stride passes for rest.
+)
+# Contacts at an edge can take turns for ever, so a cable that circles over a window is at rest.
+_WINDOW_ROUNDS = 50
+_CIRCLING_SHARE = 0.2  # It stays within this share of its path from where it began.
+_CIRCLING_RADII = 0.25
+_AT_REST_M = 1e-5  # A cable of under a metre must move less, in proportion.
+# At a viscosity of 1, a typical force moves the cable by its own length in a round.
+HIGH_VISCOSITY = 1 / _STRIDE
+LOW_VISCOSITY = 1e-2
+_MIN_VISCOSITY = 1e-4
 
 
 class StuckError(Exception):
@@ -32,14 +44,14 @@ class StuckError(Exception):
 
 
 class Stepper:
-    """A rod in its world. `poses` has a row for each frame; the first frame is the world's."""
+    """It moves a rod. `poses` has a row for each frame, and the first is the world's."""
 
     def __init__(
         self, rod: Rod, environment: Environment, log: Log, frame_poses: Array, length_m: float
     ) -> None:
         self.rod, self.environment, self.poses = rod, environment, frame_poses
         self.log, self.setup = log, rod.setup[0]
-        self.resolves_impacts = False  # Whether to shorten watched steps where tension jumps.
+        self.resolves_impacts = False  # If set, watched steps are shortened where tension jumps.
         self.stride_m = _STRIDE * length_m
         self.at_rest_m = max(_AT_REST_M * min(length_m, 1.0), 1e-8 * length_m)
         self._unit_viscosity = self.setup["force_scale"] / (rod.points["mass"].sum() * length_m)
@@ -70,7 +82,7 @@ class Stepper:
             rest = path[done:], times[done:], keep[done:], strains[done:]
             done += advance(self.rod, self.environment, self.log, *rest)
             if done < count:
-                shares = np.linspace(0, 1, 2**_MOST_HALVINGS + 1)
+                shares = np.linspace(0, 1, 2**_MAX_HALVINGS + 1)
                 fine = times[done] + shares * (times[done + 1] - times[done])
                 fine[-1] = times[done + 1]
                 line = poses.blend(path[done], path[done + 1], shares[:, None])
@@ -95,14 +107,14 @@ class Stepper:
         return strains.max(axis=0, initial=0.0)
 
     def single_step(self, rod: Rod, target: Array) -> bool:
-        """One unwatched step of a second, for this rod or a trial one. Say whether it succeeded."""
+        """Take an unwatched step of one second with any rod, and say whether it succeeded."""
         path = np.array([self.poses, target])
         return bool(
             advance(rod, self.environment, self.log, path, _ONE_SECOND, _NO_FRAME, _NO_STRAINS)
         )
 
-    def round(self, target: Array, viscosity: float) -> Array | None:
-        """Minimise the energy, held back by viscosity. Return how points moved; None on failure."""
+    def relax_once(self, target: Array, viscosity: float) -> Array | None:
+        """Minimise the energy against viscosity. Return the points' moves, or None on failure."""
         self.setup["inertial"] = self.setup["watched"] = self.setup["strict"] = False
         self.setup["viscosity"] = viscosity * self._unit_viscosity
         if not self.single_step(self.rod, target):
@@ -112,9 +124,9 @@ class Stepper:
 
     def drag_to(self, target: Array, viscosity: float = 1.0, halvings: int = 0) -> None:
         """Bring the frames to `target` without inertia, in shorter moves where needed."""
-        if self.round(target, viscosity) is not None:
+        if self.relax_once(target, viscosity) is not None:
             return
-        if halvings == _MOST_HALVINGS:
+        if halvings == _MAX_HALVINGS:
             raise StuckError
         for waypoint in (poses.blend(self.poses, target, 0.5), target):
             self.drag_to(waypoint, 4 * viscosity, halvings + 1)
@@ -124,40 +136,42 @@ class Stepper:
 
         `gently` is for a rod far from rest, which must not jump to another of its resting shapes.
         """
-        viscosity, thinnest = (THICK if gently else THIN), _THINNEST
+        viscosity, min_viscosity = (HIGH_VISCOSITY if gently else LOW_VISCOSITY), _MIN_VISCOSITY
         last_move = np.zeros_like(self.rod.points["x"])
-        self.setup["reluctance"] = 0.0
+        self.setup["turn_damping"] = 0.0
         window: list[Array] = []
-        for count in range(_MOST_ROUNDS):
-            if count == _ROUNDS_BEFORE_RELUCTANCE and len(self.environment.current):
-                self.setup["reluctance"], thinnest = _RELUCTANCE, _THINNEST
-            move = self.round(self.poses, viscosity)
+        for count in range(_MAX_ROUNDS):
+            if count == _UNDAMPED_ROUNDS and len(self.environment.current):
+                self.setup["turn_damping"], min_viscosity = _TURN_DAMPING, _MIN_VISCOSITY
+            move = self.relax_once(self.poses, viscosity)
             if move is None:
                 viscosity *= 8
                 if viscosity > 1e12:
                     raise StuckError
                 continue
             size = np.abs(move).max()
-            if size < self.at_rest_m and viscosity <= max(THIN, thinnest):
+            if size < self.at_rest_m and viscosity <= max(LOW_VISCOSITY, min_viscosity):
                 return True
             # Contact planes lag a round behind, which can set a loose cable rocking.
             if np.vdot(move, last_move) < -0.5 * np.vdot(last_move, last_move):
-                thinnest = 4 * viscosity
+                min_viscosity = 4 * viscosity
             window.append(move)
-            if len(window) == _WINDOW:
+            if len(window) == _WINDOW_ROUNDS:
                 path = np.abs(window).max(axis=(1, 2)).sum()
                 farthest = np.abs(np.cumsum(window, axis=0)).max()
-                if farthest < min(_CIRCLING * path, _CIRCLE_RADII * self.setup["radius"]):
+                if farthest < min(_CIRCLING_SHARE * path, _CIRCLING_RADII * self.setup["radius"]):
                     return True
-                if farthest > (1 - _CIRCLING) * path:  # It slides steadily, and may go faster.
-                    thinnest = _THINNEST
+                if (
+                    farthest > (1 - _CIRCLING_SHARE) * path
+                ):  # It slides steadily, and may go faster.
+                    min_viscosity = _MIN_VISCOSITY
                 window.clear()
-            viscosity = max(viscosity * np.clip(size / self.stride_m, 0.1, 4.0), thinnest)
+            viscosity = max(viscosity * np.clip(size / self.stride_m, 0.1, 4.0), min_viscosity)
             last_move = move
-        return bool(np.abs(last_move).max() < _TREMBLE * self.stride_m)
+        return bool(np.abs(last_move).max() < _REST_STRIDES * self.stride_m)
 
     def strides(self, start: Array, end: Array) -> Array:
-        """How many rounds' worth the holders and colliders move between two sets of poses."""
+        """Return how many strides the holders and colliders move between two sets of poses."""
         holds, colliders = self.rod.holds, self.environment.colliders
         frames = np.concatenate([holds["frame"], colliders["frame"], [0]])
         places = np.concatenate([holds["local"], colliders["local"][:, :3], np.zeros((1, 3))])
@@ -169,8 +183,8 @@ class Stepper:
         return np.maximum(travel / self.stride_m, turning / _STRIDE_RAD).max(axis=-1)
 
     def waypoints(self, target: Array) -> Array:
-        """Poses on the straight way to `target`, a stride apart at most."""
-        count = min(max(math.ceil(self.strides(self.poses, target)), 1), _MOST_ROUNDS)
+        """Return poses on the straight way to `target`, at most a stride apart."""
+        count = min(max(math.ceil(self.strides(self.poses, target)), 1), _MAX_ROUNDS)
         return poses.blend(self.poses, target, np.arange(1, count + 1)[:, None] / count)
 
     def carry(self, motion: Array) -> None:

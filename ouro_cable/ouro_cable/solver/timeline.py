@@ -1,4 +1,4 @@
-"""Playing a cycle through: which instants to step to, and which to record."""
+"""Play a cycle through, choosing which instants to step to and which to record."""
 
 import itertools
 import math
@@ -12,14 +12,14 @@ from ouro_cable.solver.cable_solver import CableSolver
 from ouro_common.arrays import Array, Flags
 from ouro_common.errors import SettingError
 
-Progress = Callable[[float], None]  # Told how many more seconds of one cable are done.
+Progress = Callable[[float], None]  # It is told how many more seconds of one cable are done.
 
-MOST_STEPS = 20_000_000
-MOST_NODE_FRAMES = 100_000_000
-_SHORTEST_STEP = 1e-3  # Of step_s. In less, nothing moves, and rounding would swamp the forces.
-_STATIC_LOOKS = 8  # At the cycle within each static frame, to follow its path and not cut corners.
-_BATCH = 512  # Static frames whose poses are looked up at once.
-_PATH_STEPS = 2048  # Likewise, of dynamic steps.
+MAX_STEPS = 20_000_000
+MAX_NODE_FRAMES = 100_000_000
+_MIN_STEP_SHARE = 1e-3  # In a smaller share of step_s, rounding would swamp the forces.
+_POSES_PER_FRAME = 8  # The cycle is sampled so often in a static frame, so that no corner is cut.
+_BATCH = 512  # The poses of so many static frames are looked up at once.
+_PATH_STEPS = 2048  # The poses of so many dynamic steps are looked up at once.
 
 
 def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress: Progress) -> Track:
@@ -37,7 +37,7 @@ def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress:
     stepped_to = 0.0
     for start, end in itertools.pairwise([0, *np.searchsorted(times, marks).tolist()]):
         time_s, events = float(times[end]), len(solver.events)
-        if time_s - stepped_to > _SHORTEST_STEP * cable.step_s:
+        if time_s - stepped_to > _MIN_STEP_SHARE * cable.step_s:
             times[start] = stepped_to
             for first in range(start, end, _PATH_STEPS):
                 some = times[first : min(first + _PATH_STEPS, end) + 1]
@@ -61,14 +61,14 @@ def play_static(
     """Record cables that have been started, and that `rest_at` moves together."""
     rate = max(solver.cable.frame_rate_hz for solver in solvers)
     for solver in solvers:
-        _reserve(solver, duration_s * rate * _STATIC_LOOKS, duration_s * rate)
+        _reserve(solver, duration_s * rate * _POSES_PER_FRAME, duration_s * rate)
     frame_times = np.r_[np.arange(math.ceil(duration_s * rate - 1e-6)) / rate, duration_s]
     for solver in solvers:
         solver.observe(keep=True, always=True)
 
     for first in range(0, len(frame_times) - 1, _BATCH):
         batch = frame_times[first : first + _BATCH + 1]
-        places = np.arange((len(batch) - 1) * _STATIC_LOOKS + 1) / _STATIC_LOOKS
+        places = np.arange((len(batch) - 1) * _POSES_PER_FRAME + 1) / _POSES_PER_FRAME
         times = np.interp(places, np.arange(len(batch)), batch)
         paths = [solver.path(times) for solver in solvers]
         strides = np.max(
@@ -82,7 +82,7 @@ def play_static(
         for look, time_s in enumerate(times[1:].tolist(), start=1):
             moved += strides[look - 1]
             is_frame, events = (
-                look % _STATIC_LOOKS == 0,
+                look % _POSES_PER_FRAME == 0,
                 sum(len(solver.events) for solver in solvers),
             )
             for solver in solvers:
@@ -96,12 +96,12 @@ def play_static(
                 )
                 for solver in solvers:
                     solver.observe(keep=True, always=always)
-                progress(len(solvers) * (time_s - times[look - _STATIC_LOOKS]))
+                progress(len(solvers) * (time_s - times[look - _POSES_PER_FRAME]))
     return [solver.builder.finish(solver.events) for solver in solvers]
 
 
 def _plan_steps(solver: CableSolver, duration_s: float, marks: list[float]) -> tuple[Array, Flags]:
-    """Step boundaries: a regular grid, and the marks. Also which of the grid's are frames."""
+    """Return the step boundaries, a regular grid plus the marks, and which of them are frames."""
     step_s = solver.cable.step_s
     steps_per_frame = math.ceil(1 / (solver.cable.frame_rate_hz * step_s) - 1e-3)
     _reserve(solver, duration_s / step_s, duration_s / step_s / steps_per_frame + len(marks))
@@ -115,10 +115,10 @@ def _plan_steps(solver: CableSolver, duration_s: float, marks: list[float]) -> t
 
 
 def _reserve(solver: CableSolver, steps: float, frames: float) -> None:
-    if steps > MOST_STEPS:
-        reason = f"needs over {MOST_STEPS:,} steps; raise step_s, or shorten duration_s"
+    if steps > MAX_STEPS:
+        reason = f"needs over {MAX_STEPS:,} steps; raise step_s, or shorten duration_s"
         raise SettingError(solver.cable.key, reason)
-    if frames * len(solver.layout.arc_lengths) > MOST_NODE_FRAMES:
-        reason = f"would record over {MOST_NODE_FRAMES:,} nodes × frames; lower frame_rate_hz"
+    if frames * len(solver.layout.arc_lengths) > MAX_NODE_FRAMES:
+        reason = f"would record over {MAX_NODE_FRAMES:,} nodes × frames; lower frame_rate_hz"
         raise SettingError(solver.cable.key, reason)
     solver.builder.reserve(math.ceil(frames) + 2)

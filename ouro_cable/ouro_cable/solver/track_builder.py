@@ -1,4 +1,4 @@
-"""From the solver's log to a track: the frames that matter, and each extreme's instant."""
+"""Turn the solver's log into a track, with the frames that matter and each extreme's instant."""
 
 import dataclasses
 import tempfile
@@ -27,17 +27,19 @@ from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 
 STILL_M = 20e-6
-_NODE_FRAMES = 10_000  # What the log holds before its frames are moved to the store.
-_NODES_GLANCED_AT = 50  # Enough to see that most frames have moved.
-_NOISE = 1e-3  # Of a gauge, as a share of its typical value.
-_SPIKE = 0.6  # A peak is a jolt if, two steps to either side, the force is under this share of it.
-_SNAP = 20.0  # A jolt is a snap above so many times the cable's typical force.
+_NODE_FRAMES = 10_000  # The log holds so many nodes × frames before they move to the store.
+_SAMPLED_NODES = 50  # So few nodes are enough to see that most frames have moved.
+_NOISE = 1e-3  # A gauge's noise is this share of its typical value.
+_JOLT_SHARE = (
+    0.6  # A peak is a jolt if, two steps to either side, the force is under this share of it.
+)
+_SNAP_RATIO = 20.0  # A jolt is a snap above so many times the cable's typical force.
 
-Frames = dict[str, Any]  # Arrays with a row for each frame.
+Frames = dict[str, Any]  # Each array has a row for each frame.
 
 
 class TrackBuilder:
-    """Of a spell in which nothing moves, it keeps only the first and last frames."""
+    """It keeps only the first and last frames of an interval in which nothing moves."""
 
     def __init__(self, cable: Cable, layout: Layout, rod: Rod, environment: Environment) -> None:
         self._cable, self._layout = cable, layout
@@ -45,7 +47,7 @@ class TrackBuilder:
         held = zip(cable.holders, layout.holder_nodes, strict=True)
         nodes = len(layout.arc_lengths)
         self.spans = spans_between(((h.name, at[0], at[-1]) for h, at in held), nodes)
-        self.batch = min(max(_NODE_FRAMES // nodes, 8), 128)  # The most frames in the log.
+        self.batch = min(max(_NODE_FRAMES // nodes, 8), 128)  # The log holds this many frames.
         self._connector_of = rod.points["site"]["carrier"][nodes:] - (nodes - 1)
         self._node_of = np.r_[
             np.arange(nodes), np.array(layout.connector_nodes, int)[self._connector_of]
@@ -53,8 +55,8 @@ class TrackBuilder:
         self.log = self._new_log(rod, len(environment.colliders))
         self._first_slot = int(self.log.state["next_slot"][0])
         self._store: FrameStore | None = None
-        self._anchor: tuple[Array, float] | None = None  # The last frame that moved.
-        self._ends_a_spell = False  # Whether the last stored frame gives way to a later still one.
+        self._anchor: tuple[Array, float] | None = None  # This is the last frame that moved.
+        self._ends_a_spell = False  # If set, the last stored frame gives way to a later still one.
 
     def reserve(self, frames: int) -> None:
         """Take the room for a whole track, or refuse now."""
@@ -94,20 +96,20 @@ class TrackBuilder:
         return self._track(self._frames([self._capture(rod, time_s)]), events)
 
     def take_extremes(self, rod: Rod, time_s: float, events: Sequence[Event]) -> Track:
-        """The extremes so far, and the present. From now on they are sought afresh."""
+        """Return the extremes so far and the present, and start seeking extremes afresh."""
         slots = self._in_order([self._capture(rod, time_s), *self.log.gauges["slot"]])
         track = self._track(self._frames(slots), events)
         self.log.gauges["greatest"] = -np.inf
         return track
 
     def _capture(self, rod: Rod, time_s: float) -> int:
-        """Into a slot that the next frame will overwrite."""
+        """Capture the rod in a slot that the next frame will overwrite, and return that slot."""
         self.observe(rod, time_s, keep=True, always=False)
         self.log.state["next_slot"] -= 1
         return int(self.log.state["next_slot"][0])
 
     def _in_order(self, slots: Any) -> Any:
-        """One slot for each of their times."""
+        """Return the slots in order of time, with only one for each time."""
         return np.asarray(slots)[np.unique(self.log.slots["time"][slots], return_index=True)[1]]
 
     def _new_log(self, rod: Rod, colliders: int) -> Log:
@@ -144,7 +146,7 @@ class TrackBuilder:
             return
         places = self.log.nodes["x"][slots]
         turns = self.log.slots["twist"][slots] * self._cable.radius_m
-        some = places[:, :: places.shape[1] // _NODES_GLANCED_AT + 1]
+        some = places[:, :: places.shape[1] // _SAMPLED_NODES + 1]
         moved = np.r_[False, np.abs(np.diff(some, axis=0)).max(axis=(1, 2)) > 2 * STILL_M]
         chosen: list[int] = []
         for index, has_moved in enumerate(moved.tolist()):
@@ -171,7 +173,7 @@ class TrackBuilder:
         return bool(is_near and abs(turn - self._anchor[1]) <= STILL_M)
 
     def _frames(self, slots: Any) -> Frames:
-        """Views into the log if `slots` is a slice, and otherwise copies."""
+        """Return views into the log if `slots` is a slice, and otherwise copies."""
         log, layout, count = self.log, self._layout, len(self._layout.arc_lengths)
         points, loads = log.nodes[slots], log.loads[slots]
         nodes = points[:, :count]
@@ -186,10 +188,7 @@ class TrackBuilder:
             "readings": log.readings[slots],
         }
         if self._cable.adaptive:
-            frames |= {
-                "active": nodes["is_active"],
-                "importance": nodes["importance"],
-            }
+            frames |= {"active": nodes["is_active"], "importance": nodes["importance"]}
         first = 0
         for index, held in enumerate(layout.holder_nodes):
             rows, first = loads[:, first : first + len(held)], first + len(held)
@@ -248,9 +247,12 @@ class TrackBuilder:
             Jolt(
                 name,
                 float(self.log.slots["time"][force["slot"]]),
-                bool(index < len(self.spans) and force["greatest"] > _SNAP * self._force_scale),
+                bool(
+                    index < len(self.spans) and force["greatest"] > _SNAP_RATIO * self._force_scale
+                ),
             )
             for index, (name, force) in enumerate(zip(names, forces, strict=True))
-            if max(force["before"], force["after"], self._force_scale) < _SPIKE * force["greatest"]
+            if max(force["before"], force["after"], self._force_scale)
+            < _JOLT_SHARE * force["greatest"]
             and not self._cable.static
         )

@@ -9,7 +9,7 @@ from cable.kit import EXAMPLES
 from ouro_cable import CableError, Tracks
 from ouro_cable.robot.harness import SHIPPED, load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
-from ouro_cable.robot.postures import SAMPLE_S, Motion, read_motion_table
+from ouro_cable.robot.postures import SAMPLE_S, RobotMotion, read_motion_table
 from ouro_cable.robot.survey import count_cycles, survey
 from ouro_cable.robot.survey_table import findings, is_harmful
 from ouro_cable.robot.sweep import sweep
@@ -46,7 +46,7 @@ def bending(joint, *degrees, base=ALOFT):
     places = 2 * times - np.sin(4 * np.pi * times) / (2 * np.pi)
     angles = np.zeros((len(times), 8))
     angles[:, joint - 1] = np.radians(np.interp(places, range(len(degrees)), degrees))
-    return Motion(times, angles, np.tile(np.array(base, dtype=float), (len(times), 1)))
+    return RobotMotion(times, angles, np.tile(np.array(base, dtype=float), (len(times), 1)))
 
 
 def write_bag(path, motion, robot=None):
@@ -191,12 +191,14 @@ def test_the_command_tabulates_plots_and_saves_a_bags_replay(ouro, harness_of, t
     assert crossing["radius_min_time_s"] == pytest.approx(0.5)
 
 
+@pytest.mark.slow
 def test_without_a_bag_it_surveys_the_template_on_a_simulated_behavior(ouro, tmp_path):
     copy = tmp_path / "my wires.yaml"
     assert f"--harness '{copy}'" in ouro("cable", "harness", "--template", copy)[1]
     assert copy.read_bytes() == SHIPPED.read_bytes()
     assert "already exists" in ouro("cable", "harness", "--template", copy)[2]
-    code, text, _ = ouro("cable", "harness", "--harness", copy, "--behavior", "startle", "--json")
+    options = "--harness", copy, "--behavior", "startle", "--quick", "--json"
+    code, text, _ = ouro("cable", "harness", *options)
     crossings = json.loads(text)["crossings"]
     assert code == 0 and len(crossings) == 25
     first = next(c for c in crossings if (c["wire"], c["joint"]) == ("servo 1", "j1"))

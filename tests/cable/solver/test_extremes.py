@@ -77,7 +77,7 @@ def test_extremes_do_not_depend_on_the_frame_rate(adaptive):
 def test_a_long_track_on_disk_is_the_same_as_in_memory(monkeypatch, tmp_path):
     scene = Scene.load(CASES / "snap-load.yaml")
     (in_memory,) = animate_many(scene).values()
-    monkeypatch.setattr(frame_store, "MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(frame_store, "MAX_BYTES_IN_MEMORY", 0)
     monkeypatch.setattr(frame_store, "_ROWS_AT_ONCE", 2)
     animate_many(scene).save(tmp_path / "t.npz")
     on_disk = Tracks.load(tmp_path / "t.npz")["sling"]
@@ -85,6 +85,7 @@ def test_a_long_track_on_disk_is_the_same_as_in_memory(monkeypatch, tmp_path):
     assert np.array_equal(on_disk.times, in_memory.times)
 
 
+@pytest.mark.slow
 def test_a_track_that_will_not_fit_is_refused_before_any_solving(tmp_path):
     cable = {**TUBE, "points": VEE, "spacing_m": 0.01, "pins": [START]}
     script = f"""

@@ -199,5 +199,5 @@ def test_rocking_on_a_ridge_counts_as_rest_but_sliding_or_swinging_does_not(
     around = surroundings_of(Scene())
     stepper = CableSolver(read_cable({"points": VEE, "pins": [START]}, "", around), around).stepper
     moves = (np.full((51, 3), drift + swing * (-1) ** (count // 5)) for count in range(10**4))
-    monkeypatch.setattr(stepper, "round", lambda *_: next(moves))
+    monkeypatch.setattr(stepper, "relax_once", lambda *_: next(moves))
     assert stepper.relax() == rests

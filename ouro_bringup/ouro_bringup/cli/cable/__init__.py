@@ -1,7 +1,8 @@
-"""`ouro cable`"""
+"""`ouro cable` replays cables against a known motion."""
 
 import argparse
-from importlib import import_module
+
+from ouro_bringup.cli import options
 
 ACTIONS = {
     "run": "replay the cables of a scene, and report their bends, loads and rubs",
@@ -12,9 +13,4 @@ ACTIONS = {
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    actions = parser.add_subparsers(title="actions", metavar="ACTION", required=True)
-    for name, summary in ACTIONS.items():
-        module = import_module(f"ouro_bringup.cli.cable.{name}")
-        action = actions.add_parser(name, help=summary, description=summary)
-        module.configure(action)
-        action.set_defaults(command_module=module)
+    options.add_actions(parser, __name__, ACTIONS)

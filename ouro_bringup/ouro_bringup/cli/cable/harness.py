@@ -1,4 +1,4 @@
-"""`ouro cable harness`"""
+"""`ouro cable harness` surveys Ouro's own wires over a run."""
 
 import argparse
 import sys
@@ -15,13 +15,13 @@ from ouro_common.terminal import progress, table
 from ouro_common.wording import command_line
 
 if TYPE_CHECKING:
-    from ouro_cable.robot.postures import Motion
+    from ouro_cable.robot.postures import RobotMotion
     from ouro_description.design import Design
 
 _DEFAULT_PLOT = Path("ouro-harness.png")
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 _TABLE_SUFFIXES = (".csv", ".tsv", ".txt")
-_LONGEST_BEHAVIOR_S = 20.0
+_MAX_BEHAVIOR_S = 20.0
 _HARNESS_FILE = FileKind("harness", (".yaml", ".yml"), r"^wires\s*:")
 
 
@@ -110,10 +110,11 @@ def _check(args: argparse.Namespace, out: Path | None) -> None:
     args.outputs.claim([(out, plot), (args.tracks, TRACKS_FILE)], inputs)
 
 
-def _read_run(args: argparse.Namespace) -> tuple[object, "Motion", "Design"]:
+def _read_run(args: argparse.Namespace) -> tuple[object, "RobotMotion", "Design"]:
     """Return what to call the run, its motion, and the body: `--robot`'s, or else the bag's."""
     from ouro_bag.reader import open_bag
-    from ouro_cable.robot.postures import read_design, read_motion, read_motion_table
+    from ouro_bag.robot.opening import recorded_robot
+    from ouro_cable.robot.postures import read_motion, read_motion_table
     from ouro_core.profile import design_for
 
     design = design_for(args.robot)
@@ -124,14 +125,14 @@ def _read_run(args: argparse.Namespace) -> tuple[object, "Motion", "Design"]:
     if args.bag.suffix.lower() in _TABLE_SUFFIXES:
         return args.bag, read_motion_table(args.bag), design
     with open_bag(args.bag, args.namespace) as bag:
-        return args.bag, read_motion(bag), design if args.robot else read_design(bag)
+        return args.bag, read_motion(bag), recorded_robot(bag, args.robot).design
 
 
-def _simulate(behavior: str, seed: int, profile: str | None) -> "Motion":
-    """Until the behavior ends, or for twenty seconds."""
+def _simulate(behavior: str, seed: int, profile: str | None) -> "RobotMotion":
+    """Simulate a behavior until it ends, or for twenty seconds."""
     import numpy as np
 
-    from ouro_cable.robot.postures import SAMPLE_S, Motion
+    from ouro_cable.robot.postures import SAMPLE_S, RobotMotion
     from ouro_core.control import ControlLoop
     from ouro_core.stop_rules import StopRules
     from ouro_core.supervisor import Supervisor
@@ -150,10 +151,10 @@ def _simulate(behavior: str, seed: int, profile: str | None) -> "Motion":
                 states.append(sim.truth())
 
         supervisor = Supervisor(sim, StopRules(design=conditions.ranges.design))
-        ending = ControlLoop(supervisor).run(chosen, _LONGEST_BEHAVIOR_S, sample)
+        ending = ControlLoop(supervisor).run(chosen, _MAX_BEHAVIOR_S, sample)
         if not ending.succeeded:
             warn(f"{behavior} stopped at {sim.now():.1f} s: {ending}.")
-    return Motion(
+    return RobotMotion(
         np.arange(len(states), dtype=float) * SAMPLE_S,
         np.array([state.angles for state in states]),
         np.array([[*state.position, *state.orientation] for state in states]),

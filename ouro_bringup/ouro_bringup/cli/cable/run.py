@@ -1,15 +1,13 @@
-"""`ouro cable run`"""
+"""`ouro cable run` replays a scene, and reports its extremes."""
 
 import argparse
 import sys
-import warnings
 from pathlib import Path
 from textwrap import indent
 from typing import TYPE_CHECKING
 
 from ouro_bringup.cli import options
 from ouro_bringup.installation import user_or_example_path
-from ouro_common.messages import warn
 from ouro_common.terminal import progress, table
 
 if TYPE_CHECKING:
@@ -85,14 +83,10 @@ def print_answer(track: "Track") -> None:
 
 
 def replay(scene: "Scene") -> "Tracks":
-    from ouro_cable import OverstretchWarning, animate_many
+    from ouro_cable import animate_many
 
-    with warnings.catch_warnings(), progress("Solving") as show:
-        warnings.simplefilter("ignore", OverstretchWarning)
-        tracks = animate_many(scene, progress=show)
-    for text in (text for track in tracks.values() for text in track.warnings):
-        warn(text)
-    return tracks
+    with progress("Solving") as show:
+        return animate_many(scene, progress=show)
 
 
 def _claim_outputs(args: argparse.Namespace, scene: "Scene") -> tuple[Path | None, Path | None]:

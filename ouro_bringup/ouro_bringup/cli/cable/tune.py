@@ -1,4 +1,4 @@
-"""`ouro cable tune`"""
+"""`ouro cable tune` searches for a scene's best routing."""
 
 import argparse
 import math
@@ -29,7 +29,7 @@ def run(args: argparse.Namespace) -> int:
     from ouro_cable import Scene, tune
     from ouro_cable.results.answer_text import figures
     from ouro_cable.scene.writing import SCENE_FILE, write_scene
-    from ouro_cable.tuning import USUAL_TRIES
+    from ouro_cable.tuning import DEFAULT_TRIES
     from ouro_common.documents import read_yaml
 
     out = args.out or Path(f"{args.scene.stem}-tuned.yaml")
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
     scene = Scene.from_document(document, args.scene)
     args.outputs.claim([(out, SCENE_FILE)], scene.files, precious=True)
     with progress("Tuning") as show:
-        tuned = tune(scene, tries=args.tries or USUAL_TRIES, progress=show)
+        tuned = tune(scene, tries=args.tries or DEFAULT_TRIES, progress=show)
     changed = {cable.index: cable.settings for cable in tuned.values()}
     cables = [changed.get(index, settings) for index, settings in enumerate(scene.cables)]
     write_scene(out, document, cables, args.scene.parent)

@@ -1,4 +1,4 @@
-"""`ouro cable view`"""
+"""`ouro cable view` plays a scene or saved tracks in a browser."""
 
 import argparse
 import zipfile
@@ -7,6 +7,7 @@ from ouro_bringup.cli import options
 from ouro_bringup.cli.cable.run import replay, report_problems
 from ouro_bringup.installation import user_or_example_path
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +33,8 @@ def run(args: argparse.Namespace) -> None:
     tracks = Tracks.load(args.file) if is_saved else replay(Scene.load(args.file))
     if not tracks:
         raise OuroError(" ".join(tracks.failures.values()) or f"{args.file} holds no cables.")
-    problems = [*report_problems(args, tracks), *tracks.warnings]
-    with CableView(tracks, args.file.name, problems, args.port) as view:
+    problems = report_problems(args, tracks)
+    for text in tracks.warnings:  # Saved tracks bring their scene's warnings with them.
+        warn(text)
+    with CableView(tracks, args.file.name, problems, args.port, args.warnings) as view:
         view.run()

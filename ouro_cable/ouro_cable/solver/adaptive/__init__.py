@@ -1,1 +1,1 @@
-"""Adaptive cables, which solve only the joints that matter and lock the rest."""
+"""An adaptive cable solves only the joints that matter, and locks the rest."""

@@ -1,4 +1,4 @@
-"""How an adaptive cable's joints move, and carrying that motion over to a new set of points."""
+"""Measure how an adaptive cable's joints move, and carry that motion over to new points."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from ouro_cable.solver.kernels.records import Record, Records, Rod
 
 @inline
 def _rates(rod: Rod, j: int, earlier: bool) -> tuple[Vec, float]:
-    """A link's angular velocity, and its rate of strain."""
+    """Return a link's angular velocity t × Δv / c, and its rate of strain t · Δv / c."""
     first, second = rod.points[rod.joints[j].point], rod.points[rod.joints[j + 1].point]
     parting = vec(second.velocity) - vec(first.velocity)
     if earlier:
@@ -20,13 +20,13 @@ def _rates(rod: Rod, j: int, earlier: bool) -> tuple[Vec, float]:
 
 @inline
 def _moved(link: Record) -> tuple[Vec, float]:
-    """A link's turn and its strain in the last step."""
+    """Return a link's turn and its strain in the last step."""
     return cross(vec(link.start_tangent), vec(link.tangent)), link.chord / link.start_chord - 1.0
 
 
 @kernel
 def _share_with_samples(points: Records, joints: Records, motion: Any) -> None:
-    """An active joint bends for the stretches beside it, so their samples would bend as it does."""
+    """Raise each sample's motion to that of the active joints beside it, which bend for it."""
     for j in range(len(joints) - 1):
         first, end = joints[j].point, joints[j + 1].point
         for p in range(first + 1, end):
@@ -39,7 +39,7 @@ def _share_with_samples(points: Records, joints: Records, motion: Any) -> None:
 
 @entry
 def measure_joints(rod: Rod, trial: Rod, horizon: float, noise: float, out: Any) -> None:
-    """For each point of the cable: the length that it stands for, and its motion as a joint.
+    """Fill a row for each point with the length that it stands for, and its motion as a joint.
 
     That is angular velocity, angular acceleration, linear velocity and linear acceleration. An
     active joint's is measured. A sample's is what it did in the `trial`, in which it was free for
@@ -75,10 +75,11 @@ def measure_joints(rod: Rod, trial: Rod, horizon: float, noise: float, out: Any)
 
 @entry
 def project(old_arcs: Any, old: Records, arcs: Any, new: Records, pivots: Any) -> None:
-    """Set `new` to the nearest field, in the mean square, that is linear between `arcs`.
+    """Set `new` to the field v, linear between `arcs`, that minimises ∫ |v − old|² ds.
 
-    For velocities, that keeps momentum, adds no kinetic energy, and changes nothing that the new
-    points can represent.
+    That is the solution of M v = ∫ φ old ds, for the hat functions φ and their mass matrix M. For
+    velocities it keeps momentum, adds no kinetic energy, and changes nothing that the new points
+    can represent.
     """
     for p in range(len(arcs)):
         put(new[p], ZERO)

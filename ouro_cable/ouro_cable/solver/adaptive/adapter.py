@@ -1,4 +1,9 @@
-"""Choosing an adaptive cable's active joints, and switching to them."""
+"""Choose an adaptive cable's active joints, and switch to them.
+
+Joints go first to edges and to fast bends (see `refinement`). The most important ones then take the
+rest of the budget. An active joint's importance comes from its measured motion, and a locked
+stretch's from a trial in which a few of its nodes are set free.
+"""
 
 import math
 
@@ -8,7 +13,7 @@ from ouro_cable.scene.adaptivity import Adaptivity
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.layout import Layout
 from ouro_cable.solver.adaptive.activity import measure_joints, project
-from ouro_cable.solver.adaptive.refinement import LEAST_ROOM, Refinement, heal
+from ouro_cable.solver.adaptive.refinement import MIN_ROOM, Refinement, relax_rest_curvature
 from ouro_cable.solver.adaptive.stretches import pick_samples, regroup, unfold
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Records, Rod
@@ -16,21 +21,23 @@ from ouro_cable.solver.stepper import Stepper
 from ouro_common.arrays import Array, Indices
 from ouro_common.poses import IDENTITY
 
-_HORIZON_S = 0.1  # How long samples are free for, in the trial.
+_HORIZON_S = 0.1  # Samples are free for this long in the trial.
 _TRIAL_ITERATIONS = 2
-_NOISE = 1e-5  # What the trial cannot tell from no motion, as a share of the cable's length.
-_ACTIVE_BONUS = 2.0  # Multiplies an active joint's importance, so that joints do not flicker.
-_SHORTEST_WAIT, _LONGEST_WAIT_S = 8, 0.25  # Between choices of joints: in steps, and in seconds.
-_BUSY_STEPS = 4  # Between two looks at a cable that bends sharply.
-_BEND_PER_WAIT = 0.05  # Radians, of the busiest joint.
-_RUN_PER_WAIT, _SHORTEST_RUN = 0.08, 24  # A share of the cable's length; steps.
-# A jolt is a rise in the greatest acceleration by this factor, plus this much.
-_JOLT, _LEAST_JOLT_M_S2 = 2.0, 0.5
-_TIGHTEST_CURL = 0.3  # A stretch's chord over its length; a closed loop would have no direction.
+_NOISE = 1e-5  # The trial cannot see a motion under this share of the cable's length.
+_ACTIVE_BONUS = 2.0  # An active joint's importance counts double, so that joints do not flicker.
+_MIN_WAIT_STEPS = 8  # Joints are chosen no more often than this, unless a jolt comes.
+_MAX_WAIT_S = 0.25
+_BUSY_STEPS = 4  # A cable that bends sharply is checked this often.
+_BEND_PER_WAIT = 0.05  # The busiest joint may bend by so many radians between two choices.
+_RUN_PER_WAIT = 0.08  # A wave may run along this share of the cable between two choices.
+_MIN_RUN_STEPS = 24
+_JOLT_RATIO = 2.0  # A jolt raises the greatest acceleration by this factor, plus the floor.
+_JOLT_FLOOR_M_S2 = 0.5
+_MIN_CHORD_SHARE = 0.3  # This is chord over length: a closed loop's chord would have no direction.
 
 
 class Adapter:
-    """Replaces a stepper's rod, over and over, by one with only the joints that matter."""
+    """It keeps replacing a stepper's rod by one with only the joints that matter."""
 
     def __init__(
         self, cable: Cable, settings: Adaptivity, layout: Layout, stepper: Stepper
@@ -39,11 +46,9 @@ class Adapter:
         full = stepper.rod
         self._stiffness = float(layout.lengths[0] / full.carriers["compliance"][0])
         self._fixed, self._budget, self._room = _fixed_joints(settings, layout)
-        least_rate = math.radians(settings.min_angular_velocity_deg)
+        min_rate = math.radians(settings.min_angular_velocity_deg)
         self._refinement = Refinement(
-            layout,
-            cable.radius_m,
-            least_rate if settings.angular_velocity_coefficient else math.inf,
+            layout, cable.radius_m, min_rate if settings.angular_velocity_coefficient else math.inf
         )
         self._unseen_steps = 0
         # Rods are views of these. Two take turns as the cable, and the third is for trials.
@@ -57,22 +62,22 @@ class Adapter:
         self._unfold()
         self._switch(self._uncurled(self._fixed))
 
-    def prepare(self, most_steps: int) -> int:
+    def prepare(self, max_steps: int) -> int:
         """Choose the joints afresh, if that is due, and say how many steps may follow.
 
         It is due sooner the faster any joint bends, and at once after a jolt.
         """
         if self._budget == 0:
-            return min(most_steps, _SHORTEST_WAIT)
+            return min(max_steps, _MIN_WAIT_STEPS)
         rod = self._stepper.rod
         changes = rod.points["velocity"] - rod.points["old_velocity"]
         acceleration = np.abs(changes).max() / rod.setup["duration"][0]
-        jolted = acceleration > _JOLT * self._acceleration + _LEAST_JOLT_M_S2
+        jolted = acceleration > _JOLT_RATIO * self._acceleration + _JOLT_FLOOR_M_S2
         elapsed_s = self._unseen_steps * self._cable.step_s
-        can_refine = elapsed_s > 0 and self._room >= LEAST_ROOM
+        can_refine = elapsed_s > 0 and self._room >= MIN_ROOM
         too_coarse = can_refine and self._refinement.look(rod, self._active, elapsed_s)
         if self._refinement.is_busy:
-            heal(rod, self._active)
+            relax_rest_curvature(rod, self._active)
         is_due = self._steps_left <= 0 or jolted
         if is_due or too_coarse:
             self._unfold()
@@ -80,7 +85,7 @@ class Adapter:
                 motion = self._motion()
                 self._importance, self._acceleration = self._weigh(motion), acceleration
                 wait = round(self._wait_s(motion) / self._cable.step_s)
-                self._steps_left = max(wait, _SHORTEST_WAIT)
+                self._steps_left = max(wait, _MIN_WAIT_STEPS)
             # Only impacts may go past the budget: near a collider, or if it can stretch and snap.
             may_strike = rod.setup["contacts"][0] > 0 or self._stepper.resolves_impacts
             room = self._room if may_strike else self._budget
@@ -93,7 +98,7 @@ class Adapter:
             shares = self._importance / (self._importance.max() or 1.0)
             self._stepper.rod.points["importance"][: len(shares)] = shares
         self._unseen_steps = min(
-            most_steps, _BUSY_STEPS if self._refinement.is_busy else _SHORTEST_WAIT
+            max_steps, _BUSY_STEPS if self._refinement.is_busy else _MIN_WAIT_STEPS
         )
         self._steps_left -= self._unseen_steps
         return self._unseen_steps
@@ -113,7 +118,7 @@ class Adapter:
             nodes=rod.nodes[:0]
         )
         regroup(rod, trial, chosen, chosen, self._stiffness, False)
-        trial.points["bias"] = rod.points["burden"]
+        trial.points["bias"] = rod.points["load_gradient"]
         trial.setup[:] = rod.setup
         setup = trial.setup[0]
         trial.memory[: setup["remembered"]] = rod.memory[: setup["remembered"]]
@@ -129,7 +134,7 @@ class Adapter:
         return motion
 
     def _weigh(self, motion: Array) -> Array:
-        """Each point's importance; zero if all its motion is below the thresholds."""
+        """Return each point's importance, or zero if all its motion is below the thresholds."""
         s = self._settings
         coefficients = [
             s.angular_velocity_coefficient,
@@ -149,28 +154,28 @@ class Adapter:
         return np.where((rates > lengths * thresholds).any(axis=1), rates @ coefficients, 0.0)
 
     def _wait_s(self, motion: Array) -> float:
-        """Until the busiest joint has bent a little, or a wave has run some way."""
+        """Return the time until the busiest joint has bent a little, or a wave has run some way."""
         bending = (motion[:, 1] + motion[:, 2] * _HORIZON_S / 2).max()
         tension = max(self._stepper.rod.carriers["tension"].max(), 0.0) * self._importance.any()
         running = math.sqrt(tension / self._cable.density_kg_m) / self._cable.length_m
-        running = min(running, _RUN_PER_WAIT / (_SHORTEST_RUN * self._cable.step_s))
-        return 1 / max(bending / _BEND_PER_WAIT, running / _RUN_PER_WAIT, 1 / _LONGEST_WAIT_S)
+        running = min(running, _RUN_PER_WAIT / (_MIN_RUN_STEPS * self._cable.step_s))
+        return 1 / max(bending / _BEND_PER_WAIT, running / _RUN_PER_WAIT, 1 / _MAX_WAIT_S)
 
-    def _most_important(self, most: int, taken: Indices) -> Indices:
+    def _most_important(self, room: int, taken: Indices) -> Indices:
         is_joint = self._stepper.rod.points["site"]["joint"][: len(self._chosen)] >= 0
         scores = self._importance * np.where(is_joint, _ACTIVE_BONUS, 1.0)
         is_taken = np.zeros(len(self._layout.laid), bool)
         is_taken[taken] = True
         scores[is_taken[self._chosen]] = 0.0
-        count = min(most, int(np.count_nonzero(scores)))
+        count = min(room, int(np.count_nonzero(scores)))
         return self._chosen[np.argsort(-scores, kind="stable")[:count]]
 
     def _uncurled(self, active: Indices) -> Indices:
-        """The same joints, and one in the middle of any stretch that would be nearly a loop."""
+        """Return these joints, and one in the middle of any stretch that would be nearly a loop."""
         places, arcs = self._stepper.rod.nodes["x"], self._layout.arc_lengths
         while True:
             chords = np.linalg.norm(np.diff(places[active], axis=0), axis=1)
-            curled = (chords < _TIGHTEST_CURL * np.diff(arcs[active])) & (np.diff(active) > 1)
+            curled = (chords < _MIN_CHORD_SHARE * np.diff(arcs[active])) & (np.diff(active) > 1)
             if not curled.any():
                 return active
             active = np.union1d(active, (active[:-1] + active[1:])[curled] // 2)
@@ -195,7 +200,7 @@ class Adapter:
         self._active, self._chosen = active, chosen
 
     def _view(self, store: Rod, joints: int, points: int) -> Rod:
-        """The front of each of a store's arrays, as a rod with so many joints and cable points."""
+        """Return the front of each of a store's arrays, as a rod with so many joints and points."""
         nodes = len(self._layout.laid)
         rows = store.rows[: records.STRIDE * joints + records.BAND]
         return store._replace(
@@ -209,7 +214,7 @@ class Adapter:
 
 
 def _fixed_joints(settings: Adaptivity, layout: Layout) -> tuple[Indices, int, int]:
-    """The joints that are always active, how many more may be for their motion, and in impacts.
+    """Return the joints that are always active, the budget for more, and that in impacts.
 
     The two ends count as joints. A budget that the scene gives is a ceiling for all of them.
     """
@@ -231,7 +236,7 @@ def _fixed_joints(settings: Adaptivity, layout: Layout) -> tuple[Indices, int, i
 
 
 def _nodes(layout: Layout, rest: Array) -> Records:
-    """The nodes of a cable whose every joint is active."""
+    """Return the nodes of a cable whose every joint is active."""
     nodes = np.zeros(len(layout.laid), records.NODE)
     nodes["is_joint"], nodes["local_length"], nodes["local_rotation"] = True, 1.0, IDENTITY[3:]
     nodes["arc_length"], nodes["rest_length"][:-1] = layout.arc_lengths, layout.lengths

@@ -1,4 +1,4 @@
-"""The elastic state of an adaptive cable, across a switch.
+"""Carry the elastic state of an adaptive cable across a switch of its active joints.
 
 An active joint bends on behalf of the inactive ones on either side, with their compliance, so a
 cable is no stiffer for having few. Its moment is shared out among their nodes by linear weights,
@@ -15,14 +15,14 @@ from ouro_cable.solver.kernels.records import Record, Records
 
 @inline
 def share_of(nodes: Records, first: int, end: int, i: int) -> float:
-    """How far node i is along the way from one node to another."""
+    """Return the share of the way from node `first` to node `end` at which node i lies."""
     start = nodes[first].arc_length
     return (nodes[i].arc_length - start) / (nodes[end].arc_length - start)
 
 
 @inline
 def _per_length(strain: Vec, part: Record) -> Vec:
-    """Twist and curvature per metre, from the strain of a joint or a node."""
+    """Return twist and curvature per metre, from the strain of a joint or a node."""
     return Vec(
         strain.x / part.twist_length, strain.y / part.bend_length, strain.z / part.bend_length
     )
@@ -35,7 +35,7 @@ def _times_length(rate: Vec, part: Record) -> Vec:
 
 @inline
 def _work(setup: Record, a: Vec, b: Vec, part: Record) -> float:
-    """The elastic inner product of two strains: twice the energy, if they are the same."""
+    """Return ⟨a, b⟩ = GJ aₓ bₓ / twist_length + EI (a_y b_y + a_z b_z) / bend_length."""
     bending = setup.rigidity * (a.y * b.y + a.z * b.z) / part.bend_length
     return bending + setup.torsion * a.x * b.x / part.twist_length
 
@@ -59,8 +59,11 @@ def share_out_moments(points: Records, joints: Records, nodes: Records) -> None:
 def gather_moments(setup: Record, joints: Records, nodes: Records, active: Any) -> None:
     """Give new joints their compliance, and rest strains that make them bear the nodes' moments.
 
-    A joint that takes its own node's moment disturbs no equilibrium. One that takes the mean of
-    its neighbourhood can add no energy. They go as far toward the first as adds none.
+    A joint that takes its own node's moment disturbs no equilibrium. One that takes the mean m of
+    its neighbourhood can add no energy. Each takes m + s d, where d leads from the mean to its own
+    moment, with the greatest s ≤ 1 that adds no energy to the nodes' strains e:
+
+        Σ ⟨m + s d, m + s d⟩ ≤ Σ ⟨e, e⟩
     """
     spare = linear = quadratic = 0.0
     for j in range(1, len(joints) - 1):
@@ -75,7 +78,7 @@ def gather_moments(setup: Record, joints: Records, nodes: Records, active: Any) 
         joint.twist_length = own.twist_length + flexing
         to_own = _times_length(_per_length(vec(own.excess), own), joint) - mean
         put(joint.rest, vec(joint.strain) - mean)
-        put(joint.start_strain, to_own)  # Free until the next step begins.
+        put(joint.start_strain, to_own)  # This field is free until the next step begins.
         spare -= _work(setup, mean, mean, joint)
         linear += _work(setup, mean, to_own, joint)
         quadratic += _work(setup, to_own, to_own, joint)

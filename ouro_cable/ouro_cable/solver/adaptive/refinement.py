@@ -1,4 +1,4 @@
-"""Where an adaptive cable needs closer joints: where it bends fast, and where it meets an edge."""
+"""Give an adaptive cable closer joints where it bends fast, and where it meets an edge."""
 
 import numpy as np
 from scipy.ndimage import minimum_filter1d
@@ -7,27 +7,27 @@ from ouro_cable.scene.layout import Layout
 from ouro_cable.solver.kernels.records import Rod
 from ouro_common.arrays import Indices
 
-# A joint may gain this much within this time, on behalf of its locked neighbours.
-_MOST_BEND_RAD, _HORIZON_S = 0.02, 0.05
-_AHEAD = 16  # Nodes. A bend travels, so this many on each side are refined with it.
+_HORIZON_S = 0.05
+_MAX_BEND_RAD = 0.02  # Within the horizon, a joint may bend so far for its locked neighbours.
+_AHEAD = 16  # A bend travels, so this many nodes on each side are refined with it.
 _GENTLE_RADII = 4000  # A bend of this radius harms no cable, so gaining it calls for no joints.
-_TOO_LONG = 1.5  # A stretch's length, over the spacing that its nodes can bear.
-_WIDEST = 1e9
-LEAST_ROOM = _AHEAD  # With fewer joints to spend, not even one bend could be refined.
-_DOUBLING_S = 0.1  # How quickly the spacing may widen again.
-_HEALING = 0.5  # The share of a joint's stale kink that goes at each look.
+_TOO_LONG = 1.5  # A stretch is too long at this multiple of the spacing that its nodes can bear.
+_MAX_SPACING = 1e9
+MIN_ROOM = _AHEAD  # With fewer joints to spend, not even one bend could be refined.
+_DOUBLING_S = 0.1  # The spacing may double again in this time.
+_RELAXATION = 0.5  # This share of a joint's stale curvature decays at each check.
 
 
 class Refinement:
-    """Keeps the widest spacing of joints that each node can bear, counted in nodes."""
+    """It keeps the widest spacing of joints that each node can bear, counted in nodes."""
 
-    def __init__(self, layout: Layout, radius_m: float, least_rate: float) -> None:
-        """Curvature that changes slower than `least_rate`, in rad/(m·s), is left alone."""
-        self._least_rate = max(least_rate, 1 / (_GENTLE_RADII * radius_m * _HORIZON_S))
+    def __init__(self, layout: Layout, radius_m: float, min_rate: float) -> None:
+        """Leave alone any curvature that changes slower than `min_rate`, in rad/(m·s)."""
+        self._min_rate = max(min_rate, 1 / (_GENTLE_RADII * radius_m * _HORIZON_S))
         self.is_busy = False
         self._segment_m = float(np.median(layout.lengths))
-        self._spacing = np.full(len(layout.laid), _WIDEST)
-        self._coarsening = 1.0  # What the spacings were multiplied by, to fit the room.
+        self._spacing = np.full(len(layout.laid), _MAX_SPACING)
+        self._coarsening = 1.0  # The spacings were multiplied by this, to fit the room.
 
     def look(self, rod: Rod, active: Indices, elapsed_s: float) -> bool:
         """Note the last step, and say whether some stretch is now much too long."""
@@ -37,15 +37,15 @@ class Refinement:
         contacts = rod.contacts[: rod.setup["contacts"][0]]
         at_edges = contacts["rocking_radius"] > 0
         np.minimum(
-            self._spacing * 2 ** min(elapsed_s / _DOUBLING_S, 30), _WIDEST, out=self._spacing
+            self._spacing * 2 ** min(elapsed_s / _DOUBLING_S, 30), _MAX_SPACING, out=self._spacing
         )
-        self.is_busy = bool(at_edges.any() or rates.max() > self._least_rate)
+        self.is_busy = bool(at_edges.any() or rates.max() > self._min_rate)
         if not self.is_busy:
             return False
         gaps = np.diff(active)
         rates, edges = np.maximum(rates[:-1], rates[1:]), contacts["site"][at_edges]
-        gains = rates * (rates > self._least_rate) * (_HORIZON_S * self._segment_m)
-        spacing = _MOST_BEND_RAD / np.maximum(gains, 1e-12)
+        gains = rates * (rates > self._min_rate) * (_HORIZON_S * self._segment_m)
+        spacing = _MAX_BEND_RAD / np.maximum(gains, 1e-12)
         wanted = np.r_[np.repeat(spacing, gaps), np.inf]
         link = edges["carrier"]
         wanted[active[link] + (edges["local"][:, 0].clip(0, 1) * gaps[link]).astype(int)] = 1.0
@@ -55,7 +55,7 @@ class Refinement:
         return bool((gaps > _TOO_LONG * widest).any())
 
     def joints(self, fixed: Indices, room: int) -> Indices:
-        """At most `room` nodes. Spacings are powers of two, so that most stay from time to time."""
+        """Choose at most `room` nodes, at spacings that are powers of two so that few change."""
         needy = np.flatnonzero(_TOO_LONG * self._spacing < np.diff(fixed).max())
         self._coarsening = 1.0
         while len(needy):
@@ -67,12 +67,12 @@ class Refinement:
         return needy
 
 
-def heal(rod: Rod, active: Indices) -> None:
-    """Let joints whose neighbours are active too forget what they bent on others' behalf.
+def relax_rest_curvature(rod: Rod, active: Indices) -> None:
+    """Decay the curvature that a joint took up while its neighbours were locked.
 
-    Until then that bend counts as the joint's rest shape, and would stay in the cable as a kink.
+    That curvature counts as the joint's rest shape, and would stay in the cable as a kink.
     """
     resolved = np.flatnonzero(active[2:] - active[:-2] == 2) + 1
     stale = rod.joints["rest"][resolved, 1:] - rod.nodes["rest_bend"][active[resolved], 1:]
-    rod.joints["rest"][resolved, 1:] -= _HEALING * stale
-    rod.joints["shared_strain"][resolved, 1:] -= _HEALING * stale
+    rod.joints["rest"][resolved, 1:] -= _RELAXATION * stale
+    rod.joints["shared_strain"][resolved, 1:] -= _RELAXATION * stale

@@ -1,4 +1,4 @@
-"""Regrouping an adaptive cable's nodes into stretches, between new active joints. None moves."""
+"""Regroup an adaptive cable's nodes into stretches between new active joints, moving none."""
 
 import math
 from typing import Any
@@ -24,7 +24,7 @@ from ouro_cable.solver.kernels.jit import entry, inline, kernel
 from ouro_cable.solver.kernels.records import Record, Records, Rod
 from ouro_cable.solver.kernels.sites import locate
 
-_LEAST_BULGE = 1e-9  # Marks a stretch, even a straight one, as having nodes of its own.
+_MIN_BULGE = 1e-9  # This marks even a straight stretch as having nodes of its own.
 # A stretch that is nearly straight has no inertia to speak of about its chord. Its roll is damped
 # as if it had this radius of gyration, in chords.
 _GYRATION = 0.02
@@ -75,7 +75,7 @@ def pick_samples(nodes: Records, active: Any, samples: int, widest: float, out: 
 
 @kernel
 def _make_link(link: Record, nodes: Records, first: int, end: int, stiffness: float) -> None:
-    """A link that stretches evenly, and as far as its segments would together."""
+    """Make a link that stretches evenly, with the compliance rest_chord² / (EA rest_length)."""
     chord = vec(nodes[end].x) - vec(nodes[first].x)
     link.chord = norm(chord)
     tangent = (1.0 / link.chord) * chord
@@ -121,14 +121,14 @@ def _fold(link: Record, nodes: Records, first: int, end: int, density: float) ->
         put(node.local, local)
         put_quat(node.local_rotation, normalised(compose(into_link, quat(node.rotation))))
         if i > first:
-            link.bulge = max(link.bulge, norm(across(local, AXIS)), _LEAST_BULGE)
+            link.bulge = max(link.bulge, norm(across(local, AXIS)), _MIN_BULGE)
     if end > first + 1:
         link.roll_inertia = density * link.chord * (_GYRATION * link.chord) ** 2
 
 
 @kernel
 def _make_points(old: Records, new: Records, nodes: Records, chosen: Any) -> None:
-    """Points at the chosen nodes, each with the mass of half the cable to its neighbours."""
+    """Put a point at each chosen node, with the mass of half the cable to its neighbours."""
     source = 0
     for p in range(len(chosen)):
         while old[source].node < chosen[p]:

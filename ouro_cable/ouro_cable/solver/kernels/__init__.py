@@ -1,1 +1,1 @@
-"""The compiled part of the solver: a discrete elastic rod, stepped by Newton's method."""
+"""The compiled kernels step a discrete elastic rod by Newton's method."""

@@ -1,4 +1,4 @@
-"""Vectors, matrices and quaternions that live in registers, so kernels can read like equations."""
+"""Vectors, matrices and quaternions live in registers here, so kernels read like equations."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class Vec(NamedTuple):
 
 
 class Mat(NamedTuple):
-    """A 3 × 3 matrix, by rows."""
+    """This is a 3 × 3 matrix, stored by rows."""
 
     x: Vec
     y: Vec
@@ -68,7 +68,7 @@ AXIS = Vec(1.0, 0.0, 0.0)  # A cable runs along the x axis of its material frame
 
 
 def _kind(value_type: Any) -> Any:
-    """`Vec` or `Mat`, if the numba type is one of them."""
+    """Return `Vec` or `Mat` if the numba type is one of them, or else None."""
     kind = getattr(value_type, "instance_class", None)
     return kind if kind in (Vec, Mat) else None
 
@@ -151,13 +151,13 @@ def norm(a: Vec) -> float:
 
 @inline
 def unit(a: Vec) -> Vec:
-    """The direction of a vector; the zero vector stays zero."""
+    """Return a / |a|, or zero for the zero vector."""
     return (1.0 / (norm(a) + 1e-300)) * a
 
 
 @inline
 def across(a: Vec, direction: Vec) -> Vec:
-    """The part of a vector at right angles to a unit direction."""
+    """Return a − (a · d) d, the part of a at right angles to the unit direction d."""
     return a - dot(a, direction) * direction
 
 
@@ -178,13 +178,13 @@ def outer(a: Vec, b: Vec) -> Mat:
 
 @inline
 def axial(direction: Vec, along: float, sideways: float) -> Mat:
-    """The matrix with one eigenvalue along a unit direction and another at right angles to it."""
+    """Return sideways I + (along − sideways) d dᵀ, for the unit direction d."""
     return diagonal(sideways) + outer((along - sideways) * direction, direction)
 
 
 @inline
 def skew(a: Vec) -> Mat:
-    """The matrix that takes b to a × b."""
+    """Return the matrix [a]× that takes b to a × b."""
     return Mat(Vec(0.0, -a.z, a.y), Vec(a.z, 0.0, -a.x), Vec(-a.y, a.x, 0.0))
 
 
@@ -205,19 +205,19 @@ def apply(m: Mat, a: Vec) -> Vec:
 
 @inline
 def times_transpose(a: Mat, b: Mat) -> Mat:
-    """a · bᵀ."""
+    """Return a bᵀ."""
     return Mat(apply(b, a.x), apply(b, a.y), apply(b, a.z))
 
 
 @inline
 def times_skew(m: Mat, a: Vec) -> Mat:
-    """m · skew(a)."""
+    """Return m [a]×."""
     return Mat(cross(m.x, a), cross(m.y, a), cross(m.z, a))
 
 
 @inline
 def inverse(m: Mat) -> Mat:
-    """The inverse of a symmetric matrix."""
+    """Invert a symmetric matrix."""
     cofactors = Mat(cross(m.y, m.z), cross(m.z, m.x), cross(m.x, m.y))
     return (1.0 / dot(m.x, cofactors.x)) * cofactors
 
@@ -246,13 +246,13 @@ def rotate(q: Quat, a: Vec) -> Vec:
 
 @inline
 def turn(rotation: Vec) -> Quat:
-    """The quaternion of a small rotation vector, right to second order and not normalised."""
+    """Return (φ / 2, 1), the unnormalised quaternion of a small rotation vector φ."""
     return Quat(0.5 * rotation, 1.0)
 
 
 @inline
 def aligned(q: Quat, direction: Vec) -> Quat:
-    """A frame of any length, turned the shortest way to have its x axis along a unit direction."""
+    """Normalise q, and turn it the shortest way until its x axis is along `direction`."""
     axis = (q.w * q.w - dot(q.v, q.v)) * AXIS + 2.0 * (q.v.x * q.v + q.w * cross(q.v, AXIS))
     swing = Quat(cross(axis, direction), dot(q.v, q.v) + q.w * q.w + dot(axis, direction))
     return normalised(compose(swing, q))

@@ -1,4 +1,4 @@
-"""The symmetric banded Newton system: adding to it, and solving it by LDLᵀ."""
+"""Assemble the symmetric banded Newton system H Δ = −g, and solve it by H = L D Lᵀ."""
 
 from typing import Any
 
@@ -58,7 +58,7 @@ def add_own_block(rows: Records, column: int, block: Mat) -> None:
 
 @inline
 def add_chord_terms(rows: Records, row: int, gradient: Vec, hessian: Mat) -> None:
-    """Add the derivatives of an energy of the vector from the joint at `row` to the next."""
+    """Add the derivatives of an energy E(x₂ − x₁), where x₁ is the joint at `row`."""
     add_gradient(rows, row, -gradient)
     add_gradient(rows, row + STRIDE, gradient)
     add_own_block(rows, row, hessian)
@@ -80,19 +80,22 @@ def add_roll_terms(
 @kernel
 def clear(rows: Records) -> None:
     for row in rows:
-        row.value = row.given = row.is_given = 0.0
+        row.value = row.prescribed = row.is_prescribed = 0.0
         for k in range(BAND):
             row.band[k] = 0.0
 
 
 @inline
-def give(rows: Records, row: int, step: float) -> None:
-    """Fix one unknown's step."""
-    rows[row].is_given, rows[row].given = 1.0, step
+def prescribe(rows: Records, row: int, step: float) -> None:
+    """Prescribe one unknown's step, as a Dirichlet condition."""
+    rows[row].is_prescribed, rows[row].prescribed = 1.0, step
 
 
 def _emit_elimination(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-    """For each k: later.value and later.band[m] lose band[k] / pivot × (value and band[k + m]).
+    """Emit the elimination of row j from each later row j + k in the band.
+
+        g[j+k] −= H[j, j+k] g[j] / H[j, j]
+        H[j+k, j+m] −= H[j, j+k] H[j, j+m] / H[j, j]
 
     A row is 16 numbers, so this is a vector operation or two, which numba does not find itself.
     """
@@ -108,7 +111,7 @@ def _emit_elimination(context: Any, builder: Any, signature: Any, arguments: Any
     scale = builder.insert_element(zeros, inverse_pivot, ir.IntType(32)(0))
     for k in range(1, BAND):
         picks = [0, *range(1 + k, 1 + BAND)]
-        picks += [ROW_NUMBERS] * (-len(picks) % 8)  # Zeros.
+        picks += [ROW_NUMBERS] * (-len(picks) % 8)  # These lanes pick zeros.
         # The pivot comes in last, so that the rest need not wait for its division.
         product = builder.fmul(lanes(column, [1 + k] * len(picks)), lanes(column, picks))
         change = builder.fmul(product, lanes(scale, [0] * len(picks)), flags=["contract"])
@@ -130,9 +133,9 @@ def factor(rows: Records) -> int:
     negative = 0
     for j in range(len(rows) - BAND):
         row = rows[j]
-        if row.is_given:
+        if row.is_prescribed:
             for k in range(1, BAND):
-                rows[j + k].value += row.band[k] * row.given
+                rows[j + k].value += row.band[k] * row.prescribed
         else:
             negative += row.band[0] < 0.0
             inverse_pivot = 1.0 / row.band[0] if row.band[0] != 0.0 else 0.0
@@ -143,13 +146,16 @@ def factor(rows: Records) -> int:
 
 @kernel
 def back_substitute(rows: Records) -> None:
-    """Leave the Newton step, −H⁻¹g, in the values."""
+    """Leave the Newton step in the values, and each prescribed row's reaction in `prescribed`.
+
+    Δ[j] = −(g[j] + Σₖ H[j, j+k] Δ[j+k]) / H[j, j]
+    """
     for j in range(len(rows) - BAND - 1, -1, -1):
         near = rows[j : j + BAND]
         row, total = near[0], near[0].value
         for k in range(BAND - 1, 0, -1):
             total += row.band[k] * near[k].value
-        if row.is_given:
-            row.value, row.given = row.given, -total - row.band[0] * row.given
+        if row.is_prescribed:
+            row.value, row.prescribed = row.prescribed, -total - row.band[0] * row.prescribed
         else:
             row.value = -total * row.band[0]

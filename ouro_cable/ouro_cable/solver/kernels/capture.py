@@ -1,4 +1,4 @@
-"""Copying the rod's state, node by node, into a slot of the log."""
+"""Copy the rod's state, node by node, into a slot of the log."""
 
 import math
 
@@ -10,22 +10,23 @@ from ouro_cable.solver.kernels.sites import locate
 
 @inline
 def _unshared(rod: Rod, j: int) -> Vec:
-    """The curvature that an adaptive joint has gained, and not yet passed on to its nodes."""
+    """Return the curvature that an adaptive joint has not yet passed on to its nodes."""
     joint = rod.joints[j]
     return (1.0 / joint.bend_length) * (vec(joint.strain) - vec(joint.shared_strain))
 
 
 @inline
 def _node_curvature(node: Record, unshared: Vec) -> float:
+    """Return κ = 4 atan(|ε| / 4) / l, from a node's bending strain ε and length l."""
     strain = vec(node.rest_bend) + vec(node.excess) + node.bend_length * unshared
     size = math.sqrt(strain.y**2 + strain.z**2)
-    angle = size - size**3 / 48.0 if size < 0.1 else 4.0 * math.atan(0.25 * size)  # Its series.
+    angle = size - size**3 / 48.0 if size < 0.1 else 4.0 * math.atan(0.25 * size)
     return angle / node.bend_length
 
 
 @inline
 def _asin(x: float) -> float:
-    """By its series where that is right to a part in 10⁹, which takes a tenth of the time."""
+    """Return asin(x), by its series where that is right to 1e-9 and ten times as quick."""
     if x > 0.1:
         return math.asin(min(x, 1.0))
     return x * (1.0 + x * x * (1 / 6 + x * x * (3 / 40 + x * x * 15 / 336)))
@@ -33,7 +34,10 @@ def _asin(x: float) -> float:
 
 @inline
 def curvature_at(rod: Rod, j: int) -> float:
-    """An adaptive joint bends for its locked neighbours too, so only its own share counts."""
+    """Return κ = 2 asin(|t₂ − t₁| / 2) / l, from the tangents that meet at joint j.
+
+    An adaptive joint bends for its locked neighbours too, so only its own share counts.
+    """
     joint, shared = rod.joints[j], math.inf
     if j == 0 or j == len(rod.joints) - 1:
         return 0.0
@@ -62,7 +66,7 @@ def _tension_at(rod: Rod, j: int) -> float:
 
 @kernel
 def _capture_stretch(rod: Rod, j: int, out: Records) -> None:
-    """The locked nodes of a link, with readings that run evenly between its two joints."""
+    """Copy a link's locked nodes, with readings interpolated between its two joints."""
     points, nodes, link = rod.points, rod.nodes, rod.carriers[j]
     near, far = rod.joints[j].point, rod.joints[j + 1].point
     first, end = points[near].node, points[far].node

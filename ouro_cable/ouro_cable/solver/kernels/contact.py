@@ -1,8 +1,10 @@
-"""Contact and Coulomb friction, by an augmented Lagrangian.
+"""Contact and Coulomb friction are solved by an augmented Lagrangian.
 
-A contact's force is what it was at the end of the last step, plus a stiff spring on what has
-happened since, cut back to the friction cone. A resting cable therefore has no gap and no
-penetration whatever the step, and one that sticks does not creep.
+    load = max(0, load₀ − k (n · x − offset))
+    traction = traction₀ − k (I − n nᵀ)(x − carried), cut back to |traction| ≤ μ load
+
+The multipliers load₀ and traction₀ are the forces at the end of the last step. A resting cable
+therefore has no gap and no penetration whatever the step, and one that sticks does not creep.
 """
 
 from ouro_cable.solver.kernels.algebra import (
@@ -27,20 +29,26 @@ from ouro_cable.solver.kernels.jit import inline, kernel
 from ouro_cable.solver.kernels.records import STRIDE, Record, Records
 from ouro_cable.solver.kernels.sites import add_load, locate
 
-_FIRMNESS = 100.0  # How much stiffer a contact is than the cable that it holds up.
-_GRAZE = 2e-3  # A penetration that can wait for the next step, in radii.
+_PENALTY_RATIO = 100.0  # A contact is this many times as stiff as the cable that it holds up.
+_SLOP_RADII = 2e-3  # A penetration of this many radii can wait for the next step.
 _FORCE_TOLERANCE = 0.05
-_FIRST_GRIP_TOLERANCE = 0.003  # Tighter, or a cable laid on a slope would start with a push.
-_WEIGHT = 9.81  # Per unit mass: the scale of contact forces, with or without gravity.
+_FIRST_TRACTION_TOLERANCE = 0.003  # With more, a cable laid on a slope would start with a push.
+_WEIGHT = 9.81  # Weight per unit mass sets the scale of contact forces, even with no gravity.
 
 
 @inline
 def _stiffness(setup: Record, point: Record, tension: float) -> float:
-    """In proportion to the point's length, so that a finer cable is no harder to solve."""
+    """Return the penalty k, which scales with length so that a finer cable is no harder.
+
+        k = 100 (l (|T| / s² + 0.1 EI / s⁴) + m (rate² + viscosity)) + m g / (0.002 r)
+
+    A point stands for the length l and the mass m, r is the radius, and s = max(l, 6 r).
+    """
     span = max(point.length, 6.0 * setup.radius)
     elastic = point.length * (abs(tension) / span**2 + 0.1 * setup.rigidity / span**4)
     inertial = point.mass * (setup.rate**2 + setup.viscosity)
-    return _FIRMNESS * (elastic + inertial) + point.mass * _WEIGHT / (_GRAZE * setup.radius)
+    weight = point.mass * _WEIGHT
+    return _PENALTY_RATIO * (elastic + inertial) + weight / (_SLOP_RADII * setup.radius)
 
 
 @inline
@@ -49,9 +57,9 @@ def _spring_load(contact: Record, x: Vec) -> float:
 
 
 @inline
-def _spring_grip(contact: Record, x: Vec) -> Vec:
+def _spring_traction(contact: Record, x: Vec) -> Vec:
     slip = across(x - vec(contact.carried), vec(contact.normal))
-    return vec(contact.start_grip) - contact.stiffness * slip
+    return vec(contact.start_traction) - contact.stiffness * slip
 
 
 @inline
@@ -62,23 +70,23 @@ def _capped(force: Vec, limit: float) -> Vec:
 
 @inline
 def _friction(contact: Record, x: Vec) -> tuple[Vec, Mat]:
-    """The friction force, and how it falls as the site moves."""
-    limit, spring = contact.friction * contact.load, _spring_grip(contact, x)
+    """Return the friction force f, and its Jacobian −∂f/∂x."""
+    limit, spring = contact.friction * contact.load, _spring_traction(contact, x)
     if limit == 0.0:
         return ZERO, diagonal(0.0)
     size, sticking = norm(spring), axial(vec(contact.normal), 0.0, contact.stiffness)
     if size <= limit:
         return spring, sticking
-    # Newton's method has the slip direction twice here, and overshoots when a slide stops. Taking
-    # one of the two from the last estimate of the force makes it primal-dual, and it does not.
+    # The exact Jacobian holds the slip direction twice, and overshoots when a slide stops. Taking
+    # one of the two from the last estimate of the force (primal-dual Newton) avoids that.
     heading = (1.0 / size) * spring
-    sliding = (contact.stiffness / limit) * symmetric(outer(vec(contact.grip), heading))
+    sliding = (contact.stiffness / limit) * symmetric(outer(vec(contact.traction), heading))
     return limit * heading, (limit / size) * (sticking - sliding)
 
 
 @inline
 def _add_rocking(rows: Records, contact: Record, link: Record) -> None:
-    """As a link tilts on a curved collider, the point of contact rolls along it and resists."""
+    """Add E = ½ load R (n · t − slope)², for a link that tilts on a curve of radius R."""
     lever = (1.0 / link.chord) * vec(contact.normal)
     tilt = dot(vec(contact.normal), vec(link.tangent)) - contact.slope
     stiffness = contact.load * contact.rocking_radius
@@ -101,49 +109,49 @@ def add_contacts(
         contact.touching = load > 0.0
         if contact.touching:
             normal = vec(contact.normal)
-            pull, give = _friction(contact, x)
+            linearised, jacobian = _friction(contact, x)
             put(contact.x, x)
-            put(contact.pull, pull)
-            put_mat(contact.give, give)
-            hessian = give + outer(contact.stiffness * normal, normal)
-            add_load(rows, carriers, links, contact.site, x, -(load * normal + pull), hessian)
+            put(contact.linearised, linearised)
+            put_mat(contact.jacobian, jacobian)
+            hessian = jacobian + outer(contact.stiffness * normal, normal)
+            add_load(rows, carriers, links, contact.site, x, -(load * normal + linearised), hessian)
             if contact.rocking_radius > 0.0:
                 _add_rocking(rows, contact, carrier)
 
 
 @kernel
 def update_contacts(setup: Record, contacts: Records, points: Records, carriers: Records) -> bool:
-    """Renew the forces after a Newton step; say whether it foresaw them."""
+    """Update the forces after a Newton step, and say whether its model predicted them."""
     agree = True
     for index in range(setup.contacts):
         contact = contacts[index]
         x = locate(carriers[contact.site.carrier], vec(contact.site.local))
         load = _spring_load(contact, x)
         if not contact.touching:
-            agree &= load < contact.stiffness * _GRAZE * setup.radius
+            agree &= load < contact.stiffness * _SLOP_RADII * setup.radius
             contact.load = 0.0
-            put(contact.grip, ZERO)
+            put(contact.traction, ZERO)
             continue
         contact.load = max(load, 0.0)
         limit = contact.friction * contact.load
         scale = contact.load + _WEIGHT * points[contact.point].mass
-        tolerance = _FIRST_GRIP_TOLERANCE if setup.last_duration == 0.0 else _FORCE_TOLERANCE
-        foreseen = vec(contact.pull) - apply(mat(contact.give), x - vec(contact.x))
+        tolerance = _FIRST_TRACTION_TOLERANCE if setup.last_duration == 0.0 else _FORCE_TOLERANCE
+        foreseen = vec(contact.linearised) - apply(mat(contact.jacobian), x - vec(contact.x))
         agree &= load > -_FORCE_TOLERANCE * scale
-        error = norm(foreseen - _capped(_spring_grip(contact, x), limit))
+        error = norm(foreseen - _capped(_spring_traction(contact, x), limit))
         agree &= error < tolerance * scale
-        put(contact.grip, _capped(foreseen, limit))
+        put(contact.traction, _capped(foreseen, limit))
     return agree
 
 
 @inline
-def _land(setup: Record, contact: Record, point: Record) -> None:
-    """Erase the approach from the history of a point that has just arrived at a surface.
+def _cancel_bounce(setup: Record, contact: Record, point: Record) -> None:
+    """Cancel the approach speed in the history of a point that has just reached a surface.
 
     BDF2 would make a bounce of it.
     """
     normal = vec(contact.normal)
-    arrived = dot(normal, vec(point.x)) - contact.offset < _GRAZE * setup.radius
+    arrived = dot(normal, vec(point.x)) - contact.offset < _SLOP_RADII * setup.radius
     surface_speed = dot(vec(contact.carried) - vec(point.start), normal) / setup.duration
     if (arrived or contact.load > 0.0) and dot(vec(point.mean_velocity), normal) < surface_speed:
         for field in (point.velocity, point.old_velocity, point.mean_velocity):
@@ -161,11 +169,11 @@ def remember_contacts(setup: Record, contacts: Records, memory: Records, points:
         if index < setup.imposed:
             continue
         if contact.is_new and setup.inertial and not contact.between:
-            _land(setup, contact, points[contact.point])
+            _cancel_bounce(setup, contact, points[contact.point])
         if contact.load > 0.0:
             kept = memory[setup.remembered]
             setup.remembered += 1
             # A cable pinched between colliders never gets clear, and its load would grow for ever.
             kept.load = min(contact.load, 0.5 * contact.stiffness * setup.margin)
             kept.key = contact.key
-            put(kept.grip, vec(contact.grip))
+            put(kept.traction, vec(contact.traction))

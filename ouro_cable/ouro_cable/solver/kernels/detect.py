@@ -1,4 +1,4 @@
-"""Finding contacts. Each is a plane that touches a collider, and that a site stays out of.
+"""Find contacts. Each is a plane that touches a collider, and keeps a site on its outer side.
 
 The plane is one that the site was outside of when the step began, so nothing tunnels, however
 thin or fast it is.
@@ -41,7 +41,7 @@ def place_colliders(colliders: Records, start_poses: Any, end_poses: Any) -> Non
 
 @entry
 def measure_clearance(environment: Environment, poses: Any, places: Any, out: Any) -> None:
-    """For each place, fill a row with its distance from the nearest collider, and the way out."""
+    """Fill a row for each place with its distance from the nearest collider, and the normal."""
     place_colliders(environment.colliders, poses, poses)
     for p in range(len(places)):
         out[p, 0] = math.inf
@@ -56,7 +56,7 @@ def measure_clearance(environment: Environment, poses: Any, places: Any, out: An
 
 @inline
 def _clearance(collider: Record, environment: Environment, point: Record, enough: float) -> float:
-    """A lower bound on a point's distance from a collider throughout the step."""
+    """Return a lower bound on a point's distance from a collider throughout the step."""
     if collider.kind == PLANE:
         return min(point.x[2], point.start[2]) - collider.end[2]
     now = to_local(pose(collider.end), vec(point.x))
@@ -69,7 +69,7 @@ def _clearance(collider: Record, environment: Environment, point: Record, enough
 def _fit_plane(
     contact: Record, collider: Record, environment: Environment, carrier: Record, radius: float
 ) -> float:
-    """Give a contact its plane, and return the gap."""
+    """Give a contact its plane, and return the gap, n · x − offset."""
     frame, local = pose(collider.end), vec(contact.site.local)
     x = locate(carrier, local)
     now = to_local(frame, x)
@@ -115,7 +115,7 @@ def _place_between(
 
 @inline
 def _local(nodes: Records, index: int) -> Vec:
-    """The place of one of a run of nodes in their link. No nodes stand for the link's two ends."""
+    """Return a node's place in its link. With no nodes, 0 and 1 are the link's two ends."""
     if len(nodes) == 0:
         return float(index) * AXIS
     return AXIS if index > 0 and nodes[index].is_joint else vec(nodes[index].local)
@@ -125,7 +125,7 @@ def _local(nodes: Records, index: int) -> Vec:
 def _is_near_between(
     collider: Record, link: Record, point: Record, following: Record, margin: float
 ) -> bool:
-    """Whether the cable between two points may be closer to a collider than they are."""
+    """Say whether the cable between two points may be closer to a collider than they are."""
     for end in (point, following):
         if end.held and end.clearance < 0.0:
             return False  # A holder keeps it inside the collider, where pushing is futile.
@@ -136,8 +136,8 @@ def _is_near_between(
 
 
 @kernel
-def _recall(setup: Record, contacts: Records, memory: Records) -> None:
-    """Start each contact from the forces it ended the last step with."""
+def _warm_start(setup: Record, contacts: Records, memory: Records) -> None:
+    """Warm-start each contact from the forces that it ended the last step with."""
     cursor = 0
     for index in range(setup.imposed, setup.contacts):
         contact = contacts[index]
@@ -145,10 +145,11 @@ def _recall(setup: Record, contacts: Records, memory: Records) -> None:
             cursor += 1
         contact.is_new = cursor == setup.remembered or memory[cursor].key != contact.key
         contact.start_load = 0.0 if contact.is_new else memory[cursor].load
-        grip = ZERO if contact.is_new else across(vec(memory[cursor].grip), vec(contact.normal))
+        normal = vec(contact.normal)
+        traction = ZERO if contact.is_new else across(vec(memory[cursor].traction), normal)
         contact.load, contact.stiffness = contact.start_load, 0.0
-        put(contact.start_grip, grip)
-        put(contact.grip, grip)
+        put(contact.start_traction, traction)
+        put(contact.traction, traction)
 
 
 @kernel
@@ -185,4 +186,4 @@ def detect(rod: Rod, environment: Environment) -> None:
             contact.friction = collider.friction if setup.frictional else 0.0
             count += _fit_plane(contact, collider, environment, carrier, point.radius) < margin
     setup.contacts = count
-    _recall(setup, rod.contacts, rod.memory)
+    _warm_start(setup, rod.contacts, rod.memory)

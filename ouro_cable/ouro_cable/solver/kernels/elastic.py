@@ -1,10 +1,14 @@
-"""Bending, twisting and length: the rod's own energy, with its exact first and second derivatives.
+"""Add the rod's elastic energy, with its exact first and second derivatives.
+
+    E = Σ ½ (GJ eₓ² / twist_length + EI (e_y² + e_z²) / bend_length),  e = strain − rest
+
+Kelvin-Voigt damping adds (damping / h) (strain − start_strain) to e, for a step of h seconds.
 
 Joints give derivatives by the rotations of their two links. A link turns by t × Δ / c + θ t when
 its chord c t changes by Δ and it rolls by θ, which carries them over to the unknowns.
 
-`trust` scales the terms that can make the Hessian indefinite: one gives Newton's method, and
-zero a convex model that always leads downhill.
+`trust` scales the terms that can make the Hessian indefinite: one gives Newton's method, and zero a
+convex model that always leads downhill.
 """
 
 from ouro_cable.solver.kernels.algebra import (
@@ -47,19 +51,22 @@ from ouro_cable.solver.kernels.records import ROLL, STRIDE, TENSION, Record, Rec
 # No real rod is perfectly straight. One that is being crushed gets this slight sideways load, as
 # a share of its typical force, or it would have no side to buckle to.
 _IMPERFECTION = Vec(3e-4, 5e-4, 8e-4)
-_CRUSHING = 100.0
+_CRUSHING = 100.0  # A link is crushed under this many times the cable's typical force.
 
 
 @inline
 def joint_rotations(joint: Record, first: Record, second: Record) -> tuple[Quat, Quat]:
-    """The frame of the segment before a joint, and the turn from it to the segment after."""
+    """Return the frame of the segment before a joint, and the turn to the segment after."""
     frame = compose(quat(first.rotation), quat(joint.before))
     return frame, compose(conjugate(frame), compose(quat(second.rotation), quat(joint.after)))
 
 
 @inline
 def strain_of(relative: Quat) -> Vec:
-    """Twist (x) and bend (y, z) as 4 tan(φ/4): nearly the angle, and smooth through a full fold."""
+    """Return twist (x) and bend (y, z) as 4 v / (1 + w) = 4 tan(φ / 4) along the axis.
+
+    That is nearly the angle φ, and stays smooth through a full fold.
+    """
     return (4.0 / (1.0 + relative.w)) * relative.v
 
 
@@ -67,7 +74,7 @@ def strain_of(relative: Quat) -> Vec:
 def _joint_derivatives(
     setup: Record, joint: Record, frame: Quat, relative: Quat, viscous: float, trust: float
 ) -> tuple[Vec, Mat]:
-    """The moment and stiffness of a joint, against turning its second link, in world axes."""
+    """Return ∂E/∂φ and ∂²E/∂φ² in world axes, for a turn φ of the joint's second link."""
     strain = strain_of(relative)
     excess = strain - vec(joint.rest) + viscous * (strain - vec(joint.start_strain))
     bend, twist = setup.rigidity / joint.bend_length, setup.torsion / joint.twist_length
@@ -84,12 +91,13 @@ def _joint_derivatives(
 
 @inline
 def _half_turn(v: Vec, w: float, a: Vec) -> Vec:
+    """Rotate `a` by half the turn of the unit quaternion (v, w)."""
     return w * a + cross(v, a) + (dot(v, a) / (1.0 + w)) * v
 
 
 @inline
 def _between_chords(m: Mat, first: Vec, second: Vec) -> Mat:
-    """skew(first)ᵀ · m · skew(second)."""
+    """Return [first]×ᵀ m [second]×."""
     return transpose(times_skew(transpose(times_skew(m, second)), first))
 
 
@@ -132,7 +140,10 @@ def add_joints(setup: Record, joints: Records, links: Records, rows: Records, tr
 
 @inline
 def _add_length(rows: Records, row: int, link: Record, viscous: float) -> None:
-    """The constraint that ties a link's stretch to its tension."""
+    """Add the constraint that ties a link's chord c to its tension T.
+
+    c − rest_chord + viscous (c − start_chord) = compliance T
+    """
     stretch = link.chord - link.rest_chord + viscous * (link.chord - link.start_chord)
     compliance = link.compliance / (1.0 + viscous)
     rows[row + TENSION].value = stretch / (1.0 + viscous) - compliance * link.tension
@@ -145,11 +156,15 @@ def _add_length(rows: Records, row: int, link: Record, viscous: float) -> None:
 def _add_turning(
     setup: Record, rows: Records, row: int, link: Record, viscous: float, trust: float
 ) -> None:
-    """What resists a link's turning: its joints, its tension, and damping in step with both."""
+    """Add what resists a link's turning: its joints' torque τ, its tension, and damping.
+
+    ∂E/∂Δ = T t + τ × t / c − drag (I − t tᵀ) start_tangent
+    ∂E/∂θ = τ · t + roll_drag θ
+    """
     t, torque, stiffness = vec(link.tangent), vec(link.torque), mat(link.stiffness)
     lever = (1.0 / link.chord) * t
     shear = cross(torque, lever)
-    drag = (viscous if setup.inertial else setup.reluctance) * link.damped_tension
+    drag = (viscous if setup.inertial else setup.turn_damping) * link.damped_tension
     taut = link.tension if link.tension > 0.0 else trust * link.tension
     force = link.tension * t + shear - drag * across(vec(link.start_tangent), t)
     hessian = (

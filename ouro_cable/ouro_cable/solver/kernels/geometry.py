@@ -1,4 +1,4 @@
-"""Signed distances to shapes. Each gives the distance and the outward normal."""
+"""Find the signed distance from a shape to a point, and the outward normal there."""
 
 import math
 
@@ -16,8 +16,8 @@ from ouro_cable.solver.kernels.records import (
 )
 
 _UP = Vec(0.0, 0.0, 1.0)
-_LEVEL = 1e-6  # A slope that counts as none.
-_FLATTEST = 0.01  # Radians that a surface is taken to turn through, at least, under one segment.
+_LEVEL = 1e-6  # A slope below this counts as none.
+_MIN_TURN_RAD = 0.01  # A surface is taken to turn by at least so many radians under one segment.
 
 
 @inline
@@ -28,6 +28,7 @@ def _away(offset: Vec) -> tuple[float, Vec]:
 
 @inline
 def box_distance(p: Vec, half: Vec) -> tuple[float, Vec]:
+    """Return d = |max(q, 0)| + min(max(qₓ, q_y, q_z), 0) and its normal, for q = |p| − half."""
     x, y, z = abs(p.x) - half.x, abs(p.y) - half.y, abs(p.z) - half.z
     if x > 0.0 or y > 0.0 or z > 0.0:
         distance, n = _away(Vec(max(x, 0.0), max(y, 0.0), max(z, 0.0)))
@@ -57,7 +58,7 @@ def _capsule(p: Vec, size: Vec) -> tuple[float, Vec]:
 
 @inline
 def _off_edge(p: Vec, a: Vec, b: Vec, normal: Vec) -> tuple[bool, Vec]:
-    """Whether a point is beyond one edge of a face, and its offset from that edge."""
+    """Return whether a point is beyond one edge of a face, and its offset from that edge."""
     edge, arm = b - a, p - a
     beyond = dot(cross(edge, arm), normal) < 0.0
     return beyond, arm - clamp(dot(arm, edge) / dot(edge, edge), 0.0, 1.0) * edge
@@ -89,14 +90,19 @@ def _hull(p: Vec, faces: Records, first: int, end: int) -> tuple[float, Vec]:
 
 @inline
 def _cell_of(place: float, count: int) -> tuple[int, float]:
-    """The cell that is nearest along one axis, and the share of the way through it."""
+    """Return the nearest cell along one axis, and the share of the way through it."""
     inside = clamp(place, 0.0, count - 1.000001) if place == place else 0.0
     return int(inside), inside - int(inside)
 
 
 @kernel
 def _field(p: Vec, collider: Record, samples: Records) -> tuple[float, Vec]:
-    """From the eight samples around. Half of each one's slope makes this third-order accurate."""
+    """Blend the eight samples around p by their trilinear weights w.
+
+        d = Σ wᵢ (dᵢ + ½ nᵢ · (p − pᵢ))
+
+    Taking half of each sample's slope makes this third-order accurate.
+    """
     counts, place = collider.counts, (1.0 / collider.cell) * (p - vec(collider.corner))
     (i, u), (j, v), (k, w) = (
         _cell_of(place.x, counts[0]),
@@ -121,7 +127,7 @@ def _field(p: Vec, collider: Record, samples: Records) -> tuple[float, Vec]:
 
 @kernel
 def signed_distance(collider: Record, environment: Environment, p: Vec) -> tuple[float, Vec]:
-    """From a collider to a point, both in the collider's own axes."""
+    """Return the distance and the normal, for a point in the collider's own axes."""
     if collider.kind == PLANE:
         return p.z, _UP
     if collider.kind == BOX:
@@ -139,7 +145,7 @@ def signed_distance(collider: Record, environment: Environment, p: Vec) -> tuple
 def closest_along(
     collider: Record, environment: Environment, a: Vec, b: Vec
 ) -> tuple[float, float]:
-    """How far from a to b a segment comes closest to a collider, and the radius of its curve there.
+    """Return the share of the way from a to b that is nearest, and the surface's radius there.
 
     The radius is zero if the closest point is an end. The distance to a convex shape is convex
     along a line, so its slope can be bisected; for any other shape, that finds a local minimum.
@@ -158,4 +164,4 @@ def closest_along(
             low = middle
         else:
             high = middle
-    return 0.5 * (low + high), length / max(last - first, _FLATTEST)
+    return 0.5 * (low + high), length / max(last - first, _MIN_TURN_RAD)

@@ -1,4 +1,4 @@
-"""Pins, grippers, anchors and rails: joints that follow a frame."""
+"""Make joints follow a frame, for pins, grippers, anchors and rails."""
 
 import math
 from typing import Any
@@ -26,14 +26,14 @@ from ouro_cable.solver.kernels.band import (
     add_chord_terms,
     add_gradient,
     add_own_block,
-    give,
+    prescribe,
     values,
 )
 from ouro_cable.solver.kernels.jit import inline, kernel
 from ouro_cable.solver.kernels.records import ROLL, STRIDE, Record, Records
 
-# A rail leaves a direction free, which rounding would swamp; this is relative to the joint's own.
-_RAIL = 1e5
+# This is relative to the joint: with more, rounding would swamp the rail's free direction.
+_RAIL_STIFFNESS_RATIO = 1e5
 
 
 @inline
@@ -43,6 +43,7 @@ def _is_on_rail(hold: Record) -> bool:
 
 @inline
 def _add_carriage(rows: Records, hold: Record, frame: Pose, error: Vec, stiffness: float) -> None:
+    """Add E = ½ k |e − clamp(e · a) a|², for the error e of a joint on a rail along a."""
     rail = rotate(frame.rotation, vec(hold.rail))
     travel = dot(error, rail)
     allowed = clamp(travel, hold.travel[0], hold.travel[1])
@@ -58,14 +59,14 @@ def _add_roll_hold(rows: Records, hold: Record, frame: Pose, link: Record) -> No
     side = rotate(quat(link.rotation), Vec(0.0, 1.0, 0.0))
     target = rotate(frame.rotation, vec(hold.side))
     error = math.atan2(dot(cross(target, side), vec(link.tangent)), dot(target, side))
-    give(rows, STRIDE * hold.joint + ROLL, -error)
+    prescribe(rows, STRIDE * hold.joint + ROLL, -error)
 
 
 @kernel
 def add_holds(
     holds: Records, poses: Any, points: Records, joints: Records, links: Records, rows: Records
 ) -> None:
-    """Add the holds, last of all."""
+    """Prescribe Δx = target − x for each held joint. Call it last: rails read the Hessian."""
     last_error, stiffness = ZERO, 0.0
     for hold in holds:
         if not hold.engaged:
@@ -73,12 +74,12 @@ def add_holds(
         row, frame = STRIDE * hold.joint, pose(poses[hold.frame])
         error = vec(points[joints[hold.joint].point].x) - to_world(frame, vec(hold.local))
         if not _is_on_rail(hold):
-            give(rows, row, -error.x)
-            give(rows, row + 1, -error.y)
-            give(rows, row + 2, -error.z)
+            prescribe(rows, row, -error.x)
+            prescribe(rows, row + 1, -error.y)
+            prescribe(rows, row + 2, -error.z)
         elif hold.leads:
             own = abs(rows[row].band[0]) + abs(rows[row + 1].band[0]) + abs(rows[row + 2].band[0])
-            stiffness = _RAIL * own
+            stiffness = _RAIL_STIFFNESS_RATIO * own
             _add_carriage(rows, hold, frame, error, stiffness)
         else:
             put_mat(hold.spring, diagonal(stiffness))
@@ -97,7 +98,7 @@ def read_holds(holds: Records, links: Records, rows: Records) -> None:
         hold, force, torque = holds[index], ZERO, ZERO
         row = STRIDE * hold.joint
         if hold.engaged and not _is_on_rail(hold):
-            force = Vec(rows[row].given, rows[row + 1].given, rows[row + 2].given)
+            force = Vec(rows[row].prescribed, rows[row + 1].prescribed, rows[row + 2].prescribed)
         elif hold.engaged and hold.leads:
             force = apply(mat(hold.spring), vec(hold.strained) + values(rows, row))
         elif hold.engaged:
@@ -105,6 +106,6 @@ def read_holds(holds: Records, links: Records, rows: Records) -> None:
             force = apply(mat(hold.spring), vec(hold.strained) + parting)
             put(holds[index - 1].force, vec(holds[index - 1].force) - force)
         if hold.engaged and hold.holds_roll:
-            torque = rows[row + ROLL].given * vec(links[hold.joint].tangent)
+            torque = rows[row + ROLL].prescribed * vec(links[hold.joint].tangent)
         put(hold.force, force)
         put(hold.torque, torque)

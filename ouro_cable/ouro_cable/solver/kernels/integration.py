@@ -1,4 +1,10 @@
-"""Moving the rod: to the start of a step, by a Newton step, and on to the next step (BDF2)."""
+"""Move the rod through a step of the variable-step BDF2 formula.
+
+    v = rate (x − xₙ − β (xₙ − xₙ₋₁)),  a = rate (v − vₙ − β (vₙ − vₙ₋₁))
+    rate = (1 + 2ω) / ((1 + ω) h),  β = ω² / (1 + 2ω),  ω = h / last h
+
+With no history, or after a sudden change of step, ω = 0 gives backward Euler.
+"""
 
 from ouro_cable.solver.kernels.algebra import (
     AXIS,
@@ -20,7 +26,7 @@ from ouro_cable.solver.kernels.loads import current_at
 from ouro_cable.solver.kernels.records import ROLL, STRIDE, TENSION, Record, Records
 from ouro_cable.solver.kernels.sites import connector_turn, locate
 
-_LONGEST_STEP_RATIO = 2.4  # BDF2 is stable while steps grow by less than 1 + √2.
+_MAX_STEP_RATIO = 2.4  # BDF2 is stable while steps grow by less than 1 + √2.
 
 
 @inline
@@ -54,7 +60,7 @@ def follow_joints(points: Records, joints: Records, carriers: Records) -> None:
 def begin_step(setup: Record, points: Records, joints: Records, carriers: Records) -> None:
     """Note the start, set up the BDF2 formula, and guess where the joints end."""
     h = setup.duration
-    ratio = h / setup.last_duration if h < _LONGEST_STEP_RATIO * setup.last_duration else 0.0
+    ratio = h / setup.last_duration if h < _MAX_STEP_RATIO * setup.last_duration else 0.0
     memory = ratio**2 / (1.0 + 2.0 * ratio)
     setup.rate = (1.0 + 2.0 * ratio) / ((1.0 + ratio) * h) if setup.inertial else 0.0
     ahead = h if setup.inertial else 0.0

@@ -1,4 +1,4 @@
-"""How kernels are compiled: small ones inline, and only the entry points are cached."""
+"""Say how kernels are compiled: small ones are inlined, and only the entry points are cached."""
 
 from typing import Any
 
@@ -14,9 +14,9 @@ _OPTIONS: dict[str, Any] = {
 _KERNEL_OPTIONS: Any = {**_OPTIONS, "no_cpython_wrapper": True}
 INLINE_OPTIONS: Any = {**_KERNEL_OPTIONS, "forceinline": True}
 
-inline = compiler(cached=False, **INLINE_OPTIONS)  # Folded into each of its callers.
-kernel = compiler(cached=False, **_KERNEL_OPTIONS)  # Called only by other kernels.
-entry = compiler(  # Called by Python.
+inline = compiler(cached=False, **INLINE_OPTIONS)  # It is folded into each of its callers.
+kernel = compiler(cached=False, **_KERNEL_OPTIONS)  # Only other kernels call it.
+entry = compiler(  # Python calls it.
     notice="Compiling the cable solver: about half a minute, on first use only.",
     nogil=True,
     **_OPTIONS,

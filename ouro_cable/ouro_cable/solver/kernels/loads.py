@@ -1,4 +1,7 @@
-"""Inertia, weight and water. Each gives a force against the point's motion, and its Jacobian."""
+"""Add inertia, weight and water at each point, as a gradient (a negative force) and its Jacobian.
+
+g = m (a + viscosity (x − start) − gravity) + wet (ρ V gravity + added mass + drag)
+"""
 
 import math
 
@@ -24,7 +27,7 @@ from ouro_cable.solver.kernels.sites import add_load
 
 @inline
 def current_at(layers: Records, z: float) -> Vec:
-    """The water's velocity: linear between layers, and constant beyond them."""
+    """Return the water's velocity, which is linear between layers and constant beyond them."""
     if len(layers) == 0:
         return ZERO
     above = 0
@@ -37,7 +40,7 @@ def current_at(layers: Records, z: float) -> Vec:
 
 @inline
 def _buoyancy(setup: Record, point: Record) -> tuple[float, Vec, Mat]:
-    """Also the share of the point's piece of cable that is under the surface."""
+    """Return the share `wet` that is under the surface, wet ρ V gravity, and its Jacobian."""
     height = 2.0 * setup.radius + point.length * abs(point.tangent[2])
     wet = clamp(0.5 + (setup.surface - point.x[2]) / height, 0.0, 1.0)
     displaced = setup.water_density * point.volume
@@ -47,13 +50,17 @@ def _buoyancy(setup: Record, point: Record) -> tuple[float, Vec, Mat]:
 
 @inline
 def _added_mass(setup: Record, point: Record, acceleration: Vec) -> tuple[Vec, Mat]:
+    """Return Cₐ ρ V (I − t tᵀ) a, and its Jacobian."""
     mass, tangent = setup.added_mass * setup.water_density * point.volume, vec(point.tangent)
     return mass * across(acceleration, tangent), axial(tangent, 0.0, mass * setup.rate**2)
 
 
 @inline
 def _drag(setup: Record, point: Record, velocity: Vec) -> tuple[Vec, Mat]:
-    """Morison's drag, apart for the flow across the cable and the flow along it."""
+    """Return Morison's drag and its Jacobian, for the velocity u through the water.
+
+    ½ ρ A (Cₙ |u⊥| u⊥ + π Cₜ |u∥| u∥)
+    """
     tangent, relative = vec(point.tangent), velocity - vec(point.flow)
     sideways, lengthways = across(relative, tangent), dot(relative, tangent)
     pressure = 0.5 * setup.water_density * point.area
@@ -81,5 +88,5 @@ def add_point_loads(
             drag, drag_jacobian = _drag(setup, point, velocity)
             gradient = gradient + lift + wet * (inertia + drag)
             hessian = hessian + bobbing + wet * (inertia_jacobian + drag_jacobian)
-        put(point.burden, gradient)
+        put(point.load_gradient, gradient)
         add_load(rows, carriers, links, point.site, x, gradient, hessian)

@@ -1,4 +1,4 @@
-"""The solver's state, as arrays of records.
+"""The solver keeps its state in these arrays of records.
 
 A rod is a chain of links between joints. Each joint has a position; each link has a roll about
 its chord, and a tension that holds its length. In a full solve a link is one segment of the
@@ -15,16 +15,31 @@ Records = Any
 
 # A joint owns five unknowns: x, y and z, then the tension of the link before it, then the roll of
 # the link after it. A tension thus comes after both its joints, and no pivoting is needed.
-STRIDE, TENSION, ROLL = 5, 8, 4
+STRIDE = 5
+TENSION = 8  # This and ROLL count rows from a link's first joint.
+ROLL = 4
 BAND = 13
 
-PLANE, BOX, CYLINDER, CAPSULE, HULL, FIELD = range(6)
+# These are the kinds of collider.
+PLANE = 0
+BOX = 1
+CYLINDER = 2
+CAPSULE = 3
+HULL = 4
+FIELD = 5
 
 # The log has four gauges for each span, and then two for each holder: its force and its moment.
-PULL, BEND, TWIST, TWIST_RATE = range(4)
-PER_SPAN, PER_HOLDER = 4, 2
+PULL = 0
+BEND = 1
+TWIST = 2
+TWIST_RATE = 3
+PER_SPAN = 4
+PER_HOLDER = 2
 
-_VEC, _QUAT, _POSE, _MAT = ("f8", 3), ("f8", 4), ("f8", 7), ("f8", 9)
+_VEC = ("f8", 3)
+_QUAT = ("f8", 4)
+_POSE = ("f8", 7)
+_MAT = ("f8", 9)
 
 
 def _record(**fields: Any) -> np.dtype[np.void]:
@@ -35,71 +50,71 @@ SETUP = _record(
     radius="f8",
     rigidity="f8",
     torsion="f8",
-    damping="f8",  # Seconds: the ratio of viscous to elastic stiffness.
+    damping="f8",  # This is the ratio of viscous to elastic stiffness, in seconds.
     stretch_damping="f8",
-    force_scale="f8",  # A force typical of this cable, for tolerances.
+    force_scale="f8",  # Tolerances scale with this typical force.
     gravity=_VEC,
     water_density="f8",
     surface="f8",
     added_mass="f8",
     normal_drag="f8",
     tangential_drag="f8",
-    # What the caller asks of the next steps.
+    # The caller sets these for the next steps.
     inertial="?",
     frictional="?",
-    viscosity="f8",  # 1/s²: a pull toward the step's start, per unit mass.
-    reluctance="f8",  # Without inertia: how links resist turning, as a multiple of their tension.
-    rough_iterations="i8",  # If not zero, whatever so many iterations reach is good enough.
-    watched="?",  # Whether each step goes into the log.
-    strict="?",  # Whether to refuse a step that is too long for an impact.
-    # The step in hand.
+    viscosity="f8",  # It pulls each unit of mass toward the step's start, in 1/s².
+    turn_damping="f8",  # Without inertia, links resist turning by this multiple of their tension.
+    rough_iterations="i8",  # If this is not zero, the step ends after so many iterations.
+    watched="?",  # Each step goes into the log.
+    strict="?",  # A step that is too long for an impact is refused.
+    # These describe the present step.
     duration="f8",
-    last_duration="f8",  # Zero when there is no history to build on.
-    rate="f8",  # How velocity changes with position, 1/s.
-    margin="f8",  # How far the rod may move before contacts must be sought again.
+    last_duration="f8",  # It is zero when there is no history to build on.
+    rate="f8",  # This is ∂v/∂x, in 1/s.
+    margin="f8",  # The rod may move this far before contacts are sought again.
     imposed="i8",  # The first contacts are the caller's: planes that stand for other cables.
     contacts="i8",
     remembered="i8",
 )
 
-# A place on a link or a connector. `joint` is -1 unless it is exactly at one.
+# A site is a place on a link or a connector. `joint` is -1 unless it is exactly at one.
 SITE = _record(joint="i8", carrier="i8", local=_VEC)
 
 POINT = _record(
     site=SITE,
-    node="i8",  # Its index in the whole cable.
+    node="i8",  # This is its index in the whole cable.
     mass="f8",
     length="f8",
     volume="f8",
-    area="f8",  # Frontal.
-    radius="f8",  # For contact; negative for a point that touches nothing.
+    area="f8",  # The flow meets this area.
+    radius="f8",  # It is negative for a point that touches nothing.
     held="?",
     x=_VEC,
     start=_VEC,
     velocity=_VEC,
     old_velocity=_VEC,
-    mean_velocity=_VEC,  # Over the last step.
-    base=_VEC,  # Velocity at the step's end is rate · (x − base),
-    base_velocity=_VEC,  # and acceleration is rate · (velocity − base_velocity).
-    burden=_VEC,  # Inertia, weight and water together, as a gradient.
-    bias=_VEC,  # A constant that is added to that.
+    mean_velocity=_VEC,  # The mean is over the last step.
+    base=_VEC,  # The step ends with v = rate (x − base).
+    base_velocity=_VEC,  # It ends with a = rate (v − base_velocity).
+    load_gradient=_VEC,  # It sums inertia, weight and water.
+    bias=_VEC,  # This constant is added to that sum.
     tangent=_VEC,
     flow=_VEC,
     clearance="f8",
-    pressure="f8",  # The sum of normal contact forces.
-    importance="f8",  # Of an adaptive cable, from 0 to 1.
+    pressure="f8",  # It sums the normal contact forces.
+    importance="f8",  # It runs from 0 to 1 on an adaptive cable.
 )
 
 JOINT = _record(
     point="i8",
-    bend_length="f8",  # How much cable bends here, and how much twists.
+    bend_length="f8",  # So much cable bends at this joint.
     twist_length="f8",
-    before=_QUAT,  # The frames of the two segments that meet here, each within its link.
+    before=_QUAT,  # This and `after` orient the two segments that meet here, each in its link.
     after=_QUAT,
     rest=_VEC,
     strain=_VEC,
     start_strain=_VEC,
-    shared_strain=_VEC,  # The strain when it was last shared out among the nodes.
+    shared_strain=_VEC,  # So much strain has been shared out among the nodes.
 )
 
 # Links come first, then connectors, which turn freely about a joint and have a chord of one.
@@ -118,12 +133,12 @@ CARRIER = _record(
     damped_tension="f8",
     rest_chord="f8",
     compliance="f8",
-    bulge="f8",  # How far a stretch strays from its chord, as a share of it.
+    bulge="f8",  # A stretch strays from its chord by this share of it.
     twist_drag="f8",
     roll_inertia="f8",
-    roll="f8",  # In this step.
+    roll="f8",  # It counts from the step's start.
     roll_rate="f8",
-    # Derivatives of the energy by the carrier's rotation, summed during assembly.
+    # Assembly sums these derivatives of the energy by the carrier's rotation.
     torque=_VEC,
     stiffness=_MAT,
     coupling=_MAT,
@@ -134,83 +149,83 @@ HOLD = _record(
     frame="i8",
     local=_VEC,
     engaged="?",
-    leads="?",  # The first joint of its span.
-    holds_roll="?",  # Of the link after the joint.
-    side=_VEC,  # Where that link's y axis belongs, in the frame.
-    rail=_VEC,  # Zero without one.
+    leads="?",  # It is the first joint of its holder.
+    holds_roll="?",  # The link after the joint may not roll.
+    side=_VEC,  # That link's y axis points this way in the frame.
+    rail=_VEC,  # It is zero without a rail.
     travel=("f8", 2),
-    spring=_MAT,  # Of a rail: its stiffness, and how far it is strained.
+    spring=_MAT,  # A rail has this stiffness, and is `strained` so far.
     strained=_VEC,
-    force=_VEC,  # What the cable does to the holder.
+    force=_VEC,  # The cable puts this on the holder.
     torque=_VEC,
 )
 
 CONTACT = _record(
     site=SITE,
-    key="i8",  # Rises along the list, and names the same contact in the next step.
+    key="i8",  # It rises along the list, and names the same contact in the next step.
     collider="i8",
     point="i8",
-    between="?",  # Whether it is between that point and the next, and not at it.
+    between="?",  # It lies between that point and the next.
     friction="f8",
     normal=_VEC,
     offset="f8",  # The gap is normal · x − offset.
-    carried=_VEC,  # Where the site would end the step if it stuck.
+    carried=_VEC,  # The site would end the step here if it stuck.
     # Between nodes, a link rocks on a collider whose radius along it is this. `slope` is its tilt
     # out of the plane when that was fitted.
     rocking_radius="f8",
     slope="f8",
     is_new="?",
     start_load="f8",
-    start_grip=_VEC,
+    start_traction=_VEC,
     stiffness="f8",
-    load="f8",  # The best estimates of the normal and friction forces.
-    grip=_VEC,
-    # The last linearisation: at `x`, friction was `pull`, and fell by `give` per metre.
+    load="f8",  # This and `traction` are the best estimates of the normal and friction forces.
+    traction=_VEC,
+    # The last linearisation gave friction as linearised − jacobian (position − x).
     touching="?",
     x=_VEC,
-    pull=_VEC,
-    give=_MAT,
+    linearised=_VEC,
+    jacobian=_MAT,
 )
 
-MEMORY = _record(key="i8", load="f8", grip=_VEC)
+MEMORY = _record(key="i8", load="f8", traction=_VEC)
 
-# A node of an adaptive cable, with the segment after it.
+# A node of an adaptive cable includes the segment after it.
 NODE = _record(
     is_joint="?",
-    # Within its link, and in units of the link's chord.
+    # These are within its link, in units of the link's chord.
     local=_VEC,
     local_rotation=_QUAT,
     local_length="f8",
-    # In the world, as of the last unfolding.
+    # These are in the world, as of the last `unfold`.
     x=_VEC,
     rotation=_QUAT,
     length="f8",
     kink="f8",
-    excess=_VEC,  # The strain that its moment stands for.
-    rest_bend=_VEC,  # Its strain when it bears no moment, without the twist.
+    excess=_VEC,  # Its moment stands for this strain.
+    rest_bend=_VEC,  # It bears no moment at this bend.
     arc_length="f8",
     rest_length="f8",
     bend_length="f8",
     twist_length="f8",
 )
 
-# One unknown: its column of the lower band, and the gradient, which the solve turns into a step.
-# A hold gives the step instead, and the solve then turns `given` into the load on the holder.
-ROW = _record(value="f8", band=("f8", BAND), given="f8", is_given="f8")
+# A row holds one unknown's column of the lower band, and the gradient, which the solve turns into a
+# step. If a hold prescribes the step, the solve turns `prescribed` into the load on the holder.
+ROW = _record(value="f8", band=("f8", BAND), prescribed="f8", is_prescribed="f8")
 ROW_NUMBERS = ROW.itemsize // 8
 
 COLLIDER = _record(
     kind="i8",
     frame="i8",
     local=_POSE,
-    size=_VEC,  # Half extents; or radius, radius, half height.
-    centre=_VEC,  # Of a box that holds it,
-    bounds=_VEC,  # and that box's half extents.
-    first="i8",  # Its faces, or the samples of its distance field.
+    size=_VEC,  # It holds half extents, or (radius, radius, half height).
+    centre=_VEC,  # A box with this centre and the half extents `bounds` holds it.
+    bounds=_VEC,
+    first="i8",  # Its faces, or the samples of its distance field, start here.
     end_face="i8",
-    corner=_VEC,  # Where the field's first sample is,
-    cell="f8",  # how far apart they are,
-    counts=("i8", 3),  # and how many lie along each axis.
+    corner=_VEC,  # The field's first sample is here.
+    cell="f8",  # Samples are this far apart.
+    counts=("i8", 3),  # So many lie along each axis.
     friction="f8",
     start=_POSE,
     end=_POSE,
@@ -222,28 +237,28 @@ SAMPLE = _record(distance="f4", normal=("f4", 3))
 
 LAYER = _record(z="f8", velocity=_VEC)
 
-# One reading, such as a span's tension, with its history.
+# A gauge holds one reading, such as a span's tension, with its history.
 GAUGE = _record(
     value="f8",
     last="f8",
     earlier="f8",
-    strain="f8",  # With a span's tension: its greatest stretch.
-    noise="f8",  # A change that is too small to matter.
+    strain="f8",  # A span's gauge of tension keeps its greatest stretch here.
+    noise="f8",  # A smaller change does not matter.
     greatest="f8",
-    slot="i8",  # Where the log has the rod at that extreme.
-    age="i8",  # Steps since then.
-    before="f8",  # The reading two steps before the extreme, and two steps after.
+    slot="i8",  # This slot of the log has the rod at that extreme.
+    age="i8",  # It counts the steps since then.
+    before="f8",  # This and `after` are the readings two steps from the extreme.
     after="f8",
 )
 
-# One span against one collider.
+# A rub is the contact of one span with one collider.
 RUB = _record(
     seconds="f8",
     slid="f8",
-    hardest="f8",  # The greatest sum of normal forces, with its time and its main node.
+    hardest="f8",  # This is the greatest sum of normal forces, with its time and main node.
     time="f8",
     node="i8",
-    # In the step in hand.
+    # These are summed within the present step.
     load="f8",
     slip="f8",
     top_load="f8",
@@ -255,7 +270,7 @@ SLOT = _record(time="f8", twist="f8", users="i8")
 HOLD_LOAD = _record(force=_VEC, torque=_VEC, engaged="?")
 NODE_STATE = _record(
     x=_VEC,
-    tension="f4",  # Of the segment after it.
+    tension="f4",  # It is that of the segment after the node.
     curvature="f4",
     twist_rate="f4",
     pressure="f4",
@@ -265,34 +280,34 @@ NODE_STATE = _record(
 
 
 class Rod(NamedTuple):
-    setup: Records  # One record.
-    points: Records  # Along the cable, then the connectors'.
+    setup: Records  # It has one record.
+    points: Records  # The cable's come first, and then the connectors'.
     joints: Records
     carriers: Records
     holds: Records
     rows: Records
     contacts: Records
     memory: Records
-    nodes: Records  # Empty unless some links are stretches.
+    nodes: Records  # It is empty unless the cable is adaptive.
 
 
 class Environment(NamedTuple):
     colliders: Records
     faces: Records
-    samples: Records  # Of distance fields; z runs fastest.
-    current: Records  # Layers, from the bottom up.
+    samples: Records  # They make up the distance fields, with z running fastest.
+    current: Records  # Its layers run from the bottom up.
 
 
 class Log(NamedTuple):
-    """What a rod did. The first slots hold it at its extremes, and the rest hold frames."""
+    """It records what a rod did. The first slots hold its extremes, and the rest hold frames."""
 
-    state: Records  # One record.
-    span_of: Any  # For each node, the span of the segment after it; -1 within an anchor.
+    state: Records  # It has one record.
+    span_of: Any  # It gives the span of the segment after each node, or -1 within an anchor.
     gauges: Records
     rubs: Records  # (spans, colliders)
     slots: Records
     # These have a row for each slot.
-    nodes: Records  # The cable's, then the connectors' points.
+    nodes: Records  # The cable's come first, and then the connectors' points.
     loads: Records
-    turns: Any  # The connectors' quaternions.
-    readings: Any  # Of the gauges.
+    turns: Any  # These are the connectors' quaternions.
+    readings: Any  # These are the gauges' values.

@@ -1,4 +1,4 @@
-"""Places on links and connectors: where they are, and how a load there reaches the unknowns."""
+"""Locate sites on links and connectors, and carry a load at one over to the unknowns."""
 
 from ouro_cable.solver.kernels.algebra import (
     Mat,
@@ -33,6 +33,7 @@ from ouro_cable.solver.kernels.records import STRIDE, Record, Records
 
 @inline
 def locate(carrier: Record, local: Vec) -> Vec:
+    """Return x = origin + chord R local."""
     return vec(carrier.origin) + carrier.chord * rotate(quat(carrier.rotation), local)
 
 
@@ -58,10 +59,16 @@ def add_load(
 
 @inline
 def _add_link_load(rows: Records, link: Record, x: Vec, gradient: Vec, hessian: Mat) -> None:
+    """Add Jᵀ g and Jᵀ H J, for a site at the arm r from the link's first joint.
+
+        ∂x/∂x₂ = ((r · t) I + b tᵀ − t bᵀ) / c,  ∂x/∂x₁ = I − ∂x/∂x₂,  ∂x/∂θ = t × b
+
+    The link has the chord c t, and b is the part of r at right angles to t.
+    """
     row, t = STRIDE * link.joint, vec(link.tangent)
     arm = x - vec(link.origin)
     bow, lever = across(arm, t), (1.0 / link.chord) * t
-    # The transposed Jacobians of x: by the link's two joints, and by its roll.
+    # These Jacobians are transposed.
     second = diagonal(dot(arm, lever)) + outer(lever, bow) - outer(bow, lever)
     first = diagonal(1.0) - second
     by_roll = cross(t, bow)
@@ -93,7 +100,10 @@ def _add_connector_load(rows: Records, body: Record, x: Vec, gradient: Vec, hess
 
 @kernel
 def eliminate_connector(rows: Records, body: Record) -> None:
-    """Fold a connector's three rotations into its joint, which keeps the system banded."""
+    """Eliminate a connector's rotation by a Schur complement, which keeps the system banded.
+
+    g −= B K⁻¹ τ,  H −= B K⁻¹ Bᵀ,  for its coupling B, stiffness K and torque τ
+    """
     gain = times_transpose(mat(body.coupling), inverse(mat(body.stiffness)))
     add_gradient(rows, STRIDE * body.joint, -apply(gain, vec(body.torque)))
     add_own_block(rows, STRIDE * body.joint, -times_transpose(gain, mat(body.coupling)))
@@ -101,6 +111,6 @@ def eliminate_connector(rows: Records, body: Record) -> None:
 
 @kernel
 def connector_turn(rows: Records, body: Record) -> Vec:
-    """The rotation that goes with the Newton step of a connector's joint."""
+    """Return Δφ = −K⁻¹ (τ + Bᵀ Δx), the turn that goes with the step Δx of its joint."""
     pulled = apply(transpose(mat(body.coupling)), values(rows, STRIDE * body.joint))
     return -apply(inverse(mat(body.stiffness)), vec(body.torque) + pulled)

@@ -1,26 +1,20 @@
-"""One implicit step: Newton's method on the rod's energy, its holds and its contacts."""
+"""Take implicit steps, by Newton's method on the rod's energy, its holds and its contacts.
+
+    [H  Jᵀ] [Δx]     [g]
+    [J  −C] [ΔT] = − [e]
+
+H and g are the energy's Hessian and gradient. Each link has a length error e with the Jacobian J, a
+compliance C and a tension T.
+"""
 
 import math
 from typing import Any
 
-from ouro_cable.solver.kernels.algebra import (
-    ZERO,
-    across,
-    diagonal,
-    dot,
-    norm,
-    put,
-    put_mat,
-    vec,
-)
+from ouro_cable.solver.kernels.algebra import ZERO, across, diagonal, dot, norm, put, put_mat, vec
 from ouro_cable.solver.kernels.band import back_substitute, clear, factor, values
 from ouro_cable.solver.kernels.contact import add_contacts, remember_contacts, update_contacts
 from ouro_cable.solver.kernels.detect import detect, place_colliders
-from ouro_cable.solver.kernels.elastic import (
-    add_joints,
-    add_links,
-    measure_strains,
-)
+from ouro_cable.solver.kernels.elastic import add_joints, add_links, measure_strains
 from ouro_cable.solver.kernels.holds import add_holds, read_holds
 from ouro_cable.solver.kernels.integration import (
     abandon_step,
@@ -47,15 +41,15 @@ from ouro_cable.solver.kernels.records import (
 from ouro_cable.solver.kernels.sites import connector_turn, eliminate_connector
 from ouro_cable.solver.kernels.watch import is_too_long, observe
 
-_TRUST = (1.0, 0.8, 0.0)  # Tried in turn, until the Hessian is that of a minimum.
-_MOST_ITERATIONS = 40
+_TRUST = (1.0, 0.8, 0.0)  # These are tried in turn, until the Hessian is that of a minimum.
+_MAX_ITERATIONS = 40
 # Contacts can switch back and forth for ever. After this many iterations, Newton's steps are
 # halved to break the cycle, and any error left in the forces passes to the next time step.
 _CONTACT_ITERATIONS = 12
-_LARGEST_TURN = 0.5  # Radians, of any link in one iteration.
+_MAX_TURN_RAD = 0.5  # No link turns by more radians in one iteration.
 _TURN_TOLERANCE = 2e-3
 _FORCE_TOLERANCE = 1e-4
-_JERK_TOLERANCE = 0.05  # m/s²: what it may take to mend the length error in the next step.
+_JERK_TOLERANCE = 0.05  # Mending the length error in the next step may take so many m/s².
 
 
 @kernel
@@ -67,10 +61,10 @@ def _clear_carriers(carriers: Records, first: int, end: int) -> None:
 
 
 @kernel
-def _size_up(
+def _measure_step(
     setup: Record, carriers: Records, links: int, rows: Records
 ) -> tuple[float, float, bool]:
-    """The Newton step's largest turn and shift, and whether it is small enough to be the last."""
+    """Return the Newton step's largest turn and shift, and whether it has converged."""
     turn_squared = shift_squared = length_error = 0.0
     small = True
     for j in range(links):
@@ -132,7 +126,7 @@ def advance(
             sample_water(points, joints[links].point, environment.current)
 
         drift, solved, contacts_agree = math.inf, False, True
-        for iteration in range(_MOST_ITERATIONS):
+        for iteration in range(_MAX_ITERATIONS):
             if drift > setup.margin:
                 detect(rod, environment)
                 drift = 0.0
@@ -142,10 +136,10 @@ def advance(
                 if factor(rows) == links:
                     break
             back_substitute(rows)
-            turn, shift, small = _size_up(setup, carriers, links, rows)
+            turn, shift, small = _measure_step(setup, carriers, links, rows)
             if not math.isfinite(turn):
                 break
-            scale = _LARGEST_TURN / max(turn, _LARGEST_TURN)
+            scale = _MAX_TURN_RAD / max(turn, _MAX_TURN_RAD)
             cycling = iteration >= _CONTACT_ITERATIONS and not contacts_agree
             scale *= 0.5 if cycling and not small else 1.0
             take_newton_step(points, joints, carriers, rows, scale)
@@ -163,7 +157,8 @@ def advance(
 
         read_holds(rod.holds, carriers, rows)
         if step == len(times) - 2 and len(rod.nodes) > 0:
-            add_point_loads(setup, points, carriers, links, rows)  # For each point's `burden`.
+            # This updates each point's `load_gradient`.
+            add_point_loads(setup, points, carriers, links, rows)
         measure_strains(joints, carriers)
         finish_step(setup, points, carriers)
         remember_contacts(setup, rod.contacts, rod.memory, points)

@@ -1,4 +1,4 @@
-"""Watching every step: for a new extreme, for rubbing, and for a step too long for an impact."""
+"""Watch every step for a new extreme, for rubbing, and for being too long for an impact."""
 
 from ouro_cable.solver.kernels.algebra import ZERO, across, cross, norm, vec
 from ouro_cable.solver.kernels.capture import capture, curvature_at, twist_rate_at
@@ -17,10 +17,9 @@ from ouro_cable.solver.kernels.records import (
 )
 from ouro_cable.solver.kernels.sites import locate
 
-NEW_EXTREME = 1.001  # The factor by which a reading must pass its greatest value so far.
-# A step is too long if tension strays from its trend by this share of its peak, while it is above
-# the second share of that peak.
-_TREND_TOLERANCE, _RELEVANT = 0.03, 0.3
+NEW_EXTREME = 1.001  # A reading must pass its greatest value so far by this factor.
+_TREND_TOLERANCE = 0.03  # Tension may stray from its trend by this share of its peak.
+_RELEVANT = 0.3  # A tension under this share of its peak may stray by any amount.
 _CREEP_M_S = 1e-3  # Slower slip is a contact's own give, and no rubbing.
 
 
@@ -60,7 +59,10 @@ def _measure_holders(rod: Rod, log: Log) -> None:
 
 @kernel
 def is_too_long(rod: Rod, log: Log) -> bool:
-    """Whether the step that was just solved passed over a sudden change of tension."""
+    """Say whether the step that was just solved passed over a sudden change of tension.
+
+    |T − Tₙ − ω (Tₙ − Tₙ₋₁)| > 0.03 (peak + typical force),  ω = h / last h
+    """
     setup = rod.setup[0]
     _measure_spans(rod, log)
     for span in range(len(log.rubs)):
@@ -84,7 +86,7 @@ def _is_new_extreme(gauge: Record) -> bool:
 
 @kernel
 def _reassign_slots(gauges: Records, slots: Records, is_later: bool) -> int:
-    """Point each gauge that has a new extreme to one free slot, and return it; or else -1."""
+    """Give every gauge that has a new extreme the same free slot. Return it, or -1."""
     free = -1
     for gauge in gauges:
         gauge.age += is_later
