@@ -13,6 +13,8 @@ from std_msgs.msg import String
 
 from cable.kit import EXAMPLES
 from ouro_cable.robot.harness import SHIPPED, load_harness
+from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_message, seconds, stamp, xyz
 from support.processes import wait_until
@@ -30,6 +32,8 @@ def length(marker):
     return np.linalg.norm(np.diff(points(marker), axis=0), axis=1).sum()
 
 
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_the_harness_and_tether_follow_a_rolling_wheel(start, probe):
     messages = probe.collect(topics.CABLES)
     run = start(
@@ -52,9 +56,11 @@ def test_the_harness_and_tether_follow_a_rolling_wheel(start, probe):
     assert len(lead.colors) == len(lead.points) and np.ptp([c.r for c in lead.colors]) > 0.2
 
 
-def test_it_skips_to_the_newest_state_and_survives_bad_ones(start, probe, tmp_path):
+def test_it_skips_to_the_newest_state_survives_bad_ones_and_follows_the_profile(
+    start, probe, tmp_path
+):
     harness = yaml.safe_load(SHIPPED.read_text())
-    harness["wires"], harness["tether"]["adaptive"] = harness["wires"][4:5], True
+    harness["wires"], harness["tether"]["adaptive"] = harness["wires"][0:5:4], True
     (tmp_path / "h.yaml").write_text(yaml.safe_dump(harness))
     messages, joints = probe.collect(topics.CABLES), topics.JOINT_STATES.publisher(probe.node)
     arguments = f"--ros-args -r __ns:=/{probe.namespace} -p harness:=h.yaml -p tether:=true"
@@ -85,9 +91,21 @@ def test_it_skips_to_the_newest_state_and_survives_bad_ones(start, probe, tmp_pa
     assert len(messages) - before < 250
     wait_until(complains)
     assert shown(3, 0.0)[-1] == pytest.approx(flat[-1], abs=1e-5)  # A bag that starts again.
+
+    def battery_spans():
+        shown(next(clock), 0.0)
+        drawn = (marker.ns for marker in messages[-1].markers if marker.action == marker.ADD)
+        return sorted(name for name in drawn if name.startswith("battery"))
+
+    clock = itertools.count(4)
+    assert battery_spans() == ["battery/j4", "battery/j5"]
+    robot = topics.ROBOT_INFO.publisher(probe.node)
+    robot.publish(String(data=RobotInfo.simulated(RobotProfile(battery_link="s1")).to_json()))
+    wait_until(lambda: battery_spans() == ["battery/j2", "battery/j5"])
     assert run.stop() == 0, run.output
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_it_while_it_compiles(start, tmp_path):
     cache = tmp_path / "kernels"
     program = sys.executable, "-m", "ouro_cable.cable_node"
@@ -97,6 +115,7 @@ def test_ctrl_c_ends_it_while_it_compiles(start, tmp_path):
     assert not list(cache.rglob("*step.advance*"))  # the kernel that takes nearly all the time
 
 
+@pytest.mark.slow
 def test_a_scene_takes_any_robots_description_and_warns_of_a_broken_limit(start, probe, tmp_path):
     hose = yaml.safe_load((EXAMPLES / "dressed_arm.yaml").read_text())["cables"][0]
     (tmp_path / "s.yaml").write_text(yaml.safe_dump({"cables": [hose | {"max_twist_deg_m": 150}]}))
@@ -128,6 +147,7 @@ def test_a_scene_takes_any_robots_description_and_warns_of_a_broken_limit(start,
     assert run.stop() == 0, run.output
 
 
+@pytest.mark.slow
 def test_the_example_arm_plays_by_itself(start, probe):
     messages = probe.collect(topics.CABLES)
     run = start("launch", "cable_cell", "viewer:=none", probe.argument)

@@ -10,7 +10,7 @@ import trimesh
 import yaml
 
 from cable.kit import CASES, END, EXAMPLES, START, TUBE, VEE, hand
-from ouro_cable import Scene, Tracks
+from ouro_cable import Scene, Tracks, animate_many
 from support.disks import full_disk
 
 HOSE = {**TUBE, "name": "hose", "points": VEE, "pins": [START, END]}
@@ -41,6 +41,7 @@ def test_the_arm_carries_the_cable_and_drops_it(ouro):
     assert lead.points[-1, grasp.node, 2] < 0.1
 
 
+@pytest.mark.slow
 def test_the_harness_ends_plugged_in_and_clear_of_the_modules(ouro):
     for wire in run_example(ouro, "harness").values():
         assert wire.points[-1, [0, -1], 2] == pytest.approx(0.115)
@@ -85,17 +86,12 @@ def test_a_mistake_gets_one_message(ouro, tmp_path, arguments, reason):
     assert reason in err
 
 
-def test_a_file_that_ouro_did_not_write_needs_force(ouro, tmp_path):
-    command = (
-        "cable",
-        "run",
-        write_scene(tmp_path / "scene.yaml", cables=[HOSE]),
-        "--page",
-        "a.html",
-    )
-    (tmp_path / "a.html").write_text("<!doctype html>My notes")
+def test_a_file_that_no_command_wrote_needs_force(ouro, tmp_path):
+    scene = write_scene(tmp_path / "scene.yaml", cables=[HOSE])
+    animate_many(Scene.load(scene), [{**HOSE, "name": "mine"}]).save("t.npz")
+    command = "cable", "run", scene, "--out", "t.npz"
     code, _, err = ouro(*command)
-    assert code == 1 and "--force" in err and "My notes" in (tmp_path / "a.html").read_text()
+    assert code == 1 and "--force" in err and list(Tracks.load("t.npz")) == ["mine"]
     assert ouro(*command, "--force")[0] == ouro(*command)[0] == 0
 
 

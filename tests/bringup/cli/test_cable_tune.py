@@ -40,7 +40,7 @@ def test_it_writes_a_scene_that_keeps_the_limits_that_the_old_one_broke(ouro, sc
 
 
 def test_a_limit_that_no_routing_keeps_fails_and_still_writes_the_best(ouro, scene, tmp_path):
-    scene["cables"][0] |= {"min_bend_radius_m": 0.3}
+    scene["cables"][0] |= {"max_holder_force_n": 0.01}
     (tmp_path / "cell" / "arm.yaml").write_text(yaml.safe_dump(scene))
     code, out, err = ouro("cable", "tune", "cell/arm.yaml", "--tries", "4")
     assert code == 1 and "no routing that was tried keeps 'hose'" in err

@@ -47,7 +47,7 @@ def test_one_smooth_cycle_gives_one_load(tmp_path, true_peak, rate, jitter_s, gr
     stamps = times + np.random.default_rng(1).uniform(-jitter_s, jitter_s, len(times))
     joints = {k: (v / grain).round() * grain if grain else v for k, v in sway(times).items()}
     track = animate(scene_of(tmp_path, stamps, joints), **LEAD)
-    assert track.tension.max() == pytest.approx(true_peak, rel=0.05)
+    assert track.tension.max() == pytest.approx(true_peak, rel=0.005)
 
 
 def test_arrays_of_poses_are_smoothed_too():

@@ -242,15 +242,15 @@ def test_a_coil_with_a_whole_turn_between_uniform_joints_is_solved():
     assert np.abs(track.points[-1] - track.points[0] - [0, 0, -0.1962]).max() < 1e-3
 
 
-@pytest.mark.parametrize("name", ["tether", "tow", "swing"])
-def test_a_smoothly_moving_cable_is_within_a_percent_of_the_full_solve(name):
+@pytest.mark.parametrize("name", [pytest.param("tether", marks=pytest.mark.slow), "tow", "swing"])
+def test_a_smoothly_moving_cable_is_close_to_the_full_solve(name):
     case = getattr(cases, name)(1000)
     case[0].duration_s = min(case[0].duration_s, 10 if name == "tether" else 3)
     full, adaptive = cases.solve(case, False), cases.solve(case, True)
     result = cases.compare(full, adaptive)
     assert np.isfinite(adaptive.track.curvature).all()
-    assert result.shape_error < 0.01
-    assert result.tension_error < 0.05
+    assert result.shape_error < 0.001
+    assert result.tension_error < 0.025
 
 
 def test_on_a_draped_cable_adaptive_joints_beat_as_many_even_ones():
