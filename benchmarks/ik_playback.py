@@ -51,7 +51,7 @@ def is_accepted(shape: np.ndarray, floor_link: int | None) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         try:
             path = save_motion(Path(folder, "motion.trc"), rising(shape), floor_link)
-            Playback(path, Statics(PUBLISHED))
+            Playback(path).check(Statics(PUBLISHED))
         except OuroError:
             return False
     return True

@@ -26,14 +26,17 @@ class ShapeEstimator:
     """Give it every command that the robot obeys, and every sample, on one clock."""
 
     def __init__(self, ranges: BuildRanges | None = None) -> None:
-        ranges = ranges or BuildRanges()
+        self.adopt(ranges or BuildRanges())
+        self._latch = LatchFilter()
+        self.wheel_speed = WheelSpeed()
+        self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))
+
+    def adopt(self, ranges: BuildRanges) -> None:
+        """Model another robot, which starts at rest over the origin with the next sample."""
         fewest, most = ranges.latency_steps
         self.servos = ServoBank((fewest * CONTROL_PERIOD, most * CONTROL_PERIOD), ranges.slew)
         self._twin = PlanarTwin(ranges)
         self._time = self._commanded_at = -math.inf
-        self._latch = LatchFilter()
-        self.wheel_speed = WheelSpeed()
-        self._bearing = Bearing(np.array([0.0, 0.0, body.GRAVITY]))
         self._place = np.zeros(2)  # of the tail, on the floor
 
     def command(self, time: float, angles: Array | None) -> None:

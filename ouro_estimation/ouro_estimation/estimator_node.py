@@ -7,9 +7,11 @@ from builtin_interfaces.msg import Time
 
 from ouro_core.backend import Telemetry
 from ouro_core.control import control_due
-from ouro_core.profile import ranges_for
+from ouro_core.profile import BuildRanges
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros.applied import AppliedListener
 from ouro_core.ros.body_publisher import BodyPublisher
+from ouro_core.ros.following import follow_robot
 from ouro_core.ros.nodes import OuroNode, run_node, steady_clock
 from ouro_core.ros.telemetry import TelemetryListener
 from ouro_estimation.estimator import ShapeEstimator
@@ -18,16 +20,24 @@ _REPEAT_SECONDS = 0.1
 
 
 class EstimatorNode(OuroNode):
+    """A shell around `ShapeEstimator`, whose model follows the robot's own profile."""
+
     def __init__(self) -> None:
         super().__init__("estimator")
-        ranges = ranges_for(self.parameter("robot", ""))
-        self._estimator, self._body = ShapeEstimator(ranges), BodyPublisher(self, ranges.design)
+        self._ranges = BuildRanges()
+        self._estimator, self._body = ShapeEstimator(), BodyPublisher(self, self._ranges.design)
+        follow_robot(self, self._adopt, self.parameter("robot", ""))
         self._now = self._published_at = -math.inf
         self._applied = AppliedListener(self, self._estimator.command)
         TelemetryListener(self, self._on_telemetry)
         self._looked_at = -math.inf
         if self.parameter("replay", False):
             self.create_timer(_REPEAT_SECONDS, self._repeat_while_paused, clock=steady_clock())
+
+    def _adopt(self, info: RobotInfo) -> None:
+        if info.ranges != self._ranges:
+            self._ranges, self._body.design = info.ranges, info.design
+            self._estimator.adopt(info.ranges)
 
     def _repeat_while_paused(self) -> None:
         if self._looked_at == self._now:

@@ -13,85 +13,131 @@ from nav_msgs.msg import Odometry
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from ouro_common import rotations
 from ouro_common.errors import OuroError
+from ouro_common.messages import notify, warn
 from ouro_core.backend import Telemetry
 from ouro_core.body_state import BodyState
-from ouro_core.control import SteadyTime, control_due
+from ouro_core.control import SteadyTime, Stopped, control_due
 from ouro_core.latch import LatchFilter, resting_angles
-from ouro_core.profile import ranges_for
+from ouro_core.profile import BuildRanges
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import diagnostics, topics
-from ouro_core.ros.messages import joint_angles, joint_message, xyz
+from ouro_core.ros.commander import Commander
+from ouro_core.ros.following import follow_robot
+from ouro_core.ros.messages import joint_angles, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
 from ouro_core.ros.telemetry import TelemetryListener
-from ouro_description.kinematics import knuckles
-from ouro_ik.errors import IKError
 from ouro_ik.target_handle import TargetHandle
 
 if TYPE_CHECKING:
     from ouro_ik.robot.controller import Controller
+    from ouro_ik.robot.playback import Playback
 
 BEHAVIOR = "ik"
-_STALE_SHAPE = 1.0  # robot seconds
+_MAX_SHAPE_AGE = 1.0  # s on the robot's clock
 _REPORT_PERIOD = 0.5
+_HOW_TO_GO_ON = "To move again, send a target, or set the behavior to ik."
 
 
 class IKNode(OuroNode):
-    """Until it is first needed it loads no solver and hears no sensor, so that it costs nothing."""
+    """A node that loads no solver and hears no sensor until it is first needed.
+
+    Setting the behavior to `ik` is a request, and so is a target. Whatever ends the request ends
+    the target and the playback with it.
+    """
 
     def __init__(self) -> None:
         super().__init__("ik")
-        self._markers = self.parameter("markers", "")
-        self._ranges = ranges_for(self.parameter("robot", ""))
+        self._playback: Playback | None = None
         self._controller: Controller | None = None
-        self._active = False
+        self._ranges = BuildRanges()
+        self._is_awake = self._is_chosen = self._is_built = self._has_heard_robot = False
         self._latch = LatchFilter()
         self._joints: JointState | None = None
         self._odometry: Odometry | None = None
         self._shape_is_new = False
         self._stepped_at = self._reported_at = self._shape_heard_at = -math.inf
         self._complaint: str | None = None
-        self._commands = topics.COMMAND.publisher(self)
+        self._commander = Commander(self, self._on_end)
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
         self._handle = TargetHandle(self)
-        if self._markers:
-            self._load()  # a bad file is refused at the launch, whatever the behavior
+        follow_robot(self, self._adopt, self.parameter("robot", ""))
+        if markers := self.parameter("markers", ""):
+            self._wake()
+            self._playback = _load_playback(Path(markers))
         self._on_behavior(String(data=self.parameter("behavior", BEHAVIOR)))
         topics.BEHAVIOR.subscribe(self, self._on_behavior)
         topics.IK_TARGET.subscribe(self, self._on_target)
+        self._is_built = True
 
-    def _load(self) -> "Controller":
-        from ouro_ik.robot.controller import Controller
+    def _wake(self) -> None:
+        if self._is_awake:
+            return
+        from ouro_ik.solving.problem import load_kernels
 
-        self.get_logger().info("Loading the solver; the first time, it is compiled.")
-        self._controller = Controller(Path(self._markers) if self._markers else None, self._ranges)
-        if playback := self._controller.marker_file:
-            self.get_logger().info(" ".join([f"To play: {playback.summary}.", *playback.notes]))
+        self._is_awake = True
+        load_kernels("lm")
         topics.JOINT_STATES.subscribe(self, self._on_joints)
         topics.ODOM.subscribe(self, self._on_odometry)
         steady = SteadyTime()
         TelemetryListener(self, lambda sample, stamp: self._on_telemetry(steady(sample), stamp))
+
+    def _ready_controller(self) -> "Controller":
+        """Return the controller for this robot. A marker file that it cannot hold ends the node."""
+        from ouro_ik.robot.controller import Controller
+
+        self._controller = self._controller or Controller(self._playback, self._ranges)
         return self._controller
 
+    def _adopt(self, info: RobotInfo) -> None:
+        if info.ranges != self._ranges:
+            if self._stepped_at > -math.inf and self._commander.is_running:
+                self._give_up("the robot's profile has changed.")
+            self._ranges, self._controller = info.ranges, None
+        self._has_heard_robot = self._is_built
+        if self._has_heard_robot and self._is_awake:
+            self._ready_controller()
+
     def _on_behavior(self, message: String) -> None:
-        was_active, self._active = self._active, message.data == BEHAVIOR
-        if self._active and not was_active:
-            (self._controller or self._load()).restart()
-        elif was_active and not self._active:
+        self._is_chosen = message.data == BEHAVIOR
+        if not self._is_chosen:
+            self._commander.end()
             self._handle.hide()
+            return
+        try:
+            self._commander.begin()
+        except OuroError as error:
+            warn(f"Refused the behavior ik: {error}")
+        else:
+            self._wake()
+            if self._controller:
+                self._controller.restart()
 
     def _on_target(self, message: PointStamped) -> None:
         frame = message.header.frame_id.lstrip("/").removeprefix(topics.frame_prefix(self))
+        point = np.array(xyz(message.point))
         try:
-            if not (self._active and self._controller):
-                raise IKError("the behavior is not ik. Set that first.")
+            if not (self._is_chosen and self._is_awake):
+                raise OuroError("the behavior is not ik. Set that first.")
             if frame not in ("", "odom", "base_link"):
-                raise IKError(f"its frame is {frame!r}. Give it in odom or base_link.")
-            self._controller.aim(np.array(xyz(message.point)), on_base=frame == "base_link")
-            if frame != "base_link":
-                self._handle.show_at(xyz(message.point))
-        except IKError as error:
+                raise OuroError(f"its frame is {frame!r}. Give it in odom or base_link.")
+            controller = self._ready_controller()
+            controller.check_target(point)
+            if self._commander.follow(topics.IK_TARGET, tuple(point)):
+                controller.restart()
+        except OuroError as error:
             self.get_logger().warning(f"Refused a target: {error}", throttle_duration_sec=2.0)
+            return
+        controller.aim(point, on_base=frame == "base_link")
+        if frame != "base_link":
+            self._handle.show_at(point)
+
+    def _on_end(self, ending: Stopped) -> None:
+        notify(f"The ik request has ended: {ending}. {_HOW_TO_GO_ON}")
+
+    def _give_up(self, reason: str) -> None:
+        self._commander.end()
+        warn(f"The ik request has ended: {reason} {_HOW_TO_GO_ON}")
 
     def _on_joints(self, message: JointState) -> None:
         self._joints, self._shape_is_new = message, True
@@ -100,29 +146,29 @@ class IKNode(OuroNode):
         self._odometry = message
 
     def _on_telemetry(self, sample: Telemetry, stamp: Time) -> None:
-        latched = self._latch.update(sample.time, sample.latched)
+        time, latched = sample.time, self._latch.update(sample.time, sample.latched)
         if self._shape_is_new or self._shape_heard_at == -math.inf:
-            self._shape_heard_at, self._shape_is_new = sample.time, False
-        if not (self._active and self._controller and control_due(sample.time, self._stepped_at)):
+            self._shape_heard_at, self._shape_is_new = time, False
+        # The robot's profile is sent before its telemetry, but may be overtaken on the way.
+        awaits_profile = not self._has_heard_robot and self.count_publishers(topics.ROBOT_INFO.name)
+        if awaits_profile or not (self._is_chosen and control_due(time, self._stepped_at)):
             return
+        self._stepped_at, controller = time, self._ready_controller()
         try:
-            state = self._body_state(sample.time)
-        except OuroError as error:  # silence lets the servos go limp
-            self.get_logger().warning(str(error), throttle_duration_sec=5.0)
-            return
-        self._stepped_at = sample.time
-        if state and not self._handle.is_shown:
-            tip = rotations.matrix(state.orientation) @ knuckles(state.angles)[-1]
-            self._handle.show_at(state.position + tip)
-        angles = (
-            self._controller.step(sample.time, state, latched) if state else resting_angles(latched)
-        )
-        self._commands.publish(joint_message(angles, stamp, self.get_name()))
-        self._report(self._controller, sample.time, stamp)
+            state = self._body_state(time)
+            if state and not (self._handle.is_shown and self._commander.is_running):
+                self._handle.show_by_head(state)
+            if self._commander.is_running:
+                angles = controller.step(time, state, latched) if state else resting_angles(latched)
+                self._commander.send(angles, stamp)
+        except OuroError as error:
+            if self._commander.is_running:
+                self._give_up(str(error))
+        self._report(controller, time, stamp)
 
     def _body_state(self, time: float) -> BodyState | None:
-        """None until the first one has come."""
-        if time - self._shape_heard_at > _STALE_SHAPE:
+        """Return the newest shape and place, or None until the first has come."""
+        if time - self._shape_heard_at > _MAX_SHAPE_AGE:
             raise OuroError(explain_silence(self, topics.JOINT_STATES))
         if self._joints is None or self._odometry is None:
             return None
@@ -134,22 +180,30 @@ class IKNode(OuroNode):
         return state
 
     def _report(self, controller: "Controller", time: float, stamp: Time) -> None:
-        shortfall = controller.shortfall
+        shortfall = controller.shortfall if self._commander.is_running else None
         complaint = shortfall.cause if shortfall else None
         if complaint == self._complaint and 0 <= time - self._reported_at < _REPORT_PERIOD:
             return
-        report = diagnostics.Report("ik", diagnostics.OK, "within reach", {"shortfall_m": 0.0})
+        level, text = diagnostics.OK, "within reach" if self._commander.is_running else "no request"
         if shortfall:
-            text = str(shortfall)
-            values: dict[str, object] = {"shortfall_m": shortfall.distance}
-            report = diagnostics.Report("ik", diagnostics.WARN, text, values)
+            level, text = diagnostics.WARN, str(shortfall)
             if complaint != self._complaint:
                 sentence = f"{text[0].upper()}{text[1:]}."
                 self.get_logger().warning(sentence, throttle_duration_sec=1.0)
         self._complaint, self._reported_at = complaint, time
+        values: dict[str, object] = {"shortfall_m": shortfall.distance if shortfall else 0.0}
+        report = diagnostics.StatusReport("ik", level, text, values)
         message = DiagnosticArray(status=[report.message(self)])
         message.header.stamp = stamp
         self._diagnostics.publish(message)
+
+
+def _load_playback(path: Path) -> "Playback":
+    from ouro_ik.robot.playback import Playback
+
+    playback = Playback(path)
+    notify(f"To play: {playback.summary}.")
+    return playback
 
 
 def main() -> int:

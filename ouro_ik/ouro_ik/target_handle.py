@@ -12,16 +12,23 @@ from visualization_msgs.msg import InteractiveMarkerFeedback as Feedback
 from visualization_msgs.msg import InteractiveMarkerUpdate as Update
 from visualization_msgs.srv import GetInteractiveMarkers
 
+from ouro_common import rotations
+from ouro_core.body_state import BodyState
 from ouro_core.ros import topics
-from ouro_core.ros.messages import set_xyz
+from ouro_core.ros.messages import set_xyz, xyz
+from ouro_description import body, kinematics
 
-_SERVER, _NAME = "ik/handle", "target"
-_BALL_M, _ARROWS_M = 0.03, 0.07
+_SERVER = "ik/handle"
+_NAME = "target"
+_BALL_M = 0.03
+_ARROWS_M = 0.07
+_OFF_THE_HEAD_M = 0.04
+_MAX_DRIFT_M = 0.005
 _HALF = math.sqrt(0.5)
 
 
 class TargetHandle:
-    """It moves in the x-z plane of `odom`, since the body bends in that plane only."""
+    """The ball, which moves in the x-z plane of `odom` because the body bends only in that."""
 
     def __init__(self, node: Node) -> None:
         self.is_shown = False
@@ -38,12 +45,21 @@ class TargetHandle:
     def show_at(self, point: ArrayLike) -> None:
         set_xyz(self._marker.pose.position, point)
         self.is_shown = True
-        if not self._is_dragged:  # a new marker would slip from under the mouse
+        if not self._is_dragged:  # A new marker would slip from under the mouse.
             self._send(markers=[self._marker])
 
+    def show_by_head(self, state: BodyState) -> None:
+        """Keep the ball just off the back of the head, which would hide it at the tip itself."""
+        origins, turns = kinematics.link_poses(state.angles)
+        beside = origins[-1] + turns[-1] @ [body.PITCH, 0.0, _OFF_THE_HEAD_M]
+        point = state.position + rotations.matrix(state.orientation) @ beside
+        if not self.is_shown or math.dist(point, xyz(self._marker.pose.position)) > _MAX_DRIFT_M:
+            self.show_at(point)
+
     def hide(self) -> None:
+        if self.is_shown:
+            self._send(erases=[_NAME])
         self.is_shown = self._is_dragged = False
-        self._send(erases=[_NAME])
 
     def _send(self, **changes: object) -> None:
         self._sequence += 1

@@ -4,7 +4,6 @@ import cmath
 import math
 from collections import deque
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -26,7 +25,7 @@ ASTRAY = 0.015  # m between the body and the plan, which is reported if it lasts
 ASTRAY_SECONDS = 2.0
 ARRIVED = 0.03  # rad from a marker file's first frame, at which its clock starts
 REPLAN = 0.002  # m that the target must move against the body
-FARTHEST = 1000.0  # m
+MAX_DISTANCE = 1000.0  # m
 REACH_SPEED = 2.0  # rad/s of any link
 BRAKING_SECONDS = 0.15
 PLAY_SPEED = 6.0  # rad/s
@@ -55,17 +54,19 @@ class Controller:
     """The way from a target or a marker file to the servos' angles.
 
     Args:
-        markers: A file to play from each `restart`. One that the robot cannot hold is refused.
+        playback: A marker file to play from each `restart`. One that the robot cannot hold is refused.
         ranges: What is known of this robot: its masses, and each servo's strength and stiffness.
     """
 
-    def __init__(self, markers: Path | None = None, ranges: BuildRanges | None = None) -> None:
+    def __init__(self, playback: Playback | None = None, ranges: BuildRanges | None = None) -> None:
         ranges = ranges or BuildRanges()
         self._statics = statics.Statics(ranges.design, _relative(ranges, "stall"))
         self._stiffness = body.SERVO_STIFFNESS * _relative(ranges, "stiffness")
         self._strap, self._wheel = StrapPlanner(self._statics), WheelPlanner(self._statics)
         self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
-        self.marker_file = Playback(markers, self._statics) if markers else None
+        if playback:
+            playback.check(self._statics)
+        self._marker_file = playback
         self._sag = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
         self._correction = np.zeros(body.JOINT_COUNT)  # what this one has been seen to lose besides
         self.restart()
@@ -74,7 +75,7 @@ class Controller:
         """Forget the target, and take the marker file from its beginning."""
         self._unplanned: Shortfall | None = None
         self._astray, self._astray_steps = 0.0, 0
-        self._playback = self.marker_file
+        self._playback = self._marker_file
         self._played_from: float | None = None
         self._target: Array | None = None
         self._on_base = False
@@ -87,10 +88,15 @@ class Controller:
             return Shortfall(self._astray, "a servo may be limp, weak or blocked", is_astray=True)
         return self._unplanned
 
+    @staticmethod
+    def check_target(point: Array) -> None:
+        """Raise `IKError` for a target that is no point."""
+        if not (np.abs(point) < MAX_DISTANCE).all():
+            raise IKError(f"its coordinates must be numbers within ±{MAX_DISTANCE:g} m.")
+
     def aim(self, point: Array, on_base: bool = False) -> None:
         """Take a target in `odom`, or in `base_link`. It ends any playback."""
-        if not (np.abs(point) < FARTHEST).all():
-            raise IKError(f"its coordinates must be numbers within ±{FARTHEST:g} m.")
+        self.check_target(point)
         self._target, self._on_base, self._playback = point, on_base, None
 
     def step(self, time: float, state: BodyState, latched: bool) -> Array:
@@ -136,7 +142,9 @@ class Controller:
         self._plan = Plan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
         if self._playback and (first := self._playback.shape_at(0.0)) is not None:
-            self._playback.check_start(latched, floor_link(_pitch(state), state.angles))
+            self._playback.check_start(
+                self._statics, latched, floor_link(_pitch(state), state.angles)
+            )
             flat = resting_angles(latched=False)
             way_down = [] if latched else self._strap.route(self._references[-1], flat)
             self._plan = Plan([*way_down, self._wheel.closed(first) if latched else first], 0j)

@@ -31,17 +31,16 @@ class Playback:
 
     Args:
         path: A C3D or TRC file, with z up.
-        robot: The body that is to play it.
 
     Raises:
-        IKError: The robot cannot hold one of the frames, or get from one to the next.
+        IKError: The file cannot be read, or shows a shape that the joints cannot make.
     """
 
-    def __init__(self, path: Path, robot: Statics) -> None:
+    def __init__(self, path: Path) -> None:
         # Limits that are alike on both sides favour neither of a shape's two mirror images.
         skeleton, markers = free_skeleton((-np.pi, np.pi)), load_markers(path)
         targets = match(skeleton, markers, Matching()).positions
-        self._name, self._markers, self._robot = path.name, markers, robot
+        self._name, self._markers = path.name, markers
         self._times = markers.times - markers.times[0]
         self._head = targets[:, -1] @ to_model_axes("z")
         self.notes: tuple[str, ...] = markers.notes
@@ -51,17 +50,22 @@ class Playback:
         if np.isnan(targets[:, :-1]).all():
             return  # the planner takes the head only to postures that the body can hold
         solution = solve(skeleton, markers, Settings(rest=STRAIGHTNESS))
-        shapes, pitches = _belly_down(solution.poses)
+        shapes, self._pitches = _belly_down(solution.poses)
         self._refuse(_first_misfit(solution, shapes))
         self.notes, self.shapes = solution.notes, np.clip(shapes, *body.JOINT_RANGE)
         self.summary += f", which the body fits to {1000 * solution.rms_mean:.1f} mm"
         self.is_wheel = bool(abs(statics.knuckles(shapes[0])[-1]) < WHEEL_GAP)
-        if self.is_wheel:
-            self.check_start(latched=True, floor_link=wheel.floor_link(pitches[0], shapes[0]))
-        else:
-            self._refuse(_first_strap_refusal(robot, self.shapes, pitches))
 
-    def check_start(self, latched: bool, floor_link: int) -> None:
+    def check(self, robot: Statics) -> None:
+        """Raise `IKError` unless this robot can hold every frame, and get from each to the next."""
+        if self.shapes is None:
+            return
+        if self.is_wheel:
+            self.check_start(robot, True, wheel.floor_link(self._pitches[0], self.shapes[0]))
+        else:
+            self._refuse(_first_strap_refusal(robot, self.shapes, self._pitches))
+
+    def check_start(self, robot: Statics, latched: bool, floor_link: int) -> None:
         """Raise `IKError` unless the shapes suit the robot as it now lies or stands."""
         if self.shapes is None:
             return
@@ -71,7 +75,7 @@ class Playback:
         if latched:
             gaps = np.abs(statics.knuckles(self.shapes)[:, -1])
             faults = {"the wheel would have to open": gaps > WHEEL_GAP}
-            faults |= wheel.faults(self._robot, self.shapes, floor_link)
+            faults |= wheel.faults(robot, self.shapes, floor_link)
             self._refuse(holding.first_fault(faults))
 
     def shape_at(self, time: float) -> Array | None:
