@@ -27,7 +27,7 @@ STILL = 0.2  # m/s of a marker in stance
 
 
 def sole_tracks(urdf: Path, solution: Solution) -> np.ndarray:
-    """The vertices of each foot's hull, (frames, feet, vertices, 3)."""
+    """Return the vertices of each foot's hull, (frames, feet, vertices, 3)."""
     text = re.sub(
         r"<(visual|collision)>(?:(?!</\1>).)*<mesh.*?</\1>", "", urdf.read_text(), flags=re.S
     )

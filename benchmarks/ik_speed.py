@@ -28,7 +28,7 @@ REPEATS = 7
 
 
 def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:
-    """One body for each slide or hinge, and a site for each handle."""
+    """Build a MuJoCo model with a body for each slide or hinge, and a site for each handle."""
     tree, spec = skeleton.chain.tree, mujoco.MjSpec()
     spec.compiler.degree = False
     spec.compiler.boundmass = spec.compiler.boundinertia = 1.0
@@ -47,7 +47,7 @@ def to_mujoco(skeleton: Skeleton) -> mujoco.MjModel:
 
 
 def follow_with_mink(model: mujoco.MjModel, ours: Solution, steps: int) -> np.ndarray:
-    """Every frame, starting from our answer to the first."""
+    """Solve every frame with mink, starting from our answer to the first."""
     configuration = mink.Configuration(model, ours.poses[0])
     limits = [mink.ConfigurationLimit(model)]
     tasks = [mink.FrameTask(name, "site", 1.0, 0.0) for name in ours.skeleton.handle_names]
@@ -78,7 +78,7 @@ def cpu_seconds() -> float:
 
 
 def seconds(*works: Callable[[], object]) -> list[float]:
-    """The best time of each. They take turns, so that a busy spell slows them all alike."""
+    """Return the best time of each. They take turns, so that a busy spell slows them all alike."""
     times = np.zeros((REPEATS, len(works)))
     for repeat, place in np.ndindex(times.shape):
         began = cpu_seconds()
@@ -88,7 +88,7 @@ def seconds(*works: Callable[[], object]) -> list[float]:
 
 
 def lengthened(markers: Markers, times: int) -> Markers:
-    """The trial forward, backward, forward and so on."""
+    """Return the trial forward, backward, forward and so on."""
     passes = [markers.positions[:: -1 if i % 2 else 1] for i in range(times)]
     return Markers(np.concatenate(passes), markers.labels, markers.rate)
 

@@ -35,7 +35,7 @@ def subject(body: Skeleton, random: np.random.Generator) -> Skeleton:
 
 
 def walking(body: Skeleton, seconds: float = 6.0, radius: float = 1.1) -> np.ndarray:
-    """Five strides round a circle."""
+    """Return the poses of five strides round a circle."""
     heading = np.linspace(0, 2 * np.pi, round(seconds * RATE), endpoint=False)
     stride = 5 * heading
     curves = {

@@ -14,15 +14,15 @@ GYRO_BIAS = 0.03  # rad/s, σ at the start
 BIAS_DRIFT = 1e-3  # rad/s per √s
 GYRO_NOISE = 0.05  # rad/s, σ of a sample
 ACCEL_NOISE = 0.4  # m/s², likewise
-KNOCK_SHARE = 0.5  # of a jump in the gyro's reading that is lost between samples
-SHAKE_SHARE = 1.0  # of the unexplained acceleration that counts as noise
+KNOCK_SHARE = 0.5  # This share of a jump in the gyro's reading is lost between samples.
+SHAKE_SHARE = 1.0  # This share of the unexplained acceleration counts as noise.
 SHAKE_SECONDS = 0.3
-KNOCK = 4 * GRAVITY  # one sample of a harder knock says little about its whole impulse
-LOST = 0.7  # rad between the mean acceleration and where up should be
-LOST_SECONDS = 0.5  # a run of knocks can pull the mean that far, but not for this long
+MAX_ACCELERATION = 4 * GRAVITY  # One sample of a harder knock says little about its whole impulse.
+MAX_TILT_ERROR = 0.7  # rad between the mean acceleration and where up should be
+LOST_SECONDS = 0.5  # A run of knocks can pull the mean that far, but not for this long.
 
 LEAN_SECONDS = 0.5
-TURNING = 0.12  # rad/s; anything slower cannot be told from the gyro's bias
+MIN_TURN_RATE = 0.12  # rad/s; anything slower cannot be told from the gyro's bias
 TURN_SECONDS = 0.4
 
 
@@ -42,10 +42,11 @@ class PitchFilter:
 
     @property
     def is_lost(self) -> bool:
-        """The link has turned unseen: over a gap in the telemetry, or in a reset simulation."""
+        """Whether the link has turned unseen, over a gap in the telemetry or in a reset."""
         return self._doubted_for > LOST_SECONDS
 
     def update(self, accel: Array, gyro: Array, step: float) -> None:
+        """Predict pitch += step · (rate − bias), then correct by along / g ≈ the pitch's error."""
         rate = -float(gyro[1]) - self._bias
         turn_noise = step**2 * (GYRO_NOISE**2 + (KNOCK_SHARE * (rate - self.rate)) ** 2)
         self.pitch += step * (self.rate + rate) / 2
@@ -56,11 +57,14 @@ class PitchFilter:
         bias += step * BIAS_DRIFT**2
 
         cos, sin = math.cos(self.pitch), math.sin(self.pitch)
-        x, y, z = (accel * min(1.0, KNOCK / (math.hypot(*accel) + 1e-9))).tolist()
+        x, y, z = (accel * min(1.0, MAX_ACCELERATION / (math.hypot(*accel) + 1e-9))).tolist()
         along, up = cos * x - sin * z, sin * x + cos * z
         blend = min(step / SHAKE_SECONDS, 1.0)
         self._mean_accel += blend * (complex(up, along) - self._mean_accel)
-        doubted = abs(self._mean_accel) > GRAVITY / 2 and abs(cmath.phase(self._mean_accel)) > LOST
+        doubted = (
+            abs(self._mean_accel) > GRAVITY / 2
+            and abs(cmath.phase(self._mean_accel)) > MAX_TILT_ERROR
+        )
         self._doubted_for = self._doubted_for + step if doubted else 0.0
         surprise = along**2 + (math.hypot(up, y) - GRAVITY) ** 2
         self._shake += blend * (surprise - self._shake)
@@ -74,7 +78,7 @@ class PitchFilter:
 
 
 class Bearing:
-    """Lean (left side up) and heading. Nothing measures the heading, so it only follows turns."""
+    """The lean, left side up, and the heading. Nothing measures that, so it only follows turns."""
 
     def __init__(self, accel: Array) -> None:
         self.lean = math.atan2(accel[1], math.hypot(accel[0], accel[2]))
@@ -91,5 +95,5 @@ class Bearing:
 
         turn = float(sin * gyro[0] + cos * gyro[2]) / max(math.cos(self.lean), 0.5)
         self._mean_turn += min(step / TURN_SECONDS, 1.0) * (turn - self._mean_turn)
-        self.heading_rate = self._mean_turn if abs(self._mean_turn) > TURNING else 0.0
+        self.heading_rate = self._mean_turn if abs(self._mean_turn) > MIN_TURN_RATE else 0.0
         self.heading += step * self.heading_rate

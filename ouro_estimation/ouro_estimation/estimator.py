@@ -1,4 +1,8 @@
-"""The shape and place of a robot that has no encoders."""
+"""The shape and place of a robot that has no encoders.
+
+A Kalman filter on each IMU gives its link's pitch. A bank of servo models gives where the servos
+are aiming. Both drive a simulated twin, whose joints and travel are the estimate.
+"""
 
 import math
 
@@ -17,13 +21,13 @@ from ouro_estimation.servo_bank import ServoBank
 from ouro_estimation.twin import PlanarTwin
 from ouro_estimation.wheel_speed import WheelSpeed
 
-LONGEST_GAP = 0.25  # s without telemetry, after which the shape is worked out afresh
-WILDEST = 1e4  # no sensor reads more, in any of their units
+MAX_GAP = 0.25  # s without telemetry, after which the shape is worked out afresh
+MAX_READING = 1e4  # no sensor reads more, in any of their units
 FAR_FROM_CLOSED = 0.15  # m from head to tail: a latch that closes from here was closed by hand
 
 
 class ShapeEstimator:
-    """Give it every command that the robot obeys, and every sample, on one clock."""
+    """An estimator that needs every command that the robot obeys and every sample, on one clock."""
 
     def __init__(self, ranges: BuildRanges | None = None) -> None:
         self.adopt(ranges or BuildRanges())
@@ -37,10 +41,10 @@ class ShapeEstimator:
         self.servos = ServoBank((fewest * CONTROL_PERIOD, most * CONTROL_PERIOD), ranges.slew)
         self._twin = PlanarTwin(ranges)
         self._time = self._commanded_at = -math.inf
-        self._place = np.zeros(2)  # of the tail, on the floor
+        self._place = np.zeros(2)  # This is where the tail is on the floor.
 
     def command(self, time: float, angles: Array | None) -> None:
-        """The angles as the servos got them, or None as they go limp."""
+        """Take the angles as the servos got them, or None as they go limp."""
         if angles is None:
             self._commanded_at = -math.inf
         elif np.isfinite(angles).all():
@@ -50,12 +54,12 @@ class ShapeEstimator:
             self._commanded_at = time
 
     def update(self, sample: Telemetry) -> None:
-        if not (np.abs(sample.reading) < WILDEST).all():
+        if not (np.abs(sample.reading) < MAX_READING).all():
             return
         step = sample.time - self._time
-        if -LONGEST_GAP < step <= 0:  # repeated, or overtaken by a later one
+        if -MAX_GAP < step <= 0:  # The sample is repeated, or a later one has overtaken it.
             return
-        if abs(step) > LONGEST_GAP or self._mid.is_lost or self._head.is_lost:
+        if abs(step) > MAX_GAP or self._mid.is_lost or self._head.is_lost:
             self._start(sample)
             return
         reading, self._time = sample.reading, sample.time
@@ -69,7 +73,7 @@ class ShapeEstimator:
         self._filter_speed(reading, step)
 
     def state(self) -> BodyState:
-        """`base_link` in `odom`, whose origin is on the floor under the first centre of mass."""
+        """Return `base_link` in `odom`, whose origin is under the first centre of mass."""
         (_, height, pitch), (forward, upward, pitch_rate) = self._twin.base, self._twin.base_rates
         forward += self.wheel_speed.correction
         bearing = self._bearing
@@ -128,7 +132,7 @@ class ShapeEstimator:
         self.wheel_speed.update(self._twin.centre_speed(), forward, step)
 
     def _move_twin(self, step: float) -> None:
-        """In steps of one telemetry period, however many samples were lost."""
+        """Advance the twin in steps of one telemetry period, however many samples were lost."""
         pitches = np.array([self._mid.pitch, self._head.pitch])
         rates = np.array([self._mid.rate, self._head.rate])
         along, count = self._twin.base[0], max(round(step / TELEMETRY_PERIOD), 1)

@@ -26,12 +26,12 @@ class EstimatorNode(OuroNode):
         super().__init__("estimator")
         self._ranges = BuildRanges()
         self._estimator, self._body = ShapeEstimator(), BodyPublisher(self, self._ranges.design)
-        follow_robot(self, self._adopt, self.parameter("robot", ""))
+        follow_robot(self, self._adopt, self.parameter("robot"))
         self._now = self._published_at = -math.inf
         self._applied = AppliedListener(self, self._estimator.command)
         TelemetryListener(self, self._on_telemetry)
         self._looked_at = -math.inf
-        if self.parameter("replay", False):
+        if self.parameter("replay"):
             self.create_timer(_REPEAT_SECONDS, self._repeat_while_paused, clock=steady_clock())
 
     def _adopt(self, info: RobotInfo) -> None:

@@ -22,8 +22,8 @@ _SEEN_JOINTS = slice(MID_LINK, HEAD_LINK)
 
 class ServoBank:
     def __init__(self, latency: tuple[float, float], slew: tuple[float, float]) -> None:
-        """The ranges are what to expect; the evidence can overrule them."""
-        self._prior = _surprise(LATENCIES, *latency)[:, None] + _surprise(SLEWS, *slew)
+        """Take the ranges to expect, which the evidence can overrule."""
+        self._prior = _neg_log_prior(LATENCIES, *latency)[:, None] + _neg_log_prior(SLEWS, *slew)
         self._misfit = np.zeros_like(self._prior)
         self._weights = self._posterior()
         self.hold(np.zeros(JOINT_COUNT))
@@ -71,6 +71,6 @@ class ServoBank:
         return np.asarray(weights / weights.sum())
 
 
-def _surprise(grid: Array, low: float, high: float) -> Array:
+def _neg_log_prior(grid: Array, low: float, high: float) -> Array:
     spread = max((high - low) / 2, float(grid[1] - grid[0]))
     return ((grid - (low + high) / 2) / spread) ** 2 / 2

@@ -17,16 +17,18 @@ from ouro_description import body, kinematics, mjcf, statics
 STEERING_STIFFNESS = 0.7  # N·m/rad; a servo has 1
 STEERING_DAMPING = 0.01  # N·m·s/rad
 STEERING_TORQUE = 0.3  # N·m at most
-LATCH_SECONDS = 0.012  # softer than the magnets, as the twin may have further to close
+# The latch is softer than the magnets, as the twin may have further to close.
+LATCH_SECONDS = 0.012
 
 _SENSED_LINKS = [body.MID_LINK, body.HEAD_LINK]
 _PITCH = 2
-_SLOPS, _SERVOS = slice(3, None, 2), slice(4, None, 2)
+_SLOPS = slice(3, None, 2)
+_SERVOS = slice(4, None, 2)
 
 
 class PlanarTwin:
     def __init__(self, ranges: BuildRanges | None = None) -> None:
-        """Each servo is the middle of its `ranges`."""
+        """Give each servo the middle of its `ranges`."""
         ranges = ranges or BuildRanges()
         self._model, self._statics = _planar_model(ranges), statics.Statics(ranges.design)
         self._offsets = each_joint(ranges.offset).mean(axis=1)
@@ -51,12 +53,12 @@ class PlanarTwin:
         return np.array(self._data.qvel[:3])
 
     def centre_speed(self) -> float:
-        """Of the centre of mass, along the floor."""
+        """Return the speed of the centre of mass along the floor."""
         mujoco.mj_subtreeVel(self._model, self._data)
         return float(self._data.subtree_linvel[0, 0])
 
     def place(self, angles: Array, mid_pitch: float) -> None:
-        """At rest on the floor, with the centre of mass where it was along it: at first, 0."""
+        """Put the twin at rest on the floor, and keep its centre of mass where it was along it."""
         pitch = mid_pitch - angles[: body.MID_LINK].sum()
         points = statics.knuckles(angles)
         turn = np.exp(1j * pitch)
@@ -70,7 +72,10 @@ class PlanarTwin:
     def advance(
         self, step: float, aim: Array | None, latched: bool, pitches: Array, pitch_rates: Array
     ) -> None:
-        """`aim` is None for limp servos. The pitches, mid then head, are at the step's end."""
+        """Simulate a step toward `aim`, which is None for limp servos.
+
+        The pitches, mid and then head, are those measured at the step's end.
+        """
         model, data = self._model, self._data
         model.actuator_forcerange[: body.JOINT_COUNT] = 0.0 if aim is None else self._stall
         if aim is not None:
@@ -84,7 +89,7 @@ class PlanarTwin:
 
 
 def _fit_servos(spec: mujoco.MjSpec, ranges: BuildRanges) -> None:
-    """In proportion to the published ranges, for which the twin is the nominal robot."""
+    """Scale the servos against the published ranges, for which the twin is the nominal robot."""
     published = BuildRanges()
     stall, stiffness, backlash = (
         each_joint(getattr(ranges, name)).mean(axis=1) / np.mean(getattr(published, name))

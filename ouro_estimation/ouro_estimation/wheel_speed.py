@@ -14,7 +14,7 @@ WEIGHTS = np.array([[2.2694, -2.6507, 0.6797], [0.0303, -0.0928, 0.0639], [0.023
 
 
 class WheelSpeed:
-    """It weighs how each signal differs from its recent means, so a steady one corrects nothing."""
+    """A filter that weighs each signal against its recent means, so a steady one adds nothing."""
 
     def __init__(self) -> None:
         self._means: Array | None = None
@@ -28,5 +28,5 @@ class WheelSpeed:
 
     @property
     def correction(self) -> float:
-        """To add to the twin's speed, in m/s."""
+        """The amount to add to the twin's speed, in m/s."""
         return float((WEIGHTS * self.changes).sum())

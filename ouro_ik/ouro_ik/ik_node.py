@@ -61,11 +61,11 @@ class IKNode(OuroNode):
         self._commander = Commander(self, self._on_end)
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
         self._handle = TargetHandle(self)
-        follow_robot(self, self._adopt, self.parameter("robot", ""))
-        if markers := self.parameter("markers", ""):
+        follow_robot(self, self._adopt, self.parameter("robot"))
+        if markers := self.parameter("markers"):
             self._wake()
             self._playback = _load_playback(Path(markers))
-        self._on_behavior(String(data=self.parameter("behavior", BEHAVIOR)))
+        self._on_behavior(String(data=self.parameter("behavior")))
         topics.BEHAVIOR.subscribe(self, self._on_behavior)
         topics.IK_TARGET.subscribe(self, self._on_target)
         self._is_built = True

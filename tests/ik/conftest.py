@@ -8,6 +8,11 @@ import ouro_ik
 ROOT = Path(__file__).parents[2]
 
 
+def pytest_itemcollected(item):
+    if "mocap" in item.fixturenames:
+        item.add_marker(pytest.mark.shared_data)
+
+
 @pytest.fixture(scope="session")
 def examples():
     return ROOT / "examples/ik"

@@ -5,6 +5,7 @@ import warnings
 from unittest import mock
 
 import numpy as np
+import pytest
 
 from ouro_ik import Markers
 
@@ -12,7 +13,7 @@ from ouro_ik import Markers
 def opensim_module():
     # The import overwrites LD_LIBRARY_PATH, which ROS nodes started later need. SWIG warns, too.
     with mock.patch.dict(os.environ), warnings.catch_warnings(action="ignore"):
-        import opensim
+        opensim = pytest.importorskip("opensim", reason="it has no wheel for this platform")
 
     opensim.Logger.removeFileSink()
     opensim.Logger.setLevelString("Off")
@@ -27,10 +28,12 @@ def read_with_opensim(path):
     return Markers(positions / 1000, table.getColumnLabels(), times=table.getIndependentColumn())
 
 
-def read_with_ezc3d(path):
-    import ezc3d
+def ezc3d_file(path):
+    return pytest.importorskip("ezc3d", reason="it has no wheel for this platform").c3d(str(path))
 
-    file = ezc3d.c3d(str(path))
+
+def read_with_ezc3d(path):
+    file = ezc3d_file(path)
     header, data = file["header"]["points"], file["data"]
     assert (np.isnan(data["points"][0]) == (data["meta_points"]["residuals"][0] == -1)).all()
     labels, first = file.c3d_swig.pointNames(), header["first_frame"] + 1
@@ -38,7 +41,7 @@ def read_with_ezc3d(path):
 
 
 def read_with_py_c3d(path):
-    import c3d
+    c3d = pytest.importorskip("c3d")
 
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # of no analog data
         reader = c3d.Reader(file)

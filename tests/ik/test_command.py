@@ -2,10 +2,12 @@
 
 import csv
 import json
+import os
 import shutil
+import signal
 from functools import partial
+from pathlib import Path
 
-import ezc3d
 import numpy as np
 import pytest
 from PIL import Image
@@ -13,8 +15,11 @@ from scipy.spatial.transform import Rotation
 
 import ouro_ik
 from ik.builders import EVERY_FORM, trial
+from ik.peers import read_with_py_c3d
+from ouro_common.messages import collected
 from ouro_ik.formats.skel.reader import parse_skeleton
 from support.disks import full_disk
+from support.processes import is_alive, wait_until
 
 WALK = ["examples/ik/body.skel", "examples/ik/walk.c3d"]
 
@@ -64,6 +69,61 @@ def test_markers_reports_and_converts(ik, walk):
     assert figures["centroid"] == pytest.approx(np.nanmean(walk.positions, axis=(0, 1)), abs=1e-6)
 
 
+def test_converting_spares_a_capture_unless_forced_but_replaces_its_own_file(ik, examples):
+    capture = Path(shutil.copyfile(examples / "walk.c3d", "capture.c3d"))
+    convert = "markers", "examples/ik/step.trc", "--out", capture
+    code, _, message = ik(*convert)
+    assert (code, "--force" in message) == (1, True)
+    assert capture.read_bytes() == (examples / "walk.c3d").read_bytes()
+    assert ik(*convert, "--force")[0] == 0
+    assert ouro_ik.load_markers(capture).labels == ("TOE",)
+    assert ik(*convert)[0] == 0
+
+
+def test_each_note_is_told_once_and_is_in_the_result_and_the_json(ik, leg, examples):
+    thinned = Path(shutil.copy(Path(__file__).parent / "formats/cases/thinned.trc", "a.trc"))
+    with collected() as warnings:
+        notes = ouro_ik.solve(leg, ouro_ik.load_markers(thinned)).notes
+    assert len(notes) == 1 and list(notes) == warnings
+
+    _, printed, told = ik("solve", examples / "leg.skel", thinned, "--quaternions", "--json")
+    figures = json.loads(printed)
+    assert figures["notes"] == figures["warnings"] == told.splitlines()
+    assert figures["notes"][1:] == warnings
+
+    trials = thinned, examples / "step.trc"
+    _, printed, told = ik("solve", examples / "leg.skel", *trials, "--json")
+    figures = json.loads(printed)
+    assert [each["notes"] for each in figures["trials"]] == [warnings, []]
+    assert figures["warnings"] == told.splitlines() == [f"a.trc: {notes[0]}"]
+
+
+def descendants(pid):
+    lists = Path(f"/proc/{pid}/task").glob("*/children")
+    children = [int(child) for each in lists for child in each.read_text().split()]
+    return children + [below for child in children for below in descendants(child)]
+
+
+@pytest.mark.parametrize(
+    "ending", [pytest.param(signal.SIGTERM, marks=pytest.mark.slow), signal.SIGKILL], ids=str
+)
+def test_a_killed_solve_of_many_trials_leaves_no_workers(start, tmp_path, examples, ending):
+    trials = [tmp_path / f"{number}.c3d" for number in range(200)]
+    for path in trials:
+        path.symlink_to(examples / "walk.c3d")
+    run = start("ik", "solve", examples / "body.skel", *trials)
+    run.expect("Solved")
+    workers = descendants(run.process.pid)
+    assert workers
+    run.process.send_signal(ending)
+    try:
+        wait_until(lambda: not any(map(is_alive, workers)), seconds=10)
+    finally:
+        for pid in filter(is_alive, workers):
+            os.kill(pid, signal.SIGKILL)
+    assert "Traceback" not in run.output
+
+
 def test_solve_writes_files_that_agree_with_each_other(ik, tmp_path, walk):
     code, output, _ = ik("solve", *WALK, "--frames", "::10", "--fit", "--out", "out", "--json")
     figures, out = json.loads(output), tmp_path / "out"
@@ -83,8 +143,7 @@ def test_solve_writes_files_that_agree_with_each_other(ik, tmp_path, walk):
     header, table = read_csv(out / "errors.csv")
     assert header[2:5] == ["sse", "rms", "NECK"]
     np.testing.assert_allclose(table[:, 4:], distances)
-    fitted = ezc3d.c3d(str(out / "fitted.c3d"))["data"]["points"][:3].T
-    np.testing.assert_allclose(fitted / 1000, handles, atol=1e-6)
+    np.testing.assert_allclose(read_with_py_c3d(out / "fitted.c3d").positions, handles, atol=1e-6)
     joints = skeleton.node_frames(poses)[..., :3, 3]
     np.testing.assert_allclose(bvh_positions(out / "motion.bvh"), joints, atol=1e-5)
     assert len(Image.open(out / "errors.png").getcolors(10**6)) > 100
@@ -120,11 +179,15 @@ def test_options_reach_the_solver(ik, tmp_path, body, walk):
         ([*WALK, "--poses", "a.csv", "--errors", "a.csv"], "is also where the pose table goes"),
         ([WALK[0], "mine.c3d", "--c3d", "./mine.c3d"], "is also an input"),
         ([*WALK, "--frames", ":1", "--bvh", "mine.c3d/a.bvh"], "is not a folder"),
-        ([*WALK, "--fit"], "fitted.skel exists"),
+        ([*WALK, "--fit"], "fitted.skel: already exists"),
         ([WALK[0], "--fit", "mine.c3d", WALK[1]], "holds another kind of file"),
         ([*WALK, "--poses", "mine.c3d"], "holds another kind of file"),
         ([*WALK, "--bvh", "fitted.skel"], "holds another kind of file"),
         ([*WALK, "--errors", "budget.csv"], "holds another kind of file"),
+        ([*WALK, "--c3d", "mine.c3d"], "is not as Ouro wrote it"),
+        ([*WALK, "--fit", "fitted.skel"], "is not as Ouro wrote it"),
+        ([WALK[0], "mine.c3d", "--c3d", "mine.c3d", "--force"], "is also an input"),
+        ([*WALK, "--frames", ":2", "--units", "m", "--out", "."], "times the skeleton's size"),
     ],
 )
 def test_a_mistake_gets_one_message_and_loses_nothing(ik, tmp_path, examples, arguments, message):
@@ -139,7 +202,11 @@ def test_a_mistake_gets_one_message_and_loses_nothing(ik, tmp_path, examples, ar
 
 
 @pytest.mark.parametrize(
-    "output", ["--c3d=a.c3d", "--c3d=a.trc", "--poses=a", "--errors=a", "--bvh=a", "--plot=a.png"]
+    "output",
+    [
+        *("--c3d=a.c3d", "--c3d=a.trc", "--poses=a", "--errors=a", "--bvh=a"),
+        pytest.param("--plot=a.png", marks=pytest.mark.slow),
+    ],
 )
 def test_a_full_disk_keeps_the_old_file_and_room_replaces_it(ik, tmp_path, output):
     assert ik("solve", *WALK, "--frames", ":1", output)[0] == 0

@@ -1,17 +1,26 @@
 """The IK node and the estimator node, as processes of the `sim` graph."""
 
+import os
+import signal
+import sys
+import time
+
 import numpy as np
 import pytest
 
 pytest.importorskip("rclpy", reason="the ros extra is not installed")
 
 from geometry_msgs.msg import PointStamped
-from std_srvs.srv import SetBool
+from std_msgs.msg import String
+from std_srvs.srv import SetBool, Trigger
 
 from ik.simulated import tip
 from ouro_core.body_state import BodyState
+from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import topics
 from ouro_core.ros.messages import joint_angles, joint_message, seconds, set_xyz, xyz
+from ouro_description.statics import knuckles
 from ouro_ik.robot.controller import Controller
 from support.processes import wait_until
 
@@ -20,6 +29,13 @@ from support.processes import wait_until
 def compiled_solver():
     """So that no wait below includes the node's first compilation."""
     Controller()
+
+
+def target_message(point, frame="base_link"):
+    message = PointStamped()
+    message.header.frame_id = frame
+    set_xyz(message.point, point)
+    return message
 
 
 class Body:
@@ -33,6 +49,8 @@ class Body:
         return tip(BodyState(joint_angles(self.joints[-1]), xyz(pose.position), orientation))
 
 
+@pytest.mark.slow
+@pytest.mark.realtime
 def test_the_ik_node_reaches_on_the_estimate_and_reports_what_it_cannot(start, probe):
     truth = Body(probe, topics.SIM_JOINT_STATES, topics.SIM_ODOM)
     estimate = Body(probe, topics.JOINT_STATES, topics.ODOM)
@@ -41,10 +59,7 @@ def test_the_ik_node_reaches_on_the_estimate_and_reports_what_it_cannot(start, p
     run = start("launch", "sim", "estimate:=true", "viewer:=none", probe.argument)
 
     def aim(point, frame):
-        message = PointStamped()
-        message.header.frame_id = frame
-        set_xyz(message.point, point)
-        targets.publish(message)
+        targets.publish(target_message(point, frame))
 
     wait_until(
         lambda: estimate.joints and targets.get_subscription_count(), explain=lambda: run.output
@@ -82,6 +97,7 @@ def test_the_ik_node_reaches_on_the_estimate_and_reports_what_it_cannot(start, p
     assert "Traceback" not in run.output
 
 
+@pytest.mark.slow
 def test_dragging_the_handle_as_rviz_does_sets_the_target(start, probe):
     from visualization_msgs.msg import InteractiveMarkerFeedback, InteractiveMarkerUpdate
     from visualization_msgs.srv import GetInteractiveMarkers
@@ -89,11 +105,13 @@ def test_dragging_the_handle_as_rviz_does_sets_the_target(start, probe):
     body = Body(probe, topics.JOINT_STATES, topics.ODOM)
     updates = probe.collect(topics.Topic("ik/handle/update", InteractiveMarkerUpdate))
     drags = topics.Topic("ik/handle/feedback", InteractiveMarkerFeedback).publisher(probe.node)
-    run = start("launch", "sim", "behavior:=ik", "viewer:=none", probe.argument, probe.awaited)
+    arguments = ["behavior:=ik", "speed:=0", "viewer:=none"]
+    run = start("launch", "sim", *arguments, probe.argument, probe.awaited)
     wait_until(lambda: updates and drags.get_subscription_count(), explain=lambda: run.output)
     answer = probe.call(GetInteractiveMarkers, "ik/handle/get_interactive_markers")
     (marker,) = answer.markers
-    assert xyz(marker.pose.position) == pytest.approx(body.tip(), abs=0.01)
+    # The ball, of radius 15 mm, is clear of the head, which is 16 mm thick.
+    assert xyz(marker.pose.position) - body.tip() == pytest.approx([0, 0, 0.04], abs=0.01)
 
     drag = InteractiveMarkerFeedback(
         header=marker.header, event_type=InteractiveMarkerFeedback.POSE_UPDATE
@@ -106,19 +124,82 @@ def test_dragging_the_handle_as_rviz_does_sets_the_target(start, probe):
     assert [update.seq_num for update in updates] == list(range(1, len(updates) + 1))
 
 
-def test_a_marker_file_plays_in_lock_step(start, probe):
-    joints = probe.collect(topics.JOINT_STATES)
+def test_no_stop_is_followed_by_motion_until_a_new_request(start, probe):
+    applied, joints = probe.collect(topics.APPLIED), probe.collect(topics.JOINT_STATES)
+    targets = topics.IK_TARGET.publisher(probe.node)
     arguments = "behavior:=ik markers:=examples/ik/ouro_nod.trc speed:=0 viewer:=none"
-    run = start("launch", "sim", *arguments.split(), probe.argument)
-    nodded = pytest.approx([0.5, 0.9], abs=0.15)
-    wait_until(lambda: any(joint_angles(each)[4:6] == nodded for each in joints[-50:]))
-    assert run.stop() == 0, run.output
+    run = start("launch", "sim", *arguments.split(), probe.argument, probe.awaited)
+
+    def await_motion(condition):
+        applied.clear()
+        wait_until(
+            lambda: any(each.name and condition(joint_angles(each)) for each in applied[-200:]),
+            explain=lambda: run.output,
+        )
+
+    def await_nod():
+        await_motion(lambda angles: angles[4:6] == pytest.approx([0.5, 0.9], abs=0.2))
+
+    def reach(height):
+        targets.publish(target_message([0.3, 0, height]))
+        await_motion(lambda angles: abs(knuckles(angles)[-1] - complex(0.3, height)) < 0.05)
+
+    def assert_stays_limp():
+        wait_until(lambda: applied and not applied[-1].name, explain=lambda: run.output)
+        count, wall, robot = len(applied), time.monotonic(), seconds(joints[-1].header.stamp)
+        wait_until(lambda: time.monotonic() > wall + 0.8)
+        wait_until(lambda: seconds(joints[-1].header.stamp) > robot + 1)
+        assert len(applied) == count
+
+    def stop_and_arm():
+        for data in (False, True):
+            assert probe.call(SetBool, topics.ENABLE_SERVICE, data=data).success
+
+    def freeze():
+        (node,) = (pid for pid, command in run.children().items() if "ik_node" in command)
+        os.kill(node, signal.SIGSTOP)
+        try:
+            wait_until(lambda: not applied[-1].name)
+            targets.publish(target_message([0.3, 0, 0.15]))  # It is stale once the node wakes.
+        finally:
+            time.sleep(0.2)
+            os.kill(node, signal.SIGCONT)
+
+    await_nod()
     assert "No command came" not in run.output
-
-
-def test_a_wrong_marker_file_stops_the_launch_with_its_reason(start, probe):
-    arguments = "behavior:=ik markers:=examples/ik/walk.c3d viewer:=none"
-    run = start("launch", "sim", *arguments.split(), probe.argument)
-    assert run.finish() != 0
-    assert "Wrong marker set" in run.output
+    stop_and_arm()
+    assert_stays_limp()
+    for height, stop in (
+        (0.12, lambda: probe.call(Trigger, topics.SIM_RESET_SERVICE)),
+        (0.13, freeze),
+    ):
+        reach(height)
+        stop()
+        assert_stays_limp()
+    assert probe.set_parameter("policy", "behavior", "ik").successful
+    await_nod()
+    assert run.stop() == 0, run.output
     assert "Traceback" not in run.output
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("markers", "profile", "reason"),
+    [
+        ("walk.c3d", {}, "Wrong marker set"),
+        ("ouro_nod.trc", {"servo_torque_nm": 0.08}, "cannot be played: at frame"),
+    ],
+)
+def test_a_marker_file_that_cannot_be_played_ends_the_node_before_any_command(
+    start, probe, examples, markers, profile, reason
+):
+    """The node is given no profile: it hears that from the robot."""
+    commands = probe.collect(topics.COMMAND)
+    info = RobotInfo(profile=RobotProfile.parse(profile))
+    topics.ROBOT_INFO.publisher(probe.node).publish(String(data=info.to_json()))
+    arguments = ["-r", f"__ns:=/{probe.namespace}", "-p", f"markers:={examples / markers}"]
+    run = start("--ros-args", *arguments, program=(sys.executable, "-m", "ouro_ik.ik_node"))
+    assert run.finish() == 1
+    assert reason in run.output
+    assert "Traceback" not in run.output
+    assert not commands

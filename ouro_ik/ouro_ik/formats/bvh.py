@@ -11,14 +11,16 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.arrays import Array
+from ouro_common.messages import collected
 from ouro_ik.formats import files
-from ouro_ik.formats.writing import regular_clock_notes
+from ouro_ik.formats.writing import warn_of_shifted_times
 from ouro_ik.model.markers import to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
 
 _CENTIMETRES = 100.0
-_AXES = (1, 0, 2)  # heading first, so that a subject who turns round meets no gimbal lock
+# The heading comes first, so that a subject who turns round meets no gimbal lock.
+_AXES = (1, 0, 2)
 _ROTATION_CHANNELS = "Yrotation Xrotation Zrotation"
 
 
@@ -56,7 +58,9 @@ def save_bvh(path: str | Path, solution: Solution) -> list[str]:
         *map(_numbers, np.hstack(channels)),
     ]
     files.write_lines(path, lines)
-    return regular_clock_notes(Path(path), solution.times, 0.0, solution.rate)
+    with collected() as notes:
+        warn_of_shifted_times(Path(path), solution.times, 0.0, solution.rate)
+    return notes
 
 
 def _y_up(skeleton: Skeleton) -> Array:
@@ -92,7 +96,7 @@ def _hierarchy(
 
 
 def _tip(skeleton: Skeleton, index: int) -> Array:
-    """Where a last bone ends: across its shape, or at its handles. Importers drop empty bones."""
+    """Return where a last bone ends, since importers drop bones of no length."""
     guesses = [
         2 * skeleton.value_of(primitive.length) * np.multiply(primitive.size, primitive.shift)
         for primitive in skeleton.nodes[index].primitives

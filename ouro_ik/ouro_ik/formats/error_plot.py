@@ -4,14 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from ouro_common.errors import reraised_as
+from ouro_common.errors import OuroError
 from ouro_common.files import replacing
 from ouro_common.outputs import FileKind
-from ouro_ik.errors import IKError
 from ouro_ik.solving.solution import Solution
 
 PLOT = FileKind("plot", (".png", ".svg", ".pdf"))
-_MOST_LABELS = 80
+_MAX_LABELS = 80
 
 
 def save_plot(path: str | Path, solution: Solution) -> None:
@@ -27,9 +26,9 @@ def save_plot(path: str | Path, solution: Solution) -> None:
 
     path = Path(path)
     if path.suffix.lower() not in PLOT.suffixes:
-        raise IKError(f"{path}: a plot's name ends in {', '.join(PLOT.suffixes)}.")
+        raise OuroError(f"{path}: a plot's name ends in {', '.join(PLOT.suffixes)}.")
     names = solution.skeleton.handle_names
-    map_height = np.clip(0.16 * len(names), 1.2, 0.16 * _MOST_LABELS)
+    map_height = np.clip(0.16 * len(names), 1.2, 0.16 * _MAX_LABELS)
     figure = Figure(figsize=(11, map_height + 3), layout="constrained")
     (by_frame, corner), (samples, by_marker) = figure.subplots(
         2, 2, width_ratios=(4, 1), height_ratios=(2, map_height)
@@ -54,7 +53,7 @@ def save_plot(path: str | Path, solution: Solution) -> None:
     image = samples.imshow(
         1000 * solution.distances.T, cmap=colours, vmin=0, aspect="auto", interpolation="nearest"
     )
-    rows = range(0, len(names), -(-len(names) // _MOST_LABELS))
+    rows = range(0, len(names), -(-len(names) // _MAX_LABELS))
     samples.set_yticks(rows, [names[row] for row in rows], fontsize=8, parse_math=False)
     samples.set_xlabel("frame")
     samples.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
@@ -64,5 +63,5 @@ def save_plot(path: str | Path, solution: Solution) -> None:
 
     by_marker.barh(range(len(names)), 1000 * solution.rms_by_handle)
     by_marker.set(xlabel="RMS by marker, mm", ylim=samples.get_ylim(), yticks=[])
-    with reraised_as(IKError), replacing(path) as scratch:
+    with replacing(path) as scratch:
         figure.savefig(scratch, dpi=110)

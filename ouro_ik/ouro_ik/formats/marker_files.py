@@ -6,20 +6,21 @@ from typing import BinaryIO
 
 import numpy as np
 
+from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode, encoding_of
+from ouro_common.messages import collected, warn
 from ouro_common.outputs import FileKind
-from ouro_ik.errors import FileFormatError, IKError
 from ouro_ik.formats import c3d, files, trc
 from ouro_ik.formats.c3d import reader as c3d_reader
 from ouro_ik.formats.c3d import writer as c3d_writer
-from ouro_ik.formats.recording import Recording
+from ouro_ik.formats.raw_markers import RawMarkers
 from ouro_ik.formats.trc import reader as trc_reader
 from ouro_ik.formats.trc import writer as trc_writer
 from ouro_ik.model.markers import Markers, metres_per
 
-MOST_MIB = 1024
+MAX_MIB = 1024
 MARKER_FILE = FileKind("marker file", (".c3d", ".trc"))
-_HEAD_BYTES = 2**18  # holds the labels, whose letters show the encoding
+_HEAD_BYTES = 2**18  # The head holds the labels, whose letters show the encoding.
 
 
 def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
@@ -30,16 +31,16 @@ def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
         units: mm, cm, m, in or ft, in place of the file's own.
     """
     path = Path(path)
-    with files.reading(path, "marker file", MOST_MIB) as file:
-        positions, labels, rate, first_frame, unit, notes, times = _read(file, path)
-    if not (units or unit):
-        notes += ("The file names no unit; millimetres are assumed.",)
+    with collected() as notes, files.reading(path, "marker file", MAX_MIB) as file:
+        positions, labels, rate, first_frame, unit, times = _read(file, path)
+        if not (units or unit):
+            warn("The file names no unit; millimetres are assumed.")
     positions *= metres_per(units or unit or "mm")
-    positions[~positions.any(axis=2)] = np.nan  # the origin is how most systems write a gap
+    positions[~positions.any(axis=2)] = np.nan  # The origin is how most systems write a gap.
     return Markers(positions, labels, rate, first_frame, notes, times=times)
 
 
-def _read(file: BinaryIO, path: Path) -> Recording:
+def _read(file: BinaryIO, path: Path) -> RawMarkers:
     head = file.read(_HEAD_BYTES)
     file.seek(0)
     if c3d.is_c3d(head):
@@ -48,8 +49,8 @@ def _read(file: BinaryIO, path: Path) -> Recording:
         with io.TextIOWrapper(file, encoding_of(head), errors="replace") as text:
             return trc_reader.read(text, path)
     if head.startswith(b"version https://git-lfs"):
-        raise FileFormatError(path, "this is only a Git LFS pointer; run `git lfs pull`")
-    raise FileFormatError(path, "this is neither C3D nor TRC; export the markers as either")
+        raise FileError(path, "this is only a Git LFS pointer; run `git lfs pull`")
+    raise FileError(path, "this is neither C3D nor TRC; export the markers as either")
 
 
 def save_markers(path: str | Path, markers: Markers) -> tuple[str, ...]:
@@ -65,5 +66,7 @@ def save_markers(path: str | Path, markers: Markers) -> tuple[str, ...]:
     path = Path(path)
     writer = {".c3d": c3d_writer.write, ".trc": trc_writer.write}.get(path.suffix.lower())
     if writer is None:
-        raise IKError(f"{path}: a marker file's name ends in .c3d or .trc.")
-    return tuple(writer(path, markers))
+        raise OuroError(f"{path}: a marker file's name ends in .c3d or .trc.")
+    with collected() as notes:
+        writer(path, markers)
+    return tuple(notes)

@@ -1,12 +1,14 @@
 """Skeletons from files of any format."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 
+from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode
-from ouro_ik.errors import FileFormatError, IKError
+from ouro_common.messages import collected
 from ouro_ik.formats import c3d, files
-from ouro_ik.formats.opensim.document import MOST_MIB, Document
+from ouro_ik.formats.opensim.document import MAX_MIB, Document
 from ouro_ik.formats.opensim.reader import read_model
 from ouro_ik.formats.opensim.writer import write_model
 from ouro_ik.formats.skel import reader, writer
@@ -22,18 +24,20 @@ def load_skeleton(path: str | Path) -> Skeleton:
         path: The file. A robot has no handles until `with_mapping` gives it some.
     """
     path = Path(path)
-    data = files.read_bytes(path, "skeleton", MOST_MIB)
+    data = files.read_bytes(path, "skeleton", MAX_MIB)
     if (c3d.is_c3d(data) and b"\0" in data) or data.startswith(b"PathFileType"):
-        raise FileFormatError(path, "this is a marker file; the skeleton (.skel) comes first")
+        raise FileError(path, "this is a marker file; the skeleton (.skel) comes first")
     root = xml_root(data)
     if root is None:
-        if len(data) > reader.MOST_MIB << 20:
-            raise FileFormatError(path, f"a .skel can have {reader.MOST_MIB} MiB at most")
+        if len(data) > reader.MAX_MIB << 20:
+            raise FileError(path, f"a .skel can have {reader.MAX_MIB} MiB at most")
         return reader.parse_skeleton(decode(data), path)
     if root == "robot":
         from ouro_ik.formats.robots.urdf import read_urdf
 
-        return read_urdf(decode(data), path)
+        with collected() as notes:
+            robot = read_urdf(decode(data), path)
+        return replace(robot, notes=tuple(notes))
     if root == "mujoco":
         from ouro_ik.formats.robots.mjcf import read_mjcf
 
@@ -42,8 +46,8 @@ def load_skeleton(path: str | Path) -> Skeleton:
 
 
 def xml_root(source: bytes | Path) -> str | None:
-    """What an XML file holds, such as "robot" or "MarkerSet". None if it is not XML."""
-    data = source if isinstance(source, bytes) else files.read_bytes(source, "file", MOST_MIB)
+    """Return what an XML file holds, such as "robot" or "MarkerSet", or None if it is not XML."""
+    data = source if isinstance(source, bytes) else files.read_bytes(source, "file", MAX_MIB)
     # Tags are ASCII, so they show in any encoding once its marks and zero bytes are left out.
     head = data[: 2**16].replace(b"\0", b"").decode("ascii", "ignore").lstrip()
     head = re.sub(r"<!--.*?(-->|\Z)", "<!>", head, flags=re.S)
@@ -63,13 +67,17 @@ def save_skeleton(path: str | Path, skeleton: Skeleton) -> None:
 
 
 def saved_suffix(skeleton: Skeleton) -> str | None:
-    """None for a robot, which cannot be saved."""
+    """Return the suffix to save a skeleton under, or None for a robot, which cannot be saved."""
     return {"osim": ".osim"}.get(skeleton.source.format) if skeleton.source else ".skel"
 
 
 def check_savable(path: Path, skeleton: Skeleton) -> None:
     suffix = saved_suffix(skeleton)
     if suffix is None:
-        raise IKError("A URDF or MJCF robot cannot be saved. Its handles are in its mapping file.")
+        raise OuroError(
+            "A URDF or MJCF robot cannot be saved. Its handles are in its mapping file."
+        )
     if (suffix == ".osim") != (path.suffix.lower() == ".osim"):
-        raise IKError(f"{path}: this skeleton can only be saved as {suffix}; end the name in that.")
+        raise OuroError(
+            f"{path}: this skeleton can only be saved as {suffix}; end the name in that."
+        )

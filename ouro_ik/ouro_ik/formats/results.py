@@ -29,7 +29,7 @@ _ERRORS = FileKind("error table", (".csv",), r"\Aframe[,;]time[,;]sse[,;]rms")
 
 class _MotionKind(FileKind):
     def describes(self, path: Path) -> bool:
-        """Measured forces are kept in `.mot` files too."""
+        """Tell a motion from measured forces, which are kept in `.mot` files too."""
         with path.open("rb") as file:
             head = file.read(2**16).lower()
         return super().describes(path) and not re.search(rb"force\w*_v[xyz]\b", head)
@@ -48,7 +48,7 @@ def _save_fitted_markers(path: Path, solution: Solution) -> Iterable[str]:
 
 
 def result_files(skeleton: Skeleton) -> dict[str, ResultFile]:
-    """Those that suit a skeleton, by their option of `ouro ik solve`."""
+    """Return the files that suit a skeleton, by their option of `ouro ik solve`."""
     suffix, fitted = saved_suffix(skeleton), {}
     if suffix:
         kind = OPENSIM_MODEL if suffix == ".osim" else _SKELETON

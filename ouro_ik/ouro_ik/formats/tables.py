@@ -1,4 +1,4 @@
-"""Poses and errors as CSV., and what `--quaternions` does to their columns."""
+"""Poses and errors as CSV."""
 
 import csv
 import io
@@ -12,7 +12,6 @@ from ouro_common.arrays import Array
 from ouro_ik.formats import files
 from ouro_ik.formats.opensim import motion
 from ouro_ik.formats.writing import as_text
-from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
 
 
@@ -40,26 +39,6 @@ def save_errors(path: str | Path, solution: Solution) -> None:
     columns = ["sse", "rms", *solution.skeleton.handle_names]
     table = np.column_stack([solution.sse, solution.rms, solution.distances])
     _write(path, solution, columns, table)
-
-
-def quaternion_notes(written: Skeleton, converted: Skeleton, shows_poses: bool) -> list[str]:
-    """Why asking for quaternions changes nothing, if it does not.
-
-    Args:
-        written: The skeleton as it was read.
-        converted: What `with_quaternions` made of it.
-        shows_poses: Whether any output lists the degrees of freedom.
-    """
-    if written.source:
-        return ["--quaternions has no effect: the model's own coordinates are kept."]
-    if converted.dof_names == written.dof_names:
-        return [
-            "--quaternions has no effect: no joint is three angles that can take every rotation. "
-            "A ball joint with tighter limits counts only with --no-limits."
-        ]
-    if not shows_poses:
-        return ["--quaternions has no effect here: it changes only what --poses and --fit write."]
-    return []
 
 
 def _write(path: str | Path, solution: Solution, columns: Sequence[str], table: Array) -> None:

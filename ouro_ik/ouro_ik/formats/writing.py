@@ -6,22 +6,23 @@ from pathlib import Path
 import numpy as np
 
 from ouro_common.arrays import Array
+from ouro_common.messages import warn
 from ouro_ik.model.markers import Markers
 
 _FINEST_MM = 1e-4
 # A spreadsheet takes these for the start of a formula, after removing any quotes.
 _FORMULA_STARTS = ("=", "+", "-", "@", '"', "\t", "\r")
 _BATCH_SAMPLES = 2**16
-ROUNDING_S = 6e-4  # many programs write times to the millisecond
+ROUNDING_S = 6e-4  # Many programs write times to the millisecond.
 
 
 def as_text(cell: str) -> str:
-    """A cell that no spreadsheet will run."""
+    """Return a cell that no spreadsheet will run."""
     return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
 def millimetre_batches(markers: Markers) -> Iterator[Array]:
-    """The positions, some frames at a time. None is at the origin, which would read as a gap."""
+    """Yield the positions in batches. None is at the origin, which would read as a gap."""
     frames = _BATCH_SAMPLES // len(markers.labels) + 1
     for start in range(0, len(markers), frames):
         positions = 1000 * markers.positions[start : start + frames]
@@ -29,14 +30,14 @@ def millimetre_batches(markers: Markers) -> Iterator[Array]:
         yield positions
 
 
-def regular_clock_notes(path: Path, times: Array, start: float, rate: float) -> list[str]:
-    """For a file that can hold only evenly spaced frames from `start`: how far the times move."""
+def warn_of_shifted_times(path: Path, times: Array, start: float, rate: float) -> None:
+    """Warn of how far the times move in a file that holds only even frames from `start`."""
     shifts = times - (start + np.arange(len(times)) / rate)
     worst = float(np.abs(shifts).max())
     if worst <= ROUNDING_S:
-        return []
+        return
     if np.ptp(shifts) <= 2 * ROUNDING_S:
         change = f"starts at {start:.12g} s, not at the trial's {times[0]:.12g} s"
     else:
         change = f"spaces the frames evenly, up to {worst:.3g} s from the trial's times"
-    return [f"{path.name} {change}: its format cannot hold them. TRC, CSV and .mot files can."]
+    warn(f"{path.name} {change}: its format cannot hold them. TRC, CSV and .mot files can.")

@@ -55,7 +55,7 @@ class BallJoints:
     """A skeleton's copy with quaternion joints, and the conversion between their poses."""
 
     def __init__(self, written: Skeleton, limits: bool, keep: Collection[str]) -> None:
-        """Joints that use any name in `keep` stay as they are."""
+        """Convert the free ball joints, apart from those that use any name in `keep`."""
         self._keep = set(keep)
         self._balls: list[_Ball] = []
         self._parameters = dict(written.parameters)
@@ -83,7 +83,7 @@ class BallJoints:
         return solved
 
     def to_written(self, track: Array, start: Array) -> Array:
-        """Poses, one a row, that go on smoothly from the written pose `start`."""
+        """Return poses, one a row, that go on smoothly from the written pose `start`."""
         written = np.empty((len(track), len(self._plain_written)))
         written[:, self._plain_written] = track[:, self._plain_solved]
         for ball in self._balls:
@@ -129,7 +129,7 @@ class BallJoints:
 
 
 def with_quaternions(skeleton: Skeleton, *, limits: bool = True) -> Skeleton:
-    """The same body with each unrestricted ball joint as a quaternion: `NODE_quat_x` and so on.
+    """Return the body with each unrestricted ball joint as a quaternion: `NODE_quat_x` and so on.
 
     The named coordinates of an OpenSim model or a robot stay as they are.
 

@@ -60,20 +60,20 @@ class Chain:
         kinematics.add_jacobian(self.tree, pose, self._placement(), jacobian)
         return jacobian
 
-    def _placement(self) -> kinematics.Placement:
-        """A fresh one each time, so that threads can share a skeleton."""
-        return kinematics.new_placement(self.tree)
+    def _placement(self) -> kinematics.PlacedTree:
+        """Return fresh arrays each time, so that threads can share a skeleton."""
+        return kinematics.new_placed_tree(self.tree)
 
 
 class ChainBuilder:
-    """Makes a joint of each moving transform, and folds the fixed ones into its origin."""
+    """A builder that makes each moving transform a joint, and folds fixed ones into its origin."""
 
     def __init__(self, value_of: Callable[[Amount], float]) -> None:
         self._value_of = value_of
         self._joints: list[tuple[int, int, int, int, int]] = [(WORLD, 0, 0, 0, 0)]
         self._origins = [np.eye(4)]
         self._nodes: list[tuple[int, Array]] = []
-        self._dofs: list[tuple[int, int]] = []  # kind and node
+        self._dofs: list[tuple[int, int]] = []  # Each has its kind and its node.
         self._dof_named: dict[str, int] = {}
         self._columns: list[int | Coupled] = []
         self._column_parents: list[int] = []
@@ -87,7 +87,7 @@ class ChainBuilder:
         self._nodes.append((self._joint, self._origin))
 
     def finish(self, carriers: Indices, offsets: Array) -> Chain:
-        """Each handle has a node, and a homogeneous offset in it."""
+        """Return the chain, given each handle's node and its homogeneous offset in that."""
         kind, parent, column, width, axis = np.array(self._joints, dtype=np.int64).T.copy()
         dof_kind, dof_node = np.array(self._dofs, np.int64).reshape(-1, 2).T.copy()
         node_joint = np.array([joint for joint, _ in self._nodes], dtype=np.int64)
@@ -180,9 +180,9 @@ class ChainBuilder:
         return len(self._dofs) - 1
 
 
-@lru_cache(maxsize=4096)  # a solve builds its skeleton's chain again, with quaternion joints
+@lru_cache(maxsize=4096)  # A solve builds its skeleton's chain again, with quaternion joints.
 def _turn_matrix(numbers: tuple[float, ...]) -> Array:
-    """Of a rotation vector or a quaternion."""
+    """Return the matrix of a rotation vector or a quaternion."""
     turn = np.array(numbers, dtype=float)
     return rotations.matrix(turn if len(turn) == 4 else rotations.from_rotation_vector(turn))
 

@@ -21,7 +21,7 @@ class Curve:
 
     @classmethod
     def spline(cls, x: Array, pieces: Array) -> "Curve":
-        """A piece for each interval of `x`, continued by its tangent at either end."""
+        """Join a piece for each interval of `x`, and continue by the tangent at either end."""
         before, after = np.zeros((2, pieces.shape[1]))
         before[-2:] = pieces[0, -2:]
         after[-2:] = [np.polyval(p, x[-1] - x[-2]) for p in (np.polyder(pieces[-1]), pieces[-1])]

@@ -14,20 +14,24 @@ import numpy as np
 from ouro_common.arrays import Array, Indices
 from ouro_common.jit import compiler
 
-WORLD, SLIDE, HINGE, QUATERNION, EXPMAP = range(5)
+WORLD = 0
+SLIDE = 1
+HINGE = 2
+QUATERNION = 3
+EXPMAP = 4
 
 _OPTIONS: dict[str, Any] = {
-    "_nrt": False,  # kernels never allocate, so they need not count references
+    "_nrt": False,  # Kernels never allocate, so they need not count references.
     "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "nsz"},  # sums vectorise; NaN still marks a missing marker
+    "fastmath": {"reassoc", "contract", "nsz"},  # Sums vectorise; NaN still marks a missing marker.
     "no_cfunc_wrapper": True,
 }
-kernel = compiler(cached=False, no_cpython_wrapper=True, **_OPTIONS)  # only kernels call it
+kernel = compiler(cached=False, no_cpython_wrapper=True, **_OPTIONS)  # Only kernels call it.
 entry = compiler(notice="Compiling the IK solver, on first use only.", nogil=True, **_OPTIONS)
 
 
 class Tree(NamedTuple):
-    """Joints, parents first. Joint 0 is the world."""
+    """The joints as arrays, parents first. Joint 0 is the world."""
 
     kind: Indices
     parent: Indices
@@ -44,8 +48,8 @@ class Tree(NamedTuple):
     handle_offset: Array  # (handles, 4), in that joint's frame: [point, 1] or [direction, 0]
 
 
-class Placement(NamedTuple):
-    """Where a pose puts everything."""
+class PlacedTree(NamedTuple):
+    """The places to which one pose takes the joints and handles."""
 
     values: Array  # of the columns
     slopes: Array  # their first derivatives, each by its degree of freedom
@@ -55,15 +59,15 @@ class Placement(NamedTuple):
     generators: Array
 
 
-def new_placement(tree: Tree) -> Placement:
+def new_placed_tree(tree: Tree) -> PlacedTree:
     joints, columns, handles = len(tree.kind), len(tree.column_dof), len(tree.handle_joint)
     shapes = (joints, 3, 4), (handles, 3), (columns, 3, 4)
-    return Placement(*np.zeros((3, columns)), *(np.zeros(shape) for shape in shapes))
+    return PlacedTree(*np.zeros((3, columns)), *(np.zeros(shape) for shape in shapes))
 
 
 @kernel
 def _on_curve(pieces: Array, first: int, end: int, x: float) -> tuple[float, float, float]:
-    """A curve's value, slope and second derivative."""
+    """Return a curve's value, slope and second derivative at x, by Horner's rule."""
     while end - first > 1:
         middle = (first + end) // 2
         first, end = (middle, end) if x >= pieces[middle, 0] else (first, middle)
@@ -77,7 +81,11 @@ def _on_curve(pieces: Array, first: int, end: int, x: float) -> tuple[float, flo
 
 
 @kernel
-def _find_columns(tree: Tree, pose: Array, placed: Placement) -> None:
+def _find_columns(tree: Tree, pose: Array, placed: PlacedTree) -> None:
+    """Pass each degree of freedom through its column's curves.
+
+    By the chain rule, (f∘g)′ = f′·g′ and (f∘g)″ = f″·g′² + f′·g″.
+    """
     for c in range(len(tree.column_dof)):
         value, slope, bend = pose[tree.column_dof[c]], 1.0, 0.0
         for n in range(tree.column_curves[c], tree.column_curves[c + 1]):
@@ -89,6 +97,10 @@ def _find_columns(tree: Tree, pose: Array, placed: Placement) -> None:
 
 @kernel
 def _turn_by_quaternion(frames: Array, j: int, x: float, y: float, z: float, w: float) -> None:
+    """Multiply frame j from the right by the rotation of q = (v, w), which may have any length.
+
+    Each row r of its linear part becomes r + 2/|q|² · (w · r×v + (r×v)×v).
+    """
     gain = 2.0 / (x * x + y * y + z * z + w * w)
     for row in range(3):
         a, b, c = frames[j, row, 0], frames[j, row, 1], frames[j, row, 2]
@@ -100,6 +112,7 @@ def _turn_by_quaternion(frames: Array, j: int, x: float, y: float, z: float, w: 
 
 @kernel
 def _place_joints(tree: Tree, values: Array, frames: Array) -> None:
+    """Set each frame to its parent's frame · its origin · the joint's own motion."""
     origin = tree.origin
     for row in range(3):
         for col in range(4):
@@ -133,8 +146,8 @@ def _place_joints(tree: Tree, values: Array, frames: Array) -> None:
 
 
 @kernel
-def place(tree: Tree, pose: Array, placed: Placement) -> None:
-    """Fill in all of `placed` but the generators."""
+def place(tree: Tree, pose: Array, placed: PlacedTree) -> None:
+    """Fill in all of `placed` but the generators. A handle is at its joint's frame · its offset."""
     _find_columns(tree, pose, placed)
     _place_joints(tree, placed.values, placed.frames)
     for h in range(len(placed.points)):
@@ -148,12 +161,18 @@ def place(tree: Tree, pose: Array, placed: Placement) -> None:
 
 @kernel
 def _spin(kind: int, values: Array, at: int, part: int) -> tuple[float, float, float]:
-    """A ball joint's angular velocity, in its own frame, per unit of one of its numbers."""
+    """Return a ball joint's angular velocity ω, in its own frame, per unit of one of its numbers.
+
+    For a unit step e in a quaternion q, ω = 2 · vec(conj(q)·e) /
+    q
+    ². For one in a rotation
+    vector v of length θ, ω = e − (1 − cos θ)/θ² · v×e + (θ − sin θ)/θ³ · v×(v×e).
+    """
     x, y, z = values[at], values[at + 1], values[at + 2]
     ex, ey, ez = 1.0 * (part == 0), 1.0 * (part == 1), 1.0 * (part == 2)
     cx, cy, cz = y * ez - z * ey, z * ex - x * ez, x * ey - y * ex
     square = x * x + y * y + z * z
-    if kind == QUATERNION:  # twice the vector part of conj(q)·dq / |q|²
+    if kind == QUATERNION:
         w, ew = values[at + 3], 1.0 * (part == 3)
         gain = 2.0 / (square + w * w)
         return (
@@ -161,7 +180,7 @@ def _spin(kind: int, values: Array, at: int, part: int) -> tuple[float, float, f
             gain * (w * ey - ew * y - cy),
             gain * (w * ez - ew * z - cz),
         )
-    first, second = 1 / 2 - square / 24, 1 / 6 - square / 120  # the right Jacobian of SO(3)
+    first, second = 1 / 2 - square / 24, 1 / 6 - square / 120  # These series serve for tiny angles.
     if square > 1e-6:
         angle = math.sqrt(square)
         first = (1 - math.cos(angle)) / square
@@ -177,7 +196,10 @@ def _spin(kind: int, values: Array, at: int, part: int) -> tuple[float, float, f
 def _turning_generator(
     frames: Array, j: int, x: float, y: float, z: float, generators: Array, dof: int
 ) -> None:
-    """G·[p, 1] = A [ω]× A⁻¹ (p − o) for the frame [A | o], which is A Aᵀ [Aω]× (p − o) / det A."""
+    """Fill in the generator of a turn at the angular velocity ω = (x, y, z) in joint j's frame.
+
+    For the frame [A | o], G·[p, 1] = A [ω]× A⁻¹ (p − o) = A Aᵀ [Aω]× (p − o) / det A.
+    """
     a0, a1, a2 = frames[j, 0, 0], frames[j, 0, 1], frames[j, 0, 2]
     b0, b1, b2 = frames[j, 1, 0], frames[j, 1, 1], frames[j, 1, 2]
     c0, c1, c2 = frames[j, 2, 0], frames[j, 2, 1], frames[j, 2, 2]
@@ -198,7 +220,8 @@ def _turning_generator(
 
 
 @kernel
-def find_generators(tree: Tree, placed: Placement) -> None:
+def find_generators(tree: Tree, placed: PlacedTree) -> None:
+    """Fill in each column's G: [0 | its axis] for a slide, and `_turning_generator` for a turn."""
     frames, generators = placed.frames, placed.generators
     for j in range(1, len(tree.kind)):
         at, axis, kind = tree.column[j], tree.axis[j], tree.kind[j]
@@ -217,13 +240,13 @@ def find_generators(tree: Tree, placed: Placement) -> None:
 
 @kernel
 def copy(source: Array, destination: Array) -> None:
-    """Slice assignment would allocate."""
+    """Copy an array in a loop, since slice assignment would allocate."""
     for i in range(source.size):
         destination.flat[i] = source.flat[i]
 
 
 @entry
-def place_all(tree: Tree, poses: Array, placed: Placement, frames: Array, points: Array) -> None:
+def place_all(tree: Tree, poses: Array, placed: PlacedTree, frames: Array, points: Array) -> None:
     """Fill in the joints' frames and the handles' points, for as many poses as each has room."""
     for i in range(len(poses)):
         place(tree, poses[i], placed)
@@ -234,8 +257,8 @@ def place_all(tree: Tree, poses: Array, placed: Placement, frames: Array, points
 
 
 @entry
-def add_jacobian(tree: Tree, pose: Array, placed: Placement, jacobian: Array) -> None:
-    """`jacobian` is (handles, 3, dofs)."""
+def add_jacobian(tree: Tree, pose: Array, placed: PlacedTree, jacobian: Array) -> None:
+    """Add up J[h, :, dof] = Σ slope · G·[p, 1] over the columns between handle h and the root."""
     place(tree, pose, placed)
     find_generators(tree, placed)
     for h in range(len(jacobian)):

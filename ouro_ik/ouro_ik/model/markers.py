@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 
 from ouro_common import rotations
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import OuroError
 from ouro_common.wording import shown
-from ouro_ik.errors import IKError
 
-FARTHEST = 1e9  # m; anything beyond is a vendor's code for "missing", or damage
+MAX_COORDINATE = 1e9  # m; anything beyond is a vendor's code for "missing", or damage
 
 _METRES_PER_UNIT = {
     ("mm", "millimeter"): 0.001,
@@ -25,7 +25,7 @@ _METRES_PER_UNIT = {
 
 
 class _Stamps(NamedTuple):
-    """Given times. `dataclasses.replace` keeps them, unless it changes the frames that they fit."""
+    """A file's own times. `dataclasses.replace` keeps them, unless it changes their frames."""
 
     times: Array
     frames: tuple[int, float, int]  # how many, their rate, and the first one's number
@@ -33,7 +33,7 @@ class _Stamps(NamedTuple):
 
 @dataclass(frozen=True, init=False, eq=False)
 class Markers:
-    """Marker tracks in metres, in the axes of the file that they came from.
+    """A trial's marker tracks in metres, in the axes of the file that they came from.
 
     Args:
         positions: (frames, markers, 3), in metres, with NaN for a missing sample.
@@ -64,16 +64,18 @@ class Markers:
     ) -> None:
         tracks = np.array(positions, dtype=float, order="C")
         if tracks.ndim != 3 or tracks.shape[2] != 3 or tracks.size == 0:
-            raise IKError(f"Marker positions have shape (frames, markers, 3), not {tracks.shape}.")
+            raise OuroError(
+                f"Marker positions have shape (frames, markers, 3), not {tracks.shape}."
+            )
         if len(labels) not in (0, tracks.shape[1]):
-            raise IKError(f"There are {len(labels)} labels for {tracks.shape[1]} markers.")
+            raise OuroError(f"There are {len(labels)} labels for {tracks.shape[1]} markers.")
         if not 0 < rate < np.inf:
-            raise IKError(f"The frame rate must be positive, not {rate}.")
+            raise OuroError(f"The frame rate must be positive, not {rate}.")
         frames = len(tracks), float(rate), first_frame
         if times is not None:
             _stamps = _Stamps(_checked_times(times, len(tracks)), frames)
-        tracks[~((tracks < FARTHEST) & (tracks > -FARTHEST)).all(axis=2)] = np.nan
-        vars(self).update(  # the class is frozen
+        tracks[~((tracks < MAX_COORDINATE) & (tracks > -MAX_COORDINATE)).all(axis=2)] = np.nan
+        vars(self).update(  # The class is frozen.
             positions=tracks,
             labels=tuple(labels) or ("",) * tracks.shape[1],
             rate=float(rate),
@@ -86,10 +88,10 @@ class Markers:
         return len(self.positions)
 
     def __getitem__(self, frames: slice) -> "Markers":
-        """Some of the frames: `markers[:100]`, or every fourth with `markers[::4]`."""
+        """Return some of the frames: `markers[:100]`, or every fourth with `markers[::4]`."""
         chosen = range(len(self))[frames]
         if not isinstance(chosen, range) or not chosen or chosen.step < 0:
-            raise IKError(f"Choose a forward range of frames within 0:{len(self)}.")
+            raise OuroError(f"Choose a forward range of frames within 0:{len(self)}.")
         rate, first_frame = self.rate / chosen.step, self.first_frame + chosen.start
         return Markers(
             self.positions[frames],
@@ -109,12 +111,12 @@ class Markers:
 
     @property
     def visible(self) -> Flags:
-        """Which samples are there, (frames, markers)."""
+        """The samples that are there, as flags of shape (frames, markers)."""
         return np.asarray(~np.isnan(self.positions[..., 0]))
 
     @property
     def missing(self) -> int:
-        """How many samples are missing."""
+        """The number of samples that are missing."""
         return int(np.count_nonzero(~self.visible))
 
     @property
@@ -127,9 +129,9 @@ class Markers:
 def _checked_times(times: ArrayLike, frames: int) -> Array:
     checked = np.array(times, dtype=float)
     if checked.shape != (frames,):
-        raise IKError(f"There are {frames} frames, but the times have shape {checked.shape}.")
+        raise OuroError(f"There are {frames} frames, but the times have shape {checked.shape}.")
     if not (np.isfinite(checked).all() and (np.diff(checked) > 0).all()):
-        raise IKError("The times must rise from each frame to the next.")
+        raise OuroError("The times must rise from each frame to the next.")
     checked.flags.writeable = False
     return checked
 
@@ -139,7 +141,7 @@ def metres_per(unit: str) -> float:
     for spellings, factor in _METRES_PER_UNIT.items():
         if key != "ms" and (key in spellings or key.removesuffix("s") in spellings):
             return factor
-    raise IKError(f"'{shown(unit)}' is no unit of length; set units to mm, cm, m, in or ft.")
+    raise OuroError(f"'{shown(unit)}' is no unit of length; set units to mm, cm, m, in or ft.")
 
 
 class UnstatedAxis(str):
@@ -150,19 +152,19 @@ UNSTATED_UP = UnstatedAxis("z")
 
 
 def file_up(up: str, model_up: str | None) -> str:
-    """The axis that is taken as a marker file's vertical."""
+    """Return the axis that is taken as a marker file's vertical."""
     return model_up if model_up and isinstance(up, UnstatedAxis) else up
 
 
 def to_model_axes(up: str, model_up: str | None = None) -> Array:
-    """The rotation from the axes of a file, with `up` up, to those of a skeleton with `model_up`.
+    """Return the rotation from a file's axes, with `up` up, to a skeleton's, with `model_up` up.
 
     It is the shortest turn, as in OpenSim. For a `.skel`, positive axes are cycled instead: a z-up
     file's (X, Y, Z) become the skeleton's (z, x, y).
     """
     letter = up.lower().lstrip("+-")
     if letter not in ("x", "y", "z") or len(up) > 2:
-        raise IKError(f"The up axis is one of x, y, z, -x, -y and -z, not {up!r}.")
+        raise OuroError(f"The up axis is one of x, y, z, -x, -y and -z, not {up!r}.")
     cycle = np.roll(np.eye(3), 1 - "xyz".index(letter), axis=0)
     if up.startswith("-"):
         cycle[1:] *= -1
@@ -174,5 +176,5 @@ def to_model_axes(up: str, model_up: str | None = None) -> Array:
 
 
 def vertical(model_up: str | None) -> Array:
-    """The unit vector that is up for a skeleton."""
+    """Return the unit vector that is up for a skeleton."""
     return np.asarray(to_model_axes(model_up or "y")[1])

@@ -19,11 +19,13 @@ from ouro_ik.model.transforms import (
     Translate,
 )
 
-X, Y, Z = np.eye(3)
+X = np.array([1.0, 0.0, 0.0])
+Y = np.array([0.0, 1.0, 0.0])
+Z = np.array([0.0, 0.0, 1.0])
 _ENDLESS = 20.0  # rad or m that stand in for an endless range
 
 
-class Motion(NamedTuple):
+class AxisMotion(NamedTuple):
     """A turn about or slide along a unit `axis`; or a stretch by the three factors in `axis`."""
 
     kind: Literal["turn", "slide", "stretch"]
@@ -31,11 +33,11 @@ class Motion(NamedTuple):
     amount: Amount | Coupled = 1.0
 
 
-def undoing(motions: Sequence[Motion]) -> list[Motion]:
+def undoing(motions: Sequence[AxisMotion]) -> list[AxisMotion]:
     return [m._replace(axis=1 / m.axis if m.kind == "stretch" else -m.axis) for m in motions[::-1]]
 
 
-def as_transforms(motions: Iterable[Motion]) -> Iterator[Transform]:
+def as_transforms(motions: Iterable[AxisMotion]) -> Iterator[Transform]:
     for kind, axis, amount in motions:
         if kind == "stretch":
             yield Scale(tuple(axis.tolist()))
@@ -53,7 +55,7 @@ def placed_at(position: Array, rotation: Array) -> Iterator[Transform]:
 
 
 def _moving(kind: str, axis: Array, amount: str | Coupled) -> Iterator[Transform]:
-    """A joint on x, y or z, in a frame that is turned to put that on `axis`."""
+    """Yield a joint on x, y or z, in a frame that is turned to put that on `axis`."""
     nearest = int(np.argmax(axis))
     unit = np.eye(3)[nearest]
     aligned = np.append(np.cross(unit, axis), 1 + unit @ axis)
@@ -81,7 +83,7 @@ def _narrowed(driver: Parameter, follower: Coupled, lower: float, upper: float) 
 
     def edge(inside: float, end: float) -> float:
         outside = np.clip(end, inside - _ENDLESS, inside + _ENDLESS)
-        for _ in range(4):  # each round finds three more digits
+        for _ in range(4):  # Each round finds three more digits.
             grid = np.linspace(inside, outside, 1001)
             if (allowed := is_allowed(grid)).all():
                 return end
@@ -92,6 +94,6 @@ def _narrowed(driver: Parameter, follower: Coupled, lower: float, upper: float) 
     starts = np.append(driver.value, np.linspace(least, most, 4001))
     starts = starts[is_allowed(starts)]
     if len(starts) == 0:
-        return driver  # the two ranges disagree, and the driver's wins
+        return driver  # The two ranges disagree, and the driver's wins.
     start = float(starts[np.argmin(np.abs(starts - driver.value))])
     return Parameter(start, edge(start, driver.lower), edge(start, driver.upper))

@@ -14,14 +14,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array
+from ouro_common.errors import OuroError
 from ouro_common.wording import listing
-from ouro_ik.errors import IKError
 from ouro_ik.model.chain import Chain, ChainBuilder
 from ouro_ik.model.retargeting import Retargeting
 from ouro_ik.model.transforms import Amount, Coupled, Transform, Vector
 
-MOST_DOFS = 1000
-MOST_NODES = 5000
+MAX_DOFS = 1000
+MAX_NODES = 5000
 
 
 class Parameter(NamedTuple):
@@ -171,7 +171,7 @@ class Skeleton:
         return builder.finish(carriers, np.array(offsets, dtype=float).reshape(-1, 4))
 
     def value_of(self, amount: Amount) -> float:
-        """An amount's value, in metres or radians.
+        """Return an amount's value, in metres or radians.
 
         Args:
             amount: A parameter's name, or a number.
@@ -179,7 +179,7 @@ class Skeleton:
         return self.parameters[amount].value if isinstance(amount, str) else amount
 
     def walk(self) -> Iterator[tuple[int, int, bool]]:
-        """Each node's index and depth, on the way in (true) and on the way out (false)."""
+        """Yield each node's index and depth, on the way in (true) and on the way out (false)."""
         path: list[int] = []
         for index, parent in enumerate([*(node.parent for node in self.nodes), -1]):
             while path and path[-1] != parent:
@@ -189,17 +189,19 @@ class Skeleton:
                 path.append(index)
 
     def handle_index(self, name: str) -> int:
-        """A handle's place in `handle_names`.
+        """Return a handle's place in `handle_names`.
 
         Args:
             name: The handle's name.
         """
         if name not in self.handle_names:
-            raise IKError(f"No handle is named {name!r}. Choose from {listing(self.handle_names)}.")
+            raise OuroError(
+                f"No handle is named {name!r}. Choose from {listing(self.handle_names)}."
+            )
         return self.handle_names.index(name)
 
     def handle_positions(self, pose: ArrayLike) -> Array:
-        """World positions in metres, (handles, 3) or (frames, handles, 3).
+        """Return the world positions in metres, (handles, 3) or (frames, handles, 3).
 
         Args:
             pose: One pose, or one in each row; in radians and metres.
@@ -209,7 +211,7 @@ class Skeleton:
         return positions if poses.ndim == 2 else positions[0]
 
     def node_frames(self, pose: ArrayLike) -> Array:
-        """World matrices, (nodes, 4, 4) or (frames, nodes, 4, 4).
+        """Return the world matrices, (nodes, 4, 4) or (frames, nodes, 4, 4).
 
         Args:
             pose: One pose, or one in each row; in radians and metres.
@@ -222,7 +224,7 @@ class Skeleton:
         return frames if poses.ndim == 2 else frames[0]
 
     def jacobian(self, pose: ArrayLike) -> Array:
-        """The derivative of `handle_positions` by the pose, (handles, 3, dofs).
+        """Return the derivative of `handle_positions` by the pose, (handles, 3, dofs).
 
         Args:
             pose: One pose, in radians and metres.
@@ -230,7 +232,7 @@ class Skeleton:
         return self.chain.jacobian(self.checked_pose(pose))
 
     def coordinate_values(self, pose: ArrayLike) -> dict[str, Array]:
-        """Each of `coordinates`, the locked and coupled ones too, in radians or metres.
+        """Return each of `coordinates`, the locked and coupled ones too, in radians or metres.
 
         Args:
             pose: One pose, or one in each row; in radians and metres.
@@ -247,18 +249,18 @@ class Skeleton:
         return {name: values(coordinate.amount) for name, coordinate in self.coordinates.items()}
 
     def checked_pose(self, pose: ArrayLike) -> Array:
-        """Like `checked_poses`, for exactly one.
+        """Check exactly one pose, as `checked_poses` does.
 
         Args:
             pose: One pose, in radians and metres.
         """
         checked = self.checked_poses(pose)
         if checked.ndim != 1:
-            raise IKError(f"Give one pose, not an array of shape {checked.shape}.")
+            raise OuroError(f"Give one pose, not an array of shape {checked.shape}.")
         return checked
 
     def checked_poses(self, pose: ArrayLike) -> Array:
-        """A fresh array that the kernels, which check no bounds, can safely take.
+        """Return a fresh array that the kernels, which check no bounds, can safely take.
 
         Args:
             pose: One pose, or one in each row; in radians and metres.
@@ -266,11 +268,13 @@ class Skeleton:
         poses = np.array(pose, dtype=float, order="C")
         count = len(self.dof_names)
         if poses.ndim not in (1, 2) or poses.shape[-1] != count:
-            raise IKError(f"A pose of this skeleton has {count} numbers, not shape {poses.shape}.")
+            raise OuroError(
+                f"A pose of this skeleton has {count} numbers, not shape {poses.shape}."
+            )
         if not np.isfinite(poses).all():
-            raise IKError("The pose holds NaN or infinity; give finite numbers.")
+            raise OuroError("The pose holds NaN or infinity; give finite numbers.")
         if not poses[..., self.chain.quaternions].any(axis=-1).all():
-            raise IKError("The pose holds an all-zero quaternion; no rotation is (0, 0, 0, 1).")
+            raise OuroError("The pose holds an all-zero quaternion; no rotation is (0, 0, 0, 1).")
         return poses
 
     def _variables(self) -> Iterator[str]:

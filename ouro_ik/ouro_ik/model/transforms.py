@@ -15,7 +15,7 @@ class Coupled:
     curve: Curve
 
     def unwound(self) -> tuple[str, tuple[Curve, ...]]:
-        """The degree of freedom, and the curves that it passes through in turn."""
+        """Return the degree of freedom, and the curves that it passes through in turn."""
         name, curves = (self.source, ()) if isinstance(self.source, str) else self.source.unwound()
         return name, (*curves, self.curve)
 
@@ -38,7 +38,7 @@ class Translate(_Amounts):
 
 
 class Driver(_Amounts):
-    """Degrees of freedom that move nothing here, only the joints that are coupled to them."""
+    """A set of degrees of freedom that move only the joints that are coupled to them."""
 
 
 class Quaternion(_Amounts):

@@ -1,4 +1,9 @@
-"""From a target or a marker file to servo commands, corrected by the body's known shape."""
+"""From a target or a marker file to servo commands, corrected by the body's known shape.
+
+    command = reference + holding torque / stiffness + KI · ∫ (reference − angles) dt
+
+The integral is limited to `INTEGRAL_LIMIT`, and takes the reference from `LAG_STEPS` before.
+"""
 
 import cmath
 import math
@@ -9,20 +14,20 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.arrays import Array
+from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_core.latch import resting_angles
 from ouro_core.profile import BuildRanges, each_joint
 from ouro_description import body, kinematics, statics
-from ouro_ik.errors import IKError
 from ouro_ik.robot.playback import Playback
-from ouro_ik.robot.skeletons import Plan
+from ouro_ik.robot.skeletons import ReachPlan
 from ouro_ik.robot.strap import StrapPlanner
 from ouro_ik.robot.wheel import WheelPlanner, floor_link
 
 REACHED = 0.005  # m between a plan's tip and its target
-ASTRAY = 0.015  # m between the body and the plan, which is reported if it lasts
-ASTRAY_SECONDS = 2.0
+MAX_TRACKING_ERROR = 0.015  # m between the body and the plan, which is reported if it lasts
+TRACKING_SECONDS = 2.0
 ARRIVED = 0.03  # rad from a marker file's first frame, at which its clock starts
 REPLAN = 0.002  # m that the target must move against the body
 MAX_DISTANCE = 1000.0  # m
@@ -30,14 +35,15 @@ REACH_SPEED = 2.0  # rad/s of any link
 BRAKING_SECONDS = 0.15
 PLAY_SPEED = 6.0  # rad/s
 LAG_STEPS = 4  # from a command to the shape that shows it
-CORRECTION_RATE = 1.5  # 1/s
-SAG_BLEND = 0.3  # each step; the load changes at a stroke when a link leaves the floor
-MAX_CORRECTION = 0.2  # rad
+KI = 1.5  # 1/s
+# The sag is low-passed, since the load changes at a stroke when a link leaves the floor.
+SAG_BLEND = 0.3
+INTEGRAL_LIMIT = 0.2  # rad
 
 
 @dataclass(frozen=True)
 class Shortfall:
-    """By how much the tip misses its target, and why."""
+    """The distance by which the tip misses its target, and the cause."""
 
     distance: float
     cause: str
@@ -54,7 +60,7 @@ class Controller:
     """The way from a target or a marker file to the servos' angles.
 
     Args:
-        playback: A marker file to play from each `restart`. One that the robot cannot hold is refused.
+        playback: A marker file to play from each `restart`, which the robot must be able to hold.
         ranges: What is known of this robot: its masses, and each servo's strength and stiffness.
     """
 
@@ -63,12 +69,12 @@ class Controller:
         self._statics = statics.Statics(ranges.design, _relative(ranges, "stall"))
         self._stiffness = body.SERVO_STIFFNESS * _relative(ranges, "stiffness")
         self._strap, self._wheel = StrapPlanner(self._statics), WheelPlanner(self._statics)
-        self._wheel.plan(0j, 0)  # so that the solver is compiled before the robot waits on it
+        self._wheel.plan(0j, 0)  # This loads the solver before the robot waits on it.
         if playback:
             playback.check(self._statics)
         self._marker_file = playback
-        self._sag = np.zeros(body.JOINT_COUNT)  # what the nominal robot would lose to its weight
-        self._correction = np.zeros(body.JOINT_COUNT)  # what this one has been seen to lose besides
+        self._sag = np.zeros(body.JOINT_COUNT)  # The model predicts this loss to gravity.
+        self._correction = np.zeros(body.JOINT_COUNT)  # The integral term makes up the rest.
         self.restart()
 
     def restart(self) -> None:
@@ -84,15 +90,15 @@ class Controller:
     @property
     def shortfall(self) -> Shortfall | None:
         """The miss, if any. A body that does not follow comes first: no target would mend that."""
-        if self._astray_steps * CONTROL_PERIOD > ASTRAY_SECONDS:
+        if self._astray_steps * CONTROL_PERIOD > TRACKING_SECONDS:
             return Shortfall(self._astray, "a servo may be limp, weak or blocked", is_astray=True)
         return self._unplanned
 
     @staticmethod
     def check_target(point: Array) -> None:
-        """Raise `IKError` for a target that is no point."""
+        """Raise `OuroError` for a target that is no point."""
         if not (np.abs(point) < MAX_DISTANCE).all():
-            raise IKError(f"its coordinates must be numbers within ±{MAX_DISTANCE:g} m.")
+            raise OuroError(f"its coordinates must be numbers within ±{MAX_DISTANCE:g} m.")
 
     def aim(self, point: Array, on_base: bool = False) -> None:
         """Take a target in `odom`, or in `base_link`. It ends any playback."""
@@ -103,7 +109,7 @@ class Controller:
         """Return the eight angles to command. Call it once every control period.
 
         Raises:
-            IKError: The marker file does not suit the robot as it now lies or stands.
+            OuroError: The marker file does not suit the robot as it now lies or stands.
         """
         if latched != self._latched:
             self._take_over(state, latched)
@@ -122,7 +128,7 @@ class Controller:
         self._references.append(reference)
 
         self._compare(self._references[0], state.angles)
-        if latched:  # whatever would open the loop only pulls at the magnets
+        if latched:  # Whatever would open the loop only pulls at the magnets.
             return self._wheel.closed(reference + self._correction)
         stands = self._statics.stands_on_tail(statics.knuckles(reference))
         sag = stands * self._statics.holding_torques(reference) / self._stiffness
@@ -130,16 +136,16 @@ class Controller:
         return np.clip(reference + self._sag + self._correction, *body.JOINT_RANGE)
 
     def _compare(self, wanted: Array, angles: Array) -> None:
-        self._correction += CORRECTION_RATE * CONTROL_PERIOD * (wanted - angles)
-        self._correction = np.clip(self._correction, -MAX_CORRECTION, MAX_CORRECTION)
+        self._correction += KI * CONTROL_PERIOD * (wanted - angles)
+        self._correction = np.clip(self._correction, -INTEGRAL_LIMIT, INTEGRAL_LIMIT)
         self._astray = float(np.abs(statics.knuckles(wanted) - statics.knuckles(angles)).max())
-        self._astray_steps = self._astray_steps + 1 if self._astray > ASTRAY else 0
+        self._astray_steps = self._astray_steps + 1 if self._astray > MAX_TRACKING_ERROR else 0
 
     def _take_over(self, state: BodyState, latched: bool) -> None:
         self._latched = latched
         self._references = deque([np.clip(state.angles, *body.JOINT_RANGE)], maxlen=LAG_STEPS + 1)
         self._correction[:] = self._sag[:] = 0.0
-        self._plan = Plan([resting_angles(latched)], 0j)
+        self._plan = ReachPlan([resting_angles(latched)], 0j)
         self._planned_for = complex(math.inf)
         if self._playback and (first := self._playback.shape_at(0.0)) is not None:
             self._playback.check_start(
@@ -147,7 +153,7 @@ class Controller:
             )
             flat = resting_angles(latched=False)
             way_down = [] if latched else self._strap.route(self._references[-1], flat)
-            self._plan = Plan([*way_down, self._wheel.closed(first) if latched else first], 0j)
+            self._plan = ReachPlan([*way_down, self._wheel.closed(first) if latched else first], 0j)
 
     def _play(self, time: float) -> Array | None:
         """Return the marker file's shape for now. A file without shapes moves the target."""

@@ -119,7 +119,7 @@ def _needed_torques(robot: Statics, points: Points) -> Array:
         A_ub=sparse.block_diag(within),
         b_ub=np.hstack([-overhangs, overhangs]).ravel(),
         A_eq=sparse.block_diag(balance),
-        b_eq=np.tile([robot.weight, 0.0], count),  # x counts from the centre of mass
+        b_eq=np.tile([robot.weight, 0.0], count),  # The centre of mass is at x = 0.
         bounds=np.column_stack([np.zeros_like(upper), upper]),
     )
     forces = solution.x.reshape(count, -1)[:, :-1]

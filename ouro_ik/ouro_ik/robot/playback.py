@@ -5,10 +5,10 @@ from pathlib import Path
 import numpy as np
 
 from ouro_common.arrays import Array
+from ouro_common.errors import OuroError
 from ouro_common.wording import counted
 from ouro_description import body, kinematics, statics
 from ouro_description.statics import Statics
-from ouro_ik.errors import IKError
 from ouro_ik.formats.marker_files import load_markers
 from ouro_ik.model.markers import to_model_axes
 from ouro_ik.robot import holding, wheel
@@ -19,7 +19,7 @@ from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.solution import Solution
 from ouro_ik.solving.trial import solve
 
-STRAIGHTNESS = 1e-6  # settles the joints that sparse markers leave open
+STRAIGHTNESS = 1e-6  # This pull settles the joints that sparse markers leave open.
 MAX_MISFIT = 0.015  # m, RMS, between a frame's markers and the nearest shape of the body
 LIMIT_SLACK = 0.15  # rad past a joint's limit that a noisy marker may explain
 WHEEL_GAP = 0.02  # m from head to tail, within which a frame shows a wheel
@@ -33,7 +33,7 @@ class Playback:
         path: A C3D or TRC file, with z up.
 
     Raises:
-        IKError: The file cannot be read, or shows a shape that the joints cannot make.
+        OuroError: The file cannot be read, or shows a shape that the joints cannot make.
     """
 
     def __init__(self, path: Path) -> None:
@@ -43,21 +43,20 @@ class Playback:
         self._name, self._markers = path.name, markers
         self._times = markers.times - markers.times[0]
         self._head = targets[:, -1] @ to_model_axes("z")
-        self.notes: tuple[str, ...] = markers.notes
         self.summary = f"{path.name}: {counted(len(markers), 'frame')} at {markers.rate:g} Hz"
         self.shapes: Array | None = None
         self.is_wheel = False
         if np.isnan(targets[:, :-1]).all():
-            return  # the planner takes the head only to postures that the body can hold
+            return  # The planner takes the head only to postures that the body can hold.
         solution = solve(skeleton, markers, Settings(rest=STRAIGHTNESS))
         shapes, self._pitches = _belly_down(solution.poses)
         self._refuse(_first_misfit(solution, shapes))
-        self.notes, self.shapes = solution.notes, np.clip(shapes, *body.JOINT_RANGE)
+        self.shapes = np.clip(shapes, *body.JOINT_RANGE)
         self.summary += f", which the body fits to {1000 * solution.rms_mean:.1f} mm"
         self.is_wheel = bool(abs(statics.knuckles(shapes[0])[-1]) < WHEEL_GAP)
 
     def check(self, robot: Statics) -> None:
-        """Raise `IKError` unless this robot can hold every frame, and get from each to the next."""
+        """Raise `OuroError` unless this robot can hold every frame, and the way between them."""
         if self.shapes is None:
             return
         if self.is_wheel:
@@ -66,12 +65,14 @@ class Playback:
             self._refuse(_first_strap_refusal(robot, self.shapes, self._pitches))
 
     def check_start(self, robot: Statics, latched: bool, floor_link: int) -> None:
-        """Raise `IKError` unless the shapes suit the robot as it now lies or stands."""
+        """Raise `OuroError` unless the shapes suit the robot as it now lies or stands."""
         if self.shapes is None:
             return
         if latched != self.is_wheel:
             shows, remedy = ("a wheel", "Close") if self.is_wheel else ("an open strap", "Open")
-            raise IKError(f"{self._name} shows {shows}, and the robot is none. {remedy} it first.")
+            raise OuroError(
+                f"{self._name} shows {shows}, and the robot is none. {remedy} it first."
+            )
         if latched:
             gaps = np.abs(statics.knuckles(self.shapes)[:, -1])
             faults = {"the wheel would have to open": gaps > WHEEL_GAP}
@@ -96,7 +97,7 @@ class Playback:
     def _refuse(self, refusal: Refusal | None) -> None:
         if refusal:
             number = self._markers.first_frame + refusal.frame
-            raise IKError(
+            raise OuroError(
                 f"{self._name} cannot be played: at frame {number} "
                 f"({self._markers.times[refusal.frame]:.2f} s), {refusal.cause}. Change the "
                 "motion there, or cut the file before it."

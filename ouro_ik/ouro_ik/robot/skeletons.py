@@ -15,7 +15,7 @@ HANDLE_NAMES = ("tail", *body.JOINT_NAMES, "head")
 HEAD = len(HANDLE_NAMES) - 1
 
 
-class Plan(NamedTuple):
+class ReachPlan(NamedTuple):
     route: list[Array]  # postures to pass through in turn; the last one is held
     tip: complex  # where that one has the head's tip
 
@@ -49,7 +49,7 @@ def free_skeleton(joint_range: tuple[float, float] = body.JOINT_RANGE) -> Skelet
     root = (
         Translate(("left", "up", "forward")),
         Hinge("heading", 1),
-        Hinge(-math.pi / 2, 1),  # a file's X is a skeleton's z
+        Hinge(-math.pi / 2, 1),  # A file's X is a skeleton's z.
         Hinge("pitch", 2),
     )
     return _skeleton(root, parameters, joint_range)

@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import shortest_path
 
 from ouro_common.arrays import Array, Flags
 from ouro_description import body, statics
-from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
+from ouro_ik.robot.skeletons import HEAD, ReachPlan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Problem
 from ouro_ik.solving.settings import Settings
 
@@ -20,7 +20,7 @@ CURLS = (0.6, 0.8, 1.0, 1.2)  # rad at each lifted joint of a waypoint
 # These two weigh a posture's effort against the metres by which it misses its target.
 METRES_PER_TORQUE = 0.01  # per N·m at the busiest servo
 METRES_PER_TURN = 0.001  # per rad from the present posture
-SEED_PENALTY = 10  # a seed need only be near the target, so those two costs count this much more
+SEED_PENALTY = 10  # A seed need only be near the target, so those two costs count this much more.
 
 _JOINTS = np.arange(body.JOINT_COUNT)
 _ALONG_THE_WAY = np.array([0.03, 0.15, 0.3, 0.5, 0.7, 0.85, 0.97])
@@ -44,7 +44,7 @@ class StrapPlanner:
 
         random = np.random.default_rng(0)
         samples = random.uniform(lowest, highest, (SAMPLES, body.JOINT_COUNT))
-        samples *= random.uniform(0.2, 1.2, (SAMPLES, 1))  # gentle curves reach furthest
+        samples *= random.uniform(0.2, 1.2, (SAMPLES, 1))  # Gentle curves reach furthest.
         earliest = np.argmax(self._waypoints.any(axis=0))
         samples[random.integers(earliest, body.JOINT_COUNT, (SAMPLES, 1)) > _JOINTS] = 0.0
         samples = np.clip(np.vstack([self._waypoints, samples]), lowest, highest)
@@ -52,15 +52,15 @@ class StrapPlanner:
         self._tips = statics.knuckles(self._samples)[:, -1]
         self._sample_efforts = self._efforts(self._samples)
 
-    def plan(self, target: complex, present: Array) -> Plan:
+    def plan(self, target: complex, present: Array) -> ReachPlan:
         """Return the posture nearest to the target that the robot can get into and hold."""
         postures = self._candidates(target, present)
         tips = statics.knuckles(postures)[:, -1]
         costs = np.abs(tips - target) + self._efforts(postures) + _changes(postures, present)
         for best in np.argsort(costs):
             if route := self.route(present, postures[best]):
-                return Plan(route, complex(tips[best]))
-        return Plan([self._waypoints[0]], complex(self._tips[0]))
+                return ReachPlan(route, complex(tips[best]))
+        return ReachPlan([self._waypoints[0]], complex(self._tips[0]))
 
     def _candidates(self, target: complex, present: Array) -> Array:
         penalty = SEED_PENALTY * (self._sample_efforts + _changes(self._samples, present))
@@ -90,7 +90,7 @@ class StrapPlanner:
         lengths = np.zeros((count + 2, count + 2))
         lengths[:count, :count] = self._lengths
         lengths[count:, :count] = self._step_lengths(stops[count:, None], self._waypoints)
-        if not lengths[count].any():  # put there by something else: lie down first
+        if not lengths[count].any():  # Something else put the body there, so it lies down first.
             lengths[count, 0] = 1.0
         _, before = shortest_path(lengths, directed=False, indices=count, return_predecessors=True)
         route, stop = [], count + 1

@@ -6,7 +6,7 @@ import numpy as np
 
 from ouro_common.arrays import Array, Flags
 from ouro_description import body, kinematics, statics
-from ouro_ik.robot.skeletons import HEAD, Plan, planar_goals, planar_skeleton
+from ouro_ik.robot.skeletons import HEAD, ReachPlan, planar_goals, planar_skeleton
 from ouro_ik.solving.problem import Anchor, Problem
 from ouro_ik.solving.settings import Settings
 
@@ -28,7 +28,7 @@ class WheelPlanner:
         self._problem = Problem(planar_skeleton(WHEEL_RANGE), Settings(weights={"head": 1e3}))
         self._regular = np.full(body.JOINT_COUNT, body.WHEEL_ANGLE)
 
-    def plan(self, target: complex, standing_on: int) -> Plan:
+    def plan(self, target: complex, standing_on: int) -> ReachPlan:
         """Return the shape nearest to a target that counts from the rear of the floor's link."""
         tip = -standing_on % body.LINK_COUNT
         start = complex(statics.knuckles(self._regular)[tip])
@@ -40,8 +40,8 @@ class WheelPlanner:
             shape = np.roll([math.tau - chain.sum(), *chain], standing_on)[1:]
             is_closed = abs(statics.knuckles(shape)[-1]) < CLOSED
             if is_closed and not any(faults(self._statics, shape, standing_on).values()):
-                return Plan([shape], complex(statics.knuckles(chain)[tip]))
-        return Plan([self._regular], start)
+                return ReachPlan([shape], complex(statics.knuckles(chain)[tip]))
+        return ReachPlan([self._regular], start)
 
     def closed(self, angles: Array) -> Array:
         """Return the closed loop nearest to these angles."""

@@ -1,74 +1,67 @@
-"""Warn when a solution suggests that the markers have the wrong units, axes or labels."""
+"""Signs in a solution that the markers have the wrong units, axes or labels."""
 
 import numpy as np
 
 from ouro_common.arrays import Array
+from ouro_common.messages import warn
 from ouro_common.wording import listing
+from ouro_ik.errors import MarkerSetError
 from ouro_ik.model.markers import vertical
 from ouro_ik.model.skeleton import Skeleton
 
-WRONG_SIZE = 4.0  # times larger or smaller
-FAR_OFF = 0.2  # of the handles' own spread
-UPRIGHT = 0.5  # cosine of the tilt
+# The markers' spread may be this many times the handles', or as many times less.
+MAX_SIZE_RATIO = 4.0
+MAX_RELATIVE_ERROR = 0.2  # as a share of the handles' spread
+MIN_UPRIGHT_COSINE = 0.5
 
 
-def doubts(skeleton: Skeleton, poses: Array, targets: Array, times: Array) -> tuple[str, ...]:
-    misfit = _misfit(skeleton, poses, targets)
-    return misfit + _held_root(skeleton, poses) + _too_fast(skeleton, poses, times)
+def check_solution(skeleton: Skeleton, poses: Array, targets: Array, times: Array) -> None:
+    """Refuse markers of quite another size than the skeleton, and warn of what looks wrong."""
+    _check_fit(skeleton, poses, targets)
+    _check_root_limits(skeleton, poses)
+    _check_speeds(skeleton, poses, times)
 
 
-def _held_root(skeleton: Skeleton, poses: Array) -> tuple[str, ...]:
-    """Many OpenSim models clamp their heading to ±90°, so their subject cannot turn round."""
-    is_held = skeleton.chain.floating & ((poses == skeleton.lower) | (poses == skeleton.upper)).any(
-        axis=0
-    )
-    held = [
-        name for name in np.compress(is_held, skeleton.dof_names) if name in skeleton.coordinates
-    ]
-    advice = "Widen its range in the model, or give --no-limits."
-    return (
-        (f"The whole body is held back by the limit of {listing(held)}. {advice}",) if held else ()
-    )
-
-
-def _misfit(skeleton: Skeleton, poses: Array, targets: Array) -> tuple[str, ...]:
+def _check_fit(skeleton: Skeleton, poses: Array, targets: Array) -> None:
     counts = np.sum(~np.isnan(targets[..., 0]), axis=1)
     frame = int(np.argmax(counts))
     if counts[frame] < 3:
-        return ()
+        return
     seen = ~np.isnan(targets[frame, :, 0])
-    marker_size = _spread(targets[frame, seen])
-    handles = skeleton.handle_positions(poses[frame])[seen]
-    handle_size = _spread(handles)
-    if handle_size > 0 and not 1 / WRONG_SIZE < marker_size / handle_size < WRONG_SIZE:
-        ratio = marker_size / handle_size
-        return (f"The markers are {ratio:.3g} times the skeleton's size; check --units.",)
-    if (
-        counts[frame] > 3
-        and skeleton.chain.floating.any()
-        and _most_upright(skeleton, poses) < UPRIGHT
-    ):
-        return ("The body is never upright. If the subject was, set the file's axis with --up.",)
-    error = np.sqrt(np.mean(np.sum((handles - targets[frame, seen]) ** 2, axis=1)))
-    if error > FAR_OFF * handle_size > 0:
-        return (
-            f"In frame {frame} the markers are {1000 * error:.0f} mm (RMS) from their handles. "
-            "Check their labels, and that the model is scaled to the subject.",
+    markers, handles = targets[frame, seen], skeleton.handle_positions(poses[frame])[seen]
+    size = _spread(handles)
+    if size > 0 and not 1 / MAX_SIZE_RATIO < (ratio := _spread(markers) / size) < MAX_SIZE_RATIO:
+        raise MarkerSetError(
+            f"The markers are {ratio:.3g} times the skeleton's size. Correct the file's units, or "
+            "give them with --units."
         )
-    return ()
+    error = np.sqrt(np.mean(np.sum((handles - markers) ** 2, axis=1)))
+    can_tilt = counts[frame] > 3 and skeleton.chain.floating.any()
+    if can_tilt and _most_upright(skeleton, poses) < MIN_UPRIGHT_COSINE:
+        warn("The body is never upright. If the subject was, set the file's axis with --up.")
+    elif error > MAX_RELATIVE_ERROR * size > 0:
+        warn(
+            f"In frame {frame} the markers are {1000 * error:.0f} mm (RMS) from their handles. "
+            "Check their labels, and that the model is scaled to the subject."
+        )
 
 
-def _too_fast(skeleton: Skeleton, poses: Array, times: Array) -> tuple[str, ...]:
-    limits = {
-        n: each.top_speed for n, each in skeleton.coordinates.items() if each.top_speed < np.inf
-    }
-    values = skeleton.coordinate_values(poses) if limits else {}
-    fast = [
-        n for n, top in limits.items() if (np.abs(np.diff(values[n])) > top * np.diff(times)).any()
-    ]
-    return (
-        (f"Faster than the robot's velocity limit: {listing(fast)}. Try --smooth.",) if fast else ()
-    )
+def _check_root_limits(skeleton: Skeleton, poses: Array) -> None:
+    """Name a limit on the root. Many OpenSim models clamp their heading to ±90°."""
+    is_on_limit = ((poses == skeleton.lower) | (poses == skeleton.upper)).any(axis=0)
+    names = np.compress(skeleton.chain.floating & is_on_limit, skeleton.dof_names)
+    if held := [name for name in names if name in skeleton.coordinates]:
+        warn(
+            f"The whole body is held back by the limit of {listing(held)}. "
+            "Widen its range in the model, or give --no-limits."
+        )
+
+
+def _check_speeds(skeleton: Skeleton, poses: Array, times: Array) -> None:
+    limits = {n: c.top_speed for n, c in skeleton.coordinates.items() if c.top_speed < np.inf}
+    values, steps = skeleton.coordinate_values(poses) if limits else {}, np.diff(times)
+    if fast := [n for n, top in limits.items() if (np.abs(np.diff(values[n])) > top * steps).any()]:
+        warn(f"Faster than the robot's velocity limit: {listing(fast)}. Try --smooth.")
 
 
 def _spread(points: Array) -> float:

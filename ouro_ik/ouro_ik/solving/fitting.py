@@ -12,7 +12,8 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.arrays import Array
-from ouro_ik.errors import IKError
+from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_ik.model.kinematics import QUATERNION, SLIDE
 from ouro_ik.model.markers import Markers
 from ouro_ik.model.skeleton import Skeleton
@@ -22,9 +23,9 @@ from ouro_ik.solving.problem import Anchor, Problem
 from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.tracking import Progress, track
 
-MOST_FRAMES = 150
-MOST_ROUNDS = 30
-SETTLED = 1e-3  # share of the cost gained in a round
+MAX_FRAMES = 150
+MAX_ROUNDS = 30
+TOLERANCE = 1e-3  # share of the cost gained in a round
 # A trial cannot tell some changes apart, such as a longer shin from a lower foot marker. These
 # weights, per frame and against a marker's 1, settle such ties in favour of the given skeleton.
 LENGTH_PRIOR = 3e-3
@@ -45,7 +46,7 @@ def fit(
     anchor: float | None = None,
     progress: Progress | None = None,
 ) -> Skeleton:
-    """The skeleton with the bone lengths and handle offsets that suit these markers best.
+    """Return the skeleton with the bone lengths and handle offsets that suit these markers best.
 
     Lengths stay within their declared limits, and one shared by two bones stays shared. Fixed
     markers stay. The result's `notes` say how far the fit has moved the joint angles.
@@ -60,7 +61,7 @@ def fit(
         progress: Called with the rounds done and the most there can be.
     """
     if skeleton.retargeting:
-        raise IKError("A robot cannot be fitted. Move its handles in the mapping file instead.")
+        raise OuroError("A robot cannot be fitted. Move its handles in the mapping file instead.")
     settings = settings or Settings()
     settings = Settings(
         limits=settings.limits, weights=settings.weights, coordinates=settings.coordinates
@@ -68,30 +69,31 @@ def fit(
     if anchor is None:
         anchor = CALIBRATED_ANCHOR if skeleton.source else ANCHOR
     if not 0 <= anchor <= 1e6:
-        raise IKError(f"The anchor is {anchor}; give 0 to 1e6.")
+        raise OuroError(f"The anchor is {anchor}; give 0 to 1e6.")
     points = match(skeleton, markers, matching or Matching()).positions
     problem = Problem(skeleton, settings)
     targets = problem.targets(points, markers.times)
     states, _ = track(problem, targets, problem.space.to_state(skeleton.initial_pose))
     seen = np.flatnonzero(~np.isnan(points[..., 0]).all(axis=1))
-    chosen = seen[:: -(-len(seen) // MOST_FRAMES)]
+    chosen = seen[:: -(-len(seen) // MAX_FRAMES)]
     firmness = anchor * float(problem.weights[problem.weights > 0].mean())
     frames = _Frames(settings, targets[chosen], states[chosen], firmness)
 
     shapes = _Shapes(skeleton)
     best = _Candidate(shapes, shapes.given, frames, frames.unfitted)
-    for done in range(1, MOST_ROUNDS + 1):
+    for done in range(1, MAX_ROUNDS + 1):
         before, step = best, best.step()
         trials = (before.moved(step * share) for share in (1.0, 0.5, 0.25, 0.1))
         best = next((trial for trial in trials if trial.cost < before.cost), before)
         if progress:
-            progress(done, MOST_ROUNDS)
-        if best.cost >= before.cost * (1 - SETTLED):
+            progress(done, MAX_ROUNDS)
+        if best.cost >= before.cost * (1 - TOLERANCE):
             break
     shape = np.where(best.shape == shapes.given, best.shape, best.shape.round(6))
     fitted = shapes.apply(skeleton, np.clip(shape, shapes.lower, shapes.upper))
     kept = (note for note in skeleton.notes if not note.startswith(_MOVED))
-    return replace(fitted, notes=(*kept, _shift_note(fitted, frames)))
+    warn(shift := _shift_note(fitted, frames))
+    return replace(fitted, notes=(*kept, shift))
 
 
 class _Frames(NamedTuple):
@@ -121,7 +123,7 @@ def _shift_note(fitted: Skeleton, frames: _Frames) -> str:
 
 
 class _Shapes:
-    """A shape is one vector: the bone lengths, then every handle's offset."""
+    """The shapes of one skeleton. Each is a vector of its bone lengths and then its offsets."""
 
     def __init__(self, skeleton: Skeleton) -> None:
         self.skeleton = skeleton
@@ -174,7 +176,7 @@ class _Candidate:
         return _Candidate(self._shapes, shape, self._frames, self._states)
 
     def step(self) -> Array:
-        """The Gauss–Newton step in shape, holding each length that presses on its limit."""
+        """Return the Gauss–Newton step in shape, holding each length that presses on its limit."""
         hessian, gradient = self._normal_equations()
         shapes = self._shapes
         free = np.where(gradient > 0, self.shape > shapes.lower, self.shape < shapes.upper)
@@ -209,7 +211,7 @@ class _Candidate:
         return hessian, gradient
 
     def _shape_derivatives(self, model: Skeleton, positions: Array) -> tuple[Array, Array]:
-        """Positions are linear in the shape, so a difference of one metre is the exact slope."""
+        """Differentiate the positions by the shape. They are linear in it, so any step is exact."""
         by_length = np.empty((len(positions), positions[0].size, len(self._shapes.lengths)))
         for i, metre in enumerate(np.eye(len(self._shapes.lengths), len(self.shape))):
             longer = self._shapes.apply(model, self.shape + metre).handle_positions(self._states)

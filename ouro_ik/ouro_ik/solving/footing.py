@@ -29,7 +29,7 @@ class Planted(NamedTuple):
 
 
 def floor_and_belt(feet: list[Array], seen: Flags, times: Array) -> tuple[float, Array]:
-    """The height that the feet stand on, and the velocity of a treadmill's belt there, or zero.
+    """Return the floor's height, and the velocity of a treadmill's belt, which may be zero.
 
     `seen` is (frames, feet): a foot that no marker shows says nothing of the floor.
     """
@@ -61,7 +61,7 @@ def plant(corners: Array, seen: Flags, times: Array) -> Planted:
         return Planted(_lifted(corners, 0.0), stance)
 
     pitch = np.arcsin(np.clip((edges[:, 1, 2] - edges[:, 0, 2]) / length, -1, 1))
-    if (is_flat := is_still.all(axis=1)).any():  # markers never sit just where their handles do
+    if (is_flat := is_still.all(axis=1)).any():  # Markers never sit just where their handles do.
         pitch -= np.clip(np.median(pitch[is_flat]), -3 * FLAT, 3 * FLAT)
     pitch = np.sign(pitch) * np.clip(2 * (np.abs(pitch) - FLAT), 0.0, np.abs(pitch))
     ends = [(before.stop + after.start + 1) // 2 for before, after in pairwise(stances)]
@@ -80,7 +80,7 @@ def plant(corners: Array, seen: Flags, times: Array) -> Planted:
 
 
 def slip(corners: Array, stance: Flags) -> float:
-    """The furthest that any corner moves while it is down in one stance, in metres."""
+    """Return the furthest that any corner moves while it is down in one stance, in metres."""
     is_down = stance[:, None] & (corners[..., 2] < corners[..., 2].min(axis=1)[:, None] + 1e-3)
     spans = [
         np.linalg.norm(np.ptp(corners[run, corner, :2], axis=0))
@@ -91,7 +91,7 @@ def slip(corners: Array, stance: Flags) -> float:
 
 
 def _on_footprint(stood: Array, stood_pitch: Array, pitch: Array) -> Array:
-    """The sole at each `pitch`, on the footprint that is nearest to where it `stood`."""
+    """Return the sole at each `pitch`, on the footprint that is nearest to where it `stood`."""
     length, across = _sole_length(stood), (stood[:, 0] - stood[:, 1]).mean(axis=0)
     half_width = np.linalg.norm(stood[0, 0] - stood[0, 1]) / 2
     left = np.append(across[:2], 0.0) / max(np.linalg.norm(across[:2]), 1e-12)
@@ -113,7 +113,7 @@ def _lifted(corners: Array, least: Array | float) -> Array:
 
 
 def _edges(corners: Array) -> Array:
-    """The middles of the heel's edge and the toe's, (frames, 2, 3)."""
+    """Return the middles of the heel's edge and the toe's, (frames, 2, 3)."""
     return np.asarray(corners.reshape(-1, 2, 2, 3).mean(axis=2))
 
 
@@ -122,7 +122,7 @@ def _sole_length(corners: Array) -> float:
 
 
 def _velocities(points: Array, times: Array) -> Array:
-    """Along the floor."""
+    """Return the velocities along the floor."""
     frames = np.arange(len(times))
     before = np.minimum(np.searchsorted(times, times - SPEED_SECONDS / 2), frames - 1).clip(0)
     after = np.minimum(np.searchsorted(times, times + SPEED_SECONDS / 2), frames[-1])
@@ -137,7 +137,7 @@ def _seconds_from(some: Array, times: Array) -> Array:
 
 
 def _runs(is_on: Flags, times: Array) -> list[slice]:
-    """With brief gaps closed and brief runs dropped, unless the trial itself cuts them short."""
+    """List the runs, with brief gaps closed and brief runs dropped unless the trial cuts them."""
     runs: list[slice] = []
     for run in true_runs(is_on):
         if runs and times[run.start] - times[runs[-1].stop - 1] < BRIEF_SECONDS:

@@ -10,9 +10,10 @@ from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal, new_scratch
 from ouro_ik.solving.problem import COARSE, Minimum, Problem
 
-DRAWN_ANGLES = 24  # in one try: several starts for a small limb
-MOST_STARTS = 4
-HOPELESS = 0.3  # share of the cost that a limb may add, and the rest of the body still make up
+DRAWN_ANGLES = 24  # One try draws this many angles, so a small limb gets several starts.
+MAX_STARTS = 4
+# The rest of the body may still make up for a limb that adds this share of the cost.
+MAX_COST_RISE = 0.3
 
 
 class Limb:
@@ -32,7 +33,7 @@ class Limb:
         )
         self._dofs, column_dof = np.unique(tree.column_dof[columns], return_inverse=True)
 
-        rows = np.arange(first - 1, joints.stop)  # the first stands in for the world
+        rows = np.arange(first - 1, joints.stop)  # The first stands in for the world.
         self._tree = Tree(
             kind=tree.kind[rows],
             parent=np.maximum(tree.parent[rows] - rows[0], 0),
@@ -55,14 +56,14 @@ class Limb:
         quaternions = np.flatnonzero((self._dofs[:, None] == bounds.quaternions).any(axis=1))
         self._bounds = Bounds(bounds.lower[self._dofs], bounds.upper[self._dofs], quaternions)
         self._work = new_scratch(self._tree, count)
-        self._inside = nodes[chain.dof_node[self._dofs]]  # others drive a joint from outside
+        self._inside = nodes[chain.dof_node[self._dofs]]  # Others drive a joint from outside.
         self._turns = chain.dof_kind[self._dofs] != SLIDE
         self._least, self._most = problem.space.restart_range[:, self._dofs]
 
     def restarted(
         self, best: Minimum, targets: Array, frames: Array, observed: Flags, random: Generator
     ) -> Array | None:
-        """The best other minimum that a few random starts reach, if it is promising.
+        """Return the best other minimum that a few random starts reach, if it is promising.
 
         The rest of the body stays where its joints' `frames` have it, and so do the limb's degrees
         of freedom that no marker has `observed`.
@@ -70,7 +71,7 @@ class Limb:
         moving, pose = observed[self._dofs] & self._inside, best.state[self._dofs]
         if not (count := int(np.count_nonzero(moving))):
             return None
-        shares = random.random((1 + min(-(-DRAWN_ANGLES // count), MOST_STARTS), len(pose)))
+        shares = random.random((1 + min(-(-DRAWN_ANGLES // count), MAX_STARTS), len(pose)))
         poses = np.where(
             moving & self._turns, self._least + shares * (self._most - self._least), pose
         )
@@ -80,7 +81,7 @@ class Limb:
         bounds = self._bounds.holding(pose, ~moving)
         MINIMISERS["lm"](self._tree, self._goal, bounds, self._work, batch)
         rises = enumerate(((batch.costs - batch.costs[0]) / best.cost).tolist())
-        others = [(rise, i) for i, rise in rises if abs(rise) > 2 * COARSE and rise < HOPELESS]
+        others = [(rise, i) for i, rise in rises if abs(rise) > 2 * COARSE and rise < MAX_COST_RISE]
         if not others:
             return None
         state = best.state.copy()

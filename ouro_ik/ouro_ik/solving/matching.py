@@ -22,7 +22,7 @@ _WITHOUT_HANDLES = {
 
 @dataclass(frozen=True)
 class Matching:
-    """How markers become targets.
+    """The rules by which markers become targets.
 
     Attributes:
         up: The file's vertical axis: x, y, z, -x, -y or -z. Left out, it is z for a `.skel`, and
@@ -48,7 +48,10 @@ class Targets:
 def match(
     skeleton: Skeleton, markers: Markers, matching: Matching, idle: Collection[str] = ()
 ) -> Targets:
-    """No note is made of an `idle` handle that lacks a marker."""
+    """Pair markers with handles. No note is made of an `idle` handle that lacks a marker.
+
+    It warns of nothing, since the page tries many pairings that nobody solves.
+    """
     handles = skeleton.handle_names
     if not handles:
         remedy = _WITHOUT_HANDLES[skeleton.source.format if skeleton.source else "skel"]
@@ -113,9 +116,9 @@ def _by_name(
         candidates = [c for c in found if c not in chosen.values()]
         if i in chosen or not candidates:
             continue
-        if spellings[_plain(handle)] > 1:  # handles that differ only in case need the exact one
+        if spellings[_plain(handle)] > 1:  # Handles that differ only in case need the exact one.
             candidates = [c for c in candidates if names[c] == handle]
-        if len(candidates) > 1:  # a label that is repeated, but filled only once, is not ambiguous
+        if len(candidates) > 1:  # A label that is repeated, but filled only once, is not ambiguous.
             candidates = [c for c in candidates if markers.visible[:, c].any()] or candidates[:1]
         if len(candidates) > 1:
             raise _ambiguous(handle, candidates, markers.labels)
@@ -133,7 +136,7 @@ def _by_name(
 
 
 def _names(labels: Sequence[str], subject: str | None) -> dict[int, str]:
-    """Each marker's name without its `subject:` prefix, for the markers of that subject."""
+    """Return each marker's name without its `subject:` prefix, for the markers of that subject."""
     parts = [label.rpartition(":") for label in labels]
     names = {
         column: name.strip()
@@ -147,7 +150,7 @@ def _names(labels: Sequence[str], subject: str | None) -> dict[int, str]:
 
 
 def _without_shared_prefix(names: Mapping[int, str]) -> dict[int, str]:
-    """Some systems join the subject's name with an underscore: `Anna_LKNE`."""
+    """Drop a subject's name that is joined to every label by an underscore, as in `Anna_LKNE`."""
     prefix = next(iter(names.values()))
     while prefix := prefix[: prefix.rfind("_", 0, -1) + 1]:
         if len(names) > 1 and all(name.startswith(prefix) for name in names.values()):
@@ -156,7 +159,7 @@ def _without_shared_prefix(names: Mapping[int, str]) -> dict[int, str]:
 
 
 def _plain(name: str) -> str:
-    """Handles cannot hold the spaces and dots that labels can, so those count as underscores."""
+    """Fold a name's case, and make underscores of the spaces and dots that no handle can hold."""
     return re.sub(r"[\s.\-]", "_", name).casefold()
 
 

@@ -14,7 +14,7 @@ from ouro_ik.solving.kernels.bounds import Bounds
 
 
 class PoseSpace:
-    """A *pose* is the user's; a *state* is the solver's.
+    """The map between a *pose*, which is the user's, and a *state*, which is the solver's.
 
     In a state, free ball joints are quaternions (unless `euler`), and a hinge whose range is a full
     circle has no ends to stick on. Both are put back within the limits on the way out.
@@ -23,7 +23,7 @@ class PoseSpace:
     def __init__(
         self, skeleton: Skeleton, limits: bool, euler: bool, tasked: Collection[str] = ()
     ) -> None:
-        """A `tasked` angle is pulled to a value, so for it a full turn is not nothing."""
+        """Choose the states. A `tasked` angle is pulled to a value, so its full turns count."""
         names, chain = np.array(skeleton.dof_names, dtype=object), skeleton.chain
         exact = {*tasked, *names[chain.dof_drives]}
         ranged = {
@@ -51,13 +51,13 @@ class PoseSpace:
         lower, upper = np.clip(self._usual, lower, upper)
         width = np.minimum(TURN, upper - lower)
         least = np.clip(-np.pi, lower, upper - width)
-        self.restart_range = np.array([least, least + width])  # one turn at most
+        self.restart_range = np.array([least, least + width])  # It spans one turn at most.
 
     def to_state(self, pose: Array) -> Array:
         return self.normalised(self._balls.to_solved(pose) if self._balls else pose.copy())
 
     def to_poses(self, states: Array, start: Array) -> Array:
-        """Poses, one a row, within the limits and as near to the one before as those allow."""
+        """Return a pose for each state, as near to the one before as the limits allow."""
         poses = self._balls.to_written(states, start) if self._balls else states.copy()
         circles = self._circles
         angles = np.unwrap(np.vstack([start[circles], poses[:, circles]]), axis=0)[1:]
@@ -72,7 +72,7 @@ class PoseSpace:
         return state
 
     def nearest(self, state: Array, reference: Array) -> Array:
-        """The same posture as `state`, in the numbers nearest to `reference`."""
+        """Return the same posture as `state`, in the numbers nearest to `reference`."""
         near = state.copy()
         circles, free = self._model_circles, self._free_quaternions
         near[circles] = reference[circles] + rotations.wrap(state[circles] - reference[circles])
@@ -80,19 +80,19 @@ class PoseSpace:
         return near
 
     def continuous(self, states: Array, start: Array) -> Array:
-        """`nearest`, along a whole track."""
+        """Apply `nearest` along a whole track."""
         track = states.copy()
         circles, free = self._model_circles, self._free_quaternions
         track[:, circles] = np.unwrap(np.vstack([start[circles], states[:, circles]]), axis=0)[1:]
         track[:, free] = rotations.same_side(states[:, free], start[free])
         return track
 
-    def strangeness(self, state: Array) -> float:
-        """How far a coordinate is outside a range that is declared but not enforced."""
+    def range_excess(self, state: Array) -> float:
+        """Return how far a coordinate is outside a range that is declared but not enforced."""
         return float(np.abs(state - np.clip(state, *self._usual)).max(initial=0.0))
 
     def radians_per_unit(self) -> Array:
-        """A quaternion moves half as far as the joint turns."""
+        """Return each number's turn per unit. A quaternion moves half as far as its joint turns."""
         scale = np.ones(len(self.bounds.lower))
         scale[self._quaternions] = 2.0
         return scale

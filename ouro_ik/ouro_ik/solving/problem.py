@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import OuroError
 from ouro_common.wording import listing
-from ouro_ik.errors import IKError
 from ouro_ik.model.skeleton import Handle, Node, Parameter, Skeleton
 from ouro_ik.model.transforms import Coupled, Translate
 from ouro_ik.solving.kernels import cost
@@ -18,11 +18,11 @@ from ouro_ik.solving.kernels.cost import Goal
 from ouro_ik.solving.pose_space import PoseSpace
 from ouro_ik.solving.settings import CoordinateTask, Method, Settings
 
-FINE = 1e-6  # a step that gains less than this share of the cost is the last
+FINE = 1e-6  # A step that gains less than this share of the cost is the last.
 COARSE = 1e-3
 
-_NUDGE = 1e-6
-_MOST_RELINEARISATIONS = 50
+_DIFFERENCE_STEP = 1e-6
+_MAX_RELINEARISATIONS = 50
 
 
 class Minimum(NamedTuple):
@@ -38,7 +38,7 @@ class Anchor(NamedTuple):
 
 
 class Problem:
-    """One skeleton under one `Settings`. Not for use by two threads at once.
+    """The cost of one skeleton under one `Settings`. Two threads must not use it at once.
 
     A frame's *targets* are a point for each handle, and then a row for each coordinate task.
     """
@@ -61,34 +61,34 @@ class Problem:
         self._no_rows = np.zeros((0, len(self._rest_state))), np.zeros(0)
 
     def targets(self, points: Array, times: Array | None = None) -> Array:
-        """The targets of one frame's points, or of a trial's."""
+        """Return the targets of one frame's points, or of a trial's."""
         rows = np.zeros((*points.shape[:-2], len(self._tasks), 3))
         for row, (name, task) in enumerate(self._tasks.items()):
             if callable(task.value) and times is None:
-                raise IKError(f"The task on {name} follows time, so it needs a whole trial.")
+                raise OuroError(f"The task on {name} follows time, so it needs a whole trial.")
             initial = self.space.model.parameters[name.partition("#")[0]].value
             value = task.value(np.asarray(times)) if callable(task.value) else task.value
             rows[..., row, 0] = initial if value is None else value
             if not np.isfinite(rows[..., row, 0]).all():
-                raise IKError(f"The task on {name} must give a finite value in every frame.")
+                raise OuroError(f"The task on {name} must give a finite value in every frame.")
         return np.concatenate([points, rows], axis=-2) if self._tasks else points
 
     def visible(self, targets: Array) -> Flags:
-        """The handles that have both a marker and some weight."""
+        """Return the handles that have both a marker and some weight."""
         return np.asarray(~np.isnan(targets[..., : len(self.weights), 0]) & (self.weights > 0))
 
     def task_stiffness(self, seen: Flags) -> Array:
-        """How hard the tasks pull on each number of a state, while these handles are seen."""
+        """Return how hard the tasks pull on each number of a state while these handles are seen."""
         weights = self._weights[len(self.weights) :] * (self.weights @ seen)
         return np.bincount(self._tasked, weights, len(self._metric)).astype(float)
 
     def squared_distances(self, states: Array, targets: Array) -> Array:
-        """(frames, handles), with zero where a handle is not `visible`."""
+        """Return them as (frames, handles), with zero where a handle is not `visible`."""
         errors = self.space.model.chain.handle_tracks(states) - targets[:, : len(self.weights)]
         return np.where(self.visible(targets), np.einsum("fhi,fhi->fh", errors, errors), 0.0)
 
     def follow(self, start: Array, targets: Array, resumes: bool = False) -> tuple[Array, Array]:
-        """The states and costs of a run of frames, each downhill from the one before.
+        """Return the states and costs of a run of frames, each downhill from the one before.
 
         `resumes` says that `start` is where the last descent ended, which saves a step.
         """
@@ -110,7 +110,7 @@ class Problem:
         anchor: Anchor | None = None,
         moving: Flags | None = None,
     ) -> Minimum:
-        """The minimum downhill from `start`, moving all degrees of freedom or only some."""
+        """Return the minimum downhill from `start`, moving all degrees of freedom or only some."""
         stiffness, centre = self._rest, self._rest_state
         if self._has_rest:
             centre = self.space.nearest(centre, start)
@@ -135,7 +135,7 @@ class Problem:
     def _minimise_with_objective(
         self, goal: Goal, bounds: Bounds, state: Array, tolerance: float
     ) -> Minimum:
-        """Python cannot be called from the kernels, so they get a linear model of the objective.
+        """Minimise with a linear model of the objective, since the kernels cannot call Python.
 
         A spring to where the model was made stiffens for as long as the true cost fails to fall.
         """
@@ -143,7 +143,7 @@ class Problem:
         best = Minimum(state, self._true_cost(goal, state))
         rows, offsets = self._linearise(state)
         spring = 0.0
-        for _ in range(_MOST_RELINEARISATIONS):
+        for _ in range(_MAX_RELINEARISATIONS):
             stiffness = goal.stiffness + spring
             share = spring / np.maximum(stiffness, 1e-300)
             centre = goal.centre + share * (best.state - goal.centre)
@@ -164,20 +164,24 @@ class Problem:
         return cost.evaluate(self._tree, goal, state, self._work) + math.fsum(extra**2)
 
     def _linearise(self, state: Array) -> tuple[Array, Array]:
-        """Forward differences; backward ones where the pose is at its upper limit."""
-        nudges = np.where(state + _NUDGE > self.space.bounds.upper, -_NUDGE, _NUDGE)
-        states = self.space.normalised(np.vstack([state, state + np.diag(nudges)]))
+        """Differentiate the objective by forward steps, or backward ones at an upper limit."""
+        steps = np.where(
+            state + _DIFFERENCE_STEP > self.space.bounds.upper, -_DIFFERENCE_STEP, _DIFFERENCE_STEP
+        )
+        states = self.space.normalised(np.vstack([state, state + np.diag(steps)]))
         poses = self.space.to_poses(states, self._initial_pose)
         here, *near = (self._residuals(pose) for pose in poses)
         if any(len(residuals) != len(here) for residuals in near):
-            raise IKError("The objective must return the same count of numbers for every pose.")
-        rows = np.ascontiguousarray((np.reshape(near, (len(state), len(here))) - here).T / nudges)
+            raise OuroError("The objective must return the same count of numbers for every pose.")
+        rows = np.ascontiguousarray((np.reshape(near, (len(state), len(here))) - here).T / steps)
         return rows, rows @ state - here
 
     def _residuals(self, pose: Array) -> Array:
         residuals = np.ravel(np.array(self._objective(pose) if self._objective else (), float))
         if not np.isfinite(residuals).all():
-            raise IKError("The objective returned NaN or infinity; it must return finite numbers.")
+            raise OuroError(
+                "The objective returned NaN or infinity; it must return finite numbers."
+            )
         return residuals
 
 
@@ -186,19 +190,21 @@ def load_kernels(method: Method) -> None:
     """Compile them, or read them from disk, so that a timed solve need not."""
     slider = Node("slider", -1, (Translate(("x", 0.0, 0.0)),))
     skeleton = Skeleton({"x": Parameter(0.0, -1.0, 1.0)}, (slider,), (Handle("a", (0, 0, 0), 0),))
-    for settings in (Settings(method=method), Settings()):  # limbs are always restarted by "lm"
+    for settings in (Settings(method=method), Settings()):  # Limbs are always restarted by "lm".
         Problem(skeleton, settings).descend(np.zeros(1), skeleton.handle_positions([0.5]))
 
 
 def _tasks(skeleton: Skeleton, settings: Settings) -> dict[str, CoordinateTask]:
-    """Those that can move anything: a locked coordinate cannot, nor a weight of zero."""
+    """Return the tasks that can move anything: not one on a locked coordinate, nor of no weight."""
     tasks = {name: task for name, task in (settings.coordinates or {}).items() if task.weight}
     for name in tasks:
         coordinate = skeleton.coordinates.get(name)
         if coordinate and isinstance(coordinate.amount, Coupled):
             source = coordinate.amount.unwound()[0]
-            raise IKError(f"{name} follows {source}, so it can take no task. Put that on {source}.")
+            raise OuroError(
+                f"{name} follows {source}, so it can take no task. Put that on {source}."
+            )
         if not coordinate and name not in skeleton.dof_names:
             known = listing(skeleton.coordinates or skeleton.dof_names)
-            raise IKError(f"No coordinate is named {name!r}. Choose from {known}.")
+            raise OuroError(f"No coordinate is named {name!r}. Choose from {known}.")
     return {name: task for name, task in tasks.items() if name in skeleton.dof_names}

@@ -1,4 +1,9 @@
-"""Escape local minima: place the body as a whole, then restart each limb from random angles."""
+"""Escape local minima: place the body as a whole, then restart each limb from random angles.
+
+The body first moves as one rigid piece, which settles its heading. Each limb is then cut out of the
+skeleton and restarted, until a long run of tries finds nothing better. No search guarantees the
+best pose.
+"""
 
 from functools import cache
 
@@ -9,17 +14,17 @@ from ouro_ik.model.kinematics import SLIDE
 from ouro_ik.solving.limbs import Limb
 from ouro_ik.solving.problem import COARSE, Anchor, Minimum, Problem
 
-WORTHWHILE = 1e-3  # share of the cost that another minimum must save
-EXACT = 1e-14  # cost per unit weight that counts as none: a tenth of a micrometre
-FEWEST_TRIES = 16
-FAR_SHARE = 0.125  # of a limb's markers; fewer do not suggest that it is the wrong way round
+MIN_GAIN = 1e-3  # share of the cost that another minimum must save
+EXACT = 1e-14  # This cost per unit weight, a tenth of a micrometre, counts as none.
+MIN_TRIES = 16
+FAR_SHARE = 0.125  # Unless more of a limb's markers are far off, it is not the wrong way round.
 TRIES_IF_FAR = 2  # for each joint between a far marker and the root
-MOST_TRIES_IF_FAR = 32
-STRANGE = 0.2  # rad further outside a coordinate's declared range that a restart may end
+MAX_TRIES_IF_FAR = 32
+MAX_RANGE_EXCESS = 0.2  # rad further outside a coordinate's declared range that a restart may end
 
 
 class Search:
-    """Seeded, so the same input always gives the same poses."""
+    """A random search that is seeded, so the same input always gives the same poses."""
 
     def __init__(self, problem: Problem) -> None:
         self._problem = problem
@@ -35,10 +40,10 @@ class Search:
         dof_node = model.chain.dof_node
         carriers = np.array([handle.node for handle in model.handles], dtype=np.int64)
         turning = np.unique(dof_node[model.chain.dof_kind != SLIDE])
-        self._limbs = below[np.ix_(turning, dof_node)]  # each node's joints, and all beyond it
+        self._limbs = below[np.ix_(turning, dof_node)]  # A limb is a node and all beyond it.
         self._cut_out = cache(lambda limb: Limb(problem, below[turning[limb]]))
         self._limb_carries = below[np.ix_(turning, carriers)]
-        self._limb_carries[self._limbs @ self._floating] = False  # the whole body is no limb
+        self._limb_carries[self._limbs @ self._floating] = False  # The whole body is no limb.
         self._carries = below[dof_node][:, carriers]
 
     def from_scratch(self, start: Array, targets: Array) -> Minimum:
@@ -48,13 +53,13 @@ class Search:
 
     def thoroughly(self, best: Minimum, targets: Array) -> Minimum:
         """Go round the limbs until a long run of tries finds nothing better."""
-        patience = max(FEWEST_TRIES, len(self._limbs))
+        patience = max(MIN_TRIES, len(self._limbs))
         while (better := self.briefly(best, targets, patience)) is not best:
             best = better
         return best
 
     def briefly(self, best: Minimum, targets: Array, tries: int) -> Minimum:
-        """The first better minimum within so many tries of one limb after another, or `best`."""
+        """Return the first better minimum that so many tries of one limb each find, or `best`."""
         if len(self._limbs) == 0:
             return best
         turns = range(self._turn + 1, self._turn + 1 + tries)
@@ -65,7 +70,7 @@ class Search:
         """Restart the limbs that carry these handles, until that finds nothing better."""
         far, carried = self._limb_carries[:, handles].sum(axis=1), self._limb_carries.sum(axis=1)
         limbs = np.tile(np.flatnonzero(far > FAR_SHARE * carried), TRIES_IF_FAR)
-        while (better := self._first_better(best, targets, limbs[:MOST_TRIES_IF_FAR])) is not best:
+        while (better := self._first_better(best, targets, limbs[:MAX_TRIES_IF_FAR])) is not best:
             best = better
         return best
 
@@ -82,13 +87,13 @@ class Search:
 
     def _if_better(self, best: Minimum, targets: Array, state: Array) -> Minimum:
         descend, space = self._problem.descend, self._problem.space
-        bar = best.cost * (1 - WORTHWHILE) - self._exact / 2
+        bar = best.cost * (1 - MIN_GAIN) - self._exact / 2
         other = descend(state, targets, COARSE)
         if not other.cost < bar:
             return best
         # Joints that no marker determines go back to their angles from before the restart.
-        home = Anchor(space.nearest(best.state, other.state), WORTHWHILE * best.cost)
+        home = Anchor(space.nearest(best.state, other.state), MIN_GAIN * best.cost)
         other = descend(descend(other.state, targets, anchor=home).state, targets)
-        strangeness = space.strangeness(space.nearest(other.state, best.state))
-        is_plausible = strangeness <= space.strangeness(best.state) + STRANGE
+        range_excess = space.range_excess(space.nearest(other.state, best.state))
+        is_plausible = range_excess <= space.range_excess(best.state) + MAX_RANGE_EXCESS
         return other if other.cost < bar and is_plausible else best

@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array
+from ouro_common.errors import OuroError
 from ouro_common.wording import listing
-from ouro_ik.errors import IKError
 from ouro_ik.model.skeleton import Skeleton
 
 Method = Literal["lm", "gradient"]
 
 _METHODS = get_args(Method)
-_HEAVIEST = 1e12
+_MAX_WEIGHT = 1e12
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class CoordinateTask:
 
 @dataclass(frozen=True, kw_only=True)
 class Settings:
-    """What to minimise, and how.
+    """The cost to minimise, and the method.
 
     The cost of a frame is Σ weight · distance² over the visible markers, in m², plus the terms
     `rest`, `smooth` and `objective`.
@@ -64,15 +64,15 @@ class Settings:
 
     def __post_init__(self) -> None:
         if self.method not in _METHODS:
-            raise IKError(f"No method is named {self.method!r}. Choose from {listing(_METHODS)}.")
+            raise OuroError(f"No method is named {self.method!r}. Choose from {listing(_METHODS)}.")
         weights = [("rest", self.rest), ("smooth", self.smooth), *(self.weights or {}).items()]
         weights += [(name, task.weight) for name, task in (self.coordinates or {}).items()]
         for name, weight in weights:
-            if not 0 <= weight <= _HEAVIEST:
-                raise IKError(f"The weight of {name} is {weight}; give 0 to {_HEAVIEST:g}.")
+            if not 0 <= weight <= _MAX_WEIGHT:
+                raise OuroError(f"The weight of {name} is {weight}; give 0 to {_MAX_WEIGHT:g}.")
 
     def handle_weights(self, skeleton: Skeleton) -> Array:
-        """Each handle's weight.
+        """Return each handle's weight.
 
         Args:
             skeleton: The body whose handles `weights` names.
@@ -85,8 +85,8 @@ class Settings:
                 continue
             matches = [fnmatchcase(name.lower(), pattern.lower()) for name in names]
             if not any(matches):
-                raise IKError(f"No handle matches {pattern!r}. Choose from {listing(names)}.")
+                raise OuroError(f"No handle matches {pattern!r}. Choose from {listing(names)}.")
             weights[matches] = weight
         if not weights.any():
-            raise IKError("No handle has any weight, so there is nothing to follow.")
+            raise OuroError("No handle has any weight, so there is nothing to follow.")
         return weights

@@ -45,17 +45,17 @@ class Solution:
 
     @cached_property
     def positions(self) -> Array:
-        """Where the handles are, (frames, handles, 3)."""
+        """The handles' positions, (frames, handles, 3)."""
         return self.skeleton.handle_positions(self.poses)
 
     @cached_property
     def distances(self) -> Array:
-        """From each handle to its marker, (frames, handles); NaN where that is missing."""
+        """The distance from each handle to its marker, (frames, handles), or NaN in a gap."""
         return np.asarray(np.linalg.norm(self.positions - self.targets, axis=2))
 
     @property
     def missing(self) -> int:
-        """How many samples are missing."""
+        """The number of samples that are missing."""
         return int(np.isnan(self.distances).sum())
 
     @property
@@ -84,7 +84,7 @@ class Solution:
         return float(np.nanmax(self.rms))
 
     def fitted_markers(self) -> Markers:
-        """The handles as a trial without gaps, in the axes of the markers that were solved."""
+        """Return the handles as a trial without gaps, in the axes of the solved markers."""
         positions = self.positions @ to_model_axes(self.up, self.skeleton.up)
         return Markers(
             positions, self.skeleton.handle_names, self.rate, self.first_frame, times=self.times

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array, Flags
-from ouro_ik.errors import IKError
-from ouro_ik.model.markers import FARTHEST
+from ouro_common.errors import OuroError
+from ouro_ik.model.markers import MAX_COORDINATE
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.problem import Anchor, Problem
 from ouro_ik.solving.search import Search
@@ -17,7 +17,7 @@ Points = Mapping[str, ArrayLike] | ArrayLike
 
 
 class Solver:
-    """Keeps a pose, and moves it to each new set of targets.
+    """A solver that keeps a pose, and moves it to each new set of targets.
 
     Args:
         skeleton: The body to move.
@@ -41,7 +41,7 @@ class Solver:
         self._state, self._resumes = self._problem.space.to_state(self._pose), False
 
     def find(self, targets: Points) -> Array:
-        """The best pose, however far from the present one. Use it for the first frame.
+        """Return the best pose, however far from the present one. Use it for the first frame.
 
         Args:
             targets: Metres in the skeleton's axes: by handle, or (handles, 3) with NaN for none.
@@ -52,7 +52,7 @@ class Solver:
         return self._descend(points)
 
     def follow(self, targets: Points, *, limbs_only: bool = False) -> Array:
-        """The best pose near the present one.
+        """Return the best pose near the present one.
 
         Args:
             targets: Metres in the skeleton's axes, as for `find`.
@@ -85,7 +85,7 @@ class Solver:
                 points[self._skeleton.handle_index(name)] = _shaped(point, (3,))
         else:
             points[:] = _shaped(targets, points.shape)
-        points[~(np.abs(points) < FARTHEST).all(axis=1)] = np.nan
+        points[~(np.abs(points) < MAX_COORDINATE).all(axis=1)] = np.nan
         return self._problem.targets(points)
 
     def _limbs_carrying(self, points: Array) -> Flags:
@@ -103,5 +103,5 @@ class Solver:
 def _shaped(value: ArrayLike, shape: tuple[int, ...]) -> Array:
     array = np.asarray(value, dtype=float)
     if array.shape != shape:
-        raise IKError(f"The targets must have shape {shape}, not {array.shape}.")
+        raise OuroError(f"The targets must have shape {shape}, not {array.shape}.")
     return array

@@ -1,4 +1,10 @@
-"""Follow targets from frame to frame, and leave the local minima on the way."""
+"""Follow targets from frame to frame, and leave the local minima on the way.
+
+Each frame starts from the one before, and takes its first step with that frame's factors. The
+search runs again where the cost doubles or halves, makes a single try every `FRAMES_PER_TRY`, and
+restarts a limb whose markers stay far off. A better posture is carried through the frames on both
+sides for as long as it is no worse there.
+"""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -6,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_ik.errors import IKError
+from ouro_common.errors import OuroError
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem
 from ouro_ik.solving.search import EXACT, Search
@@ -14,16 +20,17 @@ from ouro_ik.solving.settings import Settings
 
 Progress = Callable[[int, int], None]
 
-BLOCK = 256  # frames that are followed in one go, and then searched for better minima
+BLOCK = 256  # This many frames are followed in one go, and then searched for better minima.
 WINDOW = 32  # frames over which a marker's distance is averaged
 STRIDE = 4  # between the frames that stand for them
-FAR = 2.0  # times the median marker's distance
-FARTHER = 1.5  # times the distance at which its limb was last restarted in vain
-FRAMES_PER_TRY = 64  # between single tries at other minima, where nothing looks wrong
-ALARM = 2.0  # a cost this many times over or under the recent one calls for a new search
-QUIET = 1e-6  # cost per unit weight that raises no alarm: a millimetre
-MOST_FRAMES_BACK = 2000  # keeps the time linear in the trial's length
-MOST_SMOOTHING_SWEEPS = 100
+OUTLIER_RATIO = 2.0  # times the median marker's distance
+# A limb that was restarted in vain is tried again at this many times that distance.
+RETRY_RATIO = 1.5
+FRAMES_PER_TRY = 64  # Where nothing looks wrong, other minima get a single try this often.
+JUMP_RATIO = 2.0  # A cost this many times over or under the recent one calls for a new search.
+NOISE_COST = 1e-6  # This cost per unit weight, a millimetre, calls for no search.
+MAX_FRAMES_BACK = 2000  # This keeps the time linear in the trial's length.
+MAX_SMOOTHING_SWEEPS = 100
 
 
 def find_poses(
@@ -56,10 +63,13 @@ def track(
     progress: Progress | None = None,
     rivals: tuple[Array, Array] | None = None,
 ) -> tuple[Array, Array]:
-    """Each frame's state and cost. No frame ends worse than its state and cost in `rivals`."""
+    """Return each frame's state and cost.
+
+    No frame ends worse than its state and cost in `rivals`.
+    """
     seen = np.flatnonzero(problem.visible(targets).any(axis=1))
     if len(seen) == 0:
-        raise IKError("No marker with any weight is visible in any frame.")
+        raise OuroError("No marker with any weight is visible in any frame.")
     tracker = _Tracker(problem, targets if len(seen) == len(targets) else targets[seen], start)
     for first in range(0, len(seen), BLOCK):
         block = range(first, min(first + BLOCK, len(seen)))
@@ -75,7 +85,7 @@ def track(
 
 
 class _Tracker:
-    """Each frame starts from the one before. A better minimum, once found, is spread both ways."""
+    """A tracker that starts each frame from the last, and spreads a better minimum both ways."""
 
     def __init__(self, problem: Problem, targets: Array, start: Array) -> None:
         self._problem, self._targets, self._search = problem, targets, Search(problem)
@@ -83,9 +93,9 @@ class _Tracker:
         self.states[0], self._recent_cost = self._search.from_scratch(start, targets[0])
         self._followed = 0
         self._exact, self._quiet = (
-            share * float(problem.weights.sum()) for share in (EXACT, QUIET)
+            share * float(problem.weights.sum()) for share in (EXACT, NOISE_COST)
         )
-        self._accepted = np.zeros(len(problem.weights))  # m² that no restart could shorten
+        self._accepted = np.zeros(len(problem.weights))  # No restart could shorten these, in m².
 
     def follow(self, block: range) -> None:
         start, frames = self.states[max(block.start - 1, 0)], slice(block.start, block.stop)
@@ -100,7 +110,7 @@ class _Tracker:
         """Search where the cost jumps, and make a single try now and then."""
         for i in block:
             recent, quiet = self._recent_cost, self._quiet
-            if not recent / ALARM - quiet < self.costs.item(i) < recent * ALARM + quiet:
+            if not recent / JUMP_RATIO - quiet < self.costs.item(i) < recent * JUMP_RATIO + quiet:
                 self._offer(i, self._search.thoroughly(self._at(i), self._targets[i]))
                 recent = self.costs.item(i)
             elif (i + 1) % FRAMES_PER_TRY == 0:
@@ -115,7 +125,9 @@ class _Tracker:
             means = squares.sum(axis=0) / np.maximum(np.count_nonzero(squares, axis=0), 1)
             ranked = sorted(means[means > 0].tolist()) or [0.0]
             typical = ranked[(len(ranked) - 1) // 2]
-            far = means > np.maximum(max(FAR**2 * typical, QUIET), FARTHER**2 * self._accepted)
+            far = means > np.maximum(
+                max(OUTLIER_RATIO**2 * typical, NOISE_COST), RETRY_RATIO**2 * self._accepted
+            )
             if far.any():
                 i = first + STRIDE * int(np.argmax(squares @ far))
                 if not self._offer(i, self._search.near(self._at(i), self._targets[i], far)):
@@ -132,7 +144,7 @@ class _Tracker:
         if not found.cost < self.costs[i]:
             return False
         self.states[i], self.costs[i] = found
-        self._spread(range(i - 1, max(i - MOST_FRAMES_BACK, 0) - 1, -1))
+        self._spread(range(i - 1, max(i - MAX_FRAMES_BACK, 0) - 1, -1))
         self._spread(range(i + 1, self._followed))
         return True
 
@@ -152,7 +164,7 @@ def _smoothed(
 ) -> Array:
     """Pull each frame toward both its neighbours, sweeping to and fro, so that nothing lags."""
     order = list(range(len(states)))
-    for _ in range(MOST_SMOOTHING_SWEEPS if len(states) > 1 else 0):
+    for _ in range(MAX_SMOOTHING_SWEEPS if len(states) > 1 else 0):
         before = states.copy()
         for done, i in enumerate(order, start=1):
             neighbours = [states[n] for n in (i - 1, i + 1) if 0 <= n < len(states)]

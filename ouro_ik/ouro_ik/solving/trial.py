@@ -4,9 +4,10 @@ import time
 
 from numpy.typing import ArrayLike
 
+from ouro_common.messages import collected, warn
 from ouro_ik.model.markers import Markers, file_up
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.solving import advice
+from ouro_ik.solving.advice import check_solution
 from ouro_ik.solving.matching import Matching, match
 from ouro_ik.solving.problem import load_kernels
 from ouro_ik.solving.retargeting import retarget
@@ -24,7 +25,7 @@ def solve(
     start: ArrayLike | None = None,
     progress: Progress | None = None,
 ) -> Solution:
-    """The pose that best fits the markers in every frame.
+    """Return the pose that best fits the markers in every frame.
 
     For a robot with a mapping, the markers are first scaled to it; `targets` holds them so.
 
@@ -42,20 +43,24 @@ def solve(
     start_pose = skeleton.initial_pose if start is None else skeleton.checked_pose(start)
     load_kernels(settings.method)
 
-    began, times = time.perf_counter(), markers.times
-    if skeleton.retargeting:
-        poses, targets = retarget(skeleton, targets, times, settings, start_pose, progress)
-    else:
-        poses = find_poses(skeleton, targets.positions, times, settings, start_pose, progress)
-    seconds = time.perf_counter() - began
+    with collected() as notes:
+        for note in targets.notes[len(skeleton.notes) + len(markers.notes) :]:
+            warn(note)
+        began, times, points = time.perf_counter(), markers.times, targets.positions
+        if skeleton.retargeting:
+            poses, points = retarget(skeleton, points, times, settings, start_pose, progress)
+        else:
+            poses = find_poses(skeleton, points, times, settings, start_pose, progress)
+        seconds = time.perf_counter() - began
+        check_solution(skeleton, poses, points, times)
     return Solution(
         skeleton=skeleton,
         poses=poses,
-        targets=targets.positions,
+        targets=points,
         rate=markers.rate,
         first_frame=markers.first_frame,
         up=file_up(matching.up, skeleton.up),
         solve_seconds=seconds,
-        notes=targets.notes + advice.doubts(skeleton, poses, targets.positions, times),
+        notes=(*skeleton.notes, *markers.notes, *notes),
         marker_times=times,
     )

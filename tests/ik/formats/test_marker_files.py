@@ -1,11 +1,11 @@
 import json
 
-import ezc3d
 import numpy as np
 import pytest
 
 import ouro_ik
 from ik.builders import c3d_bytes
+from ik.peers import ezc3d_file
 from ouro_ik import FileFormatError, IKError, Markers
 
 POINTS = np.array([[[10.0, 20, 30], [-40, 50, 60]], [[np.nan] * 3, [70, 80, -90]]])
@@ -159,7 +159,7 @@ def test_every_vendors_file_reads_to_its_expected_values(mocap):
 @pytest.mark.parametrize("name", ["Eb015pi", "Eb015vr", "PlugInC3D", "sample21"])
 def test_ezc3d_agrees_where_it_can_read(mocap, name):
     path = mocap / f"c3d/{name}.c3d"
-    ours, theirs = ouro_ik.load_markers(path), ezc3d.c3d(str(path))
+    ours, theirs = ouro_ik.load_markers(path), ezc3d_file(path)
     expected = theirs["data"]["points"][:3].T / 1000
     np.testing.assert_allclose(ours.positions[ours.visible], expected[ours.visible], atol=1e-6)
     labels = theirs["parameters"]["POINT"]["LABELS"]["value"]

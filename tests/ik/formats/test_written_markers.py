@@ -33,11 +33,13 @@ def assert_same_samples(copy, markers):
     np.testing.assert_allclose(copy.positions, markers.positions, atol=3e-7)
 
 
+SHORT = [(1, 1), (6, 3, 41, 59.94), (3, 255), (11, 2, 65530)]
+LONG = [(32768, 1), (65535, 1), (70001, 1, 3)]
+
+
 @pytest.mark.parametrize("suffix", READERS)
 @pytest.mark.parametrize(
-    "shape",
-    [(1, 1), (6, 3, 41, 59.94), (3, 255), (11, 2, 65530), (32768, 1), (65535, 1), (70001, 1, 3)],
-    ids=str,
+    "shape", [*SHORT, *(pytest.param(each, marks=pytest.mark.slow) for each in LONG)], ids=str
 )
 def test_any_length_with_gaps_anywhere_opens_the_same(tmp_path, suffix, shape):
     markers, path = trial(*shape), tmp_path / f"a{suffix}"
@@ -129,7 +131,7 @@ def test_every_output_keeps_the_trials_times(ouro, tmp_path, examples, frames, t
 def test_converting_keeps_the_times_and_reports_the_notes(ouro, tmp_path):
     code, out, err = ouro("ik", "markers", CASES / "thinned.trc", "--out", tmp_path / "a.c3d")
     assert (code, "11 frames at 25 Hz, from 0 to 0.4 s" in out) == (0, True)
-    assert "Note: DataRate is 250" in err
+    assert "DataRate is 250" in err
     figures = json.loads(ouro("ik", "markers", tmp_path / "a.c3d", "--json")[1])
     assert (figures["start_time"], figures["end_time"], figures["notes"]) == (0, 0.4, [])
 

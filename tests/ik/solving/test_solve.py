@@ -7,7 +7,7 @@ from scipy.spatial.transform import Rotation
 
 import ouro_ik
 from ik.builders import EVERY_FORM, arm, c3d_bytes, rigid, trial
-from ouro_ik import IKError, Markers, Matching, Settings, Solver, solve
+from ouro_ik import IKError, MarkerSetError, Matching, Settings, Solver, solve
 from ouro_ik.formats.skel.reader import parse_skeleton
 
 both_methods = pytest.mark.parametrize("method", ["lm", "gradient"])
@@ -101,9 +101,10 @@ def test_metres_and_millimetres_give_the_same_result(tmp_path, body, walk):
     np.testing.assert_allclose(*poses, atol=1e-4)
 
 
-def test_wrong_units_and_a_wrong_up_axis_are_pointed_out(body, walk):
+def test_wrong_units_are_refused_and_a_wrong_up_axis_is_pointed_out(body, walk):
     assert solve(body, walk[:3]).notes == ()
-    assert "--units" in solve(body, replace(walk, positions=walk.positions[:3] * 1000)).notes[0]
+    with pytest.raises(MarkerSetError, match=r"times the skeleton's size.*--units"):
+        solve(body, replace(walk, positions=walk.positions[:3] * 1000))
     assert "--up" in solve(body, walk[:3], matching=Matching(up="y")).notes[0]
 
 
@@ -269,7 +270,7 @@ def test_bad_settings_are_named(leg, options, message):
 
 def test_a_skeleton_that_cannot_move_is_still_scored():
     statue = rigid("", "")
-    solution = solve(statue, Markers(np.zeros((2, 3, 3))), Settings(smooth=1))
+    solution = solve(statue, trial(statue, [2 * np.eye(3)] * 2), Settings(smooth=1))
     assert solution.rms.tolist() == [1, 1]
 
 

@@ -1,12 +1,12 @@
 """The work of `ouro ik solve` on one trial, and on many at once."""
 
 import math
+import multiprocessing
 import os
-import signal
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
-from functools import partial
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,14 +14,16 @@ import numpy as np
 
 import ouro_ik
 from ouro_common.errors import OuroError
-from ouro_common.terminal import progress
+from ouro_common.messages import collected
+from ouro_common.signals import handle_ending_signals
+from ouro_common.terminal import available_cores, progress
 from ouro_common.wording import counted
 from ouro_ik import Markers, Matching, Settings, Setup, Skeleton, Solution
 from ouro_ik.formats.results import result_files
 from ouro_ik.solving.problem import load_kernels
 
 
-class Outcome(NamedTuple):
+class TrialOutcome(NamedTuple):
     figures: dict[str, object]  # of a trial that failed, only "error"
     summary: str = ""
     notes: tuple[str, ...] = ()
@@ -29,7 +31,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Job:
-    """All that the trials of one command share."""
+    """The model and the settings that the trials of one command share."""
 
     skeleton: Skeleton
     settings: Settings
@@ -39,7 +41,7 @@ class Job:
     frames: slice | None
     anchor: float | None
 
-    def run(self, trial: Path, outputs: Mapping[str, Path], quiet: bool = False) -> Outcome:
+    def run(self, trial: Path, outputs: Mapping[str, Path], quiet: bool = False) -> TrialOutcome:
         skeleton, markers = self.skeleton, self._markers(trial)
         inputs = markers, self.settings, self.matching
         if "fit" in outputs:
@@ -47,24 +49,21 @@ class Job:
                 skeleton = ouro_ik.fit(skeleton, *inputs, anchor=self.anchor, progress=show)
         with nullcontext(None) if quiet else progress("Solving") as report:
             solution = ouro_ik.solve(skeleton, *inputs, progress=report)
-        notes, files = list(solution.notes), result_files(skeleton)
+        files = result_files(skeleton)
         for name, path in outputs.items():
             save = files[name].save if name in files else ouro_ik.save_bag
-            notes += save(path, solution) or ()
-        solution = replace(solution, notes=tuple(notes))
+            save(path, solution)
         written = (f"Wrote {path}" for path in outputs.values())
-        return Outcome(
-            _figures(solution), "\n".join([_summary(solution), *written]), solution.notes
-        )
+        return TrialOutcome(_figures(solution), "\n".join([_summary(solution), *written]))
 
-    def run_all(self, trials: Mapping[Path, Mapping[str, Path]]) -> Iterator[Outcome]:
-        """On every core, in order. A trial that fails does not stop the others."""
+    def run_all(self, trials: Mapping[Path, Mapping[str, Path]]) -> Iterator[TrialOutcome]:
+        """Solve the trials on every core, and yield them in order. A failure stops no other."""
         from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-        load_kernels(self.settings.method)  # once, and not in each process
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        ending_quietly = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)  # on Ctrl-C
-        pool = ProcessPoolExecutor(min(cores or 1, len(trials)), initializer=ending_quietly)
+        load_kernels(self.settings.method)  # The workers then need not each compile it.
+        pool = ProcessPoolExecutor(
+            min(available_cores(), len(trials)), initializer=_end_with_command
+        )
         try:
             outcomes = pool.map(self._attempt, trials, trials.values())
             with progress("Solving") as show:
@@ -78,23 +77,34 @@ class Job:
         finally:
             pool.shutdown(cancel_futures=True)
 
-    def _attempt(self, trial: Path, outputs: Mapping[str, Path]) -> Outcome:
-        try:
-            return self.run(trial, outputs, quiet=True)
-        except OuroError as error:
-            return Outcome({"error": str(error).removeprefix(f"{trial}: ")})
+    def _attempt(self, trial: Path, outputs: Mapping[str, Path]) -> TrialOutcome:
+        with collected(quiet=True) as notes:
+            try:
+                outcome = self.run(trial, outputs, quiet=True)
+            except OuroError as error:
+                outcome = TrialOutcome({"error": str(error).removeprefix(f"{trial}: ")})
+        return outcome._replace(notes=tuple(notes))
 
     def _markers(self, trial: Path) -> Markers:
         markers = ouro_ik.load_markers(trial, units=self.units)
-        if self.frames or not self.setup:
-            return markers[self.frames] if self.frames else markers
-        chosen = self.setup.frames(markers)
-        if len(chosen) == len(markers):
-            return chosen
-        kept, whole = (f"{each.times[0]:g} to {each.times[-1]:g} s" for each in (chosen, markers))
-        return replace(
-            chosen, notes=(*chosen.notes, f"The setup takes {kept} of the trial's {whole}.")
-        )
+        if self.frames:
+            return markers[self.frames]
+        return self.setup.frames(markers) if self.setup else markers
+
+
+def _end_with_command() -> None:
+    """Have this worker end quietly on a signal, and at once when the command is killed.
+
+    `end_with_parent` would not do: from Python 3.14, a worker's parent is a fork server.
+    """
+
+    def watch() -> None:
+        if command := multiprocessing.parent_process():
+            command.join()
+            os._exit(1)
+
+    handle_ending_signals(lambda number: os._exit(128 + number))
+    threading.Thread(target=watch, daemon=True).start()
 
 
 def _figures(solution: Solution) -> dict[str, object]:
@@ -105,7 +115,6 @@ def _figures(solution: Solution) -> dict[str, object]:
         "rms_mean": solution.rms_mean,
         "rms_max": solution.rms_max,
         "solve_seconds": solution.solve_seconds,
-        "notes": solution.notes,
         "rms_by_marker": {name: None if math.isnan(rms) else rms for name, rms in by_handle},
         "sse": solution.sse.tolist(),
     }

@@ -1,13 +1,12 @@
 """`ouro ik markers`"""
 
 import argparse
-import json
 import textwrap
 from pathlib import Path
 
+from ouro_bringup.cli import options
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_bringup.installation import user_or_example_path
-from ouro_common.outputs import check_outputs
 from ouro_common.wording import counted, shown
 
 
@@ -15,16 +14,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=user_or_example_path, metavar="FILE", help="C3D or TRC")
     ik_options.add_units(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="convert to .c3d or .trc")
+    options.add_force(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
     from ouro_ik.formats.marker_files import MARKER_FILE, load_markers, save_markers
 
-    check_outputs([(args.out, MARKER_FILE)], [args.file])
+    args.outputs.claim([(args.out, MARKER_FILE)], [args.file])
     markers = load_markers(args.file, units=args.units)
-    notes = markers.notes + (save_markers(args.out, markers) if args.out else ())
-    ik_options.print_notes(notes)
+    if args.out:
+        save_markers(args.out, markers)
 
     centroid, (start, end) = markers.centroid, markers.times[[0, -1]].tolist()
     if args.json:
@@ -38,9 +38,9 @@ def run(args: argparse.Namespace) -> None:
             "start_time": start,
             "end_time": end,
             "labels": markers.labels,
-            "notes": notes,
+            "notes": args.warnings,
         }
-        print(json.dumps(figures))
+        options.print_json(args, figures)
         return
     print(
         f"{counted(len(markers.labels), 'marker')}, {counted(len(markers), 'frame')} at "

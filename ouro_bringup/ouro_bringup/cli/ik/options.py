@@ -1,13 +1,12 @@
 """Options that the `ouro ik` actions share."""
 
 import argparse
-import sys
-from collections.abc import Iterable
 from pathlib import Path
 
 import ouro_ik
 from ouro_bringup.installation import user_or_example_path
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_ik.model.markers import UNSTATED_UP
 
 
@@ -31,7 +30,7 @@ def add_model(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
 def add_file(
     parser: argparse.ArgumentParser, name: str, summary: str, nargs: str | None = None
 ) -> None:
-    """A positional argument that a setup file can stand in for.
+    """Add a positional argument that a setup file can stand in for.
 
     With nargs "?" or "*", argparse would take it as left out on meeting any option before it.
     """
@@ -124,9 +123,16 @@ def settings(args: argparse.Namespace) -> "ouro_ik.Settings":
     )
 
 
-def print_notes(notes: Iterable[str]) -> None:
-    for note in notes:
-        print(f"Note: {note}", file=sys.stderr)
+def warn_if_unchanged(written: "ouro_ik.Skeleton", converted: "ouro_ik.Skeleton") -> bool:
+    """Say why `--quaternions` has changed no joint, and return whether that is so."""
+    if written.source:
+        warn("--quaternions has no effect: the model's own coordinates are kept.")
+    elif converted.dof_names == written.dof_names:
+        warn(
+            "--quaternions has no effect: no joint is three angles that can take every rotation. "
+            "A ball joint with tighter limits counts only with --no-limits."
+        )
+    return bool(written.source) or converted.dof_names == written.dof_names
 
 
 def _pair(text: str) -> tuple[str, str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ouro_common.errors import OuroError
 from ouro_common.files import check_writable
-from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.outputs import FileKind, Outputs
 from ouro_common.wording import command_line
 from ouro_ik import Skeleton
 from ouro_ik.formats.model_files import check_savable
@@ -18,20 +18,13 @@ def fit_file(named: Path | None, folder: Path | None, skeleton: Skeleton) -> Pat
     files = result_files(skeleton)
     if "fit" not in files:
         raise OuroError("a robot cannot be fitted. Move its handles in the mapping file instead.")
-    path = named or (folder or Path()) / files["fit"].usual_name
-    if not named and path.exists():
-        raise OuroError(f"{path} exists. Name the file to write: --fit FILE.")
-    return path
+    return named or (folder or Path()) / files["fit"].usual_name
 
 
 def plan(
-    skeleton: Skeleton,
-    trials: Sequence[Path],
-    named: Mapping[str, Path],
-    folder: Path | None,
-    read: Sequence[Path | None],
+    skeleton: Skeleton, trials: Sequence[Path], named: Mapping[str, Path], folder: Path | None
 ) -> dict[Path, dict[str, Path]]:
-    """Each trial's outputs, by option. Several trials each get a folder within `folder`."""
+    """Return each trial's outputs, by option. Several trials each get a folder within `folder`."""
     if folder and len(trials) > 1 and TRIAL not in str(folder):
         folder /= TRIAL
     files = result_files(skeleton)
@@ -40,19 +33,30 @@ def plan(
     )
     patterns = {n: path for n, path in named.items() if n == "fit"} | usual | dict(named)
     _check_many(trials, patterns)
-    planned = {
+    return {
         trial: {n: Path(str(path).replace(TRIAL, trial.stem)) for n, path in patterns.items()}
         for trial in trials
     }
-    paths = [(name, path) for outputs in planned.values() for name, path in outputs.items()]
+
+
+def claim(
+    outputs: Outputs,
+    planned: Mapping[Path, Mapping[str, Path]],
+    skeleton: Skeleton,
+    read: Sequence[Path | None],
+    fit_is_named: bool,
+) -> None:
+    """Claim every planned file. A fit under the default name may be another subject's."""
+    paths = [(name, path) for files in planned.values() for name, path in files.items()]
     kinds = [(path, _kind(name, path, skeleton)) for name, path in paths if name != "bag"]
-    check_outputs(kinds, [*read, *trials])
-    for name, path in paths:
-        if name == "bag":
-            _check_bag(path, skeleton, [each for each, _ in kinds])
-        elif name == "fit":
-            check_savable(path, skeleton)
-    return planned
+    fit = next((path for name, path in paths if name == "fit"), None)
+    outputs.claim([each for each in kinds if each[0] is fit], read, precious=not fit_is_named)
+    outputs.claim([each for each in kinds if each[0] is not fit], read)
+    if fit:
+        check_savable(fit, skeleton)
+    for folder in (path for name, path in paths if name == "bag"):
+        _check_bag(folder, skeleton, [path for path, _ in kinds])
+        outputs.reserve(folder)
 
 
 def _check_many(trials: Sequence[Path], patterns: Mapping[str, Path]) -> None:

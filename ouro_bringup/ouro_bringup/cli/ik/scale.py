@@ -1,13 +1,13 @@
 """`ouro ik scale`"""
 
 import argparse
-import json
 from pathlib import Path
 
 import ouro_ik
+from ouro_bringup.cli import options
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_common.errors import OuroError
-from ouro_common.outputs import FileKind, check_outputs
+from ouro_common.outputs import FileKind
 from ouro_common.terminal import table
 from ouro_common.wording import counted, shown
 
@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
             flag, type=Path, required=flag == "--setup", metavar="FILE", help=summary
         )
     ik_options.add_matching(parser)
+    options.add_force(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
@@ -45,7 +46,7 @@ def run(args: argparse.Namespace) -> None:
             f"{args.setup} names no model or no static trial. Give both before --setup."
         )
     outputs = [(args.out, OPENSIM_MODEL), (args.scales, _SCALE_SET)]
-    check_outputs(outputs, [args.setup, model, static, placing, marker_set])
+    args.outputs.claim(outputs, [*setup.files_read, model, static, placing, marker_set])
     skeleton = ouro_ik.load_skeleton(model)
     if marker_set:
         skeleton = ouro_ik.with_marker_set(skeleton, marker_set)
@@ -59,9 +60,8 @@ def run(args: argparse.Namespace) -> None:
         ouro_ik.save_skeleton(args.out, scaled.skeleton)
     if args.scales:
         scaled.save_scales(args.scales)
-    ik_options.print_notes(scaled.notes)
     if args.json:
-        print(json.dumps(_figures(scaled)))
+        options.print_json(args, _figures(scaled))
         return
     written = [f"Wrote {path}" for path, _ in outputs if path]
     print(*_summary(scaled), *(written or ["To save the model, add --out FILE.osim."]), sep="\n")

@@ -2,15 +2,16 @@
 
 import argparse
 import gc
-import json
 import sys
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import ouro_ik
+from ouro_bringup.cli import options
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_common.wording import counted
 
 if TYPE_CHECKING:
@@ -53,15 +54,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for name, summary in _OUTPUTS.items():
         group.add_argument(f"--{name}", type=Path, metavar="FILE", help=summary)
     group.add_argument("--bag", type=Path, metavar="FOLDER", help="a robot's motion, for rviz")
+    options.add_force(parser)
     group.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 
 def run(args: argparse.Namespace) -> None:
-    gc.disable()  # searching Numba's many objects for garbage would slow a short run
+    gc.disable()  # Searching Numba's many objects for garbage would slow a short run.
     try:
         from ouro_bringup.cli.ik import outputs
         from ouro_bringup.cli.ik.job import Job
-        from ouro_ik.formats.tables import quaternion_notes
     finally:
         gc.freeze()
         gc.enable()
@@ -70,23 +71,27 @@ def run(args: argparse.Namespace) -> None:
     model, trials = _inputs(args, setup)
     skeleton, settings = ik_options.load_model(args, model), ik_options.settings(args)
     if args.quaternions:
-        converted = ouro_ik.with_quaternions(skeleton, limits=settings.limits)
-        notes = quaternion_notes(skeleton, converted, bool(args.poses or args.out or args.fit))
-        skeleton = replace(converted, notes=(*converted.notes, *notes))
-    read = [model, args.setup, args.marker_set, args.mapping]
-    read += [setup.coordinate_file] if setup else []
-    planned = outputs.plan(skeleton, trials, _named_outputs(args, setup, skeleton), args.out, read)
+        written, skeleton = skeleton, ouro_ik.with_quaternions(skeleton, limits=settings.limits)
+        shows_poses = args.poses or args.out or args.fit
+        if not (ik_options.warn_if_unchanged(written, skeleton) or shows_poses):
+            warn("--quaternions has no effect here: it changes only what --poses and --fit write.")
+    planned = outputs.plan(skeleton, trials, _named_outputs(args, setup, skeleton), args.out)
+    read = [model, *trials, args.marker_set, args.mapping, args.coordinates]
+    read += setup.files_read if setup else ()
+    outputs.claim(args.outputs, planned, skeleton, read, fit_is_named=args.fit is not _DEFAULT_FIT)
 
     settings = setup.settings(skeleton, settings) if setup else settings
     job = Job(
         skeleton, settings, ik_options.matching(args), setup, args.units, args.frames, args.anchor
     )
     if len(trials) > 1:
-        _run_many(job, planned, args.json)
+        _run_many(args, job, planned)
         return
     outcome = job.run(trials[0], planned[trials[0]])
-    ik_options.print_notes(outcome.notes)
-    print(json.dumps(outcome.figures) if args.json else outcome.summary)
+    if args.json:
+        options.print_json(args, outcome.figures | {"notes": args.warnings})
+    else:
+        print(outcome.summary)
 
 
 def _load_setup(args: argparse.Namespace) -> "ouro_ik.Setup | None":
@@ -103,7 +108,7 @@ def _load_setup(args: argparse.Namespace) -> "ouro_ik.Setup | None":
 
 
 def _inputs(args: argparse.Namespace, setup: "ouro_ik.Setup | None") -> tuple[Path, list[Path]]:
-    """The model and the trials: from the command line, or else from the setup."""
+    """Return the model and the trials of the command line, or else of the setup."""
     if setup and args.skeleton and args.skeleton.suffix.lower() in (".c3d", ".trc"):
         args.skeleton, args.markers = None, [args.skeleton, *(args.markers or ())]
     model = args.skeleton or (setup and setup.model_file)
@@ -129,17 +134,20 @@ def _named_outputs(
     return named
 
 
-def _run_many(job: "Job", planned: dict[Path, dict[str, Path]], as_json: bool) -> None:
-    figures = []
+def _run_many(args: argparse.Namespace, job: "Job", planned: dict[Path, dict[str, Path]]) -> None:
+    figures, shared_notes = [], [*args.warnings]
     for outcome, trial in zip(job.run_all(planned), planned, strict=True):
         figures.append({"file": str(trial), **outcome.figures})
-        ik_options.print_notes(f"{trial}: {note}" for note in outcome.notes)
+        for note in outcome.notes:
+            warn(f"{trial}: {note}")
         if "error" in outcome.figures:
             print(f"ouro: {trial}: {outcome.figures['error']}", file=sys.stderr)
-        elif not as_json:
+        elif args.json:
+            figures[-1]["notes"] = [*shared_notes, *outcome.notes]
+        else:
             print(f"{trial}:", *outcome.summary.splitlines(), sep="\n  ", flush=True)
-    if as_json:
-        print(json.dumps({"trials": figures}))
+    if args.json:
+        options.print_json(args, {"trials": figures})
     if failed := sum("error" in each for each in figures):
         raise OuroError(f"{failed} of {counted(len(figures), 'trial')} could not be solved.")
 

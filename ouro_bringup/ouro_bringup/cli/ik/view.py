@@ -30,7 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> None:
-    from ouro_ik.formats.tables import quaternion_notes
     from ouro_viewer.ik.page import IKPage
     from ouro_viewer.ik.workspace import Workspace
 
@@ -42,16 +41,16 @@ def run(args: argparse.Namespace) -> None:
     workspace = Workspace(settings, matching, args.units, args.quaternions, args.scale)
     for path in _files(args):
         workspace.open(path)
-    if workspace.waiting:  # there is no work to keep yet
+    if workspace.waiting:  # There is no work to keep yet.
         workspace.use_waiting_files()
     if args.quaternions and (model := workspace.inputs.model) and workspace.skeleton:
-        ik_options.print_notes(quaternion_notes(model, workspace.skeleton, shows_poses=True))
+        ik_options.warn_if_unchanged(model, workspace.skeleton)
     with IKPage(workspace, args.port) as view:
         view.run()
 
 
 def _files(args: argparse.Namespace) -> list[Path]:
-    """In an order in which each can be opened. A setup names those that the command does not."""
+    """List the files in an order in which each can be opened. A setup names the rest."""
     from ouro_viewer.ik.inputs import MARKERS, SETUP, SKELETON, role_of
 
     files: dict[str, Path | None] = {SKELETON: None, MARKERS: None}

@@ -2,5 +2,5 @@
 
 
 def is_c3d(data: bytes) -> bool:
-    """Text may have a P as its second letter too, but has no zero byte."""
+    """Tell C3D from text, which may have a P as its second letter too, but has no zero byte."""
     return data[1:2] == b"P" and (b"\0" in data[:512] or len(data) < 24)

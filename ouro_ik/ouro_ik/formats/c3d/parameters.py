@@ -8,13 +8,23 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_common.files import decode
 
-INTEL, DEC, MIPS = 84, 85, 86
-TEXT, BYTE, INTEGER, FLOAT = -1, 1, 2, 4
+# These are the processor types.
+INTEL = 84
+DEC = 85
+MIPS = 86
+# These are the data types, each of which is also its size in bytes.
+TEXT = -1
+BYTE = 1
+INTEGER = 2
+FLOAT = 4
 
 
 @dataclass(frozen=True)
 class Processor:
-    """Decodes the last axis of an array of bytes."""
+    """A processor's byte order and floats.
+
+    Its methods decode the last axis of an array of bytes.
+    """
 
     code: int
 
@@ -23,7 +33,7 @@ class Processor:
         return raw.view(order + ("i2" if signed else "u2"))
 
     def floats(self, raw: np.ndarray) -> Array:
-        with np.errstate(invalid="ignore"):  # signalling NaNs
+        with np.errstate(invalid="ignore"):  # A file may hold signalling NaNs.
             if self.code != DEC:
                 return raw.view(">f4" if self.code == MIPS else "<f4").astype(float)
             # A VAX float has its two halves swapped, and is a quarter of the IEEE one.
@@ -31,8 +41,8 @@ class Processor:
             return ((words << 16) | (words >> 16)).view("<f4").astype(float) / 4
 
 
-class Parameters:
-    """Values by "GROUP:NAME". `intact` is false if the section broke off early."""
+class ParameterSection:
+    """A file's parameters, by "GROUP:NAME". `intact` is false if the section broke off early."""
 
     def __init__(self, section: bytes, processor: Processor) -> None:
         self._processor = processor
@@ -41,7 +51,7 @@ class Parameters:
         self.intact = True
         at, big_endian = 4, processor.code == MIPS
         while at + 2 <= len(section) and section[at] and section[at + 1]:
-            length = min(section[at], 256 - section[at])  # negative means locked
+            length = min(section[at], 256 - section[at])  # A negative length means locked.
             group = int.from_bytes(section[at + 1 : at + 2], signed=True)
             name = section[at + 2 : at + 2 + length].decode("latin-1").strip().upper()
             at += 2 + length
@@ -67,12 +77,15 @@ class Parameters:
         return [decode(cell.split(b"\0")[0]).strip() for cell in cells]
 
     def number(self, key: str) -> float:
-        """The first value, or 0 if there is none. Integers are unsigned: all ours are counts."""
+        """Return the first value, or 0 if there is none.
+
+        Integers are unsigned: all ours are counts.
+        """
         values = self._numbers(key)
         return values[0] if values else 0.0
 
     def long_number(self, key: str) -> int:
-        """A 32-bit count, stored as its low and high words or as a float."""
+        """Return a 32-bit count, stored as its low and high words or as a float."""
         return int(sum(word * 65536**i for i, word in enumerate(self._numbers(key)[:2])))
 
     def _numbers(self, key: str) -> list[float]:
@@ -85,7 +98,7 @@ class Parameters:
         return [] if kind == TEXT else [float(value) for value in array[:2]]
 
     def _value(self, key: str) -> tuple[int, bytes, bytes]:
-        """An entry's type, dimensions and data; no data if it is absent or damaged."""
+        """Return an entry's type, dimensions and data, with no data if it is absent or damaged."""
         body = self._bodies.get(key, b"")
         if len(body) < 2:
             return TEXT, b"", b""

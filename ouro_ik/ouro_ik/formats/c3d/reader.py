@@ -1,7 +1,7 @@
 """Reading C3D, as vendors really write it.
 
-ezc3d refuses, misreads or runs out of memory on ordinary files. Where the header and the
-parameters disagree, the header has proved right.
+It takes Intel, DEC and MIPS files, with integers or floats, and skips analog data. It manages
+without parameters, and where they disagree with the header, the header has proved right.
 """
 
 import itertools
@@ -11,9 +11,10 @@ from pathlib import Path
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_ik.errors import FileFormatError
-from ouro_ik.formats.c3d.parameters import DEC, INTEL, MIPS, Parameters, Processor
-from ouro_ik.formats.recording import MOST_SAMPLES, Recording, too_many_samples
+from ouro_common.errors import FileError
+from ouro_common.messages import warn
+from ouro_ik.formats.c3d.parameters import DEC, INTEL, MIPS, ParameterSection, Processor
+from ouro_ik.formats.raw_markers import MAX_SAMPLES, RawMarkers, too_many_samples
 
 BLOCK = 512
 WORD_LIMIT = 65535
@@ -38,8 +39,8 @@ class _Header:
         return cls(points, analog_words, first, last, floats[3], words[8], floats[5])
 
 
-def read(data: bytes, path: Path) -> Recording:
-    start = (max(data[0], 2) - 1) * BLOCK  # some files point at the header itself
+def read(data: bytes, path: Path) -> RawMarkers:
+    start = (max(data[0], 2) - 1) * BLOCK  # Some files point at the header itself.
     if len(data) < start + 4:
         raise _truncated(path, "it ends before its parameters")
     if data[start + 3] not in (INTEL, DEC, MIPS):
@@ -50,7 +51,7 @@ def read(data: bytes, path: Path) -> Recording:
     if data_start > len(data):
         raise _truncated(path, "it ends before its first frame")
     end = data_start if data_start > start else start + 255 * BLOCK
-    parameters = Parameters(data[start:end], processor)
+    parameters = ParameterSection(data[start:end], processor)
 
     if header.data_block == 0:
         data_start = (int(parameters.number("POINT:DATA_START")) - 1) * BLOCK
@@ -58,7 +59,7 @@ def read(data: bytes, path: Path) -> Recording:
     scale = header.scale or parameters.number("POINT:SCALE")
     rate = header.rate or parameters.number("POINT:RATE")
     if points <= 0:
-        raise FileFormatError(path, "it holds no markers, at most analog data; export the points")
+        raise FileError(path, "it holds no markers, at most analog data; export the points")
     if not BLOCK <= data_start <= len(data):
         raise _damaged(path, "it does not say where its frames start")
     if not 0 < abs(scale) < np.inf or not 0 < rate < np.inf:
@@ -73,8 +74,8 @@ def read(data: bytes, path: Path) -> Recording:
     if frames > stored:
         raise _truncated(path, f"it declares {frames} frames and holds {stored}")
     if frames <= 0:
-        raise FileFormatError(path, "it holds no frames; export the trial again")
-    if frames * points > MOST_SAMPLES:
+        raise FileError(path, "it holds no frames; export the trial again")
+    if frames * points > MAX_SAMPLES:
         raise too_many_samples(path)
     positions, batch = np.empty((frames, points, 3)), _BATCH_BYTES // frame_size + 1
     for at in range(0, frames, batch):
@@ -82,19 +83,20 @@ def read(data: bytes, path: Path) -> Recording:
         positions[at : at + batch] = _positions(raw, processor, scale)
     labels = _labels(parameters, points)
     unit = next(iter(parameters.texts("POINT:UNITS")), "")
-    notes = () if parameters.intact else ("Some of the file's parameters are damaged.",)
-    return Recording(positions, labels, rate, _first_frame(header, parameters), unit, notes)
+    if not parameters.intact:
+        warn("Some of the file's parameters are damaged.")
+    return RawMarkers(positions, labels, rate, _first_frame(header, parameters), unit)
 
 
-def _first_frame(header: _Header, parameters: Parameters) -> int:
-    """The header's number, unless its 16 bits have overflowed."""
+def _first_frame(header: _Header, parameters: ParameterSection) -> int:
+    """Return the header's number, unless its 16 bits have overflowed."""
     actual = parameters.long_number("TRIAL:ACTUAL_START_FIELD")
     overflowed = actual > WORD_LIMIT and header.first_frame in (WORD_LIMIT, actual & WORD_LIMIT)
     return actual if overflowed else header.first_frame
 
 
-def _frame_count(header: _Header, parameters: Parameters, table: np.ndarray) -> int:
-    """The header's count, unless its 16 bits have overflowed."""
+def _frame_count(header: _Header, parameters: ParameterSection, table: np.ndarray) -> int:
+    """Return the header's count, unless its 16 bits have overflowed."""
     count = header.last_frame - header.first_frame + 1
     last = parameters.long_number("TRIAL:ACTUAL_END_FIELD")
     if last > WORD_LIMIT:
@@ -104,8 +106,8 @@ def _frame_count(header: _Header, parameters: Parameters, table: np.ndarray) -> 
     long_count = int(max(map(parameters.number, ("POINT:LONG_FRAMES", "POINT:FRAMES"))))
     if long_count > WORD_LIMIT:
         return long_count
-    padding = BLOCK // table.shape[1] + 1  # whole frames that the last block's zeros can make
-    if header.last_frame == WORD_LIMIT:  # it stuck at its largest: the file's size must tell
+    padding = BLOCK // table.shape[1] + 1  # The last block's zeros can pass for this many frames.
+    if header.last_frame == WORD_LIMIT:  # It stuck at its largest: the file's size must tell.
         filled = len(table)
         while filled > max(count, len(table) - padding) and not table[filled - 1].any():
             filled -= 1
@@ -121,12 +123,12 @@ def _positions(raw: np.ndarray, processor: Processor, scale: float) -> Array:
     else:
         samples = processor.integers(raw, signed=True).reshape(len(raw), -1, 4)
         positions = samples[..., :3] * scale
-    positions[samples[..., 3] < 0] = np.nan  # the residual
+    positions[samples[..., 3] < 0] = np.nan  # A negative residual marks a gap.
     return positions
 
 
-def _labels(parameters: Parameters, points: int) -> list[str]:
-    """A parameter holds 255 labels; LABELS2, LABELS3 and so on hold the rest."""
+def _labels(parameters: ParameterSection, points: int) -> list[str]:
+    """Return the labels. LABELS holds 255 of them, and LABELS2, LABELS3 and so on the rest."""
     labels = parameters.texts("POINT:LABELS")
     for page in itertools.count(2):
         more = parameters.texts(f"POINT:LABELS{page}")
@@ -136,9 +138,9 @@ def _labels(parameters: Parameters, points: int) -> list[str]:
     return (labels + [""] * points)[:points]
 
 
-def _truncated(path: Path, evidence: str) -> FileFormatError:
-    return FileFormatError(path, f"the file is truncated: {evidence}. Copy or export it again.")
+def _truncated(path: Path, evidence: str) -> FileError:
+    return FileError(path, f"the file is truncated: {evidence}. Copy or export it again.")
 
 
-def _damaged(path: Path, evidence: str) -> FileFormatError:
-    return FileFormatError(path, f"the file is damaged: {evidence}. Copy or export it again.")
+def _damaged(path: Path, evidence: str) -> FileError:
+    return FileError(path, f"the file is damaged: {evidence}. Copy or export it again.")

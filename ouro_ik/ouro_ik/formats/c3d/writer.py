@@ -9,32 +9,33 @@ from pathlib import Path
 
 import numpy as np
 
-from ouro_ik.errors import IKError
+from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_ik.formats import files
 from ouro_ik.formats.c3d.parameters import FLOAT, INTEGER, INTEL, TEXT
 from ouro_ik.formats.c3d.reader import BLOCK, WORD_LIMIT
-from ouro_ik.formats.writing import millimetre_batches, regular_clock_notes
+from ouro_ik.formats.writing import millimetre_batches, warn_of_shifted_times
 from ouro_ik.model.markers import Markers
 
 _BYTE_LIMIT = 255
 _SIGNED_WORD_LIMIT = 32767
 _LAST_FRAME_NUMBER = 2**31 - 1
-_SCALE = -1.0  # negative means floats
+_SCALE = -1.0  # A negative scale means floats.
 
 _Value = int | float | str | list[int] | list[bytes]
 
 
-def write(path: Path, markers: Markers) -> list[str]:
+def write(path: Path, markers: Markers) -> None:
     labels = [label.encode() for label in markers.labels]
     if max(map(len, labels)) > _BYTE_LIMIT:
-        raise IKError(f"{path}: C3D labels hold {_BYTE_LIMIT} bytes at most; write a .trc.")
+        raise OuroError(f"{path}: C3D labels hold {_BYTE_LIMIT} bytes at most; write a .trc.")
     first = round(markers.times[0] * markers.rate) + 1  # C3D has no times: frame 1 is at 0 s
     if not 1 <= first <= _LAST_FRAME_NUMBER - len(markers):
         first = 1
     last = first + len(markers) - 1
     blocks = len(_parameters(labels, markers.rate, first, last, 0)) // BLOCK
     if blocks > _BYTE_LIMIT or len(labels) > _SIGNED_WORD_LIMIT:
-        raise IKError(f"{path}: C3D has no room for the labels of so many markers; write a .trc.")
+        raise OuroError(f"{path}: C3D has no room for the labels of so many markers; write a .trc.")
     header = struct.pack(
         "<BBHHHHHfHHf",
         *(2, 0x50, len(labels), 0, min(first, WORD_LIMIT), min(last, WORD_LIMIT), 0),
@@ -45,18 +46,17 @@ def write(path: Path, markers: Markers) -> list[str]:
         for positions in millimetre_batches(markers):
             residuals = np.where(np.isnan(positions[..., :1]), -1.0, 0.0)
             file.write(np.dstack([np.nan_to_num(positions), residuals]).astype("<f4").tobytes())
-        if last < WORD_LIMIT:  # past that, ezc3d and py-c3d would take padding for frames
+        if last < WORD_LIMIT:  # Past that, ezc3d and py-c3d would take padding for frames.
             file.write(bytes(-file.tell() % BLOCK))
 
-    notes = regular_clock_notes(path, markers.times, (first - 1) / markers.rate, markers.rate)
+    warn_of_shifted_times(path, markers.times, (first - 1) / markers.rate, markers.rate)
     if first > WORD_LIMIT:
-        notes.append(
+        warn(
             f"{path.name} starts at frame {first}. ezc3d and py-c3d will read its markers, but "
             "misnumber its frames; write a .trc to keep the times everywhere."
         )
     if len(labels) > (known := _page_size(labels)):
-        notes.append(f"py-c3d will name only the first {known} markers of {path.name}.")
-    return notes
+        warn(f"py-c3d will name only the first {known} markers of {path.name}.")
 
 
 def _parameters(labels: list[bytes], rate: float, first: int, last: int, blocks: int) -> bytes:
@@ -87,7 +87,7 @@ def _parameters(labels: list[bytes], rate: float, first: int, last: int, blocks:
 
 
 def _pages(name: str, texts: Sequence[bytes]) -> Iterator[tuple[str, _Value]]:
-    """NAME2, NAME3 and so on hold the texts that one parameter cannot."""
+    """Split texts that one parameter cannot hold over NAME, NAME2, NAME3 and so on."""
     size = _page_size(texts)
     for page, at in enumerate(range(0, len(texts), size), start=1):
         yield name + (str(page) if page > 1 else ""), list(texts[at : at + size])
@@ -98,7 +98,7 @@ def _page_size(texts: Sequence[bytes]) -> int:
 
 
 def _encoded(value: _Value) -> bytes:
-    """A parameter's type, its dimensions and its data."""
+    """Return a parameter's type, its dimensions and its data."""
     if isinstance(value, int):
         return struct.pack("<bBH", INTEGER, 0, value)
     if isinstance(value, float):
@@ -113,7 +113,7 @@ def _encoded(value: _Value) -> bytes:
 
 
 def _entry(group: int, name: str, value: bytes) -> bytes:
-    body = value + b"\0"  # no description
+    body = value + b"\0"  # The description is empty.
     return struct.pack(f"<bb{len(name)}sh", len(name), group, name.encode(), len(body) + 2) + body
 
 

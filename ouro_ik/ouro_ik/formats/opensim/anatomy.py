@@ -13,9 +13,10 @@ from ouro_common.arrays import Array
 from ouro_common.wording import listing, shown
 from ouro_ik.formats.opensim.document import Document, name_of, text
 
-OLDEST = 20000
-PATHS_SINCE = 30517  # the last form before 4.0; those from 30001 up to it were never released
-MOST_FRAMES_DEEP = 32
+MIN_VERSION = 20000
+# This is the last form before 4.0. Those from 30001 up to it were never released.
+PATHS_SINCE = 30517
+MAX_FRAME_DEPTH = 32
 
 
 class Attachment(NamedTuple):
@@ -42,7 +43,7 @@ class Anatomy:
         self.document, self.model = document, document.only("Model")
         version = document.root.get("Version", "")
         number = int(version) if version.isdecimal() and len(version) < 9 else 0
-        if not (OLDEST <= number <= 30000 or number >= PATHS_SINCE):
+        if not (MIN_VERSION <= number <= 30000 or number >= PATHS_SINCE):
             problem = f"its format is version {shown(version) or 'unknown'}. Save it in OpenSim 4."
             raise document.error(self.model, problem)
         self.has_paths = number >= PATHS_SINCE
@@ -66,19 +67,19 @@ class Anatomy:
         return self._find(marker, written, 0)
 
     def frame(self, element: Element, depth: int = 0) -> Attachment:
-        """Of a body, the ground, or an offset frame on any of these."""
+        """Return the attachment of a body, the ground, or an offset frame on any of these."""
         if element.tag in ("Body", "Ground"):
             return Attachment(name_of(element))
         if element.tag != "PhysicalOffsetFrame":
             raise self.document.error(element, "this kind of frame cannot be read")
-        if depth > MOST_FRAMES_DEEP:
+        if depth > MAX_FRAME_DEPTH:
             raise self.document.error(element, "its parents form a loop, or never reach a body")
         body, pose = self._find(element, text(element, "socket_parent"), depth + 1)
         offset = self._pose(element, "translation", "orientation")
         return Attachment(body, offset if pose is poses.IDENTITY else poses.compose(pose, offset))
 
     def meshes(self) -> Iterator[tuple[Attachment, str, Array]]:
-        """Each mesh's frame, file name and scale."""
+        """Yield each mesh's frame, file name and scale."""
         numbers = self.document.numbers
         for owner in self._path_of:
             for mesh in owner.findall("attached_geometry/Mesh"):
@@ -95,7 +96,10 @@ class Anatomy:
                     yield Attachment(name, pose), text(mesh, "geometry_file"), outer * inner
 
     def _index(self, element: Element, path: str) -> None:
-        """Objects have capitalised tags and a place in a path; their properties have neither."""
+        """Record the path of each object.
+
+        Objects have capitalised tags, unlike their properties.
+        """
         for inner in element:
             if inner.tag in ("ForceSet", "FrameGeometry") or not (len(inner) or inner.attrib):
                 continue
@@ -107,7 +111,7 @@ class Anatomy:
             self._index(inner, inner_path)
 
     def _find(self, owner: Element, written: str, depth: int) -> Attachment:
-        """By its path from `owner`, or else by its last name, as in older files."""
+        """Find a frame by its path from `owner`, or else by its last name, as in older files."""
         path = posixpath.normpath(posixpath.join(self._path_of.get(owner, "/"), written))
         if written and path in self._at:
             return self.frame(self._at[path], depth)

@@ -8,12 +8,12 @@ from ouro_common.arrays import Array
 from ouro_ik.formats.opensim.document import Document
 from ouro_ik.model.curves import Curve
 
-MOST_KNOTS = 2000
-MOST_COEFFICIENTS = 20
+MAX_KNOTS = 2000
+MAX_COEFFICIENTS = 20
 
 
 def function_in(owner: Element, tag: str = "function") -> Element | None:
-    """Version 4 names the function's own element `tag`; before, it stood inside one."""
+    """Return a function's element, which version 4 names `tag` and older ones nest inside that."""
     return next(iter([*owner.findall(f"{tag}/*"), *owner.findall(f"*[@name='{tag}']")]), None)
 
 
@@ -25,8 +25,8 @@ def read_curve(document: Document, function: Element) -> Curve:
             return Curve.polynomial(*document.numbers(function, "coefficients", 2, "1 0"))
         case "PolynomialFunction":
             coefficients = document.numbers(function, "coefficients")
-            if len(coefficients) > MOST_COEFFICIENTS:
-                raise document.error(function, f"it has over {MOST_COEFFICIENTS} coefficients")
+            if len(coefficients) > MAX_COEFFICIENTS:
+                raise document.error(function, f"it has over {MAX_COEFFICIENTS} coefficients")
             return Curve.polynomial(*coefficients)
         case "MultiplierFunction" if (inner := function_in(function)) is not None:
             return read_curve(document, inner).scaled(document.number(function, "scale", "1"))
@@ -43,18 +43,18 @@ def read_curve(document: Document, function: Element) -> Curve:
 
 def _points(document: Document, function: Element) -> tuple[Array, Array]:
     x = document.numbers(function, "x")
-    if not 2 <= len(x) <= MOST_KNOTS or (np.diff(x) < 1e-12).any():
-        raise document.error(function, f"<x> must be from 2 to {MOST_KNOTS} rising numbers")
+    if not 2 <= len(x) <= MAX_KNOTS or (np.diff(x) < 1e-12).any():
+        raise document.error(function, f"<x> must be from 2 to {MAX_KNOTS} rising numbers")
     return x, document.numbers(function, "y", len(x))
 
 
 def _simm_spline(x: Array, y: Array) -> Curve:
-    """The cubic spline of Forsythe, Malcolm and Moler, which SIMM uses.
+    """Return the cubic spline of Forsythe, Malcolm and Moler, which SIMM uses.
 
     At either end its third derivative is that of the cubic through the last four points.
     """
     widths, slopes = np.diff(x), np.diff(y) / np.diff(x)
-    bends = np.zeros(len(x))  # second derivatives at the knots
+    bends = np.zeros(len(x))  # These are the second derivatives at the knots.
     if len(x) > 2:
         equations = np.diag(np.r_[1, 2 * (widths[:-1] + widths[1:]), 1])
         equations += np.diag(np.r_[-1, widths[1:]], 1) + np.diag(np.r_[widths[:-1], -1], -1)

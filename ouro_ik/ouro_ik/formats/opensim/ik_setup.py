@@ -7,8 +7,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from ouro_common.errors import OuroError
+from ouro_common.messages import warn
 from ouro_common.wording import listing, shown
-from ouro_ik.errors import IKError
 from ouro_ik.formats.opensim.document import Document, name_of, text
 from ouro_ik.formats.opensim.motion import MotionFile
 from ouro_ik.model.markers import Markers
@@ -18,7 +19,7 @@ from ouro_ik.solving.settings import CoordinateTask, Settings
 
 @dataclass(frozen=True)
 class Setup:
-    """What a setup file asks of a solve. A file that it does not name is None.
+    """The files, frames and weights of a solve. A file that the setup does not name is None.
 
     Attributes:
         model_file: The `.osim` model.
@@ -29,6 +30,7 @@ class Setup:
         weights: By marker. If there are any, the other markers are not followed.
         coordinates: The coordinate tasks, by name.
         from_file: The names of those tasks whose values are in `coordinate_file`.
+        files_read: The setup itself, and every file that it names for reading.
     """
 
     model_file: Path | None
@@ -39,9 +41,10 @@ class Setup:
     weights: Mapping[str, float]
     coordinates: Mapping[str, CoordinateTask]
     from_file: tuple[str, ...] = ()
+    files_read: tuple[Path, ...] = ()
 
     def settings(self, skeleton: Skeleton, base: Settings | None = None) -> Settings:
-        """Settings with this setup's weights and tasks.
+        """Return settings with this setup's weights and tasks.
 
         Args:
             skeleton: The model to solve. As in OpenSim, a weight for a marker that it lacks is
@@ -51,37 +54,41 @@ class Setup:
         base = base or Settings()
         weights = {name: self.weights.get(name, 0.0) for name in skeleton.handle_names}
         if self.weights and not any(weights.values()):
-            raise IKError(
+            raise OuroError(
                 f"The setup weighs {listing(self.weights, 5)}, but the model's markers are "
                 f"{listing(weights, 5) or 'none'}. Use the setup that was made for this model."
             )
-        own = base.weights or {}  # these come last, so that their patterns win
+        own = base.weights or {}  # These come last, so that their patterns win.
         weights = {n: w for n, w in weights.items() if self.weights and n not in own} | dict(own)
         coordinates = {**self._tasks(skeleton), **(base.coordinates or {})}
         return replace(base, weights=weights, coordinates=coordinates)
 
     def frames(self, markers: Markers) -> Markers:
-        """The frames from the one nearest to the start of the time range to that nearest its end.
+        """Return the frames from the nearest to the time range's start to the nearest to its end.
 
         Args:
             markers: The whole trial.
         """
         times, (start, end) = markers.times, self.time_range
         if start > times[-1] + 0.5 / markers.rate or end < times[0] - 0.5 / markers.rate:
-            raise IKError(
+            raise OuroError(
                 f"The setup's time range is {start:g} to {end:g} s, but the trial runs from "
                 f"{times[0]:g} to {times[-1]:g} s. Correct its <time_range>."
             )
         first, last = (
             int(np.abs(times - t).argmin()) for t in np.clip([start, end], *times[[0, -1]])
         )
-        return markers[first : last + 1]
+        if last - first + 1 == len(markers):
+            return markers
+        spans = (f"{times[a]:g} to {times[b]:g} s" for a, b in ((first, last), (0, -1)))
+        warn(note := "The setup takes {} of the trial's {}.".format(*spans))
+        return replace(markers[first : last + 1], notes=(*markers.notes, note))
 
     def _tasks(self, skeleton: Skeleton) -> dict[str, CoordinateTask]:
         tasks = dict(self.coordinates)
         if self.from_file and self.coordinate_file is None:
             problem = f"The setup takes {listing(self.from_file)} from a file, but names none"
-            raise IKError(f"{problem}. Give it a <coordinate_file>.")
+            raise OuroError(f"{problem}. Give it a <coordinate_file>.")
         if self.from_file and self.coordinate_file:
             motion = MotionFile(self.coordinate_file)
             for name in self.from_file:
@@ -101,7 +108,7 @@ def load_setup(path: str | Path) -> Setup:
 
 
 def read_setup(document: Document, tool: Element) -> Setup:
-    """Of the IK tool, or of the scale tool's step that places the markers."""
+    """Read the setup of the IK tool, or of the scale tool's step that places the markers."""
     weights, coordinates, from_file = {}, {}, []
     for source, task in document.members(tool, "IKTaskSet"):
         if not source.flag(task, "apply", True):
@@ -131,6 +138,7 @@ def read_setup(document: Document, tool: Element) -> Setup:
         weights=weights,
         coordinates=coordinates,
         from_file=tuple(from_file),
+        files_read=document.files_read(),
     )
 
 
@@ -138,4 +146,5 @@ def time_range(document: Document, tool: Element) -> tuple[float, float]:
     start, end = document.numbers(tool, "time_range", 2, "-inf inf").tolist()
     if start > end:
         raise document.error(tool, "its <time_range> runs backward; swap the numbers")
-    return (-np.inf, np.inf) if start == end == -1 else (start, end)  # how OpenSim writes "unset"
+    # OpenSim writes -1 for "unset".
+    return (-np.inf, np.inf) if start == end == -1 else (start, end)

@@ -12,7 +12,7 @@ from ouro_ik.formats.opensim.anatomy import Articulation
 from ouro_ik.formats.opensim.document import Document, name_of, text
 from ouro_ik.formats.opensim.functions import function_in, read_curve
 from ouro_ik.model.curves import Curve
-from ouro_ik.model.motions import Motion, X, Y, Z
+from ouro_ik.model.motions import AxisMotion, X, Y, Z
 from ouro_ik.model.transforms import Amount, Coupled
 
 IDENTITY = Curve.polynomial(1, 0)
@@ -63,8 +63,8 @@ def read_axes(document: Document, joint: Articulation) -> list[Axis]:
     return [Axis("stretch", radii), *onto_sphere, Axis("stretch", 1 / radii), *axes]
 
 
-def as_motions(axes: list[Axis], amounts: Mapping[str, Amount | Coupled]) -> list[Motion]:
-    """A free coordinate is named by the first axis that is plainly its own. The rest follow it."""
+def as_motions(axes: list[Axis], amounts: Mapping[str, Amount | Coupled]) -> list[AxisMotion]:
+    """Return the axes as motions. The first axis that is plainly a free coordinate declares it."""
     motions, named = [], set()
     for kind, direction, coordinate, curve in axes:
         amount = amounts.get(coordinate, 0.0)
@@ -75,12 +75,15 @@ def as_motions(axes: list[Axis], amounts: Mapping[str, Amount | Coupled]) -> lis
             direction = direction * curve(1.0)
         else:
             amount = Coupled(amount, curve)
-        motions.append(Motion(kind, direction, amount))
+        motions.append(AxisMotion(kind, direction, amount))
     return motions
 
 
 def plain_kind(axes: list[Axis], coordinate: str) -> str:
-    """Whether a coordinate is itself a "turn" or a "slide". OpenSim puts only turns in degrees."""
+    """Return "turn" or "slide" if a coordinate is itself one.
+
+    OpenSim puts only turns in degrees.
+    """
     kinds = [
         axis.kind
         for axis in axes
@@ -90,7 +93,7 @@ def plain_kind(axes: list[Axis], coordinate: str) -> str:
 
 
 def transform_axes(joint: Element) -> list[Element]:
-    """A CustomJoint's three rotations, then its three translations."""
+    """Return a CustomJoint's three rotations, then its three translations."""
     found = {name_of(axis): axis for axis in joint.findall("SpatialTransform/TransformAxis")}
     names = (f"{kind}{n}" for kind in ("rotation", "translation") for n in (1, 2, 3))
     return [found.get(name, Element("TransformAxis")) for name in names]
@@ -117,4 +120,4 @@ def _custom_axes(document: Document, joint: Element, names: list[str]) -> list[A
             axes.append(
                 Axis(kind, direction / length, "".join(used), read_curve(document, function))
             )
-    return sorted(axes, key=lambda axis: axis.kind == "turn")  # slides are in the parent's frame
+    return sorted(axes, key=lambda axis: axis.kind == "turn")  # Slides are in the parent's frame.

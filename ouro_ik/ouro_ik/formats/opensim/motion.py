@@ -7,20 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from ouro_common.arrays import Array
+from ouro_common.errors import FileError
 from ouro_common.files import decode
 from ouro_common.wording import listing, shown
-from ouro_ik.errors import FileFormatError
 from ouro_ik.formats import files
 from ouro_ik.formats.writing import as_text
 from ouro_ik.model.kinematics import HINGE
 from ouro_ik.solving.solution import Solution
 
 SUFFIXES = (".mot", ".sto")
-MOST_MIB = 256
+MAX_MIB = 256
 
 
 def write_motion(path: str | Path, solution: Solution) -> None:
-    """Every coordinate of the model, with angles in degrees."""
+    """Write every coordinate of the model, with angles in degrees."""
     skeleton = solution.skeleton
     columns = skeleton.coordinate_values(solution.poses)
     angles = {name for name, each in skeleton.coordinates.items() if each.is_angle}
@@ -58,7 +58,7 @@ class RecordedCoordinate:
         slack = np.diff(self.times).max(initial=1e-3) / 2
         if times.min() < first - slack or times.max() > last + slack:
             spans = f"{first:g} to {last:g} s, and the frames {times.min():g} to {times.max():g} s"
-            raise FileFormatError(self.path, f"it covers {spans}. Narrow the time range.")
+            raise FileError(self.path, f"it covers {spans}. Narrow the time range.")
         degree = min(5, len(self.times) - 1)
         return np.asarray(make_interp_spline(self.times, self.values, degree)(times))
 
@@ -66,22 +66,22 @@ class RecordedCoordinate:
 class MotionFile:
     def __init__(self, path: Path) -> None:
         self._path = path
-        content = decode(files.read_bytes(path, "motion file", MOST_MIB))
+        content = decode(files.read_bytes(path, "motion file", MAX_MIB))
         header, *body = re.split(r"(?im)^endheader\b.*$", content, maxsplit=1)
         lines = enumerate("".join(body).split("\n"), start=header.count("\n") + 1)
         rows = [(number, line.split()) for number, line in lines if line.strip()]
         if len(rows) < 2:
-            raise FileFormatError(path, "it needs 'endheader', a row of names and then numbers")
+            raise FileError(path, "it needs 'endheader', a row of names and then numbers")
         self._in_degrees = not re.search(r"(?i)inDegrees\s*=\s*no", header)
         self._names = [name.removesuffix("/value").rpartition("/")[2] for name in rows[0][1]]
         self._table = np.array([self._numbers(*row) for row in rows[1:]])
         if (np.diff(self._table[:, 0]) <= 0).any():
-            raise FileFormatError(path, "its times must rise from each row to the next")
+            raise FileError(path, "its times must rise from each row to the next")
 
     def coordinate(self, name: str, is_angle: bool) -> RecordedCoordinate:
         if name not in self._names[1:]:
             problem = f"it has no column '{shown(name)}', only {listing(self._names[1:])}"
-            raise FileFormatError(self._path, problem)
+            raise FileError(self._path, problem)
         values = self._table[:, self._names.index(name, 1)]
         values = np.radians(values) if is_angle and self._in_degrees else values
         return RecordedCoordinate(self._path, self._table[:, 0], values)
@@ -92,5 +92,5 @@ class MotionFile:
         except ValueError:
             numbers = np.zeros(0)
         if len(numbers) != len(self._names) or not np.isfinite(numbers).all():
-            raise FileFormatError(self._path, f"expected {len(self._names)} numbers", line)
+            raise FileError(self._path, f"expected {len(self._names)} numbers", line)
         return numbers

@@ -10,16 +10,16 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from ouro_common import poses
+from ouro_common.errors import OuroError
 from ouro_common.wording import listing, shown
-from ouro_ik.errors import IKError
 from ouro_ik.formats.opensim import joints
 from ouro_ik.formats.opensim.anatomy import Anatomy, Articulation
 from ouro_ik.formats.opensim.document import Document, name_of, text
 from ouro_ik.formats.opensim.functions import function_in, read_curve
 from ouro_ik.model import motions
 from ouro_ik.model.skeleton import (
-    MOST_DOFS,
-    MOST_NODES,
+    MAX_DOFS,
+    MAX_NODES,
     Coordinate,
     Handle,
     Node,
@@ -30,13 +30,13 @@ from ouro_ik.model.skeleton import (
 )
 from ouro_ik.model.transforms import Amount, Coupled, Driver, Transform
 
-MOST_COUPLINGS_DEEP = 16
+MAX_COUPLING_DEPTH = 16
 
 
 def read_model(document: Document) -> Skeleton:
     anatomy = Anatomy(document)
-    if len(anatomy.bodies) > MOST_NODES:
-        raise document.error(anatomy.model, f"a model can have {MOST_NODES} bodies at most")
+    if len(anatomy.bodies) > MAX_NODES:
+        raise document.error(anatomy.model, f"a model can have {MAX_NODES} bodies at most")
     if text(anatomy.model, "length_units").lower() not in (
         "",
         "unassigned",
@@ -61,7 +61,7 @@ def read_model(document: Document) -> Skeleton:
 
 
 def with_marker_set(skeleton: Skeleton, path: str | Path) -> Skeleton:
-    """An OpenSim model with the markers of a marker set, which replace any of the same name.
+    """Return an OpenSim model with a marker set's markers, which replace any of the same name.
 
     Args:
         skeleton: A model read from an `.osim` file.
@@ -69,19 +69,21 @@ def with_marker_set(skeleton: Skeleton, path: str | Path) -> Skeleton:
     """
     anatomy, document = anatomy_of(skeleton), Document.load(path, "marker set")
     markers = document.only("MarkerSet").findall("objects/*")
-    anatomy.document = document  # a marker's faults are this file's
+    anatomy.document = document  # A marker's faults are this file's.
     return _with_markers(skeleton, anatomy, ((document, marker) for marker in markers))
 
 
 def anatomy_of(skeleton: Skeleton) -> Anatomy:
-    """From a fresh copy of the XML that a skeleton was read from."""
+    """Return the anatomy of a fresh copy of the XML that a skeleton was read from."""
     if skeleton.source is None or skeleton.source.format != "osim":
-        raise IKError("This needs an OpenSim model, and the skeleton is none. Give an .osim file.")
+        raise OuroError(
+            "This needs an OpenSim model, and the skeleton is none. Give an .osim file."
+        )
     return Anatomy(Document(skeleton.source.data, skeleton.source.path))
 
 
 def couplers(anatomy: Anatomy) -> Iterator[Element]:
-    """The constraints that are switched on, all of which must couple two coordinates."""
+    """Yield the constraints that are switched on, all of which must couple two coordinates."""
     document = anatomy.document
     for element in anatomy.model.iter():
         if not element.tag.endswith("Constraint") or document.flag(element, "isDisabled", False):
@@ -97,7 +99,7 @@ def couplers(anatomy: Anatomy) -> Iterator[Element]:
 
 
 class _CoordinateSet:
-    """Each coordinate is free, locked at its default, or coupled to another."""
+    """A model's coordinates. Each is free, locked at its default, or coupled to another."""
 
     def __init__(self, anatomy: Anatomy) -> None:
         self._document = document = anatomy.document
@@ -107,8 +109,8 @@ class _CoordinateSet:
                 raise document.error(element, "there is already one of this name; rename one")
             if not name_of(element) or document.flag(element, "prescribed", False):
                 raise document.error(element, "it must have a name, and must not be prescribed")
-        if len(self._elements) > MOST_DOFS:
-            raise document.error(anatomy.model, f"a model can have {MOST_DOFS} coordinates at most")
+        if len(self._elements) > MAX_DOFS:
+            raise document.error(anatomy.model, f"a model can have {MAX_DOFS} coordinates at most")
         self._couplers: dict[str, Element] = {}
         for coupler in couplers(anatomy):
             dependent = self._named(coupler, "dependent_coordinate_name")
@@ -145,7 +147,7 @@ class _CoordinateSet:
                 self.parameters[name] = Parameter(value, -np.inf, np.inf)
             return value if is_locked else name
         function = function_in(coupler, "coupled_coordinates_function")
-        if function is None or depth > MOST_COUPLINGS_DEEP:
+        if function is None or depth > MAX_COUPLING_DEPTH:
             raise document.error(coupler, "it has no function, or its coordinates form a loop")
         curve = read_curve(document, function).scaled(document.number(coupler, "scale_factor", "1"))
         source = self._amount(self._named(coupler, "independent_coordinate_names"), depth + 1)
@@ -162,7 +164,7 @@ class _CoordinateSet:
 
 
 def _nodes(anatomy: Anatomy, values: _CoordinateSet) -> tuple[Node, ...]:
-    """The ground and then each body, depth first. A joint may be met from either end."""
+    """Return the ground and then each body, depth first. A joint may be met from either end."""
     joints_at, visuals = defaultdict(list), _visuals(anatomy)
     for joint in anatomy.joints:
         joints_at[joint.parent.body].append((joint, joint.child.body))
@@ -216,7 +218,7 @@ def _with_markers(
 
 
 def _visuals(anatomy: Anatomy) -> dict[str, list[Visual]]:
-    """The meshes that are in a Geometry folder near the model, or in OpenSim's own."""
+    """Return the meshes that are in a Geometry folder near the model, or in OpenSim's own."""
     folder = anatomy.document.path.absolute().parent
     homes = [folder, *folder.parents[:2], *map(Path, filter(None, [os.getenv("OPENSIM_HOME")]))]
     folders = [folder, *(home / "Geometry" for home in homes)]

@@ -11,7 +11,7 @@ from ouro_ik.formats.opensim.ik_setup import Setup, read_setup, time_range
 
 
 class Measurement(NamedTuple):
-    """Bodies that are scaled by the mean ratio of some distances between markers."""
+    """A rule that scales some bodies by the mean ratio of some distances between markers."""
 
     name: str
     pairs: list[list[str]]
@@ -25,7 +25,7 @@ class ManualScale(NamedTuple):
 
 @dataclass(frozen=True)
 class ScaleSetup:
-    """How to calibrate a model from a static trial. A file that it does not name is None.
+    """The steps that calibrate a model from a static trial. A file that is not named is None.
 
     Attributes:
         model_file: The generic `.osim` model.
@@ -37,6 +37,7 @@ class ScaleSetup:
         keeps_mass_shares: Whether each body keeps its share of the mass, whatever its scale.
         placement: How to find the static pose and so place the markers; None leaves them.
         most_movement: How far a marker may wander in the static trial without a note, in metres.
+        files_read: The setup itself, and every file that it names for reading.
     """
 
     model_file: Path | None
@@ -48,6 +49,7 @@ class ScaleSetup:
     keeps_mass_shares: bool
     placement: Setup | None
     most_movement: float | None
+    files_read: tuple[Path, ...] = ()
 
 
 def load_scale_setup(path: str | Path) -> ScaleSetup:
@@ -86,6 +88,7 @@ def load_scale_setup(path: str | Path) -> ScaleSetup:
         keeps_mass_shares=document.flag(scaler, "preserve_mass_distribution", True),
         placement=placement,
         most_movement=movement if movement > 0 else None,
+        files_read=document.files_read(),
     )
 
 

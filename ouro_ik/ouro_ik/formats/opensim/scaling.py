@@ -9,10 +9,12 @@ from xml.etree.ElementTree import Element, SubElement
 import numpy as np
 
 from ouro_common.arrays import Array
+from ouro_common.errors import OuroError
+from ouro_common.messages import collected, warn
 from ouro_common.wording import counted, listing, shown
-from ouro_ik.errors import IKError
 from ouro_ik.formats import files
 from ouro_ik.formats.opensim import stretching
+from ouro_ik.formats.opensim.anatomy import Anatomy
 from ouro_ik.formats.opensim.document import Document, put
 from ouro_ik.formats.opensim.ik_setup import Setup
 from ouro_ik.formats.opensim.reader import read_model
@@ -24,7 +26,7 @@ from ouro_ik.solving.matching import Matching, match
 from ouro_ik.solving.solution import Solution
 from ouro_ik.solving.trial import solve
 
-PLAUSIBLE = (0.1, 10.0)  # scales beyond these come from wrong units
+SCALE_RANGE = (0.1, 10.0)  # Scales beyond these come from wrong units.
 
 
 @dataclass(frozen=True)
@@ -79,37 +81,46 @@ def scale_model(
         placing: Another static trial, for placing the markers.
     """
     anatomy, matching = with_present_markers(skeleton), matching or Matching()
-    notes = list(static.notes)
+    with collected() as notes:
+        scales = _scales(skeleton, static, setup, matching)
+        scaled, pose, moved = _stretched(anatomy, scales, setup), None, dict[str, float]()
+        if setup.placement:
+            still = _mean_frame(placing or static, setup.placement, setup.most_movement)
+            pose = solve(scaled, still, setup.placement.settings(scaled), matching)
+            scaled, moved = _with_markers_placed(pose)
+    return ScaledModel(scaled, scales, pose, moved, (*static.notes, *notes))
+
+
+def _scales(
+    skeleton: Skeleton, static: Markers, setup: ScaleSetup, matching: Matching
+) -> dict[str, Array]:
     points = match(skeleton, _during(static, setup.time_range), matching).positions
     scales = {node.name: np.ones(3) for node in skeleton.nodes}
     for step in setup.steps:
         if isinstance(step, ManualScale):
             scales.get(step.body, np.ones(3))[:] = step.factors
-        elif ratio := _measure(step, skeleton, points, notes):
+        elif ratio := _measure(step, skeleton, points):
             for body, axis in step.axes:
                 scales.get(body, np.ones(3))[axis] = ratio
+    return scales
 
+
+def _stretched(anatomy: Anatomy, scales: Mapping[str, Array], setup: ScaleSetup) -> Skeleton:
     if forces := stretching.remove_forces(anatomy):
-        notes.append(
+        warn(
             f"The scaled model is for kinematics: its {counted(forces, 'force')} (muscles and the "
             "like) are left out. To keep them, apply the scales in OpenSim."
         )
     stretching.stretch(anatomy, scales)
     stretching.rescale_masses(anatomy, scales, setup.mass, setup.keeps_mass_shares)
-    scaled = read_model(Document(anatomy.document.to_bytes(), anatomy.document.path))
-    if setup.placement is None:
-        return ScaledModel(scaled, scales, None, {}, tuple(notes))
-    still = _mean_frame(placing or static, setup.placement, setup.most_movement, notes)
-    pose = solve(scaled, still, setup.placement.settings(scaled), matching)
-    placed, moved = _with_markers_placed(pose)
-    return ScaledModel(placed, scales, pose, moved, tuple(dict.fromkeys([*notes, *pose.notes])))
+    return read_model(Document(anatomy.document.to_bytes(), anatomy.document.path))
 
 
 def _during(markers: Markers, span: tuple[float, float]) -> Markers:
-    """From the last frame at or before the start, to the first at or after the end."""
+    """Return the frames from the last at or before the start to the first at or after the end."""
     times = markers.times
     if span[0] > times[-1] + 1e-6 or span[1] < times[0] - 1e-6:
-        raise IKError(
+        raise OuroError(
             f"The setup's time range is {span[0]:g} to {span[1]:g} s, but the static trial runs "
             f"from {times[0]:g} to {times[-1]:g} s. Correct its <time_range>."
         )
@@ -117,9 +128,7 @@ def _during(markers: Markers, span: tuple[float, float]) -> Markers:
     return markers[first : max(int(np.searchsorted(times, span[1] - 1e-9)), first) + 1]
 
 
-def _measure(
-    step: Measurement, skeleton: Skeleton, points: Array, notes: list[str]
-) -> float | None:
+def _measure(step: Measurement, skeleton: Skeleton, points: Array) -> float | None:
     names, model = skeleton.handle_names, skeleton.handle_positions(skeleton.initial_pose)
     ratios = []
     for pair in step.pairs:
@@ -129,25 +138,25 @@ def _measure(
             lengths = np.linalg.norm(points[:, a] - points[:, b], axis=1)
         if np.isnan(lengths).all() or not (model[a] - model[b]).any():
             bodies = listing(dict.fromkeys(body for body, _ in step.axes))
-            notes.append(
+            warn(
                 f"The measurement '{shown(step.name)}' needs {listing(pair)}, apart, in both the "
                 f"model and the static trial. It does not scale {bodies}."
             )
             return None
         ratios.append(np.nanmean(lengths) / np.linalg.norm(model[a] - model[b]))
-    if ratios and not PLAUSIBLE[0] < np.mean(ratios) < PLAUSIBLE[1]:
+    if ratios and not SCALE_RANGE[0] < np.mean(ratios) < SCALE_RANGE[1]:
         problem = f"The measurement '{shown(step.name)}' gives a scale of {np.mean(ratios):.3g}"
-        raise IKError(f"{problem}. Check the static trial's units and labels.")
+        raise OuroError(f"{problem}. Check the static trial's units and labels.")
     return float(np.mean(ratios)) if ratios else None
 
 
-def _mean_frame(markers: Markers, setup: Setup, most: float | None, notes: list[str]) -> Markers:
+def _mean_frame(markers: Markers, setup: Setup, most: float | None) -> Markers:
     still = _during(markers, setup.time_range)
     counts = still.visible.sum(axis=0)[:, None]
     mean = np.nansum(still.positions, axis=0) / np.where(counts, counts, np.nan)
     spans = np.fmax.reduce(still.positions) - np.fmin.reduce(still.positions)
     if most and (restless := np.compress((spans > most).any(axis=1), still.labels)).size:
-        notes.append(f"In the static trial, {listing(restless)} moved over {1000 * most:g} mm.")
+        warn(f"In the static trial, {listing(restless)} moved over {1000 * most:g} mm.")
     return Markers(mean[None], still.labels, still.rate, still.first_frame, times=still.times[:1])
 
 

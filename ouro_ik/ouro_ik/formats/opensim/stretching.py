@@ -19,7 +19,7 @@ _INERTIA_PLACES = ([0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2])
 
 
 def remove_forces(anatomy: Anatomy) -> int:
-    """Returns how many muscles and other forces there were."""
+    """Remove the muscles and other forces, and return how many there were."""
     count = len(anatomy.model.findall("ForceSet/objects/*"))
     for owner in list(anatomy.model.iter()):
         for inner in list(owner):
@@ -30,7 +30,7 @@ def remove_forces(anatomy: Anatomy) -> int:
 
 
 def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
-    """Everything that has a place on a body, by that body's three factors."""
+    """Multiply everything that has a place on a body by that body's three factors."""
 
     def multiply(element: Element, tag: str, body: str, default: str = "0 0 0") -> None:
         put(element, tag, anatomy.document.numbers(element, tag, 3, default) * scales[body])
@@ -53,7 +53,7 @@ def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
 
 
 def _stretch_translations(anatomy: Anatomy, joint: Articulation, factors: Array) -> None:
-    """Those that follow another coordinate, such as a knee's glide. Free ones stay in metres."""
+    """Stretch the slides that follow a coordinate, such as a knee's glide, but no free ones."""
     document = anatomy.document
     for axis in joints.transform_axes(joint.element)[3:]:
         function = function_in(axis)
@@ -78,7 +78,7 @@ def _stretch_translations(anatomy: Anatomy, joint: Articulation, factors: Array)
 def rescale_masses(
     anatomy: Anatomy, scales: Mapping[str, Array], total: float | None, keep_shares: bool
 ) -> None:
-    """Each inertia becomes that of the stretched body."""
+    """Give each body its new mass, and the inertia of its stretched shape."""
     document = anatomy.document
     bodies = {name: body for name, body in anatomy.bodies.items() if name != anatomy.ground}
     masses = np.array([document.number(body, "mass", "0") for body in bodies.values()])

@@ -5,22 +5,19 @@ from xml.etree.ElementTree import SubElement
 
 import numpy as np
 
-from ouro_common.errors import reraised_as
 from ouro_common.files import write_file
-from ouro_ik.errors import IKError
 from ouro_ik.formats.opensim.anatomy import Anatomy
 from ouro_ik.formats.opensim.document import child, put
 from ouro_ik.formats.opensim.reader import anatomy_of
 from ouro_ik.model.skeleton import Skeleton
 
 
-@reraised_as(IKError)
 def write_model(path: Path, skeleton: Skeleton) -> None:
     write_file(path, with_present_markers(skeleton).document.to_bytes())
 
 
 def with_present_markers(skeleton: Skeleton) -> Anatomy:
-    """The model's XML, with the skeleton's handles as its marker set."""
+    """Return the model's XML, with the skeleton's handles as its marker set."""
     anatomy = anatomy_of(skeleton)
     marker_set = child(anatomy.model, "MarkerSet")
     marker_set.attrib.pop("file", None)

@@ -8,11 +8,11 @@ from ouro_common.wording import shown
 from ouro_ik.model.skeleton import Parameter
 from ouro_ik.model.transforms import Quaternion, Translate
 
-BASE = "base"  # names the degrees of freedom of a floating base
+BASE = "base"  # This names the degrees of freedom of a floating base.
 
 
 def free_slides(name: str, parameters: dict[str, Parameter], start: ArrayLike = 0.0) -> Translate:
-    """Declares NAME_x, NAME_y and NAME_z."""
+    """Declare NAME_x, NAME_y and NAME_z."""
     names = tuple(f"{name}_{axis}" for axis in "xyz")
     for each, value in zip(names, np.broadcast_to(start, 3).tolist(), strict=True):
         declare(parameters, each, Parameter(value, -np.inf, np.inf))
@@ -25,7 +25,7 @@ def ball(
     start: ArrayLike = (0, 0, 0, 1),
     most: float = np.inf,
 ) -> Quaternion:
-    """Declares NAME_qx to NAME_qw, for a joint that can turn by `most` radians in any direction."""
+    """Declare NAME_qx to NAME_qw, for a joint that can turn by `most` radians in any direction."""
     names = tuple(f"{name}_q{part}" for part in "xyzw")
     # A cone is a limit on w alone. Any other limit that a step met would stop the normalising.
     reach, least_w = (3.0, float(np.cos(most / 2))) if most < np.pi else (1.0, -1.0)

@@ -1,8 +1,8 @@
 """A solved motion as a ROS 2 bag: `joint_states`, every link's transform, and the URDF."""
 
-import secrets
 import shutil
 from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from ouro_bag.messages import JOINT_STATE, STRING, typestore
 from ouro_bag.writer import BagWriter, Offer
 from ouro_common import rotations
 from ouro_common.arrays import Array
-from ouro_ik.errors import IKError
+from ouro_common.errors import FileError, OuroError
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
 
@@ -30,10 +30,13 @@ def save_bag(path: str | Path, solution: Solution) -> None:
     """
     path = Path(path)
     check_bag(path, solution.skeleton)
-    scratch = path.absolute().with_name(f".{secrets.token_hex(6)}.partial")
     try:
-        bag = BagWriter(scratch / path.absolute().name)
-        try:
+        with ExitStack() as undo:
+            if path.exists():
+                path.rmdir()
+            undo.callback(shutil.rmtree, path, ignore_errors=True)
+            bag = BagWriter(path)
+            undo.callback(bag.abandon)
             for topic, time_ns, message in _messages(solution):
                 if topic not in bag:
                     is_latched = topic in ("/tf_static", "/robot_description")
@@ -41,22 +44,17 @@ def save_bag(path: str | Path, solution: Solution) -> None:
                 data = typestore().serialize_cdr(message, message.__msgtype__)
                 bag.write(topic, max(time_ns, 1), bytes(data))
             bag.close()
-        except OSError:
-            bag.abandon()
-            raise
-        (scratch / path.absolute().name).rename(path)
+            undo.pop_all()
     except OSError as error:
         advice = "Make room, or choose another place."
-        raise IKError(f"{path}: cannot write it: {error.strerror}. {advice}") from error
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        raise FileError(path, f"cannot write it: {error.strerror}. {advice}") from error
 
 
 def check_bag(path: Path, robot: Skeleton) -> None:
     if robot.source is None or robot.source.format == "osim":
-        raise IKError("Only the motion of a URDF or MJCF robot can be saved as a bag.")
+        raise OuroError("Only the motion of a URDF or MJCF robot can be saved as a bag.")
     if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise IKError(f"{path} already exists, and a bag replaces nothing. Choose another name.")
+        raise OuroError(f"{path} already exists, and a bag replaces nothing. Choose another name.")
 
 
 def _messages(solution: Solution) -> Iterator[tuple[str, int, Any]]:
@@ -70,7 +68,7 @@ def _messages(solution: Solution) -> Iterator[tuple[str, int, Any]]:
         node.name: (robot.nodes[node.parent].name if node.parent >= 0 else WORLD)
         for node in robot.nodes
     }
-    if WORLD in links:  # the model has a link of that name, so its root needs another parent
+    if WORLD in links:  # The model has a link of that name, so its root needs another parent.
         links[robot.nodes[0].name] = "map"
     placings = dict(zip(links, _local_poses(solution), strict=True))
     moving = [name for name, track in placings.items() if np.ptp(track, axis=0).max() > 1e-12]
@@ -104,7 +102,7 @@ def _messages(solution: Solution) -> Iterator[tuple[str, int, Any]]:
 
 
 def _local_poses(solution: Solution) -> Iterator[Array]:
-    """Each link in its parent, (frames, 7)."""
+    """Yield each link's pose in its parent, (frames, 7)."""
     frames = solution.skeleton.node_frames(solution.poses)
     for i, node in enumerate(solution.skeleton.nodes):
         local = frames[:, i]

@@ -11,9 +11,8 @@ from pydantic import Field
 
 from ouro_common import schema
 from ouro_common.documents import check_version, read_yaml
-from ouro_common.errors import FileError, SettingError, reraised_as, unknown
+from ouro_common.errors import OuroError, SettingError, in_file, unknown
 from ouro_common.schema import Name, Number, Positive, Vector, number, one_of
-from ouro_ik.errors import FileFormatError, IKError
 from ouro_ik.formats.robots.bases import BASE, ball, free_slides
 from ouro_ik.model.retargeting import Direction, Foot, Retargeting
 from ouro_ik.model.skeleton import Handle, Skeleton
@@ -22,7 +21,7 @@ VERSION = 1
 _Weight = Annotated[float, number(0, 1e6)]
 
 
-class _HandleEntry(schema.Settings):
+class _HandleEntry(schema.Schema):
     link: Name
     at: Vector = np.zeros(3)
     labels: list[Name] = Field(default_factory=list)
@@ -30,7 +29,7 @@ class _HandleEntry(schema.Settings):
     scaled_from: Name | None = None
 
 
-class _OrientationEntry(schema.Settings):
+class _OrientationEntry(schema.Schema):
     link: Name
     tail: list[Name] = Field(alias="from", min_length=1)
     head: list[Name] = Field(alias="to", min_length=1)
@@ -38,14 +37,14 @@ class _OrientationEntry(schema.Settings):
     weight: _Weight = 0.05
 
 
-class _FootEntry(schema.Settings):
+class _FootEntry(schema.Schema):
     link: Name
     heel: Vector
     toe: Vector
     width: Positive
 
 
-class _MappingFile(schema.Settings):
+class _MappingFile(schema.Schema):
     version: int
     base: Annotated[str, one_of("floating", "fixed")] | None = None
     pose: dict[Name, Number] = Field(default_factory=dict)
@@ -60,7 +59,7 @@ class _MappingFile(schema.Settings):
 
 
 def with_mapping(robot: Skeleton, path: str | Path, *, scale: float | None = None) -> Skeleton:
-    """A robot with the handles, base and feet of a mapping file, ready for `solve`.
+    """Return a robot with the handles, base and feet of a mapping file, ready for `solve`.
 
     Args:
         robot: A model read from a URDF or MJCF file.
@@ -68,16 +67,10 @@ def with_mapping(robot: Skeleton, path: str | Path, *, scale: float | None = Non
         scale: What to multiply the person's size by, in place of what the file gives or finds.
     """
     if robot.source is None or robot.source.format == "osim":
-        raise IKError("A mapping is for a URDF or MJCF robot. This skeleton has its own handles.")
+        raise OuroError("A mapping is for a URDF or MJCF robot. This skeleton has its own handles.")
     if scale is not None and not 1e-6 < scale < 1e6:
-        raise IKError(f"The scale is {scale}; give a number above zero, such as 0.75.")
-
-    def as_promised(error: SettingError) -> FileFormatError:
-        if isinstance(error, FileError):
-            return FileFormatError(path, error.reason, error.line)
-        return FileFormatError(path, str(error))
-
-    with reraised_as(as_promised):
+        raise OuroError(f"The scale is {scale}; give a number above zero, such as 0.75.")
+    with in_file(path):
         content = read_yaml(Path(path))
         keys = {str(k).lower(): v for k, v in content.items()} if isinstance(content, dict) else {}
         check_version(keys.get("version"), VERSION, Path(path), "mapping file")
@@ -87,7 +80,7 @@ def with_mapping(robot: Skeleton, path: str | Path, *, scale: float | None = Non
 
 
 def _with_base(robot: Skeleton, mapping: _MappingFile) -> Skeleton:
-    """Without a word in the file, a robot with feet floats, and any other is as its model says."""
+    """Float the base if the file says so, or has feet. Otherwise leave it as the model has it."""
     floats = bool(robot.chain.floating.any())
     if mapping.base == "fixed" and mapping.feet:
         raise SettingError("feet", "these need a floating base; remove them, or `base: fixed`")
@@ -146,7 +139,10 @@ def _retargeting(robot: Skeleton, mapping: _MappingFile, scale: float | None) ->
 
 
 def _direction(robot: Skeleton, entry: _OrientationEntry, key: str) -> Direction:
-    """Without an axis, take the way between the handles themselves, in the initial pose."""
+    """Return an orientation.
+
+    Its default axis is the way between its handles in the initial pose.
+    """
     node, axis = _link(robot, entry.link, key), entry.axis
     tail, head = (
         _handles(robot, entry.tail, f"{key}.from"),

@@ -9,16 +9,15 @@ import mujoco
 import numpy as np
 
 from ouro_common import rotations
-from ouro_common.errors import SettingError, reraised_as
+from ouro_common.errors import FileError, SettingError, in_file
 from ouro_common.wording import shown
-from ouro_ik.errors import FileFormatError
 from ouro_ik.formats.robots.bases import BASE, ball, declare, free_slides
 from ouro_ik.model import motions
 from ouro_ik.model.curves import Curve
-from ouro_ik.model.motions import Motion
+from ouro_ik.model.motions import AxisMotion
 from ouro_ik.model.skeleton import (
-    MOST_DOFS,
-    MOST_NODES,
+    MAX_DOFS,
+    MAX_NODES,
     Coordinate,
     Node,
     Parameter,
@@ -28,9 +27,10 @@ from ouro_ik.model.skeleton import (
 )
 from ouro_ik.model.transforms import Amount, Coupled, Transform
 
-_JOINT, _GEOM = mujoco.mjtJoint, mujoco.mjtGeom
-_HIDDEN_GROUP = 3  # from here on, MuJoCo's own viewer hides geoms at first
-_MOST_COUPLINGS_DEEP = 16
+_JOINT = mujoco.mjtJoint
+_GEOM = mujoco.mjtGeom
+_HIDDEN_GROUP = 3  # From this group on, MuJoCo's own viewer hides geoms at first.
+_MAX_COUPLING_DEPTH = 16
 
 
 def read_mjcf(path: Path) -> Skeleton:
@@ -39,18 +39,16 @@ def read_mjcf(path: Path) -> Skeleton:
         meshes = _without_assets(spec, path.parent)
         model = spec.compile()
     except ValueError as error:
-        raise FileFormatError(
-            path, f"MuJoCo cannot read it: {' '.join(str(error).split())}"
-        ) from None
-    if model.nbody > MOST_NODES or model.nq > MOST_DOFS:
-        problem = f"a robot can have {MOST_NODES} bodies and {MOST_DOFS} degrees of freedom at most"
-        raise FileFormatError(path, problem)
-    with reraised_as(lambda error: FileFormatError(path, str(error))):
-        return _Reader(model, {geom.id: mesh for geom, mesh in meshes}).skeleton(path)
+        raise FileError(path, f"MuJoCo cannot read it: {' '.join(str(error).split())}") from None
+    if model.nbody > MAX_NODES or model.nq > MAX_DOFS:
+        problem = f"a robot can have {MAX_NODES} bodies and {MAX_DOFS} degrees of freedom at most"
+        raise FileError(path, problem)
+    with in_file(path):
+        return _MjcfReader(model, {geom.id: mesh for geom, mesh in meshes}).skeleton(path)
 
 
 def _without_assets(spec: Any, folder: Path) -> list[tuple[Any, tuple[Path, Any]]]:
-    """Leaves out what needs other files, and returns each mesh geom with its file and scale."""
+    """Leave out what needs other files, and return each mesh geom with its file and scale."""
     files = {
         mesh.name or Path(mesh.file).stem: (folder / spec.meshdir / mesh.file, mesh.scale.copy())
         for mesh in spec.meshes
@@ -73,12 +71,12 @@ def _without_assets(spec: Any, folder: Path) -> list[tuple[Any, tuple[Path, Any]
     return meshes
 
 
-class _Reader:
+class _MjcfReader:
     def __init__(self, model: Any, meshes: dict[int, tuple[Path, Any]]) -> None:
         self._model, self._meshes = model, meshes
         self._names = [model.joint(j).name or f"joint{j}" for j in range(model.njnt)]
         self._parameters: dict[str, Parameter] = {}
-        self._equalities: dict[int, int] = {}  # by the joint that follows
+        self._equalities: dict[int, int] = {}  # The key is the joint that follows.
         for e in np.flatnonzero(model.eq_active0).tolist():
             key = f"equality {shown(model.equality(e).name) or e}"
             if model.eq_type[e] != mujoco.mjtEq.mjEQ_JOINT:
@@ -112,7 +110,7 @@ class _Reader:
             return
         yield from motions.placed_at(position, rotation)
         for j in joints:
-            to_anchor = [Motion("slide", model.jnt_pos[j])]
+            to_anchor = [AxisMotion("slide", model.jnt_pos[j])]
             yield from motions.as_transforms(to_anchor)
             if model.jnt_type[j] == _JOINT.mjJNT_BALL:
                 most = model.jnt_range[j, 1] if model.jnt_limited[j] else np.inf
@@ -121,21 +119,24 @@ class _Reader:
                 yield from motions.as_transforms(self._hinge_or_slide(j))
             yield from motions.as_transforms(motions.undoing(to_anchor))
 
-    def _hinge_or_slide(self, j: int) -> list[Motion]:
+    def _hinge_or_slide(self, j: int) -> list[AxisMotion]:
         model, name, amount = self._model, self._names[j], self._amount(j, 0)
         lower, upper = model.jnt_range[j].tolist() if model.jnt_limited[j] else (-np.inf, np.inf)
         is_angle, zero = bool(model.jnt_type[j] == _JOINT.mjJNT_HINGE), self._zero(j)
         self._coordinates[name] = Coordinate(amount, is_angle, (lower, upper))
         if isinstance(amount, str):
             declare(self._parameters, name, Parameter(min(max(zero, lower), upper), lower, upper))
-        step = Motion("turn" if is_angle else "slide", model.jnt_axis[j], amount)
+        step = AxisMotion("turn" if is_angle else "slide", model.jnt_axis[j], amount)
         return [step._replace(amount=-zero), step]
 
     def _amount(self, j: int, depth: int) -> Amount | Coupled:
-        """An equality makes y − y₀ a polynomial in x − x₀, or a constant if it has no x."""
+        """Return a joint's value.
+
+        An equality makes y − y₀ a polynomial in x − x₀, or a constant.
+        """
         if j not in self._equalities:
             return self._names[j]
-        if depth > _MOST_COUPLINGS_DEEP:
+        if depth > _MAX_COUPLING_DEPTH:
             raise SettingError(f"joint {shown(self._names[j])}", "its equalities form a loop")
         e = self._equalities[j]
         coefficients, other = self._model.eq_data[e, 4::-1].tolist(), int(self._model.eq_obj2id[e])
@@ -147,7 +148,7 @@ class _Reader:
         return float(curve(source)) if isinstance(source, float) else Coupled(source, curve)
 
     def _zero(self, j: int) -> float:
-        """The joint's value where the model is drawn."""
+        """Return the joint's value where the model is drawn."""
         return float(self._model.qpos0[self._model.jnt_qposadr[j]])
 
     def _visuals(self) -> dict[int, list[Visual]]:

@@ -10,30 +10,27 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ouro_common.errors import SettingError, reraised_as, unknown
+from ouro_common.errors import SettingError, in_file, unknown
+from ouro_common.messages import warn
 from ouro_common.schema import Number, number, parse
 from ouro_common.urdf import Joint, Urdf, mesh_file, numbers, origin
 from ouro_common.wording import listing
-from ouro_ik.errors import FileFormatError
 from ouro_ik.formats.robots.bases import ball, declare, free_slides
 from ouro_ik.model import motions
 from ouro_ik.model.curves import Curve
-from ouro_ik.model.motions import Motion
-from ouro_ik.model.skeleton import MOST_DOFS, Coordinate, Node, Parameter, Skeleton, Source, Visual
+from ouro_ik.model.motions import AxisMotion
+from ouro_ik.model.skeleton import MAX_DOFS, Coordinate, Node, Parameter, Skeleton, Source, Visual
 from ouro_ik.model.transforms import Coupled, Transform
 
 _Limit = Annotated[float, number(-1e300, 1e300)]  # Gazebo writes 1e16 for none
 
 
 def read_urdf(text: str, path: Path) -> Skeleton:
-    def as_promised(error: SettingError) -> FileFormatError:
-        return FileFormatError(path, str(error).removeprefix("URDF").lstrip(",: "))
-
-    with reraised_as(as_promised):
-        return _Reader(Urdf(text, "URDF"), path).skeleton()
+    with in_file(path):
+        return _UrdfReader(Urdf(text, "URDF"), path).skeleton()
 
 
-class _Reader:
+class _UrdfReader:
     def __init__(self, urdf: Urdf, path: Path) -> None:
         self._urdf, self._path = urdf, path
         self._parameters: dict[str, Parameter] = {}
@@ -59,20 +56,20 @@ class _Reader:
             joints = [self._urdf.joints[link]] if parent >= 0 else []
             transforms = tuple(t for j in joints for t in self._transforms(j, coordinates))
             nodes.append(Node(link, parent, transforms, visuals=tuple(self._visuals(link))))
-        if len(self._parameters) > MOST_DOFS:
-            raise SettingError("", f"a robot can have {MOST_DOFS} degrees of freedom at most")
-        for mesh in self._urdf.robot.iter("mesh"):  # rviz may lack the package that holds them
+        if len(self._parameters) > MAX_DOFS:
+            raise SettingError("", f"a robot can have {MAX_DOFS} degrees of freedom at most")
+        # The package that holds them may be unknown to rviz.
+        for mesh in self._urdf.robot.iter("mesh"):
             if file := self._file(mesh):
                 mesh.set("filename", file.resolve().as_uri())
-        stuck = [name for name, each in self._parameters.items() if each.lower == each.upper]
+        if stuck := [name for name, each in self._parameters.items() if each.lower == each.upper]:
+            warn(f"The URDF's limits leave these joints no room to move: {listing(stuck)}.")
         return Skeleton(
             self._parameters,
             tuple(nodes),
             handles=(),
             coordinates=coordinates,
             up="z",
-            notes=(f"The URDF's limits leave these joints no room to move: {listing(stuck)}.",)
-            * bool(stuck),
             source=Source("urdf", self._path, ElementTree.tostring(self._urdf.robot)),
         )
 
@@ -92,7 +89,7 @@ class _Reader:
             )
         else:
             amount = self._mimicked(joint)
-            if lower == upper:  # exporters write 0 and 0 for limits that nobody set
+            if lower == upper:  # Exporters write 0 and 0 for limits that nobody set.
                 lower, upper = -np.inf, np.inf
         return Coordinate(
             amount, joint.kind != "prismatic", (lower, upper), joint.max_velocity or np.inf
@@ -115,7 +112,7 @@ class _Reader:
         yield from motions.placed_at(joint.origin[:3], joint.origin[3:])
         if joint.moves:
             amount = coordinates[joint.name].amount
-            step = Motion("slide" if joint.kind == "prismatic" else "turn", joint.axis, amount)
+            step = AxisMotion("slide" if joint.kind == "prismatic" else "turn", joint.axis, amount)
             yield from motions.as_transforms([step])
         elif joint.kind == "floating":
             yield from (
@@ -125,24 +122,27 @@ class _Reader:
         elif joint.kind == "planar":
             yield from motions.as_transforms(self._planar(joint))
 
-    def _planar(self, joint: Joint) -> list[Motion]:
-        """NAME_x and NAME_y across the axis, and NAME_yaw about it."""
+    def _planar(self, joint: Joint) -> list[AxisMotion]:
+        """Declare NAME_x and NAME_y across the axis, and NAME_yaw about it."""
         if not joint.axis.any():
             raise SettingError(f"joint {joint.name}", "its axis is zero")
         across = np.eye(3)[np.argmin(np.abs(joint.axis))]
         across = across - (across @ joint.axis) * joint.axis
         across /= np.linalg.norm(across)
         steps = [
-            Motion("slide", across, f"{joint.name}_x"),
-            Motion("slide", np.cross(joint.axis, across), f"{joint.name}_y"),
-            Motion("turn", joint.axis, f"{joint.name}_yaw"),
+            AxisMotion("slide", across, f"{joint.name}_x"),
+            AxisMotion("slide", np.cross(joint.axis, across), f"{joint.name}_y"),
+            AxisMotion("turn", joint.axis, f"{joint.name}_yaw"),
         ]
         for step in steps:
             declare(self._parameters, str(step.amount), Parameter(0.0, -np.inf, np.inf))
         return steps
 
     def _visuals(self, link: str) -> Iterator[Visual]:
-        """A shape that cannot be read or found is not drawn. It takes no part in a solve."""
+        """Yield a link's shapes.
+
+        One that cannot be read or found is skipped, as no solve needs it.
+        """
         for visual in self._urdf.links[link].findall("visual"):
             for solid in visual.findall("geometry/*"):
                 with suppress(SettingError):
@@ -162,7 +162,7 @@ class _Reader:
         return "cylinder", [across, across, parse(Number, solid.get("length"))]
 
     def _file(self, mesh: Element) -> Path | None:
-        with suppress(OSError):  # as for a name that is too long
+        with suppress(OSError):  # The name may be too long.
             file = mesh_file(mesh.get("filename", ""), self._path.parent)
             return file if file and file.is_file() else None
         return None

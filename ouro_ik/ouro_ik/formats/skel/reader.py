@@ -6,8 +6,8 @@ from pathlib import Path
 from ouro_common.wording import listing, shown
 from ouro_ik.formats.skel.tokens import Token, Tokens
 from ouro_ik.model.skeleton import (
-    MOST_DOFS,
-    MOST_NODES,
+    MAX_DOFS,
+    MAX_NODES,
     Handle,
     Node,
     Parameter,
@@ -26,8 +26,8 @@ from ouro_ik.model.transforms import (
     Vector,
 )
 
-MOST_MIB = 2
-MOST_NESTING = 256
+MAX_MIB = 2
+MAX_NESTING = 256
 
 SHAPES = ("SPHERE", "CUBE", "DUMMY")
 _TRANSFORMS = (
@@ -46,7 +46,7 @@ def parse_skeleton(text: str, path: str | Path = "skeleton") -> Skeleton:
 
 
 class _Parser:
-    """Recursive descent: one method for each rule of the grammar."""
+    """A recursive-descent parser, with one method for each rule of the grammar."""
 
     def __init__(self, tokens: Tokens) -> None:
         self._tokens = tokens
@@ -110,8 +110,8 @@ class _Parser:
         index = len(self._nodes)
         if self._node_indices.setdefault(name.text, index) != index:
             raise tokens.error(name, f"there is already a node '{name.text}'; rename one")
-        if index == MOST_NODES:
-            raise tokens.error(name, f"a skeleton can have {MOST_NODES} nodes at most")
+        if index == MAX_NODES:
+            raise tokens.error(name, f"a skeleton can have {MAX_NODES} nodes at most")
         self._open(depth)
         transforms: list[Transform] = []
         primitives: list[Primitive] = []
@@ -125,8 +125,8 @@ class _Parser:
                 self._handle_in_node("'node' or '}' (transforms come before child nodes)")
 
     def _open(self, depth: int) -> None:
-        if depth > MOST_NESTING:
-            problem = f"nodes and chains can nest {MOST_NESTING} deep at most"
+        if depth > MAX_NESTING:
+            problem = f"nodes and chains can nest {MAX_NESTING} deep at most"
             raise self._tokens.error(self._tokens.next, problem)
         self._tokens.expect("{")
         self._tokens.integer()
@@ -175,8 +175,8 @@ class _Parser:
         return transform
 
     def _problem_with(self, transform: Transform) -> str | None:
-        if self._dof_count > MOST_DOFS:
-            return f"a skeleton can have {MOST_DOFS} degrees of freedom at most"
+        if self._dof_count > MAX_DOFS:
+            return f"a skeleton can have {MAX_DOFS} degrees of freedom at most"
         for name in transform.variables:
             if self._parameters[name].lower > self._parameters[name].upper:
                 return f"the lower limit of '{name}' is above its upper limit; swap them"
@@ -242,7 +242,7 @@ class _Parser:
         ]
 
     def _handle_in_node(self, wanted: str) -> None:
-        """Any other word in a node starts a handle, or is more likely a mistake."""
+        """Read any other word in a node as the start of a handle, or refuse it as a mistake."""
         tokens = self._tokens
         name = tokens.name(wanted)
         is_keyword = name.text.lower() in (*_TRANSFORMS, "chain", "primitive", "handles")

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from ouro_common.errors import FileError
 from ouro_common.wording import shown
-from ouro_ik.errors import FileFormatError
 from ouro_ik.model.transforms import Vector
 
-LARGEST_NUMBER = 1e12
+MAX_NUMBER = 1e12
 
 _TOKEN = re.compile(
     r"""
@@ -37,12 +37,12 @@ class Tokens:
         self._matches = _TOKEN.finditer(text)
         self.next = self._scan()
 
-    def error(self, token: Token, problem: str) -> FileFormatError:
+    def error(self, token: Token, problem: str) -> FileError:
         line = self._text.count("\n", 0, token.offset) + 1
         column = token.offset - self._text.rfind("\n", 0, token.offset)
-        return FileFormatError(self._path, problem, line, column)
+        return FileError(self._path, problem, line, column)
 
-    def unexpected(self, wanted: str) -> FileFormatError:
+    def unexpected(self, wanted: str) -> FileError:
         if self.next.kind == "end":
             return self.error(self.next, f"expected {wanted}, but the file ends: it is truncated")
         return self.error(self.next, f"expected {wanted}, found '{shown(self.next.text)}'")
@@ -71,8 +71,8 @@ class Tokens:
         if self.next.kind != "number":
             raise self.unexpected("a number")
         value = float(self.next.text)
-        if abs(value) > LARGEST_NUMBER:
-            raise self.error(self.next, f"numbers must be within ±{LARGEST_NUMBER:g}")
+        if abs(value) > MAX_NUMBER:
+            raise self.error(self.next, f"numbers must be within ±{MAX_NUMBER:g}")
         self.take()
         return value
 

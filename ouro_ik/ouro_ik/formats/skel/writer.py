@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ouro_ik.errors import IKError
+from ouro_common.errors import OuroError
 from ouro_ik.formats import files
 from ouro_ik.model.skeleton import Primitive, Skeleton
 from ouro_ik.model.transforms import (
@@ -70,7 +70,7 @@ def _transform(transform: Transform) -> str:
             return f"telescope {{ <{_list(direction)}>, {_amount(length)} }}"
         case Scale(factors):
             return f"scale {{ <{_list(factors)}> }}"
-    raise IKError(_NO_COUPLINGS)
+    raise OuroError(_NO_COUPLINGS)
 
 
 def _primitive(primitive: Primitive) -> str:
@@ -89,5 +89,5 @@ def _list(amounts: Iterable[Amount | Coupled]) -> str:
 
 def _amount(amount: Amount | Coupled) -> str:
     if isinstance(amount, Coupled):
-        raise IKError(_NO_COUPLINGS)
+        raise OuroError(_NO_COUPLINGS)
     return amount if isinstance(amount, str) else np.format_float_positional(amount, trim="0")

@@ -9,10 +9,10 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, TextIO
 
+from ouro_common.errors import FileError
 from ouro_common.wording import shown
-from ouro_ik.errors import FileFormatError
 
-LONGEST_LINE = 2**22  # characters
+MAX_LINE_LENGTH = 2**22  # characters
 _BLANKS = ' \t\n,;"\0\x1a'
 _GAPS = ("", "na", "n/a", "#n/a", "null", "nan(ind)", "-nan(ind)", "-1.#ind", "1.#qnan")
 # Digits in groups of three, by the mark between the groups, with or without decimals after them.
@@ -28,13 +28,13 @@ class Line(NamedTuple):
     text: str
 
     def separator(self, candidates: str = "\t;,") -> str | None:
-        """None for spaces, between which an empty cell cannot keep its place."""
+        """Return the first mark that is in the line, or None if only spaces separate its cells."""
         return next((mark for mark in candidates if mark in self.text), None)
 
     def cells(self, separator: str | None) -> list[str]:
         cells = self.text.split(separator)
         if separator == "," and '"' in self.text:
-            with suppress(csv.Error):  # a quote that never closes
+            with suppress(csv.Error):  # A quote may never close.
                 cells = next(csv.reader([self.text]))
         return [_unquoted(cell.strip()) for cell in cells]
 
@@ -44,18 +44,20 @@ def _unquoted(cell: str) -> str:
 
 
 def filled_lines(file: TextIO, path: Path) -> Iterator[Line]:
-    """The lines that hold anything, from the start of the file."""
+    """Yield the lines that hold anything, from the start of the file."""
     file.seek(0)
-    for number, text in enumerate(iter(partial(file.readline, LONGEST_LINE), ""), start=1):
-        if len(text) == LONGEST_LINE:
-            problem = f"the line is over the limit of {LONGEST_LINE:,} characters; export it again"
-            raise FileFormatError(path, problem, number)
+    for number, text in enumerate(iter(partial(file.readline, MAX_LINE_LENGTH), ""), start=1):
+        if len(text) == MAX_LINE_LENGTH:
+            problem = (
+                f"the line is over the limit of {MAX_LINE_LENGTH:,} characters; export it again"
+            )
+            raise FileError(path, problem, number)
         if text.lstrip(_BLANKS):
             yield Line(number, text)
 
 
 def loose_number(cell: str) -> float:
-    """With either decimal mark. NaN for anything else."""
+    """Read a number with either decimal mark, and anything else as NaN."""
     try:
         return float(cell.replace(",", "."))
     except ValueError:
@@ -63,7 +65,7 @@ def loose_number(cell: str) -> float:
 
 
 def decimal_mark(cells: Sequence[str]) -> str:
-    """The mark that most of the cells use, first where it cannot be one between thousands."""
+    """Return the mark that most cells use, first where it cannot be one between thousands."""
 
     def votes(mark: str) -> tuple[int, int]:
         marked = [cell for cell in cells if mark in cell]
@@ -73,7 +75,7 @@ def decimal_mark(cells: Sequence[str]) -> str:
 
 
 def coordinate(cell: str, mark: str) -> float:
-    """NaN for a gap. Raises a ValueError that says what is wrong with the cell."""
+    """Read a coordinate, or a gap as NaN. Raise a ValueError that says what else is wrong."""
     other = "," if mark == "." else "."
     digits = cell.replace("\u2212", "-")
     if _GROUPED[other].fullmatch(digits):

@@ -5,35 +5,36 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from ouro_common.errors import FileError
+from ouro_common.messages import warn
 from ouro_common.wording import shown
-from ouro_ik.errors import FileFormatError
 from ouro_ik.formats.trc.cells import Line, loose_number
 from ouro_ik.formats.writing import as_text
 
 
 @dataclass(frozen=True)
 class Header:
-    """What a file says of itself. Only the labels and the unit are taken on trust."""
+    """The claims of a file about itself. Only the labels and the unit are taken on trust."""
 
     values: dict[str, str]  # by key, in lower case
     values_line: int
     labels: list[str]
     first_row: Line
     separator: str | None  # of the frames' cells
-    notes: tuple[str, ...]
 
     @classmethod
     def read(cls, lines: Iterator[Line], path: Path) -> "Header":
-        """Takes the lines up to and including the first frame."""
+        """Read the lines up to and including the first frame."""
         try:
             keys = next(line for line in lines if "datarate" in _keys(line))
             stated, names, first_row = next(lines), next(lines), next(lines)
             marks = "\t;," if keys.separator() == "," else "\t;"
-            if not is_frame(first_row, first_row.separator(marks)):  # the row of X1, Y1, Z1
+            # This is the row of X1, Y1, Z1.
+            if not is_frame(first_row, first_row.separator(marks)):
                 first_row = next(lines)
         except StopIteration:
             problem = "the file is truncated before its first frame; export it again"
-            raise FileFormatError(path, problem) from None
+            raise FileError(path, problem) from None
         values = _values(_keys(keys), stated.cells(stated.separator(marks)))
         separator = first_row.separator(marks)
         count = values.get("nummarkers", "")
@@ -41,26 +42,25 @@ class Header:
         if labels is None:
             named = sum(map(bool, names.cells(names.separator(marks))[2:]))
             problem = f"NumMarkers is {shown(count) or 'blank'}, but this row names {named}"
-            raise FileFormatError(path, f"{problem}; correct one of them", names.number)
-        notes = []
+            raise FileError(path, f"{problem}; correct one of them", names.number)
         if len(labels) != loose_number(count):
-            notes.append(
+            warn(
                 f"NumMarkers is {shown(count) or 'blank'}, but the file holds {len(labels)}; "
                 "all were read."
             )
         labels = [_as_given(label, column) for column, label in enumerate(labels, start=1)]
-        return cls(values, stated.number, labels, first_row, separator, tuple(notes))
+        return cls(values, stated.number, labels, first_row, separator)
 
     def text(self, key: str) -> str:
         return self.values.get(key.lower(), "")
 
     def number(self, key: str) -> float:
-        """NaN if it is none."""
+        """Return a value as a number, or NaN if it is none."""
         return loose_number(self.text(key))
 
 
 def is_frame(line: Line, separator: str | None) -> bool:
-    """Whether it starts with a frame's number, or without one, with a time."""
+    """Tell whether a line starts with a frame's number or, without one, with a time."""
     return math.isfinite(loose_number(next(filter(None, line.cells(separator)[:2]), "")))
 
 
@@ -69,7 +69,7 @@ def _keys(line: Line) -> list[str]:
 
 
 def _values(keys: list[str], cells: list[str]) -> dict[str, str]:
-    """An empty cell is a value left out, or else only a tab that lines the values up."""
+    """Pair keys with values. An empty cell is a value left out, or only a tab that aligns them."""
     in_place = {key: cell for key, cell in zip(keys, cells, strict=False) if key}
     keys, cells = list(filter(None, keys)), list(filter(None, cells))
     if len(cells) < len(keys) and in_place.get("nummarkers"):
@@ -78,7 +78,7 @@ def _values(keys: list[str], cells: list[str]) -> dict[str, str]:
 
 
 def _labels(cells: list[str], declared: str, first_row: list[str]) -> list[str] | None:
-    """None unless NumMarkers or the first frame shows which label belongs to which columns."""
+    """Return the labels, or None unless NumMarkers or the first frame shows each one's columns."""
     named, count = list(filter(None, cells)), loose_number(declared)
     if named and len(named) == count:
         return named
@@ -93,7 +93,7 @@ def _labels(cells: list[str], declared: str, first_row: list[str]) -> list[str] 
 
 
 def _as_given(label: str, column: int) -> str:
-    """Undoes what the writer does to a blank label, and to one that looks like a formula."""
+    """Undo what the writer does to a blank label, and to one that looks like a formula."""
     if label == f"*{column}":
         return ""
     return label[1:] if label and as_text(label[1:]) == label else label

@@ -5,23 +5,23 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from ouro_ik.errors import FileFormatError
+from ouro_common.errors import FileError
 from ouro_ik.formats.trc.cells import Line, coordinate, decimal_mark, loose_number
 from ouro_ik.formats.trc.header import Header
 
 
 class RowReader:
-    """`sample` is some of the first rows, which show the file's decimal mark."""
+    """A reader of frames, which learns the decimal mark from a `sample` of the first rows."""
 
     def __init__(self, header: Header, sample: Sequence[Line], path: Path) -> None:
         self._path, self._separator = path, header.separator
         self._width = 2 + 3 * len(header.labels)
         rows = (line.cells(self._separator) for line in sample)
         self._mark = decimal_mark([cell for row in rows for cell in row[1:]])
-        self.first_too_wide: int | None = None  # the line where markers without a label appear
+        self.first_too_wide: int | None = None  # On this line, markers without a label appear.
 
     def numbers(self, line: Line) -> list[float]:
-        """The frame's number, its time and its coordinates, with NaN for what is missing."""
+        """Return the frame's number, its time and its coordinates, with NaN for what is missing."""
         text = line.text.rstrip("\n")
         if self._mark == "," and "." not in text and self._separator != ",":
             text = text.replace(",", ".")
@@ -34,7 +34,7 @@ class RowReader:
         return self._odd_numbers(line)
 
     def is_cut(self, last: Line, before: Line | None) -> bool | None:
-        """Whether the file stops within its last row. None if there is no telling."""
+        """Tell whether the file stops within its last row. Return None if there is no telling."""
         if last.text.endswith("\n"):
             return False
         cells = last.cells(self._separator)
@@ -51,7 +51,7 @@ class RowReader:
         return True if len(tails) == 1 and max(tails) else None
 
     def _tail(self, cell: str) -> int:
-        """How many characters a number has from its decimal mark on."""
+        """Count a number's characters from its decimal mark on."""
         return len(cell) - cell.index(self._mark) if self._mark in cell else 0
 
     def _odd_numbers(self, line: Line) -> list[float]:
@@ -61,17 +61,17 @@ class RowReader:
             try:
                 numbers.append(coordinate(cell, self._mark))
             except ValueError as error:
-                raise FileFormatError(self._path, str(error), line.number, column) from None
+                raise FileError(self._path, str(error), line.number, column) from None
         return numbers
 
     def _placed_cells(self, line: Line) -> list[str]:
-        """One cell for each column."""
+        """Return one cell for each column."""
         cells, width = line.cells(self._separator), self._width
         while cells and not cells[-1]:
             cells.pop()
         if self._separator == "\t" and len(words := line.text.split()) == width:
             gap = any(not any(cells[at : at + 3]) for at in range(2, len(cells), 3))
-            if not gap:  # doubled tabs, or spaces among them
+            if not gap:  # The tabs are doubled, or mixed with spaces.
                 return [word.strip('"') for word in words]
         if len(cells) == width or (len(cells) < width and self._separator):
             return cells + [""] * (width - len(cells))
@@ -79,4 +79,4 @@ class RowReader:
             self.first_too_wide = self.first_too_wide or line.number
             return cells[:width]
         problem = f"expected a frame, a time and {width - 2} coordinates, found {len(cells)} cells"
-        raise FileFormatError(self._path, f"{problem}; correct the row", line.number)
+        raise FileError(self._path, f"{problem}; correct the row", line.number)

@@ -2,13 +2,14 @@
 
 from pathlib import Path
 
+from ouro_common.messages import warn
 from ouro_common.wording import listing
 from ouro_ik.formats import files
 from ouro_ik.formats.writing import as_text, millimetre_batches
 from ouro_ik.model.markers import Markers
 
 
-def write(path: Path, markers: Markers) -> list[str]:
+def write(path: Path, markers: Markers) -> None:
     frames, count, rate = len(markers), len(markers.labels), f"{markers.rate:.10g}"
     first = markers.first_frame
     # OpenSim refuses a blank label.
@@ -32,13 +33,12 @@ def write(path: Path, markers: Markers) -> list[str]:
             )
             # OpenSim refuses a row that ends in a blank gap.
             file.write("".join(rows).replace("nan", "NaN").encode())
-    changed = [new for new, old in zip(labels, markers.labels, strict=True) if new != old]
-    if not changed:
-        return []
-    return [
-        f"Other programs will find these labels changed in {path.name}, because OpenSim needs each "
-        f"one filled in and a spreadsheet must not take it for a formula: {listing(changed)}."
-    ]
+    if changed := [new for new, old in zip(labels, markers.labels, strict=True) if new != old]:
+        warn(
+            f"Other programs will find these labels changed in {path.name}, because OpenSim needs "
+            f"each one filled in and a spreadsheet must not take it for a formula: "
+            f"{listing(changed)}."
+        )
 
 
 def _cell(text: str) -> str:

@@ -11,7 +11,7 @@ from ouro_ik.solving.kernels.cost import Goal, Scratch
 
 
 class Batch(NamedTuple):
-    """With targets for each pose it is a trial, and each frame starts from the one before.
+    """A set of poses to minimise. With targets for each, each frame starts from the one before.
 
     With one set of targets, each pose is a start of its own.
     """
@@ -26,6 +26,7 @@ class Batch(NamedTuple):
 def _over_batches(minimise: Callable[..., float]) -> Callable[..., None]:
     @entry
     def minimise_all(tree: Tree, goal: Goal, bounds: Bounds, work: Scratch, batch: Batch) -> None:
+        """Move each pose of the batch to a minimum, and record its cost."""
         for i in range(len(batch.poses)):
             pose, follows = batch.poses[i], 0 < i < len(batch.targets)
             if i < len(batch.targets):

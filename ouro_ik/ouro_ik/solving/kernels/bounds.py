@@ -15,7 +15,7 @@ class Bounds(NamedTuple):
     quaternions: Indices  # where each starts in a pose
 
     def holding(self, pose: Array, held: Flags) -> "Bounds":
-        """With no room for some degrees of freedom to leave `pose`."""
+        """Return bounds that leave some degrees of freedom no room to move from `pose`."""
         if not held.any():
             return self
         inside = np.clip(pose, self.lower, self.upper)
@@ -25,6 +25,7 @@ class Bounds(NamedTuple):
 
 @kernel
 def clamp(value: float, lower: float, upper: float) -> float:
+    """Return min(max(value, lower), upper)."""
     return lower if value < lower else upper if value > upper else value
 
 
@@ -57,7 +58,7 @@ def advance(bounds: Bounds, pose: Array, step: Array, length: float, moved: Arra
 
 @kernel
 def flatten_gradient(bounds: Bounds, pose: Array, gradient: Array) -> None:
-    """Remove the part of the gradient that would only change a quaternion's length."""
+    """Set g ← g − (g·q) q for each quaternion q, since that part would only change its length."""
     for n in range(len(bounds.quaternions)):
         at = bounds.quaternions[n]
         outward = 0.0

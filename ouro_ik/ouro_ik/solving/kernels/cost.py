@@ -1,7 +1,7 @@
-"""One frame's cost, F(q) + G(q), and its derivatives (all of them halved).
+"""One frame's cost, F(q) + P(q), and its derivatives (all of them halved).
 
     F(q) = Σ weight · |handle(q) − target|²
-    G(q) = Σ stiffness · (q − centre)² + |rows · q − offsets|²
+    P(q) = Σ stiffness · (q − centre)² + |rows · q − offsets|²
            + (the visible points' weight) · Σ weight · (tasked degree of freedom − target)²
 
 The Jacobian is never formed. Handles enter only through their moments, summed from the leaves to
@@ -15,12 +15,12 @@ import numpy as np
 
 from ouro_common.arrays import Array, Indices
 from ouro_ik.model.kinematics import (
-    Placement,
+    PlacedTree,
     Tree,
     entry,
     find_generators,
     kernel,
-    new_placement,
+    new_placed_tree,
     place,
 )
 
@@ -36,7 +36,7 @@ class Goal(NamedTuple):
 
 
 class Scratch(NamedTuple):
-    placed: Placement
+    placed: PlacedTree
     spread: Array  # Σ weight · [p, 1][p, 1]ᵀ over the handles that each joint carries
     pull: Array  # Σ weight · error · [p, 1]ᵀ over the same
     gradient: Array
@@ -49,11 +49,12 @@ class Scratch(NamedTuple):
 def new_scratch(tree: Tree, dofs: int) -> Scratch:
     joints, square = len(tree.kind), (dofs, dofs)
     shapes = ((joints, 4, 4), (joints, 3, 4), (dofs,), square, square, (3, 4), (3, dofs))
-    return Scratch(new_placement(tree), *(np.zeros(shape) for shape in shapes))
+    return Scratch(new_placed_tree(tree), *(np.zeros(shape) for shape in shapes))
 
 
 @kernel
 def _row_residual(rows: Array, offsets: Array, r: int, pose: Array) -> float:
+    """Return rows[r] · q − offsets[r]."""
     residual = -offsets[r]
     for i in range(len(pose)):
         residual += rows[r, i] * pose[i]
@@ -62,13 +63,14 @@ def _row_residual(rows: Array, offsets: Array, r: int, pose: Array) -> float:
 
 @entry
 def evaluate(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> float:
-    """The cost at `pose`. Leaves the skeleton placed there, for `find_gradient`."""
+    """Return the cost at `pose`, and leave the skeleton placed there for `find_gradient`."""
     place(tree, pose, work.placed)
     return cost_as_placed(tree, goal, pose, work.placed.points)
 
 
 @kernel
 def cost_as_placed(tree: Tree, goal: Goal, pose: Array, points: Array) -> float:
+    """Return F(q) + P(q), with the handles at `points`."""
     cost = visible = 0.0
     for h in range(len(points)):
         if not math.isnan(goal.targets[h, 0]):
@@ -86,6 +88,10 @@ def cost_as_placed(tree: Tree, goal: Goal, pose: Array, points: Array) -> float:
 
 @kernel
 def _gather_moments(tree: Tree, goal: Goal, work: Scratch) -> None:
+    """Sum the moments of the visible handles that each joint carries, from the leaves up.
+
+    With p̃ = [p, 1], spread = Σ weight · p̃ p̃ᵀ and pull = Σ weight · (p − target) p̃ᵀ.
+    """
     spread, pull, points = work.spread, work.pull, work.placed.points
     spread.fill(0.0)
     pull.fill(0.0)
@@ -112,7 +118,7 @@ def _gather_moments(tree: Tree, goal: Goal, work: Scratch) -> None:
 
 @kernel
 def _dot(first: Array, i: int, second: Array, j: int, count: int) -> float:
-    """Flat indices without a sign let the compiler use vector instructions."""
+    """Sum products over flat arrays. Unsigned indices let the compiler use vector instructions."""
     total = 0.0
     for n in range(count):
         total += first.flat[np.uint64(i + n)] * second.flat[np.uint64(j + n)]
@@ -121,14 +127,17 @@ def _dot(first: Array, i: int, second: Array, j: int, count: int) -> float:
 
 @entry
 def find_gradient(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> None:
-    """The gradient at the pose last evaluated."""
+    """Find the gradient at the pose that was last evaluated."""
     find_generators(tree, work.placed)
     gradient_as_placed(tree, goal, pose, work)
 
 
 @kernel
 def gradient_as_placed(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> None:
-    """The same, with the generators last found."""
+    """Find the gradient with the generators that were last found.
+
+    Column c of joint j adds slope[c] · ⟨G[c], pull[j]⟩ to the degree of freedom that it follows.
+    """
     placed = work.placed
     _gather_moments(tree, goal, work)
     for i in range(len(pose)):
@@ -148,7 +157,7 @@ def gradient_as_placed(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> No
 
 @kernel
 def _multiply_moments(work: Scratch, c: int, j: int, curvature: float) -> None:
-    """G · spread + curvature · pull · Gᵀ, for column c of joint j."""
+    """Set `product` to G · spread + curvature · pull · Gᵀ, for column c of joint j."""
     generators, product = work.placed.generators, work.product
     for row in range(3):
         for col in range(4):
@@ -160,7 +169,7 @@ def _multiply_moments(work: Scratch, c: int, j: int, curvature: float) -> None:
 
 @entry
 def find_hessian(tree: Tree, goal: Goal, work: Scratch, curvature: float) -> None:
-    """After `find_gradient`: JᵀJ if `curvature` is 0, and the whole Hessian if it is 1.
+    """Find JᵀJ if `curvature` is 0, or the whole Hessian if it is 1, after `find_gradient`.
 
     For column k on the way from column c to the root, JᵀJ[c, k] = ⟨G[k], G[c] · spread⟩, and the
     curvature is ⟨linear part of G[k], pull · G[c]ᵀ⟩. Within a ball joint the latter holds at the

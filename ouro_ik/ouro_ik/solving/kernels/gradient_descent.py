@@ -1,7 +1,7 @@
 """Gradient descent, q ← q − α ∇F, with an adaptive step α.
 
-After a good step, α is the Barzilai–Borwein estimate of the inverse curvature along it. It is
-halved until the cost falls below the worst of the last few.
+After a good step Δq, α is the Barzilai–Borwein estimate |Δq|² / (Δq · Δ∇F) of the inverse curvature
+along it. It is halved until the cost falls below the worst of the last few.
 """
 
 import numpy as np
@@ -11,9 +11,9 @@ from ouro_ik.model.kinematics import Tree, copy, kernel
 from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
 from ouro_ik.solving.kernels.cost import Goal, Scratch, evaluate, find_gradient
 
-MOST_ITERATIONS = 5000
-MEMORY = 20  # steps between looks at the progress; the cost may rise in between
-LONGEST_STEP = 0.5  # rad or m
+MAX_ITERATIONS = 5000
+MEMORY = 20  # The progress is judged after this many steps, and the cost may rise in between.
+MAX_STEP = 0.5  # rad or m
 NEGLIGIBLE = 1e-22
 
 
@@ -32,7 +32,7 @@ def minimise(
     advance(bounds, pose, previous, 0.0, current)
     best = ceiling = evaluate(tree, goal, current, work)
     alpha = 1e-2
-    for iteration in range(1, MOST_ITERATIONS):
+    for iteration in range(1, MAX_ITERATIONS):
         find_gradient(tree, goal, current, work)
         flatten_gradient(bounds, current, gradient)
         travel = bend = steepest = 0.0
@@ -44,7 +44,7 @@ def minimise(
             previous[i] = gradient[i]
         if steepest == 0.0 or best <= NEGLIGIBLE:
             break
-        alpha = clamp(travel / bend if bend > 0.0 else 2.0 * alpha, 0.0, LONGEST_STEP / steepest)
+        alpha = clamp(travel / bend if bend > 0.0 else 2.0 * alpha, 0.0, MAX_STEP / steepest)
         while True:
             advance(bounds, current, gradient, -alpha, trial)
             cost = evaluate(tree, goal, trial, work)

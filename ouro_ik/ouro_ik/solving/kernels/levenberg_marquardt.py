@@ -1,5 +1,8 @@
 """Levenberg–Marquardt within limits.
 
+Each step solves (H + λI)·step = −g, where g is the gradient and H is JᵀJ or the whole Hessian. λ
+falls fivefold after a step that lowers the cost, and rises eightfold after one that does not.
+
 Markers never fit a model exactly, and what is left over slows Gauss–Newton steps to a crawl. So,
 once a step gains little, the curvature term joins the model wherever the sum stays positive.
 """
@@ -21,17 +24,20 @@ from ouro_ik.solving.kernels.cost import (
     gradient_as_placed,
 )
 
-MOST_ITERATIONS = 200
-LONGEST_TURN = 1.0  # rad per step: a linear model says nothing about more
-LONGEST_PREDICTION = 0.3  # rad
+MAX_ITERATIONS = 200
+MAX_TURN = 1.0  # rad per step: a linear model says nothing about more
+MAX_PREDICTED_TURN = 0.3  # rad
 SLOW_GAIN = 0.8  # of the cost, per step
-SMALL_GAIN = 0.05  # after which the old factors can tell whether the next step is the last
-ROUGH = 1e-2  # cost per unit weight, 10 cm: a worse fit is not finished any less finely
+# After a smaller gain, the old factors can tell whether the next step is the last.
+SMALL_GAIN = 0.05
+# A fit that is worse than this cost per unit weight, 10 cm, is not finished any less finely.
+MAX_REFERENCE_COST = 1e-2
 NEGLIGIBLE = 1e-22  # cost per unit weight: 10 pm
-LEAST_DAMPING = 1e-7  # these four are relative to the sum of the weights
-FIRST_DAMPING = 1e-5
-MOST_DAMPING = 1e9
-FIRM = 5e-6  # a pivot that is more than damping
+# These four are relative to the sum of the weights.
+MIN_DAMPING = 1e-7
+INITIAL_DAMPING = 1e-5
+MAX_DAMPING = 1e9
+MIN_PIVOT = 5e-6  # a pivot that is more than damping
 
 
 @kernel
@@ -55,6 +61,7 @@ def _factor(matrix: Array) -> bool:
 
 @kernel
 def _solve(factors: Array, vector: Array) -> None:
+    """Solve Lᵀ D L · x = vector in place, with the result of `_factor`."""
     for k in range(len(vector) - 1, -1, -1):
         ratio = vector[k] / factors[k, k]
         for i in range(np.uint64(k)):
@@ -68,12 +75,13 @@ def _solve(factors: Array, vector: Array) -> None:
 
 @kernel
 def _assemble(bounds: Bounds, pose: Array, work: Scratch, damping: float, step: Array) -> None:
+    """Set up (H + λI + Σ k · q qᵀ)·step = −g. The stiff spring k holds each quaternion's length."""
     matrix = work.factors
     copy(work.hessian, matrix)
     for i in range(len(pose)):
         matrix[i, i] += damping
         step[i] = -work.gradient[i]
-    for n in range(len(bounds.quaternions)):  # a stiff spring holds each one's length
+    for n in range(len(bounds.quaternions)):
         at = bounds.quaternions[n]
         stiffness = 0.0
         for i in range(at, at + 4):
@@ -95,13 +103,14 @@ def _hold(matrix: Array, vector: Array, i: int, value: float) -> None:
 
 @kernel
 def _is_blocked(bounds: Bounds, pose: Array, gradient: Array, i: int) -> bool:
+    """Tell whether joint i is on a limit, with its way downhill leading past that."""
     return bool(pose[i] <= bounds.lower[i] if gradient[i] > 0 else pose[i] >= bounds.upper[i])
 
 
 @kernel
 def _bounded_step(bounds: Bounds, pose: Array, work: Scratch, damping: float, step: Array) -> bool:
-    """The damped step, with every joint that would leave its range held on the limit."""
-    held = work.vectors[2]  # the step of each held joint; NaN for the free ones
+    """Solve (H + λI)·step = −g, with every joint that would leave its range held on the limit."""
+    held = work.vectors[2]  # It has each held joint's step, and NaN for a free one.
     for i in range(len(pose)):
         held[i] = 0.0 if _is_blocked(bounds, pose, work.gradient, i) else np.nan
     for _ in range(8):
@@ -124,7 +133,10 @@ def _bounded_step(bounds: Bounds, pose: Array, work: Scratch, damping: float, st
 
 @kernel
 def _repeat_step(bounds: Bounds, pose: Array, work: Scratch, step: Array) -> float:
-    """A step by the last factors, and what it should gain: infinity if other joints are held."""
+    """Solve for a step with the last factors, and return the gain −g·step that they predict.
+
+    It is infinite if other joints are now held, since the factors then no longer apply.
+    """
     held = work.vectors[2]
     for i in range(len(pose)):
         if _is_blocked(bounds, pose, work.gradient, i) == math.isnan(held[i]):
@@ -139,6 +151,7 @@ def _repeat_step(bounds: Bounds, pose: Array, work: Scratch, step: Array) -> flo
 
 @kernel
 def _longest_turn(tree: Tree, slopes: Array, step: Array) -> float:
+    """Return the largest |slope · step| of any turning column, in radians."""
     longest = 0.0
     for j in range(1, len(tree.kind)):
         if tree.kind[j] != SLIDE:
@@ -149,9 +162,9 @@ def _longest_turn(tree: Tree, slopes: Array, step: Array) -> float:
 
 @kernel
 def _is_determined(work: Scratch) -> bool:
-    """Whether the markers, and not the damping, settled every joint that carries any."""
+    """Tell whether the markers, and not the damping, settled every joint that carries any."""
     for i in range(len(work.gradient)):
-        if work.hessian[i, i] != 0.0 and not work.factors[i, i] > FIRM * work.spread[0, 3, 3]:
+        if work.hessian[i, i] != 0.0 and not work.factors[i, i] > MIN_PIVOT * work.spread[0, 3, 3]:
             return False
     return True
 
@@ -167,7 +180,7 @@ def _predict(tree: Tree, goal: Goal, bounds: Bounds, work: Scratch, pose: Array)
         return np.nan
     advance(bounds, pose, step, 1.0, trial)
     cost = evaluate(tree, goal, trial, work)
-    if not cost < before or _longest_turn(tree, work.placed.slopes, step) > LONGEST_PREDICTION:
+    if not cost < before or _longest_turn(tree, work.placed.slopes, step) > MAX_PREDICTED_TURN:
         return np.nan
     copy(trial, pose)
     return cost
@@ -182,23 +195,23 @@ def minimise(
     `warm` says that `work` is as the frame before left it, and `pose` that frame's minimum.
     """
     step, trial = work.vectors[0], work.vectors[1]
-    damping, curvature, gain, moved = LEAST_DAMPING, 1.0, np.inf, True
+    damping, curvature, gain, moved = MIN_DAMPING, 1.0, np.inf, True
     cost = _predict(tree, goal, bounds, work, pose) if warm and _is_determined(work) else np.nan
     if math.isnan(cost):
         step.fill(0.0)
         advance(bounds, pose, step, 0.0, pose)
-        cost, damping, curvature = evaluate(tree, goal, pose, work), FIRST_DAMPING, 0.0
+        cost, damping, curvature = evaluate(tree, goal, pose, work), INITIAL_DAMPING, 0.0
     scale = 1e-12
     for h in range(len(tree.handle_joint)):
         scale += goal.weights[h]
-    for _ in range(MOST_ITERATIONS):
-        if cost <= NEGLIGIBLE * scale or damping > MOST_DAMPING:
+    for _ in range(MAX_ITERATIONS):
+        if cost <= NEGLIGIBLE * scale or damping > MAX_DAMPING:
             break
-        is_last, enough = False, tolerance * min(cost, ROUGH * scale)
+        is_last, enough = False, tolerance * min(cost, MAX_REFERENCE_COST * scale)
         if moved:
             find_gradient(tree, goal, pose, work)
             flatten_gradient(bounds, pose, work.gradient)
-            if gain < SMALL_GAIN * cost:  # the last step needs no new Hessian
+            if gain < SMALL_GAIN * cost:  # The last step needs no new Hessian.
                 is_last = _repeat_step(bounds, pose, work, step) <= enough
             if not is_last:
                 find_hessian(tree, goal, work, curvature)
@@ -208,7 +221,7 @@ def minimise(
             curvature = 0.0
             find_hessian(tree, goal, work, curvature)
             continue
-        if not solved or _longest_turn(tree, work.placed.slopes, step) > LONGEST_TURN:
+        if not solved or _longest_turn(tree, work.placed.slopes, step) > MAX_TURN:
             damping *= 4.0
             continue
         advance(bounds, pose, step, 1.0, trial)
@@ -219,5 +232,5 @@ def minimise(
             cost, moved = cost - gain, True
         if is_last or abs(gain) <= enough:
             break
-        damping = clamp(damping * (0.2 if moved else 8.0), LEAST_DAMPING, np.inf)
+        damping = clamp(damping * (0.2 if moved else 8.0), MIN_DAMPING, np.inf)
     return cost

@@ -141,6 +141,33 @@ def test_a_missing_marker_is_noted_and_wrong_units_are_refused(ouro, leg):
     assert "also an input" in ouro("ik", "scale", "--setup", "scale.xml", "--out", "leg.osim")[2]
 
 
+@pytest.mark.parametrize("force", [[], ["--force"]], ids=str)
+def test_no_output_replaces_a_file_that_the_setup_reads(ouro, leg, force):
+    stand(leg)
+    text = scale_setup(leg, {"femur": "1.2 1.1 0.9"})
+    Path("scale.xml").write_text(text)
+    command = "ik", "scale", "--setup", "scale.xml", *force
+    assert ouro(*command, "--scales", "manual.xml", "--out", "other.osim")[0] == 0
+    text = re.sub(r"<ScaleSet>.*</ScaleSet>", '<ScaleSet file="manual.xml"/>', text, flags=re.S)
+    Path("scale.xml").write_text(text)
+    before = {path: path.read_bytes() for path in Path().iterdir()}
+    for output in (["--scales", "manual.xml"], ["other.osim", "--out", "leg.osim"]):
+        code, _, message = ouro(*command, *output)
+        assert (code, "is also an input" in message) == (1, True)
+    assert {path: path.read_bytes() for path in Path().iterdir()} == before
+
+
+def test_a_file_that_the_setup_names_for_writing_is_an_output_like_any_other(ouro, leg):
+    stand(leg)
+    Path("scale.xml").write_text(scale_setup(leg, {}))
+    Path("theirs.osim").write_text(LEG)
+    command = "ik", "scale", "--setup", "scale.xml", "--out", "theirs.osim"
+    assert "is not as Ouro wrote it" in ouro(*command)[2]
+    assert Path("theirs.osim").read_text() == LEG
+    assert ouro(*command, "--force")[0] == 0
+    assert ouro_ik.load_skeleton("theirs.osim") != leg
+
+
 def test_the_manuals_python_example_runs(mocap, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for file in (mocap / "opensim").iterdir():

@@ -52,7 +52,7 @@ def test_weights_tasks_gaps_and_times_count_as_in_opensim(opensim, ouro, leg):
 
     code, printed, notes = ouro("ik", "solve", "--setup", "setup.xml")
     assert (code, printed.splitlines()[-1]) == (0, "Wrote stride.mot")
-    assert notes == "Note: The setup takes 1.1 to 1.4 s of the trial's 1 to 1.58 s.\n"
+    assert notes == "The setup takes 1.1 to 1.4 s of the trial's 1 to 1.58 s.\n"
     theirs = run_their_tool(opensim, "setup.xml", "theirs.mot")
     assert_same_motion(read_mot(Path("stride.mot")), theirs, 0.01)
     table = opensim.TimeSeriesTable("stride.mot")
@@ -78,6 +78,20 @@ def test_the_command_line_overrules_the_setup_and_spares_its_output(ouro, leg):
         assert figures["frames"] == 4
         assert figures["rms_by_marker"]["foot.2"] > 0.04 > figures["rms_by_marker"]["tibia.2"]
     assert not Path("stride.mot").exists()
+
+
+def test_the_setups_own_output_replaces_only_what_ouro_wrote(ouro, leg):
+    Path("setup.xml").write_text(ik_setup(TASKS))
+    Path("stride.mot").write_text(theirs := "Coordinates\nendheader\ntime\tknee\n0\t1\n")
+    command = "ik", "solve", "--setup", "setup.xml"
+    assert "stride.mot: already exists, and is not as Ouro wrote it" in ouro(*command)[2]
+    assert Path("stride.mot").read_text() == theirs
+    assert [ouro(*command, *force)[0] for force in (["--force"], [])] == [0, 0]
+
+    ours = Path("stride.mot").read_text()
+    Path("setup.xml").write_text(ik_setup(TASKS, "<coordinate_file>stride.mot</coordinate_file>"))
+    assert "is also an input" in ouro(*command, "--force")[2]
+    assert Path("stride.mot").read_text() == ours
 
 
 def test_many_trials_are_solved_and_one_bad_one_stops_no_other(ouro, leg):
@@ -124,13 +138,14 @@ def test_a_coordinate_task_holds_frame_by_frame(leg):
         (ik_setup(TASKS, "<time_range>2 1</time_range>"), "", "runs backward"),
         (ik_setup([task("LASI", 1)]), "", "Use the setup that was made for this model"),
         (ik_setup([task("tibia.1", "heavy")]), "", "<weight> must be a number"),
-        (ik_setup([task("beta", 1, "Coordinate")]), "", "beta follows knee"),
-        (ik_setup([task("elbow", 1, "Coordinate")]), "", "No coordinate is named 'elbow'"),
+        (ik_setup([task("beta", 1, "Coordinate")], ""), "", "beta follows knee"),
+        (ik_setup([task("elbow", 1, "Coordinate")], ""), "", "No coordinate is named 'elbow'"),
         (ik_setup([task("knee", 1, "Coordinate", True, "from_file")]), "", "but names none"),
         ("<OpenSimDocument><ScaleTool/></OpenSimDocument>", "", "Give it to `ouro ik scale`"),
         ("<OpenSimDocument><RRATool/></OpenSimDocument>", "", "it holds <RRATool>"),
         (ik_setup(TASKS), "--poses forces.mot", "holds another kind of file"),
         (ik_setup(TASKS), "--poses setup.xml", "is also an input"),
+        (ik_setup(TASKS), "b.trc --c3d stride.trc --force", "is also an input"),
         (ik_setup(TASKS), "--fit a.skel", "only be saved as .osim"),
         (ik_setup(TASKS), "--bag a", "URDF or MJCF"),
         (ik_setup(TASKS), "stride.trc b.trc --poses a.mot", "--poses '{trial}.mot'"),
