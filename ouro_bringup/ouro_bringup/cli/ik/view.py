@@ -45,7 +45,7 @@ def run(args: argparse.Namespace) -> None:
         workspace.use_waiting_files()
     if args.quaternions and (model := workspace.inputs.model) and workspace.skeleton:
         ik_options.warn_if_unchanged(model, workspace.skeleton)
-    with IKPage(workspace, args.port) as view:
+    with IKPage(workspace, args.port, args.warnings) as view:
         view.run()
 
 
