@@ -104,24 +104,18 @@ def probe():
         yield node
 
 
-@pytest.fixture
-def page(tmp_path_factory):
-    """A page in headless Chromium that reaches only loopback. A script error fails the test."""
-    from playwright.sync_api import sync_playwright
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    from support import pages
 
-    chromium = needed_program("chromium", "chromium-browser", "google-chrome")
-    flags = ["--disable-background-networking", "--disable-quic", "--enable-unsafe-swiftshader"]
-    flags.append("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost")
-    # Drawing in software takes every core, and an emulated robot that is starved stops.
-    yielding = tmp_path_factory.mktemp("browser") / "chromium"
-    yielding.write_text(f'#!/bin/sh\nexec nice -n 5 "{chromium}" "$@"\n')
-    yielding.chmod(0o755)
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=yielding, args=flags)
-        tab = browser.new_page(viewport={"width": 1000, "height": 700})
-        tab.set_default_timeout(90_000)
-        errors = []
-        tab.on("pageerror", errors.append)
+    program = needed_program("chromium", "chromium-browser", "google-chrome")
+    with pages.chromium(program, tmp_path_factory.mktemp("browser")) as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    from support import pages
+
+    with pages.new_tab(browser) as tab:
         yield tab
-        browser.close()
-    assert not errors

@@ -4,6 +4,7 @@ import argparse
 import re
 import runpy
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -12,8 +13,9 @@ from unittest import mock
 import pytest
 
 from ouro_bringup.cli import main
+from ouro_bringup.launch_facts import answer
+from ouro_bringup.launching.graphs import GRAPHS, Launcher
 from ouro_core.profile import RobotProfile
-from released.surface import launch_arguments
 from support.processes import ROOT, wait_until
 
 README, DOCS = ROOT / "README.md", ROOT / "docs"
@@ -45,9 +47,7 @@ def examples(page):
 
 def check_launch_arguments(graph, settings):
     names = (setting.split(":=")[0] for setting in settings if ":=" in setting)
-    assert {f"{graph.removesuffix('.launch.py')} {name}" for name in names} <= set(
-        launch_arguments()
-    )
+    assert set(names) <= set(GRAPHS[graph.removesuffix(".launch.py")].arguments)
 
 
 def check_that_it_parses(words):
@@ -64,7 +64,28 @@ def check_that_it_parses(words):
 
 
 @every_page
-def test_examples_run(page, ouro, start, tmp_path, monkeypatch):
+def test_commands_and_launch_arguments_exist(page):
+    for example in examples(page):
+        if example[0] == "make":
+            subprocess.run(["make", "--dry-run", *example[1:]], cwd=ROOT, check=True)
+        elif example[0] == "ouro":
+            check_that_it_parses(example[1:])
+        if example[:2] == ["ouro", "launch"]:
+            check_launch_arguments(example[2], example[3:])
+        elif example[:3] == ["ros2", "launch", "ouro_bringup"]:
+            check_launch_arguments(example[3], example[4:])
+
+
+@pytest.fixture(scope="module")
+def launched():
+    """What has been started so far, with the bag of each that recorded."""
+    return {}
+
+
+@pytest.mark.slow
+@pytest.mark.realtime
+@every_page
+def test_examples_run(page, ouro, start, launched, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     RobotProfile(latency_s=0.04).save(tmp_path / "robot.json")  # as `ouro sysid` leaves it
     variables = {}
@@ -75,12 +96,32 @@ def test_examples_run(page, ouro, start, tmp_path, monkeypatch):
             if not (tmp_path / "examples").exists():
                 ouro("examples")
             exec(example, variables)
-        elif example[0] == "make":
-            subprocess.run(["make", "--dry-run", *example[1:]], cwd=ROOT, check=True)
-        elif example[:3] == ["ros2", "launch", "ouro_bringup"]:
-            check_launch_arguments(example[3], example[4:])
-        elif example[0] == "ouro":
-            run_command(example[1:], ouro, start)
+        elif example[0] != "ouro" or ONLY_PARSED.match(shlex.join(example)):
+            continue
+        elif example[1] == "launch" and "--show-args" not in example:
+            launch(example[2], example[3:], start, launched)
+        else:
+            code, _, err = ouro(*shortened(example[1:]))
+            assert code == 0, err
+
+
+def launch(graph, settings, start, launched):
+    """Check the files and values of every launch, but start a graph again only for a new bag."""
+    pytest.importorskip("rclpy", reason="the ros extra is not installed")
+    given = dict(setting.split(":=") for setting in settings)
+    GRAPHS[graph].plan(given, Launcher(answer))
+    bag = given.pop("record", None)
+    given |= {"duration": "1.5", "viewer": "none", "namespace": "manual"}
+    if graph.startswith("sim"):
+        given["speed"] = "0"
+    key = (graph, *sorted(given.items())) if bag else (graph,)
+    if not any(other[: len(key)] == key for other in launched):
+        given |= {"record": bag} if bag else {}
+        run = start("launch", graph, *map(":=".join, given.items()))
+        assert run.finish() == 0, run.output
+        launched[key] = bag and Path(bag).resolve()
+    elif bag:
+        shutil.copytree(launched[key], bag)
 
 
 def shortened(words):
@@ -94,24 +135,7 @@ def shortened(words):
     return kept + shorter
 
 
-def run_command(words, ouro, start):
-    check_that_it_parses(words)
-    if words[0] == "launch":
-        check_launch_arguments(words[1], words[2:])
-    if words[0] == "fit":  # A second of its bag is too little to fit.
-        RobotProfile(latency_s=0.1).save(Path(words[words.index("--out") + 1]))
-        return
-    if ONLY_PARSED.match(shlex.join(["ouro", *words])):
-        return
-    if words[0] == "launch" and "--show-args" not in words:
-        pytest.importorskip("rclpy", reason="the ros extra is not installed")
-        run = start(*words, "duration:=1", "viewer:=none", "namespace:=manual")
-        assert run.finish() == 0, run.output
-    else:
-        code, _, err = ouro(*shortened(words))
-        assert code == 0, err
-
-
+@pytest.mark.slow
 def test_the_example_controller_crawls_the_simulated_robot(probe, start):
     from ouro_core.ros import topics
 
@@ -149,9 +173,11 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
-def test_the_readme_lists_every_page():
-    listed = README.read_text()
-    assert [page for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in listed] == []
+def test_an_index_lists_every_page():
+    for page in PAGES[1:]:
+        index = page.with_name("README.md")
+        index = index if index.exists() and index != page else README
+        assert f"({page.relative_to(index.parent)})" in index.read_text(), page
 
 
 def test_the_readme_quotes_only_figures_that_have_a_method():
@@ -164,7 +190,7 @@ def test_the_readme_quotes_only_figures_that_have_a_method():
 def test_the_reference_names_every_topic_graph_and_argument():
     topics = pytest.importorskip("ouro_core.ros.topics")
     names = {each.name for each in vars(topics).values() if isinstance(each, topics.Topic)}
-    names |= {name for pair in launch_arguments() for name in pair.split()}
+    names |= {name for graph in GRAPHS for name in (graph, *GRAPHS[graph].arguments)}
     reference = (DOCS / "reference/interface.md").read_text()
     assert {name for name in names if f"`{name}`" not in reference} == set()
 

@@ -125,7 +125,6 @@ JOINT_COUNT = LINK_COUNT - 1
 JOINT_NAMES = tuple(f"j{number}" for number in range(1, LINK_COUNT))
 LENGTH = LINK_COUNT * PITCH
 WHEEL_ANGLE = 2 * math.pi / LINK_COUNT  # Every corner of the closed, regular wheel has it.
-BATTERY_LINK = _carrier(_BATTERY)
 MID_LINK = _carrier(_ESP32)  # It also carries the mid IMU.
 HEAD_LINK = _carrier(_HEAD_IMU)
 
