@@ -8,7 +8,7 @@ from rclpy.node import Node
 from sensor_msgs.msg import Imu, JointState
 from std_msgs.msg import Bool
 
-JOINTS = range(1, 9)  # j1 is at the tail
+JOINTS = range(1, 9)  # j1 is at the tail.
 
 
 class Crawler(Node):
@@ -29,7 +29,7 @@ class Crawler(Node):
             return  # The IMUs run at 100 Hz, and the servos at 50.
         self.answered_at = now
         if self.latched or abs(imu.linear_acceleration.y) > 7.0:
-            return  # Without commands, the servos go limp.
+            return  # Silence ends the request, and the servos go limp.
 
         command = JointState()
         command.header.stamp = imu.header.stamp
