@@ -14,7 +14,7 @@ class BodyState:
 
     angles: Array
     position: Array
-    orientation: Array  # x, y, z, w
+    orientation: Array  # Its order is x, y, z, w.
     rates: Array | None = None
     velocity: Array = field(default_factory=lambda: np.zeros(3))
     angular_velocity: Array = field(default_factory=lambda: np.zeros(3))

@@ -11,7 +11,7 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ouro_common.messages import warn as warn_user
+from ouro_common.messages import warn
 from ouro_core.backend import (
     CONTROL_PERIOD,
     CURRENT,
@@ -143,18 +143,16 @@ class ControlLoop:
 
     Args:
         supervisor: Holds the backend and the stop rules.
-        warn: Is given each new warning of the stop rules, as a sentence.
 
     Attributes:
         ending: How the last behavior ended.
         command: What the behavior asked for in the last tick.
     """
 
-    def __init__(self, supervisor: Supervisor, warn: Callable[[str], object] = warn_user) -> None:
+    def __init__(self, supervisor: Supervisor) -> None:
         self.supervisor = supervisor
         self.ending: Stopped | None = None
         self.command: Array | None = None
-        self._warn = warn
         self._warning: str | None = None
         self._latch = LatchFilter()
         self._pilot: Pilot | None = None
@@ -191,7 +189,7 @@ class ControlLoop:
             self._latch.update(sample.time, sample.latched)
         self._samples += len(samples)
         if (warning := self.supervisor.rules.warning()) and warning != self._warning:
-            self._warn(f"Take care: {warning}.")
+            warn(f"Take care: {warning}.")
         self._warning = warning
         if self._pilot:
             try:

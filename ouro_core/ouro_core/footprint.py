@@ -10,13 +10,13 @@ from ouro_core.body_state import BodyState
 from ouro_description.design import PUBLISHED, Design
 from ouro_description.kinematics import body_centre
 
-_INSTANT = 1e-4  # seconds, over which the centre's motion within the body is taken
-_ON_ITS_SIDE = 0.2  # the level part of the joints' axis, under which it shows no heading
+_INSTANT = 1e-4  # The centre's motion within the body is taken over these seconds.
+_ON_ITS_SIDE = 0.2  # With less of the joints' axis level, the body shows no heading.
 
 
 @dataclass(frozen=True)
 class Footprint:
-    """Its place and heading in `odom`, and its twist in its own axes."""
+    """The frame's place and heading in `odom`, and its twist in its own axes."""
 
     x: float = 0.0
     y: float = 0.0
@@ -27,7 +27,7 @@ class Footprint:
 
 
 def footprint(body: BodyState, last_heading: float = 0.0, design: Design = PUBLISHED) -> Footprint:
-    """The heading is square to the joints' axis, which stays put while the wheel turns."""
+    """Project a body onto the floor. Its heading is square to the joints' axis."""
     turn = rotations.matrix(body.orientation)
     rates = 0.0 if body.rates is None else body.rates
     centre, soon = body_centre([body.angles, body.angles + _INSTANT * rates], design)

@@ -10,7 +10,6 @@ import numpy as np
 from ouro_common.errors import OuroError
 from ouro_core.arbiter import Arbiter
 from ouro_core.backend import CONTROL_PERIOD, LIMP, Array, Backend, Command, Status, Telemetry
-from ouro_core.latch import resting_angles
 from ouro_core.requests import (
     COMMAND_TIMEOUT,
     INTERRUPTED,
@@ -86,11 +85,6 @@ class Supervisor:
     def angles(self) -> Array | None:
         """Return the angles as last sent, after clipping and easing, or None while limp."""
         return self._arbiter.angles
-
-    @property
-    def likeliest_pose(self) -> Array:
-        """Return where the joints are, as far as is known without a sensor on any."""
-        return resting_angles(self._is_latched()) if (angles := self.angles) is None else angles
 
     @property
     def fault_has_passed(self) -> bool:

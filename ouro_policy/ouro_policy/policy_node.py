@@ -68,7 +68,7 @@ class PolicyNode(OuroNode):
         """Make the behavior afresh, with no memory of an earlier request."""
         made = self._repertoire.create(behavior) if self._repertoire.entry(behavior).make else None
         self._behavior, self._has_stepped = behavior, False
-        self._pilot = made and Pilot(made, self._design)
+        self._pilot = Pilot(made, self._design) if made else None
         self._inputs.hand_to(made)
 
     def _begin(self, behavior: str) -> None:

@@ -146,21 +146,16 @@ class Repertoire:
             )
 
     def warn_of_other_body(self, design: Design) -> None:
-        if warning := self.mismatch(design):
-            warn(warning)
-
-    def mismatch(self, design: Design) -> str | None:
-        """Return a warning, if the chosen policy was trained for another body of its own."""
+        """Warn if the chosen policy was trained for a body of its own, and not for this one."""
         profile = self.chosen and self.chosen.training.get("robot")
         trained_for = (
             RobotProfile.parse(profile, "the policy's robot").design() if profile else None
         )
-        if trained_for in (None, PUBLISHED, design):
-            return None
-        return (
-            "This policy was trained for a robot with other masses or servos. Name that robot's "
-            "profile with --robot, or robot:= in a launch."
-        )
+        if trained_for not in (None, PUBLISHED, design):
+            warn(
+                "This policy was trained for a robot with other masses or servos. Name that "
+                "robot's profile with --robot, or robot:= in a launch."
+            )
 
 
 class Learned:

@@ -1,9 +1,25 @@
 from types import SimpleNamespace
 
 import numpy as np
+import pytest
 
 from ouro_core.body_state import BodyState
 from ouro_description.design import PUBLISHED
+from support.processes import wait_until
+
+
+def test_an_estimates_doubt_grows_as_it_travels(probe):
+    from ouro_core.ros import topics
+    from ouro_core.ros.body_publisher import BodyPublisher
+    from ouro_core.ros.messages import stamp
+
+    heard, publisher = probe.collect(topics.ODOM), BodyPublisher(probe.node, PUBLISHED)
+    for x, deviation in [(5, 0.02), (6, 0.11), (5, 0.2)]:
+        body, seen = BodyState(np.zeros(8), np.array([x, 0, 0]), np.eye(4)[3]), len(heard)
+        publisher.publish(body, stamp(1.0))
+        (odometry,) = wait_until(lambda seen=seen: heard[seen:])
+        assert odometry.pose.covariance[0] == pytest.approx(deviation**2)
+        assert min(*odometry.pose.covariance[::7], *odometry.twist.covariance[::7]) > 0
 
 
 def test_the_pose_goes_onto_tf_as_well(probe, monkeypatch):

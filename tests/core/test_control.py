@@ -41,11 +41,10 @@ def test_time_ends_a_behavior_and_the_next_takes_over_without_going_limp():
     assert loop.supervisor.angles == pytest.approx(0.1)
 
 
-def test_a_stop_rule_warns_once_and_then_ends_the_behavior():
-    warnings = []
+def test_a_stop_rule_warns_once_and_then_ends_the_behavior(caplog):
     supervisor = Supervisor(SimBackend(start="wheel"), StopRules(heat_budget=0.5))
-    ending = ControlLoop(supervisor, warnings.append).run(Hold(0.9), seconds=3)
-    assert (ending.cause, ending.succeeded, len(warnings)) == ("heat", False, 1)
+    ending = ControlLoop(supervisor).run(Hold(0.9), seconds=3)
+    assert (ending.cause, ending.succeeded, caplog.text.count("getting warm")) == ("heat", False, 1)
 
 
 def test_the_latch_closes_at_once_and_opens_only_for_good():

@@ -3,12 +3,15 @@ import math
 import numpy as np
 import pytest
 
+import ouro_bringup
 from ouro_core import OuroError, Telemetry
 from ouro_core.backend import CURRENT, HEAD_GYRO, LATCH, MID_ACCEL, MID_GYRO, READING_SIZE
 from ouro_core.control import Pilot, Stopped
+from ouro_core.footprint import Footprint
 from ouro_core.stop_rules import StopRules
 from ouro_policy import Policy
 from ouro_policy.behaviors import opening, scripts
+from ouro_policy.behaviors.registry import BEHAVIORS, BehaviorEntry
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench, run_attempts
 from ouro_policy.scoring.evaluate import episode_of
@@ -133,6 +136,54 @@ def test_a_bite_that_misses_rests_in_time_and_tries_again(first_current):
 def test_the_act_stops_if_the_bite_never_closes():
     commands, end = fly("act", sample)
     assert "did not close" in str(end) and max(commands) == pytest.approx(4 + 0.6 + 12, abs=0.03)
+
+
+def test_the_scripts_are_the_published_ones():
+    assert scripts.cobra(1.0) == pytest.approx([0, 0, 0, 0, 0, 0.9, 0.5, -0.7])
+    assert scripts.startle(0.0) == pytest.approx([1.45] * 3 + [-0.6] * 2 + [1.45] * 3)
+    curled = scripts.bite(1.5) / math.radians(1.12 * 40)
+    assert curled == pytest.approx([1, 1, 0.5, 0, 0, 0.5, 1, 1])
+    first_steps = [np.count_nonzero(scripts.identify(0.2 * beat + 0.1)) for beat in range(8)]
+    assert first_steps == list(range(1, 9)) and scripts.identify(0.1)[7]
+
+
+def test_any_behavior_that_has_the_method_takes_live_input(monkeypatch):
+    class Nod:
+        speed = 0.0
+
+        def ask(self, speed):
+            self.speed = speed
+
+        def step(self, sample):
+            return np.full(8, self.speed)
+
+    monkeypatch.setitem(BEHAVIORS, "nod", BehaviorEntry(lambda _: Nod(), "flat"))
+    with ouro_bringup.connect() as robot:
+        assert robot.perform("nod", 0.5, velocity=0.1).succeeded
+        assert robot.angles == pytest.approx(0.1)
+        robot.start("nod")
+        robot.drive(0.2, 0.1)
+        assert robot.angles == pytest.approx(0.2)
+        with pytest.raises(OuroError, match="wave takes no velocity"):
+            robot.perform("wave", velocity=0.1)
+
+
+@pytest.mark.parametrize(
+    ("point", "heading", "reason"),
+    [
+        ((1, 2), 0, "would stop 2.00 m"),
+        ((3, 0), 0.3, "would stop 0.89 m"),
+        ((0, 0.3), 0, "would stop 0.30 m"),
+        ((0, 0.2), 0, "arrived, 0.20 m beside"),
+    ],
+)
+def test_a_goal_beside_the_line_says_what_is_left_and_moves_nothing(point, heading, reason):
+    drive = Repertoire().create("drive")
+    drive.go_to(*point)
+    for step in range(60):
+        drive.locate(Footprint(heading=heading))
+        assert not drive.step(sample(step / 50)).any()
+    assert reason in str(drive.outcome) and drive.outcome.succeeded == ("arrived" in reason)
 
 
 def test_bad_choices_are_named():

@@ -71,21 +71,6 @@ def test_arming_or_a_reset_does_not_start_a_roll_again(robot):
 
 
 @pytest.mark.realtime
-def test_a_frozen_policy_node_resumes_no_goal_and_takes_none_from_that_time(robot):
-    robot.begin("drive")
-    with robot.publisher(topics.GOAL_POSE) as goals:
-        goals.publish(goal(2.0))
-        robot.until(lambda: robot.x > 0.1)
-        with frozen(robot.pid("policy")):
-            time.sleep(1.3)
-            goals.publish(goal(3.0))
-        robot.until(lambda: robot.status[1] == "failed")
-        assert "paused" in robot.statuses[-1].message and robot.stays_limp(2)
-        goals.publish(goal(0.3, frame="base_footprint"))
-        robot.until(lambda: robot.is_driven)
-
-
-@pytest.mark.realtime
 def test_cmd_vel_that_goes_on_across_a_stop_must_let_go_first(robot):
     robot.begin("drive")
     with robot.streaming(topics.CMD_VEL, message := twist(0.2)):
@@ -152,6 +137,27 @@ def test_failure_cancelling_and_a_change_of_policy(robot, tmp_path):
     robot.set("behavior", "none")
     robot.expect("roll", "cancelled", run + 2)
     assert robot.set("policy", "").successful
+
+
+@pytest.mark.realtime
+def test_a_frozen_policy_node_resumes_no_goal_and_takes_none_from_that_time(robot):
+    robot.begin("drive")
+    with robot.publisher(topics.GOAL_POSE) as goals:
+        goals.publish(goal(2.0))
+        robot.until(lambda: robot.x > 0.1)
+        with frozen(robot.pid("policy")):
+            time.sleep(0.6)
+        assert "program was paused" in robot.expect("drive", "failed") and robot.stays_limp(1)
+        goals.publish(goal(-2.0))
+        robot.until(lambda: robot.is_driven)
+        with frozen(robot.pid("policy")):
+            time.sleep(1.3)
+            goals.publish(goal(3.0))
+            assert robot.enable(False) and robot.enable(True)
+        robot.until(lambda: robot.status[1] != "running")
+        assert robot.stays_limp(8)
+        goals.publish(goal(0.3, frame="base_footprint"))
+        robot.until(lambda: robot.is_driven)
 
 
 @pytest.mark.slow

@@ -22,6 +22,7 @@ _WATCH_PERIOD = 0.2
 _MIN_FREEZE_SECONDS = 1.0
 _MAX_FROZEN_CPU_SHARE = 0.1  # A process that used more was only holding Python's lock.
 _BACKLOG_SECONDS = 0.5
+_RESEND_SECONDS = 3.5  # Fast DDS sends again what was lost within 3 s.
 # DDS drops a peer that is silent for 20 s, and sends its latched messages again once it is back.
 _LONG_FREEZE_SECONDS = 15.0
 _REDISCOVERY_SECONDS = 5.0
@@ -102,6 +103,8 @@ class Commander:
     def _on_ended(self, status: DiagnosticStatus) -> None:
         if status.name not in (EVERY_REQUEST, self._request):
             return
+        if status.name == EVERY_REQUEST:
+            self._clock.await_resends()
         for gate in self._gates.values():
             gate.hold()
         if self._request:
@@ -116,7 +119,7 @@ class _WakingClock:
         self._lock = threading.Lock()
         self._looked_at, self._cpu_seconds = time.monotonic(), time.process_time()
         self._frozen_seconds = 0.0
-        self._backlog_until = -math.inf
+        self._woke_at = self._backlog_until = -math.inf
         threading.Thread(target=self._watch, name="waking clock", daemon=True).start()
 
     def now(self) -> float:
@@ -126,12 +129,18 @@ class _WakingClock:
             if gap > _MIN_FREEZE_SECONDS and cpu - self._cpu_seconds < _MAX_FROZEN_CPU_SHARE * gap:
                 self._frozen_seconds += gap
                 wait = _REDISCOVERY_SECONDS if gap > _LONG_FREEZE_SECONDS else _BACKLOG_SECONDS
-                self._backlog_until = wall - self._frozen_seconds + wait
+                self._woke_at = wall - self._frozen_seconds
+                self._backlog_until = self._woke_at + wait
             self._looked_at, self._cpu_seconds = wall, cpu
             return wall - self._frozen_seconds
 
     def has_backlog(self) -> bool:
         return self.now() < self._backlog_until
+
+    def await_resends(self) -> None:
+        """Lengthen a recent freeze's backlog, which may hold a request from before a stop."""
+        self.now()
+        self._backlog_until = max(self._backlog_until, self._woke_at + _RESEND_SECONDS)
 
     def _watch(self) -> None:
         while True:

@@ -17,9 +17,10 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from std_msgs.msg import String
 
-_TOPIC = "_roll_call"  # the underscore hides it from lists and recorders
+_TOPIC = "_roll_call"  # The underscore hides it from lists and recorders.
 _OF_ROS_ITSELF = re.compile(r"/parameter_events|/rosout|.*/_.*")
-_LOOK_EVERY, _COMPLAIN_EVERY = 0.05, 10.0
+_LOOK_PERIOD = 0.05
+_COMPLAINT_PERIOD = 10.0
 
 
 @dataclass
@@ -27,14 +28,14 @@ class _Answer:
     name: str
     publishes: list[str]
     subscribes: list[str]
-    # For each process that listens on this node's behalf, a pattern of the topics that it hears.
+    # Each process that listens on this node's behalf has a pattern of the topics that it hears.
     helper_nodes: dict[str, str]
-    listeners: list[str]  # users' nodes, which give no answer, but for which all must wait
+    listeners: list[str]  # Users' nodes give no answer, but all must wait for them.
     has_matched: bool = False
 
 
 class RollCall:
-    """Make it once the node has its publishers and subscriptions. `peers` names all who answer."""
+    """Waits for the `peers`. Make it once the node has its publishers and subscriptions."""
 
     def __init__(
         self,
@@ -55,7 +56,7 @@ class RollCall:
             self._publisher = node.create_publisher(String, _TOPIC, qos)
             node.create_subscription(String, _TOPIC, self._on_answer, qos)
             steady = Clock(clock_type=ClockType.STEADY_TIME)
-            self._timer = node.create_timer(_LOOK_EVERY, self._look, clock=steady)
+            self._timer = node.create_timer(_LOOK_PERIOD, self._look, clock=steady)
             self._answer()
 
     @property
@@ -63,17 +64,17 @@ class RollCall:
         return self._answers.keys() == self._peers
 
     def clear_helper_nodes(self) -> None:
-        """So that nobody waits for one that has ended."""
+        """Withdraw the helper nodes, so that nobody waits for one that has ended."""
         self._own.helper_nodes = {}
         if self._peers:
             self._answer()
 
     def wait(self, stopping: threading.Event) -> None:
-        """Returns once all peers have matched, and the listeners listen to one of them."""
-        complain_at = time.monotonic() + _COMPLAIN_EVERY
-        while (missing := self._missing()) and not stopping.wait(_LOOK_EVERY):
+        """Return once all peers have matched, and the listeners listen to one of them."""
+        complain_at = time.monotonic() + _COMPLAINT_PERIOD
+        while (missing := self._missing()) and not stopping.wait(_LOOK_PERIOD):
             if time.monotonic() > complain_at:
-                complain_at += _COMPLAIN_EVERY
+                complain_at += _COMPLAINT_PERIOD
                 self._node.get_logger().info(f"Waiting for these nodes: {', '.join(missing)}.")
 
     def _missing(self) -> list[str]:
@@ -88,7 +89,7 @@ class RollCall:
         return {name for a in answers for name in a.listeners if not self._listens(name, topics)}
 
     def _listens(self, name: str, topics: set[str]) -> bool:
-        """For a node that gives no answer, our own side's match is all that can be known."""
+        """Check our own side's match, which is all that a node with no answer lets us know."""
         heard = [
             topic
             for topic in topics
@@ -116,7 +117,7 @@ class RollCall:
         return self._are_matched(name, names, self._subscriptions[topic].get_publisher_count())
 
     def _are_matched(self, name: str, known: list[str], matched: int) -> bool:
-        """DDS only counts its matches. A stranger's QoS may never match, so none is counted on."""
+        """Compare DDS's count of matches with our peers only: a stranger's QoS may never match."""
         return name in known and matched >= len({*known} & {name, *self._peers})
 
     def _on_answer(self, message: String) -> None:

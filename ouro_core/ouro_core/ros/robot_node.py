@@ -32,13 +32,13 @@ _MAX_DELAY = 60.0  # A stamp that is older by more seconds comes from another cl
 
 
 class RobotNode(OuroNode):
-    """A subclass reads its parameters, then calls `attach` with its backend."""
+    """A subclass reads its parameters, then calls `attach` with its backend, and `describe`."""
 
     def attach(self, backend: Backend, design: Design) -> None:
         self.duration = self.parameter("duration")
         self.listeners = self.parameter("wait_for").split()
         self._json = self.parameter("json")
-        rules = self.stop_rules(self.parameter("heat_budget"), design)
+        rules = StopRules(self.parameter("heat_budget"), design)
         self.supervisor = Supervisor(
             backend, rules, self._on_state_change, self._on_applied, self._announce_end
         )
@@ -51,7 +51,6 @@ class RobotNode(OuroNode):
         self._diagnostics = topics.DIAGNOSTICS.publisher(self)
         self._info = topics.ROBOT_INFO.publisher(self)
         self._description = topics.ROBOT_DESCRIPTION.publisher(self)
-        self._description.publish(String(data=urdf(design)))
         self.commands = topics.COMMAND.subscribe(self, self._on_command)
         self.create_service(SetBool, topics.ENABLE_SERVICE, self._on_enable)
 
@@ -60,9 +59,6 @@ class RobotNode(OuroNode):
         self.telemetry.design = info.design
         self._info.publish(String(data=info.to_json()))
         self._description.publish(String(data=urdf(info.design)))
-
-    def stop_rules(self, heat_budget: float, design: Design) -> StopRules:
-        return StopRules(heat_budget, design)
 
     def ros_time(self, backend_time: float) -> Time:
         return stamp(backend_time)

@@ -83,7 +83,8 @@ BEHAVIOR = Topic("behavior", String, depth=1, latched=True)
 BEHAVIOR_STATUS = Topic("behavior/status", DiagnosticStatus, depth=1, latched=True)
 CMD_VEL = Topic("cmd_vel", Twist, depth=1, is_input=True)
 CMD_VEL_STAMPED = Topic(CMD_VEL.name, TwistStamped, depth=1, is_input=True)
-GOAL_POSE = Topic("goal_pose", PoseStamped, is_input=True)
+# A goal is sent only once, and a best-effort subscriber often misses a new publisher's first.
+GOAL_POSE = Topic("goal_pose", PoseStamped)
 IK_TARGET = Topic("ik/target", PointStamped, is_input=True)
 CABLES = Topic("cables", MarkerArray, depth=1)
 

@@ -10,10 +10,15 @@ from ouro_policy.behaviors.drive.wheel import LATCH_ON_TOP, LeaningOval, latch_h
 from ouro_policy.behaviors.parts import Stopwatch
 
 ATTEMPTS = 6
-# Seconds. A pull nearly stalls every servo, so only a rest keeps the mean current down.
-_LEAST_REST, _MOST_REST, _PULL, _SPREAD = 1.2, 4.0, 0.5, 0.8
-_HIGH_ENOUGH, _STILL_SPEED = 0.5, 0.12  # of `latch_height`; m/s
-_SPEED_PER_RADIAN, _TURNING_SPEED = 0.15, 0.25
+# A pull nearly stalls every servo, so only a rest keeps the mean current down.
+_MIN_REST_SECONDS = 1.2
+_MAX_REST_SECONDS = 4.0
+_PULL_SECONDS = 0.5
+_SPREAD_SECONDS = 0.8
+_MIN_LATCH_HEIGHT = 0.5
+_STILL_SPEED = 0.12
+_SPEED_PER_RADIAN = 0.15
+_TURNING_SPEED = 0.25
 
 
 class Open:
@@ -30,9 +35,9 @@ class Open:
 
     def step(self, sample: Telemetry) -> Array:
         closed = self._latch.update(sample.time, sample.latched)
-        if self._spreading.read(sample, not closed) >= _SPREAD:
+        if self._spreading.read(sample, not closed) >= _SPREAD_SECONDS:
             raise Stopped("the wheel is open", FINISHED)
-        if self._pulling and closed and self._pulling.read(sample) < _PULL:
+        if self._pulling and closed and self._pulling.read(sample) < _PULL_SECONDS:
             return scripts.startle(0.0)
         if self._pulling:
             self._attempt, self._pulling = self._attempt + 1, None
@@ -62,6 +67,10 @@ class _Turning:
         angles, odometer = self._gait.step(sample), self._gait.odometer
         to_top = math.remainder(LATCH_ON_TOP - odometer.turn, math.tau)
         self._gait.goal = {"speed": within(_SPEED_PER_RADIAN * to_top, _TURNING_SPEED)}
-        is_ready = latch_height(odometer.turn) > _HIGH_ENOUGH and abs(odometer.speed) < _STILL_SPEED
-        self.is_done = self._clock.read(sample) >= (_LEAST_REST if is_ready else _MOST_REST)
+        is_ready = (
+            latch_height(odometer.turn) > _MIN_LATCH_HEIGHT and abs(odometer.speed) < _STILL_SPEED
+        )
+        self.is_done = self._clock.read(sample) >= (
+            _MIN_REST_SECONDS if is_ready else _MAX_REST_SECONDS
+        )
         return angles

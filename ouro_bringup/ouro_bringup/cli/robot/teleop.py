@@ -200,7 +200,6 @@ def _robot_on_port(args: argparse.Namespace) -> Iterator[Remote]:
         def let_go(self) -> None:
             robot.go_limp()
 
-    names = "robot_id", "baud", "calibration", "heat_budget", "robot"
-    with connect(args.port, **{name: getattr(args, name) for name in names}) as robot:
+    with connect(args.port, **real_robot.connect_options(args)) as robot:
         yield OnPort()
         _say(f"Ended {robot.position:+.2f} m from the start.")

@@ -15,19 +15,26 @@ _ALONG = np.linspace(-1, 1, JOINT_COUNT)
 
 @dataclass(frozen=True)
 class Hump:
-    """A wave that runs along the body. Its depth is a parabola from the tail to the head."""
+    """A wave that runs along the body. Its depth is a parabola from the tail to the head.
 
-    stride: float  # metres for each cycle
-    lag: float  # radians of phase from one joint to the next
-    depths: tuple[float, float, float]  # radians: the parabola's coefficients, lowest first
-    curl: float  # radians, added to every joint
+    Attributes:
+        stride: Metres for each cycle.
+        lag: Radians of phase from one joint to the next.
+        depths: The parabola's coefficients in radians, lowest first.
+        curl: Radians that are added to every joint.
+    """
+
+    stride: float
+    lag: float
+    depths: tuple[float, float, float]
+    curl: float
 
     def angles(self, phase: float) -> Array:
         depths = np.polyval(self.depths[::-1], _ALONG)
         return depths * np.cos(phase - self.lag * np.arange(JOINT_COUNT)) + self.curl
 
 
-# From a cross-entropy search on simulated builds, for speed at about 2 A.
+# These come from a cross-entropy search on simulated builds, for speed at about 2 A.
 _FORWARD = Hump(0.153, 0.79, (0.86, -0.39, -0.08), -0.03)
 _BACKWARD = Hump(0.178, -0.84, (0.92, 0.3, 0.0), -0.12)
 
@@ -39,13 +46,13 @@ class TravellingHump:
 
     def __init__(self) -> None:
         self.goal = {"speed": 0.0}
-        self._phase = self._swell = 0.0  # the swell is 1 going forward, and -1 going back
+        self._phase = self._swell = 0.0  # The swell is 1 going forward, and -1 going back.
         self._time = math.inf
 
     def step(self, sample: Telemetry) -> Array:
-        speed, most = self.goal["speed"], CONTROL_PERIOD / _SWELL_SECONDS
+        speed, limit = self.goal["speed"], CONTROL_PERIOD / _SWELL_SECONDS
         step, self._time = max(sample.time - self._time, 0.0), sample.time
-        self._swell += min(max(np.sign(speed) - self._swell, -most), most)
+        self._swell += min(max(np.sign(speed) - self._swell, -limit), limit)
         hump = _FORWARD if self._swell > 0 else _BACKWARD
         self._phase += math.tau * abs(speed) * step / hump.stride
         return abs(self._swell) * hump.angles(self._phase)
