@@ -1,7 +1,7 @@
 """Errors for mistakes that the user can mend."""
 
 import difflib
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
@@ -78,14 +78,6 @@ def in_file(source: object) -> Iterator[None]:
         if not error.source and str(getattr(error, "path", "")) != str(source):
             error.source = source
         raise
-
-
-@contextmanager
-def reraised_as(convert: Callable[[SettingError], Exception]) -> Iterator[None]:
-    try:
-        yield
-    except SettingError as error:
-        raise convert(error) from error
 
 
 def import_extra(name: str) -> ModuleType:

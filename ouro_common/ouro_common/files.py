@@ -1,4 +1,4 @@
-"""Reading files as people save them, and writing them whole or not at all."""
+"""Where Ouro keeps files, reading them as people save them, and writing them whole."""
 
 import os
 import secrets
@@ -12,13 +12,33 @@ from typing import Any
 
 import numpy as np
 from filelock import FileLock
+from platformdirs.unix import Unix
+from platformdirs.windows import Windows
 
 from ouro_common.errors import FileError
-from ouro_common.folders import state_folder
 
 MAX_ARRAY_BYTES = 8_000_000_000
 # Among all encodings, the one "°" or "ö" in a file of numbers is too little to choose by.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252")
+# macOS gets the Unix folders too, because that is where its users' calibrations are.
+_UNIX = Unix("ouro")
+
+
+def config_folder() -> Path:
+    """Return the folder of what is known about each robot."""
+    if os.name == "nt" and not os.environ.get("XDG_CONFIG_HOME"):
+        return Windows("ouro", appauthor=False, roaming=True).user_config_path
+    return _UNIX.user_config_path
+
+
+def cache_folder() -> Path:
+    """Return the folder of what can be computed again."""
+    return _UNIX.user_cache_path
+
+
+def state_folder() -> Path:
+    """Return the folder of the records of which files Ouro wrote, or is writing."""
+    return _UNIX.user_state_path
 
 
 def encoding_of(data: bytes) -> str:

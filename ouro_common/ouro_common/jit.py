@@ -27,8 +27,7 @@ from numba.core.compiler import CompileResult
 from numba.core.dispatcher import Dispatcher
 
 from ouro_common.errors import FileError
-from ouro_common.files import write_file
-from ouro_common.folders import cache_folder
+from ouro_common.files import cache_folder, write_file
 from ouro_common.messages import COMPILED, COMPILING, notify
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])

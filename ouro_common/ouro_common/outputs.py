@@ -19,8 +19,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ouro_common.errors import FileError
-from ouro_common.files import check_writable, decode
-from ouro_common.folders import state_folder
+from ouro_common.files import check_writable, decode, state_folder
 
 _HEAD_BYTES = 2**16
 # Many kinds of file have these suffixes, so only the content tells them apart.
@@ -166,38 +165,6 @@ def _remember_if_written(target: Path, before: object) -> None:
     with suppress(OSError):
         if _version(target) != before:
             _record(target).write_bytes(_digest(target))
-
-
-def check_outputs(
-    outputs: Iterable[tuple[str | Path | None, FileKind]],
-    inputs: Iterable[str | Path | None] = (),
-    force: bool | None = None,
-) -> None:
-    """Refuses, before any work is done, outputs that would lose a file or cannot be written.
-
-    Args:
-        outputs: Each path, with what will be written there. A path of None is skipped.
-        inputs: The files and folders that the command reads. Names of no file are skipped.
-        force: The value of `--force`, for a command that replaces no file at all without it.
-    """
-    read = {_identity(Path(path)) for path in inputs if path and Path(path).exists()}
-    written: dict[object, FileKind] = {}
-    for path, kind in ((Path(path), kind) for path, kind in outputs if path):
-        check_writable(path)
-        target = Path(os.path.realpath(path))
-        identity = _identity(target)
-        if identity in read:
-            clash = "is also an input"
-        elif identity in written:
-            clash = f"is also where the {written[identity].name} goes"
-        elif target.exists() and not kind.describes(target):
-            clash = "holds another kind of file"
-        elif target.exists() and force is False:
-            raise FileError(path, "already exists. Choose another name, or add --force.")
-        else:
-            written[identity] = kind
-            continue
-        raise FileError(path, f"{clash}, which would be lost. Give the {kind.name} another name.")
 
 
 def _identity(path: Path) -> object:

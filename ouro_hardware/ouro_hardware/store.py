@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Annotated
 
 from ouro_common.documents import check_version, read_json
-from ouro_common.files import write_file
-from ouro_common.folders import config_folder
+from ouro_common.files import config_folder, write_file
 from ouro_common.schema import Schema, number
 from ouro_core.options import MAX_GAIN, ROBOT_ID
 from ouro_core.profile import RobotProfile

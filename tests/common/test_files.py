@@ -9,8 +9,7 @@ import numpy as np
 import pytest
 
 from ouro_common.errors import FileError
-from ouro_common.files import decode, replacing, write_file
-from ouro_common.folders import state_folder
+from ouro_common.files import decode, replacing, state_folder, write_file
 from ouro_common.outputs import FileKind, Outputs
 from support.disks import full_disk
 

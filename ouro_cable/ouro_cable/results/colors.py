@@ -10,10 +10,10 @@ from ouro_common.arrays import Array
 
 # A common rule gives a moving cable a bend radius of ten diameters, and never under five.
 GOOD_DIAMETERS = 10
-LEAST_DIAMETERS = 5
+MIN_DIAMETERS = 5
 _SCALE = {
-    LEAST_DIAMETERS / 2: (0.85, 0.08, 0.10),
-    LEAST_DIAMETERS: (0.98, 0.70, 0.10),
+    MIN_DIAMETERS / 2: (0.85, 0.08, 0.10),
+    MIN_DIAMETERS: (0.98, 0.70, 0.10),
     GOOD_DIAMETERS: (0.15, 0.45, 0.85),
 }
 
@@ -42,7 +42,7 @@ def bend_colors(curvature: ArrayLike, diameter_m: float) -> Array:
 def limit_colors(track: Track, curvature: ArrayLike) -> Array:
     """Return red at the cable's own limit and amber at twice that, or else `bend_colors`."""
     limit_m = track.limits.min_bend_radius_m
-    return bend_colors(curvature, 2 * limit_m / LEAST_DIAMETERS if limit_m else 2 * track.radius_m)
+    return bend_colors(curvature, 2 * limit_m / MIN_DIAMETERS if limit_m else 2 * track.radius_m)
 
 
 def joint_colors(active: ArrayLike, importance: ArrayLike) -> Array:

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
 
-from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS, bend_colors
+from ouro_cable.results.colors import GOOD_DIAMETERS, MIN_DIAMETERS, bend_colors
 from ouro_cable.robot.survey import Crossing, Survey
 from ouro_description import JOINT_NAMES
 
@@ -79,7 +79,7 @@ def _plot_tightest(axes: Axes, crossings: list[Crossing]) -> None:
             fontsize=9,
             transform=axes.get_yaxis_transform(),
         )
-    axes.axvline(LEAST_DIAMETERS, color="grey", linestyle=":")
+    axes.axvline(MIN_DIAMETERS, color="grey", linestyle=":")
     axes.set_xlim(0, 1.2 * GOOD_DIAMETERS)
     axes.set(title="Tightest (♦ with the best slack)", xlabel="Diameters")
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ouro_cable.results.colors import LEAST_DIAMETERS
+from ouro_cable.results.colors import MIN_DIAMETERS
 from ouro_cable.robot.survey import Crossing, Episode, Survey
 from ouro_cable.robot.sweep import MAX_SLACK_M
 from ouro_common.wording import counted
@@ -49,9 +49,9 @@ def findings(survey: Survey) -> list[str]:
             f"The tightest is {_named(worst)}: {1000 * worst.radius_m:.1f} mm, "
             f"at {survey.times[worst.tightest]:.2f} s."
         )
-    if tight := sum(c.radius_m < LEAST_DIAMETERS * c.diameter_m for c in crossings):
+    if tight := sum(c.radius_m < MIN_DIAMETERS * c.diameter_m for c in crossings):
         sentences.append(
-            f"{tight} of {len(crossings)} crossings bend tighter than {LEAST_DIAMETERS} diameters, "
+            f"{tight} of {len(crossings)} crossings bend tighter than {MIN_DIAMETERS} diameters, "
             "which is usual on links this short. It wears a wire over many runs, so use "
             "fine-stranded silicone wire."
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ouro_cable import Track, Tracks
 from ouro_cable.results.answer_text import amount
-from ouro_cable.results.colors import GOOD_DIAMETERS, LEAST_DIAMETERS, limit_colors
+from ouro_cable.results.colors import GOOD_DIAMETERS, MIN_DIAMETERS, limit_colors
 from ouro_common.arrays import Array
 
 OWN = "Cable"
@@ -49,7 +49,7 @@ class Scales:
         if colouring == LIMIT:
             return (
                 "Red: at the cable's limit. Amber: twice that. Without a limit, amber is "
-                f"{LEAST_DIAMETERS} diameters and blue {GOOD_DIAMETERS}."
+                f"{MIN_DIAMETERS} diameters and blue {GOOD_DIAMETERS}."
             )
         low, high = self._ranges[colouring]
         if colouring == BEND:

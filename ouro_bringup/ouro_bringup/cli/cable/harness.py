@@ -13,6 +13,7 @@ from ouro_common.messages import warn
 from ouro_common.outputs import FileKind
 from ouro_common.terminal import progress, table
 from ouro_common.wording import command_line
+from ouro_core.options import add_option
 
 if TYPE_CHECKING:
     from ouro_cable.robot.postures import RobotMotion
@@ -44,7 +45,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     method("--quick", action="store_true", help="use resting shapes, in place of a replay")
     method("--tracks", type=Path, metavar="FILE", help="save the replay, for ouro cable view")
     add("--json", action="store_true", help="print only JSON, in SI units")
-    options.add_profile(parser)
+    add_option(parser, "robot", default=None)
     options.add_force(parser)
 
 

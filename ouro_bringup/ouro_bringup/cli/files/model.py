@@ -6,6 +6,7 @@ from pathlib import Path
 from ouro_bringup.cli import options
 from ouro_common.files import write_file
 from ouro_common.outputs import FileKind
+from ouro_core.options import add_option
 from ouro_core.profile import design_for
 from ouro_description import body, mjcf, urdf
 
@@ -17,7 +18,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mjcf", type=Path, metavar="FILE", help="write the MuJoCo model here")
     parser.add_argument("--urdf", type=Path, metavar="FILE", help="write the URDF here")
     options.add_force(parser)
-    options.add_profile(parser)
+    add_option(parser, "robot", default=None)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
 

@@ -9,6 +9,7 @@ from ouro_bringup.cli.policy import scoring
 from ouro_common.errors import OuroError
 from ouro_common.messages import notify
 from ouro_common.outputs import FileKind
+from ouro_core.options import add_option
 from ouro_policy.behaviors.act import STAGES
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.act import PUBLISHED, score_act
@@ -27,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--out", type=Path, metavar="FILE", help="film the first build: .gif, .webp, .mp4 or .webm")
     add("--duration", type=options.number(float, 0.1, 120), metavar="SECONDS", help="not for act")
     options.add_force(parser)
-    options.add_goal(parser, "drawn at random")
+    add_option(parser, "goal", help="what the task asks for, such as height=0.1; by default, drawn")
     scoring.add_options(parser, 20, "a policy to use for the shipped one of its task")
 
 

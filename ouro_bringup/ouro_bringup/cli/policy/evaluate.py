@@ -2,8 +2,8 @@
 
 import argparse
 
-from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
+from ouro_core.options import add_option
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import unaided
 from ouro_policy.scoring.evaluate import evaluate, scripted
@@ -13,7 +13,7 @@ from ouro_policy.tasks.task import checked_goal
 def configure(parser: argparse.ArgumentParser) -> None:
     scoring.add_task(parser, "task")
     scoring.add_options(parser, 60, "a shipped name, a policy or ONNX file, or `scripted`")
-    options.add_goal(parser, "drawn at random")
+    add_option(parser, "goal", help="what the task asks for, such as height=0.1; by default, drawn")
 
 
 def run(args: argparse.Namespace) -> None:
