@@ -23,8 +23,9 @@ def evaluate(tmp_path_factory):
     for library in (yaml, np):
         (folder / library.__name__).symlink_to(Path(library.__file__).parent)
     # The one program that a launch file runs itself, and two that it only looks for.
-    python = ["env", f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", sys.executable]
-    script = f'#!/bin/sh\nexec {shlex.join(python)} -m ouro_bringup.launch_facts "$@"\n'
+    python = shlex.join(["env", f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", sys.executable])
+    facts = '-m ouro_bringup.launch_facts "$@"'
+    script = f'#!/bin/sh\n[ "$BUILT_BY" ] && exec $BUILT_BY {facts}\nexec {python} {facts}\n'
     for name in (
         "ouro_bringup/launch_facts",
         "rviz2/rviz2",
@@ -81,6 +82,11 @@ def test_the_cable_cell_plays_the_example_arm_or_joins_a_running_robot(evaluate)
 def test_what_the_subprocess_refuses_stops_the_launch(evaluate, tmp_path):
     with pytest.raises(RuntimeError, match=r"OuroError: .*dorp"):
         evaluate(include("emulated", faults="dorp=1"))
+
+
+def test_a_workspace_that_the_systems_python_built_says_what_to_do(evaluate):
+    with pytest.raises(RuntimeError, match=r"built this workspace, and lacks .* colcon build"):
+        evaluate(include("cable_cell", viewer="none"), BUILT_BY=f"{sys.executable} -S")
 
 
 @pytest.mark.parametrize(("pushed", "given"), [("lab/left", ""), ("lab", "left")])
