@@ -50,7 +50,7 @@ def test_a_timed_run_ends_quietly(ros2, graph):
 
 
 @pytest.mark.parametrize("how", [signal.SIGTERM, signal.SIGKILL, signal.SIGINT])
-def test_a_signal_to_the_launch_alone_stops_the_robot_and_every_node(ros2, robot, how):
+def test_a_signal_to_the_launch_alone_stops_the_robot_and_every_node(robot, ros2, how):
     settings = f"port:={robot.port}", "calibration:=defaults", "behavior:=wave", "viewer:=none"
     leader, terminal = os.openpty()  # With a terminal, `launch` passes no SIGINT on.
     run = ros2("launch", "ouro_bringup", "real.launch.py", *settings, stdin=terminal)
@@ -67,9 +67,11 @@ def test_a_signal_to_the_launch_alone_stops_the_robot_and_every_node(ros2, robot
 
 def test_an_early_ctrl_c_gives_no_traceback(ros2):
     run = ros2("launch", "ouro_bringup", "sim.launch.py", "viewer:=none", start_new_session=True)
-    wait_until(
-        lambda: sum("guard.py" not in c and "_node" in c for c in run.children().values()) == 3
-    )
+
+    def loading():
+        return [line for line in run.children().values() if "_node" in line and "guard" not in line]
+
+    wait_until(lambda: len(loading()) == 3)
     os.killpg(run.process.pid, signal.SIGINT)
     assert run.finish() == 0 and not re.search("Traceback|died", run.output), run.output
 
@@ -77,7 +79,7 @@ def test_an_early_ctrl_c_gives_no_traceback(ros2):
 @pytest.mark.parametrize("named", ["", "behavior"])
 @pytest.mark.parametrize("is_grouped", [True, False])
 def test_an_included_real_robot_obeys_only_what_its_include_names(
-    ros2, robot, tmp_path, is_grouped, named
+    robot, ros2, tmp_path, is_grouped, named
 ):
     text = (CASES / "parent.launch.xml").read_text()
     own = '<arg name="calibration" value="defaults"/><arg name="namespace" value=""/>'
@@ -139,16 +141,15 @@ def computers():
     try:
         for step in steps:
             subprocess.run([ip, *step.split()], check=True)
-        yield [
-            (ip, "netns", "exec", n, "env", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET") for n in names
-        ]
+        subnet = "env", "ROS_AUTOMATIC_DISCOVERY_RANGE=SUBNET"
+        yield [(ip, "netns", "exec", name, *subnet) for name in names]
     finally:
         for name in names:
             subprocess.run([ip, "netns", "delete", name])
 
 
 @pytest.mark.parametrize("network", [False, True])
-def test_another_computer_sees_the_robot_only_if_the_launch_asks(ros2, computers, network):
+def test_another_computer_sees_the_robot_only_if_the_launch_asks(computers, ros2, network):
     here, there = computers
     settings = "viewer:=none", *["network:=true"] * network
     run = ros2("launch", "ouro_bringup", "emulated.launch.py", *settings, within=here)
