@@ -56,19 +56,21 @@ def line(variants: list[Option]) -> str:
 
 
 def table() -> str:
-    rows = ["|Graphs|Argument|Meaning|", "|---|---|---|"]
+    rows = ["| Graphs | Argument | Meaning |", "|---|---|---|"]
     order = list(dict.fromkeys(option.graphs for option in OPTIONS))
     arguments = sorted((o for o in OPTIONS if o.graphs), key=lambda o: order.index(o.graphs))
     for graphs, options in groupby(arguments, key=lambda option: option.graphs):
         heading = ", ".join(f"`{name}`" for name in graphs.split())
+        if len(graphs.split()) == len(GRAPHS) - 1:  # sim_roll takes sim's.
+            heading = "all"
         for option in options:
             (first, _), *others = defaults(option).items()
             meaning = option.description[0].upper() + option.description[1:]
             for text, names in others:
                 meaning += f"; `{text}` in {' and '.join(f'`{name}`' for name in names)}"
             marks = "\\*" * option.is_live + "†" * option.is_hazard
-            rows.append(f"|{heading}|`{option.name}:={first}`{marks}|{meaning}|")
-            heading = " "
+            rows.append(f"| {heading} | `{option.name}:={first}`{marks} | {meaning} |")
+            heading = ""
     return "\n".join(rows) + "\n"
 
 
@@ -76,7 +78,7 @@ def pages() -> dict[Path, str]:
     manual = ROOT / "docs/reference/interface.md"
     return {
         ROOT / "ouro_bringup/config/params.yaml": params_file(),
-        manual: re.sub(r"\|Graphs\|.*\n(\|.*\n)+", lambda _: table(), manual.read_text()),
+        manual: re.sub(r"\| Graphs \|.*\n(\|.*\n)+", lambda _: table(), manual.read_text()),
     }
 
 
