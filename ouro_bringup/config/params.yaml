@@ -27,7 +27,7 @@ sim:
     world: realistic   # the simulated world (reference, realistic or a file)
     # start: flat      # the starting pose (one of flat, wheel)
     speed: 1           # a multiple of real time; 0 is as fast as it can (a number from 0 up)
-    robot: ""          # a robot profile, in place of the stored one
+    robot: ""          # a robot profile, laid over the stored one
     estimate: false    # take joint_states and odom from the estimator
     wait_for: ""       # your own nodes, which must listen before the start
     duration: 0        # robot seconds to run; 0 sets no limit (a number from 0 up)
@@ -40,7 +40,7 @@ hardware:
     robot_id: 7        # as flashed into robot and dongle (a whole number from 0 to 255)
     # calibration: ""  # a calibration, in place of the stored one (defaults or a file)
     arm: auto          # arm at the start; auto does if a behavior is given
-    robot: ""          # a robot profile, in place of the stored one
+    robot: ""          # a robot profile, laid over the stored one
     estimate: true     # take joint_states and odom from the estimator
     wait_for: ""       # your own nodes, which must listen before the start
     duration: 0        # robot seconds to run; 0 sets no limit (a number from 0 up)
@@ -60,7 +60,7 @@ player:
     seek: 0            # the second to play from (a number from 0 up)
     paused: false      # hold the replay still
     loop: false        # start again at the end
-    robot: ""          # a robot profile, in place of the stored one
+    robot: ""          # a robot profile, laid over the stored one
     wait_for: ""       # your own nodes, which must listen before the start
     duration: 0        # robot seconds to run; 0 sets no limit (a number from 0 up)
 

@@ -17,16 +17,22 @@ def _check_libraries(*modules: str) -> None:
             import_module(module)
 
 
-def _urdf(profile: str, robot_id: str) -> str:
-    """Return the URDF of a profile, or else of the real robot with that id, if there is one."""
+def _urdf(arguments: str) -> str:
+    """Return the URDF of the robot that a launch's arguments, as JSON, stand for."""
+    from ouro_bag.robot.opening import open_robot_bag, recorded_robot
     from ouro_core.profile import profile_for
     from ouro_core.robot_info import RobotInfo
     from ouro_description import urdf
     from ouro_hardware.store import RobotStore
 
-    is_stored = robot_id and not profile
-    found = RobotStore(int(robot_id)).profile() if is_stored else profile_for(profile)
-    return urdf(RobotInfo(profile=found).design)
+    settings = json.loads(arguments)
+    if "bag" in settings:
+        with open_robot_bag(Path(settings["bag"]), settings["bag_namespace"] or None) as bag:
+            return urdf(recorded_robot(bag, settings["robot"]).design)
+    profile = profile_for(settings["robot"])
+    if "robot_id" in settings:
+        profile = RobotStore(settings["robot_id"]).profile().merged(profile)
+    return urdf(RobotInfo(profile=profile).design)
 
 
 def _scene_urdf(path: str) -> list[str]:

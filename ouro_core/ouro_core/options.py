@@ -98,7 +98,7 @@ OPTIONS = (
     Option("goal", "", _TEXT, "what your own task asks for, such as height=0.1",
            "policy", _LIVE, is_live=True, is_hazard=True),
     Option("enable_stamped_cmd_vel", False, _FLAG, "ignored: either type is followed",
-           "policy viewer", _LIVE),
+           "policy", _LIVE),
     Option("markers", "", _FILE, "a C3D or TRC file for the behavior ik",
            "ik", _LIVE, is_hazard=True),
     Option("heat_budget", HEAT_BUDGET, kinds.Number(float, 1),
@@ -146,7 +146,7 @@ OPTIONS = (
     Option("viewer", kinds.AUTO, kinds.OneOf(kinds.AUTO, "rviz", "none"), "how to show the cell",
            "", "cable_cell"),
 
-    Option("robot", "", _FILE, "a robot profile, in place of the stored one",
+    Option("robot", "", _FILE, "a robot profile, laid over the stored one",
            "sim hardware emulator player estimator policy ik viewer", _ROBOTS, is_hazard=True),
     Option("estimate", False, _FLAG, "take joint_states and odom from the estimator",
            "sim hardware", _ROBOTS),

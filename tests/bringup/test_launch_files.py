@@ -13,6 +13,10 @@ import pytest
 import yaml
 
 from ouro_bringup.launching.graphs import GRAPHS
+from ouro_core.profile import RobotProfile
+from ouro_core.robot_info import RobotInfo
+from ouro_description import urdf
+from ouro_hardware.store import RobotStore
 from support.processes import ROOT
 from support.runs import emulated_run, write_run
 
@@ -134,6 +138,14 @@ def test_only_a_real_robots_nodes_are_kept_to_this_machine(evaluate):
     assert environments == [local] * sim + [{}] * (len(environments) - sim) and sim > 3
     shared = evaluate(include("real", network="true"))
     assert all(node["additional_env"] == subnet for node in shared.nodes)
+
+
+def test_rviz_gets_the_body_that_is_stored_for_the_real_robots_id(evaluate, settings_folder):
+    heavy = RobotProfile.load(ROOT / "examples/heavy_robot.json")
+    heavy.save(RobotStore(9).profile_path)
+    found = evaluate(include("real", robot_id=9), XDG_CONFIG_HOME=str(settings_folder.parent))
+    shown = found.of["robot_state_publisher"]["robot_description"]
+    assert shown == urdf(RobotInfo(profile=heavy).design) != urdf()
 
 
 def test_real_takes_its_own_profile_and_parameter_file(evaluate, tmp_path):

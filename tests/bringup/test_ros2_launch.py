@@ -58,7 +58,7 @@ def test_a_signal_to_the_launch_alone_stops_the_robot_and_every_node(robot, ros2
     nodes = run.children()
     run.process.send_signal(how)
     hardware = next(pid for pid, line in nodes.items() if "hardware_node" in line)
-    wait_until(lambda: not is_alive(hardware), 4.5)  # `launch` would escalate after 5 s.
+    wait_until(lambda: not is_alive(hardware), 10)  # `launch` itself would act after 20 s.
     assert not robot.driven
     wait_until(lambda: not any(map(is_alive, nodes)), 30)
     os.close(leader)

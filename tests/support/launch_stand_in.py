@@ -7,6 +7,7 @@ Its argument is a JSON list of steps: ["include", FILE, ARGUMENTS], ["push", NAM
 """
 
 import json
+import logging
 import runpy
 import sys
 from types import SimpleNamespace
@@ -18,6 +19,12 @@ nodes, warnings = [], []
 def visit(actions):
     for action in actions:
         visit(action() or [])
+
+
+def get_logger(name):
+    logger = logging.getLogger(name)
+    logger.filters = [lambda record: warnings.append(record.getMessage()) or True]
+    return logger
 
 
 def group(actions):
@@ -83,9 +90,7 @@ sys.modules.update(
         "launch.utilities": SimpleNamespace(
             normalize_to_list_of_substitutions=str, perform_substitutions=lambda _, text: text
         ),
-        "launch.logging": SimpleNamespace(
-            get_logger=lambda _: SimpleNamespace(warning=warnings.append)
-        ),
+        "launch.logging": SimpleNamespace(get_logger=get_logger),
         "launch_ros.actions": SimpleNamespace(Node=node),
         "launch_ros.parameter_descriptions": SimpleNamespace(
             ParameterValue=lambda value, value_type: value_type(value)

@@ -127,7 +127,7 @@ def _watchers(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
     if wants_rviz and not (_is_installed(nodes.RVIZ) and _is_installed(nodes.STATE_PUBLISHER)):
         raise OuroError(f"{_NO_RVIZ}, or use viewer:=web.")
     if wants_rviz or (launcher.is_ros2 and _is_installed(nodes.STATE_PUBLISHER)):
-        urdf = launcher.ask("urdf", settings["robot"], str(settings.get("robot_id", "")))
+        urdf = launcher.ask("urdf", json.dumps(settings))
         prefix = namespace and f"{namespace}/"
         found.append(nodes.STATE_PUBLISHER.given(robot_description=urdf, frame_prefix=prefix))
     if wants_rviz:

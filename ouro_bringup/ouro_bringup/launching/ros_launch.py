@@ -35,6 +35,8 @@ from ouro_bringup.launching.nodes import NodeSpec
 from ouro_common.errors import OuroError
 from ouro_common.messages import shown_by, warn
 
+_GRACE_SECONDS = 20  # On a slow computer, an interrupted node may still be loading its modules.
+
 
 def describe(name: str) -> LaunchDescription:
     graph = GRAPHS[name]
@@ -50,12 +52,12 @@ def describe(name: str) -> LaunchDescription:
 
 def _start(context: LaunchContext, graph: Graph) -> list[Any]:
     try:
-        with shown_by(get_logger("ouro").warning):
+        with shown_by(get_logger("ouro_bringup").warning):
             plan = _plan(context, graph)
     except KeyboardInterrupt:
         return [Shutdown(reason="Ctrl-C")]
     actions = [_action(node, plan, context.launch_configurations) for node in plan.nodes]
-    on_shutdown = OnShutdown(on_shutdown=lambda *_: _interrupt(actions[0]))
+    on_shutdown = OnShutdown(on_shutdown=lambda *_: _interrupt(actions))
     return [*actions, RegisterEventHandler(on_shutdown)]
 
 
@@ -106,6 +108,7 @@ def _action(node: NodeSpec, plan: Plan, scope: dict[str, Any]) -> Node:
         additional_env=plan.environment,
         prefix=_prefix(node, scope) if sys.platform != "win32" else None,
         output="screen",
+        sigterm_timeout=str(_GRACE_SECONDS),
         on_exit=partial(_on_exit, node),
     )
 
@@ -134,12 +137,13 @@ def _typed(value: Any) -> Any:
     return ParameterValue(value, value_type=str) if isinstance(value, str) else value
 
 
-def _interrupt(robot: Node) -> None:
-    """Stop the robot now. After a SIGINT to itself alone, `launch` would wait 5 s."""
-    pid = (robot.process_details or {}).get("pid")
-    if pid and robot.return_code is None:
-        with suppress(ProcessLookupError):
-            os.kill(pid, signal.SIGINT)
+def _interrupt(nodes: list[Node]) -> None:
+    """Stop the nodes now, the robot first. `launch` passes on no SIGINT that it alone got."""
+    for node in nodes:
+        pid = (node.process_details or {}).get("pid")
+        if pid and node.return_code is None:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGINT)
 
 
 def _on_exit(node: NodeSpec, event: Any, context: LaunchContext) -> list[Shutdown]:

@@ -9,14 +9,13 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any, ClassVar, TypeVar
+from typing import Any, ClassVar
 
 import rclpy
 from rcl_interfaces.msg import FloatingPointRange, IntegerRange, ParameterDescriptor
 from rclpy.clock import Clock, ClockType
 from rclpy.duration import Duration
 from rclpy.node import Node
-from rclpy.qos import ReliabilityPolicy
 from rclpy.signals import SignalHandlerOptions
 
 from ouro_common.errors import OuroError
@@ -33,10 +32,8 @@ try:
 except ImportError:
     from rclpy.executors import SingleThreadedExecutor as Executor
 
-_Value = TypeVar("_Value", bool, int, float, str)
 _DELIVERY_SECONDS = 4.0  # Fast DDS asks for acknowledgements every 3 s.
 _CLOSING_SECONDS = 2.0
-_KINDS = {bool: "true or false", int: "a whole number", float: "a number", str: "text"}
 
 
 class OuroNode(Node):
@@ -63,21 +60,16 @@ class OuroNode(Node):
     def close(self) -> None:
         """Finish up on every exit, while the node can still publish."""
 
-    def parameter(self, name: str, default: Any = None, changeable: bool = False) -> Any:
+    def parameter(self, name: str, default: Any = None) -> Any:
         """Declare a parameter as `ouro_core.options` has it, and return its checked value.
 
         Args:
             name: The parameter's name.
             default: A default that is known only at run time, in place of the table's.
         """
-        if name not in self._options:
-            descriptor = ParameterDescriptor(dynamic_typing=True, read_only=not changeable)
-            value = self.declare_parameter(name, default, descriptor).value
-            return coerce(name, value, type(default))
         option = self._options[name]
         # The first declaration only fetches the value, which ROS would refuse with a traceback.
-        is_nan = default != default
-        default = option.default if default is None or is_nan else default
+        default = option.default if default is None else default
         value = self.declare_parameter(
             name, default, ParameterDescriptor(dynamic_typing=True)
         ).value
@@ -85,7 +77,7 @@ class OuroNode(Node):
         if value is not None:
             value = option.check(value)
         self.declare_parameter(name, value, _descriptor(option), ignore_override=True)
-        return float("nan") if is_nan and value is None else value
+        return value
 
     def checked(self, name: str, value: object) -> Any:
         """Return a parameter's new value in its type, or raise OuroError with what to give."""
@@ -106,13 +98,6 @@ def _descriptor(option: Option) -> ParameterDescriptor:
         limits = FloatingPointRange(from_value=float(kind.low), to_value=float(kind.high))
         descriptor.floating_point_range = [limits]
     return descriptor
-
-
-def coerce(name: str, value: Any, kind: type[_Value]) -> _Value:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    if type(value) is kind or (is_number and kind in (float, str)):
-        return kind(value)
-    raise OuroError(f"{name} is {value!r}. Give {_KINDS[kind]}.")
 
 
 def run_node(create: Callable[[], OuroNode], keeps_nothing: bool = False) -> int:
@@ -229,8 +214,6 @@ def explain_silence(node: Node, topic: Topic) -> str:
     publishers = node.get_publishers_info_by_topic(name)
     if not publishers:
         cause = "Nothing publishes it: start a robot with the same namespace and ROS_DOMAIN_ID."
-    elif all(p.qos_profile.reliability == ReliabilityPolicy.BEST_EFFORT for p in publishers):
-        cause = "Its publisher is best-effort, and this node needs a reliable one."
     else:
         cause = f"{publishers[0].node_name} publishes it, but is sending nothing."
     return f"Waiting for {name}. {cause}"

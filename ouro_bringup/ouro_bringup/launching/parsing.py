@@ -1,3 +1,0 @@
-from ouro_core.option_kinds import Namespace
-
-namespace = Namespace().parse
