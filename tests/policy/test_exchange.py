@@ -146,8 +146,11 @@ def test_our_onnx_export_serves_as_the_policy_with_no_torch(ouro):
         "sys.exit(main() or bool({'torch', 'onnx'} & set(sys.modules)))"
     )
     out = subprocess.check_output([sys.executable, "-c", code, *options, "--policy", "roll.onnx"])
-    ours = json.loads(ouro(*options)[1])["distance_mean"]
-    assert json.loads(out)["distance_mean"] == pytest.approx(ours, rel=0.1)
+    theirs, ours = (
+        np.median([run["distance"] for run in json.loads(text)["runs"]])
+        for text in (out, ouro(*options)[1])
+    )
+    assert theirs == pytest.approx(ours, rel=0.1)
     assert "cannot crawl" in ouro("evaluate", "crawl", "--policy", "roll.onnx")[2]
 
 

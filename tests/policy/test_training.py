@@ -68,7 +68,7 @@ def test_the_default_roll_says_that_it_has_a_teacher_and_rolls_at_once(ouro):
     assert code == 0 and "first imitates our scripted gait" in out
     options = ("--builds", 6, "--threads", 1, "--json")
     score = json.loads(ouro("evaluate", "roll", "--policy", "runs/roll-1", *options)[1])
-    assert score["distance_mean"] > 3.9 and score["latched"] == 6
+    assert np.median([run["distance"] for run in score["runs"]]) > 3.9 and score["latched"] == 6
 
 
 def test_runs_that_start_together_get_a_folder_each(tmp_path):

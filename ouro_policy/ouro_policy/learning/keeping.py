@@ -45,7 +45,7 @@ class Standing:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class FineTuningResult:
     kept: str  # "fine_tuned" or "initial"
     builds: int
     unit: str
@@ -60,7 +60,7 @@ def keep_the_better(
     threads: int | None = None,
     on_progress: Callable[[float], None] = lambda _: None,
     as_published: bool = False,
-) -> Verdict:
+) -> FineTuningResult:
     """Run both policies on the same fresh builds of the run's robot, and keep the better.
 
     They run under the safety rules, in `realistic` unless the run names a world. `as_published`
@@ -83,7 +83,9 @@ def keep_the_better(
     fine_tuned = _standing(bench.part(1, 2), repertoire, run.fine_tuned, unit)
     if not (is_better := fine_tuned.beats(initial)):
         write_file(run.policy, run.initial.read_bytes())
-    return Verdict("fine_tuned" if is_better else "initial", builds, unit, initial, fine_tuned)
+    return FineTuningResult(
+        "fine_tuned" if is_better else "initial", builds, unit, initial, fine_tuned
+    )
 
 
 def _standing(bench: Bench, repertoire: Repertoire, policy: Path, unit: str) -> Standing:

@@ -14,7 +14,7 @@ from ouro_policy.behaviors.drive.wheel import (
     upward,
 )
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
-from ouro_policy.tasks.recipe import Budget, Recipe, previous_phasors
+from ouro_policy.tasks.recipe import Budget, Recipe, plain_recipes, previous_phasors
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
 
@@ -82,14 +82,10 @@ def leaning_oval(observations: Array, throttle: float | Array = 1.0) -> Array:
     return ((carried + _GRAVITY_TRUST * (wanted - carried)) @ _MODES).real
 
 
-_UNTAUGHT = Recipe(
-    steps=200_000,
-    reward=training_reward,
-    gamma=0.97,
-    gae_lambda=0.88,
-    hidden=(64, 64),
+_UNTAUGHT = replace(
+    plain_recipes(training_reward)["quick"],
+    realistic_share=0.0,
     learning_rate=(1.5e-3, 2e-4),
-    log_std=-1.0,
     log_std_ceiling=((0.3, -1.0), (1.0, -2.3)),
     noise_memory=0.7,
     budget=Budget(2.4, start_price=0.3, lowest_price=0.3, surcharge=0.4),

@@ -2,7 +2,6 @@
 
 import argparse
 from pathlib import Path
-from typing import Any
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.policy import scoring
@@ -19,7 +18,6 @@ from ouro_policy.tasks.task import checked_goal
 from ouro_viewer.film import movie
 
 _FILM = FileKind("film", (".gif", ".webp", ".mp4", ".webm"))
-_COUNTS = {"bitten": "Bitten", "rolled": "Still a wheel after rolling", "completed": "Completed"}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -50,23 +48,8 @@ def run(args: argparse.Namespace) -> None:
             score, moments = score_act(bench, repertoire)
         else:
             score, moments = demonstrate(bench, episode, unaided(repertoire, name))
-    rows = (
-        _rows_of_act(score, args.as_published)
-        if name == "act"
-        else scoring.rows_of(args, score, {})
-    )
-    notes = scoring.hint(args) if name == "act" else []
-    scoring.show(args, score, "The act" if name == "act" else name, rows, *notes)
+    title, published = ("The act", PUBLISHED) if name == "act" else (name, {})
+    scoring.show_score(args, score, title, published)
     if args.out:
         notify(f"Drawing {args.out}")
         movie.save(moments, args.out, bench.conditions.ranges.design)
-
-
-def _rows_of_act(score: dict[str, Any], as_published: bool) -> list[tuple[str, ...]]:
-    rows: list[tuple[str, ...]] = [("", "Measured", "Published")]
-    for key, label in _COUNTS.items():
-        rows.append((label, scoring.count(score[key], score["builds"]), PUBLISHED[key]))
-    if score["roll_mean"] is not None:
-        rows.append(("Rolled, mean", f"{score['roll_mean']:.2f} m", PUBLISHED["roll_mean"]))
-    rows += [(f"Ended in {why}", str(count), "") for why, count in score["failures"].items()]
-    return rows if as_published else [row[:2] for row in rows[1:]]

@@ -7,7 +7,6 @@ from ouro_core.options import add_option
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import unaided
 from ouro_policy.scoring.evaluate import evaluate, scripted
-from ouro_policy.tasks import roll
 from ouro_policy.tasks.task import checked_goal
 
 
@@ -24,7 +23,4 @@ def run(args: argparse.Namespace) -> None:
     create = scripted(task) if is_script else unaided(repertoire, task.name)
     with scoring.bench(args, repertoire, checked_goal(task, args.goal)) as bench:
         score = evaluate(bench, task, create)
-    notes = scoring.hint(args) if task.published else []
-    if task.name == roll.TASK.name and score["gave_up"]:
-        notes.insert(0, "A wheel that is stuck gets a nudge on a robot, but none in a score.")
-    scoring.show(args, score, task.name, scoring.rows_of(args, score, task.published), *notes)
+    scoring.show_score(args, score, task.name, task.published)

@@ -13,10 +13,11 @@ from ouro_common.wording import counted
 from ouro_policy.custom import is_task_file
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench
-from ouro_policy.tasks import TASKS
+from ouro_policy.tasks import TASKS, roll
 from ouro_sim.robots import Conditions
 
 AS_PUBLISHED = "the conditions of the published figures: the reference world, and no safety stops"
+_NO_NUDGE = "A wheel that is stuck gets a nudge on a robot, but none in a score."
 _ROWS = {
     "return_mean": ("Return, mean", ""),
     "return_min": ("Return, worst", ""),
@@ -37,6 +38,9 @@ _ROWS = {
     "current_mean": ("Current, mean", "A"),
     "hold_current_mean": ("Holding current, mean", "A"),
     "hold_current_max": ("Holding current, worst", "A"),
+    "roll_mean": ("Rolled, mean", "m"),
+    "bitten": ("Bitten", None),
+    "rolled": ("Rolled to the end", None),
     "completed": ("Completed", None),
     "latched": ("Latched at the end", None),
     "tipped": ("Tipped over", None),
@@ -115,9 +119,10 @@ def hint(args: argparse.Namespace) -> list[str]:
     return [] if args.as_published else ["To compare with the published figures: --as-published"]
 
 
-def rows_of(
-    args: argparse.Namespace, score: Mapping[str, Any], published: Mapping[str, str]
-) -> list[tuple[str, ...]]:
+def show_score(
+    args: argparse.Namespace, score: dict[str, Any], subject: str, published: Mapping[str, str]
+) -> None:
+    """Print one behavior's score, beside the published figures if it had their conditions."""
     rare = ("diverged", "failed", "gave_up", "crouched_distance_mean")
     relevant = {"safety_stops": args.safety} | {key: score.get(key) for key in rare}
     rows: list[tuple[str, ...]] = [("", "Measured", "Published")]
@@ -127,7 +132,10 @@ def rows_of(
             text = count(value, args.builds) if unit is None else f"{value:z.{digits}f} {unit}"
             rows.append((label, text.strip(), published.get(key, "")))
     rows += [(f"Ended: {why}", str(count)) for why, count in score.get("failures", {}).items()]
-    return rows if published and args.as_published else [row[:2] for row in rows[1:]]
+    if not (published and args.as_published):
+        rows = [row[:2] for row in rows[1:]]
+    notes = [_NO_NUDGE] if subject == roll.TASK.name and score["gave_up"] else []
+    show(args, score, subject, rows, *notes, *(hint(args) if published else ()))
 
 
 def count(successes: int, trials: int) -> str:
