@@ -1,6 +1,6 @@
 """The emulated graph for ten minutes, with a fault every few seconds. Linux only.
 
-Whenever the robot has stopped it is enabled again, as an operator would.
+Each second, the robot is armed and asked to crawl again, as an operator would after a stop.
 """
 
 import argparse
@@ -16,17 +16,20 @@ from pathlib import Path
 os.environ.setdefault("ROS_AUTOMATIC_DISCOVERY_RANGE", "LOCALHOST")
 
 import rclpy
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool
 
 PASSING = ("restart", "unplug", "sensor=mid_imu", "sensor=head_imu", "sensor=current")
 PASSING += ("drop=1", "jam=6", "delay=0.3", "corrupt=0.7")
-FAULT_EVERY, FAULT_FOR = 6, 2  # seconds
+FAULT_EVERY_SECONDS = 6
+FAULT_SECONDS = 2
 NAMESPACE = f"soak_{os.getpid()}"
 
 
 def fault_script(seconds: int) -> str:
-    starts = range(FAULT_EVERY, seconds, FAULT_EVERY)
-    timed = (f"{f}@{t}-{t + FAULT_FOR}" for f, t in zip(itertools.cycle(PASSING), starts))
+    starts = range(FAULT_EVERY_SECONDS, seconds, FAULT_EVERY_SECONDS)
+    timed = (f"{f}@{t}-{t + FAULT_SECONDS}" for f, t in zip(itertools.cycle(PASSING), starts))
     return ",".join(["drop=0.05", "corrupt=0.02", *timed])
 
 
@@ -46,6 +49,10 @@ def main(minutes: int) -> None:
     rclpy.init()
     node = rclpy.create_node("operator", namespace=NAMESPACE)
     enable = node.create_client(SetBool, "servo/enable")
+    ask = node.create_client(SetParameters, "policy/set_parameters")
+    crawl = SetParameters.Request(
+        parameters=[Parameter("behavior", value="crawl").to_parameter_msg()]
+    )
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, stderr=log) as graph:
         try:
             enable.wait_for_service(120)
@@ -54,6 +61,7 @@ def main(minutes: int) -> None:
                 while time.monotonic() < ends_at and graph.poll() is None:
                     answer = enable.call_async(SetBool.Request(data=True))
                     rclpy.spin_until_future_complete(node, answer, timeout_sec=2)
+                    rclpy.spin_until_future_complete(node, ask.call_async(crawl), timeout_sec=2)
                     time.sleep(1)
                 if graph.poll() is not None:
                     break

@@ -1,4 +1,4 @@
-"""Times the `real` graph from the far end of its serial port: its answers, and its stops.
+"""Time the `real` graph from the far end of its serial port: its answers, and its stops.
 
 The robot is the emulated firmware with made-up readings, since a real one costs the computer no
 physics. Each sample carries a tag, and the policy, a network of the shipped size, echoes it; so
@@ -30,8 +30,10 @@ from ouro_hardware.emulator.firmware import Firmware
 from ouro_hardware.wire import CommandPacket, FrameParser
 from ouro_policy import Policy
 
-TAGS = np.linspace(-0.5, 0.5, 50)  # in g, on the head IMU's x
-SECONDS, HEAT_BUDGET, STOP_ROUNDS = 20, 3, 2
+TAGS = np.linspace(-0.5, 0.5, 50)  # They are in g, along the head IMU's x.
+SECONDS = 20
+HEAT_BUDGET = 3
+STOP_ROUNDS = 2
 STOPS: dict[str, dict[str, Any]] = {
     "stale telemetry": {"silent": True},
     "current": {"amperes": 6.0},
@@ -52,9 +54,9 @@ class Bench:
         os.close(near)
         os.set_blocking(self._far, False)
         self.firmware, self._parser = Firmware(), FrameParser(CommandPacket)
-        self.rules = StopRules(HEAT_BUDGET)  # says when a condition is met
-        self.written: list[float] = []  # when each sample was
-        self.commands: list[tuple[float, int, CommandPacket]] = []  # and the samples before each
+        self.rules = StopRules(HEAT_BUDGET)  # They say when a condition is met.
+        self.written: list[float] = []  # Each sample has its time.
+        self.commands: list[tuple[float, int, CommandPacket]] = []  # Each counts earlier samples.
         self._due = time.perf_counter()
 
     @property
@@ -90,13 +92,13 @@ class Bench:
         self.rules.observe(replace(sample, status=Status(packet.status)))
         frame = packet.frame()
         self.written.append(time.perf_counter())
-        with suppress(BlockingIOError):  # nobody is reading yet
+        with suppress(BlockingIOError):  # Nobody is reading yet.
             os.write(self._far, frame)
 
     def _listen(self, now: float) -> None:
         try:
             packets = self._parser.feed(os.read(self._far, 4096))
-        except OSError:  # nobody has opened the port yet
+        except OSError:  # Nobody has opened the port yet.
             time.sleep(0.001)
             return
         for packet in packets:
@@ -120,10 +122,13 @@ def driving(command: str) -> Iterator[Bench]:
         echoing_policy().save(path := Path(folder, "echo.npz"))
         words = [word.format(port=bench.port, policy=path) for word in command.split()]
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        with subprocess.Popen([sys.executable, "-m", "ouro_bringup", *words], **quiet) as process:
+        # The bench passes for a real robot, whose heat must not become the user's robot's.
+        settings = os.environ | {"XDG_CONFIG_HOME": folder}
+        program = [sys.executable, "-m", "ouro_bringup", *words]
+        with subprocess.Popen(program, env=settings, **quiet) as process:
             try:
                 bench.until(lambda: bench.driven)
-                for _ in range(50):  # past the easing
+                for _ in range(50):  # The easing passes.
                     bench.period()
                 yield bench
             finally:
@@ -140,7 +145,7 @@ def answer_times(command: str) -> backend.Array:
         bench.until(lambda: len(bench.written) >= last)
     times = []
     for arrival, written, packet in bench.commands[first:]:
-        if not packet.enable:  # the easing that follows would garble the tags
+        if not packet.enable:  # The easing that follows would garble the tags.
             sys.exit("The commands stopped for 0.2 s or more. Is the computer overloaded?")
         samples_ago = (written - 1 - np.abs(echoes - packet.pulses[0]).argmin()) % len(TAGS)
         times.append(arrival - bench.written[written - 1 - samples_ago])
@@ -156,7 +161,7 @@ def stop_time(command: str, restart: bool = False, **sensed: Any) -> float:
             bench.until(lambda: bool(bench.rules.stop(bench.firmware.clock_ms / 1000)), **sensed)
         met = bench.written[-1] + (STALE_SECONDS if sensed.get("silent") else 0.0)
         bench.until(lambda: not bench.driven, **sensed)
-        for _ in range(100):  # with the cause gone, and the policy still running
+        for _ in range(100):  # The cause has gone, and it must stay limp.
             bench.period()
     enables = [(arrival, packet.enable) for arrival, _, packet in bench.commands]
     last_driven = max(arrival for arrival, enable in enables if enable)

@@ -9,8 +9,9 @@ from builtin_interfaces.msg import Time
 from ouro_common.errors import OuroError
 from ouro_common.messages import warn
 from ouro_core.backend import Telemetry
+from ouro_core.control import control_due
 from ouro_core.ros import diagnostics, topics
-from ouro_core.ros.messages import stamp
+from ouro_core.ros.messages import joint_message, stamp
 from ouro_core.ros.nodes import run_node
 from ouro_core.ros.robot_node import RobotNode
 from ouro_description.design import PUBLISHED
@@ -44,8 +45,10 @@ class HardwareNode(RobotNode):
         )
         self._link = self._robot.link
         self._link.on_identified = self._adopt_robot
+        # With no estimator, the commanded angles are all that is known of the body.
+        self._joints = None if self.parameter("estimate") else topics.JOINT_STATES.publisher(self)
         self._ros_offset = self._measure_ros_offset()
-        self._looked_at = -math.inf
+        self._looked_at = self._posed_at = -math.inf
         self._heard_at = self._link.now()
         self._silence_told, self._was_plugged_in = False, self._link.plugged_in
         self.attach(self._link, PUBLISHED)
@@ -84,6 +87,12 @@ class HardwareNode(RobotNode):
                     advice = f"Then call {topics.ENABLE_SERVICE} with true."
                     self.get_logger().error(f"The servos stay limp; {error} {advice}")
         super().work(stopping)
+
+    def publish(self, sample: Telemetry) -> None:
+        super().publish(sample)
+        if self._joints and control_due(sample.time, self._posed_at):
+            self._posed_at, angles = sample.time, self.supervisor.likeliest_pose
+            self._joints.publish(joint_message(angles, self.ros_time(sample.time)))
 
     def tick(self) -> list[Telemetry]:
         samples = super().tick()

@@ -14,12 +14,12 @@ from ouro_description.body import JOINT_COUNT, LINK_COUNT
 from ouro_hardware.assembly.routine import Routine
 from ouro_hardware.calibration import TOOTH
 
-_LEAD_STEPS = 30  # flat, before the routine
-_METER_STEPS = 7  # the current sensor's average
+_LEAD_STEPS = 30  # The body lies flat for this long before the routine.
+_METER_STEPS = 7  # The current sensor averages over this long.
 
 
 def draw_body(random: np.random.Generator, faulty: bool = True) -> tuple[planar.PlanarBody, Array]:
-    """A body within the published ranges, and the share of its strength that each servo has left.
+    """Draw a body within the published ranges, and the share of strength left in each servo.
 
     Its parts may be as alike as those of one batch are. Its wiring is right: other wirings only
     put the same measurements in another order.
@@ -33,7 +33,7 @@ def draw_body(random: np.random.Generator, faulty: bool = True) -> tuple[planar.
         return limits[0] + shares * (limits[1] - limits[0])
 
     def some(*chances: float) -> Array:
-        """No joint, or one or two with those chances."""
+        """Pick no joint, or one or two with those chances."""
         count = random.choice(3, p=[1 - sum(chances), *chances])
         return random.choice(JOINT_COUNT, count, replace=False)
 
@@ -79,7 +79,7 @@ class Rehearsal:
     def run(
         self, robot: planar.PlanarBody, late_steps: int, commands: Array | None = None
     ) -> tuple[Array, float]:
-        """Each station's measures, with no noise, and the most that the current limit would see."""
+        """Return each station's measures, with no noise, and the peak of the 2 s mean current."""
         trace = planar.simulate(robot, self.commands if commands is None else commands)
         first = _LEAD_STEPS - late_steps
         pitches = trace[first:][: self._still.shape[1], :2]

@@ -1,4 +1,4 @@
-"""Chooses, from random poses, the gentle ones that together tell most about the centres."""
+"""The choice, among random poses, of the gentle ones that together tell most about centres."""
 
 import math
 
@@ -12,12 +12,14 @@ from ouro_description.kinematics import link_pitches
 from ouro_hardware.assembly.routine import HEAD_PITCH, HOLDING_CURRENT, MID_PITCH, posing
 
 POSES = 22
-_CANDIDATES, _POOL, _BODIES = 1500, 130, 600
-_MOST_CURL = 2.7  # rad between any two links: far from touching itself, or latching
-_MOST_CURRENT = 1.35
-_MOST_PITCH = np.radians([55, 100])
+_CANDIDATES = 1500
+_POOL = 130
+_BODIES = 600
+_MAX_CURL = 2.7  # With this many radians between any two links, it cannot touch or latch.
+_MAX_CURRENT = 1.35
+_MAX_PITCH = np.radians([55, 100])
 _NOISE = np.array([math.radians(0.7), math.radians(0.7), 0.06])
-_WEIGHTS = np.array([0.5, 1.5, *[1.0] * 6])  # j2 is the hardest of those that can be found
+_WEIGHTS = np.array([0.5, 1.5, *[1.0] * 6])  # Of those that show, j2 is the hardest to find.
 
 
 def choose_poses(random: np.random.Generator) -> Array:
@@ -33,7 +35,7 @@ def choose_poses(random: np.random.Generator) -> Array:
             which = row % len(orders)
             measures[row, orders[which]] = rehearsals[which].run(robot, 4)[0][:, :3]
             show(row + 1, _BODIES)
-    measures[..., :2] += np.radians(random.uniform(-2, 2, (_BODIES, 1, 2)))  # the IMUs' mounting
+    measures[..., :2] += np.radians(random.uniform(-2, 2, (_BODIES, 1, 2)))  # The IMUs sit tilted.
     strays = np.abs(measures - np.median(measures, axis=0))[..., MID_PITCH].max(axis=0)
     steady = np.flatnonzero(strays < math.radians(45))
     chosen = pool[steady[_most_telling(measures[:, steady], offsets)]]
@@ -43,17 +45,17 @@ def choose_poses(random: np.random.Generator) -> Array:
 def _gentle_poses(random: np.random.Generator) -> Array:
     bends = random.normal(0.1, 0.55, (_CANDIDATES, JOINT_COUNT))
     bends = np.clip(bends + random.normal(0, 0.15, (_CANDIDATES, 1)), -0.95, 1.0).round(2)
-    bends = bends[np.ptp(link_pitches(bends), axis=1) < _MOST_CURL]
+    bends = bends[np.ptp(link_pitches(bends), axis=1) < _MAX_CURL]
     robot = draw_body(random, faulty=False)[0]._replace(stall=np.full(JOINT_COUNT, 0.15))
     reached = np.array([Rehearsal(posing(pose[None])).run(robot, 4)[0][0] for pose in bends])
     pitches = np.abs(reached[:, [MID_PITCH, HEAD_PITCH]])
-    gentle = (pitches < _MOST_PITCH).all(axis=1) & (reached[:, HOLDING_CURRENT] < _MOST_CURRENT)
+    gentle = (pitches < _MAX_PITCH).all(axis=1) & (reached[:, HOLDING_CURRENT] < _MAX_CURRENT)
     # A mid link that lies on the desk says nothing of the tail.
     return bends[gentle & (pitches[:, 0] > math.radians(3))][:_POOL]
 
 
 def _most_telling(measures: Array, offsets: Array) -> list[int]:
-    """Greedily, by the variance that linear regression leaves in the offsets."""
+    """Choose greedily, by the variance that linear regression leaves in the offsets."""
     _, poses, kinds = measures.shape
     joint = np.cov(np.c_[measures.reshape(len(offsets), -1), offsets], rowvar=False)
     noise = np.diag(_NOISE**2)
@@ -74,7 +76,7 @@ def _most_telling(measures: Array, offsets: Array) -> list[int]:
 
 
 def _tour(poses: Array, start: int) -> list[int]:
-    """Always on to the nearest, to keep the moves short."""
+    """Order the poses so that each is the nearest to the last, to keep the moves short."""
     order, rest = [start], set(range(len(poses))) - {start}
     while rest:
         order.append(min(rest, key=lambda i: np.linalg.norm(poses[i] - poses[order[-1]], 4)))

@@ -18,14 +18,14 @@ from ouro_description.body import JOINT_COUNT, LINK_COUNT, PITCH
 STEP = 0.01
 _SIZE = 2 + LINK_COUNT
 _SWEEPS = 8
-_NEAR = 0.006  # a contact that is farther from the desk cannot close within one step
-_PUSH_OUT = 0.3  # the share of an overlap that one step undoes
+_NEAR = 0.006  # A contact that is farther from the desk cannot close within one step.
+_PUSH_OUT = 0.3  # One step undoes this share of an overlap.
 
 _MASSES = np.array([link.mass for link in body.LINKS])
 _MOMENTS = np.array(
     [sum(p.mass * complex(p.centre[0], p.centre[2]) for p in link.parts) for link in body.LINKS]
 )
-_INERTIAS = np.array(  # about each link's rear joint
+_INERTIAS = np.array(  # They are about each link's rear joint.
     [
         sum(
             p.mass
@@ -39,7 +39,7 @@ _INERTIAS = np.array(  # about each link's rear joint
         for link in body.LINKS
     ]
 )
-# What can touch the desk: the treads, the head's tip, and the front edge of the head's shell.
+# The treads, the head's tip, and the front edge of the head's shell can touch the desk.
 _SHELL, _TIP = body.LINKS[-1].parts[:2]
 _FOOT_LINKS = np.array([0, *range(LINK_COUNT), LINK_COUNT - 1])
 _FOOT_POINTS = np.array(
@@ -51,15 +51,16 @@ _FOOT_POINTS = np.array(
 )
 _FOOT_RADII = np.array([*[body.TREAD_RADIUS] * LINK_COUNT, _TIP.half_size[0], 0.0])
 FEET = len(_FOOT_LINKS)
-_ROWS = JOINT_COUNT + 2 * FEET  # each joint's backlash, then each foot's push and its friction
+# Each joint's backlash has a row, and then each foot's push and its friction.
+_ROWS = JOINT_COUNT + 2 * FEET
 
 
 class PlanarBody(NamedTuple):
-    """SI units. The arrays are per joint, but for `mass_factor` per link and `grip` per foot."""
+    """One body, in SI units. Arrays are per joint, `mass_factor` per link, and `grip` per foot."""
 
     offset: Array
     stiffness: Array
-    stall: Array  # zero for a dead servo
+    stall: Array  # A dead servo has zero.
     backlash: Array
     damping: Array
     dry_friction: Array
@@ -76,7 +77,11 @@ _inner = compiler(cached=False, fastmath=True, error_model="numpy")
 
 @_entry
 def simulate(robot: PlanarBody, commands: Array) -> Array:
-    """For each step's command: the mid link's pitch, the head's, and the current."""
+    """Return the mid link's pitch, the head's, and the current, after each step's command.
+
+    A servo's torque is τ = clip(k (target - q), ±stall), and it draws I_stall |τ| / stall. A step
+    of h seconds is semi-implicit Euler: v += M⁻¹ (h f + Jᵀ λ), and then x += h v.
+    """
     trace = np.empty((len(commands), 3))
     masses = _MASSES * robot.mass_factor
     beyond = masses.sum() - np.cumsum(masses)
@@ -104,7 +109,9 @@ def simulate(robot: PlanarBody, commands: Array) -> Array:
             if robot.stall[j] > 0 and abs(error) >= robot.deadband:
                 torque = _clip(robot.stiffness[j] * error, robot.stall[j] * supply)
                 current += body.SERVO_STALL_CURRENT * abs(torque) / robot.stall[j]
-            torque -= 0.004 * servo[j] + robot.damping[j] * servo_speed[j]  # the cable, the gears
+            torque -= (
+                0.004 * servo[j] + robot.damping[j] * servo_speed[j]
+            )  # Cable and gears resist.
             servo_speed[j] += STEP * torque * servo_mobility[j]
             gaps[j] = place[3 + j] - place[2 + j] - servo[j]
         for link in range(LINK_COUNT):
@@ -144,7 +151,11 @@ def _dynamics(
     matrix: Array,
     force: Array,
 ) -> None:
-    """Fills in the mass matrix, and the forces of gravity, whirling and the backlash's damping."""
+    """Fill in the mass matrix M, and the forces f of gravity and of the links' turning.
+
+    With headings e and first moments m, links a < b couple by c = pitch × conj(e_a) m_b e_b. Then
+    M_ab = Re c, f_a += Im c × ω_b² and f_b -= Im c × ω_a². The backlash's damping is implicit in M.
+    """
     matrix[0, 0] = matrix[1, 1] = mass
     matrix[0, 1] = matrix[1, 0] = 0.0
     pull = mass * gravity
@@ -171,7 +182,7 @@ def _dynamics(
 
 @_inner
 def _invert(matrix: Array) -> None:
-    """Gauss-Jordan, in place. A call to LAPACK would cost more than all the rest of a step."""
+    """Invert in place, by Gauss-Jordan. LAPACK's call would cost more than the rest of a step."""
     for pivot in range(_SIZE):
         scale, matrix[pivot, pivot] = 1 / matrix[pivot, pivot], 1.0
         for b in range(_SIZE):
@@ -210,7 +221,11 @@ def _constrain(
     speed: Array,
     servo_speed: Array,
 ) -> None:
-    """Starts from the last step's impulses."""
+    """Find the impulses λ by projected Gauss-Seidel, starting from the last step's.
+
+    Each row takes λ = project(λ - (J v + gap / h) / (J M⁻¹ Jᵀ)): a foot's push onto λ ≥ 0, its
+    friction onto |λ| ≤ grip × push, and a joint's backlash onto either end of its play.
+    """
     active, weights, count = np.empty(_ROWS, np.int64), np.empty(_ROWS), 0
     for row in range(_ROWS):
         if row >= JOINT_COUNT and gaps[row] > _NEAR:

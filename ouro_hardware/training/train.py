@@ -1,4 +1,4 @@
-"""Makes the poses and the networks of `ouro calibrate --auto`, in about 25 minutes of one core.
+"""Make the poses and the networks of `ouro calibrate --auto`, in about 25 minutes of one core.
 
 python ouro_hardware/training/train.py --keep FOLDER
 """
@@ -23,8 +23,9 @@ from ouro_description.body import JOINT_COUNT, SERVO_STALL_TORQUE
 from ouro_hardware.assembly import networks
 from ouro_hardware.assembly.routine import PROBES_SHAPE, posing, probing, without_rests
 
-BATCHES, BATCH_BODIES = 24, 1000
-_ROWS = 256  # for each update
+BATCHES = 24
+BATCH_BODIES = 1000
+_ROWS = 256  # Each update takes this many.
 _NEAR_THE_LIMIT = 2.6  # A
 Examples = dict[str, Array]
 
@@ -56,7 +57,7 @@ def simulate(batch: int, poses: Array) -> Examples:
 
 
 def sensed(examples: Examples, random: np.random.Generator) -> tuple[Array, Array]:
-    """The probes and the poses, through sensors with their own mounting, gain and noise."""
+    """Return the probes and the poses, through sensors with their own mounting, gain and noise."""
     count = len(examples["probes"])
     gain = 1 + random.uniform(-1, 1, (count, 4)) * [0.02, 0.02, 0.08, 0]
     bias = random.uniform(-1, 1, (count, 4)) * [math.radians(3), math.radians(3), 0.04, 0]
@@ -87,7 +88,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def arrays(self, name: str) -> dict[str, Array]:
-        """As `networks.evaluate` takes them, with the inputs' scaling folded in."""
+        """Return the layers as `networks.evaluate` takes them, with the inputs' scaling folded in."""
         weights = [layer.weight.T for layer in self.layers]
         biases = [layer.bias for layer in self.layers]
         weights[0] = (weights[0] / self.spread[:, None]).half().float()
@@ -110,7 +111,7 @@ def fit(
     decay: float = 0.05,
     skip: bool = False,
 ) -> dict[str, Array]:
-    """`draw` gives inputs and targets, with new noise for every epoch."""
+    """Train a network. `draw` gives inputs and targets, with new noise for every epoch."""
     first = draw()[0]
     network = Network(first, sizes, skip)
     optimizer = torch.optim.AdamW(network.parameters(), weight_decay=decay, fused=True)

@@ -169,7 +169,14 @@ def test_on_a_full_disk_auto_shows_all_that_it_found(diagnosed, tmp_path, capsys
     errors = capsys.readouterr().err
     assert code == 1 and "j3 turns the wrong way" in errors and EMULATED.calibration() == old
     (tmp_path / "copied.json").write_text(errors[errors.index("{") : errors.rindex("}") + 1])
-    assert Calibration.load(tmp_path / "copied.json") == RECENTRED
+    advised = shlex.split(errors.split("`")[1].replace("FILE", str(tmp_path / "copied.json")))
+    assert main(advised[1:]) == 0 and EMULATED.calibration() == RECENTRED
+
+
+def test_auto_replaces_no_file_that_another_program_wrote(diagnosed, ouro, tmp_path):
+    (out := tmp_path / "theirs.json").write_text(text := json.dumps(dict(Calibration())))
+    code, _, errors = ouro("calibrate", diagnosed(), "--auto", "--out", out)
+    assert code == 1 and "--force" in errors and out.read_text() == text
 
 
 def test_auto_saves_nothing_when_the_evidence_is_unclear(hurried, ouro, tmp_path):

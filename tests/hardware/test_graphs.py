@@ -193,7 +193,7 @@ def test_the_real_graph_finds_what_is_stored_and_goes_limp_on_ctrl_c(serve, star
     (calibration := Calibration(centre_us=[1450] * 8, sign=[-1] * 8)).save(store.calibration_path)
     (profile := RobotProfile(servo_stall_current_a=0.4)).save(store.profile_path)
     store.save_gain(0.25)
-    infos = probe.collect(topics.ROBOT_INFO)
+    infos, joints = probe.collect(topics.ROBOT_INFO), probe.collect(topics.JOINT_STATES)
     settings = f"port:={emulator.port}", "robot_id:=9", "behavior:=crawl", "estimate:=false"
     run = start("launch", "real", *settings, "viewer:=none", probe.argument)
     wait_until(
@@ -203,6 +203,7 @@ def test_the_real_graph_finds_what_is_stored_and_goes_limp_on_ctrl_c(serve, star
     wait_until(lambda: not emulator.driven)
     angles = [calibration.angles(packet.pulses) for _, packet in emulator.wire if packet.enable]
     assert np.abs(angles).max() == pytest.approx(0.25 * 0.8, abs=0.02)
+    assert np.abs([each.position for each in joints]).max() == pytest.approx(0.2, abs=0.02)
     info = RobotInfo.from_json(infos[-1].data)
     assert (info.kind, info.robot_id, info.gain, info.profile) == ("real", 9, 0.25, profile)
     assert Calibration.parse(info.calibration) == calibration and store.heat_path.exists()

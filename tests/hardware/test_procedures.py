@@ -71,12 +71,15 @@ def test_a_poser_goes_limp_when_the_robot_falls_on_its_side(rig):
     assert robot.robot.angles is None
 
 
+@pytest.mark.slow
 def test_a_dead_head_servo_is_named_by_sysid(simulated):
     with pytest.raises(OuroError, match="the head rose in only 0 of"):
         identify(simulated("dead=j8")[0])
 
 
-@pytest.mark.parametrize(("seed", "added_steps"), [(502, 0), (503, 3)])
+@pytest.mark.parametrize(
+    ("seed", "added_steps"), [(502, 0), pytest.param(503, 3, marks=pytest.mark.slow)]
+)
 def test_sysid_finds_a_builds_latency_and_slew(simulated, seed, added_steps):
     poser, build = simulated(f"delay={0.02 * added_steps}", seed)
     response = identify(poser)

@@ -44,6 +44,7 @@ def test_a_sound_robot_is_left_as_it_is(build):
     assert robot.diagnose() == Calibration() and not robot.found
 
 
+@pytest.mark.slow
 def test_a_robot_with_everything_miswired_is_put_right(build):
     robot = build(
         "turned=head_imu:270 turned=mid_imu:90 upside_down=mid_imu swapped=j1:j8 swapped=j8:j4 "
@@ -61,6 +62,7 @@ def test_a_robot_with_everything_miswired_is_put_right(build):
     assert robot.link.calibration == Calibration()
 
 
+@pytest.mark.slow
 def test_a_wrong_calibration_is_mended_on_top_of_itself(build):
     wrong = Calibration(
         channel=[1, 2, 3, 4, 6, 5, 7, 8],
@@ -72,6 +74,7 @@ def test_a_wrong_calibration_is_mended_on_top_of_itself(build):
     assert robot.diagnose() == robot.emulator.health.wiring
 
 
+@pytest.mark.slow
 def test_a_horn_on_a_reversed_servo_is_named_and_no_other_centre_moves(build):
     robot = build("horn=j6:-1 reversed=j6", seed=603)
     calibration = robot.diagnose()
@@ -80,31 +83,29 @@ def test_a_horn_on_a_reversed_servo_is_named_and_no_other_centre_moves(build):
     assert calibration.with_centre(5, 1500).centre_us == Calibration().centre_us
 
 
+@pytest.mark.slow
 def test_every_centre_is_brought_nearer(build):
     errors = zip(JOINT_NAMES, [3, -9, 8, 6, -10, 7, -5, 9], strict=True)
     robot = build(" ".join(f"off_centre={name}:{error}" for name, error in errors), seed=604)
     assert robot.degrees_off(robot.diagnose())[1:].mean() < 2.5
 
 
+@pytest.mark.slow
+def test_one_weak_servo_is_named_as_what_it_is(build):
+    robot = build("weak_servo=j6:0.4", seed=605)
+    assert robot.diagnose() == Calibration() and robot.found == {("weak_servo", "j6")}
+
+
 @pytest.mark.parametrize(
-    ("faults", "found"),
-    [
-        ("dead=j1", {("dead", "j1")}),
-        ("weak_servo=j6:0.4", {("weak_servo", "j6")}),
-        ("weak=0.5", {("weak", "all servos")}),
-    ],
+    ("failing", "found"), [("dead=j1", ("dead", "j1")), ("weak=0.5", ("weak", "all servos"))]
 )
-def test_a_failing_servo_is_named_as_what_it_is(build, faults, found):
-    robot = build(faults, seed=605)
-    assert robot.diagnose() == Calibration() and robot.found == found
-
-
-@pytest.mark.parametrize("failing", ["dead=j1", "weak=0.5"])
-def test_no_centre_moves_until_failing_servos_are_repaired(build, failing):
+@pytest.mark.slow
+def test_no_centre_moves_until_failing_servos_are_repaired(build, failing, found):
     robot = build(f"{failing} horn=j6:1", seed=605)
-    assert robot.diagnose() == Calibration() and ("horn", "j6") in robot.found
+    assert robot.diagnose() == Calibration() and robot.found == {found, ("horn", "j6")}
 
 
+@pytest.mark.slow
 def test_one_doubtful_joint_is_left_alone_and_the_rest_is_corrected(build, monkeypatch):
     # Real doubt is a matter of noise, and would come and go with the processor.
     monkeypatch.setattr(inspection, "find_wiring", lambda p: replace(find_wiring(p), doubtful=(5,)))
@@ -113,6 +114,7 @@ def test_one_doubtful_joint_is_left_alone_and_the_rest_is_corrected(build, monke
     assert robot.found == {("imu_turned", "imu_head"), ("unclear", "j6")}
 
 
+@pytest.mark.slow
 def test_a_robot_that_is_meddled_with_gets_no_guess(build):
     robot = build("reversed=j3 swapped=j4:j7@21 swapped=j5:j8@21", seed=606)
     assert robot.diagnose() == Calibration() and robot.found == {("unclear", "body")}

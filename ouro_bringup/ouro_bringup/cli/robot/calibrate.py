@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> int:
         out = _claim(args, real_robot.chosen_store(args))
         if out.exists() and not args.force:
             raise FileError(out, "already exists. Add --force to replace it.")
-        _save(calibration, out)
+        _save(args, calibration, out)
         outcome = _CalibrationOutcome(calibration)
     else:
         outcome = (_automatically if args.auto else _check if args.check else _by_hand)(args)
@@ -96,7 +96,7 @@ def _automatically(args: argparse.Namespace) -> _CalibrationOutcome:
             [m for m in diagnosis.mistakes if m.correctable and moves_centres >= m.moves_centres],
         )
         if diagnosis.is_clear or outcome.corrected:
-            _replace_keeping_the_old(outcome, out)
+            _replace_keeping_the_old(args, outcome, out)
         else:
             notify("Nothing was saved.")
             outcome.calibration = start
@@ -111,16 +111,18 @@ def _may_move_centres(diagnosis: AssemblyDiagnosis) -> bool:
     return bool(texts) and confirm(real_robot.ask, "\n".join([*texts, _CENTRES_QUESTION]))
 
 
-def _replace_keeping_the_old(outcome: _CalibrationOutcome, out: Path) -> None:
+def _replace_keeping_the_old(
+    args: argparse.Namespace, outcome: _CalibrationOutcome, out: Path
+) -> None:
     old = out.read_bytes() if out.exists() else None
     if old == outcome.calibration.file_text().encode():
         return
     try:
         if old is not None:
-            with real_robot.shown_if_unsaved(outcome.calibration, "calibrate"):
+            with real_robot.shown_if_unsaved(args, outcome.calibration):
                 write_file(kept := _free_name(out, "before"), old)
             notify(f"Kept the old calibration as {kept}")
-        _save(outcome.calibration, out)
+        _save(args, outcome.calibration, out)
     except FileError:
         for mistake in outcome.mistakes:
             notify(mistake.text)
@@ -138,6 +140,7 @@ def _check(args: argparse.Namespace) -> _CalibrationOutcome:
 
 def _by_hand(args: argparse.Namespace) -> _CalibrationOutcome:
     with real_robot.heard(args) as robot:
+        args.outputs.force = True  # The user's answer stands for it.
         out = _claim(args, robot.store)
         if out.exists() and not args.force and not confirm(real_robot.ask, f"Replace {out}?"):
             raise FileError(out, "already exists. Choose another name with --out, or add --force.")
@@ -145,14 +148,14 @@ def _by_hand(args: argparse.Namespace) -> _CalibrationOutcome:
         poser = Poser(robot.link, robot.rules)
         guide = Guide(robot.link, poser, real_robot.ask)
         notify(INTRODUCTION)
-        _guide_or_keep_draft(guide, robot, out)
+        _guide_or_keep_draft(args, guide, robot, out)
         poser.go_limp()  # A slow disk would otherwise count as a gap in control.
-        _save(robot.link.calibration, out)
+        _save(args, robot.link.calibration, out)
         real_robot.ask(f"Now for a check. {_NOTICE} Press Enter. ")
         diagnosis = diagnose(robot.link, robot.rules)
     offers = [mistake for mistake in diagnosis.mistakes if mistake.correctable]
     if offers and confirm(real_robot.ask, "\n".join([*(m.text for m in offers), "Correct that?"])):
-        _save(diagnosis.calibration, out)
+        _save(args, diagnosis.calibration, out)
         return _CalibrationOutcome(diagnosis.calibration, diagnosis.mistakes, offers)
     return _CalibrationOutcome(robot.link.calibration, diagnosis.mistakes)
 
@@ -160,8 +163,6 @@ def _by_hand(args: argparse.Namespace) -> _CalibrationOutcome:
 def _claim(args: argparse.Namespace, store: RobotStore) -> Path:
     """Return where the calibration goes, once it is sure that it can be written there."""
     if args.out:
-        # Every way of calibrating asks before it replaces a calibration, or keeps the old one.
-        args.outputs.force = True
         args.outputs.claim([(args.out, CALIBRATION_FILE)], [args.imported, args.calibration])
         return args.out
     try:
@@ -183,14 +184,16 @@ def _start_from(robot: OpenRobot, args: argparse.Namespace, out: Path) -> Calibr
     return robot.link.calibration
 
 
-def _guide_or_keep_draft(guide: Guide, robot: OpenRobot, out: Path) -> None:
+def _guide_or_keep_draft(
+    args: argparse.Namespace, guide: Guide, robot: OpenRobot, out: Path
+) -> None:
     start = robot.link.calibration
     try:
         guide.calibrate()
     except BaseException:
         if robot.link.calibration != start:
             robot.link.close()  # The servos go limp first, since the disk may be slow.
-            _save(robot.link.calibration, draft := _free_name(out, "draft"))
+            _save(args, robot.link.calibration, draft := _free_name(out, "draft"))
             notify(f"To go on from here, give {command_line('--calibration', draft)}")
         raise
 
@@ -213,7 +216,7 @@ def _free_name(out: Path, word: str) -> Path:
     return next(path for path in names if not path.exists())
 
 
-def _save(calibration: Calibration, out: Path) -> None:
-    with real_robot.shown_if_unsaved(calibration, "calibrate"):
+def _save(args: argparse.Namespace, calibration: Calibration, out: Path) -> None:
+    with real_robot.shown_if_unsaved(args, calibration):
         calibration.save(out)
     notify(f"Saved {out}")

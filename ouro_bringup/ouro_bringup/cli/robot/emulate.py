@@ -55,7 +55,7 @@ def run(args: argparse.Namespace) -> None:
             if args.viewer == "web":
                 from ouro_viewer.robot.live_body import showing
 
-                stack.enter_context(showing(lambda: body[0], args.viewer_port))
+                stack.enter_context(showing(lambda: body[0], args.viewer_port, sim.design))
 
             def note_body() -> None:
                 body[0] = sim.truth()

@@ -10,7 +10,7 @@ from ouro_common.errors import FileError, OuroError
 from ouro_common.files import decode
 from ouro_common.messages import notify
 from ouro_common.signals import on_ending_signals
-from ouro_common.wording import command_line, shown
+from ouro_common.wording import shown
 from ouro_core.options import add_option
 from ouro_core.profile import RobotProfile
 from ouro_hardware import ports
@@ -91,18 +91,21 @@ def _chosen_port(args: argparse.Namespace) -> str | None:
 
 def next_command(args: argparse.Namespace, name: str, *words: object) -> str:
     """Write a command for the user to copy, with the port and options that reach this robot."""
-    port = [args.port] if args.port else []
+    port = [args.port] if args.port else ["--emulated"] * getattr(args, "emulated", False)
     return robot_command((name, *port, *words), args.robot_id, args.baud)
 
 
 @contextmanager
-def shown_if_unsaved(measured: Calibration | RobotProfile, command: str) -> Iterator[None]:
+def shown_if_unsaved(
+    args: argparse.Namespace, measured: Calibration | RobotProfile
+) -> Iterator[None]:
     """Show a measurement if the block fails to write a file, so that the work is not lost."""
     try:
         yield
     except FileError:
-        importing = command_line("ouro", command, "--import", "FILE")
-        notify(f"Copy this into a file, and store that with `{importing}`:\n{measured.file_text()}")
+        command = "calibrate" if isinstance(measured, Calibration) else "sysid"
+        importing = next_command(args, command, "--import", "FILE", "--force")
+        notify(f"Copy this into a file, and store that with {importing}:\n{measured.file_text()}")
         raise
 
 

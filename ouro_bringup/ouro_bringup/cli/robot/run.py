@@ -63,7 +63,7 @@ def run(args: argparse.Namespace) -> None:
         )
         if args.viewer == "web":
             body = sim.truth if sim else lambda: robot.body
-            stack.enter_context(showing(body, args.viewer_port))
+            stack.enter_context(showing(body, args.viewer_port, robot.design))
         stopping = StopRequest()
 
         def watch(samples: list[Telemetry]) -> bool:

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
         "link_mass_kg": args.link_grams and args.link_grams / 1000,
     }
     profile = profile.merged(RobotProfile.parse(weighed))
-    with real_robot.shown_if_unsaved(profile, "sysid"):
+    with real_robot.shown_if_unsaved(args, profile):
         for path in filter(None, (store.profile_path, out)):
             profile.save(path)
     steps = None if profile.latency_s is None else round(profile.latency_s / CONTROL_PERIOD)
