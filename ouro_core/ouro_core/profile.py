@@ -56,6 +56,10 @@ class BuildRanges:
     tilt_across: Range = (math.radians(-2), math.radians(2))
     design: Design = PUBLISHED
 
+    def relative(self, name: str) -> Array:
+        """Return the middle of each joint's range, as a share of the published range's middle."""
+        return each_joint(getattr(self, name)).mean(axis=1) / np.mean(getattr(BuildRanges(), name))
+
 
 def each_joint(ranges: JointRanges) -> Array:
     """Return a row for each joint, with its minimum and maximum."""

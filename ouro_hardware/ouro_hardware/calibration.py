@@ -176,9 +176,3 @@ def named_calibration(file: str | Path | None) -> Calibration | None:
     if not file:
         return None
     return Calibration() if file == DEFAULTS else Calibration.load(Path(file).expanduser())
-
-
-def find_calibration(robot_id: int, file: str | Path | None = None) -> Calibration | None:
-    from ouro_hardware.store import RobotStore
-
-    return named_calibration(file) or RobotStore(robot_id).calibration()

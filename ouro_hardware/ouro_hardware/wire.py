@@ -10,7 +10,6 @@ import numpy as np
 
 from ouro_core import backend
 from ouro_core.backend import Array
-from ouro_core.options import ROBOT_ID  # noqa: F401
 from ouro_description.body import JOINT_COUNT
 
 PULSE_RANGE = (500, 2500)

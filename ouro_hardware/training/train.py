@@ -88,7 +88,7 @@ class Network(nn.Module):
 
     @torch.no_grad()
     def arrays(self, name: str) -> dict[str, Array]:
-        """Return the layers as `networks.evaluate` takes them, with the inputs' scaling folded in."""
+        """Return the layers as `networks.evaluate` takes them, with the scaling folded in."""
         weights = [layer.weight.T for layer in self.layers]
         biases = [layer.bias for layer in self.layers]
         weights[0] = (weights[0] / self.spread[:, None]).half().float()
