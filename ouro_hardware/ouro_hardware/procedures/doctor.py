@@ -32,7 +32,7 @@ _RUN_AUTO = "run `ouro calibrate --auto`, which makes up for that."
 _RESEAT = "Check its wires, then unplug the battery for 10 s."
 
 
-class Verdict(enum.StrEnum):
+class CheckVerdict(enum.StrEnum):
     OK = "ok"
     WARNING = "warning"
     FAILED = "failed"
@@ -42,21 +42,21 @@ class Verdict(enum.StrEnum):
 class Check:
     """The verdict on one part, with the fault that it points to, if it points to one."""
 
-    verdict: Verdict
+    verdict: CheckVerdict
     text: str
     fault: FaultKind | None = None
 
 
 def passed(text: str) -> Check:
-    return Check(Verdict.OK, text)
+    return Check(CheckVerdict.OK, text)
 
 
 def doubtful(text: str, fault: FaultKind | None = None) -> Check:
-    return Check(Verdict.WARNING, text, fault)
+    return Check(CheckVerdict.WARNING, text, fault)
 
 
 def failed(text: str, fault: FaultKind | None = None) -> Check:
-    return Check(Verdict.FAILED, text, fault)
+    return Check(CheckVerdict.FAILED, text, fault)
 
 
 def examine(backend: SerialBackend) -> dict[str, Check]:
@@ -84,8 +84,8 @@ def examine_rail(backend: SerialBackend, rules: StopRules, checks: dict[str, Che
     # A closed wheel would burst, and a robot on its side may be in someone's hand.
     must_be_ok = ("link", *_IMUS, "current", "latch")
     for subject, check in checks.items():
-        is_unfit = subject in must_be_ok and check.verdict is not Verdict.OK
-        if is_unfit or check.verdict is Verdict.FAILED:
+        is_unfit = subject in must_be_ok and check.verdict is not CheckVerdict.OK
+        if is_unfit or check.verdict is CheckVerdict.FAILED:
             return doubtful(f"not tested. See to the {subject} first.")
     try:
         poser = Poser(backend, rules)

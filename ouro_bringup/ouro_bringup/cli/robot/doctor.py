@@ -10,7 +10,7 @@ from ouro_common.errors import OuroError
 from ouro_common.terminal import table
 from ouro_hardware.opening import OpenRobot, robot_command
 from ouro_hardware.procedures import doctor
-from ouro_hardware.procedures.doctor import Check, Verdict
+from ouro_hardware.procedures.doctor import Check, CheckVerdict
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
             figures = {"port": robot.link.port.name, "round_trip": round_trip, "loss": stats.loss}
     except OuroError as error:
         checks = {"dongle": doctor.failed(str(error))}
-    passed = all(check.verdict is not Verdict.FAILED for check in checks.values())
+    passed = all(check.verdict is not CheckVerdict.FAILED for check in checks.values())
     if args.json:
         listed = [{"subject": subject, **asdict(check)} for subject, check in checks.items()]
         options.print_json(args, {"passed": passed, **figures, "checks": listed})
@@ -46,7 +46,7 @@ def _examine(robot: OpenRobot, limp: bool) -> dict[str, Check]:
     found = doctor.passed(f"{robot.store} is on {robot.link.port.name}")
     checks = {"dongle": found, **doctor.examine(robot.link)}
     if not limp:
-        is_loaded = all(check.verdict is not Verdict.FAILED for check in stored.values())
+        is_loaded = all(check.verdict is not CheckVerdict.FAILED for check in stored.values())
         checks["servo rail"] = (
             doctor.examine_rail(robot.link, robot.rules, checks)
             if is_loaded
@@ -76,11 +76,11 @@ def _load(robot: OpenRobot) -> dict[str, Check]:
 def _next_step(args: argparse.Namespace, checks: dict[str, Check], port: object) -> str:
     again = real_robot.next_command(args, "doctor")
     verdicts = {check.verdict for check in checks.values()}
-    if Verdict.FAILED in verdicts:
+    if CheckVerdict.FAILED in verdicts:
         return f"mend what failed, and run {again} again"
-    if checks["calibration"].verdict is not Verdict.OK:
+    if checks["calibration"].verdict is not CheckVerdict.OK:
         return f"run {real_robot.next_command(args, 'calibrate', '--auto')}"
-    if Verdict.WARNING in verdicts:
+    if CheckVerdict.WARNING in verdicts:
         return f"see to the warnings, and run {again} again"
     slowly = "run", "drive", "--port", port, "--velocity", 0.15, "--duration", 5
     return f"close the wheel by hand, and run {robot_command(slowly, args.robot_id, args.baud)}"
