@@ -111,7 +111,7 @@ def _settings(settings: dict[str, Any]) -> list[tuple[str, str]]:
         for key, each in parts.items():
             if each is not None and each != "":
                 text = each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)
-                rows.append((f"{name}.{key}".rstrip("."), text))
+                rows.append((f"{name}: {key}" if key else name, text))
     return rows
 
 
