@@ -53,3 +53,8 @@ class Series:
     def distinct(self) -> "Series":
         """Keep only the last of the rows at one time."""
         return self[np.diff(self.times, append=math.inf) > 0]
+
+
+def stretches(flags: Flags) -> Indices:
+    """Return a row for each unbroken run of true flags: its start, and the index after its end."""
+    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)

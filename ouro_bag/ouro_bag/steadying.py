@@ -38,10 +38,15 @@ class _Epoch:
 
 def steadied(rows: Iterable[Row]) -> Iterator[Row]:
     """Take all of a bag's messages as they were written, and yield them by a steady time."""
+    return in_order(_without_standstills(_without_steps(rows)), 2 * _DISORDER_NS)
+
+
+def in_order(rows: Iterable[Row], max_lateness_ns: int) -> Iterator[Row]:
+    """Sort messages by time as they come. Each waits until no earlier one can follow it."""
     waiting: list[tuple[int, int, Row]] = []
-    for place, row in enumerate(_without_standstills(_without_steps(rows))):
+    for place, row in enumerate(rows):
         heapq.heappush(waiting, (row[1], place, row))
-        while waiting[0][0] < row[1] - 2 * _DISORDER_NS:
+        while waiting[0][0] < row[1] - max_lateness_ns:
             yield heapq.heappop(waiting)[2]
     yield from (row for *_, row in sorted(waiting))
 

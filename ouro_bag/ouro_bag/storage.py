@@ -1,6 +1,5 @@
 """One file of a bag, MCAP or sqlite3, whole or as a killed recorder left it."""
 
-import heapq
 import io
 import shutil
 import sqlite3
@@ -20,7 +19,7 @@ from mcap.stream_reader import StreamReader
 from mcap.writer import MCAP0_MAGIC
 from zstandard import ZstdError
 
-from ouro_bag.steadying import Row, is_unsteady
+from ouro_bag.steadying import Row, in_order, is_unsteady
 
 # A record that a power cut left half written raises one of these. lz4 raises RuntimeError.
 _TORN = (McapError, ZstdError, RuntimeError, ValueError, struct.error)
@@ -92,16 +91,9 @@ class McapFile:
                 reader = SeekingReader(file, validate_crcs=True)
                 for _, channel, message in reader.iter_messages(topics):
                     yield channel.topic, message.log_time, message.data
-            return
-        # A message waits until no earlier one can follow it.
-        waiting: list[tuple[int, int, Row]] = []
-        for place, (stream, message) in enumerate(self._as_written()):
-            if stream.topic in topics:
-                row = stream.topic, message.log_time, message.data
-                heapq.heappush(waiting, (message.log_time, place, row))
-                while waiting[0][0] < message.log_time - self._lateness_ns:
-                    yield heapq.heappop(waiting)[2]
-        yield from (row for *_, row in sorted(waiting))
+        else:
+            chosen = (row for row in self.written_rows() if row[0] in topics)
+            yield from in_order(chosen, self._lateness_ns)
 
     def _indexed_times(self, chunks: list[ChunkIndex]) -> dict[int, "array[int]"]:
         """Return each channel's times in the order of writing, with no chunk unpacked."""

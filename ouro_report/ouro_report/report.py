@@ -71,7 +71,7 @@ class Report:
         told = {each.kind for each in found}
         if "packet_loss" in told:  # Servos that miss commands pass for late, slow or weak ones.
             told |= {*diagnosis.KINDS_OF_DEGREE}
-        inferred = verdict.findings(self.diagnosis) if self.diagnosis else []
+        inferred = verdict.findings(self.diagnosis, self.run.has_profile) if self.diagnosis else []
         return found + [each for each in inferred if each.kind not in told]
 
     @property

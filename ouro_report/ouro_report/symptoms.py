@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ouro_bag.robot.run import ERROR, RecordedRun
-from ouro_bag.series import Series
+from ouro_bag.series import Series, stretches
 from ouro_common.arrays import Flags
 from ouro_core.backend import (
     LOW_BATTERY_SECONDS,
@@ -141,7 +141,7 @@ def _sensed(run: RecordedRun, figures: dict[str, Any]) -> Iterator[Finding]:
 
 def _lasting(series: Series, holds: Flags, seconds: float) -> float | None:
     """Return when a condition first began to hold for that long."""
-    edges = np.flatnonzero(np.diff(holds, prepend=False, append=False)).reshape(-1, 2)
+    edges = stretches(holds)
     starts, ends = series.times[edges[:, 0]], series.times[edges[:, 1] - 1]
     return next(map(float, starts[ends - starts >= seconds]), None)
 

@@ -3,12 +3,11 @@
 from typing import Any
 
 from ouro_bag.robot.run import RecordedRun
-from ouro_core.profile import RobotProfile
 from ouro_description.body import JOINT_NAMES
 from ouro_hardware.faults import Fault, FaultKind
 from ouro_report.findings import Finding
 from ouro_report.fit.comparison import Fit
-from ouro_report.fit.diagnosis import ReplayDiagnosis
+from ouro_report.fit.diagnosis import KINDS_OF_DEGREE, ReplayDiagnosis
 
 _CALIBRATE = "Run `ouro calibrate --auto`, which corrects that with nothing taken apart."
 _REFIT = "`ouro fit` makes a profile of this robot to train for."
@@ -51,7 +50,7 @@ def name(*faults: Fault) -> str:
     return ", ".join(map(str, faults)) or "no fault"
 
 
-def findings(diagnosis: ReplayDiagnosis) -> list[Finding]:
+def findings(diagnosis: ReplayDiagnosis, has_profile: bool = False) -> list[Finding]:
     fit, found = diagnosis.fit, []
     for fault in fit.guess.faults:
         advice = " ".join(_ADVICE[fault.kind]).format(
@@ -63,6 +62,8 @@ def findings(diagnosis: ReplayDiagnosis) -> list[Finding]:
         )
         if rival := diagnosis.rivals.get(fault):
             advice += f" It could also be {name(rival)}, which fits nearly as well."
+        if has_profile and fault.kind in KINDS_OF_DEGREE:
+            advice += " This is against the robot's profile, which may be out of date."
         part = fault.imu or ("link" if fault.kind is FaultKind.DELAY else "servos")
         title = f"Likely difference: {fault}"
         found.append(Finding(fault.kind, title, advice, fault.joints, part))
@@ -94,7 +95,7 @@ def all_clear(diagnosis: ReplayDiagnosis | None, run: RecordedRun) -> Finding:
         why = "The robot hardly moved, or moved as no simulated one does."
         return Finding("unclear", "Unclear: no fault could be ruled out", f"{why} {next_step(run)}")
     why = "A robot within the ranges that the policies were trained on fits this run."
-    if run.robot.profile != RobotProfile():
+    if run.has_profile:
         why = "A robot like the one in its profile fits this run."
     doubts = []
     if closest := diagnosis.ranked[0].guess.faults:

@@ -37,15 +37,16 @@ def test_the_figures_follow_the_recorded_body(rows, tmp_path):
 
 @pytest.mark.slow
 def test_the_recorded_profile_says_what_is_sound_unless_another_is_given(ouro, tmp_path):
-    slow, published = tmp_path / "slow.json", tmp_path / "published.json"
+    slow, quick = tmp_path / "slow.json", tmp_path / "quick.json"
     RobotProfile(slew_rad_s=2.5).save(slow)
-    RobotProfile().save(published)
+    RobotProfile(slew_rad_s=7.5).save(quick)
     bag = write_run(tmp_path / "bag", told(emulated_run(seconds=1.9, robot=slow), slew_rad_s=2.5))
     slow.unlink()
     options = "--no-harness", "--threads", 1
     sound = ouro("report", bag, "--between", 0, 1, *options)[1]
     assert "No fault found.\nA robot like the one in its profile" in sound
-    assert "slower servos" in ouro("report", bag, "--robot", published, *options)[1]
+    blamed = ouro("report", bag, "--robot", quick, *options)[1]
+    assert "slower servos" in blamed and "against the robot's profile" in blamed
 
 
 def test_an_older_bag_says_that_it_lacks_its_profile(rows, tmp_path):

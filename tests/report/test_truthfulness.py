@@ -13,7 +13,7 @@ from ouro_core.requests import PAUSED_ADVICE
 from ouro_core.stop_rules import CURRENT_LIMIT
 from ouro_report.figures import figures
 from ouro_report.page import html, plots
-from ouro_report.page.paths import without_folders
+from ouro_report.rendering import without_folders
 from support.bags import EPOCH_S, message, odometry
 from support.runs import (
     behavior_status,

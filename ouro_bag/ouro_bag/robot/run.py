@@ -85,6 +85,10 @@ class RecordedRun:
         """Whether `robot` is the bag's own word, which bags of release 0.1.0 lack."""
         return f"/{self.namespace}/robot_info".replace("//", "/") in self.topics
 
+    @property
+    def has_profile(self) -> bool:
+        return self.robot.profile != RobotProfile()
+
     def statuses_of(self, subject: str) -> list[StatusLine]:
         return [status for status in self.statuses if status.subject == subject]
 

@@ -3,7 +3,6 @@
 import math
 from pathlib import Path
 
-import jinja2
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
@@ -14,8 +13,7 @@ from ouro_cable.results import answer_text
 from ouro_cable.results.answer import BEND, TENSION, TWIST, readings_over_time
 from ouro_common.files import write_file
 from ouro_common.poses import to_world
-from ouro_report.page.paths import without_folders
-from ouro_report.svg import data_uri
+from ouro_report.rendering import render
 
 _MAX_POINTS = 1000
 _MAX_SPANS = 10
@@ -24,8 +22,6 @@ _RED = "#cc3838"
 
 
 def write_page(path: Path, tracks: Tracks, title: str) -> None:
-    loader = jinja2.PackageLoader(__package__, "")
-    templates = jinja2.Environment(loader=loader, autoescape=True, undefined=jinja2.StrictUndefined)
     cables = []
     for track in tracks.values():
         bends = [extreme for extreme in extremes(track) if extreme.quantity == BEND]
@@ -35,17 +31,17 @@ def write_page(path: Path, tracks: Tracks, title: str) -> None:
                 "name": track.name,
                 "summary": answer_text.summary(track),
                 "rows": answer_text.table(track),
-                "over_time": data_uri(_plot_over_time(track)),
-                "tightest": tightest and data_uri(_plot_instant(tracks, track, tightest)),
+                "over_time": _plot_over_time(track),
+                "tightest": tightest and _plot_instant(tracks, track, tightest),
             }
         )
-    folders = Path.cwd() / title, Path.home() / title
-    has_limits = any(any(vars(track.limits).values()) for track in tracks.values())
-    page = templates.get_template("cables.html.j2").render(
+    page = render(
+        "cables/cables.html.j2",
+        [Path.cwd() / title, Path.home() / title],
         title=title,
-        problems=[without_folders(text, folders) for text in answer_text.problems(tracks)],
-        warnings=[without_folders(text, folders) for text in tracks.warnings],
-        has_limits=has_limits,
+        problems=answer_text.problems(tracks),
+        warnings=tracks.warnings,
+        has_limits=any(any(vars(track.limits).values()) for track in tracks.values()),
         cables=cables,
     )
     write_file(path, page)

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ouro_bag.robot.run import RecordedRun
+from ouro_bag.series import stretches
 from ouro_common.arrays import Array, Flags
 from ouro_core import backend
 from ouro_core.backend import TELEMETRY_PERIOD
@@ -123,7 +124,7 @@ def _readings(run: RecordedRun, times: Array) -> Array:
 
 def _spans(usable: Flags, longest: int) -> list[tuple[int, int]]:
     """Cut each unbroken stretch into equal parts."""
-    edges = np.flatnonzero(np.diff(usable, prepend=False, append=False)).reshape(-1, 2)
+    edges = stretches(usable)
     spans: list[tuple[int, int]] = []
     for start, end in edges[edges[:, 1] - edges[:, 0] >= _MIN_ROWS]:
         cuts = np.linspace(start, end, math.ceil((end - start) / longest) + 1).astype(int).tolist()

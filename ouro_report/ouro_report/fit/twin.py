@@ -56,7 +56,7 @@ def only_fitted(profile: RobotProfile) -> RobotProfile:
 
 def _with_only(profile: RobotProfile, keys: set[str]) -> RobotProfile:
     spreads = profile.uncertainty and profile.uncertainty.model_dump(include=keys)
-    return RobotProfile(**profile.model_dump(include=keys), uncertainty=spreads)
+    return RobotProfile.parse(profile.model_dump(include=keys) | {"uncertainty": spreads})
 
 
 def fit_twin(

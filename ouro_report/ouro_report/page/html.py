@@ -1,20 +1,16 @@
 """The report as one HTML page."""
 
 import json
-import re
 from typing import Any
 
-import jinja2
 import numpy as np
-from markupsafe import Markup, escape
 
 from ouro_description import body
 from ouro_report import verdict
 from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.page import plots
-from ouro_report.page.paths import without_folders
+from ouro_report.rendering import render
 from ouro_report.report import Report, key_figures
-from ouro_report.svg import data_uri
 
 _MAX_ROWS = 200
 _MAX_SUSPECTS = 6
@@ -29,29 +25,13 @@ _PARTS = {
 def page(report: Report) -> str:
     run, faults, diagnosis = report.run, report.figures["faults"], report.diagnosis
     errors = [fault["time"] for fault in faults if fault["level"] == "error"][:_MAX_ROWS]
-    paths = [report.bag.absolute(), report.bag.resolve(), *run.settings.values()]
-
-    def shown(value: object) -> object:
-        return without_folders(value, paths, run.topics) if type(value) is str else value
-
-    templates = jinja2.Environment(
-        finalize=shown,
-        loader=jinja2.PackageLoader(__package__, ""),
-        autoescape=True,
-        trim_blocks=True,
-        undefined=jinja2.StrictUndefined,
-    )
-    templates.filters |= {
-        "prose": lambda text: _prose(str(shown(text))),
-        "svg": lambda x: Markup(data_uri(x)),
-    }
-    return templates.get_template("report.html.j2").render(
-        name=report.name,
-        summary=report.summary,
-        warnings=report.warnings,
-        settings=_settings(
-            run.settings | {"profile": run.robot.profile.model_dump(exclude={"uncertainty"})}
-        ),
+    profile = run.robot.profile.model_dump(exclude={"uncertainty"})
+    return render(
+        "page/report.html.j2",
+        [report.bag.absolute(), report.bag.resolve(), *run.settings.values()],
+        run.topics,
+        report=report,
+        settings=_settings(run.settings | {"profile": profile}),
         run=run,
         diagnosis=diagnosis,
         harness=report.harness,
@@ -113,8 +93,3 @@ def _settings(settings: dict[str, Any]) -> list[tuple[str, str]]:
                 text = each if isinstance(each, str) else json.dumps(each, ensure_ascii=False)
                 rows.append((f"{name}: {key}" if key else name, text))
     return rows
-
-
-def _prose(text: str) -> Markup:
-    """Escape a text, and set what stands between backticks as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))

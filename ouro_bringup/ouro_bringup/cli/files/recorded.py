@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from ouro_bringup.cli import options
 from ouro_common.errors import OuroError
+from ouro_core.options import add_option
 
 if TYPE_CHECKING:
     from ouro_bag.robot.run import RecordedRun
@@ -24,8 +25,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar=("START", "END"),
         help="compare only these seconds with the simulator",
     )
-    add("--robot", metavar="FILE", help="a robot profile, in place of the one that the bag holds")
-    add("--world", default="realistic", help="realistic (the default), reference or a world file")
+    add_option(parser, "robot", help="a robot profile, in place of the one that the bag holds")
+    add_option(parser, "world")
     add("--threads", type=options.threads, help="default: all cores")
     add("--json", action="store_true", help="print only JSON, in SI units")
 
