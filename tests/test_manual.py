@@ -192,7 +192,7 @@ def test_the_reference_names_every_topic_graph_and_argument():
     names = {each.name for each in vars(topics).values() if isinstance(each, topics.Topic)}
     names |= {name for graph in GRAPHS for name in (graph, *GRAPHS[graph].arguments)}
     reference = (DOCS / "reference/interface.md").read_text()
-    assert {name for name in names if f"`{name}`" not in reference} == set()
+    assert {name for name in names if not re.search(f"`{name}(`|:=)", reference)} == set()
 
 
 @pytest.fixture(scope="module")
