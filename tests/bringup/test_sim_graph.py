@@ -97,6 +97,7 @@ def test_a_live_graph_switches_behavior_stops_and_resets(start, probe):
     assert len(children) >= 2 and not any(map(is_alive, children))
 
 
+@pytest.mark.slow
 @pytest.mark.realtime
 def test_a_users_own_controller_drives_the_sim(start, probe):
     """Its publisher is best-effort, as with ROS's profile for sensor data."""

@@ -21,6 +21,7 @@ from geometry_msgs.msg import PointStamped
 
 from hardware.rig import Served, TappedEmulator
 from ouro_core.ros import topics
+from ouro_core.ros.messages import joint_message, stamp
 from support.graphs import Launched, frozen, goal, twist
 from support.processes import OURO, ROOT, needed_program, wait_until
 
@@ -185,7 +186,7 @@ def test_upstreams_keyboard_drives_it_with_and_without_stamps(start, probe, shel
 
 
 @pytest.mark.slow
-def test_a_frozen_viewer_or_estimator_does_not_hold_up_the_servos(start, probe):
+def test_a_frozen_viewer_or_estimator_holds_nothing_up_and_lateness_is_named(start, probe):
     settings = "behavior:=wave", "heat_budget:=6000", "viewer:=web", probe.argument
     run = start("launch", "emulated", *settings)
     run.expect("Servos active")
@@ -199,6 +200,15 @@ def test_a_frozen_viewer_or_estimator_does_not_hold_up_the_servos(start, probe):
         time.sleep(4)
     time.sleep(1)
     assert "Servos" not in run.output.partition("Servos active")[2], run.output
+
+    endings, commands = probe.collect(topics.ENDED), topics.COMMAND.publisher(probe.node)
+
+    def send_late():
+        commands.publish(joint_message([0.0] * 8, stamp(time.time() - 0.3), "slow"))
+        return [each.message for each in endings if each.name == "slow"]
+
+    assert "s late. The computer is too busy" in wait_until(send_late)[0]
+    run.expect("Refused a command: it came .* The computer is too busy")
 
 
 def by_behavior(robot, start, stack):

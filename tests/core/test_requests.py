@@ -1,13 +1,11 @@
 """The rule on motion, for every entry point that runs in one process, on a clock of our own."""
 
+import random
 from contextlib import suppress
 
 import numpy as np
 import pytest
 from gymnasium.error import ResetNeeded
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from ouro_core import OuroError, Status, Telemetry
 from ouro_core.backend import MID_ACCEL, NO_STATUS, READING_SIZE, TELEMETRY_PERIOD
@@ -139,11 +137,10 @@ class Environment:
                 self.supervisor.poll()
 
 
-class AnyOrder(RuleBasedStateMachine):
+class AnyOrder:
     """The servos move exactly while the last request stands."""
 
     def __init__(self, entry):
-        super().__init__()
         self.robot = Strap()
         self.program = entry(self.robot)
         self.supervisor = self.program.supervisor
@@ -156,7 +153,6 @@ class AnyOrder(RuleBasedStateMachine):
         for _ in range(round(seconds / TELEMETRY_PERIOD)):
             self.supervisor.poll()
 
-    @rule()
     def request(self):
         self.poll(0.02)
         self.end_request()
@@ -164,22 +160,18 @@ class AnyOrder(RuleBasedStateMachine):
         self.program.request()
         self.go_on()
 
-    @rule()
     def go_on(self):
         before = self.robot.moves
         self.program.go_on()
         assert (self.robot.moves > before) == self.is_asked
 
-    @rule()
     def arm(self):
         self.supervisor.enable_when_heard()
 
-    @rule()
     def stop(self):
         self.supervisor.disable()
         self.end_request()
 
-    @rule(kind=st.sampled_from(["sensor", "radio"]), is_watched=st.booleans())
     def fault(self, kind, is_watched):
         if kind == "sensor":
             self.robot.status = Status.MID_IMU_FAULT
@@ -192,35 +184,38 @@ class AnyOrder(RuleBasedStateMachine):
         self.robot.status, self.robot.is_heard = NO_STATUS, True
         self.end_request()
 
-    @rule(seconds=st.sampled_from([0.21, 2.0, 60.0]))
     def freeze_everything(self, seconds):
         self.robot.time += seconds
         self.end_request()
 
-    @rule(seconds=st.sampled_from([0.21, 1.0]))
     def freeze_or_kill_the_controller(self, seconds):
         self.poll(seconds)
         self.end_request()
 
-    @rule()
     def reset(self):
         self.supervisor.start_afresh(self.robot.sample())
         self.end_request()
 
-    @invariant()
-    def nothing_moves_unasked(self):
-        assert self.is_asked or (self.robot.moves == self.moves)
-
-    def teardown(self):
-        self.arm()
-        self.go_on()
-
 
 @pytest.mark.parametrize("entry", [OwnNode, RestartedNode, Loop, Script, Environment])
 def test_only_a_request_moves_the_robot_whatever_came_before(entry):
-    run_state_machine_as_test(
-        lambda: AnyOrder(entry), settings=settings(max_examples=40, stateful_step_count=12)
-    )
+    draws, machine = random.Random(entry.__name__), AnyOrder(entry)
+    events = [
+        *[("arm",), ("request",), ("go_on",)] * 4,
+        *[("stop",), ("reset",)] * 2,
+        *[("fault", "sensor", True), ("fault", "sensor", False), ("fault", "radio", False)],
+        *[("freeze_everything", 0.21), ("freeze_everything", 60.0)],
+        ("freeze_or_kill_the_controller", 0.21),
+    ]
+    ended_a_request = set()
+    for event in draws.choices(events, k=1500):
+        print(*event)  # A failure shows the events that led to it.
+        was_asked = machine.is_asked
+        getattr(machine, event[0])(*event[1:])
+        assert machine.is_asked or machine.robot.moves == machine.moves
+        if was_asked and not machine.is_asked:
+            ended_a_request.add(event)
+    assert ended_a_request == set(events) - {("arm",), ("request",), ("go_on",)}
 
 
 def armed():

@@ -33,9 +33,6 @@ class StatusReport:
         )
 
 
-Report = StatusReport
-
-
 def status_name(node: Node, subject: str) -> str:
     """Name a status, with its namespace, because robots share the topic."""
     return f"{frame_prefix(node)}ouro: {subject}"

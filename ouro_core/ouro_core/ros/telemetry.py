@@ -90,7 +90,7 @@ class TelemetryListener:
         self._names = {topic: node.resolve_topic_name(topic.name) for topic in _UNSTAMPED}
         self._complained = self._holding_back = False
         # Launched with a simulator, a controller must not answer a real robot that it overhears.
-        self._only_simulated = node.declare_parameter("simulated", False).value is True
+        self._only_simulated = isinstance(node, OuroNode) and node.parameter("simulated")
         # Old samples are of no use, and sending them again after a stall would hold the robot up.
         for topic in _UNSTAMPED:
             topic.subscribe(node, partial(self._on_unstamped, topic), reliable=False)
