@@ -2,6 +2,7 @@
 
 import math
 import sys
+import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -20,6 +21,7 @@ from ouro_core.body_state import BodyState
 from ouro_core.control import SteadyTime, Stopped, control_due
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_core.profile import BuildRanges
+from ouro_core.requests import SHUTDOWN
 from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.commander import Commander
@@ -50,6 +52,7 @@ class IKNode(OuroNode):
         super().__init__("ik")
         self._playback: Playback | None = None
         self._controller: Controller | None = None
+        self._refusal: OuroError | None = None
         self._ranges = BuildRanges()
         self._is_awake = self._is_chosen = self._is_built = self._has_heard_robot = False
         self._latch = LatchFilter()
@@ -70,6 +73,12 @@ class IKNode(OuroNode):
         topics.IK_TARGET.subscribe(self, self._on_target)
         self._is_built = True
 
+    def work(self, stopping: threading.Event) -> None:
+        """End the node with a refusal, for which rclpy would print a stack from a callback."""
+        while not stopping.wait(0.1):
+            if self._refusal:
+                raise self._refusal
+
     def _wake(self) -> None:
         if self._is_awake:
             return
@@ -82,11 +91,15 @@ class IKNode(OuroNode):
         steady = SteadyTime()
         TelemetryListener(self, lambda sample, stamp: self._on_telemetry(steady(sample), stamp))
 
-    def _ready_controller(self) -> "Controller":
-        """Return the controller for this robot. A marker file that it cannot hold ends the node."""
+    def _ready_controller(self) -> "Controller | None":
+        """Return the controller for this robot, or None if it cannot hold the marker file."""
         from ouro_ik.robot.controller import Controller
 
-        self._controller = self._controller or Controller(self._playback, self._ranges)
+        if not (self._controller or self._refusal):
+            try:
+                self._controller = Controller(self._playback, self._ranges)
+            except OuroError as error:
+                self._refusal = error
         return self._controller
 
     def _adopt(self, info: RobotInfo) -> None:
@@ -117,11 +130,12 @@ class IKNode(OuroNode):
         frame = message.header.frame_id.lstrip("/").removeprefix(topics.frame_prefix(self))
         point = np.array(xyz(message.point))
         try:
-            if not (self._is_chosen and self._is_awake):
+            if not (
+                self._is_chosen and self._is_awake and (controller := self._ready_controller())
+            ):
                 raise OuroError("the behavior is not ik. Set that first.")
             if frame not in ("", "odom", "base_link"):
                 raise OuroError(f"its frame is {frame!r}. Give it in odom or base_link.")
-            controller = self._ready_controller()
             controller.check_target(point)
             if self._commander.follow(topics.IK_TARGET, tuple(point)):
                 controller.restart()
@@ -133,7 +147,8 @@ class IKNode(OuroNode):
             self._handle.show_at(point)
 
     def _on_end(self, ending: Stopped) -> None:
-        notify(f"The ik request has ended: {ending}. {_HOW_TO_GO_ON}")
+        if ending.cause != SHUTDOWN:
+            notify(f"The ik request has ended: {ending}. {_HOW_TO_GO_ON}")
 
     def _give_up(self, reason: str) -> None:
         self._commander.end()
@@ -153,7 +168,9 @@ class IKNode(OuroNode):
         awaits_profile = not self._has_heard_robot and self.count_publishers(topics.ROBOT_INFO.name)
         if awaits_profile or not (self._is_chosen and control_due(time, self._stepped_at)):
             return
-        self._stepped_at, controller = time, self._ready_controller()
+        if not (controller := self._ready_controller()):
+            return
+        self._stepped_at = time
         try:
             state = self._body_state(time)
             if state and not (self._handle.is_shown and self._commander.is_running):

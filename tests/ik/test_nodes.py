@@ -200,6 +200,6 @@ def test_a_marker_file_that_cannot_be_played_ends_the_node_before_any_command(
     arguments = ["-r", f"__ns:=/{probe.namespace}", "-p", f"markers:={examples / markers}"]
     run = start("--ros-args", *arguments, program=(sys.executable, "-m", "ouro_ik.ik_node"))
     assert run.finish() == 1
-    assert reason in run.output
-    assert "Traceback" not in run.output
+    assert run.output.count(reason) == 1
+    assert 'File "' not in run.output
     assert not commands
