@@ -90,11 +90,7 @@ class PlanarTwin:
 
 def _fit_servos(spec: mujoco.MjSpec, ranges: BuildRanges) -> None:
     """Scale the servos against the published ranges, for which the twin is the nominal robot."""
-    published = BuildRanges()
-    stall, stiffness, backlash = (
-        each_joint(getattr(ranges, name)).mean(axis=1) / np.mean(getattr(published, name))
-        for name in ("stall", "stiffness", "backlash")
-    )
+    stall, stiffness, backlash = map(ranges.relative, ("stall", "stiffness", "backlash"))
     for joint, name in enumerate(body.JOINT_NAMES):
         servo = spec.actuator(name)
         servo.set_to_position(kp=body.SERVO_STIFFNESS * stiffness[joint])

@@ -18,7 +18,7 @@ from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_core.latch import resting_angles
-from ouro_core.profile import BuildRanges, each_joint
+from ouro_core.profile import BuildRanges
 from ouro_description import body, kinematics, statics
 from ouro_ik.robot.playback import Playback
 from ouro_ik.robot.skeletons import ReachPlan
@@ -66,8 +66,8 @@ class Controller:
 
     def __init__(self, playback: Playback | None = None, ranges: BuildRanges | None = None) -> None:
         ranges = ranges or BuildRanges()
-        self._statics = statics.Statics(ranges.design, _relative(ranges, "stall"))
-        self._stiffness = body.SERVO_STIFFNESS * _relative(ranges, "stiffness")
+        self._statics = statics.Statics(ranges.design, ranges.relative("stall"))
+        self._stiffness = body.SERVO_STIFFNESS * ranges.relative("stiffness")
         self._strap, self._wheel = StrapPlanner(self._statics), WheelPlanner(self._statics)
         self._wheel.plan(0j, 0)  # This loads the solver before the robot waits on it.
         if playback:
@@ -198,11 +198,6 @@ class Controller:
             )
         miss = abs(self._plan.tip - self._planned_for)
         self._unplanned = _shortfall(math.hypot(miss, aside), _cause(target, miss, aside, latched))
-
-
-def _relative(ranges: BuildRanges, name: str) -> Array:
-    """Return the middle of each joint's range, as a share of the published range's middle."""
-    return each_joint(getattr(ranges, name)).mean(axis=1) / np.mean(getattr(BuildRanges(), name))
 
 
 def _pitch(state: BodyState) -> float:
