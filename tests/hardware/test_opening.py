@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from contextlib import closing
 from dataclasses import replace
 
@@ -138,6 +139,18 @@ def test_nothing_done_to_the_emulator_reaches_the_real_robot(hurried, ouro, tmp_
     assert stored == {"calibration.json", "profile.json", "gain.json", "heat.json"}
     assert not REAL.folder.exists()
     assert status(link)["gain"] == status("--emulated")["gain"] == 1 and status()["gain"] == 0.4
+
+
+@pytest.mark.realtime
+def test_the_emulator_is_known_through_a_relay(serve, start, status):
+    relay = (
+        "import os, serial, sys, tty\n"
+        "far, near = os.openpty(); tty.setraw(near); print(os.ttyname(near), flush=True)\n"
+        "os.close(near); source = serial.Serial(sys.argv[1])\n"
+        "while True: os.write(far, source.read(7))"
+    )
+    relayed = start("-c", relay, serve().port, program=[sys.executable]).expect(r"/dev/\S+")[0]
+    assert status(relayed)["emulated"]
 
 
 def test_emulated_is_refused_for_a_real_robots_port(hurried, ouro):

@@ -64,9 +64,13 @@ def run(args: argparse.Namespace) -> None:
         if args.viewer == "web":
             body = sim.truth if sim else lambda: robot.body
             stack.enter_context(showing(body, args.viewer_port, robot.design))
-        stopping = StopRequest()
+        stopping, has_begun = StopRequest(), False
 
         def watch(samples: list[Telemetry]) -> bool:
+            nonlocal has_begun
+            if not has_begun:  # Until now, the robot might have refused to arm.
+                notify(f"Running {name}, any policy at gain {repertoire.gain:g}. Ctrl-C stops it.")
+            has_begun = True
             if log is not None:
                 for sample in samples:
                     log.add(sample, robot.angles)
@@ -74,7 +78,6 @@ def run(args: argparse.Namespace) -> None:
 
         stack.enter_context(on_ending_signals(lambda _: stopping.set()))
         stack.callback(robot.close)
-        notify(f"Running {name}, any policy at gain {repertoire.gain:g}. Ctrl-C stops it.")
         ending = robot.perform(name, args.duration or math.inf, velocity=args.velocity, watch=watch)
         figures = robot.figures() | ({"distance": sim.distance()} if sim else {})
 
