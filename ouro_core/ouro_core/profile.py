@@ -277,4 +277,4 @@ def design_for(file: str | Path | None) -> Design:
 
 
 def ranges_for(file: str | Path | None) -> BuildRanges:
-    return profile_for(file).ranges() if file else BuildRanges()
+    return profile_for(file).ranges()

@@ -10,6 +10,7 @@ from ouro_common.errors import OuroError
 from ouro_common.messages import warn
 from ouro_core.backend import Telemetry
 from ouro_core.control import control_due
+from ouro_core.latch import resting_angles
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.messages import joint_message, stamp
 from ouro_core.ros.nodes import run_node
@@ -91,7 +92,8 @@ class HardwareNode(RobotNode):
     def publish(self, sample: Telemetry) -> None:
         super().publish(sample)
         if self._joints and control_due(sample.time, self._posed_at):
-            self._posed_at, angles = sample.time, self.supervisor.likeliest_pose
+            self._posed_at, angles = sample.time, self.supervisor.angles
+            angles = resting_angles(sample.latched) if angles is None else angles
             self._joints.publish(joint_message(angles, self.ros_time(sample.time)))
 
     def tick(self) -> list[Telemetry]:
