@@ -78,9 +78,8 @@ class LiveCable:
             return None
         try:
             solver = self._solver or self._lay()
-            if not -self.cable.step_s < now_s - self._time_s < _MAX_BEHIND_S or self._jumps(
-                samples
-            ):
+            keeps_up = -self.cable.step_s < now_s - self._time_s < _MAX_BEHIND_S
+            if not keeps_up or self._jumps(samples):
                 self._skip(solver, now_s, newest)
             else:
                 self._step(solver, samples)

@@ -1,4 +1,4 @@
-"""Search for the routing with most margin, for a scene's clamps and for Ouro's wires alike."""
+"""Search for the lengths of spans and the places of clamps that have the most margin."""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
@@ -7,6 +7,7 @@ import numpy as np
 
 from ouro_common.arrays import Array
 
+_SCAN = 16  # So many even lengths are tried first, from the shortest to the longest.
 _BATCH = 4  # So many tries are independent, and may run side by side.
 _MEAN_WEIGHT = 0.05  # The mean margin counts this much beside the worst.
 _FIRST_STEP = 0.2  # Steps are shares of each value's range.
@@ -27,9 +28,7 @@ def search(
     margins_of: Callable[[Array], Array],
     start: Array,
     bounds: Array,
-    *,
     spans: int,
-    scan: int,
     tries: int,
     mapper: Callable[..., Iterable[Any]] = map,
 ) -> Candidate:
@@ -40,11 +39,11 @@ def search(
         start: The values to start from: the spans' lengths, and then any places of clamps.
         bounds: The lowest of each value, and the highest.
         spans: How many of the values are lengths.
-        scan: How many even lengths to try, from the shortest to the longest.
         tries: How many routings to try in all, at most.
         mapper: Like `map`; one of a pool of threads tries routings side by side.
     """
     low, high = bounds
+    scan = min(_SCAN, max(tries // 2, 2))
     tried: list[Candidate] = []
 
     def attempt(candidates: Sequence[Array]) -> list[Candidate]:

@@ -114,8 +114,7 @@ class Simulation:
                 target[index] = parse(_Pose, poses[frame], frame)
         sizes = np.linalg.norm(target[:, 3:], axis=1, keepdims=True)
         if sizes.min() < 1e-6:
-            raise OuroError(
-                f"the pose of {self._solver.frames[sizes.argmin()]} has a zero quaternion"
-            )
+            frame = self._solver.frames[sizes.argmin()]
+            raise OuroError(f"the pose of {frame} has a zero quaternion; no rotation is 0 0 0 1")
         target[:, 3:] /= sizes
         return target

@@ -23,7 +23,6 @@ from ouro_common.errors import OuroError, SettingError
 from ouro_common.terminal import available_cores
 
 DEFAULT_TRIES = 200
-_SCAN = 16
 _MAX_SLACK_RADII = 8.0  # By default, slack is tried up to so many minimum bend radii.
 _OVERSTRETCHED = -100.0  # A span that is pulled past its length, or snaps, has this margin.
 _DIGITS = 4  # Lengths and places are tried, and written, to a tenth of a millimetre.
@@ -65,14 +64,9 @@ def tune(
         threads: How many to replay at once; by default, one for each core.
         progress: Called from the worker threads with the share that is done, from 0 to 1.
     """
-    with_clamps = (
-        i for i, settings in enumerate(scene.cables) if lower_keys(settings).get("clamps")
-    )
-    clamped = [_Tuner(scene, index) for index in with_clamps]
+    clamped = [_Tuner(scene, i) for i, c in enumerate(scene.cables) if lower_keys(c).get("clamps")]
     if not clamped:
-        raise SettingError(
-            "cables", "none has clamps, so there is nothing to tune; route one by them"
-        )
+        raise SettingError("cables", "none has clamps, so there is nothing to tune. Give one some.")
     pool, tuned = ThreadPoolExecutor(threads or available_cores()), {}
     try:
         for done, tuner in enumerate(clamped):
@@ -111,8 +105,7 @@ class _Tuner:
         clamps = self.cable.clamps
         start = np.r_[[c.span_m for c in self.cable.unrouted[1:]], *(c.at for c in clamps)]
         given = Candidate(start, margins_of(start))
-        limits = {"spans": self._spans, "scan": min(_SCAN, max(tries // 2, 2)), "tries": tries}
-        found = search(margins_of, start, self._bounds(), mapper=mapper, **limits)
+        found = search(margins_of, start, self._bounds(), self._spans, tries, mapper)
         best = max(given, found, key=lambda each: each.score)
         if self._error and best.score == -math.inf:
             raise self._error

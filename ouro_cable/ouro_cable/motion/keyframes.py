@@ -64,25 +64,12 @@ class _Keyframes:
             times = np.where(times > last, first + (times - first) % (last - first), times)
         before, after, share = bracket(self.times, times)
         share = _smoothly(share) if self.ease == "smooth" else share
-
-        def between(values: Array) -> Array:
-            return eased(self.times, values, self.ease, times)
-
         if self.rotations.shape[1] == 3:
-            rotations = from_rpy(np.radians(between(self.rotations)))
+            rotations = from_rpy(np.radians(eased(self.times, self.rotations, self.ease, times)))
         else:
             poses = np.c_[self.positions, self.rotations]
             rotations = blend(poses[before], poses[after], share)[:, 3:]
-        return np.c_[between(self.positions), rotations]
-
-
-@dataclass(frozen=True, eq=False)
-class _Carried:
-    parent: PosePath
-    child: PosePath
-
-    def __call__(self, times: Array) -> Array:
-        return compose(self.parent(times), self.child(times))
+        return np.c_[eased(self.times, self.positions, self.ease, times), rotations]
 
 
 def read_keyframes(frames: Any, signals: Any) -> Cycle:
@@ -97,7 +84,8 @@ def read_keyframes(frames: Any, signals: Any) -> Cycle:
             raise unknown("frame", parent, own, key)
         if depth == MAX_PARENTS:
             raise SettingError(key, f"the parents form a loop, or a chain of over {MAX_PARENTS}")
-        return _Carried(motion(parent, depth + 1), own[name])
+        carrier = motion(parent, depth + 1)
+        return lambda times: compose(carrier(times), own[name](times))
 
     def jump(name: str) -> Jump | None:
         """Find where a frame, or its parent, repeats from another pose than it ended in."""

@@ -19,24 +19,18 @@ from ouro_cable.results.answer import (
 from ouro_cable.results.track import Event, Track
 from ouro_cable.results.tracks import Tracks
 
-_UNITS = {
-    BEND: "m",
-    TENSION: "N",
-    TWIST: "°",
-    TWIST_RATE: "°/m",
-    FORCE: "N",
-    MOMENT: "N·m",
-    RUB: "m",
+# Each quantity has a unit, and a key in JSON.
+_QUANTITIES = {
+    BEND: ("m", "bend_radius_min_m"),
+    TENSION: ("N", "tension_max_n"),
+    TWIST: ("°", "twist_max_deg"),
+    TWIST_RATE: ("°/m", "twist_rate_max_deg_m"),
+    FORCE: ("N", "force_max_n"),
+    MOMENT: ("N·m", "moment_max_nm"),
+    RUB: ("m", "slid_m"),
 }
-_KEYS = {
-    BEND: "bend_radius_min_m",
-    TENSION: "tension_max_n",
-    TWIST: "twist_max_deg",
-    TWIST_RATE: "twist_rate_max_deg_m",
-    FORCE: "force_max_n",
-    MOMENT: "moment_max_nm",
-}
-# A smaller value is shown only if it has a limit.
+_UNITS = {quantity: unit for quantity, (unit, _) in _QUANTITIES.items()}
+_KEYS = {quantity: key for quantity, (_, key) in _QUANTITIES.items()}
 _NEGLIGIBLE = {TWIST: 0.5, TWIST_RATE: math.inf, MOMENT: 1e-6}
 _HEADER = ("Part", "What", "Worst", "Limit", "When", "Along", "")
 

@@ -70,15 +70,8 @@ def _plot_tightest(axes: Axes, crossings: list[Crossing]) -> None:
     axes.plot(best, rows, "kd", markersize=4)
     for row, c in enumerate(crossings):
         harms = [word for word, spell in (("taut", c.taut), ("pinched", c.pinched)) if spell]
-        axes.text(
-            0.98,
-            row,
-            ", ".join(harms),
-            ha="right",
-            va="center",
-            fontsize=9,
-            transform=axes.get_yaxis_transform(),
-        )
+        at_right = axes.get_yaxis_transform()
+        axes.text(0.98, row, ", ".join(harms), ha="right", va="center", size=9, transform=at_right)
     axes.axvline(MIN_DIAMETERS, color="grey", linestyle=":")
     axes.set_xlim(0, 1.2 * GOOD_DIAMETERS)
     axes.set(title="Tightest (♦ with the best slack)", xlabel="Diameters")

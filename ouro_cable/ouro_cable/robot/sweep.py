@@ -9,7 +9,6 @@ from ouro_cable.errors import SolveError
 from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.harness import Span
 from ouro_cable.robot.trace import Trace, Tracer, angles_between, bend_through
-from ouro_cable.search import search
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 from ouro_description import JOINT_RANGE
@@ -49,18 +48,13 @@ def best_slack(span: Span, low: float, high: float) -> tuple[float, float] | Non
 
     The result is None if every slack that was tried is pulled taut or pinched on the way.
     """
-    angles, widest_m = angles_between(low, high, _COARSE_RAD), 0.0
-
-    def radius_of(slack_m: Array) -> Array:
-        nonlocal widest_m
-        tried = replace(span, slack_m=float(slack_m[0]) * len(span.joints))
-        radius_m = _tightest_radius(tried, angles, widest_m * _MIN_GAIN_RATIO)
-        widest_m = radius_m or widest_m
-        return np.array([radius_m or -np.inf])
-
-    bounds = np.array([[0.0], [MAX_SLACK_M]])
-    best = search(radius_of, bounds[0], bounds, spans=1, scan=_SLACKS_TRIED, tries=_SLACKS_TRIED)
-    return (round(float(best.values[0]), 6), widest_m) if widest_m else None
+    angles = angles_between(low, high, _COARSE_RAD)
+    best: tuple[float, float] | None = None
+    for slack_m in np.linspace(0, MAX_SLACK_M, _SLACKS_TRIED).tolist():
+        tried = replace(span, slack_m=slack_m * len(span.joints))
+        if radius_m := _tightest_radius(tried, angles, best[1] * _MIN_GAIN_RATIO if best else 0.0):
+            best = round(slack_m, 6), radius_m
+    return best
 
 
 def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | None:

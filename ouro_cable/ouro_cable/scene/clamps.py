@@ -99,9 +99,7 @@ def _span(clamp: Clamp, key: str, gap: Array | None) -> float:
             raise SettingError(key, reason)
         return 0.0
     if len(given) != 1:
-        raise SettingError(
-            key, "give either span_m or slack_m, for the cable from the clamp before"
-        )
+        raise SettingError(key, "give either span_m or slack_m, for the span that ends here")
     gap_m = float(np.linalg.norm(gap))
     span_m = clamp.span_m or gap_m + given[0]
     if span_m < gap_m or span_m < 1e-5:

@@ -62,18 +62,12 @@ class Grasp:
             self._stepper.rod.points["held"][self._points(index)] = False
             if sharing:
                 self._engage(sharing[-1])
-            x, y, z = self.rows[index]["local"][0].tolist()
-            events.append(
-                Event(
-                    "grasp" if on else "release",
-                    time_s,
-                    time_s,
-                    holder.name,
-                    node,
-                    float(self._arc_lengths[node]),
-                    (x, y, z),
-                )
+            place = (
+                node,
+                float(self._arc_lengths[node]),
+                tuple(self.rows[index]["local"][0].tolist()),
             )
+            events.append(Event("grasp" if on else "release", time_s, time_s, holder.name, *place))
         return events
 
     def _engage(self, index: int) -> None:

@@ -85,17 +85,11 @@ def _candidates(first: PlacedClamp, last: PlacedClamp) -> Array:
     leads = s * (1 - s) * ((1 - s) * first.direction - s * last.direction) * length_m
     bases = start + s**2 * (3 - 2 * s) * (end - start) + np.reshape(_LEAD_INS, (-1, 1, 1)) * leads
     bases = bases[_lengths(bases) <= length_m]
-    if len(bases) == 0:
-        return (
-            chord[None]
-            if _lengths(chord) > length_m - 1e-9
-            else _to_length(
-                chord,
-                np.sin(np.pi * s) ** 2 * _sideways(end - start, first.direction)[:1],
-                length_m,
-            )[None]
-        )
     sides = _sideways(end - start, first.direction)
+    if len(bases) == 0:
+        is_taut = _lengths(chord) > length_m - 1e-9
+        bulge = np.sin(np.pi * s) ** 2 * sides[:1]
+        return (chord if is_taut else _to_length(chord, bulge, length_m))[None]
     if last.bulge is not None:
         sides = sides[np.argsort(sides @ last.bulge)[-_SIDES // 4 :]]
     bulges = np.sin(np.pi * s) ** 2 * sides[:, None]

@@ -71,29 +71,19 @@ def play_static(
         places = np.arange((len(batch) - 1) * _POSES_PER_FRAME + 1) / _POSES_PER_FRAME
         times = np.interp(places, np.arange(len(batch)), batch)
         paths = [solver.path(times) for solver in solvers]
-        strides = np.max(
-            [
-                solver.stepper.strides(p[:-1], p[1:])
-                for solver, p in zip(solvers, paths, strict=True)
-            ],
-            axis=0,
-        )
+        pairs = zip(solvers, paths, strict=True)
+        strides = np.max([solver.stepper.strides(p[:-1], p[1:]) for solver, p in pairs], axis=0)
         moved = 0.0
         for look, time_s in enumerate(times[1:].tolist(), start=1):
             moved += strides[look - 1]
-            is_frame, events = (
-                look % _POSES_PER_FRAME == 0,
-                sum(len(solver.events) for solver in solvers),
-            )
+            is_frame, events = look % _POSES_PER_FRAME == 0, sum(len(s.events) for s in solvers)
             for solver in solvers:
                 solver.time_s = time_s
             if moved > 1e-6 and (is_frame or moved + strides[look] > 1):
                 rest_at([path[look] for path in paths])
                 moved = 0.0
             if is_frame:
-                always = (
-                    time_s == duration_s or sum(len(solver.events) for solver in solvers) > events
-                )
+                always = time_s == duration_s or sum(len(s.events) for s in solvers) > events
                 for solver in solvers:
                     solver.observe(keep=True, always=always)
                 progress(len(solvers) * (time_s - times[look - _POSES_PER_FRAME]))

@@ -49,9 +49,8 @@ class TrackBuilder:
         self.spans = spans_between(((h.name, at[0], at[-1]) for h, at in held), nodes)
         self.batch = min(max(_NODE_FRAMES // nodes, 8), 128)  # The log holds this many frames.
         self._connector_of = rod.points["site"]["carrier"][nodes:] - (nodes - 1)
-        self._node_of = np.r_[
-            np.arange(nodes), np.array(layout.connector_nodes, int)[self._connector_of]
-        ]
+        hung_from = np.array(layout.connector_nodes, int)[self._connector_of]
+        self._node_of = np.r_[np.arange(nodes), hung_from]
         self.log = self._new_log(rod, len(environment.colliders))
         self._first_slot = int(self.log.state["next_slot"][0])
         self._store: FrameStore | None = None

@@ -28,13 +28,8 @@ _HARNESS_FILE = FileKind("harness", (".yaml", ".yml"), r"^wires\s*:")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "bag",
-        nargs="?",
-        type=Path,
-        metavar="BAG",
-        help="or a CSV of poses, as from ouro ik solve; without one, a behavior is simulated",
-    )
+    motion = "or a CSV of poses, as from ouro ik solve; without one, a behavior is simulated"
+    add("bag", nargs="?", type=Path, metavar="BAG", help=motion)
     add("--namespace", help="of the robot, in a bag that has several")
     add("--behavior", help="what to simulate; default act, which crawls, bites, rolls and opens")
     add("--seed", type=options.seed, help="of the simulated build; default 0")
@@ -72,17 +67,14 @@ def run(args: argparse.Namespace) -> None:
         print(f"{subject}: {motion.times[-1]:.1f} s\n")
         print(table(survey_table.table(found)))
         print("", *survey_table.findings(found), sep="\n")
-    written = []
     if out:
         from ouro_cable.robot.survey_plot import plot
 
         with replacing(out) as scratch:
             plot(found).savefig(scratch, dpi=110)
-        written.append(out)
     if found.tracks:
         found.tracks.save(args.tracks)
-        written.append(args.tracks)
-    for path in written:
+    for path in filter(None, (out, found.tracks and args.tracks)):
         print(f"Wrote {path}", file=sys.stderr if args.json else sys.stdout)
 
 

@@ -16,12 +16,8 @@ if TYPE_CHECKING:
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "scene",
-        type=user_or_example_path,
-        metavar="SCENE",
-        help="a YAML scene, such as examples/cable/arm.yaml",
-    )
+    example = "a YAML scene, such as examples/cable/arm.yaml"
+    add("scene", type=user_or_example_path, metavar="SCENE", help=example)
     add("--out", type=Path, metavar="FILE", help="write the tracks here (.npz)")
     add("--usd", type=Path, metavar="FILE", help="export them here too (.usd, .usda or .usdc)")
     add("--page", type=Path, metavar="FILE", help="write the answer here, as a page (.html)")

@@ -11,18 +11,9 @@ from ouro_common.messages import warn
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "file",
-        type=user_or_example_path,
-        metavar="FILE",
-        help="a YAML scene, or tracks that were saved",
-    )
-    parser.add_argument(
-        "--port",
-        type=options.number(int, 0, 65535),
-        default=8080,
-        help="default 8080, or the next free",
-    )
+    add = parser.add_argument
+    add("file", type=user_or_example_path, metavar="FILE", help="a YAML scene, or saved tracks")
+    add("--port", type=options.number(int, 0, 65535), default=8080, help="default %(default)s")
 
 
 def run(args: argparse.Namespace) -> None:
