@@ -1,6 +1,5 @@
 """Tune a route: the spans' lengths, and the clamps that are free to move."""
 
-import copy
 import itertools
 import math
 from collections.abc import Callable
@@ -66,7 +65,7 @@ def tune(
     """
     clamped = [_Tuner(scene, i) for i, c in enumerate(scene.cables) if lower_keys(c).get("clamps")]
     if not clamped:
-        raise SettingError("cables", "none has clamps, so there is nothing to tune. Give one some.")
+        raise SettingError("cables", "none has clamps, so there is nothing to tune. Add clamps.")
     pool, tuned = ThreadPoolExecutor(threads or available_cores()), {}
     try:
         for done, tuner in enumerate(clamped):
@@ -128,7 +127,7 @@ class _Tuner:
         return np.c_[np.array(lengths).T, [places - play, places + play]]
 
     def _written(self, values: Array) -> dict[str, Any]:
-        settings = copy.copy(self._settings)
+        settings = dict(self._settings)
         settings["clamps"] = clamps = [lower_keys(clamp) for clamp in settings["clamps"]]
         for clamp, span_m in zip(clamps[1:], values.round(_DIGITS).tolist(), strict=False):
             clamp.pop("slack_m", None)

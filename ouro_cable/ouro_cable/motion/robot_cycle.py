@@ -67,18 +67,15 @@ class RobotCycle(Schema):
 
     def files(self, folder: Path) -> list[Path]:
         """List the files that `read` opens."""
-        table = [folder / Path(self.joints).expanduser()] if self._has_table else []
+        has_table = isinstance(self.joints, str | Path)
+        table = [folder / Path(self.joints).expanduser()] if has_table else []
         return [*table, *filter(None, [self.urdf]), *(bag_files(self.bag) if self.bag else ())]
-
-    @property
-    def _has_table(self) -> bool:
-        return isinstance(self.joints, str | Path)
 
     def read(self, folder: Path) -> tuple[Cycle, RobotPath]:
         signals: dict[str, Any] = {}
         if self.bag:
             robot, end_s, signals = self._from_bag(self.bag)
-        elif self._has_table:
+        elif isinstance(self.joints, str | Path):
             robot, end_s = self._from_table(folder / Path(self.joints).expanduser())
         else:
             robot, end_s = self._from_keyframes([{}] if self.joints is None else self.joints)

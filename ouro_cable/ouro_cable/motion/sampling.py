@@ -39,11 +39,11 @@ def smooth_curve(times: Array, values: Array) -> Callable[[Array], Array]:
     """Return a curve that is level beyond the samples, whose times must rise."""
     if len(times) == 1 or not np.ptp(values):
         return lambda asked: np.full(np.shape(asked), values[0])
-    interval_s = float(np.median(np.diff(times)))
-    if len(times) < _MIN_SAMPLES or interval_s > WAYPOINT_S:
-        curve = PchipInterpolator(times, values)
-    else:
+    if is_sampled(times):
+        interval_s = float(np.median(np.diff(times)))
         curve = _fit(*_fill_gaps(times, values, interval_s), interval_s)
+    else:
+        curve = PchipInterpolator(times, values)
     return lambda asked: curve(np.clip(asked, times[0], times[-1]))
 
 
