@@ -1,6 +1,7 @@
 """JSON and YAML that a person wrote. No file can run code, or take long to refuse."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,8 @@ from ouro_common.wording import quoted, shown
 MAX_YAML_BYTES = 2_000_000
 MAX_NESTING = 20
 MAX_VALUES = 1_000_000  # Every alias counts as written out.
+# Text that is copied from a web page has no-break spaces in its indents and after its colons.
+_PASTED_SPACES = re.compile(r"(?:^|(?<=[:,-]))[ \xa0]+", re.MULTILINE)
 
 
 def read_json(path: Path, kind: str) -> dict[str, Any]:
@@ -39,6 +42,7 @@ def read_json(path: Path, kind: str) -> dict[str, Any]:
 def read_yaml(path: Path) -> Any:
     """Read one YAML 1.2 document, in which 045 is 45 and no key may stand twice."""
     text = read_text(path, "YAML file", MAX_YAML_BYTES)
+    text = _PASTED_SPACES.sub(lambda spaces: " " * len(spaces[0]), text)
     try:
         _check_size(text, path)
         return yaml.load(text, _Loader)

@@ -67,6 +67,12 @@ def test_a_number_in_yaml_is_decimal(tmp_path):
     assert read_yaml(path) == [45, -10, 0.001, 45.5, 16, "1:30", "1:30", "1:30.5", True]
 
 
+def test_yaml_that_was_pasted_from_a_web_page_reads_alike(tmp_path):
+    path = tmp_path / "a.yaml"
+    path.write_text("a:\n\xa0\xa0-\xa0b:\xa0[1,\xa02]\n \xa0- my\xa0file")
+    assert read_yaml(path) == {"a": [{"b": [1, 2]}, "my\xa0file"]}
+
+
 def test_settings_written_as_yaml_1_1_keep_their_meaning(tmp_path):
     path = tmp_path / "a.yaml"
     path.write_text(
