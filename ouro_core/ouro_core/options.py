@@ -98,7 +98,7 @@ OPTIONS = (
     Option("goal", "", _TEXT, "what your own task asks for, such as height=0.1",
            "policy", _LIVE, is_live=True, is_hazard=True),
     Option("enable_stamped_cmd_vel", False, _FLAG, "ignored: either type is followed",
-           "policy", _LIVE),
+           "policy viewer", _LIVE),
     Option("markers", "", _FILE, "a C3D or TRC file for the behavior ik",
            "ik", _LIVE, is_hazard=True),
     Option("heat_budget", HEAT_BUDGET, kinds.Number(float, 1),

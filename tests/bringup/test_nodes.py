@@ -106,6 +106,18 @@ def test_a_timed_run_ends_with_no_warning_and_logs_its_shutdown_once(start, prob
     assert run.output.count("shutting down") == 1 and "stopped" not in run.output, run.output
 
 
+@pytest.mark.slow
+def test_ctrl_z_suspends_the_nodes_with_the_launcher(start, probe):
+    run = start("launch", "sim", "viewer:=none", probe.argument)
+    run.expect("Servos armed")
+    statuses = [Path(f"/proc/{pid}/status") for pid in (run.process.pid, *run.children())]
+    for how, is_suspended in ((signal.SIGTSTP, True), (signal.SIGCONT, False)):
+        run.process.send_signal(how)
+        wanted = [is_suspended] * 4
+        wait_until(lambda w=wanted: ["T (stopped)" in each.read_text() for each in statuses] == w)
+    assert run.stop() == 0
+
+
 def test_a_node_that_is_being_built_logs_its_messages_and_obeys_a_signal(start, probe, tmp_path):
     logs = probe.collect(Topic("/rosout", Log, latched=True))
     environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "empty")}

@@ -90,6 +90,26 @@ def test_an_inherited_file_can_keep_a_real_robot_limp_but_not_move_it(file):
     assert plan("real", ["arm"], arm="false", behavior="roll")[0]["hardware"]["arm"] is False
 
 
+def test_an_inherited_default_does_not_override_the_robots_own_file(file):
+    path = file("hardware: {ros__parameters: {arm: false, heat_budget: 60}}")
+    inherited = {"arm": "auto", "heat_budget": 120}
+    found, warnings = plan("real", inherited, params_file=path, behavior="roll", **inherited)
+    assert (found["hardware"]["arm"], found["hardware"]["heat_budget"]) == (False, 60)
+    assert not warnings
+
+
+def test_the_ik_nodes_behavior_counts_unless_the_policy_node_has_another(file):
+    ik = "ik: {ros__parameters: {behavior: ik}}\n"
+    for policy, expected in (("", "ik"), ("policy: {ros__parameters: {behavior: wave}}", "wave")):
+        found, _ = plan("sim", params_file=file(ik + policy))
+        assert found["policy"]["behavior"] == found["ik"]["behavior"] == expected
+
+
+def test_an_empty_behavior_arms_nothing(file):
+    found, _ = plan("real", params_file=file("policy: {ros__parameters: {behavior: }}"))
+    assert found["hardware"]["arm"] is False and found["ik"]["behavior"] == "none"
+
+
 def test_a_repeated_section_is_refused():
     with pytest.raises(OuroError, match="line 9: 'hardware' is already on line 5"):
         plan("real", params_file=CASES / "two_sections.yaml")

@@ -90,7 +90,8 @@ def test_an_included_real_robot_obeys_only_what_its_include_names(
         text = re.sub("</?group>", "", text)
     (tmp_path / "parent.launch.xml").write_text(text)
     run = ros2("launch", "parent.launch.xml", f"dongle:={robot.port}", "behavior:=wave")
-    run.expect(r"\[twin.sim\]: Servos active")
+    run.expect(r"\[twin.policy\]: Behavior: wave")
+    run.expect(r"\[twin.sim\]: Servos armed")
     wait_until(lambda: robot.wire and (robot.driven or not named), explain=lambda: run.output)
     parameters = answer(ros2("param", "dump", *SLOWLY, "/policy"))
     assert "gain: 0.4\n" in parameters and "The real robot ignores" in run.output

@@ -85,18 +85,21 @@ class Graph:
             for name, text in given.items()
             if self.is_real and name in inherited and _is_hazard(self.arguments[name], text)
         ]
-        if left_out:
+        unusual = [name for name in left_out if given[name] != self.arguments[name].default_text]
+        if told := ", ".join(f"{name}:={given[name]}" for name in unusual):
             warn(
-                f"The real robot ignores {', '.join(f'{n}:={given[n]}' for n in left_out)}, which "
-                "it only inherited. To use an argument, name it in the include of real.launch.py."
+                f"The real robot ignores {told}, which it only inherited. To use an "
+                "argument, name it in the include of real.launch.py."
             )
         return {name: text for name, text in given.items() if name not in left_out}
 
 
 def _is_hazard(option: Option, text: str) -> bool:
-    """Tell whether a value could do harm. A default cannot, nor can `arm:=false`."""
-    is_off = isinstance(option.kind, Flag) and text.lower() in FALSE_WORDS
-    return option.is_hazard and text != option.default_text and not is_off
+    """Tell whether a value could do harm. `arm:=false` cannot, but even a default can.
+
+    An inherited `arm:=auto` would override the `arm: false` in the robot's own parameter file.
+    """
+    return option.is_hazard and not (isinstance(option.kind, Flag) and text.lower() in FALSE_WORDS)
 
 
 def _arguments(graph: str, **defaults: Any) -> dict[str, Option]:
@@ -141,7 +144,7 @@ def _watchers(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
 
 def _beside_a_live_robot(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
     estimator = [nodes.ESTIMATOR] if settings["estimate"] else []
-    ik = nodes.IK.given(behavior=settings["behavior"])
+    ik = nodes.IK.given(behavior=settings["behavior"] or "none")
     return [nodes.POLICY, ik, *estimator, *_watchers(settings, launcher)]
 
 
@@ -157,7 +160,7 @@ def _sim(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
 
 
 def _real(settings: Settings, launcher: Launcher) -> list[NodeSpec]:
-    arm = settings["behavior"] != "none" if settings["arm"] == "auto" else settings["arm"]
+    arm = settings["behavior"] not in ("", "none") if settings["arm"] == "auto" else settings["arm"]
     return [nodes.HARDWARE.given(arm=arm), *_beside_a_live_robot(settings, launcher)]
 
 

@@ -82,6 +82,8 @@ def read_params_file(path: str, namespace: str, candidates: Sequence[NodeSpec]) 
         elif name not in (parameters := parameters_of(node.name)):
             choices = [each for each, option in parameters.items() if option.graphs]
             raise FileError(path, str(unknown(f"{node.name} parameter", name, choices)))
+        elif node is nodes.IK and name == "behavior":  # The policy node's may be newer, and wins.
+            file.for_all.setdefault(name, []).append(value)
         elif parameters[name].graphs:  # A dump also lists what the launch works out.
             file.for_ours.setdefault(parameters[name].name, []).append(value)
     if unused:

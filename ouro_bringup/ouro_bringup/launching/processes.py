@@ -21,6 +21,7 @@ def launch(plan: Plan) -> int:
     signalled = StopRequest()
     handle_ending_signals(lambda _: signalled.set())
     children: list[subprocess.Popen[bytes]] = []
+    signal.signal(signal.SIGTSTP, lambda *_: _suspend(children))
     try:
         for node in plan.nodes:
             children.append(_start(node, plan, owns_stdout=not children))
@@ -62,6 +63,15 @@ def _start(node: NodeSpec, plan: Plan, owns_stdout: bool) -> subprocess.Popen[by
         start_new_session=True,  # Ctrl-C then reaches only the launcher, which picks the order.
         preexec_fn=end_with_parent,
     )
+
+
+def _suspend(children: Sequence[subprocess.Popen[bytes]]) -> None:
+    """Suspend the nodes with the launcher, or Ctrl-Z would leave a robot rolling unattended."""
+    running = [child.pid for child in children if child.returncode is None]
+    for pid in (*running, os.getpid()):
+        os.kill(pid, signal.SIGSTOP)
+    for pid in running:
+        os.kill(pid, signal.SIGCONT)
 
 
 def _verdict(node: NodeSpec, code: int) -> int:
