@@ -79,7 +79,7 @@ def main() -> int | str:
         return (
             f"{sys.executable} built this workspace, and lacks Ouro's libraries ({error}). "
             "Activate the environment in which you ran `pip install .`, delete build/ and "
-            "install/, and run `python -m colcon build`. docs/how-to/ros.md has the recipe."
+            "install/, and run `python -m colcon build`. The README has the recipe."
         )
     return 0
 
