@@ -109,3 +109,10 @@ def test_a_fit_of_another_robot_with_the_same_id_is_not_stored(stored, fitted, d
     with collected() as warnings:
         assert store_fitted(RobotInfo(RobotKind.REAL, 7, calibration={}), fitted) is None
     assert f"whose {difference} is not" in warnings[0] and REAL.profile() == before
+
+
+def test_a_fit_of_a_calibrated_robot_is_stored_while_that_calibration_is(rows, tmp_path):
+    Calibration().with_sign(3, -1).with_centre(1, 1487.5).save(REAL.calibration_path)
+    rows = told(rows, RobotKind.REAL, calibration=dict(REAL.calibration()))
+    robot = read_back(write_run(tmp_path / "bag", rows)).robot
+    assert store_fitted(robot, FITTED) == REAL and REAL.profile().latency_s == 0.1
