@@ -111,6 +111,11 @@ def test_a_fit_of_another_robot_with_the_same_id_is_not_stored(stored, fitted, d
     assert f"whose {difference} is not" in warnings[0] and REAL.profile() == before
 
 
+def test_a_fit_of_a_robot_that_was_calibrated_elsewhere_is_not_stored():
+    theirs = RobotInfo(RobotKind.REAL, 7, calibration=dict(Calibration().with_sign(3, -1)))
+    assert store_fitted(theirs, FITTED) is None and not REAL.folder.exists()
+
+
 def test_a_fit_of_a_calibrated_robot_is_stored_while_that_calibration_is(rows, tmp_path):
     Calibration().with_sign(3, -1).with_centre(1, 1487.5).save(REAL.calibration_path)
     rows = told(rows, RobotKind.REAL, calibration=dict(REAL.calibration()))

@@ -19,8 +19,8 @@ def store_fitted(robot: RobotInfo, fitted: RobotProfile) -> RobotStore | None:
     if robot.kind is RobotKind.SIMULATED or robot.robot_id is None:
         return None
     store = RobotStore(robot.robot_id, emulated=robot.kind is RobotKind.EMULATED)
-    stored, calibration = store.profile(), store.calibration()
-    if calibration and calibration != Calibration.parse(robot.calibration or {}):
+    stored, calibration = store.profile(), store.calibration() or Calibration()
+    if calibration != Calibration.parse(robot.calibration or {}):
         difference = "calibration"
     elif fitted.design() != robot.design or stored.design() not in (PUBLISHED, robot.design):
         difference = "body"
