@@ -3,6 +3,7 @@
 import asyncio
 import math
 import threading
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from ouro_viewer import serving
 _DECIMALS = 12
 _SETTLING_SECONDS = 0.3
 _REFUSAL_SECONDS = 8.0
+HANDS_OFF_SECONDS = 1.5  # A control that the user has just moved is not moved for them.
 
 
 class NumberControl:
@@ -38,6 +40,7 @@ class NumberControl:
         self._lock = threading.Lock()
         self._resending: asyncio.TimerHandle | None = None
         self._is_removed = False
+        self._touched_at = -math.inf
         handle.precision = _DECIMALS
         handle.on_update(self._on_update)
 
@@ -50,6 +53,11 @@ class NumberControl:
         with self._lock:
             if abs(value - self.value) > 0.51 * 10**-decimals:
                 self.value = self.handle.value = round(value, decimals) + 0.0  # Never -0.
+
+    def follow(self, value: float, decimals: int = 6) -> None:
+        """Show a value of another node's, which takes a moment to follow the user's change."""
+        if time.monotonic() - self._touched_at > HANDS_OFF_SECONDS:
+            self.show(value, decimals)
 
     def remove(self) -> None:
         with self._lock:
@@ -71,7 +79,7 @@ class NumberControl:
             )
             self._resend()
             return
-        self.value = number
+        self.value, self._touched_at = number, time.monotonic()
         for action in self._actions:
             action(number)
 

@@ -12,7 +12,7 @@ _FLAGS = [
     "--enable-unsafe-swiftshader",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1, EXCLUDE localhost",
 ]
-_ON_SCREEN = """([name, points]) => points.map((point) => {
+_ON_SCREEN = """(places) => places.map(([name, point]) => {
     const { nodeRefFromName, camera, canvas } = window.__viserMutable;
     const at = nodeRefFromName[name].localToWorld(camera.position.clone().set(...point));
     const { x, y } = at.project(camera), box = canvas.getBoundingClientRect();
@@ -101,9 +101,10 @@ def banner(page):
     return page.locator("#ouro_banner")
 
 
-def on_screen(page, node, *points):
-    """The pixels of points in the frame of a scene's node."""
-    return page.evaluate(_ON_SCREEN, [node, points or [(0, 0, 0)]])
+def on_screen(page, nodes, *points):
+    """The pixels of points in the frame of a scene's node, or of each of several."""
+    nodes = [nodes] if isinstance(nodes, str) else nodes
+    return page.evaluate(_ON_SCREEN, [(node, point) for node in nodes for point in points])
 
 
 def are_in_view(page, pixels):

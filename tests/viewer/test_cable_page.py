@@ -31,7 +31,7 @@ def tracks():
         bodies=[{"name": "tool", "shape": {"Ball": 0.005}}],
         ground_z=0,
         duration_s=1.5,
-        cables=[lead, {"name": "long", "points": points, "spacing_m": 0.005, "adaptive": True}],
+        cables=[lead, {"name": "long", "points": points, "spacing_m": 0.015, "adaptive": True}],
     )
     return animate_many(scene)
 
@@ -45,7 +45,7 @@ def view(tracks):
 @pytest.fixture(scope="module")
 def page(browser, view):
     with pages.new_tab(browser) as page:
-        pages.open_page(page, view.server.get_port(), pixel_ratio=0.3)
+        pages.open_page(page, view.server.get_port(), pixel_ratio=0.2)
         says(page, "At 0.000 s of 1.5 s")
         yield page
 

@@ -116,6 +116,7 @@ def test_every_page_is_served_by_the_guard():
     assert sources and not [path for path in sources if "ViserServer(" in path.read_text()]
 
 
+@pytest.mark.slow
 def test_a_browser_gets_in_through_a_forwarded_port_but_not_from_another_site(server, page):
     class Site(http.server.BaseHTTPRequestHandler):
         def do_GET(self):

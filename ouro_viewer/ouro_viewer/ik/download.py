@@ -1,49 +1,45 @@
 """A solution's results as one zip, which says what it was solved with."""
 
 import json
+import os
 import re
 import shutil
 import tempfile
 import time
 from pathlib import Path
-from typing import NamedTuple
 
 import ouro_ik
-from ouro_ik import IKError, Solution
+from ouro_common.errors import OuroError
+from ouro_common.messages import collected, warn
+from ouro_ik import Solution
 from ouro_ik.formats.results import result_files
 from ouro_viewer.ik.inputs import MARKERS
 from ouro_viewer.ik.workspace import SolveInputs
 
 
-class ResultArchive(NamedTuple):
-    """A zip file, and the notes that its writers gave."""
-
-    name: str
-    data: bytes
-    notes: list[str]
-
-
-def archive(solution: Solution, given: SolveInputs, number: int) -> ResultArchive:
-    """Zip the results. `number` counts downloads, so that two in one second still differ."""
+def archive(solution: Solution, given: SolveInputs, number: int) -> tuple[str, bytes]:
+    """Return a zip's name and bytes. `number` counts downloads, so two in one second differ."""
     trial = re.sub(r"[^\w-]+", "_", given.inputs.paths[MARKERS].stem)[:80]
-    skeleton, notes = solution.skeleton, list[str]()
-    with tempfile.TemporaryDirectory() as scratch:
+    skeleton = solution.skeleton
+    with tempfile.TemporaryDirectory() as scratch, collected() as warnings:
         folder = Path(scratch, f"{trial}-{time.strftime('%Y%m%d-%H%M%S')}-{number}")
         for option, result in result_files(skeleton).items():
             path = folder / result.usual_name
             # The skeleton need not be fitted.
-            notes += (
-                result.save(path.with_stem("skeleton") if option == "fit" else path, solution) or ()
-            )
+            result.save(path.with_stem("skeleton") if option == "fit" else path, solution)
         if skeleton.retargeting:
             try:
                 ouro_ik.save_bag(folder / "bag", solution)
-            except IKError as error:
-                notes.append(f"There is no bag: {error}")
+            except OuroError as error:
+                warn(f"There is no bag: {error}")
+        notes = [*solution.notes, *warnings]
+        for path in (*given.inputs.paths.values(), folder / "solve.json"):
+            if path.is_absolute():  # The zip may be passed on, so it names no folder of ours.
+                notes = [note.replace(f"{path.parent}{os.sep}", "") for note in notes]
         summary = json.dumps(_summary(solution, given, notes), indent=2, ensure_ascii=False)
         (folder / "solve.json").write_text(summary + "\n", encoding="utf-8")
         zipped = Path(shutil.make_archive(str(folder), "zip", folder))
-        return ResultArchive(zipped.name, zipped.read_bytes(), notes)
+        return zipped.name, zipped.read_bytes()
 
 
 def _summary(solution: Solution, given: SolveInputs, notes: list[str]) -> dict[str, object]:
@@ -62,5 +58,5 @@ def _summary(solution: Solution, given: SolveInputs, notes: list[str]) -> dict[s
         "weights": given.weights,
         "rms_mean": solution.rms_mean,
         "rms_max": solution.rms_max,
-        "notes": [*solution.notes, *notes],
+        "notes": notes,
     }

@@ -6,7 +6,8 @@ from functools import cached_property
 from pathlib import Path
 
 import ouro_ik
-from ouro_ik import IKError, Markers, Matching, Settings, Setup, Skeleton
+from ouro_common.errors import OuroError
+from ouro_ik import Markers, Matching, Settings, Setup, Skeleton
 from ouro_ik.formats import model_files
 from ouro_ik.formats.marker_files import MARKER_FILE
 from ouro_ik.formats.opensim.motion import MotionFile
@@ -61,13 +62,13 @@ class Inputs:
             opened = opened._without(_MARKER_SET, _MAPPING, _SCALE_SETUP)
             return replace(opened, model=model, skeleton=model)
         if self.model is None or self.skeleton is None:
-            raise IKError(f"{path} belongs to a model. Open that model first.")
+            raise OuroError(f"{path} belongs to a model. Open that model first.")
         if role == _MAPPING:
             return replace(opened, skeleton=ouro_ik.with_mapping(self.model, path))
         if role == _MARKER_SET:
             return replace(opened, skeleton=ouro_ik.with_marker_set(self.skeleton, path))
         if self.trial is None:
-            raise IKError(f"{path} scales a model to a static trial. Open that trial first.")
+            raise OuroError(f"{path} scales a model to a static trial. Open that trial first.")
         setup = ouro_ik.load_scale_setup(path)
         scaled = ouro_ik.scale_model(self.skeleton, self.trial, setup, self.matching)
         return replace(opened, skeleton=replace(scaled.skeleton, notes=scaled.notes))
@@ -96,13 +97,7 @@ class Inputs:
     @cached_property
     def markers(self) -> Markers | None:
         """Return the frames to solve: the whole trial, unless a setup takes some."""
-        if self.trial is None or self.setup is None:
-            return self.trial
-        chosen = self.setup.frames(self.trial)
-        if len(chosen) == len(self.trial):
-            return self.trial
-        kept, whole = (f"{m.times[0]:g} to {m.times[-1]:g} s" for m in (chosen, self.trial))
-        return replace(chosen, notes=(*chosen.notes, f"The setup takes {kept} of {whole}."))
+        return self.setup.frames(self.trial) if self.setup and self.trial else self.trial
 
     @cached_property
     def defaults(self) -> Settings:
@@ -119,7 +114,7 @@ class Inputs:
         """Return why the setup does not suit the other files, if it does not."""
         try:
             _ = self.markers, self.defaults
-        except IKError as error:
+        except OuroError as error:
             return str(error)
         return ""
 
@@ -133,7 +128,7 @@ class Inputs:
         idle = {name for name, weight in (self.defaults.weights or {}).items() if weight == 0}
         try:
             return match(self.skeleton, self.markers, self.matching, idle)
-        except IKError as error:
+        except OuroError as error:
             return str(error)
 
     @property

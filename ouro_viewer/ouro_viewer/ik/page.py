@@ -49,29 +49,25 @@ class IKPage(QueuedPage):
 
     def _connect(self) -> None:
         panel, workspace = self.panel, self._workspace
-        buttons = {
-            "solve": partial(self._work, "Solving", workspace.solve),
-            "fit": partial(self._work, "Fitting", workspace.fit),
-            "switch": partial(self._change_files, workspace.use_waiting_files),
-            "dismiss": partial(setattr, workspace, "waiting", None),
-            "close_setup": partial(self._change_files, workspace.close_setup),
-            "reset": self._reset_pose,
-            "frame_all": self._centre_camera,
-        }
-        for name, action in buttons.items():
-            self._on_click(getattr(panel, name), action)
+        self._on_click(panel.solve, partial(self._work, "Solving", workspace.solve))
+        self._on_click(panel.fit, partial(self._work, "Fitting", workspace.fit))
+        self._on_click(panel.switch, partial(self._change_files, workspace.use_waiting_files))
+        self._on_click(panel.dismiss, partial(setattr, workspace, "waiting", None))
+        self._on_click(panel.close_setup, partial(self._change_files, workspace.close_setup))
+        self._on_click(panel.reset, self._reset_pose)
+        self._on_click(panel.frame_all, self._centre_camera)
         self._listen(panel.handle, self._pick_handle)
         self._listen(panel.target, self._type_target)
         for name, box in panel.layers.items():
             self._listen(box, partial(setattr, self.drawing.layers[name], "visible"))
 
-        open_file, drag, save = map(self._queued, (self._open, self._drag, self._download))
+        open_file, drag = self._queued(self._open), self._queued(self._drag)
         panel.open.on_upload(serving.listener(lambda: open_file(panel.open.value)))
         self._gizmo.on_update(serving.listener(lambda: drag(self._gizmo.position.copy())))
 
         @panel.download.on_click
         async def clicked(event: viser.GuiEvent[Any]) -> None:
-            save(event.client)
+            self._queued(self._download)(event.client)
 
     def _unshown_warnings(self) -> list[str]:
         waiting = self._workspace.waiting
@@ -196,11 +192,10 @@ class IKPage(QueuedPage):
         if not (client and workspace.solution and workspace.solved_with):
             return
         self.panel.say("Writing the results…")
-        zipped = download.archive(workspace.solution, workspace.solved_with, next(self._downloads))
-        client.send_file_download(zipped.name, zipped.data, save_immediately=True)
+        name, data = download.archive(
+            workspace.solution, workspace.solved_with, next(self._downloads)
+        )
+        client.send_file_download(name, data, save_immediately=True)
         lacking = [*workspace.changes, *(["the preview pose"] if workspace.is_preview else [])]
         caveat = f" It is the last solve, without your change of {' and '.join(lacking)}."
-        self.panel.messages += [
-            f"Downloaded {zipped.name}.{caveat if lacking else ''}",
-            *zipped.notes,
-        ]
+        self.panel.messages.append(f"Downloaded {name}.{caveat if lacking else ''}")

@@ -9,7 +9,8 @@ import numpy as np
 
 import ouro_ik
 from ouro_common.arrays import Array
-from ouro_ik import IKError, Markers, Matching, Settings, Skeleton, Solution, Solver
+from ouro_common.errors import OuroError
+from ouro_ik import Markers, Matching, Settings, Skeleton, Solution, Solver
 from ouro_ik.model.markers import metres_per, to_model_axes
 from ouro_ik.solving.matching import Targets
 from ouro_ik.solving.tracking import Progress
@@ -120,7 +121,7 @@ class Workspace:
             self.waiting = opened
             return []
         if usable is None:
-            raise IKError(opened.setup_fault)
+            raise OuroError(opened.setup_fault)
         return self._adopt(usable)
 
     def use_waiting_files(self) -> list[str]:
@@ -266,7 +267,7 @@ class Workspace:
     def _problem(self) -> tuple[Skeleton, Markers, Settings, Matching]:
         skeleton, tasks = self.skeleton, self.inputs.defaults.coordinates
         if skeleton is None or self.markers is None:
-            raise IKError("Open a skeleton and a marker file first.")
+            raise OuroError("Open a skeleton and a marker file first.")
         if skeleton.retargeting and self.scale:
             skeleton = replace(
                 skeleton, retargeting=replace(skeleton.retargeting, scale=self.scale)

@@ -15,12 +15,13 @@ from ouro_core.robot_info import MAX_GAIN
 from ouro_policy.behaviors.registry import NONE
 from ouro_policy.repertoire import Repertoire
 from ouro_viewer import number_boxes, serving
+from ouro_viewer.number_boxes import HANDS_OFF_SECONDS
 from ouro_viewer.playback import TIME, PlaybackControls
 from ouro_viewer.robot.drawing import ODOM, RobotScene
 from ouro_viewer.robot.goals import FloorGoals
 from ouro_viewer.robot.remote_control import IK, MANUAL, RemoteControl, RemoteParameters
 from ouro_viewer.robot.request_queue import RequestQueue
-from ouro_viewer.robot.sliders import HANDS_OFF_SECONDS, JointSliders, SharedSlider
+from ouro_viewer.robot.sliders import JointSliders
 from ouro_viewer.robot.steering import Steering
 from ouro_viewer.scripts import add_scripts
 
@@ -54,7 +55,7 @@ class RobotControls:
             self._steering = Steering(server, remote, requests)
             gain = number_boxes.slider(gui, "Gain", (0, MAX_GAIN), 0.05, 1.0, "Scales a policy")
             gain.on_change(lambda value: requests.put(gain, partial(remote.set_gain, value)))
-            self._gain = SharedSlider(gain)
+            self._gain = gain
         with gui.add_folder("Joints, rad"):
             self._joints = JointSliders(gui, remote, requests)
         self._reset = gui.add_button(
@@ -84,7 +85,7 @@ class RobotControls:
         self._arm.disabled = not is_stopped
         self._reset.visible = remote.can_reset()
         if (gain := remote.gain()) is not None:
-            self._gain.show(gain, decimals=6)
+            self._gain.follow(gain)
         if behavior != self._behavior:
             self._behavior, self._is_aimed = behavior, False
             if behavior not in (MANUAL, NONE):
@@ -136,12 +137,10 @@ class ReplayControls:
 
         self._playback = PlaybackControls(gui, TIME, play, partial(send, "seek"), _REPLAY_SPEEDS)
         self._playback.speed.on_change(partial(send, "speed"))
-        self._position = SharedSlider(self._playback.position)
-        self._speed = SharedSlider(self._playback.speed)
 
     def show(self, values: dict[str, str]) -> None:
         """Show the values of the player's status on `/diagnostics`."""
         with suppress(KeyError, ValueError):
             self._playback.show(values["paused"] != "true", float(values["duration_s"]))
-            self._position.show(float(values["position_s"]), decimals=2)
-            self._speed.show(float(values["speed"]), decimals=3)
+            self._playback.position.follow(float(values["position_s"]), decimals=2)
+            self._playback.speed.follow(float(values["speed"]), decimals=3)

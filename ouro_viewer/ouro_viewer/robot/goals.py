@@ -85,4 +85,4 @@ class FloorGoals:
         if abs(along) > _LANE_HALF_LENGTH or math.dist(point, goal) > _LANE_HALF_WIDTH:
             raise OuroError("the robot cannot turn. To set a goal, click its green lane.")
         self._remote.go_to(*goal)
-        self._flag.position, self._flag.visible = (*goal, 0.0), True
+        self._flag.position, self._flag.visible = np.append(goal, 0.0), True

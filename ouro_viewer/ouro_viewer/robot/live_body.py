@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 from ouro_common.messages import shown_by
 from ouro_core.body_state import BodyState
-from ouro_description.design import PUBLISHED, Design
+from ouro_description.design import Design
 from ouro_viewer import serving
 from ouro_viewer.banner import Banner
 from ouro_viewer.robot.drawing import RobotScene
@@ -17,7 +17,7 @@ _MAX_WARNINGS = 3
 
 
 @contextmanager
-def showing(body: Callable[[], BodyState], port: int, design: Design = PUBLISHED) -> Iterator[None]:
+def showing(body: Callable[[], BodyState], port: int, design: Design) -> Iterator[None]:
     """Draw on a thread of its own, so that the control loop never waits for a browser."""
     server = serving.serve("Ouro", port)
     server.gui.add_html(serving.paragraphs(["Ctrl-C in the terminal stops the robot."]))

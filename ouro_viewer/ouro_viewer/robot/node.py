@@ -14,6 +14,7 @@ from ouro_core.ros import topics
 from ouro_core.ros.following import follow_robot
 from ouro_core.ros.messages import joint_angles, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence
+from ouro_description.body import TREAD_RADIUS
 from ouro_viewer import serving
 from ouro_viewer.banner import Banner
 from ouro_viewer.robot.bag_history import BagHistory
@@ -30,6 +31,7 @@ from ouro_viewer.robot.status import RobotStatus, reason_for, status_card, warni
 _FRAME_SECONDS = 1 / 30
 _FRAMES_PER_CABLES = 3
 _FRAMES_PER_PANEL = 6
+_AT_THE_ORIGIN = np.array([0, 0, TREAD_RADIUS, 0, 0, 0, 1])  # It stands in for a missing `odom`.
 
 
 class ViewerNode(OuroNode):
@@ -95,9 +97,10 @@ class ViewerNode(OuroNode):
             at = odometry.pose.pose
             pose = np.array([*xyz(at.position), *xyz(at.orientation), at.orientation.w])
             self._pose = pose if np.isfinite(pose).all() and pose[3:].any() else self._pose
-        if (joints or odometry) and self._angles is not None and self._pose is not None:
-            self._scene.show(self._angles, self._pose[:3], self._pose[3:])
-            self._distance = self._scene.centre[0]
+        if (joints or odometry) and self._angles is not None:
+            pose = _AT_THE_ORIGIN if self._pose is None else self._pose
+            self._scene.show(self._angles, pose[:3], pose[3:])
+            self._distance = math.nan if self._pose is None else self._scene.centre[0]
 
     def _draw_panels(self) -> None:
         player = values_of(self._feed.statuses().get("replay"))

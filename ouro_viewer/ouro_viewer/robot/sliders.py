@@ -1,8 +1,6 @@
-"""Sliders for values that something else moves too."""
+"""The sliders that pose the robot joint by joint."""
 
-import math
 import threading
-import time
 from functools import partial
 
 import viser
@@ -11,27 +9,8 @@ from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_description.body import JOINT_NAMES, JOINT_RANGE
 from ouro_viewer import number_boxes
-from ouro_viewer.number_boxes import NumberControl
 from ouro_viewer.robot.remote_control import MANUAL, RemoteControl
 from ouro_viewer.robot.request_queue import RequestQueue
-
-HANDS_OFF_SECONDS = 1.5  # A control that the user has just moved is not moved for them.
-
-
-class SharedSlider:
-    """Shows a value of another node's, which takes a moment to follow the user's change."""
-
-    def __init__(self, slider: NumberControl) -> None:
-        self._slider = slider
-        self._touched_at = -math.inf
-        slider.on_change(self._on_touch)
-
-    def show(self, value: float, decimals: int) -> None:
-        if time.monotonic() - self._touched_at > HANDS_OFF_SECONDS:
-            self._slider.show(value, decimals)
-
-    def _on_touch(self, _: float) -> None:
-        self._touched_at = time.monotonic()
 
 
 class JointSliders:

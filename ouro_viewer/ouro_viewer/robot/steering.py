@@ -41,7 +41,7 @@ class Steering:
         self.is_driving = False
         self._remote = remote
         self._requests = requests
-        self._presses: dict[int, _Press] = {}  # by page
+        self._presses: dict[int, _Press | None] = {}  # by page; None once it has let go
         self._lock = threading.Lock()
         hint = "While an arrow key is held. An open robot crawls, and is slower"
         advice = "To go backward, hold ← or Back."
@@ -51,7 +51,7 @@ class Steering:
         for label, key, direction in _COMMANDS:
             command = add_script_command(server.gui, label, key)
             command.on_trigger(partial(self._on_command, direction))
-        server.on_client_disconnect(self._on_release)
+        server.on_client_disconnect(self._on_disconnect)
 
     def tick(self) -> None:
         """Publish the speed that is asked for. Call it at 10 Hz or more."""
@@ -59,7 +59,7 @@ class Steering:
             self.forget()
         with self._lock:
             self._end_silent_presses()
-            held = [p.direction for p in self._presses.values() if p.has_begun and not p.has_ended]
+            held = [press.direction for press in self._live_presses() if press.has_begun]
         direction = float(np.sign(sum(held))) if self._remote.behavior == DRIVE else 0.0
         if direction or self.is_driving:
             self._remote.speeds.send(direction * self._speed.value)
@@ -68,29 +68,32 @@ class Steering:
     def forget(self) -> None:
         """End every press, so that whatever is held now no longer counts."""
         with self._lock:
-            for press in self._presses.values():
+            for press in self._live_presses():
                 press.has_ended = True
 
+    def _live_presses(self) -> list[_Press]:
+        return [press for press in self._presses.values() if press and not press.has_ended]
+
     def _end_silent_presses(self) -> None:
-        for press in self._presses.values():
-            if not press.has_ended and time.monotonic() - press.heard_at > _SILENCE_SECONDS:
+        for press in self._live_presses():
+            if time.monotonic() - press.heard_at > _SILENCE_SECONDS:
                 press.has_ended = True
                 reason = f"the page or the viewer stood still for {_SILENCE_SECONDS} s."
                 self._requests.tell("The drive has ended", f"{reason} Press again to go on.")
 
     async def _on_command(self, direction: int, event: Any) -> None:
-        if not direction:
-            await self._on_release(event.client)
-            return
+        page = event.client_id
         with self._lock:
             self._end_silent_presses()  # After a freeze, this may run before `tick` does.
-            new = _Press(direction, time.monotonic())
-            press = self._presses.setdefault(event.client_id, new)
-            press.direction, press.heard_at = direction, new.heard_at
-        if press is new:
-            self._requests.put((self, event.client_id), partial(self._begin, press))
+            if not direction:
+                self._presses[page] = None
+            elif press := self._presses.get(page):
+                press.direction, press.heard_at = direction, time.monotonic()
+            elif page in self._presses:  # A page that has just reconnected must let go first.
+                self._presses[page] = press = _Press(direction, time.monotonic())
+                self._requests.put((self, page), partial(self._begin, press))
 
-    async def _on_release(self, client: viser.ClientHandle) -> None:
+    async def _on_disconnect(self, client: viser.ClientHandle) -> None:
         with self._lock:
             self._presses.pop(client.client_id, None)
 

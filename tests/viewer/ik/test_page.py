@@ -81,22 +81,22 @@ def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path
     def drag_lifts_the_toe():
         page.mouse.move(x, y - 90)
         page.mouse.down()
-        page.mouse.move(x, y - 140, steps=2)
+        page.mouse.move(x, y - 115, steps=2)
         page.mouse.up()
         return workspace.handle_positions()[0, 1] > toe[1] + 0.05
 
     wait_until(drag_lifts_the_toe)
     page.get_by_text("TOE is 0.0 mm from the target").wait_for()
 
-    solve, may_solve = workspace.solve, threading.Event()
+    solve, may_solve = ouro_ik.solve, threading.Event()
 
-    def slow_solve(progress):
+    def slow_solve(*problem, progress):
         notify("Compiling the solver.")
         warn("a doubt about --units")
         may_solve.wait(90)
-        solve(progress)
+        return solve(*problem, progress=progress)
 
-    monkeypatch.setattr(workspace, "solve", slow_solve)
+    monkeypatch.setattr(ouro_ik, "solve", slow_solve)
     press(page, "Solve")
     says(page, "Compiling the solver.")
     may_solve.set()

@@ -25,8 +25,8 @@ def open_all(workspace, folder, *names):
 
 
 def zipped(workspace):
-    archive = download.archive(workspace.solution, workspace.solved_with, 1)
-    return zipfile.ZipFile(io.BytesIO(archive.data))
+    _, data = download.archive(workspace.solution, workspace.solved_with, 1)
+    return zipfile.ZipFile(io.BytesIO(data))
 
 
 @pytest.fixture
@@ -98,7 +98,7 @@ def test_a_setup_solves_as_from_python_and_downloads_a_mot(lab):
     markers = setup.frames(ouro_ik.load_markers(lab / "stride.trc"))
     expected = ouro_ik.solve(leg, markers, setup.settings(leg, Settings(weights={"femur*": 1})))
     np.testing.assert_allclose(workspace.solution.poses, expected.poses, atol=1e-9)
-    assert "The setup takes 1.1 to 1.4 s of 1 to 1.58 s." in workspace.notes
+    assert "The setup takes 1.1 to 1.4 s of the trial's 1 to 1.58 s." in workspace.notes
     archive = zipped(workspace)
     assert models.read_mot(zipfile.Path(archive, "poses.mot"))["time"][[0, -1]].tolist() == [
         1.1,
@@ -112,7 +112,9 @@ def test_a_setup_solves_as_from_python_and_downloads_a_mot(lab):
 
 def test_the_command_opens_the_files_that_a_setup_names(ouro, lab, monkeypatch):
     shown = []
-    monkeypatch.setattr(IKPage, "run", lambda page: shown.append(page.panel.frame.max))
+    monkeypatch.setattr(
+        IKPage, "run", lambda page: shown.append(page.panel.playback.position.handle.max)
+    )
     assert ouro("ik", "view", "--setup", lab / "setup.xml", "--port", 0)[0] == 0
     assert shown == [15]
     code, _, err = ouro("ik", "view", lab / "early.trc", "--setup", lab / "setup.xml")
@@ -161,6 +163,7 @@ def test_a_robot_waits_for_its_mapping_and_shows_the_scaled_markers(workspace, e
     assert "bag/metadata.yaml" in zipped(workspace).namelist()
 
 
+@pytest.mark.shared_data
 def test_a_generic_model_is_scaled_to_a_static_trial(workspace):
     folder = ROOT.parent / "shared/mocap/opensim"
     if not folder.is_dir():

@@ -20,7 +20,7 @@ PLOTS = """() => Object.values(window.__viserTestpoints.uplots ?? {})
 
 @pytest.mark.realtime
 def test_an_emulated_robots_faults_are_explained_and_hide_nothing(start, probe, page):
-    visit = Visit(start, probe, page, "emulated", "faults:=dead_rail")
+    visit = Visit(start, probe, page, "emulated", "estimate:=false", "faults:=dead_rail")
 
     def places():
         return [page.get_by_role("button", name=name).bounding_box() for name in (ARM, "cobra")]

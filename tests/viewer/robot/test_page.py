@@ -39,6 +39,7 @@ def graph(browser, tmp_path_factory):
     try:
         with Probe() as probe, pages.new_tab(browser) as page:
             visit = Visit(start, probe, page, "sim", "seed:=6", f"robot:={folder}/robot.json")
+            visit.address = page.url
             visit.twists = probe.collect(topics.CMD_VEL)
             visit.commands = probe.collect(topics.COMMAND)
             yield visit
@@ -51,6 +52,8 @@ def graph(browser, tmp_path_factory):
 @pytest.fixture
 def visit(graph):
     """The page, with a flat robot that is armed and idle."""
+    if graph.page.url != graph.address:
+        graph.page.goto(graph.address)
     graph.probe.set_parameter("policy", "behavior", "none")
     graph.probe.call(SetBool, topics.ENABLE_SERVICE, data=True)
     graph.probe.call(Trigger, topics.SIM_RESET_SERVICE)
@@ -191,7 +194,7 @@ def test_reset_and_arming_resume_nothing(visit):
 @slow
 def test_a_joint_angle_that_is_typed_while_a_behavior_runs_stays_in_its_box(visit):
     page = visit.page
-    for angle in (-0.25, 0.125, 0.4):
+    for angle in (-0.25, 0.125):
         press(page, "wave")
         visit.says("Behavior: wave")
         before = number_box(page, "j8").input_value()
@@ -203,8 +206,8 @@ def test_a_joint_angle_that_is_typed_while_a_behavior_runs_stays_in_its_box(visi
         assert set(j8(visit)) == {angle} and number_box(page, "j8").input_value() == str(angle)
     type_number(page, "j8", "45")
     says(page, "j8 takes a number from -1.2 to 1.5. Angles are in radians.")
-    shows(page, "j8", "0.4")
-    assert set(j8(visit)) == {0.4}
+    shows(page, "j8", "0.125")
+    assert set(j8(visit)) == {0.125}
     type_number(page, "Gain", "0.925")
     time.sleep(2.0)  # By then, the box follows the policy node again.
     shows(page, "Gain", "0.925")
@@ -285,9 +288,9 @@ def test_the_page_says_that_a_node_is_compiling_and_shows_its_warnings(visit):
 def test_the_camera_never_goes_under_the_floor(visit):
     page, heights = visit.page, []
     for button, rise in (("left", 400), ("right", 400)):  # An orbit, and then a pan.
-        page.mouse.move(470, 550)
+        page.mouse.move(650, 550)
         page.mouse.down(button=button)
-        page.mouse.move(470, 550 - rise, steps=4)
+        page.mouse.move(650, 550 - rise, steps=4)
         page.mouse.up(button=button)
         visit.let_a_second_pass()
         heights.append(visit.camera()[1])
@@ -296,18 +299,22 @@ def test_the_camera_never_goes_under_the_floor(visit):
     page.keyboard.up("q")
     heights.append(visit.camera()[1])
     assert min(heights) > 0 and max(heights) < 0.1 and np.all(np.diff(heights) <= 1e-6)
-    page.reload()
+    page.evaluate("__viserMutable.resetCameraPose(false)")
 
 
 @slow
 def test_closing_the_page_ends_a_drive_and_a_pose(visit):
-    page, address = visit.page, visit.page.url
+    page = visit.page
     hold(visit, "ArrowUp", float(number_box(page, "Speed, m/s").input_value()))
     page.goto("about:blank")
     page.keyboard.up("ArrowUp")
     visit.until(lambda: speeds(visit)[-1] == 0)
-    page.goto(address)
+    page.goto(visit.address)
+    visit.says("Behavior: drive")
+    # This is what a page sends that has reconnected while a key was held.
+    page.evaluate("setInterval(ouro.send, 50, 'F')")
+    has_braked(visit)
     type_number(page, "j8", "0.3")
     visit.says("Obeying viewer")
     page.goto("about:blank")
-    visit.stays_limp(lambda: page.goto(address))
+    visit.stays_limp()

@@ -1,6 +1,5 @@
 """A visit to the robot's page, on a real graph."""
 
-import re
 import time
 
 from ouro_core.ros import topics
@@ -23,7 +22,7 @@ class Visit:
         self.applied = probe.collect(topics.APPLIED)
         self.run = start("launch", *arguments, "viewer:=web", probe.argument)
         pages.open_page(page, self.run.expect(r"open http://127\.0\.0\.1:(\d+)")[1])
-        page.get_by_role("status").filter(has_text=re.compile(r"Distance: -?\d")).wait_for()
+        page.wait_for_function("window.__viserMutable?.nodeRefFromName['/odom/base']?.visible")
 
     def card(self):
         return self.page.get_by_role("status").filter(has_text="Latch:")
@@ -73,9 +72,9 @@ class Visit:
 
     def robot_is_in_view(self):
         """Whether both ends of every link are on the scene, and under nothing."""
-        ends = (0, 0, 0), (PITCH, 0, 0)
-        links = [pages.on_screen(self.page, f"/odom/base/{name}", *ends) for name in LINK_NAMES]
-        return pages.are_in_view(self.page, [end for link in links for end in link])
+        links = [f"/odom/base/{name}" for name in LINK_NAMES]
+        ends = pages.on_screen(self.page, links, (0, 0, 0), (PITCH, 0, 0))
+        return pages.are_in_view(self.page, ends)
 
     def end(self):
         self.page.goto("about:blank")
