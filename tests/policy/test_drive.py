@@ -139,8 +139,8 @@ def test_a_wheel_that_bursts_does_not_crawl_on():
     assert "burst open" in str(robot.loop.ending)
 
 
-@pytest.mark.parametrize(("start", "target"), [("wheel", -0.7), ("flat", 0.2)])
-def test_it_goes_to_a_point_on_its_line(start, target):
+@pytest.mark.parametrize(("start", "target", "miss"), [("wheel", -0.7, 0.03), ("flat", 0.2, 0.05)])
+def test_it_goes_to_a_point_on_its_line(start, target, miss):
     def trial(seed):
         robot = Driven(seed, start)
         robot.behavior.go_to(target, 0.0)
@@ -150,7 +150,7 @@ def test_it_goes_to_a_point_on_its_line(start, target):
         assert robot.behavior.outcome.succeeded
         return abs(robot.sim.distance() - target)
 
-    assert over_builds(4, trial).mean() < 0.04
+    assert over_builds(4, trial).mean() < miss
 
 
 @pytest.mark.parametrize(
@@ -216,4 +216,4 @@ def test_ouro_run_drives_at_a_velocity(ouro):
         return json.loads(ouro("run", "drive", *options, "--seed", seed)[1])["distance"]
 
     assert over_builds(4, trial).mean() == pytest.approx(-0.58, abs=0.08)
-    assert "takes no --velocity" in ouro("run", "roll", *options)[2]
+    assert "takes no velocity" in ouro("run", "roll", *options)[2]

@@ -153,7 +153,9 @@ def test_fine_tuning_keeps_the_better_policy(tmp_path, spoilt):
     assert choice.kept == ("initial" if spoilt == "policy" else "fine_tuned")
     assert np.array_equal(Policy.load(tmp_path).actor[0][0], shipped.actor[0][0])
     assert Policy.load(run.fine_tuned).actor[0][0].any() == (spoilt == "initial")
-    assert max(choice.initial.failures, choice.fine_tuned.failures) == choice.builds  # It gave up.
+    # On the first of these builds, the shipped policy usually needs a nudge.
+    bad, good = sorted((choice.initial, choice.fine_tuned), key=lambda standing: standing.mean)
+    assert (bad.failures, good.failures) == (choice.builds, 0) and good.worst > 3.3
 
 
 @pytest.mark.slow

@@ -2,15 +2,18 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
 
 from ouro_common.files import write_file
+from ouro_core.control import GAVE_UP
 from ouro_core.profile import RobotProfile
 from ouro_policy.learning.runs import TrainingRun
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.attempts import COMPLETED, Bench, run_attempts, unaided
+from ouro_policy.scoring.attempts import COMPLETED, Attempt, Bench, run_attempts, unaided
 from ouro_policy.tasks import TASKS
 from ouro_sim.robots import Conditions
 from ouro_sim.world import REALISTIC, REFERENCE, load_world
@@ -30,8 +33,8 @@ class Standing:
     Attributes:
         mean: The builds' mean merit. That is the distance; for a task that ends in a hold, the
             seconds latched; and for one with a goal or a reward of the user's, the return.
-        worst: The lowest merit.
-        failures: How many builds did not complete their run.
+        worst: The lowest merit. A build that only needed a nudge lowers the mean, but not this.
+        failures: How many of the other builds did not complete their run.
     """
 
     mean: float
@@ -92,6 +95,22 @@ def _standing(bench: Bench, repertoire: Repertoire, policy: Path, unit: str) -> 
     repertoire.choose(policy)
     task = repertoire.task()
     attempts = run_attempts(bench, task, unaided(repertoire, task.name))
-    merits = [getattr(attempt, _MERITS[unit]) for attempt in attempts]
-    failures = sum(attempt.outcome != COMPLETED for attempt in attempts)
-    return Standing(float(np.mean(merits)), float(min(merits)), failures)
+    judged = [each for each in attempts if not _only_needs_a_nudge(each, bench, repertoire)]
+    merit = attrgetter(_MERITS[unit])
+    return Standing(
+        mean=float(np.mean(list(map(merit, attempts)))),
+        worst=float(min(map(merit, judged or attempts))),
+        failures=sum(attempt.outcome != COMPLETED for attempt in judged),
+    )
+
+
+def _only_needs_a_nudge(attempt: Attempt, bench: Bench, repertoire: Repertoire) -> bool:
+    """Say whether a run that gave up would have completed on a robot, which nudges a stuck wheel.
+
+    That befalls a good policy on about one build in a hundred, so as a veto it would be chance.
+    """
+    if attempt.outcome != GAVE_UP:
+        return False
+    alone, task = Bench(1, attempt.sim.seed, bench.conditions, bench.safety), repertoire.task()
+    (nudged,) = run_attempts(alone, task, partial(repertoire.create, task.name))
+    return nudged.outcome == COMPLETED
