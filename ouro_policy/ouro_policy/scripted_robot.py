@@ -60,8 +60,8 @@ class Robot:
         self._ticking, self._between_calls = threading.Lock(), threading.Event()
         self._closed = False
         self._keeper = None if pace else threading.Thread(target=self._keep_going, daemon=True)
-        with self._call():
-            self._tick_until(lambda: rules.newest is not None, 1.0)
+        if not pace:  # A simulation stays at its start, so that a seed runs as it does in a score.
+            self._hear()
         self._began = backend.now()
         if self._keeper:
             self._keeper.start()
@@ -79,6 +79,7 @@ class Robot:
     @property
     def telemetry(self) -> Telemetry:
         """Return the newest sample of every sensor."""
+        self._hear()
         if (sample := self._supervisor.rules.newest) is None:
             raise OuroError("the robot has not been heard. Check its power and the dongle.")
         return sample
@@ -96,6 +97,7 @@ class Robot:
     @property
     def body(self) -> BodyState:
         """Return the estimated shape and place. Any thread may read it."""
+        self._hear()
         if self._body is None:
             raise OuroError("the robot has not been heard. Check its power and the dongle.")
         return self._body
@@ -255,6 +257,12 @@ class Robot:
                     raise
         finally:
             self._between_calls.set()
+
+    def _hear(self) -> None:
+        """Wait for the first sample, if there has been none."""
+        if self._body is None and not self._ticking.locked():
+            with self._call():
+                self._tick_until(lambda: self._body is not None, 1.0)
 
     def _tick_until(self, is_done: Callable[[], object], seconds: float = math.inf) -> None:
         ends_at = self._supervisor.backend.now() + seconds - 1e-9
