@@ -92,7 +92,9 @@ def test_an_included_real_robot_obeys_only_what_its_include_names(
     run = ros2("launch", "parent.launch.xml", f"dongle:={robot.port}", "behavior:=wave")
     run.expect(r"\[twin.policy\]: Behavior: wave")
     run.expect(r"\[twin.sim\]: Servos armed")
-    wait_until(lambda: robot.wire and (robot.driven or not named), explain=lambda: run.output)
+    wait_until(lambda: robot.wire, explain=lambda: run.output)
+    if named:
+        run.expect(r"\[hardware\]: Servos active")
     parameters = answer(ros2("param", "dump", *SLOWLY, "/policy"))
     assert "gain: 0.4\n" in parameters and "The real robot ignores" in run.output
     assert any(packet.enable for _, packet in robot.wire) == bool(named)

@@ -52,7 +52,7 @@ class Graph:
     def plan(self, given: Mapping[str, str], launcher: Launcher) -> Plan:
         """Decide what to start. `given` overrides the parameter file, and that the defaults."""
         given = self._without_hazards(given, launcher.inherited)
-        place = {name: given[name] for name in ("namespace", "params_file") if name in given}
+        place = {key: text for key, text in given.items() if key in ("namespace", "params_file")}
         settings = resolve(self.arguments, place)
         namespace = f"{launcher.outer_namespace}/{settings['namespace']}".strip("/")
         candidates = (*self.own_nodes, *nodes.BESIDE_ANY_ROBOT)
