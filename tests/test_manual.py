@@ -182,7 +182,7 @@ def test_an_index_lists_every_page():
 
 def test_the_readme_quotes_only_figures_that_have_a_method():
     quoted = README.read_text().partition("\n## Figures\n")[2].partition("\n## ")[0]
-    measured = (DOCS / "reference/figures.md").read_text()
+    measured = "".join(page.read_text() for page in DOCS.glob("*/figures.md"))
     figures = re.findall(r"\d+\.\d+(?: m| A)?|\d+ of (?!100)\d+", quoted)
     assert figures and [figure for figure in figures if figure not in measured] == []
 

@@ -31,19 +31,28 @@ class OuroError(ValueError):
 
 
 class SettingError(OuroError):
-    """A setting asks for something impossible or unknown.
+    """A setting or a file asks for something impossible or unknown.
 
     Args:
         key: The path to the setting, such as `cables[0].radius_m`.
         reason: What is wrong with it, and what to give instead.
         source: The file that it is in, if any.
+
+    Attributes:
+        path: The file at fault, if one is known.
+        line: Where in that file, counting from 1, if that is known.
+        column: Where in that line, likewise.
     """
+
+    line: int | None = None
+    column: int | None = None
 
     def __init__(self, key: str, reason: str, source: object = "") -> None:
         super().__init__(key, reason)
         self.key = key
         self.reason = reason
         self.source = source
+        self.path = source
 
     def __str__(self) -> str:
         return ": ".join(filter(None, (str(self.source), self.key, self.reason)))
@@ -75,8 +84,8 @@ def in_file(source: object) -> Iterator[None]:
     try:
         yield
     except SettingError as error:
-        if not error.source and str(getattr(error, "path", "")) != str(source):
-            error.source = source
+        if not error.source and str(error.path) != str(source):
+            error.source, error.path = source, error.path or source
         raise
 
 
