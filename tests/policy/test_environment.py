@@ -2,7 +2,6 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from stable_baselines3.common.env_checker import check_env as check_for_sb3
 
 from ouro_core import OuroError
 from ouro_policy import Policy
@@ -84,6 +83,9 @@ def test_counts_on_random_builds_match_the_original():
 @pytest.mark.parametrize("task", TASKS)
 def test_both_checkers_pass(task):
     check_env(gymnasium.make(ID, task=task).unwrapped)
+    pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
+    from stable_baselines3.common.env_checker import check_env as check_for_sb3
+
     check_for_sb3(gymnasium.make(ID, task=task))
 
 

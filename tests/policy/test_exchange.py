@@ -9,9 +9,12 @@ from pathlib import Path
 
 import gymnasium
 import numpy as np
+import pytest
+
+pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
+
 import onnx
 import onnxruntime
-import pytest
 import torch
 from stable_baselines3 import A2C, DDPG, PPO, SAC, TD3
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize

@@ -15,7 +15,6 @@ from ouro_policy import Policy, Task
 from ouro_policy.behaviors.scripts import cobra
 from ouro_policy.environments.episodes import Episodes
 from ouro_policy.learning.runs import RunSettings, TrainingRun
-from ouro_policy.learning.trainer import Trainer
 from ouro_policy.policy import blank_policy
 from ouro_policy.repertoire import Repertoire
 from ouro_sim.robots import Conditions
@@ -64,6 +63,7 @@ def nod(tmp_path, monkeypatch):
 @pytest.mark.slow
 def test_training_learns(ouro):
     """From nothing, on a seed of its own, and scored on builds that it never met."""
+    pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
 
     def trained_for(steps):
         assert ouro("train", "nod.py", "--steps", steps, "--out", steps, *SMALL)[0] == 0
@@ -137,6 +137,7 @@ def test_gymnasium_takes_it_and_a_fixed_goal():
 
 @pytest.mark.slow
 def test_a_run_resumes_and_fine_tunes_by_its_own_return(ouro):
+    pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
     assert ouro("train", "nod.py", "--steps", 512, *SMALL)[0] == 0
     assert "goes on from step 512" in ouro("train", "nod.py", "--resume", "--steps", 1024)[1]
     tuned = ouro("train", "nod.py", "--init", "runs/nod-1", "--steps", 512, *SMALL, "--json")[1]
@@ -171,6 +172,9 @@ def test_a_mistake_is_named(ouro, tmp_path, old, new, options, message):
 
 
 def test_a_reward_of_ones_own_gets_no_teacher(tmp_path):
+    pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
+    from ouro_policy.learning.trainer import Trainer
+
     (tmp_path / "still.py").write_text("def reward(step):\n    return -abs(step.speed)")
     run = TrainingRun(tmp_path, RunSettings(task="crawl", envs=2))
     ours, theirs = (Trainer(run, Repertoire(custom=each), 1) for each in (None, "still.py"))

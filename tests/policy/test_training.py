@@ -4,6 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+
+pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
+
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from ouro_core import OuroError

@@ -114,6 +114,7 @@ def test_a_launch_describes_and_guards_that_robot(start, probe, tmp_path):
 
 
 def test_a_policy_records_its_robot_and_says_so_on_another(ouro, heavy, tmp_path):
+    pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
     run = tmp_path / "run"
     options = ("--robot", heavy, "--no-teacher", "--steps", 512, "--envs", 16, "--out", run)
     assert ouro("train", "roll", *options)[0] == 0
