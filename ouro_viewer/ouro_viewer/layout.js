@@ -26,6 +26,8 @@
     ${SCENE} { margin-top: var(--ceiling); height: calc(100% - var(--ceiling)) !important; }
     /* At the top, viser's notifications would lie over the banner. */
     .mantine-Notifications-root[data-position=top-left] { top: auto !important; bottom: 76px; }
+    /* A stack of them would climb over the scene, so only the newest shows. */
+    .mantine-Notification-root:has(~ .mantine-Notification-root) { display: none; }
     /* At this width viser lays its panels over the scene, as a sheet in the lower right corner. */
     @media (max-width: 36em) {
       #ouro_banner { max-height: 15dvh; font-size: 12px; }

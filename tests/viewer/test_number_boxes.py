@@ -88,6 +88,7 @@ def test_a_number_that_cannot_be_used_as_typed_is_refused_aloud(form):
         type_number(form.page, label, text, then="Tab")
         says(form.page, reason)
         shows(form.page, label, before)
+    assert form.page.locator(".mantine-Notification-root").filter(visible=True).count() <= 1
     box = type_number(form.page, "joint", "-")
     assert "Type a number" in box.evaluate("box => box.validationMessage")
     form.page.keyboard.press("Escape")

@@ -143,6 +143,7 @@ def test_a_key_that_is_held_across_a_gap_no_longer_drives(visit, gap):
         finally:
             os.kill(pid, signal.SIGCONT)
         says(page, "the request may be old")
+        time.sleep(3.5)  # Until then, the next test's reset would make the node refuse again.
     elif gap == "stop":
         visit.probe.call(SetBool, topics.ENABLE_SERVICE, data=False)
         visit.stays_limp(visit.arm)
@@ -232,6 +233,7 @@ def test_a_click_on_the_lane_sets_a_goal_on_the_robots_line(visit):
     says(page, "The robot cannot turn")
     assert not goals and visit.behaviors[-1].data == "none"
 
+    assert pages.are_in_view(page, [ahead]) and visit.robot_is_in_view()
     page.mouse.click(*ahead)
     visit.until(lambda: goals)
     goal = goals[0].pose.position
