@@ -60,7 +60,8 @@ class Option:
     def description(self) -> str:
         """The help, with the range or the choices where there are any."""
         kind = self.kind
-        is_narrow = isinstance(kind, kinds.Number | kinds.OneOf) or getattr(kind, "names", ())
+        has_names = isinstance(kind, kinds.File) and kind.names
+        is_narrow = isinstance(kind, kinds.Number | kinds.OneOf) or has_names
         return f"{self.help} ({kind})" if is_narrow else self.help
 
     def check(self, value: object) -> Any:
