@@ -1,6 +1,6 @@
 PYTHON ?= python3
 BIN := .venv/bin
-PYTEST := $(BIN)/pytest -n 2 --dist loadfile
+PYTEST := $(BIN)/pytest -n 3 --dist loadgroup --no-loadscope-reorder
 # The ROS wheels mark the environment that they have set up; this one must set up its own.
 unexport _ROS_WHEELS_BOOTSTRAP_COMPLETE
 

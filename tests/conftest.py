@@ -26,15 +26,39 @@ hypothesis.settings.load_profile("seeded")
 # They are declared here because `colcon test` reads each package's own setup.cfg.
 MARKERS = (
     "slow: left out of `make test`, and run by `make test-all`",
-    "realtime: needs the clock to keep pace",
+    "realtime: needs the clock to keep pace, so it runs beside no other such test",
     "ros_install: needs a sourced ROS install, and skips without one",
     "shared_data: needs other people's data in ../shared, and skips without it",
 )
+LONGEST_FOLDERS = ("report", "policy")
+YIELDING_NICENESS = 10
 
 
 def pytest_configure(config):
     for marker in MARKERS:
         config.addinivalue_line("markers", marker)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """Give the real-time tests one worker, and share out the rest by file, the longest first."""
+    if not hasattr(config, "workerinput"):
+        return
+    for item in items:
+        group = "realtime" if item.get_closest_marker("realtime") else item.location[0]
+        item.add_marker(pytest.mark.xdist_group(group))
+    items.sort(
+        key=lambda item: (
+            not item.get_closest_marker("realtime"),
+            item.path.parent.name not in LONGEST_FOLDERS,
+        )
+    )
+
+
+def pytest_runtest_setup(item):
+    """A robot stops when its control is starved, so all other tests yield to the real-time ones."""
+    if hasattr(item.config, "workerinput") and not item.get_closest_marker("realtime"):
+        os.nice(max(YIELDING_NICENESS - os.nice(0), 0))
 
 
 def _refuse_to_skip(report):

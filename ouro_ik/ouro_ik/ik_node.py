@@ -86,6 +86,8 @@ class IKNode(OuroNode):
 
         self._is_awake = True
         load_kernels("lm")
+        if self._has_heard_robot:  # Telemetry that piled up meanwhile would be answered late.
+            self._ready_controller()
         topics.JOINT_STATES.subscribe(self, self._on_joints)
         topics.ODOM.subscribe(self, self._on_odometry)
         steady = SteadyTime()

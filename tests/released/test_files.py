@@ -20,6 +20,9 @@ READINGS = {
     for commit in COMMITS
 }
 READ_SLOWLY = ("bag", "cut_bag", "harness")
+# The releases counted in the wait for the recorder to end, and averaged by sample and not by time.
+READINGS["200fb3b"]["cut_bag"] |= {"duration": 1.740, "current_mean": 2.006}
+READINGS["bc7bd55"]["bag"] |= {"duration": 2.003, "current_mean": 2.538}
 VERSION_2 = readings.RELEASES / "bc7bd55"
 CENTRES = [1480, 1490, 1500, 1510, 1520, 1530, 1470, 1460]
 SIGNS = [1, 1, -1, 1, 1, 1, 1, 1]
@@ -75,7 +78,9 @@ def test_a_training_run_resumes_from_its_checkpoint(files, task, tmp_path, monke
     (run / "policy.npz").unlink()
     output("train", task, "--resume", run, "--steps", 2560, "--json")
 
-    before, after = Policy.load(files / "run"), Policy.load(run)
+    # Later releases keep the better of two policies, and the trained one beside it.
+    trained = "fine_tuned.npz" if files == VERSION_2 else "policy.npz"
+    before, after = Policy.load(files / "run" / trained), Policy.load(run / trained)
     assert after.training["seed"] == 3 and 2560 <= after.training["steps"] < 2048 + 2560
     # A new network's weights would have nothing in common with the old.
     assert 0.9 < np.corrcoef(after.critic[0][0].ravel(), before.critic[0][0].ravel())[0, 1] < 1

@@ -96,7 +96,7 @@ def test_a_paused_replay_shows_the_moment_sought_and_cannot_drive(start, probe, 
     ]:
         type_number(page, "Time, s", position)
         seek(position, *texts)
-    assert "complaint" not in visit.text()
+    visit.until(lambda: "complaint" not in visit.text())  # The plots may be drawn first.
 
     def distance():
         return float(re.search(r"Distance: (\S+)", visit.text())[1])
