@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 
 # Before anything imports rclpy or NumPy. Each test process gets a ROS domain of its own.
@@ -13,6 +14,8 @@ os.environ.update(
     ROS_PYTHON_CHECK_FIELDS="1",
     OPENBLAS_NUM_THREADS="1",
 )
+# A shell starts a background job with Ctrl-C ignored, which our child processes would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 import hypothesis  # noqa: E402
 import pytest  # noqa: E402
