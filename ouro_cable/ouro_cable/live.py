@@ -47,6 +47,7 @@ class LiveScene:
                 "cycle", "must be a robot's, to follow joint_states; or leave it out"
             )
         self.joints, self.root = list(drivers(around.robot.urdf)), around.robot.urdf.root
+        self.fixed = around.robot.fixed
         self.cables = [
             LiveCable(read_cable(settings, f"cables[{index}]", around), around, around.robot)
             for index, settings in enumerate(scene.cables)

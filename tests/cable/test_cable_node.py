@@ -118,7 +118,9 @@ def test_ctrl_c_ends_it_while_it_compiles(start, tmp_path):
 @pytest.mark.slow
 def test_a_scene_takes_any_robots_description_and_warns_of_a_broken_limit(start, probe, tmp_path):
     hose = yaml.safe_load((EXAMPLES / "dressed_arm.yaml").read_text())["cables"][0]
-    (tmp_path / "s.yaml").write_text(yaml.safe_dump({"cables": [hose | {"max_twist_deg_m": 150}]}))
+    cycle = {"fixed": ["turn", "shoulder", "roll", "pitch"]}
+    scene = {"cycle": cycle, "cables": [hose | {"max_twist_deg_m": 150}]}
+    (tmp_path / "s.yaml").write_text(yaml.safe_dump(scene))
     messages, reports = probe.collect(topics.CABLES), probe.collect(topics.DIAGNOSTICS)
     joints, description = (
         t.publisher(probe.node) for t in (topics.JOINT_STATES, topics.ROBOT_DESCRIPTION)

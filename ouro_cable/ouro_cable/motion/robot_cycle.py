@@ -1,30 +1,36 @@
 """Make a cycle with a frame for each link of a URDF, moved by a bag, a CSV file or keyframes."""
 
+import difflib
 import math
+import re
 from collections.abc import Collection
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
 
 from ouro_bag.reader import open_bag
 from ouro_bag.series import Series
 from ouro_cable.motion.bag_motion import bag_files, read_description, read_recording
 from ouro_cable.motion.cycle import Cycle, cycle_of_motions
-from ouro_cable.motion.joint_table import read_joint_table
+from ouro_cable.motion.joint_table import TIME, TableColumn, read_table
 from ouro_cable.motion.keyframes import Ease, eased, keyframe_times
-from ouro_cable.motion.robot_path import RobotPath, drivers, from_samples
-from ouro_cable.settings import NonNegative
+from ouro_cable.motion.robot_path import RobotPath, drivers, from_samples, limits_of
+from ouro_cable.settings import NonNegative, shorthand
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
 from ouro_common.messages import warn
 from ouro_common.schema import Name, Number, Schema, parse
 from ouro_common.urdf import Joint, Urdf
-from ouro_common.wording import listing
+from ouro_common.wording import listing, quoted
 
 _MAX_ANGLE_RAD = 4.5 * math.pi  # A revolute joint that turns further is taken to be in degrees.
+# Limits are written rounded, as 3.14, so a keyframe may pass one by this much.
+_LIMIT_SLACK_RAD = 0.01
+_LIMIT_SLACK_M = 0.001
+_MAX_TRAVEL_RATIO = 1.5  # A log that covers more of a joint's range is in another unit.
 
 
 def _in_folder(written: Any, info: ValidationInfo) -> Path:
@@ -34,7 +40,14 @@ def _in_folder(written: Any, info: ValidationInfo) -> Path:
     )
 
 
+def _at_zero(written: Any) -> Any:
+    """Let fixed joints be a list of names, each of which is then at zero."""
+    names = [written] if isinstance(written, str) else written
+    return dict.fromkeys(map(str, names), 0.0) if isinstance(names, list | tuple) else names
+
+
 _Path = Annotated[Path, PlainValidator(_in_folder)]
+_Fixed = Annotated[dict[Name, Number], BeforeValidator(_at_zero)]
 
 
 class RobotCycle(Schema):
@@ -44,6 +57,8 @@ class RobotCycle(Schema):
     urdf: _Path | None = None
     description: str = ""  # This text of a URDF takes the place of the file's or the bag's.
     joints: Any = None  # It is a CSV file, or keyframes.
+    columns: dict[Name, Annotated[TableColumn, shorthand("column")]] = Field({})
+    fixed: Any = Field({})  # It places joints that the motion leaves out; True puts all at zero.
     degrees: bool = False
     ease: Ease = "smooth"
     namespace: Name | None = None
@@ -61,6 +76,8 @@ class RobotCycle(Schema):
         )
         for name in sorted(misplaced & self.model_fields_set):
             raise SettingError(name, f"{'does not apply to' if self.bag else 'needs'} a bag")
+        if self.columns and not isinstance(self.joints, str | Path):
+            raise SettingError("columns", "needs a CSV file, as joints")
         if not (self.bag or self.urdf or self.description):
             raise SettingError("urdf", "is required, unless a bag or a running robot gives it")
         return self
@@ -100,7 +117,7 @@ class RobotCycle(Schema):
                 reason = f"is required, since {bag.path} has no robot_description"
                 raise SettingError("cycle.urdf", reason)
             found = read_recording(bag, urdf.links, self.joint_states, self.odom)
-        _check_joints(urdf, found.joints, "the bag")
+        fixed = self._check_joints(urdf, found.joints, found.joints, "the bag")
         samples = dict(found.joints)
         for name, joint in drivers(urdf).items():
             if joint.kind == "continuous" and name in samples:
@@ -111,24 +128,39 @@ class RobotCycle(Schema):
             ]
             for name, series in found.signals.items()
         }
-        robot = from_samples(urdf, samples, self.start_s, found.base_link, found.base)
+        robot = from_samples(urdf, samples, fixed, self.start_s, found.base_link, found.base)
         return robot, found.duration_s, signals
 
     def _from_table(self, path: Path) -> tuple[RobotPath, float]:
         urdf = self._read_urdf()
-        turning = [name for name, joint in drivers(urdf).items() if joint.kind != "prismatic"]
-        samples = read_joint_table(path, drivers(urdf), turning if self.degrees else ())
-        _check_joints(urdf, samples, str(path))
+        joints, fixed = drivers(urdf), self._fixed(urdf)
+        for name in self.columns.keys() - {TIME, *joints}:
+            raise unknown("joint", name, [TIME, *joints], "cycle.columns")
+        kinds = {
+            name: "length" if joints[name].kind == "prismatic" else "angle"
+            for name in sorted(joints, key=lambda name: _depth(urdf, joints[name]))
+        }
+        still = () if self.fixed is True else fixed
+        samples, unread = read_table(path, kinds, self.columns, self.degrees, still)
+        self._check_joints(urdf, samples, unread, str(path))
+        robot = from_samples(urdf, samples, fixed, self.start_s)
         for name, series in samples.items():
-            _check_radians(drivers(urdf)[name], series.values)
-        end_s = max((float(series.times[-1]) for series in samples.values()), default=0.0)
-        return from_samples(urdf, samples, self.start_s), end_s
+            _check_radians(joints[name], series.values)
+            lower, upper = limits_of(urdf, name)
+            travel = np.ptp(robot.position(name, series.times - self.start_s))
+            if travel > _MAX_TRAVEL_RATIO * (upper - lower):
+                raise SettingError(
+                    "cycle.joints",
+                    f"moves {name} over {travel:g}, but its limits are {lower:g} to {upper:g}. "
+                    "Give its unit, in its heading or in cycle.columns",
+                )
+        return robot, max(float(series.times[-1]) for series in samples.values())
 
     def _from_keyframes(self, written: Any) -> tuple[RobotPath, float]:
         """Read keyframes. What one leaves out stays as it was, and starts at zero."""
         urdf = self._read_urdf()
-        joints = drivers(urdf)
-        times, rows = [], [dict.fromkeys(joints, 0.0)]
+        joints, fixed = drivers(urdf), self._fixed(urdf)
+        times, rows = [], list[dict[str, float]]([{}])
         for index, keyframe in enumerate(parse(list[dict[Name, Any]], written, "cycle.joints")):
             key = f"cycle.joints[{index}]"
             times.append(parse(NonNegative | None, keyframe.pop("time_s", None), f"{key}.time_s"))
@@ -136,11 +168,99 @@ class RobotCycle(Schema):
         key_times = keyframe_times(times, "cycle.joints") - self.start_s
         curves = {}
         for name, joint in joints.items():
-            values = np.array([row[name] for row in rows[1:]])
-            values = np.radians(values) if self.degrees and joint.kind != "prismatic" else values
+            values = self._in_si(joint, np.array([row.get(name, math.nan) for row in rows[1:]]))
+            values = np.nan_to_num(values, nan=fixed.get(name, 0.0))
             _check_radians(joint, values)
             curves[name] = partial(_eased_joint, key_times, values, self.ease)
-        return RobotPath(urdf, curves), float(key_times[-1]) + self.start_s
+            if self.joints is not None:
+                # A spline may swing past a limit between its keyframes.
+                between = np.linspace(key_times[:-1], key_times[1:], 17).ravel()
+                for at in (key_times, between) if self.ease == "spline" else (key_times,):
+                    self._check_limits(urdf, joint, curves[name](at), at + self.start_s)
+        return RobotPath(urdf, curves, fixed=fixed), float(key_times[-1]) + self.start_s
+
+    def _in_si(self, joint: Joint, values: Array) -> Array:
+        return np.radians(values) if self.degrees and joint.kind != "prismatic" else values
+
+    def _check_limits(self, urdf: Urdf, joint: Joint, values: Array, times: Array | None) -> None:
+        """Refuse positions that the joint cannot reach. Without times, it is a fixed one."""
+        lower, upper = limits_of(urdf, joint.name)
+        excess = np.maximum(lower - values, values - upper)
+        slides = joint.kind == "prismatic"
+        if excess.max(initial=0.0) > (_LIMIT_SLACK_M if slides else _LIMIT_SLACK_RAD):
+            unit = " m" if slides else "°" if self.degrees else " rad"
+            worst, low, high = [values[excess.argmax()], lower, upper] / self._in_si(
+                joint, np.ones(3)
+            )
+            when = "" if times is None else f" at {times[excess.argmax()]:g} s"
+            raise SettingError(
+                "cycle.fixed" if times is None else "cycle.joints",
+                f"puts {joint.name} at {worst:.4g}{unit}{when}, but the URDF limits it to "
+                f"{low:.4g} to {high:.4g}{unit}. Give a position within that",
+            )
+
+    def _fixed(self, urdf: Urdf) -> dict[str, float]:
+        """Return the position, in SI units, of each joint that needs no motion."""
+        joints = _free_joints(urdf)
+        if isinstance(self.fixed, bool):
+            return dict.fromkeys(joints if self.fixed else (), 0.0)
+        fixed = {}
+        for name, written in parse(_Fixed, self.fixed, "cycle.fixed").items():
+            if name not in joints:
+                raise unknown("joint", name, joints, "cycle.fixed")
+            if written and not joints[name].moves:
+                raise SettingError(f"cycle.fixed.{name}", f"must be 0: it is {joints[name].kind}")
+            position = self._in_si(joints[name], np.array([written]))
+            self._check_limits(urdf, joints[name], position, None)
+            fixed[name] = float(position[0])
+        return fixed
+
+    def _check_joints(
+        self, urdf: Urdf, found: Collection[str], others: Collection[str], source: str
+    ) -> dict[str, float]:
+        """Return the fixed joints, and refuse any other that the motion leaves out."""
+        joints, fixed = _free_joints(urdf), self._fixed(urdf)
+        if drivers(urdf) and not joints.keys() & set(found):
+            raise SettingError(
+                urdf.key,
+                f"has the joints {listing(joints, 12)}, but {source} has "
+                f"{listing(found, 12) or 'no positions'}; give the URDF of the recorded robot",
+            )
+        missing = [n for n in joints if n not in found and (self.fixed is True or n not in fixed)]
+        known = {joint.name for joint in urdf.joints.values()}
+        strangers = [other for other in others if other not in known]
+        alike = ((other, name) for name in missing for other in strangers if _is_like(other, name))
+        hint = next((f" Is {quoted(other)} meant for {name}?" for other, name in alike), "")
+        if missing and (hint or self.fixed is not True):
+            raise SettingError(
+                "cycle",
+                f"there is no position for {listing(missing, 40)} in {source}.{hint} Mend the "
+                "names; or declare what does not move, by adding to the cycle "
+                f"fixed: {{{listing((f'{name}: 0' for name in missing), 40)}}}",
+            )
+        if missing:
+            names = listing(missing, 40)
+            warn(f"There is no position for {names} in {source}, so they stay at zero.")
+        return fixed
+
+
+def _is_like(written: str, joint: str) -> bool:
+    """Say whether a name is a joint's misspelt, or with more words."""
+    written, joint = written[:200].casefold(), joint.casefold()
+    has_it = re.search(rf"(?<![a-z0-9]){re.escape(joint)}(?![a-z0-9])", written)
+    return bool(has_it or difflib.get_close_matches(joint, [written], cutoff=0.75))
+
+
+def _free_joints(urdf: Urdf) -> dict[str, Joint]:
+    loose = (joint for joint in urdf.joints.values() if joint.kind in ("floating", "planar"))
+    return drivers(urdf) | {joint.name: joint for joint in loose}
+
+
+def _depth(urdf: Urdf, joint: Joint) -> int:
+    depth, link = 0, joint.parent
+    while link in urdf.joints:
+        depth, link = depth + 1, urdf.joints[link].parent
+    return depth
 
 
 def _eased_joint(key_times: Array, values: Array, ease: str, times: Array) -> Array:
@@ -162,17 +282,3 @@ def _check_radians(joint: Joint, values: Array) -> None:
     if joint.kind == "revolute" and (widest := np.abs(values).max()) > _MAX_ANGLE_RAD:
         reason = f"turns {joint.name} to {widest:g} rad; if that is in degrees, add degrees: true"
         raise SettingError("cycle.joints", reason)
-
-
-def _check_joints(urdf: Urdf, found: Collection[str], source: str) -> None:
-    wanted = list(drivers(urdf))
-    missing = [name for name in wanted if name not in found]
-    if missing and missing == wanted:
-        raise SettingError(
-            urdf.key,
-            f"has the joints {listing(wanted, 12)}, but {source} has {listing(found, 12)}; give "
-            "the URDF of the recorded robot",
-        )
-    missing += [j.name for j in urdf.joints.values() if j.kind in ("floating", "planar")]
-    if missing:
-        warn(f"There is no position for {listing(missing, 40)} in {source}, so they stay at zero.")

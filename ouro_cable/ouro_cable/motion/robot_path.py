@@ -1,5 +1,6 @@
 """Place a robot's links over time. Joints are interpolated, not poses, so links never part."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -22,13 +23,16 @@ _MAX_JOINT_SPEED = 15.0  # This caps a limit that is huge, in rad/s.
 @dataclass(frozen=True, eq=False)
 class RobotPath:
     urdf: Urdf
-    joints: Mapping[str, Curve]  # One that is left out stays at zero.
+    joints: Mapping[str, Curve]  # One that is left out stays where it is `fixed`, or at zero.
     base_link: str | None = None  # `base` places this link in the world.
     base: Sequence[SampledPoses] = ()  # They are composed outermost first.
     joint_jumps: Mapping[str, Jump] = field(default_factory=dict)
+    fixed: Mapping[str, float] = field(default_factory=dict)
 
     def position(self, joint: str, times: Array) -> Array:
-        return self.joints[joint](times) if joint in self.joints else np.zeros(len(times))
+        if joint in self.joints:
+            return self.joints[joint](times)
+        return np.full(len(times), self.fixed.get(joint, 0.0))
 
     def poses(self, link: str, times: Array) -> Array:
         def positions(joint: Joint) -> Array:
@@ -58,9 +62,24 @@ def drivers(urdf: Urdf) -> dict[str, Joint]:
     return {j.driver: by_name.get(j.driver, j) for j in urdf.joints.values() if j.moves}
 
 
+def limits_of(urdf: Urdf, joint: str) -> tuple[float, float]:
+    """Return a joint's range. It is endless if the URDF sets none, or 0 to 0 as exporters do."""
+    for element in urdf.robot.findall("joint"):
+        limit, kind = element.find("limit"), element.get("type", "").strip().lower()
+        if element.get("name") == joint and limit is not None and kind != "continuous":
+            try:
+                lower, upper = (float(limit.get(end, 0)) for end in ("lower", "upper"))
+            except ValueError:
+                break
+            if lower < upper:
+                return lower, upper
+    return -math.inf, math.inf
+
+
 def from_samples(
     urdf: Urdf,
     samples: Mapping[str, Series],
+    fixed: Mapping[str, float],
     start_s: float,
     base_link: str | None = None,
     base: Sequence[Series] = (),
@@ -84,7 +103,7 @@ def from_samples(
         whole = SampledPoses(series.times - start_s, series.values)
         first = _piece_at_zero(whole.times, whole.jumps).start
         parts.append(SampledPoses(whole.times[first:], whole.poses[first:]))
-    return RobotPath(urdf, curves, base_link, parts, jumps)
+    return RobotPath(urdf, curves, base_link, parts, jumps, fixed)
 
 
 def _piece_at_zero(times: Array, jumps: Indices) -> slice:

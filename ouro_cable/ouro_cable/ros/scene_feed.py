@@ -3,6 +3,7 @@
 import math
 import time
 from collections import deque
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
@@ -75,7 +76,7 @@ class SceneFeed:
     def drawings(self) -> list[ColoredLine]:
         if not (live := self._live):
             return []
-        samples = self._take_samples(live.joints)
+        samples = self._take_samples(live.joints, live.fixed)
         drawn = [cable.follow(samples, dict(self._signals)) for cable in live.cables]
         if time.monotonic() >= self._status_due_s:
             self._status_due_s = time.monotonic() + _STATUS_PERIOD_S
@@ -91,7 +92,7 @@ class SceneFeed:
     def _on_signal(self, signal: str, message: Bool) -> None:
         self._signals[signal] = message.data
 
-    def _take_samples(self, joints: list[str]) -> Series:
+    def _take_samples(self, joints: list[str], fixed: Mapping[str, float]) -> Series:
         """Merge the queued messages, each of which may name only some joints, into samples."""
         samples = self._samples
         while self._messages:
@@ -102,16 +103,20 @@ class SceneFeed:
                 samples.clear()
             elif samples and time_s <= samples[-1][0]:
                 time_s = samples.pop()[0]
-            samples.append((time_s, [self._positions.get(name, 0.0) for name in joints]))
+            positions = {**fixed, **self._positions}
+            if all(name in positions for name in joints):
+                samples.append((time_s, [positions[name] for name in joints]))
         missing = [name for name in joints if name not in self._positions]
         if not samples or (missing and missing == joints):
-            heard = listing(self._positions) or "no positions"
+            undeclared = listing([name for name in missing if name not in fixed] or joints, 40)
             raise OuroError(
-                f"the robot has the joints {listing(joints)}, but joint_states has {heard}."
+                f"joint_states has {listing(self._positions) or 'no positions'}, but none for "
+                f"{undeclared}. Publish them, or list those that stay still in the scene's "
+                "cycle.fixed."
             )
         if missing:
-            warning = f"joint_states has no position for {listing(missing)}, so they stay at zero."
-            self._node.get_logger().warning(warning, throttle_duration_sec=60)
+            notice = f"joint_states has no position for {listing(missing)}, so they stay fixed."
+            self._node.get_logger().warning(notice, once=True)
         while samples[0][0] < samples[-1][0] - _WINDOW_S:
             samples.popleft()
         return Series(*map(np.array, zip(*samples, strict=True)))

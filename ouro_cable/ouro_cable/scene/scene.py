@@ -24,8 +24,9 @@ from ouro_common.files import read_arrays
 from ouro_common.messages import collected
 from ouro_common.schema import Name, Number, Schema, Vector, number, parse
 
-VERSION = 1
+VERSION = 2
 MAX_DURATION_S = 86_400.0
+_ROBOT_KEYS = {"bag", "urdf", "description", "joints", "fixed", "packages"}
 _Duration = Annotated[float, number(0, MAX_DURATION_S)]
 
 
@@ -137,6 +138,10 @@ class Scene:
             if written.duration_s is None and written.cycle is None:
                 raise SettingError("duration_s", "is required in a scene that has no cycle")
             settings = {key: value for key, value in written if key != "version"}
+            cycle = lower_keys(written.cycle)
+            if written.version == 1 and cycle.keys() & _ROBOT_KEYS and "fixed" not in cycle:
+                # In version 1, a joint that the motion left out stayed at zero.
+                settings["cycle"] = {**written.cycle, "fixed": True}
             scene = cls(**settings, folder=path.parent)
         scene.files.append(path)
         return scene
@@ -158,7 +163,7 @@ def _read_motion(
     """Return the cycle and its files; and for a robot's, the robot and its `collision_bodies`."""
     if isinstance(settings, Cycle):
         return settings, [], None, [], {}
-    if not lower_keys(settings).keys() & {"bag", "urdf", "description", "joints", "packages"}:
+    if not lower_keys(settings).keys() & _ROBOT_KEYS:
         return *_read_cycle(settings or {}, folder), None, [], {}
     written = RobotCycle.parse(settings, "cycle", context=folder)
     cycle, robot = written.read(folder)

@@ -112,14 +112,14 @@ def test_no_file_that_a_scene_reads_is_replaced_even_by_force(ouro, tmp_path, ta
 def test_a_robots_files_are_inputs_too(tmp_path):
     (tmp_path / "j.csv").write_text("time,turn\n0,0\n1,1\n")
     urdf, case = EXAMPLES / "cell_arm.urdf", CASES / "mimic-chain"
-    table = Scene(cycle={"urdf": urdf, "joints": "j.csv"}, folder=tmp_path)
+    table = Scene(cycle={"urdf": urdf, "joints": "j.csv", "fixed": True}, folder=tmp_path)
     assert set(table.files) == {urdf, tmp_path / "j.csv"}
     assert set(Scene.load(case / "scene.yaml").files) == set(case.rglob("*"))
 
 
 def test_a_doubt_about_the_scene_reaches_the_terminal_the_json_and_the_tracks(ouro, tmp_path):
     (tmp_path / "j.csv").write_text("time,turn\n0,0\n1,1\n")
-    cycle = {"urdf": str(EXAMPLES / "cell_arm.urdf"), "joints": "j.csv"}
+    cycle = {"urdf": str(EXAMPLES / "cell_arm.urdf"), "joints": "j.csv", "fixed": True}
     scene = write_scene(tmp_path / "scene.yaml", cycle=cycle, cables=[HOSE])
     code, out, err = ouro("cable", "run", scene, "--json", "--out", "t.npz")
     (warning,) = json.loads(out)["warnings"]

@@ -9,6 +9,7 @@ from ouro_cable.motion.sampling import smooth_curve
 from support.bags import joint_state, odometry, recording
 
 URDF = str(EXAMPLES / "cell_arm.urdf")
+ARM = {"urdf": URDF, "fixed": ["shoulder", "elbow", "roll", "pitch", "spin"]}
 LEAD = {
     **TUBE,
     "points": [[0.45, 0, 0.66], [0.45, 0, 0.2]],
@@ -27,7 +28,8 @@ def scene_of(folder, stamps, joints, **cycle):
         for index, stamp in enumerate(stamps):
             positions = {name: values[index] for name, values in joints.items()}
             write("/joint_states", index / 500, joint_state(100 + stamp, positions))
-    return Scene(cycle={"bag": str(folder / "bag"), "urdf": URDF, **cycle})
+    fixed = [name for name in ARM["fixed"] if name not in joints]
+    return Scene(cycle={"bag": str(folder / "bag"), "urdf": URDF, "fixed": fixed, **cycle})
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +90,7 @@ def test_a_lasting_jump_is_named_and_either_side_of_it_replays(tmp_path):
     scene = scene_of(tmp_path, times, {"turn": 0.1 * times + 0.4 * (times > 0.51)})
     with pytest.raises(CableError, match=r"at 0\.500 s, turn jumps by 0\.402 rad in 20 ms"):
         animate(scene, **LEAD)
-    cycle = {"bag": str(tmp_path / "bag"), "urdf": URDF}
+    cycle = {"bag": str(tmp_path / "bag"), **ARM}
     for part in (Scene(cycle=cycle, duration_s=0.49), Scene(cycle=cycle | {"start_s": 0.53})):
         assert animate(part, **LEAD).tension.max() < 0.3
     animate(scene, **LEAD | {"anchors": [{**START, "link": "base"}]})
@@ -121,7 +123,7 @@ def test_odometry_of_a_frame_that_nothing_places_gets_a_warning(tmp_path, caplog
         for time in (0, 1):
             write("/joint_states", time, joint_state(time, {"turn": 0.0}))
             write("/odom", time, odometry(time, [time, 0, 0, 0, 0, 0, 1], "camera"))
-    Scene(cycle={"bag": str(tmp_path / "bag"), "urdf": URDF})
+    Scene(cycle={"bag": str(tmp_path / "bag"), **ARM})
     assert "odometry is of the frame 'camera'" in caplog.text
 
 
@@ -140,7 +142,9 @@ TABLE = "time,turn,elbow\n0,0,0.5\n1.5,0.25,0.5\n3,1,-0.5\n"
 )
 def test_a_table_of_joints_gives_the_poses_of_the_same_keyframes(tmp_path, text):
     (tmp_path / "joints.csv").write_text(text, newline="")
-    table = Scene(cycle={"urdf": URDF, "joints": "joints.csv"}, folder=tmp_path).cycle
+    table = Scene(
+        cycle={"urdf": URDF, "joints": "joints.csv", "fixed": True}, folder=tmp_path
+    ).cycle
     keyframes = [{"elbow": 0.5}, {"time_s": 3, "positions": [1, 0, -0.5, 0, 0, 0]}]
     keyed = Scene(cycle={"urdf": URDF, "joints": keyframes}).cycle
     assert table.duration_s == keyed.duration_s == 3
@@ -168,7 +172,7 @@ def test_a_bad_trajectory_gets_its_reason(tmp_path, joints, reason):
         (tmp_path / "joints.csv").write_text(joints)
         joints = "joints.csv"
     with pytest.raises(CableError, match=reason):
-        Scene(cycle={"urdf": URDF, "joints": joints}, folder=tmp_path)
+        Scene(cycle={"urdf": URDF, "joints": joints, "fixed": True}, folder=tmp_path)
 
 
 def test_keyframes_may_be_in_degrees():

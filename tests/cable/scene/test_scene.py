@@ -106,7 +106,7 @@ BOMB = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for 
         ("- 1", "must be a mapping"),
         (FILE.replace("    rest", "\trest"), "line 6: .* not tabs"),
         (FILE + "duration_s: 3\n", "line 9: duration_s is given twice"),
-        (FILE + "version: 2\n", "Update Ouro"),
+        (FILE + "version: 3\n", "Update Ouro"),
         (FILE.replace("duration_s: 0.1", ""), "duration_s: is required"),
         ("cables: !!python/object/apply:os.getcwd []", "not valid YAML"),
         ("[" * 10_000, "nest"),
