@@ -1,6 +1,7 @@
 """Make a scene's cables follow a running robot's joint positions as they arrive."""
 
 import math
+from collections import deque
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -9,7 +10,9 @@ from scipy.signal import bessel, sosfilt, sosfilt_zi
 
 from ouro_bag.series import Series
 from ouro_cable.errors import SolveError
+from ouro_cable.motion.renewals import MAX_PERIOD_S, Renewals, find_renewals
 from ouro_cable.motion.robot_path import RobotPath, drivers, jumps_of
+from ouro_cable.motion.sampling import without_repeats
 from ouro_cable.results.answer import Extreme, extremes
 from ouro_cable.results.answer_text import broken_limits
 from ouro_cable.results.colors import ColoredLine, limit_colors
@@ -29,6 +32,9 @@ _SETTLING_S = 0.5  # After a skip, loads are not judged for this long.
 _SKIP_STRIDE = 0.05  # In a skip, a joint moves by so many radians or metres at a time.
 _MAX_STRIDES = 300
 _RETRY_S = 1.0
+# A repeated position is known to be a stop only once its renewal is this many periods overdue.
+_RENEWAL_DELAY = 1.6
+_FIRST_DELAY_S = 2 * MAX_PERIOD_S  # This is long enough to see the first two renewals.
 
 
 class CableStatus(NamedTuple):
@@ -70,24 +76,34 @@ class LiveCable:
         self._failure, self._time_s, self._trusted_from_s = "", -math.inf, math.inf
         self._memory = np.zeros((len(self._filter), 2, len(self._joints)))
         self.cable, self._seen_s = cable, -math.inf
+        self._renewals: dict[int, Renewals] = {}  # The key is the joint's column.
+        self._signals: deque[tuple[float, Mapping[str, bool]]] = deque()
         self._lay()
 
     def follow(self, samples: Series, signals: Mapping[str, bool]) -> ColoredLine | None:
         """Step through samples of the positions of `LiveScene.joints`, and return what to draw."""
-        now_s, newest = float(samples.times[-1]), samples.values[-1]
+        if self._signals and samples.times[-1] < self._signals[-1][0]:
+            self._signals.clear()
+        elif self._signals and samples.times[-1] == self._signals[-1][0]:
+            self._signals.pop()
+        self._signals.append((samples.times[-1], signals))
+        newest, samples = samples.values[-1], self._renewed(samples)
+        now_s = float(samples.times[-1])
+        while len(self._signals) > 1 and self._signals[1][0] <= now_s:
+            self._signals.popleft()
         if not self._solver and abs(now_s - self._time_s) < _RETRY_S:
             return None
         try:
             solver = self._solver or self._lay()
             keeps_up = -self.cable.step_s < now_s - self._time_s < _MAX_BEHIND_S
             if not keeps_up or self._jumps(samples):
-                self._skip(solver, now_s, newest)
+                self._skip(solver, now_s, samples.values[-1])
             else:
                 self._step(solver, samples)
         except SolveError as error:
             self._solver, self._failure, self._time_s = None, str(error), now_s
             return None
-        for signal, on in signals.items():
+        for signal, on in self._signals[0][1].items():
             solver.switch(signal, on, solver.time_s)
         return self._drawing(solver, newest)
 
@@ -107,6 +123,28 @@ class LiveCable:
         self._solver, self.cable, self._positions = solver, solver.cable, self._start
         self._time_s = -math.inf
         return solver
+
+    def _renewed(self, samples: Series) -> Series:
+        """Join the renewals of positions that are sent again, as far as they are known by now."""
+        times, values = samples.times, samples.values.copy()
+        for column, (joint, raw) in enumerate(
+            zip(self._joints.values(), samples.values.T, strict=True)
+        ):
+            found = find_renewals(times, np.abs(np.diff(raw)), 2)
+            if found and found.period_s <= MAX_PERIOD_S:
+                self._renewals[column] = found
+            renewals = self._renewals.get(column, Renewals())
+            if renewals.ratio > 1:
+                values[:, column] = np.interp(times, *without_repeats(times, raw, renewals))
+                # A jump stays sharp, so that it is skipped.
+                for at in jumps_of(Series(times, raw), joint, renewals):
+                    is_near = np.abs(times - times[at]) < _RENEWAL_DELAY * renewals.period_s
+                    values[is_near, column] = raw[is_near]
+        delays = (_RENEWAL_DELAY * each.period_s for each in self._renewals.values())
+        until_s = times[-1] - max(delays, default=_FIRST_DELAY_S)
+        if self._seen_s <= times[-1]:  # A longer delay makes the cable wait, not go back.
+            until_s = max(until_s, self._seen_s)
+        return Series(times, values)[times <= max(until_s, times[0])]
 
     def _jumps(self, samples: Series) -> bool:
         return any(

@@ -1,6 +1,7 @@
 import itertools
 import os
 import sys
+from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -13,6 +14,8 @@ from std_msgs.msg import String
 
 from cable.kit import EXAMPLES
 from ouro_cable.robot.harness import SHIPPED, load_harness
+from ouro_cable.ros.scene_feed import SceneFeed
+from ouro_common.errors import OuroError
 from ouro_core.profile import RobotProfile
 from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import topics
@@ -147,6 +150,29 @@ def test_a_scene_takes_any_robots_description_and_warns_of_a_broken_limit(start,
     assert points(marker)[-1] == pytest.approx([0.49, 0.06, 0.66], abs=1e-4)
     assert status_at(2.5, "forearm to tool, twist rate").level == b"\x01"
     assert run.stop() == 0, run.output
+
+
+def test_a_joint_that_is_never_published_must_be_fixed(tmp_path):
+    node = MagicMock()
+    node.parameter.return_value = (EXAMPLES / "cell_arm.urdf").read_text()
+    node.get_namespace.return_value = "/"
+    node.get_clock().now().to_msg.return_value = stamp(1)
+    cables = yaml.safe_load((EXAMPLES / "dressed_arm.yaml").read_text())["cables"]
+
+    def tool_end(**scene):
+        (tmp_path / "s.yaml").write_text(yaml.safe_dump({"cables": cables, **scene}))
+        feed = SceneFeed(node, tmp_path / "s.yaml")
+        feed.prepare()
+        feed.hear(
+            JointState(name=["shoulder", "elbow", "roll", "pitch", "spin"], position=[0.0] * 5)
+        )
+        return feed.drawings()[0].points[-1]
+
+    with pytest.raises(OuroError, match=r"but none for turn\..*cycle\.fixed"):
+        tool_end()
+    assert tool_end(version=1) == pytest.approx([0.49, 0.06, 0.66], abs=1e-4)
+    turned = tool_end(cycle={"fixed": {"turn": np.pi / 2}})
+    assert turned == pytest.approx([-0.06, 0.49, 0.66], abs=1e-4)
 
 
 @pytest.mark.slow

@@ -8,6 +8,7 @@ import numpy as np
 
 from ouro_bag.series import Series
 from ouro_cable.motion.cycle import SampledPoses
+from ouro_cable.motion.renewals import Renewals
 from ouro_cable.motion.sampling import MAX_SPEED, Jump, find_jumps, smooth_curve
 from ouro_common.arrays import Array, Indices
 from ouro_common.messages import warn
@@ -115,9 +116,11 @@ def _piece_at_zero(times: Array, jumps: Indices) -> slice:
     )
 
 
-def jumps_of(series: Series, joint: Joint) -> Indices:
+def jumps_of(series: Series, joint: Joint, renewals: Renewals | None = None) -> Indices:
     max_speed = min(max(_OVERSPEED * (joint.max_velocity or 0.0), MAX_SPEED), _MAX_JOINT_SPEED)
-    return np.flatnonzero(find_jumps(series.times, np.abs(np.diff(series.values)), max_speed))
+    return np.flatnonzero(
+        find_jumps(series.times, np.abs(np.diff(series.values)), max_speed, renewals)
+    )
 
 
 def _without_glitches(series: Series, joint: Joint) -> Series:

@@ -10,14 +10,16 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.interpolate import BSpline, CubicSpline, PchipInterpolator
+from scipy.interpolate import BSpline, CubicSpline, PchipInterpolator, make_interp_spline
 from scipy.linalg import solveh_banded
 from scipy.ndimage import median_filter
 
+from ouro_cable.motion.renewals import Renewals, evened, find_renewals, is_ordinary, renewed
 from ouro_common.arrays import Array, Flags
 
 WAYPOINT_S = 0.099  # Samples this far apart are waypoints, which a curve must not overshoot.
 _MIN_SAMPLES = 8
+_EVEN_WINDOWS = (9, 25, 75)  # The times of so many renewals are fitted by a line.
 _GAP = 5.0  # Across a gap of so many usual intervals, the motion runs straight.
 _CUTOFFS_HZ = (5.0, 8.0, 12.0, 20.0, 35.0, 60.0)
 _NOISE_ACCELERATION = (
@@ -39,6 +41,7 @@ def smooth_curve(times: Array, values: Array) -> Callable[[Array], Array]:
     """Return a curve that is level beyond the samples, whose times must rise."""
     if len(times) == 1 or not np.ptp(values):
         return lambda asked: np.full(np.shape(asked), values[0])
+    times, values = without_repeats(times, values, find_renewals(times, np.abs(np.diff(values))))
     if is_sampled(times):
         interval_s = float(np.median(np.diff(times)))
         curve = _fit(*_fill_gaps(times, values, interval_s), interval_s)
@@ -47,17 +50,39 @@ def smooth_curve(times: Array, values: Array) -> Callable[[Array], Array]:
     return lambda asked: curve(np.clip(asked, times[0], times[-1]))
 
 
+def without_repeats(times: Array, values: Array, renewals: Renewals | None) -> tuple[Array, Array]:
+    """Return the slower samples behind positions that are sent again until renewed."""
+    if not renewals or renewals.ratio == 1:
+        return times, values
+    at, kept = renewed(times, values, renewals)
+    if len(at) < 2:
+        return times, values
+    if len(at) >= _MIN_SAMPLES:
+        # A source with a clock of its own is evenly timed, and one that misses a beat is not.
+        even = (evened(at, renewals, window) for window in _EVEN_WINDOWS)
+        at = min(at, *even, key=lambda each: np.mean(_noise(each, kept)))
+    # The motion goes on to both ends of the samples, or it would start or stop with a jolt.
+    ends = np.array([at[0] - renewals.period_s, at[-1] + renewals.period_s])
+    before, after = make_interp_spline(at, kept, k=1)(ends)
+    rows = slice(int(at[0] <= times[0] + 1e-6), -1 if at[-1] >= times[-1] - 1e-6 else None)
+    return np.r_[ends[0], at, ends[1]][rows], np.r_[before, kept, after][rows]
+
+
 def is_sampled(times: Array) -> bool:
     """Say whether times are dense enough to be samples of a smooth motion, and not waypoints."""
     return len(times) >= _MIN_SAMPLES and bool(np.median(np.diff(times)) <= WAYPOINT_S)
 
 
-def find_jumps(times: Array, distances: Array, max_speed: float = MAX_SPEED) -> Flags:
+def find_jumps(
+    times: Array, distances: Array, max_speed: float = MAX_SPEED, renewals: Renewals | None = None
+) -> Flags:
     """Flag each move from a sample to the next that no robot could have made."""
     if len(distances) == 0:
         return np.zeros(0, bool)
     intervals = np.maximum(np.diff(times), np.median(np.diff(times)))  # Stamps come in bursts.
     speeds = distances / intervals
+    if renewals := renewals or find_renewals(times, distances):
+        speeds = np.where(is_ordinary(distances), speeds / renewals.ratio, speeds)
     around = median_filter(speeds, 7, mode="mirror") if len(speeds) > 2 else 0.0
     return (speeds > np.maximum(max_speed, _JUMP_SPEED_RATIO * around)) & (
         speeds > _JUMP_ACCELERATION * intervals
