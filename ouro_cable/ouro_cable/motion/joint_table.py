@@ -35,6 +35,7 @@ _EPOCH_S = (0.9e9, 4.2e9)  # These are the years 1998 and 2103.
 _DOUBTFUL_STEP = 0.5
 _DOUBTFUL_LENGTH = 300.0
 _MAX_EPOCH_STEP_S = 60.0
+_DISORDER_S = 0.1  # An export's rows may be out of order by this much.
 
 
 class TableColumn(Schema):
@@ -107,7 +108,7 @@ def read_table(
     times = _seconds(path, headings[clock], numbers(clock), unit)
     is_export = any(exports.topic_of(headings[index]) for index, _ in columns.values())
     # An export has a row for each message of any topic, and several may share a time.
-    is_sound = np.isfinite(times) & np.r_[True, is_export | (np.diff(times) > 0)]
+    is_sound = np.isfinite(times) & np.r_[True, np.diff(times) > -_DISORDER_S * is_export]
     if not is_sound.all():
         reason = "its time must be given, and later than the row before"
         raise FileError(path, reason, list(rows)[is_sound.argmin()])

@@ -9,7 +9,14 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PlainValidator, ValidationInfo, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PlainValidator,
+    PrivateAttr,
+    ValidationInfo,
+    model_validator,
+)
 
 from ouro_bag.reader import open_bag
 from ouro_bag.series import Series
@@ -56,6 +63,7 @@ class RobotCycle(Schema):
     bag: _Path | None = None
     urdf: _Path | None = None
     description: str = ""  # This text of a URDF takes the place of the file's or the bag's.
+    xacro_args: dict[Name, Any] = Field({})
     joints: Any = None  # It is a CSV file, or keyframes.
     columns: dict[Name, Annotated[TableColumn, shorthand("column")]] = Field({})
     fixed: Any = Field({})  # It places joints that the motion leaves out; True puts all at zero.
@@ -68,6 +76,7 @@ class RobotCycle(Schema):
     signals: dict[Name, Any] = Field({})
     packages: dict[Name, _Path] = Field({})
     convex_hulls: bool = False
+    _included: list[Path] = PrivateAttr(default_factory=list)
 
     @model_validator(mode="after")
     def _has_one_motion(self) -> Self:
@@ -76,17 +85,24 @@ class RobotCycle(Schema):
         )
         for name in sorted(misplaced & self.model_fields_set):
             raise SettingError(name, f"{'does not apply to' if self.bag else 'needs'} a bag")
+        if self.xacro_args and not self._is_xacro:
+            raise SettingError("xacro_args", "needs a urdf whose name ends in .xacro")
         if self.columns and not isinstance(self.joints, str | Path):
             raise SettingError("columns", "needs a CSV file, as joints")
         if not (self.bag or self.urdf or self.description):
             raise SettingError("urdf", "is required, unless a bag or a running robot gives it")
         return self
 
+    @property
+    def _is_xacro(self) -> bool:
+        return self.urdf is not None and self.urdf.suffix.lower() == ".xacro"
+
     def files(self, folder: Path) -> list[Path]:
-        """List the files that `read` opens."""
+        """List the files that `read` has opened."""
         has_table = isinstance(self.joints, str | Path)
         table = [folder / Path(self.joints).expanduser()] if has_table else []
-        return [*table, *filter(None, [self.urdf]), *(bag_files(self.bag) if self.bag else ())]
+        robot = [*filter(None, [self.urdf]), *self._included]
+        return [*table, *robot, *(bag_files(self.bag) if self.bag else ())]
 
     def read(self, folder: Path) -> tuple[Cycle, RobotPath]:
         signals: dict[str, Any] = {}
@@ -103,9 +119,18 @@ class RobotCycle(Schema):
         return cycle_of_motions(motions, signals | self.signals, end_s - self.start_s, jumps), robot
 
     def _read_urdf(self) -> Urdf:
-        if self.urdf and not self.description:
+        if self.description or not self.urdf:
+            return Urdf(self.description, "robot_description")
+        if not self._is_xacro:
             return Urdf.load(self.urdf)
-        return Urdf(self.description, "robot_description")
+        from ouro_cable.motion.xacro_file import expand
+
+        arguments = {
+            name: str(value).lower() if isinstance(value, bool) else str(value)
+            for name, value in self.xacro_args.items()
+        }
+        urdf, self._included[:] = expand(self.urdf, arguments, self.packages)
+        return urdf
 
     def _from_bag(self, path: Path) -> tuple[RobotPath, float, dict[str, Any]]:
         with open_bag(path, self.namespace, [self.joint_states]) as bag:

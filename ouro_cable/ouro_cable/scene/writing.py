@@ -27,7 +27,7 @@ def write_scene(path: Path, document: Any, cables: Sequence[Any], folder: Path) 
         if isinstance(value, list | tuple):
             return [moved(each) for each in value]
         is_path = isinstance(value, str) and (key in _PATH_KEYS or parent == "packages")
-        if is_path and not Path(value).expanduser().is_absolute():
+        if is_path and parent != "xacro_args" and not Path(value).expanduser().is_absolute():
             return os.path.relpath(folder.resolve() / value, path.parent.resolve())
         return value
 

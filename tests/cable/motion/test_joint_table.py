@@ -121,6 +121,7 @@ REFUSED = {
     + "0.45,0.4",
     "lacks a position": table(ROSTOPIC, rostopic).removesuffix(",0.04\n"),
     "moves turn over 12": table("time,turn", lambda ms, _: f"{ms / 100},{ms * 0.012}"),
+    "line 4: its time must be": "__time,/a/turn/position\n5,0\n6,1\n5,0\n",
     "two columns for turn": "__time,/a/turn/position,/b/turn/position\n0,0,1\n",
 }
 

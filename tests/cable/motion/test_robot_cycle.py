@@ -240,3 +240,34 @@ def test_what_is_not_a_readable_bag_gets_its_reason(tmp_path):
     for name, reason in reasons.items():
         with pytest.raises(CableError, match=reason):
             cycle_of(tmp_path / name)
+
+
+XACRO = """<robot name="arm" xmlns:xacro="http://wiki.ros.org/xacro">
+  <xacro:include filename="$(find arm_parts)/post.xacro"/>
+  <xacro:post height="$(arg height)"/>
+</robot>"""
+POST = """<robot xmlns:xacro="http://wiki.ros.org/xacro"><xacro:macro name="post" params="height">
+  <link name="foot"/><link name="top"/>
+  <joint name="post" type="fixed">
+    <parent link="foot"/><child link="top"/><origin xyz="0 0 ${2 * height}"/>
+  </joint>
+</xacro:macro></robot>"""
+
+
+def test_a_xacro_file_is_expanded_only_where_it_is_named_as_one(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "parts" / "post.xacro").write_text(POST)
+    for name in ("arm.urdf.xacro", "arm.urdf"):
+        (tmp_path / name).write_text(XACRO)
+    found = {"urdf": "arm.urdf.xacro", "packages": {"arm_parts": "parts"}}
+    scene = Scene(cycle=found | {"xacro_args": {"height": 0.3}}, folder=tmp_path)
+    assert scene.cycle.poses("top", 0)[2] == pytest.approx(0.6)
+    assert tmp_path / "parts" / "post.xacro" in scene.files
+    for cycle, reason in [
+        (found, "argument height.*cycle.xacro_args"),
+        ({"urdf": "arm.urdf.xacro"}, "cycle.packages: {arm_parts: FOLDER}"),
+        (found | {"urdf": "arm.urdf"}, "expand it first"),
+        (found | {"description": XACRO}, "expand it first"),
+    ]:
+        with pytest.raises(CableError, match=reason):
+            Scene(cycle=cycle, folder=tmp_path)
