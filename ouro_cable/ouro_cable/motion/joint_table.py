@@ -227,7 +227,8 @@ def _is_cut(cells: list[str], values: Array) -> bool:
     if not (before and is_given[-1]):
         return False
     *usual, decimals = (len(cell.replace(",", ".").partition(".")[2]) for cell in (*before, last))
-    if min(usual) == max(usual) > max(decimals, 2):
+    # A few short numbers of one length are chance, and no format.
+    if min(usual) == max(usual) > decimals and (len(usual) >= 5 or usual[0] >= 3):
         return True
     kinks = np.abs(np.diff(values[is_given][-12:], 3))
     is_short = len(last) < max(map(len, before[-3:]))

@@ -119,6 +119,7 @@ REFUSED = {
     "seems cut short.*'0.4'": "t,turn\n"
     + "".join(f"{n / 20},{np.sin(n / 20)}\n" for n in range(9))
     + "0.45,0.4",
+    "seems cut short.*'0.1'": "t,turn\n0,0.01\n1,0.52\n2,0.13\n3,0.94\n4,0.35\n5,0.1",
     "lacks a position": table(ROSTOPIC, rostopic).removesuffix(",0.04\n"),
     "moves turn over 12": table("time,turn", lambda ms, _: f"{ms / 100},{ms * 0.012}"),
     "line 4: its time must be": "__time,/a/turn/position\n5,0\n6,1\n5,0\n",
