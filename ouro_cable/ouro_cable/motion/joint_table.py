@@ -50,11 +50,6 @@ class JointTable(NamedTuple):
     unread: list[str]  # These are the headings of the other columns.
 
 
-def read_joint_table(path: Path, wanted: Collection[str]) -> dict[str, Series]:
-    """Return the `wanted` columns that it has, in SI units, timed from its first row."""
-    return read_table(path, dict.fromkeys(wanted, ""), {}).joints
-
-
 def read_table(
     path: Path,
     kinds: Mapping[str, str],

@@ -12,7 +12,7 @@ from ouro_bag.reader import Bag
 from ouro_bag.series import Series
 from ouro_cable.motion.bag_motion import read_recording
 from ouro_cable.motion.cycle import SampledPoses
-from ouro_cable.motion.joint_table import read_joint_table
+from ouro_cable.motion.joint_table import read_table
 from ouro_cable.motion.robot_path import RobotPath
 from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
 from ouro_common.arrays import Array
@@ -85,7 +85,10 @@ def read_motion(bag: Bag) -> RobotMotion:
 
 def read_motion_table(path: Path) -> RobotMotion:
     """Read a CSV file of j1 to j8 over time, such as the poses that `ouro ik solve` writes."""
-    columns = read_joint_table(path, (*JOINT_NAMES, *_IK_BASE))
+    kinds = dict.fromkeys((*JOINT_NAMES, *_IK_BASE), "angle") | dict.fromkeys(
+        _IK_BASE[:3], "length"
+    )
+    columns = read_table(path, kinds, {}).joints
     times, angles = _resampled(columns, path, "joint trajectory")
     if not all(name in columns for name in _IK_BASE):
         return RobotMotion(times, angles, _aloft(times))
