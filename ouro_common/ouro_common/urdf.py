@@ -1,6 +1,7 @@
 """A robot's joints, read from its URDF, and where they put its links."""
 
 import os
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Annotated
 from urllib.parse import unquote
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
+from xml.parsers import expat
 
 import numpy as np
 
@@ -17,11 +19,27 @@ from ouro_common.files import read_text
 from ouro_common.poses import IDENTITY, compose
 from ouro_common.rotations import from_rpy
 from ouro_common.schema import Number, Vector, one_of, parse
+from ouro_common.spelling import meant_by
+from ouro_common.wording import quoted
 
 MAX_BYTES = 10_000_000
 MAX_LINKS = 2000
+MAX_NESTING = 64
 _MOVING = ("revolute", "continuous", "prismatic")
 _JointKind = Annotated[str, one_of(*_MOVING, "fixed", "floating", "planar", what="type")]
+# By element, the children and attributes that place a link or a collision shape.
+_WORDS = {
+    "robot": ("link", "joint"),
+    "link": ("collision",),
+    "collision": ("origin", "geometry"),
+    "geometry": ("mesh",),
+    "mesh": ("filename", "scale"),
+    "joint": ("origin", "axis", "limit", "mimic"),
+    "origin": ("xyz", "rpy", "quat_xyzw"),
+    "axis": ("xyz",),
+    "limit": ("lower", "upper", "velocity"),
+    "mimic": ("joint", "multiplier", "offset"),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +78,7 @@ class Urdf:
     def __init__(self, text: str, key: str) -> None:
         self.key, self.text = key, text
         self.robot = robot = _parse(text, key)
+        _check_spelling(robot, key)
         self.links: dict[str, Element] = {}
         for link in robot.findall("link"):
             name = _required(link, "name", key)
@@ -153,6 +172,12 @@ def origin(element: Element, key: str) -> Array:
     """Return the pose in an element's <origin>."""
     written = element.find("origin")
     rotation = from_rpy(numbers(written, "rpy", key, "0 0 0"))
+    if written is not None and "quat_xyzw" in written.attrib:
+        parts = written.attrib["quat_xyzw"].split()
+        rotation = np.array([parse(Number, part, f"{key}, quat_xyzw") for part in parts])
+        if len(parts) != 4 or not np.linalg.norm(rotation) or "rpy" in written.attrib:
+            raise SettingError(key, "quat_xyzw must be four numbers, not all zero, and with no rpy")
+        rotation /= np.linalg.norm(rotation)
     return np.r_[numbers(written, "xyz", key, "0 0 0"), rotation]
 
 
@@ -195,15 +220,45 @@ def _required(element: Element, attribute: str, key: str) -> str:
     return value
 
 
+def _check_spelling(element: Element, key: str) -> None:
+    """Refuse a misspelt name, which other readers pass over. Extensions may add their own."""
+    known = _WORDS[element.tag]
+    if element.tag in ("link", "joint"):
+        key = f"{key}, {element.tag} {element.get('name', '')}"
+    for word in dict.fromkeys([*element.attrib, *(inner.tag for inner in element)]):
+        is_stray = element.tag == "origin" and word not in known and ":" not in word
+        if is_stray or meant_by(word, known):
+            meant = meant_by(word, known) or " or ".join(known)
+            raise SettingError(key, f"<{element.tag}> has no {quoted(word)}; did you mean {meant}?")
+    for inner in element:
+        if inner.tag in known and inner.tag in _WORDS:
+            _check_spelling(inner, key)
+
+
 def _parse(text: str, key: str) -> Element:
     if len(text) > MAX_BYTES:
         raise SettingError(key, f"is over {MAX_BYTES // 10**6} MB, the limit for a URDF")
     if "<!ENTITY" in text:
         raise SettingError(key, "declares XML entities, which are not read; write them out")
+    # ROS's own reader allows `--` in a comment, and a prefix such as `sensor:` with no namespace.
+    text = re.sub(
+        r"(<!\[CDATA\[.*?(?:]]>|\Z))|<!--.*?(?:-->|\Z)",
+        lambda found: found[1] or "\n" * found[0].count("\n"),
+        text,
+        flags=re.S,
+    )
+    builder, parser = ElementTree.TreeBuilder(), expat.ParserCreate()
+    parser.StartElementHandler, parser.EndElementHandler = builder.start, builder.end
+    parser.CharacterDataHandler = builder.data
     try:
-        robot = ElementTree.fromstring(text.lstrip("\ufeff \t\r\n"))
-    except ElementTree.ParseError as error:
+        parser.Parse(text.lstrip("\ufeff \t\r\n"), True)
+    except expat.ExpatError as error:
         raise SettingError(key, f"is not valid XML: {error}") from None
+    level = [robot := builder.close()]
+    for _ in range(MAX_NESTING):
+        level = [inner for element in level for inner in element]
+    if level:
+        raise SettingError(key, f"its elements nest over {MAX_NESTING} deep, the limit for a URDF")
     if robot.tag != "robot":
         raise SettingError(key, f"is not a URDF: it holds <{robot.tag}>, not <robot>")
     if any("xacro" in element.tag for element in robot.iter()):

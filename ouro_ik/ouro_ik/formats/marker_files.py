@@ -40,6 +40,12 @@ def load_markers(path: str | Path, *, units: str | None = None) -> Markers:
     return Markers(positions, labels, rate, first_frame, notes, times=times)
 
 
+def metres_per_unit(path: Path) -> float:
+    """Return the length of the unit that a marker file is written in."""
+    with collected(quiet=True), files.reading(path, "marker file", MAX_MIB) as file:
+        return metres_per(_read(file, path).unit or "mm")
+
+
 def _read(file: BinaryIO, path: Path) -> RawMarkers:
     head = file.read(_HEAD_BYTES)
     file.seek(0)

@@ -33,6 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ouro_ik.formats.model_files import check_savable
+    from ouro_ik.formats.opensim.scale_setup import Measurement
     from ouro_ik.formats.results import OPENSIM_MODEL
 
     setup = ouro_ik.load_scale_setup(args.setup)
@@ -41,7 +42,8 @@ def run(args: argparse.Namespace) -> None:
     model, static = args.model or setup.model_file, args.static or setup.marker_file
     placing = args.static or (setup.placement and setup.placement.marker_file) or static
     marker_set = args.marker_set or setup.marker_set_file
-    if not (model and static and placing):
+    needs_trial = setup.placement or any(isinstance(step, Measurement) for step in setup.steps)
+    if not model or (needs_trial and not static):
         raise OuroError(
             f"{args.setup} names no model or no static trial. Give both before --setup."
         )
@@ -53,9 +55,14 @@ def run(args: argparse.Namespace) -> None:
     if args.out:
         check_savable(args.out, skeleton)
 
-    trials = {path: ouro_ik.load_markers(path, units=args.units) for path in {static, placing}}
-    matching = ik_options.matching(args)
-    scaled = ouro_ik.scale_model(skeleton, trials[static], setup, matching, placing=trials[placing])
+    trials: dict[Path | None, ouro_ik.Markers] = {
+        path: ouro_ik.load_markers(path, units=args.units)
+        for path in {static, placing}
+        if path and needs_trial
+    }
+    scaled = ouro_ik.scale_model(
+        skeleton, trials.get(static), setup, ik_options.matching(args), placing=trials.get(placing)
+    )
     if args.out:
         ouro_ik.save_skeleton(args.out, scaled.skeleton)
     if args.scales:

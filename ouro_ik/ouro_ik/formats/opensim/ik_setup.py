@@ -1,6 +1,6 @@
 """The setup file of OpenSim's IK tool: which files, which frames, and what weighs how much."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree.ElementTree import Element
@@ -9,6 +9,7 @@ import numpy as np
 
 from ouro_common.errors import OuroError
 from ouro_common.messages import warn
+from ouro_common.spelling import meant_by
 from ouro_common.wording import listing, shown
 from ouro_ik.formats.opensim.document import Document, name_of, text
 from ouro_ik.formats.opensim.motion import MotionFile
@@ -31,6 +32,7 @@ class Setup:
         coordinates: The coordinate tasks, by name.
         from_file: The names of those tasks whose values are in `coordinate_file`.
         files_read: The setup itself, and every file that it names for reading.
+        switched_off: The markers whose tasks are not applied.
     """
 
     model_file: Path | None
@@ -42,22 +44,29 @@ class Setup:
     coordinates: Mapping[str, CoordinateTask]
     from_file: tuple[str, ...] = ()
     files_read: tuple[Path, ...] = ()
+    switched_off: tuple[str, ...] = ()
 
     def settings(self, skeleton: Skeleton, base: Settings | None = None) -> Settings:
         """Return settings with this setup's weights and tasks.
 
         Args:
-            skeleton: The model to solve. As in OpenSim, a weight for a marker that it lacks is
-                passed over.
+            skeleton: The model to solve. A weight for a marker that it lacks is passed over with
+                a warning, unless the name is a misspelling of a marker that has no task.
             base: Gives all else. Its own weights and tasks overrule the setup's.
         """
         base = base or Settings()
         weights = {name: self.weights.get(name, 0.0) for name in skeleton.handle_names}
+        absent = [name for name in self.weights if name not in weights]
+        without_task = [n for n in weights if n not in self.weights and n not in self.switched_off]
+        for name in absent:
+            refuse_misspelt("The setup has a task for the marker", name, without_task)
         if self.weights and not any(weights.values()):
             raise OuroError(
                 f"The setup weighs {listing(self.weights, 5)}, but the model's markers are "
                 f"{listing(weights, 5) or 'none'}. Use the setup that was made for this model."
             )
+        if absent:
+            warn(f"The setup has tasks for {listing(absent)}, which the model lacks.")
         own = base.weights or {}  # These come last, so that their patterns win.
         weights = {n: w for n, w in weights.items() if self.weights and n not in own} | dict(own)
         coordinates = {**self._tasks(skeleton), **(base.coordinates or {})}
@@ -109,24 +118,29 @@ def load_setup(path: str | Path) -> Setup:
 
 def read_setup(document: Document, tool: Element) -> Setup:
     """Read the setup of the IK tool, or of the scale tool's step that places the markers."""
-    weights, coordinates, from_file = {}, {}, []
-    for source, task in document.members(tool, "IKTaskSet"):
-        if not source.flag(task, "apply", True):
+    weights: dict[str, float] = {}
+    coordinates: dict[str, CoordinateTask] = {}
+    from_file, switched_off = [], []
+    for task in tool.findall("IKTaskSet/objects/*"):
+        if not document.flag(task, "apply", True):
+            switched_off.append(name_of(task))
             continue
-        name, weight = name_of(task), source.number(task, "weight", "0")
-        if weight < 0:
-            raise source.error(task, "its <weight> must be zero or more")
+        name, weight = name_of(task), document.number(task, "weight", "0")
+        if weight < 0 or not name:
+            raise document.error(task, "it needs a name, and its <weight> must be zero or more")
         if task.tag == "IKMarkerTask":
-            weights[name] = weight
+            if weights.setdefault(name, weight) != weight:
+                raise document.error(task, "an earlier task gives another weight; remove one")
             continue
         kind = text(task, "value_type") or "default_value"
         if task.tag != "IKCoordinateTask":
-            raise source.error(task, "only an IKMarkerTask or an IKCoordinateTask can be read")
+            raise document.error(task, "only an IKMarkerTask or an IKCoordinateTask can be read")
         if kind not in ("default_value", "manual_value", "from_file"):
             kinds = "default_value, manual_value or from_file"
-            raise source.error(task, f"its <value_type> must be {kinds}, not '{shown(kind)}'")
-        value = source.number(task, "value", "0") if kind == "manual_value" else None
-        coordinates[name] = CoordinateTask(weight, value)
+            raise document.error(task, f"its <value_type> must be {kinds}, not '{shown(kind)}'")
+        value = document.number(task, "value", "0") if kind == "manual_value" else None
+        if coordinates.setdefault(name, wanted := CoordinateTask(weight, value)) != wanted:
+            raise document.error(task, "an earlier task asks for something else; remove one")
         if kind == "from_file":
             from_file.append(name)
     return Setup(
@@ -139,7 +153,14 @@ def read_setup(document: Document, tool: Element) -> Setup:
         coordinates=coordinates,
         from_file=tuple(from_file),
         files_read=document.files_read(),
+        switched_off=tuple(switched_off),
     )
+
+
+def refuse_misspelt(subject: str, name: str, valid: Collection[str]) -> None:
+    if meant := meant_by(name, valid):
+        problem = f"{subject} '{shown(name)}', which the model lacks"
+        raise OuroError(f"{problem}. Did you mean '{shown(meant)}'? Correct it, or switch it off.")
 
 
 def time_range(document: Document, tool: Element) -> tuple[float, float]:

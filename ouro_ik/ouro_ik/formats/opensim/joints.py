@@ -39,6 +39,7 @@ class Axis(NamedTuple):
     direction: Array
     coordinate: str = ""
     curve: Curve = IDENTITY
+    is_linear: bool = True  # OpenSim goes by the type of the function, not by its shape.
 
 
 def read_axes(document: Document, joint: Articulation) -> list[Axis]:
@@ -66,7 +67,7 @@ def read_axes(document: Document, joint: Articulation) -> list[Axis]:
 def as_motions(axes: list[Axis], amounts: Mapping[str, Amount | Coupled]) -> list[AxisMotion]:
     """Return the axes as motions. The first axis that is plainly a free coordinate declares it."""
     motions, named = [], set()
-    for kind, direction, coordinate, curve in axes:
+    for kind, direction, coordinate, curve, _ in axes:
         amount = amounts.get(coordinate, 0.0)
         if isinstance(amount, float) or not any(any(piece[:-1]) for piece in curve.pieces):
             amount = float(curve(amount if isinstance(amount, float) else 0.0))
@@ -87,21 +88,23 @@ def plain_kind(axes: list[Axis], coordinate: str) -> str:
     kinds = [
         axis.kind
         for axis in axes
-        if axis.coordinate == coordinate and axis.curve.line and abs(axis.curve.line[0]) == 1
+        if axis.coordinate == coordinate and axis.is_linear and abs(axis.curve.pieces[0][0]) == 1
     ]
     return "slide" if "slide" in kinds else "turn" if kinds else ""
 
 
-def transform_axes(joint: Element) -> list[Element]:
+def transform_axes(document: Document, joint: Element) -> list[Element]:
     """Return a CustomJoint's three rotations, then its three translations."""
     found = {name_of(axis): axis for axis in joint.findall("SpatialTransform/TransformAxis")}
-    names = (f"{kind}{n}" for kind in ("rotation", "translation") for n in (1, 2, 3))
+    names = [f"{kind}{n}" for kind in ("rotation", "translation") for n in (1, 2, 3)]
+    for name in found.keys() - names:
+        raise document.error(found[name], f"its name must be one of {listing(names)}")
     return [found.get(name, Element("TransformAxis")) for name in names]
 
 
 def _custom_axes(document: Document, joint: Element, names: list[str]) -> list[Axis]:
     axes = []
-    for i, element in enumerate(transform_axes(joint)):
+    for i, element in enumerate(transform_axes(document, joint)):
         used, function = text(element, "coordinates").split(), function_in(element)
         if len(used) > 1:
             problem = (
@@ -110,14 +113,13 @@ def _custom_axes(document: Document, joint: Element, names: list[str]) -> list[A
             raise document.error(joint, problem)
         if used and used[0] not in names:
             raise document.error(joint, f"it does not list the coordinate '{shown(used[0])}'")
-        if function is None and used:
-            raise document.error(joint, f"{name_of(element)} has a coordinate but no function")
-        if function is not None:
+        if function is None and used and any(each.tag[0].isupper() for each in element):
+            raise document.error(element, 'its function needs name="function"')
+        if function is not None:  # Without one, the axis stays at zero, as in OpenSim.
             direction = document.numbers(element, "axis", 3, "1 0 0")
             if (length := np.linalg.norm(direction)) < 1e-9:
                 raise document.error(joint, f"the axis of {name_of(element)} is zero")
             kind: Literal["turn", "slide"] = "turn" if i < 3 else "slide"
-            axes.append(
-                Axis(kind, direction / length, "".join(used), read_curve(document, function))
-            )
+            curve, is_linear = read_curve(document, function), function.tag == "LinearFunction"
+            axes.append(Axis(kind, direction / length, "".join(used), curve, is_linear))
     return sorted(axes, key=lambda axis: axis.kind == "turn")  # Slides are in the parent's frame.

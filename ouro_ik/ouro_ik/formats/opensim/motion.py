@@ -1,6 +1,7 @@
 """`.mot` files: coordinates against time, as tab-separated text under a header."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_common.errors import FileError
 from ouro_common.files import decode
+from ouro_common.messages import warn
 from ouro_common.wording import listing, shown
 from ouro_ik.formats import files
 from ouro_ik.formats.writing import as_text
@@ -19,10 +21,12 @@ SUFFIXES = (".mot", ".sto")
 MAX_MIB = 256
 
 
-def write_motion(path: str | Path, solution: Solution) -> None:
-    """Write every coordinate of the model, with angles in degrees."""
+def write_motion(
+    path: str | Path, solution: Solution, columns: Mapping[str, Array] | None = None
+) -> None:
+    """Write every coordinate of the model, or `columns` in their place, with angles in degrees."""
     skeleton = solution.skeleton
-    columns = skeleton.coordinate_values(solution.poses)
+    columns = dict(skeleton.coordinate_values(solution.poses) if columns is None else columns)
     angles = {name for name, each in skeleton.coordinates.items() if each.is_angle}
     for i, name in enumerate(skeleton.dof_names):
         if name not in columns:
@@ -72,7 +76,7 @@ class MotionFile:
         rows = [(number, line.split()) for number, line in lines if line.strip()]
         if len(rows) < 2:
             raise FileError(path, "it needs 'endheader', a row of names and then numbers")
-        self._in_degrees = not re.search(r"(?i)inDegrees\s*=\s*no", header)
+        self._in_degrees = self._is_in_degrees(header)
         self._names = [name.removesuffix("/value").rpartition("/")[2] for name in rows[0][1]]
         self._table = np.array([self._numbers(*row) for row in rows[1:]])
         if (np.diff(self._table[:, 0]) <= 0).any():
@@ -85,6 +89,20 @@ class MotionFile:
         values = self._table[:, self._names.index(name, 1)]
         values = np.radians(values) if is_angle and self._in_degrees else values
         return RecordedCoordinate(self._path, self._table[:, 0], values)
+
+    def _is_in_degrees(self, header: str) -> bool:
+        if stated := re.search(r"(?i)inDegrees[ \t]*=[ \t]*(\w*)", header):
+            # OpenSim takes even `true` for radians, which nobody who wrote it can have meant.
+            if stated[1].lower() not in ("yes", "y", "no", "n", "false"):
+                raise FileError(
+                    self._path, f"inDegrees must be yes or no, not '{shown(stated[1])}'"
+                )
+            return stated[1].lower().startswith("y")
+        # OpenSim takes a file from before its headers had a version to be in degrees.
+        is_old = not re.search(r"(?im)^[ \t]*version[ \t]*=[ \t]*[1-9]", header)
+        unit = "degrees" if is_old else "radians"
+        warn(f"{self._path} has no inDegrees line, so its angles are in {unit}, as in OpenSim.")
+        return is_old
 
     def _numbers(self, line: int, cells: list[str]) -> Array:
         try:

@@ -57,7 +57,7 @@ def read_model(document: Document) -> Skeleton:
         up="-" * bool(gravity[axis] > 0) + "xyz"[axis],
         source=Source("osim", document.path, document.data),
     )
-    return _with_markers(skeleton, anatomy, document.members(anatomy.model, "MarkerSet"))
+    return _with_markers(skeleton, anatomy, anatomy.model.findall("MarkerSet/objects/*"))
 
 
 def with_marker_set(skeleton: Skeleton, path: str | Path) -> Skeleton:
@@ -70,7 +70,7 @@ def with_marker_set(skeleton: Skeleton, path: str | Path) -> Skeleton:
     anatomy, document = anatomy_of(skeleton), Document.load(path, "marker set")
     markers = document.only("MarkerSet").findall("objects/*")
     anatomy.document = document  # A marker's faults are this file's.
-    return _with_markers(skeleton, anatomy, ((document, marker) for marker in markers))
+    return _with_markers(skeleton, anatomy, markers)
 
 
 def anatomy_of(skeleton: Skeleton) -> Anatomy:
@@ -85,8 +85,11 @@ def anatomy_of(skeleton: Skeleton) -> Anatomy:
 def couplers(anatomy: Anatomy) -> Iterator[Element]:
     """Yield the constraints that are switched on, all of which must couple two coordinates."""
     document = anatomy.document
+    listed = set(anatomy.model.findall("ConstraintSet/objects/*"))
     for element in anatomy.model.iter():
-        if not element.tag.endswith("Constraint") or document.flag(element, "isDisabled", False):
+        if not (element.tag.endswith("Constraint") or element in listed):
+            continue
+        if document.flag(element, "isDisabled", False):
             continue
         if not document.flag(element, "isEnforced", True):
             continue
@@ -200,12 +203,11 @@ def _transforms(joint: Articulation, body: str, values: _CoordinateSet) -> Itera
         yield from motions.placed_at(*np.split(poses.invert(far), [3]))
 
 
-def _with_markers(
-    skeleton: Skeleton, anatomy: Anatomy, markers: Iterable[tuple[Document, Element]]
-) -> Skeleton:
+def _with_markers(skeleton: Skeleton, anatomy: Anatomy, markers: Iterable[Element]) -> Skeleton:
+    document = anatomy.document
     node_index = {node.name: i for i, node in enumerate(skeleton.nodes)}
     added: dict[str, Handle] = {}
-    for document, marker in markers:
+    for marker in markers:
         if (name := name_of(marker)) in added or not name:
             raise document.error(marker, "each marker needs a name of its own")
         body, pose = anatomy.marker_frame(marker)

@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 from xml.etree.ElementTree import Element
 
+from ouro_common.messages import warn
 from ouro_common.wording import shown
+from ouro_ik.formats.marker_files import metres_per_unit
 from ouro_ik.formats.opensim.document import Document, name_of, text
 from ouro_ik.formats.opensim.ik_setup import Setup, read_setup, time_range
 
@@ -65,15 +67,7 @@ def load_scale_setup(path: str | Path) -> ScaleSetup:
         for tag in ("GenericModelMaker", "ModelScaler", "MarkerPlacer")
     )
     scales, places = (len(e) > 0 and document.flag(e, "apply", True) for e in (scaler, placer))
-    steps: list[Measurement | ManualScale] = []
-    for word in text(scaler, "scaling_order").split() if scales else ():
-        if word not in ("measurements", "manualScale"):
-            problem = f"<scaling_order> takes measurements and manualScale, not '{shown(word)}'"
-            raise document.error(scaler, problem)
-        is_manual = word == "manualScale"
-        for source, each in document.members(scaler, "ScaleSet" if is_manual else "MeasurementSet"):
-            if source.flag(each, "apply", True):
-                steps.append((_manual_scale if is_manual else _measurement)(source, each))
+    steps = _steps(document, scaler) if scales else []
     mass = document.number(tool, "mass", "-1")
     movement = document.number(placer, "max_marker_movement", "-1")
     placement = read_setup(document, placer) if places else None
@@ -85,17 +79,43 @@ def load_scale_setup(path: str | Path) -> ScaleSetup:
         time_range=time_range(document, measurer),
         steps=tuple(steps),
         mass=mass if mass > 0 and scales else None,
-        keeps_mass_shares=document.flag(scaler, "preserve_mass_distribution", True),
+        keeps_mass_shares=document.flag(scaler, "preserve_mass_distribution", False),
         placement=placement,
-        most_movement=movement if movement > 0 else None,
+        most_movement=movement * _unit(placement) if placement and movement > 0 else None,
         files_read=document.files_read(),
     )
 
 
+def _steps(document: Document, scaler: Element) -> list[Measurement | ManualScale]:
+    order = text(scaler, "scaling_order").split()
+    steps: dict[str, list[Measurement | ManualScale]] = {}
+    for word, tag, read in (
+        ("measurements", "MeasurementSet", _measurement),
+        ("manualScale", "ScaleSet", _manual_scale),
+    ):
+        applied = [e for e in scaler.findall(f"{tag}/objects/*") if document.flag(e, "apply", True)]
+        if applied and not order:
+            problem = f"without a <scaling_order>, its <{tag}> scales nothing"
+            raise document.error(scaler, f"{problem}. Add <scaling_order>{word}</scaling_order>.")
+        if applied and word not in order:
+            warn(f"The setup's <{tag}> is not used, since its <scaling_order> lacks {word}.")
+        steps[word] = [read(document, each) for each in applied if word in order]
+    for word in (word for word in order if word not in steps):
+        problem = f"<scaling_order> takes measurements and manualScale, not '{shown(word)}'"
+        raise document.error(scaler, problem)
+    return [step for word in order for step in steps[word]]
+
+
+def _unit(placement: Setup) -> float:
+    """Return the metres in the unit of `max_marker_movement`, which is that of the static trial."""
+    file = placement.marker_file
+    return metres_per_unit(file) if file and file.is_file() else 0.001
+
+
 def _manual_scale(document: Document, element: Element) -> ManualScale:
     factors = document.numbers(element, "scales", 3, "1 1 1")
-    if factors.min() <= 0:
-        raise document.error(element, "its <scales> must be above zero")
+    if factors.min() <= 0 or not text(element, "segment"):
+        raise document.error(element, "it needs a <segment>, and its <scales> must be above zero")
     return ManualScale(text(element, "segment"), factors.tolist())
 
 

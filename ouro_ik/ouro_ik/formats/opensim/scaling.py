@@ -1,6 +1,6 @@
 """Calibrate a generic model to a subject: scale its bodies, then place its markers."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from xml.etree import ElementTree
@@ -16,7 +16,7 @@ from ouro_ik.formats import files
 from ouro_ik.formats.opensim import stretching
 from ouro_ik.formats.opensim.anatomy import Anatomy
 from ouro_ik.formats.opensim.document import Document, put
-from ouro_ik.formats.opensim.ik_setup import Setup
+from ouro_ik.formats.opensim.ik_setup import Setup, refuse_misspelt
 from ouro_ik.formats.opensim.reader import read_model
 from ouro_ik.formats.opensim.scale_setup import ManualScale, Measurement, ScaleSetup
 from ouro_ik.formats.opensim.writer import with_present_markers
@@ -65,7 +65,7 @@ class ScaledModel:
 
 def scale_model(
     skeleton: Skeleton,
-    static: Markers,
+    static: Markers | None,
     setup: ScaleSetup,
     matching: Matching | None = None,
     *,
@@ -75,7 +75,7 @@ def scale_model(
 
     Args:
         skeleton: A generic OpenSim model, with its markers.
-        static: The trial in which the subject stands still.
+        static: The trial in which the subject stands still; None if the setup needs none.
         setup: What to measure, and how to find the static pose.
         matching: How markers are paired with the model's.
         placing: Another static trial, for placing the markers.
@@ -85,23 +85,38 @@ def scale_model(
         scales = _scales(skeleton, static, setup, matching)
         scaled, pose, moved = _stretched(anatomy, scales, setup), None, dict[str, float]()
         if setup.placement:
-            still = _mean_frame(placing or static, setup.placement, setup.most_movement)
+            still = _mean_frame(_given(placing or static), setup.placement, setup.most_movement)
             pose = solve(scaled, still, setup.placement.settings(scaled), matching)
-            scaled, moved = _with_markers_placed(pose)
-    return ScaledModel(scaled, scales, pose, moved, (*static.notes, *notes))
+            scaled, moved = _with_markers_placed(pose, match(scaled, still, matching).columns)
+    return ScaledModel(scaled, scales, pose, moved, (*(static.notes if static else ()), *notes))
+
+
+def _given(static: Markers | None) -> Markers:
+    if static is None:
+        raise OuroError("The setup measures or places markers, so it needs a static trial.")
+    return static
 
 
 def _scales(
-    skeleton: Skeleton, static: Markers, setup: ScaleSetup, matching: Matching
+    skeleton: Skeleton, static: Markers | None, setup: ScaleSetup, matching: Matching
 ) -> dict[str, Array]:
-    points = match(skeleton, _during(static, setup.time_range), matching).positions
     scales = {node.name: np.ones(3) for node in skeleton.nodes}
+
+    def factors_of(body: str) -> Array:
+        if body not in scales:
+            refuse_misspelt("The setup scales the body", body, scales)
+            warn(f"The setup scales the body '{shown(body)}', which the model lacks.")
+        return scales.get(body, np.ones(3))
+
+    if any(isinstance(step, Measurement) for step in setup.steps):
+        static = _during(_given(static), setup.time_range)
+        points = match(skeleton, static, matching).positions
     for step in setup.steps:
         if isinstance(step, ManualScale):
-            scales.get(step.body, np.ones(3))[:] = step.factors
-        elif ratio := _measure(step, skeleton, points):
+            factors_of(step.body)[:] = step.factors
+        elif ratio := _measure(step, skeleton, points, _given(static).labels):
             for body, axis in step.axes:
-                scales.get(body, np.ones(3))[axis] = ratio
+                factors_of(body)[axis] = ratio
     return scales
 
 
@@ -128,9 +143,17 @@ def _during(markers: Markers, span: tuple[float, float]) -> Markers:
     return markers[first : max(int(np.searchsorted(times, span[1] - 1e-9)), first) + 1]
 
 
-def _measure(step: Measurement, skeleton: Skeleton, points: Array) -> float | None:
+def _measure(
+    step: Measurement, skeleton: Skeleton, points: Array, labels: Sequence[str]
+) -> float | None:
     names, model = skeleton.handle_names, skeleton.handle_positions(skeleton.initial_pose)
     ratios = []
+    for name in (name for pair in step.pairs for name in pair):
+        # A marker that the trial has and the model lacks is real, unless only its case differs.
+        like = [each for each in names if name not in labels or each.lower() == name.lower()]
+        refuse_misspelt(f"The measurement '{shown(step.name)}' uses the marker", name, like)
+    if step.axes and not step.pairs:
+        warn(f"The measurement '{shown(step.name)}' has no MarkerPair, so it scales nothing.")
     for pair in step.pairs:
         lengths = np.zeros(0)
         if set(pair) <= set(names):
@@ -160,7 +183,10 @@ def _mean_frame(markers: Markers, setup: Setup, most: float | None) -> Markers:
     return Markers(mean[None], still.labels, still.rate, still.first_frame, times=still.times[:1])
 
 
-def _with_markers_placed(pose: Solution) -> tuple[Skeleton, dict[str, float]]:
+def _with_markers_placed(
+    pose: Solution, in_trial: Collection[int]
+) -> tuple[Skeleton, dict[str, float]]:
+    """Move the markers onto the trial's. As in OpenSim, those that the trial lacks are removed."""
     frames = pose.skeleton.node_frames(pose.poses[0])
     handles, moved = list(pose.skeleton.handles), {}
     for i, (handle, target) in enumerate(zip(handles, pose.targets[0], strict=True)):
@@ -168,4 +194,6 @@ def _with_markers_placed(pose: Solution) -> tuple[Skeleton, dict[str, float]]:
             x, y, z, _ = np.linalg.solve(frames[handle.node], np.append(target, 1.0)).tolist()
             handles[i] = replace(handle, offset=(x, y, z))
             moved[handle.name] = float(pose.distances[0, i])
-    return replace(pose.skeleton, handles=tuple(handles)), moved
+    if absent := [each.name for i, each in enumerate(handles) if i not in in_trial]:
+        warn(f"The static trial lacks {listing(absent)}, so the scaled model does too.")
+    return replace(pose.skeleton, handles=tuple(handles[i] for i in sorted(in_trial))), moved

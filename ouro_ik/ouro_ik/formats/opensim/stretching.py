@@ -55,9 +55,11 @@ def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
 def _stretch_translations(anatomy: Anatomy, joint: Articulation, factors: Array) -> None:
     """Stretch the slides that follow a coordinate, such as a knee's glide, but no free ones."""
     document = anatomy.document
-    for axis in joints.transform_axes(joint.element)[3:]:
+    for axis in joints.transform_axes(document, joint.element)[3:]:
         function = function_in(axis)
-        if function is None or read_curve(document, function) == joints.IDENTITY:
+        if function is None or (
+            function.tag == "LinearFunction" and read_curve(document, function) == joints.IDENTITY
+        ):
             continue
         factor = float(np.abs(document.numbers(axis, "axis", 3, "1 0 0")) @ factors)
         if function.tag != "MultiplierFunction":

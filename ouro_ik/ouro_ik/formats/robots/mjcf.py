@@ -12,6 +12,7 @@ from ouro_common import rotations
 from ouro_common.errors import FileError, SettingError, in_file
 from ouro_common.wording import shown
 from ouro_ik.formats.robots.bases import BASE, ball, declare, free_slides
+from ouro_ik.formats.robots.mjcf_size import MjcfCensus
 from ouro_ik.model import motions
 from ouro_ik.model.curves import Curve
 from ouro_ik.model.motions import AxisMotion
@@ -29,11 +30,13 @@ from ouro_ik.model.transforms import Amount, Coupled, Transform
 
 _JOINT = mujoco.mjtJoint
 _GEOM = mujoco.mjtGeom
+_DISABLE = mujoco.mjtDisableBit
 _HIDDEN_GROUP = 3  # From this group on, MuJoCo's own viewer hides geoms at first.
 _MAX_COUPLING_DEPTH = 16
 
 
 def read_mjcf(path: Path) -> Skeleton:
+    MjcfCensus().count(path)
     try:
         spec = mujoco.MjSpec.from_file(str(path))
         meshes = _without_assets(spec, path.parent)
@@ -43,6 +46,10 @@ def read_mjcf(path: Path) -> Skeleton:
     if model.nbody > MAX_NODES or model.nq > MAX_DOFS:
         problem = f"a robot can have {MAX_NODES} bodies and {MAX_DOFS} degrees of freedom at most"
         raise FileError(path, problem)
+    if model.opt.disableflags & (_DISABLE.mjDSBL_CONSTRAINT | _DISABLE.mjDSBL_EQUALITY):
+        model.eq_active0[:] = False
+    if model.opt.disableflags & (_DISABLE.mjDSBL_CONSTRAINT | _DISABLE.mjDSBL_LIMIT):
+        model.jnt_limited[:] = False
     with in_file(path):
         return _MjcfReader(model, {geom.id: mesh for geom, mesh in meshes}).skeleton(path)
 

@@ -1,3 +1,6 @@
+import shutil
+from pathlib import Path
+
 import pytest
 
 import ouro_ik
@@ -23,6 +26,19 @@ def leg(osim):
     model = osim(LEG)
     ouro_ik.save_markers("stride.trc", stride(model, noise=0.01)[1])
     return model
+
+
+@pytest.fixture
+def arm(tmp_path, monkeypatch):
+    """Changes a file in a copy of the small arm's cases, which is made the current folder."""
+    monkeypatch.chdir(shutil.copytree(Path(__file__).parent / "cases", tmp_path / "cases"))
+
+    def change(name, old, new):
+        text = Path(name).read_text()
+        assert old in text
+        Path(name).write_text(text.replace(old, new))
+
+    return change
 
 
 @pytest.fixture(scope="session")

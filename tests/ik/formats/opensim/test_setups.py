@@ -16,7 +16,6 @@ MARKERS = [task(f"{b}.{n}", n**2) for b in ("pelvis", "femur", "tibia", "foot") 
 TASKS = [
     *MARKERS,
     task("toes.1", 100, apply=False),
-    task("absent", 1),
     task("tilt", 0.002, "Coordinate", value_type="manual_value", value=0.2),
     task("knee", 0.001, "Coordinate", value_type="default_value"),
     task("mtp", 1, "Coordinate", value_type="manual_value", value=1),
@@ -46,13 +45,16 @@ def test_weights_tasks_gaps_and_times_count_as_in_opensim(opensim, ouro, leg):
     wanted = "\n".join(f"{t:.2f}\t{30 * np.sin(5 * t):.8f}" for t in np.arange(0.9, 1.7, 0.02))
     header = "wanted\nnRows=40\nnColumns=2\ninDegrees=yes\nendheader\ntime\tankle\n"
     Path("wanted.mot").write_text(header + wanted + "\n")
-    tasks = [*TASKS, task("ankle", 0.003, "Coordinate", value_type="from_file")]
+    tasks = [*TASKS, task("absent", 1), task("ankle", 0.003, "Coordinate", value_type="from_file")]
     extra = "<time_range>1.1 1.405</time_range><coordinate_file>wanted.mot</coordinate_file>"
     Path("setup.xml").write_text(ik_setup(tasks, extra))
 
     code, printed, notes = ouro("ik", "solve", "--setup", "setup.xml")
     assert (code, printed.splitlines()[-1]) == (0, "Wrote stride.mot")
-    assert notes == "The setup takes 1.1 to 1.4 s of the trial's 1 to 1.58 s.\n"
+    assert notes.splitlines() == [
+        "The setup has tasks for absent, which the model lacks.",
+        "The setup takes 1.1 to 1.4 s of the trial's 1 to 1.58 s.",
+    ]
     theirs = run_their_tool(opensim, "setup.xml", "theirs.mot")
     assert_same_motion(read_mot(Path("stride.mot")), theirs, 0.01)
     table = opensim.TimeSeriesTable("stride.mot")

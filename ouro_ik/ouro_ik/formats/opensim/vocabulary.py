@@ -1,0 +1,47 @@
+"""The children that OpenSim's elements may have, by which a misspelt one is known."""
+
+from functools import lru_cache
+
+from ouro_common.spelling import meant_by
+
+_TRIAL = "marker_file time_range"
+_SOLVE = f"{_TRIAL} IKTaskSet coordinate_file output_motion_file"
+# The key is the end of the parent's tag. Listed are the children that change an answer, and those
+# that do not but look like one that does.
+_CHILDREN = {
+    "InverseKinematicsTool": f"{_SOLVE} model_file defaults",
+    "Task": "apply weight value_type value",
+    "ScaleTool": "mass GenericModelMaker ModelScaler MarkerPlacer defaults",
+    "GenericModelMaker": "model_file marker_set_file",
+    "ModelScaler": f"{_TRIAL} apply scaling_order MeasurementSet ScaleSet "
+    "preserve_mass_distribution",
+    "MarkerPlacer": f"{_SOLVE} apply max_marker_movement output_model_file output_joint_file "
+    "output_muscle_file output_marker_file",
+    "Measurement": "apply MarkerPairSet BodyScaleSet",
+    "MarkerPair": "markers",
+    "Scale": "apply scales segment axes",
+    "Set": "objects defaults",
+    "objects": "Body Coordinate Marker Measurement MarkerPair BodyScale Scale",
+    "Model": "defaults gravity length_units BodySet JointSet ConstraintSet MarkerSet ForceSet",
+    "Body": "mass mass_center Joint",
+    "Joint": "socket_parent_frame socket_child_frame coordinates CoordinateSet frames reverse "
+    "SpatialTransform parent_body location location_in_parent orientation orientation_in_parent",
+    "SpatialTransform": "TransformAxis",
+    "TransformAxis": "coordinates axis function",
+    "Coordinate": "default_value default_speed_value range clamped locked prescribed",
+    "PhysicalOffsetFrame": "socket_parent translation orientation",
+    "Marker": "socket_parent_frame body location fixed",
+    "CouplerConstraint": "isEnforced isDisabled scale_factor coupled_coordinates_function "
+    "independent_coordinate_names dependent_coordinate_name",
+    "Function": "coefficients scale function",
+    "Constant": "value",
+}
+
+
+@lru_cache(maxsize=4096)
+def meant_child(parent: str, tag: str) -> str | None:
+    """Return the child of `parent` that `tag` is a misspelling of, if any."""
+    if parent == "CMC_Joint":  # This is a task of another tool.
+        return None
+    known = (words for end, words in _CHILDREN.items() if parent.endswith(end))
+    return meant_by(tag, " ".join(known).split())
