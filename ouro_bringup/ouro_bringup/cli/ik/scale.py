@@ -20,12 +20,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     for flag, summary in (
         ("--setup", "OpenSim's scale setup"),
         ("--marker-set", "markers to add to the model, in place of the setup's"),
-        ("--out", "write the subject's .osim, without muscles"),
+        ("--out", "write the subject's .osim"),
         ("--scales", "write the scales, as XML for OpenSim"),
     ):
         parser.add_argument(
             flag, type=Path, required=flag == "--setup", metavar="FILE", help=summary
         )
+    parser.add_argument(
+        "--drop-forces", action="store_true", help="leave out the muscles and other forces"
+    )
     ik_options.add_matching(parser)
     options.add_force(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
@@ -33,6 +36,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from ouro_ik.formats.model_files import check_savable
+    from ouro_ik.formats.opensim.forces import UnscaledForcesError
     from ouro_ik.formats.opensim.scale_setup import Measurement
     from ouro_ik.formats.results import OPENSIM_MODEL
 
@@ -60,9 +64,12 @@ def run(args: argparse.Namespace) -> None:
         for path in {static, placing}
         if path and needs_trial
     }
-    scaled = ouro_ik.scale_model(
-        skeleton, trials.get(static), setup, ik_options.matching(args), placing=trials.get(placing)
-    )
+    inputs = skeleton, trials.get(static), setup, ik_options.matching(args)
+    drop = args.drop_forces or not args.out  # Forces change no figure, only the saved model.
+    try:
+        scaled = ouro_ik.scale_model(*inputs, placing=trials.get(placing), drop_forces=drop)
+    except UnscaledForcesError as error:
+        raise OuroError(f"{str(error).removesuffix('.')}, with --drop-forces.") from None
     if args.out:
         ouro_ik.save_skeleton(args.out, scaled.skeleton)
     if args.scales:

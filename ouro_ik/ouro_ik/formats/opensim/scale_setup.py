@@ -39,6 +39,7 @@ class ScaleSetup:
         keeps_mass_shares: Whether each body keeps its share of the mass, whatever its scale.
         placement: How to find the static pose and so place the markers; None leaves them.
         most_movement: How far a marker may wander in the static trial without a note, in metres.
+            Beyond both this and 0.1 m, the trial is refused.
         files_read: The setup itself, and every file that it names for reading.
     """
 
@@ -81,7 +82,9 @@ def load_scale_setup(path: str | Path) -> ScaleSetup:
         mass=mass if mass > 0 and scales else None,
         keeps_mass_shares=document.flag(scaler, "preserve_mass_distribution", False),
         placement=placement,
-        most_movement=movement * _unit(placement) if placement and movement > 0 else None,
+        most_movement=movement * _unit(document.file(placer, "marker_file"))
+        if movement > 0
+        else None,
         files_read=document.files_read(),
     )
 
@@ -106,9 +109,8 @@ def _steps(document: Document, scaler: Element) -> list[Measurement | ManualScal
     return [step for word in order for step in steps[word]]
 
 
-def _unit(placement: Setup) -> float:
+def _unit(file: Path | None) -> float:
     """Return the metres in the unit of `max_marker_movement`, which is that of the static trial."""
-    file = placement.marker_file
     return metres_per_unit(file) if file and file.is_file() else 0.001
 
 

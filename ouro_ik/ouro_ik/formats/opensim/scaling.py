@@ -11,9 +11,9 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_common.messages import collected, warn
-from ouro_common.wording import counted, listing, shown
+from ouro_common.wording import listing, shown
 from ouro_ik.formats import files
-from ouro_ik.formats.opensim import stretching
+from ouro_ik.formats.opensim import forces, stretching
 from ouro_ik.formats.opensim.anatomy import Anatomy
 from ouro_ik.formats.opensim.document import Document, put
 from ouro_ik.formats.opensim.ik_setup import Setup, refuse_misspelt
@@ -27,6 +27,9 @@ from ouro_ik.solving.solution import Solution
 from ouro_ik.solving.trial import solve
 
 SCALE_RANGE = (0.1, 10.0)  # Scales beyond these come from wrong units.
+# A subject who stands sways by a few centimetres, and one who walks moves a foot ten times as far.
+MAX_STATIC_MOVEMENT = 0.1  # m
+MIN_WATCHED_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class ScaledModel:
     """A model that has been calibrated to one subject.
 
     Attributes:
-        skeleton: The model, for `solve` and `save_skeleton`. It has no muscles or other forces.
+        skeleton: The model, for `solve` and `save_skeleton`.
         scales: By body, its factors along x, y and z.
         static_pose: The static trial's mean as one solved frame, before the markers were moved.
         moved: By marker, how far it was moved after the scaling, in metres.
@@ -48,7 +51,7 @@ class ScaledModel:
     notes: tuple[str, ...]
 
     def save_scales(self, path: str | Path) -> None:
-        """Write the scales as a ScaleSet, with which OpenSim can scale the model's muscles too.
+        """Write the scales as a ScaleSet, which OpenSim's scale tool takes as manual scales.
 
         Args:
             path: The XML file to write.
@@ -70,6 +73,7 @@ def scale_model(
     matching: Matching | None = None,
     *,
     placing: Markers | None = None,
+    drop_forces: bool = False,
 ) -> ScaledModel:
     """Scale each body to a static trial, then move the markers that are not fixed onto it.
 
@@ -79,13 +83,18 @@ def scale_model(
         setup: What to measure, and how to find the static pose.
         matching: How markers are paired with the model's.
         placing: Another static trial, for placing the markers.
+        drop_forces: Leave out the muscles and other forces. Keeping them needs the `opensim` extra.
     """
     anatomy, matching = with_present_markers(skeleton), matching or Matching()
     with collected() as notes:
         scales = _scales(skeleton, static, setup, matching)
-        scaled, pose, moved = _stretched(anatomy, scales, setup), None, dict[str, float]()
         if setup.placement:
-            still = _mean_frame(_given(placing or static), setup.placement, setup.most_movement)
+            placing, span = _given(placing or static), setup.placement.time_range
+            _require_still(skeleton, placing, matching, span, skeleton.handle_names, setup)
+        scaled = _stretched(anatomy, scales, setup, drop_forces)
+        pose, moved = None, dict[str, float]()
+        if setup.placement:
+            still = _mean_frame(_given(placing), setup.placement, setup.most_movement)
             pose = solve(scaled, still, setup.placement.settings(scaled), matching)
             scaled, moved = _with_markers_placed(pose, match(scaled, still, matching).columns)
     return ScaledModel(scaled, scales, pose, moved, (*(static.notes if static else ()), *notes))
@@ -108,24 +117,56 @@ def _scales(
             warn(f"The setup scales the body '{shown(body)}', which the model lacks.")
         return scales.get(body, np.ones(3))
 
-    if any(isinstance(step, Measurement) for step in setup.steps):
-        static = _during(_given(static), setup.time_range)
-        points = match(skeleton, static, matching).positions
+    if measurements := [step for step in setup.steps if isinstance(step, Measurement)]:
+        used = {name for step in measurements for pair in step.pairs for name in pair}
+        points = match(skeleton, _during(_given(static), setup.time_range), matching).positions
     for step in setup.steps:
         if isinstance(step, ManualScale):
             factors_of(step.body)[:] = step.factors
         elif ratio := _measure(step, skeleton, points, _given(static).labels):
             for body, axis in step.axes:
                 factors_of(body)[axis] = ratio
+    if measurements:  # This comes last, since wrong units look like movement too.
+        _require_still(skeleton, _given(static), matching, setup.time_range, used, setup)
     return scales
 
 
-def _stretched(anatomy: Anatomy, scales: Mapping[str, Array], setup: ScaleSetup) -> Skeleton:
-    if forces := stretching.remove_forces(anatomy):
-        warn(
-            f"The scaled model is for kinematics: its {counted(forces, 'force')} (muscles and the "
-            "like) are left out. To keep them, apply the scales in OpenSim."
+def _require_still(
+    skeleton: Skeleton,
+    trial: Markers,
+    matching: Matching,
+    span: tuple[float, float],
+    used: Collection[str],
+    setup: ScaleSetup,
+) -> None:
+    """Refuse a trial in which a used marker moves, during `span` or around it if it is brief."""
+    start, end = _during(trial, span).times[[0, -1]]
+    margin = max(MIN_WATCHED_SECONDS - (end - start), 0.0) / 2
+    watched = _during(trial, (start - margin, end + margin))
+    points, movements = match(skeleton, watched, matching).positions, {}
+    for i, name in enumerate(skeleton.handle_names):
+        if name in used and len(seen := points[~np.isnan(points[:, i, 0]), i]):
+            # Percentiles, since a marker that flickers for a frame is no subject who moves.
+            movements[name] = np.linalg.norm(np.ptp(np.percentile(seen, [5, 95], axis=0), axis=0))
+    most = max(MAX_STATIC_MOVEMENT, setup.most_movement or 0.0)
+    if movements and movements[worst := max(movements, key=lambda name: movements[name])] > most:
+        raise OuroError(
+            f"The static trial moves: {shown(worst)} goes {1000 * movements[worst]:.0f} mm from "
+            f"{watched.times[0]:g} to {watched.times[-1]:g} s, and the limit is {1000 * most:g} "
+            "mm. Give a trial, or a <time_range>, in which the subject stands still."
         )
+
+
+def _stretched(
+    anatomy: Anatomy, scales: Mapping[str, Array], setup: ScaleSetup, drop_forces: bool
+) -> Skeleton:
+    parts = forces.force_parts(anatomy)
+    if drop_forces:
+        for owner, part in parts:
+            owner.remove(part)
+    elif parts and any((factors != 1).any() for factors in scales.values()):
+        data = forces.scaled_by_opensim(anatomy, scales, setup)
+        return read_model(Document(data, anatomy.document.path))
     stretching.stretch(anatomy, scales)
     stretching.rescale_masses(anatomy, scales, setup.mass, setup.keeps_mass_shares)
     return read_model(Document(anatomy.document.to_bytes(), anatomy.document.path))

@@ -12,21 +12,8 @@ from ouro_ik.formats.opensim.document import name_of, put, text
 from ouro_ik.formats.opensim.functions import function_in, read_curve
 from ouro_ik.formats.opensim.reader import couplers
 
-# A muscle's lengths scale with its path around the bones, which only OpenSim can work out.
-_FORCES = ("ForceSet", "ControllerSet", "ProbeSet", "ContactGeometrySet", "WrapObjectSet")
 _INERTIA_PARTS = ("xx", "yy", "zz", "xy", "xz", "yz")
 _INERTIA_PLACES = ([0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2])
-
-
-def remove_forces(anatomy: Anatomy) -> int:
-    """Remove the muscles and other forces, and return how many there were."""
-    count = len(anatomy.model.findall("ForceSet/objects/*"))
-    for owner in list(anatomy.model.iter()):
-        for inner in list(owner):
-            if inner.tag in _FORCES or inner.find("*/PathPointSet") is not None:
-                count += inner.tag not in _FORCES and owner.tag == "components"
-                owner.remove(inner)
-    return count
 
 
 def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:

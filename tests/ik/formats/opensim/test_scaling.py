@@ -3,13 +3,14 @@
 import json
 import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import ouro_ik
-from ik.opensim_models import EVERY_JOINT, LEG, read_mot, task
+from ik.opensim_models import EVERY_JOINT, LEG, read_mot, stride, task
 from support.processes import ROOT
 
 
@@ -61,6 +62,17 @@ def assert_same_model(opensim, ours, theirs, metres):
     )
 
 
+def muscle_lengths(opensim, path):
+    model = opensim.Model(path)
+    state = model.initSystem()
+    return np.array(
+        [
+            (each.getLength(state), each.getOptimalFiberLength(), each.getTendonSlackLength())
+            for each in model.getMuscles()
+        ]
+    )
+
+
 @pytest.mark.parametrize("version", [3, 4])
 @pytest.mark.parametrize("text", [LEG, EVERY_JOINT], ids=["leg", "every joint"])
 def test_our_scaled_model_is_opensims(opensim, ouro, osim, text, version):
@@ -91,11 +103,9 @@ def test_gait2354_is_calibrated_as_by_opensim(opensim, ouro, mocap, tmp_path, mo
         shutil.copytree(mocap / "opensim", tmp_path / "copy", copy_function=shutil.copyfile)
     )
     setup = "subject01_Setup_Scale.xml"
-    code, printed, notes = ouro("ik", "scale", "--setup", setup, "--out=a.osim", "--scales=a.xml")
+    code, printed, _ = ouro("ik", "scale", "--setup", setup, "--out=a.osim", "--scales=a.xml")
     assert (code, printed.splitlines()[1].split()) == (0, ["pelvis", *["1.0246"] * 3])
-    assert "54 forces" in notes
     pose = json.loads(ouro("ik", "scale", "--setup", setup, "--json")[1])["static_pose"]
-    assert "Muscle" not in Path("a.osim").read_text()
     ours, theirs = (
         {
             each.getSegmentName(): each.getScaleFactors().to_numpy()
@@ -106,6 +116,9 @@ def test_gait2354_is_calibrated_as_by_opensim(opensim, ouro, mocap, tmp_path, mo
     assert ours == {name: pytest.approx(factors, rel=1e-5) for name, factors in theirs.items()}
     opensim.ScaleTool(setup).run()
     assert_same_model(opensim, "a.osim", "subject01_simbody.osim", metres=0.01)
+    ours, theirs = (muscle_lengths(opensim, name) for name in ("a.osim", "subject01_simbody.osim"))
+    assert ours.shape == (54, 3)
+    np.testing.assert_allclose(ours, theirs, rtol=1e-5)
 
     scale_tool, tool = opensim.ScaleTool(setup), opensim.InverseKinematicsTool()
     tool.set_IKTaskSet(scale_tool.getMarkerPlacer().getIKTaskSet())
@@ -168,7 +181,82 @@ def test_a_file_that_the_setup_names_for_writing_is_an_output_like_any_other(our
     assert ouro_ik.load_skeleton("theirs.osim") != leg
 
 
-def test_the_manuals_python_example_runs(mocap, tmp_path, monkeypatch):
+MUSCLE = """<ForceSet name="forceset"><objects><Thelen2003Muscle name="biceps">
+<GeometryPath name="path"><PathPointSet><objects>
+<PathPoint name="a"><socket_parent_frame>/bodyset/upper</socket_parent_frame>
+<location>0.02 -0.1 0</location></PathPoint>
+<PathPoint name="b"><socket_parent_frame>/bodyset/lower</socket_parent_frame>
+<location>0.02 -0.05 0</location></PathPoint></objects></PathPointSet></GeometryPath>
+<optimal_fiber_length>0.1</optimal_fiber_length><tendon_slack_length>0.15</tendon_slack_length>
+</Thelen2003Muscle></objects></ForceSet><MarkerSet """
+CONTACT = "ik", "scale", "--setup", "scale-contact.xml", "--out", "ours.osim"
+
+
+def test_muscles_and_contacts_are_scaled_as_by_opensim(opensim, ouro, arm):
+    arm("contact.osim", "<MarkerSet ", MUSCLE)
+    before = set(Path().iterdir())
+    assert ouro(*CONTACT)[0] == 0
+    assert set(Path().iterdir()) - before == {Path("ours.osim")}
+    opensim.ScaleTool("scale-contact.xml").run()
+    assert_same_model(opensim, "ours.osim", "theirs.osim", metres=1e-9)
+    lengths = muscle_lengths(opensim, "ours.osim")
+    np.testing.assert_allclose(lengths, muscle_lengths(opensim, "theirs.osim"))
+    np.testing.assert_allclose(lengths, [[0.29, 0.116, 0.174]], atol=1e-4)
+    model = opensim.Model("ours.osim")
+    assert all(map(model.hasComponent, ("motor", "touch", "contactgeometryset/ball")))
+
+
+def test_a_model_opens_in_opensim_after_its_forces_are_dropped(opensim, ouro, arm):
+    arm("contact.osim", "<MarkerSet ", MUSCLE)
+    assert ouro(*CONTACT, "--drop-forces")[0] == 0
+    model = opensim.Model("ours.osim")
+    model.initSystem()
+    assert not any(map(model.hasComponent, ("motor", "touch", "forceset/biceps")))
+
+
+def test_a_force_that_opensim_does_not_know_is_not_lost(opensim, ouro, arm):
+    arm("contact.osim", "<MarkerSet ", MUSCLE.replace("Thelen2003", "PlugIn"))
+    code, _, message = ouro(*CONTACT)
+    assert (code, "PlugInMuscle" in message, Path("ours.osim").exists()) == (1, True, False)
+
+
+def test_without_opensim_forces_are_dropped_only_when_asked(ouro, arm, monkeypatch):
+    monkeypatch.setitem(sys.modules, "opensim", None)
+    code, _, message = ouro(*CONTACT)
+    assert (code, Path("ours.osim").exists()) == (1, False)
+    assert re.search(r"\.\[opensim].* --drop-forces", message)
+    assert ouro(*CONTACT[:-2], "--scales", "scales.xml")[0] == 0
+    assert ouro(*CONTACT, "--drop-forces")[0] == 0
+    assert not re.search("Force|Actuator|Contact", Path("ours.osim").read_text())
+
+
+@pytest.mark.parametrize("step", ["ModelScaler", "MarkerPlacer"])
+def test_a_trial_that_moves_is_no_static_trial(ouro, leg, step):
+    ouro_ik.save_markers("static.trc", stride(leg)[1])
+    text = scale_setup(leg, {}).replace("0 0.02", "1.2 1.22")
+    text = text.replace(f"<{step}>", f"<{step}><apply>false</apply>")
+    Path("scale.xml").write_text(text)
+    command = "ik", "scale", "--setup", "scale.xml", "--out", "a.osim"
+    code, _, message = ouro(*command)
+    assert (code, "The static trial moves" in message, Path("a.osim").exists()) == (1, True, False)
+    allowed = "<max_marker_movement>5000</max_marker_movement></MarkerPlacer>"
+    Path("scale.xml").write_text(text.replace("</MarkerPlacer>", allowed))
+    assert ouro(*command)[0] == 0
+
+
+def test_sway_a_flicker_a_prop_and_a_later_walk_are_no_movement(ouro, leg):
+    points = np.tile(leg.handle_positions(leg.initial_pose), (300, 1, 1))
+    points[..., 0] += 0.03 * np.sin(np.linspace(0, 20, 300))[:, None]
+    points[60, 3] += 0.5
+    points[200:, :, 0] += np.linspace(0, 1, 100)[:, None]
+    prop = np.linspace([1, 1, 1], [9, 1, 1], 300)[:, None]
+    trial = ouro_ik.Markers(np.hstack([points, prop]), [*leg.handle_names, "wand"])
+    ouro_ik.save_markers("static.trc", trial)
+    Path("scale.xml").write_text(scale_setup(leg, {}).replace("0 0.02", "0 1.5"))
+    assert ouro("ik", "scale", "--setup", "scale.xml")[0] == 0
+
+
+def test_the_manuals_python_example_runs(opensim, mocap, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for file in (mocap / "opensim").iterdir():
         Path(file.name).symlink_to(file)
