@@ -14,12 +14,11 @@ from xml.parsers import expat
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_common.errors import SettingError, unknown
+from ouro_common.errors import SettingError, meant_by, unknown
 from ouro_common.files import read_text
 from ouro_common.poses import IDENTITY, compose
 from ouro_common.rotations import from_rpy
 from ouro_common.schema import Number, Vector, one_of, parse
-from ouro_common.spelling import meant_by
 from ouro_common.wording import quoted
 
 MAX_BYTES = 10_000_000

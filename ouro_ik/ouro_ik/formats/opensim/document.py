@@ -10,9 +10,8 @@ from xml.parsers import expat
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_common.errors import FileError
+from ouro_common.errors import FileError, meant_by
 from ouro_common.files import decode
-from ouro_common.spelling import meant_by
 from ouro_common.wording import shown
 from ouro_ik.formats import files
 from ouro_ik.formats.opensim.vocabulary import meant_child

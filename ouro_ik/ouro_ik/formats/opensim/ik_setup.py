@@ -7,9 +7,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from ouro_common.errors import OuroError
+from ouro_common.errors import OuroError, meant_by
 from ouro_common.messages import warn
-from ouro_common.spelling import meant_by
 from ouro_common.wording import listing, shown
 from ouro_ik.formats.opensim.document import Document, name_of, text
 from ouro_ik.formats.opensim.motion import MotionFile

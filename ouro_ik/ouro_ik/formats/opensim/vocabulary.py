@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from ouro_common.spelling import meant_by
+from ouro_common.errors import meant_by
 
 _TRIAL = "marker_file time_range"
 _SOLVE = f"{_TRIAL} IKTaskSet coordinate_file output_motion_file"

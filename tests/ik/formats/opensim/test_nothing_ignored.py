@@ -9,7 +9,7 @@ import pytest
 
 import ouro_ik
 from ik.opensim_models import read_mot
-from ouro_common.spelling import meant_by
+from ouro_common.errors import meant_by
 from ouro_ik.formats.opensim.motion import MotionFile
 
 MEASURED = """<scaling_order>measurements</scaling_order><MeasurementSet><objects>
