@@ -20,6 +20,7 @@ EXTRAS = {
     "igl": "meshes",
     "onnx": "train",
     "onnxruntime": "onnx",
+    "opensim": "opensim",
     "pxr": "usd",
     "rclpy": "ros",
     "stable_baselines3": "train",

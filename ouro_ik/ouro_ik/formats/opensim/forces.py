@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from xml.etree.ElementTree import Element
 
 from ouro_common.arrays import Array
-from ouro_common.errors import OuroError
+from ouro_common.errors import OuroError, missing_extra
 from ouro_common.wording import shown
 from ouro_ik.formats.opensim.anatomy import Anatomy
 from ouro_ik.formats.opensim.document import FORCE_SETS
@@ -58,9 +58,9 @@ def scaled_by_opensim(anatomy: Anatomy, scales: Mapping[str, Array], setup: Scal
     """Return the XML of the whole model, as OpenSim scales it."""
     offer = "Or ask for a model without them"
     if find_spec("opensim") is None:
+        install = missing_extra(ModuleNotFoundError(name="opensim"))
         raise UnscaledForcesError(
-            "The model has muscles or other forces, which only OpenSim's own package can scale. In "
-            f"the Ouro checkout, run: pip install -c constraints.txt -e '.[opensim]'. {offer}."
+            f"The model has muscles or other forces to scale; {install}. {offer}."
         )
     factors = {body: each.tolist() for body, each in scales.items()}
     request = json.dumps([factors, setup.keeps_mass_shares, setup.mass or -1.0])
