@@ -7,6 +7,7 @@ import shutil
 import signal
 from functools import partial
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -84,7 +85,7 @@ def test_each_note_is_told_once_and_is_in_the_result_and_the_json(ik, leg, examp
     thinned = Path(shutil.copy(Path(__file__).parent / "formats/cases/thinned.trc", "a.trc"))
     with collected() as warnings:
         notes = ouro_ik.solve(leg, ouro_ik.load_markers(thinned)).notes
-    assert len(notes) == 1 and list(notes) == warnings
+    assert len(notes) == 2 and list(notes) == warnings
 
     _, printed, told = ik("solve", examples / "leg.skel", thinned, "--quaternions", "--json")
     figures = json.loads(printed)
@@ -94,8 +95,19 @@ def test_each_note_is_told_once_and_is_in_the_result_and_the_json(ik, leg, examp
     trials = thinned, examples / "step.trc"
     _, printed, told = ik("solve", examples / "leg.skel", *trials, "--json")
     figures = json.loads(printed)
-    assert [each["notes"] for each in figures["trials"]] == [warnings, []]
-    assert figures["warnings"] == told.splitlines() == [f"a.trc: {notes[0]}"]
+    assert [each["notes"] for each in figures["trials"]] == [warnings, [mock.ANY]]
+    assert figures["warnings"] == told.splitlines()
+    assert figures["warnings"][:2] == [f"a.trc: {note}" for note in notes]
+
+
+def test_unfixed_values_are_in_the_json_and_a_wrong_up_axis_writes_nothing(ik, examples, walk):
+    figures = json.loads(ik("solve", examples / "body.skel", examples / "walk.c3d", "--json")[1])
+    assert (figures["unseen"], figures["barely_seen"]) == ({"l_wrist": [[100, 124]]}, {})
+
+    ouro_ik.save_markers("y.trc", ouro_ik.Markers(walk.positions[:3, :, [1, 2, 0]], walk.labels))
+    code, _, told = ik("solve", examples / "body.skel", "y.trc", "--out", "out", "--fit")
+    assert code == 1 and "give --up=y." in told
+    assert not [path for path in Path().rglob("*.*") if path.name != "y.trc"]
 
 
 def descendants(pid):

@@ -3,8 +3,9 @@
 Metres and radians, in right-handed axes.
 """
 
+import difflib
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
-from ouro_common.wording import listing
+from ouro_common.wording import listing, shown
 from ouro_ik.model.chain import Chain, ChainBuilder
 from ouro_ik.model.retargeting import Retargeting
 from ouro_ik.model.transforms import Amount, Coupled, Transform, Vector
@@ -195,9 +196,7 @@ class Skeleton:
             name: The handle's name.
         """
         if name not in self.handle_names:
-            raise OuroError(
-                f"No handle is named {name!r}. Choose from {listing(self.handle_names)}."
-            )
+            raise OuroError(f"No handle is named {name!r}{nearest_name(name, self.handle_names)}")
         return self.handle_names.index(name)
 
     def handle_positions(self, pose: ArrayLike) -> Array:
@@ -281,3 +280,11 @@ class Skeleton:
         for node in self.nodes:
             for transform in node.transforms:
                 yield from transform.variables
+
+
+def nearest_name(name: str, known: Sequence[str]) -> str:
+    """Return the end of a refusal: the name that was probably meant, in any case, and the rest."""
+    spellings = {each.casefold(): each for each in known}
+    close = difflib.get_close_matches(name[:100].casefold(), spellings, n=1)
+    hint = f" (did you mean {shown(spellings[close[0]])}?)" if close else ""
+    return f"{hint}. Choose from {listing(known)}."

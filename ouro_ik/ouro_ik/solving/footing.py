@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ouro_common.arrays import Array, Flags
+from ouro_ik.model.branches import true_runs
 
 # Heights and speeds count in lengths of the sole, so that they suit a robot of any size.
 STANCE_HEIGHT = 0.25  # of the lower edge
@@ -148,8 +149,3 @@ def _runs(is_on: Flags, times: Array) -> list[slice]:
         for run in runs
         if np.ptp(times[run]) >= BRIEF_SECONDS / 2 or run.start == 0 or run.stop == len(times)
     ]
-
-
-def true_runs(flags: Flags) -> list[slice]:
-    changes = np.flatnonzero(np.diff(flags, prepend=False, append=False))
-    return [slice(start, stop) for start, stop in changes.reshape(-1, 2).tolist()]

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import numpy as np
 
@@ -81,10 +82,7 @@ def match(
     if unseen := [handles[i] for i in sorted(columns) if not visible[:, i].any()]:
         notes.append(f"Missing for the whole trial: {listing(unseen)}; solved without.")
     if len(empty := np.flatnonzero(~visible.any(axis=1))):
-        notes.append(
-            f"No marker is visible in {counted(len(empty), 'frame')} ({listing(empty)}); "
-            "the pose is carried over."
-        )
+        notes.append(f"No marker is visible in {counted(len(empty), 'frame')} ({listing(empty)}).")
     return Targets(positions, tuple(notes), columns)
 
 
@@ -158,6 +156,7 @@ def _without_shared_prefix(names: Mapping[int, str]) -> dict[int, str]:
     return {}
 
 
+@lru_cache(maxsize=4096)
 def _plain(name: str) -> str:
     """Fold a name's case, and make underscores of the spaces and dots that no handle can hold."""
     return re.sub(r"[\s.\-]", "_", name).casefold()

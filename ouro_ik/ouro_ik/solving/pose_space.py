@@ -8,6 +8,7 @@ from ouro_common import rotations
 from ouro_common.arrays import Array, Flags
 from ouro_common.rotations import TURN
 from ouro_ik.model.ball_joints import BallJoints
+from ouro_ik.model.branches import nearest_branch, turned_within
 from ouro_ik.model.kinematics import HINGE
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.kernels.bounds import Bounds
@@ -25,6 +26,7 @@ class PoseSpace:
     ) -> None:
         """Choose the states. A `tasked` angle is pulled to a value, so its full turns count."""
         names, chain = np.array(skeleton.dof_names, dtype=object), skeleton.chain
+        self._skeleton, self.tasked = skeleton, tasked
         exact = {*tasked, *names[chain.dof_drives]}
         ranged = {
             n: skeleton.coordinates[n].usual
@@ -61,10 +63,13 @@ class PoseSpace:
         poses = self._balls.to_written(states, start) if self._balls else states.copy()
         circles = self._circles
         angles = np.unwrap(np.vstack([start[circles], poses[:, circles]]), axis=0)[1:]
-        turns_under = np.ceil(np.maximum(self._lower[circles] - angles, 0) / TURN)
-        turns_over = np.ceil(np.maximum(angles - self._upper[circles], 0) / TURN)
-        poses[:, circles] = angles + TURN * (turns_under - turns_over)
+        poses[:, circles] = turned_within(angles, self._lower[circles], self._upper[circles])
         return np.clip(poses, self._lower, self._upper)
+
+    def on_nearest_branch(self, poses: Array, default: Array) -> Array:
+        """Return the same postures, with the Euler triples and whole turns nearest `default`."""
+        limits = np.array([self._lower, self._upper])
+        return nearest_branch(self._skeleton, poses, default, limits, self.tasked)
 
     def normalised(self, state: Array) -> Array:
         parts = state[..., self._quaternions]

@@ -8,8 +8,7 @@ import numpy as np
 
 from ouro_common.arrays import Array, Flags
 from ouro_common.errors import OuroError
-from ouro_common.wording import listing
-from ouro_ik.model.skeleton import Handle, Node, Parameter, Skeleton
+from ouro_ik.model.skeleton import Handle, Node, Parameter, Skeleton, nearest_name
 from ouro_ik.model.transforms import Coupled, Translate
 from ouro_ik.solving.kernels import cost
 from ouro_ik.solving.kernels.batches import MINIMISERS, Batch
@@ -34,7 +33,7 @@ class Anchor(NamedTuple):
     """A pull toward `state`, of `weight` per squared radian."""
 
     state: Array
-    weight: float
+    weight: float | Array
 
 
 class Problem:
@@ -114,10 +113,10 @@ class Problem:
         stiffness, centre = self._rest, self._rest_state
         if self._has_rest:
             centre = self.space.nearest(centre, start)
-        if anchor is not None and anchor.weight > 0:
+        if anchor is not None:
             pull = anchor.weight * self._metric
-            centre = (stiffness * centre + pull * anchor.state) / (stiffness + pull)
             stiffness = stiffness + pull
+            centre = centre + pull / np.maximum(stiffness, 1e-300) * (anchor.state - centre)
         goal, bounds = self._goal(targets, stiffness, centre), self.space.bounds
         if moving is not None:
             bounds = bounds.holding(start, ~moving)
@@ -205,6 +204,6 @@ def _tasks(skeleton: Skeleton, settings: Settings) -> dict[str, CoordinateTask]:
                 f"{name} follows {source}, so it can take no task. Put that on {source}."
             )
         if not coordinate and name not in skeleton.dof_names:
-            known = listing(skeleton.coordinates or skeleton.dof_names)
-            raise OuroError(f"No coordinate is named {name!r}. Choose from {known}.")
+            known = [*(skeleton.coordinates or skeleton.dof_names)]
+            raise OuroError(f"No coordinate is named {name!r}{nearest_name(name, known)}")
     return {name: task for name, task in tasks.items() if name in skeleton.dof_names}

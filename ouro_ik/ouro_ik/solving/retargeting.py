@@ -12,11 +12,13 @@ from ouro_common.arrays import Array, Flags
 from ouro_common.messages import warn
 from ouro_common.wording import listing
 from ouro_ik.errors import MarkerSetError
+from ouro_ik.model.branches import true_runs
 from ouro_ik.model.retargeting import Foot, Retargeting
 from ouro_ik.model.skeleton import Handle, Skeleton
 from ouro_ik.solving import footing
 from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.tracking import Progress, find_poses
+from ouro_ik.solving.visibility import Visibility
 
 # A limb counts as straight at this percentile of the distance between its markers.
 LENGTH_PERCENTILE = 95
@@ -32,8 +34,8 @@ def retarget(
     settings: Settings,
     start: Array,
     progress: Progress | None,
-) -> tuple[Array, Array]:
-    """Return the poses, and the markers as they were scaled and moved for the robot."""
+) -> tuple[Array, Visibility, Array]:
+    """Return the poses, how well they are seen, and the markers as scaled for the robot."""
     plan = robot.retargeting or Retargeting()
     own = settings.weights or {}
     weights = {name: weight for name, weight in plan.weights.items() if name not in own} | dict(own)
@@ -46,7 +48,7 @@ def retarget(
     aims = [_aim(markers, each.tail, each.head) for each in plan.directions]
     heaviness += [each.weight for each in plan.directions]
 
-    def poses_for(extra: list[Handle], tracks: list[Array]) -> Array:
+    def poses_for(extra: list[Handle], tracks: list[Array]) -> tuple[Array, Visibility]:
         """Solve with extra handles. All are renamed by number, so that no names can clash."""
         handles = [replace(each, name=str(i)) for i, each in enumerate([*robot.handles, *extra])]
         by_number = {each.name: weight for each, weight in zip(handles, heaviness, strict=True)}
@@ -56,7 +58,7 @@ def retarget(
             model, goals, times, replace(settings, weights=by_number), start, progress
         )
 
-    poses = poses_for(axes, aims)
+    poses, visibility = poses_for(axes, aims)
     if plan.feet:
         soles = [corner for foot in plan.feet for corner in _corners(robot, foot)]
         feet = _sole_tracks(robot, soles, poses)
@@ -70,16 +72,16 @@ def retarget(
         points = points - shift
         planted = [footing.plant(foot - shift, seen[:, i], times) for i, foot in enumerate(feet)]
         heaviness += [SOLE_WEIGHT * max(heaviness)] * len(soles)
-        poses = poses_for(axes + soles, aims + [each.corners for each in planted])
+        poses, visibility = poses_for(axes + soles, aims + [each.corners for each in planted])
         _check_footing(_sole_tracks(robot, soles, poses), planted)
-    return poses, np.where(np.isnan(targets), np.nan, points)
+    return poses, visibility, np.where(np.isnan(targets), np.nan, points)
 
 
 def _filled(markers: Array, times: Array) -> Array:
     """Move a marker with its nearest neighbour through a brief gap, so that no joint jumps."""
     filled, is_missing = markers.copy(), np.isnan(markers[..., 0])
     for handle in range(markers.shape[1]):
-        for gap in footing.true_runs(is_missing[:, handle]):
+        for gap in true_runs(is_missing[:, handle]):
             span = slice(max(gap.start - 1, 0), gap.stop + 1)
             offsets = markers[span, handle, None] - markers[span]
             distances = np.fmax.reduce(np.linalg.norm(offsets, axis=2))

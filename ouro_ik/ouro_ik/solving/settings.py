@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_common.wording import listing
-from ouro_ik.model.skeleton import Skeleton
+from ouro_ik.model.skeleton import Skeleton, nearest_name
 
 Method = Literal["lm", "gradient"]
 
@@ -85,7 +85,7 @@ class Settings:
                 continue
             matches = [fnmatchcase(name.lower(), pattern.lower()) for name in names]
             if not any(matches):
-                raise OuroError(f"No handle matches {pattern!r}. Choose from {listing(names)}.")
+                raise OuroError(f"No handle matches {pattern!r}{nearest_name(pattern, names)}")
             weights[matches] = weight
         if not weights.any():
             raise OuroError("No handle has any weight, so there is nothing to follow.")

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ouro_common.arrays import Array
+from ouro_common.arrays import Array, Flags
 from ouro_ik.model.markers import Markers, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 
@@ -24,6 +24,9 @@ class Solution:
         solve_seconds: How long the frames took, without loading the solver.
         notes: What was assumed, left out or looks wrong.
         marker_times: The markers' own times in seconds, which `times` gives.
+        matched: The handles, by index, for which the trial has a marker. By default, all.
+        unseen: (frames, dofs), true where the markers say nothing of a value.
+        barely_seen: (frames, dofs), true where their noise alone would move it by over 5°.
     """
 
     skeleton: Skeleton
@@ -35,6 +38,9 @@ class Solution:
     solve_seconds: float
     notes: tuple[str, ...]
     marker_times: Array | None = field(default=None, repr=False)
+    matched: tuple[int, ...] | None = field(default=None, repr=False)
+    unseen: Flags | None = field(default=None, repr=False)
+    barely_seen: Flags | None = field(default=None, repr=False)
 
     @property
     def times(self) -> Array:
@@ -55,8 +61,9 @@ class Solution:
 
     @property
     def missing(self) -> int:
-        """The number of samples that are missing."""
-        return int(np.isnan(self.distances).sum())
+        """The number of samples that are missing from the markers that the trial has."""
+        gaps = np.isnan(self.targets[..., 0]).sum(axis=0)
+        return int((gaps if self.matched is None else gaps[list(self.matched)]).sum())
 
     @property
     def sse(self) -> Array:

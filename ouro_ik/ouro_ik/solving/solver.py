@@ -49,6 +49,9 @@ class Solver:
         points = self._points(targets)
         best = Search(self._problem).from_scratch(self._state, points)
         self._state, self._resumes = self._problem.space.nearest(best.state, self._state), False
+        pose = self._problem.space.to_poses(self._state[None], self._pose)
+        if ((near := self._problem.space.on_nearest_branch(pose, self._pose)) != pose).any():
+            self.pose = near[0]
         return self._descend(points)
 
     def follow(self, targets: Points, *, limbs_only: bool = False) -> Array:

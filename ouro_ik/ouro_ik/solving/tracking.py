@@ -17,6 +17,7 @@ from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem
 from ouro_ik.solving.search import EXACT, Search
 from ouro_ik.solving.settings import Settings
+from ouro_ik.solving.visibility import MAX_DEVIATION, Visibility, examine, steadied
 
 Progress = Callable[[int, int], None]
 
@@ -40,7 +41,8 @@ def find_poses(
     settings: Settings,
     start_pose: Array,
     progress: Progress | None,
-) -> Array:
+) -> tuple[Array, Visibility]:
+    """Return the poses, and how well the markers show each of their values."""
     problem = Problem(skeleton, settings)
     goals = problem.targets(points, times)
     start_state = problem.space.to_state(start_pose)
@@ -53,7 +55,23 @@ def find_poses(
     states, _ = track(problem, goals, start_state, progress, rivals)
     if settings.smooth > 0:
         states = _smoothed(problem, goals, states, settings.smooth, progress)
-    return problem.space.to_poses(states, start_pose)
+    space = problem.space
+    raw = space.on_nearest_branch(space.to_poses(states, start_pose), start_pose)
+    seen = examine(skeleton, raw, points, problem.weights, space.tasked)
+    # With any of these terms, the user has said how to settle what the markers leave open.
+    if settings.rest or settings.smooth or settings.objective or not seen.loose.any():
+        return raw, seen
+    plain = Problem(skeleton, replace(settings, euler=True, method="lm"))
+    poses = steadied(plain, goals, times, raw, start_pose, seen)
+    moved = seen.loose & (np.abs(poses - raw) > MAX_DEVIATION)
+    if (moved & seen.barely_seen).any():
+        # Noise had moved those values to where their levers differ, so measure them again.
+        again = examine(skeleton, poses, points, problem.weights, space.tasked).variances
+        again = np.where(again > 0, again, seen.variances)
+        seen = seen._replace(variances=np.maximum(again, moved * 2 / seen.enough**2))
+        poses = steadied(plain, goals, times, raw, start_pose, seen)
+    has_turned = np.abs(poses - raw).max() > np.pi / 2
+    return space.on_nearest_branch(poses, start_pose) if has_turned else poses, seen
 
 
 def track(

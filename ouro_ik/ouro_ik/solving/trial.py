@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 from ouro_common.messages import collected, warn
 from ouro_ik.model.markers import Markers, file_up
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.solving.advice import check_solution
+from ouro_ik.solving.advice import check_solution, note_unfixed
 from ouro_ik.solving.matching import Matching, match
 from ouro_ik.solving.problem import load_kernels
 from ouro_ik.solving.retargeting import retarget
@@ -48,11 +48,12 @@ def solve(
             warn(note)
         began, times, points = time.perf_counter(), markers.times, targets.positions
         if skeleton.retargeting:
-            poses, points = retarget(skeleton, points, times, settings, start_pose, progress)
+            poses, seen, points = retarget(skeleton, points, times, settings, start_pose, progress)
         else:
-            poses = find_poses(skeleton, points, times, settings, start_pose, progress)
+            poses, seen = find_poses(skeleton, points, times, settings, start_pose, progress)
         seconds = time.perf_counter() - began
-        check_solution(skeleton, poses, points, times)
+        check_solution(skeleton, poses, points, times, matching.up)
+        note_unfixed(skeleton, seen)
     return Solution(
         skeleton=skeleton,
         poses=poses,
@@ -63,4 +64,7 @@ def solve(
         solve_seconds=seconds,
         notes=(*skeleton.notes, *markers.notes, *notes),
         marker_times=times,
+        matched=tuple(sorted(targets.columns)),
+        unseen=seen.unseen,
+        barely_seen=seen.barely_seen,
     )

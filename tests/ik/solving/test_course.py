@@ -51,7 +51,10 @@ def test_walk_run_from_any_heading(load, course_expected, limits, key):
 @pytest.mark.parametrize("name", ["runJump.c3d", "sadWalk.c3d"])
 def test_trials_with_local_minima(load, course_expected, name):
     expected = course_expected["pairs"][f"fullbody.skel+{name}"]["unconstrained"]
-    rms = solve(load("fullbody.skel"), load(name), Settings(limits=False)).rms[::4]
+    inputs = load("fullbody.skel"), load(name)
+    # Any smoothing replaces the steadying of barely seen angles, which costs a little of the fit.
+    rms = solve(*inputs, Settings(limits=False, smooth=1e-30)).rms[::4]
+    assert solve(*inputs, Settings(limits=False)).rms[::4].mean() <= rms.mean() + 1e-6
     assert rms.mean() <= expected["rms_mean"] + 1e-9
     assert rms.max() <= expected["rms_worst"] + 1e-9
 

@@ -37,7 +37,8 @@ def test_any_pose_is_found_from_the_initial_one(body):
     random = np.random.default_rng(4)
     for _ in range(12):
         pose = random.uniform(body.lower, body.upper)
-        assert solve(body, trial(body, body.handle_positions(pose))).rms_max < 1e-6
+        markers = trial(body, body.handle_positions(pose))
+        assert solve(body, markers, matching=Matching(up="z")).rms_max < 1e-6
 
 
 def test_every_kind_of_joint_is_solved():
@@ -77,7 +78,9 @@ def test_an_absent_marker_and_empty_frames_are_solved_around_and_named(body, wal
     assert "No marker is visible in 2 frames (0, 7)" in solution.notes[1]
     assert np.flatnonzero(np.isnan(solution.rms)).tolist() == [0, 7]
     assert solution.rms_max < 0.02
-    assert solution.poses[[0, 7]] == pytest.approx(solution.poses[[1, 6]])
+    assert solution.poses[0] == pytest.approx(solution.poses[1])
+    assert solution.poses[7] == pytest.approx(solution.poses[[6, 8]].mean(axis=0))
+    assert solution.unseen[[0, 7]].all()
     assert not solution.poses[:, body.dof_names.index("l_wrist")].any()
 
 

@@ -51,7 +51,7 @@ def test_a_mismatched_pair_is_a_note_and_the_weights_reach_the_solver(workspace,
     even = workspace.solution.rms_by_handle[0]
     workspace.set_weight(workspace.skeleton.handle_names[0], 10)
     workspace.solve()
-    assert workspace.notes == ()
+    assert [note for note in workspace.notes if not note.startswith("Unseen")] == []
     assert workspace.solution.rms_by_handle[0] < 0.8 * even
 
 

@@ -20,6 +20,7 @@ from ouro_common.terminal import available_cores, progress
 from ouro_common.wording import counted
 from ouro_ik import Markers, Matching, Settings, Setup, Skeleton, Solution
 from ouro_ik.formats.results import result_files
+from ouro_ik.solving.advice import frame_ranges
 from ouro_ik.solving.problem import load_kernels
 
 
@@ -112,6 +113,8 @@ def _figures(solution: Solution) -> dict[str, object]:
     return {
         "frames": len(solution.poses),
         "missing": solution.missing,
+        "unseen": frame_ranges(solution.skeleton, solution.unseen),
+        "barely_seen": frame_ranges(solution.skeleton, solution.barely_seen),
         "rms_mean": solution.rms_mean,
         "rms_max": solution.rms_max,
         "solve_seconds": solution.solve_seconds,

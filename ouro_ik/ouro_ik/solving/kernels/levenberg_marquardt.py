@@ -41,7 +41,7 @@ MIN_PIVOT = 5e-6  # a pivot that is more than damping
 
 
 @kernel
-def _factor(matrix: Array) -> bool:
+def factor(matrix: Array) -> bool:
     """Factor a lower triangle in place as Lᵀ D L; false if it is not positive definite.
 
     Eliminating from the leaves to the root keeps every zero of a tree's matrix, and skips it.
@@ -61,7 +61,7 @@ def _factor(matrix: Array) -> bool:
 
 @kernel
 def _solve(factors: Array, vector: Array) -> None:
-    """Solve Lᵀ D L · x = vector in place, with the result of `_factor`."""
+    """Solve Lᵀ D L · x = vector in place, with the result of `factor`."""
     for k in range(len(vector) - 1, -1, -1):
         ratio = vector[k] / factors[k, k]
         for i in range(np.uint64(k)):
@@ -74,7 +74,7 @@ def _solve(factors: Array, vector: Array) -> None:
 
 
 @kernel
-def _assemble(bounds: Bounds, pose: Array, work: Scratch, damping: float, step: Array) -> None:
+def assemble(bounds: Bounds, pose: Array, work: Scratch, damping: float, step: Array) -> None:
     """Set up (H + λI + Σ k · q qᵀ)·step = −g. The stiff spring k holds each quaternion's length."""
     matrix = work.factors
     copy(work.hessian, matrix)
@@ -114,11 +114,11 @@ def _bounded_step(bounds: Bounds, pose: Array, work: Scratch, damping: float, st
     for i in range(len(pose)):
         held[i] = 0.0 if _is_blocked(bounds, pose, work.gradient, i) else np.nan
     for _ in range(8):
-        _assemble(bounds, pose, work, damping, step)
+        assemble(bounds, pose, work, damping, step)
         for i in range(len(pose)):
             if not math.isnan(held[i]):
                 _hold(work.factors, step, i, held[i])
-        if not _factor(work.factors):
+        if not factor(work.factors):
             return False
         _solve(work.factors, step)
         inside = True

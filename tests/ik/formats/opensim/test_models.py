@@ -82,7 +82,7 @@ def test_gravity_gives_the_up_axis_and_a_stated_one_turns_the_markers(osim):
     leg = osim(LEG)
     poses, markers = stride(leg, 3)
     lab = ouro_ik.Markers(markers.positions[..., [0, 2, 1]] * [1, -1, 1], markers.labels)
-    assert "--up" in ouro_ik.solve(leg, lab).notes[0]
+    assert "--up" in ouro_ik.solve(leg, lab, matching=Matching(up="y")).notes[0]
     solution = ouro_ik.solve(leg, lab, matching=Matching(up="z"))
     np.testing.assert_allclose(solution.poses, poses, atol=1e-5)
     np.testing.assert_allclose(solution.fitted_markers().positions, lab.positions, atol=1e-6)

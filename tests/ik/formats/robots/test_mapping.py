@@ -103,7 +103,7 @@ def test_each_limb_is_scaled_by_its_own_length_and_speed_limits_are_noted(robot)
     person = np.stack([2 * elbow, 2 * elbow + 3 * (hand - elbow)], axis=1)
     solution = ouro_ik.solve(arm, Markers(person, ["ELB", "hand"]))
     np.testing.assert_allclose(solution.poses, wanted, atol=1e-6)
-    assert solution.notes == ("Faster than the robot's velocity limit: elbow. Try --smooth.",)
+    assert solution.notes[0] == "Faster than the robot's velocity limit: elbow. Try --smooth."
 
 
 def test_an_orientation_turns_a_link_wherever_its_markers_are(robot):
