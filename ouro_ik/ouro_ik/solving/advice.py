@@ -33,7 +33,9 @@ def check_solution(skeleton: Skeleton, poses: Array, targets: Array, times: Arra
 
 def frame_ranges(skeleton: Skeleton, flags: Flags | None) -> dict[str, list[tuple[int, int]]]:
     """Return the first and last frame of each flagged stretch, by degree of freedom."""
-    runs = () if flags is None else ((i, true_runs(flags[:, i])) for i in flags.any(0).nonzero()[0])
+    if flags is None:
+        return {}
+    runs = ((i, true_runs(flags[:, i])) for i in np.flatnonzero(flags.any(axis=0)))
     return {skeleton.dof_names[i]: [(r.start, r.stop - 1) for r in each] for i, each in runs}
 
 
