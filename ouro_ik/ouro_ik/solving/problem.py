@@ -14,6 +14,7 @@ from ouro_ik.solving.kernels import cost
 from ouro_ik.solving.kernels.batches import MINIMISERS, Batch
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal
+from ouro_ik.solving.kernels.variance import find_variances
 from ouro_ik.solving.pose_space import PoseSpace
 from ouro_ik.solving.settings import CoordinateTask, Method, Settings
 
@@ -190,7 +191,11 @@ def load_kernels(method: Method) -> None:
     slider = Node("slider", -1, (Translate(("x", 0.0, 0.0)),))
     skeleton = Skeleton({"x": Parameter(0.0, -1.0, 1.0)}, (slider,), (Handle("a", (0, 0, 0), 0),))
     for settings in (Settings(method=method), Settings()):  # Limbs are always restarted by "lm".
-        Problem(skeleton, settings).descend(np.zeros(1), skeleton.handle_positions([0.5]))
+        problem, points = Problem(skeleton, settings), skeleton.handle_positions([[0.5]])
+        problem.descend(np.zeros(1), points[0])
+    goal, poses = problem._goal(points[0], np.zeros(1), np.zeros(1)), np.zeros((2, 1, 1))
+    batch = Batch(points, poses[0], np.zeros(1), 0.0)
+    find_variances(problem._tree, goal, problem.space.bounds, problem._work, batch, poses[1])
 
 
 def _tasks(skeleton: Skeleton, settings: Settings) -> dict[str, CoordinateTask]:
