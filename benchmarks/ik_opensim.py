@@ -81,7 +81,10 @@ def main(folder: Path) -> None:
 
     copy = folder / "setup.xml"
     their_tool(setup_file, model_file, trial_file, folder / "command.mot").printToXML(str(copy))
-    commands = (["-m", "ouro_bringup", "ik", "solve", "--setup", copy], ["-c", THEIR_COMMAND, copy])
+    commands = (
+        ["-m", "ouro_bringup", "ik", "solve", "--force", "--setup", copy],
+        ["-c", THEIR_COMMAND, copy],
+    )
     run = partial(subprocess.run, check=True, capture_output=True, cwd=folder)
     ours, theirs = seconds(*(partial(run, [sys.executable, *words]) for words in commands))
     print(f"The whole command: ours {ours:.2f} s, OpenSim's from Python {theirs:.2f} s")

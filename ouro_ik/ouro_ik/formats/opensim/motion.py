@@ -1,7 +1,6 @@
 """`.mot` files: coordinates against time, as tab-separated text under a header."""
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,12 +20,10 @@ SUFFIXES = (".mot", ".sto")
 MAX_MIB = 256
 
 
-def write_motion(
-    path: str | Path, solution: Solution, columns: Mapping[str, Array] | None = None
-) -> None:
-    """Write every coordinate of the model, or `columns` in their place, with angles in degrees."""
+def write_motion(path: str | Path, solution: Solution) -> None:
+    """Write every coordinate of the model, with angles in degrees."""
     skeleton = solution.skeleton
-    columns = dict(skeleton.coordinate_values(solution.poses) if columns is None else columns)
+    columns = dict(skeleton.coordinate_values(solution.poses))
     angles = {name for name, each in skeleton.coordinates.items() if each.is_angle}
     for i, name in enumerate(skeleton.dof_names):
         if name not in columns:
