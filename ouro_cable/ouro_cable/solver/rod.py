@@ -135,6 +135,7 @@ def _setup(cable: Cable, layout: Layout, around: Surroundings) -> Records:
         setup["surface"] = math.inf if water.surface_z is None else water.surface_z
         setup["added_mass"] = cable.added_mass
         setup["normal_drag"], setup["tangential_drag"] = cable.normal_drag, cable.tangential_drag
+    setup["mass"] = mass
     weight = mass * max(9.81, float(np.linalg.norm(around.gravity)))
     setup["force_scale"] = weight + 4 * math.pi**2 * cable.rigidity_nm2 / longest_run**2
     return setup

@@ -126,3 +126,12 @@ def test_a_convex_mesh_file_collides(tmp_path):
     assert play(scene, points=LEVEL, obstacles=["it"]).points[-1, :, 2] == pytest.approx(
         -0.047, abs=1e-5
     )
+
+
+def test_a_rod_that_is_dropped_on_pegs_gains_no_energy():
+    wire = {"Cylinder": {"radius": 0.002, "half_height": 1}}
+    pegs = [({"position": [x, 0, -0.05], "rpy_deg": [90, 0, 0]}, wire) for x in (0.137, 0.861)]
+    rigid = {"active_joint_budget_percent": 0, "uniform_subdivisions": 0}
+    cable = {"points": LEVEL, "spacing_m": 0.005, "extra_colliders": pegs, "adaptive": rigid}
+    track = play({"duration_s": 0.5}, **cable)
+    assert track.points[track.times > 0.1, :, 2].mean(axis=1).max() < -0.045 / 2

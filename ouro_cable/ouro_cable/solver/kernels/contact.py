@@ -1,10 +1,11 @@
 """Contact and Coulomb friction are solved by an augmented Lagrangian.
 
     load = max(0, load₀ − k (n · x − offset))
-    traction = traction₀ − k (I − n nᵀ)(x − carried), cut back to |traction| ≤ μ load
+    traction = traction₀ − kₛ (I − n nᵀ)(x − carried), cut back to |traction| ≤ μ load
 
 The multipliers load₀ and traction₀ are the forces at the end of the last step. A resting cable
 therefore has no gap and no penetration whatever the step, and one that sticks does not creep.
+The shear stiffness kₛ equals k, except where a link lies on a curve.
 """
 
 from ouro_cable.solver.kernels.algebra import (
@@ -31,6 +32,8 @@ from ouro_cable.solver.kernels.sites import add_load, locate
 
 _PENALTY_RATIO = 100.0  # A contact is this many times as stiff as the cable that it holds up.
 _SLOP_RADII = 2e-3  # A penetration of this many radii can wait for the next step.
+_HAULING_RATIO = 300.0  # A wrap of this many radians is as stiff as the mass that it hauls.
+_BLOW_RATIO = 2.0  # A blow is this many times the last load and the cable's weight together.
 _FORCE_TOLERANCE = 0.05
 _FIRST_TRACTION_TOLERANCE = 0.003  # With more, a cable laid on a slope would start with a push.
 _WEIGHT = 9.81  # Weight per unit mass sets the scale of contact forces, even with no gravity.
@@ -52,6 +55,28 @@ def _stiffness(setup: Record, point: Record, tension: float) -> float:
 
 
 @inline
+def _on_a_curve(
+    setup: Record, contact: Record, point: Record, link: Record, stiffness: float
+) -> tuple[float, float]:
+    """Return k and kₛ for a link of length l, under which the surface turns by θ.
+
+        k = k₀ + 300 M rate² θ,  kₛ = min(k₀, (max(|T| θ, load₀) + m g) / min(l θ, r))
+
+    A wrap that sinks in pays out cable, so it bears the whole mass M, connectors included. Since
+    load₀ lags a step behind, a wrap that is soft for that mass feeds its bouncing.
+
+    A wrap is also a polygon, whose links shift a little as each new one lands. Stiff friction
+    would ratchet those shifts up into tension, so it gives by a length that shrinks as l². A lone
+    link on an edge has no such shifts, and keeps kₛ = k₀.
+    """
+    turn = min(link.chord / contact.rocking_radius, 1.0)
+    hauling = _HAULING_RATIO * setup.mass * setup.rate**2 * turn
+    load = max(abs(link.tension) * turn, contact.start_load) + point.mass * _WEIGHT
+    give = min(link.chord * turn, setup.radius)
+    return stiffness + hauling, min(stiffness, load / give) if contact.wraps else stiffness
+
+
+@inline
 def _spring_load(contact: Record, x: Vec) -> float:
     return contact.start_load - contact.stiffness * (dot(vec(contact.normal), x) - contact.offset)
 
@@ -59,7 +84,7 @@ def _spring_load(contact: Record, x: Vec) -> float:
 @inline
 def _spring_traction(contact: Record, x: Vec) -> Vec:
     slip = across(x - vec(contact.carried), vec(contact.normal))
-    return vec(contact.start_traction) - contact.stiffness * slip
+    return vec(contact.start_traction) - contact.shear_stiffness * slip
 
 
 @inline
@@ -74,13 +99,13 @@ def _friction(contact: Record, x: Vec) -> tuple[Vec, Mat]:
     limit, spring = contact.friction * contact.load, _spring_traction(contact, x)
     if limit == 0.0:
         return ZERO, diagonal(0.0)
-    size, sticking = norm(spring), axial(vec(contact.normal), 0.0, contact.stiffness)
+    size, sticking = norm(spring), axial(vec(contact.normal), 0.0, contact.shear_stiffness)
     if size <= limit:
         return spring, sticking
     # The exact Jacobian holds the slip direction twice, and overshoots when a slide stops. Taking
     # one of the two from the last estimate of the force (primal-dual Newton) avoids that.
     heading = (1.0 / size) * spring
-    sliding = (contact.stiffness / limit) * symmetric(outer(vec(contact.traction), heading))
+    sliding = (contact.shear_stiffness / limit) * symmetric(outer(vec(contact.traction), heading))
     return limit * heading, (limit / size) * (sticking - sliding)
 
 
@@ -101,12 +126,18 @@ def add_contacts(
     for index in range(setup.contacts):
         contact = contacts[index]
         carrier = carriers[contact.site.carrier]
+        curved = contact.rocking_radius > 0.0
         if index >= setup.imposed:
-            stiffness = _stiffness(setup, points[contact.point], carrier.tension)
+            point = points[contact.point]
+            stiffness = shear = _stiffness(setup, point, carrier.tension)
+            if curved:
+                stiffness, shear = _on_a_curve(setup, contact, point, carrier, stiffness)
             contact.stiffness = max(contact.stiffness, stiffness)
+            contact.shear_stiffness = max(contact.shear_stiffness, shear)
         x = locate(carrier, vec(contact.site.local))
         load = _spring_load(contact, x)
-        contact.touching = load > 0.0
+        # A step's first guess leaves a turning drum along the tangent, and would drop the wrap.
+        contact.touching = load > 0.0 or (curved and contact.load > 0.0)
         if contact.touching:
             normal = vec(contact.normal)
             linearised, jacobian = _friction(contact, x)
@@ -115,7 +146,7 @@ def add_contacts(
             put_mat(contact.jacobian, jacobian)
             hessian = jacobian + outer(contact.stiffness * normal, normal)
             add_load(rows, carriers, links, contact.site, x, -(load * normal + linearised), hessian)
-            if contact.rocking_radius > 0.0:
+            if curved:
                 _add_rocking(rows, contact, carrier)
 
 
@@ -158,6 +189,15 @@ def _cancel_bounce(setup: Record, contact: Record, point: Record) -> None:
             put(field, across(vec(field), normal) + surface_speed * normal)
 
 
+@inline
+def _is_struck(setup: Record, contact: Record) -> bool:
+    """Say whether a link has hit a curve so hard that the next step must drop its history.
+
+    No one point's speed can be cancelled there, and BDF2 would throw it off faster than it came.
+    """
+    return contact.load > _BLOW_RATIO * (contact.start_load + setup.mass * _WEIGHT)
+
+
 @kernel
 def remember_contacts(setup: Record, contacts: Records, memory: Records, points: Records) -> None:
     for point in points:
@@ -170,6 +210,8 @@ def remember_contacts(setup: Record, contacts: Records, memory: Records, points:
             continue
         if contact.is_new and setup.inertial and not contact.between:
             _cancel_bounce(setup, contact, points[contact.point])
+        if contact.rocking_radius > 0.0 and _is_struck(setup, contact):
+            setup.last_duration = 0.0
         if contact.load > 0.0:
             kept = memory[setup.remembered]
             setup.remembered += 1

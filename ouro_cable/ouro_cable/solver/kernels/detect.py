@@ -24,8 +24,12 @@ from ouro_cable.solver.kernels.algebra import (
 )
 from ouro_cable.solver.kernels.geometry import box_distance, closest_along, signed_distance
 from ouro_cable.solver.kernels.jit import entry, inline, kernel
-from ouro_cable.solver.kernels.records import PLANE, Environment, Record, Records, Rod
+from ouro_cable.solver.kernels.records import BOX, HULL, PLANE, Environment, Record, Records, Rod
 from ouro_cable.solver.kernels.sites import locate, locate_at_start
+
+_HELD_AGAINST_RADII = 1.01  # A held point this near to a surface counts as lying on it.
+_WIDE_LINKS = 2.0  # A curve is wide if its radius is over so many links.
+_MENDING_S = 2e-3  # A link that has sunk into a curve takes at least so long to come out.
 
 
 @kernel
@@ -87,6 +91,19 @@ def _fit_plane(
 
 
 @kernel
+def _ease_out(
+    setup: Record, contact: Record, collider: Record, environment: Environment, radius: float
+) -> None:
+    """Let a short step mend only its share of the penetration that it starts with.
+
+    To mend it all would take a jolt, which would grow each time the step was halved to resolve it.
+    """
+    before = to_local(pose(collider.end), vec(contact.carried))
+    depth = max(radius - signed_distance(collider, environment, before)[0], 0.0)
+    contact.offset -= depth * (1.0 - setup.duration / _MENDING_S)
+
+
+@kernel
 def _place_between(
     contact: Record, collider: Record, environment: Environment, link: Record, nodes: Records
 ) -> bool:
@@ -121,18 +138,40 @@ def _local(nodes: Records, index: int) -> Vec:
     return AXIS if index > 0 and nodes[index].is_joint else vec(nodes[index].local)
 
 
+@kernel
+def _is_held_against(collider: Record, environment: Environment, point: Record) -> bool:
+    """Say whether a holder keeps a point on a collider or inside it, where pushing is futile.
+
+    It looks at the step's start, since the guess at its end strays to either side of the surface.
+    """
+    if not point.held:
+        return False
+    start = to_local(pose(collider.start), vec(point.start))
+    return signed_distance(collider, environment, start)[0] < _HELD_AGAINST_RADII * point.radius
+
+
 @inline
 def _is_near_between(
     collider: Record, link: Record, point: Record, following: Record, margin: float
 ) -> bool:
     """Say whether the cable between two points may be closer to a collider than they are."""
-    for end in (point, following):
-        if end.held and end.clearance < 0.0:
-            return False  # A holder keeps it inside the collider, where pushing is futile.
     sway = 2.0 * link.bulge * link.chord
     if collider.kind != PLANE:
         sway += 0.5 * norm(vec(following.x) - vec(point.x))
     return sway > 0.0 and min(point.clearance, following.clearance) - sway < margin
+
+
+@kernel
+def _mark_wraps(setup: Record, contacts: Records) -> None:
+    """Flag neighbouring links that lie on one collider as a wrap, whatever its shape."""
+    last = -1
+    for index in range(setup.imposed, setup.contacts):
+        contact = contacts[index]
+        if contact.rocking_radius > 0.0:
+            before = contacts[index if last < 0 else last]
+            if before.collider == contact.collider and before.point == contact.point - 1:
+                before.wraps = contact.wraps = True
+            last = index
 
 
 @kernel
@@ -147,7 +186,8 @@ def _warm_start(setup: Record, contacts: Records, memory: Records) -> None:
         contact.start_load = 0.0 if contact.is_new else memory[cursor].load
         normal = vec(contact.normal)
         traction = ZERO if contact.is_new else across(vec(memory[cursor].traction), normal)
-        contact.load, contact.stiffness = contact.start_load, 0.0
+        contact.load = contact.start_load
+        contact.stiffness = contact.shear_stiffness = 0.0
         put(contact.start_traction, traction)
         put(contact.traction, traction)
 
@@ -158,6 +198,7 @@ def detect(rod: Rod, environment: Environment) -> None:
     setup, points = rod.setup[0], rod.points
     last = rod.joints[len(rod.joints) - 1].point
     count, margin = setup.imposed, setup.margin
+    is_short = setup.inertial and setup.duration < _MENDING_S
     for c in range(len(environment.colliders)):
         collider = environment.colliders[c]
         for point in points:
@@ -173,6 +214,10 @@ def detect(rod: Rod, environment: Environment) -> None:
                     collider, carrier, point, points[p + 1], margin
                 ):
                     continue
+                if _is_held_against(collider, environment, point) or _is_held_against(
+                    collider, environment, points[p + 1]
+                ):
+                    continue
                 nodes = rod.nodes[point.node : points[p + 1].node + 1]
                 if not _place_between(contact, collider, environment, carrier, nodes):
                     continue
@@ -183,7 +228,13 @@ def detect(rod: Rod, environment: Environment) -> None:
                 continue
             contact.key = (c << 32) + 2 * point.node + between
             contact.collider, contact.point, contact.between = c, p, between == 1
+            # On a wide and smooth curve, even the first link to land is the start of a wrap.
+            is_smooth = collider.kind != BOX and collider.kind != HULL
+            contact.wraps = is_smooth and contact.rocking_radius > _WIDE_LINKS * carrier.chord
             contact.friction = collider.friction if setup.frictional else 0.0
             count += _fit_plane(contact, collider, environment, carrier, point.radius) < margin
+            if is_short and contact.rocking_radius > 0.0:
+                _ease_out(setup, contact, collider, environment, point.radius)
     setup.contacts = count
+    _mark_wraps(setup, rod.contacts)
     _warm_start(setup, rod.contacts, rod.memory)

@@ -53,6 +53,7 @@ SETUP = _record(
     damping="f8",  # This is the ratio of viscous to elastic stiffness, in seconds.
     stretch_damping="f8",
     force_scale="f8",  # Tolerances scale with this typical force.
+    mass="f8",  # It includes the connectors, and the water that the cable carries along.
     gravity=_VEC,
     water_density="f8",
     surface="f8",
@@ -174,10 +175,12 @@ CONTACT = _record(
     # out of the plane when that was fitted.
     rocking_radius="f8",
     slope="f8",
+    wraps="?",  # The link is part of a wrap, and not alone on an edge or a wire.
     is_new="?",
     start_load="f8",
     start_traction=_VEC,
     stiffness="f8",
+    shear_stiffness="f8",
     load="f8",  # This and `traction` are the best estimates of the normal and friction forces.
     traction=_VEC,
     # The last linearisation gave friction as linearised − jacobian (position − x).
