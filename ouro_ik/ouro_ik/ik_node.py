@@ -88,8 +88,9 @@ class IKNode(OuroNode):
         load_kernels("lm")
         if self._has_heard_robot:  # Telemetry that piled up meanwhile would be answered late.
             self._ready_controller()
-        topics.JOINT_STATES.subscribe(self, self._on_joints)
-        topics.ODOM.subscribe(self, self._on_odometry)
+        # A reliable stream that lost a message holds back all newer ones, for up to 3 s.
+        topics.JOINT_STATES.subscribe(self, self._on_joints, reliable=False)
+        topics.ODOM.subscribe(self, self._on_odometry, reliable=False)
         steady = SteadyTime()
         TelemetryListener(self, lambda sample, stamp: self._on_telemetry(steady(sample), stamp))
 

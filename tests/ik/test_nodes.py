@@ -162,7 +162,7 @@ def test_no_stop_is_followed_by_motion_until_a_new_request(start, probe):
             wait_until(lambda: not applied[-1].name)
             targets.publish(target_message([0.3, 0, 0.15]))  # It is stale once the node wakes.
         finally:
-            time.sleep(0.2)
+            time.sleep(0.5)  # Its socket overflows, so messages are lost.
             os.kill(node, signal.SIGCONT)
 
     await_nod()
