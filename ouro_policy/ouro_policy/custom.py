@@ -4,7 +4,7 @@ import hashlib
 import sys
 import traceback
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,16 +13,19 @@ import numpy as np
 
 from ouro_common.errors import OuroError
 from ouro_common.files import read_text
+from ouro_description.body import JOINT_COUNT
 from ouro_policy.observation import FrameFunction, frame_size, published_frame
 from ouro_policy.policy import Policy
-from ouro_policy.tasks.step import Reward
 from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.terms import Terms
 
-# What each of a user's functions returns: its dimensions, its type, and in words for one robot.
-_RESULTS = {
-    "reward": (1, float, "one number"),
-    "frame": (2, float, "one row of numbers"),
-    "ending": (1, bool, "true or false"),
+# What a user's function returns for one robot: its shape, None for any row; its type; and in words.
+_Result = tuple[tuple[int, ...] | None, type, str]
+_NUMBER: _Result = ((), float, "one number")
+_RESULTS: dict[str, _Result] = {
+    "frame": (None, float, "one row of numbers"),
+    "ending": ((), bool, "true or false"),
+    "teacher": ((JOINT_COUNT,), float, f"{JOINT_COUNT} actions"),
 }
 
 
@@ -33,7 +36,7 @@ class Custom:
     path: Path
     digest: str
     task: Task | None = None
-    reward: Reward | None = None
+    reward: Terms | None = None
     frame: FrameFunction | None = None
 
     def applied_to(self, task: Task) -> Task:
@@ -58,7 +61,9 @@ def load_custom(path: str | Path) -> Custom:
     digest, names = hashlib.sha256(source.encode()).hexdigest(), _run(source, path)
     if "TASK" in names:
         return Custom(path, digest, _checked_task(names["TASK"], path))
-    reward, frame = (_checked(names.get(name), name, path) for name in ("reward", "frame"))
+    reward, frame = names.get("reward"), _checked(names.get("frame"), "frame", path)
+    if reward is not None:
+        reward = Terms(_each_checked(Terms.of(reward), path))
     if not (reward or frame):
         raise OuroError(
             f"{path} defines neither reward(step) nor frame(sensed), and no TASK = Task(...). "
@@ -107,20 +112,25 @@ def _checked_task(task: object, path: Path) -> Task:
     name = task.name or path.stem.replace("-", "_")
     if not (isinstance(name, str) and name.isidentifier()):
         raise OuroError(f'the task in {path} is called {name!r}. Give it one word: name="mine".')
-    functions = {key: getattr(task, key) for key in _RESULTS}
-    checked = {k: _checked(f, k, path) for k, f in functions.items() if f is not published_frame}
-    return replace(task, name=name, **checked)
+    checked = {key: _checked(getattr(task, key), key, path) for key in _RESULTS}
+    reward, metrics = _each_checked(task.terms, path), _each_checked(task.metrics, path)
+    return replace(task, name=name, reward=reward, metrics=metrics, **checked)
 
 
-def _checked(function: Callable[[Any], Any] | None, name: str, path: Path) -> Any:
-    if function is None:
-        return None
-    dimensions, kind, row = _RESULTS[name]
+def _each_checked(functions: Mapping[str, Any], path: Path) -> dict[str, Any]:
+    return {name: _checked(each, name, path, _NUMBER) for name, each in functions.items()}
+
+
+def _checked(function: Any, name: str, path: Path, wanted: _Result | None = None) -> Any:
+    if function is None or function is published_frame or isinstance(function, str):
+        return function
+    row_shape, kind, row = wanted or _RESULTS[name]
 
     def call(robots: Any) -> Any:
         result = _blaming(path, lambda: np.asarray(function(robots), dtype=float))
         count = len(robots.current)
-        if result.ndim != dimensions or len(result) != count or not result.size:
+        free = result.shape[1:2] or (1,)
+        if result.shape != (count, *(free if row_shape is None else row_shape)) or not result.size:
             raise OuroError(
                 f"{name}() in {path} returned the shape {result.shape}. "
                 f"Return {row} for each of the {count} robots."

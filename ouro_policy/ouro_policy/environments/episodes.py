@@ -18,12 +18,14 @@ from ouro_policy.environments.measuring import Stance, StepMeter
 from ouro_policy.observation import FrameStack
 from ouro_policy.tasks.step import Step
 from ouro_policy.tasks.task import Task, has_failed, steps_of
+from ouro_policy.tasks.terms import total
 from ouro_sim.robots import Conditions, Robots
 
 
 @dataclass(frozen=True)
 class Transition:
     step: Step
+    terms: dict[str, Array]
     reward: Array
     terminated: Flags
     truncated: Flags
@@ -71,8 +73,9 @@ class Episodes:
             warn(f"The simulation of seed {seed} diverged; its episode ends.")
         terminated = has_failed(task, step) & ~diverged
         truncated = diverged | ((self.meter.steps >= steps_of(task)) & ~terminated)
-        reward = np.where(diverged, 0.0, task.reward(step))
-        return Transition(step, reward, terminated, truncated, diverged)
+        terms = task.terms.each(step)
+        reward = np.where(diverged, 0.0, total(terms))
+        return Transition(step, terms, reward, terminated, truncated, diverged)
 
 
 def as_policies_see(readings: Array, design: Design) -> Array:

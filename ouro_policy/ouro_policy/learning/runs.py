@@ -16,10 +16,11 @@ from ouro_common.files import check_writable, write_file
 from ouro_common.schema import Schema, number
 from ouro_policy.policy import Policy
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 RUNS = Path("runs")
 _SETTINGS = "run.json"
 _LOCK = ".lock"
+_Width = Annotated[int, number(2, 1024, whole=True)]
 _Count = Annotated[int, number(1, whole=True)]
 
 
@@ -36,6 +37,9 @@ class RunSettings(Schema):
     init: str | None = None
     custom: str | None = None
     teacher: bool = True
+    learning_rate: Annotated[float, number(1e-7, 0.1)] | None = None  # It falls through the run.
+    network: tuple[_Width, ...] | None = None  # These are the hidden layers' widths.
+    exploration: Annotated[float, number(0.001, 2)] | None = None  # It narrows through the run.
     command: str = ""
 
 

@@ -255,7 +255,7 @@ def _recipe(settings: RunSettings, task: Task) -> Recipe:
     if settings.init and settings.recipe != "published":
         recipe = recipe.for_fine_tuning()
     return replace(
-        recipe,
+        recipe.tuned(settings.learning_rate, settings.network, settings.exploration),
         steps=settings.steps or recipe.steps,
         envs=settings.envs or recipe.envs,
         realistic_share=0.0 if settings.world else recipe.realistic_share,

@@ -9,28 +9,24 @@ from ouro_policy.behaviors import scripts
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.terms import Terms
 
-
-def published_reward(step: Step) -> Array:
-    return (
-        20.0 * step.gap_closed
-        + 10.0 * step.snapped
-        + 1.0 * step.latched
-        - 0.15 * step.current
-        - 0.01 * step.jerk
-        - TIPPING_COST * step.tipped
-    )
-
-
-def training_reward(step: Step) -> Array:
-    return (
-        40.0 * step.gap_closed
-        + 1.0 * step.latched
-        - 0.04 * step.current * ~step.latched
-        - 0.02 * step.jerk * ~step.latched
-        - 4.0 * step.overbend
-        - 20.0 * step.tipped
-    )
+published_reward = Terms(
+    closing=lambda step: 20.0 * step.gap_closed,
+    snap=lambda step: 10.0 * step.snapped,
+    holding=lambda step: 1.0 * step.latched,
+    current=lambda step: -0.15 * step.current,
+    jerk=lambda step: -0.01 * step.jerk,
+    tipping=lambda step: -TIPPING_COST * step.tipped,
+)
+training_reward = Terms(
+    closing=lambda step: 40.0 * step.gap_closed,
+    holding=lambda step: 1.0 * step.latched,
+    current=lambda step: -0.04 * step.current * ~step.latched,
+    jerk=lambda step: -0.02 * step.jerk * ~step.latched,
+    overbend=lambda step: -4.0 * step.overbend,
+    tipping=lambda step: -20.0 * step.tipped,
+)
 
 
 def end_stop_penalty(step: Step) -> Array:

@@ -7,8 +7,9 @@ import numpy as np
 from ouro_core.backend import CONTROL_PERIOD, Array
 from ouro_policy.behaviors import scripts
 from ouro_policy.tasks.recipe import Recipe, previous_actions
-from ouro_policy.tasks.step import TIPPING_COST, Step
+from ouro_policy.tasks.step import TIPPING_COST
 from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.terms import Terms, constant
 
 _SCALE = 0.80
 # One stride, from a CMA-ES search for distance at about 1.9 A. A joint's column has its mean, and
@@ -26,28 +27,23 @@ _HARMONICS = np.array(
 _PHASES = np.linspace(0, math.tau, 360, endpoint=False)
 _EASING = 0.12  # One step goes this share of the way onto the stride.
 
-
-def published_reward(step: Step) -> Array:
-    return (
-        6.0 * np.clip(step.speed, -0.3, 0.3)
-        - 0.03 * step.current
-        - 0.02 * step.jerk
-        - 2.0 * step.latched
-        - TIPPING_COST * step.tipped
-    )
-
-
-def training_reward(step: Step) -> Array:
-    # Current is priced at what the teacher's last ampere buys, so that PPO keeps to its pace.
-    return (
-        3.0
-        + 8.0 * np.clip(step.speed, -0.6, 0.6)
-        - 1.6 * step.current
-        - 1.0 * np.abs(step.side_speed)
-        - 0.02 * step.jerk
-        - 2.0 * step.lean**2
-        - 20.0 * (step.latched | step.tipped)
-    )
+published_reward = Terms(
+    speed=lambda step: 6.0 * np.clip(step.speed, -0.3, 0.3),
+    current=lambda step: -0.03 * step.current,
+    jerk=lambda step: -0.02 * step.jerk,
+    latching=lambda step: -2.0 * step.latched,
+    tipping=lambda step: -TIPPING_COST * step.tipped,
+)
+# Current is priced at what the teacher's last ampere buys, so that PPO keeps to its pace.
+training_reward = Terms(
+    alive=constant(3.0),
+    speed=lambda step: 8.0 * np.clip(step.speed, -0.6, 0.6),
+    current=lambda step: -1.6 * step.current,
+    drift=lambda step: -1.0 * np.abs(step.side_speed),
+    jerk=lambda step: -0.02 * step.jerk,
+    lean=lambda step: -2.0 * step.lean**2,
+    failure=lambda step: -20.0 * (step.latched | step.tipped),
+)
 
 
 def _stride(phases: Array) -> Array:

@@ -7,21 +7,18 @@ from ouro_policy.behaviors import scripts
 from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
 from ouro_policy.tasks import roll
 from ouro_policy.tasks.recipe import Recipe
-from ouro_policy.tasks.step import Step
 from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.terms import Terms, constant
 
-
-def reward(step: Step) -> Array:
-    error = np.abs(step.speed - step.goal[:, 0])
-    return (
-        2.0
-        - 5.0 * error
-        - 0.25 * step.current
-        - 0.02 * step.jerk
-        - 1.0 * step.strain**2
-        - 2.0 * step.overbend
-        - 40.0 * (step.tipped | ~step.latched)
-    )
+reward = Terms(
+    alive=constant(2.0),
+    speed_error=lambda step: -5.0 * np.abs(step.speed - step.goal[:, 0]),
+    current=lambda step: -0.25 * step.current,
+    jerk=lambda step: -0.02 * step.jerk,
+    strain=lambda step: -1.0 * step.strain**2,
+    overbend=lambda step: -2.0 * step.overbend,
+    failure=lambda step: -40.0 * (step.tipped | ~step.latched),
+)
 
 
 def throttled_oval(observations: Array) -> Array:

@@ -1,5 +1,6 @@
 """A training recipe: every setting of a run, in one place."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +11,7 @@ from numpy.typing import NDArray
 from ouro_common.arrays import Array
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.observation import FRAME_SIZE, FRAMES
-from ouro_policy.tasks.step import Reward
+from ouro_policy.tasks.terms import Measure, Terms
 
 # A simple gait for a policy to copy before PPO begins: published observations in, actions out.
 Teacher = Callable[[Array], Array]
@@ -67,8 +68,8 @@ class Recipe:
     """
 
     steps: int
-    reward: Reward
-    refinement: Reward | None = None
+    reward: Terms
+    refinement: Measure | None = None
     envs: int = 64
     rollout_steps: int = 32
     batch_size: int = 512
@@ -96,7 +97,7 @@ class Recipe:
     snapshot_steps: int = 250_000
 
     @classmethod
-    def published(cls, steps: int, reward: Reward) -> "Recipe":
+    def published(cls, steps: int, reward: Terms) -> "Recipe":
         """Return the original's exact settings."""
         return cls(
             steps=steps,
@@ -119,6 +120,21 @@ class Recipe:
         harder = replace(self, envs=128, batch_size=1024, realistic_share=0.4, hardship_share=0.3)
         return replace(harder, **changes)
 
+    def tuned(
+        self, learning_rate: float | None, hidden: tuple[int, ...] | None, spread: float | None
+    ) -> "Recipe":
+        """Return it with a user's starting values. The schedules keep their shapes."""
+        first, last = self.learning_rate
+        factor = (learning_rate or first) / first
+        shift = math.log(spread) - self.log_std if spread else 0.0
+        return replace(
+            self,
+            learning_rate=(factor * first, factor * last),
+            hidden=hidden or self.hidden,
+            log_std=self.log_std + shift,
+            log_std_ceiling=tuple((share, top + shift) for share, top in self.log_std_ceiling),
+        )
+
     def for_fine_tuning(self) -> "Recipe":
         """Return it with gentler steps and no teacher, for a policy that already works."""
         return replace(
@@ -130,7 +146,7 @@ class Recipe:
         )
 
 
-def plain_recipes(reward: Reward) -> dict[str, Recipe]:
+def plain_recipes(reward: Terms) -> dict[str, Recipe]:
     """Return recipes for any reward: from nothing, with nothing added to what it pays."""
     quick = Recipe(
         steps=200_000,

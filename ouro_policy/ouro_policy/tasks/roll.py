@@ -15,8 +15,9 @@ from ouro_policy.behaviors.drive.wheel import (
 )
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
 from ouro_policy.tasks.recipe import Budget, Recipe, plain_recipes, previous_phasors
-from ouro_policy.tasks.step import TIPPING_COST, Step
+from ouro_policy.tasks.step import TIPPING_COST
 from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.terms import Terms
 
 # The teacher's shape is a sum of waves that go this many times round the rim: the oval, and two
 # that blunt it. All of these numbers come from a CMA-ES search for distance at about 2 A.
@@ -30,29 +31,29 @@ _GYRO_TRUST = 0.98
 _GRAVITY_TRUST = 0.048
 
 
-def published_reward(step: Step, top_speed: float = 0.25, current_price: float = 0.30) -> Array:
-    return (
-        4.0 * np.clip(step.speed, -0.4, top_speed)
-        - current_price * step.current
-        - 0.02 * step.jerk
-        - 1.0 * step.strain**2
-        - 40.0 * ~step.latched
-        - TIPPING_COST * step.tipped
+def published_terms(top_speed: float, current_price: float) -> Terms:
+    return Terms(
+        speed=lambda step: 4.0 * np.clip(step.speed, -0.4, top_speed),
+        current=lambda step: -current_price * step.current,
+        jerk=lambda step: -0.02 * step.jerk,
+        strain=lambda step: -1.0 * step.strain**2,
+        bursting=lambda step: -40.0 * ~step.latched,
+        tipping=lambda step: -TIPPING_COST * step.tipped,
     )
 
 
-def training_reward(step: Step) -> Array:
-    # Steeper when slow, so that a weak build's first 34 cm/s outweighs a strong one's sprint.
-    progress = 3.0 * np.clip(step.speed, -0.4, 0.34) + 1.6 * np.clip(step.speed, -0.4, 0.68)
-    return (
-        progress
-        - 0.02 * step.jerk
-        - 1.0 * step.strain**2
-        - 2.0 * step.overbend
-        - 1.0 * step.lean**2
-        - 40.0 * ~step.latched
-        - 40.0 * step.tipped
-    )
+published_reward = published_terms(top_speed=0.25, current_price=0.30)
+training_reward = Terms(
+    # A weak build's first 34 cm/s outweighs a strong one's sprint.
+    starting=lambda step: 3.0 * np.clip(step.speed, -0.4, 0.34),
+    speed=lambda step: 1.6 * np.clip(step.speed, -0.4, 0.68),
+    jerk=lambda step: -0.02 * step.jerk,
+    strain=lambda step: -1.0 * step.strain**2,
+    overbend=lambda step: -2.0 * step.overbend,
+    lean=lambda step: -1.0 * step.lean**2,
+    bursting=lambda step: -40.0 * ~step.latched,
+    tipping=lambda step: -40.0 * step.tipped,
+)
 
 
 def sensed_speed(observations: Array) -> Array:

@@ -1,7 +1,6 @@
 """What a reward is computed from."""
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -94,6 +93,3 @@ class Step:
     def overbend(self) -> Array:
         """Return the radians past 76°, toward the end stop, summed over the joints."""
         return np.maximum(self.angles - _COMFORTABLE_ANGLE, 0).sum(axis=1)
-
-
-Reward = Callable[[Step], Array]

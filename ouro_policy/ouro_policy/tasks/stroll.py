@@ -6,14 +6,15 @@ from functools import partial
 from ouro_policy.behaviors.registry import STROLL_SPEED
 from ouro_policy.tasks import roll
 from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.tasks.terms import Terms, constant
 
-published_reward = partial(roll.published_reward, top_speed=STROLL_SPEED, current_price=0.80)
+published_reward = roll.published_terms(top_speed=STROLL_SPEED, current_price=0.80)
 
 # At this price on current, a wheel that has not been taught to roll stands still.
 _QUICK = replace(
     roll.TASK.recipes["thorough"],
     steps=300_000,
-    reward=lambda step: 1.0 + published_reward(step),
+    reward=Terms(published_reward, alive=constant(1.0)),
     teacher=partial(roll.leaning_oval, throttle=0.6),
     budget=None,
     untaught=None,

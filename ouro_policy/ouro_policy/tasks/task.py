@@ -14,8 +14,15 @@ from ouro_description.body import JOINT_RANGE, WHEEL_ANGLE
 from ouro_policy.behaviors import scripts
 from ouro_policy.observation import FrameFunction, GoalRanges, published_frame
 from ouro_policy.tasks.recipe import Recipe, plain_recipes
-from ouro_policy.tasks.step import Reward, Step
+from ouro_policy.tasks.step import Step
+from ouro_policy.tasks.terms import Measure, Reward, Terms
 
+SEARCH = "search"
+# Training and scoring show these beside a task's own metrics.
+_TAKEN_NAMES = (
+    *("distance", "current", "return", "reward", "length", "latched", "seconds", "difficulty"),
+    *("load_mean", "load_worst", "crouched_distance", "hold_current"),
+)
 _RESTING_ANGLES = {"flat": 0.0, "wheel": WHEEL_ANGLE}
 _Seconds = Annotated[float, number(CONTROL_PERIOD, 600, "seconds")]
 _KINDS: dict[str, Any] = {
@@ -25,7 +32,7 @@ _KINDS: dict[str, Any] = {
     "centre": Annotated[float, number(*JOINT_RANGE, "radians")],
     "scale": Annotated[float, number(0.01, 3, "radians")],
     "ends_when_latch_is": bool | None,
-    "reward": Callable,
+    "limits_current": bool,
     "frame": Callable,
     "ending": Callable | None,
 }
@@ -36,7 +43,12 @@ class Task:
     """Something for the robot to learn. Only `reward` is required.
 
     Attributes:
-        reward: Gives a number for each robot of a `Step`, best between about -1 and 1.
+        reward: Gives a number for each robot of a `Step`, best between about -1 and 1. A
+            dictionary of such functions gives named terms, which are summed, and each logged.
+        metrics: More such functions by name. Training and scoring show each episode's mean.
+        teacher: What a policy copies before it learns by itself: a function that gives eight
+            actions for each robot of a `Step`, or "search" for the periodic gait that earns most.
+        limits_current: Whether training holds the current under the safety limit.
         name: The name of the task and its behavior. By default, that of its file.
         start: "flat" or "wheel".
         seconds: The length of an episode, which also ends if the robot tips.
@@ -54,6 +66,9 @@ class Task:
     """
 
     reward: Reward
+    metrics: Mapping[str, Measure] = field(default_factory=dict)
+    teacher: Callable[[Step], Array] | str | None = None
+    limits_current: bool = True
     name: str = ""
     start: str = "flat"
     seconds: float = 6.0
@@ -78,6 +93,33 @@ class Task:
             if not (least < most and name.isidentifier()):
                 advice = "must be one word, with its least value and then a greater one"
                 raise SettingError(f"goal.{name}", advice)
+        object.__setattr__(self, "reward", self.terms)
+        if not self.terms:
+            raise SettingError("reward", "has no terms. Give it at least one")
+        _check_named("reward", self.terms)
+        _check_named("metrics", self.metrics)
+        for name in self.metrics.keys() & _TAKEN_NAMES:
+            raise SettingError(f"metrics.{name}", "is shown already. Give yours another name")
+        if not (self.teacher in (None, SEARCH) or callable(self.teacher)):
+            raise SettingError("teacher", f'must be a function of a step, or "{SEARCH}"')
+
+    @property
+    def terms(self) -> Terms:
+        """Return the reward's terms by name. Calling the result on a `Step` gives their sum."""
+        return Terms.of(self.reward)
+
+
+def _check_named(key: str, functions: object) -> None:
+    if not isinstance(functions, Mapping):
+        raise SettingError(key, 'must be a dictionary of functions, like {"height": height}')
+    for name, function in functions.items():
+        if not (isinstance(name, str) and name.isidentifier() and callable(function)):
+            place = key if name == key else f"{key}.{name}"
+            raise SettingError(place, "must be a function of a step, with one word for a name")
+
+
+def metrics_of(task: Task, step: Step) -> dict[str, Array]:
+    return {name: np.asarray(metric(step), float) for name, metric in task.metrics.items()}
 
 
 def steps_of(task: Task) -> int:
@@ -90,7 +132,7 @@ def has_failed(task: Task, step: Step) -> Flags:
 
 
 def recipe_of(task: Task, name: str, may_teach: bool = True) -> Recipe:
-    recipe = choose("recipe", name, {**plain_recipes(task.reward), **task.recipes})
+    recipe = choose("recipe", name, {**plain_recipes(task.terms), **task.recipes})
     if may_teach or not recipe.teacher:
         return recipe
     # A pupil's settings are far too gentle to learn from nothing with.
