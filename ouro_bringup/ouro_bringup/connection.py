@@ -13,9 +13,8 @@ from typing import TYPE_CHECKING
 
 from ouro_common.errors import OuroError
 from ouro_common.signals import on_ending_signals
-from ouro_core.backend import CONTROL_PERIOD, Backend
+from ouro_core.backend import CONTROL_PERIOD, Backend, Pace
 from ouro_core.options import BAUD, HEAT_BUDGET, ROBOT_ID
-from ouro_core.pace import Pace
 from ouro_core.profile import profile_for
 from ouro_core.robot_info import FIRST_GAIN
 from ouro_core.stop_rules import StopRules

@@ -2,6 +2,7 @@
 
 import enum
 import math
+import time
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,6 +15,7 @@ Array = NDArray[np.float64]
 
 TELEMETRY_PERIOD = 0.01
 CONTROL_PERIOD = 0.02
+_MAX_CATCH_UP_SECONDS = 0.1  # After a longer stall, a paced loop carries on from where it is.
 
 # One count of the robot's signed 16-bit readings is worth this much.
 ACCEL_PER_COUNT = GRAVITY * 4 / 32768
@@ -124,3 +126,20 @@ class Backend(Protocol):
 
     def close(self) -> None:
         """Leave the servos limp and let go of the robot."""
+
+
+class Pace:
+    """Runs a simulated backend at a multiple of real time. At a speed of 0, it never waits."""
+
+    def __init__(self, speed: float = 1.0) -> None:
+        self._period = TELEMETRY_PERIOD / speed if speed else 0.0
+        self._due = math.inf
+
+    def wait(self) -> float:
+        """Sleep out one telemetry period, and return the seconds that a stall has lost for good."""
+        now = time.monotonic()
+        due = now if self._due == math.inf else self._due
+        lost = max(now - _MAX_CATCH_UP_SECONDS - due, 0.0)
+        self._due = due + lost + self._period
+        time.sleep(max(self._due - now, 0.0))
+        return lost

@@ -30,6 +30,7 @@ from ouro_description.design import PUBLISHED, Design
 FINISHED = "finished"
 TIME_UP = "time up"
 GAVE_UP = "gave up"
+BLOCKED = "blocked"
 TIPPED = "tipped"
 
 # Each control step moves a mean by this share. That spans 0.2 s, so that a knock is not a fall.
@@ -56,7 +57,8 @@ class Stopped(Exception):  # noqa: N818 - like StopIteration, it may well be a s
 class Behavior(Protocol):
     """Turns telemetry into servo angles.
 
-    One that goes on after it has done its work, as a bite holds, then has an `outcome`.
+    One that goes on after it has done its work, as a bite holds, then has an `outcome`. One that
+    can work on its side has `survives_tipping`.
     """
 
     def step(self, sample: Telemetry) -> Array | None:
@@ -118,9 +120,10 @@ class Pilot:
             raise Stopped("a sensor reading is not a number. Check the node that publishes it")
         lean = min(max(sample.reading[MID_ACCEL][1] / GRAVITY, -_MAX_LEAN), _MAX_LEAN)
         self._lean += _SMOOTHING * (lean - self._lean)
-        if abs(self._lean) > TIPPED_LEAN:
-            raise Stopped("the robot has tipped over. Stand it up", TIPPED)
-        self._was_upright |= abs(lean) <= TIPPED_LEAN
+        survives_tipping = getattr(self.behavior, "survives_tipping", False)
+        if abs(self._lean) > TIPPED_LEAN and not survives_tipping:
+            raise Stopped("the robot has tipped over, and lies on its side. Stand it up", TIPPED)
+        self._was_upright |= abs(lean) <= TIPPED_LEAN or survives_tipping
         if not self._was_upright:  # It lies on its side, or is being knocked: wait and see.
             return None
         if self._current_scale != 1:

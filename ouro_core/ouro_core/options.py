@@ -16,6 +16,10 @@ BAUD = 921_600
 HEAT_BUDGET = 120.0  # The designers advise two minutes; more can burn out a servo.
 MAX_GAIN = 1.5
 ROBOT_ID = 7
+WORLD_NAMES = (
+    *("reference", "realistic", "sill", "rug", "ramp", "steep-ramp", "step", "step-down", "wall"),
+    *("course", "everything"),
+)
 
 
 @dataclass(frozen=True)
@@ -108,9 +112,9 @@ OPTIONS = (
 
     Option("seed", 0, kinds.Number(int, 0, 2**32 - 1), "picks the build",
            "sim emulator", "sim emulated"),
-    Option("world", "realistic", kinds.File("reference", "realistic"), "the simulated world",
+    Option("world", "realistic", kinds.File(*WORLD_NAMES), "the simulated world",
            "sim emulator", "sim emulated"),
-    Option("start", "flat", kinds.OneOf("flat", "wheel"), "the starting pose",
+    Option("start", "flat", kinds.OneOf("flat", "wheel", "back", "side"), "the starting pose",
            "sim emulator", "sim emulated"),
     Option("speed", 1.0, kinds.Number(float, 0), "a multiple of real time; 0 is as fast as it can",
            "sim", "sim"),

@@ -7,11 +7,10 @@ from contextlib import contextmanager
 from typing import Any
 
 from ouro_common.errors import OuroError
-from ouro_core.backend import Array, Backend, Command, Telemetry
+from ouro_core.backend import Array, Backend, Command, Pace, Telemetry
 from ouro_core.body_state import BodyState, Estimator
 from ouro_core.control import Behavior, ControlLoop, Stopped
 from ouro_core.footprint import Footprint, footprint
-from ouro_core.pace import Pace
 from ouro_core.requests import COMMAND_TIMEOUT, GAP, INTERRUPTED
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor

@@ -15,7 +15,7 @@ from ouro_core.backend import (
     Status,
     Telemetry,
 )
-from ouro_core.body_state import BodyState
+from ouro_core.body_state import BodyState, Start
 from ouro_description.body import JOINT_COUNT
 from ouro_description.design import Design
 from ouro_sim.build import Build
@@ -34,7 +34,7 @@ class SimBackend:
 
     Args:
         seed: Picks the build.
-        start: "flat" or "wheel".
+        start: "flat", "wheel", "back", "side", or a pose of your own.
         conditions: The world, and the ranges that the build is drawn from.
         among: A batch and this robot's row in it. The batch's owner may advance many robots by
             one telemetry period at once, which their next `receive` then need not do.
@@ -43,7 +43,7 @@ class SimBackend:
     def __init__(
         self,
         seed: int = 0,
-        start: str = "flat",
+        start: str | Start = "flat",
         conditions: Conditions | None = None,
         among: tuple[Robots, int] | None = None,
     ) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouro_core.backend import ACCEL_NOISE, GYRO_NOISE, Array
+from ouro_core.ground import BARE, Ground
 from ouro_core.profile import BuildRanges, JointRanges, Range
 from ouro_description import body
 
@@ -37,6 +38,7 @@ class Build:
     flat_pose: Array  # A flat start has these joint angles.
     wheel_turn: float  # A wheel starts turned this far.
     key: int  # It seeds all that is random during an episode.
+    ground: Ground = BARE
 
 
 def draw_build(seed: int, ranges: BuildRanges, randomize: bool = True) -> Build:

@@ -187,7 +187,7 @@ def _grip(robot: Robot, positions: Array, frictions: Array) -> None:
     """
     shift_x, shift_y = _uniform(robot, 0, _PATCHES), _uniform(robot, 1, _PATCHES)
     frictions[0, 0] = 0.0  # This is the floor. MuJoCo takes the larger of a pair.
-    for geom in range(1, len(frictions)):
+    for geom in range(1, model.GEOM_COUNT):
         x = math.sin(math.pi * (positions[geom, 0] / robot.patchy_grip_spacing_m + shift_x))
         y = math.sin(math.pi * (positions[geom, 1] / robot.patchy_grip_spacing_m + shift_y))
         frictions[geom, 0] = robot.friction * (1.0 - robot.patchy_grip_loss * x * x * abs(y))

@@ -1,6 +1,6 @@
 """The description's MuJoCo model, fitted with the simulator's own instruments."""
 
-from functools import cache
+from functools import lru_cache
 
 import mujoco
 import numpy as np
@@ -10,6 +10,7 @@ from ouro_description import body, mjcf
 from ouro_description.design import PUBLISHED, Design
 from ouro_description.inertia import centre_of_mass
 from ouro_description.kinematics import body_centre, knuckles
+from ouro_sim.terrain.geoms import NO_SLOTS, Slots
 
 TIMESTEP = 0.002
 # The first columns of `sensordata` are those of a reading; these follow.
@@ -21,10 +22,11 @@ SIDE_AXIS = CENTRE + 3
 SLOP_POSITION = 7
 SERVO_POSITION = 8
 MID_BODY = 1 + body.MID_LINK  # MuJoCo counts the world first.
+GEOM_COUNT = 1 + sum(len(link.parts) for link in body.LINKS)  # Those of a terrain follow.
 
 
-@cache
-def instrumented_model(design: Design = PUBLISHED) -> mujoco.MjModel:
+@lru_cache(maxsize=32)
+def instrumented_model(design: Design = PUBLISHED, slots: Slots = NO_SLOTS) -> mujoco.MjModel:
     """Compile the model with our sensors. Its actuators take a torque, from our servo model."""
     spec = mujoco.MjSpec.from_string(mjcf(design))
     spec.memory = 1 << 21
@@ -35,6 +37,8 @@ def instrumented_model(design: Design = PUBLISHED) -> mujoco.MjModel:
         actuator.set_to_motor()
         actuator.ctrllimited = actuator.forcelimited = mujoco.mjtLimited.mjLIMITED_FALSE
     _add_latch_gauge(spec, design)
+    if slots:
+        slots.add_to(spec)
     sensor, site, link = mujoco.mjtSensor, mujoco.mjtObj.mjOBJ_SITE, mujoco.mjtObj.mjOBJ_BODY
     spec.add_sensor(type=sensor.mjSENS_FORCE, objtype=site, objname="gauge")
     spec.add_sensor(

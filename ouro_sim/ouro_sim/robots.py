@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ouro_common.arrays import Indices
-from ouro_common.errors import OuroError, unknown
+from ouro_common.errors import OuroError
 from ouro_common.messages import warn
 from ouro_common.terminal import available_cores
 from ouro_core.backend import Array
-from ouro_core.body_state import BodyState
+from ouro_core.body_state import BodyState, Start, start_of
 from ouro_core.profile import BuildRanges, ranges_for
 from ouro_description.body import TIPPED_LEAN
 from ouro_description.design import PUBLISHED, Design
@@ -26,7 +26,6 @@ from ouro_sim.shard import Shard
 from ouro_sim.state import QUEUE_TICKS, RECORD, BatchState
 from ouro_sim.world import REFERENCE, World, load_world
 
-STARTS = ("flat", "wheel")
 MAX_ROBOTS = 10_000
 
 # Left alone, MuJoCo prints its warnings and drops a log file into the working folder.
@@ -45,6 +44,12 @@ class Conditions:
     def load(cls, world: str | Path | World, robot: str | Path | None = None) -> "Conditions":
         """Load them from a world's name or file, and a robot profile's file."""
         return cls(load_world(world), ranges_for(robot))
+
+    def draw(self, seed: int) -> Build:
+        """Draw a build, and the ground that it stands on."""
+        build = draw_build(seed, self.ranges, self.randomize)
+        terrain = self.world.terrain
+        return replace(build, ground=terrain.draw(seed, self.randomize)) if terrain else build
 
 
 class Robots:
@@ -72,24 +77,23 @@ class Robots:
         self,
         ids: ArrayLike,
         seeds: Sequence[int],
-        start: str,
+        start: str | Start,
         conditions: Conditions | Sequence[Conditions],
     ) -> None:
         """Draw a new build for each of `ids`, and let it settle for 0.2 s."""
-        if start not in STARTS:
-            raise unknown("start", start, STARTS)
+        start_of(start)
         each = [conditions] * len(seeds) if isinstance(conditions, Conditions) else conditions
         worlds = {}
         for i, seed, chosen in zip(np.asarray(ids).tolist(), seeds, each, strict=True):
             if seed < 0:
                 raise OuroError(f"the seed is {seed}. Give a whole number from 0 up.")
             assert chosen.ranges.design == self.design, "a batch has one design"
-            self.builds[i] = draw_build(seed, chosen.ranges, chosen.randomize)
+            self.builds[i] = chosen.draw(seed)
             worlds[i] = chosen.world
 
         def reset_shard(shard: Shard, local: Indices, first: int) -> None:
             builds = [self.builds[first + i] for i in local]
-            shard.reset(local, builds, [worlds[first + i] for i in local], start == "wheel")
+            shard.reset(local, builds, [worlds[first + i] for i in local], start)
 
         self._on_shards(np.sort(ids), reset_shard)
 

@@ -42,7 +42,7 @@ class Shadows(Robots):
         turns = pitches + angles[:, :MID_LINK].sum(axis=1)
 
         def place(shard: Shard, local: Indices, first: int) -> None:
-            shard.reset(local, [builds[first + i] for i in local], [world] * len(local), False)
+            shard.reset(local, [builds[first + i] for i in local], [world] * len(local), "flat")
             for i in local:
                 shard.batch.qpos[i] = resting_positions(angles[first + i], turns[first + i])
                 shard.batch.eq_active[i] = latched[first + i]

@@ -11,15 +11,17 @@ import numpy as np
 from mujoco.batch import Batch, SimulationError
 from numpy.typing import NDArray
 
+from ouro_common import rotations
 from ouro_common.arrays import Indices
-from ouro_core.body_state import BodyState
-from ouro_core.latch import resting_angles
+from ouro_core.body_state import BodyState, Start
 from ouro_description import body
 from ouro_description.design import Design
 from ouro_sim import kernels
 from ouro_sim.build import Build
-from ouro_sim.model import instrumented_model, resting_positions
+from ouro_sim.model import GEOM_COUNT, SERVO_POSITION, instrumented_model
+from ouro_sim.starts import Placement, placement
 from ouro_sim.state import RECORD, BatchState
+from ouro_sim.terrain.geoms import NO_SLOTS, BatchGround, Slots
 from ouro_sim.world import World
 
 SETTLE_TICKS = 100
@@ -34,8 +36,14 @@ _LONG_AGO = -(10**6)
 class Shard:
     def __init__(self, design: Design, records: NDArray[Any]) -> None:
         self.state = BatchState(records)
-        self._design, self._model = design, instrumented_model(design)
-        self.batch = batch = Batch(self._model, len(records), nthread=1)
+        self._design = design
+        self._fitted: dict[int, tuple[Build, World]] = {}
+        self._open_batch(NO_SLOTS)
+
+    def _open_batch(self, slots: Slots) -> None:
+        self._slots, self._model = slots, instrumented_model(self._design, slots)
+        self.batch = batch = Batch(self._model, len(self.state.records), nthread=1)
+        self._ground = BatchGround(batch, slots) if slots else None
         self._before = (
             *map(batch.bind, ("qpos", "ctrl", "xfrc_applied", "geom_xpos")),
             batch.expand("geom_friction"),
@@ -45,15 +53,22 @@ class Shard:
             *map(batch.bind, ("qpos", "qvel", "sensordata", "eq_active")),
         )
 
-    def reset(self, ids: Indices, builds: list[Build], worlds: list[World], wheel: bool) -> None:
+    def reset(
+        self, ids: Indices, builds: list[Build], worlds: list[World], start: str | Start
+    ) -> None:
+        self._fitted.update(zip(ids.tolist(), zip(builds, worlds, strict=True), strict=True))
+        if not self._slots.hold(Slots.needed_by([build.ground for build in builds])):
+            self._make_room()
         self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
         self.state.records[ids] = np.zeros((), RECORD)
         for i, build, world in zip(ids, builds, worlds, strict=True):
-            angles = resting_angles(True) if wheel else build.flat_pose
+            placed = placement(start, build, self._design)
             self._fit_model(i, build, world)
-            self._fit_state(i, build, world, wheel)
-            self.batch.qpos[i] = resting_positions(angles, build.wheel_turn if wheel else 0.0)
-            self.batch.eq_active[i] = wheel
+            self._fit_state(i, build, world, placed)
+            qpos = self.batch.qpos[i]
+            qpos[:3], qpos[3:7] = placed.position, rotations.w_first(placed.orientation)
+            qpos[SERVO_POSITION::2] = placed.angles
+            self.batch.eq_active[i] = placed.latched
         self.batch.set_const(ids)
         self.advance(ids, SETTLE_TICKS)
         self.state.peak_angle[ids] = self.state.angles[ids]
@@ -62,7 +77,9 @@ class Shard:
         state = self.state
         state.current_sum[ids] = state.load_sum[ids] = 0.0
         ids = ids[~state.diverged[ids]]
-        for _ in range(ticks):
+        for tick in range(ticks):
+            if self._ground and tick % kernels.TICKS_PER_STEP == 0:
+                self._ground.wake(ids, state.centre[ids, 0])
             kernels.before_step(state.records, ids, *self._before)
             try:
                 # Checking a list of robots holds Python's lock, which the other threads need.
@@ -71,6 +88,9 @@ class Shard:
                 state.diverged[error.ids] = True
             if kernels.after_step(state.records, ids, *self._after):
                 ids = ids[~state.diverged[ids]]
+        state.height[ids] = state.centre[ids, 2]
+        for i in ids if self._ground else ():
+            state.height[i] -= self._fitted[i][0].ground.under(state.centre[i])
 
     def body_state(self, i: int) -> BodyState:
         qpos, qvel = self.batch.qpos[i].copy(), self.batch.qvel[i].copy()
@@ -85,6 +105,21 @@ class Shard:
             angular_velocity=qvel[3:6],
         )
 
+    def _make_room(self) -> None:
+        """Move every robot, just as it is, to a model that has room for all their grounds."""
+        old, robot = self.batch, slice(GEOM_COUNT)
+        self._open_batch(Slots.needed_by([build.ground for build, _ in self._fitted.values()]))
+        for i, (build, world) in self._fitted.items():
+            self._fit_model(i, build, world)
+        self.batch.set_const()
+        for name in ("time", "qpos", "qvel", "qacc_warmstart", "eq_active"):
+            self.batch.bind(name)[:] = old.bind(name)
+        self.batch.expand("geom_friction")[:, robot] = old.expand("geom_friction")[:, robot]
+        # Patchy grip reads these places before the next step has computed them anew.
+        places = self.batch.geom_xpos.view()
+        places.flags.writeable = True
+        places[:, robot] = old.geom_xpos[:, robot]
+
     def _fit_model(self, i: int, build: Build, world: World) -> None:
         """Fit the model to a build, from the nominal one, so that nothing compounds over resets."""
         nominal, expand = self._model, self.batch.expand
@@ -94,13 +129,15 @@ class Shard:
         expand("body_inertia")[i, _LINK_BODIES] = inertias
         expand("jnt_range")[i, _SLOP_JOINTS] = np.outer(build.backlash, (-1, 1))
         expand("geom_friction")[i, :, 0] = build.friction
+        if self._ground:
+            self._ground.lay(i, build.ground)
         expand("opt.gravity")[i] = build.gravity
         drag = world.cable_drag
         expand("jnt_stiffness")[i, _SERVO_JOINTS] = drag.stiffness_nm_rad if drag else 0.0
         dry_friction = body.SERVO_DRY_FRICTION + (drag.friction_nm if drag else 0.0)
         expand("dof_frictionloss")[i, _SERVO_DOFS] = dry_friction
 
-    def _fit_state(self, i: int, build: Build, world: World, wheel: bool) -> None:
+    def _fit_state(self, i: int, build: Build, world: World, placed: Placement) -> None:
         state = self.state
         for name, value in (vars(build) | world.settings()).items():
             if name in (RECORD.names or ()):
@@ -110,7 +147,7 @@ class Shard:
         state.stall_current[i] = self._design.servo_stall_current
         state.tick[i] = -SETTLE_TICKS
         state.capture_tick[i] = state.knock_tick[i] = _LONG_AGO
-        state.powered[i], state.latched[i] = True, wheel
-        state.commanded[i] = state.aim[i] = resting_angles(wheel)
+        state.powered[i], state.latched[i] = True, placed.latched
+        state.commanded[i] = state.aim[i] = placed.commanded
         state.supply[i], state.volts[i] = 1.0, kernels.IDEAL_PACK_VOLTS
         state.charge[i] = world.battery.charge if world.battery else 1.0

@@ -10,9 +10,8 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
-from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
+from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Pace, Telemetry
 from ouro_core.control import control_due
-from ouro_core.pace import Pace
 from ouro_core.profile import profile_for
 from ouro_core.requests import COMMAND_TIMEOUT
 from ouro_core.robot_info import RobotInfo

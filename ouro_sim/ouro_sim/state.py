@@ -74,6 +74,7 @@ class BatchState:
     gap: Number  # The head is this far from the tail.
     lean: Number
     centre: Annotated[Array, np.float64, 3]
+    height: Number  # The centre is this far above the ground that is under it.
     base: Annotated[Array, np.float64, 7]  # The tail link is at x, y, z, turned by w, x, y, z.
     clock: Number  # This is MuJoCo's own time.
     diverged: Flag

@@ -1,16 +1,18 @@
 """Worlds: which effects are modelled, and how strongly. The manual marks the assumptions."""
 
 import math
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_type_hints
 
 from ouro_common.documents import check_version, read_json
-from ouro_common.errors import OuroError, choose
+from ouro_common.errors import OuroError, choose, unknown
 from ouro_common.schema import Schema, number
 from ouro_common.wording import quoted
+from ouro_sim.terrain import Terrain
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class SensorFilters(Schema):
@@ -75,7 +77,7 @@ class Shove(Schema):
 
 @dataclass(frozen=True)
 class World:
-    """A set of effects. None switches one off."""
+    """A set of effects, and a terrain. None switches an effect off."""
 
     sensor_filters: SensorFilters | None = None
     quantisation: Quantisation | None = None
@@ -87,6 +89,7 @@ class World:
     cable_drag: CableDrag | None = None
     latch_bounce: LatchBounce | None = None
     shove: Shove | None = None
+    terrain: Terrain = field(default_factory=Terrain)
 
     def settings(self) -> dict[str, float]:
         """Flatten it for compiled code: `EFFECT` is 0 or 1, and `EFFECT_SETTING` its value."""
@@ -99,10 +102,41 @@ class World:
         return flat
 
 
-EFFECTS = {name: get_args(hint)[0] for name, hint in get_type_hints(World).items()}
+EFFECTS = {
+    name: get_args(hint)[0] for name, hint in get_type_hints(World).items() if get_args(hint)
+}
 REFERENCE = World()
 REALISTIC = World(**{name: kind() for name, kind in EFFECTS.items() if kind is not Shove})
-WORLDS = {"reference": REFERENCE, "realistic": REALISTIC}
+_TERRAINS = {
+    "sill": [{"kind": "sill", "at_m": 0.5, "height_m": 0.025, "length_m": 0.08}],
+    "rug": [{"kind": "rug", "at_m": 0.5, "height_m": 0.01, "length_m": 0.6}],
+    "ramp": [
+        {"kind": "ramp", "at_m": 0.5, "angle_deg": 12, "length_m": 0.6},
+        {"kind": "ramp", "at_m": 1.6, "angle_deg": -12, "length_m": 0.6},
+    ],
+    "steep-ramp": [{"kind": "ramp", "at_m": 0.35, "angle_deg": 20, "length_m": 0.6}],
+    "step": [{"kind": "step", "at_m": 0.35, "height_m": 0.04}],
+    "step-down": [{"kind": "step", "at_m": 0.5, "height_m": -0.04}],
+    "wall": [{"kind": "wall", "at_m": 0.6}],
+    "course": [
+        {"kind": "sill", "at_m": 0.5, "height_m": [0.02, 0.025], "length_m": 0.08},
+        {"kind": "rug", "at_m": 0.85, "height_m": 0.008, "length_m": 0.3},
+        {"kind": "ramp", "at_m": 1.25, "angle_deg": [8, 12], "length_m": 0.35},
+        {"kind": "step", "at_m": 2.25, "height_m": 0.035},
+        {"kind": "wall", "at_m": 3.7},
+    ],
+    "everything": [
+        {"kind": "sill", "at_m": 0.8, "height_m": 0.02, "length_m": 0.08},
+        {"kind": "rug", "at_m": 1.3, "height_m": 0.008, "length_m": 0.6},
+        {"kind": "ramp", "at_m": 2.2, "angle_deg": [8, 12], "length_m": 0.4},
+        {"kind": "step", "at_m": 3.2, "height_m": 0.04},
+        {"kind": "step", "at_m": 4.0, "height_m": -0.04},
+        {"kind": "wall", "at_m": 5.0},
+    ],
+}
+WORLDS = {"reference": REFERENCE, "realistic": REALISTIC} | {
+    name: replace(REALISTIC, terrain=Terrain.parse(pieces)) for name, pieces in _TERRAINS.items()
+}
 
 
 def load_world(world: str | Path | World) -> World:
@@ -116,13 +150,24 @@ def load_world(world: str | Path | World) -> World:
     check_version(content.pop("version", None), FORMAT_VERSION, path, "world file")
     try:
         base = choose("base", str(content.pop("base", "realistic")).strip().lower(), WORLDS)
+        if (pieces := content.pop("terrain", None)) is not None:
+            base = replace(base, terrain=Terrain.parse(pieces, path.parent))
         return replace(base, **{name: _effect(name, value) for name, value in content.items()})
     except OuroError as error:
         raise OuroError(f"in the world file {path}: {error}") from error
 
 
+def load_terrain(terrain: str | Path | Terrain | Sequence[Mapping[str, Any]]) -> Terrain:
+    """Load a terrain from a list of pieces, or take that of a world's name or file."""
+    if isinstance(terrain, str | Path):
+        return load_world(terrain).terrain
+    return terrain if isinstance(terrain, Terrain) else Terrain.parse(terrain)
+
+
 def _effect(name: str, value: object) -> Any:
-    kind = choose("effect", name, EFFECTS)
+    if name not in EFFECTS:
+        raise unknown("effect", name, [*EFFECTS, "terrain"])
+    kind = EFFECTS[name]
     if isinstance(value, bool):
         return kind() if value else None
     if not isinstance(value, dict):

@@ -8,10 +8,9 @@ import pytest
 from gymnasium.error import ResetNeeded
 
 from ouro_core import OuroError, Status, Telemetry
-from ouro_core.backend import MID_ACCEL, NO_STATUS, READING_SIZE, TELEMETRY_PERIOD
+from ouro_core.backend import MID_ACCEL, NO_STATUS, READING_SIZE, TELEMETRY_PERIOD, Pace
 from ouro_core.body_state import BodyState
 from ouro_core.control import ControlLoop, Pilot, Stopped
-from ouro_core.pace import Pace
 from ouro_core.requests import GAP, QUIET_SECONDS, InputGate
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import State, Supervisor

@@ -8,9 +8,17 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from ouro_core.backend import CURRENT, LIMP, TELEMETRY_PERIOD, Backend, Command, Status, Telemetry
+from ouro_core.backend import (
+    CURRENT,
+    LIMP,
+    TELEMETRY_PERIOD,
+    Backend,
+    Command,
+    Pace,
+    Status,
+    Telemetry,
+)
 from ouro_core.options import ROBOT_ID
-from ouro_core.pace import Pace
 from ouro_hardware.emulator.dongle import Dongle
 from ouro_hardware.emulator.faults import Health, health_at, parse_faults
 from ouro_hardware.emulator.firmware import TICK_MS, TICKS_PER_TELEMETRY, Firmware

@@ -1,0 +1,218 @@
+import json
+import math
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ouro_core import OuroError
+from ouro_core.body_state import STARTS, Start
+from ouro_core.options import OPTIONS, WORLD_NAMES
+from ouro_description.body import TREAD_RADIUS
+from ouro_policy.behaviors import scripts
+from ouro_sim.backend import SimBackend
+from ouro_sim.robots import Conditions, Robots
+from ouro_sim.terrain import MAX_PIECES, MAX_POINTS, Terrain
+from ouro_sim.world import REALISTIC, REFERENCE, WORLDS, load_terrain, load_world
+
+SILL = {"kind": "sill", "at_m": 0.5, "height_m": 0.02, "length_m": 0.1}
+STEP = {"kind": "step", "at_m": 1, "height_m": 0.04}
+RAMP = {"kind": "ramp", "at_m": 2, "angle_deg": [8, 12], "length_m": 0.5}
+WALL = {"kind": "wall", "at_m": 3}
+RUG = {"kind": "rug", "at_m": -1, "height_m": 0.01, "length_m": 2}
+
+
+def on(*pieces, base=REFERENCE, randomize=False):
+    return Conditions(replace(base, terrain=Terrain.parse(pieces)), randomize=randomize)
+
+
+def settled(start, *conditions, ticks=200):
+    robots = Robots(len(conditions), threads=1)
+    robots.reset(range(len(conditions)), [0] * len(conditions), start, conditions)
+    robots.advance(ticks)
+    return robots
+
+
+def play(robots, script, seconds):
+    for step in range(round(seconds / 0.02)):
+        robots.command(script(step * 0.02))
+        robots.advance()
+    return robots.state
+
+
+def room(tmp_path, geoms, assets=""):
+    (tmp_path / "room.xml").write_text(f"<mujoco>{assets}<worldbody>{geoms}</worldbody></mujoco>")
+    terrain = [{"kind": "mjcf", "file": "room.xml"}]
+    (tmp_path / "w.json").write_text(json.dumps({"version": 2, "terrain": terrain}))
+    return Conditions(load_world(tmp_path / "w.json"), randomize=False)
+
+
+def test_each_piece_starts_at_the_height_where_the_last_one_ended():
+    ground = Terrain.parse([SILL, STEP, RAMP, WALL]).draw(0, randomize=False)
+    top = 0.04 + 0.5 * math.tan(math.radians(10))
+    places = [0, 0.55, 0.7, 1.5, 2.25, 2.9, 3.05, 9]
+    heights = [0, 0.02, 0, 0.04, (0.04 + top) / 2, top, top + 0.3, top]
+    assert ground.height(places) == pytest.approx(heights)
+    assert len(ground.kinds) == len(ground.friction) == len(ground.points) - 1
+
+
+def test_sizes_are_drawn_for_each_seed_and_leave_its_build_alone():
+    rough, bare = on(RAMP, randomize=True), Conditions()
+    slopes = [math.degrees(math.atan(rough.draw(k).ground.height(9) / 0.5)) for k in range(40)]
+    assert 8 <= min(slopes) < 9 < 11 < max(slopes) <= 12
+    assert rough.draw(3).ground.height(9) == rough.draw(3).ground.height(9)
+    assert rough.draw(3).key == bare.draw(3).key
+
+
+def test_difficulty_scales_all_but_walls_and_a_mirror_turns_it_round():
+    terrain = Terrain.parse([STEP, WALL])
+    assert terrain.scaled(0.25).draw(0).height([2, 3.05]) == pytest.approx([0.01, 0.31])
+    assert terrain.mirrored().draw(0).height([-3.05, -2, 2]) == pytest.approx([0.34, 0.04, 0])
+    assert Terrain.parse([SILL, STEP]).scaled(0).draw(0).is_bare
+    with pytest.raises(OuroError, match="from 0 to 1"):
+        terrain.scaled(2)
+
+
+def test_the_largest_terrain_has_room():
+    sills = [{**SILL, "at_m": 1 + k} for k in range(MAX_PIECES)]
+    assert len(Terrain.parse(sills).draw(0).points) == MAX_POINTS
+
+
+@pytest.mark.parametrize(
+    ("pieces", "message"),
+    [
+        ([SILL, {**STEP, "at_m": 0.55}], r"terrain\[1\].at_m: the step can start at 0.55 m.*0.6 m"),
+        ([{**SILL, "at_m": [0.5, 0.95]}, STEP], "can reach 1.05 m"),
+        ([STEP, SILL], "in order along x"),
+        ([STEP, STEP], "cannot overlap"),
+        ([{**WALL, "at_m": 0.1}], "where the robot starts"),
+        ([{**RAMP, "angle_deg": 60}], "angle_deg: must be a number from -45 to 45"),
+        ([{**RAMP, "angle_deg": [12, 8]}], r"lower first: \[8, 12\]"),
+        ([{**SILL, "height_m": 20}], "from -1 to 1, in metres"),
+        ([{**SILL, "length_m": [1, 2, 3]}], r"one number or \[low, high\]"),
+        ([{**STEP, "length_m": 1}], "unknown key 'length_m'"),
+        ([{"kind": "sill", "at_m": 1}], "height_m: is required"),
+        ([{"kind": "stair"}], "unknown kind 'stair'.*mjcf"),
+        ([{"at_m": 1}], "kind: is required"),
+        (["sill"], "must be a piece"),
+        (SILL, "must be a list"),
+        ([SILL] * 33, "32 at most"),
+        ([{"kind": "mjcf", "file": "lost.xml"}], "lost.xml"),
+    ],
+)
+def test_an_impossible_terrain_is_refused(tmp_path, pieces, message):
+    (tmp_path / "w.json").write_text(json.dumps({"version": 2, "terrain": pieces}))
+    with pytest.raises(OuroError, match=message):
+        load_world(tmp_path / "w.json")
+
+
+def test_the_options_name_every_shipped_world_and_start():
+    assert tuple(WORLDS) == WORLD_NAMES
+    assert next(each for each in OPTIONS if each.name == "start").kind.choices == tuple(STARTS)
+    assert load_terrain("wall") == load_terrain([{"kind": "wall", "at_m": 0.6}])
+
+
+def test_a_raised_floor_carries_a_robot_as_the_plane_does():
+    drop = {**STEP, "height_m": -0.1}
+    state = play(settled("flat", on(base=REALISTIC), on(drop, base=REALISTIC)), scripts.wave, 1.5)
+    assert abs(state.centre[0, 0]) > 0.02
+    assert state.centre[1] == pytest.approx(state.centre[0], abs=0.003)
+
+
+def test_a_robot_is_not_changed_by_a_neighbour_that_is_given_terrain():
+    alone, joined = (settled("flat", *[on(base=REALISTIC)] * 2, ticks=50) for _ in range(2))
+    joined.reset([1], [0], "flat", on(SILL, WALL))
+    first, second = (play(each, scripts.wave, 0.5) for each in (alone, joined))
+    assert np.array_equal(first.base[0], second.base[0])
+
+
+def test_a_wheel_rolls_down_a_ramp_and_a_wall_stops_it():
+    slope = {"kind": "ramp", "at_m": -0.3, "angle_deg": -25, "length_m": 0.6}
+    state = settled("wheel", on(slope), on(slope, {**WALL, "at_m": 0.4}), ticks=700).state
+    assert state.centre[0, 0] > 0.5
+    assert 0.2 < state.centre[1, 0] < 0.35
+    assert state.centre[0, 2] - state.height[0] == pytest.approx(-0.3 * math.tan(math.radians(25)))
+    assert state.height[0] == pytest.approx(0.075, abs=0.015)
+
+
+def test_a_pieces_friction_counts_even_if_it_is_lower_than_the_floors():
+    slope = {"kind": "ramp", "at_m": -1, "angle_deg": 15, "length_m": 2}
+    worlds = (on(each, base=REALISTIC) for each in (slope, {**slope, "friction": 0.1}))
+    held, slid = settled("flat", *worlds).state.centre[:, 0]
+    assert abs(held) < 0.01 and slid < -0.1
+
+
+def test_a_rug_with_no_height_still_has_its_friction():
+    icy = on({**RUG, "height_m": 0, "friction": 0.05})
+    plain, slipping = play(settled("flat", on(), icy), scripts.wave, 1.5).centre[:, 0]
+    assert abs(plain - slipping) > 0.005
+
+
+@pytest.mark.parametrize("pieces", [(), (RUG,)])
+def test_each_start_rests_as_it_is_named(pieces):
+    sims = {name: SimBackend(1, name, on(*pieces, randomize=True)) for name in STARTS}
+    for _ in range(50):
+        samples = {name: sim.receive()[0] for name, sim in sims.items()}
+    ups = {name: sample.reading[3:6] / 9.81 for name, sample in samples.items()}
+    assert ups["flat"][2] > 0.9 and ups["back"][2] < -0.9 and abs(ups["side"][1]) > 0.9
+    assert [bool(each.reading[-1]) for each in samples.values()] == [False, True, False, True]
+    assert all(abs(sims[name].distance()) < 0.01 for name in ("flat", "back", "side"))
+
+
+def test_a_pose_of_ones_own_is_held():
+    arch = Start(angles=[0, 0, -0.4, -0.4, -0.4, -0.4, 0, 0], pitch=-0.8)
+    state = settled(arch, on()).state
+    assert state.angles[0] == pytest.approx(arch.angles, abs=0.15)
+    assert state.height[0] > 4 * TREAD_RADIUS
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        ({"angles": [0] * 7}, "8 numbers from -1.2 to 1.5"),
+        ({"angles": [40] * 8}, "in radians"),
+        ({"angles": "flat"}, "must be numbers"),
+        ({"pitch": math.nan}, "finite"),
+        ({"latched": True}, "432 mm from the tail"),
+        ({"angles": [1.4] * 8}, "through itself"),
+    ],
+)
+def test_an_impossible_pose_is_refused(values, message):
+    with pytest.raises(OuroError, match=message):
+        Start(**values)
+
+
+def test_the_users_own_shapes_stand_where_the_file_puts_them(tmp_path):
+    wedge = '<asset><mesh name="m" vertex="0 -1 0  0 1 0  1 -1 0  1 1 0  1 -1 .2  1 1 .2"/></asset>'
+    geoms = """<geom type="plane" size="1 1 1"/><geom type="mesh" mesh="m" pos="1 0 0"/>
+        <body pos=".4 0 0"><geom type="box" size=".1 1 .05" pos="0 0 .05"/></body>
+        <geom type="capsule" size=".1" fromto="-1 -1 0 -1 1 0"/>
+        <geom size="5" contype="0" conaffinity="0"/>"""
+    conditions = room(tmp_path, geoms, wedge)
+    ground = conditions.draw(0).ground
+    tops = [ground.under((x, 0, 1)) for x in (0, 0.4, 1.5, -1)]
+    assert tops == pytest.approx([0, 0.1, 0.1, 0.1], abs=0.002)
+
+    robots = settled("wheel", conditions, conditions, on(), ticks=0)
+    batch = robots._shards[0].batch
+    batch.qpos[:, :3] += [(0.4, 0, 0.11), (1.5, 0, 0.12), (0.4, 0, 0.11)]
+    robots.advance(120)
+    assert robots.state.centre[:, 2] == pytest.approx([0.17, 0.17, 0.07], abs=0.02)
+    assert robots.state.height == pytest.approx([0.07] * 3, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("geoms", "message"),
+    [
+        ('<body name="ball"><freejoint/><geom size="1"/></body>', "body ball has a joint"),
+        ('<geom name="pouf" size=".1" pos=".3 0 0"/>', "sphere pouf is where the robot starts"),
+        ('<geom type="plane" size="1 1 1" zaxis="1 0 0"/>', "plane .* cannot be terrain"),
+        ('<geom type="plane" size="1 1 1"/>', "no shape that collides"),
+        ('<geom size="1" pos="5000 0 0"/>', "in metres"),
+        ('<replicate count="201"><geom size="1" pos="5 0 0"/></replicate>', "200 at most"),
+        ("<geom", "MuJoCo cannot read it"),
+    ],
+)
+def test_impossible_shapes_are_refused(tmp_path, geoms, message):
+    with pytest.raises(OuroError, match=message):
+        room(tmp_path, geoms)
