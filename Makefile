@@ -36,7 +36,7 @@ check-wheel: .venv/.test
 
 .venv/.run: EXTRAS = ros,meshes,onnx
 .venv/.train: EXTRAS = ros,meshes,onnx,train
-.venv/.test: EXTRAS = ros,meshes,onnx,train,usd,test,dev
+.venv/.test: EXTRAS = ros,meshes,onnx,train,cluster,usd,test,dev
 .venv/.run .venv/.train .venv/.test: pyproject.toml constraints.txt | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	@echo "Compiling the simulator"

@@ -16,7 +16,9 @@ MIN_LIKENESS = 0.8  # A name that is less like a valid one is no misspelling of 
 
 # The extra that installs each optional module.
 EXTRAS = {
+    "cmaes": "train",
     "collada": "meshes",
+    "distributed": "cluster",
     "igl": "meshes",
     "onnx": "train",
     "onnxruntime": "onnx",

@@ -8,6 +8,8 @@ _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60
 _SHORT.maxlist = _SHORT.maxtuple = 10
 _SHORT.maxlevel = 3
+# A spreadsheet takes these for the start of a formula, after removing any quotes.
+_FORMULA_STARTS = ("=", "+", "-", "@", '"', "\t", "\r")
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:
@@ -21,6 +23,11 @@ def shown(text: str, most: int = 60) -> str:
     """Make text from a file short, and safe to print on a terminal."""
     printable = "".join(c if c.isprintable() else "?" for c in text[:most])
     return printable + ("…" if len(text) > most else "")
+
+
+def as_text(cell: str) -> str:
+    """Return a cell that no spreadsheet will run."""
+    return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
 def counted(count: int, noun: str) -> str:

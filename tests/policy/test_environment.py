@@ -1,3 +1,7 @@
+import pickle
+from copy import deepcopy
+from dataclasses import replace
+
 import gymnasium
 import numpy as np
 import pytest
@@ -177,3 +181,59 @@ def test_it_renders_with_no_display(monkeypatch):
 def test_an_option_that_cannot_be_honoured_is_refused(options, message):
     with pytest.raises(OuroError, match=message):
         gymnasium.make(ID).reset(options=options)
+
+
+def length_of(env):
+    env.reset(seed=0)
+    action = np.zeros(env.action_space.shape)
+    return next(step for step in range(1, 200) if np.all(env.step(action)[3]) or step == 199)
+
+
+@pytest.mark.parametrize(("limit", "length"), [(None, 50), (20, 20), (120, 120), (-1, 199)])
+def test_max_episode_steps_shortens_or_lengthens_an_episode(limit, length):
+    given = {"task": replace(TASKS["crawl"], seconds=1.0), "max_episode_steps": limit}
+    assert length_of(env := gymnasium.make(ID, **given)) == length
+    assert length_of(gymnasium.make_vec(ID, 2, **given)) == length
+    assert length_of(gymnasium.make_vec(ID, 1, vectorization_mode="sync", **given)) == length
+    if limit != -1:  # Gymnasium's spec forgets that.
+        assert length_of(gymnasium.make(env.spec)) == length
+
+
+def test_partial_seeds_and_a_reset_mask_work_as_in_gymnasiums_own_vector():
+    ours, theirs = (
+        gymnasium.make_vec(ID, 3, vectorization_mode=mode, max_episode_steps=6)
+        for mode in ("vector_entry_point", "sync")
+    )
+    mask, action = np.array([False, True, True]), np.full((3, 8), 0.1)
+
+    def lived(env):
+        yield env.reset(seed=5)[0]
+        yield env.reset(seed=[1, None, 7])[0]
+        for step in range(20):
+            yield from env.step(action)[:4]
+            if step in (2, 5):
+                observations, info = env.reset(seed=[None, None, 3], options={"reset_mask": mask})
+                yield from (observations, info["_distance"])
+
+    assert all(map(np.array_equal, lived(ours), lived(theirs)))
+    with pytest.raises(OuroError, match="3 booleans"):
+        ours.reset(options={"reset_mask": [1, 2]})
+
+
+@pytest.mark.parametrize("copied", [deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_goes_on_exactly_as_the_original(copied):
+    one = gymnasium.make(ID, task="drive")
+    many = gymnasium.make_vec(ID, 3, task="drive", max_episode_steps=12)
+    for env in (one, many):
+        assert np.array_equal(copied(env).reset(seed=1)[0], env.reset(seed=1)[0])
+        env.action_space.seed(0)
+        for step in range(40):
+            env.step(0.2 * env.action_space.sample())
+            if step == 4 and env is many:
+                env.reset(options={"reset_mask": np.array([False, True, False])})
+        twin = copied(env)
+        for _ in range(20):
+            action = 0.2 * env.action_space.sample()
+            assert all(map(np.array_equal, twin.step(action)[:4], env.step(action)[:4]))
+        assert np.array_equal(twin.reset()[0], env.reset()[0])
+    assert len(many._history) <= 2

@@ -89,7 +89,11 @@ def imported(ouro, model, *options):
 
 
 def made(algorithm, env=None, **settings):
-    small = {"buffer_size": 10} if algorithm in (SAC, TD3, DDPG) else {}
+    small = (
+        {"buffer_size": 50, "learning_starts": 4, "batch_size": 4}
+        if algorithm in (SAC, TD3, DDPG)
+        else {}
+    )
     kwargs = {"net_arch": [16, 16]} | settings.pop("policy_kwargs", {})
     env = env or gymnasium.make("ouro_policy:Ouro-v0")
     return algorithm("MlpPolicy", env, policy_kwargs=kwargs, seed=0, **small, **settings)
@@ -106,6 +110,8 @@ def made(algorithm, env=None, **settings):
 def test_other_algorithms_and_activations_import(ouro, algorithm, activation):
     settings = {"activation_fn": getattr(torch.nn, activation)} if activation else {}
     model = made(algorithm, policy_kwargs=settings)
+    if algorithm is not PPO:
+        model.learn(7)
     assert imported(ouro, model)[0] == 0
     expected = model.predict(OBSERVATIONS, deterministic=True)[0]
     assert np.ptp(expected, axis=0).max() > 0.05
@@ -123,6 +129,18 @@ def test_import_refuses_a_network_that_it_would_get_wrong(ouro):
     Path("junk.zip").write_text("junk")
     assert "cannot import" in ouro("import", "junk.zip", "--task", "roll")[2]
     assert not Path("theirs.npz").exists()
+
+
+@pytest.mark.parametrize("steps", [4, 6])
+@pytest.mark.parametrize("wrapper", [{}, {"norm_obs": False}, {"norm_obs": True}])
+def test_only_normalizing_asks_for_statistics_even_at_an_episodes_end(ouro, steps, wrapper):
+    def make():
+        return gymnasium.make("ouro_policy:Ouro-v0", task="drive", max_episode_steps=3)
+
+    env = DummyVecEnv([make, make])
+    made(TD3, VecNormalize(env, **wrapper) if wrapper else env).learn(steps).save("theirs.zip")
+    code, _, err = ouro("import", "theirs.zip", "--task", "drive")
+    assert bool(code) == ("VecNormalize" in err) == wrapper.get("norm_obs", False)
 
 
 @pytest.mark.parametrize("algorithm", [PPO, SAC])

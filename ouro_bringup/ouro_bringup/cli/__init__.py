@@ -16,6 +16,8 @@ COMMANDS = {
     "launch": ("robot.launch", "start a graph of ROS nodes, with no ROS install"),
     "train": ("policy.train", "train a policy with PPO"),
     "evaluate": ("policy.evaluate", "score a policy on random builds"),
+    "compare": ("policy.compare", "score policies on the same builds, and tell gains from noise"),
+    "sweep": ("policy.sweep", "train and score a grid of seeds, settings, bodies and worlds"),
     "run": ("robot.run", "run a behavior without ROS, simulated or on the real robot"),
     "teleop": ("robot.teleop", "drive a robot from the keyboard"),
     "doctor": ("robot.doctor", "find the dongle, and test the link and each sensor"),

@@ -1,15 +1,20 @@
 """What the simulated and the real Gymnasium environments share."""
 
+import inspect
+import math
+import traceback
 from collections.abc import Collection
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Space
 from numpy.typing import NDArray
 
 from ouro_common.arrays import Array
 from ouro_common.errors import unknown
+from ouro_common.schema import number, parse
 from ouro_core.backend import CONTROL_PERIOD
 from ouro_core.body_state import BodyState
 from ouro_description.body import JOINT_COUNT
@@ -17,9 +22,10 @@ from ouro_description.design import Design
 from ouro_policy.environments.measuring import Stance
 from ouro_policy.observation import published_frame
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.task import Task, steps_of
 
 Observation = NDArray[np.float32]
+_Steps = Annotated[int, number(1, whole=True)]
 RENDERING = {"render_modes": ["rgb_array"], "render_fps": round(1 / CONTROL_PERIOD)}
 
 
@@ -52,6 +58,29 @@ def action_space() -> Space[Any]:
 
 def chosen_task(task: str | Path | Task, custom: str | Path | None) -> Task:
     return task if isinstance(task, Task) else Repertoire(custom=custom, behavior=task).task()
+
+
+def episode_steps(task: Task, limit: int | None = None) -> float:
+    """Return the steps after which an episode is truncated: `limit`, or else the task's.
+
+    As for Gymnasium, a limit of -1 means none.
+    """
+    if limit == -1:
+        return math.inf
+    return parse(_Steps, limit, "max_episode_steps") if limit is not None else steps_of(task)
+
+
+def limit_given_to_make() -> int | None:
+    """Return the `max_episode_steps` of the `gymnasium.make` that is making an environment.
+
+    Gymnasium expects one registered length, and keeps that argument for a wrapper, which can only
+    shorten an episode. Our length is the task's, so the argument is read from its caller's frame.
+    """
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        if frame.f_code is gymnasium.make.__code__:
+            given = frame.f_locals["max_episode_steps"]
+            return frame.f_locals["env_spec"].max_episode_steps if given is None else given
+    return None
 
 
 def checked_options(options: dict[str, Any] | None, valid: Collection[str]) -> dict[str, Any]:

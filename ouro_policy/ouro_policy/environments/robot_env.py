@@ -23,7 +23,7 @@ from ouro_policy.environments.goals import Goals
 from ouro_policy.environments.interface import Observation
 from ouro_policy.environments.measuring import Stance, StepMeter
 from ouro_policy.observation import FrameStack
-from ouro_policy.tasks.task import Task, checked_goal, has_failed, steps_of
+from ouro_policy.tasks.task import Task, checked_goal, has_failed
 
 _SETTLING_STEPS = round((EASE_SECONDS + 0.2) / CONTROL_PERIOD)
 _MAX_PAUSE = COMMAND_TIMEOUT - 2 * CONTROL_PERIOD
@@ -69,6 +69,7 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         self._frames.goals = self._goals.values
         self._latch = LatchFilter(BURST_SECONDS)
         self._is_running = False
+        self._episode_steps = interface.episode_steps(task, interface.limit_given_to_make())
         self.observation_space = interface.observation_space(task, self._frames.size)
         self.action_space = interface.action_space()
 
@@ -124,11 +125,11 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         self._goals.advance(self._meter.steps)
         self._frames.push(self._sample.reading[None], action)
         terminated = bool(self._loop.ending or has_failed(task, step)[0])
-        truncated = not terminated and bool(self._meter.steps[0] >= steps_of(task))
+        truncated = not terminated and bool(self._meter.steps[0] >= self._episode_steps)
         if terminated or truncated:
             self._let_go()
         observation, info = self._report(stance)
-        return observation, float(task.reward(step)[0]), terminated, truncated, info
+        return observation, float(task.terms(step)[0]), terminated, truncated, info
 
     def _truncate(self, warning: str) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         warn(warning)

@@ -17,7 +17,7 @@ from ouro_common.files import replacing
 from ouro_common.wording import listing
 from ouro_policy.environments import interface
 from ouro_policy.exchange.onnx_model import ACTIVATIONS, onnx_model
-from ouro_policy.exchange.statistics import normalization_for
+from ouro_policy.exchange.statistics import may_be_normalized, normalization_for
 from ouro_policy.learning import networks
 from ouro_policy.onnx_actor import MAX_BYTES, OnnxActor
 from ouro_policy.policy import Layer, Policy, blank_policy, check_fit
@@ -58,11 +58,11 @@ def import_sb3(path: Path, task: Task, file_name: str | None, statistics: str | 
         settings, arrays = _read(path)
         family = _family(settings)
         actor, activation = _actor(arrays, family), _activation(settings, family)
-        was_wrapped = settings.get("_last_original_obs") is not None
-        normalization = normalization_for(statistics, was_wrapped, actor[0][0].shape[1])
         origin = {"imported_from": path.name, "steps": settings.get("num_timesteps")}
         policy = replace(blank_policy(task, file_name), actor=actor, training=origin)
         check_fit(policy, task)
+        was_wrapped = statistics is None and may_be_normalized(settings, task)
+        normalization = normalization_for(statistics, was_wrapped, actor[0][0].shape[1])
         if family is not _PPO or activation != "Tanh" or normalization:
             model = onnx_model(actor, activation, family.squash, normalization)
             return replace(policy, actor=(), onnx=OnnxActor(model))

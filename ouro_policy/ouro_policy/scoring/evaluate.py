@@ -10,33 +10,53 @@ from ouro_common.errors import OuroError
 from ouro_core.control import GAVE_UP
 from ouro_policy.behaviors.parts import BehaviorMaker, Scripted
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.scoring.attempts import DIVERGED, TASK_FAILED, Attempt, Bench, run_attempts
+from ouro_policy.scoring.attempts import (
+    DIVERGED,
+    TASK_FAILED,
+    Attempt,
+    Bench,
+    run_attempts,
+    unaided,
+)
 from ouro_policy.scoring.drive import score_drive
+from ouro_policy.scoring.intervals import mean_of
 from ouro_policy.scoring.moments import Moments
-from ouro_policy.tasks import drive
+from ouro_policy.tasks import TASKS, drive
 from ouro_policy.tasks.task import Task
 
+SCRIPTED = "scripted"
 _DEFAULT_SECONDS = 8.0  # A behavior that has no task is tried for this long.
 
 
-def scripted(task: Task) -> BehaviorMaker:
-    if task.goal or not task.script:
-        raise OuroError(f"no script can do {task.name}. Name another --policy, or none.")
-    return partial(Scripted, task.script)
+def maker_of(repertoire: Repertoire, policy: str | None) -> BehaviorMaker:
+    """Return what runs the repertoire's task by a policy, or by its script if that is "scripted".
+
+    None, or the task's own name, gives what ships for the task.
+    """
+    task = repertoire.task()
+    if policy == SCRIPTED:
+        if task.goal or not task.script:
+            raise OuroError(f"no script can do {task.name}. Name another policy.")
+        return partial(Scripted, task.script)
+    repertoire.choose(None if policy == task.name and task.name in TASKS else policy, task.name)
+    repertoire.require_use_of_policy(task.name)
+    return unaided(repertoire, task.name)
 
 
 def evaluate(bench: Bench, task: Task, create: BehaviorMaker) -> dict[str, Any]:
     if task.name == drive.TASK.name and not bench.goal:
         return score_drive(bench, create)
     attempts = run_attempts(bench, task, create)
+    runs = [attempt.record() for attempt in attempts]
     score = {"task": task.name, **summarise(attempts)}
-    score["return_mean"] = float(np.mean([attempt.total_reward for attempt in attempts]))
+    score["return_mean"] = mean_of(attempt.total_reward for attempt in attempts)
     score["return_min"] = min(attempt.total_reward for attempt in attempts)
     if task.hold_seconds:
         holding = [attempt.current(task.hold_seconds) for attempt in attempts if attempt.latched]
-        score["hold_current_mean"] = float(np.mean(holding)) if holding else None
+        score["hold_current_mean"] = mean_of(holding)
         score["hold_current_max"] = max(holding, default=None)
-    return score | {"runs": [attempt.record() for attempt in attempts]}
+    metrics = {name: mean_of(run["metrics"].get(name) for run in runs) for name in task.metrics}
+    return score | {"metrics": metrics, "runs": runs}
 
 
 def episode_of(repertoire: Repertoire, behavior: str, seconds: float | None = None) -> Task:
@@ -62,13 +82,13 @@ def summarise(attempts: list[Attempt]) -> dict[str, Any]:
     loads = np.array([attempt.loads() for attempt in attempts])
     return {
         "builds": len(attempts),
-        "distance_mean": float(np.mean(distances)),
+        "distance_mean": mean_of(distances),
         "distance_p5": float(np.percentile(distances, 5)),
         "distance_min": min(distances),
-        "crouched_distance_mean": float(np.mean([each.crouched_distance for each in attempts])),
-        "current_mean": float(np.nanmean([attempt.current() for attempt in attempts])),
-        "load_mean": float(loads.mean()),
-        "load_worst": float(loads.max(axis=1).mean()),
+        "crouched_distance_mean": mean_of(each.crouched_distance for each in attempts),
+        "current_mean": mean_of(attempt.current() for attempt in attempts),
+        "load_mean": mean_of(loads.mean(axis=1)),
+        "load_worst": mean_of(loads.max(axis=1)),
         "latched": sum(attempt.latched for attempt in attempts),
         "tipped": sum(attempt.tipped for attempt in attempts),
         "failed": sum(attempt.cause == TASK_FAILED for attempt in attempts),

@@ -2,9 +2,10 @@
 
 import argparse
 import json
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 from ouro_bringup.cli import options
 from ouro_common.errors import OuroError
@@ -13,10 +14,14 @@ from ouro_common.wording import counted
 from ouro_policy.custom import is_task_file
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench
+from ouro_policy.scoring.intervals import Interval, share_of, with_intervals
 from ouro_policy.tasks import TASKS, roll
 from ouro_sim.robots import Conditions
 
 AS_PUBLISHED = "the conditions of the published figures: the reference world, and no safety stops"
+POLICIES = "a shipped name, a run's folder, a policy or ONNX file, or `scripted`"
+GOAL = "what the task asks for, such as height=0.1; by default, drawn"
+_RANGES = "Ranges are 95 % intervals for all such builds."
 _NO_NUDGE = "A wheel that is stuck gets a nudge on a robot, but none in a score."
 _ROWS = {
     "return_mean": ("Return, mean", ""),
@@ -61,9 +66,10 @@ def add_task(parser: argparse.ArgumentParser, *flags: str, **settings: Any) -> N
     parser.add_argument(*flags, choices=choices, help=text, **settings)
 
 
-def add_options(parser: argparse.ArgumentParser, builds: int, policy: str) -> None:
+def add_options(parser: argparse.ArgumentParser, builds: int, policy: str | None) -> None:
     add = parser.add_argument
-    add("--policy", help=policy)
+    if policy:
+        add("--policy", help=policy)
     add("--builds", type=options.number(int, 1, 10_000), default=builds, help=f"default {builds}")
     add("--seed", type=options.seed, default=0, help="of the first build; default 0")
     add("--world", help="realistic (the default), reference or a world file")
@@ -109,9 +115,10 @@ def show(
     if not args.json:
         print(heading, table(rows), *notes, sep="\n")
     elif isinstance(figures, dict):
-        options.print_json(args, conditions | figures)
+        options.print_json(args, conditions | with_intervals(figures))
     else:
-        print(json.dumps([conditions | row | {"warnings": args.warnings} for row in figures]))
+        listed = with_intervals(figures)
+        print(json.dumps([conditions | row | {"warnings": args.warnings} for row in listed]))
 
 
 def hint(args: argparse.Namespace) -> list[str]:
@@ -129,18 +136,28 @@ def show_score(
     for key, (label, unit) in _ROWS.items():
         if (value := score.get(key)) is not None and relevant.get(key, True):
             digits = 3 if unit == "m/s" or "drift" in key else 2
-            text = count(value, args.builds) if unit is None else f"{value:z.{digits}f} {unit}"
-            rows.append((label, text.strip(), published.get(key, "")))
+            text = count(value, args.builds) if unit is None else ranged(value, unit, digits)
+            rows.append((label, text, published.get(key, "")))
+    metrics = score.get("metrics", {}).items()
+    rows += [(f"{name}, mean", ranged(mean)) for name, mean in metrics if mean is not None]
     rows += [(f"Ended: {why}", str(count)) for why, count in score.get("failures", {}).items()]
     if not (published and args.as_published):
         rows = [row[:2] for row in rows[1:]]
-    notes = [_NO_NUDGE] if subject == roll.TASK.name and score["gave_up"] else []
-    show(args, score, subject, rows, *notes, *(hint(args) if published else ()))
+    notes = [_NO_NUDGE] if score.get("task", subject) == roll.TASK.name and score["gave_up"] else []
+    show(args, score, subject, rows, _RANGES, *notes, *(hint(args) if published else ()))
 
 
 def count(successes: int, trials: int) -> str:
     """Write a count with Wilson's 95 % interval for the true share."""
-    from scipy.stats import binomtest  # It is too slow to import for `--help`.
-
-    low, high = binomtest(successes, trials).proportion_ci(method="wilson")
+    low, high = cast(Interval, share_of(successes, trials).interval)
     return f"{successes}/{trials} ({100 * low:.0f}-{100 * high:.0f} %)"
+
+
+def ranged(value: float, unit: str = "", digits: int | None = None, sign: str = "") -> str:
+    """Write a number, with its interval if it is a mean. By default, the digits suit that."""
+    interval = getattr(value, "interval", None)
+    if digits is None:
+        size = interval[1] - interval[0] if interval else abs(value) / 10
+        digits = min(max(1 - math.floor(math.log10(size)), 0), 6) if size else 2
+    mean, *ends = (f"{each:{sign}z.{digits}f}" for each in (value, *(interval or ())))
+    return " ".join(filter(None, (mean, unit, ends and f"({ends[0]} to {ends[1]})")))

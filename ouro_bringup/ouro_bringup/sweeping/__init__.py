@@ -1,0 +1,1 @@
+"""A grid of trainings and scores, from one file to one table."""
