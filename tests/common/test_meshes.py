@@ -5,7 +5,7 @@ import pytest
 import trimesh
 
 from ouro_common.errors import FileError
-from ouro_common.meshes import read_mesh
+from ouro_common.models.meshes import read_mesh
 
 SQUARE = """<VTKFile><PolyData><Piece>
 <Points><DataArray>0 0 0  2 0 0  2 3 0  0 3 0</DataArray></Points>

@@ -4,8 +4,10 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -70,9 +72,11 @@ class Running:
 
     def children(self):
         """Process id: command line."""
-        pid = self.process.pid
-        pids = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-        return {int(each): Path(f"/proc/{each}/cmdline").read_text() for each in pids}
+        found = {}
+        for child in psutil.Process(self.process.pid).children():
+            with suppress(psutil.NoSuchProcess):
+                found[child.pid] = "\0".join(child.cmdline())
+        return found
 
     def stop(self, how=signal.SIGINT):
         self.process.send_signal(how)

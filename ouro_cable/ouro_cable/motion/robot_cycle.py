@@ -29,8 +29,8 @@ from ouro_cable.settings import NonNegative, shorthand
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError, unknown
 from ouro_common.messages import warn
+from ouro_common.models.urdf import Joint, Urdf
 from ouro_common.schema import Name, Number, Schema, parse
-from ouro_common.urdf import Joint, Urdf
 from ouro_common.wording import listing, quoted
 
 _MAX_ANGLE_RAD = 4.5 * math.pi  # A revolute joint that turns further is taken to be in degrees.

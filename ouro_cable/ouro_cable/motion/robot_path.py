@@ -12,9 +12,9 @@ from ouro_cable.motion.renewals import Renewals
 from ouro_cable.motion.sampling import MAX_SPEED, Jump, find_jumps, smooth_curve
 from ouro_common.arrays import Array, Indices
 from ouro_common.messages import warn
+from ouro_common.models.urdf import Joint, Urdf
 from ouro_common.poses import IDENTITY, compose, invert
 from ouro_common.rotations import TURN, wrap
-from ouro_common.urdf import Joint, Urdf
 
 Curve = Callable[[Array], Array]
 _OVERSPEED = 1.5  # A joint may pass its URDF's speed limit by this factor.

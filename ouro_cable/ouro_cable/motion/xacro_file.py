@@ -9,7 +9,7 @@ from xacro import substitution_args
 
 from ouro_common.errors import FileError
 from ouro_common.files import read_bytes
-from ouro_common.urdf import MAX_BYTES, Urdf, mesh_file
+from ouro_common.models.urdf import MAX_BYTES, Urdf, mesh_file
 from ouro_common.wording import shown
 
 

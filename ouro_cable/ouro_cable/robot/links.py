@@ -8,8 +8,8 @@ import numpy as np
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
 from ouro_common.arrays import Array
+from ouro_common.models.urdf import Urdf
 from ouro_common.poses import IDENTITY, compose, invert
-from ouro_common.urdf import Urdf
 from ouro_description import body, kinematics, urdf
 from ouro_description.design import PUBLISHED, Design
 

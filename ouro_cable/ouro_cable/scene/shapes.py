@@ -179,7 +179,7 @@ def _read_mesh(written: _MeshFile, key: str, folder: Path) -> Shape:
 @lru_cache(maxsize=64)
 def _load_mesh(path: Path, modified_ns: int, scale: tuple[float, ...], hull: bool) -> Shape:
     """Return one shape for one file, so that its distance field is worked out only once."""
-    from ouro_common.meshes import read_mesh  # Importing trimesh takes half a second.
+    from ouro_common.models.meshes import read_mesh  # Importing trimesh takes half a second.
 
     mesh = read_mesh(path, MAX_MESH_BYTES)
     mesh.apply_scale(scale)

@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element
 from ouro_cable.scene.shapes import Body, read_shape
 from ouro_cable.settings import pick
 from ouro_common.errors import SettingError
+from ouro_common.models.urdf import Urdf, mesh_file, numbers, origin
 from ouro_common.schema import Number, parse
-from ouro_common.urdf import Urdf, mesh_file, numbers, origin
 
 _GEOMETRIES = ("box", "sphere", "cylinder", "capsule", "mesh")
 

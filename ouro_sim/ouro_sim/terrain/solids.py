@@ -10,7 +10,7 @@ import numpy as np
 from ouro_common import rotations
 from ouro_common.arrays import Array
 from ouro_common.errors import FileError
-from ouro_common.files import read_bytes
+from ouro_common.models.mjcf_size import MjcfCensus
 from ouro_common.wording import shown
 from ouro_core.ground import Solid
 
@@ -25,7 +25,7 @@ _MAX_METRES = 1000.0
 
 def read_solids(path: Path) -> list[Solid]:
     """Return the shapes that collide. A mesh counts as its convex hull, as always in MuJoCo."""
-    read_bytes(path, "MJCF file", 64 << 20)
+    MjcfCensus().count(path)
     try:
         spec = mujoco.MjSpec.from_file(str(path))
         for mesh in spec.meshes:

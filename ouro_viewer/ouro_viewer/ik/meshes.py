@@ -5,8 +5,8 @@ import trimesh
 
 from ouro_common import rotations
 from ouro_common.errors import OuroError
-from ouro_common.meshes import read_mesh
 from ouro_common.messages import warn
+from ouro_common.models.meshes import read_mesh
 from ouro_ik.model.skeleton import Visual
 
 _SOLIDS = {

@@ -10,9 +10,9 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.errors import FileError, SettingError, in_file
+from ouro_common.models.mjcf_size import MjcfCensus
 from ouro_common.wording import shown
 from ouro_ik.formats.robots.bases import BASE, ball, declare, free_slides
-from ouro_ik.formats.robots.mjcf_size import MjcfCensus
 from ouro_ik.model import motions
 from ouro_ik.model.curves import Curve
 from ouro_ik.model.motions import AxisMotion

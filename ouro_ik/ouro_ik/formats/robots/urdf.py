@@ -12,8 +12,8 @@ import numpy as np
 
 from ouro_common.errors import SettingError, in_file, unknown
 from ouro_common.messages import warn
+from ouro_common.models.urdf import Joint, Urdf, mesh_file, numbers, origin
 from ouro_common.schema import Number, number, parse
-from ouro_common.urdf import Joint, Urdf, mesh_file, numbers, origin
 from ouro_common.wording import listing
 from ouro_ik.formats.robots.bases import ball, declare, free_slides
 from ouro_ik.model import motions

@@ -1,0 +1,1 @@
+"""The files that describe a robot or its surroundings: URDF, MJCF and meshes."""
