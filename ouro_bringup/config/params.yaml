@@ -24,7 +24,7 @@ sim:
   ros__parameters:
     heat_budget: 120   # seconds of hard work from cold, before the servos must rest (a number from 1 up)
     seed: 0            # picks the build (a whole number from 0 to 4294967295)
-    world: realistic   # the simulated world (reference, realistic, sill, rug, ramp, steep-ramp, step, step-down, wall, course, everything or a file)
+    world: realistic   # the simulated world (reference, realistic, realistic-1, sill, rug, ramp, steep-ramp, step, step-down, wall, course, everything or a file)
     # start: flat      # the starting pose (one of flat, wheel, back, side)
     speed: 1           # a multiple of real time; 0 is as fast as it can (a number from 0 up)
     robot: ""          # a robot profile, laid over the stored one
@@ -48,7 +48,7 @@ hardware:
 emulator:
   ros__parameters:
     seed: 0            # picks the build (a whole number from 0 to 4294967295)
-    world: realistic   # the simulated world (reference, realistic, sill, rug, ramp, steep-ramp, step, step-down, wall, course, everything or a file)
+    world: realistic   # the simulated world (reference, realistic, realistic-1, sill, rug, ramp, steep-ramp, step, step-down, wall, course, everything or a file)
     start: flat        # the starting pose (one of flat, wheel, back, side)
     faults: ""         # faults to emulate, such as drop=0.05,restart@5
 

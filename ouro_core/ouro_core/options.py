@@ -17,8 +17,8 @@ HEAT_BUDGET = 120.0  # The designers advise two minutes; more can burn out a ser
 MAX_GAIN = 1.5
 ROBOT_ID = 7
 WORLD_NAMES = (
-    *("reference", "realistic", "sill", "rug", "ramp", "steep-ramp", "step", "step-down", "wall"),
-    *("course", "everything"),
+    *("reference", "realistic", "realistic-1", "sill", "rug", "ramp", "steep-ramp", "step"),
+    *("step-down", "wall", "course", "everything"),
 )
 
 

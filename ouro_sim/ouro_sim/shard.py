@@ -132,10 +132,10 @@ class Shard:
         if self._ground:
             self._ground.lay(i, build.ground)
         expand("opt.gravity")[i] = build.gravity
-        drag = world.cable_drag
-        expand("jnt_stiffness")[i, _SERVO_JOINTS] = drag.stiffness_nm_rad if drag else 0.0
-        dry_friction = body.SERVO_DRY_FRICTION + (drag.friction_nm if drag else 0.0)
-        expand("dof_frictionloss")[i, _SERVO_DOFS] = dry_friction
+        stiffness, preload, friction = world.joint_drag
+        expand("jnt_stiffness")[i, _SERVO_JOINTS] = stiffness
+        expand("dof_frictionloss")[i, _SERVO_DOFS] = body.SERVO_DRY_FRICTION + friction
+        self.batch.qfrc_applied[i, _SERVO_DOFS] = -preload
 
     def _fit_state(self, i: int, build: Build, world: World, placed: Placement) -> None:
         state = self.state

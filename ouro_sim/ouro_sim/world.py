@@ -6,10 +6,15 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, get_args, get_type_hints
 
+import numpy as np
+from pydantic import PlainValidator
+
+from ouro_common.arrays import Array
 from ouro_common.documents import check_version, read_json
 from ouro_common.errors import OuroError, choose, unknown
-from ouro_common.schema import Schema, number
+from ouro_common.schema import Schema, number, parse
 from ouro_common.wording import quoted
+from ouro_description.body import JOINT_COUNT
 from ouro_sim.terrain import Terrain
 
 FORMAT_VERSION = 2
@@ -61,9 +66,34 @@ class PatchyGrip(Schema):
     spacing_m: Annotated[float, number(0.01, 10)] = 0.15
 
 
+def _per_joint(low: float, high: float) -> Any:
+    """Annotate eight numbers, or one for every joint."""
+    one = Annotated[float, number(low, high)]
+
+    def convert(value: Any) -> tuple[float, ...]:
+        values = value if isinstance(value, list | tuple) else [value] * JOINT_COUNT
+        if len(values) != JOINT_COUNT:
+            raise ValueError(f"must be one number or {JOINT_COUNT}, not {len(values)}")
+        return tuple(parse(one, each) for each in values)
+
+    return PlainValidator(convert)
+
+
+# These lines fit what `ouro cable harness` finds for the shipped harness, from -0.6 to 1 rad.
+_HARNESS_STIFFNESS = (0.003, 0.006, 0.009, 0.015, 0.005, 0.006, 0.003, 0.0)
+_HARNESS_PRELOAD = (0.003, 0.006, 0.009, 0.021, 0.032, 0.009, 0.009, 0.008)
+
+
 class CableDrag(Schema):
-    stiffness_nm_rad: Annotated[float, number(0, 0.2)] = 0.004
+    """The wires arch over the back, and push each joint open by preload + stiffness · angle."""
+
+    stiffness_nm_rad: Annotated[tuple[float, ...], _per_joint(0, 0.2)] = _HARNESS_STIFFNESS
+    preload_nm: Annotated[tuple[float, ...], _per_joint(-0.1, 0.1)] = _HARNESS_PRELOAD
     friction_nm: Annotated[float, number(0, 0.1)] = 0.002
+
+
+# Version 1 of the format knew only the drag of one servo lead, at every joint.
+_ONE_LEAD = {"stiffness_nm_rad": 0.004, "preload_nm": 0.0}
 
 
 class LatchBounce(Schema):
@@ -91,10 +121,19 @@ class World:
     shove: Shove | None = None
     terrain: Terrain = field(default_factory=Terrain)
 
+    @property
+    def joint_drag(self) -> tuple[Array, Array, float]:
+        """Return the wires' stiffness and preload at each joint, and their friction."""
+        if not (drag := self.cable_drag):
+            return np.zeros(JOINT_COUNT), np.zeros(JOINT_COUNT), 0.0
+        return np.array(drag.stiffness_nm_rad), np.array(drag.preload_nm), drag.friction_nm
+
     def settings(self) -> dict[str, float]:
         """Flatten it for compiled code: `EFFECT` is 0 or 1, and `EFFECT_SETTING` its value."""
         flat = {}
         for name, kind in EFFECTS.items():
+            if kind is CableDrag:
+                continue  # It is part of the model, and `joint_drag` gives it.
             effect = getattr(self, name)
             flat[name] = float(effect is not None)
             for setting in kind.model_fields:
@@ -107,6 +146,7 @@ EFFECTS = {
 }
 REFERENCE = World()
 REALISTIC = World(**{name: kind() for name, kind in EFFECTS.items() if kind is not Shove})
+REALISTIC_1 = replace(REALISTIC, cable_drag=CableDrag(**_ONE_LEAD))
 _TERRAINS = {
     "sill": [{"kind": "sill", "at_m": 0.5, "height_m": 0.025, "length_m": 0.08}],
     "rug": [{"kind": "rug", "at_m": 0.5, "height_m": 0.01, "length_m": 0.6}],
@@ -134,7 +174,7 @@ _TERRAINS = {
         {"kind": "wall", "at_m": 5.0},
     ],
 }
-WORLDS = {"reference": REFERENCE, "realistic": REALISTIC} | {
+WORLDS = {"reference": REFERENCE, "realistic": REALISTIC, "realistic-1": REALISTIC_1} | {
     name: replace(REALISTIC, terrain=Terrain.parse(pieces)) for name, pieces in _TERRAINS.items()
 }
 
@@ -147,7 +187,9 @@ def load_world(world: str | Path | World) -> World:
     if str(world) in WORLDS or not (path.suffix or path.is_file()):
         return choose("world", str(world), WORLDS)
     content = read_json(path, "world file")
-    check_version(content.pop("version", None), FORMAT_VERSION, path, "world file")
+    check_version(version := content.pop("version", None), FORMAT_VERSION, path, "world file")
+    if version == 1:
+        content = _from_version_1(content)
     try:
         base = choose("base", str(content.pop("base", "realistic")).strip().lower(), WORLDS)
         if (pieces := content.pop("terrain", None)) is not None:
@@ -162,6 +204,17 @@ def load_terrain(terrain: str | Path | Terrain | Sequence[Mapping[str, Any]]) ->
     if isinstance(terrain, str | Path):
         return load_world(terrain).terrain
     return terrain if isinstance(terrain, Terrain) else Terrain.parse(terrain)
+
+
+def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
+    """Keep the meaning of a file from when `realistic` had the drag of one lead."""
+    changes: dict[str, Any] = {}
+    if str(content.get("base", "realistic")).strip().lower() == "realistic":
+        changes["base"] = "realistic-1"
+    if (drag := content.get("cable_drag")) is True or isinstance(drag, dict):
+        given = drag.items() if isinstance(drag, dict) else ()
+        changes["cable_drag"] = _ONE_LEAD | {k: value for k, value in given if value is not None}
+    return content | changes
 
 
 def _effect(name: str, value: object) -> Any:

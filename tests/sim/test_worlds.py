@@ -4,6 +4,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from ouro_cable.robot.harness import load_harness
+from ouro_cable.robot.sweep import sweep
 from ouro_core import OuroError, Status
 from ouro_core.backend import ACCEL_PER_COUNT, CURRENT, GYRO_PER_COUNT, LATCH
 from ouro_policy.behaviors import scripts
@@ -117,10 +119,46 @@ def test_the_first_shove_is_toward_minus_y():
 
 
 def test_a_world_file_switches_and_sets_effects(tmp_path):
-    changes = {"version": 1, "base": "realistic", "servo_heat": False, "Battery": {"charge": 0.2}}
+    changes = {"version": 2, "base": "realistic", "servo_heat": False, "Battery": {"charge": 0.2}}
     (tmp_path / "w.json").write_text(json.dumps(changes))
     expected = replace(w.REALISTIC, servo_heat=None, battery=w.Battery(charge=0.2))
     assert w.load_world(tmp_path / "w.json") == expected
+
+
+@pytest.mark.parametrize(
+    ("written", "stiffness"),
+    [
+        ({}, 0.004),
+        ({"base": "reference", "cable_drag": True}, 0.004),
+        ({"cable_drag": {"friction_nm": 0.002}}, 0.004),
+        ({"cable_drag": {"stiffness_nm_rad": 0.01}}, 0.01),
+    ],
+)
+def test_a_file_of_version_1_keeps_the_drag_of_one_lead(tmp_path, written, stiffness):
+    (tmp_path / "w.json").write_text(json.dumps({"version": 1, **written}))
+    expected = w.CableDrag(stiffness_nm_rad=stiffness, preload_nm=0, friction_nm=0.002)
+    assert w.load_world(tmp_path / "w.json").cable_drag == expected
+
+
+def test_realistic_drags_each_joint_as_the_harness_tool_finds():
+    harness, angles = load_harness(), np.linspace(-0.6, 1.0, 17)
+    sweeps = {span: sweep(span, name, 0, 0) for span, name in harness.spans.items()}
+    found = np.zeros((len(angles), 8))
+    for wire in harness.wires:
+        for span in wire.spans:
+            for joint, torques in zip(span.joints, sweeps[span].torques.T, strict=True):
+                found[:, joint] += wire.count * np.interp(angles, sweeps[span].angles, torques)
+    stiffness, preload, _ = w.REALISTIC.joint_drag
+    errors = preload + np.outer(angles, stiffness) - found
+    # A loop of wire snaps through as its joint passes straight, which no line can follow.
+    assert np.abs(errors.mean(axis=0)).max() < 0.001
+    assert np.all(np.sqrt((errors**2).mean(axis=0)) < 0.001 + 0.15 * found.mean(axis=0))
+
+
+def test_the_wires_preload_opens_a_straight_joint():
+    preload = w.CableDrag(stiffness_nm_rad=0, preload_nm=[0] * 7 + [-0.08])
+    free, pushed = history(lambda _: np.zeros(8), 0.5, cable_drag=preload)
+    assert pushed["angles"][-1, 7] > free["angles"][-1, 7] + 0.04
 
 
 @pytest.mark.parametrize(
@@ -129,6 +167,7 @@ def test_a_world_file_switches_and_sets_effects(tmp_path):
         ({"wind": True}, "unknown effect 'wind'.*servo_heat"),
         ({"battery": {"volts": 7}}, "Choose from: capacity_mah"),
         ({"battery": {"charge": 80}}, "from 0 to 1"),
+        ({"cable_drag": {"preload_nm": [0, 0]}}, "preload_nm: must be one number or 8"),
         ({"battery": 1}, "Give true, false"),
     ],
 )

@@ -4,7 +4,9 @@
 # the hinge, and z out of the back. A wire is clamped at each tie and is free between them.
 version: 1
 
-slack_mm: 15 # For each joint crossed, over the straight line between ties with the robot flat.
+# For each joint crossed, over the straight line between ties with the robot flat. A joint that is
+# not named gets 15. These are what `ouro cable harness` advises for the act: less drags far more.
+slack_mm: {j4: 30, j5: 27, j6: 30, j8: 21}
 
 # Silicone wire. The diameters are one vendor's; mass and rigidity are estimates. If the strands
 # stick to each other, a wire is 20 to 70 times stiffer: that changes its torque, not its radius.
