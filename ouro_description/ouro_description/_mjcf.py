@@ -25,7 +25,7 @@ def mjcf(design: Design = PUBLISHED) -> str:
         gravity=(0, 0, -body.GRAVITY),
         integrator="implicitfast",
         cone="elliptic",
-        impratio=5,
+        impratio=body.FRICTION_HARDNESS,
     )
     _add_defaults(add(root, "default"), design)
     world = add(root, "worldbody")
@@ -39,7 +39,8 @@ def mjcf(design: Design = PUBLISHED) -> str:
     equality = add(root, "equality")
     for side in _LATCH_SIDES:
         sites = {"site1": f"tail_{side}", "site2": f"head_{side}"}
-        add(equality, "connect", name=f"latch_{side}", active="false", solref=(0.006, 1), **sites)
+        solref = (body.LATCH_SOFTNESS.time_constant, 1)
+        add(equality, "connect", name=f"latch_{side}", active="false", solref=solref, **sites)
     actuators = add(root, "actuator")
     for joint in body.JOINT_NAMES:
         add(actuators, "position", name=joint, joint=joint)
@@ -56,15 +57,15 @@ def _add_defaults(default: Element, design: Design) -> None:
         "geom",
         condim=3,
         friction=(body.FLOOR_FRICTION, 0.005, 0.0001),
-        solref=(0.004, 1),
-        solimp=(0.95, 0.99, 0.001),
+        solref=(body.CONTACT_SOFTNESS.time_constant, 1),
+        solimp=body.CONTACT_SOFTNESS[1:],
     )
     add(
         default,
         "joint",
         axis=body.JOINT_AXIS,
-        solreflimit=(0.004, 1),
-        solimplimit=(0.98, 0.999, 0.0005),
+        solreflimit=(body.STOP_SOFTNESS.time_constant, 1),
+        solimplimit=body.STOP_SOFTNESS[1:],
     )
     add(
         default,

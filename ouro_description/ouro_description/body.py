@@ -6,7 +6,7 @@ rear joint axis, and a positive angle curls the body toward its back.
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 Vector = tuple[float, float, float]
 
@@ -35,6 +35,24 @@ FLOOR_FRICTION = 0.9
 TAIL_POINT: Vector = (0.0, 0.0, 0.0)  # It is on the first link.
 HEAD_POINT: Vector = (PITCH, 0.0, 0.0)  # It is on the last link.
 LATCH_HALF_WIDTH = 0.03
+
+
+class Softness(NamedTuple):
+    """How a constraint gives way, as MuJoCo's `solref` and `solimp`. It is critically damped.
+
+    Its impedance rises from `low` to `high` as it is violated by up to `width`.
+    """
+
+    time_constant: float = 0.02
+    low: float = 0.9
+    high: float = 0.95
+    width: float = 0.001
+
+
+CONTACT_SOFTNESS = Softness(0.004, 0.95, 0.99)
+STOP_SOFTNESS = Softness(0.004, 0.98, 0.999, 0.0005)  # A joint's range and its backlash end so.
+LATCH_SOFTNESS = Softness(0.006)
+FRICTION_HARDNESS = 5  # A contact is this much harder along the surface: MuJoCo's `impratio`.
 
 # The colours are ours.
 COLOURS: dict[str, Vector] = {

@@ -35,6 +35,13 @@ class Design:
     servo_speed: float = body.SERVO_TOP_SPEED
     servo_stall_current: float = body.SERVO_STALL_CURRENT
 
+    def __hash__(self) -> int:
+        return self._hash  # Designs key several caches, and their parts are many.
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((self.link_masses.sum(), self.servo_torque, self.servo_speed))
+
     @cached_property
     def link_masses(self) -> Array:
         return np.array([link.mass for link in self.links])

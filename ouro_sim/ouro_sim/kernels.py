@@ -1,4 +1,4 @@
-"""All that happens around one physics step, compiled: servos, latch, power and sensors."""
+"""All that happens around one physics step, in either engine: servos, latch, power, sensors."""
 
 import math
 from typing import Any
@@ -23,7 +23,7 @@ _REGULATOR_EFFICIENCY = 0.9
 _ESP32_AMPERES = 0.1
 _PULL_TIME_CONSTANT = 0.03
 _RECAPTURE_TICKS = round(0.3 / TIMESTEP)
-_DIVERGED_SPEED = 1e4
+DIVERGED_SPEED = 1e4
 _IMU_COLUMNS = CURRENT
 _ACCEL_COLUMNS = MID_ACCEL.stop
 # Each use of chance has a stream of random numbers. The sensors' noise takes those below 32.
@@ -34,13 +34,16 @@ _PATCHES = 35
 
 
 Robot = Any  # One robot's record has the fields of `BatchState`.
-_entry = compiler(nogil=True)
-_inner = compiler(cached=False)
+# Kernels never allocate, so they do without reference counting.
+OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+entry = compiler(nogil=True, **OPTIONS)
+_inner = compiler(cached=False, no_cpython_wrapper=True, fastmath={"arcp"}, **OPTIONS)
 
 
-@_entry
+@entry
 def before_step(
     robots: NDArray[Any],
+    queues: Array,
     ids: Indices,
     qpos: Array,
     torques: Array,
@@ -48,18 +51,21 @@ def before_step(
     geom_positions: Array,
     frictions: Array,
 ) -> None:
-    """Set the torques, the shove and the frictions for the next physics step."""
+    """Set the torques, the shove and the frictions for MuJoCo's next step."""
     for i in ids:
         robot = robots[i]
-        _take_command(robot, qpos[i])
-        _drive_servos(robot, qpos[i], torques[i])
+        for j in range(JOINTS):
+            robot.shafts[j] = qpos[i, SERVO_POSITION + 2 * j]
+        drive(robot, queues[i])
+        for j in range(JOINTS):
+            torques[i, j] = robot.torques[j]
         if robot.shove:
             pushes[i, model.MID_BODY, 1] = _shove(robot)
         if robot.patchy_grip and robot.tick >= 0 and robot.tick % TICKS_PER_STEP == 0:
             _grip(robot, geom_positions[i], frictions[i])
 
 
-@_entry
+@entry
 def after_step(
     robots: NDArray[Any],
     ids: Indices,
@@ -69,23 +75,68 @@ def after_step(
     sensors: Array,
     latches: Array,
 ) -> bool:
-    """Update the latch, the battery and the sensors. Return whether any simulation diverged."""
+    """Take in MuJoCo's step. Return whether any simulation diverged."""
     any_diverged = False
     for i in ids:
         robot = robots[i]
         if _has_diverged(robot, clocks[i], qvel[i]):
             robot.diverged = any_diverged = True
             continue
-        robot.tick += 1
         _note_pose(robot, qpos[i], sensors[i])
-        _work_latch(robot, sensors[i])
+        # The sensor reads the tail's force on the gauge, which balances the latch's.
+        respond(robot, sensors[i, model.LATCH_FORCE], 0)
         latches[i, 0] = latches[i, 1] = robot.latched
-        if robot.battery:
-            _drain_battery(robot)
-        _sense(robot, sensors[i])
-        if robot.tick % TICKS_PER_SAMPLE == 0:
-            _transmit(robot)
     return any_diverged
+
+
+@entry
+def note_patches(robots: NDArray[Any], ids: Indices, patches: Array) -> None:
+    """Fill in the loss, spacing and shift of each robot's dusty patches along y = 0."""
+    for row, i in enumerate(ids):
+        robot = robots[i]
+        if robot.patchy_grip:
+            across = math.sin(math.pi * _uniform(robot, 1, _PATCHES))
+            patches[row, 0] = robot.patchy_grip_loss * abs(across)
+            patches[row, 1] = robot.patchy_grip_spacing_m
+            patches[row, 2] = _uniform(robot, 0, _PATCHES)
+
+
+@_inner
+def drive(robot: Robot, queue: Array) -> None:
+    """Before a tick: set the servos' `torques`, for the angles of their `shafts`."""
+    _take_command(robot, queue)
+    _drive_servos(robot)
+
+
+@_inner
+def respond(robot: Robot, pull: float, ticks_left: int) -> None:
+    """After a tick: update the latch from its `gap` and pull, the battery, and the sensors.
+
+    Nobody looks at the reading for another `ticks_left`.
+    """
+    robot.tick += 1
+    _work_latch(robot, pull)
+    if robot.battery:
+        _drain_battery(robot)
+    _sense(robot)
+    if robot.tick % TICKS_PER_SAMPLE == 0:
+        robot.sample_lost = _is_lost(robot, robot.tick, _LOST_SAMPLE)
+        next_tick = robot.tick + TICKS_PER_SAMPLE
+        is_seen = ticks_left < TICKS_PER_SAMPLE or _is_lost(robot, next_tick, _LOST_SAMPLE)
+        if is_seen and not robot.sample_lost:
+            _transmit(robot)
+
+
+@_inner
+def clear_sums(robot: Robot) -> None:
+    robot.current_sum = 0.0
+    for j in range(JOINTS):
+        robot.load_sum[j] = 0.0
+
+
+@_inner
+def patch_grip(loss: Any, sine: Any) -> Any:
+    return 1.0 - loss * sine * sine
 
 
 @_inner
@@ -110,28 +161,28 @@ def _clip(value: float, limit: float) -> float:
 
 
 @_inner
-def _is_lost(robot: Robot, stream: int) -> bool:
-    if not robot.packet_loss or robot.tick <= 0:
+def _is_lost(robot: Robot, tick: int, stream: int) -> bool:
+    if not robot.packet_loss or tick <= 0:
         return False
-    return _uniform(robot, robot.tick, stream) < robot.packet_loss_share
+    return _uniform(robot, tick, stream) < robot.packet_loss_share
 
 
 @_inner
-def _take_command(robot: Robot, qpos: Array) -> None:
+def _take_command(robot: Robot, queue: Array) -> None:
     """Obey the command that is due, unless it is lost. A limp servo starts from where it is."""
     slot = robot.tick % QUEUE_TICKS
     arrived, robot.queued[slot] = robot.queued[slot], False
-    if not arrived or _is_lost(robot, _LOST_COMMAND):
+    if not arrived or _is_lost(robot, robot.tick, _LOST_COMMAND):
         return
     for j in range(JOINTS):
-        robot.commanded[j] = robot.queue[slot, j]
+        robot.commanded[j] = queue[slot, j]
         if not robot.powered:
-            robot.aim[j] = qpos[SERVO_POSITION + 2 * j] - robot.offset[j]
+            robot.aim[j] = robot.shafts[j] - robot.offset[j]
     robot.powered = True
 
 
 @_inner
-def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
+def _drive_servos(robot: Robot) -> None:
     """Compute each servo's torque, and the rail's current.
 
     aim += clip(commanded - aim, slew · supply · dt)
@@ -143,16 +194,16 @@ def _drive_servos(robot: Robot, qpos: Array, torques: Array) -> None:
     for j in range(JOINTS):
         robot.aim[j] += _clip(robot.commanded[j] - robot.aim[j], reach)
         target = min(max(robot.aim[j] + robot.offset[j], JOINT_RANGE[0]), JOINT_RANGE[1])
-        error = target - robot.creep[j] - qpos[SERVO_POSITION + 2 * j]
+        error = target - robot.creep[j] - robot.shafts[j]
         strength = robot.stall_torque[j] * robot.supply
         if robot.servo_heat:
             strength *= 1.0 - robot.servo_heat_fade * robot.heat[j]
         correcting = robot.powered and abs(error) >= robot.deadband
-        torques[j] = _clip(robot.stiffness[j] * error, strength) if correcting else 0.0
-        load = abs(torques[j]) / robot.stall_torque[j]
+        torque = robot.torques[j] = _clip(robot.stiffness[j] * error, strength) * correcting
+        load = abs(torque) / robot.stall_torque[j]
         robot.load_sum[j] += load
         robot.current += robot.stall_current * load
-        _wear(robot, j, torques[j], load)
+        _wear(robot, j, torque, load)
     robot.current_sum += robot.current
 
 
@@ -190,7 +241,7 @@ def _grip(robot: Robot, positions: Array, frictions: Array) -> None:
     for geom in range(1, model.GEOM_COUNT):
         x = math.sin(math.pi * (positions[geom, 0] / robot.patchy_grip_spacing_m + shift_x))
         y = math.sin(math.pi * (positions[geom, 1] / robot.patchy_grip_spacing_m + shift_y))
-        frictions[geom, 0] = robot.friction * (1.0 - robot.patchy_grip_loss * x * x * abs(y))
+        frictions[geom, 0] = robot.friction * patch_grip(robot.patchy_grip_loss * abs(y), x)
 
 
 @_inner
@@ -198,7 +249,7 @@ def _has_diverged(robot: Robot, clock: float, qvel: Array) -> bool:
     # On a bad number MuJoCo resets the simulation, which shows as a clock that did not advance.
     sound, robot.clock = clock > robot.clock, clock
     for dof in range(len(qvel)):
-        sound &= abs(qvel[dof]) < _DIVERGED_SPEED
+        sound &= abs(qvel[dof]) < DIVERGED_SPEED
     return not sound
 
 
@@ -216,19 +267,20 @@ def _note_pose(robot: Robot, qpos: Array, sensors: Array) -> None:
         robot.base[column] = qpos[column]
     for axis in range(3):
         robot.centre[axis] = sensors[model.CENTRE + axis]
+    for column in range(_IMU_COLUMNS):
+        robot.felt[column] = sensors[column]
     robot.gap = _length(sensors, model.GAP_VECTOR)
     robot.lean = abs(sensors[model.SIDE_AXIS + 2])
 
 
 @_inner
-def _work_latch(robot: Robot, sensors: Array) -> None:
+def _work_latch(robot: Robot, pull: float) -> None:
     """Close the latch within its capture radius, and open it when the pull passes the magnets'.
 
     d pull / dt = (force - pull) / 30 ms
     """
     if robot.latched:
-        # The sensor reads the tail's force on the gauge, which balances the latch's.
-        robot.pull += (sensors[model.LATCH_FORCE] - robot.pull) * TIMESTEP / _PULL_TIME_CONSTANT
+        robot.pull += (pull - robot.pull) * TIMESTEP / _PULL_TIME_CONSTANT
         if robot.pull > robot.magnet and robot.tick > 0:  # A hand holds it while it is set down.
             robot.latched, robot.pull = False, 0.0
             robot.capture_tick = robot.tick + _RECAPTURE_TICKS
@@ -254,19 +306,19 @@ def _drain_battery(robot: Robot) -> None:
 
 
 @_inner
-def _sense(robot: Robot, sensors: Array) -> None:
+def _sense(robot: Robot) -> None:
     """Low-pass the IMUs, average the current over its window, and debounce the latch.
 
     imu += (1 - exp(-2π · cutoff · dt)) · (true value - imu)
     """
-    contact = _latch_contact(robot, sensors)
+    contact = _latch_contact(robot)
     blend, window, counts = 1.0, 1, 0.0
     if robot.sensor_filters:
         blend = 1.0 - math.exp(-2.0 * math.pi * robot.sensor_filters_imu_cutoff_hz * TIMESTEP)
         window = round(robot.sensor_filters_current_window_s / TIMESTEP)
         counts = robot.sensor_filters_latch_counts
     for column in range(_IMU_COLUMNS):
-        robot.imu[column] += blend * (sensors[column] - robot.imu[column])
+        robot.imu[column] += blend * (robot.felt[column] - robot.imu[column])
     robot.window_sum += robot.current
     robot.window_ticks += 1
     if robot.window_ticks >= window:
@@ -278,11 +330,11 @@ def _sense(robot: Robot, sensors: Array) -> None:
 
 
 @_inner
-def _latch_contact(robot: Robot, sensors: Array) -> bool:
+def _latch_contact(robot: Robot) -> bool:
     """Say whether the contact is closed. After a knock, it is open with p = 0.8 (1 - t/settle)."""
     if not (robot.latched and robot.latch_bounce and robot.tick > 0):
         return robot.latched
-    if _length(sensors, 0) > robot.latch_bounce_knock_m_s2:
+    if _length(robot.felt, 0) > robot.latch_bounce_knock_m_s2:
         robot.knock_tick = robot.tick
     since_knock = (robot.tick - robot.knock_tick) * TIMESTEP
     if since_knock >= robot.latch_bounce_settle_s:
@@ -293,13 +345,12 @@ def _latch_contact(robot: Robot, sensors: Array) -> bool:
 
 @_inner
 def _transmit(robot: Robot) -> None:
-    """Make a reading, unless its packet is lost: quantise(value + bias + noise · normal)."""
-    robot.sample_lost = _is_lost(robot, _LOST_SAMPLE)
-    if robot.sample_lost:
-        return
+    """Make a reading: quantise(value + bias + noise · normal)."""
     for column in range(CURRENT + 1):
         value = robot.metered if column == CURRENT else robot.imu[column]
-        value += robot.bias[column] + robot.noise[column] * _normal(robot, column)
+        value += robot.bias[column]
+        if robot.noise[column]:
+            value += robot.noise[column] * _normal(robot, column)
         robot.reading[column] = _quantise(robot, column, value) if robot.quantisation else value
     robot.reading[LATCH] = robot.latch_count > 0
 

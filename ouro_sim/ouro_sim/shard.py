@@ -1,153 +1,82 @@
-"""One thread's share of the robots, in a MuJoCo batch of its own.
+"""One thread's share of the robots, whichever engine moves them."""
 
-A servo acts at every physics step, so threads that shared a batch would have to meet ten times
-in each control step. With a batch each, they meet once.
-"""
-
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
-import mujoco
 import numpy as np
-from mujoco.batch import Batch, SimulationError
 from numpy.typing import NDArray
 
-from ouro_common import rotations
-from ouro_common.arrays import Indices
-from ouro_core.body_state import BodyState, Start
-from ouro_description import body
+from ouro_common.arrays import Array, Indices
+from ouro_core.body_state import BodyState
 from ouro_description.design import Design
 from ouro_sim import kernels
-from ouro_sim.build import Build
-from ouro_sim.model import GEOM_COUNT, SERVO_POSITION, instrumented_model
-from ouro_sim.starts import Placement, placement
+from ouro_sim.build import Build, each_of
+from ouro_sim.starts import Placement
 from ouro_sim.state import RECORD, BatchState
-from ouro_sim.terrain.geoms import NO_SLOTS, BatchGround, Slots
 from ouro_sim.world import World
 
-SETTLE_TICKS = 100
-_LINK_BODIES = slice(1, 1 + body.LINK_COUNT)
-_SLOP_JOINTS = slice(1, None, 2)
-_SERVO_JOINTS = slice(2, None, 2)
-_SLOP_DOFS = slice(6, None, 2)
-_SERVO_DOFS = slice(7, None, 2)
 _LONG_AGO = -(10**6)
+_FROM_BUILD = tuple(name for name in Build.__annotations__ if name in RECORD.fields)
 
 
-class Shard:
-    def __init__(self, design: Design, records: NDArray[Any]) -> None:
-        self.state = BatchState(records)
-        self._design = design
-        self._fitted: dict[int, tuple[Build, World]] = {}
-        self._open_batch(NO_SLOTS)
+class Shard(ABC):
+    """It has its robots' records and queues of commands. An engine adds their bodies."""
 
-    def _open_batch(self, slots: Slots) -> None:
-        self._slots, self._model = slots, instrumented_model(self._design, slots)
-        self.batch = batch = Batch(self._model, len(self.state.records), nthread=1)
-        self._ground = BatchGround(batch, slots) if slots else None
-        self._before = (
-            *map(batch.bind, ("qpos", "ctrl", "xfrc_applied", "geom_xpos")),
-            batch.expand("geom_friction"),
-        )
-        self._after = (
-            batch.bind("time").reshape(-1),
-            *map(batch.bind, ("qpos", "qvel", "sensordata", "eq_active")),
-        )
+    GROUP = 1  # It steps this many robots in the time of one.
 
-    def reset(
-        self, ids: Indices, builds: list[Build], worlds: list[World], start: str | Start
+    def __init__(self, design: Design, records: NDArray[Any], queues: Array) -> None:
+        self.design, self.state, self.queues = design, BatchState(records), queues
+
+    def place(
+        self, ids: Indices, builds: Sequence[Build], worlds: Sequence[World], placed: Placement
     ) -> None:
-        self._fitted.update(zip(ids.tolist(), zip(builds, worlds, strict=True), strict=True))
-        if not self._slots.hold(Slots.needed_by([build.ground for build in builds])):
-            self._make_room()
-        self.batch.reset(ids, stage=mujoco.mjtStage.mjSTAGE_NONE)
-        self.state.records[ids] = np.zeros((), RECORD)
-        for i, build, world in zip(ids, builds, worlds, strict=True):
-            placed = placement(start, build, self._design)
-            self._fit_model(i, build, world)
-            self._fit_state(i, build, world, placed)
-            qpos = self.batch.qpos[i]
-            qpos[:3], qpos[3:7] = placed.position, rotations.w_first(placed.orientation)
-            qpos[SERVO_POSITION::2] = placed.angles
-            self.batch.eq_active[i] = placed.latched
-        self.batch.set_const(ids)
-        self.advance(ids, SETTLE_TICKS)
-        self.state.peak_angle[ids] = self.state.angles[ids]
+        """Start these robots anew, at rest."""
+        state = self.state
+        state.records[ids] = per_world(worlds, _blank)
+        for name in _FROM_BUILD:
+            getattr(state, name)[ids] = each_of(builds, name)
+        springs = [world.leaf_springs.stiffness if world.leaf_springs else 1.0 for world in worlds]
+        state.stiffness[ids] *= np.array(springs)[:, None]
+        state.latency_ticks[ids] = each_of(builds, "latency_steps") * kernels.TICKS_PER_STEP
+        state.stall_current[ids] = self.design.servo_stall_current
+        state.latched[ids], state.angles[ids] = placed.latched, placed.angles
+        state.commanded[ids] = state.aim[ids] = placed.commanded
+        state.base[ids] = np.hstack([placed.position, np.roll(placed.orientation, 1, axis=1)])
+        self._place_bodies(ids, builds, worlds, placed)
 
+    @abstractmethod
+    def _place_bodies(
+        self, ids: Indices, builds: Sequence[Build], worlds: Sequence[World], placed: Placement
+    ) -> None: ...
+
+    @abstractmethod
     def advance(self, ids: Indices, ticks: int) -> None:
-        state = self.state
-        state.current_sum[ids] = state.load_sum[ids] = 0.0
-        ids = ids[~state.diverged[ids]]
-        for tick in range(ticks):
-            if self._ground and tick % kernels.TICKS_PER_STEP == 0:
-                self._ground.wake(ids, state.centre[ids, 0])
-            kernels.before_step(state.records, ids, *self._before)
-            try:
-                # Checking a list of robots holds Python's lock, which the other threads need.
-                self.batch.step(None if len(ids) == self.batch.nsim else ids)
-            except SimulationError as error:
-                state.diverged[error.ids] = True
-            if kernels.after_step(state.records, ids, *self._after):
-                ids = ids[~state.diverged[ids]]
-        state.height[ids] = state.centre[ids, 2]
-        for i in ids if self._ground else ():
-            state.height[i] -= self._fitted[i][0].ground.under(state.centre[i])
+        """Step these robots, but for those that have diverged."""
 
-    def body_state(self, i: int) -> BodyState:
-        qpos, qvel = self.batch.qpos[i].copy(), self.batch.qvel[i].copy()
-        rotation = np.zeros(9)
-        mujoco.mju_quat2Mat(rotation, qpos[3:7])
-        return BodyState(
-            angles=self.state.angles[i].copy(),
-            position=qpos[:3],
-            orientation=np.roll(qpos[3:7], -1),
-            rates=qvel[_SLOP_DOFS] + qvel[_SERVO_DOFS],
-            velocity=qvel[:3] @ rotation.reshape(3, 3),
-            angular_velocity=qvel[3:6],
-        )
+    @abstractmethod
+    def spin(self, ids: Indices, rates: Array) -> None:
+        """Add a rigid roll about y, round the point of the ground under the centre of mass."""
 
-    def _make_room(self) -> None:
-        """Move every robot, just as it is, to a model that has room for all their grounds."""
-        old, robot = self.batch, slice(GEOM_COUNT)
-        self._open_batch(Slots.needed_by([build.ground for build, _ in self._fitted.values()]))
-        for i, (build, world) in self._fitted.items():
-            self._fit_model(i, build, world)
-        self.batch.set_const()
-        for name in ("time", "qpos", "qvel", "qacc_warmstart", "eq_active"):
-            self.batch.bind(name)[:] = old.bind(name)
-        self.batch.expand("geom_friction")[:, robot] = old.expand("geom_friction")[:, robot]
-        # Patchy grip reads these places before the next step has computed them anew.
-        places = self.batch.geom_xpos.view()
-        places.flags.writeable = True
-        places[:, robot] = old.geom_xpos[:, robot]
+    @abstractmethod
+    def body_state(self, i: int) -> BodyState: ...
 
-    def _fit_model(self, i: int, build: Build, world: World) -> None:
-        """Fit the model to a build, from the nominal one, so that nothing compounds over resets."""
-        nominal, expand = self._model, self.batch.expand
-        factors = build.mass_factor
-        expand("body_mass")[i, _LINK_BODIES] = nominal.body_mass[_LINK_BODIES] * factors
-        inertias = nominal.body_inertia[_LINK_BODIES] * factors[:, None]
-        expand("body_inertia")[i, _LINK_BODIES] = inertias
-        expand("jnt_range")[i, _SLOP_JOINTS] = np.outer(build.backlash, (-1, 1))
-        expand("geom_friction")[i, :, 0] = build.friction
-        if self._ground:
-            self._ground.lay(i, build.ground)
-        expand("opt.gravity")[i] = build.gravity
-        stiffness, preload, friction = world.joint_drag
-        expand("jnt_stiffness")[i, _SERVO_JOINTS] = stiffness
-        expand("dof_frictionloss")[i, _SERVO_DOFS] = body.SERVO_DRY_FRICTION + friction
-        self.batch.qfrc_applied[i, _SERVO_DOFS] = -preload
 
-    def _fit_state(self, i: int, build: Build, world: World, placed: Placement) -> None:
-        state = self.state
-        for name, value in (vars(build) | world.settings()).items():
-            if name in (RECORD.names or ()):
-                state.records[name][i] = value
-        state.stiffness[i] *= world.leaf_springs.stiffness if world.leaf_springs else 1.0
-        state.latency_ticks[i] = build.latency_steps * kernels.TICKS_PER_STEP
-        state.stall_current[i] = self._design.servo_stall_current
-        state.tick[i] = -SETTLE_TICKS
-        state.capture_tick[i] = state.knock_tick[i] = _LONG_AGO
-        state.powered[i], state.latched[i] = True, placed.latched
-        state.commanded[i] = state.aim[i] = placed.commanded
-        state.supply[i], state.volts[i] = 1.0, kernels.IDEAL_PACK_VOLTS
-        state.charge[i] = world.battery.charge if world.battery else 1.0
+def per_world(worlds: Sequence[World], function: Callable[[World], Any]) -> NDArray[Any]:
+    """Return a row for each world, but call the function only once for each that repeats."""
+    distinct = {id(world): world for world in worlds}
+    rows = {key: row for row, key in enumerate(distinct)}
+    return np.stack([*map(function, distinct.values())])[[rows[id(world)] for world in worlds]]
+
+
+@lru_cache(maxsize=32)
+def _blank(world: World) -> NDArray[Any]:
+    """Return what the records of all new robots in a world have in common."""
+    record = np.zeros((), RECORD)
+    for name, value in world.settings().items():
+        record[name] = value
+    record["capture_tick"] = record["knock_tick"] = _LONG_AGO
+    record["powered"], record["supply"], record["volts"] = True, 1.0, kernels.IDEAL_PACK_VOLTS
+    record["charge"] = world.battery.charge if world.battery else 1.0
+    return record

@@ -1,4 +1,4 @@
-"""All of a simulated robot that MuJoCo does not hold: one record each, and a typed view of them."""
+"""All of a simulated robot that its engine does not hold: a record each, and a typed view."""
 
 from typing import Annotated, Any, get_type_hints
 
@@ -39,14 +39,15 @@ class BatchState:
     key: Annotated[NDArray[np.uint64], np.uint64, ()]
     latency_ticks: Ticks
     stall_current: Number
-    # Commands on their way, by the tick at which they arrive.
-    queue: Annotated[Array, np.float64, (QUEUE_TICKS, JOINT_COUNT)]
+    # Whether a command arrives, by tick. Its angles are kept apart, so that a record stays small.
     queued: Annotated[NDArray[np.uint8], np.uint8, QUEUE_TICKS]
     # Servos and power.
     tick: Ticks
     powered: Flag
     commanded: PerJoint
     aim: PerJoint  # It slews toward the commanded angle.
+    shafts: PerJoint  # Each servo stands at this angle, behind its backlash.
+    torques: PerJoint
     heat: PerJoint
     creep: PerJoint
     current: Number
@@ -60,6 +61,7 @@ class BatchState:
     knock_tick: Ticks
     latch_count: Number
     # Sensors.
+    felt: Annotated[Array, np.float64, CURRENT]  # Perfect IMUs would read this.
     imu: Annotated[Array, np.float64, CURRENT]  # It is filtered, but has no noise yet.
     window_ticks: Ticks
     window_sum: Number
