@@ -25,6 +25,7 @@ _NUMBER: _Result = ((), float, "one number")
 _RESULTS: dict[str, _Result] = {
     "frame": (None, float, "one row of numbers"),
     "ending": ((), bool, "true or false"),
+    "curriculum": ((), bool, "true or false"),
     "teacher": ((JOINT_COUNT,), float, f"{JOINT_COUNT} actions"),
 }
 
@@ -113,6 +114,8 @@ def _checked_task(task: object, path: Path) -> Task:
     if not (isinstance(name, str) and name.isidentifier()):
         raise OuroError(f'the task in {path} is called {name!r}. Give it one word: name="mine".')
     checked = {key: _checked(getattr(task, key), key, path) for key in _RESULTS}
+    if isinstance(task.terrain, str | Path) and Path(task.terrain).suffix:
+        checked["terrain"] = path.parent / task.terrain  # A world file lies beside the task's.
     reward, metrics = _each_checked(task.terms, path), _each_checked(task.metrics, path)
     return replace(task, name=name, reward=reward, metrics=metrics, **checked)
 

@@ -12,11 +12,12 @@ from ouro_common.errors import OuroError, choose, unknown
 from ouro_common.messages import warn
 from ouro_common.wording import command_line
 from ouro_core.backend import Array, Telemetry
+from ouro_core.body_state import Start
 from ouro_core.control import Behavior, Stopped
 from ouro_core.profile import RobotProfile
 from ouro_core.robot_info import MAX_GAIN
 from ouro_description.design import PUBLISHED, Design
-from ouro_policy.behaviors.parts import GaitMaker, Pursuit
+from ouro_policy.behaviors.parts import Gait, GaitMaker, Pursuit
 from ouro_policy.behaviors.registry import BEHAVIORS, BehaviorEntry, Supplies
 from ouro_policy.custom import Custom, frame_function_for, is_task_file, load_custom, not_named
 from ouro_policy.observation import FrameFunction, FrameStack, published_frame
@@ -55,8 +56,7 @@ class Repertoire:
         self._entries = dict(BEHAVIORS)
         if self.custom and (task := self.custom.task):
             self.tasks[task.name] = task
-            ends = task.ends_when_latch_is
-            self._entries[task.name] = BehaviorEntry(lambda given: Pursuit(given.gait(), ends))
+            self._entries[task.name] = BehaviorEntry(lambda given: _Pursuing(given.gait(), task))
             self.behavior = task.name if is_task_file(behavior) else self.behavior
         elif self.custom:
             self.tasks = {name: self.custom.applied_to(task) for name, task in TASKS.items()}
@@ -111,8 +111,8 @@ class Repertoire:
         """Return a behavior's entry, be it one that another node carries out."""
         return choose("behavior", name, self._entries)
 
-    def start_of(self, behavior: str) -> str:
-        """Return the shape that a behavior begins in: "flat" or "wheel"."""
+    def start_of(self, behavior: str) -> str | Start:
+        """Return the pose that a behavior begins in, or its name."""
         if behavior not in self._entries or not self._entries[behavior].make:
             raise unknown("behavior", behavior, self.names())
         return self._entries[behavior].start or self.tasks[behavior].start
@@ -156,6 +156,14 @@ class Repertoire:
                 "This policy was trained for a robot with other masses or servos. Name that "
                 "robot's profile with --robot, or robot:= in a launch."
             )
+
+
+class _Pursuing(Pursuit):
+    """The behavior of a user's task."""
+
+    def __init__(self, gait: Gait, task: Task) -> None:
+        super().__init__(gait, task.ends_when_latch_is)
+        self.survives_tipping = not task.ends_when_tipped
 
 
 class Learned:

@@ -1,7 +1,7 @@
 """A task on a batch of robots: observations, rewards and endings. Every environment wraps this."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,6 +10,7 @@ from ouro_common.arrays import Flags
 from ouro_common.errors import OuroError
 from ouro_common.messages import warn
 from ouro_core.backend import CURRENT, Array
+from ouro_core.body_state import Start
 from ouro_core.stop_rules import current_scale
 from ouro_description.body import JOINT_COUNT
 from ouro_description.design import PUBLISHED, Design
@@ -20,6 +21,7 @@ from ouro_policy.tasks.step import Step
 from ouro_policy.tasks.task import Task, has_failed, steps_of
 from ouro_policy.tasks.terms import total
 from ouro_sim.robots import Conditions, Robots
+from ouro_sim.world import load_terrain
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,11 @@ class Transition:
 
 class Episodes:
     def __init__(
-        self, task: Task, count: int, threads: int | None = None, design: Design = PUBLISHED
+        self,
+        task: Task,
+        count: int,
+        threads: int | None = None,
+        design: Design = PUBLISHED,
     ) -> None:
         self.task = task
         self.robots = Robots(count, threads, design)
@@ -48,12 +54,15 @@ class Episodes:
         ids: ArrayLike,
         seeds: Sequence[int],
         conditions: Conditions | Sequence[Conditions],
-        start: str | None = None,
+        start: str | Start | None = None,
     ) -> None:
         ids = np.asarray(ids)
-        self.robots.reset(ids, seeds, start or self.task.start, conditions)
+        if isinstance(conditions, Conditions):
+            conditions = [staged(self.task, conditions)] * len(ids)
+        each = [staged(self.task, one) for one in conditions]
+        self.robots.reset(ids, seeds, start or self.task.start, each)
         self.frames.restart(self.readings()[ids], ids)
-        self.meter.restart(Stance.simulated(self.robots.state), ids)
+        self.meter.restart(Stance.simulated(self.robots.state), ids, self.robots.builds)
         self.goals.restart(ids.tolist(), seeds)
         self._seeds[ids] = seeds
 
@@ -76,6 +85,13 @@ class Episodes:
         terms = task.terms.each(step)
         reward = np.where(diverged, 0.0, total(terms))
         return Transition(step, terms, reward, terminated, truncated, diverged)
+
+
+def staged(task: Task, conditions: Conditions) -> Conditions:
+    """Return the conditions with the task's terrain, unless their world has some of its own."""
+    if conditions.world.terrain or not task.terrain:
+        return conditions
+    return replace(conditions, world=replace(conditions.world, terrain=load_terrain(task.terrain)))
 
 
 def as_policies_see(readings: Array, design: Design) -> Array:

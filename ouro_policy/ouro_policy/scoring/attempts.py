@@ -14,10 +14,13 @@ from ouro_core.stop_rules import Stop, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import JOINT_COUNT
 from ouro_policy.behaviors.parts import BehaviorMaker, Pursuit
+from ouro_policy.environments.episodes import staged
 from ouro_policy.environments.goals import Goals
 from ouro_policy.environments.measuring import Stance, StepMeter
+from ouro_policy.environments.tally import Tally
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.tasks.task import Task, has_failed
+from ouro_policy.tasks.task import Task, has_failed, metrics_of
+from ouro_policy.tasks.terms import total
 from ouro_sim.backend import SimBackend
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.robots import Conditions, Robots
@@ -67,6 +70,8 @@ class Attempt:
         currents: The true current in each telemetry period, whether or not its packet was lost.
         distances: The true distance at the start, and after each period.
         crouched_distance: The part of that distance that our crouch drove, in the policy's place.
+        terms: Each of the reward's terms, summed over the run.
+        metrics: Each of the task's own metrics, averaged over the run.
     """
 
     def __init__(self, sim: SimBackend, behavior: Behavior, task: Task, safety: bool) -> None:
@@ -77,6 +82,8 @@ class Attempt:
         self.latched = self.tipped = False
         self.total_reward = self.crouched_distance = self.latched_seconds = 0.0
         self.goal: Goal = {}
+        self.terms: dict[str, float] = {}
+        self.metrics: dict[str, float] = {}
         self.currents: list[float] = []
         self.distances = [sim.distance()]
         self.load_sum = self.peak_angles = np.zeros(JOINT_COUNT)
@@ -100,7 +107,7 @@ class Attempt:
         """How the run ended, in a word or two."""
         if self.safety_stop:
             return SAFETY_STOP
-        if self.tipped:
+        if self.tipped and self._task.ends_when_tipped:
             return TIPPED
         if self.cause in (DIVERGED, TASK_FAILED, GAVE_UP):
             return self.cause
@@ -123,6 +130,7 @@ class Attempt:
             "load_worst": float(self.loads().max()),
             "crouched_distance": self.crouched_distance,
         }
+        own |= self.metrics
         if self._task.hold_seconds:
             own["hold_current"] = self.current(self._task.hold_seconds)
         return {
@@ -130,6 +138,7 @@ class Attempt:
             "distance": self.distance,
             "current": _known(self.current()),
             "return": self.total_reward,
+            "terms": self.terms,
             "outcome": self.outcome,
             "reason": str(self.loop.ending),
             "metrics": {name: _known(value) for name, value in (own | metrics).items()},
@@ -159,13 +168,13 @@ def run_attempts(
     goal at each control step, in place of the task's random draws.
     """
     attempts: list[Attempt] = []
-    periods = round(task.seconds / TELEMETRY_PERIOD)
+    periods, conditions = round(task.seconds / TELEMETRY_PERIOD), staged(task, bench.conditions)
     for first in range(0, bench.builds, _MAX_BATCH):
         count = min(_MAX_BATCH, bench.builds - first)
         with closing(Robots(count, bench.threads, bench.conditions.ranges.design)) as robots:
             for row in range(count):
                 seed = bench.seed + first + row
-                sim = SimBackend(seed, task.start, bench.conditions, (robots, row))
+                sim = SimBackend(seed, task.start, conditions, (robots, row))
                 attempts.append(Attempt(sim, create(), task, bench.safety))
             judge = _Judge(task, robots, attempts[first:], bench.goal, plan)
             for period in range(1, periods + 1):
@@ -173,6 +182,7 @@ def run_attempts(
                 if going:
                     _tick(robots, judge, going, period % _PERIODS_PER_STEP == 0, watch)
                 bench.on_progress((first + count * period / periods) / bench.builds)
+            judge.hand_out(attempts[first:])
     return attempts
 
 
@@ -189,7 +199,8 @@ class _Judge:
     ) -> None:
         self._task, self._robots, self._plan = task, robots, plan
         self._meter, self._goals = StepMeter(robots.count, robots.design), Goals(task, robots.count)
-        self._meter.restart(Stance.simulated(robots.state))
+        self._meter.restart(Stance.simulated(robots.state), builds=robots.builds)
+        self._terms, self._metrics = Tally(robots.count), Tally(robots.count)
         self._goals.fixed = goal
         self._goals.restart(range(robots.count), [attempt.sim.seed for attempt in attempts])
         self._action, self._charge = np.zeros((robots.count, JOINT_COUNT)), np.zeros(robots.count)
@@ -204,7 +215,10 @@ class _Judge:
     def end_step(self, going: dict[int, Attempt]) -> None:
         stance, amperes = Stance.simulated(self._robots.state), self._charge / _PERIODS_PER_STEP
         step = self._meter.measure(stance, self._action.clip(-1, 1), amperes, self._goals.values)
-        rewards, failed = self._task.reward(step), has_failed(self._task, step)
+        terms = self._task.terms.each(step)
+        rewards, failed = total(terms), has_failed(self._task, step)
+        self._terms.add(terms, list(going))
+        self._metrics.add(metrics_of(self._task, step), list(going))
         self._charge[:] = 0.0
         for row, attempt in going.items():
             attempt.total_reward += float(rewards[row])
@@ -212,6 +226,11 @@ class _Judge:
                 attempt.loop.stop(Stopped("the task has failed", TASK_FAILED))
         self._goals.advance(self._meter.steps)
         self._ask(going)
+
+    def hand_out(self, attempts: list[Attempt]) -> None:
+        for row, attempt in enumerate(attempts):
+            attempt.terms = {name: float(value) for name, value in self._terms.sums(row).items()}
+            attempt.metrics = {name: float(mean) for name, mean in self._metrics.means(row).items()}
 
     def _ask(self, going: dict[int, Attempt]) -> None:
         for row, attempt in going.items() if self._task.goal else ():

@@ -1,7 +1,9 @@
 """What a task is made of."""
 
-from collections.abc import Callable, Mapping
+import math
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
@@ -10,7 +12,8 @@ from ouro_common.arrays import Array, Flags
 from ouro_common.errors import OuroError, SettingError, choose, unknown
 from ouro_common.schema import Number, number, parse
 from ouro_core.backend import CONTROL_PERIOD
-from ouro_description.body import JOINT_RANGE, WHEEL_ANGLE
+from ouro_core.body_state import Start, start_of
+from ouro_description.body import JOINT_RANGE, TIPPED_LEAN
 from ouro_policy.behaviors import scripts
 from ouro_policy.observation import FrameFunction, GoalRanges, published_frame
 from ouro_policy.tasks.recipe import Recipe, plain_recipes
@@ -21,9 +24,9 @@ SEARCH = "search"
 # Training and scoring show these beside a task's own metrics.
 _TAKEN_NAMES = (
     *("distance", "current", "return", "reward", "length", "latched", "seconds", "difficulty"),
-    *("load_mean", "load_worst", "crouched_distance", "hold_current"),
+    *("load_mean", "load_worst", "crouched_distance", "hold_current", "completed"),
 )
-_RESTING_ANGLES = {"flat": 0.0, "wheel": WHEEL_ANGLE}
+_LONGEST_TRAINING_SECONDS = 20.0
 _Seconds = Annotated[float, number(CONTROL_PERIOD, 600, "seconds")]
 _KINDS: dict[str, Any] = {
     "seconds": _Seconds,
@@ -35,6 +38,8 @@ _KINDS: dict[str, Any] = {
     "limits_current": bool,
     "frame": Callable,
     "ending": Callable | None,
+    "ends_when_tipped": bool,
+    "curriculum": Callable | None,
 }
 
 
@@ -50,14 +55,20 @@ class Task:
             actions for each robot of a `Step`, or "search" for the periodic gait that earns most.
         limits_current: Whether training holds the current under the safety limit.
         name: The name of the task and its behavior. By default, that of its file.
-        start: "flat" or "wheel".
-        seconds: The length of an episode, which also ends if the robot tips.
+        start: "flat", "wheel", "back", "side", or a `Start` of your own.
+        terrain: A list of pieces as in a world file, or the name or file of a world that has some.
+            A world that is named with terrain of its own replaces it.
+        curriculum: Says for each robot of a `Step` whether it has passed the terrain. Training
+            then starts with the terrain low, and raises it while most episodes pass.
+        seconds: The length of an episode.
         goal: What a policy is asked for: each number's name, and its least and greatest value.
         goal_seconds: The least and greatest time for which an episode keeps one draw of the goal.
         frame: Gives what the policy observes in one step: a row for each robot of a `Sensed`.
         ending: Says for each robot of a `Step` whether its episode has failed.
+        ends_when_tipped: Whether falling on its side ends an episode, and stops a real robot. By
+            default it does, unless the robot starts there.
         ends_when_latch_is: The state of the latch that ends an episode, and stops a real robot.
-        centre: The servo angle at an action of 0, in radians. By default, that of the start.
+        centre: The servo angle at an action of 0, in radians. By default, the start's mean.
         scale: Radians for each unit of action.
         recipes: For the shipped tasks: tuned ways to train, which replace the plain ones.
         script: For the shipped tasks: an open-loop motion to compare a policy with.
@@ -70,12 +81,15 @@ class Task:
     teacher: Callable[[Step], Array] | str | None = None
     limits_current: bool = True
     name: str = ""
-    start: str = "flat"
+    start: str | Start = "flat"
+    terrain: str | Path | Sequence[Mapping[str, Any]] = ()
+    curriculum: Callable[[Step], Flags] | None = None
     seconds: float = 6.0
     goal: GoalRanges = field(default_factory=dict)
     goal_seconds: tuple[float, float] = (3.0, 6.0)
     frame: FrameFunction = published_frame
     ending: Callable[[Step], Flags] | None = None
+    ends_when_tipped: bool = None  # type: ignore[assignment]
     ends_when_latch_is: bool | None = None
     centre: float = None  # type: ignore[assignment]
     scale: float = 0.8
@@ -85,8 +99,12 @@ class Task:
     published: Mapping[str, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        resting = choose("start", self.start, _RESTING_ANGLES)
-        given = vars(self) | {"centre": resting if self.centre is None else self.centre}
+        pose = start_of(self.start)
+        defaults = {
+            "centre": math.fsum(pose.angles) / len(pose.angles),
+            "ends_when_tipped": abs(math.sin(pose.roll)) <= TIPPED_LEAN,
+        }
+        given = vars(self) | {key: defaults[key] for key in defaults if getattr(self, key) is None}
         for key, kind in _KINDS.items():
             object.__setattr__(self, key, parse(kind, given[key], key))
         for name, (least, most) in self.goal.items():
@@ -122,12 +140,14 @@ def metrics_of(task: Task, step: Step) -> dict[str, Array]:
     return {name: np.asarray(metric(step), float) for name, metric in task.metrics.items()}
 
 
-def steps_of(task: Task) -> int:
-    return round(task.seconds / CONTROL_PERIOD)
+def steps_of(task: Task, recipe: Recipe | None = None) -> int:
+    """Count the steps of an episode. In training, by a `recipe`, it may be shorter."""
+    seconds = recipe and (recipe.episode_seconds or min(task.seconds, _LONGEST_TRAINING_SECONDS))
+    return round((seconds or task.seconds) / CONTROL_PERIOD)
 
 
 def has_failed(task: Task, step: Step) -> Flags:
-    failed = step.tipped | (step.latched == task.ends_when_latch_is)
+    failed = (step.tipped & task.ends_when_tipped) | (step.latched == task.ends_when_latch_is)
     return failed | task.ending(step) if task.ending else failed
 
 
