@@ -2,12 +2,13 @@
 
 import gymnasium
 
+from ouro_core.body_state import Start
 from ouro_policy.observation import Sensed
 from ouro_policy.policy import Policy
 from ouro_policy.tasks.step import Step
 from ouro_policy.tasks.task import Task
 
-__all__ = ["Policy", "Sensed", "Step", "Task"]
+__all__ = ["Policy", "Sensed", "Start", "Step", "Task"]
 
 gymnasium.register(
     "Ouro-v0",

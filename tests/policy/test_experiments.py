@@ -122,7 +122,7 @@ def test_a_sweep_reports_a_failed_cell_loses_no_other_and_resumes(ouro):
     pytest.importorskip("stable_baselines3", reason="the train extra is not installed")
     Path("nod.py").write_text(NOD)
     Path("=world.json").write_text('{"version": 1, "base": "reference"}')
-    grid = "task: nod.py\nsteps: 256\nenvs: 8\nnetwork: [8]\nworld: =world.json\nbuilds: 3\n"
+    grid = "task: nod.py\nsteps: 256\nenvs: 8\nnetwork: [16]\nworld: =world.json\nbuilds: 3\n"
     Path("grid.yaml").write_text(grid + "seed: 1")
     words = ("sweep", "grid.yaml", "--custom", "nod.py")
     assert ouro(*words)[0] == 0

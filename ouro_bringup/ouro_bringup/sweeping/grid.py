@@ -141,7 +141,8 @@ def _options(given: Mapping[str, Any], keys: tuple[str, ...]) -> list[str]:
             words.append(value)
         elif key == "teacher":
             words += [] if value else ["--no-teacher"]
+        elif key == "network":
+            words += ["--network", *map(str, value)]
         else:
-            text = ",".join(map(str, value)) if isinstance(value, tuple) else value
-            words.append(f"--{key.replace('_', '-')}={text}")
+            words.append(f"--{key.replace('_', '-')}={value}")
     return words

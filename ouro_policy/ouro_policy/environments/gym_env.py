@@ -13,6 +13,7 @@ from gymnasium.vector.utils import batch_space
 
 from ouro_common.arrays import Array, Flags, Indices
 from ouro_common.errors import OuroError
+from ouro_core.body_state import Start
 from ouro_policy.environments import interface
 from ouro_policy.environments.episodes import Episodes, unseen_seed
 from ouro_policy.environments.interface import Observation
@@ -31,7 +32,7 @@ _OPTIONS = ("goal", "start", "reset_mask")
 class _Restart:
     ids: Indices
     seeds: list[int]
-    start: str
+    start: str | Start
     goal: Mapping[str, float]
 
 
@@ -82,7 +83,7 @@ class OuroVectorEnv(VectorEnv):
         self._episodes = Episodes(task, num_envs, threads, design)
         self._randoms = [np.random.default_rng() for _ in range(num_envs)]
         self._ended = np.zeros(num_envs, bool)
-        self._start: str | None = None  # It is None until the first reset.
+        self._start: str | Start | None = None  # It is None until the first reset.
         self._episode_steps = interface.episode_steps(task, max_episode_steps)
         # These are the restarts and actions since the oldest running episode began.
         self._history: deque[_Restart | Array] = deque()
@@ -175,7 +176,7 @@ class OuroVectorEnv(VectorEnv):
             self._require_reset()
         return chosen
 
-    def _require_reset(self) -> str:
+    def _require_reset(self) -> str | Start:
         if not self._start:
             raise gymnasium.error.ResetNeeded("Call reset first.")
         return self._start

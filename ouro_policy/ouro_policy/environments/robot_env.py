@@ -11,7 +11,7 @@ from ouro_common.errors import OuroError
 from ouro_common.messages import warn
 from ouro_core.arbiter import EASE_SECONDS
 from ouro_core.backend import CONTROL_PERIOD, Array, Backend, Command, Telemetry
-from ouro_core.body_state import Estimator
+from ouro_core.body_state import Estimator, start_of
 from ouro_core.control import TIPPED, ControlLoop
 from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
 from ouro_core.requests import COMMAND_TIMEOUT, GAP
@@ -27,9 +27,10 @@ from ouro_policy.tasks.task import Task, checked_goal, has_failed
 
 _SETTLING_STEPS = round((EASE_SECONDS + 0.2) / CONTROL_PERIOD)
 _MAX_PAUSE = COMMAND_TIMEOUT - 2 * CONTROL_PERIOD
+# The key says whether the task starts latched.
 _WRONG_SHAPE = {
-    "wheel": "as a wheel, and the latch is open. Close it by hand, or run bite",
-    "flat": "flat, and the latch is closed. Open it by hand, or run open",
+    True: "as a wheel, and the latch is open. Close it by hand, or run bite",
+    False: "flat, and the latch is closed. Open it by hand, or run open",
 }
 
 
@@ -81,7 +82,7 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
         options = interface.checked_options(options, ("goal",))
         self._goals.fixed = checked_goal(self._task, options.get("goal", {}))
         self._goals.restart([0], [unseen_seed(self.np_random) if seed is None else seed])
-        is_wheel = self._task.start == "wheel"
+        is_wheel = start_of(self._task.start).latched
         with self._limp_on_failure():
             self._let_go()
             for sample in self._loop.tick():  # The estimator's first step may be slow.
@@ -89,7 +90,7 @@ class RobotEnv(gymnasium.Env[Observation, Observation]):
             self._loop.start(self._listener)
             self._await_sample()
             if self._latch.closed != is_wheel:
-                raise OuroError(f"{self._task.name} starts {_WRONG_SHAPE[self._task.start]}.")
+                raise OuroError(f"{self._task.name} starts {_WRONG_SHAPE[is_wheel]}.")
             for _ in range(_SETTLING_STEPS):
                 self._command(resting_angles(is_wheel))
                 self._await_sample()

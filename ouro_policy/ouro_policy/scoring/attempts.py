@@ -50,6 +50,7 @@ class Bench:
     threads: int | None = None
     goal: Mapping[str, float] = field(default_factory=dict)  # These numbers are not drawn.
     on_progress: Callable[[float], None] = lambda share: None
+    engine: str = "mujoco"  # Only a search may use the fast one: MuJoCo gives every score.
 
     def part(self, index: int, count: int) -> "Bench":
         """Return the same bench, with its progress counted as one of several parts."""
@@ -171,7 +172,8 @@ def run_attempts(
     periods, conditions = round(task.seconds / TELEMETRY_PERIOD), staged(task, bench.conditions)
     for first in range(0, bench.builds, _MAX_BATCH):
         count = min(_MAX_BATCH, bench.builds - first)
-        with closing(Robots(count, bench.threads, bench.conditions.ranges.design)) as robots:
+        design = conditions.ranges.design
+        with closing(Robots(count, bench.threads, design, bench.engine)) as robots:
             for row in range(count):
                 seed = bench.seed + first + row
                 sim = SimBackend(seed, task.start, conditions, (robots, row))

@@ -56,7 +56,9 @@ def evaluate(bench: Bench, task: Task, create: BehaviorMaker) -> dict[str, Any]:
         score["hold_current_mean"] = mean_of(holding)
         score["hold_current_max"] = max(holding, default=None)
     metrics = {name: mean_of(run["metrics"].get(name) for run in runs) for name in task.metrics}
-    return score | {"metrics": metrics, "runs": runs}
+    names = {name: None for run in runs for name in run["terms"]}
+    terms = {name: mean_of(run["terms"].get(name) for run in runs) for name in names}
+    return score | {"metrics": metrics, "terms": terms, "runs": runs}
 
 
 def episode_of(repertoire: Repertoire, behavior: str, seconds: float | None = None) -> Task:

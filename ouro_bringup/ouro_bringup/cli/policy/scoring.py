@@ -138,6 +138,8 @@ def show_score(
             digits = 3 if unit == "m/s" or "drift" in key else 2
             text = count(value, args.builds) if unit is None else ranged(value, unit, digits)
             rows.append((label, text, published.get(key, "")))
+    if len(terms := score.get("terms", {})) > 1:
+        rows[2:2] = [(f"  of which {name}", ranged(mean)) for name, mean in terms.items()]
     metrics = score.get("metrics", {}).items()
     rows += [(f"{name}, mean", ranged(mean)) for name, mean in metrics if mean is not None]
     rows += [(f"Ended: {why}", str(count)) for why, count in score.get("failures", {}).items()]
