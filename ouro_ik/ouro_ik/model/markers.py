@@ -42,6 +42,8 @@ class Markers:
         first_frame: The number that the first frame has in its file.
         notes: What a reader had to assume.
         times: Each frame's time in seconds, rising. Without it, frame number 1 is at 0 s.
+        measured: If `positions` are filled or filtered, the samples from before that. Error bars
+            then count no filled sample as seen, and include what the filter took off the motion.
     """
 
     positions: Array = field(repr=False)
@@ -49,6 +51,7 @@ class Markers:
     rate: float
     first_frame: int
     notes: tuple[str, ...]
+    measured: Array | None = field(default=None, repr=False)
     _stamps: _Stamps | None = field(default=None, repr=False)
 
     def __init__(
@@ -60,6 +63,7 @@ class Markers:
         notes: Sequence[str] = (),
         *,
         times: ArrayLike | None = None,
+        measured: ArrayLike | None = None,
         _stamps: _Stamps | None = None,
     ) -> None:
         tracks = np.array(positions, dtype=float, order="C")
@@ -71,6 +75,8 @@ class Markers:
             raise OuroError(f"There are {len(labels)} labels for {tracks.shape[1]} markers.")
         if not 0 < rate < np.inf:
             raise OuroError(f"The frame rate must be positive, not {rate}.")
+        if measured is not None and np.shape(measured) != tracks.shape:
+            raise OuroError(f"`measured` has shape {np.shape(measured)}, not {tracks.shape}.")
         frames = len(tracks), float(rate), first_frame
         if times is not None:
             _stamps = _Stamps(_checked_times(times, len(tracks)), frames)
@@ -81,6 +87,7 @@ class Markers:
             rate=float(rate),
             first_frame=first_frame,
             notes=tuple(notes),
+            measured=None if measured is None else Markers(measured).positions,
             _stamps=_stamps if _stamps and _stamps.frames == frames else None,
         )
 
@@ -100,6 +107,7 @@ class Markers:
             first_frame,
             self.notes,
             times=self.times[frames],
+            measured=None if self.measured is None else self.measured[frames],
         )
 
     @property

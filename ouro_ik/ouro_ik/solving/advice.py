@@ -12,7 +12,7 @@ from ouro_ik.model.branches import true_runs
 from ouro_ik.model.markers import UnstatedAxis, file_up, to_model_axes, vertical
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solver import Solver
-from ouro_ik.solving.visibility import Visibility
+from ouro_ik.solving.uncertainty.visibility import Visibility
 
 # The markers' spread may be this many times the handles', or as many times less.
 MAX_SIZE_RATIO = 4.0

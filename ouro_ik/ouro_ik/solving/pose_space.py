@@ -26,7 +26,7 @@ class PoseSpace:
     ) -> None:
         """Choose the states. A `tasked` angle is pulled to a value, so its full turns count."""
         names, chain = np.array(skeleton.dof_names, dtype=object), skeleton.chain
-        self._skeleton, self.tasked = skeleton, tasked
+        self.skeleton, self.tasked = skeleton, tasked
         exact = {*tasked, *names[chain.dof_drives]}
         ranged = {
             n: skeleton.coordinates[n].usual
@@ -35,8 +35,8 @@ class PoseSpace:
         }
         self._balls = None if euler else BallJoints(skeleton, limits, keep={*exact, *ranged})
         self.model = self._balls.skeleton if self._balls else skeleton
-        self._lower, self._upper = _range(skeleton, limits)
-        self._circles = _circles(skeleton, self._lower, self._upper, exact)
+        self.lower, self.upper = _range(skeleton, limits)
+        self._circles = _circles(skeleton, self.lower, self.upper, exact)
 
         lower, upper = _range(self.model, limits)
         self._quaternions = quaternions = self.model.chain.quaternions
@@ -63,13 +63,13 @@ class PoseSpace:
         poses = self._balls.to_written(states, start) if self._balls else states.copy()
         circles = self._circles
         angles = np.unwrap(np.vstack([start[circles], poses[:, circles]]), axis=0)[1:]
-        poses[:, circles] = turned_within(angles, self._lower[circles], self._upper[circles])
-        return np.clip(poses, self._lower, self._upper)
+        poses[:, circles] = turned_within(angles, self.lower[circles], self.upper[circles])
+        return np.clip(poses, self.lower, self.upper)
 
     def on_nearest_branch(self, poses: Array, default: Array) -> Array:
         """Return the same postures, with the Euler triples and whole turns nearest `default`."""
-        limits = np.array([self._lower, self._upper])
-        return nearest_branch(self._skeleton, poses, default, limits, self.tasked)
+        limits = np.array([self.lower, self.upper])
+        return nearest_branch(self.skeleton, poses, default, limits, self.tasked)
 
     def normalised(self, state: Array) -> Array:
         parts = state[..., self._quaternions]

@@ -14,9 +14,9 @@ from ouro_ik.solving.kernels import cost
 from ouro_ik.solving.kernels.batches import MINIMISERS, Batch
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal
-from ouro_ik.solving.kernels.variance import find_variances
 from ouro_ik.solving.pose_space import PoseSpace
 from ouro_ik.solving.settings import CoordinateTask, Method, Settings
+from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
 
 FINE = 1e-6  # A step that gains less than this share of the cost is the last.
 COARSE = 1e-3
@@ -81,6 +81,14 @@ class Problem:
         """Return how hard the tasks pull on each number of a state while these handles are seen."""
         weights = self._weights[len(self.weights) :] * (self.weights @ seen)
         return np.bincount(self._tasked, weights, len(self._metric)).astype(float)
+
+    def task_springs(self, targets: Array) -> dict[str, Array]:
+        """Return each task's stiffness and centre in each frame, as (frames, 2)."""
+        total, rows = self.visible(targets) @ self.weights, len(self.weights)
+        return {
+            name: np.column_stack([task.weight * total, targets[:, row, 0]])
+            for row, (name, task) in enumerate(self._tasks.items(), rows)
+        }
 
     def squared_distances(self, states: Array, targets: Array) -> Array:
         """Return them as (frames, handles), with zero where a handle is not `visible`."""
@@ -193,9 +201,7 @@ def load_kernels(method: Method) -> None:
     for settings in (Settings(method=method), Settings()):  # Limbs are always restarted by "lm".
         problem, points = Problem(skeleton, settings), skeleton.handle_positions([[0.5]])
         problem.descend(np.zeros(1), points[0])
-    goal, poses = problem._goal(points[0], np.zeros(1), np.zeros(1)), np.zeros((2, 1, 1))
-    batch = Batch(points, poses[0], np.zeros(1), 0.0)
-    find_variances(problem._tree, goal, problem.space.bounds, problem._work, batch, poses[1])
+    Sensitivity(skeleton, problem.weights).steps(np.zeros((1, 1)), points, np.zeros((1, 2, 1)))
 
 
 def _tasks(skeleton: Skeleton, settings: Settings) -> dict[str, CoordinateTask]:

@@ -17,8 +17,7 @@ from ouro_ik.model.retargeting import Foot, Retargeting
 from ouro_ik.model.skeleton import Handle, Skeleton
 from ouro_ik.solving import footing
 from ouro_ik.solving.settings import Settings
-from ouro_ik.solving.tracking import Progress, find_poses
-from ouro_ik.solving.visibility import Visibility
+from ouro_ik.solving.tracking import Progress, Tracked, find_poses
 
 # A limb counts as straight at this percentile of the distance between its markers.
 LENGTH_PERCENTILE = 95
@@ -34,8 +33,8 @@ def retarget(
     settings: Settings,
     start: Array,
     progress: Progress | None,
-) -> tuple[Array, Visibility, Array]:
-    """Return the poses, how well they are seen, and the markers as scaled for the robot."""
+) -> tuple[Tracked, Array]:
+    """Return the poses, and the markers as scaled for the robot."""
     plan = robot.retargeting or Retargeting()
     own = settings.weights or {}
     weights = {name: weight for name, weight in plan.weights.items() if name not in own} | dict(own)
@@ -48,7 +47,7 @@ def retarget(
     aims = [_aim(markers, each.tail, each.head) for each in plan.directions]
     heaviness += [each.weight for each in plan.directions]
 
-    def poses_for(extra: list[Handle], tracks: list[Array]) -> tuple[Array, Visibility]:
+    def poses_for(extra: list[Handle], tracks: list[Array]) -> Tracked:
         """Solve with extra handles. All are renamed by number, so that no names can clash."""
         handles = [replace(each, name=str(i)) for i, each in enumerate([*robot.handles, *extra])]
         by_number = {each.name: weight for each, weight in zip(handles, heaviness, strict=True)}
@@ -58,10 +57,10 @@ def retarget(
             model, goals, times, replace(settings, weights=by_number), start, progress
         )
 
-    poses, visibility = poses_for(axes, aims)
+    found = poses_for(axes, aims)
     if plan.feet:
         soles = [corner for foot in plan.feet for corner in _corners(robot, foot)]
-        feet = _sole_tracks(robot, soles, poses)
+        feet = _sole_tracks(robot, soles, found.poses)
         followed = ~np.isnan(points[..., 0]) & (np.array(heaviness[: len(robot.handles)]) > 0)
         seen = np.column_stack([followed @ _showing(robot, foot) for foot in plan.feet])
         floor, belt = footing.floor_and_belt(feet, seen, times)
@@ -72,9 +71,9 @@ def retarget(
         points = points - shift
         planted = [footing.plant(foot - shift, seen[:, i], times) for i, foot in enumerate(feet)]
         heaviness += [SOLE_WEIGHT * max(heaviness)] * len(soles)
-        poses, visibility = poses_for(axes + soles, aims + [each.corners for each in planted])
-        _check_footing(_sole_tracks(robot, soles, poses), planted)
-    return poses, visibility, np.where(np.isnan(targets), np.nan, points)
+        found = poses_for(axes + soles, aims + [each.corners for each in planted])
+        _check_footing(_sole_tracks(robot, soles, found.poses), planted)
+    return found, np.where(np.isnan(targets), np.nan, points)
 
 
 def _filled(markers: Array, times: Array) -> Array:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import OuroError
 from ouro_ik.model.markers import Markers, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 
@@ -26,7 +27,11 @@ class Solution:
         marker_times: The markers' own times in seconds, which `times` gives.
         matched: The handles, by index, for which the trial has a marker. By default, all.
         unseen: (frames, dofs), true where the markers say nothing of a value.
-        barely_seen: (frames, dofs), true where their noise alone would move it by over 5°.
+        barely_seen: (frames, dofs), true where it would follow their noise, and so was steadied.
+        deviations: (frames, dofs), each value's standard deviation, in radians and metres. It comes
+            from the markers that were seen and their residuals. Skin motion and a wrong model are
+            not in it.
+        filled: (frames, handles), true where a target was filled in, and not measured.
     """
 
     skeleton: Skeleton
@@ -41,6 +46,8 @@ class Solution:
     matched: tuple[int, ...] | None = field(default=None, repr=False)
     unseen: Flags | None = field(default=None, repr=False)
     barely_seen: Flags | None = field(default=None, repr=False)
+    deviations: Array | None = field(default=None, repr=False)
+    filled: Flags | None = field(default=None, repr=False)
 
     @property
     def times(self) -> Array:
@@ -62,7 +69,8 @@ class Solution:
     @property
     def missing(self) -> int:
         """The number of samples that are missing from the markers that the trial has."""
-        gaps = np.isnan(self.targets[..., 0]).sum(axis=0)
+        is_absent = np.isnan(self.targets[..., 0])
+        gaps = (is_absent if self.filled is None else is_absent | self.filled).sum(axis=0)
         return int((gaps if self.matched is None else gaps[list(self.matched)]).sum())
 
     @property
@@ -89,6 +97,16 @@ class Solution:
     def rms_max(self) -> float:
         """The worst of `rms`."""
         return float(np.nanmax(self.rms))
+
+    def coordinate_deviations(self) -> dict[str, Array]:
+        """Return `deviations` for each of the skeleton's `coordinates`, also the coupled ones."""
+        if self.deviations is None:
+            raise OuroError("This solution has no error bars; only `solve` finds them.")
+        less, here, more = (
+            self.skeleton.coordinate_values(self.poses + side * self.deviations)
+            for side in (-1, 0, 1)
+        )
+        return {n: np.hypot(less[n] - at, more[n] - at) / np.sqrt(2) for n, at in here.items()}
 
     def fitted_markers(self) -> Markers:
         """Return the handles as a trial without gaps, in the axes of the solved markers."""

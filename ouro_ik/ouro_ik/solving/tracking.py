@@ -8,6 +8,7 @@ sides for as long as it is no worse there.
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem
 from ouro_ik.solving.search import EXACT, Search
 from ouro_ik.solving.settings import Settings
-from ouro_ik.solving.visibility import MAX_DEVIATION, Visibility, examine, steadied
+from ouro_ik.solving.uncertainty.deviations import Evidence, find_deviations
+from ouro_ik.solving.uncertainty.visibility import Visibility, examine, steadied
 
 Progress = Callable[[int, int], None]
 
@@ -34,6 +36,12 @@ MAX_FRAMES_BACK = 2000  # This keeps the time linear in the trial's length.
 MAX_SMOOTHING_SWEEPS = 100
 
 
+class Tracked(NamedTuple):
+    poses: Array
+    visibility: Visibility
+    deviations: Array
+
+
 def find_poses(
     skeleton: Skeleton,
     points: Array,
@@ -41,8 +49,9 @@ def find_poses(
     settings: Settings,
     start_pose: Array,
     progress: Progress | None,
-) -> tuple[Array, Visibility]:
-    """Return the poses, and how well the markers show each of their values."""
+    measured: Array | None = None,
+) -> Tracked:
+    """Return the poses, and how well they are known. `measured` are the points before clean-up."""
     problem = Problem(skeleton, settings)
     goals = problem.targets(points, times)
     start_state = problem.space.to_state(start_pose)
@@ -59,19 +68,17 @@ def find_poses(
     raw = space.on_nearest_branch(space.to_poses(states, start_pose), start_pose)
     seen = examine(skeleton, raw, points, problem.weights, space.tasked)
     # With any of these terms, the user has said how to settle what the markers leave open.
-    if settings.rest or settings.smooth or settings.objective or not seen.loose.any():
-        return raw, seen
-    plain = Problem(skeleton, replace(settings, euler=True, method="lm"))
-    poses = steadied(plain, goals, times, raw, start_pose, seen)
-    moved = seen.loose & (np.abs(poses - raw) > MAX_DEVIATION)
-    if (moved & seen.barely_seen).any():
-        # Noise had moved those values to where their levers differ, so measure them again.
-        again = examine(skeleton, poses, points, problem.weights, space.tasked).variances
-        again = np.where(again > 0, again, seen.variances)
-        seen = seen._replace(variances=np.maximum(again, moved * 2 / seen.enough**2))
-        poses = steadied(plain, goals, times, raw, start_pose, seen)
-    has_turned = np.abs(poses - raw).max() > np.pi / 2
-    return space.on_nearest_branch(poses, start_pose) if has_turned else poses, seen
+    poses, is_pulled = raw, bool(settings.rest or settings.smooth or settings.objective)
+    if seen.loose.any() and not is_pulled:
+        plain = Problem(skeleton, replace(settings, euler=True, method="lm"))
+        poses, seen = steadied(plain, goals, times, raw, start_pose, seen)
+        if np.abs(poses - raw).max() > np.pi / 2:
+            poses = space.on_nearest_branch(poses, start_pose)
+    if measured is not None and (is_filled := np.isnan(measured) > np.isnan(points)).any():
+        points = np.where(is_filled, np.nan, points)
+        seen = examine(skeleton, poses, points, problem.weights, space.tasked)
+    evidence = Evidence(points, measured, problem.task_springs(goals), raw, is_pulled)
+    return Tracked(poses, seen, find_deviations(problem, poses, seen, evidence))
 
 
 def track(

@@ -2,13 +2,15 @@
 
 import time
 
+import numpy as np
 from numpy.typing import ArrayLike
 
+from ouro_common.arrays import Array
 from ouro_common.messages import collected, warn
-from ouro_ik.model.markers import Markers, file_up
+from ouro_ik.model.markers import Markers, file_up, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.advice import check_solution, note_unfixed
-from ouro_ik.solving.matching import Matching, match
+from ouro_ik.solving.matching import Matching, Targets, match
 from ouro_ik.solving.problem import load_kernels
 from ouro_ik.solving.retargeting import retarget
 from ouro_ik.solving.settings import Settings
@@ -47,10 +49,12 @@ def solve(
         for note in targets.notes[len(skeleton.notes) + len(markers.notes) :]:
             warn(note)
         began, times, points = time.perf_counter(), markers.times, targets.positions
+        measured = _measured(skeleton, markers, matching, targets)
         if skeleton.retargeting:
-            poses, seen, points = retarget(skeleton, points, times, settings, start_pose, progress)
+            found, points = retarget(skeleton, points, times, settings, start_pose, progress)
         else:
-            poses, seen = find_poses(skeleton, points, times, settings, start_pose, progress)
+            found = find_poses(skeleton, points, times, settings, start_pose, progress, measured)
+        poses, seen, deviations = found
         seconds = time.perf_counter() - began
         check_solution(skeleton, poses, points, times, matching.up)
         note_unfixed(skeleton, seen)
@@ -67,4 +71,19 @@ def solve(
         matched=tuple(sorted(targets.columns)),
         unseen=seen.unseen,
         barely_seen=seen.barely_seen,
+        deviations=deviations,
+        filled=None if measured is None else np.isnan(measured[..., 0]) > np.isnan(points[..., 0]),
     )
+
+
+def _measured(
+    skeleton: Skeleton, markers: Markers, matching: Matching, targets: Targets
+) -> Array | None:
+    """Return the targets as they were before any filling or filtering, if there was any."""
+    if markers.measured is None:
+        return None
+    measured, turn = targets.positions.copy(), to_model_axes(matching.up, skeleton.up)
+    measured[:, list(targets.columns)] = (
+        markers.measured[:, list(targets.columns.values())] @ turn.T
+    )
+    return np.where(np.isnan(targets.positions), np.nan, measured)

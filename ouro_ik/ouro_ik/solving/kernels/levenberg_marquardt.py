@@ -60,7 +60,7 @@ def factor(matrix: Array) -> bool:
 
 
 @kernel
-def _solve(factors: Array, vector: Array) -> None:
+def solve_factored(factors: Array, vector: Array) -> None:
     """Solve Lᵀ D L · x = vector in place, with the result of `factor`."""
     for k in range(len(vector) - 1, -1, -1):
         ratio = vector[k] / factors[k, k]
@@ -120,7 +120,7 @@ def _bounded_step(bounds: Bounds, pose: Array, work: Scratch, damping: float, st
                 _hold(work.factors, step, i, held[i])
         if not factor(work.factors):
             return False
-        _solve(work.factors, step)
+        solve_factored(work.factors, step)
         inside = True
         for i in range(len(pose)):
             allowed = clamp(step[i], bounds.lower[i] - pose[i], bounds.upper[i] - pose[i])
@@ -142,7 +142,7 @@ def _repeat_step(bounds: Bounds, pose: Array, work: Scratch, step: Array) -> flo
         if _is_blocked(bounds, pose, work.gradient, i) == math.isnan(held[i]):
             return np.inf
         step[i] = -work.gradient[i] if math.isnan(held[i]) else 0.0
-    _solve(work.factors, step)
+    solve_factored(work.factors, step)
     gain = 0.0
     for i in range(len(pose)):
         gain -= work.gradient[i] * step[i]

@@ -1,0 +1,1 @@
+"""How well the markers fix each value: marks, steadying and error bars."""

@@ -1,0 +1,275 @@
+"""Each value's standard deviation.
+
+A pose is a weighted fit, so it moves by K = H⁻¹JᵀW per metre that its markers do. Their noise is
+estimated from their residuals, by marker and by frame, and gives the variances Σ K² · noise².
+
+A task, and the spring that steadies a value, each count as one more measurement. A task's error is
+its residual. That of a bridge is how wrong such a bridge would be where the coordinate is seen.
+
+A filter, a limit or an extra term of the cost moves a pose away from the one that fits the measured
+markers best. The part of that step which is not noise is added.
+"""
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from ouro_common.arrays import Array, Flags, Indices
+from ouro_common.rotations import TURN, wrap
+from ouro_ik.model.branches import true_runs
+from ouro_ik.model.kinematics import HINGE
+from ouro_ik.solving.kernels.variance import Linearised
+from ouro_ik.solving.problem import Problem
+from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
+from ouro_ik.solving.uncertainty.visibility import (
+    MAX_NOISE,
+    STRIDE,
+    Visibility,
+    at_changes,
+    spring_stiffness,
+)
+
+CHUNK_NUMBERS = 2**17  # in the matrices of the frames that are worked on at once
+MAX_VARIANCE_RATIO = 2.0  # between two frames, for those in between to be interpolated
+# These two count spare residuals, which are those that a fit cannot absorb.
+POOLED_SPARE = 20.0  # by which a marker's noise is drawn to that of all the markers
+FRAME_SPARE = 150.0  # from which a frame's noise is estimated
+MIN_SPARE_SHARE = 0.15  # A marker with fewer in each frame says little of its own noise.
+TRIAL_BRIDGES = 48
+MIN_TRIAL_BRIDGES = 6
+# A filter's bias is looked for over these many frames, and must pass so many standard errors.
+BIAS_WINDOWS = ((11, 2.0), (201, 0.5))
+
+
+class Evidence(NamedTuple):
+    points: Array  # the targets, without those that were filled in
+    measured: Array | None  # the same before a filter, if there was one
+    tasks: Mapping[str, Array]  # each one's stiffness and centre in each frame
+    unsteadied: Array  # the poses
+    is_pulled: bool  # whether the cost had terms besides the markers and tasks
+
+
+def find_deviations(problem: Problem, poses: Array, seen: Visibility, evidence: Evidence) -> Array:
+    """Return the standard deviation of each value of each pose."""
+    if not poses.size:
+        return poses.copy()
+    space, points = problem.space, evidence.points
+    visible, anywhere = problem.visible(points), _ignorance(problem, poses)
+    springs, errors = _springs(problem, poses, seen, evidence, anywhere)
+    fit = _Fit(problem, poses, points, springs)
+    by_marker, by_frame = _noise(fit, visible)
+    is_held = ((poses <= space.lower) | (poses >= space.upper)) & ~seen.unseen
+    is_biased = evidence.is_pulled or evidence.measured is not None
+
+    variances = np.zeros(poses.shape)
+
+    def measure(frames: Indices) -> None:
+        for at, found, gains in fit.linearised(frames):
+            own = (np.repeat(by_marker, 3) @ gains**2) * by_frame[at, None]
+            pulls = (springs[at, 0] ** 2 * errors[at])[:, None]
+            own += (pulls @ found.inverses**2)[:, 0]
+            if not is_biased:
+                own += np.maximum(found.steps**2 - 2 * own, 0) * is_held[at].any(axis=1)[:, None]
+            variances[at] = own / by_frame[at, None]
+
+    sampled = at_changes(np.hstack([visible, is_held])) | seen.loose.any(axis=1)
+    sampled[::STRIDE] = True
+    measure(frames := np.flatnonzero(sampled))
+    ends = variances[frames[:-1]], variances[frames[1:]]
+    is_steep = (np.maximum(*ends) > MAX_VARIANCE_RATIO * np.minimum(*ends) + 1e-14).any(axis=1)
+    more = ~sampled & np.append(is_steep, False)[np.cumsum(sampled) - 1]
+    more[1::3] = more[2::3] = False
+    measure(np.flatnonzero(more))
+    variances = _interpolated(np.sqrt(variances), sampled | more) ** 2 * by_frame[:, None]
+    if is_biased:
+        measured = points if evidence.measured is None else evidence.measured
+        variances += _squared_bias(fit.sensitivity.steps(poses, measured, springs), variances)
+    variances[:, seen.unseen.all(axis=0)] = np.inf
+    is_unfixed = seen.unseen | seen.barely_seen
+    return np.sqrt(np.where(is_unfixed, np.minimum(variances, anywhere), variances))
+
+
+class _Fit:
+    """A solved trial, whose frames are linearised a few at a time to keep the memory small."""
+
+    def __init__(self, problem: Problem, poses: Array, points: Array, springs: Array) -> None:
+        self.problem, self.poses, self.points, self._springs = problem, poses, points, springs
+        self._weights = problem.weights / _typical_weight(problem)
+        self.sensitivity = Sensitivity(problem.space.skeleton, self._weights)
+
+    def linearised(self, frames: Indices) -> Iterator[tuple[Indices, Linearised, Array]]:
+        """Yield some frames, their linear models, and Kᵀ as (frames, 3 · handles, dofs)."""
+        dofs, rows = self.poses.shape[1], 3 * len(self._weights)
+        size = 1 + CHUNK_NUMBERS // (dofs * (dofs + rows))
+        for first in range(0, len(frames), size):
+            at = frames[first : first + size]
+            found = self.sensitivity.whole(self.poses[at], self.points[at], self._springs[at])
+            weights = self._weights * ~np.isnan(self.points[at, :, 0])
+            gains = found.jacobians.reshape(len(at), rows, dofs) @ found.inverses
+            gains *= np.repeat(weights, 3, axis=1)[..., None]
+            yield at, found, gains
+
+
+def _typical_weight(problem: Problem) -> float:
+    return float(problem.weights.sum() / np.count_nonzero(problem.weights))
+
+
+def _noise(fit: _Fit, visible: Flags) -> tuple[Array, Array]:
+    """Return each marker's variance along an axis, and each frame's factor on those.
+
+    Noise of variance 1 leaves marker h the squared residual 3 − 2 tr(JₕKₕ) + tr(Jₕ KKᵀ Jₕᵀ).
+    """
+    count, handles = visible.shape
+    frames = np.flatnonzero(visible.any(axis=1))
+    frames = frames[:: max(len(frames) // (3 + min(count // 100, 60)), 1)]
+    spare = np.zeros(handles)
+    for at, found, gains in fit.linearised(frames):
+        jacobians = found.jacobians.reshape(gains.shape)
+        moved = jacobians @ (gains.transpose(0, 2, 1) @ gains) - 2 * gains
+        traces = np.einsum("fri,fri->fr", jacobians, moved).reshape(len(at), handles, 3)
+        spare += ((3 + traces.sum(axis=2)) * visible[at]).sum(axis=0)
+    counts = visible[frames].sum(axis=0)
+    spare = np.where(counts, spare / np.maximum(counts, 1), spare.sum() / max(counts.sum(), 1))
+    spare = np.maximum(spare, 0.0)
+    totals = spare * visible.sum(axis=0)
+    if spare.sum() < 0.1:
+        return np.full(handles, _jitter(fit.points) ** 2), np.ones(count)
+
+    misses = fit.problem.space.skeleton.chain.handle_tracks(fit.poses) - fit.points
+    squares = np.where(visible, np.einsum("fhi,fhi->fh", misses, misses), 0.0)
+    pooled = squares.sum() / totals.sum() + 1e-30
+    prior = POOLED_SPARE + np.maximum(MIN_SPARE_SHARE - spare, 0.0) * count
+    by_marker = (squares.sum(axis=0) + prior * pooled) / (totals + prior)
+    width = int(FRAME_SPARE / spare.sum()) | 1
+    found, expected = (_window_mean(x, width) for x in (squares @ (1 / by_marker), visible @ spare))
+    return by_marker, (found + 1 / width) / (expected + 1 / width)
+
+
+def _jitter(points: Array) -> float:
+    """Estimate the noise from the markers' third differences, where a fit leaves no residual."""
+    jerks = np.abs(np.diff(points, 3, axis=0))
+    jerks = jerks[~np.isnan(jerks)]
+    # They have 20 times its variance, and the median of a normal |x| is 0.6745 deviations.
+    return float(np.median(jerks) / 0.6745 / np.sqrt(20)) if len(jerks) else MAX_NOISE
+
+
+def _ignorance(problem: Problem, poses: Array) -> Array:
+    """Return each value's mean squared error if the truth could be anywhere in its range."""
+    space, known = problem.space, problem.space.skeleton.coordinates
+    usual = [known[n].usual if n in known else (-np.inf, np.inf) for n in space.skeleton.dof_names]
+    lower, upper = np.clip(np.transpose(usual), space.skeleton.lower, space.skeleton.upper)
+    is_endless = ~(upper - lower < TURN)
+    lower, upper = np.where(is_endless, 0.0, lower), np.where(is_endless, TURN, upper)
+    return np.asarray((upper - lower) ** 2 / 12 + ((lower + upper) / 2 - poses) ** 2 * ~is_endless)
+
+
+def _springs(
+    problem: Problem, poses: Array, seen: Visibility, evidence: Evidence, anywhere: Array
+) -> tuple[Array, Array]:
+    """Return the springs that held each frame, and the mean squared errors of their centres."""
+    skeleton, errors = problem.space.skeleton, anywhere.copy()
+    springs = np.stack([np.zeros(poses.shape), poses], axis=1)
+    is_sprung = seen.unseen if evidence.is_pulled else seen.unseen | seen.barely_seen
+    if is_sprung.any():
+        springs[:, 0] = is_sprung * spring_stiffness(skeleton, problem.weights, poses[0], seen)
+    for i in np.flatnonzero(seen.loose.any(axis=0) & (not evidence.is_pulled)):
+        track, removed = poses[:, i], evidence.unsteadied[:, i] - poses[:, i]
+        if skeleton.chain.dof_kind[i] == HINGE:
+            track, removed = np.unwrap(track), wrap(removed)
+        noise = seen.variances[:, i] * seen.noise**2
+        found = _steadying_errors(track, removed, noise, seen.loose[:, i], seen.unseen[:, i])
+        errors[:, i] = np.minimum(errors[:, i], found)
+    for name, spring in evidence.tasks.items():
+        i = skeleton.dof_names.index(name)
+        springs[:, :, i], errors[:, i] = spring, np.mean((poses[:, i] - spring[:, 1]) ** 2)
+    springs[:, 0] /= _typical_weight(problem)
+    return springs, errors
+
+
+def _steadying_errors(
+    track: Array, removed: Array, noise: Array, loose: Flags, unseen: Flags
+) -> Array:
+    """Return the mean squared error of one coordinate's smoothed values.
+
+    Noise does not persist from frame to frame, so what does, of all that smoothing `removed`, was
+    motion. As much again as the standard error of that estimate may have passed unnoticed.
+    """
+    errors, is_faint = _bridge_errors(track, noise, loose), loose & ~unseen
+    if not is_faint.any():
+        return errors
+    weights = is_faint / np.maximum(noise, 1e-30)
+    pairs = np.minimum(weights[1:], weights[:-1])
+    motion = abs(pairs @ (removed[1:] * removed[:-1])) / max(pairs.sum(), 1e-30)
+    gaps = _bridge_errors(track, np.zeros(len(track)), unseen)
+    for run in true_runs(loose):
+        if count := is_faint[run].sum():
+            unnoticed = np.sqrt(count) / weights[run].sum()
+            errors[run] = np.minimum(errors[run], motion + unnoticed + gaps[run])
+    return errors
+
+
+def _bridge_errors(track: Array, noise: Array, hidden: Flags) -> Array:
+    """Return the mean squared error of a straight line through each gap, or a hold at either end.
+
+    The same bridge is laid over the known values, all along the trial and close to the gap.
+    """
+    count, errors = len(track), np.zeros(len(track))
+    known = np.where(hidden, np.nan, track)
+    steps = np.diff(known)[~(hidden[1:] | hidden[:-1])]
+    speed = np.mean(steps**2) if len(steps) else np.inf
+    for gap in true_runs(hidden):
+        before, after, length = int(gap.start > 0), int(gap.stop < count), gap.stop - gap.start
+        if not before + after:
+            return np.full(count, np.inf)
+        span, inside = length + before + after, np.arange(length) + before
+        shares = inside / (span - 1) if before and after else np.full(length, float(after))
+        distances = np.where(shares < 0.5, inside, span - 1 - inside)
+        ends = [gap.start - 1] * before + [gap.stop] * after
+        squares = np.full(length, -1.0)
+        for first, last in ((0, count), (gap.start - 3 * span, gap.stop + 3 * span)):
+            starts = np.linspace(max(first, 0), min(last, count) - span, TRIAL_BRIDGES)
+            tried = known[np.unique(starts.astype(int))[:, None] + np.arange(span)]
+            left, right = tried[:, [0 if before else -1]], tried[:, [-1 if after else 0]]
+            misses = (left + shares * (right - left) - tried[:, inside]) ** 2
+            tries = np.count_nonzero(~np.isnan(misses), axis=0)
+            means = np.nansum(misses, axis=0) / np.maximum(tries, 1)
+            squares = np.maximum(squares, np.where(tries >= MIN_TRIAL_BRIDGES, means, -1.0))
+        # A change that the known speed cannot explain may have come at any time in the gap.
+        change = max(np.ptp(track[ends]) ** 2 - speed * span**2, 0.0) * shares * (1 - shares) / 4
+        squares = np.where(squares < 0, speed * distances**2, squares) + change
+        errors[gap] = np.maximum(squares - noise[ends].mean(), noise[ends].mean())
+    return errors
+
+
+def _squared_bias(steps: Array, variances: Array) -> Array:
+    """Return the square of the part of these steps that persists from frame to frame."""
+    if len(steps) < 2:
+        return steps**2
+    products = steps[1:] * steps[:-1]
+    products, bias = np.vstack([products[0], products]), np.zeros(steps.shape)
+    for width, margin in BIAS_WINDOWS:
+        persisting = _window_mean(products, width)
+        noise = np.maximum(_window_mean(steps**2, width) - persisting, 0.0)
+        # The noise that a filter lets through is missing from the steps, which lowers the products.
+        persisting += np.minimum(variances, noise / 4) - margin * noise / np.sqrt(width)
+        bias = np.maximum(bias, persisting)
+    return bias
+
+
+def _window_mean(values: Array, width: int) -> Array:
+    """Return the means over `width` frames around each, or the nearest so many at either end."""
+    width = min(width, len(values))
+    sums = np.cumsum(np.concatenate([0 * values[:1], values]), axis=0)
+    means = sums[width:] - sums[:-width]
+    return np.asarray(
+        means[np.clip(np.arange(len(values)) - width // 2, 0, len(means) - 1)] / width
+    )
+
+
+def _interpolated(values: Array, is_known: Flags) -> Array:
+    frames = np.flatnonzero(is_known)
+    places = np.interp(np.arange(len(values)), frames, np.arange(len(frames)))
+    before = places.astype(int)
+    left, right = values[frames[before]], values[frames[np.minimum(before + 1, len(frames) - 1)]]
+    return np.asarray(left + (places - before)[:, None] * (right - left))
