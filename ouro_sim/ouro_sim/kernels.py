@@ -37,7 +37,9 @@ Robot = Any  # One robot's record has the fields of `BatchState`.
 # Kernels never allocate, so they do without reference counting.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 entry = compiler(nogil=True, **OPTIONS)
-_inner = compiler(cached=False, no_cpython_wrapper=True, fastmath={"arcp"}, **OPTIONS)
+_inner = compiler(
+    cached=False, no_cpython_wrapper=True, forceinline=True, fastmath={"arcp"}, **OPTIONS
+)
 
 
 @entry
@@ -157,7 +159,13 @@ def _normal(robot: Robot, column: int) -> float:
 
 @_inner
 def _clip(value: float, limit: float) -> float:
-    return min(max(value, -limit), limit)
+    return _within(value, -limit, limit)
+
+
+@_inner
+def _within(value: float, low: float, high: float) -> float:
+    value = low if value < low else value
+    return high if value > high else value
 
 
 @_inner
@@ -183,42 +191,38 @@ def _take_command(robot: Robot, queue: Array) -> None:
 
 @_inner
 def _drive_servos(robot: Robot) -> None:
-    """Compute each servo's torque, and the rail's current.
+    """Compute each servo's torque, its heat, its leaf spring's creep, and the rail's current.
 
     aim += clip(commanded - aim, slew · supply · dt)
     error = aim + offset - creep - angle
     torque = clip(stiffness · error, stall · supply · (1 - fade · heat)), or 0 in the deadband
-    current = idle + stall_current · Σ |torque| / stall
-    """
-    robot.current, reach = IDLE_CURRENT, robot.slew * robot.supply * TIMESTEP
-    for j in range(JOINTS):
-        robot.aim[j] += _clip(robot.commanded[j] - robot.aim[j], reach)
-        target = min(max(robot.aim[j] + robot.offset[j], JOINT_RANGE[0]), JOINT_RANGE[1])
-        error = target - robot.creep[j] - robot.shafts[j]
-        strength = robot.stall_torque[j] * robot.supply
-        if robot.servo_heat:
-            strength *= 1.0 - robot.servo_heat_fade * robot.heat[j]
-        correcting = robot.powered and abs(error) >= robot.deadband
-        torque = robot.torques[j] = _clip(robot.stiffness[j] * error, strength) * correcting
-        load = abs(torque) / robot.stall_torque[j]
-        robot.load_sum[j] += load
-        robot.current += robot.stall_current * load
-        _wear(robot, j, torque, load)
-    robot.current_sum += robot.current
-
-
-@_inner
-def _wear(robot: Robot, j: int, torque: float, load: float) -> None:
-    """Advance a servo's heat and its leaf spring's creep, each a first-order lag.
-
+    load = |torque| / stall
     d heat / dt = (load² - heat) / time_constant
     d creep / dt = (creep_share · torque / stiffness - creep) / creep_time
+    current = idle + stall_current · Σ load
     """
+    # An effect that is off has rates of zero. With no branch, the loop uses vector instructions.
+    fade = warming = creep_share = creeping = loads = 0.0
     if robot.servo_heat:
-        robot.heat[j] += (load**2 - robot.heat[j]) * TIMESTEP / robot.servo_heat_time_constant_s
+        fade, warming = robot.servo_heat_fade, TIMESTEP / robot.servo_heat_time_constant_s
     if robot.leaf_springs:
-        final_set = robot.leaf_springs_creep * torque / robot.stiffness[j]
-        robot.creep[j] += (final_set - robot.creep[j]) * TIMESTEP / robot.leaf_springs_creep_time_s
+        creep_share, creeping = robot.leaf_springs_creep, TIMESTEP / robot.leaf_springs_creep_time_s
+    supply, deadband = robot.supply, robot.deadband if robot.powered else math.inf
+    reach = robot.slew * supply * TIMESTEP
+    for j in range(JOINTS):
+        robot.aim[j] += _clip(robot.commanded[j] - robot.aim[j], reach)
+        target = _within(robot.aim[j] + robot.offset[j], JOINT_RANGE[0], JOINT_RANGE[1])
+        error = target - robot.creep[j] - robot.shafts[j]
+        strength = robot.stall_torque[j] * supply * (1.0 - fade * robot.heat[j])
+        torque = _clip(robot.stiffness[j] * error, 0.0 if abs(error) < deadband else strength)
+        load = abs(torque) / robot.stall_torque[j]
+        robot.torques[j] = torque
+        robot.heat[j] += (load * load - robot.heat[j]) * warming
+        robot.creep[j] += (creep_share * torque / robot.stiffness[j] - robot.creep[j]) * creeping
+        robot.load_sum[j] += load
+        loads += load
+    robot.current = IDLE_CURRENT + robot.stall_current * loads
+    robot.current_sum += robot.current
 
 
 @_inner
@@ -312,10 +316,9 @@ def _sense(robot: Robot) -> None:
     imu += (1 - exp(-2π · cutoff · dt)) · (true value - imu)
     """
     contact = _latch_contact(robot)
-    blend, window, counts = 1.0, 1, 0.0
+    blend, window, counts = robot.imu_blend, 1.0, 0.0
     if robot.sensor_filters:
-        blend = 1.0 - math.exp(-2.0 * math.pi * robot.sensor_filters_imu_cutoff_hz * TIMESTEP)
-        window = round(robot.sensor_filters_current_window_s / TIMESTEP)
+        window = np.rint(robot.sensor_filters_current_window_s / TIMESTEP)
         counts = robot.sensor_filters_latch_counts
     for column in range(_IMU_COLUMNS):
         robot.imu[column] += blend * (robot.felt[column] - robot.imu[column])
@@ -358,9 +361,9 @@ def _transmit(robot: Robot) -> None:
 @_inner
 def _quantise(robot: Robot, column: int, value: float) -> float:
     if column == CURRENT:
-        return round(_clip(value, robot.quantisation_current_range_a) * 1000) / 1000
+        return np.rint(_clip(value, robot.quantisation_current_range_a) * 1000) / 1000
     if column < _ACCEL_COLUMNS:
         count = robot.quantisation_accel_range_g * GRAVITY / 32768
     else:
         count = math.radians(robot.quantisation_gyro_range_deg_s) / 32768
-    return min(max(round(value / count), -32768), 32767) * count
+    return _within(np.rint(value / count), -32768.0, 32767.0) * count

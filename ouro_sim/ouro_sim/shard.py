@@ -1,5 +1,6 @@
 """One thread's share of the robots, whichever engine moves them."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import lru_cache
@@ -13,6 +14,7 @@ from ouro_core.body_state import BodyState
 from ouro_description.design import Design
 from ouro_sim import kernels
 from ouro_sim.build import Build, each_of
+from ouro_sim.model import TIMESTEP
 from ouro_sim.starts import Placement
 from ouro_sim.state import RECORD, BatchState
 from ouro_sim.world import World
@@ -79,4 +81,6 @@ def _blank(world: World) -> NDArray[Any]:
     record["capture_tick"] = record["knock_tick"] = _LONG_AGO
     record["powered"], record["supply"], record["volts"] = True, 1.0, kernels.IDEAL_PACK_VOLTS
     record["charge"] = world.battery.charge if world.battery else 1.0
+    cutoff = world.sensor_filters.imu_cutoff_hz if world.sensor_filters else math.inf
+    record["imu_blend"] = 1.0 - math.exp(-2.0 * math.pi * cutoff * TIMESTEP)
     return record

@@ -63,6 +63,7 @@ class BatchState:
     # Sensors.
     felt: Annotated[Array, np.float64, CURRENT]  # Perfect IMUs would read this.
     imu: Annotated[Array, np.float64, CURRENT]  # It is filtered, but has no noise yet.
+    imu_blend: Number  # Each tick moves `imu` by this share.
     window_ticks: Ticks
     window_sum: Number
     metered: Number  # This is the current sensor's last average.

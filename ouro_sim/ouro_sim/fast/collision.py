@@ -95,7 +95,7 @@ def _poke(
 
 @lanes.inline
 def _touch_segment(space: Space, segment: Space, shapes: NDArray[Any]) -> None:
-    start, along = segment.start - space.motion.centre, segment.along
+    start, along = segment.start - space.centre, segment.along
     is_edge = segment.start_wedge > 0.01
     for index in range(SHAPE_COUNT):
         shape, centre = shapes[index], space.shape[index]
@@ -117,7 +117,17 @@ def _touch_segment(space: Space, segment: Space, shapes: NDArray[Any]) -> None:
             if bits(hit):
                 at = centre + (offset - 1j * shape.radius) * along
                 gap, name = point(tip.imag - shape.radius, 0), feature + corner
-                _add(space, hit, name, shape.link, _GROUND, at, 1j * along, gap, segment.friction)
+                _add(
+                    space,
+                    hit,
+                    name,
+                    shape.link,
+                    _GROUND,
+                    at,
+                    lanes.turned(along),
+                    gap,
+                    segment.friction,
+                )
         if bits(near & is_edge):
             rub = segment.edge_friction
             _poke(space, near & is_edge, feature + 4, shape, centre, _GROUND, start, 0.0, rub)

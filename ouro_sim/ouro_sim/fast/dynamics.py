@@ -10,6 +10,9 @@ A constraint that is violated by r has an impedance d(r), and in a tick of h sec
     new rate + R λ = (1 - h B) rate - h K d r,   R = (1 - d) / d × mobility,
 
 with B = 2 / (d_high τ) and K = 1 / (d_high τ)². Projected Gauss-Seidel finds the impulses.
+
+As in MuJoCo, it is the tail's place and velocity that semi-implicit Euler carries from tick to
+tick. To carry those of the centre of mass would make a slow crawl 4 % longer than MuJoCo's.
 """
 
 import math
@@ -23,31 +26,35 @@ from ouro_sim.fast.lanes import Points, Reals, Space, bits, clip, conj, dot, lar
 from ouro_sim.fast.records import MAX_CONTACTS, SPEEDS
 from ouro_sim.model import TIMESTEP
 
-_SWEEPS = 6
+_SWEEPS = 5
 # MuJoCo softens a constraint by a mobility that it finds in the flat pose. These are the means.
 _LINK_MOBILITY = 3.1  # It is relative to that of the whole robot.
 _BACKLASH_MOBILITY = 7.5e4
-_SHAFT_MOBILITY = 1 / body.SERVO_ARMATURE
 _WIDTH_CONTACTS = 2  # In three dimensions a tread, an edge and the latch each touch at both ends.
 # The backlash's own inertia and damping load the joint here, and are taken off the shaft.
 _SLOP_INERTIA = body.BACKLASH_ARMATURE + TIMESTEP * body.BACKLASH_DAMPING
+_SHAFT_INERTIA = body.SERVO_ARMATURE - _SLOP_INERTIA
+_SHAFT_MOBILITY = 1 / _SHAFT_INERTIA
 _DRAG = Softness()
 _DRAG_KEPT = 1 - 2 * TIMESTEP / (_DRAG.high * _DRAG.time_constant)
 _DRAG_GIVE = (1 - _DRAG.low) / _DRAG.low * _SHAFT_MOBILITY
+_DRAG_WEIGHT = 1 / (_SHAFT_MOBILITY + _DRAG_GIVE)
 _CONTACT, _STOP, _LATCH = body.CONTACT_SOFTNESS, body.STOP_SOFTNESS, body.LATCH_SOFTNESS
 _IMUS = tuple((link, complex(x, z)) for link, (x, _, z) in body.IMUS.values())
 
 
 @lanes.kernel
 def place_links(space: Space) -> None:
-    """Find each link's heading, and each joint's place from the centre of mass."""
-    pitch, tail = space.motion.pitch, point(space.live * 0, 0)
+    """Find the centre of mass and its velocity, each link's heading, and each joint's place."""
+    motion = space.motion
+    pitch, tail, velocity = motion.pitch, point(space.live * 0, 0), motion.tail_velocity
     for link in range(LINK_COUNT):
         space.heading[link] = lanes.direction(pitch)
         space.arm[link] = space.build.share[link] * space.heading[link]
         tail -= space.arm[link]
-        pitch += space.motion.angle[min(link, JOINT_COUNT - 1)]
-    space.knuckle[0] = tail
+        velocity += lanes.turned(space.arm[link]) * motion.spin[link]
+        pitch += motion.angle[min(link, JOINT_COUNT - 1)]
+    space.knuckle[0], space.centre, space.velocity = tail, motion.tail - tail, velocity
     for link in range(LINK_COUNT):
         space.knuckle[link + 1] = space.knuckle[link] + PITCH * space.heading[link]
 
@@ -100,7 +107,7 @@ def _stop(rate: Reals, excess: Reals) -> tuple[Reals, Reals, Reals]:
 
 
 @lanes.inline
-def _prepare_joints(space: Space, mobility: Reals) -> None:
+def _prepare_joints(space: Space) -> None:
     """Set up each joint's backlash, dry friction and range, and drive its shaft."""
     build, motion, factor = space.build, space.motion, space.factor
     for j in range(JOINT_COUNT):
@@ -112,9 +119,9 @@ def _prepare_joints(space: Space, mobility: Reals) -> None:
         beyond = shaft - clip(shaft, JOINT_RANGE[0], JOINT_RANGE[1])
         joint.stop_side, joint.stop_target, give = _stop(speed, beyond)
         joint.stop, joint.stop_give = 0, give * _SHAFT_MOBILITY
-        joint.stop_weight = 1 / (mobility + joint.stop_give)
-        joint.drag_target = _DRAG_KEPT * speed
-        total = mobility + joint.give
+        joint.stop_weight = 1 / (_SHAFT_MOBILITY + joint.stop_give)
+        joint.old_speed = speed
+        total = _SHAFT_MOBILITY + joint.give
         for a in range(j, LINK_COUNT):
             rest = space.live * 0 + (-1 if a == j else 1 if a == j + 1 else 0)
             for k in range(j, a):
@@ -128,7 +135,9 @@ def _prepare_joints(space: Space, mobility: Reals) -> None:
         wires = build.cable_preload[j] + build.cable_stiffness[j] * shaft
         torque = space.torque[j] + rub - build.damping * speed - wires
         motion.push[j] = where(motion.push[j] * joint.side > 0, motion.push[j], 0)
-        motion.shaft_speed[j] += mobility * (TIMESTEP * torque + motion.drag[j] - motion.push[j])
+        motion.shaft_speed[j] += _SHAFT_MOBILITY * (
+            TIMESTEP * torque + motion.drag[j] - motion.push[j]
+        )
 
 
 @lanes.inline
@@ -139,13 +148,13 @@ def _prepare_contact(space: Space, contact: Space, root_mass: Reals) -> None:
     on_ground, is_latch = other < 0, contact.feature == LATCH_FEATURE
     other_at = contact.at - contact.gap * contact.normal
     moved = where(on_ground, across, 0)
-    rate = motion.velocity * moved
-    row[LINK_COUNT], row[LINK_COUNT + 1] = moved / root_mass, 1j * moved / root_mass
+    rate = space.velocity * moved
+    row[LINK_COUNT], row[LINK_COUNT + 1] = moved / root_mass, lanes.turned(moved) / root_mass
     for a in range(LINK_COUNT):
         span, knuckle = PITCH * space.heading[a], space.knuckle[a]
         own = where(link > a, span, where(link == a, contact.at - knuckle, 0))
         others = where(other > a, span, where(other == a, other_at - knuckle, 0))
-        rest = (own - where(on_ground, space.arm[a], others)) * point(-across.imag, across.real)
+        rest = (own - where(on_ground, space.arm[a], others)) * lanes.turned(across)
         rate += rest * motion.spin[a]
         for k in range(a):
             rest -= space.factor[a][k] * row[k]
@@ -165,7 +174,7 @@ def _prepare_contact(space: Space, contact: Space, root_mass: Reals) -> None:
     contact.diagonal, contact.coupling = diagonal, coupling
     contact.inverse_determinant = 1 / (diagonal.real * diagonal.imag - coupling * coupling)
 
-    phase = (motion.centre.real + contact.at.real) / build.patch_spacing + build.patch_shift
+    phase = (space.centre.real + contact.at.real) / build.patch_spacing + build.patch_shift
     dusty = kernels.patch_grip(build.patch_loss, lanes.direction(math.pi * phase).imag)
     friction = contact.friction = where(
         contact.friction < 0, build.friction * dusty, contact.friction
@@ -175,17 +184,21 @@ def _prepare_contact(space: Space, contact: Space, root_mass: Reals) -> None:
 
 
 @lanes.inline
-def _solve_joint(space: Space, j: int, mobility: Reals, drag_weight: Reals) -> None:
+def _solve_joint(space: Space, j: int) -> None:
     motion, joint, speed = space.motion, space.joint[j], space.speed
     shaft, most = motion.shaft_speed[j], TIMESTEP * space.build.dry_friction[j]
     drag = motion.drag[j]
-    drag = clip(drag - drag_weight * (shaft + _DRAG_GIVE * drag - joint.drag_target), -most, most)
-    shaft += mobility * (drag - motion.drag[j])
+    drag = clip(
+        drag - _DRAG_WEIGHT * (shaft + _DRAG_GIVE * drag - _DRAG_KEPT * joint.old_speed),
+        -most,
+        most,
+    )
+    shaft += _SHAFT_MOBILITY * (drag - motion.drag[j])
     stop = joint.stop - joint.stop_weight * (
         shaft + joint.stop_give * joint.stop - joint.stop_target
     )
     stop = where(stop * joint.stop_side > 0, stop, 0)
-    shaft += mobility * (stop - joint.stop)
+    shaft += _SHAFT_MOBILITY * (stop - joint.stop)
     error = joint.give * motion.push[j] - joint.target - shaft
     for a in range(j, LINK_COUNT):
         error += joint.row[a] * speed[a]
@@ -194,7 +207,7 @@ def _solve_joint(space: Space, j: int, mobility: Reals, drag_weight: Reals) -> N
     change = push - motion.push[j]
     for a in range(j, LINK_COUNT):
         speed[a] += change * joint.row[a]
-    motion.shaft_speed[j] = shaft - mobility * change
+    motion.shaft_speed[j] = shaft - _SHAFT_MOBILITY * change
     motion.push[j], motion.drag[j], joint.stop = push, drag, stop
 
 
@@ -227,6 +240,7 @@ def _solve_contact(space: Space, contact: Space) -> None:
 def _start_speeds(space: Space, used: int, root_mass: Reals) -> None:
     """Set y to what it would be under the forces and the last tick's impulses."""
     motion, factor, force, speed = space.motion, space.factor, space.force, space.speed
+    pull = space.build.gravity
     for a in range(LINK_COUNT):
         rest, total = force[a], motion.spin[a] / factor[a][a]
         for k in range(a):
@@ -237,7 +251,8 @@ def _start_speeds(space: Space, used: int, root_mass: Reals) -> None:
         for j in range(min(a + 1, JOINT_COUNT)):
             total += motion.push[j] * space.joint[j].row[a]
         speed[a] = total + TIMESTEP * force[a]
-    falling = (motion.velocity + TIMESTEP * space.build.gravity) * root_mass
+        pull += space.arm[a] * (motion.spin[a] * motion.spin[a])
+    falling = (space.velocity + TIMESTEP * pull) * root_mass
     speed[LINK_COUNT], speed[LINK_COUNT + 1] = falling.real, falling.imag
     known = 0
     while known < MAX_CONTACTS and bits(motion.old_feature[known] > 0):
@@ -262,14 +277,14 @@ def _sense(space: Space, spins: Space, velocity: Points) -> None:
     A point at r from its link's joint accelerates by (i · angular acceleration - spin²) r more.
     """
     motion, sensed = space.motion, space.sensed
-    shared = (velocity - motion.velocity) * (1 / TIMESTEP) - space.build.gravity
+    shared = (velocity - motion.tail_velocity) * (1 / TIMESTEP) - space.build.gravity
     for imu in range(len(_IMUS)):
         link, place = _IMUS[imu]
         felt = shared
-        for a in range(LINK_COUNT):
+        for a in range(link + 1):
             spin = motion.spin[a]
-            lever = space.heading[a] * (PITCH if a < link else place if a == link else 0)
-            felt += point(-spin * spin, (spins[a] - spin) * (1 / TIMESTEP)) * (lever - space.arm[a])
+            lever = space.heading[a] * (PITCH if a < link else place)
+            felt += point(-spin * spin, (spins[a] - spin) * (1 / TIMESTEP)) * lever
         felt *= conj(space.heading[link])
         sensed[3 * imu], sensed[3 * imu + 1] = felt.real, felt.imag
         sensed[3 * imu + 2] = -motion.spin[link]
@@ -282,16 +297,14 @@ def move(space: Space, used: int) -> None:
     """Solve for the new speeds with the contacts in the first `used` slots, and move by them."""
     motion, factor, speed = space.motion, space.factor, space.speed
     root_mass = math.sqrt(space.build.mass)
-    mobility = 1 / (body.SERVO_ARMATURE - _SLOP_INERTIA + TIMESTEP * space.build.damping)
-    drag_weight = 1 / (mobility + _DRAG_GIVE)
     _factor_mass(space)
     for slot in range(used):
         _prepare_contact(space, space.contact[slot], root_mass)
-    _prepare_joints(space, mobility)
+    _prepare_joints(space)
     _start_speeds(space, used, root_mass)
     for _ in range(_SWEEPS):
         for j in range(JOINT_COUNT):
-            _solve_joint(space, j, mobility, drag_weight)
+            _solve_joint(space, j)
         for slot in range(used):
             _solve_contact(space, space.contact[slot])
 
@@ -301,18 +314,24 @@ def move(space: Space, used: int) -> None:
             rest -= factor[b][a] * speed[b]
         speed[a] = rest * factor[a][a]
     velocity = point(speed[LINK_COUNT], speed[LINK_COUNT + 1]) / root_mass
+    for a in range(LINK_COUNT):
+        velocity -= lanes.turned(space.arm[a]) * speed[a]
     _sense(space, speed, velocity)
     for a in range(LINK_COUNT):
         motion.spin[a] = speed[a]
+    # As in MuJoCo, the servos' damping is made implicit after the constraints are solved.
+    damped = _SHAFT_INERTIA / (_SHAFT_INERTIA + TIMESTEP * space.build.damping)
     for j in range(JOINT_COUNT):
         motion.angle[j] += TIMESTEP * (speed[j + 1] - speed[j])
+        old = space.joint[j].old_speed
+        motion.shaft_speed[j] = old + damped * (motion.shaft_speed[j] - old)
         motion.shaft[j] += TIMESTEP * motion.shaft_speed[j]
         space.peak[j] = larger(space.peak[j], motion.angle[j])
     motion.pitch = lanes.wrapped(motion.pitch + TIMESTEP * speed[0])
     # Kahan's summation keeps a slow creep that single precision would lose far from the start.
-    stride, before = TIMESTEP * velocity + motion.centre_rest, motion.centre
-    motion.velocity, motion.centre = velocity, before + stride
-    motion.centre_rest = stride - (motion.centre - before)
+    stride, before = TIMESTEP * velocity + motion.tail_rest, motion.tail
+    motion.tail_velocity, motion.tail = velocity, before + stride
+    motion.tail_rest = stride - (motion.tail - before)
     for slot in range(used):
         contact = space.contact[slot]
         motion.old_feature[slot], motion.old_impulse[slot] = contact.feature, contact.impulse

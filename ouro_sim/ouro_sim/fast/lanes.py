@@ -329,6 +329,12 @@ def dot(a: Points, b: Points) -> Reals:
 
 
 @inline
+def turned(a: Points) -> Points:
+    """Return i · a."""
+    return point(-a.imag, a.real)
+
+
+@inline
 def wrapped(angle: Reals) -> Reals:
     return angle - 2 * math.pi * round(angle * (0.5 / math.pi))
 

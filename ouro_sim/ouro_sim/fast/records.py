@@ -45,9 +45,9 @@ BUILD = np.dtype(
 )
 MOTION = np.dtype(
     [
-        ("centre", POINT),
-        ("centre_rest", POINT),  # This is what rounding has left out of `centre`.
-        ("velocity", POINT),
+        ("tail", POINT),
+        ("tail_rest", POINT),  # This is what rounding has left out of `tail`.
+        ("tail_velocity", POINT),
         ("pitch", REAL),  # This is the tail link's.
         ("angle", REAL, JOINT_COUNT),
         ("spin", REAL, LINK_COUNT),
@@ -99,7 +99,7 @@ CONTACT = np.dtype(
 )
 JOINT = np.dtype(
     [("row", REAL, LINK_COUNT)]
-    + [(name, REAL) for name in ("side", "target", "give", "weight", "drag_target")]
+    + [(name, REAL) for name in ("side", "target", "give", "weight", "old_speed")]
     + [(name, REAL) for name in ("stop", "stop_side", "stop_target", "stop_give", "stop_weight")]
 )
 # This is all that a group of robots needs while it is stepped. Places are from the centre of mass.
@@ -110,6 +110,8 @@ SPACE = np.dtype(
         ("live", REAL),
         ("latched", REAL),
         ("torque", REAL, JOINT_COUNT),
+        ("centre", POINT),
+        ("velocity", POINT),
         ("heading", POINT, LINK_COUNT),
         ("arm", POINT, LINK_COUNT),  # This is `share`, turned with its link.
         ("knuckle", POINT, LINK_COUNT + 1),

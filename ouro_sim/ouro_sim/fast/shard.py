@@ -13,7 +13,6 @@ from ouro_core.body_state import BodyState
 from ouro_core.ground import BARE
 from ouro_description.body import PITCH, SERVO_DRY_FRICTION
 from ouro_description.design import Design
-from ouro_description.kinematics import link_pitches
 from ouro_sim import kernels
 from ouro_sim.build import Build, each_of
 from ouro_sim.fast import lanes, step
@@ -66,9 +65,7 @@ class FastShard(Shard):
         kernels.note_patches(state.records, ids, patches)
         build["patch_loss"], build["patch_spacing"], build["patch_shift"] = patches.T
 
-        headings = np.exp(1j * (link_pitches(placed.angles) - placed.pitch[:, None]))
-        centres = placed.position @ (1, 0, 1j) + (shares * headings).sum(axis=1)
-        motion["centre"], motion["pitch"] = centres, -placed.pitch
+        motion["tail"], motion["pitch"] = placed.position @ (1, 0, 1j), -placed.pitch
         motion["angle"] = motion["shaft"] = placed.angles
         self.bodies[ids] = bodies
         state.felt[ids[:, None], _SIDEWAYS] = -gravity[:, 1:2]
@@ -83,13 +80,13 @@ class FastShard(Shard):
 
     def spin(self, ids: Indices, rates: Array) -> None:
         self._motion["spin"][ids] -= rates[:, None]
-        self._motion["velocity"][ids] += rates * self.state.height[ids]
+        under = self.state.centre[ids] @ (1, 0, 1j) - 1j * self.state.height[ids]
+        self._motion["tail_velocity"][ids] -= 1j * rates * (self._motion["tail"][ids] - under)
 
     def body_state(self, i: int) -> BodyState:
-        build, motion = self.bodies[i]
+        motion = self._motion[i]
         base, spins, pitch = self.state.base[i], motion["spin"].astype(float), motion["pitch"]
-        arms = build["share"] * np.exp(1j * link_pitches(motion["angle"]))
-        velocity = motion["velocity"] * np.exp(-1j * pitch) - 1j * (arms @ spins)
+        velocity = motion["tail_velocity"] * np.exp(-1j * pitch)
         return BodyState(
             angles=self.state.angles[i].copy(),
             position=base[:3].copy(),

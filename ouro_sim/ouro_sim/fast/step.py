@@ -32,7 +32,7 @@ def _gather_ground(space: Space, group: Indices, grounds: Floats, counts: Indice
     """Copy the segments that are near each robot, and return how many the busiest lane has."""
     most = 0
     for lane in range(len(group)):
-        i, x, found = group[lane], space.motion.centre.real[lane], 0
+        i, x, found = group[lane], space.centre.real[lane], 0
         for index in range(counts[i]):
             if grounds[i, index, _START] - _NEAR < x < grounds[i, index, _END_X] + _NEAR:
                 segment = flat(space.segment[found])
@@ -57,8 +57,8 @@ def _height(ground: Floats, count: int, x: float) -> float:
 @lanes.inline
 def _note_pose(robot: kernels.Robot, space: Space, lane: int) -> None:
     motion = space.motion
-    centre = complex(motion.centre[lane]) + motion.centre_rest[lane]
-    tail, half_turn = centre + space.knuckle[0][lane], -0.5 * motion.pitch[lane]
+    tail = complex(motion.tail[lane]) + motion.tail_rest[lane]
+    centre, half_turn = tail - space.knuckle[0][lane], -0.5 * motion.pitch[lane]
     robot.centre[0], robot.centre[2] = centre.real, centre.imag
     robot.base[0], robot.base[2] = tail.real, tail.imag
     robot.base[3], robot.base[5] = math.cos(half_turn), math.sin(half_turn)
@@ -83,7 +83,7 @@ def _work_servos(space: Space, robots: NDArray[Any], queues: Array, group: Indic
 
 @lanes.inline
 def _work_sensors(space: Space, robots: NDArray[Any], group: Indices, ticks_left: int) -> None:
-    sensed, speeds = space.sensed, abs(space.motion.velocity.real) + abs(space.motion.velocity.imag)
+    sensed, speeds = space.sensed, abs(space.velocity.real) + abs(space.velocity.imag)
     for link in range(LINK_COUNT):
         speeds += abs(space.motion.spin[link])
     is_sound = speeds < kernels.DIVERGED_SPEED
