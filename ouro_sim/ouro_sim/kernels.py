@@ -38,7 +38,11 @@ Robot = Any  # One robot's record has the fields of `BatchState`.
 OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 entry = compiler(nogil=True, **OPTIONS)
 _inner = compiler(
-    cached=False, no_cpython_wrapper=True, forceinline=True, fastmath={"arcp"}, **OPTIONS
+    cached=False,
+    no_cpython_wrapper=True,
+    forceinline=True,
+    fastmath={"arcp", "reassoc", "nsz"},
+    **OPTIONS,
 )
 
 

@@ -39,7 +39,7 @@ def _add(
     gap: Points,
     friction: Reals,
 ) -> None:
-    """Put a contact into the next free slot of each lane that it hits."""
+    """Put a contact into the next free slot of each lane that it hits. Those hold zeros."""
     count = space.count
     hit = hit & (space.live > 0) & (count < MAX_CONTACTS)
     space.count = where(hit, count + 1, count)
@@ -47,13 +47,13 @@ def _add(
         slot = count[trailing_zeros(bits(hit))]
         here, contact = hit & (count == slot), space.contact[int(slot)]
         hit = hit & ((count < slot) | (count > slot))
-        contact.feature = where(here, feature, contact.feature)
-        contact.link = where(here, link, contact.link)
-        contact.other = where(here, other, contact.other)
-        contact.at = where(here, at, contact.at)
-        contact.normal = where(here, normal, contact.normal)
-        contact.gap = where(here, gap, contact.gap)
-        contact.friction = where(here, friction, contact.friction)
+        contact.feature += where(here, feature, 0)
+        contact.link += where(here, link, 0)
+        contact.other += where(here, other, 0)
+        contact.at += where(here, at, 0)
+        contact.normal += where(here, normal, 0)
+        contact.gap += where(here, gap, 0)
+        contact.friction += where(here, friction, 0)
 
 
 @lanes.inline
