@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from ouro_common.errors import OuroError
 from ouro_common.signals import on_ending_signals
 from ouro_core.backend import CONTROL_PERIOD, Backend, Pace
+from ouro_core.body_state import Start
 from ouro_core.options import BAUD, HEAT_BUDGET, ROBOT_ID
 from ouro_core.profile import profile_for
 from ouro_core.robot_info import FIRST_GAIN
@@ -39,7 +40,7 @@ def connect(
     heat_budget: float = HEAT_BUDGET,
     seed: int = 0,
     world: str | Path = "realistic",
-    start: str = "flat",
+    start: str | Start = "flat",
     speed: float = 0.0,
     calibration: str | Path | None = None,
     robot_id: int = ROBOT_ID,
@@ -61,8 +62,8 @@ def connect(
         robot: A robot profile's file, whose values are laid over the stored ones.
         heat_budget: Seconds of hard work from cold, before the servos must rest.
         seed: Picks the simulated build.
-        world: The simulator's: "reference", "realistic" or a world file.
-        start: The simulated robot's first shape: "flat" or "wheel".
+        world: The simulator's: a name such as "reference" or "course", or a world file.
+        start: The simulated robot's first pose: "flat", "wheel", "back", "side" or a `Start`.
         speed: Of simulated time: 1 is real time, and 0 is as fast as it can.
         calibration: A file, or "defaults", in place of the robot's stored one.
         robot_id: As flashed into the robot and the dongle.
@@ -110,7 +111,9 @@ def connect(
             yield scripted
 
 
-def simulator(seed: int, start: str, world: str | Path, robot: str | Path | None) -> "SimBackend":
+def simulator(
+    seed: int, start: str | Start, world: str | Path, robot: str | Path | None
+) -> "SimBackend":
     """Make a simulated robot. Only this imports MuJoCo, which a real robot does without."""
     from ouro_sim.backend import SimBackend
     from ouro_sim.robots import Conditions

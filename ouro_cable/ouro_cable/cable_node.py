@@ -22,11 +22,13 @@ from ouro_cable.ros.scene_feed import SceneFeed
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_common.messages import warn
+from ouro_core.ground import BARE, Ground
 from ouro_core.robot_info import RobotInfo
 from ouro_core.ros import topics
 from ouro_core.ros.following import follow_robot
 from ouro_core.ros.messages import joint_angles, seconds, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, run_node
+from ouro_core.ros.terrain import follow_ground
 from ouro_description import JOINT_NAMES
 from ouro_description.design import PUBLISHED
 
@@ -46,9 +48,11 @@ class CableNode(OuroNode):
         scene, self._harness = self.parameter("scene"), self.parameter("harness")
         self._feed = SceneFeed(self, Path(scene)) if scene else None
         self._design = self._fitted_design = PUBLISHED
+        self._ground = BARE
         if not scene:
             self._cables = self._fit()
             follow_robot(self, self._adopt)
+            follow_ground(self, self._adopt_ground)
         self._markers = MarkerCache(
             self.parameter("frame_prefix", "" if scene else topics.frame_prefix(self))
         )
@@ -82,6 +86,9 @@ class CableNode(OuroNode):
     def _adopt(self, robot: RobotInfo) -> None:
         self._design = robot.design
 
+    def _adopt_ground(self, ground: Ground) -> None:
+        self._ground = ground
+
     def _fit(self) -> LiveCables:
         self._fitted_design = self._design
         harness = load_harness(self._harness, self._fitted_design)
@@ -111,7 +118,9 @@ class CableNode(OuroNode):
                 self._cables = self._fit()
             except OuroError as error:
                 warn(f"The wires do not fit this robot's body, and are drawn as before: {error}")
-        if self._cables.tether and self._cables.tether.has_run_out:
+        if tether := self._cables.tether:
+            tether.stand_on(self._ground)
+        if tether and tether.has_run_out:
             message = f"The tether ran out at {time_s:.1f} s; its supply now follows."
             self.get_logger().info(message, once=True)
         angles = _angles(joints)

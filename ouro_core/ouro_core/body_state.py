@@ -8,6 +8,7 @@ import numpy as np
 
 from ouro_common.errors import SettingError, choose
 from ouro_core.backend import Array, Telemetry
+from ouro_core.ground import BARE, Ground
 from ouro_description.body import JOINT_COUNT, JOINT_RANGE, WHEEL_ANGLE
 from ouro_description.kinematics import knuckles
 
@@ -17,7 +18,12 @@ _MIN_KNUCKLE_GAP = 0.016  # Links that are nearer than their own thickness pass 
 
 @dataclass(frozen=True)
 class BodyState:
-    """The pose of `base_link` in `odom`, and its twist in its own axes."""
+    """The pose of `base_link` in `odom`, and its twist in its own axes.
+
+    Attributes:
+        floor_height: That of the ground under the centre of mass, in `odom`.
+        ground: All of the ground, which only a simulator knows.
+    """
 
     angles: Array
     position: Array
@@ -25,6 +31,8 @@ class BodyState:
     rates: Array | None = None
     velocity: Array = field(default_factory=lambda: np.zeros(3))
     angular_velocity: Array = field(default_factory=lambda: np.zeros(3))
+    floor_height: float = 0.0
+    ground: Ground = BARE
 
 
 class Estimator(Protocol):

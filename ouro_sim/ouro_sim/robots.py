@@ -160,7 +160,10 @@ class Robots:
 
     def body_state(self, i: int) -> BodyState:
         index = np.searchsorted(self._edges, i, side="right") - 1
-        return self._shards[index].body_state(i - self._edges[index])
+        body = self._shards[index].body_state(i - self._edges[index])
+        if i not in self.builds or (ground := self.builds[i].ground).is_bare:
+            return body
+        return replace(body, floor_height=ground.under(self.state.centre[i]), ground=ground)
 
     def close(self) -> None:
         self._pool.shutdown()

@@ -18,6 +18,6 @@ def test_rviz_shows_our_topics_and_follows_the_robot_of_its_namespace():
         if key in display
     }
     expected = topics.ROBOT_DESCRIPTION, topics.GROUND_ODOM, topics.IK_TARGET, topics.CABLES
-    assert shown == {topic.name for topic in expected}
+    assert shown == {topic.name for topic in (*expected, topics.TERRAIN)}
     assert manager["Global Options"]["Fixed Frame"] == "left/odom"
     assert manager["Views"]["Current"]["Target Frame"] == "left/base_footprint"

@@ -9,21 +9,26 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
+from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
+from std_msgs.msg import String
 
 from ouro_bag.messages import pose_row, xyz
 from ouro_bag.reader import Bag
 from ouro_common.errors import OuroError
 from ouro_core.body_state import BodyState
+from ouro_core.ground import Ground
 from ouro_core.ros import diagnostics, topics
 from ouro_core.ros.body_publisher import BodyPublisher
 from ouro_core.ros.messages import joint_angles
+from ouro_core.ros.terrain import GroundPublisher
 from ouro_description import JOINT_NAMES
 from ouro_description.design import Design
 
-BODY = (topics.JOINT_STATES, topics.ODOM)  # The order counts: `odom` takes the last joints.
+# The order counts: `odom` takes the last joints, and the last height of the floor.
+BODY = (topics.JOINT_STATES, topics.GROUND_ODOM, topics.ODOM)
 _COMMANDS = topics.Topic("replay/servo/command", JointState)
 _ALWAYS = (
     *topics.SENSORS,
@@ -47,7 +52,9 @@ class Outlets:
         self.publishers = {topic.name: topic.publisher(node) for topic in played}
         self.publishers[topics.COMMAND.name] = _COMMANDS.publisher(node)
         self.body = BodyPublisher(node, design) if body else None
-        self.types = {topic.name: topic.type for topic in (*played, topics.COMMAND, *BODY * body)}
+        read = (*played, topics.COMMAND, topics.SIM_GROUND, *BODY * body)
+        self.types = {topic.name: topic.type for topic in read}
+        self._terrain, self._floor_height = GroundPublisher(node), 0.0
         self.last_cables: bytes | None = None
         self._node = node
         self._prefix, self._bag_prefix = topics.frame_prefix(node), f"{bag.namespace}/".lstrip("/")
@@ -59,6 +66,10 @@ class Outlets:
                 self.last_cables = data
             if name == topics.JOINT_STATES.name:
                 self._joints = deserialize_message(data, JointState)
+            elif name == topics.SIM_GROUND.name:
+                self._terrain.publish(Ground.from_json(deserialize_message(data, String).data))
+            elif name == topics.GROUND_ODOM.name:
+                self._floor_height = deserialize_message(data, Odometry).pose.pose.position.z
             elif name == topics.ODOM.name:
                 self._publish_body(deserialize_message(data, topics.ODOM.type))
             elif self._bag_prefix == self._prefix and name != topics.DIAGNOSTICS.name:
@@ -86,7 +97,7 @@ class Outlets:
         rates = np.array(joints.velocity) if has_rates else None
         pose = np.array(pose_row(odometry.pose.pose.position, odometry.pose.pose.orientation))
         twist = np.array([xyz(odometry.twist.twist.linear), xyz(odometry.twist.twist.angular)])
-        state = BodyState(angles, pose[:3], pose[3:], rates, *twist)
+        state = BodyState(angles, pose[:3], pose[3:], rates, twist[0], twist[1], self._floor_height)
         self.body.publish(state, odometry.header.stamp)
 
     def _renamed(self, message: Any) -> Any:

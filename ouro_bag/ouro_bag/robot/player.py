@@ -22,7 +22,7 @@ from ouro_core.ros.messages import stamp
 from ouro_core.ros.nodes import OuroNode, await_delivery
 from ouro_description import urdf
 
-_SHOWN_FROM_THE_START = [topic.name for topic in (*BODY, *topics.SENSORS)]
+_SHOWN_FROM_THE_START = [topic.name for topic in (*BODY, *topics.SENSORS, topics.SIM_GROUND)]
 _TICK_SECONDS = 0.01
 _REPORT_SECONDS = 0.1
 # After a seek, the estimator needs this much of the run before it, which is played at this speed.

@@ -10,6 +10,7 @@ import numpy as np
 from ouro_bag.series import Series
 from ouro_common.arrays import Array
 from ouro_core.backend import TELEMETRY_PERIOD
+from ouro_core.ground import BARE, Ground
 from ouro_core.profile import RobotProfile
 from ouro_core.requests import COMMAND_TIMEOUT
 from ouro_core.robot_info import RobotInfo
@@ -58,6 +59,7 @@ class RecordedRun:
         lateness: The mean time from a sample to the sending of its answer.
         path: The x and y of the centre of mass, from `odom`.
         true_path: The same, from `sim/odom`.
+        grounds: Each ground that a simulated robot had, with the time from which it did.
         behavior_statuses: Those of `behavior/status`, whose subject is the behavior's name.
     """
 
@@ -77,6 +79,7 @@ class RecordedRun:
     path: Series = field(default_factory=Series)
     true_path: Series = field(default_factory=Series)
     behaviors: list[tuple[float, str]] = field(default_factory=list)
+    grounds: list[tuple[float, Ground]] = field(default_factory=list)
     statuses: list[StatusLine] = field(default_factory=list)
     behavior_statuses: list[StatusLine] = field(default_factory=list)
 
@@ -88,6 +91,11 @@ class RecordedRun:
     @property
     def has_profile(self) -> bool:
         return self.robot.profile != RobotProfile()
+
+    @property
+    def ground(self) -> Ground:
+        """The ground at the start. A real robot's is not known, and is given as a bare floor."""
+        return self.grounds[0][1] if self.grounds else BARE
 
     def statuses_of(self, subject: str) -> list[StatusLine]:
         return [status for status in self.statuses if status.subject == subject]

@@ -16,6 +16,7 @@ from ouro_description.design import PUBLISHED, Design
 LINKS = body.LINK_NAMES
 FLAT = np.zeros(body.JOINT_COUNT)
 FLOOR = "floor"  # This frame lies on the floor, beneath the link that it is seen from.
+_SUNK_M = 0.003  # No tread presses this far into the floor.
 # This pose of the base keeps every link clear of the floor.
 ALOFT = np.array([0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0])
 
@@ -42,6 +43,9 @@ def seen_from(link: Array, poses: Array) -> Array:
     frames = np.empty((*link.shape[:-1], len(LINKS) + 1, 7))
     frames[..., :-1, :], frames[..., -1, :] = poses, IDENTITY
     frames[..., -1, :2] = link[..., :2]
+    # A robot that has gone down a step has a lower floor. A higher one is left out.
+    lowest = poses[..., 2].min(axis=-1) - body.TREAD_RADIUS
+    frames[..., -1, 2] = np.where(lowest < -_SUNK_M, lowest, 0.0)
     return compose(invert(link)[..., None, :], frames)
 
 

@@ -13,6 +13,7 @@ from ouro_core.body_state import BodyState
 from ouro_core.footprint import Footprint, footprint
 from ouro_core.ros import topics
 from ouro_core.ros.messages import floats, joint_message, set_xyz, xyz
+from ouro_core.ros.terrain import GroundPublisher
 from ouro_description.design import Design
 
 try:
@@ -43,6 +44,7 @@ class BodyPublisher:
             (joints.publisher(node), odom.publisher(node)) for joints, odom in pairs
         ]
         self._ground = topics.GROUND_ODOM.publisher(node) if source else None
+        self._terrain = GroundPublisher(node) if truth else None
         self._tf = node.create_publisher(TFMessage, "/tf", 100) if TFMessage and source else None
         prefix = topics.frame_prefix(node)
         self._tail = Odometry(child_frame_id=prefix + "base_link")
@@ -53,6 +55,8 @@ class BodyPublisher:
         self._newest: tuple[BodyState, Time] | None = None
 
     def publish(self, body: BodyState, stamp: Time) -> None:
+        if self._terrain:
+            self._terrain.publish(body.ground)
         if self._ground:
             before = self._footprint
             at = self._footprint = footprint(body, before.heading, self.design)
@@ -70,7 +74,9 @@ class BodyPublisher:
         if self._ground:
             turn = 0, 0, math.sin(at.heading / 2), math.cos(at.heading / 2)
             velocity = at.forward_speed, at.leftward_speed, 0
-            _fill(self._floor, (at.x, at.y, 0), turn, velocity, (0, 0, at.turn_rate))
+            _fill(
+                self._floor, (at.x, at.y, body.floor_height), turn, velocity, (0, 0, at.turn_rate)
+            )
             self._ground.publish(self._floor)
         if self._tf:
             self._tf.publish(TFMessage(transforms=[*map(_transform, (self._tail, self._floor))]))

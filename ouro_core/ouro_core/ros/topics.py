@@ -91,6 +91,8 @@ CABLES = Topic("cables", MarkerArray, depth=1)
 CLOCK = Topic("clock", Clock)
 SIM_JOINT_STATES = Topic("sim/joint_states", JointState)
 SIM_ODOM = Topic("sim/odom", Odometry)
+SIM_GROUND = Topic("sim/ground", String, depth=1, latched=True)
+TERRAIN = Topic("terrain", MarkerArray, depth=1, latched=True)
 SIM_RESET_SERVICE = "sim/reset"
 
 

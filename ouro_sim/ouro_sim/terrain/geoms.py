@@ -112,7 +112,7 @@ def _boxes(ground: Ground) -> tuple[float, Array]:
     There are never more boxes than the ground has points.
     """
     points, frictions = ground.points.tolist(), ground.friction.tolist()
-    floor = ground.points[:, 1].min()
+    floor = ground.lowest
     is_lowest = (ground.points[:-1, 1] == floor) & (ground.points[1:, 1] == floor)
     if not np.isnan(ground.friction[is_lowest]).all():
         floor -= _DEPTH  # The plane cannot have a friction in one place only.

@@ -79,7 +79,7 @@ class RobotControls:
         self._steering.tick()
 
     def show(self, angles: Array | None, ground: Odometry | None, target: Array | None) -> None:
-        """Show the joints, and any new message of `ground/odom` or `ik/target`."""
+        """Show the joints, and the newest `ground/odom`, and any new `ik/target`."""
         remote = self._remote
         behavior, is_stopped = remote.behavior, remote.is_stopped()
         self._arm.disabled = not is_stopped

@@ -1,4 +1,4 @@
-"""The robot on its floor, in a viser scene that follows it."""
+"""The robot on its ground, in a viser scene that follows it."""
 
 import math
 from collections import deque
@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array
 from ouro_common.rotations import from_matrices, matrix
+from ouro_core.ground import BARE, Ground
 from ouro_description import body
 from ouro_description.design import PUBLISHED, Design
 from ouro_description.kinematics import body_centre, knuckles, link_poses
@@ -28,6 +29,7 @@ _TRAIL_POINTS = 250
 _TRAIL_HEIGHT = 0.0008
 _TRAIL_COLOUR = (242, 140, 51)
 _LATCH_COLOUR = (60, 230, 110)
+_TERRAIN_SIDES = (-0.18, 0.5)  # It is drawn between these y from the robot, and so hides little.
 _VIEW_HALF_WIDTH = 0.58
 _VIEW_HALF_HEIGHT = 0.55
 
@@ -61,8 +63,11 @@ class RobotScene:
         scene.add_light_ambient("/daylight", intensity=1.5)
         self.focus, self.centre = np.zeros((2, 3))
         self.knuckles = np.zeros((1, 3))  # from the tail's tip to the head's, in `odom`
+        self.ground, self.floor_height = BARE, 0.0
+        self._terrain: list[viser.SceneNodeHandle] = []
         self.hold_still = False  # while something in the scene is to be dragged
         self._odom = scene.add_frame(ODOM, show_axes=False)
+        self._profile = scene.add_frame(f"{ODOM}/profile", show_axes=False)
         self._floor = scene.add_grid(
             f"{ODOM}/floor",
             width=8,
@@ -107,8 +112,25 @@ class RobotScene:
             for part in link.parts
         ]
 
-    def show(self, angles: ArrayLike, position: ArrayLike, orientation: ArrayLike) -> None:
+    def show_ground(self, ground: Ground) -> None:
+        """Draw the terrain. The profile is the same at every y, so a strip follows the robot."""
+        if ground is self.ground:
+            return
+        self.ground = ground
+        for handle in self._terrain:
+            handle.remove()
+        parts = {
+            f"{self._profile.name}/strip": ground.profile_triangles(*_TERRAIN_SIDES),
+            f"{ODOM}/solids": ground.solid_triangles(),
+        }
+        scene = self._server.scene
+        self._terrain = [_add_triangles(scene, name, *x) for name, x in parts.items() if len(x[0])]
+
+    def show(
+        self, angles: ArrayLike, position: ArrayLike, orientation: ArrayLike, floor_height: float
+    ) -> None:
         """Show the body, given the pose of `base_link`. The quaternion is x, y, z, w."""
+        self.floor_height = floor_height
         origins, rotations = link_poses(angles)
         turns = from_matrices(rotations)
         points = np.vstack([body_centre(angles, self._design), knuckles(angles)])
@@ -118,7 +140,10 @@ class RobotScene:
         self._follow(has_jumped)
         with self._server.atomic():
             self._odom.position = -self.focus
-            self._floor.position = np.round(self.focus / _TILE) * _TILE
+            x, y, _ = np.round(self.focus / _TILE) * _TILE
+            # Where the terrain is not known, the floor is drawn at the height of the robot's.
+            self._floor.position = x, y, floor_height if self.ground.is_bare else self.ground.lowest
+            self._profile.position = 0.0, self.focus[1], 0.0
             self._base.position, self._base.wxyz = np.asarray(position), np.roll(orientation, 1)
             self._base.visible = True
             for frame, origin, turn in zip(self._links, origins, turns, strict=True):
@@ -142,7 +167,7 @@ class RobotScene:
             self._draw(name, strand)
 
     def _follow(self, has_jumped: bool) -> None:
-        way = (self.centre - self.focus) * (1, 1, 0)
+        way = np.append(self.centre[:2], self.floor_height) - self.focus
         gap = float(np.linalg.norm(way))
         if has_jumped:  # This is a reset, a seek, or the first sight of it.
             self.focus += way
@@ -150,7 +175,7 @@ class RobotScene:
             self.focus += _FOLLOWING * way
 
     def _extend_trail(self) -> None:
-        here = np.append(self.centre[:2], _TRAIL_HEIGHT)
+        here = np.append(self.centre[:2], self.floor_height + _TRAIL_HEIGHT)
         step = np.linalg.norm(here - self._trail[-1]) if self._trail else math.inf
         if step < _TRAIL_SPACING:
             return
@@ -182,6 +207,19 @@ class RobotScene:
             self._drawn[name] = scene.add_line_segments(
                 name, points, colours, thickness=strand.width
             )
+
+
+def _add_triangles(
+    scene: viser.SceneApi, name: str, triangles: Array, colours: Array
+) -> viser.SceneNodeHandle:
+    """Add a mesh for each colour, under one frame."""
+    frame = scene.add_frame(name, show_axes=False)
+    colours = (20 * colours).round() / 20  # A round solid would otherwise need hundreds.
+    for index, colour in enumerate(np.unique(colours, axis=0)):
+        vertices = triangles[(colours == colour).all(axis=1)].reshape(-1, 3)
+        faces = np.arange(len(vertices)).reshape(-1, 3)
+        scene.add_mesh_simple(f"{name}/{index}", vertices, faces, color=colour, flat_shading=True)
+    return frame
 
 
 def _add_part(scene: viser.SceneApi, name: str, part: body.Part) -> viser.SceneNodeHandle:

@@ -27,7 +27,8 @@ def showing(body: Callable[[], BodyState], port: int, design: Design) -> Iterato
     def draw() -> None:
         while not done.wait(_FRAME_SECONDS):
             state = body()
-            scene.show(state.angles, state.position, state.orientation)
+            scene.show_ground(state.ground)
+            scene.show(state.angles, state.position, state.orientation, state.floor_height)
             banner.show(warnings.copy())
 
     drawing = threading.Thread(target=draw, name="viewer")

@@ -7,13 +7,16 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
+from nav_msgs.msg import Odometry
 
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
+from ouro_core.ground import BARE, REACH, Ground
 from ouro_core.ros import topics
 from ouro_core.ros.following import follow_robot
 from ouro_core.ros.messages import joint_angles, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence
+from ouro_core.ros.terrain import follow_ground
 from ouro_description.body import TREAD_RADIUS
 from ouro_viewer import serving
 from ouro_viewer.banner import Banner
@@ -48,6 +51,9 @@ class ViewerNode(OuroNode):
         follow_robot(
             self, lambda info: self._scene.show_design(info.design), self.parameter("robot")
         )
+        self._ground = BARE
+        self._footprint: Odometry | None = None
+        follow_ground(self, self._adopt_ground)
         self._logs = NodeLogs(self)
         self._banner = Banner(server.gui)
         self._card = server.gui.add_html("")
@@ -85,7 +91,12 @@ class ViewerNode(OuroNode):
         serving.stop(self._server)
         self._requests.close()
 
+    def _adopt_ground(self, ground: Ground) -> None:
+        self._ground = ground
+
     def _draw_body(self) -> None:
+        self._scene.show_ground(self._ground)
+        self._footprint = self._feed.take(topics.GROUND_ODOM) or self._footprint
         if latch := self._feed.take(topics.LATCH):
             self._latched = latch.data
             self._scene.show_latch(latch.data)
@@ -99,7 +110,8 @@ class ViewerNode(OuroNode):
             self._pose = pose if np.isfinite(pose).all() and pose[3:].any() else self._pose
         if (joints or odometry) and self._angles is not None:
             pose = _AT_THE_ORIGIN if self._pose is None else self._pose
-            self._scene.show(self._angles, pose[:3], pose[3:])
+            floor = self._footprint.pose.pose.position.z if self._footprint else 0.0
+            self._scene.show(self._angles, pose[:3], pose[3:], floor if abs(floor) < REACH else 0.0)
             self._distance = math.nan if self._pose is None else self._scene.centre[0]
 
     def _draw_panels(self) -> None:
@@ -115,7 +127,7 @@ class ViewerNode(OuroNode):
             target, point = self._feed.take(topics.IK_TARGET), None
             if target and target.header.frame_id.removeprefix(self._prefix) in ("", "odom"):
                 point = np.nan_to_num(xyz(target.point))
-            self._controls.show(self._angles, self._feed.take(topics.GROUND_ODOM), point)
+            self._controls.show(self._angles, self._footprint, point)
 
     def _draw_status(self, source: Feed | BagHistory) -> None:
         statuses, reports, notices = source.statuses(), source.reports, self._logs.notices()

@@ -38,7 +38,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     real_robot.add_driving_options(parser)
     for name in ("seed", "world", "speed"):
         add_option(parser, name)
-    add_option(parser, "start", default=None, help="flat or wheel; by default, as it needs")
+    add_option(parser, "start", default=None, help="the starting pose; by default, as it needs")
 
 
 def run(args: argparse.Namespace) -> None:
