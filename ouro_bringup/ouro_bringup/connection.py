@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ouro_common.errors import OuroError
+from ouro_common.messages import notify
 from ouro_common.signals import on_ending_signals
 from ouro_core.backend import CONTROL_PERIOD, Backend, Pace
 from ouro_core.body_state import Start
@@ -23,6 +24,7 @@ from ouro_estimation.estimator import ShapeEstimator
 from ouro_hardware.opening import open_robot
 from ouro_policy.repertoire import Repertoire, checked_gain
 from ouro_policy.scripted_robot import Robot
+from ouro_policy.tasks.task import Task
 
 if TYPE_CHECKING:
     from ouro_sim.backend import SimBackend
@@ -108,17 +110,25 @@ def connect(
         repertoire.warn_of_other_body(ranges.design)
         pace = None if _keeps_its_own_time(backend) else Pace(speed)
         with closing(Robot(backend, rules, repertoire, ShapeEstimator(ranges), pace)) as scripted:
+            if port is not None:
+                notify(str(scripted.reserves))
             yield scripted
 
 
 def simulator(
-    seed: int, start: str | Start, world: str | Path, robot: str | Path | None
+    seed: int,
+    start: str | Start,
+    world: str | Path,
+    robot: str | Path | None,
+    task: Task | None = None,
 ) -> "SimBackend":
     """Make a simulated robot. Only this imports MuJoCo, which a real robot does without."""
+    from ouro_policy.environments.episodes import staged
     from ouro_sim.backend import SimBackend
     from ouro_sim.robots import Conditions
 
-    return SimBackend(seed, start, Conditions.load(world, robot))
+    conditions = Conditions.load(world, robot)
+    return SimBackend(seed, start, staged(task, conditions) if task else conditions)
 
 
 def _keeps_its_own_time(backend: Backend) -> bool:

@@ -6,7 +6,7 @@ the policy node holds the `Pilot`.
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -156,7 +156,7 @@ class ControlLoop:
         self.supervisor = supervisor
         self.ending: Stopped | None = None
         self.command: Array | None = None
-        self._warning: str | None = None
+        self._warnings: tuple[str | None, ...] = ()
         self._latch = LatchFilter()
         self._pilot: Pilot | None = None
         self._request = ""
@@ -191,9 +191,11 @@ class ControlLoop:
             self._current_sum += sample.current
             self._latch.update(sample.time, sample.latched)
         self._samples += len(samples)
-        if (warning := self.supervisor.rules.warning()) and warning != self._warning:
-            warn(f"Take care: {warning}.")
-        self._warning = warning
+        warnings = self.supervisor.rules.warning(), self.supervisor.rules.battery_warning()
+        for warning in warnings:
+            if warning and warning not in self._warnings:
+                warn(f"Take care: {warning}.")
+        self._warnings = warnings
         if self._pilot:
             try:
                 self._answer(self._pilot, samples)
@@ -220,6 +222,7 @@ class ControlLoop:
             "current_mean": self._current_sum / self._samples if self._samples else None,
             "latched": self._latch.closed,
             "state": self.supervisor.state.value,
+            **asdict(self.supervisor.rules.reserves),
         }
 
     def _answer(self, pilot: Pilot, samples: list[Telemetry]) -> None:
@@ -237,7 +240,8 @@ class ControlLoop:
 def describe_run(figures: dict[str, Any]) -> str:
     parts = []
     if "distance" in figures:
-        parts.append(f"distance {figures['distance']:.2f} m")
+        about = "about " if figures.get("distance_is_estimated") else ""
+        parts.append(f"distance {about}{figures['distance']:z.2f} m")
     if figures["current_mean"] is not None:
         parts.append(f"mean current {figures['current_mean']:.2f} A")
     parts.append("latched" if figures["latched"] else "not latched")

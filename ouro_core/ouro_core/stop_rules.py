@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from ouro_common.errors import OuroError
 from ouro_core.backend import LOW_BATTERY_VOLTS, NO_PACK_VOLTS, Status, Telemetry
 from ouro_core.options import HEAT_BUDGET
+from ouro_description.battery import ChargeGauge
 from ouro_description.body import IDLE_CURRENT
 from ouro_description.design import PUBLISHED, Design
 
@@ -16,8 +17,15 @@ CURRENT_WINDOW = 2.0
 _SUPPLY_LIMIT = 5.0  # These amperes are assumed safe for a regulator that shuts down near 6.5.
 # Nothing measures heat, so this time constant is an assumption.
 _COOLING_SECONDS = 600.0
-_WARNING_HEAT_SHARE = 0.75
+WARNING_HEAT_SHARE = 0.75
 _RESTED_HEAT_SHARE = 0.5
+_FULL_REST_SECONDS = -_COOLING_SECONDS * math.log(_RESTED_HEAT_SHARE)
+# Each warning begins under its share of the charge, and lasts until the pack has a little more.
+_BATTERY_WARNINGS = (
+    (0.1, "the battery is nearly flat. Stop now, pull its XT30 plug, and charge it"),
+    (0.2, "the battery is running low: a fifth is left, or about three minutes of rolling"),
+)
+_BATTERY_HYSTERESIS = 0.1
 _LOW_RAIL_SECONDS = 0.3  # A shorter dip is a surge of current.
 
 UNPLUG = (
@@ -57,6 +65,35 @@ class Stop:
     reason: str
 
 
+@dataclass(frozen=True)
+class Reserves:
+    """How long a robot can go on. As text, it is one line for its owner.
+
+    Attributes:
+        heat_share: How much of the heat budget is spent.
+        seconds_left: Of hard work, until all of it is; 0 while the servos rest.
+        rest_seconds: Until they may work again; 0 unless they rest.
+        battery_share: The pack's estimated charge; None on a bench supply, or if it is unheard.
+    """
+
+    heat_share: float
+    seconds_left: float
+    rest_seconds: float
+    battery_share: float | None = None
+
+    @property
+    def work(self) -> str:
+        """The work that is left and the rest to come, in words."""
+        if self.rest_seconds:
+            return f"it must rest for {math.ceil(self.rest_seconds / 60)} min"
+        rest = f"{_FULL_REST_SECONDS / 60:.0f} min of rest"
+        return f"{self.seconds_left:.0f} s of hard work left, then {rest}"
+
+    def __str__(self) -> str:
+        battery = "" if self.battery_share is None else f" Battery: about {self.battery_share:.0%}."
+        return f"Servos: {self.work}.{battery}"
+
+
 class StopRules:
     """Watches one robot's telemetry, on the backend's clock."""
 
@@ -72,6 +109,8 @@ class StopRules:
         self._restarted = False
         self._charges: deque[tuple[float, float]] = deque()
         self._window_charge = 0.0
+        self._gauge = ChargeGauge()
+        self._lowest_share = 1.0
 
     @property
     def mean_current(self) -> float:
@@ -95,6 +134,23 @@ class StopRules:
             return 0.0
         return _COOLING_SECONDS * math.log(self.heat_share / _RESTED_HEAT_SHARE)
 
+    @property
+    def battery_share(self) -> float | None:
+        """Return the pack's estimated charge, or None if there is no pack."""
+        # After its cut-off the robot will not move, however far the pack has recovered at rest.
+        is_cut_off = self.newest and Status.LOW_BATTERY in self.newest.status
+        return 0.0 if is_cut_off else self._gauge.share
+
+    @property
+    def reserves(self) -> Reserves:
+        return Reserves(self.heat_share, self.seconds_left, self.rest_seconds, self.battery_share)
+
+    def cooling_seconds(self, work_seconds: float) -> float:
+        """Return how long the servos must lie limp until they have that much hard work left."""
+        allowed = warming(self.heat_budget - work_seconds)
+        cooling = _COOLING_SECONDS * math.log(max(self.heat / allowed, 1.0))
+        return max(cooling, self.rest_seconds)
+
     def observe(self, sample: Telemetry) -> None:
         if not math.isfinite(sample.time):
             return  # The sample is as good as lost.
@@ -114,6 +170,7 @@ class StopRules:
         self.cool(elapsed)
         self.heat += _worst_load(current, self.design) ** 2 * warming(driven)
         self.resting |= self.heat_share > 1.0
+        self._gauge_battery(sample, current)
 
     def cool(self, seconds: float) -> None:
         self.heat *= math.exp(-seconds / _COOLING_SECONDS)
@@ -158,9 +215,22 @@ class StopRules:
         return None
 
     def warning(self) -> str | None:
-        if self.heat_share > _WARNING_HEAT_SHARE and not self.resting:
+        if self.heat_share > WARNING_HEAT_SHARE and not self.resting:
             return "the servos are getting warm, and will soon need a rest"
         return None
+
+    def battery_warning(self) -> str | None:
+        if not self._gauge.is_settled or (self.newest and Status.LOW_BATTERY in self.newest.status):
+            return None
+        return next((text for share, text in _BATTERY_WARNINGS if self._lowest_share < share), None)
+
+    def _gauge_battery(self, sample: Telemetry, current: float) -> None:
+        if sample.restarted or sample.battery < NO_PACK_VOLTS:
+            self._gauge.reset()
+        if NO_PACK_VOLTS <= sample.battery < math.inf:
+            self._gauge.observe(sample.time, sample.battery, current)
+        if self._gauge.is_settled and (share := self._gauge.share) is not None:
+            self._lowest_share = max(min(self._lowest_share, share), share - _BATTERY_HYSTERESIS)
 
 
 def _worst_load(current: float, design: Design) -> float:

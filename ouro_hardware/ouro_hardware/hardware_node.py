@@ -3,11 +3,13 @@
 import math
 import sys
 import threading
+from typing import Any
 
 from builtin_interfaces.msg import Time
+from rclpy.serialization import deserialize_message
 
 from ouro_common.errors import OuroError
-from ouro_common.messages import warn
+from ouro_common.messages import notify, warn
 from ouro_core.backend import Telemetry
 from ouro_core.control import control_due
 from ouro_core.latch import resting_angles
@@ -52,12 +54,21 @@ class HardwareNode(RobotNode):
         self._looked_at = self._posed_at = -math.inf
         self._heard_at = self._link.now()
         self._silence_told, self._was_plugged_in = False, self._link.plugged_in
+        self._place: bytes | None = None
+        topics.GROUND_ODOM.subscribe_raw(self, self._on_place)
         self.attach(self._link, PUBLISHED)
         self._robot.heat_budget = self.supervisor.rules.heat_budget
 
     def close(self) -> None:
         super().close()
+        if not self.duration and (distance := self._distance()) is not None:
+            notify(f"Ended about {distance:+z.2f} m from the start.")
         self._robot.close()
+
+    def figures(self) -> dict[str, Any]:
+        if (distance := self._distance()) is None:
+            return super().figures()
+        return super().figures() | {"distance": distance, "distance_is_estimated": True}
 
     def ros_time(self, backend_time: float) -> Time:
         return stamp(backend_time + self._ros_offset)
@@ -129,6 +140,15 @@ class HardwareNode(RobotNode):
         elif complaint := stats.complaint():
             link.level, link.text = diagnostics.WARN, complaint
         return [servos, link, *others]
+
+    def _on_place(self, data: bytes) -> None:
+        self._place = data
+
+    def _distance(self) -> float | None:
+        """Return how far along x the estimator has the robot, if one runs."""
+        if self._place is None:
+            return None
+        return deserialize_message(self._place, topics.GROUND_ODOM.type).pose.pose.position.x
 
     def _adopt_robot(self) -> None:
         self._robot.load(starts_cold=self._starts_cold)

@@ -89,6 +89,8 @@ class OpenRobot:
         rules = getattr(self, "rules", None)
         if rules:
             rules.flush()
+            if rules.newest:
+                notify(str(rules.reserves))
         if self.link.is_emulated is not None and (rules is None or rules.path):
             notify(UNPLUG)
 

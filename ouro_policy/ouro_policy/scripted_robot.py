@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from typing import Any
 
 from ouro_common.errors import OuroError
+from ouro_common.messages import notify
 from ouro_core.backend import Array, Backend, Command, Pace, Telemetry
 from ouro_core.body_state import BodyState, Estimator
 from ouro_core.control import Behavior, ControlLoop, Stopped
 from ouro_core.footprint import Footprint, footprint
 from ouro_core.requests import COMMAND_TIMEOUT, GAP, INTERRUPTED
-from ouro_core.stop_rules import StopRules
+from ouro_core.stop_rules import Reserves, StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_description.design import Design
 from ouro_policy.behaviors.inputs import TakesPoint, TakesSpeed, awaits_input
@@ -20,6 +21,8 @@ from ouro_policy.behaviors.registry import DRIVE
 from ouro_policy.repertoire import Repertoire
 
 _BRAKING_SECONDS = 1.2
+_MAX_WORK_SHARE = 0.9  # Cooling slows as it goes, so the whole budget never comes back.
+_COOLING_PATIENCE_SECONDS = 60.0
 _MIN_COSINE = 0.5  # With its heading further round, the robot's line hardly crosses a given x.
 
 
@@ -101,8 +104,14 @@ class Robot:
             raise OuroError("the robot has not been heard. Check its power and the dongle.")
         return self._body
 
+    @property
+    def reserves(self) -> Reserves:
+        """Return its `seconds_left`, `rest_seconds`, `heat_share` and `battery_share`."""
+        self._hear()
+        return self._supervisor.rules.reserves
+
     def figures(self) -> dict[str, Any]:
-        """Return the `duration`, `current_mean`, `latched` and `state` of the last behavior."""
+        """Return the last run's `duration`, `current_mean`, `latched`, `state` and reserves."""
         return self._loop.figures()
 
     def start(self, behavior: str) -> None:
@@ -152,12 +161,14 @@ class Robot:
                 if velocity is not None and isinstance(made, TakesSpeed):
                     made.ask(velocity)
                 samples = self._advance()
+                if velocity and not self._loop.ending and (refusal := self._refusal()):
+                    self._loop.stop(refusal)
                 if watch and watch(samples) and not self._loop.ending:
                     self._loop.stop(Stopped("interrupted", INTERRUPTED))
             return self._loop.ending
 
     def drive(self, speed: float, seconds: float) -> None:
-        """Hold a speed, and then begin to brake, unless the next call drives on.
+        """Hold a speed, and then begin to brake, unless the next call drives on. Raise if blocked.
 
         Args:
             speed: Toward the head, in m/s. Too high a speed is clipped.
@@ -169,12 +180,14 @@ class Robot:
         with self._call():
             driving: TakesSpeed = self._taking(TakesSpeed)
             try:
-                self._tick_until(lambda: driving.ask(speed), seconds)
+                self._tick_until(lambda: driving.ask(speed) or (speed and self._refusal()), seconds)
+                if speed and (refusal := self._refusal()):
+                    raise OuroError(f"{self._name} stopped: {refusal}.")
             finally:
                 driving.ask(0.0)
 
     def go_to(self, position: float) -> None:
-        """Drive to a point, and stand there.
+        """Drive to a point, over or past what is in the way if it can, and stand there.
 
         Args:
             position: In metres, as `position` counts them.
@@ -187,9 +200,13 @@ class Robot:
             slope = math.tan(at.heading) if abs(math.cos(at.heading)) > _MIN_COSINE else 0.0
             driving.go_to(position, at.y + slope * (position - at.x))
             try:
-                self._tick_until(lambda: self._loop.outcome)
-                if (outcome := self._loop.outcome) and not outcome.succeeded:
-                    raise OuroError(f"{self._name} stopped: {outcome}.")
+                stage = ""
+                while not self._loop.outcome:
+                    self._tick()
+                    if stage != (stage := getattr(driving, "stage", "")) and stage:
+                        notify(f"At {self.position:z.2f} m: {stage}.")
+                if refusal := self._refusal():
+                    raise OuroError(f"{self._name} stopped: {refusal}.")
             finally:
                 if isinstance(driving, TakesSpeed):
                     driving.ask(0.0)
@@ -216,10 +233,39 @@ class Robot:
         with self._call():
             self._tick_until(lambda: False, _checked_seconds(seconds))
 
+    def wait_until_cool(self, seconds_left: float | None = None) -> None:
+        """Lie limp until the servos can work for a while. If they can already, do nothing.
+
+        Args:
+            seconds_left: The hard work to be ready for, up to nine tenths of the heat budget. By
+                default it is half the budget, which takes 7.5 minutes from when that is spent.
+        """
+        rules = self._supervisor.rules
+        wanted = rules.heat_budget / 2 if seconds_left is None else _checked_seconds(seconds_left)
+        if wanted > (most := _MAX_WORK_SHARE * rules.heat_budget):
+            raise OuroError(f"the servos never cool enough for {wanted:g} s. Ask for {most:g} s.")
+        with self._call():
+            if not (expected := rules.cooling_seconds(wanted)):
+                return
+            self._let_go()
+            notify(f"Cooling for about {math.ceil(expected / 60)} min.")
+            patience = 2 * expected + _COOLING_PATIENCE_SECONDS
+            self._tick_until(lambda: not rules.cooling_seconds(wanted), patience)
+            if rules.cooling_seconds(wanted):
+                raise OuroError(
+                    f"the servos have not cooled in {patience:.0f} s. Check that the robot is "
+                    "heard, and that its current reads near zero while it is limp."
+                )
+
     def go_limp(self) -> None:
         """End whatever is running, and let go of the servos at once."""
         with self._call():
             self._let_go()
+
+    def _refusal(self) -> Stopped | None:
+        """Return why the running behavior will not do as it was asked, if it will not."""
+        outcome = self._loop.outcome
+        return outcome if outcome and not outcome.succeeded else None
 
     def _let_go(self) -> None:
         self._loop.stop(Stopped("stopped on request", INTERRUPTED))

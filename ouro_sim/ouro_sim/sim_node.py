@@ -10,6 +10,7 @@ from rosgraph_msgs.msg import Clock
 from sensor_msgs.msg import JointState
 from std_srvs.srv import Trigger
 
+from ouro_common.messages import notify
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Pace, Telemetry
 from ouro_core.control import control_due
 from ouro_core.profile import profile_for
@@ -82,6 +83,10 @@ class SimNode(RobotNode):
             self._answered = seconds(message.header.stamp)
             self._commanded_at_wall = time.monotonic()
             self._commanded.set()
+
+    def close(self) -> None:
+        super().close()
+        notify(str(self.supervisor.rules.reserves))
 
     def figures(self) -> dict[str, Any]:
         wall_seconds = time.monotonic() - self._began

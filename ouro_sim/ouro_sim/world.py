@@ -14,6 +14,7 @@ from ouro_common.documents import check_version, read_json
 from ouro_common.errors import OuroError, choose, unknown
 from ouro_common.schema import Schema, number, parse
 from ouro_common.wording import quoted
+from ouro_description.battery import CAPACITY_AH, PACK_OHM
 from ouro_description.body import JOINT_COUNT
 from ouro_sim.terrain import Terrain
 
@@ -48,9 +49,9 @@ class ServoHeat(Schema):
 class Battery(Schema):
     """Torque and slew scale with the 5 V rail. Without this effect, the pack holds 7.8 V."""
 
-    capacity_mah: Annotated[float, number(1, 20000)] = 450.0
+    capacity_mah: Annotated[float, number(1, 20000)] = 1000 * CAPACITY_AH
     charge: Annotated[float, number(0, 1)] = 0.9
-    pack_ohm: Annotated[float, number(0, 2)] = 0.13
+    pack_ohm: Annotated[float, number(0, 2)] = PACK_OHM
     rail_ohm: Annotated[float, number(0, 0.5)] = 0.06
     dropout_v: Annotated[float, number(0, 3)] = 1.7
 

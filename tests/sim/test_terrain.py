@@ -7,6 +7,7 @@ import pytest
 
 from ouro_core import OuroError
 from ouro_core.body_state import STARTS, Start
+from ouro_core.ground import Ground
 from ouro_core.options import OPTIONS, WORLD_NAMES
 from ouro_description.body import TREAD_RADIUS
 from ouro_policy.behaviors import scripts
@@ -216,3 +217,17 @@ def test_the_users_own_shapes_stand_where_the_file_puts_them(tmp_path):
 def test_impossible_shapes_are_refused(tmp_path, geoms, message):
     with pytest.raises(OuroError, match=message):
         room(tmp_path, geoms)
+
+
+def test_a_ground_comes_back_whole_from_its_json(tmp_path):
+    solids = room(tmp_path, '<geom size=".1" pos="1 0 0" friction=".3"/>').world.terrain.solids
+    ground = replace(Terrain.parse([{**SILL, "friction": 0.4}, RAMP]), solids=solids).draw(5)
+    read = Ground.from_json(ground.to_json())
+    assert np.array_equal(read.points, ground.points)
+    assert np.array_equal(read.friction, ground.friction, equal_nan=True)
+    assert (read.kinds, read.solids) == (ground.kinds, solids)
+    whole = json.loads(ground.to_json())
+    flat = [whole["solids"][0] | {"corners": [[0, 0, 0]] * 4}]
+    for change in ({"version": 2}, {"points": [[0, 0]]}, {"kinds": 3}, {"solids": flat}):
+        with pytest.raises(OuroError, match="not as a simulator writes it"):
+            Ground.from_json(json.dumps(whole | change))

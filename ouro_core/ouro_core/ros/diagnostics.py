@@ -1,5 +1,6 @@
 """What a robot node says on `/diagnostics`."""
 
+import math
 from dataclasses import dataclass, field
 
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
@@ -7,7 +8,7 @@ from rclpy.node import Node
 
 from ouro_core.backend import NO_STATUS, Status
 from ouro_core.ros.topics import frame_prefix
-from ouro_core.stop_rules import STALE_SECONDS, STATUS_REASONS
+from ouro_core.stop_rules import STALE_SECONDS, STATUS_REASONS, Reserves
 from ouro_core.supervisor import State, Supervisor
 
 OK = DiagnosticStatus.OK
@@ -44,8 +45,24 @@ def values_of(status: DiagnosticStatus) -> dict[str, str]:
 
 def servos_status(node: Node, message: DiagnosticArray) -> DiagnosticStatus | None:
     """Return the supervisor's status, if the message is about this node's robot."""
-    name = status_name(node, "servos")
+    return status_of(node, message, "servos")
+
+
+def status_of(node: Node, message: DiagnosticArray, subject: str) -> DiagnosticStatus | None:
+    name = status_name(node, subject)
     return next((status for status in message.status if status.name == name), None)
+
+
+def reserves_in(
+    servos: DiagnosticStatus | None, battery: DiagnosticStatus | None
+) -> Reserves | None:
+    """Read back what `robot_reports` gave. An older bag, or a silent robot, gives None."""
+    values = {k: v for each in (servos, battery) if each for k, v in values_of(each).items()}
+    try:
+        given = {name: float(values[name]) for name in Reserves.__match_args__ if name in values}
+        return Reserves(**given) if math.isfinite(sum(given.values())) else None
+    except (TypeError, ValueError):
+        return None
 
 
 def robot_reports(supervisor: Supervisor) -> list[StatusReport]:
@@ -68,6 +85,8 @@ def robot_reports(supervisor: Supervisor) -> list[StatusReport]:
             "fault_has_passed": supervisor.fault_has_passed,
             "mean_current_a": rules.mean_current,
             "heat_share": rules.heat_share,
+            "seconds_left": rules.seconds_left,
+            "rest_seconds": rules.rest_seconds,
             **bits(Status.SERVOS_LIVE | Status.COMMAND_TIMEOUT),
         },
     )
@@ -82,8 +101,12 @@ def robot_reports(supervisor: Supervisor) -> list[StatusReport]:
         battery.level, battery.text = ERROR, "low: unplug it now, and charge it"
     elif status & Status.LOW_SERVO_RAIL:
         battery.level, battery.text = ERROR, "the servo rail is under 4.5 V"
+    elif warning := rules.battery_warning():
+        battery.level, battery.text = WARN, warning
     if sample:
         battery.values["voltage_v"] = sample.battery
+    if rules.battery_share is not None:
+        battery.values["battery_share"] = rules.battery_share
     return [servos, link, sensors, battery]
 
 

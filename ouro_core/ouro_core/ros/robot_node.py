@@ -99,7 +99,8 @@ class RobotNode(OuroNode):
             raise OuroError(f"it came {age:.2f} s after the sample that it answers. {BUSY_ADVICE}.")
 
     def publish(self, sample: Telemetry) -> None:
-        self.telemetry.publish(sample, self.ros_time(sample.time))
+        share = self.supervisor.rules.battery_share
+        self.telemetry.publish(sample, self.ros_time(sample.time), share)
 
     def reports(self) -> list[diagnostics.StatusReport]:
         return diagnostics.robot_reports(self.supervisor)

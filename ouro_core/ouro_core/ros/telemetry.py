@@ -17,6 +17,7 @@ from ouro_core.ros import topics
 from ouro_core.ros.messages import seconds, set_xyz, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence, steady_clock
 from ouro_core.stop_rules import STALE_SECONDS
+from ouro_description import battery
 from ouro_description.design import PUBLISHED
 
 _IMUS = {
@@ -46,7 +47,7 @@ class TelemetryPublisher:
             message.linear_acceleration_covariance[::4] = backend.ACCEL_NOISE**2
             message.angular_velocity_covariance[::4] = backend.GYRO_NOISE**2
 
-    def publish(self, sample: Telemetry, stamp: Time) -> None:
+    def publish(self, sample: Telemetry, stamp: Time, battery_share: float | None = None) -> None:
         self.publishers[topics.CURRENT].publish(Float32(data=sample.current))
         self.publishers[topics.LATCH].publish(Bool(data=sample.latched))
         for topic, (_, accel, gyro) in _IMUS.items():
@@ -57,9 +58,9 @@ class TelemetryPublisher:
             self.publishers[topic].publish(message)
         if sample.time - self._battery_sent >= _BATTERY_PERIOD:
             self._battery_sent = sample.time
-            self.publishers[topics.BATTERY].publish(self._battery(sample, stamp))
+            self.publishers[topics.BATTERY].publish(self._battery(sample, stamp, battery_share))
 
-    def _battery(self, sample: Telemetry, stamp: Time) -> BatteryState:
+    def _battery(self, sample: Telemetry, stamp: Time, share: float | None) -> BatteryState:
         unmeasured = "temperature current charge capacity design_capacity percentage"
         message = BatteryState(**dict.fromkeys(unmeasured.split(), math.nan))
         message.header.stamp, message.header.frame_id = stamp, self._prefix + self.design.battery[0]
@@ -68,6 +69,11 @@ class TelemetryPublisher:
         message.power_supply_technology = BatteryState.POWER_SUPPLY_TECHNOLOGY_LIPO
         if message.present:
             message.power_supply_status = BatteryState.POWER_SUPPLY_STATUS_DISCHARGING
+            message.power_supply_health = BatteryState.POWER_SUPPLY_HEALTH_GOOD
+            message.current = -battery.pack_amperes(message.voltage, abs(float(sample.current)))
+            message.design_capacity, message.cell_voltage = battery.CAPACITY_AH, [math.nan] * 2
+            if share is not None:
+                message.percentage, message.charge = share, share * battery.CAPACITY_AH
         if sample.status & Status.LOW_BATTERY:
             message.power_supply_health = BatteryState.POWER_SUPPLY_HEALTH_DEAD
         return message

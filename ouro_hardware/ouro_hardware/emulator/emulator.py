@@ -19,6 +19,7 @@ from ouro_core.backend import (
     Telemetry,
 )
 from ouro_core.options import ROBOT_ID
+from ouro_description.battery import PACK_OHM
 from ouro_hardware.emulator.dongle import Dongle
 from ouro_hardware.emulator.faults import Health, health_at, parse_faults
 from ouro_hardware.emulator.firmware import TICK_MS, TICKS_PER_TELEMETRY, Firmware
@@ -140,9 +141,9 @@ class Emulator:
         if sample.restarted:
             self.firmware = Firmware(self.firmware.robot_id)
         reading = health.wiring.in_board_axes(sample.reading)
-        if self.firmware.pulses is not None:
-            reading[CURRENT] += health.extra_current
-        battery = sample.battery if health.battery is None else health.battery
+        extra = 0.0 if self.firmware.pulses is None else health.extra_current
+        reading[CURRENT] += extra
+        battery = sample.battery - PACK_OHM * extra if health.battery is None else health.battery
         status = sample.status | health.failed_sensors
         if not health.servo_rail:
             reading[CURRENT] -= sample.current

@@ -25,7 +25,7 @@ from ouro_viewer.robot.sliders import JointSliders
 from ouro_viewer.robot.steering import Steering
 from ouro_viewer.scripts import add_scripts
 
-_HOW_TO_DRIVE = "To drive, hold an arrow key, or click the green lane on the floor."
+_HOW_TO_DRIVE = "To drive, hold an arrow key, use a gamepad, or click the green lane."
 _TARGET_OFFSET = np.array([0.0, 0.0, 0.06])  # from the head's tip, until a target is sent
 _TARGET_SLACK = 0.005  # The head's trembling must not move the target from under the pointer.
 _REPLAY_SPEEDS = (0.05, 5.0)

@@ -17,10 +17,13 @@ _MAX_WARNINGS = 3
 
 
 @contextmanager
-def showing(body: Callable[[], BodyState], port: int, design: Design) -> Iterator[None]:
+def showing(
+    body: Callable[[], BodyState], port: int, design: Design, caption: Callable[[], object] = str
+) -> Iterator[None]:
     """Draw on a thread of its own, so that the control loop never waits for a browser."""
     server = serving.serve("Ouro", port)
     server.gui.add_html(serving.paragraphs(["Ctrl-C in the terminal stops the robot."]))
+    line = server.gui.add_html("")
     scene, banner, done = RobotScene(server, design), Banner(server.gui), threading.Event()
     warnings: deque[str] = deque(maxlen=_MAX_WARNINGS)
 
@@ -29,6 +32,7 @@ def showing(body: Callable[[], BodyState], port: int, design: Design) -> Iterato
             state = body()
             scene.show_ground(state.ground)
             scene.show(state.angles, state.position, state.orientation, state.floor_height)
+            line.content = serving.paragraphs([str(caption())])
             banner.show(warnings.copy())
 
     drawing = threading.Thread(target=draw, name="viewer")

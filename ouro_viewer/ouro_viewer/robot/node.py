@@ -13,6 +13,7 @@ from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_core.ground import BARE, REACH, Ground
 from ouro_core.ros import topics
+from ouro_core.ros.diagnostics import reserves_in
 from ouro_core.ros.following import follow_robot
 from ouro_core.ros.messages import joint_angles, xyz
 from ouro_core.ros.nodes import OuroNode, explain_silence
@@ -138,7 +139,8 @@ class ViewerNode(OuroNode):
         else:
             reason = "it is starting" if notices else explain_silence(self, topics.IMU_MID)
         facts = reports.behavior, self._latched, self._distance, self._plots.volts
-        self._card.content = status_card(RobotStatus(state_of(servos), reason, *facts))
+        reserves = reserves_in(servos, statuses.get("battery"))
+        self._card.content = status_card(RobotStatus(state_of(servos), reason, *facts, reserves))
         # Nodes log what they report too, and that is on the page already.
         told = [
             each.message

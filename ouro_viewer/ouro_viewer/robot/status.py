@@ -7,6 +7,7 @@ from html import escape
 
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from ouro_core.stop_rules import WARNING_HEAT_SHARE, Reserves
 from ouro_core.supervisor import State
 from ouro_policy.behaviors.registry import DRIVE, NONE
 from ouro_policy.ros.status import CANCELLED, FAILED, SUCCEEDED
@@ -43,6 +44,7 @@ class RobotStatus:
     latched: bool | None
     distance: float
     volts: float
+    reserves: Reserves | None = None
 
 
 def reason_for(servos: DiagnosticStatus, reports: Reports) -> str:
@@ -77,18 +79,23 @@ def warnings_in(statuses: Mapping[str, DiagnosticStatus]) -> list[str]:
         if subject == "servos":
             found += filter(None, _parts(status)[1:])
         elif status.level != status.OK:
-            found.append(status.message if subject == "ik" else f"{subject}: {status.message}")
+            is_named = subject == "ik" or status.message.startswith(f"the {subject} ")
+            found.append(status.message if is_named else f"{subject}: {status.message}")
     return found
 
 
 def status_card(status: RobotStatus) -> str:
     """Return the card, with room for the longest reason, so that no control under it moves."""
     headline, colour = _HEADLINES[status.state] if status.state else ("Not heard", _GREY)
+    reserves = status.reserves
+    battery = f"{status.volts:.1f} V" if math.isfinite(status.volts) else None
+    if battery and reserves and reserves.battery_share is not None:
+        battery = f"{reserves.battery_share:.0%}, {battery}"
     facts = {
         "Behavior": status.behavior,
         "Latch": None if status.latched is None else "closed" if status.latched else "open",
         "Distance": f"{status.distance:z.2f} m" if math.isfinite(status.distance) else None,
-        "Battery": f"{status.volts:.1f} V" if math.isfinite(status.volts) else None,
+        "Battery": battery,
     }
     cells = "".join(
         '<div style="white-space:nowrap;overflow:hidden;text-overflow:ellipsis">'
@@ -102,7 +109,21 @@ def status_card(status: RobotStatus) -> str:
         '<div style="line-height:1.25em;min-height:6.25em">'
         f"{sentence(status.reason)}</div></div>"
         '<div style="display:grid;grid-template-columns:auto auto;gap:.1em .6em;margin-top:.5em">'
-        f"{cells}</div></div>"
+        f"{cells}</div>{_heat_bar(reserves)}</div>"
+    )
+
+
+def _heat_bar(reserves: Reserves | None) -> str:
+    """Return the work that is left, over a bar that empties as the servos warm."""
+    left = 0.0 if reserves is None else min(max(1 - reserves.heat_share, 0.0), 1.0)
+    colour = _GREEN if left > 1 - WARNING_HEAT_SHARE else _AMBER
+    colour = _RED if reserves and reserves.rest_seconds else colour
+    return (
+        '<div style="margin-top:.3em;white-space:nowrap;overflow:hidden;text-overflow:ellipsis">'
+        f"{sentence(reserves.work) if reserves else '&nbsp;'}</div>"
+        '<div style="height:5px;border-radius:3px;background:#0002">'
+        f'<div style="height:100%;border-radius:3px;width:{left:.0%};background:{colour}"></div>'
+        "</div>"
     )
 
 

@@ -1,4 +1,4 @@
-"""Driving by arrow keys and buttons. overlay.js repeats a command for as long as one is held."""
+"""Driving by keys, buttons or a gamepad. overlay.js repeats a command while one is held."""
 
 import threading
 import time
@@ -19,14 +19,15 @@ from ouro_viewer.scripts import add_script_command
 _SILENCE_SECONDS = 0.4  # after which a page's press has ended
 _SPEEDS = (0.05, WHEEL_TOP_SPEED)  # m/s
 _FIRST_SPEED = 0.2
-_COMMANDS = (("Drive forward", "F", 1), ("Drive back", "B", -1), ("Brake", "H", 0))
+# Each hotkey asks for a share of the speed that is set. A gamepad's stick has four each way.
+_SHARES = dict(zip("BNMLHJGUF", np.linspace(-1, 1, 9).tolist(), strict=True))
 
 
 @dataclass
 class _Press:
     """One unbroken hold of a page's keys. Once it has ended, it never drives again."""
 
-    direction: int
+    direction: float
     heard_at: float
     has_begun: bool = False
     has_ended: bool = False
@@ -43,12 +44,13 @@ class Steering:
         self._requests = requests
         self._presses: dict[int, _Press | None] = {}  # by page; None once it has let go
         self._lock = threading.Lock()
-        hint = "While an arrow key is held. An open robot crawls, and is slower"
+        hint = "With an arrow key or the stick held. An open robot crawls, and is slower"
         advice = "To go backward, hold ← or Back."
         self._speed = number_boxes.slider(
             server.gui, "Speed, m/s", _SPEEDS, 0.05, _FIRST_SPEED, hint, advice=advice
         )
-        for label, key, direction in _COMMANDS:
+        for key, direction in _SHARES.items():
+            label = f"Drive at {direction:+.0%}" if direction else "Brake"
             command = add_script_command(server.gui, label, key)
             command.on_trigger(partial(self._on_command, direction))
         server.on_client_disconnect(self._on_disconnect)
@@ -60,7 +62,7 @@ class Steering:
         with self._lock:
             self._end_silent_presses()
             held = [press.direction for press in self._live_presses() if press.has_begun]
-        direction = float(np.sign(sum(held))) if self._remote.behavior == DRIVE else 0.0
+        direction = float(np.clip(sum(held), -1, 1)) if self._remote.behavior == DRIVE else 0.0
         if direction or self.is_driving:
             self._remote.speeds.send(direction * self._speed.value)
         self.is_driving = bool(direction)
@@ -81,7 +83,7 @@ class Steering:
                 reason = f"the page or the viewer stood still for {_SILENCE_SECONDS} s."
                 self._requests.tell("The drive has ended", f"{reason} Press again to go on.")
 
-    async def _on_command(self, direction: int, event: Any) -> None:
+    async def _on_command(self, direction: float, event: Any) -> None:
         page = event.client_id
         with self._lock:
             self._end_silent_presses()  # After a freeze, this may run before `tick` does.

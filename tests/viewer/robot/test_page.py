@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 
@@ -320,3 +321,56 @@ def test_closing_the_page_ends_a_drive_and_a_pose(visit):
     visit.says("Obeying viewer")
     page.goto("about:blank")
     visit.stays_limp()
+
+
+# No browser can be given a gamepad by a test, so this stands in for what the Gamepad API returns.
+_GAMEPAD = """([enable, stop, stick, mapping]) => {
+    const buttons = Array.from({ length: 17 }, () => ({ pressed: false }));
+    [buttons[4].pressed, buttons[1].pressed] = [enable, stop];
+    const pad = { index: 1, connected: true, mapping, buttons, axes: [0, stick, 0, 0] };
+    navigator.getGamepads = () => [null, pad];
+    return new Promise((done) => setTimeout(done, 120)); // The page's own timer fires first.
+}"""
+
+
+def gamepad(visit, enable=False, forward=0.0, stop=False, mapping="standard"):
+    visit.page.evaluate(_GAMEPAD, [enable, stop, -forward, mapping])
+
+
+def unplug(visit):
+    visit.page.evaluate("() => { navigator.getGamepads = () => []; }")
+
+
+@slow
+def test_a_gamepad_drives_only_while_enabled_and_unplugging_it_brakes(visit):
+    speed = float(number_box(visit.page, "Speed, m/s").input_value())
+    gamepad(visit, forward=1, mapping="")
+    gamepad(visit, enable=True, forward=1, mapping="")
+    says(visit.page, "it cannot drive")
+    gamepad(visit, enable=True, forward=1)  # It is plugged in with the button already down.
+    says(visit.page, "hold LB")
+    gamepad(visit, forward=1)
+    gamepad(visit, enable=True, forward=0.15)
+    visit.let_a_second_pass()
+    assert not visit.twists
+
+    for forward, share in ((1, 1), (-0.55, -0.5)):
+        gamepad(visit, enable=True, forward=forward)
+        visit.until(lambda share=share: speeds(visit)[-1:] == [pytest.approx(share * speed)])
+    gamepad(visit, forward=-0.55)
+    has_braked(visit)
+    gamepad(visit, enable=True, forward=1)
+    visit.until(lambda: speeds(visit)[-1] > 0)
+    unplug(visit)
+    has_braked(visit)
+    gamepad(visit, enable=True, forward=1)
+    has_braked(visit)
+
+    gamepad(visit, stop=True)
+    visit.says("Limp, stopped")
+    unplug(visit)
+
+
+def test_the_card_shows_the_work_that_is_left_and_the_charge(visit):
+    visit.says("120 s of hard work left, then 7 min of rest")
+    assert 80 < int(re.search(r"Battery: (\d+)%", visit.text())[1]) < 95

@@ -52,8 +52,8 @@ def run(args: argparse.Namespace) -> None:
     if args.viewer == "web":
         from ouro_viewer.robot.live_body import showing  # It is slow, so the port is still shut.
 
-    start = args.start or repertoire.start_of(name)
-    sim = simulator(args.seed, start, args.world, args.robot) if args.port is None else None
+    start, task = args.start or repertoire.start_of(name), repertoire.tasks.get(name)
+    sim = simulator(args.seed, start, args.world, args.robot, task) if args.port is None else None
     with ExitStack() as stack:
         if log is not None:
             stack.callback(_save, log)
@@ -63,7 +63,9 @@ def run(args: argparse.Namespace) -> None:
         )
         if args.viewer == "web":
             body = sim.truth if sim else lambda: robot.body
-            stack.enter_context(showing(body, args.viewer_port, robot.design))
+            stack.enter_context(
+                showing(body, args.viewer_port, robot.design, lambda: robot.reserves)
+            )
         stopping, has_begun = StopRequest(), False
 
         def watch(samples: list[Telemetry]) -> bool:
@@ -79,7 +81,10 @@ def run(args: argparse.Namespace) -> None:
         stack.enter_context(on_ending_signals(lambda _: stopping.set()))
         stack.callback(robot.close)
         ending = robot.perform(name, args.duration or math.inf, velocity=args.velocity, watch=watch)
-        figures = robot.figures() | ({"distance": sim.distance()} if sim else {})
+        distance = sim.distance() if sim else robot.position
+        figures = robot.figures() | {"distance": distance, "distance_is_estimated": not sim}
+        if sim:  # A robot on a port says this as it is closed.
+            notify(str(robot.reserves))
 
     if args.json:
         options.print_json(args, figures | {"gain": repertoire.gain, "reason": str(ending)})

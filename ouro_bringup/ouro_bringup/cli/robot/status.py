@@ -1,7 +1,6 @@
 """`ouro status` shows what is known of a robot. It never powers the servos."""
 
 import argparse
-import math
 import statistics
 from typing import Any
 
@@ -9,10 +8,10 @@ from ouro_bringup.cli import options
 from ouro_bringup.cli.robot import real_robot
 from ouro_common.errors import OuroError
 from ouro_common.terminal import table
-from ouro_core.backend import Status, Telemetry
+from ouro_core.backend import LOW_BATTERY_VOLTS, Telemetry
 from ouro_core.options import add_option
+from ouro_core.stop_rules import Reserves, StopRules
 from ouro_hardware.backend import SerialBackend
-from ouro_hardware.battery import battery_share
 from ouro_hardware.calibration import Calibration
 from ouro_hardware.heat_record import RememberingRules
 from ouro_hardware.opening import robot_command
@@ -66,8 +65,10 @@ def _battery(link: SerialBackend) -> dict[str, Any]:
     if not samples:
         raise OuroError(f"{link.explain_silence()}.")
     volts = statistics.median(sample.battery for sample in samples)
-    # After its cut-off the robot will not move, however far the pack has recovered at rest.
-    share = 0.0 if Status.LOW_BATTERY in samples[-1].status else battery_share(volts)
+    rules = StopRules()
+    for sample in samples:
+        rules.observe(sample)
+    share = rules.battery_share and rules.battery_share * (volts > LOW_BATTERY_VOLTS)
     return {"battery_volts": volts, "battery_share": share}
 
 
@@ -88,9 +89,7 @@ def _rows(args: argparse.Namespace, status: dict[str, Any]) -> list[tuple[str, s
         profile = ", ".join(
             f"{key} {value:g}" if isinstance(value, float) else key for key, value in values.items()
         )
-    heat = f"{status['seconds_left']:.0f} s of hard work left"
-    if rest := status["rest_seconds"]:
-        heat = f"it must rest for {math.ceil(rest / 60)} min"
+    heat = Reserves(status["heat_share"], status["seconds_left"], status["rest_seconds"]).work
     return [
         ("calibration", calibration),
         ("profile", profile),

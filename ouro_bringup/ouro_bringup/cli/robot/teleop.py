@@ -17,22 +17,31 @@ from ouro_bringup.cli.robot import real_robot
 from ouro_common.errors import OuroError
 from ouro_common.signals import on_ending_signals
 from ouro_core.options import add_option
+from ouro_core.stop_rules import Reserves
 from ouro_policy.behaviors.drive import SPEED_TIMEOUT, WHEEL_TOP_SPEED
 from ouro_policy.behaviors.registry import DRIVE
 
 _HELP = """↑ or w   faster toward the head      b   bite, to become a wheel
 ↓ or s   faster toward the tail      o   open the wheel
-space    brake                       q   brake and quit"""
+space    brake                       c   climb, as a strap
+q        brake and quit              f   flip, from its back onto its belly"""
 _SPEED_STEP = 0.05
 _COMMAND_PERIOD = 0.05
 _KEY = re.compile(rb"\x1b(?:[\[O][\d;]*[A-Za-z~])?|.", re.DOTALL)
 _FASTER = (b"w", b"\x1b[a", b"\x1boa")
 _SLOWER = (b"s", b"\x1b[b", b"\x1bob")
 _BRAKE = (b" ", b"\x1b")
-_SHAPE_CHANGES = {b"b": "bite", b"o": "open"}
+_BEHAVIORS = {b"b": "bite", b"o": "open", b"c": "climb", b"f": "flip"}
+# The reserves are shown again when they have changed by this much.
+_WORK_STEP_SECONDS = 15.0
+_REST_STEP_SECONDS = 60.0
+_BATTERY_STEP = 0.1
 
 
 class Remote(Protocol):
+    @property
+    def reserves(self) -> Reserves | None: ...
+
     def request(self, behavior: str) -> None: ...
 
     def hold(self, speed: float | None, seconds: float) -> None:
@@ -76,8 +85,11 @@ def _steer(remote: Remote, keyboard: "_Keyboard") -> None:
     """Keep the speed as it is set, since a terminal cannot tell when a key is let go."""
     speed: float | None = None  # It is None while another behavior runs, and after a stop.
     sent_at = time.monotonic()
+    shown: Reserves | None = None
     while True:
         try:
+            if (reserves := remote.reserves) and _is_news(reserves, shown):
+                _say(str(shown := reserves))
             if keyboard.wants_suspending:
                 with suppress(OuroError):
                     remote.let_go()
@@ -91,9 +103,9 @@ def _steer(remote: Remote, keyboard: "_Keyboard") -> None:
                     with suppress(OuroError):
                         remote.hold(*((0.0, 1.0) if speed else (None, 0.0)))
                     return
-                if key in _SHAPE_CHANGES:
+                if key in _BEHAVIORS:
                     speed = None
-                    remote.request(_SHAPE_CHANGES[key])
+                    remote.request(_BEHAVIORS[key])
                 elif key in (*_FASTER, *_SLOWER, *_BRAKE):
                     remote.request(DRIVE)
                     change = _SPEED_STEP * ((key in _FASTER) - (key in _SLOWER))
@@ -105,6 +117,16 @@ def _steer(remote: Remote, keyboard: "_Keyboard") -> None:
         except OuroError as error:  # Only a key starts the robot again.
             speed = None
             _say(str(error))
+
+
+def _is_news(now: Reserves, shown: Reserves | None) -> bool:
+    return (
+        shown is None
+        or bool(now.rest_seconds) != bool(shown.rest_seconds)
+        or abs(now.seconds_left - shown.seconds_left) >= _WORK_STEP_SECONDS
+        or abs(now.rest_seconds - shown.rest_seconds) >= _REST_STEP_SECONDS
+        or abs((now.battery_share or 0) - (shown.battery_share or 0)) >= _BATTERY_STEP
+    )
 
 
 def _say(line: str) -> None:
@@ -189,6 +211,10 @@ def _robot_on_port(args: argparse.Namespace) -> Iterator[Remote]:
     from ouro_bringup.connection import connect
 
     class OnPort:
+        @property
+        def reserves(self) -> Reserves:
+            return robot.reserves
+
         def request(self, behavior: str) -> None:
             if behavior != DRIVE:
                 robot.start(behavior)
@@ -202,4 +228,4 @@ def _robot_on_port(args: argparse.Namespace) -> Iterator[Remote]:
 
     with connect(args.port, **real_robot.connect_options(args)) as robot:
         yield OnPort()
-        _say(f"Ended {robot.position:+.2f} m from the start.")
+        _say(f"Ended about {robot.position:+z.2f} m from the start.")

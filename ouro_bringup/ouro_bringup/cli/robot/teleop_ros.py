@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import rclpy
-from diagnostic_msgs.msg import DiagnosticStatus
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus
 from rcl_interfaces.srv import SetParameters
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
@@ -17,8 +17,9 @@ from ouro_bringup.launching.network import discovery_environment
 from ouro_common.errors import OuroError
 from ouro_core.ros import topics
 from ouro_core.ros.cmd_vel import SpeedPublisher
-from ouro_core.ros.diagnostics import values_of
+from ouro_core.ros.diagnostics import reserves_in, status_of, values_of
 from ouro_core.ros.transport import without_shared_memory
+from ouro_core.stop_rules import Reserves
 
 _PATIENCE_SECONDS = 30.0
 
@@ -30,6 +31,9 @@ class LaunchedRobot:
         self._executor.add_node(node)
         self._running, self._ending = "", ""
         self._parameters = node.create_client(SetParameters, "policy/set_parameters")
+        self.reserves: Reserves | None = None
+        self._battery_warning = ""
+        topics.DIAGNOSTICS.subscribe(node, self._on_diagnostics)
         topics.BEHAVIOR_STATUS.subscribe(node, self._on_status)
         self._speeds, self._has_status = SpeedPublisher(node), False
         say(f"Looking for a robot on {node.resolve_topic_name(topics.CMD_VEL.name)}")
@@ -55,6 +59,13 @@ class LaunchedRobot:
 
     def let_go(self) -> None:
         self._speeds.send(0.0)
+
+    def _on_diagnostics(self, message: DiagnosticArray) -> None:
+        servos, battery = (status_of(self._node, message, each) for each in ("servos", "battery"))
+        self.reserves = reserves_in(servos, battery) or self.reserves
+        if battery and battery.level == battery.WARN and battery.message != self._battery_warning:
+            self._battery_warning = battery.message
+            self._say(f"Take care: {battery.message}.")
 
     def _on_status(self, status: DiagnosticStatus) -> None:
         state, self._has_status = values_of(status).get("state", ""), True
@@ -91,6 +102,8 @@ def launched_robot(
             yield robot
         finally:
             robot.let_go()
+            if robot.reserves:
+                say(str(robot.reserves))
     finally:
         node.destroy_node()
         context.shutdown()
