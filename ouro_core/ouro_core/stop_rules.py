@@ -20,12 +20,12 @@ _COOLING_SECONDS = 600.0
 WARNING_HEAT_SHARE = 0.75
 _RESTED_HEAT_SHARE = 0.5
 _FULL_REST_SECONDS = -_COOLING_SECONDS * math.log(_RESTED_HEAT_SHARE)
-# Each warning begins under its share of the charge, and lasts until the pack has a little more.
+# Each warning begins under its share of the charge, and lasts until the pack has clearly more.
 _BATTERY_WARNINGS = (
     (0.1, "the battery is nearly flat. Stop now, pull its XT30 plug, and charge it"),
     (0.2, "the battery is running low: a fifth is left, or about three minutes of rolling"),
 )
-_BATTERY_HYSTERESIS = 0.1
+_BATTERY_HYSTERESIS = 0.3
 _LOW_RAIL_SECONDS = 0.3  # A shorter dip is a surge of current.
 
 UNPLUG = (
@@ -227,6 +227,7 @@ class StopRules:
     def _gauge_battery(self, sample: Telemetry, current: float) -> None:
         if sample.restarted or sample.battery < NO_PACK_VOLTS:
             self._gauge.reset()
+            self._lowest_share = 1.0
         if NO_PACK_VOLTS <= sample.battery < math.inf:
             self._gauge.observe(sample.time, sample.battery, current)
         if self._gauge.is_settled and (share := self._gauge.share) is not None:

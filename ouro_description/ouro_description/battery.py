@@ -19,6 +19,7 @@ _OHM_DOUBT = 0.08
 _OHM_DRIFT = 0.0005  # in a second
 _VOLTS_DRIFT = 0.003  # in a second
 _READING_DOUBT = 0.01
+_FIRST_DOUBT = 0.05  # The first guess rests on one sample.
 _LAG_DOUBT_OHM = 0.02  # The current is read as a mean over 68 ms, and so lags the voltage.
 _SWAP_VOLTS = 0.15  # A jump by this much more than the filter expects is another pack.
 
@@ -55,18 +56,17 @@ class ChargeGauge:
         self._count += 1
         self._volts += (volts - self._volts) / self._count
         self._amperes += (amperes - self._amperes) / self._count
-        if not self.is_settled:
+        if self.share is None:
             self._begin()
         if (seconds := time - self._began) >= _BLOCK_SECONDS:
-            if self.is_settled:
-                self._update(min(seconds, 2 * _BLOCK_SECONDS))
+            self._update(min(seconds, 2 * _BLOCK_SECONDS))
             self.is_settled, self._began, self._count = True, time, 0
 
     def _begin(self) -> None:
         amperes = self._last_amperes = self._amperes
         self._state = np.array([self._volts + PACK_OHM * amperes, PACK_OHM])
         self._covariance = _OHM_DOUBT**2 * np.outer((amperes, 1), (amperes, 1))
-        self._covariance[0, 0] += _READING_DOUBT**2
+        self._covariance[0, 0] += _FIRST_DOUBT**2
         self.share = _share(self._state[0])
 
     def _update(self, seconds: float) -> None:

@@ -64,6 +64,7 @@ def test_a_fresh_pack_or_a_bench_supply_ends_the_warning():
 
 @pytest.mark.slow
 def test_the_emulated_pack_sags_and_drains_and_the_script_is_warned_before_the_cut_off(hurried):
+    # The pack is tiny, so that it runs out within seconds.
     world = replace(REALISTIC, packet_loss=None, battery=Battery(charge=0.3, capacity_mah=25))
     sim = SimBackend(0, "wheel", Conditions(world))
     with (
@@ -73,15 +74,14 @@ def test_the_emulated_pack_sags_and_drains_and_the_script_is_warned_before_the_c
         resting, shares, volts = robot.telemetry.battery, [], []
 
         def watch(samples):
-            shares.append((robot.reserves.battery_share, sim._state.charge[0], len(warnings)))
+            shares.append((sim._state.charge[0], len(warnings)))
             volts.extend(each.battery for each in samples)
 
         ending = robot.perform("roll", 30, watch=watch)
-    estimated, true, warned = np.transpose(shares)
+    true, warned = np.transpose(shares)
     assert min(volts[:200]) < resting - 0.25 and "battery is low" in str(ending)
     assert "running low" in warnings[0] and true[np.argmax(warned > 0)] > 0.12
-    # This pack is tiny, so that it runs out soon. Later on, it falls faster than the gauge allows.
-    assert np.abs(estimated - true)[:150].max() < 0.05 and estimated[-1] < 0.07
+    assert len(warnings) == 2 and "nearly flat" in warnings[1]
 
 
 def test_a_run_on_a_port_tells_its_distance_and_what_is_left(hurried, ouro):
@@ -91,6 +91,7 @@ def test_a_run_on_a_port_tells_its_distance_and_what_is_left(hurried, ouro):
     figures = json.loads(out)
     assert code == 0 and figures["distance_is_estimated"]
     assert figures["distance"] == pytest.approx(sim.distance(), abs=0.1) and sim.distance() > 0.3
+    assert figures["battery_share"] == pytest.approx(sim._state.charge[0], abs=0.02)
     assert figures["seconds_left"] == pytest.approx(117.7, abs=0.5)
     assert re.findall(r"(\d+) s of hard work left, then 7 min of rest", err) == ["120", "118"]
 

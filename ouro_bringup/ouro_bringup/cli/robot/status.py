@@ -17,7 +17,7 @@ from ouro_hardware.heat_record import RememberingRules
 from ouro_hardware.opening import robot_command
 from ouro_hardware.store import RobotStore
 
-_LISTEN_SECONDS = 0.5
+_LISTEN_SECONDS = 0.7  # The battery's gauge takes a mean over half a second.
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
