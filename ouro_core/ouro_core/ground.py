@@ -97,7 +97,7 @@ class Ground:
     @cached_property
     def is_bare(self) -> bool:
         """Whether it is the endless, level floor and nothing else."""
-        return not self.solids and not self.points[:, 1].any() and np.isnan(self.friction).all()
+        return not (self.solids or self.points[:, 1].any() or np.isfinite(self.friction).any())
 
     @cached_property
     def lowest(self) -> float:
@@ -105,7 +105,7 @@ class Ground:
 
     def height(self, x: ArrayLike) -> Any:
         """Return the profile's height at x, which may be an array. Solids do not count."""
-        return np.interp(x, self.points[:, 0], self.points[:, 1])
+        return np.interp(np.asarray(x, float), self.points[:, 0], self.points[:, 1])
 
     def under(self, point: ArrayLike) -> float:
         """Return the height of what is right under a point, be it the profile or a solid."""
@@ -141,7 +141,7 @@ class Ground:
             top, side = _COLOURS[kind], np.multiply(_COLOURS[kind], _SIDE_SHADE)
             colours += [top if x0 < x1 else (side + top) / 2, side, side]
         triangles = np.reshape(quads, (-1, 4, 3))[:, [[0, 1, 2], [0, 2, 3]]].reshape(-1, 3, 3)
-        return triangles, np.reshape(colours, (-1, 3)).repeat(2, axis=0)
+        return triangles, np.array(colours).reshape(-1, 3).repeat(2, axis=0)
 
     def solid_triangles(self) -> tuple[Array, Array]:
         """Return the solids' triangles, and colours that are shaded by the way each one faces."""

@@ -147,7 +147,7 @@ EFFECTS = {
 }
 REFERENCE = World()
 REALISTIC = World(**{name: kind() for name, kind in EFFECTS.items() if kind is not Shove})
-REALISTIC_1 = replace(REALISTIC, cable_drag=CableDrag(**_ONE_LEAD))
+REALISTIC_1 = replace(REALISTIC, cable_drag=CableDrag.parse(_ONE_LEAD))
 _TERRAINS = {
     "sill": [{"kind": "sill", "at_m": 0.5, "height_m": 0.025, "length_m": 0.08}],
     "rug": [{"kind": "rug", "at_m": 0.5, "height_m": 0.01, "length_m": 0.6}],

@@ -6,9 +6,9 @@ from functools import partial
 import numpy as np
 import viser
 from nav_msgs.msg import Odometry
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from ouro_common.arrays import Array, Indices
+from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_policy.behaviors.registry import DRIVE
 from ouro_viewer.robot.drawing import ODOM, RobotScene
@@ -110,7 +110,7 @@ class FloorGoals:
         self._flag.position, self._flag.visible = np.append(goal, self._heights(goal[0])), True
 
 
-def _strip(profile: Array) -> tuple[Array, Indices]:
+def _strip(profile: Array) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
     """Return the vertices and faces of a lane through points of x and z."""
     vertices = [(x, y, z) for x, z in profile for y in (_LANE_HALF_WIDTH, -_LANE_HALF_WIDTH)]
     quads = 2 * np.arange(len(profile) - 1)[:, None, None] + [[0, 1, 3], [0, 3, 2]]
