@@ -9,16 +9,17 @@ from .formats.opensim.scale_setup import ScaleSetup, load_scale_setup
 from .formats.opensim.scaling import ScaledModel, scale_model
 from .formats.robots.joint_bag import save_bag
 from .formats.robots.mapping import with_mapping
-from .formats.tables import save_errors, save_poses
+from .formats.tables import save_errors, save_poses, save_uncertainty
 from .model.ball_joints import with_quaternions
-from .model.markers import Markers
+from .model.markers import Markers, Repair
 from .model.skeleton import Skeleton
-from .solving.fitting import fit
 from .solving.matching import Matching
 from .solving.settings import CoordinateTask, Settings
 from .solving.solution import Solution
 from .solving.solver import Solver
-from .solving.trial import solve
+from .trials.cleaning import clean
+from .trials.fitting import fit
+from .trials.trial import solve
 
 __all__ = [
     "CoordinateTask",
@@ -27,6 +28,7 @@ __all__ = [
     "MarkerSetError",
     "Markers",
     "Matching",
+    "Repair",
     "ScaleSetup",
     "ScaledModel",
     "Settings",
@@ -34,6 +36,7 @@ __all__ = [
     "Skeleton",
     "Solution",
     "Solver",
+    "clean",
     "fit",
     "load_markers",
     "load_scale_setup",
@@ -46,6 +49,7 @@ __all__ = [
     "save_plot",
     "save_poses",
     "save_skeleton",
+    "save_uncertainty",
     "scale_model",
     "solve",
     "with_mapping",

@@ -10,7 +10,7 @@ from ouro_ik.formats.bvh import save_bvh
 from ouro_ik.formats.error_plot import PLOT, save_plot
 from ouro_ik.formats.marker_files import MARKER_FILE, save_markers
 from ouro_ik.formats.model_files import save_skeleton, saved_suffix
-from ouro_ik.formats.tables import save_errors, save_poses
+from ouro_ik.formats.tables import save_errors, save_poses, save_uncertainty
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.solution import Solution
 
@@ -22,6 +22,7 @@ class ResultFile(NamedTuple):
 
 
 OPENSIM_MODEL = FileKind("OpenSim model", (".osim",))
+MARKS = FileKind("list of unmeasured values", (".json",), r'"barely_seen":')
 _SKELETON = FileKind("skeleton", (".skel",), r"^\s*dofs\s*\{")
 _POSES = FileKind("pose table", (".csv",), r"\Aframe[,;]time[,;](.*[,;])?sse$")
 _ERRORS = FileKind("error table", (".csv",), r"\Aframe[,;]time[,;]sse[,;]rms")
@@ -53,8 +54,12 @@ def result_files(skeleton: Skeleton) -> dict[str, ResultFile]:
     if suffix:
         kind = OPENSIM_MODEL if suffix == ".osim" else _SKELETON
         fitted["fit"] = ResultFile(f"fitted{suffix}", kind, _save_fitted_skeleton)
+    poses = MOTION if suffix == ".osim" else POSE_TABLE
     return fitted | {
-        "poses": MOTION if suffix == ".osim" else POSE_TABLE,
+        "poses": poses,
+        "uncertainty": ResultFile(
+            poses.usual_name.replace("poses", "uncertainty"), poses.kind, save_uncertainty
+        ),
         "errors": ResultFile("errors.csv", _ERRORS, save_errors),
         "bvh": ResultFile(
             "motion.bvh", FileKind("BVH motion", (".bvh",), r"\AHIERARCHY"), save_bvh

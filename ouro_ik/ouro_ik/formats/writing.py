@@ -10,15 +10,8 @@ from ouro_common.messages import warn
 from ouro_ik.model.markers import Markers
 
 _FINEST_MM = 1e-4
-# A spreadsheet takes these for the start of a formula, after removing any quotes.
-_FORMULA_STARTS = ("=", "+", "-", "@", '"', "\t", "\r")
 _BATCH_SAMPLES = 2**16
 ROUNDING_S = 6e-4  # Many programs write times to the millisecond.
-
-
-def as_text(cell: str) -> str:
-    """Return a cell that no spreadsheet will run."""
-    return "'" + cell if cell.lstrip(" ").startswith(_FORMULA_STARTS) else cell
 
 
 def millimetre_batches(markers: Markers) -> Iterator[Array]:

@@ -24,6 +24,22 @@ _METRES_PER_UNIT = {
 }
 
 
+class Repair(NamedTuple):
+    """A stretch of one marker that was wrong in the file.
+
+    Attributes:
+        marker: Its name.
+        start: The time of the first wrong sample, in seconds on the trial's clock.
+        end: The time of the last.
+        found_as: The label under which the file has it, or None if it jumped and was left out.
+    """
+
+    marker: str
+    start: float
+    end: float
+    found_as: str | None
+
+
 class _Stamps(NamedTuple):
     """A file's own times. `dataclasses.replace` keeps them, unless it changes their frames."""
 
@@ -44,6 +60,7 @@ class Markers:
         times: Each frame's time in seconds, rising. Without it, frame number 1 is at 0 s.
         measured: If `positions` are filled or filtered, the samples from before that. Error bars
             then count no filled sample as seen, and include what the filter took off the motion.
+        repairs: What `clean` has mended.
     """
 
     positions: Array = field(repr=False)
@@ -52,6 +69,7 @@ class Markers:
     first_frame: int
     notes: tuple[str, ...]
     measured: Array | None = field(default=None, repr=False)
+    repairs: tuple[Repair, ...] = field(default=(), repr=False)
     _stamps: _Stamps | None = field(default=None, repr=False)
 
     def __init__(
@@ -64,6 +82,7 @@ class Markers:
         *,
         times: ArrayLike | None = None,
         measured: ArrayLike | None = None,
+        repairs: Sequence[Repair] = (),
         _stamps: _Stamps | None = None,
     ) -> None:
         tracks = np.array(positions, dtype=float, order="C")
@@ -88,6 +107,7 @@ class Markers:
             first_frame=first_frame,
             notes=tuple(notes),
             measured=None if measured is None else Markers(measured).positions,
+            repairs=tuple(repairs),
             _stamps=_stamps if _stamps and _stamps.frames == frames else None,
         )
 
@@ -108,6 +128,7 @@ class Markers:
             self.notes,
             times=self.times[frames],
             measured=None if self.measured is None else self.measured[frames],
+            repairs=self.repairs,
         )
 
     @property

@@ -17,7 +17,7 @@ from ouro_ik.robot.skeletons import free_skeleton
 from ouro_ik.solving.matching import Matching, match
 from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.solution import Solution
-from ouro_ik.solving.trial import solve
+from ouro_ik.trials.trial import solve
 
 STRAIGHTNESS = 1e-6  # This pull settles the joints that sparse markers leave open.
 MAX_MISFIT = 0.015  # m, RMS, between a frame's markers and the nearest shape of the body
@@ -48,7 +48,8 @@ class Playback:
         self.is_wheel = False
         if np.isnan(targets[:, :-1]).all():
             return  # The planner takes the head only to postures that the body can hold.
-        solution = solve(skeleton, markers, Settings(rest=STRAIGHTNESS))
+        # The robot plays what the file says, or refuses it.
+        solution = solve(skeleton, markers, Settings(rest=STRAIGHTNESS), Matching(mend=False))
         shapes, self._pitches = _belly_down(solution.poses)
         self._refuse(_first_misfit(solution, shapes))
         self.shapes = np.clip(shapes, *body.JOINT_RANGE)

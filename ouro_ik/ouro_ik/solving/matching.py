@@ -14,9 +14,10 @@ from ouro_ik.errors import MarkerSetError
 from ouro_ik.model.markers import UNSTATED_UP, Markers, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 
+MAX_PREFIX = 100  # characters in a subject's name
 _WITHOUT_HANDLES = {
     "skel": "add some to its file",
-    "osim": "scale it first, or add a marker set with --marker-set",
+    "osim": "give it the file of its marker set, with --marker-set",
     **dict.fromkeys(("urdf", "mjcf"), "put some on its links with --mapping"),
 }
 
@@ -28,15 +29,17 @@ class Matching:
     Attributes:
         up: The file's vertical axis: x, y, z, -x, -y or -z. Left out, it is z for a `.skel`, and
             otherwise the model's own.
-        subject: Use only the labels that start with this name and a colon.
+        subject: Use only the labels that start with this name and a colon or an underscore.
         labels: A handle's marker, by label or as "#N" (from 1), where the names do not tell.
         by_order: Pair the Nth handle with the Nth marker, whatever the labels.
+        mend: Put swapped labels right, and leave out a marker where it jumps.
     """
 
     up: str = UNSTATED_UP
     subject: str | None = None
     labels: Mapping[str, str] | None = None
     by_order: bool = False
+    mend: bool = True
 
 
 @dataclass(frozen=True)
@@ -103,14 +106,18 @@ def _by_name(
     namesakes = defaultdict(list)
     for column, name in names.items():
         namesakes[_plain(name)].append(column)
-    for column, name in _without_shared_prefix(names).items():
-        namesakes.setdefault(_plain(name), [column])
+    for column, name in _without_subject(skeleton, names, namesakes).items():
+        if not any(names[other] != names[column] for other in namesakes[_plain(name)]):
+            namesakes[_plain(name)].append(column)
+    owners = [label.rpartition(":")[0] for label in markers.labels]
+    wanted = _wanted(skeleton)
+    sizes = Counter(owners[column] for column, name in names.items() if _plain(name) in wanted)
 
     columns = dict(chosen)
     spellings = Counter(map(_plain, handles))
     for i, handle in enumerate(handles):
         labels = map(_plain, (handle, *skeleton.handles[i].labels))
-        found = next((namesakes[label] for label in labels if label in namesakes), [])
+        found = next((namesakes[label] for label in labels if namesakes.get(label)), [])
         candidates = [c for c in found if c not in chosen.values()]
         if i in chosen or not candidates:
             continue
@@ -118,6 +125,9 @@ def _by_name(
             candidates = [c for c in candidates if names[c] == handle]
         if len(candidates) > 1:  # A label that is repeated, but filled only once, is not ambiguous.
             candidates = [c for c in candidates if markers.visible[:, c].any()] or candidates[:1]
+        if len(candidates) > 1:  # A prop may have a marker of the same name.
+            most = max(sizes[owners[c]] for c in candidates)
+            candidates = [c for c in candidates if 2 * sizes[owners[c]] >= most]
         if len(candidates) > 1:
             raise _ambiguous(handle, candidates, markers.labels)
         if candidates:
@@ -133,27 +143,63 @@ def _by_name(
     return columns
 
 
+def subjects(skeleton: Skeleton | None, labels: Sequence[str]) -> list[str]:
+    """List the names that labels start with, before a colon or as in `Anna_LKNE`."""
+    joined = _joined_subjects(skeleton, _names(labels, None)) if skeleton and labels else {}
+    return sorted({*(label.rpartition(":")[0] for label in labels), *joined} - {""})
+
+
 def _names(labels: Sequence[str], subject: str | None) -> dict[int, str]:
-    """Return each marker's name without its `subject:` prefix, for the markers of that subject."""
+    """Return each marker's name without its subject's, for the markers of that subject."""
     parts = [label.rpartition(":") for label in labels]
-    names = {
-        column: name.strip()
-        for column, (prefix, _, name) in enumerate(parts)
-        if subject is None or prefix.casefold() == subject.casefold().rstrip(":")
-    }
+    if subject is None:
+        return {column: name.strip() for column, (_, _, name) in enumerate(parts)}
+    start, names = subject.rstrip(":_") + "_", {}
+    for column, (prefix, _, name) in enumerate(parts):
+        if prefix.casefold() == subject.casefold().rstrip(":"):
+            names[column] = name.strip()
+        elif name[: len(start)].casefold() == start.casefold():
+            names[column] = name[len(start) :]
     if not names:
-        subjects = listing(sorted({prefix for prefix, _, _ in parts if prefix})) or "none"
-        raise MarkerSetError(f"No label starts with '{subject}:'. The file's subjects: {subjects}.")
+        known = listing(subjects(None, labels))
+        advice = f"The file's subjects: {known}" if known else f"It has {listing(labels, 5)}"
+        raise MarkerSetError(f"No label starts with '{subject}:' or '{start}'. {advice}.")
     return names
 
 
-def _without_shared_prefix(names: Mapping[int, str]) -> dict[int, str]:
-    """Drop a subject's name that is joined to every label by an underscore, as in `Anna_LKNE`."""
-    prefix = next(iter(names.values()))
-    while prefix := prefix[: prefix.rfind("_", 0, -1) + 1]:
-        if len(names) > 1 and all(name.startswith(prefix) for name in names.values()):
-            return {column: name.removeprefix(prefix) for column, name in names.items()}
-    return {}
+def _wanted(skeleton: Skeleton) -> set[str]:
+    return {_plain(name) for each in skeleton.handles for name in (each.name, *each.labels)}
+
+
+def _joined_subjects(skeleton: Skeleton, names: Mapping[int, str]) -> dict[str, dict[int, str]]:
+    """Return the names that are a handle's after a start such as `Anna_`, by that start."""
+    wanted, starts = _wanted(skeleton), Counter[str]()
+    found: dict[str, dict[int, str]] = defaultdict(dict)
+    for column, name in names.items():
+        for joint in re.finditer("_", name[:MAX_PREFIX]):
+            starts[start := name[: joint.start()]] += 1
+            if _plain(name) not in wanted and _plain(rest := name[joint.end() :]) in wanted:
+                found[start][column] = rest
+    return {start: rests for start, rests in found.items() if start and starts[start] > 1}
+
+
+def _without_subject(
+    skeleton: Skeleton, names: Mapping[int, str], plain: Collection[str]
+) -> dict[int, str]:
+    """Return the markers of the one subject whose name is joined to theirs, without that name.
+
+    Unlabelled markers and props match few handles or none, and so do not count as a subject.
+    """
+    joined = _joined_subjects(skeleton, names)
+    most = max(map(len, joined.values()), default=0)
+    if most <= len(_wanted(skeleton).intersection(plain)):
+        return {}
+    rivals = [start for start, rests in joined.items() if 2 * len(rests) >= most]
+    if len(rivals) > 1:
+        raise MarkerSetError(
+            f"The file has markers of {listing(rivals)}. Choose one with --subject NAME."
+        )
+    return joined[rivals[0]]
 
 
 @lru_cache(maxsize=4096)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ouro_common.arrays import Array, Flags
 from ouro_common.errors import OuroError
-from ouro_ik.model.markers import Markers, to_model_axes
+from ouro_ik.model.markers import Markers, Repair, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 
 
@@ -32,6 +32,7 @@ class Solution:
             from the markers that were seen and their residuals. Skin motion and a wrong model are
             not in it.
         filled: (frames, handles), true where a target was filled in, and not measured.
+        repairs: The swaps and jumps that were mended. `targets` are the mended markers.
     """
 
     skeleton: Skeleton
@@ -48,6 +49,7 @@ class Solution:
     barely_seen: Flags | None = field(default=None, repr=False)
     deviations: Array | None = field(default=None, repr=False)
     filled: Flags | None = field(default=None, repr=False)
+    repairs: tuple[Repair, ...] = field(default=(), repr=False)
 
     @property
     def times(self) -> Array:

@@ -55,7 +55,7 @@ class Inputs:
         if role == SETUP:
             return replace(opened, setup=ouro_ik.load_setup(path))
         if role == COORDINATES:
-            MotionFile(path)
+            MotionFile(path, ())
             return opened
         if role == SKELETON:
             model = ouro_ik.load_skeleton(path)

@@ -7,7 +7,7 @@ import viser
 
 from ouro_common.wording import shown
 from ouro_ik.model.markers import UNSTATED_UP, UnstatedAxis, metres_per
-from ouro_ik.solving.matching import Targets
+from ouro_ik.solving.matching import Targets, subjects
 from ouro_viewer.ik.controls import Listen
 from ouro_viewer.ik.inputs import Inputs
 from ouro_viewer.ik.workspace import Workspace
@@ -50,8 +50,8 @@ class MarkersTab:
         is_usual = isinstance(matching.up, UnstatedAxis)
         self._up.value = _USUAL_AXIS if is_usual else matching.up.lower().lstrip("+")
         self._units.value = _UNITS[metres_per(inputs.units)] if inputs.units else _OWN_UNITS
-        subjects = {label.rpartition(":")[0] for label in labels} | {matching.subject or ""}
-        self._subject.options = [_ANYONE, *sorted(subjects - {"", _ANYONE})]
+        known = {*subjects(inputs.skeleton, labels), matching.subject or ""}
+        self._subject.options = [_ANYONE, *sorted(known - {"", _ANYONE})]
         self._subject.value = matching.subject or _ANYONE
         self._by_order.value = matching.by_order
 

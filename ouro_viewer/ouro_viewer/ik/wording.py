@@ -8,6 +8,7 @@ CONTROLS = {
     "--map": "“Its marker” (Markers tab)",
     "--mapping": "a mapping file, which “Open a file” takes",
     "--marker-set": "“Open a file”",
+    "--mass": "“Mass, kg” (Scale tab)",
     "--no-limits": "“Joint limits” off (Solver tab)",
     "--poses": "“Download the results”",
     "--scale": "“Person's scale” (Solver tab)",
@@ -16,7 +17,7 @@ CONTROLS = {
     "--units": "“Units” (Markers tab)",
     "--up": "“Up axis” (Markers tab)",
 }
-_FLAG = re.compile(r"(?<!\S)(--[a-z-]+)(?: (?:NAME|FILE|'?HANDLE=#\w+'?))?")
+_FLAG = re.compile(r"(?<!\S)(--[a-z-]+)(?: (?:NAME|FILE|KG|'?HANDLE=#\w+'?))?")
 
 
 def in_page_words(message: str) -> str:

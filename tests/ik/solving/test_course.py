@@ -1,12 +1,16 @@
 """The files of Georgia Tech's CS 4496, against an independent loader and SciPy's best results."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 
 import ouro_ik
-from ouro_ik import MarkerSetError, Settings, solve
+from ouro_ik import MarkerSetError, Matching, Settings
+
+# The best known results are for the markers as they are, of which some are swapped.
+solve = partial(ouro_ik.solve, matching=Matching(mend=False))
 
 
 @pytest.fixture(scope="module")

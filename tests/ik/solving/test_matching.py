@@ -79,3 +79,23 @@ def test_the_default_axes_are_the_courses():
     assert to_model_axes(Matching().up) @ [1, 2, 3] == pytest.approx([2, 3, 1])
     with pytest.raises(IKError, match="up axis"):
         to_model_axes("w")
+
+
+@pytest.mark.parametrize(
+    "others", [["*3"], [""], ["Unlabeled_1042"], ["Box_1", "Box_2"], ["Box_X", "Box_Lid"]]
+)
+def test_a_subject_before_an_underscore_is_found_among_other_markers(others):
+    first = len(others) + 1
+    assert chosen([*others, "Anna_X", "Anna_Y", "Anna_Z"]) == [first, first + 1, first + 2]
+
+
+def test_a_prop_with_a_marker_of_the_same_name_is_passed_over():
+    assert chosen(["box:X", "box:lid", "anna:X", "anna:Y", "anna:Z"]) == [3, 4, 5]
+
+
+def test_two_subjects_before_underscores_are_named_and_can_be_settled():
+    labels = ["*1", "Anna_X", "Anna_Y", "Anna_Z", "Ben_B_X", "Ben_B_Y"]
+    with pytest.raises(MarkerSetError, match=r"markers of Anna, Ben_B.*--subject"):
+        chosen(labels)
+    assert chosen(labels, subject="anna") == [2, 3, 4]
+    assert chosen(labels, subject="Ben_B") == [5, 6, 0]

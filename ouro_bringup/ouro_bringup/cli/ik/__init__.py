@@ -5,8 +5,8 @@ import argparse
 from ouro_bringup.cli.options import add_actions
 
 _ACTIONS = {
-    "markers": "describe a C3D or TRC file, or convert it",
-    "scale": "calibrate an OpenSim model from a static trial, by its scale setup",
+    "markers": "describe a marker file, clean it or convert it",
+    "scale": "calibrate an OpenSim model from a static trial, with or without a scale setup",
     "solve": "find a skeleton's pose in every frame of marker files",
     "view": "pose, solve and play in the browser",
 }

@@ -4,9 +4,12 @@ import math
 import multiprocessing
 import os
 import threading
-from collections.abc import Iterator, Mapping
+import traceback
+from collections import deque
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,11 +23,14 @@ from ouro_common.terminal import available_cores, progress
 from ouro_common.wording import counted
 from ouro_ik import Markers, Matching, Settings, Setup, Skeleton, Solution
 from ouro_ik.formats.results import result_files
-from ouro_ik.solving.advice import frame_ranges
+from ouro_ik.formats.summary import SummaryRow, digest, save_summary, settings_record, summary_row
+from ouro_ik.formats.tables import NOT_IN_THE_BARS, marks, marks_path
 from ouro_ik.solving.problem import load_kernels
+from ouro_ik.trials.cleaning import clean_part
 
 
 class TrialOutcome(NamedTuple):
+    row: SummaryRow
     figures: dict[str, object]  # of a trial that failed, only "error"
     summary: str = ""
     notes: tuple[str, ...] = ()
@@ -41,6 +47,8 @@ class Job:
     units: str | None
     frames: slice | None
     anchor: float | None
+    lowpass: float | None
+    fill: float | None
 
     def run(self, trial: Path, outputs: Mapping[str, Path], quiet: bool = False) -> TrialOutcome:
         skeleton, markers = self.skeleton, self._markers(trial)
@@ -54,43 +62,94 @@ class Job:
         for name, path in outputs.items():
             save = files[name].save if name in files else ouro_ik.save_bag
             save(path, solution)
-        written = (f"Wrote {path}" for path in outputs.values())
-        return TrialOutcome(_figures(solution), "\n".join([_summary(solution), *written]))
+        row = summary_row(str(trial), solution)
+        written = [
+            f"Wrote {path}" + (f". {NOT_IN_THE_BARS}" if name == "uncertainty" else "")
+            for name, path in outputs.items()
+        ]
+        if "poses" in outputs and (marks_file := marks_path(outputs["poses"])).exists():
+            written.append(f"Wrote {marks_file}, which lists what was not measured")
+        return TrialOutcome(
+            row, _figures(solution, row), "\n".join([_summary(solution, row), *written])
+        )
 
     def run_all(self, trials: Mapping[Path, Mapping[str, Path]]) -> Iterator[TrialOutcome]:
         """Solve the trials on every core, and yield them in order. A failure stops no other."""
         from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
         load_kernels(self.settings.method)  # The workers then need not each compile it.
-        pool = ProcessPoolExecutor(
-            min(available_cores(), len(trials)), initializer=_end_with_command
-        )
-        try:
-            outcomes = pool.map(self._attempt, trials, trials.values())
-            with progress("Solving") as show:
-                for done, outcome in enumerate(outcomes, start=1):
-                    show(done, len(trials))
-                    yield outcome
-        except BrokenProcessPool:
-            raise OuroError(
-                "a solve was killed, as when memory runs out. Give fewer trials."
-            ) from None
-        finally:
-            pool.shutdown(cancel_futures=True)
+        waiting, is_alone = deque(trials), False
+        with progress("Solving") as show:
+            while waiting:
+                # After a worker was killed, the next trial runs alone, to see if it is the cause.
+                batch = [waiting[0]] if is_alone else list(waiting)
+                workers = min(available_cores(), len(batch))
+                pool = ProcessPoolExecutor(workers, initializer=_end_with_command)
+                try:
+                    for outcome in pool.map(self._attempt, batch, [trials[t] for t in batch]):
+                        waiting.popleft()
+                        show(len(trials) - len(waiting), len(trials))
+                        yield outcome
+                    is_alone = False
+                except BrokenProcessPool:
+                    if is_alone:
+                        problem = "its solve was killed, as when memory runs out. Use --frames."
+                        yield _failure(waiting.popleft(), problem)
+                    is_alone = not is_alone
+                finally:
+                    pool.shutdown(cancel_futures=True)
+
+    def save_summary(
+        self,
+        path: Path,
+        outcomes: Sequence[TrialOutcome],
+        files: Mapping[str, Path | None],
+        more: Mapping[str, object],
+    ) -> None:
+        """Write the table of the trials, and the record of the files and settings."""
+        frames = self.frames and [self.frames.start, self.frames.stop, self.frames.step]
+        # A colcon workspace has a distribution for each package, and a wheel one for all.
+        installed = (each for name in ("ouro", "ouro_ik") for each in distributions(name=name))
+        record = {
+            "version": 1,
+            "ouro": next((each.version for each in installed), None),
+            "files": {role: _identified(file) for role, file in files.items() if file},
+            "trials": [_identified(Path(outcome.row.trial)) for outcome in outcomes],
+            "units": self.units,
+            "frames": frames,
+            "anchor": self.anchor,
+            **more,
+            **settings_record(self.skeleton, self.settings, self.matching, self.lowpass, self.fill),
+        }
+        save_summary(path, [outcome.row for outcome in outcomes], record)
 
     def _attempt(self, trial: Path, outputs: Mapping[str, Path]) -> TrialOutcome:
         with collected(quiet=True) as notes:
             try:
                 outcome = self.run(trial, outputs, quiet=True)
-            except OuroError as error:
-                outcome = TrialOutcome({"error": str(error).removeprefix(f"{trial}: ")})
+            except (OuroError, OSError) as error:
+                outcome = _failure(trial, str(error).removeprefix(f"{trial}: "))
+            except Exception as error:  # This is a bug, which must cost no other trial.
+                traceback.print_exc()
+                outcome = _failure(trial, repr(error))
         return outcome._replace(notes=tuple(notes))
 
     def _markers(self, trial: Path) -> Markers:
-        markers = ouro_ik.load_markers(trial, units=self.units)
+        part = whole = ouro_ik.load_markers(trial, units=self.units)
         if self.frames:
-            return markers[self.frames]
-        return self.setup.frames(markers) if self.setup else markers
+            part = whole[self.frames]
+        elif self.setup:
+            part = self.setup.frames(whole)
+        inputs = self.skeleton, self.settings, self.matching
+        return clean_part(whole, part, *inputs, self.lowpass, self.fill)
+
+
+def _failure(trial: Path, problem: str) -> TrialOutcome:
+    return TrialOutcome(SummaryRow(str(trial), "failed", problem), {"error": problem})
+
+
+def _identified(path: Path) -> dict[str, str | None]:
+    return {"path": str(path), "sha256": digest(path)}
 
 
 def _end_with_command() -> None:
@@ -108,13 +167,16 @@ def _end_with_command() -> None:
     threading.Thread(target=watch, daemon=True).start()
 
 
-def _figures(solution: Solution) -> dict[str, object]:
+def _figures(solution: Solution, row: SummaryRow) -> dict[str, object]:
     by_handle = zip(solution.skeleton.handle_names, solution.rms_by_handle.tolist(), strict=True)
     return {
         "frames": len(solution.poses),
         "missing": solution.missing,
-        "unseen": frame_ranges(solution.skeleton, solution.unseen),
-        "barely_seen": frame_ranges(solution.skeleton, solution.barely_seen),
+        **marks(solution),
+        **{
+            key: getattr(row, key)
+            for key in ("status", "worst_marker", "worst_frame", "worst_distance")
+        },
         "rms_mean": solution.rms_mean,
         "rms_max": solution.rms_max,
         "solve_seconds": solution.solve_seconds,
@@ -123,7 +185,7 @@ def _figures(solution: Solution) -> dict[str, object]:
     }
 
 
-def _summary(solution: Solution) -> str:
+def _summary(solution: Solution, row: SummaryRow) -> str:
     names, by_handle = solution.skeleton.handle_names, solution.rms_by_handle
     worst = [i for i in np.argsort(-by_handle)[:3] if not math.isnan(by_handle[i])]
     return (
@@ -131,5 +193,7 @@ def _summary(solution: Solution) -> str:
         f"{counted(solution.missing, 'sample')} missing\n"
         f"RMS error: mean {1000 * solution.rms_mean:.3f} mm, "
         f"worst {1000 * solution.rms_max:.3f} mm (frame {np.nanargmax(solution.rms)})\n"
-        "Farthest markers: " + ", ".join(f"{names[i]} {1000 * by_handle[i]:.1f} mm" for i in worst)
+        "Farthest markers: "
+        + ", ".join(f"{names[i]} {1000 * by_handle[i]:.1f} mm" for i in worst)
+        + (f"\nPast the usual limits: {row.reason}" if row.reason else "")
     )

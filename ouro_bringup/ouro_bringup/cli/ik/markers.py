@@ -4,6 +4,7 @@ import argparse
 import textwrap
 from pathlib import Path
 
+import ouro_ik
 from ouro_bringup.cli import options
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_bringup.installation import user_or_example_path
@@ -11,9 +12,11 @@ from ouro_common.wording import counted, shown
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=user_or_example_path, metavar="FILE", help="C3D or TRC")
+    parser.add_argument("file", type=user_or_example_path, metavar="FILE", help="C3D, TRC or CSV")
     ik_options.add_units(parser)
     parser.add_argument("--out", type=Path, metavar="FILE", help="convert to .c3d or .trc")
+    summary = "put swaps right and leave jumps out, as --fill and --lowpass do too"
+    ik_options.add_cleaning(parser).add_argument("--mend", action="store_true", help=summary)
     options.add_force(parser)
     parser.add_argument("--json", action="store_true", help="print the figures as JSON")
 
@@ -23,6 +26,8 @@ def run(args: argparse.Namespace) -> None:
 
     args.outputs.claim([(args.out, MARKER_FILE)], [args.file])
     markers = load_markers(args.file, units=args.units)
+    if args.mend or args.fill or args.lowpass:
+        markers = ouro_ik.clean(markers, lowpass=args.lowpass, fill=args.fill)
     if args.out:
         save_markers(args.out, markers)
 
@@ -38,6 +43,7 @@ def run(args: argparse.Namespace) -> None:
             "start_time": start,
             "end_time": end,
             "labels": markers.labels,
+            "repairs": [repair._asdict() for repair in markers.repairs],
             "notes": args.warnings,
         }
         options.print_json(args, figures)

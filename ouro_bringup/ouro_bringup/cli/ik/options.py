@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 import ouro_ik
+from ouro_bringup.cli.options import number
 from ouro_bringup.installation import user_or_example_path
 from ouro_common.errors import OuroError
 from ouro_common.messages import warn
@@ -60,7 +61,7 @@ def add_matching(parser: argparse.ArgumentParser) -> None:
         metavar="AXIS",
         help="the file's vertical: x, y, z or --up=-y (default: the model's own; z for a .skel)",
     )
-    group.add_argument("--subject", metavar="NAME", help="use only the labels NAME:...")
+    group.add_argument("--subject", metavar="NAME", help="use only the labels NAME:... or NAME_...")
     group.add_argument(
         "--map",
         action="append",
@@ -70,6 +71,27 @@ def add_matching(parser: argparse.ArgumentParser) -> None:
         help="pair a handle with a label, or with marker #N; repeatable",
     )
     group.add_argument("--by-order", action="store_true", help="pair by order, ignoring labels")
+    summary = "take the markers as they are: put no swap right, and leave no jump out"
+    group.add_argument("--no-mend", action="store_true", help=summary)
+
+
+def add_cleaning(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("clean-up")
+    summary = "filter the markers: fourth-order zero-lag Butterworth, -3 dB here; try 6"
+    group.add_argument("--lowpass", type=number(float, 1e-3, 1e6), metavar="HZ", help=summary)
+    summary = "fill each marker's gaps of up to this long; try 0.2"
+    group.add_argument("--fill", type=number(float, 0, 10), metavar="SECONDS", help=summary)
+    return group
+
+
+def add_frames(parser: argparse.ArgumentParser) -> None:
+    summary = "only these, as a Python slice"
+    parser.add_argument("--frames", type=_frames, metavar="A:B[:STEP]", help=summary)
+
+
+def is_trial(path: Path | None) -> bool:
+    """Tell whether a first argument is markers, which leaves the model to a setup."""
+    return bool(path and (path.suffix.lower() in (".c3d", ".trc", ".csv") or path.is_dir()))
 
 
 def add_settings(parser: argparse.ArgumentParser) -> None:
@@ -109,7 +131,7 @@ def add_settings(parser: argparse.ArgumentParser) -> None:
 
 
 def matching(args: argparse.Namespace) -> "ouro_ik.Matching":
-    return ouro_ik.Matching(args.up, args.subject, dict(args.map), args.by_order)
+    return ouro_ik.Matching(args.up, args.subject, dict(args.map), args.by_order, not args.no_mend)
 
 
 def settings(args: argparse.Namespace) -> "ouro_ik.Settings":
@@ -148,3 +170,13 @@ def _weight(text: str) -> tuple[str, float]:
         return name, float(value)
     except ValueError:
         raise argparse.ArgumentTypeError(f"{value!r} is not a number") from None
+
+
+def _frames(text: str) -> slice:
+    try:
+        bounds = [int(part) if part.strip() else None for part in text.split(":")]
+    except ValueError:
+        bounds = []
+    if len(bounds) not in (2, 3) or bounds[2:] == [0]:
+        raise argparse.ArgumentTypeError(f"expected a range such as 0:100 or ::4, not {text!r}")
+    return slice(*bounds)

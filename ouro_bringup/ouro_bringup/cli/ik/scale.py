@@ -18,14 +18,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     ik_options.add_file(parser, "model", "the generic .osim, in place of the setup's")
     ik_options.add_file(parser, "static", "the static trial, in place of the setup's")
     for flag, summary in (
-        ("--setup", "OpenSim's scale setup"),
+        ("--setup", "OpenSim's scale setup; without it, the scales are fitted to the markers"),
         ("--marker-set", "markers to add to the model, in place of the setup's"),
         ("--out", "write the subject's .osim"),
         ("--scales", "write the scales, as XML for OpenSim"),
     ):
-        parser.add_argument(
-            flag, type=Path, required=flag == "--setup", metavar="FILE", help=summary
-        )
+        parser.add_argument(flag, type=Path, metavar="FILE", help=summary)
+    summary = "the subject's mass; needed without a setup"
+    parser.add_argument("--mass", type=options.number(float, 1e-6, 1e5), metavar="KG", help=summary)
+    ik_options.add_frames(parser)
     parser.add_argument(
         "--drop-forces", action="store_true", help="leave out the muscles and other forces"
     )
@@ -38,10 +39,13 @@ def run(args: argparse.Namespace) -> None:
     from ouro_ik.formats.model_files import check_savable
     from ouro_ik.formats.opensim.forces import UnscaledForcesError
     from ouro_ik.formats.opensim.scale_setup import Measurement
+    from ouro_ik.formats.opensim.scaling import NO_SETUP
     from ouro_ik.formats.results import OPENSIM_MODEL
 
-    setup = ouro_ik.load_scale_setup(args.setup)
-    if args.model and args.model.suffix.lower() in (".c3d", ".trc") and not args.static:
+    if not (args.setup or (args.model and args.static and args.mass)):
+        raise OuroError("give a model, a static trial and --mass KG, or OpenSim's --setup.")
+    setup = ouro_ik.load_scale_setup(args.setup) if args.setup else NO_SETUP
+    if ik_options.is_trial(args.model) and not args.static:
         args.model, args.static = None, args.model
     model, static = args.model or setup.model_file, args.static or setup.marker_file
     placing = args.static or (setup.placement and setup.placement.marker_file) or static
@@ -60,14 +64,16 @@ def run(args: argparse.Namespace) -> None:
         check_savable(args.out, skeleton)
 
     trials: dict[Path | None, ouro_ik.Markers] = {
-        path: ouro_ik.load_markers(path, units=args.units)
+        path: ouro_ik.load_markers(path, units=args.units)[args.frames or slice(None)]
         for path in {static, placing}
         if path and needs_trial
     }
     inputs = skeleton, trials.get(static), setup, ik_options.matching(args)
     drop = args.drop_forces or not args.out  # Forces change no figure, only the saved model.
     try:
-        scaled = ouro_ik.scale_model(*inputs, placing=trials.get(placing), drop_forces=drop)
+        scaled = ouro_ik.scale_model(
+            *inputs, mass=args.mass, placing=trials.get(placing), drop_forces=drop
+        )
     except UnscaledForcesError as error:
         raise OuroError(f"{str(error).removesuffix('.')}, with --drop-forces.") from None
     if args.out:

@@ -3,6 +3,7 @@
 import argparse
 import gc
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,13 +13,15 @@ from ouro_bringup.cli import options
 from ouro_bringup.cli.ik import options as ik_options
 from ouro_common.errors import OuroError
 from ouro_common.messages import warn
-from ouro_common.wording import counted
+from ouro_common.terminal import table
+from ouro_common.wording import counted, shown
 
 if TYPE_CHECKING:
-    from ouro_bringup.cli.ik.job import Job
+    from ouro_bringup.cli.ik.job import Job, TrialOutcome
 
 _OUTPUTS = {
     "poses": "each frame's pose, as CSV in radians or as .mot in degrees",
+    "uncertainty": "the poses' standard deviations; skin motion and a wrong model are not in them",
     "errors": "each frame's errors, marker by marker, as CSV",
     "bvh": "the motion, for animation tools",
     "c3d": "the fitted markers, as .c3d or .trc",
@@ -29,10 +32,8 @@ _DEFAULT_FIT = Path("fitted.skel")
 
 def configure(parser: argparse.ArgumentParser) -> None:
     ik_options.add_file(parser, "skeleton", ".skel, .osim, URDF or MJCF")
-    ik_options.add_file(parser, "markers", "C3D or TRC; several are solved on all cores", "+")
-    parser.add_argument(
-        "--frames", type=_frames, metavar="A:B[:STEP]", help="only these, as a Python slice"
-    )
+    ik_options.add_file(parser, "markers", "C3D, TRC, CSV or a folder; solved on all cores", "+")
+    ik_options.add_frames(parser)
     parser.add_argument(
         "--fit",
         nargs="?",
@@ -48,11 +49,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--coordinates", type=Path, metavar="FILE", help=summary
     )
     ik_options.add_matching(parser)
+    ik_options.add_cleaning(parser)
     ik_options.add_settings(parser)
     group = parser.add_argument_group("output", "In a name, {trial} stands for the trial's own.")
-    group.add_argument("--out", type=Path, metavar="FOLDER", help="write these five there")
+    group.add_argument("--out", type=Path, metavar="FOLDER", help="write these seven there")
     for name, summary in _OUTPUTS.items():
         group.add_argument(f"--{name}", type=Path, metavar="FILE", help=summary)
+    summary = "a CSV row for each trial, flagged past 2 cm RMS or 4 cm; the settings go beside it"
+    group.add_argument("--summary", type=Path, metavar="FILE", help=summary)
     group.add_argument("--bag", type=Path, metavar="FOLDER", help="a robot's motion, for rviz")
     options.add_force(parser)
     group.add_argument("--json", action="store_true", help="print the figures as JSON")
@@ -75,23 +79,35 @@ def run(args: argparse.Namespace) -> None:
         shows_poses = args.poses or args.out or args.fit
         if not (ik_options.warn_if_unchanged(written, skeleton) or shows_poses):
             warn("--quaternions has no effect here: it changes only what --poses and --fit write.")
-    planned = outputs.plan(skeleton, trials, _named_outputs(args, setup, skeleton), args.out)
+    is_many = len(trials) > 1 or any(path.is_dir() for path in args.markers or ())
+    named = _named_outputs(args, setup, skeleton)
+    planned = outputs.plan(skeleton, trials, named, args.out, is_many)
     read = [model, *trials, args.marker_set, args.mapping, args.coordinates]
     read += setup.files_read if setup else ()
     outputs.claim(args.outputs, planned, skeleton, read, fit_is_named=args.fit is not _DEFAULT_FIT)
+    summary = outputs.claim_summary(args.outputs, args.summary, args.out, trials, read)
 
     settings = setup.settings(skeleton, settings) if setup else settings
-    job = Job(
-        skeleton, settings, ik_options.matching(args), setup, args.units, args.frames, args.anchor
+    choices = args.units, args.frames, args.anchor, args.lowpass, args.fill
+    job = Job(skeleton, settings, ik_options.matching(args), setup, *choices)
+    outcomes = (
+        _run_many(args, job, planned) if is_many else [job.run(trials[0], planned[trials[0]])]
     )
-    if len(trials) > 1:
-        _run_many(args, job, planned)
-        return
-    outcome = job.run(trials[0], planned[trials[0]])
+    if summary:
+        roles = {"model": model, "setup": args.setup, "marker_set": args.marker_set}
+        roles |= {"mapping": args.mapping, "coordinates": setup and setup.coordinate_file}
+        job.save_summary(summary, outcomes, roles, {"scale": args.scale, "fit": bool(args.fit)})
     if args.json:
-        options.print_json(args, outcome.figures | {"notes": args.warnings})
+        figures = [{"file": str(t), **o.figures} for t, o in zip(trials, outcomes, strict=True)]
+        single = outcomes[0].figures | {"notes": args.warnings}
+        options.print_json(args, {"trials": figures} if is_many else single)
     else:
-        print(outcome.summary)
+        text = _table(outcomes) if is_many else outcomes[0].summary
+        print(
+            text, *([f"Wrote {summary}, and the settings beside it"] if summary else []), sep="\n"
+        )
+    if failed := sum("error" in outcome.figures for outcome in outcomes):
+        raise OuroError(f"{failed} of {counted(len(outcomes), 'trial')} could not be solved.")
 
 
 def _load_setup(args: argparse.Namespace) -> "ouro_ik.Setup | None":
@@ -109,13 +125,17 @@ def _load_setup(args: argparse.Namespace) -> "ouro_ik.Setup | None":
 
 def _inputs(args: argparse.Namespace, setup: "ouro_ik.Setup | None") -> tuple[Path, list[Path]]:
     """Return the model and the trials of the command line, or else of the setup."""
-    if setup and args.skeleton and args.skeleton.suffix.lower() in (".c3d", ".trc"):
+    from ouro_ik.formats.marker_files import trials_in
+
+    if setup and ik_options.is_trial(args.skeleton):
         args.skeleton, args.markers = None, [args.skeleton, *(args.markers or ())]
     model = args.skeleton or (setup and setup.model_file)
     trials = args.markers or ([setup.marker_file] if setup and setup.marker_file else [])
     if not (model and trials):
         raise OuroError("give a skeleton and a marker file, or a --setup that names them.")
-    return model, trials
+    return model, [
+        each for path in trials for each in (trials_in(path) if path.is_dir() else [path])
+    ]
 
 
 def _named_outputs(
@@ -134,29 +154,29 @@ def _named_outputs(
     return named
 
 
-def _run_many(args: argparse.Namespace, job: "Job", planned: dict[Path, dict[str, Path]]) -> None:
-    figures, shared_notes = [], [*args.warnings]
+def _run_many(
+    args: argparse.Namespace, job: "Job", planned: dict[Path, dict[str, Path]]
+) -> "list[TrialOutcome]":
+    outcomes, shared_notes = [], [*args.warnings]
     for outcome, trial in zip(job.run_all(planned), planned, strict=True):
-        figures.append({"file": str(trial), **outcome.figures})
+        outcomes.append(outcome)
         for note in outcome.notes:
             warn(f"{trial}: {note}")
         if "error" in outcome.figures:
             print(f"ouro: {trial}: {outcome.figures['error']}", file=sys.stderr)
         elif args.json:
-            figures[-1]["notes"] = [*shared_notes, *outcome.notes]
+            outcome.figures["notes"] = [*shared_notes, *outcome.notes]
         else:
             print(f"{trial}:", *outcome.summary.splitlines(), sep="\n  ", flush=True)
-    if args.json:
-        options.print_json(args, {"trials": figures})
-    if failed := sum("error" in each for each in figures):
-        raise OuroError(f"{failed} of {counted(len(figures), 'trial')} could not be solved.")
+    return outcomes
 
 
-def _frames(text: str) -> slice:
-    try:
-        bounds = [int(part) if part.strip() else None for part in text.split(":")]
-    except ValueError:
-        bounds = []
-    if len(bounds) not in (2, 3) or bounds[2:] == [0]:
-        raise argparse.ArgumentTypeError(f"expected a range such as 0:100 or ::4, not {text!r}")
-    return slice(*bounds)
+def _table(outcomes: "Sequence[TrialOutcome]") -> str:
+    rows = [["Trial", "RMS, mm", "Worst, mm", "Marker", "Status"]]
+    for row in (outcome.row for outcome in outcomes):
+        errors = (
+            f"{1000 * m:.1f}" if m is not None else "" for m in (row.rms_mean, row.worst_distance)
+        )
+        status = f"flagged: {row.reason}" if row.status == "flagged" else row.status
+        rows.append([shown(row.trial, 200), *errors, shown(row.worst_marker), status])
+    return "\n" + table(rows, right=(1, 2))

@@ -98,7 +98,8 @@ class Setup:
             problem = f"The setup takes {listing(self.from_file)} from a file, but names none"
             raise OuroError(f"{problem}. Give it a <coordinate_file>.")
         if self.from_file and self.coordinate_file:
-            motion = MotionFile(self.coordinate_file)
+            angles = [name for name, each in skeleton.coordinates.items() if each.is_angle]
+            motion = MotionFile(self.coordinate_file, angles or self.from_file)
             for name in self.from_file:
                 is_angle = name not in skeleton.coordinates or skeleton.coordinates[name].is_angle
                 tasks[name] = replace(tasks[name], value=motion.coordinate(name, is_angle))

@@ -11,9 +11,9 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_common.messages import collected, warn
-from ouro_common.wording import listing, shown
+from ouro_common.wording import counted, listing, shown
 from ouro_ik.formats import files
-from ouro_ik.formats.opensim import forces, stretching
+from ouro_ik.formats.opensim import forces, sizing, stretching
 from ouro_ik.formats.opensim.anatomy import Anatomy
 from ouro_ik.formats.opensim.document import Document, put
 from ouro_ik.formats.opensim.ik_setup import Setup, refuse_misspelt
@@ -24,12 +24,19 @@ from ouro_ik.model.markers import Markers
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.matching import Matching, match
 from ouro_ik.solving.solution import Solution
-from ouro_ik.solving.trial import solve
+from ouro_ik.trials.cleaning import clean
+from ouro_ik.trials.trial import solve
 
 SCALE_RANGE = (0.1, 10.0)  # Scales beyond these come from wrong units.
 # A subject who stands sways by a few centimetres, and one who walks moves a foot ten times as far.
 MAX_STATIC_MOVEMENT = 0.1  # m
 MIN_WATCHED_SECONDS = 0.5
+MASS_RANGE = (1e-6, 1e5)  # kg
+MAX_STATIC_RMS = 0.06  # m; fitted scales that leave more cannot be trusted
+MIN_FITTED_MARKERS = 3
+
+_ALL_MARKERS = Setup(None, None, None, None, (-np.inf, np.inf), {}, {})
+NO_SETUP = ScaleSetup(None, None, None, (-np.inf, np.inf), (), None, True, _ALL_MARKERS, None)
 
 
 @dataclass(frozen=True)
@@ -69,9 +76,10 @@ class ScaledModel:
 def scale_model(
     skeleton: Skeleton,
     static: Markers | None,
-    setup: ScaleSetup,
+    setup: ScaleSetup | None = None,
     matching: Matching | None = None,
     *,
+    mass: float | None = None,
     placing: Markers | None = None,
     drop_forces: bool = False,
 ) -> ScaledModel:
@@ -80,30 +88,101 @@ def scale_model(
     Args:
         skeleton: A generic OpenSim model, with its markers.
         static: The trial in which the subject stands still; None if the setup needs none.
-        setup: What to measure, and how to find the static pose.
+        setup: What to measure, and how to find the static pose. Without it, each body's scale is
+            fitted to all of the markers.
         matching: How markers are paired with the model's.
+        mass: The subject's, in kg, in place of the setup's. It is needed if there is no setup.
         placing: Another static trial, for placing the markers.
         drop_forces: Leave out the muscles and other forces. Keeping them needs the `opensim` extra.
     """
     anatomy, matching = with_present_markers(skeleton), matching or Matching()
+    if mass is not None and not MASS_RANGE[0] <= mass <= MASS_RANGE[1]:
+        raise OuroError(f"The subject's mass is {mass:g}; give it in kg, above zero.")
+    setup = setup or NO_SETUP
+    if (is_fitted := setup is NO_SETUP) and not mass:
+        raise OuroError("Without a scale setup, the subject's mass is needed. Give --mass KG.")
+    setup, earlier = replace(setup, mass=mass or setup.mass), static.notes if static else ()
     with collected() as notes:
-        scales = _scales(skeleton, static, setup, matching)
+        is_same = placing is None or placing is static
+        static = static and _mended(skeleton, static, matching)
+        if is_fitted:
+            scales, static = _fitted_scales(skeleton, _given(static), matching)
+        else:
+            scales = _scales(skeleton, static, setup, matching)
+        placing = static if is_same else placing and _mended(skeleton, placing, matching)
         if setup.placement:
-            placing, span = _given(placing or static), setup.placement.time_range
+            placing, span = _given(placing), setup.placement.time_range
             _require_still(skeleton, placing, matching, span, skeleton.handle_names, setup)
         scaled = _stretched(anatomy, scales, setup, drop_forces)
         pose, moved = None, dict[str, float]()
         if setup.placement:
             still = _mean_frame(_given(placing), setup.placement, setup.most_movement)
-            pose = solve(scaled, still, setup.placement.settings(scaled), matching)
+            pose = solve(
+                scaled, still, setup.placement.settings(scaled), replace(matching, mend=False)
+            )
+            if is_fitted and pose.rms_mean > MAX_STATIC_RMS:
+                worst = scaled.handle_names[np.nanargmax(pose.distances[0])]
+                raise OuroError(
+                    f"At its best scales the model is still {1000 * pose.rms_mean:.0f} mm (RMS) "
+                    f"from the static trial, most at {shown(worst)}. Check the labels, and that "
+                    "the model's markers are where the subject's were."
+                )
             scaled, moved = _with_markers_placed(pose, match(scaled, still, matching).columns)
-    return ScaledModel(scaled, scales, pose, moved, (*(static.notes if static else ()), *notes))
+    return ScaledModel(scaled, scales, pose, moved, (*earlier, *notes))
 
 
 def _given(static: Markers | None) -> Markers:
     if static is None:
-        raise OuroError("The setup measures or places markers, so it needs a static trial.")
+        raise OuroError("To measure the subject or place the markers, give a static trial.")
     return static
+
+
+def _mended(skeleton: Skeleton, static: Markers, matching: Matching) -> Markers:
+    """Mend swapped labels, which show once the subject is brought to the model's size."""
+    size = sizing.overall_scale(skeleton, _mean_points(skeleton, static, matching))
+    if not (matching.mend and SCALE_RANGE[0] < size < SCALE_RANGE[1]):
+        return static
+    shrunk = replace(static, positions=static.positions / size, measured=None)
+    mended = clean(shrunk, skeleton, None, matching)
+    return static if mended is shrunk else replace(mended, positions=mended.positions * size)
+
+
+def _mean_points(skeleton: Skeleton, static: Markers, matching: Matching) -> Array:
+    return np.asarray(
+        match(skeleton, _mean_frame(static, _ALL_MARKERS, None), matching).positions[0]
+    )
+
+
+def _fitted_scales(
+    skeleton: Skeleton, static: Markers, matching: Matching
+) -> tuple[dict[str, Array], Markers]:
+    """Return the scales, and the trial with any swap mended that only the fitted model shows."""
+    points = _mean_points(skeleton, static, matching)
+    if not SCALE_RANGE[0] < (size := sizing.overall_scale(skeleton, points)) < SCALE_RANGE[1]:
+        raise OuroError(
+            f"The subject is {size:.3g} times the model's size. Correct the static trial's units, "
+            "or give them with --units."
+        )
+    if (count := int(np.sum(~np.isnan(points[:, 0])))) < MIN_FITTED_MARKERS:
+        raise OuroError(
+            f"Only {counted(count, 'marker')} of the model can be seen in the static trial, too "
+            "few to find the scales. Give a scale setup."
+        )
+    span = _ALL_MARKERS.time_range
+    _require_still(skeleton, static, matching, span, skeleton.handle_names, NO_SETUP)
+    bare = with_present_markers(skeleton)
+    for owner, part in forces.force_parts(bare):
+        owner.remove(part)
+    data, path = bare.document.to_bytes(), bare.document.path
+
+    def build(scales: Mapping[str, Array]) -> Skeleton:
+        stretching.stretch(anatomy := Anatomy(Document(data, path)), scales)
+        return read_model(Document(anatomy.document.to_bytes(), path))
+
+    scales = sizing.fit_scales(build, skeleton, points)
+    if (mended := clean(static, build(scales), None, matching)) is not static:
+        scales = sizing.fit_scales(build, skeleton, _mean_points(skeleton, mended, matching))
+    return scales, mended
 
 
 def _scales(
@@ -153,7 +232,8 @@ def _require_still(
         raise OuroError(
             f"The static trial moves: {shown(worst)} goes {1000 * movements[worst]:.0f} mm from "
             f"{watched.times[0]:g} to {watched.times[-1]:g} s, and the limit is {1000 * most:g} "
-            "mm. Give a trial, or a <time_range>, in which the subject stands still."
+            f"mm. Give a trial{'' if setup.placement is _ALL_MARKERS else ', or a <time_range>,'} "
+            "in which the subject stands still."
         )
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ouro_common.errors import FileError
 from ouro_common.messages import warn
-from ouro_common.wording import shown
+from ouro_common.wording import as_text, shown
 from ouro_ik.formats.trc.cells import Line, loose_number
-from ouro_ik.formats.writing import as_text
 
 
 @dataclass(frozen=True)

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from ouro_common.messages import warn
-from ouro_common.wording import listing
+from ouro_common.wording import as_text, listing
 from ouro_ik.formats import files
-from ouro_ik.formats.writing import as_text, millimetre_batches
+from ouro_ik.formats.writing import millimetre_batches
 from ouro_ik.model.markers import Markers
 
 

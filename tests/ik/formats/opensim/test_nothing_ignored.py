@@ -115,22 +115,60 @@ def test_a_setup_with_more_markers_than_the_trial_or_model_runs_with_a_note(ouro
     assert read_mot(Path("theirs.mot"))["elbow"][0] == pytest.approx(60, abs=1e-3)
 
 
+# OpenSim 4.6 reads a .mot without a version as degrees, and any other file by its inDegrees line.
+MOTION_HEADERS = [
+    ("a.mot", "version=1\ninDegrees=yes", 1, "degrees"),
+    ("a.mot", "version=1\ninDegrees=no", 1, "radians"),
+    ("a.mot", "version=1\ninDegrees=false", 1, "radians"),
+    ("a.mot", "version=1", 1, "radians"),
+    ("a.mot", "", 40, "degrees"),
+    ("a.mot", "Angles are in degrees.", 1, "degrees"),
+    ("a.sto", "", 1, "radians"),
+    ("a.sto", "inDegrees=yes", 1, "degrees"),
+]
+
+
+def motion(folder, name, header, hip):
+    rows = f"endheader\ntime\tknee\thip\tforce\n0\t1\t{hip}\t700\n"
+    (folder / name).write_text(f"a\nnRows=1\nnColumns=4\n{header}\n{rows}")
+    return folder / name
+
+
+def knee(path):
+    return MotionFile(path, ["knee", "hip"]).coordinate("knee", True).values.item()
+
+
+@pytest.mark.parametrize(("name", "header", "hip", "unit"), MOTION_HEADERS)
+def test_a_motion_file_is_in_the_unit_that_opensim_takes(tmp_path, name, header, hip, unit):
+    assert (
+        knee(motion(tmp_path, name, header, hip)) == {"degrees": np.radians(1), "radians": 1}[unit]
+    )
+
+
+@pytest.mark.slow
+def test_opensim_takes_those_units(opensim, tmp_path):
+    for *file, unit in MOTION_HEADERS:
+        assert opensim.Storage(str(motion(tmp_path, *file))).isInDegrees() == (unit == "degrees")
+
+
 @pytest.mark.parametrize(
-    ("header", "is_degrees"),
+    ("name", "header", "hip"),
     [
-        ("version=1\ninDegrees=yes", True),
-        ("version=1\ninDegrees=no", False),
-        ("version=1\ninDegrees=false", False),
-        ("version=1", False),
-        ("nRows=1", True),
+        ("a.mot", "", 1),
+        ("a.mot", "version=1", 40),
+        ("a.mot", "version=1\nAngles are in degrees.", 1),
+        ("a.mot", "Angles are in radians.", 40),
+        ("a.sto", "", 40),
+        ("a.mot", "inDegrees=true", 1),
     ],
 )
-def test_a_motion_file_is_in_the_unit_that_opensim_takes(tmp_path, header, is_degrees):
-    (path := tmp_path / "a.mot").write_text(f"a\n{header}\nendheader\ntime\tknee\n0\t1\n")
-    assert MotionFile(path).coordinate("knee", True).values == (np.radians(1) if is_degrees else 1)
-    path.write_text("inDegrees=true\nendheader\ntime\tknee\n0\t1\n")
-    with pytest.raises(ouro_ik.IKError, match="must be yes or no"):
-        MotionFile(path)
+def test_a_motion_whose_unit_is_in_doubt_is_refused(tmp_path, name, header, hip):
+    with pytest.raises(ouro_ik.IKError, match=r"inDegrees=yes or inDegrees=no|must be yes or no"):
+        knee(motion(tmp_path, name, header, hip))
+
+
+def test_stated_radians_hold_where_opensim_would_pass_them_over(tmp_path):
+    assert knee(motion(tmp_path, "a.mot", "inDegrees=no", 1)) == 1
 
 
 def test_masses_follow_the_volumes_unless_the_setup_preserves_them(ouro, arm):

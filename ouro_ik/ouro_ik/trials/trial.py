@@ -16,6 +16,8 @@ from ouro_ik.solving.retargeting import retarget
 from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.solution import Solution
 from ouro_ik.solving.tracking import Progress, find_poses
+from ouro_ik.trials.mending import mend, tracks_of
+from ouro_ik.trials.tracks import repair_notes
 
 
 def solve(
@@ -29,6 +31,7 @@ def solve(
 ) -> Solution:
     """Return the pose that best fits the markers in every frame.
 
+    Swapped labels and jumping markers are mended first, unless `matching` says otherwise.
     For a robot with a mapping, the markers are first scaled to it; `targets` holds them so.
 
     Args:
@@ -48,15 +51,27 @@ def solve(
     with collected() as notes:
         for note in targets.notes[len(skeleton.notes) + len(markers.notes) :]:
             warn(note)
-        began, times, points = time.perf_counter(), markers.times, targets.positions
+        began, times = time.perf_counter(), markers.times
         measured = _measured(skeleton, markers, matching, targets)
-        if skeleton.retargeting:
-            found, points = retarget(skeleton, points, times, settings, start_pose, progress)
-        else:
-            found = find_poses(skeleton, points, times, settings, start_pose, progress, measured)
-        poses, seen, deviations = found
+        tracks, results = tracks_of(skeleton, targets, times, settings), []
+
+        def attempt() -> Array:
+            inputs = skeleton, tracks.points, times, settings, start_pose, progress
+            if skeleton.retargeting:
+                results.append(retarget(*inputs))
+            else:
+                before = None if measured is None else tracks.applied_to(measured)
+                results.append((find_poses(*inputs, before), tracks.points))
+            return results[-1][0].poses
+
+        if not matching.mend or mend(tracks, skeleton, attempt) or not results:
+            attempt()
+        (poses, seen, deviations), points = results[-1]
+        measured = None if measured is None else tracks.applied_to(measured)
         seconds = time.perf_counter() - began
         check_solution(skeleton, poses, points, times, matching.up)
+        for note in repair_notes(repairs := tracks.repairs(skeleton.handle_names)):
+            warn(note)
         note_unfixed(skeleton, seen)
     return Solution(
         skeleton=skeleton,
@@ -72,6 +87,7 @@ def solve(
         unseen=seen.unseen,
         barely_seen=seen.barely_seen,
         deviations=deviations,
+        repairs=(*markers.repairs, *repairs),
         filled=None if measured is None else np.isnan(measured[..., 0]) > np.isnan(points[..., 0]),
     )
 

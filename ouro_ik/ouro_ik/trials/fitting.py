@@ -22,6 +22,7 @@ from ouro_ik.solving.matching import Matching, match
 from ouro_ik.solving.problem import Anchor, Problem
 from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.tracking import Progress, track
+from ouro_ik.trials.mending import mended_tracks
 
 MAX_FRAMES = 150
 MAX_ROUNDS = 30
@@ -70,7 +71,10 @@ def fit(
         anchor = CALIBRATED_ANCHOR if skeleton.source else ANCHOR
     if not 0 <= anchor <= 1e6:
         raise OuroError(f"The anchor is {anchor}; give 0 to 1e6.")
-    points = match(skeleton, markers, matching or Matching()).positions
+    paired = match(skeleton, markers, matching := matching or Matching())
+    points = paired.positions
+    if matching.mend:
+        points = mended_tracks(skeleton, paired, markers.times, settings).points
     problem = Problem(skeleton, settings)
     targets = problem.targets(points, markers.times)
     states, _ = track(problem, targets, problem.space.to_state(skeleton.initial_pose))

@@ -1,0 +1,1 @@
+"""Whole trials: cleaning their markers, solving them, and fitting a skeleton to them."""
