@@ -13,6 +13,10 @@ def arc_lengths(line: Array) -> Array:
     return np.r_[0.0, np.linalg.norm(np.diff(line, axis=0), axis=1).cumsum()]
 
 
+def length_of(line: Array) -> float:
+    return float(arc_lengths(line)[-1])
+
+
 def points_along(line: Array, distances: Array) -> Array:
     corners = arc_lengths(line)
     return np.column_stack([np.interp(distances, corners, axis) for axis in line.T])

@@ -31,8 +31,10 @@ def search(
     spans: int,
     tries: int,
     mapper: Callable[..., Iterable[Any]] = map,
-) -> Candidate:
+) -> list[Candidate]:
     """Scan the spans' lengths, then refine them, and move the clamps in the tries that are left.
+
+    Return every routing that was tried, the best first.
 
     Args:
         margins_of: Each span's margin, given the values. A routing that fails has -inf.
@@ -82,4 +84,4 @@ def search(
         attempt([centre.values + sign * move for move in moves for sign in (1, -1)])
         step = min(1.3 * step, 0.3) if best() is not centre else max(0.8 * step, _MIN_STEP)
     refine(width / (_PROBES + 1))
-    return best()
+    return sorted(tried, key=lambda found: -found.score)

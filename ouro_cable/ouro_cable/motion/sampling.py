@@ -5,17 +5,17 @@ would turn a stamp's jitter into force. So samples are fitted by a penalised spl
 lowest cut-off frequency that leaves out nothing but noise.
 """
 
+import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.interpolate import BSpline, CubicSpline, PchipInterpolator, make_interp_spline
 from scipy.linalg import solveh_banded
 from scipy.ndimage import median_filter
 
 from ouro_cable.motion.renewals import Renewals, evened, find_renewals, is_ordinary, renewed
-from ouro_common.arrays import Array, Flags
+from ouro_common.arrays import Array, Flags, Indices
 
 WAYPOINT_S = 0.099  # Samples this far apart are waypoints, which a curve must not overshoot.
 _MIN_SAMPLES = 8
@@ -81,6 +81,8 @@ def find_jumps(
         return np.zeros(0, bool)
     intervals = np.maximum(np.diff(times), np.median(np.diff(times)))  # Stamps come in bursts.
     speeds = distances / intervals
+    if speeds.max() <= max_speed:
+        return np.zeros(len(speeds), bool)
     if renewals := renewals or find_renewals(times, distances):
         speeds = np.where(is_ordinary(distances), speeds / renewals.ratio, speeds)
     around = median_filter(speeds, 7, mode="mirror") if len(speeds) > 2 else 0.0
@@ -125,20 +127,22 @@ def _fit(times: Array, values: Array, interval_s: float) -> Callable[[Array], Ar
     inner = np.delete(inner, -2) if inner[-1] - inner[-2] < 0.3 * np.median(steps) else inner
     knots = np.r_[[inner[0]] * 3, inner, [inner[-1]] * 3]
     basis = BSpline.design_matrix(times, knots, 3)
-    jerk = sparse.eye(basis.shape[1], format="csr")
+    # A row of either matrix has four neighbouring entries, so only those are kept.
+    jerk = np.ones((basis.shape[1], 1))
     for degree in (3, 2, 1):
-        count = jerk.shape[0] - 1
+        count = len(jerk) - 1
         widths = knots[4 : 4 + count] - knots[4 - degree : 4 - degree + count]
-        jerk = sparse.diags(degree / widths) @ (jerk[1:] - jerk[:-1])
-    misfit, roughness = (
-        _bands(basis.T @ basis),
-        _bands(jerk.T @ sparse.diags(np.diff(inner)) @ jerk),
-    )
+        edge = np.zeros((count, 1))
+        jerk = (np.hstack([edge, jerk[1:]]) - np.hstack([jerk[:-1], edge])) * degree
+        jerk /= widths[:, None]
+    misfit = _gram(basis.data.reshape(-1, 4), basis.indices[::4], basis.shape[1])
+    roughness = _gram(jerk * np.diff(inner)[:, None] ** 0.5, np.arange(len(jerk)), basis.shape[1])
     # The mean is taken out, so that rounding does not grow with it.
     level = values.mean()
+    pulls = basis.T @ (values - level)
     for cutoff_hz in (*_CUTOFFS_HZ, 2 / interval_s):
         weight = (2 * np.pi * cutoff_hz) ** -6 / interval_s
-        heights = solveh_banded(misfit + weight * roughness, basis.T @ (values - level)) + level
+        heights = solveh_banded(misfit + weight * roughness, pulls) + level
         errors = np.abs(basis @ heights - values)
         is_noise = np.sqrt(np.mean(errors**2)) <= _NOISE_RMS * noise_rms
         if is_noise and errors.max() <= _NOISE_PEAK * noise.max():
@@ -146,6 +150,9 @@ def _fit(times: Array, values: Array, interval_s: float) -> Callable[[Array], Ar
     return BSpline(knots, heights, 3)
 
 
-def _bands(matrix: sparse.spmatrix) -> Array:
-    """Return the upper bands of a symmetric matrix, as `solveh_banded` takes them."""
-    return np.array([np.r_[np.zeros(k), matrix.diagonal(k)] for k in (3, 2, 1, 0)])
+def _gram(rows: Array, firsts: Indices, size: int) -> Array:
+    """Return the upper bands of Aᵀ A for `solveh_banded`, from A's rows and where each starts."""
+    bands = np.zeros((4, size))
+    for i, j in itertools.combinations_with_replacement(range(4), 2):
+        bands[3 + i - j] += np.bincount(firsts + j, rows[:, i] * rows[:, j], size)
+    return bands

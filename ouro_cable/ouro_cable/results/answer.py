@@ -16,10 +16,11 @@ TWIST_RATE = "twist rate"
 FORCE = "force"
 MOMENT = "moment"
 RUB = "rub"
+CLEARANCE = "clearance"
 _STRAIGHT = 1e-9  # A curvature under this, in 1/m, counts as none.
 _COARSE_RAD = 0.3
 _IMPACT_RATIO = 20.0  # A press of so many times a span's usual one is a blow.
-_OVERSTRETCHED = "overstretched"
+OVERSTRETCHED = "overstretched"
 
 
 @dataclass(frozen=True)
@@ -29,15 +30,18 @@ class Extreme:
     Attributes:
         part: The name of the span or the holder.
         quantity: `bend radius` (m), `tension` (N), `twist` (degrees), `twist rate` (degrees a
-            metre), `force` (N), `moment` (N·m), or `rub` (metres slid).
+            metre), `force` (N), `moment` (N·m), `rub` (metres slid), or `clearance` (metres
+            between the centres of two cables).
         value: In that unit. A straight span's bend radius is infinite.
         time_s: When, in seconds. For a rub, when it pressed hardest.
         node: The index of the node where it is.
         arc_length_m: How far along the cable that is, in metres.
         position: Where that is in the world, in metres.
         limit: The cable's limit for this quantity, in the same unit, if it has one.
-        body: What a rub is against.
+        body: What a rub is against, or the other cable of a clearance.
         doubt: Why the value is not to be trusted, if it is not.
+        error: How far the value may be from that of an exact solve, once it has been checked.
+        cycle: The pass in which it came, counting from 1.
     """
 
     part: str
@@ -50,12 +54,16 @@ class Extreme:
     limit: float | None = None
     body: str = ""
     doubt: str = ""
+    error: float | None = None
+    cycle: int = 1
 
     @property
     def margin(self) -> float | None:
         """Return the share of its limit that is to spare: 1 with no load, and below 0 if broken."""
         if self.limit is None:
             return None
+        if self.quantity == CLEARANCE:
+            return (self.value - self.limit) / max(self.value, self.limit)
         return 1 - (self.limit / self.value if self.quantity == BEND else self.value / self.limit)
 
     @property
@@ -78,7 +86,7 @@ def extremes(track: Track) -> list[Extreme]:
         found.append(Extreme(part, quantity, float(value), time_s, int(node), *place, **more))
 
     doubts = {jolt.part: "a jolt: its size depends on step_s" for jolt in track.jolts}
-    doubts |= {event.span or "": _OVERSTRETCHED for event in track.events if event.strain}
+    doubts |= {event.span or "": OVERSTRETCHED for event in track.events if event.strain}
     for span in track.spans:
         over_time = readings_over_time(track, span)
         frames = {quantity: int(np.abs(values).argmax()) for quantity, values in over_time.items()}
@@ -103,8 +111,8 @@ def extremes(track: Track) -> list[Extreme]:
             add(span.name, RUB, rub.slid_m or 0.0, track.frame_at(rub.time_s), rub.node, **more)
     for holder in track.holders:
         beside = [s.name for s in track.spans if {s.first, s.last} & set(holder.nodes)]
-        is_pulled = _OVERSTRETCHED in map(doubts.get, beside)
-        doubt = _OVERSTRETCHED if is_pulled else doubts.get(holder.name, "")
+        is_pulled = OVERSTRETCHED in map(doubts.get, beside)
+        doubt = OVERSTRETCHED if is_pulled else doubts.get(holder.name, "")
         loads = (FORCE, holder.force, limits.max_holder_force_n), (MOMENT, holder.moment, None)
         for quantity, vectors, limit in loads:
             sizes = np.linalg.norm(vectors, axis=1)
@@ -156,7 +164,7 @@ def _coarse(track: Track, frame: int, node: int) -> str:
     ]
     stretches = np.diff(track.arc_lengths[around]) * (np.diff(around) > 1)
     is_coarse = frame > 0 and stretches.max() * track.curvature[frame, node] > _COARSE_RAD
-    return "between adaptive joints: solve it in full" if is_coarse else ""
+    return "between adaptive joints" if is_coarse else ""
 
 
 def _struck(track: Track, span: CableSpan) -> str:

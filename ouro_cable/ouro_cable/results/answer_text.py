@@ -7,6 +7,7 @@ import numpy as np
 
 from ouro_cable.results.answer import (
     BEND,
+    CLEARANCE,
     FORCE,
     MOMENT,
     RUB,
@@ -14,10 +15,9 @@ from ouro_cable.results.answer import (
     TWIST,
     TWIST_RATE,
     Extreme,
-    extremes,
 )
 from ouro_cable.results.track import Event, Track
-from ouro_cable.results.tracks import Tracks
+from ouro_cable.results.verdict import CableVerdict, TunedCable, Verdict
 
 # Each quantity has a unit, and a key in JSON.
 _QUANTITIES = {
@@ -28,11 +28,12 @@ _QUANTITIES = {
     FORCE: ("N", "force_max_n"),
     MOMENT: ("N·m", "moment_max_nm"),
     RUB: ("m", "slid_m"),
+    CLEARANCE: ("m", "distance_min_m"),
 }
 _UNITS = {quantity: unit for quantity, (unit, _) in _QUANTITIES.items()}
 _KEYS = {quantity: key for quantity, (_, key) in _QUANTITIES.items()}
 _NEGLIGIBLE = {TWIST: 0.5, TWIST_RATE: math.inf, MOMENT: 1e-6}
-_HEADER = ("Part", "What", "Worst", "Limit", "When", "Along", "")
+_HEADER = ("Part", "What", "Worst", "Error", "Limit", "When", "Along", "")
 
 
 def amount(value: float, unit: str) -> str:
@@ -51,7 +52,20 @@ def value_of(extreme: Extreme) -> str:
 
 
 def subject_of(extreme: Extreme) -> str:
-    return f"rubs {extreme.body}" if extreme.quantity == RUB else extreme.quantity
+    verb = {RUB: "rubs", CLEARANCE: "clearance from"}.get(extreme.quantity)
+    return f"{verb} {extreme.body}" if verb else extreme.quantity
+
+
+def error_of(extreme: Extreme) -> str:
+    if extreme.error is None or math.isinf(extreme.value):
+        return ""
+    rounded = float(f"{extreme.error:.2g}")
+    return f"±{amount(rounded, _UNITS[extreme.quantity])}" if math.isfinite(rounded) else "unknown"
+
+
+def share(margin: float | None) -> str:
+    """Write a margin in percent. It is rounded down, so that no broken limit reads as 0 %."""
+    return "none" if margin is None else f"{math.floor(100 * margin + 1e-9)} %"
 
 
 def worth_showing(found: list[Extreme]) -> list[Extreme]:
@@ -72,27 +86,74 @@ def describe(event: Event) -> str:
     )
 
 
-def problems(tracks: Tracks) -> list[str]:
-    """Return a sentence for each failure, each warning and each broken limit."""
-    found = list(tracks.failures.values())
-    for track in tracks.values():
-        found += track.warnings + broken_limits(track, extremes(track))
-    return found
+def headline(verdict: Verdict) -> str:
+    """Say whether the scene passes, by what margin, and which bend is the tightest."""
+    margin, nominal = share(verdict.margin), share(verdict.margin_nominal)
+    if verdict.margin_nominal is None:
+        text = "No limits were given." if verdict.passes else "Fails."
+    elif verdict.is_checked:
+        word = "Passes" if verdict.passes else "Fails"
+        text = f"{word}, with a margin of {margin} in the worst case, and {nominal} as drawn."
+    else:
+        word = "Keeps its limits" if verdict.passes else "Fails"
+        text = f"{word} as drawn, with a margin of {margin}. Errors and tolerances are unchecked."
+    if tightest := verdict.tightest:
+        name, bend = tightest
+        text += f" The tightest bend is {value_of(bend)}, in {name}, from {bend.part}."
+    return text
 
 
-def table(track: Track) -> list[list[str]]:
+def worst_case(cable: CableVerdict) -> str:
+    """Name the worst case, and the limit that it comes nearest. It is empty if there is none."""
+    case, worst = cable.worst_case or "as drawn", cable.worst
+    if cable.worst_track is None or cable.worst_track.warnings:
+        return f"Worst case: {case}. It {'is pulled taut' if cable.worst_track else 'is unsolved'}."
+    if worst is None:
+        return ""
+    return f"Worst case: {case}. Margin {share(cable.margin)}: {_against_limit(worst)}."
+
+
+def sensitivity_table(cable: CableVerdict) -> list[list[str]]:
+    """Return rows of text under a header, or none if no tolerance was tried."""
+    rows = [[row.input, row.change, share(row.margin)] for row in cable.sensitivities]
+    return [["Input", "At its worst", "Margin"], *rows] if rows else []
+
+
+def cut_list(tuned: TunedCable) -> list[list[str]]:
+    """Return rows of text under a header: each clamp and span in turn, and the whole cable."""
+    rows, arcs = [["Part", "From", "Length", ""]], tuned.track.arc_lengths
+
+    def add(part: str, start_m: float, length_m: float, remark: str) -> None:
+        rows.append([part, f"{1000 * start_m:.0f} mm", f"{1000 * length_m:.0f} mm", remark])
+
+    parts = zip(tuned.settings["clamps"], tuned.track.holders, [*tuned.cuts, None], strict=False)
+    for clamp, holder, cut in parts:
+        start_m, end_m = arcs[holder.nodes[0]], arcs[holder.nodes[-1]]
+        place = ", ".join(f"{1000 * float(each):.4g}" for each in clamp["at"])
+        where = f"its middle at ({place}) mm in {holder.frame or 'the world'}"
+        add(f"clamp {holder.name}", start_m, end_m - start_m, where)
+        if cut:
+            ends = " and ".join(f"{1000 * end:.0f}" for end in cut.window_m or ())
+            add(cut.span, end_m, cut.length_m, f"cut between {ends} mm" if ends else "no window")
+    add("whole cable", 0.0, arcs[-1], "")
+    return rows
+
+
+def table(cable: CableVerdict) -> list[list[str]]:
     """Return rows of text under a header."""
     rows, part = [list(_HEADER)], ""
-    for extreme in worth_showing(extremes(track)):
+    parts = list(dict.fromkeys(extreme.part for extreme in cable.extremes))
+    for extreme in sorted(worth_showing(cable.extremes), key=lambda e: parts.index(e.part)):
         rows.append(
             [
                 extreme.part if extreme.part != part else "",
                 subject_of(extreme),
                 value_of(extreme),
+                error_of(extreme),
                 amount(extreme.limit, _UNITS[extreme.quantity]) if extreme.limit else "",
                 f"{extreme.time_s:.3f} s",
                 amount(extreme.arc_length_m, "m"),
-                "; ".join(filter(None, _remarks(track, extreme))),
+                "; ".join(filter(None, _remarks(cable.track, extreme))),
             ]
         )
         part = extreme.part
@@ -101,88 +162,124 @@ def table(track: Track) -> list[list[str]]:
 
 def _remarks(track: Track, extreme: Extreme) -> list[str]:
     remarks = ["BROKEN" * extreme.is_broken, extreme.doubt]
+    remarks.append(f"in cycle {extreme.cycle}" if extreme.cycle > 1 else "")
     if extreme.quantity == BEND and math.isfinite(extreme.value):
         remarks.append(f"{extreme.value / (2 * track.radius_m):.1f} diameters")
     remarks.append("never pulled" if extreme.quantity == TENSION and extreme.value == 0 else "")
     for rub in track.rubs:
-        if (rub.span, rub.body) == (extreme.part, extreme.body):
+        if (rub.span, rub.body, RUB) == (extreme.part, extreme.body, extreme.quantity):
             remarks.append(
                 f"touches for {rub.seconds:.2f} s, with up to {amount(rub.force_n, 'N')}"
             )
     return remarks
 
 
+def _against_limit(extreme: Extreme) -> str:
+    value = f"{value_of(extreme)} {error_of(extreme)}".strip()
+    limit = amount(extreme.limit or 0.0, _UNITS[extreme.quantity])
+    return f"{extreme.part}, {subject_of(extreme)} {value}, where the limit is {limit}"
+
+
+def _located(extreme: Extreme) -> str:
+    cycle = f" of cycle {extreme.cycle}" * (extreme.cycle > 1)
+    place = f"at {extreme.time_s:.3f} s{cycle}, {amount(extreme.arc_length_m, 'm')} along"
+    return f"{place}: {_against_limit(extreme)}"
+
+
 def broken_limits(track: Track, found: list[Extreme]) -> list[str]:
-    return [
-        f"cable {track.name!r} breaks a limit at {e.time_s:.3f} s, {amount(e.arc_length_m, 'm')} "
-        f"along: {e.part}, {subject_of(e)} {value_of(e)}, where the limit is "
-        f"{amount(e.limit or 0.0, _UNITS[e.quantity])}"
-        for e in found
-        if e.is_broken
-    ]
+    return [f"cable {track.name!r} breaks a limit {_located(e)}" for e in found if e.is_broken]
 
 
-def figures(track: Track) -> dict[str, Any]:
+def unjudged(track: Track, found: list[Extreme]) -> list[str]:
+    return [f"cable {track.name!r} {e.doubt}, {_located(e)}" for e in found]
+
+
+def figures(cable: CableVerdict) -> dict[str, Any]:
     """Return the answer in SI units unless a key says otherwise, with None for no value."""
-    found = extremes(track)
-    frame, node = np.unravel_index(track.curvature.argmax(), track.curvature.shape)
-    curvature, twisted = float(track.curvature[frame, node]), int(abs(track.twist_deg).argmax())
-    pulled = np.unravel_index(track.tension.argmax(), track.tension.shape)
-    most_twisted = 0 if track.twist_rate is None else abs(track.twist_rate[twisted]).argmax()
+    track, found = cable.track, cable.extremes
 
-    def at(key: str, value: float, frame: Any, node: Any) -> dict[str, Any]:
-        return _keyed(key, value, float(track.times[frame]), float(track.arc_lengths[node]))
+    def of(part: str) -> dict[str, Any]:
+        own = (e for e in found if e.part == part and not e.body)
+        return {"name": part} | {key: value for e in own for key, value in _keyed(e).items()}
 
-    def of(part: str, quantities: tuple[str, ...]) -> dict[str, Any]:
-        entry: dict[str, Any] = {"name": part}
-        for e in (e for e in found if e.part == part and e.quantity in quantities):
-            key = _KEYS[e.quantity]
-            entry |= _keyed(key, e.value, e.time_s, e.arc_length_m, position_m=e.position)
-            entry |= {f"{_stem(key)}_doubt": e.doubt} if e.doubt else {}
-        return entry
+    def among(quantity: str, pick: Any) -> dict[str, Any]:
+        alike = [extreme for extreme in found if extreme.quantity == quantity]
+        return _keyed(pick(alike, key=lambda e: e.value)) if alike else {_KEYS[quantity]: None}
 
-    margins = [e.margin for e in found if e.margin is not None]
     return {
         "nodes": len(track.arc_lengths),
         "frames": len(track.times),
+        "cycles": cable.cycles,
         "length_m": float(track.arc_lengths[-1]),
-        **at(_KEYS[TENSION], float(track.tension[pulled]), *pulled),
-        **at(_KEYS[BEND], 1 / curvature if curvature > 1e-9 else math.inf, frame, node),
-        **at(_KEYS[TWIST], float(abs(track.twist_deg[twisted])), twisted, most_twisted),
+        **among(TENSION, max),
+        **among(BEND, min),
+        **_keyed(_whole_twist(cable)),
         "active_joints_max": None if track.active is None else int(track.active.sum(axis=1).max()),
         "events": [
             {k: v for k, v in vars(event).items() if v is not None} for event in track.events
         ],
         "spans": [
-            of(span.name, (BEND, TENSION, TWIST, TWIST_RATE))
+            of(span.name)
             | {"length_m": float(track.arc_lengths[span.last] - track.arc_lengths[span.first])}
-            | {"rubs": _rubs(track, span.name)}
+            | {"rubs": [_rub(track, e) for e in found if (e.part, e.quantity) == (span.name, RUB)]}
+            | {
+                "clearances": [
+                    {"cable": e.body} | _keyed(e)
+                    for e in found
+                    if (e.part, e.quantity) == (span.name, CLEARANCE)
+                ]
+            }
             for span in track.spans
         ],
-        "holders": [of(holder.name, (FORCE, MOMENT)) for holder in track.holders],
+        "holders": [of(holder.name) for holder in track.holders],
         "limits": {key: limit for key, limit in vars(track.limits).items() if limit},
-        "margin": min(margins, default=None),
-        "broken_limits": broken_limits(track, found),
+        "margin": cable.margin,
+        "margin_nominal": cable.margin_nominal,
+        "worst_case": cable.worst_case or "as drawn",
+        "worst": cable.worst and {key: _finite(each) for key, each in vars(cable.worst).items()},
+        "sensitivities": [row._asdict() for row in cable.sensitivities],
+        "broken_limits": [problem for problem in cable.problems if "breaks a limit" in problem],
+        "problems": cable.problems,
     }
 
 
-def _stem(key: str) -> str:
-    """Return a key without its unit: `tension_max` of `tension_max_n`."""
-    return key[: max(key.find("_max"), key.find("_min")) + 4]
+def _whole_twist(cable: CableVerdict) -> Extreme:
+    """Return the greatest twist from one end of the cable to the other."""
+    track, frame = cable.track, int(abs(cable.track.twist_deg).argmax())
+    node = 0 if track.twist_rate is None else int(abs(track.twist_rate[frame]).argmax())
+    errors = [e.error for e in cable.extremes if e.quantity == TWIST and e.error is not None]
+    when = float(abs(track.twist_deg[frame])), float(track.times[frame]), node
+    where = float(track.arc_lengths[node]), tuple(track.points[frame, node].tolist())
+    return Extreme("", TWIST, *when, *where, error=sum(errors) if errors else None)
 
 
-def _keyed(
-    key: str, value: float, time_s: float, arc_length_m: float, **more: Any
-) -> dict[str, Any]:
-    details = {"time_s": time_s, "arc_length_m": arc_length_m, **more}
-    named = {f"{_stem(key)}_{name}": detail for name, detail in details.items()}
-    return {key: value if math.isfinite(value) else None, **named}
+def _finite(value: Any) -> Any:
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def _rubs(track: Track, span: str) -> list[dict[str, Any]]:
-    return [
-        {key: value for key, value in vars(rub).items() if key not in ("span", "node")}
-        | {"arc_length_m": float(track.arc_lengths[rub.node])}
-        for rub in track.rubs
-        if rub.span == span
-    ]
+def _keyed(extreme: Extreme) -> dict[str, Any]:
+    """Return an extreme under its key, and its details under that key without its unit."""
+    key = _KEYS[extreme.quantity]
+    stem = key[: max(key.find("_max"), key.find("_min")) + 4]
+    details = {
+        name: getattr(extreme, name) for name in ("error", "time_s", "cycle", "arc_length_m")
+    }
+    details |= {"position_m": extreme.position} | (
+        {"doubt": extreme.doubt} if extreme.doubt else {}
+    )
+    named = {f"{stem}_{name}": _finite(detail) for name, detail in details.items()}
+    return {key: _finite(extreme.value), **named}
+
+
+def _rub(track: Track, extreme: Extreme) -> dict[str, Any]:
+    """Return a rub. Its duration and force are those of the track, if that pass has it."""
+    rub = next((r for r in track.rubs if (r.span, r.body) == (extreme.part, extreme.body)), None)
+    return {
+        "body": extreme.body,
+        "seconds": rub.seconds if rub else None,
+        "slid_m": None if rub and rub.slid_m is None else extreme.value,
+        "slid_error": _finite(extreme.error),
+        "force_n": rub.force_n if rub else None,
+        "time_s": extreme.time_s,
+        "arc_length_m": extreme.arc_length_m,
+    } | ({"slid_doubt": extreme.doubt} if extreme.doubt else {})

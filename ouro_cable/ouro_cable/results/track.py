@@ -124,6 +124,7 @@ class Track:
         limits: What the cable can bear.
         rubs: Each span's contact with each body that it touched.
         jolts: The peaks of tension or force that were too brief to measure.
+        may_touch: The cables that it may come against. Tracks of older releases do not say.
     """
 
     name: str
@@ -145,6 +146,7 @@ class Track:
     limits: Limits = Limits()
     rubs: tuple[Rub, ...] = ()
     jolts: tuple[Jolt, ...] = ()
+    may_touch: tuple[str, ...] | None = None
 
     @property
     def spans(self) -> list[CableSpan]:
@@ -164,7 +166,7 @@ class Track:
         ]
         return sentences + [
             f"cable {self.name!r} snaps taut from {jolt.part} at {jolt.time_s:.3f} s, so suddenly "
-            "that its peak tension is unknown. Give axial_stiffness_n, or lower step_s too"
+            "that its peak tension is unknown. Give axial_stiffness_n"
             for jolt in self.jolts
             if jolt.is_snap and not any(event.span == jolt.part for event in pulled)
         ]

@@ -1,6 +1,6 @@
 """Check a cable's settings, and place it in its scene."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from ouro_cable.scene.clamps import Clamp, PlacedClamp, place_clamps
 from ouro_cable.scene.holders import Holder, Holding
 from ouro_cable.scene.shapes import Body, Pose, WrittenShape
 from ouro_cable.scene.surroundings import LinkName, Surroundings
+from ouro_cable.scene.tolerance import Droop
 from ouro_cable.settings import Color, NonNegative, Points, printable, shorthand
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
@@ -49,6 +50,7 @@ class CableSettings(Holding):
     density_kg_m: Annotated[float, number(1e-12)] = 0.1
     color: Color = (0.9, 0.35, 0.03)
     rigidity_nm2: NonNegative | None = None
+    droop: Droop | None = None
     torsion_nm2: NonNegative | None = None
     axial_stiffness_n: Positive | None = None
     rest: Annotated[str, one_of("start", "straight")] | None = None
@@ -71,6 +73,7 @@ class CableSettings(Holding):
     max_twist_deg_m: Positive | None = None
     max_holder_force_n: Positive | None = None
     max_rub_m: Positive | None = None
+    may_touch: tuple[Name, ...] = ()
 
     @property
     def static(self) -> bool:
@@ -100,6 +103,7 @@ class Cable(CableSettings):
     key: str
     points: Array
     unrouted: tuple[PlacedClamp, ...]  # Until the line through them is laid, `points` is straight.
+    placed: tuple[PlacedClamp, ...]
     length_m: float
     spacing_m: float
     rigidity_nm2: float
@@ -109,6 +113,16 @@ class Cable(CableSettings):
     frame_rate_hz: float
     holders: tuple[Holder, ...]
     colliders: tuple[Body, ...]
+    # A check varies these. Their keys are indices into `holders`.
+    cuts_m: Mapping[int, float]  # The span that ends at a holder is so much longer than drawn.
+    shifts: Mapping[int, Array]  # A holder is so far from where it is drawn, in the world's axes.
+    fineness: int  # The step and the spacing have been halved so many times.
+
+    @property
+    def fixed_holders(self) -> list[int]:
+        """Return the indices of the holders that never let go, in order along the cable."""
+        fixed = (index for index, holder in enumerate(self.holders) if holder.signal is None)
+        return sorted(fixed, key=lambda index: self.holders[index].location)
 
 
 def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
@@ -123,8 +137,7 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
     straight = np.outer([0, sum(c.span_m + c.holder.length_m for c in clamps)], [1.0, 0.0, 0.0])
     points = straight if written.points is None else written.points
     length_m = float(arc_lengths(points)[-1])
-    tube_rigidity = _TUBE_RIGIDITY_NM2 * (written.radius_m / _TUBE_RADIUS_M) ** 4
-    rigidity_nm2 = tube_rigidity if written.rigidity_nm2 is None else written.rigidity_nm2
+    rigidity_nm2 = _rigidity(written, prefix)
     if written.torsion_nm2 and not rigidity_nm2:
         reason = "a cable with no rigidity_nm2 cannot carry torsion"
         raise SettingError(f"{prefix}torsion_nm2", reason)
@@ -150,6 +163,10 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
         "key": key,
         "points": points,
         "unrouted": clamps,
+        "placed": clamps,
+        "cuts_m": {},
+        "shifts": {},
+        "fineness": 0,
         "length_m": length_m,
         "spacing_m": min(spacing_m, length_m / 2),
         "holders": written.place_holders(prefix, length_m, around, tuple(c.holder for c in clamps)),
@@ -157,6 +174,17 @@ def read_cable(settings: Any, key: str, around: Surroundings) -> Cable:
         "colliders": _colliders(written, prefix, around),
     }
     return Cable.model_construct(**values)
+
+
+def _rigidity(cable: CableSettings, prefix: str) -> float:
+    if cable.droop is None:
+        tube_nm2 = _TUBE_RIGIDITY_NM2 * (cable.radius_m / _TUBE_RADIUS_M) ** 4
+        return tube_nm2 if cable.rigidity_nm2 is None else cable.rigidity_nm2
+    if cable.rigidity_nm2 is not None:
+        raise SettingError(f"{prefix}droop", "give either droop or rigidity_nm2")
+    if "density_kg_m" not in cable.model_fields_set:
+        raise SettingError(f"{prefix}density_kg_m", "is required with droop; weigh a metre")
+    return cable.droop.rigidity_nm2(cable.density_kg_m)
 
 
 def _colliders(cable: CableSettings, prefix: str, around: Surroundings) -> tuple[Body, ...]:

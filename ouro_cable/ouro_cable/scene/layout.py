@@ -5,8 +5,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import brentq
 
-from ouro_cable.lines import points_along
+from ouro_cable.lines import length_of, points_along
 from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.holders import Location
 from ouro_common.arrays import Array, Flags
@@ -15,6 +16,8 @@ from ouro_common.errors import SettingError
 # Places that are closer than these shares of the spacing share one node.
 _SAME_POINT = 0.25
 _SAME_SPAN_END = 1e-3
+_STRAIGHT = 1e-3  # A span that bulges by less than this share of its length has no side yet.
+_SAG = np.array([0.03, 0.05, -1.0])  # It then takes this one, which is in no plane of symmetry.
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +97,48 @@ def lay_out(cable: Cable) -> Layout:
 
     holder_nodes = tuple(range(node(spans[h][0]), node(spans[h][1]) + 1) for h in cable.holders)
     _check_overlaps(cable, holder_nodes)
-    return _measure(cable, arc_lengths, holder_nodes, tuple(map(node, connector_marks)))
+    connectors, laid = tuple(map(node, connector_marks)), points_along(cable.points, arc_lengths)
+    if cable.cuts_m or cable.shifts:
+        _fit(cable, holder_nodes, arc_lengths, laid)
+    return _measure(cable, arc_lengths, laid, holder_nodes, connectors)
+
+
+def _fit(cable: Cable, holder_nodes: tuple[range, ...], arc_lengths: Array, laid: Array) -> None:
+    """Change the line as drawn, in place, into one with the cable's cuts and shifted holders.
+
+    It keeps its nodes and the side that it bulges to, so that a small change has a small effect.
+    """
+    drawn = laid.copy()
+    for index, shift in cable.shifts.items():
+        laid[holder_nodes[index]] += shift
+    for before, index in itertools.pairwise(cable.fixed_holders):
+        first, last = holder_nodes[before][-1], holder_nodes[index][0]
+        span, cut_m = slice(first, last + 1), cable.cuts_m.get(index, 0.0)
+        along = (arc_lengths[span] - arc_lengths[first]) / np.ptp(arc_lengths[span])
+        shifts = (laid - drawn)[[first, last]]
+        if last - first > 1 and (cut_m or shifts.any()):
+            line = drawn[span] + shifts[0] + np.outer(along**2 * (3 - 2 * along), np.diff(shifts.T))
+            laid[span] = _bent_to(line, along, length_of(drawn[span]) + cut_m)
+        arc_lengths[span] += along * cut_m
+        arc_lengths[last + 1 :] += cut_m
+
+
+def _bent_to(line: Array, along: Array, length_m: float) -> Array:
+    """Deepen or flatten a line's bulge until it has this length, or as near as it can come."""
+    chord = line[-1] - line[0]
+    bulge = line - line[0] - np.outer(along, chord)
+    if np.abs(bulge).max() < _STRAIGHT * length_m:
+        bulge = bulge + _STRAIGHT * np.cross(chord, np.cross(_SAG, chord)) / length_m
+    bulge *= np.sin(np.pi * along)[:, None] ** 2
+
+    def excess(gain: float) -> float:
+        return length_of(line + gain * bulge) - length_m
+
+    gain = 0.0 if excess(0.0) < 0 else min(np.linspace(-1, 0, 11), key=excess)
+    if excess(gain) < 0:
+        gain = brentq(excess, gain, 2 * length_m / np.abs(bulge).max())
+    line = line + gain * bulge
+    return points_along(line, along * length_of(line))
 
 
 def _segments(length_m: float, spacing_m: float) -> int:
@@ -111,9 +155,12 @@ def _check_overlaps(cable: Cable, holder_nodes: tuple[range, ...]) -> None:
 
 
 def _measure(
-    cable: Cable, arc_lengths: Array, holder_nodes: tuple[range, ...], connectors: tuple[int, ...]
+    cable: Cable,
+    arc_lengths: Array,
+    laid: Array,
+    holder_nodes: tuple[range, ...],
+    connectors: tuple[int, ...],
 ) -> Layout:
-    laid = points_along(cable.points, arc_lengths)
     lengths, chords = np.diff(arc_lengths), np.linalg.norm(np.diff(laid, axis=0), axis=1)
     if np.any(chords < 0.05 * lengths):
         where = arc_lengths[np.argmin(chords / lengths)]

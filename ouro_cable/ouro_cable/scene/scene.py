@@ -1,5 +1,6 @@
 """A scene joins a cycle, the bodies that move with it, and the cables to replay against it."""
 
+import copy
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -16,10 +17,11 @@ from ouro_cable.scene.cable import check_unshared, read_cable
 from ouro_cable.scene.layout import lay_out
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings, Water, read_bodies
+from ouro_cable.scene.tolerance import Tolerance, WrittenTolerance
 from ouro_cable.scene.urdf_bodies import Meshes, collision_bodies
 from ouro_cable.settings import ON_OR_OFF, Version, check_unique
 from ouro_common.documents import check_version, read_yaml
-from ouro_common.errors import SettingError, in_file
+from ouro_common.errors import SettingError, in_file, unknown
 from ouro_common.files import read_arrays
 from ouro_common.messages import collected
 from ouro_common.schema import Name, Number, Schema, Vector, number, parse
@@ -40,6 +42,8 @@ class _SceneSettings(Schema):
     gravity_m_s2: Vector = np.array([0.0, 0.0, -9.81])
     ground_z: Number | None = None
     water: Annotated[Water | None, ON_OR_OFF] = None
+    tolerance: WrittenTolerance | None = None
+    repeat: bool | None = None
     cables: tuple[Any, ...]
 
 
@@ -63,6 +67,8 @@ class Scene:
         gravity_m_s2: In m/s², in the world's axes.
         ground_z: The height of a floor, in metres.
         water: The keys of the water that the cables are in, or True for still sea water.
+        tolerance: The keys of how far the fitted cables may differ from these, or False for none.
+        repeat: Whether a check plays the cycle over and over; by default, if its motion closes.
         cables: The keys of each cable.
         folder: Where the files that these settings name are sought.
 
@@ -83,11 +89,15 @@ class Scene:
         gravity_m_s2: Sequence[float] = (0.0, 0.0, -9.81),
         ground_z: float | None = None,
         water: Mapping[str, Any] | bool | None = None,
+        tolerance: Mapping[str, Any] | bool | None = None,
+        repeat: bool | None = None,
         cables: Sequence[Mapping[str, Any]] = (),
         folder: str | os.PathLike[str] = ".",
     ) -> None:
         around = {"gravity_m_s2": gravity_m_s2, "ground_z": ground_z, "water": water}
-        written = _SceneSettings.parse({"bodies": bodies, "cables": cables, **around})
+        checks = {"tolerance": tolerance, "repeat": repeat}
+        written = _SceneSettings.parse({"bodies": bodies, "cables": cables, **around, **checks})
+        self.tolerance, self.repeat = written.tolerance or Tolerance(), written.repeat
         with collected() as self.warnings:
             self.cycle, self.files, robot, link_bodies, unusable = _read_motion(cycle, Path(folder))
         duration_s = self.cycle.duration_s if duration_s is None else duration_s
@@ -104,14 +114,31 @@ class Scene:
             robot,
         )
         self.bodies = tuple(self._around.bodies.values())
-        read = [read_cable(c, f"cables[{i}]", self._around) for i, c in enumerate(written.cables)]
+        self.files += [body.shape.file for body in self.bodies if body.shape.file]
+        self._take(written.cables)
+
+    def with_cables(self, cables: Sequence[Mapping[str, Any]]) -> Self:
+        """Return the same scene with other cables, without reading its motion or meshes again.
+
+        Args:
+            cables: The keys of each cable.
+        """
+        scene = copy.copy(self)
+        scene._take(cables)
+        return scene
+
+    def _take(self, cables: Sequence[Mapping[str, Any]]) -> None:
+        read = [read_cable(each, f"cables[{i}]", self._around) for i, each in enumerate(cables)]
+        names = [cable.name for cable in read]
         for index, cable in enumerate(read):
             check_unshared(cable, read[:index])
             lay_out(cable)  # This checks what only the nodes can show.
+            for name in set(cable.may_touch).difference(names):
+                raise unknown("cable", name, names, f"{cable.key}.may_touch")
         check_unique("cable", ((cable.key, cable.name) for cable in read))
-        bodies = [*self.bodies, *(body for cable in read for body in cable.colliders)]
-        self.files += [body.shape.file for body in bodies if body.shape.file]
-        self.cables = [dict(settings) for settings in written.cables]
+        meshes = [body.shape.file for c in read for body in c.colliders if body.shape.file]
+        self.files = list(dict.fromkeys([*self.files, *meshes]))
+        self.cables = [dict(settings) for settings in cables]
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 import numpy as np
+from scipy.interpolate import PchipInterpolator
 
 from ouro_cable.errors import SolveError
 from ouro_cable.lines import untwisted_frames
@@ -16,24 +17,28 @@ from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.adaptive.adapter import Adapter
 from ouro_cable.solver.grasp import Grasp
 from ouro_cable.solver.kernels.records import PER_SPAN, PULL, Rod
-from ouro_cable.solver.rod import build_environment, build_rod, frame_poses, frames_of
+from ouro_cable.solver.rod import build_environment, build_rod, frame_poses, frames_of, shared_poses
 from ouro_cable.solver.routing import routed
-from ouro_cable.solver.stepper import Stepper, StuckError
+from ouro_cable.solver.stepper import HALVING_TIMES, Stepper, StuckError
 from ouro_cable.solver.track_builder import TrackBuilder
-from ouro_common import rotations
+from ouro_common import poses, rotations
 from ouro_common.arrays import Array, Flags
 
 OVERSTRETCH = 1e-4
 _NODE_STEPS = 200_000  # Progress is reported at least once in so many nodes × steps.
 _MIN_STRAIN_STEP_S = 2e-4
 _MAX_PREROLL_STEPS = 240
+_SEAM_S = 0.25  # A cycle that does not quite close is eased back onto its path in this time.
+_COARSE_FROM = 1500  # A cable of more segments is settled on a coarser mesh first.
+_COARSENING = 8
 
 
 class CableSolver:
     def __init__(self, cable: Cable, around: Surroundings) -> None:
         """Lay the cable, with the cycle at time zero."""
         cable = routed(cable, around)
-        self.cable, self.layout, self._cycle = cable, lay_out(cable), around.cycle
+        self.cable, self.layout, self._around = cable, lay_out(cable), around
+        self._cycle = around.cycle
         self.frames = frames_of(cable)
         self.time_s = 0.0
         supported = cable.holders or cable.colliders or cable.ground_z is not None or around.water
@@ -42,6 +47,8 @@ class CableSolver:
         self.events: list[Event] = []
         self._overstretches: dict[int, int] = {}  # It gives the index of each span's lasting event.
         self._adapter: Adapter | None = None
+        self._seam: Array | None = None  # It leads from the cycle's first poses to its last.
+        self.is_started = False
 
         environment = build_environment(cable, around, self.frames)
         rod = build_rod(cable, self.layout, around, len(environment.colliders))
@@ -65,7 +72,26 @@ class CableSolver:
 
     def path(self, times: Array) -> Array:
         """Return the poses of this cable's frames at each time of the cycle."""
-        return frame_poses(self._cycle, self.frames, times)
+        is_halving = len(times) == HALVING_TIMES  # These times are never asked for again.
+        path = (frame_poses if is_halving else shared_poses)(self._cycle, self.frames, times)
+        if self._seam is not None:
+            early = times < _SEAM_S
+            share = times[early, None] / _SEAM_S
+            shifted = poses.compose(self._seam, path[early])
+            path[early] = poses.blend(shifted, path[early], share**2 * (3 - 2 * share))
+        return path
+
+    def rewind(self) -> None:
+        """Set the clock back to zero for another pass, and leave the cable as it is."""
+        self._seam = None
+        first = self.path(np.zeros(1))[0]
+        if poses.angle_between(first, self.stepper.poses).max() > 1e-7 or not np.allclose(
+            first[:, :3], self.stepper.poses[:, :3], rtol=0, atol=1e-9
+        ):
+            self._seam = poses.compose(self.stepper.poses, poses.invert(first))
+        self.time_s = 0.0
+        self.take_events()
+        self.builder.rewind()
 
     def start(self, *, settled: bool = False) -> None:
         """Settle the cable if it is static or has a preroll, and ready it for the clock."""
@@ -78,6 +104,7 @@ class CableSolver:
             self._grasp.hold_rolls()
         if self.cable.adaptive:
             self._adapter = Adapter(self.cable, self.cable.adaptive, self.layout, self.stepper)
+        self.is_started = True
         self.observe()
 
     def steps(
@@ -217,6 +244,10 @@ class CableSolver:
     def _preroll(self) -> None:
         """Fall with a pendulum's critical damping, then creep the rest of the way to rest."""
         cable, stepper = self.cable, self.stepper
+        is_supported = self.rod.holds["engaged"].any() or len(stepper.environment.colliders)
+        if is_supported and self._settle_coarsely():
+            stepper.drag_to(stepper.poses, viscosity=1e4)
+            return
         count = min(math.ceil(cable.preroll_s / cable.step_s), _MAX_PREROLL_STEPS)
         step_s = cable.preroll_s / count
         stepper.configure(inertial=True, viscosity=4 * math.sqrt(9.81 / cable.length_m) / step_s)
@@ -224,9 +255,40 @@ class CableSolver:
             np.linspace(0, cable.preroll_s, count + 1),
             np.repeat(stepper.poses[None], count + 1, axis=0),
         )
-        if self.rod.holds["engaged"].any() or len(stepper.environment.colliders):
+        if is_supported:
             self.settle(gently=True)
         stepper.drag_to(stepper.poses, viscosity=1e4)
+
+    def _settle_coarsely(self) -> bool:
+        """Settle a long cable from the resting shape of a coarser one, and say whether it was.
+
+        Newton's method moves the edge of a contact by few nodes at a time, so on a fine mesh the
+        fall itself would take longer than most cycles.
+        """
+        cable, arcs = self.cable, self.layout.arc_lengths
+        # A shape of its own, a body's edge or a connector's turn would be lost between the meshes.
+        if (
+            len(arcs) <= _COARSE_FROM
+            or cable.rest == "start"
+            or cable.colliders
+            or cable.connectors
+        ):
+            return False
+        rough = cable.model_copy(update={"spacing_m": _COARSENING * cable.spacing_m})
+        coarse = CableSolver(rough, self._around)
+        coarse._preroll()
+        known, links = coarse.layout.arc_lengths, self.rod.carriers
+        line = PchipInterpolator(known, coarse.rod.points["x"])(arcs)
+        chords = np.diff(line, axis=0)
+        self.rod.points["x"], links["origin"] = line, line[:-1]
+        links["chord"] = np.linalg.norm(chords, axis=1)
+        links["tangent"] = chords / links["chord"][:, None]
+        links["rotation"] = untwisted_frames(links["tangent"])
+        middles = (each[:-1] + np.diff(each) / 2 for each in (arcs, known))
+        links["tension"] = np.interp(*middles, coarse.rod.carriers["tension"])
+        self.rod.joints["strain"][1:-1] = _strains(links["rotation"])
+        self.settle(gently=True)
+        return True
 
 
 def _strains(frames: Array) -> Array:

@@ -1,8 +1,8 @@
 """Sample a mesh as a grid of distances and normals, so that it need not be convex or closed."""
 
 import threading
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 import numpy as np
 
@@ -20,7 +20,8 @@ _BORDER = 4  # The grid reaches so many cells beyond the mesh.
 _lock = threading.Lock()  # Cables that run side by side share their fields.
 
 
-class DistanceField(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class DistanceField:
     corner: Array
     cell_m: float
     samples: Records  # (x, y, z)

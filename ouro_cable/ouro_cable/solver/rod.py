@@ -1,6 +1,7 @@
 """Build the solver's records from a cable's settings."""
 
 import math
+from functools import lru_cache
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from ouro_cable.scene.holders import Connector
 from ouro_cable.scene.layout import Layout
 from ouro_cable.scene.shapes import Body
 from ouro_cable.scene.surroundings import Surroundings
-from ouro_cable.solver.distance_field import distance_field
+from ouro_cable.solver.distance_field import DistanceField, distance_field
 from ouro_cable.solver.kernels import records
 from ouro_cable.solver.kernels.records import Environment, Records, Rod
 from ouro_common import poses
@@ -70,7 +71,8 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
         friction = cable.friction if water.seabed_friction is None else water.seabed_friction
         floors.append((water.seabed_z, friction))
     colliders = np.zeros(len(cable.colliders) + len(floors), records.COLLIDER)
-    faces, samples = [np.zeros(0, records.FACE)], [np.zeros(0, records.SAMPLE)]
+    faces = [np.zeros(0, records.FACE)]
+    fields: list[DistanceField] = []
     for collider, body in zip(colliders, cable.colliders, strict=False):
         shape = body.shape
         collider["kind"] = _COLLIDER_KINDS[shape.kind]
@@ -81,8 +83,9 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
         if shape.kind == "Mesh":
             field = distance_field(shape, body.name)
             collider["corner"], collider["cell"] = field.corner, field.cell_m
-            collider["first"], collider["counts"] = sum(map(len, samples)), field.samples.shape
-            samples.append(field.samples.ravel())
+            collider["first"] = sum(each.samples.size for each in fields)
+            collider["counts"] = field.samples.shape
+            fields.append(field)
         else:
             collider["first"] = sum(map(len, faces))
             faces.append(_faces(body))
@@ -95,7 +98,7 @@ def build_environment(cable: Cable, around: Surroundings, frames: list[str | Non
     current = np.array(
         [(surface_z - each.depth_m, each.velocity) for each in layers], records.LAYER
     )
-    return Environment(colliders, np.concatenate(faces), np.concatenate(samples), current)
+    return Environment(colliders, np.concatenate(faces), _joined(tuple(fields)), current)
 
 
 def frames_of(cable: Cable) -> list[str | None]:
@@ -110,6 +113,21 @@ def frame_poses(cycle: Cycle, frames: list[str | None], times: Array) -> Array:
     for index, frame in enumerate(frames):
         path[:, index] = IDENTITY if frame is None else cycle.poses(frame, times)
     return path
+
+
+def shared_poses(cycle: Cycle, frames: list[str | None], times: Array) -> Array:
+    """Return `frame_poses`, and keep them a while, since a check asks for the same ones often."""
+    return _kept_poses(cycle, tuple(frames), times.tobytes()).copy()
+
+
+@lru_cache(maxsize=32)
+def _kept_poses(cycle: Cycle, frames: tuple[str | None, ...], times: bytes) -> Array:
+    return frame_poses(cycle, list(frames), np.frombuffer(times))
+
+
+@lru_cache(maxsize=4)
+def _joined(fields: tuple[DistanceField, ...]) -> Records:
+    return np.concatenate([np.zeros(0, records.SAMPLE), *(each.samples.ravel() for each in fields)])
 
 
 def _aligned_rows(count: int) -> Records:

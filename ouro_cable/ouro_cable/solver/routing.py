@@ -5,7 +5,7 @@ best few are pushed out of the bodies.
 """
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from scipy.optimize import brentq, minimize
@@ -15,7 +15,7 @@ from ouro_cable.scene.cable import Cable
 from ouro_cable.scene.clamps import PlacedClamp
 from ouro_cable.scene.surroundings import Surroundings
 from ouro_cable.solver.kernels.detect import measure_clearance
-from ouro_cable.solver.rod import build_environment, frame_poses, frames_of
+from ouro_cable.solver.rod import build_environment, frames_of, shared_poses
 from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 
@@ -23,6 +23,7 @@ _POINTS = 80  # Each span is laid through so many points.
 _SHARES = np.linspace(0, 1, _POINTS)[:, None]
 _LEAD_INS = (0.01, 0.25, 0.6, 1.0, 1.6)  # A span keeps its clamps' directions this far.
 _SIDES = 12  # No side is in the plane of gravity, where a span could balance.
+_OTHER_SIDE_BENDING = 2.0  # A span will not stay on a side that takes more times the energy.
 _PUSHED_CLEAR = 6  # If no line is clear, so many of the best are pushed out of the bodies.
 _TOUCHING = 0.75  # The solver can lift a cable whose centre is this many radii outside a body.
 _STRETCH_STIFFNESS = 300.0  # This and the next are relative to one segment's bending stiffness.
@@ -31,19 +32,24 @@ _CONTACT_STIFFNESS = 5.0
 Clearance = Callable[[Array], Array]  # It gives each place's distance from bodies, and the normal.
 
 
-def routed(cable: Cable, around: Surroundings) -> Cable:
-    """Return the cable with the `points` that its clamps call for, if it has clamps."""
-    if not cable.unrouted:
-        return cable
+def clearance_at_start(cable: Cable, around: Surroundings) -> Clearance:
     frames = frames_of(cable)
     environment = build_environment(cable, around, frames)
-    poses = frame_poses(around.cycle, frames, np.zeros(1))[0]
+    poses = shared_poses(around.cycle, frames, np.zeros(1))[0]
 
     def clearance(places: Array) -> Array:
         out = np.zeros((places.size // 3, 4))
         measure_clearance(environment, poses, np.ascontiguousarray(places).reshape(-1, 3), out)
         return out.reshape(*places.shape[:-1], 4)
 
+    return clearance
+
+
+def routed(cable: Cable, around: Surroundings) -> Cable:
+    """Return the cable with the `points` that its clamps call for, if it has clamps."""
+    if not cable.unrouted:
+        return cable
+    clearance = clearance_at_start(cable, around)
     for clamp in cable.unrouted:
         distance = clearance(np.linspace(clamp.ends[0], clamp.ends[1], 5))[:, 0].min()
         if distance < _TOUCHING * cable.radius_m:
@@ -57,16 +63,54 @@ def routed(cable: Cable, around: Surroundings) -> Cable:
     return cable.model_copy(update={"points": points, "unrouted": ()})
 
 
+def other_sides(cable: Cable, around: Surroundings) -> dict[int, Array]:
+    """Return, by the clamp that it ends at, the line of each span that could buckle the other way.
+
+    That is the gentlest clear one that bulges away from the routed line, if it is nearly as gentle.
+    """
+    clearance, found = clearance_at_start(cable, around), {}
+    for index, (first, last) in enumerate(itertools.pairwise(cable.placed), start=1):
+        if last.bulge is None:
+            lines = _candidates(first, last)
+            own, middle = cable.points[_rows(index)], lines.mean(axis=0)
+            bending = _bending(np.concatenate([[own], lines]), first, last)
+            fits = bending[1:] < _OTHER_SIDE_BENDING * bending[0]
+            fits &= clearance(lines)[..., 0].min(axis=1) > _TOUCHING * cable.radius_m
+            offsets, offset = (lines - middle).sum(axis=1), (own - middle).sum(axis=0)
+            fits &= offsets @ offset < -0.5 * np.linalg.norm(offsets, axis=1) * np.linalg.norm(
+                offset
+            )
+            if fits.any():
+                found[index] = lines[fits][bending[1:][fits].argmin()]
+    return found
+
+
+def relaid(cable: Cable, lines: Mapping[int, Array]) -> Array:
+    """Return a routed cable's points, with these lines for the spans that end at those clamps."""
+    points = cable.points.copy()
+    for index, line in lines.items():
+        points[_rows(index)] = line
+    return points
+
+
+def _rows(clamp: int) -> slice:
+    return slice(1 + (clamp - 1) * _POINTS, 1 + clamp * _POINTS)
+
+
+def _bending(lines: Array, first: PlacedClamp, last: PlacedClamp) -> Array:
+    """Return each line's bending energy, but for a factor."""
+    edges = np.concatenate([[[first.direction]] * len(lines), np.diff(lines, axis=1)], axis=1)
+    edges = np.concatenate([edges, [[last.direction]] * len(lines)], axis=1)
+    tangents = edges / np.linalg.norm(edges, axis=2, keepdims=True)
+    return np.sum(np.diff(tangents, axis=1) ** 2, axis=(1, 2))
+
+
 def _lay(first: PlacedClamp, last: PlacedClamp, radius_m: float, clearance: Clearance) -> Array:
     lines = _candidates(first, last)
     depths = np.maximum(radius_m - clearance(lines)[..., 0], 0.0)
     is_clear = depths.max(axis=1) < (1 - _TOUCHING) * radius_m
-    edges = np.concatenate([[[first.direction]] * len(lines), np.diff(lines, axis=1)], axis=1)
-    edges = np.concatenate([edges, [[last.direction]] * len(lines)], axis=1)
-    tangents = edges / np.linalg.norm(edges, axis=2, keepdims=True)
-    bending = np.sum(np.diff(tangents, axis=1) ** 2, axis=(1, 2))
     if is_clear.any():
-        return lines[is_clear][bending[is_clear].argmin()]
+        return lines[is_clear][_bending(lines[is_clear], first, last).argmin()]
     for line in lines[np.argsort(depths.sum(axis=1))[:_PUSHED_CLEAR]]:
         pushed = _push_clear(line, first, last, radius_m, clearance)
         if clearance(pushed)[:, 0].min() > _TOUCHING * radius_m:

@@ -16,6 +16,7 @@ from ouro_common import poses, rotations
 from ouro_common.arrays import Array, Flags
 
 _MAX_HALVINGS = 8
+HALVING_TIMES = 2**_MAX_HALVINGS + 1
 _ONE_SECOND = np.arange(2.0)
 _NO_FRAME = np.zeros(1, bool)
 _NO_STRAINS = np.zeros((1, 0))
@@ -82,7 +83,7 @@ class Stepper:
             rest = path[done:], times[done:], keep[done:], strains[done:]
             done += advance(self.rod, self.environment, self.log, *rest)
             if done < count:
-                shares = np.linspace(0, 1, 2**_MAX_HALVINGS + 1)
+                shares = np.linspace(0, 1, HALVING_TIMES)
                 fine = times[done] + shares * (times[done + 1] - times[done])
                 fine[-1] = times[done + 1]
                 line = poses.blend(path[done], path[done + 1], shares[:, None])

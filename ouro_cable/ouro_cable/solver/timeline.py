@@ -19,10 +19,18 @@ MAX_NODE_FRAMES = 100_000_000
 _MIN_STEP_SHARE = 1e-3  # In a smaller share of step_s, rounding would swamp the forces.
 _POSES_PER_FRAME = 8  # The cycle is sampled so often in a static frame, so that no corner is cut.
 _BATCH = 512  # The poses of so many static frames are looked up at once.
+_LOOKS = 24  # A pass is compared with the one before about so many times.
 _PATH_STEPS = 2048  # The poses of so many dynamic steps are looked up at once.
 
 
-def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress: Progress) -> Track:
+def play_dynamic(
+    solver: CableSolver,
+    cycle: Cycle,
+    duration_s: float,
+    progress: Progress,
+    gives_up: Callable[[], bool] | None = None,
+) -> list[Track] | None:
+    """Play one pass. `gives_up` is asked at the start, and at the same times in every pass."""
     cable = solver.cable
     edges: dict[float, list[tuple[str, bool]]] = {}
     for signal in dict.fromkeys(holder.signal for holder in cable.holders if holder.signal):
@@ -32,9 +40,10 @@ def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress:
     marks = sorted({*edges, duration_s} - {0.0})
     times, keep = _plan_steps(solver, duration_s, marks)
 
-    solver.start()
+    if not solver.is_started:
+        solver.start()
     solver.observe(keep=True, always=True)
-    stepped_to = 0.0
+    stepped_to, stride = 0.0, max(len(times) // _LOOKS, 8) if gives_up else _PATH_STEPS
     for start, end in itertools.pairwise([0, *np.searchsorted(times, marks).tolist()]):
         time_s, events = float(times[end]), len(solver.events)
         if time_s - stepped_to > _MIN_STEP_SHARE * cable.step_s:
@@ -43,13 +52,20 @@ def play_dynamic(solver: CableSolver, cycle: Cycle, duration_s: float, progress:
                 some = times[first : min(first + _PATH_STEPS, end) + 1]
                 path = solver.path(some)
                 path[0] = solver.stepper.poses
-                solver.steps(some, path, keep[first + 1 : first + len(some)], solver.path, progress)
+                kept = keep[first + 1 : first + len(some)]
+                for at in range(0, len(kept), stride):
+                    if gives_up and gives_up():
+                        return None
+                    ends = slice(at, at + stride + 1)
+                    solver.steps(
+                        some[ends], path[ends], kept[at : at + stride], solver.path, progress
+                    )
             stepped_to = time_s
         solver.time_s = time_s
         for signal, on in edges.get(time_s, ()):
             solver.switch(signal, on, time_s)
         solver.observe(keep=True, always=len(solver.events) > events or time_s == duration_s)
-    return solver.builder.finish(solver.events)
+    return [solver.builder.finish(solver.events)]
 
 
 def play_static(
@@ -57,14 +73,18 @@ def play_static(
     rest_at: Callable[[list[Array]], None],
     duration_s: float,
     progress: Progress,
+    note_start: Callable[[], object] | None = None,
 ) -> list[Track]:
     """Record cables that have been started, and that `rest_at` moves together."""
+    looks_per_rest = max(round(_POSES_PER_FRAME / 2.0 ** solvers[0].cable.fineness), 1)
     rate = max(solver.cable.frame_rate_hz for solver in solvers)
     for solver in solvers:
         _reserve(solver, duration_s * rate * _POSES_PER_FRAME, duration_s * rate)
     frame_times = np.r_[np.arange(math.ceil(duration_s * rate - 1e-6)) / rate, duration_s]
     for solver in solvers:
         solver.observe(keep=True, always=True)
+    if note_start:
+        note_start()
 
     for first in range(0, len(frame_times) - 1, _BATCH):
         batch = frame_times[first : first + _BATCH + 1]
@@ -79,7 +99,9 @@ def play_static(
             is_frame, events = look % _POSES_PER_FRAME == 0, sum(len(s.events) for s in solvers)
             for solver in solvers:
                 solver.time_s = time_s
-            if moved > 1e-6 and (is_frame or moved + strides[look] > 1):
+            if moved > 1e-6 and (
+                is_frame or look % looks_per_rest == 0 or moved + strides[look] > 1
+            ):
                 rest_at([path[look] for path in paths])
                 moved = 0.0
             if is_frame:

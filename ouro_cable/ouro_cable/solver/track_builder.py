@@ -69,6 +69,12 @@ class TrackBuilder:
                 f"in memory or in {tempfile.gettempdir()}; lower frame_rate_hz, or set TMPDIR",
             ) from error
 
+    def rewind(self) -> None:
+        """Forget a finished track, and start the clock again."""
+        self.log.gauges["greatest"], self.log.state["time"] = -np.inf, 0.0
+        self.log.rubs.view(np.uint8)[:] = 0
+        self._store, self._anchor, self._ends_a_spell = None, None, False
+
     def make_room(self, frames: int) -> None:
         if self.log.state["next_slot"][0] + frames > len(self.log.slots):
             self._store_frames(always=False)
@@ -92,16 +98,16 @@ class TrackBuilder:
         return self._track(store.arrays(), events)
 
     def present(self, rod: Rod, time_s: float, events: Sequence[Event]) -> Track:
-        return self._track(self._frames([self._capture(rod, time_s)]), events)
+        return self._track(self._frames([self.capture(rod, time_s)]), events)
 
     def take_extremes(self, rod: Rod, time_s: float, events: Sequence[Event]) -> Track:
         """Return the extremes so far and the present, and start seeking extremes afresh."""
-        slots = self._in_order([self._capture(rod, time_s), *self.log.gauges["slot"]])
+        slots = self._in_order([self.capture(rod, time_s), *self.log.gauges["slot"]])
         track = self._track(self._frames(slots), events)
         self.log.gauges["greatest"] = -np.inf
         return track
 
-    def _capture(self, rod: Rod, time_s: float) -> int:
+    def capture(self, rod: Rod, time_s: float) -> int:
         """Capture the rod in a slot that the next frame will overwrite, and return that slot."""
         self.observe(rod, time_s, keep=True, always=False)
         self.log.state["next_slot"] -= 1
@@ -222,6 +228,7 @@ class TrackBuilder:
             connectors=tuple(connectors),
             events=tuple(events),
             limits=Limits(**{f.name: getattr(cable, f.name) for f in dataclasses.fields(Limits)}),
+            may_touch=cable.may_touch,
             rubs=self._rubs(),
             jolts=self._jolts(),
             **{name: rows for name, rows in frames.items() if name in Track.__annotations__},

@@ -1,4 +1,4 @@
-"""A replay's extremes as one HTML file, which needs no server."""
+"""Write a verdict as one HTML file, which needs no server."""
 
 import math
 from pathlib import Path
@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
 
 from ouro_bag.series import Series
-from ouro_cable import Extreme, Track, Tracks, extremes
+from ouro_cable import Extreme, Track, Tracks, Verdict, extremes
 from ouro_cable.results import answer_text
 from ouro_cable.results.answer import BEND, TENSION, TWIST, readings_over_time
 from ouro_common.files import write_file
@@ -21,44 +21,51 @@ _MAX_BODIES = 200
 _RED = "#cc3838"
 
 
-def write_page(path: Path, tracks: Tracks, title: str) -> None:
+def write_page(path: Path, verdict: Verdict, title: str) -> None:
     cables = []
-    for track in tracks.values():
+    for cable in verdict.cables.values():
+        track, worst = cable.track, cable.worst_track if cable.worst_case else None
         bends = [extreme for extreme in extremes(track) if extreme.quantity == BEND]
         tightest = min(bends, key=lambda extreme: extreme.value, default=None)
         cables.append(
             {
                 "name": track.name,
                 "summary": answer_text.summary(track),
-                "rows": answer_text.table(track),
-                "over_time": _plot_over_time(track),
-                "tightest": tightest and _plot_instant(tracks, track, tightest),
+                "cycles": cable.cycles,
+                "rows": answer_text.table(cable),
+                "worst_case": cable.worst_case and answer_text.worst_case(cable),
+                "sensitivities": answer_text.sensitivity_table(cable),
+                "over_time": _plot_over_time(track, None if worst and worst.warnings else worst),
+                "tightest": tightest and _plot_instant(verdict.tracks, track, tightest),
             }
         )
     page = render(
         "cables/cables.html.j2",
         [Path.cwd() / title, Path.home() / title],
         title=title,
-        problems=answer_text.problems(tracks),
-        warnings=tracks.warnings,
-        has_limits=any(any(vars(track.limits).values()) for track in tracks.values()),
+        headline=answer_text.headline(verdict),
+        problems=verdict.problems,
+        warnings=verdict.tracks.warnings,
         cables=cables,
     )
     write_file(path, page)
 
 
-def _plot_over_time(track: Track) -> Figure:
+def _plot_over_time(track: Track, worst: Track | None) -> Figure:
     """Plot the worst of the frames at each point, so that a long replay hides no short peak."""
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     bend, tension, twist = figure.subplots(3, 1, sharex=True, squeeze=False)[:, 0]
-    starts = Series(track.times).bin_starts(_MAX_POINTS)
-    for span in track.spans[:_MAX_SPANS]:
-        readings = readings_over_time(track, span)
-        worst = {key: np.maximum.reduceat(abs(values), starts) for key, values in readings.items()}
-        radii_mm = 1000 / np.maximum(worst[BEND], 1 / track.arc_lengths[-1])
-        bend.plot(track.times[starts], radii_mm, label=span.name)
-        tension.plot(track.times[starts], worst[TENSION])
-        twist.plot(track.times[starts], worst.get(TWIST, np.nan * starts))
+    for each, style in ((track, "-"), (worst, ":")) if worst else ((track, "-"),):
+        starts = Series(each.times).bin_starts(_MAX_POINTS)
+        for index, span in enumerate(each.spans[:_MAX_SPANS]):
+            readings, look = readings_over_time(each, span), f"C{index}{style}"
+            peaks = {key: np.maximum.reduceat(abs(row), starts) for key, row in readings.items()}
+            radii_mm = 1000 / np.maximum(peaks[BEND], 1 / each.arc_lengths[-1])
+            bend.plot(each.times[starts], radii_mm, look, label=span.name * (each is track))
+            tension.plot(each.times[starts], peaks[TENSION], look)
+            twist.plot(each.times[starts], peaks.get(TWIST, np.nan * starts), look)
+    if worst:
+        bend.plot([], [], "k:", label="worst case")
     limits = track.limits
     for axes, label, limit in (
         (bend, "Bend radius, mm", limits.min_bend_radius_m and 1000 * limits.min_bend_radius_m),

@@ -57,6 +57,7 @@ class Adapter:
         self._steps_left, self._acceleration = 1, math.inf  # Nothing is known before a first step.
         self._active = self._chosen = np.arange(len(layout.laid))
 
+        full.setup["has_stretches"] = True
         full.joints["shared_strain"] = full.joints["rest"]
         stepper.rod = full._replace(nodes=_nodes(layout, full.joints["rest"]))
         self._unfold()

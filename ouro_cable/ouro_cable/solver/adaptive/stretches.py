@@ -8,7 +8,6 @@ from ouro_cable.solver.kernels.algebra import (
     AXIS,
     ZERO,
     across,
-    aligned,
     compose,
     conjugate,
     norm,
@@ -17,6 +16,7 @@ from ouro_cable.solver.kernels.algebra import (
     put_quat,
     quat,
     rotate,
+    swung,
     vec,
 )
 from ouro_cable.solver.kernels.elastic import strain_of
@@ -82,7 +82,7 @@ def _make_link(link: Record, nodes: Records, first: int, end: int, stiffness: fl
     middle = quat(nodes[(first + end) // 2].rotation)
     put(link.origin, vec(nodes[first].x))
     put(link.tangent, tangent)
-    put_quat(link.rotation, aligned(middle, tangent))
+    put_quat(link.rotation, normalised(swung(middle, tangent)))
     length = rest_length = 0.0
     for i in range(first, end):
         length += nodes[i].length

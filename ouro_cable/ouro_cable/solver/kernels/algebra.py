@@ -251,11 +251,11 @@ def turn(rotation: Vec) -> Quat:
 
 
 @inline
-def aligned(q: Quat, direction: Vec) -> Quat:
-    """Normalise q, and turn it the shortest way until its x axis is along `direction`."""
+def swung(q: Quat, direction: Vec) -> Quat:
+    """Turn q the shortest way until its x axis is along `direction`, and leave it unnormalised."""
     axis = (q.w * q.w - dot(q.v, q.v)) * AXIS + 2.0 * (q.v.x * q.v + q.w * cross(q.v, AXIS))
     swing = Quat(cross(axis, direction), dot(q.v, q.v) + q.w * q.w + dot(axis, direction))
-    return normalised(compose(swing, q))
+    return compose(swing, q)
 
 
 @inline

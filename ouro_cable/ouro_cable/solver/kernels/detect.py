@@ -70,6 +70,29 @@ def _clearance(collider: Record, environment: Environment, point: Record, enough
 
 
 @kernel
+def _measure_clearances(rod: Rod, collider: Record, environment: Environment) -> tuple[int, int]:
+    """Bound each point's clearance from below, and return the range of those that may be near.
+
+    From one end of a segment to the other, the bound falls by no more than 2 chord + start_chord,
+    so most points that are far away need not be measured.
+    """
+    points, margin = rod.points, rod.setup[0].margin
+    segments = len(rod.joints) - 1 if len(rod.nodes) == 0 else 0
+    first, end, bound = len(points), 0, -math.inf
+    for p in range(len(points)):
+        point = points[p]
+        enough = point.radius + margin + 2.0 * point.length
+        if 0 < p <= segments:
+            bound -= 2.0 * rod.carriers[p - 1].chord + rod.carriers[p - 1].start_chord
+        if bound <= enough or p > segments:
+            bound = _clearance(collider, environment, point, enough)
+        point.clearance = bound - point.radius
+        if bound <= enough or p > segments:
+            first, end = min(first, max(p - 1, 0)), p + 1
+    return first, end
+
+
+@kernel
 def _fit_plane(
     contact: Record, collider: Record, environment: Environment, carrier: Record, radius: float
 ) -> float:
@@ -201,10 +224,8 @@ def detect(rod: Rod, environment: Environment) -> None:
     is_short = setup.inertial and setup.duration < _MENDING_S
     for c in range(len(environment.colliders)):
         collider = environment.colliders[c]
-        for point in points:
-            enough = point.radius + margin + 2.0 * point.length
-            point.clearance = _clearance(collider, environment, point, enough) - point.radius
-        for slot in range(2 * len(points)):
+        first, end = _measure_clearances(rod, collider, environment)
+        for slot in range(2 * first, 2 * end):
             p, between = slot >> 1, slot & 1
             point, contact = points[p], rod.contacts[count]
             carrier = rod.carriers[point.site.carrier]

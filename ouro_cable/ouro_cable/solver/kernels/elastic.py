@@ -28,6 +28,7 @@ from ouro_cable.solver.kernels.algebra import (
     outer,
     put,
     put_mat,
+    put_quat,
     quat,
     rotate,
     skew,
@@ -46,7 +47,7 @@ from ouro_cable.solver.kernels.band import (
     add_row,
 )
 from ouro_cable.solver.kernels.jit import inline, kernel
-from ouro_cable.solver.kernels.records import ROLL, STRIDE, TENSION, Record, Records
+from ouro_cable.solver.kernels.records import BAND, ROLL, STRIDE, TENSION, Record, Records
 
 # No real rod is perfectly straight. One that is being crushed gets this slight sideways load, as
 # a share of its typical force, or it would have no side to buckle to.
@@ -55,10 +56,12 @@ _CRUSHING = 100.0  # A link is crushed under this many times the cable's typical
 
 
 @inline
-def joint_rotations(joint: Record, first: Record, second: Record) -> tuple[Quat, Quat]:
+def _rotations(setup: Record, joint: Record, first: Record, second: Record) -> tuple[Quat, Quat]:
     """Return the frame of the segment before a joint, and the turn to the segment after."""
-    frame = compose(quat(first.rotation), quat(joint.before))
-    return frame, compose(conjugate(frame), compose(quat(second.rotation), quat(joint.after)))
+    before, after = quat(first.rotation), quat(second.rotation)
+    if setup.has_stretches:
+        before, after = compose(before, quat(joint.before)), compose(after, quat(joint.after))
+    return before, compose(conjugate(before), after)
 
 
 @inline
@@ -102,11 +105,11 @@ def _between_chords(m: Mat, first: Vec, second: Vec) -> Mat:
 
 
 @inline
-def _couple_links(rows: Records, row: int, first: Record, second: Record, mixed: Mat) -> None:
-    """Add the second derivative by the rotations of two links; `row` is the first one's joint."""
+def _couple_links(rows: Records, first: Record, second: Record, mixed: Mat) -> None:
+    """Add the second derivative by the rotations of two links; `rows` start at the first's."""
     t1, t2 = vec(first.tangent), vec(second.tangent)
     lever1, lever2 = (1.0 / first.chord) * t1, (1.0 / second.chord) * t2
-    middle = row + STRIDE
+    row, middle = 0, STRIDE
 
     chords = _between_chords(mixed, lever1, lever2)
     add_block(rows, row, STRIDE, chords)
@@ -127,15 +130,25 @@ def _couple_links(rows: Records, row: int, first: Record, second: Record, mixed:
 @kernel
 def add_joints(setup: Record, joints: Records, links: Records, rows: Records, trust: float) -> None:
     viscous = setup.damping / setup.duration if setup.inertial else 0.0
+    # Three short loops overlap more of their work than one long one, which waits on itself.
     for j in range(len(joints) - 2):
         joint, first, second = joints[j + 1], links[j], links[j + 1]
-        frame, relative = joint_rotations(joint, first, second)
+        frame, relative = _rotations(setup, joint, first, second)
+        put_quat(joint.frame, frame)
+        put_quat(joint.relative, relative)
+    for j in range(len(joints) - 2):
+        joint, second = joints[j + 1], links[j + 1]
+        frame, relative = quat(joint.frame), quat(joint.relative)
         moment, stiffness = _joint_derivatives(setup, joint, frame, relative, viscous, trust)
-        put(first.torque, vec(first.torque) - moment)
         put(second.torque, moment)
-        put_mat(first.stiffness, mat(first.stiffness) + stiffness)
         put_mat(second.stiffness, stiffness)
-        _couple_links(rows, STRIDE * j, first, second, skew(0.5 * trust * moment) - stiffness)
+    for j in range(len(joints) - 2):
+        first, second = links[j], links[j + 1]
+        moment, stiffness = vec(second.torque), mat(second.stiffness)
+        put(first.torque, vec(first.torque) - moment)
+        put_mat(first.stiffness, mat(first.stiffness) + stiffness)
+        near = rows[STRIDE * j : STRIDE * j + BAND]
+        _couple_links(near, first, second, skew(0.5 * trust * moment) - stiffness)
 
 
 @inline
@@ -187,16 +200,17 @@ def _add_turning(
 def add_links(setup: Record, links: Records, count: int, rows: Records, trust: float) -> None:
     per_second = 1.0 / setup.duration if setup.inertial else 0.0
     for j in range(count):
-        link, row = links[j], STRIDE * j
-        _add_length(rows, row, link, setup.stretch_damping * per_second)
-        _add_turning(setup, rows, row, link, setup.damping * per_second, trust)
+        # Within a slice, every row is at a fixed offset, which saves working out its address.
+        link, near = links[j], rows[STRIDE * j : STRIDE * j + BAND]
+        _add_length(near, 0, link, setup.stretch_damping * per_second)
+        _add_turning(setup, near, 0, link, setup.damping * per_second, trust)
         crushed = link.rest_chord - link.chord > _CRUSHING * setup.force_scale * link.compliance
         if trust < 1.0 and crushed and link.tension < -_CRUSHING * setup.force_scale:
-            add_gradient(rows, row, (setup.force_scale / count) * _IMPERFECTION)
+            add_gradient(near, 0, (setup.force_scale / count) * _IMPERFECTION)
 
 
 @kernel
-def measure_strains(joints: Records, links: Records) -> None:
+def measure_strains(setup: Record, joints: Records, links: Records) -> None:
     for j in range(len(joints) - 2):
         joint = joints[j + 1]
-        put(joint.strain, strain_of(joint_rotations(joint, links[j], links[j + 1])[1]))
+        put(joint.strain, strain_of(_rotations(setup, joint, links[j], links[j + 1])[1]))

@@ -9,13 +9,13 @@ With no history, or after a sudden change of step, ω = 0 gives backward Euler.
 from ouro_cable.solver.kernels.algebra import (
     AXIS,
     ZERO,
-    aligned,
     compose,
     norm,
     normalised,
     put,
     put_quat,
     quat,
+    swung,
     turn,
     unit,
     vec,
@@ -38,19 +38,18 @@ def _roll(link: Record, angle: float) -> None:
 @kernel
 def follow_joints(points: Records, joints: Records, carriers: Records) -> None:
     """Carry links, connectors and all that rides on them along with the joints."""
-    for index in range(len(carriers)):
-        carrier = carriers[index]
-        origin = vec(points[joints[carrier.joint].point].x)
-        if index < len(joints) - 1:
-            chord = vec(points[joints[index + 1].point].x) - origin
-            carrier.chord = norm(chord)
-            tangent = (1.0 / carrier.chord) * chord
-            put(carrier.tangent, tangent)
-            rotation = aligned(quat(carrier.rotation), tangent)
-        else:
-            rotation = normalised(quat(carrier.rotation))
-        put(carrier.origin, origin)
-        put_quat(carrier.rotation, rotation)
+    links = len(joints) - 1
+    for carrier in carriers:
+        put(carrier.origin, vec(points[joints[carrier.joint].point].x))
+    # Short loops let the square roots of several links overlap.
+    for j in range(links):
+        chord = vec(points[joints[j + 1].point].x) - vec(carriers[j].origin)
+        carriers[j].chord = norm(chord)
+        put(carriers[j].tangent, (1.0 / carriers[j].chord) * chord)
+    for link in carriers[:links]:
+        put_quat(link.rotation, swung(quat(link.rotation), vec(link.tangent)))
+    for carrier in carriers:
+        put_quat(carrier.rotation, normalised(quat(carrier.rotation)))
     for point in points:
         if point.site.joint < 0:
             put(point.x, locate(carriers[point.site.carrier], vec(point.site.local)))

@@ -60,6 +60,7 @@ SETUP = _record(
     added_mass="f8",
     normal_drag="f8",
     tangential_drag="f8",
+    has_stretches="?",  # Its links may be more than one segment.
     # The caller sets these for the next steps.
     inertial="?",
     frictional="?",
@@ -112,6 +113,8 @@ JOINT = _record(
     twist_length="f8",
     before=_QUAT,  # This and `after` orient the two segments that meet here, each in its link.
     after=_QUAT,
+    frame=_QUAT,  # Assembly keeps here the segment before, and the turn to the one after.
+    relative=_QUAT,
     rest=_VEC,
     strain=_VEC,
     start_strain=_VEC,

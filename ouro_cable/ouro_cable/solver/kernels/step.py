@@ -47,8 +47,8 @@ _MAX_ITERATIONS = 40
 # halved to break the cycle, and any error left in the forces passes to the next time step.
 _CONTACT_ITERATIONS = 12
 _MAX_TURN_RAD = 0.5  # No link turns by more radians in one iteration.
-_TURN_TOLERANCE = 2e-3
-_FORCE_TOLERANCE = 1e-4
+_TURN_TOLERANCE = 4e-3
+_FORCE_TOLERANCE = 3e-4
 _JERK_TOLERANCE = 0.05  # Mending the length error in the next step may take so many m/s².
 
 
@@ -159,7 +159,7 @@ def advance(
         if step == len(times) - 2 and len(rod.nodes) > 0:
             # This updates each point's `load_gradient`.
             add_point_loads(setup, points, carriers, links, rows)
-        measure_strains(joints, carriers)
+        measure_strains(setup, joints, carriers)
         finish_step(setup, points, carriers)
         remember_contacts(setup, rod.contacts, rod.memory, points)
         if setup.watched:

@@ -1,0 +1,1 @@
+"""Check an answer: against finer solves, over repeated cycles, and within tolerances."""

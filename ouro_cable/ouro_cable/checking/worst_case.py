@@ -1,0 +1,210 @@
+"""Search a cable's tolerances for the case with the least margin.
+
+Each input is first tried alone, at both ends. Then, for each limit, the ends that harm it are put
+together into a corner, which is solved at both rigidities. A clamp that holds the roll hides its
+spans from each other, so inputs that cannot reach the same part are tried in one solve.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_cable.checking.cases import (
+    CLAMP,
+    FAILED_MARGIN,
+    RIGIDITY,
+    SIDE,
+    SPAN,
+    Case,
+    Change,
+    Key,
+    Variation,
+    load_of,
+)
+from ouro_cable.checking.study import Study, span_names
+from ouro_cable.results.answer import TENSION
+from ouro_cable.results.answer_text import amount
+from ouro_cable.results.verdict import Sensitivity
+from ouro_cable.scene.cable import Cable
+from ouro_cable.scene.tolerance import Tolerance
+
+_MAX_CORNERS = 6
+_MAX_CUT = 0.5  # No span is cut shorter by more than this share of it.
+_SAME_SIDE_RADII = 2.0  # A span that settles this near to where it is drawn has only one side.
+_NONLINEARITY = 3.0  # Changes may do this many times as much harm together as they add up to.
+
+
+@dataclass(frozen=True, eq=False)
+class Findings:
+    probes: dict[Change, Case]  # A case may have other changes too, which reach other parts.
+    corners: list[Case]
+
+    @property
+    def cases(self) -> list[Case]:
+        """Return every case, the worst first. Of equals, one with fewer changes comes first."""
+        every = dict.fromkeys([*self.probes.values(), *self.corners])
+        return sorted(every, key=lambda case: (rank(case), len(case.variation)))
+
+
+def rank(case: Case) -> float:
+    """Return a case's margin, but far less if its loads mean nothing."""
+    if case.failures:
+        return -1e6 * (1 + max(case.failed_spans.values(), default=0.0))
+    return math.inf if case.margin is None else case.margin
+
+
+def is_decoupled(cable: Cable) -> bool:
+    """Say whether what happens in one span has no effect on the limits of any other."""
+    only_clamps = len(cable.holders) == len(cable.clamps) > 0 and all(c.roll for c in cable.clamps)
+    return only_clamps and not (cable.max_holder_force_n or cable.adaptive)
+
+
+def search(study: Study, tolerance: Tolerance, base: Case, *, thorough: bool = False) -> Findings:
+    """Solve the probes and the corners. `thorough` takes a corner for every limit, however far."""
+    batches: list[tuple[set[Change], set[int]]] = []
+    for change in changes_within(study, tolerance):
+        reach = _reach(study, change)
+        batch = next((each for each in batches if not each[1] & reach), None)
+        if batch is None:
+            batches.append(batch := (set(), set()))
+        batch[0].add(change)
+        batch[1].update(reach)
+    solves = [study.probe(frozenset(changes)) for changes, _ in batches]
+    probes = {
+        c: case for case in (solve.result() for solve in solves) for c in sorted(case.variation)
+    }
+    probes = {c: case for c, case in probes.items() if not _falls_back(study, c, case, base)}
+    stiffnesses = [{change} for change in probes if change.kind == RIGIDITY]
+    stiffnesses += [set()] * (len(stiffnesses) < 2)
+    solved = {case.variation for case in probes.values()} | {base.variation}
+    corners = (c | s for c in _corners(study, probes, base, thorough) for s in stiffnesses)
+    solves = [study.probe(corner) for corner in dict.fromkeys(corners) if corner not in solved]
+    return Findings(probes, [solve.result() for solve in solves])
+
+
+def changes_within(study: Study, tolerance: Tolerance) -> list[Change]:
+    cable, changes = study.cable, []
+    if cable.rigidity_nm2:
+        changes += [Change(RIGIDITY, 0, 0, f) for f in tolerance.rigidity.tolist() if f != 1]
+    for sign in (-1, 1) if tolerance.span_m else ():
+        for before, index in zip(cable.fixed_holders, span_names(cable), strict=False):
+            first, last = cable.holders[before], cable.holders[index]
+            length_m = last.location.arc_length_m - first.location.arc_length_m - first.length_m
+            changes.append(
+                Change(SPAN, index, 0, max(sign * tolerance.span_m, -_MAX_CUT * length_m))
+            )
+    if tolerance.both_sides:
+        changes += [Change(SIDE, index, 0, 1.0) for index in study.other_sides]
+    for index in range(len(cable.clamps) if tolerance.clamp_m else 0):
+        shifts = (-tolerance.clamp_m, tolerance.clamp_m)
+        changes += [Change(CLAMP, index, axis, shift) for axis in range(3) for shift in shifts]
+    return changes
+
+
+def sensitivities(study: Study, findings: Findings, base: Case, margin: float) -> list[Sensitivity]:
+    """Return what each input alone leaves of the `margin`, which `base` has but for its error."""
+    rows: dict[str, Sensitivity] = {}
+    for change, case in findings.probes.items():
+        reached = [k for k in {*case.extremes, *base.extremes} if _reaches(study, change, k[0])]
+        found = base.extremes | {key: case.extremes[key] for key in reached if key in case.extremes}
+        margins = [e.margin for e in found.values() if e.margin is not None]
+        left = min(margins, default=margin) + margin - (base.margin if base.worst else margin)
+        if not case.extremes or any(_reaches(study, change, span) for span in case.failed_spans):
+            left = min(left, FAILED_MARGIN)
+        row = Sensitivity(*_words(study.cable, [change]), left)
+        rows[row.input] = min(rows.get(row.input, row), row, key=lambda each: each.margin)
+    return sorted(rows.values(), key=lambda row: row.margin)
+
+
+def in_words(cable: Cable, variation: Variation) -> str:
+    groups: dict[tuple[str, int], list[Change]] = {}
+    for change in sorted(variation, key=lambda c: ((SPAN, SIDE, CLAMP, RIGIDITY).index(c.kind), c)):
+        groups.setdefault(change[:2], []).append(change)
+    phrases = (" ".join(_words(cable, changes)) for changes in groups.values())
+    return "; ".join(phrase.removeprefix("side of ") for phrase in phrases)
+
+
+def without_bystanders(study: Study, case: Case) -> Variation:
+    """Return a case's changes, less those that cannot reach the part that is worst off."""
+    parts = list(case.failed_spans) or ([case.worst.part] if case.worst else [])
+    kept = (c for c in case.variation if not parts or _reaches(study, c, parts[0]))
+    return frozenset(kept)
+
+
+def _words(cable: Cable, changes: list[Change]) -> tuple[str, str]:
+    kind, index, _, size = changes[0]
+    if kind == RIGIDITY:
+        return "rigidity", f"× {size:g}"
+    if kind == CLAMP:
+        moves = (f"{1000 * c.amount:+.3g} mm in {'xyz'[c.axis]}" for c in changes)
+        return f"clamp {cable.holders[index].name}", ", ".join(moves)
+    span = f"span {span_names(cable)[index]}"
+    if kind == SIDE:
+        return f"side of {span}", "buckled the other way"
+    return span, f"{amount(abs(size), 'm')} {'long' if size > 0 else 'short'}"
+
+
+def _reach(study: Study, change: Change) -> set[int]:
+    """Return the spans that a change can affect, each as the holder that it ends at."""
+    if change.kind == RIGIDITY or len(study.group) > 1 or not is_decoupled(study.cable):
+        return set(range(len(study.cable.holders) + 1))
+    return {change.holder, change.holder + (change.kind == CLAMP)}
+
+
+def _reaches(study: Study, change: Change, part: str) -> bool:
+    ends = (index for index, name in span_names(study.cable).items() if name == part)
+    return (end := next(ends, None)) is None or end in _reach(study, change)
+
+
+def _falls_back(study: Study, change: Change, case: Case, base: Case) -> bool:
+    """Say whether a span that was laid to its other side has settled where it is drawn."""
+    if change.kind != SIDE or case.start is None or base.start is None or not base.track:
+        return False
+    before, holder = base.track.holders[change.holder - 1 : change.holder + 1]
+    moves = (case.start - base.start)[before.nodes[-1] : holder.nodes[0]]
+    return bool(np.linalg.norm(moves, axis=1).max() < _SAME_SIDE_RADII * study.cable.radius_m)
+
+
+def _corners(
+    study: Study, probes: dict[Change, Case], base: Case, thorough: bool
+) -> list[Variation]:
+    """Return the corners of the limits that may be the nearest, joined where they agree.
+
+    Every span's tension has one, limit or not, since a span gives no warning before it is taut.
+    """
+    aims = []
+    keys = dict.fromkeys(key for case in (base, *probes.values()) for key in case.extremes)
+    for key in keys:
+        like = next(case.extremes[key] for case in (base, *probes.values()) if key in case.extremes)
+        if like.limit or like.quantity == TENSION:
+            drawn = load_of(base.extremes[key]) if key in base.extremes else 0.0
+            harms = _harms(study, probes, key, drawn)
+            per_load = (1 - (like.margin or 0.0)) / (load_of(like) or math.inf) * bool(like.limit)
+            rise = sum(harms.values())
+            corner = frozenset(change for change in harms if change.kind != RIGIDITY)
+            hoped, feared = (per_load * (drawn + gain * rise) for gain in (1, _NONLINEARITY))
+            aims.append((hoped, math.inf if like.quantity == TENSION else feared, corner))
+    aims.sort(key=lambda aim: -aim[0])
+    corners: list[Variation] = []
+    for _, feared, corner in aims:
+        if corner and (thorough or feared >= aims[0][0]):
+            index = next((i for i, c in enumerate(corners) if _agree(c | corner)), len(corners))
+            corners[index : index + 1] = [corner.union(*corners[index : index + 1])]
+    return corners[:_MAX_CORNERS]
+
+
+def _harms(study: Study, probes: dict[Change, Case], key: Key, drawn: float) -> dict[Change, float]:
+    """Return the end of each input that raises a load more, with how much it does."""
+    worse: dict[tuple[str, int, int], tuple[float, Change]] = {}
+    for change, case in probes.items():
+        if _reaches(study, change, key[0]) and key in case.extremes:
+            rise = load_of(case.extremes[key]) - drawn
+            worse[change[:3]] = max(worse.get(change[:3], (rise, change)), (rise, change))
+    return {c: max(rise, 0.0) for rise, c in worse.values() if rise > 0 or c.kind != SIDE}
+
+
+def _agree(changes: Iterable[Change]) -> bool:
+    inputs = [change[:3] for change in changes]
+    return len(set(inputs)) == len(inputs)
