@@ -21,7 +21,7 @@ from ouro_cable.results.colors import GOOD_DIAMETERS
 from ouro_cable.results.track import Track
 from ouro_cable.results.verdict import CableVerdict, Cut, TunedCable
 from ouro_cable.scene.cable import read_cable
-from ouro_cable.scene.clamps import longest_gaps
+from ouro_cable.scene.clamps import widest_gaps
 from ouro_cable.scene.scene import Scene, lower_keys, surroundings_of
 from ouro_cable.scene.writing import with_clamps
 from ouro_cable.search import Candidate, search
@@ -42,11 +42,12 @@ _WINDOW_STRIDES = 5
 _WINDOW_RESOLUTION_M = 0.002
 _WINDOW_MARGIN = 0.02  # A window's ends keep this much in hand, for the error of their solves.
 _WINDOW_TRIALS = 3
+_SCAN_TRIES = 30  # Without a free clamp, the search ends after about so many tries.
 _SOLVES_PER_TRY = 2.5  # These size the progress bar.
-_FINAL_SOLVES = 100
-_WINDOW_SOLVES = 150
-_SEARCH_DONE = 0.6
-_CHECK_DONE = 0.7
+_FINAL_SOLVES = 80
+_WINDOW_SOLVES = 200
+_SEARCH_DONE = 0.55
+_CHECK_DONE = 0.62
 
 
 def tune(
@@ -75,7 +76,8 @@ def tune(
     def between(first: float, last: float) -> Callable[[float], None]:
         return lambda share: progress(first + share * (last - first))
 
-    cables, solves = list(scene.cables), len(tuners) * (_SOLVES_PER_TRY * tries + _FINAL_SOLVES)
+    counts = (tries if each.has_free_clamp else min(tries, _SCAN_TRIES) for each in tuners)
+    cables, solves = list(scene.cables), sum(_SOLVES_PER_TRY * n + _FINAL_SOLVES for n in counts)
     with working(threads, solves, between(0, _SEARCH_DONE)) as workers:
         for tuner in tuners:
             others = [each for index, each in enumerate(cables) if index != tuner.index]
@@ -109,6 +111,7 @@ class _Tuner:
         self.limit = {"min_bend_radius_m": radius_m}
         self.best = np.r_[[c.span_m for c in cable.placed[1:]], *(c.at for c in cable.clamps)]
         self.before = -math.inf
+        self.has_free_clamp = any(clamp.free_m is not None for clamp in cable.clamps)
         self._bounds = self._find_bounds(radius_m)
         self._spans_of = self._find_parts()
         self._error = ""
@@ -187,8 +190,8 @@ class _Tuner:
 
     def _find_bounds(self, radius_m: float) -> Array:
         clamps, scene = self.cable.clamps, self._scene
-        times = np.linspace(0, scene.duration_s, min(math.ceil(30 * scene.duration_s) + 1, 20_000))
-        gaps = longest_gaps(self.cable.placed, surroundings_of(scene), times)
+        ways = widest_gaps(self.cable.placed, surroundings_of(scene), scene.duration_s)
+        gaps = [float(np.linalg.norm(way[0])) for way in ways]
         lengths = [
             (1.02 * gap, max(gap + _MAX_SLACK_RADII * radius_m, 1.2 * placed.span_m))
             if clamp.span_range_m is None
@@ -200,7 +203,7 @@ class _Tuner:
         return np.c_[np.array(lengths).T, [places - play, places + play]]
 
     def _find_parts(self) -> dict[str, list[int]]:
-        """Return, for each holder and each run of free cable, the tuned spans that it counts for."""
+        """Return the tuned spans that each holder, and each run of free cable, counts for."""
         ordered = sorted(enumerate(self.cable.holders), key=lambda each: each[1].location)
         parts: dict[str, list[int]] = {}
         span = 0

@@ -11,6 +11,7 @@ from the finest.
 """
 
 import dataclasses
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -36,6 +37,7 @@ _EARLIER_WEIGHT = 0.4
 _CATCHING = 0.004
 _FAR_BELOW = 5.0  # A load is far from its limit if it is so many errors below it, or above.
 _FAR_ABOVE = 2.0
+_DIVERGING = 3.0  # An error as large as its load may grow without end, and counts this much more.
 _SUSPECT_SHARE = 0.3  # A blow or a jolt is far from its limit only if it would be with this error.
 # These errors are too small to matter, in each quantity's unit.
 _NEGLIGIBLE = {TWIST: 1.0, TWIST_RATE: 2.0, RUB: 0.001, CLEARANCE: 0.0005}
@@ -112,7 +114,7 @@ def _graded(case: Case, ladder: Sequence[Case], length_m: float) -> Case:
     for key, extreme in case.extremes.items():
         fine = ladder[-1].extremes.get(key, extreme)
         own, *values = (_value(c, key, extreme, length_m) for c in (case, *ladder) if c.extremes)
-        steps = [abs(b - a) for a, b in zip(values, values[1:], strict=False)] or [math.inf]
+        steps = [abs(b - a) for a, b in itertools.pairwise(values)] or [math.inf]
         earlier = (1.0 if fine.doubt else _EARLIER_WEIGHT) * steps[0]
         error = max(_SAFETY * steps[-1], earlier) + _CATCHING * values[-1] + abs(own - values[-1])
         if extreme.quantity == BEND and min(own, *values) >= _STRAIGHT_LENGTHS * length_m:
@@ -150,4 +152,5 @@ def _is_far(extreme: Extreme, is_suspect: bool) -> bool:
     load, limit = load_of(extreme), load_of(dataclasses.replace(extreme, value=extreme.limit))
     error = extreme.error * (load / extreme.value if load != extreme.value else 1.0)
     error = max(error, is_suspect * _SUSPECT_SHARE * load)
-    return load + _FAR_BELOW * error < limit or load - _FAR_ABOVE * error > limit
+    growth = 1 + _DIVERGING * min(error / load, 1.0) if load else 1.0
+    return load + _FAR_BELOW * growth * error < limit or load - _FAR_ABOVE * error > limit

@@ -6,7 +6,7 @@ spans from each other, so inputs that cannot reach the same part are tried in on
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -28,6 +28,8 @@ from ouro_cable.results.answer import TENSION
 from ouro_cable.results.answer_text import amount
 from ouro_cable.results.verdict import Sensitivity
 from ouro_cable.scene.cable import Cable
+from ouro_cable.scene.clamps import widest_gaps
+from ouro_cable.scene.scene import surroundings_of
 from ouro_cable.scene.tolerance import Tolerance
 
 _MAX_CORNERS = 6
@@ -172,7 +174,7 @@ def _corners(
 ) -> list[Variation]:
     """Return the corners of the limits that may be the nearest, joined where they agree.
 
-    Every span's tension has one, limit or not, since a span gives no warning before it is taut.
+    Every span's tension has one, limit or not, since it rises without bound as the span gets taut.
     """
     aims = []
     keys = dict.fromkeys(key for case in (base, *probes.values()) for key in case.extremes)
@@ -185,14 +187,32 @@ def _corners(
             rise = sum(harms.values())
             corner = frozenset(change for change in harms if change.kind != RIGIDITY)
             hoped, feared = (per_load * (drawn + gain * rise) for gain in (1, _NONLINEARITY))
+            corner = corner if rise else frozenset()
             aims.append((hoped, math.inf if like.quantity == TENSION else feared, corner))
     aims.sort(key=lambda aim: -aim[0])
     corners: list[Variation] = []
-    for _, feared, corner in aims:
-        if corner and (thorough or feared >= aims[0][0]):
+    wanted = [corner for _, feared, corner in aims if thorough or feared >= aims[0][0]]
+    for corner in (*_taut_corners(study, probes), *wanted):
+        if corner:
             index = next((i for i, c in enumerate(corners) if _agree(c | corner)), len(corners))
             corners[index : index + 1] = [corner.union(*corners[index : index + 1])]
     return corners[:_MAX_CORNERS]
+
+
+def _taut_corners(study: Study, changes: Collection[Change]) -> Iterator[Variation]:
+    """Yield, for each span that the changes might pull straight, those that take up its slack.
+
+    A stiff span pushes until the moment that it is taut, so its tension would not lead there.
+    """
+    clamps, scene = study.cable.placed, study.scene
+    gaps = widest_gaps(clamps, surroundings_of(scene), scene.duration_s) if clamps else []
+    for index, (from_first, from_last) in enumerate(gaps, start=1):
+        gap_m = float(np.linalg.norm(from_first))
+        ways = {(CLAMP, index - 1): -from_first, (CLAMP, index): from_last, (SPAN, index): [-gap_m]}
+        taken = {c: c.amount * ways[c[:2]][c.axis] for c in changes if c[:2] in ways}
+        taken = {change: size / gap_m for change, size in taken.items() if size > 1e-9 * gap_m}
+        if clamps[index].span_m - gap_m < _NONLINEARITY * sum(taken.values()):
+            yield frozenset(taken)
 
 
 def _harms(study: Study, probes: dict[Change, Case], key: Key, drawn: float) -> dict[Change, float]:

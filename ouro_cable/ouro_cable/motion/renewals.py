@@ -34,13 +34,15 @@ def find_renewals(times: Array, steps: Array, min_count: int = 4) -> Renewals | 
     moved = np.flatnonzero(steps)
     if len(moved) < min_count:
         return None
+    interval_s = float(np.median(np.diff(times)))
+    if len(moved) == len(steps):
+        return None if interval_s > MAX_PERIOD_S else Renewals()
     # Each wait counts by the motion around it, so neither a flicker at rest nor a jump decides.
     waits, weights = np.diff(moved), median_filter(steps[moved], 5, mode="mirror")[1:]
     order = np.argsort(waits)
     usual = waits[order][np.searchsorted(np.cumsum(weights[order]), weights.sum() / 2)]
     is_usual = np.abs(waits - usual) <= max((_STOP_RATIO - 1) * usual, 1)
     ratio = float(np.average(waits[is_usual], weights=weights[is_usual]))
-    interval_s = float(np.median(np.diff(times)))
     if ratio * interval_s > (_MAX_STAIR_S if usual >= _STAIR_REPEATS else MAX_PERIOD_S):
         return None
     is_held = ratio > (1 + 1e-9 if interval_s < _DENSE_S else _COMMON_RATIO)

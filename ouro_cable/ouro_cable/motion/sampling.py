@@ -107,9 +107,8 @@ def _fill_gaps(times: Array, values: Array, interval_s: float) -> tuple[Array, A
 def _noise(times: Array, values: Array) -> Array:
     """Return how far each five samples are from a cubic, scaled to the noise of a single one."""
     windows = [slice(k, len(times) - 4 + k) for k in range(5)]
-    weights = np.array(
-        [1 / np.prod([times[a] - times[b] for b in windows if b is not a], axis=0) for a in windows]
-    )
+    five = np.array([times[window] for window in windows])
+    weights = 1 / np.prod(five[:, None] - five + np.eye(5)[..., None], axis=1)
     misfit = np.sum(weights * [values[window] for window in windows], axis=0)
     return np.abs(misfit) / np.linalg.norm(weights, axis=0)
 

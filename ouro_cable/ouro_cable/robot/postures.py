@@ -13,7 +13,9 @@ from ouro_bag.series import Series
 from ouro_cable.motion.bag_motion import read_recording
 from ouro_cable.motion.cycle import SampledPoses
 from ouro_cable.motion.joint_table import read_table
+from ouro_cable.motion.renewals import find_renewals
 from ouro_cable.motion.robot_path import RobotPath
+from ouro_cable.motion.sampling import without_repeats
 from ouro_cable.robot.links import ALOFT, description, link_poses, seen_from
 from ouro_common.arrays import Array
 from ouro_common.errors import FileError
@@ -77,7 +79,7 @@ def read_motion(bag: Bag) -> RobotMotion:
     """Read a bag of Ouro. If the bag does not place the robot, it is held clear of the floor."""
     recording = read_recording(bag, description().links)
     times, angles = _resampled(recording.joints, bag.path, "bag")
-    joints = {name: series.at for name, series in recording.joints.items()}
+    joints = {name: _renewed(series).at for name, series in recording.joints.items()}
     base = [SampledPoses(series.times, series.values, smooth=False) for series in recording.base]
     robot = RobotPath(description(), joints, recording.base_link, base)
     return RobotMotion(times, angles, robot.poses("base_link", times) if base else _aloft(times))
@@ -92,13 +94,19 @@ def read_motion_table(path: Path) -> RobotMotion:
     times, angles = _resampled(columns, path, "joint trajectory")
     if not all(name in columns for name in _IK_BASE):
         return RobotMotion(times, angles, _aloft(times))
-    position = np.column_stack([columns[name].at(times) for name in _IK_BASE[:3]])
+    position = np.column_stack([_renewed(columns[name]).at(times) for name in _IK_BASE[:3]])
     heading, pitch = (
-        np.interp(times, columns[name].times, np.unwrap(columns[name].values))
+        _renewed(Series(columns[name].times, np.unwrap(columns[name].values))).at(times)
         for name in _IK_BASE[3:]
     )
     turn = multiply(about_axis(2, heading), from_rotation_vector(np.outer(pitch, JOINT_AXIS)))
     return RobotMotion(times, angles, np.c_[position, turn])
+
+
+def _renewed(series: Series) -> Series:
+    """Take positions that are sent again until renewed as the slower samples that they are."""
+    renewals = find_renewals(series.times, np.abs(np.diff(series.values)))
+    return Series(*without_repeats(series.times, series.values, renewals))
 
 
 def _aloft(times: Array) -> Array:
@@ -117,7 +125,7 @@ def _resampled(joints: Mapping[str, Series], path: Path, kind: str) -> tuple[Arr
     if duration_s > MAX_DURATION_S:
         raise FileError(path, f"lasts over {MAX_DURATION_S / 3600:g} hours. Give a part of it.")
     times = np.arange(math.floor(duration_s / SAMPLE_S + 1e-3) + 1, dtype=float) * SAMPLE_S
-    angles = np.column_stack([joints[name].at(times) for name in JOINT_NAMES])
+    angles = np.column_stack([_renewed(joints[name]).at(times) for name in JOINT_NAMES])
     if (widest := np.abs(angles).max()) > MAX_ANGLE_RAD:
         reason = (
             f"bends a joint to {widest:.3g}, which Ouro cannot reach. Angles must be in radians."

@@ -1,6 +1,6 @@
 """Place a route that is given as clamps on links, with a length or a slack for each span."""
 
-import itertools
+import math
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -16,6 +16,8 @@ from ouro_common.rotations import rotate
 from ouro_common.schema import Name, Positive, Vector, array
 
 _HELD_RADII = 4  # By default, a clamp is so many radii long.
+_GAP_HZ = 30  # The gaps between clamps are measured so often.
+_MAX_GAP_TIMES = 20_000
 
 
 class Clamp(LinkName):
@@ -68,19 +70,24 @@ def place_clamps(
     return tuple(placed)
 
 
-def longest_gaps(
-    clamps: tuple[PlacedClamp, ...], around: Surroundings, times: Array
-) -> list[float]:
-    """Return the greatest straight distance between each span's ends at those times."""
-
-    def path(clamp: PlacedClamp, end: int) -> Array:
-        if clamp.holder.frame is None:
-            return clamp.ends[end]
-        poses = around.cycle.poses(clamp.holder.frame, np.r_[0.0, times])
-        return to_world(poses, to_world(invert(poses[0]), clamp.ends[end]))
-
-    pairs = itertools.pairwise(clamps)
-    return [float(np.linalg.norm(path(b, 0) - path(a, 1), axis=-1).max()) for a, b in pairs]
+def widest_gaps(
+    clamps: tuple[PlacedClamp, ...], around: Surroundings, duration_s: float
+) -> list[Array]:
+    """Return each span's straight way when that is longest, in the axes of both its clamps."""
+    times = np.linspace(0, duration_s, min(math.ceil(_GAP_HZ * duration_s) + 1, _MAX_GAP_TIMES))
+    paths, ends, gaps = [], [], []
+    for clamp in clamps:
+        frame = clamp.holder.frame
+        path = around.cycle.poses(frame, times) if frame else np.tile(IDENTITY, (len(times), 1))
+        paths.append(path)
+        ends.append(to_world(path[:, None], to_world(invert(path[0]), clamp.ends)))
+    for index in range(len(clamps) - 1):
+        ways = ends[index + 1][:, 0] - ends[index][:, 1]
+        at = np.linalg.norm(ways, axis=1).argmax()
+        gaps.append(
+            np.array([rotate(invert(p[at])[3:], ways[at]) for p in paths[index : index + 2]])
+        )
+    return gaps
 
 
 def _name(clamps: tuple[Clamp, ...], index: int) -> str:

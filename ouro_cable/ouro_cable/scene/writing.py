@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 from ruamel.yaml import YAML
 from ruamel.yaml.comments import CommentedMap, CommentedSeq
-from ruamel.yaml.util import load_yaml_guess_indent
 
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import Scene, lower_keys, surroundings_of
@@ -91,8 +90,11 @@ class Draft:
         """Write the scene. The files that it names are named anew from the folder of `path`."""
         yaml, text = YAML(), self._text.replace("\xa0", " ")
         yaml.preserve_quotes, yaml.width = True, MAX_YAML_BYTES
-        document, indent, offset = load_yaml_guess_indent(text, yaml=yaml)
-        yaml.indent(sequence=indent, offset=offset)
+        document = yaml.load(text)
+        cables = document[_spelling(document, "cables")]
+        if not cables.fa.flow_style():  # Every list is indented as this one is.
+            dash = len(line := text.split("\n")[cables.lc.line]) - len(line.lstrip(" "))
+            yaml.indent(sequence=dash + 2, offset=dash)
         old, new = self.path.parent.resolve(), Path(path).parent.resolve()
         changes = list(self._changes())
         if old != new:
@@ -132,6 +134,10 @@ def _parts(node: Any) -> list[tuple[Any, Any]]:
     return list(enumerate(node)) if isinstance(node, list) else []
 
 
+def _spelling(node: Any, step: str | int) -> Any:
+    return next((key for key, _ in _parts(node) if str(key).strip().lower() == str(step)), step)
+
+
 def _file_names(node: Any, route: _Route) -> Iterator[tuple[_Route, str]]:
     for key, value in _parts(node):
         step, parent = key if isinstance(key, int) else str(key).strip().lower(), route[-1:]
@@ -149,13 +155,9 @@ def _uses(node: Any, part: Any) -> int:
 
 def _put(document: Any, route: _Route, value: Any) -> None:
     """Set one value. A part that stands in other places too is copied, so they keep theirs."""
-
-    def spelling(node: Any, step: str | int) -> Any:
-        return next((k for k, _ in _parts(node) if str(k).strip().lower() == str(step)), step)
-
     node = document
     for step in route[:-1]:
-        key = spelling(node, step)
+        key = _spelling(node, step)
         if _uses(document, part := node[key]) > 1:
             node[key] = CommentedSeq(part) if isinstance(part, list) else CommentedMap(part.items())
             node[key]._yaml_format = copy.copy(part.fa)
@@ -164,7 +166,7 @@ def _put(document: Any, route: _Route, value: Any) -> None:
     if isinstance(value, list):
         value = CommentedSeq(value)
         value.fa.set_flow_style()
-    key, slack = spelling(node, route[-1]), spelling(node, "slack_m")
+    key, slack = _spelling(node, route[-1]), _spelling(node, "slack_m")
     if route[-1] == "span_m" and slack in dict(node.non_merged_items()) and key not in node:
         comment = node.ca.items.pop(slack, None)
         node.insert(list(node).index(slack), key, value)

@@ -77,11 +77,11 @@ def other_sides(cable: Cable, around: Surroundings) -> dict[int, Array]:
             fits = bending[1:] < _OTHER_SIDE_BENDING * bending[0]
             fits &= clearance(lines)[..., 0].min(axis=1) > _TOUCHING * cable.radius_m
             offsets, offset = (lines - middle).sum(axis=1), (own - middle).sum(axis=0)
-            fits &= offsets @ offset < -0.5 * np.linalg.norm(offsets, axis=1) * np.linalg.norm(
-                offset
-            )
-            if fits.any():
-                found[index] = lines[fits][bending[1:][fits].argmin()]
+            sizes = np.linalg.norm(offsets, axis=1) * np.linalg.norm(offset)
+            fits &= offsets @ offset < -0.5 * sizes
+            if fits.any():  # Of lines that are about as gentle, the most opposite is taken.
+                costs = bending[1:][fits] * (10 + offsets[fits] @ offset / sizes[fits])
+                found[index] = lines[fits][costs.argmin()]
     return found
 
 

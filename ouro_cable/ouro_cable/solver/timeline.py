@@ -117,9 +117,9 @@ def _plan_steps(solver: CableSolver, duration_s: float, marks: list[float]) -> t
     step_s = solver.cable.step_s
     steps_per_frame = math.ceil(1 / (solver.cable.frame_rate_hz * step_s) - 1e-3)
     _reserve(solver, duration_s / step_s, duration_s / step_s / steps_per_frame + len(marks))
-    ticks = np.arange(math.ceil(duration_s / step_s))
+    ticks = np.arange(max(math.ceil(duration_s / step_s), 1))
     crowded = [round(m / step_s) for m in marks if abs((m / step_s + 0.5) % 1 - 0.5) < 0.25]
-    ticks = np.union1d(np.setdiff1d(ticks, crowded), [0])
+    ticks = np.delete(ticks, [tick for tick in crowded if 0 < tick < len(ticks)])
     times = np.concatenate([ticks * step_s, marks])
     is_recorded = np.concatenate([ticks % steps_per_frame == 0, np.zeros(len(marks), dtype=bool)])
     order = np.argsort(times)

@@ -27,7 +27,7 @@ from ouro_common.arrays import Array
 from ouro_common.errors import SettingError
 
 STILL_M = 20e-6
-_NODE_FRAMES = 10_000  # The log holds so many nodes × frames before they move to the store.
+_NODE_FRAMES = 20_000  # The log holds so many nodes × frames before they move to the store.
 _SAMPLED_NODES = 50  # So few nodes are enough to see that most frames have moved.
 _NOISE = 1e-3  # A gauge's noise is this share of its typical value.
 _JOLT_SHARE = (
@@ -47,7 +47,7 @@ class TrackBuilder:
         held = zip(cable.holders, layout.holder_nodes, strict=True)
         nodes = len(layout.arc_lengths)
         self.spans = spans_between(((h.name, at[0], at[-1]) for h, at in held), nodes)
-        self.batch = min(max(_NODE_FRAMES // nodes, 8), 128)  # The log holds this many frames.
+        self.batch = min(max(_NODE_FRAMES // nodes, 8), 512)  # The log holds this many frames.
         self._connector_of = rod.points["site"]["carrier"][nodes:] - (nodes - 1)
         hung_from = np.array(layout.connector_nodes, int)[self._connector_of]
         self._node_of = np.r_[np.arange(nodes), hung_from]

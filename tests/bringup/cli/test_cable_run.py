@@ -21,8 +21,9 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def run_example(ouro, name):
-    code, out, _ = ouro("cable", "run", f"examples/cable/{name}.yaml", "--out", "t.npz", "--json")
+def run_example(ouro, name, *options):
+    scene = f"examples/cable/{name}.yaml"
+    code, out, _ = ouro("cable", "run", scene, "--out", "t.npz", "--json", *options)
     assert code == 0
     assert json.loads(out)["solve_seconds"] > 0
     return Tracks.load("t.npz")
@@ -34,7 +35,7 @@ def write_scene(path, **scene):
 
 
 def test_the_arm_carries_the_cable_and_drops_it(ouro):
-    lead = run_example(ouro, "arm")["lead"]
+    lead = run_example(ouro, "arm", "--quick")["lead"]
     grasp, release = lead.events
     assert np.linalg.norm(grasp.local_anchor) < 0.02
     assert lead.points_at(release.applied_time_s)[grasp.node, 2] > 0.25
@@ -43,7 +44,7 @@ def test_the_arm_carries_the_cable_and_drops_it(ouro):
 
 @pytest.mark.slow
 def test_the_harness_ends_plugged_in_and_clear_of_the_modules(ouro):
-    for wire in run_example(ouro, "harness").values():
+    for wire in run_example(ouro, "harness", "--quick").values():
         assert wire.points[-1, [0, -1], 2] == pytest.approx(0.115)
         assert wire.points[-1, :, 2].min() > 0.1049
 
@@ -163,7 +164,9 @@ def test_a_broken_limit_fails_and_is_in_the_table_the_json_and_the_page(ouro, tm
     scene = write_scene(tmp_path / "scene.yaml", cables=[hose])
     code, out, err = ouro("cable", "run", scene, "--page", "answer.html")
     assert code == 1 and "breaks a limit at 0.000 s, 500 mm along: pin0 to pin1, bend radius" in err
-    assert re.search(r"pin0 to pin1 +bend radius +\d+ mm +500 mm +0.000 s +500 mm +BROKEN", out)
+    assert re.search(
+        r"pin0 to pin1 +bend radius +\d+ mm +±\S+ mm +500 mm +0.000 s +500 mm +BROKEN", out
+    )
     page = (tmp_path / "answer.html").read_text()
     assert "&lt;b&gt;hose" in page and "<b>" not in page and page.count("data:image/svg") == 2
 
@@ -172,11 +175,18 @@ def test_a_broken_limit_fails_and_is_in_the_table_the_json_and_the_page(ouro, tm
     for found in (figures, span):
         assert found["bend_radius_min_arc_length_m"] == pytest.approx(0.5)
         assert found["tension_max_time_s"] in (0, 0.5)
-    assert figures["margin"] == pytest.approx(1 - 0.5 / span["bend_radius_min_m"])
+        assert 0 < found["bend_radius_min_error"] < 0.05 * found["bend_radius_min_m"]
+    assert figures["margin_nominal"] == pytest.approx(1 - 0.5 / span["bend_radius_min_m"])
+    assert figures["margin"] < figures["sensitivities"][0]["margin"] < figures["margin_nominal"]
+    assert figures["worst_case"] == "span pin0 to pin1 5 mm long; rigidity × 0.5"
+    assert figures["worst_case"] in out and figures["worst_case"] in page
+    quick = json.loads(ouro("cable", "run", scene, "--json", "--quick")[1])
+    assert (quick["margin"], quick["checked"]) == (figures["margin_nominal"], False)
     assert figures["holders"][0]["force_max_n"] == pytest.approx(span["tension_max_n"], rel=0.1)
 
 
-def test_the_dressed_arm_keeps_its_limits(ouro):
+@pytest.mark.slow
+def test_the_dressed_arm_keeps_its_limits_within_its_tolerances(ouro):
     assert [span.name for span in run_example(ouro, "dressed_arm")["hose"].spans] == [
         "upper_arm to forearm",
         "forearm to tool",

@@ -9,6 +9,7 @@ from ouro_bag.series import Series
 from ouro_cable import CableError, Scene, animate, extremes
 from ouro_cable.live import LiveScene
 from ouro_cable.motion.sampling import smooth_curve
+from ouro_cable.robot.postures import read_motion_table
 from ouro_cable.scene.scene import surroundings_of
 from support.bags import joint_state, recording
 
@@ -93,3 +94,12 @@ def test_among_repeats_a_stray_is_dropped_and_a_jump_refused(tmp_path, caplog):
     assert "left out: 1" in caplog.text
     with pytest.raises(CableError, match=r"at 0\.790 s, turn jumps by 0\.68"):
         animate(scene(turns + 0.6 * (times >= 0.8)), **HOSE)
+
+
+def test_the_harness_takes_repeated_positions_as_slower_samples(tmp_path):
+    times = np.arange(301) / 100
+    held = np.tile(0.5 * np.sin(2 * (np.arange(301) // 10 / 10))[:, None], 8)
+    heading = ",".join(["time", *(f"j{joint}" for joint in range(1, 9))])
+    np.savetxt(tmp_path / "j.csv", np.c_[times, held], delimiter=",", header=heading, comments="")
+    motion = read_motion_table(tmp_path / "j.csv")
+    assert np.abs(motion.angles[:, 3] - 0.5 * np.sin(2 * motion.times)).max() < 0.005

@@ -31,8 +31,7 @@ from ouro_cable.solver.kernels.records import STRIDE, Record, Records
 from ouro_cable.solver.kernels.sites import add_load, locate
 
 _PENALTY_RATIO = 100.0  # A contact is this many times as stiff as the cable that it holds up.
-_SLOP_RADII = 2e-3  # A point within this many radii of a surface lies on it.
-_UNSEEN_RADII = 8e-3  # A new penetration of this many radii can wait for the next step.
+_SLOP_RADII = 2e-3  # A penetration of this many radii can wait for the next step.
 _HAULING_RATIO = 300.0  # A wrap of this many radians is as stiff as the mass that it hauls.
 _BLOW_RATIO = 2.0  # A blow is this many times the last load and the cable's weight together.
 _FORCE_TOLERANCE = 0.05
@@ -156,9 +155,9 @@ def update_contacts(setup: Record, contacts: Records, points: Records, carriers:
     """Update the forces after a Newton step, and say whether its model predicted them.
 
     Errors count by their sum: among many contacts, a few are always about to land or lift, and
-    what they miss passes to the next step. In a first step, each must be right.
+    what they miss passes to the next step. In a first step, and on a curve, each must be right.
     """
-    is_clear, each_agrees, errors, scales = True, True, 0.0, 0.0
+    agree, errors, scales = True, 0.0, 0.0
     is_first = setup.inertial and setup.last_duration == 0.0
     tolerance = _FIRST_TRACTION_TOLERANCE if setup.last_duration == 0.0 else _FORCE_TOLERANCE
     for index in range(setup.contacts):
@@ -166,7 +165,7 @@ def update_contacts(setup: Record, contacts: Records, points: Records, carriers:
         x = locate(carriers[contact.site.carrier], vec(contact.site.local))
         load = _spring_load(contact, x)
         if not contact.touching:
-            is_clear &= load < contact.stiffness * _UNSEEN_RADII * setup.radius
+            agree &= load < contact.stiffness * _SLOP_RADII * setup.radius
             contact.load = 0.0
             put(contact.traction, ZERO)
             continue
@@ -174,11 +173,12 @@ def update_contacts(setup: Record, contacts: Records, points: Records, carriers:
         limit = contact.friction * contact.load
         scale = contact.load + _WEIGHT * points[contact.point].mass
         foreseen = vec(contact.linearised) - apply(mat(contact.jacobian), x - vec(contact.x))
-        error = norm(foreseen - _capped(_spring_traction(contact, x), limit))
-        each_agrees &= load > -_FORCE_TOLERANCE * scale and error < tolerance * scale
-        errors, scales = errors + error + max(-load, 0.0), scales + scale
+        error = norm(foreseen - _capped(_spring_traction(contact, x), limit)) / tolerance
+        error = max(error, -load / _FORCE_TOLERANCE)
+        agree &= error < scale or not (is_first or contact.rocking_radius > 0.0)
+        errors, scales = errors + error, scales + scale
         put(contact.traction, _capped(foreseen, limit))
-    return is_clear and (each_agrees or (errors < tolerance * scales and not is_first))
+    return agree and errors <= scales
 
 
 @inline
