@@ -138,7 +138,7 @@ def outcomes(seed: int) -> list[Outcome]:
     found, kind = [], KINDS[seed % len(KINDS)].__name__
     for key, extreme in checked.extremes.items():
         truth = finer.extremes[key].value if key in finer.extremes else 0.0
-        if 1e-4 < max(truth, extreme.value) and min(truth, extreme.value) < math.inf:
+        if max(truth, extreme.value) > 1e-4 and min(truth, extreme.value) < math.inf:
             miss = abs(extreme.value - truth)
             is_within = miss <= (extreme.error or 0.0)
             found.append(Outcome(kind, key[1], not extreme.doubt, is_within, miss / (truth + 1e-9)))

@@ -77,7 +77,8 @@ def replay(
         valid, failures = _read_all(cables, scene)
     for adaptive in {cable.adaptive is not None for cable in valid}:
         _load_solver(adaptive)
-    started, passes = time.perf_counter(), {}
+    started = time.perf_counter()
+    passes: dict[str, Passes] = {}
     meter = Meter(scene.duration_s * len(valid), progress)
 
     def play_group(group: list[Cable]) -> list[Cable]:

@@ -112,7 +112,7 @@ def sensitivities(study: Study, findings: Findings, base: Case, margin: float) -
         reached = [k for k in {*case.extremes, *base.extremes} if _reaches(study, change, k[0])]
         found = base.extremes | {key: case.extremes[key] for key in reached if key in case.extremes}
         margins = [e.margin for e in found.values() if e.margin is not None]
-        left = min(margins, default=margin) + margin - (base.margin if base.worst else margin)
+        left = min(margins, default=margin) + margin - (base.margin or 0.0)
         if not case.extremes or any(_reaches(study, change, span) for span in case.failed_spans):
             left = min(left, FAILED_MARGIN)
         row = Sensitivity(*_words(study.cable, [change]), left)

@@ -284,8 +284,8 @@ class CableSolver:
         links["chord"] = np.linalg.norm(chords, axis=1)
         links["tangent"] = chords / links["chord"][:, None]
         links["rotation"] = untwisted_frames(links["tangent"])
-        middles = (each[:-1] + np.diff(each) / 2 for each in (arcs, known))
-        links["tension"] = np.interp(*middles, coarse.rod.carriers["tension"])
+        own, rougher = (each[:-1] + np.diff(each) / 2 for each in (arcs, known))
+        links["tension"] = np.interp(own, rougher, coarse.rod.carriers["tension"])
         self.rod.joints["strain"][1:-1] = _strains(links["rotation"])
         self.settle(gently=True)
         return True
