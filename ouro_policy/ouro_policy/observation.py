@@ -100,6 +100,18 @@ class FrameStack:
 
 
 def frame_size(frame: FrameFunction) -> int:
+    return _frame_at_rest(frame, np.zeros((2, JOINT_COUNT))).shape[1]
+
+
+def previous_action_columns(frame: FrameFunction) -> list[int]:
+    """Find where a frame has each number of the previous action, or nothing unless it has all."""
+    actions = np.linspace(-0.93, 0.87, 2 * JOINT_COUNT).reshape(2, JOINT_COUNT)
+    first, second = np.isclose(_frame_at_rest(frame, actions)[:, None], actions[..., None])
+    same = first & second
+    return same.argmax(axis=1).tolist() if same.any(axis=1).all() else []
+
+
+def _frame_at_rest(frame: FrameFunction, previous_actions: Array) -> Array:
     at_rest = np.zeros((2, LATCH + 1))
     at_rest[:, [HEAD_ACCEL.stop - 1, MID_ACCEL.stop - 1]] = GRAVITY
-    return frame(Sensed.of(at_rest, np.zeros((2, JOINT_COUNT)))).shape[1]
+    return frame(Sensed.of(at_rest, previous_actions))

@@ -25,6 +25,8 @@ from ouro_policy.policy import Policy, load_policy, shipped_policies
 from ouro_policy.tasks import TASKS
 from ouro_policy.tasks.task import Task, checked_goal
 
+# Users' tasks had these names before our behaviors did, and so stand in for them.
+_REPLACEABLE = {"climb", "flip"}
 _shipped = cache(Policy.load)
 
 
@@ -204,7 +206,7 @@ def _custom_of(behavior: str | Path, path: str | Path | None) -> Custom | None:
             raise OuroError(f"{behavior} is a task already, so {path} is one too many. Drop one.")
         path = behavior
     custom = load_custom(path) if path else None
-    if custom and custom.task and custom.task.name in BEHAVIORS:
+    if custom and custom.task and custom.task.name in BEHAVIORS.keys() - _REPLACEABLE:
         raise OuroError(
             f"{path} calls its task {custom.task.name}, as one of our behaviors is called. Give "
             'it another name: Task(name="mine", ...).'

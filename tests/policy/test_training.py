@@ -14,9 +14,10 @@ from ouro_core.profile import RobotProfile
 from ouro_policy import Policy
 from ouro_policy.learning import runs
 from ouro_policy.learning.curves import Curves
-from ouro_policy.learning.keeping import Standing, keep_the_better
+from ouro_policy.learning.keeping import Standing, is_better, keep_the_better
 from ouro_policy.learning.runs import RunSettings, TrainingRun, held, new_folder
 from ouro_policy.learning.trainer import Trainer
+from ouro_policy.scoring.compare import difference
 from ouro_policy.tasks.recipe import Budget
 from support.disks import full_disk
 from support.processes import ROOT, wait_until
@@ -175,8 +176,19 @@ def test_fine_tuning_decides_under_the_safety_rules_unless_as_published(ouro, tm
 
 def test_a_better_mean_does_not_excuse_a_worse_robot():
     before = Standing(mean=3.0, worst=1.65, failures=0)
-    assert Standing(4.0, 1.6, 0).beats(before)
-    assert not Standing(4.0, 0.75, 0).beats(before) and not Standing(4.0, 2.0, 1).beats(before)
+    assert Standing(4.0, 1.6, 0).is_as_safe_as(before)
+    assert not Standing(4.0, 0.75, 0).is_as_safe_as(before)
+    assert not Standing(4.0, 2.0, 1).is_as_safe_as(before)
+
+
+def test_a_better_mean_within_the_noise_is_no_gain():
+    before, sound = np.array([3.0, 4.0, 2.0, 3.5] * 5), [True] * 20
+    same, fewer_failures = difference(sound, sound), difference([False] * 10 + [True] * 10, sound)
+    lucky = difference(before, before + np.array([0.9, -0.6, 0.5, -0.5] * 5))
+    steady = difference(before, before + np.array([0.02, 0.03, 0.01, 0.02] * 5))
+    assert lucky.mean > steady.mean and is_better(steady, same) and not is_better(lucky, same)
+    assert is_better(lucky, fewer_failures)
+    assert not is_better(difference(before, 0.9 * before), fewer_failures)
 
 
 def test_init_refuses_another_tasks_policy_and_leaves_no_run(ouro, tmp_path):

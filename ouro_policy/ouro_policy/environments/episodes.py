@@ -41,9 +41,10 @@ class Episodes:
         count: int,
         threads: int | None = None,
         design: Design = PUBLISHED,
+        engine: str = "mujoco",
     ) -> None:
         self.task = task
-        self.robots = Robots(count, threads, design)
+        self.robots = Robots(count, threads, design, engine)
         self.meter, self.goals = StepMeter(count, design), Goals(task, count)
         self.frames = FrameStack(count, task.frame, task.goal)
         self.frames.goals = self.goals.values

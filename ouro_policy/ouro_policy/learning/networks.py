@@ -1,19 +1,18 @@
 """Stable-Baselines3's actor and critic, and their weights to and from a `Policy`."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from itertools import chain, islice, pairwise, repeat
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from stable_baselines3.common.buffers import RolloutBuffer
-from stable_baselines3.common.distributions import DiagGaussianDistribution
 from stable_baselines3.common.policies import ActorCriticPolicy
 from torch import nn
 
 from ouro_policy.policy import Layer
+
+_GOAL_EMPHASIS = 4.0
 
 
 def read_tensors(file: Path | BinaryIO) -> dict[str, Any]:
@@ -24,18 +23,35 @@ def read_tensors(file: Path | BinaryIO) -> dict[str, Any]:
         raise ValueError("its tensors are damaged, or it holds more than tensors") from error
 
 
+class _QuickTanh(torch.autograd.Function):
+    """Computes tanh(x) = 2 σ(2x) - 1, which on a CPU takes torch under half the time of its own."""
+
+    @staticmethod
+    def forward(context: Any, signal: torch.Tensor) -> torch.Tensor:
+        result = (2 * signal).sigmoid_().mul_(2).sub_(1)
+        context.save_for_backward(result)
+        return result
+
+    @staticmethod
+    def backward(context: Any, gradient: torch.Tensor) -> Any:
+        return torch.ops.aten.tanh_backward(gradient, *context.saved_tensors)
+
+
+class _Tanh(nn.Module):
+    forward = staticmethod(_QuickTanh.apply)
+
+
 def _tower(sizes: Iterable[int]) -> nn.Sequential:
-    layers = [(nn.Linear(inputs, outputs), nn.Tanh()) for inputs, outputs in pairwise(sizes)]
+    layers = [(nn.Linear(inputs, outputs), _Tanh()) for inputs, outputs in pairwise(sizes)]
     return nn.Sequential(*(module for layer in layers for module in layer))
 
 
 class _Towers(nn.Module):
-    def __init__(self, actor_inputs: int, critic_inputs: int, hidden: list[int]) -> None:
+    def __init__(self, actor_sizes: list[int], critic_sizes: list[int]) -> None:
         super().__init__()
-        self.actor_inputs = actor_inputs
-        self.policy_net = _tower([actor_inputs, *hidden])
-        self.value_net = _tower([critic_inputs, *hidden])
-        self.latent_dim_pi = self.latent_dim_vf = hidden[-1]
+        self.actor_inputs = actor_sizes[0]
+        self.policy_net, self.value_net = _tower(actor_sizes), _tower(critic_sizes)
+        self.latent_dim_pi, self.latent_dim_vf = actor_sizes[-1], critic_sizes[-1]
 
     def forward(self, features: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
         return self.forward_actor(features), self.forward_critic(features)
@@ -47,36 +63,21 @@ class _Towers(nn.Module):
         return self.value_net(features)
 
 
-class LingeringGaussian(DiagGaussianDistribution):
-    """Each step's noise keeps the share `memory` of the last one's, and is as wide as before.
-
-    A slow servo averages away noise that is fresh at every step, which then costs current and
-    explores nothing. See Hollenstein, Martius and Piater, "Colored Noise in PPO" (2024).
-    """
-
-    def __init__(self, action_dim: int, memory: float) -> None:
-        super().__init__(action_dim)
-        self._memory, self._noise = memory, torch.zeros(0)
-
-    def sample(self) -> torch.Tensor:
-        normal: Any = self.distribution
-        noise = torch.randn_like(normal.mean)
-        if self._noise.shape == noise.shape:
-            noise = self._memory * self._noise + (1 - self._memory**2) ** 0.5 * noise
-        self._noise = noise
-        return normal.mean + normal.stddev * noise
-
-
 class ActorCritic(ActorCriticPolicy):
-    """`MlpPolicy`, but the actor sees only the first `actor_inputs` numbers."""
+    """`MlpPolicy`, but the actor has sizes of its own, and sees only the first of the numbers."""
 
-    def __init__(self, *args: Any, actor_inputs: int, noise_memory: float, **kwargs: Any) -> None:
-        self.actor_inputs = actor_inputs
+    def __init__(self, *args: Any, actor_sizes: list[int], goals: int, **kwargs: Any) -> None:
+        self.actor_sizes = actor_sizes
         super().__init__(*args, **kwargs)
-        self.action_dist = LingeringGaussian(len(self.log_std), noise_memory)
+        # One number of a goal would be lost among the dozens of the frames.
+        for first, *_ in (actor_of(self), critic_of(self)):
+            first.weight.data[:, actor_sizes[0] - goals : actor_sizes[0]] *= _GOAL_EMPHASIS
+
+    def mean_action(self, observations: torch.Tensor) -> torch.Tensor:
+        return self.action_net(self.mlp_extractor.forward_actor(observations))
 
     def _build_mlp_extractor(self) -> None:
-        towers: Any = _Towers(self.actor_inputs, self.features_dim, list(self.net_arch))  # type: ignore[arg-type]
+        towers: Any = _Towers(self.actor_sizes, [self.features_dim, *self.net_arch])
         self.mlp_extractor = towers
 
 
@@ -99,11 +100,16 @@ def read_layers(modules: list[nn.Linear]) -> tuple[Layer, ...]:
 
 
 def write_layers(modules: list[nn.Linear], layers: tuple[Layer, ...]) -> bool:
-    """Copy the layers into the modules. If the shapes differ, change nothing and return False."""
-    if [tuple(module.weight.shape) for module in modules] != [w.shape for w, _ in layers]:
+    """Copy the layers into the modules. If they do not fit, change nothing and return False.
+
+    Inputs that a critic has gained since an earlier release saved it get no weight.
+    """
+    same_widths = [module.out_features for module in modules] == [len(b) for _, b in layers]
+    if not same_widths or layers[0][0].shape[1] > modules[0].in_features:
         return False
     for module, (weight, bias) in zip(modules, layers, strict=True):
-        module.load_state_dict({"weight": torch.tensor(weight), "bias": torch.tensor(bias)})
+        padded = nn.functional.pad(torch.tensor(weight), (0, module.in_features - weight.shape[1]))
+        module.load_state_dict({"weight": padded, "bias": torch.tensor(bias)})
     return True
 
 
@@ -123,6 +129,7 @@ class CriticTutor:
         weights = [weight for layer in critic_of(network) for weight in layer.parameters()]
         self._optimizer = torch.optim.Adam(weights, self._LEARNING_RATE, fused=True)
 
+    @torch.enable_grad()
     def teach(self, rollouts: RolloutBuffer) -> None:
         for batch in islice(
             chain.from_iterable(map(rollouts.get, repeat(self._BATCH))), self._UPDATES
@@ -131,23 +138,3 @@ class CriticTutor:
             values = self._network.predict_values(batch.observations).flatten()
             nn.functional.mse_loss(values, batch.returns).backward()
             self._optimizer.step()
-
-
-class SoundRollouts(RolloutBuffer):
-    """Leaves the steps in which a simulation diverged out of every update."""
-
-    def reset(self) -> None:
-        super().reset()
-        self.diverged: NDArray[np.bool_] = np.zeros((self.buffer_size, self.n_envs), bool)
-
-    def compute_returns_and_advantage(self, last_values: torch.Tensor, dones: Any) -> None:
-        # With no surprise in that step, nothing of it leaks into the steps before.
-        self.rewards[self.diverged] = self.values[self.diverged]
-        super().compute_returns_and_advantage(last_values, dones)
-
-    def get(self, batch_size: int | None = None) -> Iterator[Any]:  # type: ignore[override]
-        return (batch for batch in super().get(batch_size) if len(batch.actions))
-
-    def _get_samples(self, batch_inds: NDArray[np.int64], env: Any = None) -> Any:
-        sound = ~self.diverged.T.ravel()[batch_inds]
-        return super()._get_samples(batch_inds[sound], env)

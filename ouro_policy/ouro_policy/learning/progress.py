@@ -1,25 +1,40 @@
 """How far a training run has come, and the table that shows it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TextIO
 
 _ROW_SECONDS = 3.0
+_HEADINGS = (
+    "     steps  done   time  engine  distance  current  latched  length  reward  overloaded"
+)
 
 
 @dataclass(frozen=True)
 class Progress:
-    """Means over the latest episodes, which include exploration noise; NaN before the first."""
+    """Means over the latest episodes, which include exploration noise; NaN before the first.
+
+    Attributes:
+        reward: The mean for one step.
+        terms: The same, for each of its terms.
+        overloaded: The share of episodes that the safety limit on current would have stopped.
+        difficulty: The share of its height that the terrain has, if the task has a curriculum.
+    """
 
     steps: int
     total_steps: int
     seconds: float
-    distance: float
-    current: float
-    latched: float
-    length: float
-    reward: float  # This is the mean for one step.
+    engine: str
     divergences: int
+    difficulty: float | None = None
+    distance: float = math.nan
+    current: float = math.nan
+    latched: float = math.nan
+    length: float = math.nan
+    reward: float = math.nan
+    overloaded: float = math.nan
+    terms: dict[str, float] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
 
 
 class ProgressTable:
@@ -27,23 +42,35 @@ class ProgressTable:
         self.last: Progress | None = None
         self._stream = stream
         self._shown_at = -math.inf
+        self._has_headings = False
 
     def say(self, line: str) -> None:
         print(line, file=self._stream, flush=True)
 
     def add(self, progress: Progress) -> None:
-        if self.last is None:
-            self.say("     steps  done   time  distance  current  latched  length  reward")
         self.last = progress
         done = min(progress.steps / progress.total_steps, 1.0)
-        if progress.seconds - self._shown_at < _ROW_SECONDS and done < 1:
+        is_due = progress.seconds - self._shown_at >= _ROW_SECONDS and progress.terms
+        if not is_due and done < 1:
             return
         self._shown_at = progress.seconds
+        own = {"difficulty": progress.difficulty} if progress.difficulty is not None else {}
+        own |= progress.metrics
+        if not self._has_headings:
+            self.say(_HEADINGS + "".join(f"  {name:>8}" for name in own))
+            self._has_headings = True
         minutes, seconds = divmod(round(progress.seconds), 60)
         figures = (
-            "  (no episode has ended yet)"
-            if math.isnan(progress.length)
-            else f"{progress.distance:8.2f} m{progress.current:7.2f} A"
-            f"{progress.latched:9.0%}{progress.length:8.0f}{progress.reward:8.2f}"
+            f"{progress.distance:8.2f} m{progress.current:7.2f} A{progress.latched:9.0%}"
+            f"{progress.length:8.0f}{progress.reward:8.3g}{progress.overloaded:12.0%}"
+            + "".join(f"  {value:{max(len(name), 8)}.3g}" for name, value in own.items())
+            if progress.terms
+            else "  (no episode has ended yet)"
         )
-        self.say(f"{progress.steps:10,}{done:6.0%}{minutes:4}:{seconds:02}{figures}")
+        self.say(
+            f"{progress.steps:10,}{done:6.0%}{minutes:4}:{seconds:02}{progress.engine:>8}{figures}"
+        )
+
+    def show_terms(self) -> None:
+        if self.last and len(terms := self.last.terms) > 1:
+            self.say("Reward for one step: " + ", ".join(f"{k} {v:+.3g}" for k, v in terms.items()))

@@ -9,18 +9,23 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from filelock import FileLock, Timeout
+from pydantic import Field
 
 from ouro_common.documents import check_version, read_json
 from ouro_common.errors import FileError, OuroError
 from ouro_common.files import check_writable, write_file
-from ouro_common.schema import Schema, number
+from ouro_common.schema import Schema, number, one_of
+from ouro_core.profile import RobotProfile
 from ouro_policy.policy import Policy
+from ouro_sim.robots import Conditions
+from ouro_sim.world import load_world
 
 FORMAT_VERSION = 3
 RUNS = Path("runs")
 _SETTINGS = "run.json"
 _LOCK = ".lock"
-_Width = Annotated[int, number(2, 1024, whole=True)]
+_Width = Annotated[int, number(16, 1024, whole=True)]
+_Widths = Annotated[tuple[_Width, ...], Field(min_length=1, max_length=6)]
 _Count = Annotated[int, number(1, whole=True)]
 
 
@@ -38,9 +43,17 @@ class RunSettings(Schema):
     custom: str | None = None
     teacher: bool = True
     learning_rate: Annotated[float, number(1e-7, 0.1)] | None = None  # It falls through the run.
-    network: tuple[_Width, ...] | None = None  # These are the hidden layers' widths.
+    network: _Widths | None = None  # These are of the hidden layers.
     exploration: Annotated[float, number(0.001, 2)] | None = None  # It narrows through the run.
+    engine: Annotated[str, one_of("auto", "fast", "mujoco", what="engine")] = "auto"
+    realistic: str = "realistic"  # That name meant this world when the run began.
     command: str = ""
+
+    def conditions(self, default_world: str) -> Conditions:
+        """Return the run's robot in its world, or in `default_world` if it names none."""
+        name = self.world or default_world
+        world = load_world(self.realistic if name == "realistic" else name)
+        return Conditions(world, RobotProfile(**self.robot or {}).ranges())
 
 
 @dataclass(frozen=True)
@@ -65,6 +78,10 @@ class TrainingRun:
     def fine_tuned(self) -> Path:
         """Locate what fine-tuning made, whether or not it was kept as the run's policy."""
         return self.folder / "fine_tuned.npz"
+
+    @property
+    def curves(self) -> Path:
+        return self.folder / "curves.png"
 
     def snapshot(self, steps: int) -> Path:
         return self.folder / "snapshots" / f"{steps:09d}.npz"
@@ -94,6 +111,8 @@ class TrainingRun:
         content = read_json(path, "run file")
         check_version(version := content.pop("version", None), FORMAT_VERSION, path, "run file")
         settings = RunSettings.parse(content, source=path)
+        if version in (1, 2):  # They had no fast engine, and less drag from the harness.
+            settings = settings.model_copy(update={"engine": "mujoco", "realistic": "realistic-1"})
         return cls(folder, _from_version_1(settings) if version == 1 else settings)
 
     @classmethod

@@ -1,46 +1,57 @@
-"""PPO on a task, by a recipe, into a run's folder."""
+"""PPO on a task, by a recipe, into a run's folder: on the fast engine, and then in MuJoCo."""
 
 import io
+import math
 import time
-import warnings
 from collections.abc import Callable
-from dataclasses import replace
-from typing import Any, cast
+from contextlib import closing
+from dataclasses import asdict, replace
+from typing import Any
 
 import numpy as np
 import torch
-from stable_baselines3 import PPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import Logger
-from stable_baselines3.common.utils import LinearSchedule
 
+from ouro_common import terminal
 from ouro_common.documents import check_version
 from ouro_common.errors import OuroError
 from ouro_common.files import write_file
+from ouro_common.messages import notify, warn
 from ouro_common.wording import command_line
-from ouro_core.profile import RobotProfile
 from ouro_description.body import WHEEL_ANGLE
-from ouro_policy.learning import networks
-from ouro_policy.learning.curves import Curves
-from ouro_policy.learning.imitation import imitate
+from ouro_policy.environments.episodes import staged
+from ouro_policy.learning import engines, networks
+from ouro_policy.learning.adaptation import FIRST_DIFFICULTY, Adaptation
+from ouro_policy.learning.curves import Curves, plot_curves
+from ouro_policy.learning.engines import FAST, MUJOCO
+from ouro_policy.learning.imitation import Lesson, imitate
+from ouro_policy.learning.ppo import BatchedPPO
 from ouro_policy.learning.progress import Progress
 from ouro_policy.learning.reflex import wire_hold
 from ouro_policy.learning.runs import RunSettings, TrainingRun
-from ouro_policy.learning.training_env import Finished, TrainingEnv
-from ouro_policy.observation import FrameStack, published_frame
+from ouro_policy.learning.search import search
+from ouro_policy.learning.smoothing import with_filter
+from ouro_policy.learning.training_env import TrainingEnv
+from ouro_policy.observation import FrameStack, previous_action_columns, published_frame
 from ouro_policy.policy import Policy, blank_policy, load_policy
 from ouro_policy.repertoire import Repertoire
-from ouro_policy.tasks.recipe import Recipe, Teacher
-from ouro_policy.tasks.task import Task, recipe_of
-from ouro_sim.robots import Conditions
+from ouro_policy.tasks.gaits import STRIDES
+from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.tasks.task import SEARCH, Task, recipe_of
 from ouro_sim.world import load_world
 
 _FIRST_CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SECONDS = 15.0
-_CHECKPOINT_VERSION = 1
+_CHECKPOINT_VERSION = 2
 _CRITIC_WARMUP_STEPS = 20_000
 _ONNX_PUPIL_HIDDEN = (128, 128)
-_NO_EPISODES = [[np.nan] * len(Finished._fields)]
+_PUPILS = 64  # So many robots copy a teacher.
+_MIN_GENERATIONS = 2
+_MAX_GENERATIONS = 200
+_STEPS_PER_GENERATION = 10_000  # A search has one generation for so many steps of the run.
+_MAX_OVERLOADED_SHARE = 0.05
+_MIN_LENGTH_KEPT = 0.8  # Episodes in MuJoCo should last this share of those on the fast engine.
 
 
 class Trainer(BaseCallback):
@@ -51,7 +62,7 @@ class Trainer(BaseCallback):
     ) -> None:
         """Prepare the run. `repertoire` brings the user's own code, if the run has any."""
         super().__init__()
-        self.run = run
+        self.run, self._threads = run, threads
         self.stopping = False
         settings, repertoire = run.settings, repertoire or Repertoire()
         self._task, self._custom = repertoire.task(settings.task), repertoire.custom
@@ -60,27 +71,43 @@ class Trainer(BaseCallback):
         self._initial = initial = None
         if settings.init and not checkpoint:
             self._initial = initial = load_policy(settings.init, self._task, repertoire.file_name)
-        self.recipe = _recipe(settings, self._task)
+        self._conditions = settings.conditions("reference")
+        if self._task.curriculum and not staged(self._task, self._conditions).world.terrain:
+            raise OuroError("a curriculum needs terrain. Give the task some, or name a --world.")
+
+        self._slow = _recipe(settings, self._task)
         if initial:
             self._adopt(initial)
         elif checkpoint:
-            self.recipe = replace(self.recipe, hidden=tuple(checkpoint["hidden"]))
-        self._seconds = checkpoint["seconds"] if checkpoint else 0.0
-        self._actor_frozen_until = checkpoint["actor_frozen_until"] if checkpoint else 0
-        steps = checkpoint["steps"] if checkpoint else 0
+            self._slow = replace(
+                self._slow,
+                hidden=tuple(checkpoint["hidden"]),
+                smoothing=checkpoint.get("smoothing", 0.0),
+                critic_inputs=checkpoint["network"]["mlp_extractor.value_net.0.weight"].shape[1],
+            )
+        self._may_hurry = bool(self._slow.fast) and settings.engine != MUJOCO
+        self.third_dimension = None
+        if self._may_hurry:
+            trained = replace(self._task, reward=self._slow.reward)
+            reason = engines.third_dimension(trained, self._conditions, settings.engine)
+            self.third_dimension, self._may_hurry = reason, not reason
+        recipe = self._slow.on_fast_engine(settings.steps) if self._may_hurry else self._slow
+        self.recipe = replace(
+            recipe, steps=settings.steps or recipe.steps, envs=settings.envs or recipe.envs
+        )
 
-        profile = RobotProfile(**settings.robot or {})
-        conditions = Conditions(load_world(settings.world or "reference"), profile.ranges())
-        self.env = TrainingEnv(self._task, self.recipe, conditions, [settings.seed, steps], threads)
-        self.ppo = _ppo(self.env, self.recipe, (settings.seed + steps) % 2**32)
-        self.ppo.num_timesteps = steps
+        self.adaptation = Adaptation(
+            price=recipe.budget.start_price if recipe.budget else 0.0,
+            difficulty=FIRST_DIFFICULTY if self._task.curriculum else 1.0,
+        )
+        self._is_new, saved = not checkpoint, checkpoint or {}
+        self._seconds = saved.get("seconds", 0.0)
+        self._actor_frozen_until = saved.get("actor_frozen_until", 0)
+        self._last: dict[str, Progress] = {}
         if checkpoint:
-            self.ppo.policy.load_state_dict(checkpoint["network"])
-            self.ppo.policy.optimizer.load_state_dict(checkpoint["optimizer"])
-            self.env.price = checkpoint["price"]
-        self._is_new = not checkpoint
-        is_gentle = self.recipe.teacher or (settings.init and settings.recipe != "published")
-        self._tutor = networks.CriticTutor(self.ppo.policy) if is_gentle else None
+            own = checkpoint.get("adaptation") or {"price": checkpoint["price"]}
+            self.adaptation = replace(self.adaptation, **own)
+        self._enter_stage(saved.get("steps", 0), checkpoint)
 
     @property
     def origin(self) -> str:
@@ -90,27 +117,36 @@ class Trainer(BaseCallback):
         if self._initial:
             how = "first imitates" if self._initial.onnx else "starts from"
             return f"It {how} {self.run.settings.init}."
-        if self.recipe.teacher:
-            return "It first imitates our scripted gait. With --no-teacher it starts from nothing."
-        return "It starts from nothing."
+        if not (teacher := self.recipe.teacher):
+            return "It starts from nothing."
+        whom = "the task's teacher" if teacher is self._task.teacher else "our scripted gait"
+        whom = "a periodic gait, which it searches for" if teacher == SEARCH else whom
+        return f"It first imitates {whom}. With --no-teacher it starts from nothing."
 
     def train(self, report: Callable[[Progress], None]) -> None:
-        if self._is_new:
-            self._begin()
-        self.run.save_settings()
-        if self._initial:
-            self._initial.save(self.run.initial)
-        self._report = report
-        self._counted_at = time.monotonic()
-        self._save_at = self._counted_at + _FIRST_CHECKPOINT_SECONDS
-        self._snapshots = self.ppo.num_timesteps // self.recipe.snapshot_steps
-        self.ppo.set_logger(Logger(None, [Curves(self.run.folder)]))
+        self._report, self._counted_at = report, time.monotonic()
         try:
-            remaining = max(self.recipe.steps - self.ppo.num_timesteps, 0)
-            self.ppo.learn(remaining, callback=self, reset_num_timesteps=False)
+            if self._is_new:
+                self._begin()
+            self.run.save_settings()
+            if self.stopping:  # Half a search is not worth keeping, so resuming begins anew.
+                return
+            if self._initial:
+                self._initial.save(self.run.initial)
+            self._save_at = time.monotonic() + _FIRST_CHECKPOINT_SECONDS
+            self._snapshots = self.ppo.num_timesteps // self.recipe.snapshot_steps
+            self._curves = Logger(None, [Curves(self.run.folder)])
+            self._learn()
+            if self._engine == FAST and not self.stopping:
+                self.env.close()
+                self._enter_stage(self.ppo.num_timesteps, self._checkpoint())
+                self._learn()
             self._save()
         finally:
             self.env.close()
+        plot_curves(self.run.folder, self.run.curves)
+        if not self.stopping:
+            self._warn_of_doubts()
 
     def policy(self) -> Policy:
         network, settings, custom = self.ppo.policy, self.run.settings, self._custom
@@ -121,17 +157,59 @@ class Trainer(BaseCallback):
             "steps": self.ppo.num_timesteps,
             "seconds": round(self._seconds),
             "robot": settings.robot,
-            "current_price": self.env.price,
+            "current_price": self.adaptation.price,
             "current_budget": self.recipe.budget and self.recipe.budget.amperes,
+            "difficulty": self.adaptation.level,
             "custom_sha256": custom and custom.digest,
         }
+        actor, memory = networks.read_layers(networks.actor_of(network)), self.recipe.smoothing
         return replace(
             self._blank,
-            actor=networks.read_layers(networks.actor_of(network)),
-            log_std=network.log_std.detach().numpy().copy(),
+            actor=with_filter(actor, memory, self._task.frame),
+            log_std=network.log_std.detach().numpy() + math.log(1 - memory),
             critic=networks.read_layers(networks.critic_of(network)),
             training=training,
         )
+
+    def _enter_stage(self, done: int, saved: dict[str, Any] | None) -> None:
+        """Make the robots and the PPO for the steps after `done`, with any `saved` networks."""
+        recipe, seed = self.recipe, self.run.settings.seed
+        fast_steps = engines.fast_steps(recipe, done) if self._may_hurry else 0
+        self._engine = FAST if fast_steps else MUJOCO
+        self._stage_steps = fast_steps or max(recipe.steps - done, 0)
+        if self._may_hurry and not fast_steps:
+            recipe = replace(self._slow, envs=self.run.settings.envs or self._slow.envs)
+            if done:
+                recipe = engines.for_finishing(recipe, self._task, self._stage_steps)
+        self.env = self._robots(recipe, self._engine, [seed, done])
+        self.ppo = BatchedPPO(self.env, recipe, self._learning_rate, (seed + done) % 2**32)
+        self.ppo.num_timesteps = done
+        if saved:
+            self.ppo.policy.load_state_dict(saved["network"])
+            self.ppo.policy.optimizer.load_state_dict(saved["optimizer"])
+        settings = self.run.settings
+        is_gentle = recipe.teacher or (settings.init and settings.recipe != "published")
+        self._tutor = networks.CriticTutor(self.ppo.policy) if is_gentle else None
+
+    def _robots(self, recipe: Recipe, engine: str, seed: list[int]) -> TrainingEnv:
+        realistic = load_world(self.run.settings.realistic)
+        return TrainingEnv(
+            self._task,
+            recipe,
+            self._conditions,
+            realistic,
+            self.adaptation,
+            seed,
+            self._threads,
+            engine,
+        )
+
+    def _learn(self) -> None:
+        self.ppo.set_logger(self._curves)
+        self.ppo.learn(self._stage_steps, callback=self, reset_num_timesteps=False)
+
+    def _learning_rate(self) -> float:
+        return float(np.interp(self.adaptation.progress, (0, 1), self.recipe.learning_rate))
 
     def _adopt(self, initial: Policy) -> None:
         if initial.task != self._task.name:
@@ -148,31 +226,66 @@ class Trainer(BaseCallback):
                 "the --init policy was trained on another observation. Give the --custom file "
                 "that it was trained with, if any, or leave --init out."
             )
-        hidden = tuple(len(bias) for _, bias in initial.actor[:-1]) or _ONNX_PUPIL_HIDDEN
-        self.recipe = replace(self.recipe, hidden=hidden)
+        hidden, asked = (
+            tuple(len(bias) for _, bias in initial.actor[:-1]),
+            self.run.settings.network,
+        )
+        if hidden and asked not in (None, hidden):
+            raise OuroError(f"the --init policy's layers are {hidden}. Leave --network out.")
+        self._slow = replace(self._slow, hidden=hidden or asked or _ONNX_PUPIL_HIDDEN)
 
     def _begin(self) -> None:
-        initial, teacher = self._initial, self.recipe.teacher
-        frame = self._task.frame if initial else published_frame
+        initial, seed = self._initial, self.run.settings.seed
         if initial and not initial.onnx:
             self._start_from(initial)
-            return
-        if initial:
-            teacher = cast(Teacher, initial.act)
-        if teacher:
-            imitate(teacher, frame, self.ppo.policy, self.env, self.run.settings.seed)
+        elif initial or self.recipe.teacher:
+            engine = FAST if self._may_hurry else MUJOCO
+            lesson = Lesson(initial.act, self._task.frame) if initial else self._lesson(engine)
+            with closing(self._robots(replace(self.recipe, envs=_PUPILS), engine, [seed])) as env:
+                imitate(lesson, self.ppo.policy, env, seed)
             self._actor_frozen_until = _CRITIC_WARMUP_STEPS
 
+    def _lesson(self, engine: str) -> Lesson:
+        teacher, settings = self.recipe.teacher, self.run.settings
+        if callable(teacher):
+            return Lesson(teacher, None if teacher is self._task.teacher else published_frame)
+        if not previous_action_columns(self._task.frame):
+            raise OuroError(
+                "a periodic gait keeps time by the previous action, which this task's frame lacks. "
+                "Add sensed.previous_action to it."
+            )
+        generations = self.recipe.steps // _STEPS_PER_GENERATION
+        generations = min(max(generations, _MIN_GENERATIONS), _MAX_GENERATIONS)
+        conditions, earned = settings.conditions("realistic"), []
+        with terminal.progress("Searching for a gait") as show:
+
+            def note(reward: float) -> bool:
+                earned.append(reward)
+                show(len(earned), generations)
+                return self.stopping
+
+            options = settings.seed, self._threads, engine
+            gait = search(
+                STRIDES, self._task, conditions, generations, *options, on_generation=note
+            )
+        notify(
+            f"The search raised the reward for one step from {earned[0]:.3g} to {earned[-1]:.3g}, "
+            f"with a gait of {math.exp(gait[0]):.2f} Hz."
+        )
+        return Lesson(STRIDES.teacher(gait), published_frame)
+
     def _start_from(self, initial: Policy) -> None:
-        network = self.ppo.policy
+        network, settings = self.ppo.policy, self.run.settings
         networks.write_layers(networks.actor_of(network), initial.actor)
         if not networks.write_layers(networks.critic_of(network), initial.critic):
             self._actor_frozen_until = _CRITIC_WARMUP_STEPS
-        log_std = torch.tensor(initial.log_std)
-        exact = self.run.settings.recipe == "published"
-        network.log_std.data = log_std if exact else log_std.clamp(min=self.recipe.log_std)
+        if not settings.exploration:
+            log_std, exact = torch.tensor(initial.log_std), settings.recipe == "published"
+            network.log_std.data = log_std if exact else log_std.clamp(min=self.recipe.log_std)
         if self.recipe.budget:
-            self.env.price = initial.training.get("current_price") or self.env.price
+            self.adaptation.price = initial.training.get("current_price") or self.adaptation.price
+        if self._task.curriculum:
+            self.adaptation.difficulty = initial.training.get("difficulty", FIRST_DIFFICULTY)
 
     def _on_rollout_start(self) -> None:
         steps, recipe, network = self.ppo.num_timesteps, self.recipe, self.ppo.policy
@@ -180,10 +293,10 @@ class Trainer(BaseCallback):
         for module in networks.actor_of(network):
             module.requires_grad_(steps >= self._actor_frozen_until)
         self._wire_reflex()
-        self.env.progress = steps / recipe.steps
+        self.adaptation.progress = progress = steps / recipe.steps
         if recipe.log_std_ceiling:
             shares, ceilings = np.transpose(recipe.log_std_ceiling)
-            network.log_std.data.clamp_(max=float(np.interp(self.env.progress, shares, ceilings)))
+            network.log_std.data.clamp_(max=float(np.interp(progress, shares, ceilings)))
         if steps // recipe.snapshot_steps > self._snapshots:
             self._snapshots = steps // recipe.snapshot_steps
             self.policy().save(self.run.snapshot(steps))
@@ -191,50 +304,73 @@ class Trainer(BaseCallback):
             self._save()
 
     def _on_step(self) -> bool:
-        rollouts: Any = self.ppo.rollout_buffer
-        rollouts.diverged[rollouts.pos] = self.env.diverged
         return not self.stopping
 
     def _on_rollout_end(self) -> None:
         if self._tutor:
             self._tutor.teach(self.ppo.rollout_buffer)
-        now = time.monotonic()
+        now, adaptation = time.monotonic(), self.adaptation
         self._seconds, self._counted_at = self._seconds + now - self._counted_at, now
-        finished = self.env.finished
-        means = dict(
-            zip(Finished._fields, np.mean(finished or _NO_EPISODES, 0).tolist(), strict=True)
-        )
-        for name, value in means.items() if finished else ():
-            self.logger.record(f"episode/{name}", value)
-        self.logger.record("train/current_price", self.env.price)
-        self.logger.record("train/divergences", self.env.divergences)
-        progress = Progress(
+        figures = self.env.figures() | {
+            "train/current_price": adaptation.price,
+            "train/divergences": adaptation.divergences,
+        }
+        if self._task.curriculum:
+            figures["episode/difficulty"] = adaptation.level
+        groups: dict[str, Any] = {"episode": {}, "reward": {}, "metric": {}, "train": {}}
+        for tag, value in figures.items():
+            self.logger.record(tag, value)
+            group, name = tag.split("/")
+            groups[group][name] = value
+        self._last[self._engine] = progress = Progress(
             steps=self.ppo.num_timesteps,
             total_steps=self.recipe.steps,
             seconds=self._seconds,
-            divergences=self.env.divergences,
-            **means,
+            engine=self._engine,
+            divergences=adaptation.divergences,
+            terms=groups["reward"],
+            metrics=groups["metric"],
+            **groups["episode"],
         )
         self._report(progress)
+
+    def _warn_of_doubts(self) -> None:
+        fast, last = self._last.get(FAST), self._last.get(MUJOCO)
+        if last and last.overloaded > _MAX_OVERLOADED_SHARE:
+            cause = "Train for longer" if self._task.limits_current else "The task opts out of it"
+            warn(f"{last.overloaded:.0%} of the last episodes passed the current limit. {cause}.")
+        if fast and last and last.length < _MIN_LENGTH_KEPT * fast.length:
+            warn(
+                f"Episodes last {last.length:.0f} steps in MuJoCo, and {fast.length:.0f} on the "
+                "fast engine, which cannot tip. Train with --engine mujoco."
+            )
+        if self.adaptation.level < 1:
+            warn(
+                f"The curriculum reached {self.adaptation.level:.0%} of the terrain's height. "
+                "Go on with --resume and more --steps."
+            )
 
     def _wire_reflex(self) -> None:
         if self.recipe.hold_reflex:
             held_action = (WHEEL_ANGLE - self._task.centre) / self._task.scale
             wire_hold(networks.actor_of(self.ppo.policy), held_action)
 
-    def _save(self) -> None:
-        self._wire_reflex()
-        checkpoint = {
+    def _checkpoint(self) -> dict[str, Any]:
+        return {
             "version": _CHECKPOINT_VERSION,
             "steps": self.ppo.num_timesteps,
             "seconds": self._seconds,
             "hidden": list(self.recipe.hidden),
-            "price": self.env.price,
+            "smoothing": self.recipe.smoothing,
+            "adaptation": asdict(self.adaptation),
             "actor_frozen_until": self._actor_frozen_until,
             "network": self.ppo.policy.state_dict(),
             "optimizer": self.ppo.policy.optimizer.state_dict(),
         }
-        torch.save(checkpoint, content := io.BytesIO())  # Torch hides why a write fails.
+
+    def _save(self) -> None:
+        self._wire_reflex()
+        torch.save(self._checkpoint(), content := io.BytesIO())  # Torch hides why a write fails.
         write_file(self.run.checkpoint, content.getvalue())
         self.policy().save(self.run.policy)
         self._save_at = time.monotonic() + _CHECKPOINT_SECONDS
@@ -251,43 +387,14 @@ class Trainer(BaseCallback):
 
 
 def _recipe(settings: RunSettings, task: Task) -> Recipe:
+    """Return the run's recipe for MuJoCo."""
     recipe = recipe_of(task, settings.recipe, settings.teacher or bool(settings.init))
     if settings.init and settings.recipe != "published":
         recipe = recipe.for_fine_tuning()
+    if recipe.smoothing and not previous_action_columns(task.frame):
+        recipe = replace(recipe.unsmoothed(), noise_memory=recipe.smoothing)
     return replace(
         recipe.tuned(settings.learning_rate, settings.network, settings.exploration),
-        steps=settings.steps or recipe.steps,
-        envs=settings.envs or recipe.envs,
         realistic_share=0.0 if settings.world else recipe.realistic_share,
         hardship_share=0.0 if settings.robot else recipe.hardship_share,
     )
-
-
-def _ppo(env: TrainingEnv, recipe: Recipe, seed: int) -> PPO:
-    # The matrices are too small to gain from threads, and idle ones spin while the physics runs.
-    torch.set_num_threads(1)
-    torch.distributions.Distribution.set_default_validate_args(False)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "You have specified a mini-batch size")
-        return PPO(
-            networks.ActorCritic,
-            env,
-            learning_rate=LinearSchedule(*recipe.learning_rate, end_fraction=1.0),
-            n_steps=recipe.rollout_steps,
-            batch_size=recipe.batch_size,
-            n_epochs=recipe.epochs,
-            gamma=recipe.gamma,
-            gae_lambda=recipe.gae_lambda,
-            ent_coef=recipe.entropy,
-            target_kl=recipe.target_kl,
-            rollout_buffer_class=networks.SoundRollouts,
-            policy_kwargs={
-                "actor_inputs": env.episodes.frames.size,
-                "noise_memory": recipe.noise_memory,
-                "net_arch": list(recipe.hidden),
-                "log_std_init": recipe.log_std,
-                "optimizer_kwargs": {"eps": 1e-5, "fused": True},
-            },
-            seed=seed,
-            device="cpu",
-        )

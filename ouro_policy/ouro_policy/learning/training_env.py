@@ -1,39 +1,38 @@
 """The batch of robots that Stable-Baselines3 trains on."""
 
-import statistics
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from gymnasium.spaces import Box
 from numpy.typing import NDArray
 from stable_baselines3.common.vec_env import VecEnv
 
-from ouro_common.arrays import Flags
-from ouro_core.backend import Array
+from ouro_common.arrays import Flags, Indices
+from ouro_core.backend import CONTROL_PERIOD, Array
+from ouro_core.stop_rules import CURRENT_LIMIT, CURRENT_WINDOW
 from ouro_description import body
-from ouro_policy.environments.episodes import Episodes, unseen_seed
+from ouro_policy.environments.episodes import Episodes, Transition, staged, unseen_seed
+from ouro_policy.environments.tally import Tally
+from ouro_policy.learning.adaptation import Adaptation
 from ouro_policy.learning.hardships import uphill, with_hardship
+from ouro_policy.learning.smoothing import smoothed
 from ouro_policy.tasks.recipe import Recipe
-from ouro_policy.tasks.task import Task, steps_of
+from ouro_policy.tasks.task import Task, metrics_of, steps_of
+from ouro_policy.tasks.terms import total
 from ouro_sim.kernels import TICKS_PER_STEP
 from ouro_sim.robots import Conditions
-from ouro_sim.world import REALISTIC
+from ouro_sim.world import World
 
 _STAGGER_GROUPS = 8
 _LAGGARD_SHARE = 0.55  # A build under this share of the median distance is replayed.
 _MAX_HOLD_STEPS = 20
 _RECENT_STEPS = 50
 _STARTING_AMPERES = 2.0
-
-
-class Finished(NamedTuple):
-    distance: float
-    current: float
-    latched: float
-    length: float
-    reward: float
+_STRAINED_AMPERES = 2.6  # A robot pays a surcharge while its last second drew more than this.
+_WINDOW_STEPS = round(CURRENT_WINDOW / CONTROL_PERIOD)
+_MAX_REWARD_UNITS = 100.0
 
 
 @dataclass(frozen=True)
@@ -44,85 +43,91 @@ class _Draw:
 
 
 class TrainingEnv(VecEnv):
-    """An observation is the policy's own, followed by what only the critic may see."""
+    """An observation is the policy's own, followed by what only the critic may see.
+
+    Attributes:
+        timed_out: The robots whose episodes the last step cut short, though they had not failed.
+        last_seen: What those saw before they were restarted.
+        outcome: The last step.
+    """
 
     render_mode = None
+    outcome: Transition
 
     def __init__(
         self,
         task: Task,
         recipe: Recipe,
         conditions: Conditions,
+        realistic: World,
+        adaptation: Adaptation,
         seed: list[int],
         threads: int | None,
+        engine: str,
     ) -> None:
         count = recipe.envs
-        task = replace(task, seconds=recipe.episode_seconds or task.seconds, reward=recipe.reward)
-        self.episodes = Episodes(task, count, threads, conditions.ranges.design)
-        self.price = recipe.budget.start_price if recipe.budget else 0.0
-        self.finished: deque[Finished] = deque(maxlen=max(count, 20))
+        task = replace(task, seconds=steps_of(task, recipe) * CONTROL_PERIOD, reward=recipe.reward)
+        self.episodes = Episodes(task, count, threads, conditions.ranges.design, engine)
+        self.recipe, self.adaptation = recipe, adaptation
         self.diverged: Flags = np.zeros(count, bool)
-        self.divergences = 0
-        self.progress = 0.0  # The trainer keeps this share of the run up to date.
-        self._recipe = recipe
-        self._conditions = conditions
+        self._conditions, self._is_planar = staged(task, conditions), engine != "mujoco"
+        self._realistic = realistic
+        self._worlds: dict[tuple[bool, float], Conditions] = {}
         self._random = np.random.default_rng(seed)
         self._draws: dict[int, _Draw] = {}
         self._laggards: deque[_Draw] = deque(maxlen=60)
-        self._ordinary = np.ones(count, bool)
-        self._charge, self._earned, self._recent_current = np.zeros((3, count))
-        self._head_start = np.zeros(count, int)
-        self._velocity = np.zeros(count)
-        self._slope = np.zeros(count)
-        self._held_steps = np.zeros(count, int)
+        self._tally = Tally(count)
+        # Each robot's latest episode, by the name of each figure.
+        self._latest: dict[str, Array] = defaultdict(lambda: np.full(count, np.nan))
+        self._ordinary, self._overloaded, self._passed = np.zeros((3, count), bool)
+        self._recent_current, self._velocity, self._slope = np.zeros((3, count))
+        self._held_steps, self._head_start = np.zeros((2, count), int)
+        self._window = np.zeros((count, _WINDOW_STEPS), np.float32)
         self._restart(np.arange(count))
         observations = Box(-np.inf, np.inf, self._observe().shape[1:], np.float32)
         super().__init__(count, observations, Box(-1.0, 1.0, (body.JOINT_COUNT,), np.float32))
 
+    def figures(self) -> dict[str, float]:
+        """Return the means over each robot's latest episode, or nothing before one has ended."""
+        return {name: float(np.nanmean(values)) for name, values in self._latest.items()}
+
     def reset(self) -> NDArray[np.float32]:
-        self._restart(np.arange(self.num_envs))
-        if self._recipe.episode_seconds:
+        if (used := np.flatnonzero(self.episodes.meter.steps)).size:
+            self._restart(used)
+        if self.recipe.staggered:
             # Cut the first episodes to different lengths, so that each update sees every phase.
             groups = np.arange(self.num_envs) % _STAGGER_GROUPS
             self._head_start[:] = groups * steps_of(self.episodes.task) // _STAGGER_GROUPS
-            self.episodes.meter.steps[:] = self._head_start
         return self._observe()
 
-    def step_async(self, actions: NDArray[np.float32]) -> None:
-        self._actions = actions
+    def step_async(self, actions: NDArray[Any]) -> None:
+        self._actions = smoothed(actions, self.episodes.meter.action, self.recipe)
 
     def step_wait(self) -> tuple[Any, Any, Any, list[dict[str, Any]]]:
-        outcome = self.episodes.step(self._actions)
-        step, reward = outcome.step, outcome.reward
-        sound = ~outcome.diverged
-        if refinement := self._recipe.refinement:
-            reward = (
-                reward + np.interp(self.progress, (0.3, 0.7), (0, 1)) * refinement(step) * sound
-            )
-        if budget := self._recipe.budget:
-            self._recent_current += (step.current - self._recent_current) / _RECENT_STEPS
-            reward = reward - budget.cost(self.price, step.current, self._recent_current) * sound
-            self.price = budget.next_price(self.price, step.current[sound & self._ordinary])
-        self._charge += self.episodes.robots.mean_current()
-        self._earned += reward
-        self._velocity = step.speed.copy()
+        """Take a step. Instead of a dictionary for each robot, it sets the attributes above."""
+        self.outcome = outcome = self.episodes.step(self._actions)
+        step, task, meter = outcome.step, self.episodes.task, self.episodes.meter
         self.diverged = outcome.diverged
-        self.divergences += int(outcome.diverged.sum())
+        self.adaptation.divergences += int(outcome.diverged.sum())
+        self._note_current(step.current)
+        reward = self._reward(outcome)
+        self._velocity = step.speed.copy()
+        if task.curriculum:
+            self._passed |= task.curriculum(step)
 
-        observations = self._observe()
-        infos: list[dict[str, Any]] = [{} for _ in range(self.num_envs)]
         ended = outcome.terminated | outcome.truncated
-        if self._recipe.hold_reflex:  # The reflex leaves nothing to learn in a long hold.
+        ended |= meter.steps + self._head_start >= steps_of(task)
+        if self.recipe.hold_reflex:  # The reflex leaves nothing to learn in a long hold.
             self._held_steps = (self._held_steps + 1) * step.latched
             ended |= self._held_steps >= _MAX_HOLD_STEPS
+        observations = self._observe()
+        self.timed_out = np.flatnonzero(ended & ~outcome.terminated & ~outcome.diverged)
+        self.last_seen = observations[self.timed_out]
         if (ids := np.flatnonzero(ended)).size:
-            for i in ids[~outcome.diverged[ids]]:
-                infos[i]["terminal_observation"] = observations[i]
-                infos[i]["TimeLimit.truncated"] = not outcome.terminated[i]
-                self._note_finished(i)
+            self._note_finished(ids[~outcome.diverged[ids]])
             self._restart(ids)
             observations = self._observe()
-        return observations, (reward * self._recipe.reward_scale).astype(np.float32), ended, infos
+        return observations, reward, ended, []
 
     def close(self) -> None:
         self.episodes.robots.close()
@@ -139,46 +144,98 @@ class TrainingEnv(VecEnv):
     def env_is_wrapped(self, wrapper_class: Any, indices: Any = None) -> list[bool]:
         return [False for _ in self._get_indices(indices)]
 
-    def _note_finished(self, i: int) -> None:
-        length = int(self.episodes.meter.steps[i] - self._head_start[i])
-        latched = bool(self.episodes.robots.state.latched[i])
-        distance = float(self.episodes.meter.distance[i])
-        current, reward = self._charge[i] / length, self._earned[i] / length
-        self.finished.append(Finished(distance, current, latched, length, reward))
-        if self._recipe.replay_share and self._draws[i].ordinary and not self._head_start[i]:
-            usual = statistics.median(episode.distance for episode in self.finished)
-            if distance < _LAGGARD_SHARE * usual:
-                self._laggards.append(self._draws[i])
+    def _note_current(self, current: Array) -> None:
+        """Follow each robot's last second, and the mean on which the safety rule stops a robot."""
+        self._recent_current += (current - self._recent_current) / _RECENT_STEPS
+        self._window[np.arange(self.num_envs), self.episodes.meter.steps % _WINDOW_STEPS] = current
+        self._overloaded |= self._window.mean(axis=1) > CURRENT_LIMIT
+
+    def _reward(self, outcome: Transition) -> Array:
+        """Add the recipe's own terms to the task's, count them all, and scale their sum."""
+        recipe, adaptation, task = self.recipe, self.adaptation, self.episodes.task
+        step, terms, sound = outcome.step, dict(outcome.terms), ~outcome.diverged
+        unit = adaptation.reward_unit(outcome.reward) if recipe.measures_reward else 1.0
+        if recipe.refinement:
+            terms["late refinement"] = adaptation.ramp(0.3, 0.7) * recipe.refinement(step)
+        if recipe.budget:
+            terms["current budget"] = -adaptation.price * step.current
+            ordinary = step.current[sound & self._ordinary]
+            adaptation.price = recipe.budget.next_price(adaptation.price, ordinary)
+        if recipe.surcharge and task.limits_current:
+            # It comes by degrees, because a robot that pays it from the start learns to lie still.
+            price = unit * recipe.surcharge * adaptation.ramp(0.05, 0.6)
+            strain = np.clip(self._recent_current - _STRAINED_AMPERES, 0.0, 1.0)
+            terms["current limit"] = -price * strain * step.current
+        reward = np.where(sound, total(terms), 0.0)
+        self._tally.add(
+            {"episode/current": self.episodes.robots.mean_current(), "episode/reward": reward}
+            | {f"reward/{name}": values for name, values in terms.items()}
+            | {f"metric/{name}": values for name, values in metrics_of(task, step).items()}
+        )
+        return recipe.reward_scale * np.clip(reward / unit, -_MAX_REWARD_UNITS, _MAX_REWARD_UNITS)
+
+    def _note_finished(self, ids: Indices) -> None:
+        distances, whole = self.episodes.meter.distance, ids[self._head_start[ids] == 0]
+        figures = self._tally.means(ids) | {
+            "episode/distance": distances[ids],
+            "episode/latched": self.outcome.step.latched[ids],
+            "episode/length": self._tally.steps[ids],
+            "episode/overloaded": self._overloaded[ids],
+        }
+        for name, values in figures.items() if ids.size else ():
+            self._latest[name][ids] = values
+        if self.episodes.task.curriculum:
+            self.adaptation.note_passes(self._passed[whole], self.num_envs)
+        if self.recipe.replay_share and whole.size:
+            slow = distances[whole] < _LAGGARD_SHARE * np.nanmedian(
+                self._latest["episode/distance"]
+            )
+            self._laggards += [self._draws[i] for i in whole[slow & self._ordinary[whole]]]
 
     def _draw(self) -> _Draw:
-        recipe, random, conditions = self._recipe, self._random, self._conditions
+        recipe, random = self.recipe, self._random
         if self._laggards and random.random() < recipe.replay_share:
             return replace(self._laggards[random.integers(len(self._laggards))], ordinary=False)
-        if random.random() < recipe.realistic_share:
-            conditions = replace(conditions, world=REALISTIC)
+        conditions = self._in_world(random.random() < recipe.realistic_share)
         if recipe.uphill_share and random.random() < recipe.uphill_share:
             return _Draw(unseen_seed(random), uphill(conditions), ordinary=False)
         ordinary = random.random() >= recipe.hardship_share
-        conditions = conditions if ordinary else with_hardship(conditions, random)
+        conditions = conditions if ordinary else with_hardship(conditions, random, self._is_planar)
         return _Draw(unseen_seed(random), conditions, ordinary)
 
-    def _restart(self, ids: NDArray[np.int64]) -> None:
+    def _in_world(self, is_realistic: bool) -> Conditions:
+        """Return the conditions in the run's world or in `realistic`, at today's difficulty."""
+        key = is_realistic, self.adaptation.level
+        if key not in self._worlds:
+            own = self._conditions.world
+            terrain = own.terrain.scaled(key[1])
+            world = replace(self._realistic if is_realistic else own, terrain=terrain)
+            self._worlds[key] = replace(self._conditions, world=world)
+        return self._worlds[key]
+
+    def _restart(self, ids: Indices) -> None:
         draws = [self._draw() for _ in ids]
         self.episodes.reset(ids, [draw.seed for draw in draws], [draw.conditions for draw in draws])
         self._draws.update(zip(ids.tolist(), draws, strict=True))
         self._ordinary[ids] = [draw.ordinary for draw in draws]
-        self._charge[ids] = self._head_start[ids] = self._velocity[ids] = self._held_steps[ids] = 0
-        self._earned[ids], self._recent_current[ids] = 0.0, _STARTING_AMPERES
+        self._tally.restart(ids)
+        self._head_start[ids] = self._velocity[ids] = self._held_steps[ids] = self._window[ids] = 0
+        self._overloaded[ids] = self._passed[ids] = False
+        self._recent_current[ids] = _STARTING_AMPERES
         self._slope[ids] = [self.episodes.robots.builds[i].gravity[0] for i in ids]
 
     def _observe(self) -> NDArray[np.float32]:
         observations = self.episodes.frames.observations()
-        if not self._recipe.privileged_critic:
+        if not self.recipe.privileged_critic:
             return observations
-        return np.hstack([observations, self._privileged()], dtype=np.float32)
+        seen = np.hstack([observations, self._privileged()], dtype=np.float32)
+        return seen[:, : self.recipe.critic_inputs]
 
     def _privileged(self) -> Array:
-        """Return what only the critic sees, each scaled to about ±1."""
+        """Return what only the critic sees, each scaled to about ±1.
+
+        Add new columns at the end, so that a critic from an earlier release still fits.
+        """
         state, task = self.episodes.robots.state, self.episodes.task
         return np.column_stack(
             [
@@ -195,5 +252,8 @@ class TrainingEnv(VecEnv):
                 state.gap * 5,
                 state.lean * 2,
                 self._velocity * 3,
+                self._recent_current - _STARTING_AMPERES,
+                state.height * 20 - 1,
+                state.centre[:, 0] * bool(self._conditions.world.terrain),
             ]
         )

@@ -6,7 +6,7 @@ import numpy as np
 
 from ouro_core.backend import Array
 from ouro_policy.behaviors import scripts
-from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.tasks.recipe import FastSettings, Recipe
 from ouro_policy.tasks.step import TIPPING_COST, Step
 from ouro_policy.tasks.task import Task
 from ouro_policy.tasks.terms import Terms
@@ -39,6 +39,7 @@ def end_stop_penalty(step: Step) -> Array:
 _QUICK = Recipe(
     steps=400_000,
     reward=training_reward,
+    fast=FastSettings(2**20),
     refinement=end_stop_penalty,
     log_std_ceiling=((0.2, -0.7), (1.0, -2.2)),
     hold_reflex=True,
@@ -54,7 +55,7 @@ TASK: Task = Task(
     reward=published_reward,
     recipes={
         "quick": _QUICK,
-        "thorough": _QUICK.hardened(steps=900_000),
+        "thorough": _QUICK.hardened(steps=900_000, fast=FastSettings(2**22)),
         "published": Recipe.published(900_000, published_reward),
     },
     script=scripts.bite,

@@ -1,31 +1,23 @@
 """Crawling forward as an open strap."""
 
-import math
-
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, Array
 from ouro_policy.behaviors import scripts
-from ouro_policy.tasks.recipe import Recipe, previous_actions
+from ouro_policy.tasks.gaits import stride
+from ouro_policy.tasks.recipe import Budget, FastSettings, Recipe
 from ouro_policy.tasks.step import TIPPING_COST
 from ouro_policy.tasks.task import Task
 from ouro_policy.tasks.terms import Terms, constant
 
-_SCALE = 0.80
-# One stride, from a CMA-ES search for distance at about 1.9 A. A joint's column has its mean, and
-# the cosine and sine of two harmonics, in radians. Beyond the actions' range it is clipped.
-_STRIDE_HZ = 0.66
-_HARMONICS = np.array(
-    [
-        [0.38, 0.55, -0.23, -0.31, -0.06, -0.3, 0.43, 0.97],
-        [1.15, 1.06, 0.57, -0.44, -0.97, -0.68, -0.01, -0.59],
-        [0.69, 1.34, 1.69, 1.32, 0.32, -0.78, 0.03, -0.3],
-        [-0.44, -0.2, 0.16, 0.21, 0.21, 0.02, -0.01, 0.07],
-        [-0.05, -0.13, -0.64, -0.38, 0.55, 0.52, -0.03, 0.19],
-    ]
-)
-_PHASES = np.linspace(0, math.tau, 360, endpoint=False)
-_EASING = 0.12  # One step goes this share of the way onto the stride.
+# `benchmarks/teachers.py` searches for these numbers of a `stride`, which runs one slow hump.
+STRIDE = np.r_[
+    -0.511,
+    [0.381, 0.264, -0.135, -0.296, 0.454, -0.583, 0.233, 0.642],
+    [-0.055, -1.107, -1.48, -2.704, -2.33, 0.408, 0.127, 0.2],
+    [2.284, 2.634, 2.587, 0.776, -2.32, -2.621, 0.313, -0.099],
+    [0.311, 0.126, 0.402, -0.088, -0.133, -0.072, 0.222, 0.023],
+    [-0.597, -0.24, -0.27, -0.267, 0.054, 0.223, 0.002, 0.085],
+]
 
 published_reward = Terms(
     speed=lambda step: 6.0 * np.clip(step.speed, -0.3, 0.3),
@@ -34,11 +26,9 @@ published_reward = Terms(
     latching=lambda step: -2.0 * step.latched,
     tipping=lambda step: -TIPPING_COST * step.tipped,
 )
-# Current is priced at what the teacher's last ampere buys, so that PPO keeps to its pace.
 training_reward = Terms(
-    alive=constant(3.0),
+    alive=constant(1.0),
     speed=lambda step: 8.0 * np.clip(step.speed, -0.6, 0.6),
-    current=lambda step: -1.6 * step.current,
     drift=lambda step: -1.0 * np.abs(step.side_speed),
     jerk=lambda step: -0.02 * step.jerk,
     lean=lambda step: -2.0 * step.lean**2,
@@ -46,29 +36,13 @@ training_reward = Terms(
 )
 
 
-def _stride(phases: Array) -> Array:
-    waves = [wave(harmonic * phases) for harmonic in (1, 2) for wave in (np.cos, np.sin)]
-    return np.clip(np.column_stack([np.ones_like(phases), *waves]) @ _HARMONICS / _SCALE, -1, 1)
-
-
-def travelling_hump(observations: Array) -> Array:
-    """Run one slow hump, deepest at the tail. From nothing, PPO learns only to lie still.
-
-    Its clock is the moment of the stride that the previous action most resembles.
-    """
-    previous, stride = previous_actions(observations), _stride(_PHASES)
-    # The weaker the previous action, the more it is taken for the start.
-    weakness = np.maximum(1 - np.linalg.norm(previous, axis=1, keepdims=True), 0)
-    likeness = (previous + weakness * stride[0]) @ (stride.T / np.linalg.norm(stride, axis=1))
-    now = likeness.argmax(axis=1)
-    ahead = _stride(_PHASES[now] + math.tau * _STRIDE_HZ * CONTROL_PERIOD)
-    return ahead + (1 - _EASING) * (previous - stride[now])
-
-
 _QUICK = Recipe(
     steps=40_000,
     reward=training_reward,
-    teacher=travelling_hump,
+    fast=FastSettings(17 * 2**13, envs=256, rollout_steps=64, epochs=2),
+    finishing_steps=2**13,
+    teacher=stride(STRIDE),
+    budget=Budget(2.2, start_price=0.4, lowest_price=0.2, highest_price=0.6),
     rollout_steps=64,
     gamma=0.99,
     gae_lambda=0.95,
@@ -82,12 +56,18 @@ TASK = Task(
     start="flat",
     seconds=8.0,
     centre=0.0,
-    scale=_SCALE,
+    scale=0.80,
     ends_when_latch_is=True,
     reward=published_reward,
     recipes={
         "quick": _QUICK,
-        "thorough": _QUICK.hardened(steps=60_000, envs=64, batch_size=512, hardship_share=0.0),
+        "thorough": _QUICK.hardened(
+            steps=60_000,
+            fast=FastSettings(2**20, rollout_steps=64),
+            envs=64,
+            batch_size=512,
+            hardship_share=0.0,
+        ),
         "published": Recipe.published(2_000_000, published_reward),
     },
     script=scripts.wave,

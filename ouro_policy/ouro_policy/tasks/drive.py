@@ -6,7 +6,7 @@ from ouro_core.backend import Array
 from ouro_policy.behaviors import scripts
 from ouro_policy.behaviors.drive import WHEEL_TOP_SPEED
 from ouro_policy.tasks import roll
-from ouro_policy.tasks.recipe import Recipe
+from ouro_policy.tasks.recipe import FastSettings, Recipe
 from ouro_policy.tasks.task import Task
 from ouro_policy.tasks.terms import Terms, constant
 
@@ -31,6 +31,7 @@ def throttled_oval(observations: Array) -> Array:
 _QUICK = Recipe(
     steps=400_000,
     reward=reward,
+    fast=FastSettings(2**20),
     teacher=throttled_oval,
     episode_seconds=6.0,
     learning_rate=(3e-4, 2e-5),
@@ -46,7 +47,10 @@ TASK = Task(
     scale=roll.TASK.scale,
     ends_when_latch_is=False,
     reward=reward,
-    recipes={"quick": _QUICK, "thorough": _QUICK.hardened(steps=1_500_000)},
+    recipes={
+        "quick": _QUICK,
+        "thorough": _QUICK.hardened(steps=1_500_000, fast=FastSettings(2**22)),
+    },
     script=scripts.wheel,
     goal={"speed": (-WHEEL_TOP_SPEED, WHEEL_TOP_SPEED)},
 )

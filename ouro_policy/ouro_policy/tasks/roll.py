@@ -1,6 +1,7 @@
 """Rolling forward as a wheel."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -14,21 +15,18 @@ from ouro_policy.behaviors.drive.wheel import (
     upward,
 )
 from ouro_policy.observation import FRAME_SIZE, FRAMES, GYRO_UNIT
-from ouro_policy.tasks.recipe import Budget, Recipe, plain_recipes, previous_phasors
+from ouro_policy.tasks.gaits import GaitFamily, previous_phasors
+from ouro_policy.tasks.recipe import Budget, FastSettings, Recipe, plain_recipes
 from ouro_policy.tasks.step import TIPPING_COST
 from ouro_policy.tasks.task import Task
 from ouro_policy.tasks.terms import Terms
 
 # The teacher's shape is a sum of waves that go this many times round the rim: the oval, and two
-# that blunt it. All of these numbers come from a CMA-ES search for distance at about 2 A.
+# that blunt it.
 _WAVES = np.array([2, 3, 4])
 _MODES = np.exp(1j * np.outer(_WAVES, RIM))
-_SHAPE = np.array([0.28 * np.exp(-5.6j), 0.035j, 0.015 + 0.065j])  # radians, against the floor
-_EXTRA_AT_REST = np.array([0.4 * np.exp(-5.3j), 0, 0])
-_RESTING_RAD_S = 2.1
-_LEAD_SECONDS = 0.06
-_GYRO_TRUST = 0.98
-_GRAVITY_TRUST = 0.048
+# `benchmarks/teachers.py` searches for these numbers, which `leaning_oval` explains.
+OVAL = np.array([0.09, 0.19, 0.017, 0.084, -0.009, 0.033, 0.18, 0.531, 2.147, 0.089, 0.918, 0.1])
 
 
 def published_terms(top_speed: float, current_price: float) -> Terms:
@@ -65,35 +63,54 @@ def _mean_frames(observations: Array) -> Array:
     return observations[:, : FRAMES * FRAME_SIZE].reshape(-1, FRAMES, FRAME_SIZE).mean(axis=1)
 
 
-def leaning_oval(observations: Array, throttle: float | Array = 1.0) -> Array:
+def leaning_oval(
+    observations: Array, throttle: float | Array = 1.0, numbers: Array = OVAL
+) -> Array:
     """Hold an oval that leans forward, or at a negative throttle back.
 
     The gyros turn it, and gravity slowly corrects it. Following the accelerometers directly feeds
     their shaking back, at nearly twice the current.
+
+    The numbers begin with four complex amplitudes, in radians against the floor: of the three
+    waves, and of more oval while at rest. Then come the rate of turn at which that fades, the
+    seconds by which the shape leads, and the trust in the gyros and in gravity.
     """
+    rows = np.repeat(np.atleast_2d(numbers), len(observations) // len(np.atleast_2d(numbers)), 0)
+    amplitudes = rows[:, 0:8:2] + 1j * rows[:, 1:8:2]
+    resting_rate, lead, gyro_trust, gravity_trust = rows[:, 8:].T
     pitch_rate = -sensed_speed(observations) / ROLLING_RADIUS
-    turn = _GYRO_TRUST * pitch_rate * CONTROL_PERIOD
+    turn = gyro_trust * pitch_rate * CONTROL_PERIOD
     carried = previous_phasors(observations, _MODES) * np.exp(1j * np.outer(turn, _WAVES))
     tilt = (TASK.scale * carried[:, 0] * IMU_TILT).real
-    pitch = _LEAD_SECONDS * pitch_rate - np.angle(upward(_mean_frames(observations))) - tilt
-    shape = _SHAPE + np.outer(np.exp(-((pitch_rate / _RESTING_RAD_S) ** 2)), _EXTRA_AT_REST)
+    pitch = lead * pitch_rate - np.angle(upward(_mean_frames(observations))) - tilt
+    shape = amplitudes[:, :3]
+    shape[:, 0] += amplitudes[:, 3] * np.exp(-((pitch_rate / np.maximum(resting_rate, 1e-3)) ** 2))
     push = np.reshape(throttle, (-1, 1))
     shape = np.abs(push) * np.where(push < 0, shape.conj(), shape) / TASK.scale
     wanted = shape * np.exp(1j * np.outer(pitch, _WAVES))
-    return ((carried + _GRAVITY_TRUST * (wanted - carried)) @ _MODES).real
+    return ((carried + gravity_trust[:, None] * (wanted - carried)) @ _MODES).real
 
 
+OVALS = GaitFamily(
+    lambda numbers: partial(leaning_oval, numbers=numbers),
+    guess=np.array([0.2, 0.2, 0, 0, 0, 0, 0.2, 0.2, 2.0, 0.05, 1.0, 0.06]),
+    reach=np.array([0.06, 0.06, 0.03, 0.03, 0.03, 0.03, 0.1, 0.1, 0.4, 0.02, 0.03, 0.015]),
+)
 _UNTAUGHT = replace(
     plain_recipes(training_reward)["quick"],
-    realistic_share=0.0,
-    learning_rate=(1.5e-3, 2e-4),
-    log_std_ceiling=((0.3, -1.0), (1.0, -2.3)),
-    noise_memory=0.7,
-    budget=Budget(2.4, start_price=0.3, lowest_price=0.3, surcharge=0.4),
+    fast=FastSettings(5 * 2**18),
+    gamma=0.98,
+    episode_seconds=4.0,
+    measures_reward=False,
+    uphill_share=0.2,
+    budget=Budget(2.25, start_price=0.2, lowest_price=0.2, rate=1e-6),
+    log_std_ceiling=((0.2, -0.4), (1.0, -2.2)),
 )
 _QUICK = Recipe(
     steps=70_000,
     reward=training_reward,
+    fast=FastSettings(25 * 2**13, envs=256, rollout_steps=32, epochs=2),
+    finishing_steps=2**13,
     teacher=leaning_oval,
     untaught=_UNTAUGHT,
     hidden=(64, 64),
@@ -105,16 +122,18 @@ _QUICK = Recipe(
     log_std_ceiling=((0.0, -2.8), (0.9, -3.2)),
     uphill_share=0.3,
     realistic_share=0.4,
-    budget=Budget(2.25, start_price=0.35, lowest_price=0.3, highest_price=0.4),
+    budget=Budget(2.1, start_price=0.43, lowest_price=0.35, highest_price=0.45),
 )
 _THOROUGH = replace(
     _QUICK,
     steps=400_000,
-    untaught=_UNTAUGHT.hardened(steps=1_500_000),
+    fast=FastSettings(2**22, rollout_steps=32),
+    untaught=_UNTAUGHT.hardened(steps=1_500_000, fast=FastSettings(2**23)),
     hidden=(128, 128),
     learning_rate=(1.2e-4, 1e-5),
     hardship_share=0.3,
     replay_share=0.2,
+    finishing_steps=2**16,
 )
 
 TASK: Task = Task(

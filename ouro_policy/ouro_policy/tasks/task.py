@@ -153,6 +153,8 @@ def has_failed(task: Task, step: Step) -> Flags:
 
 def recipe_of(task: Task, name: str, may_teach: bool = True) -> Recipe:
     recipe = choose("recipe", name, {**plain_recipes(task.terms), **task.recipes})
+    if task.teacher and name != "published":
+        recipe = recipe.taught_by(task.teacher)
     if may_teach or not recipe.teacher:
         return recipe
     # A pupil's settings are far too gentle to learn from nothing with.

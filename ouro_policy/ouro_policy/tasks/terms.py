@@ -1,11 +1,14 @@
 """A reward as a sum of named terms."""
 
 from collections.abc import Callable, Mapping
+from typing import Any
+
+from numpy.typing import NDArray
 
 from ouro_common.arrays import Array
 from ouro_policy.tasks.step import Step
 
-Measure = Callable[[Step], Array]  # It gives one number for each robot.
+Measure = Callable[[Step], NDArray[Any]]  # It gives one number for each robot.
 Reward = Measure | Mapping[str, Measure]
 
 

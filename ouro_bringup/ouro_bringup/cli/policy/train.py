@@ -22,8 +22,9 @@ from ouro_policy.repertoire import Repertoire
 if TYPE_CHECKING:  # It needs the training tools, which --help does not.
     from ouro_policy.learning.runs import TrainingRun
 
+_TUNING = ("learning_rate", "network", "exploration")
 # A resumed run keeps these as they were.
-_FIXED = ("recipe", "seed", "envs", "world", "robot", "init", "teacher")
+_FIXED = ("recipe", "seed", "envs", "world", "robot", "init", "teacher", "engine", *_TUNING)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--recipe",
         choices=("quick", "thorough", "published"),
-        help="quick (the default) takes a minute or two; thorough made the shipped policies",
+        help="quick (the default) takes under a minute; thorough made the shipped policies",
     )
     add("--no-teacher", dest="teacher", action="store_false", default=None, help="from nothing")
     add("--steps", type=options.number(int, 1, 10**10), help="control steps in all")
@@ -44,6 +45,25 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--world", help="reference, realistic or a world file; default: the recipe's mix")
     add("--as-published", action="store_true", help=f"score in {scoring.AS_PUBLISHED}")
     add("--custom", metavar="FILE", help="a Python file with your own reward or frame")
+    add(
+        "--engine",
+        choices=("auto", "fast", "mujoco"),
+        help="auto (the default) is fast, unless the task needs the third dimension",
+    )
+    add("--learning-rate", type=options.number(float, 1e-7, 0.1), metavar="RATE", help="at first")
+    add(
+        "--network",
+        type=options.number(int, 16, 1024),
+        nargs="+",
+        metavar="WIDTH",
+        help="the hidden layers, such as 64 64",
+    )
+    add(
+        "--exploration",
+        type=options.number(float, 0.001, 2),
+        metavar="SPREAD",
+        help="the noise on the network's outputs, at first",
+    )
     add("--envs", type=options.number(int, 1, 4096), help="robots simulated at once")
     add("--threads", type=options.threads, help="default: all cores")
     options.add_force(parser, "in a resumed run's folder that the run did not write")
@@ -60,10 +80,15 @@ def run(args: argparse.Namespace) -> int:
         trainer = Trainer(training, repertoire, args.threads)
         table.say(f"Training {name} in {training.folder}. Ctrl-C stops it and saves.")
         table.say(trainer.origin)
+        if reason := trainer.third_dimension:
+            table.say(f"It trains in MuJoCo alone, and so more slowly, because {reason}.")
         table.say(f"Curves: {command_line('tensorboard', '--logdir', training.folder.parent)}")
         # SIGHUP is left alone, so that a run outlives its terminal under nohup.
         with on_ending_signals(lambda _: setattr(trainer, "stopping", True), ("SIGINT", "SIGTERM")):
             trainer.train(table.add)
+    table.show_terms()
+    if training.curves.exists():
+        table.say(f"Plotted in {training.curves}")
 
     choice = None
     if training.initial.exists() and not trainer.stopping:
@@ -79,7 +104,7 @@ def run(args: argparse.Namespace) -> int:
         table.say(f"Done. To score it: {score}")
     if args.json:
         last = asdict(table.last) if table.last else {}
-        known = {key: None if math.isnan(value) else value for key, value in last.items()}
+        known = {key: None if _is_unknown(value) else value for key, value in last.items()}
         options.print_json(args, {"policy": str(training.policy), **known, "comparison": choice})
     return 130 if trainer.stopping else 0
 
@@ -95,23 +120,35 @@ def _keep_the_better(
 
     with terminal.progress("Comparing it with the initial policy") as show:
         choice = keep_the_better(training, steps, custom, args.threads, show, args.as_published)
-    world = "reference" if args.as_published else training.settings.world or "realistic"
+    named = training.settings.world or training.settings.realistic
+    world = "reference" if args.as_published else named
     safety = "off" if args.as_published else "on"
     table.say(f"On {choice.builds} fresh builds, {world} world, safety {safety}:")
     for name, each in (("initial", choice.initial), ("fine-tuned", choice.fine_tuned)):
         figures = f"mean {each.mean:.2f} {choice.unit}, worst {each.worst:.2f}"
         table.say(f"  {name:12}{figures}, {each.failures} failed")
+    change = choice.difference
+    table.say(f"  {'difference':12}{scoring.ranged(change.mean, sign='+')}: {change.verdict}")
     table.say(
         "Kept the fine-tuned policy."
         if choice.kept == "fine_tuned"
-        else f"Kept the initial policy. The other, no better, is {training.fine_tuned}."
+        else f"Kept the initial policy. The other, not clearly better, is {training.fine_tuned}."
     )
     return {"world": world, "safety": not args.as_published, **asdict(choice)}
 
 
 def _given(args: argparse.Namespace) -> dict[str, Any]:
     names = (*_FIXED, "steps", "custom")
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
+    given = {name: value for name in names if (value := getattr(args, name)) is not None}
+    return given | ({"network": tuple(args.network)} if args.network else {})
+
+
+def _is_unknown(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
+
+
+def _option(name: str) -> str:
+    return "--" + name.replace("_", "-")
 
 
 def _profile(args: argparse.Namespace) -> dict[str, Any]:
@@ -123,7 +160,9 @@ def _new_run(args: argparse.Namespace, task: str, custom: Path | None) -> Iterat
     from ouro_policy.learning.runs import RunSettings, TrainingRun, new_folder
 
     given = _given(args)
-    words = [word for key in given if key != "teacher" for word in (f"--{key}", given[key])]
+    words: list[object] = []
+    for key in (key for key in given if key != "teacher"):
+        words += [_option(key), *(given[key] if key == "network" else [given[key]])]
     words += ["--no-teacher"] * ("teacher" in given)
     command = command_line("ouro", "train", args.task, *words)
     given["custom"] = custom and str(custom)
@@ -148,7 +187,7 @@ def _resumed_run(
     for name, value in (_given(args) | _profile(args)).items():
         if name in _FIXED and value != (robot if name == "robot" else getattr(settings, name)):
             raise OuroError(
-                f"a resumed run keeps its --{name}. Leave that out, or start a new run with "
+                f"a resumed run keeps its {_option(name)}. Leave that out, or start a new run with "
                 + command_line("--init", training.policy)
             )
     if bool(settings.custom) != bool(custom):

@@ -1,0 +1,55 @@
+"""What training adjusts as it goes. It carries over from engine to engine, and is checkpointed."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ouro_common.arrays import Array, Flags
+
+FIRST_DIFFICULTY = 0.2
+_DIFFICULTY_STEP = 0.05
+_WANTED_PASS_SHARE = 0.5  # The difficulty rises while more episodes than this pass.
+_DIFFICULTY_RATE = 0.6  # It moves by this, times the excess share, in one episode of each robot.
+_REWARD_MEMORY_STEPS = 500
+_SMALLEST_REWARD_UNIT = 1e-9
+
+
+@dataclass
+class Adaptation:
+    """The settings that follow the policy.
+
+    Attributes:
+        price: Of an ampere, under a recipe's budget.
+        difficulty: The share of its full height that the terrain has.
+        reward_power: The task's reward, squared and averaged over the latest steps.
+        reward_steps: How many steps have gone into that.
+        divergences: How many simulations have diverged.
+        progress: The share of the run that is done.
+    """
+
+    price: float = 0.0
+    difficulty: float = 1.0
+    reward_power: float = 0.0
+    reward_steps: int = 0
+    divergences: int = 0
+    progress: float = 0.0
+
+    @property
+    def level(self) -> float:
+        """Return the difficulty, rounded so that few terrains need be made."""
+        return round(round(self.difficulty / _DIFFICULTY_STEP) * _DIFFICULTY_STEP, 6)
+
+    def ramp(self, start: float, end: float) -> float:
+        """Return a weight that rises from 0 to 1 between two shares of the run."""
+        return min(max((self.progress - start) / (end - start), 0.0), 1.0)
+
+    def reward_unit(self, rewards: Array) -> float:
+        """Take in one step's rewards, and return their usual size, whatever the task's units."""
+        self.reward_steps = min(self.reward_steps + 1, _REWARD_MEMORY_STEPS)
+        self.reward_power += (float(np.mean(rewards**2)) - self.reward_power) / self.reward_steps
+        return max(math.sqrt(self.reward_power), _SMALLEST_REWARD_UNIT)
+
+    def note_passes(self, passed: Flags, robots: int) -> None:
+        change = _DIFFICULTY_RATE * float(np.sum(passed - _WANTED_PASS_SHARE)) / robots
+        self.difficulty = min(max(self.difficulty + change, _DIFFICULTY_STEP), 1.0)
