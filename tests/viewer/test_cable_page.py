@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ouro_cable import Scene, animate_many, extremes
+from ouro_cable import Scene, animate_many, extremes, judge
 from ouro_common.messages import warn
 from ouro_viewer.cable.page import CableView
 from ouro_viewer.cable.scales import Scales
@@ -38,7 +38,7 @@ def tracks():
 
 @pytest.fixture(scope="module")
 def view(tracks):
-    with pages.running(CableView(tracks, "lift", [], 0, ["the <i>mesh is coarse"])) as view:
+    with pages.running(CableView(judge(tracks), "lift", 0, ["the <i>mesh is coarse"])) as view:
         yield view
 
 
@@ -102,11 +102,14 @@ def test_warnings_are_shown_and_no_panel_hides_the_cables_at_any_width(page, tra
 def test_it_jumps_to_an_extreme_marks_it_and_goes_to_one_event_twice(page, view, tracks):
     mark = view.server.scene.get_handle_by_name("/world/mark")
     bend = extremes(tracks["<b>lead"])[0]
+    press(page, "Extremes", "tab")
     for _ in range(2):
         page.get_by_role("button", name="bend radius").first.click()
         page.get_by_text("Marked: <b>lead, hand to End: bend radius").wait_for()
         page.get_by_text(f"At {bend.time_s:.3f} s of").wait_for()
         assert mark.visible and mark.position == pytest.approx(bend.position)
+        (camera,) = (client.camera for client in view.server.get_clients().values())
+        assert camera.look_at == pytest.approx(bend.position - view.scene.centre, abs=1e-3)
         page.get_by_text("Go to event").locator("xpath=following::input[1]").click()
         page.get_by_role("option", name="1.200 s: release by hand").click()
         page.get_by_text("At 1.200 s").wait_for()

@@ -15,7 +15,7 @@ from ouro_common.arrays import Array
 from ouro_common.rotations import w_first
 from ouro_viewer.cable.scales import OWN, Scales, srgb
 
-_ROOT = "/world"
+ROOT = "/world"
 _THINNEST = 1 / 700  # No radius is drawn under this share of the scene's size.
 _ROAMING = 2.5  # Cables that cover this many times their own extent are followed from the start.
 _HELD_COLOUR = (20, 190, 70)
@@ -28,7 +28,7 @@ _SMALLEST_BODY = 1 / 80  # In a vast scene, no body is drawn under this share of
 
 class CableDrawing:
     def __init__(self, scene: viser.SceneApi, tracks: Tracks) -> None:
-        self._tracks = tracks
+        self._scene, self._tracks = scene, tracks
         times = np.linspace(0, tracks.duration_s, 30)
         boxes = np.array([self._bounds(time_s) for time_s in times])
         whole = np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)])
@@ -36,33 +36,40 @@ class CableDrawing:
         self.follows = bool(whole_m > _ROAMING * own_m)
         size_m = max(float(own_m if self.follows else whole_m), 1e-3)
         self.colouring, self.shows_joints, self.thickness = OWN, True, 1.0
-        self.scales = Scales(tracks)
 
-        self.size_m, self._centre = size_m, whole.mean(axis=0)
+        self.size_m, self.centre = size_m, whole.mean(axis=0)
         # From above the water, its surface would veil the cables.
         self.headroom_m = (
-            math.inf if tracks.surface_z is None else tracks.surface_z - self._centre[2]
+            math.inf if tracks.surface_z is None else tracks.surface_z - self.centre[2]
         )
-        self._root = scene.add_frame(_ROOT, show_axes=False)
+        self._root = scene.add_frame(ROOT, show_axes=False)
         self._add_levels(scene, whole_m + 0.5 * size_m, size_m)
-        self._body_group = scene.add_frame(f"{_ROOT}/bodies", show_axes=False)
+        self._body_group = scene.add_frame(f"{ROOT}/bodies", show_axes=False)
         is_vast = all(10 * track.radius_m < _THINNEST * size_m for track in tracks.values())
         least_m = _SMALLEST_BODY * size_m if is_vast else 0.0
         self._bodies = [
-            _add_solid(scene, f"{_ROOT}/bodies/{index}", body.shape, body.color, least_m)
+            _add_solid(scene, f"{ROOT}/bodies/{index}", body.shape, body.color, least_m)
             for index, body in enumerate(tracks.bodies)
         ]
+        self._least_radius_m = _THINNEST * size_m * (2 if is_vast else 1)
+        self._cable_group = scene.add_frame(f"{ROOT}/cables", show_axes=False)
+        self.replace_cables(tracks)
+        for index, body in enumerate(tracks.bodies if is_vast else ()):
+            scene.add_label(f"{ROOT}/bodies/{index}/name", body.name, position=(0, 0, 4 * least_m))
+        self._mark = scene.add_icosphere(
+            f"{ROOT}/mark", size_m / 40, color=_MARK_COLOUR, opacity=0.35, visible=False
+        )
+
+    def replace_cables(self, tracks: Tracks) -> None:
+        """Draw another answer for the same bodies and motion."""
+        self._cable_group.remove()
+        self._cable_group = self._scene.add_frame(f"{ROOT}/cables", show_axes=False)
         self._cables = [
-            _DrawnCable(
-                scene, f"{_ROOT}/cables/{index}", track, _THINNEST * size_m * (2 if is_vast else 1)
-            )
+            _DrawnCable(self._scene, f"{ROOT}/cables/{index}", track, self._least_radius_m)
             for index, track in enumerate(tracks.values())
         ]
-        for index, body in enumerate(tracks.bodies if is_vast else ()):
-            scene.add_label(f"{_ROOT}/bodies/{index}/name", body.name, position=(0, 0, 4 * least_m))
-        self._mark = scene.add_icosphere(
-            f"{_ROOT}/mark", size_m / 40, color=_MARK_COLOUR, opacity=0.35, visible=False
-        )
+        if tracks:
+            self._tracks, self.scales = tracks, Scales(tracks)
 
     def mark(self, extreme: Extreme | None) -> None:
         self._mark.visible = extreme is not None
@@ -74,8 +81,8 @@ class CableDrawing:
 
     def show(self, time_s: float) -> None:
         if self.follows:
-            self._centre[:2] = self._bounds(time_s).mean(axis=0)[:2]
-        self._root.position = -self._centre
+            self.centre[:2] = self._bounds(time_s).mean(axis=0)[:2]
+        self._root.position = -self.centre
         for handle, body in zip(self._bodies, self._tracks.bodies, strict=True):
             _place(handle, self._tracks.body_poses(body, time_s))
         for cable in self._cables:
@@ -101,7 +108,7 @@ class CableDrawing:
         ruled = np.array([[[x, -half, 0], [x, half, 0]] for x in lines])
         for index, (z, colour, opacity) in enumerate([*levels, *surface]):
             # We draw the plane and lines, since viser's grid fades out within a hundred metres.
-            name, centre = f"{_ROOT}/levels/{index}", np.r_[self._centre[:2], z - 1e-4 * size_m]
+            name, centre = f"{ROOT}/levels/{index}", np.r_[self.centre[:2], z - 1e-4 * size_m]
             triangles = np.array([[0, 1, 2], [0, 2, 3]])
             scene.add_mesh_simple(
                 name,

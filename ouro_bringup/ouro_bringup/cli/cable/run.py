@@ -82,13 +82,6 @@ def print_problems(args: argparse.Namespace, verdict: "Verdict") -> None:
             print(f"ouro: {problem}", file=sys.stderr)
 
 
-def report_problems(args: argparse.Namespace, tracks: "Tracks") -> list[str]:
-    from ouro_cable import judge
-
-    print_problems(args, verdict := judge(tracks))
-    return verdict.problems
-
-
 def print_answer(cable: "CableVerdict") -> None:
     from ouro_cable.results import answer_text
 

@@ -162,4 +162,4 @@ def ranged(value: float, unit: str = "", digits: int | None = None, sign: str = 
         size = interval[1] - interval[0] if interval else abs(value) / 10
         digits = min(max(1 - math.floor(math.log10(size)), 0), 6) if size else 2
     mean, *ends = (f"{each:{sign}z.{digits}f}" for each in (value, *(interval or ())))
-    return " ".join(filter(None, (mean, unit, ends and f"({ends[0]} to {ends[1]})")))
+    return f"{mean} {unit}".strip() + (f" ({ends[0]} to {ends[1]})" if ends else "")
