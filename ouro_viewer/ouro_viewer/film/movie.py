@@ -19,6 +19,7 @@ _ANIMATIONS = (".gif", ".webp")
 _VIDEOS = (".mp4", ".webm")
 _STEPS_PER_FRAME = 2
 _FRAME_SECONDS = _STEPS_PER_FRAME * CONTROL_PERIOD
+_FOLLOWING = 0.3  # The camera goes this share of the way to the robot in each frame.
 _INK = (60, 64, 70)
 
 
@@ -30,10 +31,11 @@ def check_format(path: Path) -> None:
         raise OuroError(f"{suffix} needs the ffmpeg program. Install it, or write a .gif.")
 
 
-def save(moments: Sequence[Moment], path: Path, design: Design) -> None:
+def save(moments: Sequence[Moment], path: Path, design: Design, speed: float = 1) -> None:
+    """Write a film, which at a `speed` over 1 leaves out frames."""
     if not moments:
         raise OuroError("the first build stopped before it moved, so there is nothing to film.")
-    frames = _frames(moments, design)
+    frames = _frames(moments, design, max(round(speed * _STEPS_PER_FRAME), 1))
     with replacing(path) as scratch:
         if path.suffix.lower() in _VIDEOS:
             _encode_video(frames, scratch)
@@ -41,16 +43,18 @@ def save(moments: Sequence[Moment], path: Path, design: Design) -> None:
             _encode_animation(frames, scratch)
 
 
-def _frames(moments: Sequence[Moment], design: Design) -> list[Image.Image]:
-    camera, frames = Camera(design, following=0.3), []
+def _frames(moments: Sequence[Moment], design: Design, stride: int) -> list[Image.Image]:
+    speed = stride / _STEPS_PER_FRAME
+    camera, frames = Camera(design, following=1 - (1 - _FOLLOWING) ** speed), []
+    pace = "" if speed == 1 else f", {speed:g}x"
     large, small = ImageFont.load_default(22), ImageFont.load_default(14)
-    for step in range(0, len(moments), _STEPS_PER_FRAME):
+    for step in range(0, len(moments), stride):
         frames.append(camera.picture(moments[step].body))
         current = np.mean([moment.current for moment in moments[max(step - 25, 0) : step + 1]])
-        note = f"simulated   {step * CONTROL_PERIOD:4.1f} s   {current:.1f} A"
+        note = f"simulated{pace}   {step * CONTROL_PERIOD:4.1f} s   {current:.1f} A"
         pen = ImageDraw.Draw(frames[-1])
         pen.text((16, 30), moments[step].caption, _INK, large, anchor="ls")
-        pen.text((SIZE[0] - 180, 30), note, _INK, small, anchor="ls")
+        pen.text((SIZE[0] - 180 - small.getlength(pace), 30), note, _INK, small, anchor="ls")
     return frames
 
 
