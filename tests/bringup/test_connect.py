@@ -158,4 +158,5 @@ def test_teleop_drives_a_robot_on_a_port_and_restores_the_terminal(start, port, 
     time.sleep(4)
     os.write(keyboard, b"q")
     assert teleop.finish() == 0 and termios.tcgetattr(terminal) == before
-    assert float(teleop.expect(r"Ended (\S+) m").group(1)) > 0.1
+    assert float(teleop.expect(r"Ended about (\S+) m").group(1)) > 0.1
+    assert "s of hard work left, then 7 min of rest" in teleop.stdout

@@ -2,6 +2,7 @@ import json
 import math
 from dataclasses import replace
 
+import mujoco
 import numpy as np
 import pytest
 
@@ -15,6 +16,7 @@ from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions, Robots
 from ouro_sim.terrain import MAX_PIECES, MAX_POINTS, Terrain
 from ouro_sim.world import REALISTIC, REFERENCE, WORLDS, load_terrain, load_world
+from support.processes import ROOT
 
 SILL = {"kind": "sill", "at_m": 0.5, "height_m": 0.02, "length_m": 0.1}
 STEP = {"kind": "step", "at_m": 1, "height_m": 0.04}
@@ -111,6 +113,34 @@ def test_the_options_name_every_shipped_world_and_start():
     assert tuple(WORLDS) == WORLD_NAMES
     assert next(each for each in OPTIONS if each.name == "start").kind.choices == tuple(STARTS)
     assert load_terrain("wall") == load_terrain([{"kind": "wall", "at_m": 0.6}])
+
+
+def test_mujocos_shapes_have_the_grounds_profile_for_any_mix_of_pieces():
+    random = np.random.default_rng(0)
+    for _ in range(12):
+        pieces, at = [], -1.0
+        for kind in random.choice(["sill", "ramp", "ramp", "step"], 8):
+            sizes = {"height_m": random.uniform(-0.05, 0.05), "length_m": random.uniform(0.02, 0.4)}
+            if kind == "ramp":
+                sizes = {"angle_deg": random.uniform(-45, 45), "length_m": sizes["length_m"]}
+            if kind == "step":
+                del sizes["length_m"]
+                at += 0.01 * bool(pieces and pieces[-1]["kind"] == "step")
+            pieces.append({"kind": kind, "at_m": at, **sizes})
+            at += sizes.get("length_m", 0) + random.choice([0, 0, 0.1])
+        robots = settled("wheel", on(*pieces), ticks=0)
+        assert not robots.state.diverged[0] and robots.state.height[0] > 0.03
+        ground, model = robots.builds[0].ground, robots._shards[0].batch.get_model(0)
+        model.geom_group[:], data = 0, mujoco.MjData(model)
+        spare = model.geom_size[:, 1] == 1
+        model.geom_group[spare] = 1
+        mujoco.mj_kinematics(model, data)
+        edges = ground.points[1:-1, 0]
+        places = np.concatenate([np.arange(-1.2, at + 0.2, 0.013), edges - 0.004, edges + 0.004])
+        for x in places[np.abs(places[:, None] - edges).min(axis=1) > 0.003]:
+            shown = np.array([1, 0, 0, 0, 0, 0], np.uint8)
+            depth = mujoco.mj_ray(model, data, (x, 1, 9), (0, 0, -1), shown, 1, -1, None)
+            assert 9 - depth == pytest.approx(ground.height(x), abs=1e-6), (x, pieces)
 
 
 def test_a_raised_floor_carries_a_robot_as_the_plane_does():
@@ -231,3 +261,9 @@ def test_a_ground_comes_back_whole_from_its_json(tmp_path):
     for change in ({"version": 2}, {"points": [[0, 0]]}, {"kinds": 3}, {"solids": flat}):
         with pytest.raises(OuroError, match="not as a simulator writes it"):
             Ground.from_json(json.dumps(whole | change))
+
+
+def test_the_manual_shows_the_example_world_as_it_is():
+    example = ROOT / "examples/my_sill.json"
+    assert example.read_text() in (ROOT / "docs/how-to/sill.md").read_text()
+    assert load_world(example).terrain.draw(0, randomize=False).height(0.65) == pytest.approx(0.02)
