@@ -52,3 +52,14 @@ def read_with_py_c3d(path):
     labels = [label.strip() for label in reader.point_labels]
     labels += [""] * (positions.shape[1] - len(labels))
     return Markers(positions / 1000, labels, reader.point_rate, numbers[0])
+
+
+def their_positions(opensim, path, values):
+    model = opensim.Model(str(path))
+    state = model.initSystem()
+    for name, value in values.items():
+        if not model.getCoordinateSet().get(name).getLocked(state):
+            model.getCoordinateSet().get(name).setValue(state, float(value), False)
+    model.realizePosition(state)
+    assert np.abs(state.getQErr().to_numpy()).max(initial=0) < 1e-5  # its constraints hold too
+    return {m.getName(): m.getLocationInGround(state).to_numpy() for m in model.getMarkerSet()}

@@ -8,14 +8,17 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.arrays import Array, Flags, Indices
-from ouro_ik.model import kinematics
+from ouro_ik.model import kinematics, loops
 from ouro_ik.model.curves import Curve
+from ouro_ik.model.formulas import Tape
 from ouro_ik.model.kinematics import EXPMAP, HINGE, QUATERNION, SLIDE, WORLD, Tree
 from ouro_ik.model.transforms import (
     Amount,
+    Constraint,
     Coupled,
     Driver,
     ExpMap,
+    Formula,
     Hinge,
     Quaternion,
     Scale,
@@ -60,9 +63,16 @@ class Chain:
         kinematics.add_jacobian(self.tree, pose, self._placement(), jacobian)
         return jacobian
 
+    def closed(self, pose: Array, lower: Array, upper: Array) -> tuple[Array, int]:
+        """Return a pose nearby that meets the constraints, and how many freedoms those take."""
+        if not len(self.tree.loops):
+            return pose, 0
+        moved = np.clip(pose, lower, upper)
+        return moved, loops.close(self.tree, lower, upper, moved, self._placement())
+
     def _placement(self) -> kinematics.PlacedTree:
         """Return fresh arrays each time, so that threads can share a skeleton."""
-        return kinematics.new_placed_tree(self.tree)
+        return kinematics.new_placed_tree(self.tree, len(self.dof_kind))
 
 
 class ChainBuilder:
@@ -75,8 +85,10 @@ class ChainBuilder:
         self._nodes: list[tuple[int, Array]] = []
         self._dofs: list[tuple[int, int]] = []  # Each has its kind and its node.
         self._dof_named: dict[str, int] = {}
-        self._columns: list[int | Coupled] = []
+        self._columns: list[int | str | Coupled] = []  # A name is the input of a formula.
         self._column_parents: list[int] = []
+        self._tapes: list[tuple[int, Tape]] = []  # Each has its first column.
+        self._loops: list[tuple[float, ...]] = []
         self._joint = 0
         self._origin = np.eye(4)
 
@@ -86,6 +98,14 @@ class ChainBuilder:
             self._add_transform(transform)
         self._nodes.append((self._joint, self._origin))
 
+    def add_constraint(self, constraint: Constraint) -> None:
+        """Add a constraint, after all the nodes."""
+        self.add_node(constraint.follower, constraint.transforms)
+        (first, near), (second, far) = self._nodes[constraint.leader], self._nodes.pop()
+        for start, point, normal, length in constraint.gaps:
+            numbers = near[:3] @ (*start, 1), far[:3] @ (*point, 1), near[:3, :3] @ normal
+            self._loops.append((first, second, *np.concatenate(numbers), length))
+
     def finish(self, carriers: Indices, offsets: Array) -> Chain:
         """Return the chain, given each handle's node and its homogeneous offset in that."""
         kind, parent, column, width, axis = np.array(self._joints, dtype=np.int64).T.copy()
@@ -94,6 +114,10 @@ class ChainBuilder:
         node_origin = np.array([origin for _, origin in self._nodes])
         sources = [self._source(column) for column in self._columns]
         curves = [curve for _, curves in sources for curve in curves]
+        steps = [row for first, tape in self._tapes for row in tape.rows(first, curves)]
+        drivers = [
+            s[0] for s, c in zip(sources, self._columns, strict=True) if not isinstance(c, int)
+        ]
         tree = Tree(
             kind=kind,
             parent=parent,
@@ -106,6 +130,8 @@ class ChainBuilder:
             column_curves=np.cumsum([0, *(len(curves) for _, curves in sources)], dtype=np.int64),
             curve_pieces=np.cumsum([0, *(len(curve.knots) for curve in curves)], dtype=np.int64),
             pieces=_piece_table(curves),
+            steps=np.array(steps, dtype=float).reshape(-1, 5),
+            loops=np.array(self._loops, dtype=float).reshape(-1, 12),
             handle_joint=node_joint[carriers],
             handle_offset=np.einsum("hij,hj->hi", node_origin[carriers], offsets).copy(),
         )
@@ -115,14 +141,14 @@ class ChainBuilder:
             node_origin,
             dof_kind,
             dof_node,
-            dof_drives=np.isin(range(len(dof_kind)), [dof for dof, curves in sources if curves]),
+            dof_drives=np.bincount(np.array(drivers, np.int64), minlength=len(dof_kind)) > 0,
             quaternions=np.flatnonzero(dof_kind == QUATERNION).reshape(-1, 4),
         )
 
-    def _source(self, column: int | Coupled) -> tuple[int, tuple[Curve, ...]]:
+    def _source(self, column: int | str | Coupled) -> tuple[int, tuple[Curve, ...]]:
         if isinstance(column, int):
             return column, ()
-        name, curves = column.unwound()
+        name, curves = (column, ()) if isinstance(column, str) else column.unwound()
         return self._dof_named[name], curves
 
     def _add_transform(self, transform: Transform) -> None:
@@ -131,14 +157,14 @@ class ChainBuilder:
                 self._fold(shift=np.array(amounts))
             case Translate(amounts):
                 for axis, amount in enumerate(amounts):
-                    if isinstance(amount, str | Coupled):
+                    if isinstance(amount, str | Coupled | Formula):
                         self._add_joint(SLIDE, [amount], axis)
                     elif amount:
                         self._fold(shift=amount * np.eye(3)[axis])
             case Driver():
                 for name in transform.variables:
                     self._add_dof(HINGE, name)
-            case Hinge(str() | Coupled() as angle, axis):
+            case Hinge(str() | Coupled() | Formula() as angle, axis):
                 self._add_joint(HINGE, [angle], axis)
             case Hinge(angle, axis):
                 self._fold(_turn_matrix(tuple(angle if i == axis else 0.0 for i in range(3))))
@@ -163,13 +189,22 @@ class ChainBuilder:
             step[:3, 3] = shift
         self._origin = self._origin @ step
 
-    def _add_joint(self, kind: int, amounts: Sequence[str | Coupled], axis: int = 0) -> None:
-        _, _, column, width, _ = self._joints[self._joint]
-        above = column + width - 1
-        self._joints.append((kind, self._joint, len(self._columns), len(amounts), axis))
-        self._origins.append(self._origin)
+    def _add_joint(
+        self, kind: int, amounts: Sequence[str | Coupled | Formula], axis: int = 0
+    ) -> None:
+        columns: list[int | str | Coupled] = []
         for amount in amounts:
-            self._columns.append(self._add_dof(kind, amount) if isinstance(amount, str) else amount)
+            if isinstance(amount, Formula):
+                self._tapes.append((len(self._columns), tape := Tape(amount)))
+                columns += tape.inputs
+            else:
+                columns.append(self._add_dof(kind, amount) if isinstance(amount, str) else amount)
+        _, _, first, width, _ = self._joints[self._joint]
+        above = first + width - 1
+        self._joints.append((kind, self._joint, len(self._columns), len(columns), axis))
+        self._origins.append(self._origin)
+        for column in columns:
+            self._columns.append(column)
             self._column_parents.append(above)
             above = len(self._columns) - 1
         self._joint, self._origin = len(self._joints) - 1, np.eye(4)

@@ -4,6 +4,9 @@ A frame is a 3×4 matrix [linear | origin]. A joint has one to four *columns*: t
 it. Each is a degree of freedom of the pose, or a function of one. Each has a 3×4 *generator* G: any
 point p that it carries moves at G·[p, 1] per unit of the column, and any direction v at G·[v, 0].
 For a rigid skeleton that is the joint's twist; unlike a twist, it also holds below a `scale`.
+
+A slide or hinge that follows a formula has a column for each degree of freedom in that. They share
+its generator, and their slopes are the formula's partial derivatives.
 """
 
 import math
@@ -19,6 +22,8 @@ SLIDE = 1
 HINGE = 2
 QUATERNION = 3
 EXPMAP = 4
+
+CONSTANT, INPUT, RESULT, ADD, MULTIPLY, POWER, SINE, ARCTAN, LOG, ERF, CURVE = range(11)
 
 _OPTIONS: dict[str, Any] = {
     "_nrt": False,  # Kernels never allocate, so they need not count references.
@@ -44,6 +49,10 @@ class Tree(NamedTuple):
     column_curves: Indices  # column c passes it through the curves from [c] up to [c + 1]
     curve_pieces: Indices  # curve n has the pieces from [n] up to [n + 1]
     pieces: Array  # each row: a knot, then coefficients with the highest power first
+    # Each step of the formulas has its operation, its column, how many steps back its two operands
+    # are, and its constant or curve.
+    steps: Array
+    loops: Array  # Each equation has its two joints, then the numbers of a `Gap` in their frames.
     handle_joint: Indices
     handle_offset: Array  # (handles, 4), in that joint's frame: [point, 1] or [direction, 0]
 
@@ -57,12 +66,14 @@ class PlacedTree(NamedTuple):
     frames: Array  # of the joints, in the world
     points: Array  # (handles, 3)
     generators: Array
+    steps: Array  # each one's value, its slopes by its two operands, and the result's slope by it
+    normals: Array  # (equations, dofs + 1), which `loops.find_normals` fills in
 
 
-def new_placed_tree(tree: Tree) -> PlacedTree:
+def new_placed_tree(tree: Tree, dofs: int) -> PlacedTree:
     joints, columns, handles = len(tree.kind), len(tree.column_dof), len(tree.handle_joint)
-    shapes = (joints, 3, 4), (handles, 3), (columns, 3, 4)
-    return PlacedTree(*np.zeros((3, columns)), *(np.zeros(shape) for shape in shapes))
+    shapes = [(columns,)] * 3 + [(joints, 3, 4), (handles, 3), (columns, 3, 4)]
+    return PlacedTree(*map(np.zeros, [*shapes, (len(tree.steps), 4), (len(tree.loops), dofs + 1)]))
 
 
 @kernel
@@ -93,6 +104,52 @@ def _find_columns(tree: Tree, pose: Array, placed: PlacedTree) -> None:
             value, outer_slope, outer_bend = _on_curve(tree.pieces, first, end, value)
             slope, bend = outer_slope * slope, outer_bend * slope**2 + outer_slope * bend
         placed.values[c], placed.slopes[c], placed.bends[c] = value, slope, bend
+
+
+@kernel
+def _operate(operation: int, a: float, b: float) -> tuple[float, float, float]:
+    """Return an operation's value, and its derivatives by a and by b."""
+    if operation == ADD:
+        return a + b, 1.0, 1.0
+    if operation == MULTIPLY:
+        return a * b, b, a
+    if operation == POWER:
+        value, slope = a**b, b * a ** (b - 1.0)
+        return value, slope if abs(slope) < 1e300 else 0.0, value * math.log(a) if a > 0.0 else 0.0
+    if operation == SINE:
+        return math.sin(a), math.cos(a), 0.0
+    if operation == ARCTAN:
+        return math.atan(a), 1.0 / (1.0 + a * a), 0.0
+    if operation == LOG:
+        return math.log(a), 1.0 / a, 0.0
+    if operation == ERF:
+        return math.erf(a), 2.0 / math.sqrt(math.pi) * math.exp(-a * a), 0.0
+    return a, 1.0, 0.0
+
+
+@kernel
+def _run_formulas(tree: Tree, placed: PlacedTree) -> None:
+    """Take the steps forward for the values, and backward for the slopes (reverse mode)."""
+    steps, found = tree.steps, placed.steps
+    for n in range(len(steps)):
+        operation, column = int(steps[n, 0]), int(steps[n, 1])
+        a, b = found[n - int(steps[n, 2]), 0], found[n - int(steps[n, 3]), 0]
+        value, by_a, by_b = steps[n, 4], 0.0, 0.0
+        if operation == INPUT:
+            value = placed.values[column]
+        elif operation == CURVE:
+            first, end = tree.curve_pieces[int(value)], tree.curve_pieces[int(value) + 1]
+            value, by_a, _ = _on_curve(tree.pieces, first, end, a)
+        elif operation != CONSTANT:
+            value, by_a, by_b = _operate(operation, a, b)
+        if operation == RESULT:
+            placed.values[column] = value
+        found[n, 0], found[n, 1], found[n, 2], found[n, 3] = value, by_a, by_b, operation == RESULT
+    for n in range(len(steps) - 1, -1, -1):
+        if int(steps[n, 0]) == INPUT:
+            placed.slopes[int(steps[n, 1])] = found[n, 3]
+        found[n - int(steps[n, 2]), 3] += found[n, 3] * found[n, 1]
+        found[n - int(steps[n, 3]), 3] += found[n, 3] * found[n, 2]
 
 
 @kernel
@@ -149,6 +206,8 @@ def _place_joints(tree: Tree, values: Array, frames: Array) -> None:
 def place(tree: Tree, pose: Array, placed: PlacedTree) -> None:
     """Fill in all of `placed` but the generators. A handle is at its joint's frame · its offset."""
     _find_columns(tree, pose, placed)
+    if len(tree.steps):
+        _run_formulas(tree, placed)
     _place_joints(tree, placed.values, placed.frames)
     for h in range(len(placed.points)):
         j = tree.handle_joint[h]
@@ -163,9 +222,7 @@ def place(tree: Tree, pose: Array, placed: PlacedTree) -> None:
 def _spin(kind: int, values: Array, at: int, part: int) -> tuple[float, float, float]:
     """Return a ball joint's angular velocity ω, in its own frame, per unit of one of its numbers.
 
-    For a unit step e in a quaternion q, ω = 2 · vec(conj(q)·e) /
-    q
-    ². For one in a rotation
+    For a unit step e in a quaternion q, ω = 2 · vec(conj(q)·e) / |q|². For one in a rotation
     vector v of length θ, ω = e − (1 − cos θ)/θ² · v×e + (θ − sin θ)/θ³ · v×(v×e).
     """
     x, y, z = values[at], values[at + 1], values[at + 2]
@@ -225,12 +282,13 @@ def find_generators(tree: Tree, placed: PlacedTree) -> None:
     frames, generators = placed.frames, placed.generators
     for j in range(1, len(tree.kind)):
         at, axis, kind = tree.column[j], tree.axis[j], tree.kind[j]
-        if kind == SLIDE:
-            for row in range(3):
-                generators[at, row, 0] = generators[at, row, 1] = generators[at, row, 2] = 0.0
-                generators[at, row, 3] = frames[j, row, axis]
-            continue
         for part in range(tree.width[j]):
+            if kind == SLIDE:
+                for row in range(3):
+                    for col in range(3):
+                        generators[at + part, row, col] = 0.0
+                    generators[at + part, row, 3] = frames[j, row, axis]
+                continue
             if kind == HINGE:
                 x, y, z = 1.0 * (axis == 0), 1.0 * (axis == 1), 1.0 * (axis == 2)
             else:

@@ -9,12 +9,13 @@ from ouro_common import rotations
 from ouro_common.arrays import Array, Flags
 from ouro_ik.model.skeleton import Coordinate, Parameter
 from ouro_ik.model.transforms import (
-    Amount,
     Coupled,
     ExpMap,
+    Formula,
     Hinge,
     Quaternion,
     Scale,
+    Term,
     Transform,
     Translate,
 )
@@ -30,7 +31,7 @@ class AxisMotion(NamedTuple):
 
     kind: Literal["turn", "slide", "stretch"]
     axis: Array
-    amount: Amount | Coupled = 1.0
+    amount: Term = 1.0
 
 
 def undoing(motions: Sequence[AxisMotion]) -> list[AxisMotion]:
@@ -41,7 +42,7 @@ def as_transforms(motions: Iterable[AxisMotion]) -> Iterator[Transform]:
     for kind, axis, amount in motions:
         if kind == "stretch":
             yield Scale(tuple(axis.tolist()))
-        elif isinstance(amount, str | Coupled):
+        elif isinstance(amount, str | Coupled | Formula):
             yield from _moving(kind, axis, amount)
         elif amount and axis.any():
             yield (ExpMap if kind == "turn" else Translate)(tuple((amount * axis).tolist()))
@@ -54,7 +55,7 @@ def placed_at(position: Array, rotation: Array) -> Iterator[Transform]:
         yield Quaternion(tuple(rotation.tolist()))
 
 
-def _moving(kind: str, axis: Array, amount: str | Coupled) -> Iterator[Transform]:
+def _moving(kind: str, axis: Array, amount: Term) -> Iterator[Transform]:
     """Yield a joint on x, y or z, in a frame that is turned to put that on `axis`."""
     nearest = int(np.argmax(axis))
     unit = np.eye(3)[nearest]
@@ -69,7 +70,7 @@ def _moving(kind: str, axis: Array, amount: str | Coupled) -> Iterator[Transform
 
 def narrow_drivers(parameters: dict[str, Parameter], followers: Iterable[Coordinate]) -> None:
     """Cut each degree of freedom's range to where those coupled to it are within their own."""
-    for amount, _, (lower, upper), _ in followers:
+    for amount, _, (lower, upper), *_ in followers:
         if isinstance(amount, Coupled):
             driver = amount.unwound()[0]
             parameters[driver] = _narrowed(parameters[driver], amount, lower, upper)

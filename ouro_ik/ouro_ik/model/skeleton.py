@@ -5,11 +5,11 @@ Metres and radians, in right-handed axes.
 
 import difflib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,7 +19,7 @@ from ouro_common.errors import OuroError
 from ouro_common.wording import listing, shown
 from ouro_ik.model.chain import Chain, ChainBuilder
 from ouro_ik.model.retargeting import Retargeting
-from ouro_ik.model.transforms import Amount, Coupled, Transform, Vector
+from ouro_ik.model.transforms import Amount, Constraint, Coupled, Transform, Vector
 
 MAX_DOFS = 1000
 MAX_NODES = 5000
@@ -72,6 +72,7 @@ class Coordinate(NamedTuple):
     is_angle: bool
     usual: tuple[float, float] = (-np.inf, np.inf)  # its declared range, enforced or not
     top_speed: float = np.inf  # rad/s or m/s
+    prescribed: Callable[[Any], Any] | None = None  # its value at given times, whatever the markers
 
 
 @dataclass(frozen=True)
@@ -111,6 +112,8 @@ class Skeleton:
         notes: What a reader had to assume, or a fit has changed. They join a solution's notes.
         retargeting: How a robot with a mapping is to follow a person.
         source: The XML that such a model came from, for scaling and saving it or showing it in ROS.
+        constraints: The loops that an OpenSim model closes. `initial_pose` and every solved pose
+            meet them; a pose of your own need not.
     """
 
     parameters: Mapping[str, Parameter] = field(repr=False)
@@ -122,6 +125,7 @@ class Skeleton:
     notes: tuple[str, ...] = field(default=(), compare=False)
     retargeting: Retargeting | None = field(default=None, repr=False)
     source: Source | None = field(default=None, repr=False, compare=False)
+    constraints: tuple[Constraint, ...] = field(default=(), repr=False)
 
     def __repr__(self) -> str:
         sizes = f"{len(self.nodes)} nodes, {len(self.dof_names)} dofs, {len(self.handles)} handles"
@@ -145,7 +149,18 @@ class Skeleton:
     @property
     def initial_pose(self) -> Array:
         """The pose in the skeleton's file, in radians and metres."""
-        return self._declared[:, 0].copy()
+        return self._assembled[0].copy()
+
+    @property
+    def mobility(self) -> int:
+        """How many ways the body can move: fewer than `dof_names`, by quaternions and loops."""
+        return len(self.dof_names) - self._assembled[1] - len(self.chain.quaternions)
+
+    @cached_property
+    def _assembled(self) -> tuple[Array, int]:
+        if not self.constraints:
+            return self._declared[:, 0], 0
+        return self.chain.closed(*self._declared.T.copy())
 
     @property
     def lower(self) -> Array:
@@ -167,6 +182,8 @@ class Skeleton:
         builder = ChainBuilder(self.value_of)
         for node in self.nodes:
             builder.add_node(node.parent, node.transforms)
+        for constraint in self.constraints:
+            builder.add_constraint(constraint)
         carriers = np.array([handle.node for handle in self.handles], dtype=np.int64)
         offsets = [(*handle.offset, not handle.is_direction) for handle in self.handles]
         return builder.finish(carriers, np.array(offsets, dtype=float).reshape(-1, 4))

@@ -1,7 +1,10 @@
 """The steps that place a node in its parent. Each acts in the frame the earlier ones left."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
+from ouro_common.arrays import Array
 from ouro_ik.model.curves import Curve
 
 Vector = tuple[float, float, float]
@@ -25,10 +28,22 @@ Amount = str | float
 
 
 @dataclass(frozen=True)
-class _Amounts:
-    amounts: tuple[Amount | Coupled, ...]
+class Formula:
+    """An operation of the kernels, or a curve, on terms of which some follow degrees of freedom."""
 
-    @property
+    operation: int | Curve
+    operands: tuple["Term", ...]
+    depth: int
+
+
+Term = Amount | Coupled | Formula
+
+
+@dataclass(frozen=True)
+class _Amounts:
+    amounts: tuple[Term, ...]
+
+    @cached_property
     def variables(self) -> tuple[str, ...]:
         return tuple(amount for amount in self.amounts if isinstance(amount, str))
 
@@ -53,7 +68,7 @@ class ExpMap(_Amounts):
 class Hinge:
     """A turn about x, y or z (`axis` 0, 1 or 2)."""
 
-    angle: Amount | Coupled
+    angle: Term
     axis: int
 
     @property
@@ -79,3 +94,30 @@ class Scale:
 
 
 Transform = Translate | Driver | Hinge | Quaternion | ExpMap | Telescope | Scale
+
+
+class Gap(NamedTuple):
+    """How far a follower's `point` is from its leader's `start`, less `length`.
+
+    It is measured along the leader's unit `normal`, or straight if that is zero.
+    """
+
+    start: Vector
+    point: Vector
+    normal: Vector
+    length: float
+
+    @classmethod
+    def of(cls, start: Array, point: Array, normal: Array, length: float = 0.0) -> "Gap":
+        return cls(tuple(start.tolist()), tuple(point.tolist()), tuple(normal.tolist()), length)
+
+
+@dataclass(frozen=True)
+class Constraint:
+    """Gaps between two nodes that must be zero. `transforms` first move the follower's frame on."""
+
+    name: str
+    leader: int
+    follower: int
+    gaps: tuple[Gap, ...]
+    transforms: tuple[Transform, ...] = ()

@@ -5,9 +5,11 @@ from collections import defaultdict
 import numpy as np
 
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import OuroError
 from ouro_common.messages import warn
-from ouro_common.wording import listing
+from ouro_common.wording import listing, shown
 from ouro_ik.errors import MarkerSetError
+from ouro_ik.model import loops
 from ouro_ik.model.branches import true_runs
 from ouro_ik.model.markers import UnstatedAxis, file_up, to_model_axes, vertical
 from ouro_ik.model.skeleton import Skeleton
@@ -19,6 +21,7 @@ MAX_SIZE_RATIO = 4.0
 MAX_RELATIVE_ERROR = 0.2  # as a share of the handles' spread
 MIN_UPRIGHT_COSINE = 0.5
 MIN_AXIS_GAIN = 3.0  # Another vertical must make the error this many times smaller.
+MAX_GAP = 1e-4  # m, in a constraint
 MAX_LISTED = 6
 
 _AXES = ("x", "y", "z", "-x", "-y", "-z")
@@ -26,6 +29,7 @@ _AXES = ("x", "y", "z", "-x", "-y", "-z")
 
 def check_solution(skeleton: Skeleton, poses: Array, targets: Array, times: Array, up: str) -> None:
     """Refuse markers in the wrong units or axes, and warn of what looks wrong."""
+    _check_constraints(skeleton, poses)
     _check_fit(skeleton, poses, targets, up)
     _check_root_limits(skeleton, poses)
     _check_speeds(skeleton, poses, times)
@@ -53,6 +57,20 @@ def note_unfixed(skeleton: Skeleton, seen: Visibility) -> None:
         if parts := [f"{listing(each)} in {when}" for when, each in names.items()]:
             more = ["and others"] * (len(parts) > MAX_LISTED)
             warn(f"{verdict}: {'; '.join(parts[:MAX_LISTED] + more)}.")
+
+
+def _check_constraints(skeleton: Skeleton, poses: Array) -> None:
+    chain = skeleton.chain
+    names = [each.name for each in skeleton.constraints for _ in each.gaps]
+    for first in range(0, len(poses) if names else 0, 1024):
+        gaps = np.abs(loops.gaps(chain.tree, chain.joint_tracks(poses[first : first + 1024])))
+        if not gaps.max() < MAX_GAP:
+            frame, worst = divmod(int(gaps.argmax()), len(names))
+            raise OuroError(
+                f"The constraint {shown(names[worst])} cannot be met: in frame {first + frame} it "
+                f"is off by {gaps.max():.3g}, in metres or radians. Check it against the model's "
+                "other constraints, and its locked and clamped coordinates."
+            )
 
 
 def _check_fit(skeleton: Skeleton, poses: Array, targets: Array, up: str) -> None:

@@ -17,7 +17,7 @@ MAX_COST_RISE = 0.3
 
 
 class Limb:
-    """A node and all beyond it. Only its markers count, not the other terms of the cost."""
+    """A node and all beyond it. Only its markers count, not loops or other terms of the cost."""
 
     def __init__(self, problem: Problem, nodes: Flags) -> None:
         chain, bounds = problem.space.model.chain, problem.space.bounds
@@ -34,6 +34,8 @@ class Limb:
         self._dofs, column_dof = np.unique(tree.column_dof[columns], return_inverse=True)
 
         rows = np.arange(first - 1, joints.stop)  # The first stands in for the world.
+        steps = tree.steps[(tree.steps[:, 1] >= start) & (tree.steps[:, 1] < columns.stop)]
+        steps[:, 1] -= start
         self._tree = Tree(
             kind=tree.kind[rows],
             parent=np.maximum(tree.parent[rows] - rows[0], 0),
@@ -46,6 +48,8 @@ class Limb:
             column_curves=tree.column_curves[columns.start : columns.stop + 1],
             curve_pieces=tree.curve_pieces,
             pieces=tree.pieces,
+            steps=steps,
+            loops=tree.loops[:0],
             handle_joint=tree.handle_joint[self._handles] - rows[0],
             handle_offset=tree.handle_offset[self._handles],
         )

@@ -20,6 +20,7 @@ from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
 
 FINE = 1e-6  # A step that gains less than this share of the cost is the last.
 COARSE = 1e-3
+PRESCRIBED_WEIGHT = 2.0**16  # of the task that holds a prescribed coordinate
 
 _DIFFERENCE_STEP = 1e-6
 _MAX_RELINEARISATIONS = 50
@@ -64,10 +65,14 @@ class Problem:
         """Return the targets of one frame's points, or of a trial's."""
         rows = np.zeros((*points.shape[:-2], len(self._tasks), 3))
         for row, (name, task) in enumerate(self._tasks.items()):
-            if callable(task.value) and times is None:
+            if callable(task.value) and times is None and task.weight != PRESCRIBED_WEIGHT:
                 raise OuroError(f"The task on {name} follows time, so it needs a whole trial.")
             initial = self.space.model.parameters[name.partition("#")[0]].value
-            value = task.value(np.asarray(times)) if callable(task.value) else task.value
+            value = (
+                task.value(np.zeros(()) if times is None else times)
+                if callable(task.value)
+                else task.value
+            )
             rows[..., row, 0] = initial if value is None else value
             if not np.isfinite(rows[..., row, 0]).all():
                 raise OuroError(f"The task on {name} must give a finite value in every frame.")
@@ -108,6 +113,13 @@ class Problem:
         else:
             goal = self._goal(targets[0], self._rest, self._rest_state)
             self._minimise_all(self._tree, goal, self.space.bounds, self._work, batch)
+        return batch.poses, batch.costs
+
+    def sprung(self, starts: Array, targets: Array, springs: Array) -> tuple[Array, Array]:
+        """Return each frame's minimum and its cost, with its own stiffnesses and centres."""
+        batch = Batch(targets, starts.copy(), np.empty(len(starts)), FINE, springs=springs)
+        goal = self._goal(targets[0], self._rest.copy(), self._rest_state.copy())
+        self._minimise_all(self._tree, goal, self.space.bounds, self._work, batch)
         return batch.poses, batch.costs
 
     def descend(
@@ -217,4 +229,7 @@ def _tasks(skeleton: Skeleton, settings: Settings) -> dict[str, CoordinateTask]:
         if not coordinate and name not in skeleton.dof_names:
             known = [*(skeleton.coordinates or skeleton.dof_names)]
             raise OuroError(f"No coordinate is named {name!r}{nearest_name(name, known)}")
+    for name, coordinate in skeleton.coordinates.items():
+        if coordinate.prescribed:
+            tasks[name] = CoordinateTask(PRESCRIBED_WEIGHT, coordinate.prescribed)
     return {name: task for name, task in tasks.items() if name in skeleton.dof_names}

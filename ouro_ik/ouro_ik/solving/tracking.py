@@ -19,7 +19,8 @@ from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem
 from ouro_ik.solving.search import EXACT, Search
 from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.uncertainty.deviations import Evidence, find_deviations
-from ouro_ik.solving.uncertainty.visibility import Visibility, examine, steadied
+from ouro_ik.solving.uncertainty.steadying import steadied
+from ouro_ik.solving.uncertainty.visibility import Visibility, examine
 
 Progress = Callable[[int, int], None]
 
@@ -69,15 +70,16 @@ def find_poses(
     seen = examine(skeleton, raw, points, problem.weights, space.tasked)
     # With any of these terms, the user has said how to settle what the markers leave open.
     poses, is_pulled = raw, bool(settings.rest or settings.smooth or settings.objective)
+    removed = np.zeros(raw.shape)
     if seen.loose.any() and not is_pulled:
         plain = Problem(skeleton, replace(settings, euler=True, method="lm"))
-        poses, seen = steadied(plain, goals, times, raw, start_pose, seen)
+        poses, seen, removed = steadied(plain, goals, times, raw, start_pose, seen)
         if np.abs(poses - raw).max() > np.pi / 2:
             poses = space.on_nearest_branch(poses, start_pose)
     if measured is not None and (is_filled := np.isnan(measured) > np.isnan(points)).any():
         points = np.where(is_filled, np.nan, points)
         seen = examine(skeleton, poses, points, problem.weights, space.tasked)
-    evidence = Evidence(points, measured, problem.task_springs(goals), raw, is_pulled)
+    evidence = Evidence(points, measured, problem.task_springs(goals), removed, is_pulled)
     return Tracked(poses, seen, find_deviations(problem, poses, seen, evidence))
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy import signal
 
+import ouro_ik
 from ik.builders import arm
 from ik.opensim_models import LEG
 from ouro_ik import CoordinateTask, Markers, Matching, Settings, solve
@@ -114,6 +115,20 @@ def test_a_coordinate_that_is_never_seen_may_be_anywhere_in_its_range(limb):
     assert bars["knee"].max() < 0.03
     assert bars["beta"] == pytest.approx(0.4 * bars["knee"])
     assert not bars["mtp"].any()
+
+
+@pytest.mark.parametrize("noise", [0.0001, 0.0003, 0.001])
+def test_a_barely_seen_forearm(noise):
+    model, found = ouro_ik.load_skeleton(FOREARM), []
+    for seed, swing in enumerate([0.0, 0.2, 0.4, 0.6] * 2):
+        random = np.random.default_rng(seed)
+        poses = motion(model, random, 200, size=1.0, hertz=1.0) - model.initial_pose
+        poses = np.radians([20, -10, 5, 60, 50]) + poses * [0.2, 0.2, 0.2, 0.2, swing]
+        solution = solved(model, recorded(model, poses, random, noise))
+        assert solution.barely_seen[:, -1].all()
+        found.append(scores(solution, poses))
+    assert_honest(found)
+    assert_honest([np.concatenate(found)[:, -1]], most=1.0)
 
 
 @pytest.mark.parametrize("beyond", [0.0, 0.1])

@@ -11,26 +11,16 @@ import numpy as np
 
 from ouro_common import poses
 from ouro_common.errors import OuroError
-from ouro_common.wording import listing, shown
-from ouro_ik.formats.opensim import joints
+from ouro_common.wording import listing
 from ouro_ik.formats.opensim.anatomy import Anatomy, Articulation
 from ouro_ik.formats.opensim.document import Document, name_of, text
-from ouro_ik.formats.opensim.functions import function_in, read_curve
+from ouro_ik.formats.opensim.mechanics import constraints, joints
+from ouro_ik.formats.opensim.mechanics.coordinates import CoordinateSet
 from ouro_ik.model import motions
-from ouro_ik.model.skeleton import (
-    MAX_DOFS,
-    MAX_NODES,
-    Coordinate,
-    Handle,
-    Node,
-    Parameter,
-    Skeleton,
-    Source,
-    Visual,
-)
-from ouro_ik.model.transforms import Amount, Coupled, Driver, Transform
+from ouro_ik.model.skeleton import MAX_NODES, Handle, Node, Skeleton, Source, Visual
+from ouro_ik.model.transforms import Constraint, Coupled, Driver, Transform
 
-MAX_COUPLING_DEPTH = 16
+MAX_GAPS = 1000  # A point constraint has three, and a weld six.
 
 
 def read_model(document: Document) -> Skeleton:
@@ -45,8 +35,19 @@ def read_model(document: Document) -> Skeleton:
         "metres",
     ):
         raise document.error(anatomy.model, "its <length_units> must be meters")
-    values = _CoordinateSet(anatomy)
-    nodes = _nodes(anatomy, values)
+    enforced = list(constraints.enforced(anatomy))
+    values = CoordinateSet(anatomy, [e for e in enforced if e.tag == constraints.COUPLER])
+    nodes, loops = _nodes(anatomy, values)
+    index = {node.name: i for i, node in enumerate(nodes)}
+    others = (each for each in enforced if each.tag != constraints.COUPLER)
+    loops += [
+        *values.constraints,
+        *(constraints.read_constraint(anatomy, e, index) for e in others),
+    ]
+    if sum(len(each.gaps) for each in loops) > MAX_GAPS:
+        raise document.error(
+            anatomy.model, f"its constraints can have {MAX_GAPS} equations at most"
+        )
     gravity = document.numbers(anatomy.model, "gravity", 3, "0 -1 0")
     axis = int(np.argmax(np.abs(gravity))) if gravity.any() else 1
     skeleton = Skeleton(
@@ -56,7 +57,12 @@ def read_model(document: Document) -> Skeleton:
         coordinates=values.coordinates,
         up="-" * bool(gravity[axis] > 0) + "xyz"[axis],
         source=Source("osim", document.path, document.data),
+        notes=values.notes,
+        constraints=tuple(loops),
     )
+    has_expressions = anatomy.model.find(".//ExpressionBasedFunction") is not None
+    if has_expressions and not np.isfinite(skeleton.node_frames(skeleton.initial_pose)).all():
+        raise document.error(anatomy.model, "a joint's function has no value in the default pose")
     return _with_markers(skeleton, anatomy, anatomy.model.findall("MarkerSet/objects/*"))
 
 
@@ -82,125 +88,66 @@ def anatomy_of(skeleton: Skeleton) -> Anatomy:
     return Anatomy(Document(skeleton.source.data, skeleton.source.path))
 
 
-def couplers(anatomy: Anatomy) -> Iterator[Element]:
-    """Yield the constraints that are switched on, all of which must couple two coordinates."""
-    document = anatomy.document
-    listed = set(anatomy.model.findall("ConstraintSet/objects/*"))
-    for element in anatomy.model.iter():
-        if not (element.tag.endswith("Constraint") or element in listed):
-            continue
-        if document.flag(element, "isDisabled", False):
-            continue
-        if not document.flag(element, "isEnforced", True):
-            continue
-        if element.tag != "CoordinateCouplerConstraint":
-            problem = "of the constraints, only a CoordinateCouplerConstraint can be held"
-            raise document.error(element, f"{problem}. Switch this one off to solve without it.")
-        if len(text(element, "independent_coordinate_names").split()) != 1:
-            raise document.error(element, "it must follow exactly one independent coordinate")
-        yield element
+def _nodes(anatomy: Anatomy, values: CoordinateSet) -> tuple[tuple[Node, ...], list[Constraint]]:
+    """Return the ground and then each body, depth first. A joint may be met from either end.
 
-
-class _CoordinateSet:
-    """A model's coordinates. Each is free, locked at its default, or coupled to another."""
-
-    def __init__(self, anatomy: Anatomy) -> None:
-        self._document = document = anatomy.document
-        self._elements: dict[str, Element] = {}
-        for element in (each for joint in anatomy.joints for each in joint.coordinates):
-            if self._elements.setdefault(name_of(element), element) is not element:
-                raise document.error(element, "there is already one of this name; rename one")
-            if not name_of(element) or document.flag(element, "prescribed", False):
-                raise document.error(element, "it must have a name, and must not be prescribed")
-        if len(self._elements) > MAX_DOFS:
-            raise document.error(anatomy.model, f"a model can have {MAX_DOFS} coordinates at most")
-        self._couplers: dict[str, Element] = {}
-        for coupler in couplers(anatomy):
-            dependent = self._named(coupler, "dependent_coordinate_name")
-            if self._couplers.setdefault(dependent, coupler) is not coupler:
-                raise document.error(coupler, f"another constraint already sets {dependent}")
-
-        self.parameters: dict[str, Parameter] = {}
-        self.amounts = {name: self._amount(name, 0) for name in self._elements}
-        self.axes = {joint.element: joints.read_axes(document, joint) for joint in anatomy.joints}
-        self.coordinates: dict[str, Coordinate] = {}
-        for joint in anatomy.joints:
-            for element in joint.coordinates:
-                self._add(element, joints.plain_kind(self.axes[joint.element], name_of(element)))
-
-    def _add(self, element: Element, kind: str) -> None:
-        amount = self.amounts[name_of(element)]
-        lower, upper = self._document.numbers(element, "range", 2, "-10 10").tolist()
-        if lower > upper:
-            raise self._document.error(element, "its <range> runs backward; swap the numbers")
-        self.coordinates[name_of(element)] = Coordinate(amount, kind == "turn", (lower, upper))
-        if not self._document.flag(element, "clamped", False):
-            return
-        if isinstance(amount, str):
-            value, least, most = self.parameters[amount]
-            self.parameters[amount] = Parameter(value, max(least, lower), min(most, upper))
-        motions.narrow_drivers(self.parameters, [self.coordinates[name_of(element)]])
-
-    def _amount(self, name: str, depth: int) -> Amount | Coupled:
-        document, element, coupler = self._document, self._elements[name], self._couplers.get(name)
-        value = document.number(element, "default_value", "0")
-        is_locked = document.flag(element, "locked", False)
-        if coupler is None:
-            if not is_locked:
-                self.parameters[name] = Parameter(value, -np.inf, np.inf)
-            return value if is_locked else name
-        function = function_in(coupler, "coupled_coordinates_function")
-        if function is None or depth > MAX_COUPLING_DEPTH:
-            raise document.error(coupler, "it has no function, or its coordinates form a loop")
-        curve = read_curve(document, function).scaled(document.number(coupler, "scale_factor", "1"))
-        source = self._amount(self._named(coupler, "independent_coordinate_names"), depth + 1)
-        if isinstance(source, float):
-            return float(curve(source))
-        if is_locked:
-            raise document.error(element, f"it is both locked and coupled by {name_of(coupler)}")
-        return Coupled(source, curve)
-
-    def _named(self, coupler: Element, tag: str) -> str:
-        if (name := text(coupler, tag)) not in self._elements:
-            raise self._document.error(coupler, f"the model has no coordinate '{shown(name)}'")
-        return name
-
-
-def _nodes(anatomy: Anatomy, values: _CoordinateSet) -> tuple[Node, ...]:
-    """Return the ground and then each body, depth first. A joint may be met from either end."""
+    A joint that closes a loop comes back as a constraint, which welds its far end to its child.
+    """
     joints_at, visuals = defaultdict(list), _visuals(anatomy)
     for joint in anatomy.joints:
         joints_at[joint.parent.body].append((joint, joint.child.body))
         joints_at[joint.child.body].append((joint, joint.parent.body))
-    nodes: dict[str, Node] = {}
-    pending: list[tuple[Articulation | None, str, int]] = [(None, anatomy.ground, -1)]
-    while pending:
-        way_in, body, parent = pending.pop()
-        if way_in and body in nodes:
-            problem = "it closes a loop of bodies, and only a tree can be solved"
-            raise anatomy.document.error(way_in.element, problem)
-        transforms = tuple(_transforms(way_in, body, values)) if way_in else ()
-        onward = [(*way, len(nodes)) for way in joints_at[body] if way[0] is not way_in]
-        nodes[body] = Node(body, parent, transforms, visuals=tuple(visuals[body]))
-        pending += onward[::-1]
-    if loose := [name for name in anatomy.bodies if name not in nodes]:
+    # Each body hangs from the joint that is nearest to the ground, which keeps loops short.
+    ways_in: dict[str, Articulation | None] = {anatomy.ground: None}
+    for body in (reached := [anatomy.ground]):
+        for joint, other in joints_at[body]:
+            if other not in ways_in:
+                ways_in[other] = joint
+                reached.append(other)
+    if loose := [name for name in anatomy.bodies if name not in ways_in]:
         problem = f"no joints lead from the ground to {listing(loose)}; add a FreeJoint"
         raise anatomy.document.error(anatomy.model, problem)
-    return tuple(nodes.values())
+    nodes: list[Node] = []
+    pending = [(anatomy.ground, -1)]
+    while pending:
+        body, parent = pending.pop()
+        transforms = tuple(_transforms(way, body, values)) if (way := ways_in[body]) else ()
+        onward = (other for joint, other in joints_at[body][::-1] if ways_in[other] is joint)
+        pending += [(other, len(nodes)) for other in onward]
+        nodes.append(Node(body, parent, transforms, visuals=tuple(visuals[body])))
+
+    index, loops = {node.name: i for i, node in enumerate(nodes)}, []
+    in_tree = {joint.element for joint in ways_in.values() if joint}
+    for joint in (joint for joint in anatomy.joints if joint.element not in in_tree):
+        *steps, driver = _transforms(joint, joint.child.body, values, closes_loop=True)
+        ends, gaps = (index[joint.child.body], index[joint.parent.body]), [poses.IDENTITY] * 2
+        loops.append(
+            Constraint(name_of(joint.element), *ends, constraints.weld(*gaps), tuple(steps))
+        )
+        nodes[max(ends)] = replace(last := nodes[max(ends)], transforms=(*last.transforms, driver))
+    return tuple(nodes), loops
 
 
-def _transforms(joint: Articulation, body: str, values: _CoordinateSet) -> Iterator[Transform]:
-    steps = joints.as_motions(values.axes[joint.element], values.amounts)
+def _transforms(
+    joint: Articulation, body: str, values: CoordinateSet, closes_loop: bool = False
+) -> Iterator[Transform]:
+    """Yield a joint's steps toward `body`. If it closes a loop, the last declares its freedoms."""
+    amounts = {own: values.amounts[name] for own, name in values.names[joint.element].items()}
+    free = [amount for amount in amounts.values() if isinstance(amount, str)]
+    steps = joints.as_motions(values.axes[joint.element], amounts)
     near, far = joint.parent.pose, joint.child.pose
     if body != joint.child.body:
         near, far, steps = far, near, motions.undoing(steps)
-    free = [name for name in map(name_of, joint.coordinates) if name in values.parameters]
+    for i, step in enumerate(steps if closes_loop else ()):
+        if isinstance(step.amount, str):
+            steps[i] = step._replace(amount=Coupled(step.amount, joints.IDENTITY))
     yield from motions.placed_at(near[:3], near[3:])
     yield from motions.as_transforms(steps)
-    if drivers := tuple(name for name in free if all(step.amount != name for step in steps)):
-        yield Driver(drivers)
     if far[:6].any():
         yield from motions.placed_at(*np.split(poses.invert(far), [3]))
+    drivers = tuple(name for name in free if all(step.amount != name for step in steps))
+    if drivers or closes_loop:
+        yield Driver(drivers)
 
 
 def _with_markers(skeleton: Skeleton, anatomy: Anatomy, markers: Iterable[Element]) -> Skeleton:
@@ -210,9 +157,8 @@ def _with_markers(skeleton: Skeleton, anatomy: Anatomy, markers: Iterable[Elemen
     for marker in markers:
         if (name := name_of(marker)) in added or not name:
             raise document.error(marker, "each marker needs a name of its own")
-        body, pose = anatomy.marker_frame(marker)
-        location = document.numbers(marker, "location", 3, "0 0 0")
-        x, y, z = (location if pose is poses.IDENTITY else poses.to_world(pose, location)).tolist()
+        body, location = anatomy.location(marker)
+        x, y, z = location.tolist()
         is_fixed = document.flag(marker, "fixed", False)
         added[name] = Handle(name, (x, y, z), node_index[body], is_fixed)
     handles = {handle.name: handle for handle in skeleton.handles} | added

@@ -240,6 +240,7 @@ def _require_still(
 def _stretched(
     anatomy: Anatomy, scales: Mapping[str, Array], setup: ScaleSetup, drop_forces: bool
 ) -> Skeleton:
+    stretching.warn_of_unstretched(anatomy, scales)
     parts = forces.force_parts(anatomy)
     if drop_forces:
         for owner, part in parts:

@@ -1,16 +1,18 @@
 """Stretch the bodies of a model in its XML, by the rules of OpenSim's scale tool."""
 
 from collections.abc import Mapping
+from itertools import product
 from xml.etree.ElementTree import Element, SubElement
 
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_ik.formats.opensim import joints
-from ouro_ik.formats.opensim.anatomy import Anatomy, Articulation
+from ouro_common.messages import warn
+from ouro_common.wording import listing
+from ouro_ik.formats.opensim.anatomy import ENDS, Anatomy, Articulation
 from ouro_ik.formats.opensim.document import name_of, put, text
-from ouro_ik.formats.opensim.functions import function_in, read_curve
-from ouro_ik.formats.opensim.reader import couplers
+from ouro_ik.formats.opensim.mechanics import constraints, joints
+from ouro_ik.formats.opensim.mechanics.functions import function_in
 
 _INERTIA_PARTS = ("xx", "yy", "zz", "xy", "xz", "yz")
 _INERTIA_PLACES = ([0, 1, 2, 0, 0, 1], [0, 1, 2, 1, 2, 2])
@@ -22,11 +24,16 @@ def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
     def multiply(element: Element, tag: str, body: str, default: str = "0 0 0") -> None:
         put(element, tag, anatomy.document.numbers(element, tag, 3, default) * scales[body])
 
-    for marker in anatomy.model.findall("MarkerSet/objects/Marker"):
+    for marker in (*anatomy.model.iter("Marker"), *anatomy.model.iter("Station")):
         multiply(marker, "location", anatomy.marker_frame(marker).body)
-    for frame in (*anatomy.model.iter("PhysicalOffsetFrame"), *anatomy.bodies.values()):
+    frames = (
+        *anatomy.model.iter("PhysicalOffsetFrame"),
+        *anatomy.model.iter("StationDefinedFrame"),
+    )
+    for frame in (*frames, *anatomy.bodies.values()):
         body = anatomy.frame(frame).body
-        multiply(frame, "mass_center" if frame.tag == "Body" else "translation", body)
+        if frame.tag != "StationDefinedFrame":
+            multiply(frame, "mass_center" if frame.tag == "Body" else "translation", body)
         for drawn in (*frame.findall("attached_geometry/*"), *frame.findall("VisibleObject")):
             multiply(drawn, "scale_factors", body, "1 1 1")
     for joint in anatomy.joints:
@@ -34,9 +41,47 @@ def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
             owner = next(n for n, b in anatomy.bodies.items() if joint.element in b.findall("*/*"))
             multiply(joint.element, "location", owner)
             multiply(joint.element, "location_in_parent", text(joint.element, "parent_body"))
-        if joint.element.tag == "EllipsoidJoint":
-            multiply(joint.element, "radii_x_y_z", joint.parent.body)
+        for end in ENDS if anatomy.has_paths else ():
+            if text(joint.element, place := f"location_in_{end}"):
+                multiply(
+                    joint.element, place, anatomy.socket_frame(joint.element, f"{end}_body").body
+                )
+        _stretch_shape(anatomy, joint, scales[joint.parent.body], scales[joint.child.body])
         _stretch_translations(anatomy, joint, scales[joint.parent.body])
+    for weld, n in product(anatomy.model.iter("WeldConstraint"), (1, 2)):
+        if text(weld, place := f"location_body_{n}"):
+            multiply(weld, place, anatomy.socket_frame(weld, f"body_{n}").body)
+
+
+def warn_of_unstretched(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
+    """Name the constraints whose points on a stretched body OpenSim leaves where they were."""
+    names = []
+    for element in constraints.enforced(anatomy):
+        first, second, *places = constraints.ON_POINTS.get(element.tag, ("", ""))
+        for end, place in zip((first, second), places, strict=False):
+            point = anatomy.document.numbers(element, place, 3, "0 0 0")
+            if (point * (scales[anatomy.socket_frame(element, end).body] - 1)).any():
+                names.append(name_of(element) or element.tag)
+    if names:
+        warn(
+            f"As in OpenSim, the points of the constraint {listing(dict.fromkeys(names))} are not "
+            "scaled with their bodies. Check them in the scaled model."
+        )
+
+
+def _stretch_shape(anatomy: Anatomy, joint: Articulation, parent: Array, child: Array) -> None:
+    """Stretch the surface or arc that a joint moves along."""
+    parts = {
+        "EllipsoidJoint": [("radii_x_y_z", parent, "")],
+        "ConstantCurvatureJoint": [("length", child[1:2], "1")],
+        "ScapulothoracicJoint": [
+            ("thoracic_ellipsoid_radii_x_y_z", parent, ""),
+            ("scapula_winging_axis_origin", child[:2], "0 0"),
+        ],
+    }
+    for tag, factors, default in parts.get(joint.element.tag, ()):
+        sizes = anatomy.document.numbers(joint.element, tag, len(factors), default)
+        put(joint.element, tag, sizes * factors)
 
 
 def _stretch_translations(anatomy: Anatomy, joint: Articulation, factors: Array) -> None:
@@ -45,7 +90,8 @@ def _stretch_translations(anatomy: Anatomy, joint: Articulation, factors: Array)
     for axis in joints.transform_axes(document, joint.element)[3:]:
         function = function_in(axis)
         if function is None or (
-            function.tag == "LinearFunction" and read_curve(document, function) == joints.IDENTITY
+            function.tag == "LinearFunction"
+            and document.numbers(function, "coefficients", None, "1 0").tolist()[:2] == [1, 0]
         ):
             continue
         factor = float(np.abs(document.numbers(axis, "axis", 3, "1 0 0")) @ factors)
@@ -57,9 +103,9 @@ def _stretch_translations(anatomy: Anatomy, joint: Articulation, factors: Array)
         put(function, "scale", factor * document.number(function, "scale", "1"))
     axes = joints.read_axes(document, joint)
     slides = [n for n in map(name_of, joint.coordinates) if joints.plain_kind(axes, n) == "slide"]
-    for coupler in couplers(anatomy) if slides else ():
+    for coupler in constraints.enforced(anatomy) if slides else ():
         if (dependent := text(coupler, "dependent_coordinate_name")) in slides:
-            direction = next(axis.direction for axis in axes if axis.coordinate == dependent)
+            direction = next(axis.direction for axis in axes if axis.coordinates == (dependent,))
             factor = float(direction**2 @ factors)
             put(coupler, "scale_factor", factor * document.number(coupler, "scale_factor", "1"))
 

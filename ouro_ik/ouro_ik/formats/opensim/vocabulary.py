@@ -6,6 +6,7 @@ from ouro_common.errors import meant_by
 
 _TRIAL = "marker_file time_range"
 _SOLVE = f"{_TRIAL} IKTaskSet coordinate_file output_motion_file"
+_TWO_BODIES = "body_1 body_2 socket_body_1 socket_body_2"
 # The key is the end of the parent's tag. Listed are the children that change an answer, and those
 # that do not but look like one that does.
 _CHILDREN = {
@@ -31,8 +32,20 @@ _CHILDREN = {
     "Coordinate": "default_value default_speed_value range clamped locked prescribed",
     "PhysicalOffsetFrame": "socket_parent translation orientation",
     "Marker": "socket_parent_frame body location fixed",
-    "CouplerConstraint": "isEnforced isDisabled scale_factor coupled_coordinates_function "
+    "CouplerConstraint": "scale_factor coupled_coordinates_function "
     "independent_coordinate_names dependent_coordinate_name",
+    "Constraint": "isEnforced isDisabled",
+    "PointConstraint": f"{_TWO_BODIES} location_body_1 location_body_2",
+    "DistanceConstraint": f"{_TWO_BODIES} location_body_1 location_body_2 constant_distance",
+    "LineConstraint": "line_direction_vec point_on_line point_on_follower",
+    "WeldConstraint": "location_body_1 location_body_2 orientation_body_1 orientation_body_2",
+    "CurvatureJoint": "neutral_angle_x_z_y length",
+    "ScapulothoracicJoint": "scapula_winging_axis_origin scapula_winging_axis_direction",
+    "StationDefinedFrame": "ab_axis ab_x_ac_axis",
+    "Station": "socket_parent_frame location",
+    "Sine": "amplitude omega phase offset",
+    "StepFunction": "transition_start_time transition_end_time start_value end_value",
+    "GCVSpline": "error_variance",
     "Function": "coefficients scale function",
     "Constant": "value",
 }

@@ -9,13 +9,14 @@ from ouro_common.errors import OuroError
 from ouro_ik.formats import files
 from ouro_ik.model.skeleton import Primitive, Skeleton
 from ouro_ik.model.transforms import (
-    Amount,
     Coupled,
     ExpMap,
+    Formula,
     Hinge,
     Quaternion,
     Scale,
     Telescope,
+    Term,
     Transform,
     Translate,
 )
@@ -83,11 +84,11 @@ def _primitive(primitive: Primitive) -> str:
     return f"primitive {{ {', '.join(parts)} }}"
 
 
-def _list(amounts: Iterable[Amount | Coupled]) -> str:
+def _list(amounts: Iterable[Term]) -> str:
     return ", ".join(map(_amount, amounts))
 
 
-def _amount(amount: Amount | Coupled) -> str:
-    if isinstance(amount, Coupled):
+def _amount(amount: Term) -> str:
+    if isinstance(amount, Coupled | Formula):
         raise OuroError(_NO_COUPLINGS)
     return amount if isinstance(amount, str) else np.format_float_positional(amount, trim="0")

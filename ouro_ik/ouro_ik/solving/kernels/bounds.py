@@ -57,8 +57,19 @@ def advance(bounds: Bounds, pose: Array, step: Array, length: float, moved: Arra
 
 
 @kernel
-def flatten_gradient(bounds: Bounds, pose: Array, gradient: Array) -> None:
-    """Set g ← g − (g·q) q for each quaternion q, since that part would only change its length."""
+def flatten_gradient(bounds: Bounds, pose: Array, normals: Array, gradient: Array) -> None:
+    """Set g ← g − (g·u) u for each quaternion u and each normal u of the loops.
+
+    Those parts would only change a quaternion's length, or open a loop. A joint on a limit is left
+    out of g·u, so that what remains in its place is the force with which it presses on that.
+    """
+    for r in range(len(normals)):
+        across = 0.0
+        for i in range(len(pose)):
+            if bounds.lower[i] < pose[i] < bounds.upper[i]:
+                across += gradient[i] * normals[r, i]
+        for i in range(len(pose)):
+            gradient[i] -= across * normals[r, i]
     for n in range(len(bounds.quaternions)):
         at = bounds.quaternions[n]
         outward = 0.0

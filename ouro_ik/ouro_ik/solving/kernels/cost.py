@@ -23,6 +23,10 @@ from ouro_ik.model.kinematics import (
     new_placed_tree,
     place,
 )
+from ouro_ik.model.loops import close_loops, find_normals
+from ouro_ik.solving.kernels.bounds import Bounds, advance, flatten_gradient
+
+OPEN_LOOP_WEIGHT = 1e4  # of a gap that cannot be closed, against all the markers
 
 
 class Goal(NamedTuple):
@@ -49,7 +53,7 @@ class Scratch(NamedTuple):
 def new_scratch(tree: Tree, dofs: int) -> Scratch:
     joints, square = len(tree.kind), (dofs, dofs)
     shapes = ((joints, 4, 4), (joints, 3, 4), (dofs,), square, square, (3, 4), (3, dofs))
-    return Scratch(new_placed_tree(tree), *(np.zeros(shape) for shape in shapes))
+    return Scratch(new_placed_tree(tree, dofs), *map(np.zeros, shapes))
 
 
 @kernel
@@ -66,6 +70,26 @@ def evaluate(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> float:
     """Return the cost at `pose`, and leave the skeleton placed there for `find_gradient`."""
     place(tree, pose, work.placed)
     return cost_as_placed(tree, goal, pose, work.placed.points)
+
+
+@kernel
+def total_weight(tree: Tree, goal: Goal) -> float:
+    """Return Σ weight over the handles, to which damping and stiff springs are in proportion."""
+    total = 1e-12
+    for h in range(len(tree.handle_joint)):
+        total += goal.weights[h]
+    return total
+
+
+@kernel
+def settle(tree: Tree, goal: Goal, bounds: Bounds, pose: Array, work: Scratch) -> float:
+    """Move `pose` to where its loops are closed, and then `evaluate` it."""
+    if not len(tree.loops):
+        return evaluate(tree, goal, pose, work)
+    gaps = close_loops(tree, bounds.lower, bounds.upper, pose, work.placed)
+    advance(bounds, pose, pose, 0.0, pose)
+    penalty = OPEN_LOOP_WEIGHT * total_weight(tree, goal) * gaps
+    return cost_as_placed(tree, goal, pose, work.placed.points) + penalty
 
 
 @kernel
@@ -130,6 +154,15 @@ def find_gradient(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> None:
     """Find the gradient at the pose that was last evaluated."""
     find_generators(tree, work.placed)
     gradient_as_placed(tree, goal, pose, work)
+
+
+@kernel
+def find_slope(tree: Tree, goal: Goal, bounds: Bounds, pose: Array, work: Scratch) -> None:
+    """Find the gradient among valid poses, at the one that was last evaluated."""
+    find_gradient(tree, goal, pose, work)
+    if len(tree.loops):
+        find_normals(tree, bounds.lower, bounds.upper, pose, work.placed, True)
+    flatten_gradient(bounds, pose, work.placed.normals, work.gradient)
 
 
 @kernel

@@ -8,8 +8,8 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_ik.model.kinematics import Tree, copy, kernel
-from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
-from ouro_ik.solving.kernels.cost import Goal, Scratch, evaluate, find_gradient
+from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp
+from ouro_ik.solving.kernels.cost import Goal, Scratch, find_slope, settle
 
 MAX_ITERATIONS = 5000
 MEMORY = 20  # The progress is judged after this many steps, and the cost may rise in between.
@@ -29,12 +29,11 @@ def minimise(
     current, trial, previous = work.vectors[0], work.vectors[1], work.vectors[2]
     previous.fill(0.0)
     advance(bounds, pose, previous, 0.0, pose)
-    advance(bounds, pose, previous, 0.0, current)
-    best = ceiling = evaluate(tree, goal, current, work)
+    best = ceiling = settle(tree, goal, bounds, pose, work)
+    copy(pose, current)
     alpha = 1e-2
     for iteration in range(1, MAX_ITERATIONS):
-        find_gradient(tree, goal, current, work)
-        flatten_gradient(bounds, current, gradient)
+        find_slope(tree, goal, bounds, current, work)
         travel = bend = steepest = 0.0
         for i in range(len(pose)):
             if iteration > 1:
@@ -47,7 +46,7 @@ def minimise(
         alpha = clamp(travel / bend if bend > 0.0 else 2.0 * alpha, 0.0, MAX_STEP / steepest)
         while True:
             advance(bounds, current, gradient, -alpha, trial)
-            cost = evaluate(tree, goal, trial, work)
+            cost = settle(tree, goal, bounds, trial, work)
             if cost < ceiling:
                 break
             alpha /= 2.0

@@ -5,6 +5,9 @@ falls fivefold after a step that lowers the cost, and rises eightfold after one 
 
 Markers never fit a model exactly, and what is left over slows Gauss–Newton steps to a crawl. So,
 once a step gains little, the curvature term joins the model wherever the sum stays positive.
+
+Loops are closed again after every step, so only poses that meet the constraints are compared. Stiff
+springs keep the steps along those poses.
 """
 
 import math
@@ -18,10 +21,11 @@ from ouro_ik.solving.kernels.cost import (
     Goal,
     Scratch,
     cost_as_placed,
-    evaluate,
-    find_gradient,
     find_hessian,
+    find_slope,
     gradient_as_placed,
+    settle,
+    total_weight,
 )
 
 MAX_ITERATIONS = 200
@@ -38,6 +42,7 @@ MIN_DAMPING = 1e-7
 INITIAL_DAMPING = 1e-5
 MAX_DAMPING = 1e9
 MIN_PIVOT = 5e-6  # a pivot that is more than damping
+LOOP_STIFFNESS = 100.0  # times the visible markers' weight
 
 
 @kernel
@@ -75,12 +80,18 @@ def solve_factored(factors: Array, vector: Array) -> None:
 
 @kernel
 def assemble(bounds: Bounds, pose: Array, work: Scratch, damping: float, step: Array) -> None:
-    """Set up (H + λI + Σ k · q qᵀ)·step = −g. The stiff spring k holds each quaternion's length."""
+    """Set up (H + λI + Σ k · u uᵀ)·step = −g, with a stiff k for each quaternion and normal u."""
     matrix = work.factors
     copy(work.hessian, matrix)
     for i in range(len(pose)):
         matrix[i, i] += damping
         step[i] = -work.gradient[i]
+    normals, stiffness = work.placed.normals, LOOP_STIFFNESS * (work.spread[0, 3, 3] + damping)
+    for r in range(len(normals)):
+        for i in range(len(pose)):
+            if normals[r, i] != 0.0:
+                for k in range(np.uint64(i + 1)):
+                    matrix[i, k] += stiffness * normals[r, i] * normals[r, k]
     for n in range(len(bounds.quaternions)):
         at = bounds.quaternions[n]
         stiffness = 0.0
@@ -175,11 +186,11 @@ def _predict(tree: Tree, goal: Goal, bounds: Bounds, work: Scratch, pose: Array)
     step, trial = work.vectors[0], work.vectors[1]
     before = cost_as_placed(tree, goal, pose, work.placed.points)
     gradient_as_placed(tree, goal, pose, work)
-    flatten_gradient(bounds, pose, work.gradient)
+    flatten_gradient(bounds, pose, work.placed.normals, work.gradient)
     if _repeat_step(bounds, pose, work, step) == np.inf:
         return np.nan
     advance(bounds, pose, step, 1.0, trial)
-    cost = evaluate(tree, goal, trial, work)
+    cost = settle(tree, goal, bounds, trial, work)
     if not cost < before or _longest_turn(tree, work.placed.slopes, step) > MAX_PREDICTED_TURN:
         return np.nan
     copy(trial, pose)
@@ -200,17 +211,14 @@ def minimise(
     if math.isnan(cost):
         step.fill(0.0)
         advance(bounds, pose, step, 0.0, pose)
-        cost, damping, curvature = evaluate(tree, goal, pose, work), INITIAL_DAMPING, 0.0
-    scale = 1e-12
-    for h in range(len(tree.handle_joint)):
-        scale += goal.weights[h]
+        cost, damping, curvature = settle(tree, goal, bounds, pose, work), INITIAL_DAMPING, 0.0
+    scale = total_weight(tree, goal)
     for _ in range(MAX_ITERATIONS):
         if cost <= NEGLIGIBLE * scale or damping > MAX_DAMPING:
             break
         is_last, enough = False, tolerance * min(cost, MAX_REFERENCE_COST * scale)
         if moved:
-            find_gradient(tree, goal, pose, work)
-            flatten_gradient(bounds, pose, work.gradient)
+            find_slope(tree, goal, bounds, pose, work)
             if gain < SMALL_GAIN * cost:  # The last step needs no new Hessian.
                 is_last = _repeat_step(bounds, pose, work, step) <= enough
             if not is_last:
@@ -225,7 +233,7 @@ def minimise(
             damping *= 4.0
             continue
         advance(bounds, pose, step, 1.0, trial)
-        gain = cost - evaluate(tree, goal, trial, work)
+        gain = cost - settle(tree, goal, bounds, trial, work)
         if gain > 0.0:
             copy(trial, pose)
             curvature = 1.0 if gain < SLOW_GAIN * cost else 0.0

@@ -6,9 +6,16 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_ik.model.kinematics import Tree, add_jacobian, copy, entry, kernel
-from ouro_ik.solving.kernels.batches import Batch
+from ouro_ik.solving.kernels.batches import Batch, take_goal
 from ouro_ik.solving.kernels.bounds import Bounds
-from ouro_ik.solving.kernels.cost import Goal, Scratch, evaluate, find_gradient, find_hessian
+from ouro_ik.solving.kernels.cost import (
+    Goal,
+    Scratch,
+    evaluate,
+    find_hessian,
+    find_slope,
+    gradient_as_placed,
+)
 from ouro_ik.solving.kernels.levenberg_marquardt import assemble, factor, solve_factored
 
 DAMPING = 1e-10  # m² per rad², so a variance is at most its inverse
@@ -19,7 +26,8 @@ class Linearised(NamedTuple):
 
     steps: Array  # the Gauss–Newton step −H⁻¹g, as if there were no limits
     variances: Array  # the diagonal of H⁻¹
-    inverses: Array  # all of it
+    inverses: Array  # all of it; if there is room for only one frame's, the last
+    spreads: Array  # the diagonal of H⁻¹BH⁻¹, where B is the covariance of g
     jacobians: Array  # zeros, to which J is added
 
 
@@ -40,6 +48,17 @@ def _invert(factors: Array, inverse: Array) -> None:
         inverse[k, k] = rest / factors[k, k]
 
 
+@kernel
+def _add_sandwich(inverse: Array, middle: Array, diagonal: Array) -> None:
+    """Add the diagonal of inverse · middle · inverse, given the lower triangle of the middle."""
+    for a in range(len(middle)):
+        for b in range(a + 1):
+            if middle[a, b] != 0.0:
+                gain = middle[a, b] * (1.0 if a == b else 2.0)
+                for k in range(np.uint64(len(diagonal))):
+                    diagonal[k] += gain * inverse[a, k] * inverse[b, k]
+
+
 @entry
 def linearise(
     tree: Tree,
@@ -47,18 +66,19 @@ def linearise(
     bounds: Bounds,
     work: Scratch,
     batch: Batch,
-    springs: Array,
+    noise: Array,
     found: Linearised,
 ) -> None:
-    """Fill in each frame's cost and `found`. `springs` has each one's stiffnesses and centres."""
-    step = work.vectors[0]
+    """Fill in each frame's cost and `found`.
+
+    For B, `noise` has each frame's weight² · variance: those of the markers, then of the springs.
+    """
+    step, handles = work.vectors[0], len(goal.weights)
     for i in range(len(batch.poses)):
         pose = batch.poses[i]
-        copy(batch.targets[i], goal.targets)
-        copy(springs[i, 0], goal.stiffness)
-        copy(springs[i, 1], goal.centre)
+        take_goal(batch, i, goal)
         batch.costs[i] = evaluate(tree, goal, pose, work)
-        find_gradient(tree, goal, pose, work)
+        find_slope(tree, goal, bounds, pose, work)
         find_hessian(tree, goal, work, 0.0)
         damping = DAMPING
         assemble(bounds, pose, work, damping, step)
@@ -69,10 +89,17 @@ def linearise(
             solve_factored(work.factors, step)
             copy(step, found.steps[i])
         if len(found.variances):
-            inverse = found.inverses[i] if len(found.inverses) else work.hessian
+            inverse = found.inverses[min(i, len(found.inverses) - 1)]
             _invert(work.factors, inverse)
             for k in range(len(pose)):
                 found.variances[i, k] = inverse[k, k]
+            if len(found.spreads):  # B is built as H is, with these weights.
+                weights, springs = noise[i, :handles], noise[i, handles:]
+                rows, offsets = goal.rows, goal.offsets
+                noisy = Goal(goal.targets, weights, goal.tasked, springs, pose, rows, offsets)
+                gradient_as_placed(tree, noisy, pose, work)
+                find_hessian(tree, noisy, work, 0.0)
+                _add_sandwich(inverse, work.hessian, found.spreads[i])
         if len(found.jacobians):
             add_jacobian(tree, pose, work.placed, found.jacobians[i])
 

@@ -10,16 +10,15 @@ A filter, a limit or an extra term of the cost moves a pose away from the one th
 markers best. The part of that step which is not noise is added.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from ouro_common.arrays import Array, Flags, Indices
-from ouro_common.rotations import TURN, wrap
+from ouro_common.arrays import Array, Flags
+from ouro_common.rotations import TURN
 from ouro_ik.model.branches import true_runs
 from ouro_ik.model.kinematics import HINGE
-from ouro_ik.solving.kernels.variance import Linearised
 from ouro_ik.solving.problem import Problem
 from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
 from ouro_ik.solving.uncertainty.visibility import (
@@ -30,11 +29,11 @@ from ouro_ik.solving.uncertainty.visibility import (
     spring_stiffness,
 )
 
-CHUNK_NUMBERS = 2**17  # in the matrices of the frames that are worked on at once
 MAX_VARIANCE_RATIO = 2.0  # between two frames, for those in between to be interpolated
-# These two count spare residuals, which are those that a fit cannot absorb.
+# These count spare residuals, which are those that a fit cannot absorb.
 POOLED_SPARE = 20.0  # by which a marker's noise is drawn to that of all the markers
 FRAME_SPARE = 150.0  # from which a frame's noise is estimated
+MIN_SPARE = 0.1  # in a frame, for the residuals to tell the noise at all
 MIN_SPARE_SHARE = 0.15  # A marker with fewer in each frame says little of its own noise.
 TRIAL_BRIDGES = 48
 MIN_TRIAL_BRIDGES = 6
@@ -46,7 +45,7 @@ class Evidence(NamedTuple):
     points: Array  # the targets, without those that were filled in
     measured: Array | None  # the same before a filter, if there was one
     tasks: Mapping[str, Array]  # each one's stiffness and centre in each frame
-    unsteadied: Array  # the poses
+    removed: Array  # from each value, by steadying
     is_pulled: bool  # whether the cost had terms besides the markers and tasks
 
 
@@ -57,91 +56,83 @@ def find_deviations(problem: Problem, poses: Array, seen: Visibility, evidence: 
     space, points = problem.space, evidence.points
     visible, anywhere = problem.visible(points), _ignorance(problem, poses)
     springs, errors = _springs(problem, poses, seen, evidence, anywhere)
-    fit = _Fit(problem, poses, points, springs)
-    by_marker, by_frame = _noise(fit, visible)
-    is_held = ((poses <= space.lower) | (poses >= space.upper)) & ~seen.unseen
+    weights = problem.weights / _typical_weight(problem)
+    model = Sensitivity(space.skeleton, weights)
+    spare = _spare_residuals(model, weights, poses, points, springs)
+    misses = space.skeleton.chain.handle_tracks(poses) - points
+    squares = np.where(visible, np.einsum("fhi,fhi->fh", misses, misses), 0.0)
+    by_marker, by_frame = _noise(squares, visible, spare)
+    if spare.sum() < MIN_SPARE:
+        by_marker, by_frame = np.full(len(weights), _jitter(points) ** 2), np.ones(len(poses))
     is_biased = evidence.is_pulled or evidence.measured is not None
+    spreads, excess = np.zeros((2, *poses.shape))  # The first is for a `by_frame` of 1.
 
-    variances = np.zeros(poses.shape)
+    def measure(at: Flags) -> None:
+        noise = np.empty((at.sum(), len(weights) + poses.shape[1]))
+        noise[:, : len(weights)] = weights**2 * by_marker
+        noise[:, len(weights) :] = springs[at, 0] ** 2 * errors[at] / by_frame[at, None]
+        wanted = {"steps", "variances", "spreads"}
+        found, _ = model.linearised(poses[at], points[at], springs[at], wanted, noise)
+        spreads[at] = np.maximum(found.spreads, 0.0)
+        excess[at] = found.steps**2 - 2 * spreads[at] * by_frame[at, None]
 
-    def measure(frames: Indices) -> None:
-        for at, found, gains in fit.linearised(frames):
-            own = (np.repeat(by_marker, 3) @ gains**2) * by_frame[at, None]
-            pulls = (springs[at, 0] ** 2 * errors[at])[:, None]
-            own += (pulls @ found.inverses**2)[:, 0]
-            if not is_biased:
-                own += np.maximum(found.steps**2 - 2 * own, 0) * is_held[at].any(axis=1)[:, None]
-            variances[at] = own / by_frame[at, None]
-
-    sampled = at_changes(np.hstack([visible, is_held])) | seen.loose.any(axis=1)
+    sampled = at_changes(visible) | seen.loose.any(axis=1)
     sampled[::STRIDE] = True
-    measure(frames := np.flatnonzero(sampled))
-    ends = variances[frames[:-1]], variances[frames[1:]]
+    measure(sampled)
+    ends = spreads[sampled][:-1], spreads[sampled][1:]
     is_steep = (np.maximum(*ends) > MAX_VARIANCE_RATIO * np.minimum(*ends) + 1e-14).any(axis=1)
     more = ~sampled & np.append(is_steep, False)[np.cumsum(sampled) - 1]
     more[1::3] = more[2::3] = False
-    measure(np.flatnonzero(more))
-    variances = _interpolated(np.sqrt(variances), sampled | more) ** 2 * by_frame[:, None]
+    if more.any():
+        measure(more)
+    variances = _interpolated(spreads, sampled | more) * by_frame[:, None]
+    is_limited = ((poses <= space.lower) | (poses >= space.upper)) & ~seen.unseen
+    is_held = is_limited.any(axis=1, keepdims=True)
+    if is_held.any() and not is_biased:
+        variances += _interpolated(np.maximum(excess, 0.0), sampled | more) * is_held
     if is_biased:
         measured = points if evidence.measured is None else evidence.measured
-        variances += _squared_bias(fit.sensitivity.steps(poses, measured, springs), variances)
+        variances += _squared_bias(model.steps(poses, measured, springs), variances)
     variances[:, seen.unseen.all(axis=0)] = np.inf
     is_unfixed = seen.unseen | seen.barely_seen
     return np.sqrt(np.where(is_unfixed, np.minimum(variances, anywhere), variances))
-
-
-class _Fit:
-    """A solved trial, whose frames are linearised a few at a time to keep the memory small."""
-
-    def __init__(self, problem: Problem, poses: Array, points: Array, springs: Array) -> None:
-        self.problem, self.poses, self.points, self._springs = problem, poses, points, springs
-        self._weights = problem.weights / _typical_weight(problem)
-        self.sensitivity = Sensitivity(problem.space.skeleton, self._weights)
-
-    def linearised(self, frames: Indices) -> Iterator[tuple[Indices, Linearised, Array]]:
-        """Yield some frames, their linear models, and Kᵀ as (frames, 3 · handles, dofs)."""
-        dofs, rows = self.poses.shape[1], 3 * len(self._weights)
-        size = 1 + CHUNK_NUMBERS // (dofs * (dofs + rows))
-        for first in range(0, len(frames), size):
-            at = frames[first : first + size]
-            found = self.sensitivity.whole(self.poses[at], self.points[at], self._springs[at])
-            weights = self._weights * ~np.isnan(self.points[at, :, 0])
-            gains = found.jacobians.reshape(len(at), rows, dofs) @ found.inverses
-            gains *= np.repeat(weights, 3, axis=1)[..., None]
-            yield at, found, gains
 
 
 def _typical_weight(problem: Problem) -> float:
     return float(problem.weights.sum() / np.count_nonzero(problem.weights))
 
 
-def _noise(fit: _Fit, visible: Flags) -> tuple[Array, Array]:
-    """Return each marker's variance along an axis, and each frame's factor on those.
+def _spare_residuals(
+    model: Sensitivity, weights: Array, poses: Array, points: Array, springs: Array
+) -> Array:
+    """Return the mean squared residual that each marker keeps of noise with a variance of 1.
 
-    Noise of variance 1 leaves marker h the squared residual 3 − 2 tr(JₕKₕ) + tr(Jₕ KKᵀ Jₕᵀ).
+    For marker h it is 3 − 2 tr(JₕKₕ) + tr(Jₕ KKᵀ Jₕᵀ). A few frames stand for them all.
     """
-    count, handles = visible.shape
-    frames = np.flatnonzero(visible.any(axis=1))
-    frames = frames[:: max(len(frames) // (3 + min(count // 100, 60)), 1)]
-    spare = np.zeros(handles)
-    for at, found, gains in fit.linearised(frames):
-        jacobians = found.jacobians.reshape(gains.shape)
+    visible = ~np.isnan(points[..., 0]) & (weights > 0)
+    frames, count = np.flatnonzero(visible.any(axis=1)), 3 + min(len(poses) // 300, 40)
+    frames = frames[(2 * np.arange(count) + 1) * len(frames) // (2 * count)]
+    spare = np.zeros(len(weights))
+    for at in np.split(frames, range(3, count, 3)):  # A large model's matrices are large.
+        wanted = {"variances", "inverses", "jacobians"}
+        found, _ = model.linearised(poses[at], points[at], springs[at], wanted)
+        jacobians = found.jacobians.reshape(len(at), -1, poses.shape[1])
+        gains = jacobians @ found.inverses * np.repeat(weights * visible[at], 3, axis=1)[..., None]
         moved = jacobians @ (gains.transpose(0, 2, 1) @ gains) - 2 * gains
-        traces = np.einsum("fri,fri->fr", jacobians, moved).reshape(len(at), handles, 3)
-        spare += ((3 + traces.sum(axis=2)) * visible[at]).sum(axis=0)
+        traces = (jacobians * moved).reshape(len(at), len(weights), -1).sum(axis=2)
+        spare += ((3 + traces) * visible[at]).sum(axis=0)
     counts = visible[frames].sum(axis=0)
     spare = np.where(counts, spare / np.maximum(counts, 1), spare.sum() / max(counts.sum(), 1))
-    spare = np.maximum(spare, 0.0)
-    totals = spare * visible.sum(axis=0)
-    if spare.sum() < 0.1:
-        return np.full(handles, _jitter(fit.points) ** 2), np.ones(count)
+    return np.maximum(spare, 1e-9)
 
-    misses = fit.problem.space.skeleton.chain.handle_tracks(fit.poses) - fit.points
-    squares = np.where(visible, np.einsum("fhi,fhi->fh", misses, misses), 0.0)
-    pooled = squares.sum() / totals.sum() + 1e-30
+
+def _noise(squares: Array, visible: Flags, spare: Array) -> tuple[Array, Array]:
+    """Return each marker's variance along an axis, and each frame's factor on those."""
+    count, totals = len(visible), spare * visible.sum(axis=0)
+    pooled = squares.sum() / max(totals.sum(), 1e-9) + 1e-30
     prior = POOLED_SPARE + np.maximum(MIN_SPARE_SHARE - spare, 0.0) * count
     by_marker = (squares.sum(axis=0) + prior * pooled) / (totals + prior)
-    width = int(FRAME_SPARE / spare.sum()) | 1
+    width = int(FRAME_SPARE / max(spare.sum(), MIN_SPARE)) | 1
     found, expected = (_window_mean(x, width) for x in (squares @ (1 / by_marker), visible @ spare))
     return by_marker, (found + 1 / width) / (expected + 1 / width)
 
@@ -173,10 +164,10 @@ def _springs(
     is_sprung = seen.unseen if evidence.is_pulled else seen.unseen | seen.barely_seen
     if is_sprung.any():
         springs[:, 0] = is_sprung * spring_stiffness(skeleton, problem.weights, poses[0], seen)
-    for i in np.flatnonzero(seen.loose.any(axis=0) & (not evidence.is_pulled)):
-        track, removed = poses[:, i], evidence.unsteadied[:, i] - poses[:, i]
+    for i in np.flatnonzero(seen.loose.any(axis=0) & (not evidence.is_pulled)).tolist():
+        track, removed = poses[:, i], evidence.removed[:, i]
         if skeleton.chain.dof_kind[i] == HINGE:
-            track, removed = np.unwrap(track), wrap(removed)
+            track = np.unwrap(track)
         noise = seen.variances[:, i] * seen.noise**2
         found = _steadying_errors(track, removed, noise, seen.loose[:, i], seen.unseen[:, i])
         errors[:, i] = np.minimum(errors[:, i], found)

@@ -1,5 +1,7 @@
 """A linear model of how a pose would move if its markers did."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from ouro_common.arrays import Array
@@ -8,6 +10,8 @@ from ouro_ik.solving.kernels.batches import Batch
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal, new_scratch
 from ouro_ik.solving.kernels.variance import Linearised, linearise
+
+_NO_NOISE = np.zeros((0, 0))
 
 
 class Sensitivity:
@@ -23,28 +27,28 @@ class Sensitivity:
         no_tasks, no_rows = np.zeros(0, np.int64), (np.zeros((0, dofs)), np.zeros(0))
         points, pulls = np.empty((len(weights), 3)), np.zeros((2, dofs))
         self._goal = Goal(points, weights, no_tasks, pulls[0], pulls[1], *no_rows)
-        self._bounds = Bounds(np.zeros(dofs), np.zeros(dofs), chain.quaternions[:, 0].copy())
+        endless = np.full(dofs, np.inf)
+        self._bounds = Bounds(-endless, endless, chain.quaternions[:, 0].copy())
 
     def steps(self, poses: Array, points: Array, springs: Array) -> Array:
         """Return the step from each pose to the best one, as if there were no limits."""
-        return self._run(poses, points, springs, (1, 0, 0, 0))[0].steps
+        return self.linearised(poses, points, springs, {"steps"})[0].steps
 
-    def variances(self, poses: Array, points: Array, springs: Array) -> tuple[Array, Array]:
-        """Return the variances per m² of noise, if the weights are 1, and each frame's cost."""
-        found, costs = self._run(poses, points, springs, (0, 1, 0, 0))
-        return found.variances, costs
-
-    def whole(self, poses: Array, points: Array, springs: Array) -> Linearised:
-        return self._run(poses, points, springs, (1, 1, 1, 1))[0]
-
-    def _run(
-        self, poses: Array, points: Array, springs: Array, wanted: tuple[int, int, int, int]
+    def linearised(
+        self,
+        poses: Array,
+        points: Array,
+        springs: Array,
+        wanted: Collection[str],
+        noise: Array = _NO_NOISE,
     ) -> tuple[Linearised, Array]:
+        """Return the `wanted` fields of the linear model, and each frame's cost."""
         frames, dofs = poses.shape
-        shapes = (dofs,), (dofs,), (dofs, dofs), (points.shape[1], 3, dofs)
-        sizes = ((frames * n, *shape) for n, shape in zip(wanted, shapes, strict=True))
-        found = Linearised(*map(np.zeros, sizes))
+        counts = [frames * (name in wanted) for name in Linearised._fields]
+        counts[2] = max(counts[2], 1)
+        shapes = (dofs,), (dofs,), (dofs, dofs), (dofs,), (points.shape[1], 3, dofs)
+        found = Linearised(*(np.zeros((n, *s)) for n, s in zip(counts, shapes, strict=True)))
         points, poses, springs = map(np.ascontiguousarray, (points, poses, springs))
-        batch = Batch(points, poses, np.empty(frames), 0.0)
-        linearise(self._tree, self._goal, self._bounds, self._work, batch, springs, found)
+        batch = Batch(points, poses, np.empty(frames), 0.0, springs=springs)
+        linearise(self._tree, self._goal, self._bounds, self._work, batch, noise, found)
         return found, batch.costs

@@ -1,17 +1,13 @@
-"""Find the values that the markers do not fix, and keep them from following the noise.
+"""Find the values that the markers do not fix.
 
 A coordinate's *lever* is how far the visible markers move per radian of it, once the other
 coordinates have made up for all that they can. Its standard deviation is the markers' noise over
 its lever. With next to no lever it is *unseen*. It is *barely seen* if its deviation is large, or
 if that matters at all and its lever is far shorter than those of the other coordinates.
-
-Such values are smoothed over time, each counting less the worse it is seen, which draws a straight
-line through a gap. Their frames are then solved again with a spring to the smoothed values. The
-spring is too weak to move any combination of angles that the markers do fix.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -19,8 +15,7 @@ import numpy as np
 from ouro_common.arrays import Array, Flags
 from ouro_ik.model.kinematics import SLIDE
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.solving.kernels.variance import DAMPING, smooth
-from ouro_ik.solving.problem import Anchor, Problem
+from ouro_ik.solving.kernels.variance import DAMPING
 from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
 
 MAX_DEVIATION = np.radians(5.0)
@@ -33,9 +28,6 @@ MIN_SPRING = 1e-9  # m² per rad², which is all that acts on markers without no
 # Other frames are examined only at the edge of a gap, at a jerk, or beside a short lever.
 STRIDE = 12
 SAFE_RATIO = 1.5  # times the shortest lever that is enough
-SMOOTHING_TIME = 0.015  # s at `MAX_DEVIATION`; it grows with the deviation's square
-# A coordinate that moves little is smoothed this many times as hard, if that predicts it better.
-SMOOTHING_FACTORS = 4.0 ** np.arange(13)
 DEFAULT_DEVIATION = np.radians(45.0)  # of a coordinate that is never well seen, about its default
 
 
@@ -85,19 +77,21 @@ class Examiner:
     """A measure of levers. A coordinate with a task counts as fixed by that."""
 
     def __init__(self, skeleton: Skeleton, weights: Array, tasked: Collection[str]) -> None:
-        self._chain, self._is_followed = skeleton.chain, weights > 0
+        self._mobility, self._is_followed = skeleton.mobility, weights > 0
         self._sensitivity = Sensitivity(skeleton, np.sign(weights))
         self._stiffness = np.array([float(name in tasked) for name in skeleton.dof_names])
-        self._is_joint = (self._chain.dof_kind != SLIDE) & (self._stiffness == 0)
+        self._is_joint = (skeleton.chain.dof_kind != SLIDE) & (self._stiffness == 0)
 
     def measure(self, poses: Array, points: Array) -> tuple[Array, float, float]:
         """Return the variances, the sum of squared residuals, and how many of those are spare."""
-        springs = np.empty((len(poses), 2, poses.shape[1]))
-        springs[:, 0], springs[:, 1] = self._stiffness, poses
-        variances, squares = self._sensitivity.variances(poses, points, springs)
-        fitted = (1 - DAMPING * variances).sum(axis=1) - len(self._chain.quaternions)
+        springs = as_springs(self._stiffness, poses)
+        found, squares = self._sensitivity.linearised(poses, points, springs, {"variances"})
+        fitted = self._mobility - DAMPING * found.variances.sum(axis=1)
         samples = 3 * (~np.isnan(points[..., 0]) & self._is_followed).sum(axis=1)
-        return variances, squares.sum(), np.maximum(samples - fitted.round(), 0).sum()
+        return found.variances, squares.sum(), np.maximum(samples - fitted.round(), 0).sum()
+
+    def steps(self, poses: Array, points: Array) -> Array:
+        return self._sensitivity.steps(poses, points, as_springs(self._stiffness, poses))
 
     def short_lever(self, variances: Array) -> float:
         return float(SHORT_LEVER_SHARE * variances[:, self._is_joint].min(initial=np.inf) ** -0.5)
@@ -128,6 +122,12 @@ def examine(
     return visibility
 
 
+def as_springs(stiffness: Array, centres: Array) -> Array:
+    springs = np.empty((len(centres), 2, centres.shape[1]))
+    springs[:, 0], springs[:, 1] = stiffness, centres
+    return springs
+
+
 def at_changes(flags: Flags) -> Flags:
     """Return the first and last frame, and those on either side of a change in their flags."""
     edges = np.ones(len(flags) + 1, dtype=bool)
@@ -139,62 +139,3 @@ def spring_stiffness(model: Skeleton, weights: Array, state: Array, seen: Visibi
     """Return the springs, each in proportion to the weights of the markers that it moves."""
     shares = np.square(model.jacobian(state)).sum(axis=1).T * (weights > 0) + 1e-12
     return np.asarray(max(seen.enough**2, MIN_SPRING) * (shares @ weights) / shares.sum(axis=1))
-
-
-def steadied(
-    problem: Problem, goals: Array, times: Array, raw: Array, default: Array, seen: Visibility
-) -> tuple[Array, Visibility]:
-    """Return the poses with the unfixed values steadied. The problem must have no ball joints."""
-    poses, space = _steadied(problem, goals, times, raw, default, seen), problem.space
-    moved = seen.loose & (np.abs(poses - raw) > MAX_DEVIATION)
-    if not (moved & seen.barely_seen).any():
-        return poses, seen
-    # Noise had moved those values to where their levers differ, so measure them again.
-    points = goals[:, : len(problem.weights)]
-    again = examine(space.skeleton, poses, points, problem.weights, space.tasked).variances
-    again = np.where(again > 0, again, seen.variances)
-    seen = replace(seen, variances=np.maximum(again, moved * 2 / seen.enough**2))
-    return _steadied(problem, goals, times, raw, default, seen), seen
-
-
-def _steadied(
-    problem: Problem, goals: Array, times: Array, poses: Array, default: Array, seen: Visibility
-) -> Array:
-    space, unseen, is_loose, trust = problem.space, seen.unseen, seen.loose, seen.trust
-    states = space.continuous(poses, default)
-    centres, links = states.copy(), (SMOOTHING_TIME / np.diff(times)) ** 2
-    for i in np.flatnonzero(is_loose.any(axis=0)):
-        prior = seen.default_trust * is_loose[:, i].all()
-        track = _smoothed(states[:, i] - default[i], trust[:, i], is_loose[:, i], prior, links)
-        centres[:, i] = default[i] + track
-
-    springs = spring_stiffness(space.model, problem.weights, states[0], seen)
-    centres = space.normalised(centres)
-    starts = space.normalised(np.where(unseen, centres, states))
-    frames = np.flatnonzero(is_loose.any(axis=1))
-    before, bridged = (
-        problem.squared_distances(each[frames], goals[frames]) @ problem.weights
-        for each in (states, starts)
-    )
-    for t, rise in zip(frames, bridged - before, strict=True):
-        if abs(rise) < 1e-15 and (unseen[t] == is_loose[t]).all():  # The bridge moves no marker.
-            states[t] = starts[t]
-            continue
-        anchor = Anchor(centres[t], springs * is_loose[t])
-        tries = (states[t], starts[t]) if rise else (states[t],)  # Their minima may differ.
-        minima = (problem.descend(start, goals[t], anchor=anchor) for start in tries)
-        states[t] = min(minima, key=lambda minimum: minimum.cost).state
-    return space.to_poses(states, default)
-
-
-def _smoothed(track: Array, trust: Array, loose: Flags, prior: float, links: Array) -> Array:
-    """Smooth the loose values, as hard as best predicts each of them from the other frames."""
-    weights = np.where(loose, trust, 1e20)
-    pulls, weights = weights * track, weights + prior
-    best, least, judges = track, np.inf, trust * loose
-    for factor in SMOOTHING_FACTORS if judges.any() else SMOOTHING_FACTORS[:1]:
-        smooth(weights, pulls, factor * links, others := np.zeros((2, len(track))))
-        misses = judges @ (track - others[1] / np.maximum(others[0], 1e-300)) ** 2
-        if misses < least:
-            best, least = (pulls + others[1]) / (weights + others[0]), misses
-    return best

@@ -10,18 +10,8 @@ import pytest
 import ouro_ik
 from ik import opensim_models as ours
 from ik.opensim_models import EVERY_JOINT, LEG, stride
+from ik.peers import their_positions
 from ouro_ik import FileFormatError, IKError, Matching, Settings
-
-
-def their_positions(opensim, path, values):
-    model = opensim.Model(str(path))
-    state = model.initSystem()
-    for name, value in values.items():
-        if not model.getCoordinateSet().get(name).getLocked(state):
-            model.getCoordinateSet().get(name).setValue(state, float(value), False)
-    model.realizePosition(state)
-    assert np.abs(state.getQErr().to_numpy()).max() < 1e-5  # its constraints hold too
-    return {m.getName(): m.getLocationInGround(state).to_numpy() for m in model.getMarkerSet()}
 
 
 @pytest.mark.parametrize("text", [LEG, EVERY_JOINT], ids=["leg", "every joint"])
@@ -109,18 +99,15 @@ def test_tags_that_are_not_quite_xml_are_read_and_kept(osim):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("BallJoint", "ScapulothoracicJoint", "ScapulothoracicJoint 'femur_joint': this type"),
-        ("SimmSpline", "GCVSpline", "GCVSpline: this function cannot"),
-        ("CoordinateCouplerConstraint", "PointConstraint", "PointConstraint 'beta_coupler'"),
-        ("<coordinates>ankle<", "<coordinates>ankle knee<", "function of several coordinates"),
-        ("names>knee<", "names>knee hip0<", "exactly one independent"),
-        ("names>knee<", "names>beta<", "form a loop"),
+        ("BallJoint", "SaddleJoint", "SaddleJoint 'femur_joint': OpenSim has no such joint"),
+        ("SimmSpline", "BezierSpline", "BezierSpline: this is no function"),
+        ("CoordinateCouplerConstraint", "GearConstraint", "GearConstraint 'beta_coupler'"),
+        ("<coordinates>ankle<", "<coordinates>ankle knee<", "does not list the coordinate 'knee'"),
         ("names>knee<", "names>elbow<", "no coordinate 'elbow'"),
-        ("<locked>true</locked>", "<prescribed>true</prescribed>", "'mtp'.*prescribed"),
         ("<locked>true", "<locked>yes", "must be true or false"),
         ("<parent_body>foot", "<parent_body>hand", "no frame 'hand'"),
         ("<parent_body>pelvis", "<parent_body>toes", "no joints lead from the ground to femur"),
-        ('name="hip1"', 'name="hip0"', "already one of this name"),
+        ('name="hip1"', 'name="hip0"', "a name of its own"),
         ("-2 0.1", "0.1 -2", "runs backward"),
         ("0.1 0 0.03", "0,1 0 0,03", "must be 3 numbers, not '0,1 0 0,03'"),
         ("-1.2 -0.5", "-0.5 -1.2", "rising numbers"),

@@ -1,0 +1,1 @@
+"""How an OpenSim model moves: its joints, coordinates, functions and constraints."""
