@@ -15,6 +15,7 @@ import pytest
 from ouro_bringup.cli import main
 from ouro_bringup.launch_facts import answer
 from ouro_bringup.launching.graphs import GRAPHS, Launcher
+from ouro_bringup.sweeping.grid import read_grid
 from ouro_core.profile import RobotProfile
 from support.processes import ROOT, wait_until
 
@@ -24,12 +25,13 @@ CONTROLLER = ROOT / "examples/my_controller.py"
 SHORTER = {
     "train": ["--steps", "512", "--envs", "16", "--no-teacher"],
     "evaluate": ["--builds", "1"],
+    "compare": ["--builds", "2"],
     "demo": ["--builds", "1"],
     "run": ["--duration", "1", "--speed", "0", "--viewer", "none"],
 }
 # These need a robot, a person or a second terminal, or are slow; their own tests run them.
 ONLY_PARSED = re.compile(
-    r"ouro (teleop|doctor|calibrate|sysid|emulate|stress|limits|"
+    r"ouro (teleop|doctor|calibrate|sysid|emulate|stress|limits|sweep|"
     r"launch (real|cable_cell)|\w+ (view|tune)|run .*--port)\b"
 )
 
@@ -153,6 +155,9 @@ def test_the_example_controller_crawls_the_simulated_robot(probe, start):
 def test_the_manual_shows_the_examples_as_they_are():
     (task, *_) = examples(DOCS / "how-to/own-task.md")
     assert (ROOT / "examples/rear.py").read_text().endswith(task)
+    sweep = ROOT / "examples/sweep.yaml"
+    assert sweep.read_text() in (DOCS / "how-to/experiments.md").read_text()
+    assert len(read_grid(sweep, ROOT / "runs", None)) == 12
     assert (ROOT / "examples/heavy_robot.json").read_text() in (
         DOCS / "how-to/own-body.md"
     ).read_text()

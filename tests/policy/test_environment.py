@@ -237,3 +237,17 @@ def test_a_copy_goes_on_exactly_as_the_original(copied):
             assert all(map(np.array_equal, twin.step(action)[:4], env.step(action)[:4]))
         assert np.array_equal(twin.reset()[0], env.reset()[0])
     assert len(many._history) <= 2
+
+
+def test_the_fast_engine_gives_the_same_builds_and_nearly_the_same_crawl():
+    policy, distances = Policy.load("crawl"), {}
+    for engine in ("mujoco", "fast"):
+        envs = gymnasium.make_vec(ID, 8, task="crawl", engine=engine)
+        observations, _ = envs.reset(seed=0)
+        for _ in range(150):
+            observations, *_, info = envs.step(policy.act(observations))
+        distances[engine] = info["distance"]
+    assert not np.array_equal(*distances.values())
+    assert distances["fast"].mean() == pytest.approx(distances["mujoco"].mean(), rel=0.1)
+    with pytest.raises(OuroError, match="planar"):
+        gymnasium.make(ID, engine="fast").reset(options={"start": "side"})

@@ -54,6 +54,7 @@ class OuroVectorEnv(VectorEnv):
         render_mode: None or "rgb_array".
         custom: A Python file with another reward or frame for one of our tasks.
         max_episode_steps: The length of an episode, in place of the task's; -1 for no end.
+        engine: "mujoco", or "fast" for the planar engine.
     """
 
     metadata: ClassVar[dict[str, Any]] = {  # type: ignore[misc]
@@ -72,6 +73,7 @@ class OuroVectorEnv(VectorEnv):
         render_mode: str | None = None,
         custom: str | Path | None = None,
         max_episode_steps: int | None = None,
+        engine: str = "mujoco",
     ) -> None:
         self._arguments = {
             name: value for name, value in locals().items() if name not in _NO_ARGUMENTS
@@ -80,7 +82,7 @@ class OuroVectorEnv(VectorEnv):
         self._conditions = replace(Conditions.load(world, robot), randomize=randomize)
         task, design = interface.chosen_task(task, custom), self._conditions.ranges.design
         self._render = interface.Renderer(render_mode, design)
-        self._episodes = Episodes(task, num_envs, threads, design)
+        self._episodes = Episodes(task, num_envs, threads, design, engine)
         self._randoms = [np.random.default_rng() for _ in range(num_envs)]
         self._ended = np.zeros(num_envs, bool)
         self._start: str | Start | None = None  # It is None until the first reset.
@@ -202,10 +204,11 @@ class OuroEnv(gymnasium.Env[Observation, Observation]):
         robot: str | Path | None = None,
         render_mode: str | None = None,
         custom: str | Path | None = None,
+        engine: str = "mujoco",
     ) -> None:
         limit = interface.limit_given_to_make()
         self._vector = OuroVectorEnv(
-            1, task, world, randomize, robot, 1, render_mode, custom, limit
+            1, task, world, randomize, robot, 1, render_mode, custom, limit, engine
         )
         self.render_mode = render_mode
         self.observation_space = self._vector.single_observation_space
