@@ -19,13 +19,15 @@ from ouro_policy.learning.runs import RunSettings
 from ouro_policy.policy import load_policy
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.evaluate import maker_of
+from ouro_policy.tasks import TASKS
 from ouro_policy.tasks.task import recipe_of
 from ouro_sim.robots import Conditions
 
 FORMAT_VERSION = 1
 MAX_CELLS = 10_000
 _BUILDS = 60
-_TRAINING_KEYS = [key for key in RunSettings.model_fields if key not in ("command", "custom")]
+_OWN_KEYS = ("command", "custom", "realistic")  # A run fills in these for itself.
+_TRAINING_KEYS = [key for key in RunSettings.model_fields if key not in _OWN_KEYS]
 _KEYS = [*_TRAINING_KEYS, "policy", "builds"]
 _SCORING_KEYS = ("world", "robot", "policy", "builds")
 _FILE_KEYS = ("world", "robot", "init", "policy")
@@ -91,6 +93,8 @@ class _CellMaker:
         given |= {key: getattr(settings, key) for key in trained} | files
         if self._custom:
             given["custom"] = str(self._custom)
+        if settings.task not in TASKS:
+            given["task"] = given["custom"]
 
         # A cell is known by what it does, so that a grid can grow, and a changed file counts.
         identity = settings.model_dump(exclude_defaults=True)

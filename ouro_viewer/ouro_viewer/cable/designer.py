@@ -122,7 +122,11 @@ class Designer:
                 with suppress(CancelledError):
                     use(result())
 
-        future = self._worker.submit(lambda: show(0.0) or work(show))
+        def run() -> Any:
+            show(0.0)  # A job that was overtaken while it waited ends here.
+            return work(show)
+
+        future = self._worker.submit(run)
         future.add_done_callback(lambda done: self.post(partial(finish, done.result)))
 
     def _end(self) -> None:

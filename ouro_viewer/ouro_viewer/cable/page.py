@@ -54,7 +54,7 @@ class CableView(QueuedPage):
         gui = self.server.gui
         gui.add_html(serving.paragraphs([title], "font-weight:600"))
         self._card, self._details, self._activity = (gui.add_html("") for _ in range(3))
-        self._progress = gui.add_progress_bar(0, visible=bool(designer))
+        self._progress: Any = gui.add_progress_bar(0, visible=bool(designer))
         self._tightest = gui.add_button("Show the tightest bend")
         self._on_click(self._tightest, self._show_tightest)
         self._on_click(gui.add_button("Show all", color="gray"), self._show_all)

@@ -32,7 +32,7 @@ def run(args: argparse.Namespace) -> None:
     for text in tracks.warnings:  # Saved tracks bring their scene's warnings with them.
         warn(text)
     verdict = judge(tracks)
-    designer = draft and Designer(draft, args.file, verdict, args.force)
+    designer = Designer(draft, args.file, verdict, args.force) if draft else None
     try:
         with CableView(verdict, args.file.name, args.port, args.warnings, designer) as view:
             view.run()

@@ -54,7 +54,7 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         files = {"table": str(out), "plot": str(plot) if panels else None}
         options.print_json(args, {**files, "cells": results.rows})
-        return 130 if is_stopped else bool(errors)
+        return 130 if is_stopped else int(bool(errors))
     if panels:
         groups = {group: None for rows in panels.values() for group in rows}
         lines = [
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     )
     if done < len(cells):
         print(f"Failed: {len(errors)}. To go on with the rest, give the same command again.")
-    return 130 if is_stopped else bool(errors)
+    return 130 if is_stopped else int(bool(errors))
 
 
 def _run_cells(args: argparse.Namespace, cells: Sequence[Cell], errors: dict[int, str]) -> None:
