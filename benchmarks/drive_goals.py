@@ -12,8 +12,7 @@ from ouro_core.control import ControlLoop
 from ouro_core.footprint import Footprint, footprint
 from ouro_core.supervisor import Supervisor
 from ouro_estimation.estimator import ShapeEstimator
-from ouro_policy.behaviors.drive import Drive
-from ouro_policy.behaviors.drive.wheel import LeaningOval
+from ouro_policy.repertoire import Repertoire
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions
 
@@ -27,7 +26,8 @@ def go(seed: int, start: str, world: str) -> tuple[bool, float, float, float, fl
     def tell_estimator(command: Command) -> None:
         estimator.command(command.answers or 0.0, command.angles)
 
-    loop, drive = ControlLoop(Supervisor(sim, on_applied=tell_estimator)), Drive(LeaningOval)
+    loop = ControlLoop(Supervisor(sim, on_applied=tell_estimator))
+    drive = Repertoire().create("drive")
     goal = np.random.default_rng([seed, 4]).uniform(-1, 1) * FARTHEST[start]
     loop.start(drive, seconds=60)
     drive.go_to(goal, 0.0)

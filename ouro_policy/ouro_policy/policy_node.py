@@ -151,7 +151,7 @@ class PolicyNode(OuroNode):
             self._finish(ending)
         else:
             self._commander.send(angles, stamp)
-            self._status.follow(self._pilot.outcome)
+            self._status.follow(self._pilot.outcome, getattr(self._pilot.behavior, "stage", ""))
 
 
 def main() -> int:

@@ -6,8 +6,8 @@ from ouro_core.backend import Array, Telemetry
 from ouro_core.control import FINISHED, Stopped
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_policy.behaviors import scripts
-from ouro_policy.behaviors.drive.wheel import LATCH_ON_TOP, LeaningOval, latch_height, within
-from ouro_policy.behaviors.parts import Stopwatch
+from ouro_policy.behaviors.drive.wheel import LATCH_ON_TOP, LeaningOval, latch_height
+from ouro_policy.behaviors.parts import Stopwatch, within
 
 ATTEMPTS = 6
 # A pull nearly stalls every servo, so only a rest keeps the mean current down.
@@ -61,7 +61,7 @@ class _Turning:
 
     def __init__(self) -> None:
         self.is_done = False
-        self._gait, self._clock = LeaningOval(), Stopwatch()
+        self._gait, self._clock = LeaningOval(heaves=False), Stopwatch()
 
     def step(self, sample: Telemetry) -> Array:
         angles, odometer = self._gait.step(sample), self._gait.odometer

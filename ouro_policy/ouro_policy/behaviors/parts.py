@@ -2,12 +2,21 @@
 
 import math
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
-from ouro_core.backend import Array, Telemetry
+import numpy as np
+
+from ouro_core.backend import MID_ACCEL, Array, Telemetry
 from ouro_core.control import FINISHED, Behavior, Stopped
 from ouro_core.latch import BURST_SECONDS, LatchFilter
+from ouro_description.body import GRAVITY
 from ouro_policy.behaviors.scripts import Script
+
+ON_ITS_BACK = "the robot lies on its back. Run flip"
+_UPSIDE_DOWN = -0.5 * GRAVITY
+# A strap that was seen belly down may be upside down for a moment, as it bites or climbs.
+_FOUND_ON_BACK_SECONDS = 0.2
+_FELL_ON_BACK_SECONDS = 1.0
 
 
 class Gait(Protocol):
@@ -75,6 +84,45 @@ class WhileLatchIs:
         return self._behavior.step(sample)
 
 
+class Posture:
+    """Tells a strap that lies on its back, by the mid IMU.
+
+    Attributes:
+        was_upright: Whether any sample has shown a wheel, or a strap that is not upside down.
+        is_on_back: Whether it has been upside down for long enough to be sure.
+    """
+
+    def __init__(self) -> None:
+        self.was_upright = self.is_upside_down = self.is_on_back = False
+        self._upside_down = Stopwatch()
+        self._up: float | None = None
+
+    def update(self, sample: Telemetry) -> None:
+        up = within(sample.reading[MID_ACCEL][2], GRAVITY)
+        self._up = up if self._up is None else self._up + 0.2 * (up - self._up)
+        self.is_upside_down = self._up < _UPSIDE_DOWN and not sample.latched
+        self.was_upright |= not self.is_upside_down
+        seconds = _FELL_ON_BACK_SECONDS if self.was_upright else _FOUND_ON_BACK_SECONDS
+        self.is_on_back = self._upside_down.read(sample, self.is_upside_down) >= seconds
+
+    def allows_motion(self, sample: Telemetry) -> bool:
+        """Update, and say whether it is known to be the right way up. On its back, stop."""
+        self.update(sample)
+        if self.is_on_back:
+            raise Stopped(ON_ITS_BACK)
+        return self.was_upright
+
+
+class OnItsBelly:
+    """Runs a strap's behavior while the latch is open, and it is the right way up."""
+
+    def __init__(self, behavior: Behavior) -> None:
+        self._posture, self._behavior = Posture(), WhileLatchIs(False, behavior)
+
+    def step(self, sample: Telemetry) -> Array | None:
+        return self._behavior.step(sample) if self._posture.allows_motion(sample) else None
+
+
 class Pursuit:
     """Runs a gait and no more, until the latch is in any state that ends its task."""
 
@@ -89,3 +137,15 @@ class Pursuit:
 
     def step(self, sample: Telemetry) -> Array | None:
         return self._guarded.step(sample)
+
+
+def within(value: Any, limit: Any) -> Any:
+    return np.minimum(np.maximum(value, -limit), limit)
+
+
+def between_keyframes(keyframes: Any, share: Any) -> Any:
+    """Interpolate between evenly spaced rows, from the first at 0 to the last at 1."""
+    last = keyframes.shape[-2] - 1
+    place = last * np.clip(share, 0, 1)
+    weights = np.maximum(1 - abs(np.subtract.outer(place, np.arange(last + 1))), 0)
+    return (weights[..., None] * keyframes).sum(axis=-2)

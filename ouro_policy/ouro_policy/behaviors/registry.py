@@ -9,10 +9,12 @@ from ouro_core.control import Behavior
 from ouro_policy.behaviors import scripts
 from ouro_policy.behaviors.act import Act
 from ouro_policy.behaviors.bite import PatientBite
+from ouro_policy.behaviors.climb import Climb
 from ouro_policy.behaviors.drive import Drive
 from ouro_policy.behaviors.drive.wheel import LeaningOval
+from ouro_policy.behaviors.flip import Flip
 from ouro_policy.behaviors.opening import Open
-from ouro_policy.behaviors.parts import GaitMaker, Scripted, WhileLatchIs
+from ouro_policy.behaviors.parts import GaitMaker, OnItsBelly, Scripted, WhileLatchIs
 from ouro_policy.behaviors.roll import Roll
 
 NONE = "none"
@@ -41,7 +43,7 @@ class BehaviorEntry:
 
     Attributes:
         make: Builds it. With None, the policy node stays silent.
-        start: The shape that it begins in, "flat" or "wheel", unless a task of its name says so.
+        start: How it begins, such as "flat" or "wheel", unless a task of its name says so.
         designed: Makes its task's gait, where no policy is named.
         node: The other node that commands while this behavior is chosen.
     """
@@ -53,18 +55,20 @@ class BehaviorEntry:
 
 
 def _strap_script(script: scripts.Script, seconds: float = math.inf) -> BehaviorEntry:
-    return BehaviorEntry(lambda _: WhileLatchIs(False, Scripted(script, seconds)), "flat")
+    return BehaviorEntry(lambda _: OnItsBelly(Scripted(script, seconds)), "flat")
 
 
 BEHAVIORS = {
     "roll": BehaviorEntry(lambda given: Roll(given.gait, given.nudges)),
     "bite": BehaviorEntry(lambda given: PatientBite(given.gait)),
-    "crawl": BehaviorEntry(lambda given: WhileLatchIs(False, given.gait())),
-    DRIVE: BehaviorEntry(lambda given: Drive(given.gait), designed=LeaningOval),
+    "crawl": BehaviorEntry(lambda given: OnItsBelly(given.gait())),
+    DRIVE: BehaviorEntry(lambda given: Drive(given.gait, given.create), designed=LeaningOval),
     "stroll": BehaviorEntry(
         lambda given: WhileLatchIs(True, given.gait()), designed=partial(LeaningOval, STROLL_SPEED)
     ),
     "open": BehaviorEntry(lambda _: Open(), "wheel"),
+    "climb": BehaviorEntry(lambda _: OnItsBelly(Climb()), "flat"),
+    "flip": BehaviorEntry(lambda _: Flip(Open), "back"),
     "act": BehaviorEntry(lambda given: Act(given.create), "flat"),
     "wave": _strap_script(scripts.wave),
     "cobra": _strap_script(scripts.cobra),

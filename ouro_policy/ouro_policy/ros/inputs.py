@@ -10,8 +10,9 @@ from nav_msgs.msg import Odometry
 from rclpy.node import Node
 
 from ouro_common.errors import OuroError
-from ouro_core.control import Behavior
+from ouro_core.control import Behavior, Stopped
 from ouro_core.footprint import Footprint
+from ouro_core.requests import QUIET_SECONDS
 from ouro_core.ros import topics
 from ouro_core.ros.cmd_vel import SpeedListener
 from ouro_core.ros.commander import Commander
@@ -31,10 +32,12 @@ class LiveInputs:
         self._behavior: Behavior | None = None
         self._place: Footprint | None = None
         self._follows_goal = False
+        self._goal: tuple[str, float, float] | None = None
+        self._goal_heard_at = -math.inf
         self._refusal, self._refused_at = "", -math.inf
         SpeedListener(node, self._on_twist)
         topics.GOAL_POSE.subscribe(node, self._on_goal)
-        topics.GROUND_ODOM.subscribe(node, self._on_odometry)
+        topics.GROUND_ODOM.subscribe(node, self._on_odometry, reliable=False)
 
     def hand_to(self, behavior: Behavior | None) -> None:
         self._behavior, self._follows_goal = behavior, False
@@ -54,7 +57,8 @@ class LiveInputs:
             if any(numbers[1:]):
                 text = "This robot cannot turn or move sideways: only linear.x of cmd_vel counts."
                 self._node.get_logger().warning(text, once=True)
-            if not speed and (not self._commander.is_running or getattr(behavior, "outcome", None)):
+            has_ended = self._follows_goal and getattr(behavior, "outcome", None)
+            if not speed and (has_ended or not self._commander.is_running):
                 return  # It stands already, and its status should stand too.
             is_new = any(numbers) and self._commander.follow(topics.CMD_VEL)
             behavior.ask(speed)
@@ -77,9 +81,24 @@ class LiveInputs:
             elif frame not in ("", "odom"):
                 raise OuroError(f"its frame is {frame!r}. Give it in odom or base_footprint.")
             self._commander.follow(topics.GOAL_POSE, as_given)
+            if self._is_repeat(as_given, getattr(behavior, "outcome", None)):
+                return
             behavior.go_to(x, y)
             self._follows_goal = True
             self._status.renew(f"going toward x = {x:.2f} m, y = {y:.2f} m")
+
+    def _is_repeat(self, goal: tuple[str, float, float], outcome: Stopped | None) -> bool:
+        """Tell a stream of one point, which must neither restart a climb nor renew a failure.
+
+        A point in `base_footprint` moves with the robot, so on open floor each is a new one.
+        """
+        now, before, heard_at = time.monotonic(), self._goal, self._goal_heard_at
+        self._goal, self._goal_heard_at = goal, now
+        if not (self._follows_goal and goal == before and now - heard_at < QUIET_SECONDS):
+            return False
+        if outcome:
+            return not outcome.succeeded
+        return goal[0] != "base_footprint" or bool(getattr(self._behavior, "stage", ""))
 
     def _on_odometry(self, odometry: Odometry) -> None:
         position, turn = odometry.pose.pose.position, odometry.pose.pose.orientation

@@ -24,6 +24,7 @@ class StatusPublisher:
         self._node, self._publisher = node, topics.BEHAVIOR_STATUS.publisher(node)
         self._name, self._run, self._state = NONE, 0, ""
         self._outcome: Stopped | None = None
+        self._purpose = self._stage = ""
 
     @property
     def is_running(self) -> bool:
@@ -35,6 +36,7 @@ class StatusPublisher:
             self._publish(CANCELLED, "ended on request" if name == NONE else "another request came")
         if name != NONE:
             self._name, self._run, self._outcome = name, self._run + 1, None
+            self._purpose, self._stage = reason, ""
             self._publish(RUNNING, reason)
         elif not self._state:
             self._publish(SUCCEEDED, "nothing has been asked for yet")
@@ -43,11 +45,15 @@ class StatusPublisher:
         """Begin a new run of the same behavior."""
         self.begin(self._name, reason)
 
-    def follow(self, outcome: Stopped | None) -> None:
-        """Track a behavior that goes on after it has done its work, and that may lose it again."""
+    def follow(self, outcome: Stopped | None, stage: str = "") -> None:
+        """Track a behavior's stage, and an outcome that it goes on after and may lose again."""
         if outcome is not self._outcome:
             self._outcome = outcome
             self.end(outcome) if outcome else self.renew()
+        if stage != self._stage and self.is_running:
+            self._stage = stage
+            self._node.get_logger().info(f"{self._name}: {stage or self._purpose}.")
+            self._publish(RUNNING, stage or self._purpose)
 
     def end(self, ending: Stopped) -> None:
         state = _STATES.get(ending.cause, FAILED)

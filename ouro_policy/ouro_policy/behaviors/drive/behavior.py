@@ -1,59 +1,56 @@
-"""The behavior `drive`: which speed to hold, with which gait, and when to rest."""
+"""The behavior `drive`: follows the newest request, be it a speed or a point."""
 
 import math
+from collections.abc import Callable
 
 from ouro_common.errors import OuroError
 from ouro_core.backend import Array, Telemetry
-from ouro_core.control import Stopped
+from ouro_core.control import BLOCKED, Behavior, Stopped
 from ouro_core.footprint import Footprint
-from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
+from ouro_policy.behaviors.drive.cruise import BURST, Cruise
 from ouro_policy.behaviors.drive.goal import GoalRequest
-from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
-from ouro_policy.behaviors.drive.wheel import (
-    WHEEL_TOP_SPEED,
-    Odometer,
-    latch_height,
-    wheel_angles,
-    within,
-)
-from ouro_policy.behaviors.parts import Gait, GaitMaker, Stopwatch
+from ouro_policy.behaviors.drive.journey import Journey
+from ouro_policy.behaviors.parts import ON_ITS_BACK, GaitMaker
 
 SPEED_TIMEOUT = 0.5
-# It stands for this long before it rests. A wheel that slumps onto its latch strains it,
-# so one that has stopped that way waits longer for its next command.
-_STAND_SECONDS = 2.5
-_STAND_ON_LATCH_SECONDS = 20.0
-_SAFE_LATCH_HEIGHT = -0.1
-_LOWER_SECONDS = 1.0
-_LOWERED_DEPTH = 0.6
+_IN_THE_WAY = "blocked by something in its way. Back away, or give a goal beyond it"
 
 
 class Drive:
-    """Follows `ask` or `go_to`, whichever came last. Standing, it lowers itself and goes limp.
+    """Follows `ask` or `go_to`, whichever came last. Only `go_to` may change the robot's shape.
+
+    Args:
+        create_wheel_gait: Makes the gait that it rolls by.
+        create: Makes the behaviors that get a goal past an obstacle, by name.
 
     Attributes:
-        outcome: How the last `go_to` ended, until the next request.
+        outcome: How the last `go_to` ended, or why a speed is refused, until the next request.
     """
 
-    def __init__(self, create_wheel_gait: GaitMaker) -> None:
+    def __init__(self, create_wheel_gait: GaitMaker, create: Callable[[str], Behavior]) -> None:
         self.outcome: Stopped | None = None
-        self._goal: GoalRequest | None = None
-        self._create_wheel_gait = create_wheel_gait
-        self._latch, self._standing = LatchFilter(BURST_SECONDS), Stopwatch()
-        self._asked = 0.0
+        self._cruise, self._create = Cruise(create_wheel_gait), create
+        self._journey: Journey | None = None
+        self._asked = self._refused = 0.0
         self._place: Footprint | None = None
-        self._angles = resting_angles(False)
         self._time = self._asked_at = self._located_at = -math.inf
-        self._gait: Gait | None = None
-        self._odometer: Odometer | None = None  # Only a wheel that is not limp has one.
-        self._lowering: tuple[float, float] | None = None  # It holds the start's time and turn.
+
+    @property
+    def stage(self) -> str:
+        """What a goal is doing about an obstacle, if anything."""
+        return self._journey.stage if self._journey else ""
 
     def ask(self, speed: float) -> None:
-        """Hold a speed for the next half second, in m/s toward the head. It is clipped."""
+        """Hold a speed for the next half second, in m/s toward the head. It is clipped.
+
+        Once it is blocked, it goes no further that way until a zero, a reversal or a pause.
+        """
         if not math.isfinite(speed):
             raise OuroError(f"the speed is {speed}. Give a number, in m/s.")
+        if speed * self._refused <= 0 or self._time - self._asked_at >= SPEED_TIMEOUT:
+            self._refused, self.outcome = 0.0, None
         self._asked, self._asked_at = speed, self._time
-        self._goal = self.outcome = None
+        self._journey = None
 
     def pursue(self, goal: dict[str, float]) -> None:
         self.ask(goal["speed"])
@@ -63,7 +60,7 @@ class Drive:
         if not math.isfinite(x + y):
             raise OuroError(f"the goal is at ({x}, {y}). Give numbers, in metres.")
         self.ask(0.0)
-        self._goal = GoalRequest(x, y, self._time)
+        self._journey = Journey(GoalRequest(x, y), self._cruise, self._create)
 
     def locate(self, place: Footprint) -> None:
         if math.isfinite(place.x + place.y + place.heading):
@@ -71,46 +68,21 @@ class Drive:
 
     def step(self, sample: Telemetry) -> Array | None:
         if self._time == -math.inf:  # What came before the first sample counts from here.
-            self._time = self._asked_at = self._located_at = sample.time
-        step, self._time = sample.time - self._time, sample.time
-        was_wheel, is_wheel = self._latch.closed, self._latch.update(sample.time, sample.latched)
-        top_speed = WHEEL_TOP_SPEED if is_wheel else CRAWL_TOP_SPEED
-        speed = within(self._wanted_speed(), top_speed)
-        if self._gait and was_wheel and not is_wheel:
-            raise Stopped("the wheel has burst open. Run bite, or close it by hand")
-        if step == 0 or (is_wheel != was_wheel) or (speed and not self._gait):
-            self._gait = self._create_wheel_gait() if is_wheel else TravellingHump()
-            self._odometer = Odometer() if is_wheel else None
-            self._standing = Stopwatch()
-        if self._odometer:
-            self._odometer.update(sample, self._angles)
-        if not self._gait:
-            return None
-        self._gait.goal = {"speed": speed}
-        self._angles = self._gait.step(sample)
-        if self._is_at_rest(self._standing.read(sample, not speed)):
-            self._gait = self._odometer = self._lowering = None
-        return self._angles
-
-    def _wanted_speed(self) -> float:
-        if self._goal:
+            self._asked_at = self._located_at = sample.time
+        self._time = sample.time
+        if self._journey:
             try:
-                return self._goal.speed(self._time, self._place, self._time - self._located_at)
+                return self._journey.step(sample, self._place, self._time - self._located_at)
             except Stopped as outcome:
-                self._goal, self.outcome = None, outcome
-        return self._asked if self._time - self._asked_at < SPEED_TIMEOUT else 0.0
-
-    def _is_at_rest(self, stood: float) -> bool:
-        """Flatten a standing wheel first: left round, it would topple several centimetres."""
-        if stood < _STAND_SECONDS or not self._odometer:
-            self._lowering = None
-            return stood >= _STAND_SECONDS
-        turn = self._odometer.turn
-        if not self._lowering:
-            if latch_height(turn) < _SAFE_LATCH_HEIGHT and stood < _STAND_ON_LATCH_SECONDS:
-                return False
-            self._lowering = stood, turn
-        began, turn = self._lowering
-        share = min((stood - began) / _LOWER_SECONDS, 1.0)
-        self._angles = (1 - share) * self._angles + share * wheel_angles(turn, _LOWERED_DEPTH)
-        return share == 1
+                if outcome.cause == BURST:
+                    raise
+                self._journey, self.outcome = None, outcome
+        is_asked = self._time - self._asked_at < SPEED_TIMEOUT and not self._refused
+        speed = self._asked if is_asked else 0.0
+        angles = self._cruise.step(sample, speed)
+        if speed and self._cruise.is_blocked:
+            self._cruise.let_up()
+            self._refused, self.outcome = speed, Stopped(_IN_THE_WAY, BLOCKED)
+        elif speed and self._cruise.posture.is_on_back:
+            self._refused, self.outcome = speed, Stopped(ON_ITS_BACK)
+        return angles

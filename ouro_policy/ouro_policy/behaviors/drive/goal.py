@@ -24,54 +24,67 @@ _PROGRESS_SECONDS = 3.0
 
 
 class GoalRequest:
-    """A trip to a point in `odom`, in metres."""
+    """A trip to a point in `odom`, in metres.
 
-    def __init__(self, x: float, y: float, time: float) -> None:
+    Attributes:
+        ahead: The metres left toward the head, or NaN until the robot has been located.
+    """
+
+    def __init__(self, x: float, y: float) -> None:
         self._x, self._y = x, y
-        self._nearest, self._nearer_at = math.inf, time
-        self._stopped_at: float | None = None
+        self.ahead = self._aside = math.nan
         self._approaches = 0
-        self._has_set_out = False
+        self.resume()
 
-    def speed(self, time: float, place: Footprint | None, place_age: float) -> float:
-        """Return the speed to drive at now. Raise `Stopped` on arrival, or if it cannot arrive."""
-        if place_age > _MAX_BLIND_SECONDS:
+    def resume(self) -> None:
+        """Begin an approach, and forget how near it has been."""
+        self._nearest, self._nearer_at = math.inf, math.inf
+        self._stopped_at: float | None = None
+
+    def locate(self, place: Footprint | None, age: float) -> None:
+        """Note where the robot was so many seconds ago. Raise `Stopped` if it cannot arrive."""
+        if age > _MAX_BLIND_SECONDS:
             raise Stopped("it does not know where it is. Check that ground/odom is published")
         if place is None:
-            return 0.0
+            return
         cos, sin = math.cos(place.heading), math.sin(place.heading)
         ahead = (self._x - place.x) * cos + (self._y - place.y) * sin
         aside = abs((self._y - place.y) * cos - (self._x - place.x) * sin)
-        if not self._has_set_out and aside > max(MAX_OFFSET, _HEADING_DOUBT * abs(ahead)):
+        if math.isnan(self.ahead) and aside > max(MAX_OFFSET, _HEADING_DOUBT * abs(ahead)):
             raise Stopped(
                 f"the robot cannot turn, so it would stop {aside:.2f} m from the goal. Give a "
                 "point on its line, or turn it by hand"
             )
-        self._has_set_out = True
-        if self._stopped_at is None and abs(ahead) < _BRAKE_METRES:
-            self._stopped_at = time
+        self.ahead, self._aside = ahead, aside
+
+    def is_stuck(self, time: float) -> bool:
+        return time - self._nearer_at > _PROGRESS_SECONDS
+
+    def speed(self, time: float) -> float:
+        """Return the speed to drive at now. Raise `Stopped` on arrival."""
+        distance = abs(self.ahead)
+        if self._stopped_at is None and distance < _BRAKE_METRES:
+            self._stopped_at, self._nearer_at = time, math.inf
         if self._stopped_at is not None:
             if time - self._stopped_at < _SETTLE_SECONDS:
                 return 0.0
-            self._judge_approach(ahead, aside)
-            self._stopped_at, self._nearest = None, math.inf
-        if abs(ahead) < self._nearest - _MIN_PROGRESS_METRES:
-            self._nearest, self._nearer_at = abs(ahead), time
-        elif time - self._nearer_at > _PROGRESS_SECONDS:
-            raise Stopped(
-                f"it gets no nearer than {self._nearest:.2f} m to its goal",
-                guess="Free the robot, and check that the estimator is running",
+            self._approaches += 1
+            self.judge(
+                _FIRST_TOLERANCE_METRES if self._approaches == 1 else _LATER_TOLERANCE_METRES
             )
-        speed = min(max(_APPROACH_RATE * abs(ahead), _CREEP_SPEED), _CRUISE_SPEED)
-        return math.copysign(speed, ahead)
+            if self._approaches == _MAX_APPROACHES:
+                raise Stopped("it cannot come to rest at its goal", guess="Check the floor's slope")
+            self.resume()
+        if distance < self._nearest - _MIN_PROGRESS_METRES:
+            self._nearest, self._nearer_at = distance, time
+        speed = min(max(_APPROACH_RATE * distance, _CREEP_SPEED), _CRUISE_SPEED)
+        return math.copysign(speed, self.ahead)
 
-    def _judge_approach(self, ahead: float, aside: float) -> None:
-        self._approaches += 1
-        tolerance = _FIRST_TOLERANCE_METRES if self._approaches == 1 else _LATER_TOLERANCE_METRES
-        if abs(ahead) < tolerance and aside > MAX_OFFSET:
+    def judge(self, tolerance: float = _LATER_TOLERANCE_METRES) -> None:
+        """Raise `Stopped` if the robot is level with its goal."""
+        aside = self._aside
+        if abs(self.ahead) < tolerance and aside > MAX_OFFSET:
             raise Stopped(f"it stands {aside:.2f} m beside its goal, and cannot turn")
-        if abs(ahead) < tolerance:
+        if abs(self.ahead) < tolerance:
             beside = f", {aside:.2f} m beside its goal" if aside > _LATER_TOLERANCE_METRES else ""
             raise Stopped(f"it has arrived{beside}", FINISHED)
-        if self._approaches == _MAX_APPROACHES:
-            raise Stopped("it cannot come to rest at its goal", guess="Check the floor's slope")

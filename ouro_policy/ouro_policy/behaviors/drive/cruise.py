@@ -1,0 +1,104 @@
+"""Holding a speed in the shape that the robot has: with which gait, and when to rest."""
+
+import math
+
+from ouro_core.backend import Array, Telemetry
+from ouro_core.control import Stopped
+from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
+from ouro_policy.behaviors.drive.headway import Headway
+from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
+from ouro_policy.behaviors.drive.wheel import WHEEL_TOP_SPEED, Odometer, latch_height, wheel_angles
+from ouro_policy.behaviors.parts import Gait, GaitMaker, Posture, Stopwatch, within
+
+BURST = "burst"
+# It stands for this long before it rests. A wheel that slumps onto its latch strains it,
+# so one that has stopped that way waits longer for its next command.
+_STAND_SECONDS = 2.5
+_STAND_ON_LATCH_SECONDS = 20.0
+_SAFE_LATCH_HEIGHT = -0.1
+_LOWER_SECONDS = 1.0
+_LOWERED_DEPTH = 0.6
+
+
+class Cruise:
+    """Rolls or crawls at a speed. Standing on level ground, it lowers itself and goes limp.
+
+    Attributes:
+        posture: Whether a strap is the right way up. It stays limp until it is.
+    """
+
+    def __init__(self, create_wheel_gait: GaitMaker) -> None:
+        self.posture = Posture()
+        self._odometer: Odometer | None = None  # Only a wheel that is not limp has one.
+        self._create_wheel_gait = create_wheel_gait
+        self._latch, self._standing = LatchFilter(BURST_SECONDS), Stopwatch()
+        self._headway = Headway()
+        self._angles = resting_angles(False)
+        self._time: float | None = None
+        self._gait: Gait | None = None
+        self._lowering: tuple[float, float] | None = None  # It holds the start's time and turn.
+
+    @property
+    def is_wheel(self) -> bool:
+        return self._latch.closed
+
+    @property
+    def turn(self) -> float:
+        """The radians that a wheel has turned, as `Odometer` counts them."""
+        return float(self._odometer.turn) if self._odometer else math.nan
+
+    @property
+    def is_blocked(self) -> bool:
+        """Whether a wheel has heaved at something in vain."""
+        return bool(self._odometer and self._headway.is_blocked)
+
+    def let_up(self) -> None:
+        """Forget the lean that has built up, which would go on pressing against an obstacle."""
+        if self._odometer:
+            self._gait, self._headway = self._create_wheel_gait(), Headway()
+
+    def stand_by(self, sample: Telemetry) -> None:
+        """Keep track of the robot while another behavior moves it."""
+        self._latch.update(sample.time, sample.latched)
+        self.posture.update(sample)
+        self._time = self._gait = self._odometer = None
+
+    def step(self, sample: Telemetry, speed: float) -> Array | None:
+        is_first = self._time is None
+        step, self._time = 0.0 if self._time is None else sample.time - self._time, sample.time
+        was_wheel, is_wheel = self._latch.closed, self._latch.update(sample.time, sample.latched)
+        speed = float(within(speed, WHEEL_TOP_SPEED if is_wheel else CRAWL_TOP_SPEED))
+        if self._gait and was_wheel and not is_wheel:
+            raise Stopped("the wheel has burst open. Run bite, or close it by hand", BURST)
+        self.posture.update(sample)
+        if self.posture.is_on_back or not self.posture.was_upright:
+            self._gait = None
+            return None
+        if is_first or (is_wheel != was_wheel) or (speed and not self._gait):
+            self._gait = self._create_wheel_gait() if is_wheel else TravellingHump()
+            self._odometer = Odometer() if is_wheel else None
+            self._standing, self._headway = Stopwatch(), Headway()
+        if self._odometer:
+            self._headway.update(step, speed, self._odometer.update(sample, self._angles))
+        if not self._gait:
+            return None
+        self._gait.goal = {"speed": speed}
+        self._angles = self._gait.step(sample)
+        if self._is_at_rest(self._standing.read(sample, not speed)):
+            self._gait = self._odometer = self._lowering = None
+        return self._angles
+
+    def _is_at_rest(self, stood: float) -> bool:
+        """Flatten a standing wheel first: left round, it would topple several centimetres."""
+        if stood < _STAND_SECONDS or not self._odometer:
+            self._lowering = None
+            return stood >= _STAND_SECONDS
+        turn = self._odometer.turn
+        if not self._lowering:
+            if latch_height(turn) < _SAFE_LATCH_HEIGHT and stood < _STAND_ON_LATCH_SECONDS:
+                return False
+            self._lowering = stood, turn
+        began, turn = self._lowering
+        share = min((stood - began) / _LOWER_SECONDS, 1.0)
+        self._angles = (1 - share) * self._angles + share * wheel_angles(turn, _LOWERED_DEPTH)
+        return share == 1

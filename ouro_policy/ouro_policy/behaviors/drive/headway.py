@@ -1,0 +1,57 @@
+"""Whether a wheel is getting anywhere, from what it was asked to roll and what it has rolled."""
+
+from typing import Any
+
+import numpy as np
+
+from ouro_core.backend import CONTROL_PERIOD
+from ouro_policy.behaviors.parts import within
+
+ACCELERATION = 0.8  # m/s²
+_PROGRESS_METRES = 0.02
+# It has stalled after this long without progress, plus the time that these metres should take.
+_STALL_SECONDS = 0.2
+_STALL_METRES = 0.05
+_MAX_BEHIND_METRES = 0.2
+# A wheel that heaves against a wall turns a little, so only this much more ends a stall.
+CLEAR_METRES = 0.1
+_BLOCKED_SECONDS = 1.7
+_MIN_STALLED_SECONDS = 0.7
+
+
+class Headway:
+    """Plans the speed of one wheel, or of an array of them, and notices a stall.
+
+    Attributes:
+        speed: The wanted speed, with its changes limited, in m/s.
+        acceleration: Of that speed.
+        gained: Metres rolled since the last progress, in the direction of that speed.
+        stalled: Seconds since the stall was noticed, or 0.
+    """
+
+    def __init__(self, speed: Any = 0.0) -> None:
+        self.speed = speed
+        self.acceleration = self.gained = self.stalled = self._waited = self._steady = 0.0 * speed
+        self._behind = 0.0 * speed
+
+    @property
+    def is_blocked(self) -> Any:
+        return (self._waited >= _BLOCKED_SECONDS) & (self.stalled >= _MIN_STALLED_SECONDS)
+
+    def update(self, step: float, wanted: Any, rolled: Any) -> None:
+        """Take the seconds and the metres since the last control step."""
+        before = self.speed
+        self.acceleration = within((wanted - before) / CONTROL_PERIOD, ACCELERATION)
+        self.speed = before + self.acceleration * CONTROL_PERIOD
+        gained = self.gained + np.sign(self.speed) * rolled
+        needed = _PROGRESS_METRES + (CLEAR_METRES - _PROGRESS_METRES) * (self.stalled > 0)
+        is_waiting = (gained < needed) & (self.speed * before > 0) & (self.speed * wanted > 0)
+        self.gained, self._waited = is_waiting * gained, is_waiting * (self._waited + step)
+        # A wheel lags while it gathers speed, which is no stall.
+        is_steady = abs(self.acceleration) < ACCELERATION
+        self._steady = is_waiting * (self._steady + step * is_steady)
+        is_overdue = (self._steady - _STALL_SECONDS) * abs(self.speed) > _STALL_METRES
+        # Nor is it one if the wheel has run ahead downhill, and stands because it is braking.
+        self._behind = within(self._behind + self.speed * step - rolled, _MAX_BEHIND_METRES)
+        is_overdue &= self._behind * self.speed > 0
+        self.stalled = (is_waiting & (is_overdue | (self.stalled > 0))) * (self.stalled + step)
