@@ -4,12 +4,11 @@ from collections import Counter
 from dataclasses import replace
 from typing import Any, cast
 
-import numpy as np
-
 from ouro_core.control import FINISHED
 from ouro_policy.behaviors.act import BITE, OPEN, ROLL, Act
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Attempt, Bench, run_attempts, unaided
+from ouro_policy.scoring.intervals import mean_of
 from ouro_policy.scoring.moments import Moments
 from ouro_policy.tasks import bite
 
@@ -39,7 +38,7 @@ def score_act(bench: Bench, repertoire: Repertoire) -> tuple[dict[str, Any], Mom
         "bitten": len(rolls),
         "rolled": sum(OPEN in ends for ends in distances.values()),
         "completed": len(attempts) - len(failed),
-        "roll_mean": float(np.mean(rolls)) if rolls else None,
+        "roll_mean": mean_of(rolls),
         "safety_stops": sum(attempt.safety_stop for attempt in attempts),
         "failures": dict(reasons),
     }

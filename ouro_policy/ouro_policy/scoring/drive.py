@@ -12,6 +12,7 @@ from ouro_core.control import FINISHED, Stopped
 from ouro_policy.behaviors.drive import CRAWL_TOP_SPEED, WHEEL_TOP_SPEED
 from ouro_policy.behaviors.parts import BehaviorMaker
 from ouro_policy.scoring.attempts import COMPLETED, DIVERGED, Attempt, Bench, Goal, run_attempts
+from ouro_policy.scoring.intervals import mean_of
 from ouro_policy.tasks import drive
 from ouro_policy.tasks.task import draw_goal
 
@@ -102,25 +103,23 @@ def score_drive(bench: Bench, create: BehaviorMaker) -> dict[str, Any]:
     wheels = follow_plans(bench.part(0, 2), "wheel", create, list(map(wheel_plan, seeds)))
     both_ways = [(CRAWL_TOP_SPEED, 7.5), (-CRAWL_TOP_SPEED, 7.5)]
     straps = follow_plans(bench.part(1, 2), "flat", create, [both_ways] * bench.builds)
-    drawn = [(w, leg) for w in wheels for leg in range(RANDOM_SPEEDS)]
-    errors = [abs(w.speed(leg) - w.asked[leg]) for w, leg in drawn]
-    slow = [abs(w.asked[leg]) < _CRUISE_SPEED / 2 for w, leg in drawn]
-    tops = [w.speed(leg) for w in wheels for leg in _TOP_SPEED_LEGS]
     pairs = [(w.attempt, s.attempt) for w, s in zip(wheels, straps, strict=True)]
+    tops = [{bool(w.asked[leg] > 0): w.speed(leg) for leg in _TOP_SPEED_LEGS} for w in wheels]
+    drawn = range(RANDOM_SPEEDS)
     return {
         "task": drive.TASK.name,
         "builds": bench.builds,
-        "speed_error_mean": _of_finished(np.mean, errors),
-        "slow_speed_error_mean": _of_finished(np.mean, np.compress(slow, errors)),
-        "current_mean": _of_finished(np.mean, [w.current(leg) for w, leg in drawn]),
-        "top_speed_forward": _of_finished(np.mean, [speed for speed in tops if speed > 0]),
-        "top_speed_backward": _of_finished(np.mean, [-speed for speed in tops if speed < 0]),
-        "cruise_current_mean": _of_finished(np.mean, [w.current(_CRUISING_LEG) for w in wheels]),
+        "speed_error_mean": mean_of(map(_speed_error, wheels)),
+        "slow_speed_error_mean": mean_of(_speed_error(w, _CRUISE_SPEED / 2) for w in wheels),
+        "current_mean": mean_of(_of_finished(np.mean, map(w.current, drawn)) for w in wheels),
+        "top_speed_forward": mean_of(top[True] for top in tops),
+        "top_speed_backward": mean_of(-top[False] for top in tops),
+        "cruise_current_mean": mean_of(w.current(_CRUISING_LEG) for w in wheels),
         "stopping_distance_max": _of_finished(np.max, [w.drift(_STANDING_LEG, 0) for w in wheels]),
         "standing_drift_max": _of_finished(np.max, [w.drift(_STANDING_LEG) for w in wheels]),
-        "standing_current_mean": _of_finished(np.mean, [w.current(_STANDING_LEG) for w in wheels]),
-        "crawl_speed_forward": _of_finished(np.mean, [s.speed(0) for s in straps]),
-        "crawl_speed_backward": _of_finished(np.mean, [-s.speed(1) for s in straps]),
+        "standing_current_mean": mean_of(w.current(_STANDING_LEG) for w in wheels),
+        "crawl_speed_forward": mean_of(s.speed(0) for s in straps),
+        "crawl_speed_backward": mean_of(-s.speed(1) for s in straps),
         "completed": sum(w.cause == s.cause == FINISHED for w, s in pairs),
         "latched": sum(w.latched for w, _ in pairs),
         "tipped": sum(w.tipped or s.tipped for w, s in pairs),
@@ -131,10 +130,15 @@ def score_drive(bench: Bench, create: BehaviorMaker) -> dict[str, Any]:
     }
 
 
+def _speed_error(wheel: Legs, below: float = np.inf) -> float | None:
+    """Return a build's mean error over the random speeds that are below some speed."""
+    legs = [leg for leg in range(RANDOM_SPEEDS) if abs(wheel.asked[leg]) < below]
+    return _of_finished(np.mean, [abs(wheel.speed(leg) - wheel.asked[leg]) for leg in legs])
+
+
 def _record(wheel: Legs, strap: Legs) -> dict[str, Any]:
-    errors = [abs(wheel.speed(leg) - wheel.asked[leg]) for leg in range(RANDOM_SPEEDS)]
     record = wheel.attempt.record(
-        speed_error=_of_finished(np.mean, errors),
+        speed_error=_speed_error(wheel),
         stopping_distance=wheel.drift(_STANDING_LEG, 0),
         standing_drift=wheel.drift(_STANDING_LEG),
         crawl_speed_forward=strap.speed(0),

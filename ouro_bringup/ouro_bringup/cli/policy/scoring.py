@@ -61,8 +61,10 @@ class _TaskChoices(tuple[str, ...]):
         return super().__contains__(word) or is_task_file(word)
 
 
-def add_task(parser: argparse.ArgumentParser, *flags: str, **settings: Any) -> None:
-    choices, text = _TaskChoices([*TASKS, "FILE.py"]), "one of ours, or the file of your own"
+def add_task(
+    parser: argparse.ArgumentParser, *flags: str, more: Sequence[str] = (), **settings: Any
+) -> None:
+    choices, text = _TaskChoices([*TASKS, *more, "FILE.py"]), "one of ours, or the file of your own"
     parser.add_argument(*flags, choices=choices, help=text, **settings)
 
 
@@ -163,3 +165,17 @@ def ranged(value: float, unit: str = "", digits: int | None = None, sign: str = 
         digits = min(max(1 - math.floor(math.log10(size)), 0), 6) if size else 2
     mean, *ends = (f"{each:{sign}z.{digits}f}" for each in (value, *(interval or ())))
     return f"{mean} {unit}".strip() + (f" ({ends[0]} to {ends[1]})" if ends else "")
+
+
+def show_cases(args: argparse.Namespace, score: dict[str, Any]) -> None:
+    """Print a score of the room: how many builds passed each case, and what they measured."""
+    rows = []
+    for case in score["cases"]:
+        rows.append((case["case"], count(case["passed"], case["builds"])))
+        rows += [
+            (f"  {name}, mean", ranged(m)) for name, m in case["means"].items() if m is not None
+        ]
+        rows += [(f"  failed: {why}", str(times)) for why, times in case["failures"].items()]
+    if "highest_step_m" in score:
+        rows.append(("Highest step that half manage", f"{score['highest_step_m']:.3f} m"))
+    show(args, score, score["task"], rows, _RANGES)

@@ -1,0 +1,196 @@
+"""A room's behaviors. Motion is chaotic, so each is judged on several builds, with room to spare.
+
+Most run on the fast engine, with a goal steered by the true place. The slow ones use MuJoCo and
+the estimator, as a score does.
+"""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+import ouro_bringup
+from ouro_core import OuroError
+from ouro_core.control import BLOCKED, ControlLoop
+from ouro_core.footprint import Footprint
+from ouro_core.supervisor import Supervisor
+from ouro_estimation.estimator import ShapeEstimator
+from ouro_policy.behaviors.climb import NOTHING_THERE
+from ouro_policy.behaviors.drive import journey
+from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring import room
+from ouro_policy.scoring.attempts import Bench
+from ouro_policy.scoring.scenes import play
+from ouro_sim.backend import SimBackend
+from ouro_sim.robots import Conditions, Robots
+from ouro_sim.terrain import Terrain
+from ouro_sim.world import REALISTIC
+from support.processes import ROOT
+
+EXAMPLE = ROOT / "examples/cross_the_course.py"
+WALL = {"kind": "wall", "at_m": 0.35}
+
+
+def step(height, at=0.35):
+    return {"kind": "step", "at_m": at, "height_m": height}
+
+
+class InRoom:
+    def __init__(self, *pieces, behavior="drive", start="wheel", seed=0, way=1):
+        terrain = Terrain.parse(pieces)
+        world = replace(REALISTIC, terrain=terrain if way > 0 else terrain.mirrored())
+        self.sim = SimBackend(seed, start, Conditions(world), (Robots(1, engine="fast"), 0))
+        self.loop, self.behavior = ControlLoop(Supervisor(self.sim)), Repertoire().create(behavior)
+        self.loop.start(self.behavior)
+        self.stages, self.latches, self.was_driven = [], set(), False
+
+    def run(self, seconds, speed=None, until=lambda: False):
+        for _ in range(round(100 * seconds)):
+            if self.loop.ending or until():
+                break
+            if speed is not None:
+                self.behavior.ask(speed)
+            if hasattr(self.behavior, "locate"):
+                self.behavior.locate(Footprint(self.sim.distance()))
+            self.loop.tick()
+            if (stage := getattr(self.behavior, "stage", "")) and self.stages[-1:] != [stage]:
+                self.stages.append(stage)
+            self.latches.add(self.is_wheel)
+            self.was_driven |= self.loop.command is not None
+        return self.loop.ending or self.loop.outcome
+
+    def go_to(self, x, until=lambda: False):
+        self.behavior.go_to(x, 0.0)
+        return self.run(90, until=lambda: self.behavior.outcome or until())
+
+    @property
+    def is_wheel(self):
+        return bool(self.sim._state.latched[0])
+
+
+def passes(scene, builds, engine="fast"):
+    """Returns how many builds passed each of a scene's cases."""
+    records = play(scene, Bench(builds, threads=1, engine=engine), Repertoire(), ShapeEstimator)
+    assert not any(record["outcome"] == "safety stop" for record in records)
+    return [sum(r["passed"] for r in records if r["case"] == case) for case in scene.cases]
+
+
+@pytest.mark.parametrize(
+    "scene",
+    [scene for scene in room.wheel_scenes() if not scene.is_estimated],
+    ids=lambda scene: scene.cases[0],
+)
+def test_a_wheel_crosses_each_obstacle(scene):
+    assert min(passes(scene, 4)) >= 3
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_cmd_vel_stops_pushing_at_a_wall_and_never_changes_shape(way):
+    robot = InRoom(WALL, way=way)
+    robot.run(5, way * 0.3, until=lambda: way * robot.sim.distance() > 0.265)
+    blocked = robot.run(2.3, way * 0.3)
+    assert blocked.cause == BLOCKED and str(blocked).startswith("blocked")
+    assert robot.run(4, way * 0.3) is blocked and robot.loop.supervisor.rules.mean_current < 1.5
+    assert robot.latches == {True}
+    assert robot.run(2, -way * 0.3) is None and way * robot.sim.distance() < 0
+
+
+def test_a_slow_wheel_on_a_bare_floor_is_never_blocked():
+    for seed, speed in enumerate((0.02, -0.05, 0.1)):
+        robot = InRoom(seed=seed)
+        assert robot.run(5, speed, until=lambda: robot.loop.outcome) is None  # noqa: B023
+        assert robot.sim.distance() == pytest.approx(5 * speed, abs=0.12)
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_goal_beyond_a_step_takes_a_run_up_and_then_climbs(way):
+    robots = [InRoom(step(0.045), seed=seed, way=way) for seed in range(3)]
+    arrived = [robot for robot in robots if robot.go_to(way * 1.1).succeeded]
+    assert len(arrived) >= 2
+    assert all(r.is_wheel and abs(r.sim.distance() - way * 1.1) < 0.1 for r in arrived)
+    stages = journey.BACKING_OFF, journey.RUNNING_UP, journey.OPENING, journey.CLIMBING
+    assert [*stages, journey.BITING] in [robot.stages for robot in arrived]
+
+
+@pytest.mark.parametrize("start", ["wheel", "flat"])
+def test_a_goal_behind_a_wall_gives_up_after_one_try_of_each_kind(start):
+    robot = InRoom(WALL, start=start)
+    outcome = robot.go_to(1.5)
+    assert outcome.cause == BLOCKED and str(outcome).startswith("blocked")
+    assert robot.stages.count(journey.RUNNING_UP) == (start == "wheel")
+    assert robot.stages.count(journey.CLIMBING) == 1 and journey.BITING not in robot.stages
+    assert robot.run(4) is outcome and robot.loop.supervisor.angles is None
+
+
+def test_a_speed_cancels_a_climb_and_nothing_bites():
+    robot = InRoom(WALL)
+    assert robot.go_to(1.5, until=lambda: robot.behavior.stage == journey.CLIMBING) is None
+    assert robot.run(4, 0.0) is None
+    assert not (robot.behavior.stage or robot.is_wheel) and robot.loop.supervisor.angles is None
+
+
+def test_a_stop_ends_a_goal_that_is_opening_and_arming_does_not_resume_it():
+    robot = InRoom(WALL)
+    robot.go_to(1.5, until=lambda: robot.behavior.stage == journey.OPENING)
+    robot.loop.supervisor.disable()
+    robot.loop.supervisor.enable()
+    for _ in range(200):
+        robot.loop.tick()
+        assert robot.loop.supervisor.angles is None
+    assert "stopped" in str(robot.loop.ending)
+
+
+@pytest.mark.parametrize("behavior", ["crawl", "bite", "climb", "wave", "act", "drive"])
+def test_on_its_back_a_behavior_says_so_and_never_moves(behavior):
+    robot = InRoom(behavior=behavior, start="back")
+    assert "on its back. Run flip" in str(robot.run(1, 0.05 if behavior == "drive" else None))
+    assert not robot.was_driven
+
+
+def test_a_goal_flips_a_robot_that_lies_on_its_back():
+    robot = InRoom(start="back")
+    assert robot.go_to(0.3).succeeded and robot.stages == [journey.FLIPPING]
+
+
+def test_flip_leaves_alone_a_robot_that_needs_none():
+    strap, wheel = InRoom(behavior="flip", start="flat"), InRoom(behavior="flip")
+    assert strap.run(2).succeeded and "Run open" in str(wheel.run(2))
+    assert not (strap.was_driven or wheel.was_driven)
+
+
+def test_flip_gives_up_with_advice_if_it_is_too_weak():
+    robot = InRoom(behavior="flip", start="back")
+    robot.sim.set_strength(np.full(8, 0.1))
+    robot.loop.supervisor.rules.stop = lambda now: None  # Weak servos also trip the current rule.
+    assert "Turn it over by hand" in str(robot.run(15))
+
+
+@pytest.mark.parametrize("pieces", [[], [WALL]], ids=["a bare floor", "a wall"])
+def test_climb_does_not_claim_to_be_up_where_there_is_no_way_up(pieces):
+    for seed in range(3):
+        robot = InRoom(*pieces, behavior="climb", start="flat", seed=seed)
+        assert robot.run(40).cause == (BLOCKED if pieces else NOTHING_THERE)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("name", "least"), [("flip", 3), ("side", 4), ("course", 2)])
+def test_evaluate_scores_a_room(ouro, name, least):
+    code, out, err = ouro("evaluate", name, "--builds", 4, "--json")
+    assert code == 0, err
+    (case,) = json.loads(out)["cases"]
+    assert case["passed"] >= least and not case["safety_stops"], case
+
+
+@pytest.mark.slow
+def test_a_strap_climbs_a_step_and_a_steep_ramp_in_mujoco():
+    ramp = room.climb_scene("ramp", room.load_terrain("steep-ramp"))
+    assert passes(room.step_scene(40), 3, "mujoco")[0] + passes(ramp, 3, "mujoco")[0] >= 5
+
+
+def test_a_script_that_drives_into_a_wall_is_told():
+    with ouro_bringup.connect(world="wall", start="wheel") as robot:
+        with pytest.raises(OuroError, match="blocked"):
+            robot.drive(0.4, seconds=10)
+        robot.drive(-0.3, seconds=1.5)
+        assert robot.time < 6
