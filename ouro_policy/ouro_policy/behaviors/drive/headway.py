@@ -10,13 +10,16 @@ from ouro_policy.behaviors.parts import within
 ACCELERATION = 0.8  # m/s²
 _PROGRESS_METRES = 0.02
 # It has stalled after this long without progress, plus the time that these metres should take.
-_STALL_SECONDS = 0.2
+_STALL_SECONDS = 0.3
 _STALL_METRES = 0.05
+# A slow wheel often pauses on a flat side, and one that brakes downhill may stand. So it must also
+# be so far behind its plan that the gait already leans as hard as it does on a level floor.
+_SPENT_METRES = 0.16
 _MAX_BEHIND_METRES = 0.2
 # A wheel that heaves against a wall turns a little, so only this much more ends a stall.
 CLEAR_METRES = 0.1
 _BLOCKED_SECONDS = 1.7
-_MIN_STALLED_SECONDS = 0.7
+_MIN_STALLED_SECONDS = 0.9
 
 
 class Headway:
@@ -51,7 +54,6 @@ class Headway:
         is_steady = abs(self.acceleration) < ACCELERATION
         self._steady = is_waiting * (self._steady + step * is_steady)
         is_overdue = (self._steady - _STALL_SECONDS) * abs(self.speed) > _STALL_METRES
-        # Nor is it one if the wheel has run ahead downhill, and stands because it is braking.
         self._behind = within(self._behind + self.speed * step - rolled, _MAX_BEHIND_METRES)
-        is_overdue &= self._behind * self.speed > 0
+        is_overdue &= self._behind * np.sign(self.speed) > _SPENT_METRES
         self.stalled = (is_waiting & (is_overdue | (self.stalled > 0))) * (self.stalled + step)
