@@ -15,6 +15,7 @@ from ouro_ik.model.markers import UNSTATED_UP, Markers, to_model_axes
 from ouro_ik.model.skeleton import Skeleton
 
 MAX_PREFIX = 100  # characters in a subject's name
+SURE_MATCHES = 3  # With fewer, half of the labels that share a start must match for it to be one.
 _WITHOUT_HANDLES = {
     "skel": "add some to its file",
     "osim": "give it the file of its marker set, with --marker-set",
@@ -180,7 +181,11 @@ def _joined_subjects(skeleton: Skeleton, names: Mapping[int, str]) -> dict[str, 
             starts[start := name[: joint.start()]] += 1
             if _plain(name) not in wanted and _plain(rest := name[joint.end() :]) in wanted:
                 found[start][column] = rest
-    return {start: rests for start, rests in found.items() if start and starts[start] > 1}
+    return {
+        start: rests
+        for start, rests in found.items()
+        if start and starts[start] > 1 and len(rests) >= min(starts[start] / 2, SURE_MATCHES)
+    }
 
 
 def _without_subject(

@@ -14,7 +14,7 @@ from ouro_ik.solving.matching import Matching, match
 from ouro_ik.solving.settings import Settings
 from ouro_ik.trials import filtering
 from ouro_ik.trials.mending import mend, mended_tracks
-from ouro_ik.trials.tracks import Tracks, repair_notes
+from ouro_ik.trials.tracks import MarkerTracks, repair_notes
 
 MAX_FILL = 10.0  # s
 
@@ -102,7 +102,11 @@ def _mended(
     else:
         names = tuple(label or f"#{n}" for n, label in enumerate(markers.labels, start=1))
         columns = {column: column for column in range(len(names))}
-        mend(tracks := Tracks(markers.positions, markers.times, np.ones(len(names), dtype=bool)))
+        mend(
+            tracks := MarkerTracks(
+                markers.positions, markers.times, np.ones(len(names), dtype=bool)
+            )
+        )
     if not (repairs := tracks.repairs(names)):
         return markers
 

@@ -13,7 +13,7 @@ from itertools import pairwise
 import numpy as np
 
 from ouro_common.arrays import Array, Flags, Indices
-from ouro_ik.trials.tracks import Tracks
+from ouro_ik.trials.tracks import MarkerTracks
 
 MIN_JUMP = 0.03  # m; real trials have many smaller ones, where a camera loses or finds a marker
 MIN_JUMP_RATIO = 4.0  # times the median change between the steps around it
@@ -33,7 +33,7 @@ Misfit = Callable[[slice, int], float]
 """Gives a marker's typical distance from its handle in some frames, in metres."""
 
 
-def rough_steps(tracks: Tracks) -> Flags:
+def rough_steps(tracks: MarkerTracks) -> Flags:
     """Flag each sample whose step from the frame before is much unlike one beside it."""
     rough, points = np.zeros_like(tracks.visible), tracks.points
     changes = points[2:] - points[1:-1]
@@ -45,7 +45,7 @@ def rough_steps(tracks: Tracks) -> Flags:
     return rough & tracks.used
 
 
-def find_breaks(tracks: Tracks, rough: Flags) -> Flags:
+def find_breaks(tracks: MarkerTracks, rough: Flags) -> Flags:
     """Flag each sample that comes just after a break."""
     if not rough.any():
         return rough
@@ -64,7 +64,7 @@ def find_breaks(tracks: Tracks, rough: Flags) -> Flags:
     return breaks & ~is_cut[:, None]
 
 
-def _is_break(tracks: Tracks, frames: Indices, markers: Indices) -> Flags:
+def _is_break(tracks: MarkerTracks, frames: Indices, markers: Indices) -> Flags:
     around = frames[:, None] + np.arange(-WINDOW - 1, WINDOW + 1)
     inside = np.clip(around, 0, len(tracks.times) - 1)
     periods = np.where(np.diff(inside) > 0, np.diff(tracks.times[inside]), np.nan)[..., None]
@@ -104,7 +104,7 @@ def neighbours(points: Array, marker: int, among: Indices) -> tuple[Indices, Arr
     return others[near], usual[near], wobble[near]
 
 
-def strain(tracks: Tracks, marker: int) -> Array:
+def strain(tracks: MarkerTracks, marker: int) -> Array:
     """Return how far a marker is from its usual distances to its neighbours, in each frame."""
     near, usual, _ = neighbours(tracks.points, marker, np.flatnonzero(tracks.used))
     apart = np.linalg.norm(tracks.points[:, near] - tracks.points[:, marker, None], axis=2)
@@ -113,7 +113,7 @@ def strain(tracks: Tracks, marker: int) -> Array:
     return ranked[:, -2] if len(near) > 1 else np.zeros(len(ranked))
 
 
-def settle_plain(tracks: Tracks, breaks: Flags) -> None:
+def settle_plain(tracks: MarkerTracks, breaks: Flags) -> None:
     """Mend what needs no model: labels that swap and swap back, and jumps of a few frames."""
     enclosed, brief = [], {}
     for marker in np.flatnonzero(breaks.any(axis=0)).tolist():
@@ -133,7 +133,7 @@ def settle_plain(tracks: Tracks, breaks: Flags) -> None:
     mend_pieces(tracks, [each for key, each in brief.items() if key not in healed])
 
 
-def wrong_pieces(tracks: Tracks, breaks: Flags, misfit: Misfit | None) -> list[Piece]:
+def wrong_pieces(tracks: MarkerTracks, breaks: Flags, misfit: Misfit | None) -> list[Piece]:
     """Judge the markers that break, or that come back from a gap in the wrong place."""
     wrong, visible = [], tracks.visible
     returns = (visible[1:] & ~visible[:-1]).sum(axis=0) + visible[0] > 1
@@ -152,7 +152,7 @@ def wrong_pieces(tracks: Tracks, breaks: Flags, misfit: Misfit | None) -> list[P
     return wrong
 
 
-def _trim_drifts(tracks: Tracks, marker: int, breaks: Flags, strains: Array) -> None:
+def _trim_drifts(tracks: MarkerTracks, marker: int, breaks: Flags, strains: Array) -> None:
     """Leave out the end of a sound piece, where it has drifted from the piece that it meets."""
     least = MIN_JUMP * tracks.size / 2
     for before, after in pairwise(pieces(tracks.visible[:, marker], breaks)):
@@ -191,7 +191,7 @@ def _choose(parts: list[slice], misfits: Array, strains: Array) -> Flags:
     return kept
 
 
-def mend_pieces(tracks: Tracks, wrong: list[Piece]) -> None:
+def mend_pieces(tracks: MarkerTracks, wrong: list[Piece]) -> None:
     """Exchange the wrong pieces that then join up smoothly, and leave out the rest."""
     healed = _exchange(tracks, wrong)
     for piece, marker in wrong:
@@ -199,7 +199,7 @@ def mend_pieces(tracks: Tracks, wrong: list[Piece]) -> None:
             tracks.leave_out(piece, marker)
 
 
-def _exchange(tracks: Tracks, parts: list[Piece]) -> set[tuple[int, int]]:
+def _exchange(tracks: MarkerTracks, parts: list[Piece]) -> set[tuple[int, int]]:
     """Relabel the pieces that this heals, shortest first. Return their ends, with the markers."""
     together, healed = defaultdict(list), set()
     for piece, marker in sorted(parts, key=lambda part: _length(part[0])):
@@ -211,7 +211,7 @@ def _exchange(tracks: Tracks, parts: list[Piece]) -> set[tuple[int, int]]:
     return healed
 
 
-def _healing(tracks: Tracks, piece: slice, markers: Indices) -> dict[int, int]:
+def _healing(tracks: MarkerTracks, piece: slice, markers: Indices) -> dict[int, int]:
     """Return each marker's true label in a piece, if other labels heal the breaks at its ends."""
     if len(markers) < 2:
         return {}

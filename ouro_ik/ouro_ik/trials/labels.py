@@ -21,7 +21,7 @@ from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.problem import COARSE, Problem
 from ouro_ik.solving.settings import Settings
 from ouro_ik.trials import jumps
-from ouro_ik.trials.tracks import Tracks
+from ouro_ik.trials.tracks import MarkerTracks
 
 SAMPLE_SECONDS = 0.2  # between the frames that are looked at, besides those at gaps and jerks
 FAR = 0.1  # m; a marker this far from its handle calls for a closer look
@@ -47,7 +47,9 @@ _Swap = tuple[tuple[int, ...], tuple[int, ...]]  # two lists of markers that tra
 class LabelCheck:
     """Mends `tracks` where the `poses` that were solved from them show that they are wrong."""
 
-    def __init__(self, skeleton: Skeleton, tracks: Tracks, poses: Array, rough: Flags) -> None:
+    def __init__(
+        self, skeleton: Skeleton, tracks: MarkerTracks, poses: Array, rough: Flags
+    ) -> None:
         self._skeleton, self._tracks, self._poses = skeleton, tracks, poses
         self._rough = rough
         is_sample = np.diff(tracks.times // SAMPLE_SECONDS, prepend=-np.inf) > 0

@@ -12,11 +12,11 @@ from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.tracking import track
 from ouro_ik.trials import jumps
 from ouro_ik.trials.labels import LabelCheck
-from ouro_ik.trials.tracks import Tracks
+from ouro_ik.trials.tracks import MarkerTracks
 
 
 def mend(
-    tracks: Tracks,
+    tracks: MarkerTracks,
     skeleton: Skeleton | None = None,
     find_poses: Callable[[], Array] | None = None,
 ) -> bool:
@@ -43,16 +43,20 @@ def mend(
     return tracks.changes > solved
 
 
-def tracks_of(skeleton: Skeleton, targets: Targets, times: Array, settings: Settings) -> Tracks:
+def tracks_of(
+    skeleton: Skeleton, targets: Targets, times: Array, settings: Settings
+) -> MarkerTracks:
     """Return the targets to be mended. A marker of no weight moves no angle, and is left alone."""
     used = np.zeros(len(skeleton.handles), dtype=bool)
     used[list(targets.columns)] = True
     if settings.weights:
         used &= settings.handle_weights(skeleton) > 0
-    return Tracks(targets.positions, times, used)
+    return MarkerTracks(targets.positions, times, used)
 
 
-def mended_tracks(skeleton: Skeleton, targets: Targets, times: Array, settings: Settings) -> Tracks:
+def mended_tracks(
+    skeleton: Skeleton, targets: Targets, times: Array, settings: Settings
+) -> MarkerTracks:
     """Mend the targets for a caller that needs no poses."""
     tracks = tracks_of(skeleton, targets, times, settings)
 

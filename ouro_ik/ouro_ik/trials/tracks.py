@@ -17,7 +17,7 @@ MAX_LISTED = 6
 LEFT_OUT = -1
 
 
-class Tracks:
+class MarkerTracks:
     """The points of a trial, (frames, markers, 3). Only the `used` markers are judged."""
 
     def __init__(self, points: Array, times: Array, used: Flags) -> None:

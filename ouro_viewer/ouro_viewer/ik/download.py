@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import ouro_ik
@@ -13,6 +14,8 @@ from ouro_common.errors import OuroError
 from ouro_common.messages import collected, warn
 from ouro_ik import Solution
 from ouro_ik.formats.results import result_files
+from ouro_ik.formats.summary import settings_record
+from ouro_ik.formats.tables import NOT_IN_THE_BARS
 from ouro_viewer.ik.inputs import MARKERS
 from ouro_viewer.ik.workspace import SolveInputs
 
@@ -43,19 +46,17 @@ def archive(solution: Solution, given: SolveInputs, number: int) -> tuple[str, b
 
 
 def _summary(solution: Solution, given: SolveInputs, notes: list[str]) -> dict[str, object]:
-    matching = given.inputs.matching
-    solver = ("method", "limits", "euler", "rest", "smooth")
+    settings = replace(
+        given.settings, weights=given.weights, coordinates=given.inputs.defaults.coordinates
+    )
+    choices = settings, given.inputs.matching, given.lowpass, given.fill
     return {
         "version": 1,
         "files": {role: path.name for role, path in given.inputs.paths.items()},
-        **{name: getattr(given.settings, name) for name in solver},
+        **settings_record(solution.skeleton, *choices),
         "scale": given.scale,
         "units": given.inputs.units,
-        "up": solution.up,
-        "subject": matching.subject,
-        "by_order": matching.by_order,
-        "labels": dict(matching.labels or {}),
-        "weights": given.weights,
+        "uncertainty": NOT_IN_THE_BARS,
         "rms_mean": solution.rms_mean,
         "rms_max": solution.rms_max,
         "notes": notes,

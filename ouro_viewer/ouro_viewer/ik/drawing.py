@@ -1,6 +1,6 @@
 """The 3D half of the IK page: the body's shapes, its handles, the markers and the errors."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 from ouro_common import rotations
 from ouro_common.arrays import Array
 from ouro_ik import Skeleton
+from ouro_ik.formats.opensim.reader import anatomy_of
 from ouro_ik.model.markers import to_model_axes, vertical
 from ouro_ik.model.skeleton import Source
 from ouro_viewer.ik.meshes import mesh_of
@@ -63,6 +64,7 @@ class SkeletonDrawing:
         self._api.add_grid("/floor", plane=planes[np.abs(up).argmax()], width=20, height=20)
         self._add_meshes(skeleton)
         shapes = list(_shapes(skeleton, bones=not self._has_meshes(skeleton))) if skeleton else []
+        shapes += _trunks_and_ends(skeleton, self._carriers) if skeleton else []
         self._batches = [
             (self._add_shapes(kind, alike), alike)
             for kind in ("SPHERE", "CUBE", "DUMMY")
@@ -201,6 +203,29 @@ def _shapes(skeleton: Skeleton, bones: bool) -> Iterator[_DrawnPrimitive]:
                 turn = Rotation.align_vectors(bone, [0.0, 1.0, 0.0])[0].as_matrix()
                 extents = length * np.array([0.25, 1.0, 0.25])
                 yield _DrawnPrimitive("SPHERE", node.parent, bone / 2, extents, turn, _BODY)
+
+
+def _trunks_and_ends(skeleton: Skeleton, meshed: Collection[int]) -> Iterator[_DrawnPrimitive]:
+    """Yield an ellipsoid for each bare body of an OpenSim model that is no link between two.
+
+    It spans the body's joints and markers, and reaches as far past its centre of mass as its own
+    joint lies before it, so that even a torso without markers shows.
+    """
+    if not (skeleton.source and skeleton.source.format == "osim"):
+        return
+    anatomy, frames = anatomy_of(skeleton), skeleton.node_frames(skeleton.initial_pose)
+    for index, node in enumerate(skeleton.nodes):
+        children = [i for i, each in enumerate(skeleton.nodes) if each.parent == index]
+        if index in meshed or len(children) == 1 or _is_world(skeleton, index):
+            continue
+        points = [np.zeros(3), *(h.offset for h in skeleton.handles if h.node == index)]
+        points += [np.linalg.solve(frames[index], frames[i])[:3, 3] for i in children]
+        if (body := anatomy.bodies.get(node.name)) is not None:
+            points.append(2 * anatomy.document.numbers(body, "mass_center", 3, "0 0 0"))
+        low, high = np.min(points, axis=0), np.max(points, axis=0)
+        extents = np.maximum(0.85 * (high - low), 0.3 * (high - low).max())
+        if extents.all():
+            yield _DrawnPrimitive("SPHERE", index, (low + high) / 2, extents, np.eye(3), _BODY)
 
 
 def _place(batch: viser.BatchedMeshHandle, shapes: list[_DrawnPrimitive], frames: Array) -> None:

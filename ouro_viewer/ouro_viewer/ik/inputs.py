@@ -6,24 +6,26 @@ from functools import cached_property
 from pathlib import Path
 
 import ouro_ik
+from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_ik import Markers, Matching, Settings, Setup, Skeleton
 from ouro_ik.formats import model_files
-from ouro_ik.formats.marker_files import MARKER_FILE
+from ouro_ik.formats.marker_files import SUFFIXES as MARKER_SUFFIXES
 from ouro_ik.formats.opensim.motion import MotionFile
 from ouro_ik.solving.matching import Targets, match
 
 _MAPPINGS = (".yaml", ".yml")
 _MOTIONS = (".mot", ".sto")
-SUFFIXES = (*model_files.SUFFIXES, *MARKER_FILE.suffixes, *_MAPPINGS, *_MOTIONS)
+SUFFIXES = (*model_files.SUFFIXES, *MARKER_SUFFIXES, *_MAPPINGS, *_MOTIONS)
 SKELETON = "Skeleton"
 MARKERS = "Markers"
 SETUP = "Setup"
 COORDINATES = "Coordinates"
-_MARKER_SET = "Marker set"
-_MAPPING = "Mapping"
-_SCALE_SETUP = "Scaled by"
-_ROLE_OF_XML = {"InverseKinematicsTool": SETUP, "MarkerSet": _MARKER_SET, "ScaleTool": _SCALE_SETUP}
+MARKER_SET = "Marker set"
+MAPPING = "Mapping"
+SCALE_SETUP = "Scaled by"
+_STATIC = "Static trial"
+_ROLE_OF_XML = {"InverseKinematicsTool": SETUP, "MarkerSet": MARKER_SET, "ScaleTool": SCALE_SETUP}
 
 
 def role_of(path: Path) -> str:
@@ -32,7 +34,7 @@ def role_of(path: Path) -> str:
         return _ROLE_OF_XML.get(model_files.xml_root(path) or "", SKELETON)
     if suffix in model_files.SUFFIXES:
         return SKELETON
-    return _MAPPING if suffix in _MAPPINGS else COORDINATES if suffix in _MOTIONS else MARKERS
+    return MAPPING if suffix in _MAPPINGS else COORDINATES if suffix in _MOTIONS else MARKERS
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,11 +45,13 @@ class Inputs:
     units: str | None = None
     paths: Mapping[str, Path] = field(default_factory=dict)  # by role
     model: Skeleton | None = None  # as its file has it
-    skeleton: Skeleton | None = None  # with its marker set or mapping, scaled or fitted
+    generic: Skeleton | None = None  # with its marker set or mapping
+    skeleton: Skeleton | None = None  # scaled or fitted
     trial: Markers | None = None
     setup: Setup | None = None
+    scales: Mapping[str, Array] | None = None  # by body
 
-    def with_file(self, path: Path) -> "Inputs":
+    def with_file(self, path: Path, drop_forces: bool = False) -> "Inputs":
         role = role_of(path)
         opened = replace(self, paths={**self.paths, role: path})
         if role == MARKERS:
@@ -59,19 +63,44 @@ class Inputs:
             return opened
         if role == SKELETON:
             model = ouro_ik.load_skeleton(path)
-            opened = opened._without(_MARKER_SET, _MAPPING, _SCALE_SETUP)
-            return replace(opened, model=model, skeleton=model)
-        if self.model is None or self.skeleton is None:
+            return opened._without(MARKER_SET, MAPPING)._with_generic(model, model)
+        if self.model is None:
             raise OuroError(f"{path} belongs to a model. Open that model first.")
-        if role == _MAPPING:
-            return replace(opened, skeleton=ouro_ik.with_mapping(self.model, path))
-        if role == _MARKER_SET:
-            return replace(opened, skeleton=ouro_ik.with_marker_set(self.skeleton, path))
-        if self.trial is None:
-            raise OuroError(f"{path} scales a model to a static trial. Open that trial first.")
-        setup = ouro_ik.load_scale_setup(path)
-        scaled = ouro_ik.scale_model(self.skeleton, self.trial, setup, self.matching)
-        return replace(opened, skeleton=replace(scaled.skeleton, notes=scaled.notes))
+        if role == SCALE_SETUP:
+            return self.scaled(path, None, drop_forces)
+        add = ouro_ik.with_mapping if role == MAPPING else ouro_ik.with_marker_set
+        return opened._with_generic(self.model, add(self.model, path))
+
+    def can_take(self, role: str) -> bool:
+        """Tell whether the model is of the kind that a file in this role belongs to."""
+        kind = self.model.source.format if self.model and self.model.source else None
+        return kind in ("urdf", "mjcf") if role == MAPPING else kind == "osim"
+
+    def scaled(self, path: Path | None, mass: float | None, drop_forces: bool) -> "Inputs":
+        """Scale the generic model to the open trial, by a setup or by the subject's mass alone."""
+        setup = ouro_ik.load_scale_setup(path) if path else None
+        inputs = self
+        if setup and (wanted := setup.marker_set_file) and MARKER_SET not in self.paths:
+            if not wanted.is_file():
+                raise OuroError(
+                    f"{path} takes its markers from {wanted.name}. Open that file, and then the "
+                    "setup again."
+                )
+            inputs = self.with_file(wanted)
+        if inputs.generic is None or inputs.trial is None:
+            again = ", and then the setup again" * bool(path)
+            raise OuroError(f"To scale it, open the model and a static trial first{again}.")
+        scaled = ouro_ik.scale_model(
+            inputs.generic, inputs.trial, setup, inputs.matching, mass=mass, drop_forces=drop_forces
+        )
+        paths = {**inputs._without(SCALE_SETUP).paths, _STATIC: inputs.paths[MARKERS]}
+        paths |= {SCALE_SETUP: path} if path else {}
+        skeleton = replace(scaled.skeleton, notes=scaled.notes)
+        return replace(inputs, paths=paths, skeleton=skeleton, scales=scaled.scales)
+
+    def _with_generic(self, model: Skeleton, generic: Skeleton) -> "Inputs":
+        unscaled = self._without(SCALE_SETUP, _STATIC)
+        return replace(unscaled, model=model, generic=generic, skeleton=generic, scales=None)
 
     def with_units(self, units: str | None) -> "Inputs":
         path = self.paths.get(MARKERS)
@@ -81,8 +110,11 @@ class Inputs:
     def without_setup(self) -> "Inputs":
         return replace(self._without(SETUP, COORDINATES), setup=None)
 
-    def fallbacks(self, before: "Inputs") -> Iterator["Inputs"]:
-        """Yield these files with all that was chosen for those `before`, and then with less."""
+    def fallbacks(self, before: "Inputs", newest: Path) -> Iterator["Inputs"]:
+        """Yield these files with all that was chosen for those `before`, and then with less.
+
+        Only the `newest` file is never given up.
+        """
         matchings = [self.matching]
         if before.is_matched:
             by_name = replace(self.matching, labels=None, subject=None)
@@ -91,7 +123,9 @@ class Inputs:
             matchings = [by_name] if numbered and moved else [self.matching, by_name]
         for matching in matchings:
             yield replace(self, matching=matching)
-            if self.setup and self.setup is before.setup:
+            if COORDINATES in self.paths and self.setup is not before.setup:
+                yield replace(self._without(COORDINATES), matching=matching)
+            if self.setup and self.paths[SETUP] is not newest:
                 yield replace(self.without_setup(), matching=matching)
 
     @cached_property

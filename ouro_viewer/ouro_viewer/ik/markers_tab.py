@@ -28,6 +28,8 @@ class MarkersTab:
         self._units: Any = gui.add_dropdown("Units", [_OWN_UNITS, *_UNITS.values()])
         self._subject: Any = gui.add_dropdown("Subject", [_ANYONE])
         self._by_order: Any = gui.add_checkbox("Pair by order", False)
+        hint = "Put swapped labels right, and leave out a marker where it jumps"
+        self._mend: Any = gui.add_checkbox("Mend", True, hint=hint)
         self._handle: Any = gui.add_dropdown("Handle", [_NO_HANDLES])
         self._marker: Any = gui.add_dropdown("Its marker", [_BY_NAME])
         self._table = gui.add_html("")
@@ -38,6 +40,7 @@ class MarkersTab:
         listen(self._units, lambda unit: workspace.set_units(None if unit == _OWN_UNITS else unit))
         listen(self._subject, lambda name: choose(subject=None if name == _ANYONE else name))
         listen(self._by_order, lambda by_order: choose(by_order=by_order))
+        listen(self._mend, lambda mend: choose(mend=mend))
         listen(self._handle, lambda _: None)  # The page draws after every action.
         listen(self._marker, self._pair)
 
@@ -53,7 +56,7 @@ class MarkersTab:
         known = {*subjects(inputs.skeleton, labels), matching.subject or ""}
         self._subject.options = [_ANYONE, *sorted(known - {"", _ANYONE})]
         self._subject.value = matching.subject or _ANYONE
-        self._by_order.value = matching.by_order
+        self._by_order.value, self._mend.value = matching.by_order, matching.mend
 
         columns = inputs.pairing.columns if isinstance(inputs.pairing, Targets) else {}
         choices = [f"#{n} {shown(label)}".strip() for n, label in enumerate(labels, start=1)]

@@ -12,10 +12,12 @@ import viser
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_ik import Skeleton
+from ouro_ik.formats.opensim.forces import UnscaledForcesError
 from ouro_viewer import serving
 from ouro_viewer.ik import download
 from ouro_viewer.ik.drawing import SkeletonDrawing, camera_direction, extent, overview
 from ouro_viewer.ik.panel import NO_HANDLE, Panel
+from ouro_viewer.ik.results import ResultsPanel
 from ouro_viewer.ik.uploads import Uploads
 from ouro_viewer.ik.wording import in_page_words
 from ouro_viewer.ik.workspace import Workspace
@@ -34,9 +36,11 @@ class IKPage(QueuedPage):
         self._drawn: tuple[Skeleton | None, int] | None = None  # with its count of markers
         self._downloads = itertools.count(1)
         self._uploads = Uploads()
+        self._refused: Callable[[], list[str]] | None = None  # for the model's forces
         self.drawing = SkeletonDrawing(self.server.scene)
         play, seek = self._queued(self._play), self._queued(self._seek)
         self.panel = Panel(self.server.gui, workspace, self._listen, play, seek)
+        self.results = ResultsPanel(self.server.gui, workspace, self._listen, self._go_to)
         self._gizmo = self.server.scene.add_transform_controls(
             "/target", 120.0, fixed=True, disable_rotations=True, depth_test=False, visible=False
         )
@@ -54,6 +58,9 @@ class IKPage(QueuedPage):
         self._on_click(panel.switch, partial(self._change_files, workspace.use_waiting_files))
         self._on_click(panel.dismiss, partial(setattr, workspace, "waiting", None))
         self._on_click(panel.close_setup, partial(self._change_files, workspace.close_setup))
+        self._on_click(panel.undo, partial(self._change_files, workspace.undo))
+        self._on_click(panel.scale_model, partial(self._change_files, self._scale))
+        self._on_click(panel.without_forces, self._drop_forces)
         self._on_click(panel.reset, self._reset_pose)
         self._on_click(panel.frame_all, self._centre_camera)
         self._listen(panel.handle, self._pick_handle)
@@ -76,7 +83,7 @@ class IKPage(QueuedPage):
         return [in_page_words(text) for text in others]
 
     def _do(self, action: Callable[[], object]) -> None:
-        self.panel.messages = []
+        self.panel.messages, self.panel.without_forces.visible = [], False
         try:
             action()
         except (OuroError, OSError) as error:
@@ -92,6 +99,7 @@ class IKPage(QueuedPage):
                 self._drawn = skeleton, dots
             self.drawing.update(workspace)
             self.panel.update(self._is_playing)
+            self.results.update()
 
     def _start_afresh(self) -> None:
         self._is_playing, self._gizmo.visible, self._drawn = False, False, None
@@ -103,11 +111,33 @@ class IKPage(QueuedPage):
         self.panel.say(f"Opening {upload.name}…")
         self._change_files(partial(self._workspace.open, self._uploads.store(upload)))
 
-    def _change_files(self, change: Callable[[], list[str] | None]) -> None:
+    def _change_files(self, change: Callable[[], list[str]]) -> None:
         before, self.warnings = self._workspace.inputs, []
-        self.panel.messages += change() or ()
+        try:
+            self.panel.messages += change()
+        except UnscaledForcesError:
+            self._refused, self.panel.without_forces.visible = change, True
+            raise
         if self._workspace.inputs is not before:
             self._start_afresh()
+
+    def _scale(self) -> list[str]:
+        self.panel.say("Scaling…")
+        return self._workspace.scale_model()
+
+    def _drop_forces(self) -> None:
+        if self._refused:
+            self._workspace.drop_forces = True
+            self._change_files(self._refused)
+
+    def _go_to(self, frame: int) -> None:
+        """Seek, and bring the subject into the middle without turning any camera."""
+        self._is_playing = False
+        self._seek(frame)
+        middle, _ = extent(self._workspace)
+        for camera in (client.camera for client in self.server.get_clients().values()):
+            camera.position = camera.position + middle - camera.look_at
+            camera.look_at = middle
 
     def _play(self, is_wanted: bool) -> None:
         markers = self._workspace.markers

@@ -1,6 +1,7 @@
 """The controls of the IK page."""
 
 import math
+import time
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -22,6 +23,7 @@ from ouro_viewer.serving import paragraphs
 NO_HANDLE = "(none)"
 _METHODS = {"Levenberg–Marquardt": "lm", "Gradient descent": "gradient"}
 _USUAL_WEIGHTS = 10.0
+_POSE_SECONDS = 0.2
 
 
 class Panel:
@@ -35,18 +37,21 @@ class Panel:
     ) -> None:
         self._gui, self._workspace, self._listen = gui, workspace, listen
         self.messages: list[str] = []  # about the last thing that was done
+        self._posed_at = -math.inf
         self._files = gui.add_html("")
         self.open = gui.add_upload_button(
             "Open a file",
             mime_type=",".join(SUFFIXES),
             hint="A skeleton, OpenSim model or robot; markers; a setup, marker set or mapping",
         )
+        self.undo = gui.add_button("Undo", color="gray", hint="The last file, scaling or fit")
         self._waiting = gui.add_html("")
         self.switch = gui.add_button("Switch to it, and lose this solution", color="red")
         self.dismiss = gui.add_button("Forget it", color="gray")
         self.playback = PlaybackControls(gui, FRAME, on_play, on_seek)
         self._error = gui.add_html("")
         self.solve = gui.add_button("Solve", color="orange")
+        self.without_forces = gui.add_button("Scale it without its forces", visible=False)
         self._status = gui.add_html("")
 
         tabs = gui.add_tab_group()
@@ -59,6 +64,8 @@ class Panel:
             self.frame_all = gui.add_button("Centre the camera")
         with tabs.add_tab("Markers"):
             self._markers_tab = MarkersTab(gui, workspace, listen)
+        with tabs.add_tab("Scale"):
+            self._add_scale_controls()
         with tabs.add_tab("Solver"):
             self._add_solver_controls()
             self.close_setup = gui.add_button("Close the setup", color="gray")
@@ -88,6 +95,9 @@ class Panel:
         self._waiting.content = status.waiting(workspace)
         self.switch.visible = self.dismiss.visible = workspace.waiting is not None
         self.close_setup.visible = workspace.inputs.setup is not None
+        self.undo.disabled = not workspace.history
+        self._drop_forces.value = workspace.drop_forces
+        self._scales.content = status.scales(workspace.inputs)
         self.download.disabled = workspace.solution is None
         self._error.content = status.frame(workspace)
         self.say(*self.messages)
@@ -97,7 +107,9 @@ class Panel:
         weights = list(workspace.weights.values())
         heaviest = max([_USUAL_WEIGHTS, *(workspace.inputs.defaults.weights or {}).values()])
         self._weights.show(skeleton.handle_names, [(0.0, heaviest)] * len(weights), weights)
-        if not playing:  # Dozens of sliders would hold back the playback.
+        # Dozens of sliders in every frame would hold back the playback.
+        if not playing or time.monotonic() > self._posed_at + _POSE_SECONDS:
+            self._posed_at = time.monotonic()
             ranges = _ranges(skeleton, workspace.settings.limits)
             self._dofs.show(skeleton.dof_names, ranges, workspace.pose.tolist())
 
@@ -135,7 +147,31 @@ class Panel:
             self._listen(control, partial(self._configure, name))
         hint = "Multiplies the person's size. With 0, the mapping decides."
         self._scale = box("Person's scale", workspace.scale or 0.0, max=1e6, step=0.01, hint=hint)
-        self._listen(self._scale, lambda scale: setattr(workspace, "scale", scale or None))
+        self._listen(self._scale, partial(self._choose, "scale"))
+        for name, label, hint in (
+            ("lowpass", "Low-pass, Hz", "Fourth-order zero-lag Butterworth. Try 6; 0 is none."),
+            ("fill", "Fill gaps, s", "The longest gap to fill. Try 0.2; 0 is none."),
+        ):
+            control = box(label, getattr(workspace, name) or 0.0, max=1e6, step=0.1, hint=hint)
+            self._listen(control, partial(self._choose, name))
+
+    def _add_scale_controls(self) -> None:
+        gui = self._gui
+        steps = (
+            "Open a generic OpenSim model, its marker set and a static trial. Then open OpenSim's "
+            "scale setup, or type the subject's mass and press the button."
+        )
+        gui.add_html(paragraphs([steps]))
+        mass = number_boxes.box(gui, "Mass, kg", 0.0, min=0.0, max=1e5, step=0.1)
+        self._listen(mass, partial(self._choose, "mass"))
+        hint = "Leave out the muscles and other forces, which only OpenSim's package can scale"
+        self._drop_forces = gui.add_checkbox("Drop forces", False, hint=hint)
+        self._listen(self._drop_forces, partial(setattr, self._workspace, "drop_forces"))
+        self.scale_model = gui.add_button("Scale to this trial")
+        self._scales = gui.add_html("")
+
+    def _choose(self, name: str, number: float) -> None:
+        setattr(self._workspace, name, number or None)
 
 
 def _ranges(skeleton: Skeleton, limits: bool) -> Sequence[Range]:

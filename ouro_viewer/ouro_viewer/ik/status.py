@@ -2,9 +2,12 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 import numpy as np
 
+from ouro_ik import Solution
+from ouro_ik.formats.summary import summary_row
 from ouro_viewer.ik.inputs import MARKERS, SKELETON, Inputs
 from ouro_viewer.ik.wording import in_page_words
 from ouro_viewer.ik.workspace import Workspace
@@ -32,6 +35,14 @@ def waiting(workspace: Workspace) -> str:
     return paragraphs([advice], _WARNING) + _notes([str(workspace.waiting.pairing)])
 
 
+def scales(inputs: Inputs) -> str:
+    lines = [
+        f"{body}: " + " × ".join(f"{f:.3f}" for f in (factors if np.ptp(factors) else factors[:1]))
+        for body, factors in (inputs.scales or {}).items()
+    ]
+    return paragraphs(lines[1:], "margin-bottom:0")  # The first is the ground.
+
+
 def frame(workspace: Workspace) -> str:
     pairs, markers = workspace.pairs(), workspace.markers
     error = "no handle has a marker"
@@ -49,6 +60,7 @@ def solution(workspace: Workspace, messages: Iterable[str]) -> str:
             f"Solved in {solved.solve_seconds:.2f} s: mean RMS {1000 * solved.rms_mean:.2f} mm, "
             f"worst {1000 * solved.rms_max:.2f} mm"
         )
+        figures.append(_worst_marker(solved))
     if changes:
         warnings.append(f"Stale: you have changed {' and '.join(changes)}. Press Solve.")
     if workspace.is_preview:
@@ -62,6 +74,15 @@ def solution(workspace: Workspace, messages: Iterable[str]) -> str:
         # Room is kept for what comes and goes, so that no control moves from under the pointer.
         + f'<div style="display:flow-root;min-height:{_NEWS_PIXELS}px">{news}</div>'
         + _notes(workspace.notes)
+    )
+
+
+@lru_cache(maxsize=1)
+def _worst_marker(solved: Solution) -> str:
+    row = summary_row("", solved)
+    return (
+        f"Worst frame: {np.nanargmax(solved.rms)}. Worst marker: {row.worst_marker}, "
+        f"{1000 * (row.worst_distance or 0):.1f} mm in frame {row.worst_frame}."
     )
 
 

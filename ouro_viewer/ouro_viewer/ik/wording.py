@@ -22,4 +22,5 @@ _FLAG = re.compile(r"(?<!\S)(--[a-z-]+)(?: (?:NAME|FILE|KG|'?HANDLE=#\w+'?))?")
 
 def in_page_words(message: str) -> str:
     message = message.replace("set units to", f"set {CONTROLS['--units']} to")
+    message = message.replace("Or ask for a model without them", "Or scale it without its forces")
     return _FLAG.sub(lambda found: CONTROLS.get(found[1], found[0]), message)

@@ -1,5 +1,6 @@
 """What the IK page shows and does, apart from how it is drawn."""
 
+from collections import deque
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -14,7 +15,19 @@ from ouro_ik import Markers, Matching, Settings, Skeleton, Solution, Solver
 from ouro_ik.model.markers import metres_per, to_model_axes
 from ouro_ik.solving.matching import Targets
 from ouro_ik.solving.tracking import Progress
-from ouro_viewer.ik.inputs import COORDINATES, MARKERS, SKELETON, Inputs, role_of
+from ouro_ik.trials.cleaning import clean_part
+from ouro_viewer.ik.inputs import (
+    COORDINATES,
+    MAPPING,
+    MARKER_SET,
+    MARKERS,
+    SCALE_SETUP,
+    SKELETON,
+    Inputs,
+    role_of,
+)
+
+MAX_UNDO = 10  # steps
 
 
 class SolveInputs(NamedTuple):
@@ -24,6 +37,18 @@ class SolveInputs(NamedTuple):
     settings: Settings  # without weights
     weights: dict[str, float]
     scale: float | None  # of the person, for a robot
+    lowpass: float | None
+    fill: float | None
+
+
+class _Step(NamedTuple):
+    """All that opening a file, scaling or fitting can replace."""
+
+    inputs: Inputs
+    solution: Solution | None
+    solved_with: SolveInputs | None
+    pose: Array
+    frame: int
 
 
 class Workspace:
@@ -44,7 +69,12 @@ class Workspace:
         metres_per(units or "m")
         self.settings = replace(settings, weights=None)
         self.scale = scale
+        self.lowpass: float | None = None
+        self.fill: float | None = None
+        self.mass: float | None = None
+        self.drop_forces = False
         self.inputs = Inputs(matching, units)
+        self.history: deque[_Step] = deque(maxlen=MAX_UNDO)
         self.waiting: Inputs | None = None
         self.solution: Solution | None = None
         self.solved_with: SolveInputs | None = None
@@ -93,6 +123,7 @@ class Workspace:
         differences = {
             "the weights": then.weights != now.weights,
             "the solver's settings": (then.settings, then.scale) != (now.settings, now.scale),
+            "the clean-up": (then.lowpass, then.fill) != (now.lowpass, now.fill),
             "the markers' settings": (then.inputs.matching, then.inputs.units)
             != (now.inputs.matching, now.inputs.units),
             "the setup": then.inputs.paths != now.inputs.paths
@@ -109,20 +140,43 @@ class Workspace:
 
     def open(self, path: Path) -> list[str]:
         """Open a file, and return what the user should know. A bad file changes nothing."""
-        old, waiting = self.inputs, self.waiting
-        opened = self._with_file(waiting or old, path)
-        choices = list(opened.fallbacks(old))
-        if waiting and role_of(path) in (SKELETON, MARKERS):  # It may suit the old files instead.
-            choices += self._with_file(old, path).fallbacks(old)
+        old, waiting, role = self.inputs, self.waiting, role_of(path)
+        bases = [waiting, old] if waiting else [old]
+        if role == SCALE_SETUP:
+            bases = [self._to_scale()]
+        elif waiting and waiting.model is not old.model and role in (MARKER_SET, MAPPING):
+            # It belongs to the model that was opened last, if that is of its kind.
+            bases = [waiting if waiting.can_take(role) else old]
+        opened = [self._with_file(base, path) for base in bases]
+        choices = [choice for each in opened for choice in each.fallbacks(old, path)]
         if matched := next((choice for choice in choices if choice.is_matched), None):
-            return self._adopt(matched)
+            news, new = self._adopt(matched), opened[0]
+            # A model that has no markers yet is not wrong, and waits on for them.
+            if new.model is not matched.model and new.skeleton and not new.skeleton.handles:
+                self.waiting = new
+            elif new.model is not matched.model:
+                news.append(f"{new.paths[SKELETON].name}, which was set aside, is forgotten.")
+            return news
         usable = next((choice for choice in choices if not choice.setup_fault), None)
         if waiting or (usable and (old.is_matched or self.solution)):
-            self.waiting = opened
+            self.waiting = opened[0]
             return []
         if usable is None:
-            raise OuroError(opened.setup_fault)
+            raise OuroError(opened[0].setup_fault)
         return self._adopt(usable)
+
+    def scale_model(self) -> list[str]:
+        """Scale the generic model that was opened last, with no setup."""
+        if self.mass is None:
+            raise OuroError("Type the subject's mass first, or open OpenSim's scale setup.")
+        return self._adopt(self._to_scale().scaled(None, self.mass, self.drop_forces))
+
+    def undo(self) -> list[str]:
+        if not self.history:
+            return []
+        self.inputs, self.solution, self.solved_with, self.pose, self.frame = self.history.pop()
+        self.waiting = self._dragger = None
+        return ["Undone: the files, the fit and the solution are as they were."]
 
     def use_waiting_files(self) -> list[str]:
         if (new := self.waiting) is None:
@@ -130,8 +184,8 @@ class Workspace:
         new = replace(new, matching=replace(new.matching, labels=None, subject=None))
         return self._adopt(new.without_setup() if new.setup_fault else new)
 
-    def close_setup(self) -> None:
-        self._adopt(self.inputs.without_setup())
+    def close_setup(self) -> list[str]:
+        return self._adopt(self.inputs.without_setup())
 
     def set_matching(self, **changes: Any) -> None:
         matching = replace(self.inputs.matching, **changes)
@@ -168,7 +222,11 @@ class Workspace:
             return
         pose, lower, upper = self.pose.copy(), self.skeleton.lower, self.skeleton.upper
         pose[index] = np.clip(value, lower[index], upper[index]) if self.settings.limits else value
-        self.pose = self.skeleton.checked_pose(pose)
+        pose = self.skeleton.checked_pose(pose)
+        if self.skeleton.constraints:  # The other joints of a loop follow.
+            lower[index] = upper[index] = pose[index]
+            pose = self.skeleton.chain.closed(pose, lower, upper)[0]
+        self.pose = pose
 
     def show_frame(self, frame: int) -> None:
         self.frame = frame % self.frames
@@ -209,22 +267,35 @@ class Workspace:
 
     def fit(self, progress: Progress | None = None) -> None:
         fitted = ouro_ik.fit(*self._problem(), progress=progress)
+        self._remember()
         self.inputs, self._dragger = replace(self.inputs, skeleton=fitted), None
         self.solution = self.solved_with = self.waiting = None
         self.solve(progress)
 
     def _with_file(self, before: Inputs, path: Path) -> Inputs:
-        opened = before.with_file(path)
+        opened = before.with_file(path, self.drop_forces)
         if self._quaternions and opened.skeleton and opened.skeleton is not before.skeleton:
             converted = ouro_ik.with_quaternions(opened.skeleton, limits=self.settings.limits)
-            return replace(opened, skeleton=converted)
+            generic = converted if opened.generic is opened.skeleton else opened.generic
+            return replace(opened, generic=generic, skeleton=converted)
         return opened
+
+    def _to_scale(self) -> Inputs:
+        """Return the files with the OpenSim model that was opened last, even if it is set aside."""
+        new = self.waiting
+        is_newer = new and new.model is not self.inputs.model and new.can_take(SCALE_SETUP)
+        return new if new and is_newer else self.inputs
+
+    def _remember(self) -> None:
+        step = _Step(self.inputs, self.solution, self.solved_with, self.pose, self.frame)
+        self.history.append(step)
 
     def _adopt(self, new: Inputs) -> list[str]:
         old = self.inputs
         if self._first_weights and new.skeleton and new.skeleton.handles:
             self._take_first_weights(new.skeleton)
-        self.inputs, self.waiting = new, None
+        self._remember()
+        self.inputs, self.waiting, solution = new, None, self.solution
         if new.skeleton is not old.skeleton and new.skeleton:
             self.pose, self._dragger = new.skeleton.initial_pose, None
         same_frames = new.trial is old.trial and (
@@ -238,7 +309,15 @@ class Workspace:
         if new.skeleton is not old.skeleton or not same_frames:
             self.solution = self.solved_with = None
         is_idle = not (new.setup and new.setup.from_file)
+        lost = ["solution"] * bool(solution and not self.solution)
+        if old.skeleton is not old.generic and new.skeleton is not old.skeleton:
+            lost.append("scaling" if old.scales else "fit")
+        names = {role: path.name for role, path in new.paths.items()}
+        forces = ", without any forces" * self.drop_forces
         events = {
+            f"The generic {names.get(SKELETON)} was scaled to {names.get(MARKERS)}{forces}. Now "
+            "open a trial in which the subject moves": new.scales and new.scales is not old.scales,
+            f"That dropped the {' and the '.join(lost)}. To go back, press Undo": lost,
             "A .mot is used only by a setup whose tasks follow it": is_idle
             and new.paths.get(COORDINATES) not in (None, old.paths.get(COORDINATES)),
             "The setup was closed": old.setup and not new.setup,
@@ -255,22 +334,29 @@ class Workspace:
                 self._own_weights[name] = weight
 
     def _targets(self) -> Array | None:
-        """Return each handle's marker in this frame. Only a solve scales them to a robot."""
-        if self.solution and self.solution.skeleton.retargeting and self.inputs.is_matched:
+        """Return each handle's marker in this frame. Only a solve mends, filters or scales them."""
+        is_current = self.solved_with and self.solved_with.inputs is self.inputs
+        if self.solution and (
+            is_current or (self.solution.skeleton.retargeting and self.inputs.is_matched)
+        ):
             return np.asarray(self.solution.targets[self.frame])
         pairing = self.inputs.pairing
         return np.asarray(pairing.positions[self.frame]) if isinstance(pairing, Targets) else None
 
     def _solve_inputs(self) -> SolveInputs:
-        return SolveInputs(self.inputs, self.settings, self.weights, self.scale)
+        return SolveInputs(
+            self.inputs, self.settings, self.weights, self.scale, self.lowpass, self.fill
+        )
 
     def _problem(self) -> tuple[Skeleton, Markers, Settings, Matching]:
         skeleton, tasks = self.skeleton, self.inputs.defaults.coordinates
-        if skeleton is None or self.markers is None:
+        if skeleton is None or self.markers is None or self.inputs.trial is None:
             raise OuroError("Open a skeleton and a marker file first.")
         if skeleton.retargeting and self.scale:
             skeleton = replace(
                 skeleton, retargeting=replace(skeleton.retargeting, scale=self.scale)
             )
         settings = replace(self.settings, weights=self.weights, coordinates=tasks)
-        return skeleton, self.markers, settings, self.inputs.matching
+        matching = self.inputs.matching
+        cleaning = skeleton, settings, matching, self.lowpass, self.fill
+        return skeleton, clean_part(self.inputs.trial, self.markers, *cleaning), settings, matching

@@ -1,5 +1,6 @@
 """A model's own shapes on the IK page."""
 
+import re
 from types import SimpleNamespace
 
 import numpy as np
@@ -62,3 +63,19 @@ def test_opensims_bones_are_read_from_the_geometry_folder(tmp_path):
     (tmp_path / "leg.osim").write_text(LEG.replace('name="pelvis">', f'name="pelvis">{bone}'))
     (visual,) = ouro_ik.load_skeleton(tmp_path / "leg.osim").nodes[1].visuals
     assert mesh_of(visual).area == pytest.approx(6)
+
+
+def test_a_body_at_the_end_of_a_chain_is_drawn_without_meshes_or_markers(tmp_path, workspace):
+    (tmp_path / "leg.osim").write_text(re.sub("<MarkerSet>.*</MarkerSet>", "", LEG, flags=re.S))
+    workspace.open(tmp_path / "leg.osim")
+    skeleton, server = workspace.skeleton, serving.serve("test", 0)
+    try:
+        drawing = SkeletonDrawing(server.scene)
+        drawing.rebuild(workspace)
+        drawing.update(workspace)
+        centres = server.scene.get_handle_by_name("/Body/SPHERE").batched_positions
+    finally:
+        serving.stop(server)
+    toes = [node.name for node in skeleton.nodes].index("toes")
+    mass_centre = (skeleton.node_frames(workspace.pose)[toes] @ [0, -0.1, 0, 1])[:3]
+    assert np.linalg.norm(centres - mass_centre, axis=1).min() < 1e-6

@@ -11,7 +11,9 @@ import pytest
 from playwright.sync_api import expect
 
 import ouro_ik
+from ik.opensim_models import LEG, stride
 from ouro_common.messages import notify, warn
+from ouro_ik.formats.opensim import forces
 from ouro_viewer.ik.page import IKPage
 from support import pages
 from support.pages import PATIENCE, banner, number_box, press, says, shows, type_number
@@ -83,10 +85,16 @@ def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path
         page.mouse.down()
         page.mouse.move(x, y - 115, steps=2)
         page.mouse.up()
+        # Once a later click has arrived, so has the drag. A second one would take another arrow.
+        shown = view.drawing.layers["Errors"].visible
+        page.get_by_label("Errors", exact=True).click()
+        wait_until(lambda: view.drawing.layers["Errors"].visible != shown)
         return workspace.handle_positions()[0, 1] > toe[1] + 0.05
 
     wait_until(drag_lifts_the_toe)
-    page.get_by_text("TOE is 0.0 mm from the target").wait_for()
+    wait_until(
+        lambda: np.allclose(workspace.handle_positions()[0], view.panel.target.value, 0, 1e-4)
+    )
 
     solve, may_solve = ouro_ik.solve, threading.Event()
 
@@ -117,6 +125,59 @@ def test_open_pose_drag_solve_and_play(page, view, workspace, examples, tmp_path
     for width in (768, 390):
         page.set_viewport_size({"width": width, "height": 750})
         wait_until(lambda: pages.are_in_view(page, pages.on_screen(page, "/Body", *joints)))
+
+
+def test_a_lab_scales_solves_and_reads_the_results(page, view, workspace, tmp_path, monkeypatch):
+    muscle = '<ForceSet><objects><CoordinateActuator name="a"/></objects></ForceSet><MarkerSet>'
+    (tmp_path / "leg.osim").write_text(LEG.replace("<MarkerSet>", muscle))
+    leg = ouro_ik.load_skeleton(tmp_path / "leg.osim")
+    still = [1.02 * leg.handle_positions(leg.initial_pose)] * 3
+    ouro_ik.save_markers(tmp_path / "static.trc", ouro_ik.Markers(still, leg.handle_names))
+    markers = stride(leg, 100, noise=0.001)[1]
+    markers.positions[:, 7, 0] += 0.05 * np.exp(-(((np.arange(100) - 70) / 8) ** 2))
+    ouro_ik.save_markers(tmp_path / "stride.trc", markers)
+    monkeypatch.setattr(forces, "find_spec", lambda _: None)
+
+    page.set_viewport_size({"width": 1200, "height": 1000})
+    pages.open_page(page, view.server.get_port())
+    for name in ("leg.osim", "static.trc"):
+        upload(page, tmp_path / name)
+        says(page, f": {name}")
+    press(page, "Scale", "tab")
+    type_number(page, "Mass, kg", "30")
+    press(page, "Scale to this trial")
+    press(page, "Scale it without its forces")
+    says(page, "was scaled to static.trc, without any forces")
+    says(page, re.compile(r"^tibia: 1\.0[12]"))
+    upload(page, tmp_path / "stride.trc")
+    says(page, "Markers: stride.trc")
+    press(page, "Solve")
+    says(page, "Worst marker: tibia.2")
+    solution = workspace.solution
+    says(page, f"Worst frame: {np.argmax(solution.rms)}.")
+
+    page.locator("[data-marker]").first.click()
+    says(page, f"Frame {np.argmax(solution.distances[:, 7])}: RMS")
+    chart = page.locator("[data-chart]").first
+    chart.click(position={"x": 0.255 * chart.bounding_box()["width"], "y": 20})
+    says(page, "Frame 25: RMS")
+    choose(page, "Angle", "knee")
+    knee = leg.dof_names.index("knee")
+    angle, band = np.degrees([solution.poses[25, knee], 2 * solution.deviations[25, knee]])
+    says(page, f"Now {angle:.1f}° ± {band:.1f}°")
+
+    press(page, "Pose", "tab")
+    press(page, "Play")
+    shown = set()
+    wait_until(lambda: shown.add(number_box(page, "knee").input_value()) or len(shown) > 3)
+    press(page, "Pause")
+
+    upload(page, tmp_path / "leg.osim")
+    says(page, "That dropped the solution and the scaling")
+    no_longer_says(page, "Error by frame")
+    press(page, "Undo")
+    says(page, "Error by frame")
+    assert workspace.solution is solution
 
 
 def test_no_work_is_lost_and_no_figure_misleads(page, view, workspace, examples, tmp_path):

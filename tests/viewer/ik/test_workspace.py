@@ -1,6 +1,7 @@
 """What the IK page does with files of every kind, without a browser."""
 
 import io
+import json
 import re
 import zipfile
 from dataclasses import replace
@@ -78,7 +79,8 @@ def test_another_trial_keeps_the_fit_the_weights_and_the_pairs(workspace, exampl
     workspace.set_weight("TOE", 3)
     workspace.fit()
     fitted = workspace.skeleton
-    assert open_all(workspace, tmp_path, examples / "walk.c3d", "b.trc") == []
+    news = open_all(workspace, tmp_path, examples / "walk.c3d", "b.trc")
+    assert news == ["That dropped the solution. To go back, press Undo."]
     assert (workspace.skeleton is fitted, workspace.weights) == (True, {"TOE": 3})
     assert (workspace.solution, workspace.waiting, len(workspace.pairs())) == (None, None, 1)
     assert "were dropped" in workspace.open(examples / "step.trc")[0]
@@ -163,6 +165,109 @@ def test_a_robot_waits_for_its_mapping_and_shows_the_scaled_markers(workspace, e
     assert "bag/metadata.yaml" in zipped(workspace).namelist()
 
 
+SCALING = """<OpenSimDocument Version="30000"><ScaleTool><mass>30</mass>{maker}<ModelScaler>
+    <scaling_order>manualScale</scaling_order><ScaleSet><objects><Scale><segment>femur</segment>
+    <scales>1.2 1.2 1.2</scales></Scale></objects></ScaleSet></ModelScaler>
+    <MarkerPlacer><apply>true</apply></MarkerPlacer></ScaleTool></OpenSimDocument>"""
+
+
+@pytest.fixture
+def generic(lab):
+    """The lab also has a static trial, a scale setup, and a longer model with its markers apart."""
+    leg = ouro_ik.load_skeleton(lab / "leg.osim")
+    still = [leg.handle_positions(leg.initial_pose)] * 3
+    ouro_ik.save_markers(lab / "static.trc", ouro_ik.Markers(still, leg.handle_names))
+    (lab / "scale.xml").write_text(SCALING.format(maker=""))
+    markers = re.search("<MarkerSet>.*</MarkerSet>", models.LEG, re.S)[0]
+    (lab / "bare.osim").write_text(models.LEG.replace(markers, "").replace(">2</mass", ">3</mass"))
+    (lab / "set.xml").write_text(f'<OpenSimDocument Version="30000">{markers}</OpenSimDocument>')
+    return lab
+
+
+def femur(workspace):
+    frames = workspace.skeleton.node_frames(workspace.skeleton.initial_pose)
+    return np.linalg.norm(frames[3, :3, 3] - frames[2, :3, 3])
+
+
+def test_only_the_generic_model_is_scaled_and_only_to_a_trial_that_is_still(workspace, generic):
+    open_all(workspace, generic, "leg.osim", "static.trc")
+    unscaled = femur(workspace)
+    open_all(workspace, generic, "scale.xml")
+    once = femur(workspace)
+    open_all(workspace, generic, "scale.xml")
+    assert femur(workspace) == once > 1.15 * unscaled
+    workspace.mass = 30
+    workspace.scale_model()
+    assert femur(workspace) == pytest.approx(unscaled, rel=1e-3)
+    open_all(workspace, generic, "stride.trc")
+    before = workspace.inputs
+    for scale in (workspace.scale_model, lambda: workspace.open(generic / "scale.xml")):
+        with pytest.raises(IKError, match="The static trial moves"):
+            scale()
+    assert workspace.inputs is before
+
+
+def test_a_model_that_was_saved_scaled_is_not_scaled_again(workspace, generic):
+    drawn = "<VisibleObject><scale_factors>1 1 1</scale_factors></VisibleObject>"
+    (generic / "leg.osim").write_text(models.LEG.replace('"femur">', f'"femur">{drawn}'))
+    open_all(workspace, generic, "leg.osim", "static.trc", "scale.xml")
+    ouro_ik.save_skeleton(generic / "me.osim", workspace.skeleton)
+    with pytest.raises(IKError, match="would get it twice"):
+        open_all(workspace, generic, "me.osim", "scale.xml")
+
+
+def test_a_new_model_that_waits_for_its_markers_is_the_one_that_is_scaled(workspace, generic):
+    maker = "<GenericModelMaker><marker_set_file>{}</marker_set_file></GenericModelMaker>"
+    for name in ("set.xml", "absent.xml"):
+        (generic / f"with-{name}").write_text(SCALING.format(maker=maker.format(name)))
+    open_all(workspace, generic, "leg.osim", "stride.trc", "bare.osim", "static.trc")
+    assert "marker set, with “Open a file”" in in_page_words(workspace.waiting.pairing)
+    with pytest.raises(IKError, match=r"takes its markers from absent\.xml\. Open that file"):
+        workspace.open(generic / "with-absent.xml")
+    (news,) = workspace.open(generic / "with-set.xml")
+    assert news.startswith("The generic bare.osim was scaled to static.trc.")
+    assert (workspace.skeleton.source.path.name, workspace.waiting) == ("bare.osim", None)
+
+
+@pytest.mark.parametrize("wrong", ["walk.c3d", "body.skel"])
+@pytest.mark.parametrize("right", ["setup.xml", "set.xml", "scale.xml", "early.trc", "leg.osim"])
+def test_a_wrong_file_does_not_block_the_next_right_one(workspace, generic, examples, wrong, right):
+    trial = "static.trc" if right == "scale.xml" else "stride.trc"
+    open_all(workspace, generic, "leg.osim", trial, examples / wrong)
+    assert workspace.waiting
+    workspace.open(generic / right)
+    assert generic / right in workspace.inputs.paths.values()
+    assert (workspace.inputs.is_matched, workspace.waiting) == (True, None)
+
+
+def test_undo_brings_back_a_solution_and_a_fit_step_by_step(workspace, lab):
+    open_all(workspace, lab, "leg.osim", "stride.trc")
+    workspace.solve()
+    plain = workspace.solution
+    workspace.fit()
+    fitted = workspace.solution
+    assert workspace.open(lab / "leg.osim") == [
+        "That dropped the solution and the fit. To go back, press Undo."
+    ]
+    for solution in (fitted, plain):
+        workspace.undo()
+        assert workspace.solution is solution and workspace.skeleton is solution.skeleton
+        assert (workspace.changes, workspace.is_preview) == ([], False)
+
+
+def test_the_clean_up_reaches_the_solve_and_its_download(workspace, lab):
+    open_all(workspace, lab, "leg.osim", "stride.trc")
+    workspace.solve()
+    workspace.lowpass = 4
+    assert workspace.changes == ["the clean-up"]
+    workspace.solve()
+    expected = ouro_ik.solve(workspace.skeleton, ouro_ik.clean(workspace.markers, lowpass=4))
+    np.testing.assert_allclose(workspace.solution.poses, expected.poses, atol=1e-9)
+    archive = zipped(workspace)
+    assert json.loads(archive.read("solve.json"))["lowpass"] == 4
+    assert "uncertainty.mot" in archive.namelist()
+
+
 @pytest.mark.shared_data
 def test_a_generic_model_is_scaled_to_a_static_trial(workspace):
     folder = ROOT.parent / "shared/mocap/opensim"
@@ -178,7 +283,7 @@ def test_a_generic_model_is_scaled_to_a_static_trial(workspace):
 
 
 def test_every_flag_that_a_solve_can_name_has_words_on_the_page():
-    sources = (ROOT / "ouro_ik/ouro_ik").glob("[msf]*/**/*.py")
+    sources = (ROOT / "ouro_ik/ouro_ik").glob("[msft]*/**/*.py")
     # `tables` and the bag's writer name flags only to the command line.
     text = "".join(path.read_text() for path in sources if path.name != "tables.py")
     flags = set(re.findall(r'(?<=[ "])--[a-z][a-z-]+', text))

@@ -26,6 +26,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     ik_options.add_model(parser)
     ik_options.add_matching(parser)
+    ik_options.add_cleaning(parser)
+    parser.add_argument(
+        "--drop-forces", action="store_true", help="scale without the muscles and other forces"
+    )
     ik_options.add_settings(parser)
 
 
@@ -39,10 +43,13 @@ def run(args: argparse.Namespace) -> None:
         raise OuroError("--scale is for a robot, with --mapping, and is above zero, such as 0.75.")
     settings, matching = ik_options.settings(args), ik_options.matching(args)
     workspace = Workspace(settings, matching, args.units, args.quaternions, args.scale)
+    workspace.lowpass, workspace.fill = args.lowpass, args.fill
+    workspace.drop_forces = args.drop_forces
     for path in _files(args):
         workspace.open(path)
     if workspace.waiting:  # There is no work to keep yet.
         workspace.use_waiting_files()
+    workspace.history.clear()
     if args.quaternions and (model := workspace.inputs.model) and workspace.skeleton:
         ik_options.warn_if_unchanged(model, workspace.skeleton)
     with IKPage(workspace, args.port, args.warnings) as view:
@@ -51,11 +58,11 @@ def run(args: argparse.Namespace) -> None:
 
 def _files(args: argparse.Namespace) -> list[Path]:
     """List the files in an order in which each can be opened. A setup names the rest."""
-    from ouro_viewer.ik.inputs import MARKERS, SETUP, SKELETON, role_of
+    from ouro_viewer.ik.inputs import MARKERS, SCALE_SETUP, SETUP, SKELETON, role_of
 
     files: dict[str, Path | None] = {SKELETON: None, MARKERS: None}
-    if args.setup and role_of(args.setup) == SETUP:
-        setup = ouro_ik.load_setup(args.setup)
+    if args.setup and (role := role_of(args.setup)) in (SETUP, SCALE_SETUP):
+        setup = (ouro_ik.load_setup if role == SETUP else ouro_ik.load_scale_setup)(args.setup)
         files = {SKELETON: setup.model_file, MARKERS: setup.marker_file}
     given = {role_of(path): path for path in args.files}
     if len(given) < len(args.files):

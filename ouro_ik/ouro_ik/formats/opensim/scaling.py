@@ -102,6 +102,7 @@ def scale_model(
     if (is_fitted := setup is NO_SETUP) and not mass:
         raise OuroError("Without a scale setup, the subject's mass is needed. Give --mass KG.")
     setup, earlier = replace(setup, mass=mass or setup.mass), static.notes if static else ()
+    _refuse_scaling_twice(anatomy, setup)
     with collected() as notes:
         is_same = placing is None or placing is static
         static = static and _mended(skeleton, static, matching)
@@ -135,6 +136,20 @@ def _given(static: Markers | None) -> Markers:
     if static is None:
         raise OuroError("To measure the subject or place the markers, give a static trial.")
     return static
+
+
+def _refuse_scaling_twice(anatomy: Anatomy, setup: ScaleSetup) -> None:
+    """Refuse a model whose shapes show that it has the setup's manual scales already."""
+    for step in setup.steps:
+        if isinstance(step, ManualScale) and step.body in anatomy.bodies:
+            shapes = anatomy.bodies[step.body].iterfind(".//*[scale_factors]")
+            drawn = (anatomy.document.numbers(each, "scale_factors", 3, "1 1 1") for each in shapes)
+            is_scaled = any(np.allclose(each, step.factors, atol=1e-4) for each in drawn)
+            if is_scaled and not np.allclose(step.factors, 1, atol=1e-3):
+                raise OuroError(
+                    f"The model's {shown(step.body)} already has the scale that this setup gives "
+                    "it, and would get it twice. Scale the generic model instead."
+                )
 
 
 def _mended(skeleton: Skeleton, static: Markers, matching: Matching) -> Markers:
