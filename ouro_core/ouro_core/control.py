@@ -35,6 +35,7 @@ TIPPED = "tipped"
 
 # Each control step moves a mean by this share. That spans 0.2 s, so that a knock is not a fall.
 _SMOOTHING = 0.1
+_LEAN_SETTLING_STEPS = 25
 _MAX_LEAN = 1.2
 _HARMFUL_DELAY = 0.05  # This many seconds from a sample to its command double the usual latency.
 
@@ -91,7 +92,7 @@ class Pilot:
         self._current_scale = current_scale(design)
         self._stepped_at = -math.inf
         self._lean = self._delay = 0.0
-        self._was_upright = False
+        self._was_upright, self._steps = False, 0
         self._guessed: Stopped | None = None
         self._corrected: Stopped | None = None
 
@@ -123,9 +124,11 @@ class Pilot:
         survives_tipping = getattr(self.behavior, "survives_tipping", False)
         if abs(self._lean) > TIPPED_LEAN and not survives_tipping:
             raise Stopped("the robot has tipped over, and lies on its side. Stand it up", TIPPED)
-        self._was_upright |= abs(lean) <= TIPPED_LEAN or survives_tipping
-        if not self._was_upright:  # It lies on its side, or is being knocked: wait and see.
-            return None
+        self._steps += 1
+        # A robot on its side may rock, so a single sample has to show it well upright.
+        self._was_upright |= abs(lean) <= TIPPED_LEAN / 2 or self._steps > _LEAN_SETTLING_STEPS
+        if not (self._was_upright or survives_tipping):
+            return None  # It lies on its side, or is being knocked: wait and see.
         if self._current_scale != 1:
             sample = replace(sample, reading=sample.reading.copy())
             sample.reading[CURRENT] *= self._current_scale

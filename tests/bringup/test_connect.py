@@ -160,3 +160,21 @@ def test_teleop_drives_a_robot_on_a_port_and_restores_the_terminal(start, port, 
     assert teleop.finish() == 0 and termios.tcgetattr(terminal) == before
     assert float(teleop.expect(r"Ended about (\S+) m").group(1)) > 0.1
     assert "s of hard work left, then 7 min of rest" in teleop.stdout
+
+
+@pytest.mark.parametrize("seconds", [0.05, 6.0])
+def test_a_drive_into_a_wall_raises_that_it_is_blocked_and_the_script_may_back_off(seconds):
+    with ouro_bringup.connect(world="wall", start="wheel") as robot:
+        with pytest.raises(OuroError, match="drive stopped: blocked"):
+            while robot.time < 6:
+                robot.drive(0.3, seconds)
+        at_the_wall = robot.position
+        robot.drive(-0.3, 1.5)
+        assert robot.position < at_the_wall - 0.1
+
+
+def test_a_robot_that_rocks_on_its_side_is_never_driven():
+    for seed in range(12):
+        with ouro_bringup.connect(start="side", seed=seed) as robot:
+            ending = robot.perform("roll", 1, watch=lambda _, robot=robot: robot.angles is not None)
+        assert "lies on its side" in str(ending)

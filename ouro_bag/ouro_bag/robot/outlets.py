@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 from diagnostic_msgs.msg import DiagnosticArray
-from nav_msgs.msg import Odometry
 from rclpy.node import Node
 from rclpy.serialization import deserialize_message
 from sensor_msgs.msg import JointState
@@ -69,7 +68,8 @@ class Outlets:
             elif name == topics.SIM_GROUND.name:
                 self._terrain.publish(Ground.from_json(deserialize_message(data, String).data))
             elif name == topics.GROUND_ODOM.name:
-                self._floor_height = deserialize_message(data, Odometry).pose.pose.position.z
+                place = deserialize_message(data, topics.GROUND_ODOM.type)
+                self._floor_height = place.pose.pose.position.z
             elif name == topics.ODOM.name:
                 self._publish_body(deserialize_message(data, topics.ODOM.type))
             elif self._bag_prefix == self._prefix and name != topics.DIAGNOSTICS.name:
