@@ -62,13 +62,13 @@ def with_heave(candidates: Array) -> RoughGround:
 
 def slope_costs(candidates: Array, seed: int) -> tuple[Array, str]:
     def ramp(angle: float, way: int) -> Conditions:
-        return ground({"kind": "ramp", "at_m": -2, "angle_deg": angle, "length_m": 5}, way=way)
+        return ground({"kind": "ramp", "at_m": 0.2, "angle_deg": angle, "length_m": 3}, way=way)
 
     legs = [(13, 0.3)] * 6 + [(-13, 0.3)] * 3 + [(13, 0.12), (-13, 0.12), (1, 0.5)]
     cases = [(ramp(angle, way), way * speed) for angle, speed in legs for way in WAYS]
-    trials, blocked, pull = drive(with_load(candidates), cases, seed, 3.6)
+    trials, blocked, pull = drive(with_load(candidates), cases, seed, 5.0)
     speeds = np.array([speed for _, speed in cases] * len(candidates))
-    late = trials.places[round(1.4 / CONTROL_PERIOD) :]
+    late = trials.places[round(2.4 / CONTROL_PERIOD) :]
     line = np.outer(np.arange(len(late)) * CONTROL_PERIOD, speeds)
     error = np.abs(late - late[0] - line).mean(axis=0)
     cost = 5 * error + blocked + strain(trials, pull) + 0.15 * trials.currents.mean(axis=0)

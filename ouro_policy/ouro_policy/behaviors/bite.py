@@ -5,7 +5,7 @@ from collections import deque
 from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
 from ouro_core.control import FINISHED, Stopped
 from ouro_core.latch import LatchFilter, resting_angles
-from ouro_policy.behaviors.parts import GaitMaker, Posture, Stopwatch
+from ouro_policy.behaviors.parts import GaitMaker, Stopwatch, WayUp
 
 # The current rule allows 6.2 ampere-seconds in 2 s. What is left over pays for letting up.
 _MAX_CHARGE = 4.5
@@ -50,12 +50,12 @@ class PatientBite:
         self.effort = Effort()  # Before the bite begins, its owner may keep this up to date.
         self._resting: Stopwatch | None = None
         self._holding, self._open = Stopwatch(), Stopwatch()
-        self._latch, self._posture = LatchFilter(), Posture()
+        self._latch, self._way_up = LatchFilter(), WayUp()
         self.outcome: Stopped | None = None
 
     def step(self, sample: Telemetry) -> Array | None:
         self.effort.note(sample)
-        if not self._posture.allows_motion(sample):
+        if not self._way_up.allows_motion(sample):
             return None
         closed = self._latch.update(sample.time, sample.latched)
         if self._holding.read(sample, closed) < _CONFIRM_SECONDS:

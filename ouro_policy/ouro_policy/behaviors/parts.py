@@ -84,7 +84,7 @@ class WhileLatchIs:
         return self._behavior.step(sample)
 
 
-class Posture:
+class WayUp:
     """Tells a strap that lies on its back, by the mid IMU.
 
     Attributes:
@@ -117,10 +117,10 @@ class OnItsBelly:
     """Runs a strap's behavior while the latch is open, and it is the right way up."""
 
     def __init__(self, behavior: Behavior) -> None:
-        self._posture, self._behavior = Posture(), WhileLatchIs(False, behavior)
+        self._way_up, self._behavior = WayUp(), WhileLatchIs(False, behavior)
 
     def step(self, sample: Telemetry) -> Array | None:
-        return self._behavior.step(sample) if self._posture.allows_motion(sample) else None
+        return self._behavior.step(sample) if self._way_up.allows_motion(sample) else None
 
 
 class Pursuit:

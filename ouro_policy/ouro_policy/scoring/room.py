@@ -20,7 +20,7 @@ from ouro_policy.behaviors.registry import DRIVE
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import Bench
 from ouro_policy.scoring.moments import Moments
-from ouro_policy.scoring.scenes import EstimatorMaker, Periods, Scene, Take, play, summary
+from ouro_policy.scoring.scenes import EstimatorMaker, Periods, RoomScene, Take, play, summary
 from ouro_policy.tasks.task import Task, checked_goal
 from ouro_sim.terrain import Terrain
 from ouro_sim.world import load_terrain
@@ -107,7 +107,7 @@ def _reach(case: str, x: float, take: Take, as_wheel: bool = False) -> Periods:
     take.judge(case, fault, **metrics)
 
 
-def wheel_scenes() -> list[Scene]:
+def wheel_scenes() -> list[RoomScene]:
     """Cross each obstacle by `cmd_vel`, and then by a goal, with either end first."""
     speeds, goals = [], []
     for name, piece in _PIECES.items():
@@ -119,27 +119,27 @@ def wheel_scenes() -> list[Scene]:
                 ]
                 terrain = _laid(piece | {"length_m": 1.3}, way)
                 script = partial(_stand_and_descend, cases, way)
-                speeds.append(Scene(DRIVE, terrain, script, cases, 20))
+                speeds.append(RoomScene(DRIVE, terrain, script, cases, 20))
             else:
                 script = partial(_roll_over, case, way, end)
-                speeds.append(Scene(DRIVE, _laid(piece, way), script, [case], 10))
+                speeds.append(RoomScene(DRIVE, _laid(piece, way), script, [case], 10))
             case += ": a goal"
             script = partial(_reach, case, way * (end + 0.25), as_wheel=True)
-            goals.append(Scene(DRIVE, _laid(piece, way), script, [case], 20, is_estimated=True))
+            goals.append(RoomScene(DRIVE, _laid(piece, way), script, [case], 20, is_estimated=True))
     return speeds + goals
 
 
-def climb_scene(case: str, terrain: Terrain) -> Scene:
+def climb_scene(case: str, terrain: Terrain) -> RoomScene:
     def script(take: Take) -> Periods:
         yield from take.to_the_end()
         ending, is_up = take.attempt.loop.ending, take.x > terrain.end + body.LENGTH / 3
         fault = "" if is_up else "it stopped short"
         take.judge(case, fault if take.attempt.cause == FINISHED else ending, seconds_s=take.time)
 
-    return Scene("climb", terrain, script, [case], 60)
+    return RoomScene("climb", terrain, script, [case], 60)
 
 
-def step_scene(millimetres: int) -> Scene:
+def step_scene(millimetres: int) -> RoomScene:
     return climb_scene(
         f"{millimetres} mm step", _laid({"kind": "step", "height_m": millimetres / 1000})
     )
@@ -171,7 +171,7 @@ def _travel(before: BodyState, after: BodyState) -> tuple[float, float]:
     return float(along[:2] @ [last.x - first.x, last.y - first.y]), float(along @ head)
 
 
-def _push_at_wall(case: str, way: int, take: Take) -> Periods:
+def _push_at_wall(way: int, case: str, take: Take) -> Periods:
     yield from take.hold(way * SPEED, 5, lambda: way * take.x > _EDGE_METRES - _TOUCHING_METRES)
     touched_at = take.time
     yield from take.hold(way * SPEED, 4, lambda: take.drive.outcome)
@@ -181,6 +181,16 @@ def _push_at_wall(case: str, way: int, take: Take) -> Periods:
     if not (outcome and outcome.cause == BLOCKED and take.drive.outcome is outcome):
         fault = "it did not say that it was blocked"
     take.judge(case, fault, pushed_s=pushed, current_after_a=take.attempt.current(1.0))
+
+
+def _crawl_at_wall(case: str, take: Take) -> Periods:
+    """A strap notices only after a whole stride, so its time is measured but not judged."""
+    yield from take.hold(SPEED, 10, lambda: take.x > _EDGE_METRES - body.LENGTH / 2)
+    touched_at = take.time
+    yield from take.hold(SPEED, 8, lambda: take.drive.outcome)
+    is_blocked = take.drive.outcome and take.drive.outcome.cause == BLOCKED
+    fault = not is_blocked and "it did not say that it was blocked"
+    take.judge(case, fault, pushed_s=take.time - touched_at)
 
 
 def _goal_behind_wall(case: str, take: Take) -> Periods:
@@ -193,15 +203,15 @@ def _goal_behind_wall(case: str, take: Take) -> Periods:
     )
 
 
-def wall_scenes() -> list[Scene]:
-    scenes = []
-    for end_first, way in _WAYS.items():
-        case, wall = f"cmd_vel, {end_first}", _laid({"kind": "wall"}, way)
-        scenes.append(Scene(DRIVE, wall, partial(_push_at_wall, case, way), [case], 12))
-    script = partial(_goal_behind_wall, "a goal")
+def wall_scenes() -> list[RoomScene]:
+    def scene(script: Callable[..., Periods], case: str, way: int = 1, **more: Any) -> RoomScene:
+        wall = _laid({"kind": "wall"}, way)
+        return RoomScene(DRIVE, wall, partial(script, case), [case], 90, **more)
+
     return [
-        *scenes,
-        Scene(DRIVE, _laid({"kind": "wall"}), script, ["a goal"], 60, is_estimated=True),
+        *(scene(partial(_push_at_wall, w), f"cmd_vel, {end}", w) for end, w in _WAYS.items()),
+        scene(_crawl_at_wall, "cmd_vel, as a strap", start="flat", is_estimated=True),
+        scene(_goal_behind_wall, "a goal", is_estimated=True),
     ]
 
 
@@ -216,18 +226,18 @@ def _lie_on_side(take: Take) -> Periods:
     take.judge("says so, and stays limp", fault, seconds_s=take.time)
 
 
-def course_scene(bench: Bench) -> Scene:
+def course_scene(bench: Bench) -> RoomScene:
     """Go to a goal beyond the bench's own terrain, or else beyond the shipped course."""
     course = load_terrain("course")
     terrain = bench.conditions.world.terrain or course
     x = bench.goal.get("x", COURSE_METRES if terrain == course else terrain.end + _BEYOND_METRES)
     case = f"a goal at {x:g} m"
-    return Scene(DRIVE, terrain, partial(_reach, case, x), [case], 180, is_estimated=True)
+    return RoomScene(DRIVE, terrain, partial(_reach, case, x), [case], 180, is_estimated=True)
 
 
 def _score(
     name: str,
-    scenes_of: Callable[[Bench], list[Scene]],
+    scenes_of: Callable[[Bench], list[RoomScene]],
     bench: Bench,
     repertoire: Repertoire,
     create_estimator: EstimatorMaker,
@@ -264,8 +274,8 @@ def score_climb(bench: Bench, repertoire: Repertoire, create_estimator: Estimato
     return score | {"highest_step_m": low / 1000}
 
 
-_FLIP = Scene("flip", Terrain(), _flip, ["from its back"], MAX_FLIP_SECONDS, is_estimated=True)
-_SIDE = Scene(DRIVE, Terrain(), _lie_on_side, ["says so, and stays limp"], 3, start="side")
+_FLIP = RoomScene("flip", Terrain(), _flip, ["from its back"], MAX_FLIP_SECONDS, is_estimated=True)
+_SIDE = RoomScene(DRIVE, Terrain(), _lie_on_side, ["says so, and stays limp"], 3, start="side")
 score_course = partial(_score, COURSE, lambda bench: [course_scene(bench)])
 ROOM_SCORES: dict[str, Callable[[Bench, Repertoire, EstimatorMaker], Score]] = {
     "obstacles": partial(_score, "obstacles", lambda _: wheel_scenes()),

@@ -99,7 +99,7 @@ class Take:
 
 
 @dataclass(frozen=True)
-class Scene:
+class RoomScene:
     """What to try each build in.
 
     Attributes:
@@ -118,7 +118,7 @@ class Scene:
 
 
 def play(
-    scene: Scene,
+    scene: RoomScene,
     bench: Bench,
     repertoire: Repertoire,
     create_estimator: EstimatorMaker,

@@ -79,10 +79,11 @@ class Drive:
                 self._journey, self.outcome = None, outcome
         is_asked = self._time - self._asked_at < SPEED_TIMEOUT and not self._refused
         speed = self._asked if is_asked else 0.0
-        angles = self._cruise.step(sample, speed)
+        is_located = self._time - self._located_at < SPEED_TIMEOUT
+        angles = self._cruise.step(sample, speed, self._place if is_located else None)
         if speed and self._cruise.is_blocked:
             self._cruise.let_up()
             self._refused, self.outcome = speed, Stopped(_IN_THE_WAY, BLOCKED)
-        elif speed and self._cruise.posture.is_on_back:
+        elif speed and self._cruise.way_up.is_on_back:
             self._refused, self.outcome = speed, Stopped(ON_ITS_BACK)
         return angles

@@ -4,11 +4,12 @@ import math
 
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import Stopped
+from ouro_core.footprint import Footprint
 from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
-from ouro_policy.behaviors.drive.headway import Headway
+from ouro_policy.behaviors.drive.headway import Headway, StrapHeadway
 from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
 from ouro_policy.behaviors.drive.wheel import WHEEL_TOP_SPEED, Odometer, latch_height, wheel_angles
-from ouro_policy.behaviors.parts import Gait, GaitMaker, Posture, Stopwatch, within
+from ouro_policy.behaviors.parts import Gait, GaitMaker, Stopwatch, WayUp, within
 
 BURST = "burst"
 # It stands for this long before it rests. A wheel that slumps onto its latch strains it,
@@ -21,18 +22,18 @@ _LOWERED_DEPTH = 0.6
 
 
 class Cruise:
-    """Rolls or crawls at a speed. Standing on level ground, it lowers itself and goes limp.
+    """Rolls or crawls at a speed. Standing, it lowers itself and goes limp.
 
     Attributes:
-        posture: Whether a strap is the right way up. It stays limp until it is.
+        way_up: Whether a strap is the right way up. It stays limp until it is.
     """
 
     def __init__(self, create_wheel_gait: GaitMaker) -> None:
-        self.posture = Posture()
+        self.way_up = WayUp()
         self._odometer: Odometer | None = None  # Only a wheel that is not limp has one.
         self._create_wheel_gait = create_wheel_gait
         self._latch, self._standing = LatchFilter(BURST_SECONDS), Stopwatch()
-        self._headway = Headway()
+        self._headway, self._crawling = Headway(), StrapHeadway()
         self._angles = resting_angles(False)
         self._time: float | None = None
         self._gait: Gait | None = None
@@ -49,29 +50,32 @@ class Cruise:
 
     @property
     def is_blocked(self) -> bool:
-        """Whether a wheel has heaved at something in vain."""
-        return bool(self._odometer and self._headway.is_blocked)
+        """Whether a wheel has heaved at something in vain, or a strap crawls on the spot."""
+        return bool((self._headway if self._odometer else self._crawling).is_blocked)
 
     def let_up(self) -> None:
         """Forget the lean that has built up, which would go on pressing against an obstacle."""
+        self._crawling = StrapHeadway()
         if self._odometer:
             self._gait, self._headway = self._create_wheel_gait(), Headway()
 
     def stand_by(self, sample: Telemetry) -> None:
         """Keep track of the robot while another behavior moves it."""
         self._latch.update(sample.time, sample.latched)
-        self.posture.update(sample)
+        self.way_up.update(sample)
         self._time = self._gait = self._odometer = None
+        self._crawling = StrapHeadway()
 
-    def step(self, sample: Telemetry, speed: float) -> Array | None:
+    def step(self, sample: Telemetry, speed: float, place: Footprint | None = None) -> Array | None:
+        """Return the angles for a speed. Only with a fresh `place` can a strap be blocked."""
         is_first = self._time is None
         step, self._time = 0.0 if self._time is None else sample.time - self._time, sample.time
         was_wheel, is_wheel = self._latch.closed, self._latch.update(sample.time, sample.latched)
         speed = float(within(speed, WHEEL_TOP_SPEED if is_wheel else CRAWL_TOP_SPEED))
         if self._gait and was_wheel and not is_wheel:
             raise Stopped("the wheel has burst open. Run bite, or close it by hand", BURST)
-        self.posture.update(sample)
-        if self.posture.is_on_back or not self.posture.was_upright:
+        self.way_up.update(sample)
+        if self.way_up.is_on_back or not self.way_up.was_upright:
             self._gait = None
             return None
         if is_first or (is_wheel != was_wheel) or (speed and not self._gait):
@@ -80,6 +84,8 @@ class Cruise:
             self._standing, self._headway = Stopwatch(), Headway()
         if self._odometer:
             self._headway.update(step, speed, self._odometer.update(sample, self._angles))
+        else:
+            self._crawling.update(step, speed, place)
         if not self._gait:
             return None
         self._gait.goal = {"speed": speed}

@@ -1,10 +1,12 @@
-"""Whether a wheel is getting anywhere, from what it was asked to roll and what it has rolled."""
+"""Whether the robot is getting anywhere, from how far it should have gone and how far it has."""
 
+import math
 from typing import Any
 
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD
+from ouro_core.footprint import Footprint
 from ouro_policy.behaviors.parts import within
 
 ACCELERATION = 0.8  # m/s²
@@ -20,6 +22,7 @@ _MAX_BEHIND_METRES = 0.2
 CLEAR_METRES = 0.1
 _BLOCKED_SECONDS = 1.7
 _MIN_STALLED_SECONDS = 0.9
+_STRAP_OVERDUE_METRES = 0.14  # This is about one stride.
 
 
 class Headway:
@@ -57,3 +60,27 @@ class Headway:
         self._behind = within(self._behind + self.speed * step - rolled, _MAX_BEHIND_METRES)
         is_overdue &= self._behind * np.sign(self.speed) > _SPENT_METRES
         self.stalled = (is_waiting & (is_overdue | (self.stalled > 0))) * (self.stalled + step)
+
+
+class StrapHeadway:
+    """A strap cannot feel how far it goes, so this judges by odometry, for as long as that comes."""
+
+    def __init__(self) -> None:
+        self._mark: Footprint | None = None
+        self._speed = self._overdue = 0.0
+
+    @property
+    def is_blocked(self) -> bool:
+        return self._overdue > _STRAP_OVERDUE_METRES
+
+    def update(self, step: float, speed: float, place: Footprint | None) -> None:
+        mark, before, self._speed = self._mark, self._speed, speed
+        if not (place and mark and speed * before > 0):
+            # Setting out or turning back, its hump takes a while to swell.
+            self._mark, self._overdue = place, -_STRAP_OVERDUE_METRES
+            return
+        cos, sin = math.cos(place.heading), math.sin(place.heading)
+        gained = math.copysign(1, speed) * ((place.x - mark.x) * cos + (place.y - mark.y) * sin)
+        self._overdue += abs(speed) * step
+        if gained > _PROGRESS_METRES:
+            self._mark, self._overdue = place, min(self._overdue, 0.0)

@@ -59,8 +59,8 @@ class Journey:
         return next(self._steps)
 
     def _plan(self) -> Steps:
-        posture = self._cruise.posture
-        while math.isnan(self._goal.ahead) or not (posture.was_upright or posture.is_on_back):
+        way_up = self._cruise.way_up
+        while math.isnan(self._goal.ahead) or not (way_up.was_upright or way_up.is_on_back):
             yield self._cruise.step(self._sample, 0.0)
         yield from self._right_itself()
         yield from self._approach()
@@ -89,7 +89,7 @@ class Journey:
                 f"it gets no nearer than {abs(goal.ahead):.2f} m to its goal",
                 guess="Free the robot, and check that the estimator is running",
             )
-        if cruise.posture.is_on_back:
+        if cruise.way_up.is_on_back:
             raise Stopped("it has been turned onto its back. Run flip, or give the goal again")
         cruise.let_up()
         goal.judge()
@@ -138,7 +138,7 @@ class Journey:
             yield from self._perform(BITING, self._create("bite"))
 
     def _right_itself(self) -> Steps:
-        if self._cruise.posture.is_upside_down:
+        if self._cruise.way_up.is_upside_down:
             yield from self._perform(FLIPPING, Flip(partial(self._create, "open")))
 
     def _lie_flat(self) -> Steps:
