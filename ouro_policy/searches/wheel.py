@@ -1,4 +1,8 @@
-"""Search for what a wheel adds on rough ground: `slope` for its load, and `edge` for its heave."""
+"""Search for what a wheel adds on rough ground: `slope` for its load, and `edge` for its heave.
+
+Each refines the shipped constants. Rolling is chaotic, so give `--spread 0.3` or so, and check what
+it finds with `ouro evaluate obstacles`.
+"""
 
 from dataclasses import fields, replace
 
@@ -56,8 +60,9 @@ def with_load(candidates: Array) -> RoughGround:
 
 
 def with_heave(candidates: Array) -> RoughGround:
-    waves = candidates.view(complex).reshape(len(candidates), -1, len(WAVE_STEPS))
-    return replace(shipped(len(candidates)), heave=waves[:, :-1], follow_through=waves[:, -1])
+    waves = candidates[:, 1:].copy().view(complex).reshape(len(candidates), -1, len(WAVE_STEPS))
+    rough = replace(shipped(len(candidates)), squeeze=candidates[:, 0])
+    return replace(rough, heave=waves[:, :-1], follow_through=waves[:, -1])
 
 
 def slope_costs(candidates: Array, seed: int) -> tuple[Array, str]:
@@ -106,7 +111,8 @@ if __name__ == "__main__":
         found = with_load(minimise(slope_costs, first, steps, args)[None])
     else:
         first = np.vstack([ROUGH_GROUND.heave, ROUGH_GROUND.follow_through]).astype(complex)
-        steps = np.diag(np.tile(0.25 * steps, len(first)))
-        found = with_heave(minimise(edge_costs, first.view(float).ravel(), steps, args)[None])
+        steps = np.diag([0.05, *np.tile(0.25 * steps, len(first))])
+        first = np.append(ROUGH_GROUND.squeeze, first.view(float))
+        found = with_heave(minimise(edge_costs, first, steps, args)[None])
     for each in fields(found):
         show(each.name, getattr(found, each.name)[0])

@@ -6,7 +6,6 @@ how far it went, whether it lies clear on level ground, and whether it is on a r
 """
 
 import math
-from collections import deque
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -16,7 +15,6 @@ import numpy as np
 
 from ouro_common.files import read_arrays
 from ouro_core.backend import (
-    CONTROL_PERIOD,
     HEAD_ACCEL,
     HEAD_GYRO,
     MID_ACCEL,
@@ -25,9 +23,8 @@ from ouro_core.backend import (
     Telemetry,
 )
 from ouro_core.control import BLOCKED, FINISHED, Stopped
-from ouro_core.stop_rules import CURRENT_WINDOW
 from ouro_description.body import GRAVITY, LENGTH
-from ouro_policy.behaviors.parts import Stopwatch, within
+from ouro_policy.behaviors.parts import Stopwatch, Strain, within
 
 NETWORK_FILE = Path(__file__).with_name("footing.npz")
 NOTHING_THERE = "nothing there"
@@ -50,9 +47,6 @@ _MIN_PROGRESS_METRES = 0.1
 _PROGRESS_STRIDES = 6
 _MAX_STRUGGLES = 9  # A step that takes more slow strides than this will not be climbed.
 _MAX_SECONDS = 60.0
-# It rests limp before straining at a wall would trip the stop rule. That takes this long to act.
-_FORESIGHT_SECONDS = 0.4
-_MAX_AMPERES = 3.03
 _REST_SECONDS = 0.8
 
 
@@ -179,13 +173,11 @@ class Climb:
         self._time = self._rests_until = self._share = self._size = self._strides_on_it = 0.0
         self._progress: list[float] = []
         self._has_met_it, self._struggles = False, 0
-        self._currents: deque[float] = deque(
-            maxlen=round((CURRENT_WINDOW - _FORESIGHT_SECONDS) / CONTROL_PERIOD)
-        )
+        self._strain = Strain()
 
     def step(self, sample: Telemetry) -> Array | None:
         before, self._time = self._time, self._clock.read(sample)
-        if self._coming_current(sample) > _MAX_AMPERES and self._size:
+        if self._strain.needs_rest(sample) and self._size:
             self._size, self._rests_until = 0.0, self._time + _REST_SECONDS
         if self._time < self._rests_until:
             return None
@@ -196,12 +188,6 @@ class Climb:
         self._means.add(self._share, sample.reading)
         self._size = min(self._size + (self._time - before) / _SWELL_SECONDS, 1.0)
         return self._size * stride_for(self._way, self._on_ramp).pose(self._share)
-
-    def _coming_current(self, sample: Telemetry) -> float:
-        """Return the mean that the stop rule will soon see, if the current stays as it is."""
-        self._currents.append(sample.current)
-        charge = CONTROL_PERIOD * sum(self._currents) + _FORESIGHT_SECONDS * sample.current
-        return charge / CURRENT_WINDOW
 
     def _judge_stride(self) -> None:
         metres, clear, ramp = _footing(network_name(self._way, self._on_ramp), self._means.inputs())

@@ -1,14 +1,16 @@
 """The parts that behaviors are built from."""
 
 import math
+from collections import deque
 from collections.abc import Callable
 from typing import Any, Protocol
 
 import numpy as np
 
-from ouro_core.backend import MID_ACCEL, Array, Telemetry
+from ouro_core.backend import CONTROL_PERIOD, MID_ACCEL, Array, Telemetry
 from ouro_core.control import FINISHED, Behavior, Stopped
 from ouro_core.latch import BURST_SECONDS, LatchFilter
+from ouro_core.stop_rules import CURRENT_LIMIT, CURRENT_WINDOW
 from ouro_description.body import GRAVITY
 from ouro_policy.behaviors.scripts import Script
 
@@ -17,6 +19,8 @@ _UPSIDE_DOWN = -0.5 * GRAVITY
 # A strap that was seen belly down may be upside down for a moment, as it bites or climbs.
 _FOUND_ON_BACK_SECONDS = 0.2
 _FELL_ON_BACK_SECONDS = 1.0
+_LETTING_GO_SECONDS = 0.4  # It takes this long for a rest to show in the current.
+_CURRENT_MARGIN = 0.07
 
 
 class Gait(Protocol):
@@ -121,6 +125,20 @@ class OnItsBelly:
 
     def step(self, sample: Telemetry) -> Array | None:
         return self._behavior.step(sample) if self._way_up.allows_motion(sample) else None
+
+
+class Strain:
+    """Says when a strap must go limp, so that pressing on something trips no stop rule."""
+
+    def __init__(self) -> None:
+        steps = round((CURRENT_WINDOW - _LETTING_GO_SECONDS) / CONTROL_PERIOD)
+        self._currents: deque[float] = deque(maxlen=steps)
+
+    def needs_rest(self, sample: Telemetry) -> bool:
+        """Take each control step's sample."""
+        self._currents.append(sample.current)
+        charge = CONTROL_PERIOD * sum(self._currents) + _LETTING_GO_SECONDS * sample.current
+        return charge / CURRENT_WINDOW > CURRENT_LIMIT - _CURRENT_MARGIN
 
 
 class Pursuit:

@@ -136,7 +136,7 @@ def climb_scene(case: str, terrain: Terrain) -> RoomScene:
         fault = "" if is_up else "it stopped short"
         take.judge(case, fault if take.attempt.cause == FINISHED else ending, seconds_s=take.time)
 
-    return RoomScene("climb", terrain, script, [case], 60)
+    return RoomScene("climb", terrain, script, [case], 70)
 
 
 def step_scene(millimetres: int) -> RoomScene:

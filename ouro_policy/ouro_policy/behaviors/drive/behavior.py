@@ -7,7 +7,7 @@ from ouro_common.errors import OuroError
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import BLOCKED, Behavior, Stopped
 from ouro_core.footprint import Footprint
-from ouro_policy.behaviors.drive.cruise import BURST, Cruise
+from ouro_policy.behaviors.drive.cruise import BURST, BURST_AT_OBSTACLE, Cruise
 from ouro_policy.behaviors.drive.goal import GoalRequest
 from ouro_policy.behaviors.drive.journey import Journey
 from ouro_policy.behaviors.parts import ON_ITS_BACK, GaitMaker
@@ -74,7 +74,7 @@ class Drive:
             try:
                 return self._journey.step(sample, self._place, self._time - self._located_at)
             except Stopped as outcome:
-                if outcome.cause == BURST:
+                if outcome.cause in (BURST, BURST_AT_OBSTACLE):
                     raise
                 self._journey, self.outcome = None, outcome
         is_asked = self._time - self._asked_at < SPEED_TIMEOUT and not self._refused

@@ -9,9 +9,11 @@ from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
 from ouro_policy.behaviors.drive.headway import Headway, StrapHeadway
 from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
 from ouro_policy.behaviors.drive.wheel import WHEEL_TOP_SPEED, Odometer, latch_height, wheel_angles
-from ouro_policy.behaviors.parts import Gait, GaitMaker, Stopwatch, WayUp, within
+from ouro_policy.behaviors.parts import Gait, GaitMaker, Stopwatch, Strain, WayUp, within
 
 BURST = "burst"
+BURST_AT_OBSTACLE = "burst at an obstacle"
+_AFTER_HEAVE_SECONDS = 0.8
 # It stands for this long before it rests. A wheel that slumps onto its latch strains it,
 # so one that has stopped that way waits longer for its next command.
 _STAND_SECONDS = 2.5
@@ -34,8 +36,10 @@ class Cruise:
         self._create_wheel_gait = create_wheel_gait
         self._latch, self._standing = LatchFilter(BURST_SECONDS), Stopwatch()
         self._headway, self._crawling = Headway(), StrapHeadway()
+        self._strain, self._is_straining = Strain(), False
         self._angles = resting_angles(False)
         self._time: float | None = None
+        self._heaved_at = -math.inf
         self._gait: Gait | None = None
         self._lowering: tuple[float, float] | None = None  # It holds the start's time and turn.
 
@@ -50,21 +54,23 @@ class Cruise:
 
     @property
     def is_blocked(self) -> bool:
-        """Whether a wheel has heaved at something in vain, or a strap crawls on the spot."""
-        return bool((self._headway if self._odometer else self._crawling).is_blocked)
+        """Whether a wheel has heaved at something in vain, or a strap strains or gets nowhere."""
+        if self._odometer:
+            return bool(self._headway.is_blocked)
+        return self._is_straining or self._crawling.is_blocked
 
     def let_up(self) -> None:
-        """Forget the lean that has built up, which would go on pressing against an obstacle."""
-        self._crawling = StrapHeadway()
-        if self._odometer:
-            self._gait, self._headway = self._create_wheel_gait(), Headway()
+        """Stop pressing on an obstacle: a wheel forgets its lean, and a strap goes limp."""
+        self._gait = self._create_wheel_gait() if self._odometer else None
+        self._headway, self._crawling, self._is_straining = Headway(), StrapHeadway(), False
 
     def stand_by(self, sample: Telemetry) -> None:
         """Keep track of the robot while another behavior moves it."""
         self._latch.update(sample.time, sample.latched)
         self.way_up.update(sample)
-        self._time = self._gait = self._odometer = None
-        self._crawling = StrapHeadway()
+        self._strain.needs_rest(sample)
+        self._time = self._odometer = None
+        self.let_up()
 
     def step(self, sample: Telemetry, speed: float, place: Footprint | None = None) -> Array | None:
         """Return the angles for a speed. Only with a fresh `place` can a strap be blocked."""
@@ -73,8 +79,12 @@ class Cruise:
         was_wheel, is_wheel = self._latch.closed, self._latch.update(sample.time, sample.latched)
         speed = float(within(speed, WHEEL_TOP_SPEED if is_wheel else CRAWL_TOP_SPEED))
         if self._gait and was_wheel and not is_wheel:
-            raise Stopped("the wheel has burst open. Run bite, or close it by hand", BURST)
+            self._odometer, reason = None, "the wheel has burst open. Run bite, or close it by hand"
+            if sample.time - self._heaved_at < _AFTER_HEAVE_SECONDS:
+                raise Stopped(f"blocked: {reason}", BURST_AT_OBSTACLE)
+            raise Stopped(reason, BURST)
         self.way_up.update(sample)
+        self._is_straining = self._strain.needs_rest(sample) and bool(speed) and not is_wheel
         if self.way_up.is_on_back or not self.way_up.was_upright:
             self._gait = None
             return None
@@ -84,6 +94,7 @@ class Cruise:
             self._standing, self._headway = Stopwatch(), Headway()
         if self._odometer:
             self._headway.update(step, speed, self._odometer.update(sample, self._angles))
+            self._heaved_at = sample.time if self._headway.stalled else self._heaved_at
         else:
             self._crawling.update(step, speed, place)
         if not self._gait:

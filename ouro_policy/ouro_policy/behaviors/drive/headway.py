@@ -63,7 +63,7 @@ class Headway:
 
 
 class StrapHeadway:
-    """A strap cannot feel how far it goes, so this judges by odometry, for as long as that comes."""
+    """A strap cannot feel how far it goes, so this judges by odometry, while that comes."""
 
     def __init__(self) -> None:
         self._mark: Footprint | None = None

@@ -14,7 +14,7 @@ from ouro_core.footprint import Footprint
 from ouro_core.latch import resting_angles
 from ouro_description.body import LENGTH
 from ouro_policy.behaviors.climb import NOTHING_THERE, Climb
-from ouro_policy.behaviors.drive.cruise import BURST, Cruise
+from ouro_policy.behaviors.drive.cruise import BURST, BURST_AT_OBSTACLE, Cruise
 from ouro_policy.behaviors.drive.goal import GoalRequest
 from ouro_policy.behaviors.drive.wheel import LATCH_ON_TOP, ROLLING_RADIUS, WHEEL_TOP_SPEED
 from ouro_policy.behaviors.flip import Flip
@@ -33,7 +33,7 @@ _MAX_ROLL_SECONDS = 4.0
 _PAST_METRES = 0.15  # A block this much nearer to the goal than the last is a new obstacle.
 _OPENING_ROOM_METRES = 0.16
 _HAND_OVER_TURN = 1.8  # `open` itself rolls the last radians to where the latch is on top.
-_LYING_SECONDS = 0.8
+_REST_SECONDS = 0.8
 
 Steps = Iterator[Array | None]
 
@@ -63,11 +63,11 @@ class Journey:
         while math.isnan(self._goal.ahead) or not (way_up.was_upright or way_up.is_on_back):
             yield self._cruise.step(self._sample, 0.0)
         yield from self._right_itself()
+        was_wheel = self._cruise.is_wheel
         yield from self._approach()
         while True:
             way, blocked_at = math.copysign(1, self._goal.ahead), abs(self._goal.ahead)
-            was_wheel = self._cruise.is_wheel
-            if was_wheel:
+            if self._cruise.is_wheel:
                 yield from self._run_up(way)
             if self._cruise.is_wheel and not self._cruise.is_blocked:
                 yield from self._approach()
@@ -82,8 +82,15 @@ class Journey:
         """Drive on until it is blocked. On arrival, raise `Stopped`."""
         goal, cruise, self.stage = self._goal, self._cruise, ""
         goal.resume()
-        while not (cruise.is_blocked or goal.is_stuck(self._sample.time)):
-            yield cruise.step(self._sample, goal.speed(self._sample.time))
+        try:
+            while not (cruise.is_blocked or goal.is_stuck(self._sample.time)):
+                yield cruise.step(self._sample, goal.speed(self._sample.time))
+        except Stopped as ending:
+            # A wheel that bursts on open floor may have been pulled open, and so must stop.
+            if ending.cause != BURST_AT_OBSTACLE:
+                raise
+            cruise.let_up()
+            return
         if cruise.is_wheel and not cruise.is_blocked:
             raise Stopped(
                 f"it gets no nearer than {abs(goal.ahead):.2f} m to its goal",
@@ -103,7 +110,7 @@ class Journey:
         try:
             yield from self._roll(way * WHEEL_TOP_SPEED, blocked_turn + way * _turns(_PAST_METRES))
         except Stopped as ending:
-            if ending.cause != BURST:
+            if ending.cause not in (BURST, BURST_AT_OBSTACLE):
                 raise
 
     def _roll(self, speed: float, to_turn: float) -> Steps:
@@ -124,7 +131,8 @@ class Journey:
             yield from self._roll(-way * _BACKING_SPEED, top + way * _HAND_OVER_TURN)
             yield from self._perform(OPENING, self._create("open"))
         else:
-            yield from self._lie_flat()
+            yield from self._rest(None)
+            yield from self._rest(resting_angles(False))
         yield from self._right_itself()
         away = max(way * self._goal.ahead - blocked_at, 0.0) + LENGTH / 2
         try:
@@ -134,18 +142,18 @@ class Journey:
             reason = ending.reason.removeprefix("blocked: ")
             raise Stopped(f"{_gave_up(blocked_at, reason)}.{shape}".rstrip("."), BLOCKED) from None
         if bites:
-            yield from self._lie_flat()
+            yield from self._rest(resting_angles(False))
             yield from self._perform(BITING, self._create("bite"))
 
     def _right_itself(self) -> Steps:
         if self._cruise.way_up.is_upside_down:
             yield from self._perform(FLIPPING, Flip(partial(self._create, "open")))
 
-    def _lie_flat(self) -> Steps:
+    def _rest(self, angles: Array | None) -> Steps:
         clock = Stopwatch()
-        while clock.read(self._sample) < _LYING_SECONDS:
+        while clock.read(self._sample) < _REST_SECONDS:
             self._cruise.stand_by(self._sample)
-            yield resting_angles(False)
+            yield angles
 
     def _perform(self, stage: str, behavior: Behavior) -> Steps:
         """Run another behavior until it has done its work. Raise `Stopped` if it fails."""

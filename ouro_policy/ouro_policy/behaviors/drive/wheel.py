@@ -76,6 +76,7 @@ _SLOW_DEPTH = 0.26
 _SLOW_KI = 1.5
 _WAVES = np.arange(1, 5)
 _RIM_WAVES = np.exp(-1j * np.outer(_WAVES, RIM))
+_GRIP = (1 + np.cos(RIM)) / 2  # This is each joint's leverage on the latch.
 _HEAVE_SECONDS = 1.4
 _HEAVE_FADE_SECONDS = 0.1
 
@@ -90,6 +91,7 @@ class RoughGround:
         braking: The same, going downhill, before they are mirrored.
         heave: The waves at even times through a heave, a row for each.
         follow_through: The waves that are added as a heave gains ground.
+        squeeze: Radians of extra curl that press the latch shut during a heave.
     """
 
     max_load: Any
@@ -97,6 +99,7 @@ class RoughGround:
     braking: Any
     heave: Any
     follow_through: Any
+    squeeze: Any
 
 
 ROUGH_GROUND = RoughGround(
@@ -114,6 +117,7 @@ ROUGH_GROUND = RoughGround(
             [0.10 + 0.08j, -0.14 - 0.86j, 0.10 + 0.05j, -0.02 - 0.00j],
         ]
     ),
+    squeeze=0.14,
     follow_through=np.array([0.02 + 0.07j, -0.28 + 0.06j, 0.10 + 0.11j, 0.05 - 0.02j]),
 )
 
@@ -193,7 +197,8 @@ class LeaningOval:
             waves = self._heaving_waves(waves)
         lead = _LEAD_SECONDS * (self.headway.speed + odometer.speed) / 2 / ROLLING_RADIUS
         turned = waves * np.exp(1j * np.multiply.outer(odometer.turn + lead, _WAVES))
-        self._angles = WHEEL_ANGLE + (turned @ _RIM_WAVES).real
+        squeeze = self._heaves * (self.headway.stalled > 0) * self._rough.squeeze
+        self._angles = WHEEL_ANGLE + (turned @ _RIM_WAVES).real + np.multiply.outer(squeeze, _GRIP)
         return self._angles
 
     def _cruising_waves(self, metres_lost: Any) -> Any:
