@@ -41,6 +41,7 @@ check-wheel: .venv/.test
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[$(EXTRAS)]'
 	@echo "Compiling the simulator"
 	@$(BIN)/python -c 'from ouro_sim.backend import SimBackend; SimBackend()'
+	@$(BIN)/python -c 'from ouro_estimation.estimator import ShapeEstimator; ShapeEstimator()'
 	@touch $@
 
 $(BIN)/python:

@@ -7,7 +7,7 @@ setup(
     version="0.2.0",
     packages=find_packages(),
     extras_require={"test": ["pytest"]},
-    package_data={NAME: ["py.typed"]},
+    package_data={NAME: ["py.typed", "odometry.npz"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

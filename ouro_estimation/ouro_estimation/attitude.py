@@ -4,8 +4,10 @@ Ouro's joints are all parallel, so its attitude is a heading, then a sideways le
 share, then each link's own pitch, which grows without bound as the wheel rolls.
 """
 
-import cmath
 import math
+
+import numpy as np
+from numpy.typing import NDArray
 
 from ouro_common.arrays import Array
 from ouro_description.body import GRAVITY
@@ -20,61 +22,60 @@ SHAKE_SECONDS = 0.3
 MAX_ACCELERATION = 4 * GRAVITY  # One sample of a harder knock says little about its whole impulse.
 MAX_TILT_ERROR = 0.7  # rad between the mean acceleration and where up should be
 LOST_SECONDS = 0.5  # A run of knocks can pull the mean that far, but not for this long.
+_UPRIGHT_SHARE = math.cos(MAX_TILT_ERROR)
 
 LEAN_SECONDS = 0.5
 MIN_TURN_RATE = 0.12  # rad/s; anything slower cannot be told from the gyro's bias
 TURN_SECONDS = 0.4
 
 
-class PitchFilter:
-    """A Kalman filter on pitch, nose up, and its gyro's bias.
+class PitchFilters:
+    """Kalman filters on pitch, nose up, and its gyro's bias, for an array of IMUs.
 
-    It corrects from the acceleration along the floor, whose mean is zero however the link is
-    thrown about, and trusts that less the more the link shakes.
+    They correct from the horizontal acceleration, whose mean is zero however the link is thrown
+    about, and trust that less the more the link shakes. An acceleration is x + iz in the link.
     """
 
-    def __init__(self, accel: Array) -> None:
-        self.pitch = math.atan2(accel[0], accel[2])
-        self.rate = 0.0
-        self._bias = self._shake = self._doubted_for = 0.0
-        self._covariance = (0.1**2, 0.0, GYRO_BIAS**2)
-        self._mean_accel = complex(GRAVITY)
+    def __init__(self, accel: NDArray[np.complex128]) -> None:
+        self.pitch, zeros = np.arctan2(accel.real, accel.imag), np.zeros(accel.shape)
+        self.rate = self._bias = self._shake = self._doubted_for = zeros
+        self._covariance = (zeros + 0.1**2, zeros, zeros + GYRO_BIAS**2)
+        self._mean_accel = zeros + 1j * GRAVITY
 
     @property
     def is_lost(self) -> bool:
-        """Whether the link has turned unseen, over a gap in the telemetry or in a reset."""
-        return self._doubted_for > LOST_SECONDS
+        """Whether a link has turned unseen, over a gap in the telemetry or in a reset."""
+        return bool(self._doubted_for.max() > LOST_SECONDS)
 
-    def update(self, accel: Array, gyro: Array, step: float) -> None:
+    def update(
+        self, accel: NDArray[np.complex128], sideways: Array, gyro: Array, step: float
+    ) -> None:
         """Predict pitch += step · (rate − bias), then correct by along / g ≈ the pitch's error."""
-        rate = -float(gyro[1]) - self._bias
-        turn_noise = step**2 * (GYRO_NOISE**2 + (KNOCK_SHARE * (rate - self.rate)) ** 2)
-        self.pitch += step * (self.rate + rate) / 2
+        rate = -gyro - self._bias
+        turn_noise = (step * GYRO_NOISE) ** 2 + (step * KNOCK_SHARE * (rate - self.rate)) ** 2
+        self.pitch = self.pitch + step / 2 * (self.rate + rate)
         self.rate = rate
         pitch, cross, bias = self._covariance
-        pitch += step * (step * bias - 2 * cross) + turn_noise
-        cross -= step * bias
-        bias += step * BIAS_DRIFT**2
+        pitch = pitch + step * (step * bias - 2 * cross) + turn_noise
+        cross = cross - step * bias
+        bias = bias + step * BIAS_DRIFT**2
 
-        cos, sin = math.cos(self.pitch), math.sin(self.pitch)
-        x, y, z = (accel * min(1.0, MAX_ACCELERATION / (math.hypot(*accel) + 1e-9))).tolist()
-        along, up = cos * x - sin * z, sin * x + cos * z
+        level = accel * np.exp(1j * self.pitch)
+        level *= MAX_ACCELERATION / np.maximum(abs(accel), MAX_ACCELERATION)
         blend = min(step / SHAKE_SECONDS, 1.0)
-        self._mean_accel += blend * (complex(up, along) - self._mean_accel)
-        doubted = (
-            abs(self._mean_accel) > GRAVITY / 2
-            and abs(cmath.phase(self._mean_accel)) > MAX_TILT_ERROR
-        )
-        self._doubted_for = self._doubted_for + step if doubted else 0.0
-        surprise = along**2 + (math.hypot(up, y) - GRAVITY) ** 2
-        self._shake += blend * (surprise - self._shake)
+        self._mean_accel += blend * (level - self._mean_accel)
+        size = abs(self._mean_accel)
+        is_doubted = (size > GRAVITY / 2) & (self._mean_accel.imag < _UPRIGHT_SHARE * size)
+        self._doubted_for = (self._doubted_for + step) * is_doubted
+        surprise = level.real**2 + (np.hypot(level.imag, sideways[:, None]) - GRAVITY) ** 2
+        self._shake = self._shake + blend * (surprise - self._shake)
         noise = (ACCEL_NOISE**2 + SHAKE_SHARE * self._shake) / GRAVITY**2
 
-        error = along / GRAVITY / (pitch + noise)
+        total = pitch + noise
+        error, kept = level.real / (GRAVITY * total), noise / total
         self.pitch += pitch * error
-        self._bias += cross * error
-        kept = noise / (pitch + noise)
-        self._covariance = (pitch * kept, cross * kept, bias - cross**2 / (pitch + noise))
+        self._bias = self._bias + cross * error
+        self._covariance = (pitch * kept, cross * kept, bias - cross**2 / total)
 
 
 class Bearing:

@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 from ik.simulated import Rig, centre
 from ouro_core import backend
 from ouro_core.backend import Telemetry
+from ouro_core.footprint import footprint
 from ouro_core.profile import BuildRanges
 from ouro_description import statics
 from ouro_estimation.estimator import ShapeEstimator
@@ -59,7 +60,7 @@ def test_the_servos_delay_is_learned():
     for steps in (1, 5):
         rig = Rig(seed=3, ranges=replace(BuildRanges(), latency_steps=(steps, steps)))
         rig.run(3, lambda sample: np.repeat([0, 0.3], 4) * (sample.time % 0.5 > 0.25))
-        found.append(rig.estimator.servos.latency)
+        found.append(rig.estimator.tracker.servos.latency[0])
     assert found[1] - found[0] > 0.04
 
 
@@ -106,6 +107,18 @@ def test_lean_and_turns_are_followed_but_a_gyros_bias_is_not():
     )
     assert final(gyro=(0, 0, 1))[0] == pytest.approx(1.6, abs=0.1)
     assert final(gyro=(0, 0, 0.05))[0] == 0
+
+
+def test_a_robot_that_is_rolled_onto_its_back_by_hand_still_points_the_same_way():
+    estimator = ShapeEstimator()
+    for i in range(300):
+        lean, rate = np.pi * np.clip(i / 100 - 0.5, 0, 1), np.pi * (50 < i <= 150)
+        accel = (0, 9.81 * np.sin(lean), 9.81 * np.cos(lean))
+        estimator.update(still(i / 100, accel=accel, gyro=(rate, 0, 0)))
+    state = estimator.state()
+    axes = Rotation.from_quat(state.orientation).as_matrix()
+    assert axes == pytest.approx(np.diag([1, -1, -1]), abs=0.25)
+    assert abs(footprint(state).heading) == pytest.approx(np.pi, abs=0.05)  # A flip will face so.
 
 
 def test_bad_numbers_and_broken_time_do_no_harm():

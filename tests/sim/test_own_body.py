@@ -14,7 +14,7 @@ from ouro_core.control import Pilot
 from ouro_core.profile import RobotProfile
 from ouro_core.stop_rules import StopRules
 from ouro_description.design import PUBLISHED
-from ouro_estimation.twin import PlanarTwin
+from ouro_estimation.twin import Twins
 from ouro_policy import Policy
 from ouro_sim.robots import Conditions, Robots
 
@@ -48,10 +48,12 @@ def test_the_simulator_and_the_estimator_follow_it():
     ranges = HEAVY.ranges()
     robots = Robots(1, design=ranges.design)
     robots.reset([0], [0], "flat", Conditions(ranges=ranges, randomize=False))
-    for model in (robots._shards[0].batch.get_model(0), PlanarTwin(ranges)._model):
-        assert link_masses(model) == pytest.approx(MASSES)
-        assert model.geom("s2_battery").pos == pytest.approx([0.02, 0, 0.03])
-    assert PlanarTwin(ranges)._stall[0, 1] == pytest.approx(0.3)
+    model, twins = robots._shards[0].batch.get_model(0), Twins(ranges, 1)
+    assert link_masses(model) == pytest.approx(MASSES)
+    assert model.geom("s2_battery").pos == pytest.approx([0.02, 0, 0.03])
+    twins.place(np.array([0]), np.zeros((1, 8)), np.zeros(1))
+    assert twins._builds["mass"] == pytest.approx(sum(MASSES))
+    assert twins.state.stall_torque == pytest.approx(robots.state.stall_torque)
     assert robots.state.stall_torque[0] == pytest.approx(0.3 * 0.975)
     assert ranges.slew == pytest.approx((3, 6))
 

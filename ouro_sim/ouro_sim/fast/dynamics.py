@@ -30,6 +30,7 @@ _SWEEPS = 5
 # MuJoCo softens a constraint by a mobility that it finds in the flat pose. These are the means.
 _LINK_MOBILITY = 3.1  # It is relative to that of the whole robot.
 _BACKLASH_MOBILITY = 7.5e4
+_LATCH_REACH = 0.015  # A latch that is closed from farther, as a twin's may be, pulls no harder.
 _WIDTH_CONTACTS = 2  # In three dimensions a tread, an edge and the latch each touch at both ends.
 # The backlash's own inertia and damping load the joint here, and are taken off the shaft.
 _SLOP_INERTIA = body.BACKLASH_ARMATURE + TIMESTEP * body.BACKLASH_DAMPING
@@ -60,6 +61,25 @@ def place_links(space: Space) -> None:
 
 
 @lanes.inline
+def _steer(space: Space) -> None:
+    """Turn the IMUs' links toward pitches that move at given rates, by springs that are implicit.
+
+    Only an estimator's twin has these springs.
+    """
+    motion, steering = space.motion, space.build.steering
+    stiffness, damping = steering[0], steering[1] + TIMESTEP * steering[0]
+    for imu in range(len(_IMUS)):
+        link = _IMUS[imu][0]
+        slower = motion.steering_rate[imu] - motion.spin[link]
+        torque = stiffness * motion.steering_error[imu] + damping * slower
+        torque = clip(torque, -steering[2], steering[2])
+        space.force[link] += torque
+        space.factor[link][link] += TIMESTEP * damping
+        motion.steering_error[imu] += TIMESTEP * slower
+        motion.steering_impulse[imu] += TIMESTEP * torque
+
+
+@lanes.inline
 def _factor_mass(space: Space) -> None:
     """Find the torque on each link, and L, whose diagonal is stored inverted.
 
@@ -80,6 +100,7 @@ def _factor_mass(space: Space) -> None:
         factor[j][j] += _SLOP_INERTIA
         factor[j + 1][j + 1] += _SLOP_INERTIA
         factor[j + 1][j] -= _SLOP_INERTIA
+    _steer(space)
     for a in range(LINK_COUNT):
         for b in range(a, LINK_COUNT):
             rest = factor[b][a]
@@ -163,7 +184,9 @@ def _prepare_contact(space: Space, contact: Space, root_mass: Reals) -> None:
     target, give = _soften(_CONTACT, rate, contact.gap, -contact.gap.real)
     gives = point(give, give * (1 / body.FRICTION_HARDNESS))
     if bits(is_latch):
-        held, give = _soften(_LATCH, rate, contact.gap, math.sqrt(dot(contact.gap, contact.gap)))
+        size = math.sqrt(dot(contact.gap, contact.gap))
+        gap = contact.gap * (_LATCH_REACH / larger(size, _LATCH_REACH))
+        held, give = _soften(_LATCH, rate, gap, size)
         target, gives = where(is_latch, held, target), where(is_latch, point(give, give), gives)
     mobility = where(on_ground, 1, 2) * (_LINK_MOBILITY / _WIDTH_CONTACTS) / build.mass
     contact.target, contact.give = target, gives * mobility

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ouro_common.arrays import Array
 from ouro_core.ground import Ground
-from ouro_description.body import JOINT_COUNT, LINK_COUNT, LINKS, PITCH
+from ouro_description.body import IMUS, JOINT_COUNT, LINK_COUNT, LINKS, PITCH
 from ouro_description.design import Design
 from ouro_description.inertia import inertia_tensor
 
@@ -36,6 +36,7 @@ BUILD = np.dtype(
         ("dry_friction", REAL, JOINT_COUNT),
         ("cable_stiffness", REAL, JOINT_COUNT),
         ("cable_preload", REAL, JOINT_COUNT),
+        ("steering", REAL, 3),  # These are the stiffness, damping and limit of `_steer`.
         ("gravity", POINT),
         ("friction", REAL),
         ("patch_loss", REAL),
@@ -53,6 +54,9 @@ MOTION = np.dtype(
         ("spin", REAL, LINK_COUNT),
         ("shaft", REAL, JOINT_COUNT),  # A servo's shaft is on the other side of the backlash.
         ("shaft_speed", REAL, JOINT_COUNT),
+        ("steering_error", REAL, len(IMUS)),
+        ("steering_rate", REAL, len(IMUS)),
+        ("steering_impulse", REAL, len(IMUS)),
         # The solver starts from the last tick's impulses.
         ("push", REAL, JOINT_COUNT),
         ("drag", REAL, JOINT_COUNT),

@@ -12,6 +12,7 @@ from ouro_description.design import PUBLISHED
 from ouro_ik import IKError
 from ouro_ik.robot.controller import Controller
 from ouro_ik.robot.skeletons import free_skeleton
+from ouro_sim.world import REALISTIC
 
 FLAT = BodyState(np.zeros(8), np.array([0, 0, 0.009]), np.array([0, 0, 0, 1.0]))
 
@@ -36,7 +37,7 @@ def test_the_skeleton_is_the_robot(examples):
 
 
 def test_the_tip_goes_from_target_to_target_on_the_estimate_alone(controller):
-    rig = Rig(randomize=False)
+    rig = Rig(randomize=False, world=REALISTIC)  # The estimator allows for the harness's drag.
     for target, seconds in (([-0.1, 0, 0.16], 4), ([0.16, 0, 0.05], 4)):
         controller.aim(np.array(target))
         truth = drive(rig, controller, seconds)[-1][2]

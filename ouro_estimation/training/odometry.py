@@ -1,0 +1,174 @@
+"""Teach the estimator's odometry network on simulated runs, and write its weights.
+
+    python ouro_estimation/training/odometry.py FOLDER [--batches N] [--updates N]
+
+FOLDER keeps the runs, so that another training need not simulate them again. The first batch is
+held out. The loss is on errors that have added up over 0.2 s, 1 s, 4 s and the whole run, so the
+network may make up for a step once it is sure of it.
+"""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+import runs
+import torch
+from torch import Tensor, nn
+
+from ouro_estimation import odometry
+from ouro_estimation.odometry import FRAME_SECONDS, Verdict
+from ouro_estimation.tracker import IS_WHEEL, SPEED
+
+RUNS_PER_BATCH = 384
+WIDTH = 64
+STREAMS = 32
+CHUNK = 100  # Gradients reach back this many frames.
+LAGS = (5, 25, 100)
+KEPT_MEMORY = 0.25  # This share of the runs starts with the memory of another, as a long one has.
+STRAP_WEIGHT = 2.0  # A strap is slow, so the same error counts for more.
+HEIGHT_WEIGHT = 4.0
+Memory = tuple[Tensor, Tensor]
+
+
+class Network(nn.Module):
+    def __init__(self, frames: Tensor) -> None:
+        super().__init__()
+        sample = frames[:, ::7].flatten(0, 1).float()
+        self.mean = sample.mean(dim=0)
+        self.spread = 1.5 * (sample - self.mean).abs().mean(dim=0)
+        self.first, self.last = nn.Linear(len(self.mean), WIDTH), nn.Linear(WIDTH, 6)
+        self.lstm = nn.LSTM(WIDTH, WIDTH, batch_first=True)
+        with torch.no_grad():
+            self.last.weight.mul_(0.1)
+            self.lstm.bias_hh_l0[WIDTH : 2 * WIDTH] = torch.linspace(0, 4, WIDTH)
+            self.lstm.bias_hh_l0[:WIDTH] = -torch.linspace(0, 3, WIDTH)
+
+    def forward(self, frames: Tensor, memory: Memory | None = None) -> tuple[Verdict, Memory]:
+        signal = torch.asinh((frames - self.mean) / self.spread)
+        hidden, memory = self.lstm(self.first(signal).relu(), memory)
+        return odometry.verdict(self.last(hidden), frames, _leaky_dead_band), memory
+
+    def save(self, path: Path) -> None:
+        lstm = self.lstm
+        weights = {
+            "mean": self.mean,
+            "spread": self.spread,
+            "first": self.first.weight,
+            "first_bias": self.first.bias,
+            "gates": torch.hstack([lstm.weight_ih_l0, lstm.weight_hh_l0]),
+            "gates_bias": lstm.bias_ih_l0 + lstm.bias_hh_l0,
+            "last": self.last.weight,
+            "last_bias": self.last.bias,
+        }
+        np.savez_compressed(path, **{name: w.detach().numpy() for name, w in weights.items()})
+
+
+def _leaky_dead_band(value: Tensor, width: float) -> Tensor:
+    """Return the dead band's value, but let some gradient into the band."""
+    inside = value.clip(-width, width)
+    return value - inside + 0.3 * (inside - inside.detach())
+
+
+def step_errors(found: Verdict, frames: Tensor, truths: Tensor) -> Tensor:
+    """Return each frame's error in x and in height. `truths` has the changes of both."""
+    travel = FRAME_SECONDS * frames[..., SPEED] + found.slip
+    return torch.stack([travel, found.rise], dim=-1) - truths[..., :2]
+
+
+def _size(errors: Tensor, soft: float) -> Tensor:
+    return (errors.square() + soft**2).sqrt()
+
+
+def train(network: Network, frames: Tensor, truths: Tensor, updates: int) -> None:
+    inner = [network.first.weight, network.lstm.weight_ih_l0, network.lstm.weight_hh_l0]
+    rest = [each for each in network.parameters() if all(each is not w for w in inner)]
+    optimizers = [
+        torch.optim.Muon(inner, lr=0.008, weight_decay=0.02),
+        torch.optim.Adam(rest, lr=0.003),
+    ]
+    schedules = [
+        torch.optim.lr_scheduler.LambdaLR(
+            each, lambda n: min((n + 1) / 50, 1.5 * (1 - n / updates), 1)
+        )
+        for each in optimizers
+    ]
+    chunks = frames.shape[1] // CHUNK
+    frames, truths = (each.unflatten(1, (chunks, CHUNK)) for each in (frames, truths))
+    rows, places = torch.randint(len(frames), (STREAMS,)), torch.arange(STREAMS) % chunks
+    memory, past = (torch.zeros(1, STREAMS, WIDTH),) * 2, torch.zeros(STREAMS, CHUNK, 2)
+    for _ in range(updates):
+        seen, truth = frames[rows, places].float(), truths[rows, places]
+        found, memory = network(seen, memory)
+        sums = past[:, -1:] + step_errors(found, seen, truth).cumsum(dim=1)
+        history = torch.cat([past, sums], dim=1)
+        drifts = sum(_size(sums - history[:, CHUNK - lag : -lag], 0.002) for lag in LAGS)
+        drifts = drifts + 0.5 * _size(sums, 0.005)
+        loss = drifts[..., 0] * torch.where(seen[..., IS_WHEEL] > 0, 1.0, STRAP_WEIGHT)
+        loss += HEIGHT_WEIGHT * drifts[..., 1] + 0.3 * _size(found.speed - truth[..., 2], 0.01)
+        loss += 0.5 * _size(found.slope - truth[..., 3], 0.01)
+        network.zero_grad()
+        loss.mean().backward()
+        nn.utils.clip_grad_norm_(network.parameters(), 0.5)
+        for optimizer, schedule in zip(optimizers, schedules, strict=True):
+            optimizer.step()
+            schedule.step()
+        places = (places + 1) % chunks
+        goes_on = places > 0
+        rows = torch.where(goes_on, rows, torch.randint(len(frames), (STREAMS,)))
+        keeps = (goes_on | (torch.rand(STREAMS) < KEPT_MEMORY))[:, None]
+        memory = memory[0].detach() * keeps, memory[1].detach() * keeps
+        past = sums.detach() * goes_on[:, None, None]
+
+
+@torch.no_grad()
+def describe(network: Network, frames: Tensor, truths: Tensor) -> str:
+    """Give the errors at the ends of runs: the median, and the ninth decile."""
+    frames = frames.float()
+    errors = step_errors(network(frames)[0], frames, truths).sum(dim=1).abs()
+    scouts = (FRAME_SECONDS * frames[..., SPEED] - truths[..., 0]).sum(dim=1).abs()
+    is_level, rises = truths[..., 1].abs().sum(dim=1) == 0, truths[..., 1].sum(dim=1).abs()
+    is_strap = is_level & (frames[..., IS_WHEEL].sum(dim=1) == 0)
+    groups = {
+        "x": errors[:, 0],
+        "scout's x": scouts,
+        "level strap's x": errors[is_strap, 0],
+        "its scout's": scouts[is_strap],
+        "height": errors[~is_level, 1],
+        "true rise": rises[~is_level],
+        "level height": errors[is_level, 1],
+    }
+    deciles = {name: np.quantile(1000 * each.numpy(), [0.5, 0.9]) for name, each in groups.items()}
+    return "; ".join(f"{name} {a:.0f}, {b:.0f} mm" for name, (a, b) in deciles.items())
+
+
+def load(folder: Path, seeds: range) -> tuple[Tensor, Tensor]:
+    batches = []
+    for seed in seeds:
+        if not (path := folder / f"{seed}.npz").exists():
+            np.savez(path, **runs.record(seed, RUNS_PER_BATCH))
+        batches.append(dict(np.load(path)))
+    frames, truths = (np.concatenate([b[name] for b in batches]) for name in ("frames", "truths"))
+    truths[..., :2] = np.diff(truths[..., :2], axis=1, prepend=0)
+    return torch.from_numpy(frames), torch.from_numpy(truths)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--batches", type=int, default=10)
+    parser.add_argument("--updates", type=int, default=16_000)
+    args = parser.parse_args()
+    args.folder.mkdir(parents=True, exist_ok=True)
+    torch.manual_seed(0)
+    torch.set_num_threads(1)
+    held_out = load(args.folder, range(1, 2))
+    frames, truths = load(args.folder, range(2, 1 + args.batches))
+    network = Network(frames)
+    train(network, frames, truths, args.updates)
+    network.save(odometry.WEIGHTS)
+    print("Trained on:", describe(network, frames[:RUNS_PER_BATCH], truths[:RUNS_PER_BATCH]))
+    print("Held out:  ", describe(network, *held_out))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,83 @@
+"""The estimator's travel and height, in MuJoCo, which its network never saw."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from ik.simulated import Rig, centre
+from ouro_common import rotations
+from ouro_core.footprint import footprint
+from ouro_policy.behaviors import climb, flip, scripts
+from ouro_policy.behaviors.drive.wheel import LeaningOval
+from ouro_policy.repertoire import Repertoire
+from ouro_sim.terrain import Terrain
+from ouro_sim.world import REALISTIC
+
+
+def ends(start, make_behavior, seconds, *pieces, builds=3):
+    """The last true state and estimate of each build."""
+    world = replace(REALISTIC, terrain=Terrain.parse(pieces))
+    rigs = (Rig(seed, start, world=world) for seed in range(builds))
+    return [rig.run(seconds, make_behavior())[-1][2:] for rig in rigs]
+
+
+def places(states):
+    return np.array([[centre(each) for each in pair] for pair in states]).transpose(1, 2, 0)
+
+
+def climbing():
+    return lambda sample: climb.stride_for(1, on_ramp=False).angles(sample.time)
+
+
+def test_a_wheel_knows_how_high_a_ramp_took_it():
+    ramp = {"kind": "ramp", "at_m": 0.3, "angle_deg": 9, "length_m": 0.5}
+    states = ends("wheel", lambda: LeaningOval(0.3).step, 4.5, ramp)
+    (x, _, z), (our_x, _, our_z) = places(states)
+    assert np.median(z) > 0.13
+    assert np.median(abs(our_z - z)) < 0.02
+    assert np.median(abs(our_x / x - 1)) < 0.05
+    assert np.median([ours.floor_height for _, ours in states]) == pytest.approx(0.079, abs=0.02)
+
+
+@pytest.mark.slow
+def test_a_straps_distance_is_known_and_a_level_floor_stays_level():
+    states = ends("flat", lambda: Repertoire().create("crawl").step, 5, builds=5)
+    (x, _, _), (our_x, _, _) = places(states)
+    assert np.median(abs(our_x / x - 1)) < 0.05
+    assert np.median([abs(ours.floor_height) for _, ours in states]) < 0.003
+
+
+@pytest.mark.slow
+def test_a_strap_knows_that_it_has_climbed_a_step():
+    step = {"kind": "step", "at_m": 0.3, "height_m": 0.035}
+    states = ends("flat", climbing, 12, step)
+    (x, _, z), (our_x, _, our_z) = places(states)
+    assert np.median([truth.floor_height for truth, _ in states]) == pytest.approx(0.035)
+    assert np.median(abs(our_z - z)) < 0.02
+    assert np.median(abs(our_x - x)) < 0.1
+
+
+@pytest.mark.slow
+def test_a_strap_that_slips_at_a_wall_does_not_go_through_it():
+    (x, _, _), (our_x, _, _) = places(ends("flat", climbing, 12, {"kind": "wall", "at_m": 0.3}))
+    assert np.median(abs(our_x - x)) < 0.15
+
+
+def test_a_flip_is_followed_from_the_back():
+    def somersault():
+        return lambda sample: flip.somersault(min(sample.time, flip.MOTION_SECONDS))
+
+    states = ends("back", somersault, 3.6)
+    (x, _, _), (our_x, _, _) = places(states)
+    assert np.median(abs(our_x - x)) < 0.1
+    forward = np.array([1.0, 0.0, 0.0])
+    facing = [[rotations.rotate(each.orientation, forward)[0] for each in pair] for pair in states]
+    assert np.median(facing, axis=0) == pytest.approx([1, 1], abs=0.1)  # It began facing -x.
+
+
+def test_a_robot_at_rest_stays_where_it_is():
+    steps = Rig(seed=1, world=REALISTIC).run(5, lambda sample: scripts.flat(0))
+    first, last = steps[50][-1], steps[-1][-1]
+    assert footprint(last).x == pytest.approx(footprint(first).x, abs=0.002)
+    assert last.floor_height == pytest.approx(0, abs=0.001)
