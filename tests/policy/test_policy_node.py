@@ -216,3 +216,16 @@ def test_the_node_alone_follows_the_robots_gain_clock_and_observation(start, pro
         action, angles = policy.act(observation), answer(state.tick[0] * 0.002, state.reading[0])
         assert angles == pytest.approx(0.698 + 0.6 * action, abs=1e-5)
         observation = env.step(action)[0]
+
+
+@pytest.mark.slow
+def test_the_status_tells_of_a_wall_and_a_stop_ends_the_way_round_it(start):
+    with Probe() as probe:
+        robot = Launched(start, probe, "start:=wheel", "world:=wall", "speed:=0", "behavior:=drive")
+        with robot.streaming(topics.GOAL_POSE, goal(1.5)):
+            robot.until(lambda: any(s.message.startswith("blocked") for s in robot.statuses))
+            assert robot.status == ("drive", "running", 2)  # The stream began only one run.
+            assert robot.enable(False) and robot.enable(True)
+            robot.expect("drive", "cancelled")
+            assert robot.stays_limp(1)
+        assert robot.run.stop() == 0 and "Traceback" not in robot.run.output

@@ -11,6 +11,7 @@ from ouro_policy.behaviors.act import Act
 from ouro_policy.behaviors.bite import PatientBite
 from ouro_policy.behaviors.climb import Climb
 from ouro_policy.behaviors.drive import Drive
+from ouro_policy.behaviors.drive.cruise import Steady
 from ouro_policy.behaviors.drive.wheel import LeaningOval
 from ouro_policy.behaviors.flip import Flip
 from ouro_policy.behaviors.opening import Open
@@ -64,7 +65,8 @@ BEHAVIORS = {
     "crawl": BehaviorEntry(lambda given: OnItsBelly(given.gait())),
     DRIVE: BehaviorEntry(lambda given: Drive(given.gait, given.create), designed=LeaningOval),
     "stroll": BehaviorEntry(
-        lambda given: WhileLatchIs(True, given.gait()), designed=partial(LeaningOval, STROLL_SPEED)
+        lambda given: WhileLatchIs(True, Steady(given.gait, STROLL_SPEED)),
+        designed=partial(LeaningOval, STROLL_SPEED),
     ),
     "open": BehaviorEntry(lambda _: Open(), "wheel"),
     "climb": BehaviorEntry(lambda _: OnItsBelly(Climb()), "flat"),

@@ -7,13 +7,12 @@ from ouro_common.errors import OuroError
 from ouro_core.backend import Array, Telemetry
 from ouro_core.control import BLOCKED, Behavior, Stopped
 from ouro_core.footprint import Footprint
-from ouro_policy.behaviors.drive.cruise import BURST, BURST_AT_OBSTACLE, Cruise
+from ouro_policy.behaviors.drive.cruise import BURST, BURST_AT_OBSTACLE, IN_THE_WAY, Cruise
 from ouro_policy.behaviors.drive.goal import GoalRequest
 from ouro_policy.behaviors.drive.journey import Journey
 from ouro_policy.behaviors.parts import ON_ITS_BACK, GaitMaker
 
 SPEED_TIMEOUT = 0.5
-_IN_THE_WAY = "blocked by something in its way. Back away, or give a goal beyond it"
 
 
 class Drive:
@@ -83,7 +82,7 @@ class Drive:
         angles = self._cruise.step(sample, speed, self._place if is_located else None)
         if speed and self._cruise.is_blocked:
             self._cruise.let_up()
-            self._refused, self.outcome = speed, Stopped(_IN_THE_WAY, BLOCKED)
+            self._refused, self.outcome = speed, Stopped(IN_THE_WAY, BLOCKED)
         elif speed and self._cruise.way_up.is_on_back:
             self._refused, self.outcome = speed, Stopped(ON_ITS_BACK)
         return angles

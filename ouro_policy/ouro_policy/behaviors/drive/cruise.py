@@ -3,7 +3,7 @@
 import math
 
 from ouro_core.backend import Array, Telemetry
-from ouro_core.control import Stopped
+from ouro_core.control import BLOCKED, Stopped
 from ouro_core.footprint import Footprint
 from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
 from ouro_policy.behaviors.drive.headway import Headway, StrapHeadway
@@ -11,6 +11,7 @@ from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
 from ouro_policy.behaviors.drive.wheel import WHEEL_TOP_SPEED, Odometer, latch_height, wheel_angles
 from ouro_policy.behaviors.parts import Gait, GaitMaker, Stopwatch, Strain, WayUp, within
 
+IN_THE_WAY = "blocked by something in its way. Back away, or give a goal beyond it"
 BURST = "burst"
 BURST_AT_OBSTACLE = "burst at an obstacle"
 _AFTER_HEAVE_SECONDS = 0.8
@@ -119,3 +120,15 @@ class Cruise:
         share = min((stood - began) / _LOWER_SECONDS, 1.0)
         self._angles = (1 - share) * self._angles + share * wheel_angles(turn, _LOWERED_DEPTH)
         return share == 1
+
+
+class Steady:
+    """Rolls at one speed until it is blocked."""
+
+    def __init__(self, create_wheel_gait: GaitMaker, speed: float) -> None:
+        self._cruise, self._speed = Cruise(create_wheel_gait), speed
+
+    def step(self, sample: Telemetry) -> Array | None:
+        if self._cruise.is_blocked:
+            raise Stopped(IN_THE_WAY, BLOCKED)
+        return self._cruise.step(sample, self._speed)

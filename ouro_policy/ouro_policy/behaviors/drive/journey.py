@@ -76,7 +76,7 @@ class Journey:
                 yield from self._approach()
             if abs(self._goal.ahead) > blocked_at - _PAST_METRES:
                 self._cruise.let_up()
-                raise Stopped(_gave_up(blocked_at, "it has climbed, and is no further"), BLOCKED)
+                raise Stopped(_gave_up(blocked_at, "trying to get past took it no nearer"), BLOCKED)
 
     def _approach(self) -> Steps:
         """Drive on until it is blocked. On arrival, raise `Stopped`."""
