@@ -103,7 +103,7 @@ def test_a_wheel_crosses_each_obstacle(scene):
 @pytest.mark.parametrize("way", [1, -1])
 def test_cmd_vel_stops_pushing_at_a_wall_and_never_changes_shape(way):
     robot = InRoom(WALL, way=way)
-    robot.run(5, way * 0.3, until=lambda: way * robot.sim.distance() > 0.265)
+    robot.run(5, way * 0.3, until=lambda: way * robot.sim.distance() > 0.24)
     blocked = robot.run(2.6, way * 0.3)
     assert blocked.cause == BLOCKED and str(blocked).startswith("blocked")
     assert robot.run(4, way * 0.3) is blocked and robot.loop.supervisor.rules.mean_current < 1.5

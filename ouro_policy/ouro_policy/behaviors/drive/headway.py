@@ -22,6 +22,8 @@ _MAX_BEHIND_METRES = 0.2
 CLEAR_METRES = 0.1
 _BLOCKED_SECONDS = 1.7
 _MIN_STALLED_SECONDS = 0.9
+_NEARLY_OVER_METRES = 0.05  # A heave that has gained this much is given longer.
+_GRACE_SECONDS = 0.8
 _STRAP_OVERDUE_METRES = 0.14  # This is about one stride.
 
 
@@ -42,7 +44,9 @@ class Headway:
 
     @property
     def is_blocked(self) -> Any:
-        return (self._waited >= _BLOCKED_SECONDS) & (self.stalled >= _MIN_STALLED_SECONDS)
+        grace = _GRACE_SECONDS * (self.gained > _NEARLY_OVER_METRES)
+        is_late = self._waited >= _BLOCKED_SECONDS + grace
+        return is_late & (self.stalled >= _MIN_STALLED_SECONDS + grace)
 
     def update(self, step: float, wanted: Any, rolled: Any) -> None:
         """Take the seconds and the metres since the last control step."""
