@@ -2,10 +2,14 @@
 
     python benchmarks/cable_cell.py FOLDER [--tune]
 
-FOLDER holds `ur_description`: it is `robots` in PyPI's example-robot-data. Times are CPU time.
+FOLDER holds `ur_description`: it is `robots` in PyPI's example-robot-data. Run it on two cores.
 """
 
+import json
+import os
+import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import Any
@@ -13,14 +17,14 @@ from typing import Any
 import igl
 import numpy as np
 
-from ouro_cable import Scene, animate, tune
+from ouro_cable import Scene, animate
 from ouro_cable.scene.cable import read_cable
 from ouro_cable.scene.scene import surroundings_of
 from ouro_cable.solver.kernels.detect import measure_clearance
 from ouro_cable.solver.rod import build_environment
 from ouro_common.poses import IDENTITY, to_world
 
-PICK_AND_PLACE = [
+PICK_AND_PLACE: list[dict[str, Any]] = [
     {"time_s": 0, "positions": [0, -90, 90, -90, -90, 0]},
     {"time_s": 1.5, "positions": [-45, -60, 100, -130, -90, -45]},
     {"time_s": 3, "positions": [10, -100, 70, -60, -90, 0]},
@@ -49,9 +53,16 @@ HOSE: dict[str, Any] = {
 }
 
 
+def cell(robots: Path) -> dict[str, Any]:
+    urdf = robots.resolve() / "ur_description" / "urdf" / "ur5_robot.urdf"
+    return {
+        "cycle": {"urdf": str(urdf), "joints": PICK_AND_PLACE, "degrees": True},
+        "cables": [HOSE],
+    }
+
+
 def ur5(robots: Path) -> Scene:
-    urdf = robots / "ur_description" / "urdf" / "ur5_robot.urdf"
-    return Scene(cycle={"urdf": urdf, "joints": PICK_AND_PLACE, "degrees": True}, cables=[HOSE])
+    return Scene(**cell(robots))
 
 
 def worst_error_m(scene: Scene) -> float:
@@ -70,10 +81,20 @@ def worst_error_m(scene: Scene) -> float:
     return worst
 
 
-def seconds(scene: Scene) -> float:
-    started = time.process_time()
+def seconds(robots: Path) -> float:
+    scene, started = ur5(robots), time.process_time()
     animate(scene, **HOSE)
     return time.process_time() - started
+
+
+def time_command(robots: Path, verb: str) -> None:
+    """Time a whole command, from the start of its process, with the meshes still to sample."""
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "cell.yaml").write_text(json.dumps(cell(robots)))
+        started, used = time.perf_counter(), sum(os.times()[2:4])
+        subprocess.run(["ouro", "cable", verb, "cell.yaml"], cwd=folder, check=False)
+        wall_s, cpu_s = time.perf_counter() - started, sum(os.times()[2:4]) - used
+    print(f"ouro cable {verb}: {wall_s:.1f} s, and {cpu_s:.1f} s of CPU", flush=True)
 
 
 def main() -> None:
@@ -82,19 +103,18 @@ def main() -> None:
         Scene(duration_s=0.1),
         clamps=[{"at": [0, 0, z], **ALONG, "slack_m": z or None} for z in (0, 1)],
     )
-    scene = ur5(robots)
-    first, later = seconds(scene), min(seconds(scene) for _ in range(3))
-    print(f"UR5: {scene.duration_s / later:.1f}× real time, with laying and preroll")
-    print(f"Its distance fields take {first - later:.1f} s, once in each process.")
+    first, later = seconds(robots), min(seconds(robots) for _ in range(3))
+    print(f"UR5: {PICK_AND_PLACE[-1]['time_s'] / later:.1f}× real time, with laying and preroll")
+    print(f"Its distance fields take {first - later:.1f} s of CPU, once in each process.")
     kinova = Scene(cycle={"urdf": robots / "kinova_description" / "robots" / "kinova.urdf"})
-    for name, robot in (("UR5", scene), ("Kinova", kinova)):
-        print(f"{name}: contact is within {1000 * worst_error_m(robot):.2f} mm of its meshes")
+    for name, robot in (("UR5", ur5(robots)), ("Kinova", kinova)):
+        print(
+            f"{name}: contact is within {1000 * worst_error_m(robot):.2f} mm of its meshes",
+            flush=True,
+        )
+    time_command(robots, "run")
     if "--tune" in sys.argv:
-        started, wall = time.process_time(), time.perf_counter()
-        (hose,) = tune(scene, threads=2).values()
-        cpu_s, wall_s = time.process_time() - started, time.perf_counter() - wall
-        print(f"Tuning: {cpu_s:.0f} s of CPU, {wall_s:.0f} s on two threads")
-        print(f"Its margin goes from {hose.margin_before:.0%} to {hose.margin:.0%}.")
+        time_command(robots, "tune")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ Each level halves the step and the spacing. From the values of the finest three,
 The first term is Richardson's estimate for first-order convergence, with Roache's factor of safety.
 The second guards against two levels that agree by chance, as they do where contacts come and go.
 The last is how exactly an extreme is caught. A coarser level has that error, plus its own distance
-from the finest.
+from the finest. A value that does not settle gets three times the greater difference.
 """
 
 import dataclasses
@@ -33,6 +33,7 @@ from ouro_cable.results.answer import (
 PRECISION = 0.05
 UNSETTLED = "cannot be judged: it does not settle at a finer step and mesh"
 _SAFETY = 1.25
+_UNSETTLED_SAFETY = 3.0
 _EARLIER_WEIGHT = 0.4
 _CATCHING = 0.004
 _FAR_BELOW = 5.0  # A load is far from its limit if it is so many errors below it, or above.
@@ -124,6 +125,9 @@ def _graded(case: Case, ladder: Sequence[Case], length_m: float) -> Case:
             (e.doubt for e in (fine, extreme) if e.doubt in (OVERSTRETCHED, BUILDS_UP)), ""
         )
         is_settled = error <= _allowed(found, case) or _is_far(found, bool(fine.doubt))
+        if not is_settled:
+            error = _UNSETTLED_SAFETY * max(steps) + abs(own - values[-1])
+            found = dataclasses.replace(found, error=max(error, found.error or 0.0))
         graded[key] = dataclasses.replace(found, doubt=doubt or ("" if is_settled else UNSETTLED))
     return dataclasses.replace(case, extremes=graded)
 
