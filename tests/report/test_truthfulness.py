@@ -144,14 +144,15 @@ def test_the_harness_gives_advice_and_folds_its_table_away(ouro, tmp_path, unplu
 
 
 def test_a_cable_page_names_no_folder(tmp_path):
-    from ouro_cable import Tracks
+    from ouro_cable import Tracks, judge
     from ouro_report.cables.page import write_page
 
     failures, warnings = (
         {"hose": "the mesh /srv/cell/hose.stl is open"},
         ("/srv/cell/a.csv lacks j2.",),
     )
-    write_page(tmp_path / "a.html", Tracks({}, failures, 1, 1, (), None, (), None, warnings), "a")
+    tracks = Tracks({}, failures, 1, 1, (), None, (), None, warnings)
+    write_page(tmp_path / "a.html", judge(tracks), "a")
     text = (tmp_path / "a.html").read_text()
     assert "hose.stl is open" in text and "a.csv lacks j2." in text and "/srv" not in text
 

@@ -4,7 +4,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from ouro_cable.checking.clearance import clearances
@@ -46,6 +46,7 @@ class Case:
     failures: list[str]  # Each says why its loads mean nothing.
     failed_spans: dict[str, float]  # Each that is overstretched or snaps has its strain.
     cycles: int = 1
+    reaches: dict[str, float] = field(default_factory=dict)  # See `Track.reaches`.
     start: Array | None = None  # These are its points at the start of the first pass.
 
     @property
@@ -92,4 +93,7 @@ def case_of(variation: Variation, passes: Passes, others: list[Track]) -> Case:
     failed = {jolt.part: 0.0 for jolt in last.jolts if jolt.is_snap}
     failed |= {event.span or "": event.strain for event in last.events if event.strain}
     start = passes.tracks[0].points[0].copy()
-    return Case(variation, worst, track, last.warnings, failed, len(passes.tracks), start)
+    parts = [part.name for part in last.spans] + [holder.name for holder in last.holders]
+    highest = map(max, zip(*(each.reaches for each in passes.tracks), strict=True))
+    reaches = dict(zip(parts, highest, strict=False))
+    return Case(variation, worst, track, last.warnings, failed, len(passes.tracks), reaches, start)

@@ -2,12 +2,15 @@
 
 Each level halves the step and the spacing. From the values of the finest three,
 
-    error = max(1.25 |v₃ − v₂|, 0.4 |v₂ − v₁|) + 0.004 v₃
+    error = max(1.25 |v₃ − v₂|, 0.5 |v₂ − v₁|, spike) + 0.004 v₃
 
 The first term is Richardson's estimate for first-order convergence, with Roache's factor of safety.
 The second guards against two levels that agree by chance, as they do where contacts come and go.
-The last is how exactly an extreme is caught. A coarser level has that error, plus its own distance
-from the finest. A value that does not settle gets three times the greater difference.
+The third is for forces: a blow of one step may lie below the peak at every level, and pass it at
+the next. The last is how exactly an extreme is caught; it is 0.015 for a shape that touches a body.
+
+A coarser level has that error, plus its own distance from the finest. A value that does not settle
+gets three times the greatest of the first three terms.
 """
 
 import dataclasses
@@ -34,8 +37,9 @@ PRECISION = 0.05
 UNSETTLED = "cannot be judged: it does not settle at a finer step and mesh"
 _SAFETY = 1.25
 _UNSETTLED_SAFETY = 3.0
-_EARLIER_WEIGHT = 0.4
+_EARLIER_WEIGHT = 0.5
 _CATCHING = 0.004
+_CATCHING_IN_CONTACT = 0.015
 _FAR_BELOW = 5.0  # A load is far from its limit if it is so many errors below it, or above.
 _FAR_ABOVE = 2.0
 _DIVERGING = 3.0  # An error as large as its load may grow without end, and counts this much more.
@@ -48,7 +52,7 @@ _STRAIGHT_LENGTHS = 20.0  # A bend with a radius of so many times the cable's le
 _FIRST_WORK = 3e7  # If the first finer level costs more, the estimate starts from coarser ones.
 _MAX_WORK = 1.2e8
 _MAX_FINENESS = 3
-_UNLIMITED_WORK = 2e6  # So much is spent on a level for extremes that have no limit.
+_UNLIMITED_WORK = 2.5e6  # So much is spent on a level for extremes that have no limit.
 
 
 def converge(
@@ -62,6 +66,8 @@ def converge(
     solves = {k: study.solve(variation, k) for k in range(top, top - 3, -1) if k or not given}
     levels = {k: solve.result() for k, solve in solves.items()} | ({0: given} if given else {})
     while True:
+        if not levels[0].failures:
+            levels[top] = _without_snaps(levels[top])
         ladder = [levels[k] for k in range(top - 2, top + 1)]
         finest = _graded(ladder[-1], ladder, study.cable.length_m)
         if top == _MAX_FINENESS or not _wants_more(
@@ -76,16 +82,28 @@ def converge(
     if not finest.track:  # The finest solve failed, so nothing confirms the coarser ones.
         solved = [levels[k] for k in range(top, -1, -1) if levels[k].track]
         return _graded(solved[0], solved[:1], study.cable.length_m) if solved else finest
-    for fineness in range(top):
-        case = _graded(levels[fineness], ladder, study.cable.length_m)
-        if _is_as_good(case, finest):
-            return case
-    return finest
+    cases = [_graded(levels[k], ladder, study.cable.length_m) for k in range(top)] + [finest]
+    is_unsettled = any(e.limit and e.doubt == UNSETTLED for e in finest.extremes.values())
+    if limited_only and is_unsettled and not finest.failures:
+        # No level can be trusted over another, and the worst case is what is sought.
+        return min((c for c in cases if not c.failures), key=lambda c: c.margin or 0.0)
+    return next(case for case in cases if case is finest or _is_as_good(case, finest))
+
+
+def _without_snaps(case: Case) -> Case:
+    """Take a blow that only a finer step makes into a snap as a tension that does not settle."""
+    if not (case.track and case.failures) or any(case.failed_spans.values()):
+        return case
+    jolts = tuple(dataclasses.replace(jolt, is_snap=False) for jolt in case.track.jolts)
+    track = dataclasses.replace(case.track, jolts=jolts)
+    return dataclasses.replace(case, track=track, failures=[], failed_spans={})
 
 
 def _wants_more(finest: Case, before: Case, work: float, limited_only: bool) -> bool:
     if finest.failures:
         return not before.failures and work <= _MAX_WORK
+    if limited_only and any(e.is_broken and not e.doubt for e in finest.extremes.values()):
+        return False  # The case fails, whatever the rest may come to.
     return any(
         work
         <= (_MAX_WORK if e.limit else 0 if limited_only or e.quantity == RUB else _UNLIMITED_WORK)
@@ -111,13 +129,16 @@ def _is_as_good(case: Case, finest: Case) -> bool:
 
 def _graded(case: Case, ladder: Sequence[Case], length_m: float) -> Case:
     """Give each extreme of a case its error, from solves that run from coarse to fine."""
-    graded = {}
+    graded, touches = {}, any(quantity == RUB for _, quantity, _ in ladder[-1].extremes)
     for key, extreme in case.extremes.items():
         fine = ladder[-1].extremes.get(key, extreme)
         own, *values = (_value(c, key, extreme, length_m) for c in (case, *ladder) if c.extremes)
         steps = [abs(b - a) for a, b in itertools.pairwise(values)] or [math.inf]
         earlier = (1.0 if fine.doubt else _EARLIER_WEIGHT) * steps[0]
-        error = max(_SAFETY * steps[-1], earlier) + _CATCHING * values[-1] + abs(own - values[-1])
+        is_force = extreme.quantity in (TENSION, FORCE)
+        spike = ladder[-1].reaches.get(extreme.part, 0.0) - values[-1] if is_force else 0.0
+        caught = (_CATCHING_IN_CONTACT if touches and not is_force else _CATCHING) * values[-1]
+        error = max(_SAFETY * steps[-1], earlier, spike) + caught + abs(own - values[-1])
         if extreme.quantity == BEND and min(own, *values) >= _STRAIGHT_LENGTHS * length_m:
             error = 0.0 if math.isinf(extreme.value) else PRECISION * extreme.value
         found = dataclasses.replace(extreme, error=error)
@@ -126,7 +147,7 @@ def _graded(case: Case, ladder: Sequence[Case], length_m: float) -> Case:
         )
         is_settled = error <= _allowed(found, case) or _is_far(found, bool(fine.doubt))
         if not is_settled:
-            error = _UNSETTLED_SAFETY * max(steps) + abs(own - values[-1])
+            error = _UNSETTLED_SAFETY * max(*steps, spike) + abs(own - values[-1])
             found = dataclasses.replace(found, error=max(error, found.error or 0.0))
         graded[key] = dataclasses.replace(found, doubt=doubt or ("" if is_settled else UNSETTLED))
     return dataclasses.replace(case, extremes=graded)

@@ -89,7 +89,7 @@ def check(
 def _worst(study: Study, base: Case) -> tuple[Findings, list[Case]]:
     """Search the tolerances, and refine the cases that may be the worst."""
     if base.failures or not (base.worst or study.cable.clamps):
-        return Findings({}, []), []
+        return Findings({}, {}, []), []
     findings = worst_case.search(study, study.scene.tolerance, base)
     refined: list[Case] = []
     for case in findings.cases[:_MAX_CONTENDERS]:
@@ -108,7 +108,7 @@ def _checked(
     worst = min([nominal, *refined], key=rank)
     rows = []
     if nominal.worst and not nominal.failures:
-        rows = worst_case.sensitivities(study, findings, base, nominal.worst.margin or 0.0)
+        rows = worst_case.sensitivities(study, findings, nominal.worst.margin or 0.0)
     verdict = _verdict(nominal, worst, worst_case.in_words(study.cable, worst.variation), rows)
     for case in refined if not verdict.problems else ():
         words = worst_case.in_words(study.cable, case.variation)

@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ouro_cable.checking.cases import (
+    AS_DRAWN,
     CLAMP,
     FAILED_MARGIN,
     RIGIDITY,
@@ -23,7 +24,7 @@ from ouro_cable.checking.cases import (
     Variation,
     load_of,
 )
-from ouro_cable.checking.study import Study, span_names
+from ouro_cable.checking.study import BRIEF_CYCLES, Study, span_names
 from ouro_cable.results.answer import TENSION
 from ouro_cable.results.answer_text import amount
 from ouro_cable.results.verdict import Sensitivity
@@ -35,12 +36,14 @@ from ouro_cable.scene.tolerance import Tolerance
 _MAX_CORNERS = 6
 _MAX_CUT = 0.5  # No span is cut shorter by more than this share of it.
 _SAME_SIDE_RADII = 2.0  # A span that settles this near to where it is drawn has only one side.
+_NEARLY_TAUT = 0.15  # A span is far from taut if the changes raise its tension by a smaller share.
 _NONLINEARITY = 3.0  # Changes may do this many times as much harm together as they add up to.
 
 
 @dataclass(frozen=True, eq=False)
 class Findings:
     probes: dict[Change, Case]  # A case may have other changes too, which reach other parts.
+    drawn: dict[Change, Case]  # This is the cable without each change, for as many passes.
     corners: list[Case]
 
     @property
@@ -73,17 +76,22 @@ def search(study: Study, tolerance: Tolerance, base: Case, *, thorough: bool = F
             batches.append(batch := (set(), set()))
         batch[0].add(change)
         batch[1].update(reach)
-    solves = [study.probe(frozenset(changes)) for changes, _ in batches]
+    # One pass shows which way a few millimetres work. The corners are played for longer.
+    once = study.probe(AS_DRAWN, 1) if base.cycles > 1 and batches else None
+    solves = [
+        study.probe(frozenset(changes), BRIEF_CYCLES if max(changes).kind == RIGIDITY else 1)
+        for changes, _ in batches
+    ]
     probes = {
         c: case for case in (solve.result() for solve in solves) for c in sorted(case.variation)
     }
     probes = {c: case for c, case in probes.items() if not _falls_back(study, c, case, base)}
+    drawn = {c: once.result() if once and c.kind != RIGIDITY else base for c in probes}
     stiffnesses = [{change} for change in probes if change.kind == RIGIDITY]
     stiffnesses += [set()] * (len(stiffnesses) < 2)
-    solved = {case.variation for case in probes.values()} | {base.variation}
-    corners = (c | s for c in _corners(study, probes, base, thorough) for s in stiffnesses)
-    solves = [study.probe(corner) for corner in dict.fromkeys(corners) if corner not in solved]
-    return Findings(probes, [solve.result() for solve in solves])
+    corners = (c | s for c in _corners(study, probes, drawn, thorough) for s in stiffnesses)
+    solves = [study.probe(corner) for corner in dict.fromkeys(corners)]
+    return Findings(probes, drawn, [solve.result() for solve in solves])
 
 
 def changes_within(study: Study, tolerance: Tolerance) -> list[Change]:
@@ -105,10 +113,11 @@ def changes_within(study: Study, tolerance: Tolerance) -> list[Change]:
     return changes
 
 
-def sensitivities(study: Study, findings: Findings, base: Case, margin: float) -> list[Sensitivity]:
-    """Return what each input alone leaves of the `margin`, which `base` has but for its error."""
+def sensitivities(study: Study, findings: Findings, margin: float) -> list[Sensitivity]:
+    """Return what each input alone leaves of the `margin` that the cable has as drawn."""
     rows: dict[str, Sensitivity] = {}
     for change, case in findings.probes.items():
+        base = findings.drawn[change]
         reached = [k for k in {*case.extremes, *base.extremes} if _reaches(study, change, k[0])]
         found = base.extremes | {key: case.extremes[key] for key in reached if key in case.extremes}
         margins = [e.margin for e in found.values() if e.margin is not None]
@@ -170,28 +179,28 @@ def _falls_back(study: Study, change: Change, case: Case, base: Case) -> bool:
 
 
 def _corners(
-    study: Study, probes: dict[Change, Case], base: Case, thorough: bool
+    study: Study, probes: dict[Change, Case], drawn: dict[Change, Case], thorough: bool
 ) -> list[Variation]:
     """Return the corners of the limits that may be the nearest, joined where they agree.
 
-    Every span's tension has one, limit or not, since it rises without bound as the span gets taut.
+    A span that is nearly taut has one, limit or not, since its tension may rise without bound.
     """
     aims = []
-    keys = dict.fromkeys(key for case in (base, *probes.values()) for key in case.extremes)
-    for key in keys:
-        like = next(case.extremes[key] for case in (base, *probes.values()) if key in case.extremes)
+    for key, like in {k: e for case in probes.values() for k, e in case.extremes.items()}.items():
         if like.limit or like.quantity == TENSION:
-            drawn = load_of(base.extremes[key]) if key in base.extremes else 0.0
-            harms = _harms(study, probes, key, drawn)
+            load = max(_load(case, key) for case in drawn.values())
+            harms = _harms(study, probes, drawn, key)
             per_load = (1 - (like.margin or 0.0)) / (load_of(like) or math.inf) * bool(like.limit)
-            rise = sum(harms.values())
-            corner = frozenset(change for change in harms if change.kind != RIGIDITY)
-            hoped, feared = (per_load * (drawn + gain * rise) for gain in (1, _NONLINEARITY))
-            corner = corner if rise else frozenset()
-            aims.append((hoped, math.inf if like.quantity == TENSION else feared, corner))
+            hoped, feared = (
+                per_load * (load + n * sum(harms.values())) for n in (1, _NONLINEARITY)
+            )
+            rises = {change: rise for change, rise in harms.items() if change.kind != RIGIDITY}
+            is_taut = like.quantity == TENSION and sum(rises.values()) > _NEARLY_TAUT * load
+            corner = frozenset(rises if any(rises.values()) else ())
+            aims.append((hoped, math.inf if is_taut else feared, corner))
     aims.sort(key=lambda aim: -aim[0])
     corners: list[Variation] = []
-    wanted = [corner for _, feared, corner in aims if thorough or feared >= aims[0][0]]
+    wanted = [corner for _, feared, corner in aims if feared > (0 if thorough else aims[0][0])]
     for corner in (*_taut_corners(study, probes), *wanted):
         if corner:
             index = next((i for i, c in enumerate(corners) if _agree(c | corner)), len(corners))
@@ -215,14 +224,20 @@ def _taut_corners(study: Study, changes: Collection[Change]) -> Iterator[Variati
             yield frozenset(taken)
 
 
-def _harms(study: Study, probes: dict[Change, Case], key: Key, drawn: float) -> dict[Change, float]:
+def _harms(
+    study: Study, probes: dict[Change, Case], drawn: dict[Change, Case], key: Key
+) -> dict[Change, float]:
     """Return the end of each input that raises a load more, with how much it does."""
     worse: dict[tuple[str, int, int], tuple[float, Change]] = {}
     for change, case in probes.items():
         if _reaches(study, change, key[0]) and key in case.extremes:
-            rise = load_of(case.extremes[key]) - drawn
+            rise = _load(case, key) - _load(drawn[change], key)
             worse[change[:3]] = max(worse.get(change[:3], (rise, change)), (rise, change))
     return {c: max(rise, 0.0) for rise, c in worse.values() if rise > 0 or c.kind != SIDE}
+
+
+def _load(case: Case, key: Key) -> float:
+    return load_of(case.extremes[key]) if key in case.extremes else 0.0
 
 
 def _agree(changes: Iterable[Change]) -> bool:

@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.ndimage import median_filter, rank_filter
-from scipy.signal import savgol_filter
 
 from ouro_common.arrays import Array, Flags
 
@@ -77,6 +76,8 @@ def renewed(times: Array, values: Array, renewals: Renewals) -> tuple[Array, Arr
 
 def evened(times: Array, renewals: Renewals, window: int) -> Array:
     """Even out the times of renewals, each of which was seen up to a sample late."""
+    from scipy.signal import savgol_filter  # Few motions need it, and it is slow to import.
+
     reach_s = 0.6 * renewals.period_s / renewals.ratio
     shifts = savgol_filter(times - times[0], min(window, (len(times) - 1) | 1), 1) - (
         times - times[0]

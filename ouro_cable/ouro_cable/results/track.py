@@ -124,6 +124,8 @@ class Track:
         limits: What the cable can bear.
         rubs: Each span's contact with each body that it touched.
         jolts: The peaks of tension or force that were too brief to measure.
+        reaches: For each span's tension and then each holder's force, the newtons that a spike of
+            one step might have reached.
         may_touch: The cables that it may come against. Tracks of older releases do not say.
     """
 
@@ -146,6 +148,7 @@ class Track:
     limits: Limits = Limits()
     rubs: tuple[Rub, ...] = ()
     jolts: tuple[Jolt, ...] = ()
+    reaches: tuple[float, ...] = ()
     may_touch: tuple[str, ...] | None = None
 
     @property

@@ -48,11 +48,21 @@ def _sample(shape: Shape) -> DistanceField:
     # The grid is off centre, so that no sample falls on a face or on a plane of symmetry.
     corner = low - (_BORDER - 0.37) * cell_m
     grid = tuple(counts.astype(int))
-    places = corner + cell_m * np.indices(grid).reshape(3, -1).T
+    cells = np.indices(grid).reshape(3, -1)
+    places = corner + cell_m * cells.T
     vertices, triangles = (np.ascontiguousarray(part) for part in shape.mesh())
     nearest = igl.point_mesh_squared_distance(places, vertices, triangles)[2]
-    sides = np.where(np.abs(igl.fast_winding_number(vertices, triangles, places)) > 0.5, -1.0, 1.0)
     distances = np.linalg.norm(places - nearest, axis=1)
+    # Winding numbers are slow, so a sample takes the side of a neighbour that no surface can part
+    # it from. Every eighth sample serves as such a neighbour.
+    neighbours = np.ravel_multi_index(tuple(cells & ~1), grid)
+    is_alone = distances <= np.linalg.norm(places - places[neighbours], axis=1)
+    is_alone |= neighbours == np.arange(len(places))
+    asked, sides = is_alone & ((low < places) & (places < high)).all(axis=1), np.ones(len(places))
+    if asked.any():
+        windings = igl.fast_winding_number(vertices, triangles, places[asked])
+        sides[asked] -= 2 * (np.abs(windings) > 0.5)
+    sides = np.where(is_alone, sides, sides[neighbours])
     samples = np.empty(len(places), records.SAMPLE)
     samples["distance"] = sides * distances
     samples["normal"] = (places - nearest) * (sides / np.maximum(distances, 1e-300))[:, None]

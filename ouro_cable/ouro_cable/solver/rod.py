@@ -24,6 +24,7 @@ MAX_PAIRS = 2_000_000  # Each pair is one point and one collider.
 # An inextensible cable's EA is this many times its typical force. Any real load stretches it by
 # under a part in 10⁵, and one that is pulled past its length still has a finite answer to report.
 _INEXTENSIBLE = 1e8
+_TREND_TOLERANCE = 0.03
 _SPIN_DAMPING = 10.0  # Spin about its own axis fades in about the cable's damping time.
 _COLLIDER_KINDS = {
     "Ball": records.CAPSULE,
@@ -146,6 +147,7 @@ def _setup(cable: Cable, layout: Layout, around: Surroundings) -> Records:
     setup["rigidity"], setup["torsion"] = cable.rigidity_nm2, cable.torsion_nm2
     setup["damping"], setup["gravity"] = cable.damping_s, around.gravity
     setup["stretch_damping"] = cable.damping_s if cable.axial_stiffness_n else 0.0
+    setup["trend_tolerance"] = _TREND_TOLERANCE / 2.0**cable.fineness
     setup["margin"] = max(cable.radius_m, cable.length_m / 200)
     if water := around.water:
         mass += water.density_kg_m3 * math.pi * cable.radius_m**2 * cable.length_m

@@ -72,6 +72,7 @@ class TrackBuilder:
     def rewind(self) -> None:
         """Forget a finished track, and start the clock again."""
         self.log.gauges["greatest"], self.log.state["time"] = -np.inf, 0.0
+        self.log.gauges["reach"] = 0.0
         self.log.rubs.view(np.uint8)[:] = 0
         self._store, self._anchor, self._ends_a_spell = None, None, False
 
@@ -231,6 +232,7 @@ class TrackBuilder:
             may_touch=cable.may_touch,
             rubs=self._rubs(),
             jolts=self._jolts(),
+            reaches=tuple(0.0 if cable.static else float(g["reach"]) for g in self._force_gauges()),
             **{name: rows for name, rows in frames.items() if name in Track.__annotations__},
         )
 
@@ -245,9 +247,12 @@ class TrackBuilder:
             rubs.append(Rub(*names, seconds, slid_m, force_n, time_s, int(self._node_of[point])))
         return tuple(rubs)
 
-    def _jolts(self) -> tuple[Jolt, ...]:
+    def _force_gauges(self) -> list[Any]:
         gauges, count = self.log.gauges, PER_SPAN * len(self.spans)
-        forces = [*gauges[PULL:count:PER_SPAN], *gauges[count::PER_HOLDER]]
+        return [*gauges[PULL:count:PER_SPAN], *gauges[count::PER_HOLDER]]
+
+    def _jolts(self) -> tuple[Jolt, ...]:
+        forces = self._force_gauges()
         names = [span.name for span in self.spans] + [holder.name for holder in self._cable.holders]
         return tuple(
             Jolt(

@@ -67,3 +67,9 @@ def test_a_check_reports_progress_and_stops_when_that_raises():
 
     with pytest.raises(InterruptedError):
         check(scene, progress=cancel)
+
+
+def test_a_blow_below_the_peak_is_not_taken_for_settled():
+    """The tension of a rope that lands on the floor is 9 % higher at an eighth of the step."""
+    tension = by_quantity(check(benchmark("cable_errors").scene_of(1002)), "tension")
+    assert "cannot be judged" in tension.doubt and tension.value + tension.error > 0.2802

@@ -61,6 +61,7 @@ SETUP = _record(
     normal_drag="f8",
     tangential_drag="f8",
     has_stretches="?",  # Its links may be more than one segment.
+    trend_tolerance="f8",  # In a strict step, tension may stray by this share of its peak.
     # The caller sets these for the next steps.
     inertial="?",
     frictional="?",
@@ -251,6 +252,8 @@ GAUGE = _record(
     strain="f8",  # A span's gauge of tension keeps its greatest stretch here.
     noise="f8",  # A smaller change does not matter.
     greatest="f8",
+    steps="i8",
+    reach="f8",  # A spike of one step might have gone this high, had it been resolved.
     slot="i8",  # This slot of the log has the rod at that extreme.
     age="i8",  # It counts the steps since then.
     before="f8",  # This and `after` are the readings two steps from the extreme.

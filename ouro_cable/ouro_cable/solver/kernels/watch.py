@@ -18,7 +18,7 @@ from ouro_cable.solver.kernels.records import (
 from ouro_cable.solver.kernels.sites import locate
 
 NEW_EXTREME = 1.001  # A reading must pass its greatest value so far by this factor.
-_TREND_TOLERANCE = 0.03  # Tension may stray from its trend by this share of its peak.
+_SPIKE_GROWTH = 1.25  # A spike of one step may hide so many times its own height.
 _RELEVANT = 0.3  # A tension under this share of its peak may stray by any amount.
 _CREEP_M_S = 1e-3  # Slower slip is a contact's own give, and no rubbing.
 
@@ -61,7 +61,7 @@ def _measure_holders(rod: Rod, log: Log) -> None:
 def is_too_long(rod: Rod, log: Log) -> bool:
     """Say whether the step that was just solved passed over a sudden change of tension.
 
-    |T − Tₙ − ω (Tₙ − Tₙ₋₁)| > 0.03 (peak + typical force),  ω = h / last h
+    |T − Tₙ − ω (Tₙ − Tₙ₋₁)| > tolerance (peak + typical force),  ω = h / last h
     """
     setup = rod.setup[0]
     _measure_spans(rod, log)
@@ -70,10 +70,10 @@ def is_too_long(rod: Rod, log: Log) -> bool:
         ahead = setup.duration / setup.last_duration if setup.last_duration > 0.0 else 0.0
         trend = max(pull.last + ahead * (pull.last - pull.earlier), 0.0)
         scale = max(pull.value, pull.greatest) + setup.force_scale
-        strays = abs(pull.value - trend) > _TREND_TOLERANCE * scale
+        strays = abs(pull.value - trend) > setup.trend_tolerance * scale
         # Damping lags a step behind, which matters once tension changes within the damping time.
         change = abs(pull.value - pull.last) / scale
-        strays |= change > max(_TREND_TOLERANCE, setup.duration / (2.0 * setup.damping))
+        strays |= change > max(setup.trend_tolerance, setup.duration / (2.0 * setup.damping))
         if strays and max(pull.value, pull.last) > _RELEVANT * scale:
             return True
     return False
@@ -90,6 +90,10 @@ def _reassign_slots(gauges: Records, slots: Records, is_later: bool) -> int:
     free = -1
     for gauge in gauges:
         gauge.age += is_later
+        spike = gauge.last - max(gauge.earlier, gauge.value)
+        if is_later and spike > 0.0 and gauge.steps > 1:
+            gauge.reach = max(gauge.reach, gauge.last + _SPIKE_GROWTH * spike)
+        gauge.steps += is_later
         if gauge.age == 2 and is_later:
             gauge.after = gauge.value
         if _is_new_extreme(gauge):
