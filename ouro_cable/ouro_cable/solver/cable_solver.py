@@ -158,7 +158,9 @@ class CableSolver:
         return SolveError(self.cable.name, self.time_s, reason)
 
     def switch(self, signal: str, on: bool, time_s: float) -> None:
-        self.events += self._grasp.switch(signal, on, time_s)
+        if events := self._grasp.switch(signal, on, time_s):
+            self.builder.log.gauges["steps"] = 0  # The jump in load that follows is no spike.
+            self.events += events
 
     def take_events(self) -> list[Event]:
         """Return the events so far, and forget all but the overstretches that still last."""

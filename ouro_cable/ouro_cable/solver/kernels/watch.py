@@ -18,7 +18,6 @@ from ouro_cable.solver.kernels.records import (
 from ouro_cable.solver.kernels.sites import locate
 
 NEW_EXTREME = 1.001  # A reading must pass its greatest value so far by this factor.
-_SPIKE_GROWTH = 1.25  # A spike of one step may hide so many times its own height.
 _RELEVANT = 0.3  # A tension under this share of its peak may stray by any amount.
 _CREEP_M_S = 1e-3  # Slower slip is a contact's own give, and no rubbing.
 
@@ -90,9 +89,9 @@ def _reassign_slots(gauges: Records, slots: Records, is_later: bool) -> int:
     free = -1
     for gauge in gauges:
         gauge.age += is_later
-        spike = gauge.last - max(gauge.earlier, gauge.value)
-        if is_later and spike > 0.0 and gauge.steps > 1:
-            gauge.reach = max(gauge.reach, gauge.last + _SPIKE_GROWTH * spike)
+        if is_later and gauge.steps > 1 and gauge.last > max(gauge.earlier, gauge.value):
+            spike = gauge.last - 0.5 * (gauge.earlier + gauge.value)
+            gauge.reach = max(gauge.reach, gauge.last + spike)
         gauge.steps += is_later
         if gauge.age == 2 and is_later:
             gauge.after = gauge.value
