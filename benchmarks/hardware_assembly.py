@@ -19,20 +19,20 @@ from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
 from ouro_core.control import ControlLoop, Pilot, Stopped
-from ouro_core.profile import BuildRanges
+from ouro_core.profile import BuildRanges, RobotProfile, profile_for
 from ouro_core.stop_rules import StopRules
 from ouro_core.supervisor import Supervisor
 from ouro_description.body import JOINT_COUNT, JOINT_NAMES
-from ouro_hardware.assembly.findings import ALL_SERVOS, AssemblyDiagnosis
-from ouro_hardware.assembly.inspection import RoutineRequest, inspect
-from ouro_hardware.assembly.measuring import RoutineRecording
-from ouro_hardware.assembly.performing import LEAD_SECONDS, diagnose
 from ouro_hardware.calibration import Calibration
 from ouro_hardware.emulator.faults import Health, health_at, parse_faults
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.faults import FaultKind
+from ouro_hardware.procedures.routines import LEAD_SECONDS, RoutineRecording
 from ouro_policy.repertoire import Repertoire
+from ouro_report.assembly.findings import ALL_SERVOS, AssemblyDiagnosis
+from ouro_report.assembly.inspection import RoutineRequest, diagnose, inspect
+from ouro_report.assembly.servos import ServoFitter
 from ouro_sim.backend import SimBackend
 from ouro_sim.build import draw_build
 from ouro_sim.kernels import TICKS_PER_SAMPLE
@@ -61,6 +61,7 @@ class Case:
     faults: str
     expected: set[tuple[FaultKind, str]]
     ranges: BuildRanges
+    profile: RobotProfile
     diagnosis: AssemblyDiagnosis | None = None  # A safety stop leaves none.
     seconds: float = 0.0
 
@@ -92,13 +93,20 @@ class Case:
         }
 
     @property
+    def strength_errors(self) -> Array:
+        """Each servo's measured strength less its true one, or NaN where none was measured."""
+        torques = draw_build(self.seed, self.ranges).stall_torque * self.health.strength
+        measured = np.array(self.diagnosis and self.diagnosis.measured.strength, float)
+        return measured - torques / self.ranges.design.servo_torque
+
+    @property
     def is_worse(self) -> bool:
         """Whether a right setting is now wrong, or the centres are farther off on the whole."""
         spoilt = self.wrong_settings(self.saved) - self.wrong_settings(Calibration())
         return bool(spoilt) or self.offsets(self.saved).mean() > self.offsets(Calibration()).mean()
 
 
-def draw_case(row: str, seed: int, unusual: bool) -> Case:
+def draw_case(row: str, seed: int, unusual: bool, profile: RobotProfile) -> Case:
     chance = random.Random(seed)
     kinds = chance.sample(MISTAKES, 3) if row == "three" else [row] * (row != "none")
     free = list(JOINT_NAMES)  # A dead servo has no direction or centre to be found.
@@ -134,14 +142,13 @@ def draw_case(row: str, seed: int, unusual: bool) -> Case:
             name = joint()
             faults.append(f"{kind}={name}{':0.5' * (kind == FaultKind.WEAK_SERVO)}")
             expected.add((FaultKind(kind), name))
-    return Case(
-        seed, " ".join(faults), expected, unusual_ranges(chance) if unusual else BuildRanges()
-    )
+    ranges = unusual_ranges(chance, profile.ranges()) if unusual else profile.ranges()
+    return Case(seed, " ".join(faults), expected, ranges, profile)
 
 
-def unusual_ranges(chance: random.Random) -> BuildRanges:
+def unusual_ranges(chance: random.Random, usual: BuildRanges) -> BuildRanges:
     """Every mass, every stiffness and the friction lie up to 20 % beyond one end of their range."""
-    usual, beyond = BuildRanges(), {}
+    beyond = {}
     for name in ("mass", "stiffness", "friction"):
         low, high = getattr(usual, name)
         beyond[name] = chance.choice([(0.8 * low, low), (high, 1.2 * high)])
@@ -150,7 +157,7 @@ def unusual_ranges(chance: random.Random) -> BuildRanges:
 
 class Batch:
     def __init__(self, cases: list[Case]) -> None:
-        self.robots = Robots(len(cases), threads=1)
+        self.robots = Robots(len(cases), 1, cases[0].ranges.design)
         self.wirings = [case.health.wiring for case in cases]
         for row, case in enumerate(cases):
             sim = SimBackend(
@@ -185,6 +192,7 @@ class Batch:
             self.robots.advance(TICKS_PER_SAMPLE, rows[going])
         return {
             row: RoutineRecording(
+                request.routine,
                 seconds[heard[:, row]],
                 request.calibration.in_body_axes(
                     self.wirings[row].in_board_axes(readings[heard[:, row], row])
@@ -220,8 +228,9 @@ def is_stopped(rules: StopRules, recording: RoutineRecording) -> bool:
 
 
 def in_a_batch(cases: list[Case]) -> None:
-    batch, rules = Batch(cases), [StopRules() for _ in cases]
-    inspections = [inspect(Calibration(), resting) for resting in batch.rest()]
+    batch, rules = Batch(cases), [StopRules(design=case.ranges.design) for case in cases]
+    fitter = ServoFitter(cases[0].profile, threads=1)
+    inspections = [inspect(fitter, Calibration(), resting) for resting in batch.rest()]
     recordings = dict.fromkeys(range(len(cases)))
     while True:
         requests = {}
@@ -243,7 +252,7 @@ def through_the_emulator(cases: list[Case]) -> None:
         emulator, _ = emulated_robot(case.faults, seed=case.seed)
         with closing(emulator), closing(LockStepBackend(emulator)) as backend:
             try:
-                case.diagnosis = diagnose(backend, StopRules())
+                case.diagnosis = diagnose(backend, StopRules(), case.profile)
             except OuroError as error:
                 print(case.seed, error)
             case.seconds = emulator.now()
@@ -298,6 +307,7 @@ def report(row: str, cases: list[Case], verbose: bool) -> None:
     print(
         f"{row}, of {len(cases)}: {counts}; j2 to j8 {before[1:].mean():.1f}° to "
         f"{after[1:].mean():.1f}°, j1 {before[0]:.1f}° to {after[0]:.1f}°; "
+        f"strength off by {np.sqrt(np.nanmean([c.strength_errors**2 for c in cases])):.3f}; "
         f"{math.ceil(max(case.seconds for case in cases))} s at most",
         flush=True,
     )
@@ -315,13 +325,15 @@ def main() -> None:
     path.add_argument(
         "--unusual", action="store_true", help=str(unusual_ranges.__doc__).replace("%", "%%")
     )
+    path.add_argument("--robot", metavar="FILE", help="the profile of another body")
     path.add_argument("--emulator", action="store_true")
     parser.add_argument("--roll", action="store_true", help="then roll those of the row `three`")
     parser.add_argument("--verbose", action="store_true", help="list the builds that went wrong")
     args = parser.parse_args()
+    profile = profile_for(args.robot)
     for row in args.rows or ROWS:
         first = args.seed + 1000 * ROWS.index(row)
-        cases = [draw_case(row, first + n, args.unusual) for n in range(args.builds)]
+        cases = [draw_case(row, first + n, args.unusual, profile) for n in range(args.builds)]
         (through_the_emulator if args.emulator else in_a_batch)(cases)
         report(row, cases, args.verbose)
         if args.roll and row == "three":

@@ -7,7 +7,7 @@ setup(
     version="0.2.0",
     packages=find_packages(),
     extras_require={"test": ["pytest"]},
-    package_data={NAME: ["py.typed", "assembly/networks.npz"]},
+    package_data={NAME: ["py.typed"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),

@@ -212,6 +212,14 @@ class RobotProfile(Schema):
         has_spreads = any(spread is not None for spread in spreads.values())
         return self.parse(values | {"uncertainty": spreads if has_spreads else None})
 
+    def without(self, *keys: str) -> Self:
+        """Forget some values, and their uncertainties."""
+        spreads = self.uncertainty and self.uncertainty.model_dump(exclude={*keys})
+        spreads = (
+            spreads if spreads and any(each is not None for each in spreads.values()) else None
+        )
+        return self.parse(self.model_dump(exclude={*keys}) | {"uncertainty": spreads})
+
     def file_text(self) -> str:
         """Write the file's JSON, with one key a line and the joints' numbers side by side."""
         text = json.dumps({"version": FORMAT_VERSION, **self.model_dump()}, indent=2)

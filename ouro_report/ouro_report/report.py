@@ -10,7 +10,7 @@ from ouro_bag.reader import Bag
 from ouro_bag.robot.run import RecordedRun
 from ouro_common.errors import OuroError
 from ouro_common.wording import listing
-from ouro_core.profile import BuildRanges, Range
+from ouro_core.profile import Range, RobotProfile
 from ouro_core.stop_rules import CURRENT_WINDOW
 from ouro_description.design import Design
 from ouro_report import verdict
@@ -20,7 +20,13 @@ from ouro_report.fit import diagnosis
 from ouro_report.fit.comparison import Comparison
 from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.fit.excerpts import choose_excerpts
-from ouro_report.symptoms import is_from_moving, stops, symptoms
+from ouro_report.fit.surroundings import find_blocks
+from ouro_report.fit.twin import unfitted
+from ouro_report.symptoms import blocked, is_from_moving, said_blocks, stops, symptoms
+
+_STALE_COST_RATIO = 0.87  # A profile is stale if leaving it out lowers the misfit to this share.
+_BLOCK_EXCERPTS = 30
+_BLOCK_GAP_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
@@ -72,7 +78,19 @@ class Report:
         if "packet_loss" in told:  # Servos that miss commands pass for late, slow or weak ones.
             told |= {*diagnosis.KINDS_OF_DEGREE}
         inferred = verdict.findings(self.diagnosis, self.run.has_profile) if self.diagnosis else []
-        return found + [each for each in inferred if each.kind not in told]
+        blocks = [blocked(self.run, *span) for span in self.blocks]
+        return found + [each for each in inferred if each.kind not in told] + blocks
+
+    @cached_property
+    def blocks(self) -> list[Range]:
+        """When it was blocked, by its own word or by the replays. Near times are joined."""
+        spans: list[Range] = []
+        replayed = self.diagnosis.blocks if self.diagnosis else ()
+        for start, end in sorted([*said_blocks(self.run), *replayed]):
+            if spans and start <= spans[-1][1] + _BLOCK_GAP_SECONDS:
+                start, end = spans[-1][0], max(spans.pop()[1], end)
+            spans.append((start, end))
+        return spans
 
     @property
     def lead(self) -> Finding:
@@ -82,6 +100,7 @@ class Report:
         return self.figures | {
             "headline": self.lead.title,
             "findings": [finding.as_json() for finding in self.findings],
+            "blocked": [{"start": start, "end": end} for start, end in self.blocks],
             "diagnosis": self.diagnosis and verdict.as_json(self.diagnosis, self.run.lateness),
             "harness": self.harness.figures,
         }
@@ -89,6 +108,8 @@ class Report:
     def _explained(self, finding: Finding) -> Finding:
         if not is_from_moving(finding, self.run):
             return finding
+        if any(start <= (finding.time or 0) <= end + CURRENT_WINDOW for start, end in self.blocks):
+            return replace(finding, advice=f"Something was in its way. {finding.advice}".strip())
         return replace(finding, advice=verdict.advice_for_stop(self.diagnosis, finding.advice))
 
 
@@ -105,7 +126,7 @@ def comparable(run: RecordedRun, between: Range) -> Range:
 def examine(
     run: RecordedRun,
     comparison: Comparison,
-    ranges: BuildRanges,
+    profile: RobotProfile,
     between: Range,
     on_progress: Callable[[float], None],
 ) -> ReplayDiagnosis | None:
@@ -116,7 +137,22 @@ def examine(
     )
     if not excerpts:
         return None
-    return diagnosis.diagnose(comparison, excerpts, wider, ranges, on_progress)
+    found = diagnosis.diagnose(comparison, excerpts, wider, profile.ranges(), on_progress)
+    if unfitted(profile) == profile or (found.is_trusted and not found.fit.guess.faults):
+        return found
+    # A robot that was mended or recalibrated since its profile was made must not be blamed for it.
+    afresh = diagnosis.diagnose(comparison, excerpts, wider, unfitted(profile).ranges())
+    has_fewer_faults = len(afresh.fit.guess.faults) < len(found.fit.guess.faults)
+    is_stale = afresh.cost < found.cost * (1.0 if has_fewer_faults else _STALE_COST_RATIO)
+    return replace(afresh, is_profile_stale=True) if is_stale else found
+
+
+def with_blocks(
+    found: ReplayDiagnosis, run: RecordedRun, comparison: Comparison, between: Range
+) -> ReplayDiagnosis:
+    excerpts = choose_excerpts(run, _BLOCK_EXCERPTS, diagnosis.EXCERPT_SECONDS, *between)
+    ranges = unfitted(run.robot.profile).ranges()
+    return replace(found, blocks=find_blocks(comparison, found.fit.guess, ranges, excerpts))
 
 
 def survey_harness(bag: Bag, design: Design) -> HarnessSummary:

@@ -18,15 +18,19 @@ from ouro_core.backend import (
     TELEMETRY_PERIOD,
     Status,
 )
+from ouro_core.control import BLOCKED
+from ouro_core.profile import Range
 from ouro_core.stop_rules import CURRENT_WINDOW, STALE_SECONDS, STATUS_REASONS, current_limit
 from ouro_core.supervisor import State
 from ouro_hardware.faults import FaultKind
 from ouro_hardware.link_stats import SLOW_ROUND_TRIP
+from ouro_report.figures import travelled
 from ouro_report.findings import Finding
 
 STOPPED = "stopped"
 _STATUS_LAG_SECONDS = 0.7  # A status may come this long after its cause.
 _FROZEN_SECONDS = 0.5
+_MAX_BLOCK_SECONDS = 2.0  # A behavior that says so has stopped pushing by then.
 # This is above where the link begins to warn, since a busy computer loses a tenth now and then.
 _HEAVY_LOSS = 0.15
 _MIN_LOSS_SECONDS = 0.5
@@ -79,6 +83,28 @@ def symptoms(run: RecordedRun, figures: dict[str, Any]) -> list[Finding]:
         if finding.part not in told:
             found.append(finding)
     return found
+
+
+def said_blocks(run: RecordedRun) -> list[Range]:
+    """Return the start and end of each time for which a behavior said that it was blocked."""
+    times = [line.time for line in run.behavior_statuses[1:]] + [run.duration]
+    return [
+        (line.time, min(end, line.time + _MAX_BLOCK_SECONDS))
+        for line, end in zip(run.behavior_statuses, times, strict=False)
+        if line.text.startswith(BLOCKED)
+    ]
+
+
+def blocked(run: RecordedRun, start: float, end: float) -> Finding:
+    """Say when the robot was blocked, and where, if the bag has its odometry."""
+    title = f"Blocked at about {start:.1f} s"
+    if run.path:
+        title += f", {np.interp(start, run.path.times, travelled(run.path)):z.2f} m from its start"
+    advice = (
+        f"Until about {end:.1f} s it pushed against something, such as a wall, a step or a sill. "
+        "That is no fault of the robot."
+    )
+    return Finding(BLOCKED, title, advice, part="surroundings", time=start)
 
 
 def is_from_moving(finding: Finding, run: RecordedRun) -> bool:

@@ -62,11 +62,18 @@ def findings(diagnosis: ReplayDiagnosis, has_profile: bool = False) -> list[Find
         )
         if rival := diagnosis.rivals.get(fault):
             advice += f" It could also be {name(rival)}, which fits nearly as well."
-        if has_profile and fault.kind in KINDS_OF_DEGREE:
+        if has_profile and not diagnosis.is_profile_stale and fault.kind in KINDS_OF_DEGREE:
             advice += " This is against the robot's profile, which may be out of date."
         part = fault.imu or ("link" if fault.kind is FaultKind.DELAY else "servos")
         title = f"Likely difference: {fault}"
         found.append(Finding(fault.kind, title, advice, fault.joints, part))
+    if diagnosis.is_profile_stale:
+        advice = (
+            "The run fits better without its measured values, so those were set aside. Run `ouro "
+            "sysid`, and `ouro fit` on a new recording."
+        )
+        title = "The robot's profile is out of date"
+        found.append(Finding("stale_profile", title, advice, part="profile"))
     return found
 
 
@@ -99,7 +106,7 @@ def all_clear(diagnosis: ReplayDiagnosis | None, run: RecordedRun) -> Finding:
         why = "A robot like the one in its profile fits this run."
     doubts = []
     if closest := diagnosis.ranked[0].guess.faults:
-        doubts.append(f"The closest fit has {name(*closest)}, but by too little to say so.")
+        doubts.append(f"The closest fit has {name(*closest)}, but that is too doubtful to say.")
     if diagnosis.hidden:
         doubts.append("The run moves some joints alike, which would hide a swap of them.")
     advice = " ".join([why, *doubts, next_step(run)]) if doubts else why

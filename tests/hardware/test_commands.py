@@ -11,12 +11,12 @@ import pytest
 from ouro_bringup.cli import main
 from ouro_bringup.cli.robot import calibrate, real_robot
 from ouro_common.files import write_file
-from ouro_core.profile import RobotProfile, Uncertainty
+from ouro_core.profile import RobotProfile
 from ouro_hardware import opening
-from ouro_hardware.assembly.findings import AssemblyDiagnosis, Mistake
 from ouro_hardware.calibration import Calibration
 from ouro_hardware.faults import FaultKind
 from ouro_hardware.store import RobotStore
+from ouro_report.assembly.findings import AssemblyDiagnosis, Mistake
 from support.disks import full_disk
 from support.processes import ROOT, wait_until
 
@@ -108,7 +108,13 @@ def test_auto_corrects_the_wiring_unasked_but_no_centre_without_a_terminal(build
     code, output, errors = ouro("calibrate", port, "--auto", "--json")
     outcome = json.loads(output)
     assert code == 1 and "XT30" in errors and "No centre was moved" in outcome["warnings"][0]
-    assert outcome.keys() == {*Calibration.model_fields, "passed", "findings", "warnings"}
+    assert outcome.keys() == {
+        *Calibration.model_fields,
+        "passed",
+        "findings",
+        "strength",
+        "warnings",
+    }
     assert [(each["kind"], each["subject"], each["corrected"]) for each in outcome["findings"]] == [
         ("imu_turned", "imu_mid", True),
         ("swapped", "j2, j6", True),
@@ -119,6 +125,7 @@ def test_auto_corrects_the_wiring_unasked_but_no_centre_without_a_terminal(build
     assert outcome["channel"] == [1, 6, 3, 4, 5, 2, 7, 8] == list(stored.channel)
     assert stored.centre_us == (1505,) * 8 and stored.imu_turn_deg["imu_mid"] == 90
     assert (EMULATED.folder / "calibration.before.json").read_bytes() == before
+    assert outcome["strength"] == list(EMULATED.profile().strength)
 
 
 REWIRED = Calibration().with_sign(2, -1)
@@ -132,7 +139,7 @@ def diagnosed(hurried, monkeypatch):
         Mistake(FaultKind.REVERSED, "j3", "j3 turns the wrong way."),
         Mistake(FaultKind.HORN, "j5", "j5 stands 16° too far toward the back."),
     ]
-    diagnosis = AssemblyDiagnosis(mistakes, RECENTRED, REWIRED)
+    diagnosis = AssemblyDiagnosis(mistakes, RECENTRED, REWIRED, RobotProfile(strength=[0.7] * 8))
     monkeypatch.setattr(calibrate, "diagnose", lambda *_: diagnosis)
     return lambda **options: hurried(**options).port
 
@@ -147,9 +154,14 @@ def test_auto_asks_before_it_moves_a_centre(diagnosed, ouro, answers, answer, co
     assert "j5 stands 16°" in answers.questions[0] and EMULATED.calibration() == stored
 
 
-def test_the_advice_without_a_terminal_moves_the_centres(diagnosed, ouro):
-    advised = shlex.split(ouro("calibrate", diagnosed(), "--auto")[1].split("`")[1])
-    assert ouro(*advised[1:])[0] == 0 and EMULATED.calibration() == RECENTRED
+def test_the_advice_without_a_terminal_moves_the_centres_and_forgets_their_offsets(diagnosed, ouro):
+    RobotProfile(offset_rad=[0.3] * 8, magnet_n=1.5).save(EMULATED.profile_path)
+    _, output, errors = ouro("calibrate", diagnosed(), "--auto")
+    assert "Strength: 70% of the rated torque" in output and "1.4 times the current" in errors
+    assert EMULATED.profile().offset_rad
+    assert ouro(*shlex.split(output.split("`")[1])[1:])[0] == 0
+    assert EMULATED.calibration() == RECENTRED
+    assert EMULATED.profile() == RobotProfile(strength=[0.7] * 8, magnet_n=1.5)
 
 
 def test_check_changes_nothing(diagnosed, ouro):
@@ -200,24 +212,33 @@ def test_an_interrupted_calibration_goes_limp_and_keeps_a_draft(serve, start):
     assert EMULATED.calibration() is None
 
 
+@pytest.mark.slow
 def test_sysid_adds_to_the_stored_profile_and_leaves_a_copy(build, ouro, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     known = RobotProfile(
-        servo_stall_current_a=0.7,
+        servo_stall_current_a=0.75,
         latency_s=0.02,
         strength=[0.9] * 8,
         uncertainty={"latency_s": 0.5, "strength": [0.1] * 8},
     )
     known.save(EMULATED.profile_path)
     weights = "--magnet-grams", 150, "--link-grams", 33
-    code, output, _ = ouro("sysid", build("delay=0.1"), *weights, *DEFAULTS, "--json")
+    code, output, _ = ouro("sysid", build("delay=0.1 weak=0.7"), *weights, *DEFAULTS, "--json")
     profile = EMULATED.profile()
     assert code == 0 and json.loads(output)["latency_steps"] in (6, 7, 8)
     assert (profile.magnet_n, profile.link_mass_kg) == pytest.approx((1.47, 0.033), rel=0.01)
-    assert (profile.servo_stall_current_a, profile.strength) == (0.7, known.strength)
-    assert profile.uncertainty == Uncertainty(strength=[0.1] * 8)
+    assert profile.servo_stall_current_a == 0.75 and profile.uncertainty.latency_s is None
+    assert 0.55 < np.mean(profile.strength) < 0.8 and "rated strength" in output
     assert RobotProfile.load(tmp_path / "robot.json") == profile
     assert profile.ranges().latency_steps[0] >= 5 and not RobotStore().folder.exists()
+
+
+@pytest.mark.parametrize(("key", "is_kept"), [("servo_torque_nm", False), ("magnet_n", True)])
+def test_a_strength_is_forgotten_with_the_kind_of_servo(ouro, tmp_path, key, is_kept):
+    RobotProfile(strength=[0.7] * 8).save(EMULATED.profile_path)
+    RobotProfile(**{key: 0.3}).save(tmp_path / "new.json")
+    assert ouro("sysid", "--emulated", "--import", tmp_path / "new.json")[0] == 0
+    assert bool(EMULATED.profile().strength) == is_kept
 
 
 def test_the_next_command_is_quoted_and_reaches_the_same_robot(diagnosed, ouro, tmp_path):

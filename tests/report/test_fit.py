@@ -57,6 +57,20 @@ def test_what_a_motion_cannot_show_keeps_its_stored_value_or_its_range(ouro, tmp
     ],
 )
 def test_no_profile_is_made_of_a_run_that_cannot_give_one(ouro, tmp_path, faults, without, said):
-    bag = write_run(tmp_path / "bag", emulated_run(faults, seconds=1.0), without=without)
+    bag = write_run(tmp_path / "bag", emulated_run(faults, seconds=1.9), without=without)
     code, _, err = ouro("fit", bag, "--out", tmp_path / "robot.json", "--threads", 1)
     assert code == 1 and said in err and not (tmp_path / "robot.json").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "piece",
+    [
+        {"kind": "sill", "at_m": -0.05, "height_m": 0.02, "length_m": 0.08},
+        {"kind": "ramp", "at_m": -1, "angle_deg": 10, "length_m": 2},
+    ],
+)
+def test_the_ground_is_not_fitted_as_if_it_were_the_robot(ouro, tmp_path, piece):
+    bag = write_run(tmp_path / "bag", emulated_run("", "identify", 5.9, seed=2, terrain=[piece]))
+    code, _, err = ouro("fit", bag, "--out", tmp_path / "robot.json", "--threads", 1)
+    assert code == 1 and "clear, level floor" in err and not (tmp_path / "robot.json").exists()

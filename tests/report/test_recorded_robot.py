@@ -49,6 +49,13 @@ def test_the_recorded_profile_says_what_is_sound_unless_another_is_given(ouro, t
     assert "slower servos" in blamed and "against the robot's profile" in blamed
 
 
+def test_a_robot_that_was_mended_is_not_blamed_for_its_old_profile(ouro, tmp_path):
+    old = [None] * 5 + [0.3, None, None]
+    rows = told(emulated_run("", "identify", seconds=3.9, seed=3), offset_rad=old)
+    said = ouro("report", write_run(tmp_path / "bag", rows), "--json", "--no-harness")[1]
+    assert [each["kind"] for each in json.loads(said)["findings"]] == ["stale_profile"]
+
+
 def test_an_older_bag_says_that_it_lacks_its_profile(rows, tmp_path):
     text = json.dumps({"version": 1, "robot": "/gone/mine.json", "robot_id": 7})
     bag = write_run(

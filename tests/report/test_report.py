@@ -52,6 +52,37 @@ def test_each_hidden_fault_is_named(ouro, tmp_path, faults, behavior, named):
     assert all(f"by {turn}°" in str(report["findings"]) for turn in re.findall(r"u:(\d+)", faults))
 
 
+@pytest.mark.parametrize(
+    ("behavior", "piece", "blocks"),
+    [
+        ("roll", {"kind": "wall", "at_m": 0.45}, True),
+        pytest.param("wave", {"kind": "wall", "at_m": 0.25}, True, marks=pytest.mark.slow),
+        pytest.param(
+            "wave",
+            {"kind": "sill", "at_m": -0.05, "height_m": 0.025, "length_m": 0.08},
+            False,
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_what_is_in_its_way_is_marked_and_not_blamed_on_it(ouro, tmp_path, behavior, piece, blocks):
+    rows = emulated_run("", behavior, 3.9 if behavior == "roll" else 7.9, seed=3, terrain=[piece])
+    report = report_of(ouro, write_run(tmp_path / "bag", rows))
+    found = [each for each in report["findings"] if each["kind"] != "stopped"]
+    assert {each["kind"] for each in found} == ({"blocked"} if blocks else set())
+    if blocks:
+        said = re.search(r"(\S+) m from its start", found[0]["text"])
+        assert float(said[1]) == pytest.approx(report["distance"], abs=0.05)
+        assert report["blocked"][0]["start"] == found[0]["time"]
+
+
+def test_a_behavior_that_says_it_is_blocked_is_believed(rows, tmp_path):
+    wall = behavior_status(rows[-1][1] - 0.5, "drive", Stopped("blocked. Back away"))
+    report = unsimulated(tmp_path / "bag", sorted([*rows, wall], key=lambda row: row[1]))
+    stop, block = report.findings
+    assert block.kind == "blocked" and block.time == stop.time and "calibrate" not in stop.advice
+
+
 @pytest.mark.slow
 def test_a_sound_wheel_that_only_rocks_is_not_blamed(ouro, tmp_path):
     rows = emulated_run("", "roll", seconds=1.9, seed=3, gain=0.4, busy=0.3)

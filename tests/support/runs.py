@@ -19,6 +19,8 @@ from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_policy.repertoire import Repertoire
 from ouro_report.report import HarnessSummary, Report
+from ouro_sim.terrain import Terrain
+from ouro_sim.world import REALISTIC
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
 
 IDLE_SECONDS = 1.0  # limp, as while a launch's nodes find each other
@@ -46,15 +48,25 @@ class _BusyComputer(LockStepBackend):
 
 
 def emulated_run(
-    faults="", behavior="wave", seconds=3.0, seed=0, gain=1.0, robot=None, busy=0.0, policy=None
+    faults="",
+    behavior="wave",
+    seconds=3.0,
+    seed=0,
+    gain=1.0,
+    robot=None,
+    busy=0.0,
+    policy=None,
+    terrain=(),
 ):
     """Through the serial link and the safety rules. Rows of topic, time and message.
 
     With a `busy` of 1, commands are 12 ms late on average, and stalls take 4 % of the time.
     """
-    emulator, sim = emulated_robot(
-        faults, seed=seed, start=Repertoire().start_of(behavior), robot=robot
+    world, start = (
+        replace(REALISTIC, terrain=Terrain.parse(terrain)),
+        Repertoire().start_of(behavior),
     )
+    emulator, sim = emulated_robot(faults, seed=seed, world=world, start=start, robot=robot)
     link, rows, waiting = _BusyComputer(emulator, busy, seed), [], deque()
 
     def diagnose():

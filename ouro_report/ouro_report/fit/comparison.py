@@ -2,22 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
+from scipy.ndimage import convolve1d, gaussian_filter1d, uniform_filter1d
 
 from ouro_common.arrays import Array, Flags
 from ouro_core import backend
 from ouro_core.backend import CURRENT, TELEMETRY_PERIOD
-from ouro_description.body import JOINT_COUNT
 from ouro_description.design import PUBLISHED, Design
 from ouro_report.fit.excerpts import LEAD_IN, Excerpt
-from ouro_report.fit.guess import DRAIN, Guess
+from ouro_report.fit.guess import DRAIN, Guess, wired
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.model import TIMESTEP
-from ouro_sim.shadows import Shadows
+from ouro_sim.shadows import Replayed, replay
+from ouro_sim.terrain import Terrain
 from ouro_sim.world import World
 
 HEAD_PITCH_RATE = backend.HEAD_GYRO.start + 1
@@ -37,6 +36,7 @@ NOISES = np.array([*CHANNELS.values()])
 _SMOOTHING_ROWS = 2.0
 _POOLED_ROWS = 100
 _DIVERGED_READING = 1e3
+_RANDOM_EFFECTS = ("packet_loss", "patchy_grip", "latch_bounce", "shove")
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class Fit:
 
     @property
     def errors(self) -> Array:
-        errors = np.vstack([replay.recorded - replay.simulated for replay in self.replays])
+        errors = np.vstack([each.recorded - each.simulated for each in self.replays])
         if DRAIN in self.guess.faults:
             errors[:, -1] -= self.drain
         return errors
@@ -82,14 +82,14 @@ class Fit:
     @property
     def agreement(self) -> float:
         """The share of the pitch rates' power that is reproduced, from 0 to 1."""
-        power = np.mean(np.vstack([replay.recorded[:, :2] for replay in self.replays]) ** 2)
+        power = np.mean(np.vstack([each.recorded[:, :2] for each in self.replays]) ** 2)
         return float(max(1 - np.mean(self.errors[:, :2] ** 2) / max(float(power), 1e-12), 0.0))
 
     @property
     def load(self) -> Array:
         """Each servo's mean torque, as a share of its stall torque."""
-        rows = sum(len(replay.recorded) for replay in self.replays)
-        return np.sum([replay.load_sum for replay in self.replays], axis=0) / rows
+        rows = sum(len(each.recorded) for each in self.replays)
+        return np.sum([each.load_sum for each in self.replays], axis=0) / rows
 
 
 def misfit_of(errors: Array, stride: int = 1) -> float:
@@ -103,6 +103,7 @@ def misfit_of(errors: Array, stride: int = 1) -> float:
     return float(np.exp(0.5 * np.log1p(pooled.clip(0)).mean()))
 
 
+@dataclass(frozen=True)
 class Comparison:
     """Replays recorded commands from the moments at which they were sent.
 
@@ -110,70 +111,73 @@ class Comparison:
     follows the recorded latch, and it is turned as a rigid body toward the recorded pitch.
     """
 
-    def __init__(self, world: World, threads: int | None, design: Design = PUBLISHED) -> None:
-        # Random events cannot match the recorded ones, and would only add to the misfit.
-        self._world = replace(
-            world, packet_loss=None, patchy_grip=None, latch_bounce=None, shove=None
-        )
-        self._threads, self._design = threads, design
-        # The patches of dust are left out too, but for their mean.
-        self._grip = 1 - world.patchy_grip.loss / math.pi if world.patchy_grip else 1.0
+    world: World
+    threads: int | None
+    design: Design = PUBLISHED
+    engine: str = "fast"
+
+    @property
+    def judge(self) -> "Comparison":
+        """The same in MuJoCo, which has the last word on what the fast engine's search finds."""
+        return replace(self, engine="mujoco")
 
     def fit(self, guesses: Sequence[Guess], excerpts: Sequence[Excerpt]) -> list[Fit]:
-        pairs = [(guess, each.in_body_axes(guess.faults)) for guess in guesses for each in excerpts]
-        readings, loads = self._simulate(pairs)
-        replays = [
-            ExcerptReplay(
-                _smoothed(excerpt.readings), _smoothed(self._metered(reading, excerpt)), load
-            )
-            for (_, excerpt), reading, load in zip(pairs, readings, loads, strict=True)
-        ]
-        count = len(excerpts)
-        return [Fit.of(guess, replays[i * count :][:count]) for i, guess in enumerate(guesses)]
+        return self.fit_each([(guess, excerpts) for guess in guesses])
 
-    def _simulate(self, pairs: list[tuple[Guess, Excerpt]]) -> tuple[Array, Array]:
-        """Return the readings and the summed loads of each pair."""
-        lengths = np.array([len(excerpt.times) for _, excerpt in pairs])
+    def fit_each(self, trials: Sequence[tuple[Guess, Sequence[Excerpt]]]) -> list[Fit]:
+        """Replay each guess on excerpts of its own, all in one batch."""
+        pairs = [(g, each.in_body_axes(g.faults)) for g, excerpts in trials for each in excerpts]
+        replayed = self._replay(pairs)
+        readings = replayed.readings[..., [*CHANNELS]]
+        readings[..., -1] = self._metered(replayed.currents)
+        readings[replayed.diverged] = _DIVERGED_READING
+        replays = (
+            ExcerptReplay(
+                smoothed(excerpt.readings[:, [*CHANNELS]]),
+                smoothed(np.vstack([reading[:1], reading[: len(excerpt.times) - 1]])),
+                load[LEAD_IN : len(excerpt.times)].sum(axis=0),
+            )
+            for (_, excerpt), reading, load in zip(pairs, readings, replayed.loads, strict=True)
+        )
+        return [Fit.of(guess, [next(replays) for _ in excerpts]) for guess, excerpts in trials]
+
+    def _replay(self, pairs: list[tuple[Guess, Excerpt]]) -> Replayed:
+        # Random events cannot match the recorded ones, and would only add to the misfit. The
+        # patches of dust are left out too, but for their mean.
+        world = replace(self.world, terrain=Terrain(), **dict.fromkeys(_RANDOM_EFFECTS))
+        grip = 1 - self.world.patchy_grip.loss / math.pi if self.world.patchy_grip else 1.0
+        builds = {guess: guess.build(self.design, grip) for guess in {guess for guess, _ in pairs}}
         delays = [divmod(round(guess.delay / TIMESTEP), TICKS_PER_SAMPLE) for guess, _ in pairs]
         aims = _stacked(
-            [g.wired(e.aims_after(d)) for (g, e), (d, _) in zip(pairs, delays, strict=True)]
+            [wired(e.aims_after(d), g.faults) for (g, e), (d, _) in zip(pairs, delays, strict=True)]
         )
-        pitches = _stacked([excerpt.pitches for _, excerpt in pairs])
-        rates = _stacked([excerpt.readings[:, MID_PITCH_RATE] for _, excerpt in pairs])
-        latched = _stacked([excerpt.latched for _, excerpt in pairs]).astype(bool)
-        readings = np.zeros((*pitches.shape, backend.READING_SIZE))
-        loads = np.zeros((len(pairs), JOINT_COUNT))
-        with closing(Shadows(len(pairs), self._threads, self._design)) as shadows:
-            builds = [guess.build(self._design) for guess, _ in pairs]
-            builds = [replace(each, friction=self._grip * each.friction) for each in builds]
-            poses = np.nan_to_num(aims[:, 0])
-            shadows.put_down(builds, self._world, poses, pitches[:, 0], latched[:, 0])
-            shadows.state.latency_ticks[:] = [ticks for _, ticks in delays]
-            for row in range(1, lengths.max()):
-                ids = np.flatnonzero(row < lengths)
-                now = ids, row - 1
-                shadows.follow(ids, aims[now], pitches[now], rates[now], latched[now])
-                readings[:, row] = shadows.state.reading
-                readings[:, row, CURRENT] = shadows.mean_current()
-                if row >= LEAD_IN:
-                    loads[ids] += shadows.mean_load()[ids]
-            readings[shadows.state.diverged] = _DIVERGED_READING
-        return readings, loads
+        return replay(
+            [replace(builds[guess], ground=excerpt.ground) for guess, excerpt in pairs],
+            world,
+            np.nan_to_num(aims[:, 0]),
+            aims,
+            _stacked([excerpt.pitches for _, excerpt in pairs]),
+            _stacked([excerpt.readings[:, MID_PITCH_RATE] for _, excerpt in pairs]),
+            _stacked([excerpt.latched for _, excerpt in pairs]).astype(bool),
+            np.array([ticks for _, ticks in delays]),
+            lengths=np.array([len(excerpt.times) for _, excerpt in pairs]),
+            design=self.design,
+            threads=self.threads,
+            engine=self.engine,
+        )
 
-    def _metered(self, readings: Array, excerpt: Excerpt) -> Array:
+    def _metered(self, currents: Array) -> Array:
         """Filter the current as its sensor does, which holds each average, at an unknown phase."""
-        readings = readings[: len(excerpt.times)]
-        if filters := self._world.sensor_filters:
-            window = filters.current_window_s / TELEMETRY_PERIOD
-            ages = np.arange(2 * window + 1) + 0.5
-            weights = np.maximum(window - np.abs(ages - window), 0.0) + 1e-9 * (ages < 1)
-            metered = np.convolve(readings[:, CURRENT], weights / weights.sum())
-            readings[:, CURRENT] = metered[: len(readings)]
-        return readings
+        if not (filters := self.world.sensor_filters):
+            return currents
+        window = filters.current_window_s / TELEMETRY_PERIOD
+        ages = np.arange(2 * window + 1) + 0.5
+        weights = np.maximum(window - np.abs(ages - window), 0.0) + 1e-9 * (ages < 1)
+        return convolve1d(currents, weights / weights.sum(), origin=-(len(weights) // 2))
 
 
-def _smoothed(readings: Array) -> Array:
-    return gaussian_filter1d(readings[:, [*CHANNELS]], _SMOOTHING_ROWS, axis=0)[LEAD_IN:]
+def smoothed(channels: Array) -> Array:
+    return gaussian_filter1d(channels, _SMOOTHING_ROWS, axis=0)[LEAD_IN:]
 
 
 def _stacked(arrays: Sequence[np.ndarray]) -> Array:

@@ -1,25 +1,27 @@
 """Finding the faults that make the simulator replay a recording best.
 
 Every suspect is tried on one excerpt, the best few on all, and the best of those on many builds.
-One is kept if it clearly beats the robot without it. Then the runners-up are tried on top of it.
+One is kept if it clearly beats the robot without it, also when both are given the ground that suits
+them best, and MuJoCo agrees. Then the runners-up are tried on top of it.
 """
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
 from operator import attrgetter
 
 import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD
-from ouro_core.profile import MAX_LATENCY, BuildRanges
+from ouro_core.profile import MAX_LATENCY, BuildRanges, Range
 from ouro_description.body import JOINT_COUNT
 from ouro_hardware.calibration import IMU_COLUMNS
 from ouro_hardware.faults import Fault, FaultKind
 from ouro_report.fit.comparison import Comparison, Fit
 from ouro_report.fit.estimation import Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt, quarter_turns
-from ouro_report.fit.guess import DELAY, DRAIN, HORNS, Guess, limits_of
+from ouro_report.fit.guess import DELAY, DRAIN, HORNS, MISWIRINGS, Guess, limits_of
+from ouro_report.fit.surroundings import on_each_ground
 from ouro_report.fit.variation import Variation
 
 EXCERPTS = 3
@@ -33,6 +35,7 @@ _FINALISTS = 3
 _WIN_RATIO = 1.07  # A fault is named if the misfit without it is this much larger.
 _FURTHER_WIN_RATIO = 1.05  # Each further fault must win by this much more.
 _HORN_WIN_RATIO = 1.1
+_ANY_GROUND_WIN_RATIO = 1.06
 _FINALIST_SHORTFALL_RATIO = 1.04  # A finalist may fall this short of winning, before it is tuned.
 _FINALIST_TO_BEST_RATIO = 1.08
 _RIVAL_RATIO = 1.03
@@ -60,6 +63,8 @@ class ReplayDiagnosis:
         ranked: Those two and the other finalists, the best first.
         rivals: For a fault that was found, another that would fit nearly as well.
         hidden: The swaps that this motion cannot show, since it moves both joints alike.
+        is_profile_stale: The robot's profile was set aside, since it fits worse than none.
+        blocks: The start and end of each time in which it pushed against something.
     """
 
     fit: Fit
@@ -68,6 +73,13 @@ class ReplayDiagnosis:
     rivals: dict[Fault, Fault]
     hidden: list[Fault]
     excerpts: list[Excerpt]
+    is_profile_stale: bool = False
+    blocks: Sequence[Range] = ()
+
+    @property
+    def cost(self) -> float:
+        """The misfit, raised for each fault by as much as that had to win by."""
+        return self.fit.misfit * _WIN_RATIO ** len(self.fit.guess.faults)
 
     @property
     def is_trusted(self) -> bool:
@@ -155,7 +167,7 @@ class _FaultSearch:
         if self._is_clear_win(ranked) and self._is_false_horn(ranked[0].guess.faults[-1]):
             ranked = [fit for fit in ranked if fit.guess.faults[-1] not in HORNS]
         self.finalists += ranked
-        if not self._is_clear_win(ranked):
+        if not (self._is_clear_win(ranked) and self._is_borne_out(ranked[0].guess)):
             return False
         self.champion, *others = ranked
         if others and others[0].misfit < _RIVAL_RATIO * self.champion.misfit:
@@ -168,6 +180,17 @@ class _FaultSearch:
 
     def _is_clear_win(self, ranked: list[Fit]) -> bool:
         return bool(ranked) and self.champion.misfit >= self._margin * ranked[0].misfit
+
+    def _is_borne_out(self, faulty: Guess) -> bool:
+        """Check that no sill, ramp or wall explains as much as a fault, and that MuJoCo agrees."""
+        guesses = self.champion.guess, faulty
+        without, within = (
+            on_each_ground(self._comparison, each, self._excerpts).min(axis=1) for each in guesses
+        )
+        if np.log(without / within).mean() < math.log(_ANY_GROUND_WIN_RATIO):
+            return False
+        plain, blamed = self._comparison.judge.fit(guesses, self._excerpts)
+        return blamed.misfit < plain.misfit
 
     def _is_false_horn(self, fault: Fault) -> bool:
         """Check a horn on more of the run, since one of so many can fit a little by chance."""
@@ -225,9 +248,7 @@ class _FaultSearch:
 
 
 def _suspects(known: tuple[Fault, ...]) -> list[Fault]:
-    faults = [Fault(FaultKind.SWAPPED, pair) for pair in combinations(range(JOINT_COUNT), 2)]
-    for joint in range(JOINT_COUNT):
-        faults += [Fault(FaultKind.DEAD, (joint,)), Fault(FaultKind.REVERSED, (joint,))]
+    faults = MISWIRINGS + [Fault(FaultKind.DEAD, (joint,)) for joint in range(JOINT_COUNT)]
     for imu in IMU_COLUMNS:
         faults += _mounts(imu, is_across=any(fault.imu == imu for fault in known))
     for kind, amounts in KINDS_OF_DEGREE.items():

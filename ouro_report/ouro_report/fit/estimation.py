@@ -11,7 +11,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.linalg import block_diag
-from scipy.ndimage import gaussian_filter1d
+from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from ouro_common.arrays import Array
 from ouro_core.profile import BuildRanges
@@ -20,23 +20,27 @@ from ouro_report.fit.comparison import CHANNELS, NOISES, Comparison
 from ouro_report.fit.excerpts import Excerpt
 from ouro_report.fit.guess import SIZE, Guess, spreads_of
 
-_SPARE_COLUMNS = 2
+_MIN_SPARE_COLUMNS = 3
+_LANES = 8  # The fast engine steps this many robots at once, so a batch is filled up to that.
 _PROBE = 0.6  # A probe is this share of a number's spread among builds, but for the next three.
 _DELAY_PROBE = 0.008
 _SLEW_PROBE = 0.08
 _STRENGTH_PROBE = 0.06
+# The less a change shows, the larger it must be to stand out from the roughness. The end servos
+# show least, and a zigzag of offsets shows less than a curl.
+_SERVO_STRENGTH_PROBES = (0.22, 0.15, 0.13, 0.11, 0.11, 0.13, 0.15, 0.22)
+_OFFSET_PROBES = np.radians(np.diag([6, 4, 3, 3, 3, 3, 3, 3]) - np.eye(8, k=1) - np.eye(8, k=-1))
 # These priors are wide, so that a robot far outside the published ranges is found where it is.
 _DELAY_PRIOR = 0.03
 _SLEW_PRIOR = 0.4
 _STRENGTH_PRIOR = 0.3
 _MAX_STEP_PROBES = 4.0  # A Jacobian says little of what lies farther.
-_STRIDE = 4  # After smoothing, the rows between add nothing.
+_STRIDE = 8  # The errors are averaged over this many rows.
 # These two are shares of `NOISES`.
-_NOISE_FLOOR = 0.7
+_NOISE_FLOOR = 0.3
 _BIAS = 0.8
 _REWEIGHTINGS = 3
-_WEIGHT_SMOOTHING = 2.0
-_WIN_RATIO = 1.03  # One estimate beats another whose misfit is this much larger.
+_WEIGHT_SMOOTHING = 1.0
 _MEMORY = 4.0  # The nth excerpt keeps n / (n + this) of what the ones before it showed.
 
 
@@ -64,30 +68,23 @@ class Unknowns:
     @classmethod
     def all(cls, ranges: BuildRanges) -> "Unknowns":
         """Return every servo's own unknowns too. The links' masses go by threes."""
-        spreads = spreads_of(ranges)
-        sizes, variances = _PROBE * spreads, spreads**2
+        sizes, variances = _PROBE * spreads_of(ranges), spreads_of(ranges) ** 2
         sizes[[places.DELAY, places.SLEW]] = _DELAY_PROBE, _SLEW_PROBE
         variances[[places.DELAY, places.SLEW]] = _DELAY_PRIOR**2, _SLEW_PRIOR**2
-        covariance = np.diag(variances)
+        sizes[places.STRENGTH] = _SERVO_STRENGTH_PROBES
+        probes, covariance = np.diag(sizes), np.diag(variances)
+        probes[places.OFFSET, places.OFFSET] = _OFFSET_PROBES
         covariance[places.STRENGTH, places.STRENGTH] += _STRENGTH_PRIOR**2
-        single = slice(places.MASS.start)
-        prior = (covariance / np.outer(sizes, sizes))[single, single]
-        masses = np.diag(sizes)[places.MASS].reshape(3, -1, SIZE).sum(axis=1)
-        probes = np.vstack([np.diag(sizes)[single], masses])
-        return cls(probes, block_diag(prior, np.eye(3) / (3 * _PROBE**2)))
+        masses = probes[places.MASS].reshape(3, -1, SIZE).sum(axis=1)
+        probes = np.vstack([probes[: places.MASS.start], masses])
+        inverse = np.linalg.pinv(probes)
+        return cls(probes, inverse.T @ covariance @ inverse)
 
 
 @dataclass(frozen=True)
 class GuessEstimate:
     guess: Guess
     spreads: Array  # Each place in its vector has this standard deviation.
-
-    def beats(
-        self, other: "GuessEstimate", comparison: Comparison, excerpts: list[Excerpt]
-    ) -> bool:
-        """Compare two finished fits. Before one, a wrong horn can stand in for small errors."""
-        ours, theirs = comparison.fit([self.guess, other.guess], excerpts)
-        return theirs.misfit > _WIN_RATIO * ours.misfit
 
 
 def estimate(
@@ -96,41 +93,47 @@ def estimate(
     unknowns: Unknowns,
     excerpts: Sequence[Excerpt],
     on_progress: Callable[[float], None] = lambda _: None,
+    first: Guess | None = None,
+    trust: Array | float = 1.0,
 ) -> GuessEstimate:
-    """Fit the unknowns, from a `start` that is also the middle of the prior.
+    """Fit the unknowns. `start` is the middle of the prior, and the `first` guess by default.
 
     Each excerpt, which may come more than once, adds JᵀWJ to the information H and JᵀWr to the
     pull g. The steps x then solve (P⁻¹ + H) x = g, where P is the prior's covariance. The weights
-    W = 1 / (floor² + r²) discount moments that no robot matches.
+    W = trust / (floor² + roughness² + r²) discount moments that no robot matches, and those in
+    which robots differ by chance. `trust` may have a value for each channel.
     """
     count, random = len(unknowns.probes), np.random.default_rng(0)
     # Each channel's bias is one more unknown, which needs no simulation.
     prior = block_diag(np.linalg.inv(unknowns.prior), np.eye(len(CHANNELS)))
     information, pull = np.zeros_like(prior), np.zeros(len(prior))
     steps, roughness = np.zeros(len(prior)), 0.0
+    steps[:count] = np.linalg.lstsq(unknowns.probes.T, (first or start).vector - start.vector)[0]
 
     def guess_at(where: Array) -> Guess:
         return replace(start, vector=start.vector + where[:count] @ unknowns.probes)
 
     for done, excerpt in enumerate(excerpts):
-        pattern = _orthogonal_pattern(count + _SPARE_COLUMNS, random)
+        pattern = _orthogonal_pattern((count + _MIN_SPARE_COLUMNS) | (_LANES - 1), random)
         fits = comparison.fit([guess_at(steps[:count] + row[:count]) for row in pattern], [excerpt])
-        errors = np.nan_to_num([fit.errors[::_STRIDE] / NOISES for fit in fits])
+        errors = np.nan_to_num([fit.errors / NOISES for fit in fits])
+        errors = uniform_filter1d(errors, _STRIDE, axis=1)[:, _STRIDE // 2 :: _STRIDE]
         slopes = -np.tensordot(errors, pattern / len(pattern), (0, 0))
         biases = np.broadcast_to(_BIAS * np.eye(len(CHANNELS)), (*errors.shape[1:], len(CHANNELS)))
         jacobian = np.concatenate([slopes[..., :count], biases], axis=-1)
         targets = errors.mean(axis=0) + slopes[..., :count] @ steps[:count]
+        rough = gaussian_filter1d(np.mean(slopes[..., count:] ** 2, -1), _WEIGHT_SMOOTHING, axis=0)
         kept = done / (done + _MEMORY) if done < len(excerpts) / 2 else 1.0
         solved = steps
         for _ in range(_REWEIGHTINGS):
             left = gaussian_filter1d((targets - jacobian @ solved) ** 2, _WEIGHT_SMOOTHING, axis=0)
-            weights = 1 / (_NOISE_FLOOR**2 + left)
+            weights = trust / (_NOISE_FLOOR**2 + len(pattern) * rough + left)
             weighted = (jacobian * weights[..., None]).reshape(-1, len(prior)).T
             new_information = kept * information + weighted @ jacobian.reshape(-1, len(prior))
             new_pull = kept * pull + weighted @ targets.ravel()
             solved = np.linalg.solve(prior + new_information, new_pull)
         information, pull = new_information, new_pull
-        roughness = kept * roughness + np.sum(weights * np.mean(slopes[..., count:] ** 2, axis=-1))
+        roughness = kept * roughness + np.sum(weights * rough)
         steps = steps + np.clip(solved - steps, -_MAX_STEP_PROBES, _MAX_STEP_PROBES)
         on_progress((done + 1) / len(excerpts))
     covariance = _covariance(prior, information, roughness, count)

@@ -11,21 +11,24 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from ouro_bag.robot.run import RecordedRun
-from ouro_bag.series import stretches
+from ouro_bag.series import Series, stretches
 from ouro_common.arrays import Array, Flags
 from ouro_core import backend
-from ouro_core.backend import TELEMETRY_PERIOD
+from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD
+from ouro_core.ground import BARE, Ground
 from ouro_core.latch import debounced
 from ouro_core.profile import MAX_LATENCY
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_description.body import GRAVITY, TIPPED_LEAN
 from ouro_hardware.calibration import IMU_COLUMNS, board_axes
 from ouro_hardware.faults import Fault, FaultKind
+from ouro_hardware.procedures.routines import Routine, RoutineRecording
 
 # All lengths are in rows, of which every telemetry period has one, whether it was heard or not.
 LEAD_IN = 40  # This lets a simulated robot settle into the motion, and is not compared.
 _MIN_ROWS = 25
 _MAX_DELAY_ROWS = round(MAX_LATENCY / TELEMETRY_PERIOD)
+_BEFORE = LEAD_IN + _MAX_DELAY_ROWS
 _GRAVITY_SMOOTHING = 60
 _FROZEN_ROWS = 20  # A working IMU's noise never lets it repeat itself for so long.
 _MIN_TURNING_RAD_S = 0.3
@@ -39,6 +42,7 @@ class Excerpt:
     aims: Array  # These angles are NaN while limp, and begin the longest delay earlier.
     readings: Array
     latched: Flags
+    ground: Ground = BARE
 
     @property
     def seconds(self) -> float:
@@ -67,14 +71,13 @@ def choose_excerpts(
     """Choose a few excerpts from when the robot was driven, heard, upright and moving most."""
     if not (run.imu_head and run.imu_mid and run.latch and run.applied):
         return []
-    before = LEAD_IN + _MAX_DELAY_ROWS
     first, last = run.imu_mid.times[[0, -1]]
     count = round((last - first) / TELEMETRY_PERIOD) + 1
-    times = first + TELEMETRY_PERIOD * np.arange(-before, count)
+    times = first + TELEMETRY_PERIOD * np.arange(-_BEFORE, count)
     readings, aims = _readings(run, times), run.applied_at(times)
     latched = debounced(times, readings[:, backend.LATCH] > 0.5)
     usable = ~np.isnan(aims[:, 0]) & (since <= times) & (times <= until)
-    usable[:before] = False
+    usable[:_BEFORE] = False
     for imu in (run.imu_head, run.imu_mid):
         changing = imu[~imu.repeats()]
         usable &= imu.age(times) < STALE_SECONDS / 2
@@ -85,12 +88,34 @@ def choose_excerpts(
     motions = [aims[start:end].std(axis=0).mean() for start, end in spans]
     spans = [s for s, motion in zip(spans, motions, strict=True) if motion >= max(motions) / 4]
     picks = np.linspace(0, len(spans) - 1, min(len(spans), max_count)).round().astype(int)
-    excerpts = []
-    for start, end in (spans[pick] for pick in picks):
-        rows = slice(start - LEAD_IN, end)
-        told = aims[start - before : end]
-        excerpts.append(Excerpt(times[rows], told, readings[rows], latched[rows]))
-    return excerpts
+    return [_cut(times, aims, readings, latched, *spans[pick]) for pick in picks]
+
+
+def routine_excerpts(recording: RoutineRecording, seconds: float = math.inf) -> list[Excerpt]:
+    """Cut all of a routine into excerpts, none longer than `seconds`."""
+    count = round(recording.routine.ends[-1] / TELEMETRY_PERIOD)
+    times = TELEMETRY_PERIOD * np.arange(-_BEFORE, count)
+    readings = Series(recording.seconds, recording.readings).at(times)
+    readings[:, backend.CURRENT] = np.abs(readings[:, backend.CURRENT])
+    for _, gyro in IMU_COLUMNS.values():  # A routine mostly holds still, which shows the bias.
+        readings[:, gyro] -= np.median(readings[:, gyro], axis=0)
+    aims = recording.routine.angles((times + 1e-6) // CONTROL_PERIOD * CONTROL_PERIOD)
+    spans = _spans(times >= 0, round(min(seconds / TELEMETRY_PERIOD, count)))
+    return [_cut(times, aims, readings, np.zeros(len(times), bool), *span) for span in spans]
+
+
+def unrecorded(routine: Routine) -> Excerpt:
+    """Return a routine as one excerpt that is only to be simulated, from a level start."""
+    level = np.zeros((1, backend.READING_SIZE))
+    level[:, backend.MID_ACCEL] = 0, 0, GRAVITY
+    return routine_excerpts(RoutineRecording(routine, np.zeros(1), level))[0]
+
+
+def _cut(
+    times: Array, aims: Array, readings: Array, latched: Flags, start: int, end: int
+) -> Excerpt:
+    rows = slice(start - LEAD_IN, end)
+    return Excerpt(times[rows], aims[start - _BEFORE : end], readings[rows], latched[rows])
 
 
 def quarter_turns(readings: Array) -> tuple[Fault, ...]:

@@ -1,7 +1,9 @@
 """A robot as it might be: its numbers as one vector, and what was put together wrongly."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Self
 
 import numpy as np
@@ -33,6 +35,10 @@ IS_LOGARITHM[[DELAY, TILT]] = IS_LOGARITHM[OFFSET] = False
 
 _WEAK_SERVO_STRENGTH = 0.4  # One weak servo is first tried at this strength.
 DRAIN = Fault(FaultKind.DRAIN)
+MISWIRINGS = [
+    *(Fault(FaultKind.SWAPPED, pair) for pair in combinations(range(JOINT_COUNT), 2)),
+    *(Fault(FaultKind.REVERSED, (joint,)) for joint in range(JOINT_COUNT)),
+]
 HORNS = [
     Fault(FaultKind.HORN, (joint,), amount=teeth)
     for joint in range(JOINT_COUNT)
@@ -94,7 +100,8 @@ class Guess:
                 others.append(fault)
         return replace(self, vector=vector, faults=tuple(others))
 
-    def build(self, design: Design) -> Build:
+    def build(self, design: Design, grip: float = 1.0) -> Build:
+        """Make its build, for a floor that has the share `grip` of its friction."""
         values = self.in_numbers().values
         dead = [fault.joints[0] for fault in self.faults if fault.kind == FaultKind.DEAD]
         values[STIFFNESS][dead] *= 1e-9  # The simulator divides by it, so it is not zero.
@@ -107,20 +114,21 @@ class Guess:
             mass_factor=values[MASS],
             deadband=values[DEADBAND],
             slew=values[SLEW],
-            friction=values[FRICTION],
+            friction=grip * values[FRICTION],
             gravity=tilted_gravity(values[TILT], 0.0),
         )
 
-    def wired(self, aims: Array) -> Array:
-        """Return where each joint is sent, for rows of the angles that the computer meant."""
-        sources, signs = np.arange(JOINT_COUNT), np.ones(JOINT_COUNT)
-        for fault in self.faults:
-            joints = list(fault.joints)
-            if fault.kind == FaultKind.SWAPPED:
-                sources[joints] = sources[joints[::-1]]
-            elif fault.kind == FaultKind.REVERSED:
-                signs[joints] = -1.0
-        return aims[:, sources] * signs
+
+def wired(aims: Array, faults: Iterable[Fault]) -> Array:
+    """Return where each joint is sent, for rows of the angles that the computer meant."""
+    sources, signs = np.arange(JOINT_COUNT), np.ones(JOINT_COUNT)
+    for fault in faults:
+        joints = list(fault.joints)
+        if fault.kind == FaultKind.SWAPPED:
+            sources[joints] = sources[joints[::-1]]
+        elif fault.kind == FaultKind.REVERSED:
+            signs[joints] = -1.0
+    return aims[:, sources] * signs
 
 
 def limits_of(ranges: BuildRanges) -> Array:

@@ -2,11 +2,15 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from ouro_bag.robot.run import RecordedRun
+from ouro_common.errors import OuroError
+from ouro_common.messages import warn
+from ouro_common.wording import listing
 from ouro_core.profile import MAX_LATENCY, BuildRanges, RobotProfile
 from ouro_description.body import JOINT_COUNT
 from ouro_report.fit import guess as places
@@ -14,6 +18,7 @@ from ouro_report.fit.comparison import Comparison, Fit
 from ouro_report.fit.estimation import GuessEstimate, Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt
 from ouro_report.fit.guess import HORNS, IS_LOGARITHM, Guess, limits_of, spreads_of
+from ouro_report.fit.surroundings import grounded, on_each_ground
 
 EXCERPTS = 10
 EXCERPT_SECONDS = 3.0
@@ -33,11 +38,20 @@ _SPREAD_INFLATION = 1.2  # Neighbouring errors are alike, which Gauss-Newton's c
 _MAX_SPREAD_SHARE = 0.8  # A value is kept if its spread is under this share of its range's.
 _CHECKED_EXCERPTS = 3
 _HORN_WIN_RATIO = 1.1  # A horn is moved by a tooth if the misfit is otherwise this much larger.
+_WIN_RATIO = 1.03  # So is one finished fit taken over another.
+# So is an obstacle believed: under a finished fit, and in one excerpt of many.
+_GROUND_WIN_RATIO = 1.1
+_EXCERPT_GROUND_WIN_RATIO = 1.2
+_CLEAR_GAP_SPREADS = 2.5
+_NOT_CLEAR = (
+    "the robot seems to be on a sill or a slope, or against a wall, for most of this run. Record "
+    "it on a clear, level floor, or pick such a part with --between."
+)
 
 
 @dataclass(frozen=True)
 class FittedRobot:
-    """A fitted profile, with how its robot, and the nominal one, replay part of the run."""
+    """A fitted profile, with how its robot, and the nominal one, replay some of it in MuJoCo."""
 
     profile: RobotProfile
     fit: Fit
@@ -46,17 +60,12 @@ class FittedRobot:
 
 def unfitted(profile: RobotProfile) -> RobotProfile:
     """Keep only what no fit measures, such as what was weighed."""
-    return _with_only(profile, {*RobotProfile.model_fields} - {*FITTED, "uncertainty"})
+    return profile.without(*FITTED)
 
 
 def only_fitted(profile: RobotProfile) -> RobotProfile:
     """Keep only what a fit measures."""
-    return _with_only(profile, {*FITTED})
-
-
-def _with_only(profile: RobotProfile, keys: set[str]) -> RobotProfile:
-    spreads = profile.uncertainty and profile.uncertainty.model_dump(include=keys)
-    return RobotProfile.parse(profile.model_dump(include=keys) | {"uncertainty": spreads})
+    return profile.without(*{*RobotProfile.model_fields} - {*FITTED})
 
 
 def fit_twin(
@@ -72,26 +81,55 @@ def fit_twin(
     `known` holds nothing that is fitted, and is kept. The floor's tilt, the links' masses and the
     sensors' biases are fitted along with the rest, and not saved.
     """
+    excerpts, obstructed = _on_clear_floor(comparison, start, excerpts)
     ranges, rounds = known.ranges(), -(-_MIN_STEPS // len(excerpts))
     steps, unknowns = excerpts * rounds, Unknowns.all(ranges)
     # The start is also the prior, so it takes none of the diagnosis's finer guesses.
     usual = replace(Guess.middle_of(ranges), faults=start.faults)
     start = usual.changed(start.delay, start.slew, start.strength)
     plain = replace(start, faults=tuple(each for each in start.faults if each not in HORNS))
-    plain, horned = plain.in_numbers(), _with_horns(comparison, start.in_numbers(), excerpts[-2:])
+    plain, horned = plain.in_numbers(), with_horns(comparison, start.in_numbers(), excerpts[-2:])
     found = estimate(comparison, plain, unknowns, steps, on_progress)
+
+    def misfit(each: GuessEstimate, on: list[Excerpt] = excerpts) -> float:
+        return comparison.fit([each.guess], on)[0].misfit
+
+    # Only finished fits are compared. Before one, a horn or a sill can stand in for small errors.
     if not np.array_equal(horned.vector, plain.vector):
         rival = estimate(comparison, horned, unknowns, steps)
-        found = rival if rival.beats(found, comparison, excerpts) else found
+        found = rival if misfit(found) > _WIN_RATIO * misfit(rival) else found
+    rival = estimate(comparison, plain, unknowns, obstructed * rounds)
+    if (ratio := misfit(found) / misfit(rival, obstructed)) > _GROUND_WIN_RATIO:
+        raise OuroError(_NOT_CLEAR)
     # An excerpt that comes again is no new evidence, though the earliest steps are forgotten.
-    repeats = max(0.6 * rounds, 1.0)
-    found = replace(found, spreads=found.spreads * _SPREAD_INFLATION * np.sqrt(repeats))
+    spreads = found.spreads * _SPREAD_INFLATION * np.sqrt(max(0.6 * rounds, 1.0))
+    if ratio > 1 / _GROUND_WIN_RATIO:  # What a low sill would explain as well is not known.
+        gaps = np.abs(found.guess.vector - rival.guess.vector)
+        spreads = np.where(gaps > _CLEAR_GAP_SPREADS * spreads, gaps, spreads)
+    found = replace(found, spreads=spreads)
     checked = excerpts[:: -(-len(excerpts) // _CHECKED_EXCERPTS)]
-    fit, nominal = comparison.fit([found.guess, Guess.middle_of(ranges)], checked)
+    fit, nominal = comparison.judge.fit([found.guess, Guess.middle_of(ranges)], checked)
     return FittedRobot(_profile(found, known, ranges, run.lateness), fit, nominal)
 
 
-def _with_horns(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> Guess:
+def _on_clear_floor(
+    comparison: Comparison, guess: Guess, excerpts: list[Excerpt]
+) -> tuple[list[Excerpt], list[Excerpt]]:
+    """Leave out what met an obstacle. Return the rest, and the same on its likeliest obstacle."""
+    misfits = on_each_ground(comparison, guess, excerpts)
+    is_clear = misfits[:, 0] < _EXCERPT_GROUND_WIN_RATIO * misfits.min(axis=1)
+    if is_clear.mean() < 0.5:
+        raise OuroError(_NOT_CLEAR)
+    if ends := [f"{each.times[-1]:.0f} s" for each in compress(excerpts, ~is_clear)]:
+        warn(f"It seems to meet an obstacle just before {listing(ends)}, so that is left out.")
+    clear, likeliest = (
+        [*compress(excerpts, is_clear)],
+        np.log(misfits[is_clear, 1:]).sum(0).argmin(),
+    )
+    return clear, [grounded(each, guess)[1 + likeliest] for each in clear]
+
+
+def with_horns(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> Guess:
     """Try each horn a tooth off, which lies farther than the estimate's few steps can reach."""
     for _ in range(JOINT_COUNT):
         moved = [guess.also(horn).in_numbers() for horn in HORNS]

@@ -41,7 +41,10 @@ def page(report: Report) -> str:
         joint_names=body.JOINT_NAMES,
         parts=_PARTS | {"battery": (body.LINK_NAMES.index(run.robot.design.battery[0]), "battery")},
         key_figures=key_figures(report.figures),
-        timelines=[plots.timeline(run, errors, width) for width in (plots.WIDE, plots.NARROW)],
+        timelines=[
+            plots.timeline(run, errors, width, report.blocks)
+            for width in (plots.WIDE, plots.NARROW)
+        ],
         blamed=diagnosis and verdict.name(*diagnosis.fit.guess.faults),
         order=diagnosis and np.argsort([each.times[0] for each in diagnosis.excerpts]).tolist(),
         suspects=diagnosis and _suspects(diagnosis),

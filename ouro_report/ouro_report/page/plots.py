@@ -1,5 +1,7 @@
 """The report's plots."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -7,6 +9,7 @@ from matplotlib.figure import Figure
 from ouro_bag.robot.run import RecordedRun
 from ouro_bag.series import Series
 from ouro_core.backend import CURRENT, HEAD_ACCEL, MID_ACCEL
+from ouro_core.profile import Range
 from ouro_report.figures import latch_events, travelled
 from ouro_report.fit.comparison import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
 from ouro_report.fit.diagnosis import ReplayDiagnosis
@@ -30,8 +33,10 @@ _OVERLAID = {
 }
 
 
-def timeline(run: RecordedRun, fault_times: list[float], width: float) -> Figure | None:
-    """Plot the run, shaded where the latch is closed, with a line at each error."""
+def timeline(
+    run: RecordedRun, fault_times: list[float], width: float, blocks: Sequence[Range] = ()
+) -> Figure | None:
+    """Plot the run, shaded where it is latched or blocked, with a line at each error."""
     paths = {"odom": (run.path, _TEAL), "simulator's truth": (run.true_path, _INK)}
     if run.path and run.true_path and np.allclose(run.path.values[-1], run.true_path.values[-1]):
         del paths["simulator's truth"]
@@ -51,6 +56,8 @@ def timeline(run: RecordedRun, fault_times: list[float], width: float) -> Figure
         whole_height = axes.get_xaxis_transform()
         spans = _latched_spans(run)
         axes.broken_barh(spans, (0, 1), transform=whole_height, color=_TEAL, alpha=0.1, lw=0)
+        for start, end in blocks:
+            axes.axvspan(start, end, color=_ORANGE, alpha=0.25, lw=0)
         axes.vlines(fault_times, 0, 1, transform=whole_height, color=_RED, linestyles="dashed")
         axes.set_xlim(0, max(run.duration, 0.1))
         if len(lines) > 1:

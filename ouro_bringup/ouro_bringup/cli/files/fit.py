@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from ouro_report.fit.diagnosis import ReplayDiagnosis
 
 _FITTABLE = (FaultKind.DELAY, FaultKind.SLOW, FaultKind.WEAK, FaultKind.WEAK_SERVO, FaultKind.HORN)
+_MAX_MISFIT_RATIO = 1.05  # Two replays of one robot may differ by this much.
 _DEGREES = math.degrees(1)
 # Each key of a profile is shown with this label, factor and number of decimals.
 _OVERALL = {
@@ -67,13 +68,15 @@ def run(args: argparse.Namespace) -> None:
     known = twin.unfitted(run.robot.profile.merged(refitted))
     comparison = Comparison(world, args.threads, known.design())
     with progress("Looking for faults") as show:
-        diagnosis = _fittable(examine(run, comparison, known.ranges(), args.between, show), run)
+        diagnosis = _fittable(examine(run, comparison, known, args.between, show), run)
     between = comparable(run, args.between)
     excerpts = choose_excerpts(run, twin.EXCERPTS, twin.EXCERPT_SECONDS, *between)
     with progress("Fitting") as show:
         fitted = twin.fit_twin(comparison, run, excerpts, diagnosis.fit.guess, known, show)
     if all(getattr(fitted.profile, key) is None for key in twin.FITTED):
         raise OuroError(f"this run shows too little to fit. {verdict.next_step(run)}")
+    if fitted.fit.misfit > _MAX_MISFIT_RATIO * fitted.nominal.misfit:
+        raise OuroError(f"in MuJoCo, the fit is no better than none. {verdict.next_step(run)}")
     fitted.profile.save(args.out)
     store = store_fitted(run.robot, fitted.profile)
 

@@ -29,7 +29,14 @@ def run(args: argparse.Namespace) -> None:
     from ouro_bag.robot.opening import open_robot_bag
     from ouro_bag.robot.reading import read_run
     from ouro_report.fit.comparison import Comparison
-    from ouro_report.report import HarnessSummary, Report, examine, key_figures, survey_harness
+    from ouro_report.report import (
+        HarnessSummary,
+        Report,
+        examine,
+        key_figures,
+        survey_harness,
+        with_blocks,
+    )
     from ouro_sim.world import load_world
 
     world, harness = load_world(args.world), HarnessSummary("Left out, as asked.")
@@ -40,7 +47,8 @@ def run(args: argparse.Namespace) -> None:
             harness = survey_harness(bag, run.robot.design)
     comparison = Comparison(world, args.threads, run.robot.design)
     with progress("Simulating") as show:
-        diagnosis = examine(run, comparison, run.robot.ranges, args.between, show)
+        diagnosis = examine(run, comparison, run.robot.profile, args.between, show)
+        diagnosis = diagnosis and with_blocks(diagnosis, run, comparison, args.between)
     report = Report(args.bag, run, diagnosis, harness, args.warnings)
     if args.out:
         from ouro_report.page.html import page

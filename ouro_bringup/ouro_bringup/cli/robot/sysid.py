@@ -2,6 +2,7 @@
 
 import argparse
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from ouro_bringup.cli import options
@@ -10,15 +11,23 @@ from ouro_common.errors import OuroError
 from ouro_common.messages import notify
 from ouro_common.wording import command_line
 from ouro_core.backend import CONTROL_PERIOD
+from ouro_core.control import ControlLoop
 from ouro_core.profile import PROFILE_FILE, RobotProfile
+from ouro_core.supervisor import Supervisor
 from ouro_description.body import GRAVITY
 from ouro_hardware.procedures.poser import Poser
+from ouro_hardware.procedures.routines import POSES, perform, posing
 from ouro_hardware.procedures.sysid import identify
 from ouro_hardware.store import RobotStore
+from ouro_report.assembly.findings import tell_strength
 
 _pull_grams = options.number(float, 25, 1000)
 _link_grams = options.number(float, 15, 80)
 _PULL = "the pull that parts the magnets, in grams on a kitchen scale"
+_NOTICE = (
+    "The robot will nod for 20 s, and then hump its back for 15 s. Leave it flat on its belly, on "
+    "a level desk, with 20 cm clear at each end."
+)
 _LINK = "the mass of one plain link with its servo, in grams"
 
 
@@ -39,16 +48,11 @@ def run(args: argparse.Namespace) -> None:
     out = args.out or (None if args.imported else Path("robot.json"))
     args.outputs.claim([(out, PROFILE_FILE)], [args.calibration, args.imported])
     if args.imported:
-        newer = RobotProfile.load(args.imported)
+        newer, strength = RobotProfile.load(args.imported), ""
         store = real_robot.chosen_store(args)
-        profile = store.profile().merged(newer)
+        profile = _weighed(args, _rated_anew(store.profile(), newer).merged(newer))
     else:
-        store, profile = _measure(args)
-    weighed = {
-        "magnet_n": args.magnet_grams and round(args.magnet_grams / 1000 * GRAVITY, 3),
-        "link_mass_kg": args.link_grams and args.link_grams / 1000,
-    }
-    profile = profile.merged(RobotProfile.parse(weighed))
+        store, profile, strength = _measure(args)
     with real_robot.shown_if_unsaved(args, profile):
         for path in filter(None, (store.profile_path, out)):
             profile.save(path)
@@ -57,32 +61,53 @@ def run(args: argparse.Namespace) -> None:
         options.print_json(args, {**profile.model_dump(), "latency_steps": steps})
         return
     if not args.imported:
-        print(_describe(profile, steps))
+        print(_describe(profile, steps, strength))
     print(f"Stored it for {store}{f', with a copy in {out}' if out else ''}.")
     evaluate = command_line("ouro", "evaluate", "roll", "--robot", out or store.profile_path)
     print(f"Next: run `{evaluate}`.")
 
 
-def _measure(args: argparse.Namespace) -> tuple[RobotStore, RobotProfile]:
+def _measure(args: argparse.Namespace) -> tuple[RobotStore, RobotProfile, str]:
     with real_robot.heard(args) as robot:
         robot.load()
         poser = Poser(robot.link, robot.rules)
-        notify("Stepping j8 for 20 s. Leave the robot flat on its belly, with its head free.")
+        notify(_NOTICE)
         response = identify(poser)
+        poser.go_limp()
+        loop = ControlLoop(Supervisor(robot.link, robot.rules))
+        poses = perform(loop, posing(POSES[::3], with_rests=True))
     args.magnet_grams = args.magnet_grams or _ask_for(_PULL, _pull_grams)
     args.link_grams = args.link_grams or _ask_for(_LINK, _link_grams)
-    measured = RobotProfile(
-        latency_s=round(response.latency, 4), slew_rad_s=round(response.slew, 2)
-    )
-    return robot.store, robot.info.profile.merged(measured)
+    timed = RobotProfile(latency_s=round(response.latency, 4), slew_rad_s=round(response.slew, 2))
+    profile = _weighed(args, robot.info.profile.merged(timed))
+
+    from ouro_report.assembly.servos import measure_strength  # The simulator is slow to import.
+
+    measured = measure_strength(profile, poses)
+    return robot.store, profile.merged(measured), tell_strength(measured)
 
 
-def _describe(profile: RobotProfile, steps: int | None) -> str:
+def _weighed(args: argparse.Namespace, profile: RobotProfile) -> RobotProfile:
+    weights = {
+        "magnet_n": args.magnet_grams and round(args.magnet_grams / 1000 * GRAVITY, 3),
+        "link_mass_kg": args.link_grams and args.link_grams / 1000,
+    }
+    return profile.merged(RobotProfile.parse(weights))
+
+
+def _rated_anew(stored: RobotProfile, newer: RobotProfile) -> RobotProfile:
+    """Drop the stored strengths if they are shares of another servo than `newer` names."""
+    old, new = stored.design(), stored.merged(newer).design()
+    return stored if replace(old, links=new.links) == new else stored.without("strength")
+
+
+def _describe(profile: RobotProfile, steps: int | None, strength: str) -> str:
     magnets, link = profile.magnet_n, profile.link_mass_kg
     return (
         f"Loop delay  {1000 * (profile.latency_s or 0):.0f} ms "
         f"({steps} × {CONTROL_PERIOD * 1000:g} ms)\n"
         f"Slew        {profile.slew_rad_s:.1f} rad/s\n"
+        f"Strength    {strength or 'not measured'}\n"
         f"Magnets     {f'{magnets:.2f} N' if magnets else 'not given (--magnet-grams)'}\n"
         f"Link        {f'{1000 * link:g} g' if link else 'not given (--link-grams)'}"
     )

@@ -1,8 +1,7 @@
 """How each IMU's board lies on its link.
 
-Gravity shows which side is up, and the gyro which axis lies along the joints'. That leaves front
-and back, which the desk tells apart: a joint lifts the head freely, but can lower it only by
-lifting the body.
+Gravity shows which side is up, and the gyro which axis lies along the joints'. Front and back are
+found with the wiring.
 """
 
 import math
@@ -11,18 +10,14 @@ from itertools import product
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_hardware.assembly import networks
-from ouro_hardware.assembly.findings import TRY_AGAIN, Mistake, UnclearError
-from ouro_hardware.assembly.routine import HEAD_PITCH, MEASURES, MID_PITCH
-from ouro_hardware.assembly.wiring import plausibility
 from ouro_hardware.calibration import IMU_COLUMNS, TURNS, Calibration, board_axes
 from ouro_hardware.faults import FaultKind
+from ouro_report.assembly.findings import TRY_AGAIN, Mistake, UnclearError
 
 _NAMES = {"imu_head": "The head IMU", "imu_mid": "The mid IMU"}
 _LEVEL = math.cos(math.radians(50))  # A horn that is two teeth out raises the head by 34°.
 _MAX_SKEW = math.radians(15)
 _MIN_SWING = 2.5  # It is the variance about the joints' axis, over that about the other one.
-_SURE_LOG_ODDS = math.log(20)
 
 
 def find_undersides(resting: Array) -> dict[str, bool]:
@@ -63,31 +58,6 @@ def find_quarter_turns(readings: Array) -> dict[str, int]:
             )
         turns[imu] = 90 if skew > math.pi / 4 else 0
     return turns
-
-
-def find_half_turns(probes: Array) -> dict[str, int]:
-    """Return 0 or 180 for each board, from probes in which its quarter turn is already undone.
-
-    The mid IMU's is only the likelier: the poses, which tilt it far, then bear it out or not.
-    """
-
-    def odds(probes: Array) -> Array:
-        return networks.evaluate("facing", networks.facing_inputs(probes)).mean(axis=0)
-
-    head = odds(probes)[HEAD_PITCH]
-    if abs(head) < _SURE_LOG_ODDS:
-        raise UnclearError("imu_head", f"The head IMU could face either way. {TRY_AGAIN}.")
-    probes = _mirrored(probes, HEAD_PITCH) if head > 0 else probes
-    # With weak servos the two halves of the body look alike, and a mirrored mid IMU shows mainly
-    # by the many swapped plugs that it would take to explain it.
-    mid = (
-        odds(probes)[MID_PITCH] + plausibility(_mirrored(probes, MID_PITCH)) - plausibility(probes)
-    )
-    return {"imu_head": 180 * int(head > 0), "imu_mid": 180 * int(mid > 0)}
-
-
-def _mirrored(probes: Array, pitch: int) -> Array:
-    return probes * np.where(np.arange(MEASURES) == pitch, -1, 1)
 
 
 def remounted(calibration: Calibration, found: Calibration) -> Calibration:

@@ -1,32 +1,50 @@
 """The whole procedure, on emulated builds behind a pseudo-terminal."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from ouro_common.errors import OuroError
 from ouro_core import backend
+from ouro_core.profile import RobotProfile, profile_for
 from ouro_core.stop_rules import StopRules
 from ouro_description import JOINT_NAMES
-from ouro_hardware.assembly import inspection
-from ouro_hardware.assembly.performing import diagnose
-from ouro_hardware.assembly.wiring import find_wiring
 from ouro_hardware.calibration import Calibration
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
+from ouro_hardware.faults import Fault, FaultKind
+from ouro_hardware.procedures.routines import probing
+from ouro_report.assembly import inspection
+from ouro_report.assembly.findings import UnclearError
+from ouro_report.assembly.inspection import diagnose
+from ouro_report.assembly.mounting import find_quarter_turns
+from ouro_report.assembly.servos import ServoFitter
+from ouro_report.assembly.wiring import find_wiring
+from support.processes import ROOT
+
+(HEAVY,) = ROOT.glob("examples/**/heavy_robot.json")
+FITTERS = {}
+
+
+@pytest.fixture(autouse=True)
+def rehearse_once(monkeypatch):
+    def fitter(profile):
+        return FITTERS.setdefault(profile.file_text(), ServoFitter(profile, threads=1))
+
+    monkeypatch.setattr(inspection, "ServoFitter", fitter)
 
 
 @pytest.fixture
 def build(cleanup):
     class Build:
-        def __init__(self, faults="", seed=600, calibration=None):
-            self.emulator, self.sim = emulated_robot(faults, seed=seed)
+        def __init__(self, faults="", seed=600, calibration=None, robot=None):
+            self.emulator, self.sim = emulated_robot(faults, seed=seed, robot=robot)
+            self.profile = profile_for(robot)
             self.link = cleanup(LockStepBackend(cleanup(self.emulator), calibration=calibration))
             self.link.wait_for_robot()
 
         def diagnose(self):
-            diagnosis = diagnose(self.link, StopRules())
+            diagnosis = diagnose(self.link, StopRules(design=self.profile.design()), self.profile)
+            self.strength = np.array(diagnosis.measured.strength, float)
             self.link.receive()
             assert self.emulator.firmware.pulses is None and self.emulator.now() < 120
             self.found = {(mistake.kind, mistake.subject) for mistake in diagnosis.mistakes}
@@ -39,9 +57,13 @@ def build(cleanup):
     return Build
 
 
-def test_a_sound_robot_is_left_as_it_is(build):
-    robot = build()
+@pytest.mark.slow
+def test_a_sound_robot_with_another_body_is_left_as_it_is_and_measured(build):
+    robot = build(robot=HEAVY)
+    robot.profile = robot.profile.merged(RobotProfile(strength=[0.4] * 8, offset_rad=[0.3] * 8))
     assert robot.diagnose() == Calibration() and not robot.found
+    errors = robot.strength - robot.sim.build.stall_torque / robot.profile.servo_torque_nm
+    assert abs(errors.mean()) < 0.1 and np.abs(errors).mean() < 0.15
 
 
 @pytest.mark.slow
@@ -106,12 +128,12 @@ def test_no_centre_moves_until_failing_servos_are_repaired(build, failing, found
 
 
 @pytest.mark.slow
-def test_one_doubtful_joint_is_left_alone_and_the_rest_is_corrected(build, monkeypatch):
-    # Real doubt is a matter of noise, and would come and go with the processor.
-    monkeypatch.setattr(inspection, "find_wiring", lambda p: replace(find_wiring(p), doubtful=(5,)))
-    robot = build("horn=j6:-1 turned=head_imu:90", seed=603)
-    assert robot.diagnose() == Calibration(imu_turn_deg={"imu_head": 90, "imu_mid": 0})
-    assert robot.found == {("imu_turned", "imu_head"), ("unclear", "j6")}
+def test_the_poses_overrule_what_the_probes_got_wrong(build, monkeypatch):
+    # A real slip is a matter of noise, and would come and go with the processor.
+    slip = Fault(FaultKind.SWAPPED, (1, 2))
+    monkeypatch.setattr(inspection, "find_wiring", lambda *given: find_wiring(*given).also(slip))
+    robot = build("reversed=j2", seed=603)
+    assert robot.diagnose() == robot.emulator.health.wiring and robot.found == {("reversed", "j2")}
 
 
 @pytest.mark.slow
@@ -131,7 +153,7 @@ def test_a_robot_that_is_meddled_with_gets_no_guess(build):
 def test_a_robot_that_cannot_be_judged_is_told_why(rig, columns, text, moves):
     robot = rig()
     robot.robot.reading[list(columns)] = list(columns.values())
-    diagnosis = diagnose(robot.link, StopRules())
+    diagnosis = diagnose(robot.link, StopRules(), RobotProfile())
     (mistake,) = diagnosis.mistakes
     assert not diagnosis.is_clear and text in mistake.text
     assert any(packet.enable for _, packet in robot.emulator.wire) == moves
@@ -145,6 +167,23 @@ def test_it_keeps_to_the_safety_rules(rig, faults, latch, reason):
     robot = rig(faults)
     robot.robot.reading[backend.LATCH] = latch
     with pytest.raises(OuroError, match=reason):
-        diagnose(robot.link, StopRules())
+        diagnose(robot.link, StopRules(), RobotProfile())
     robot.link.receive()
     assert not robot.emulator.driven
+
+
+def test_a_board_that_is_askew_is_not_taken_for_a_square_one():
+    readings = np.random.default_rng(0).normal(0, 0.05, (500, backend.READING_SIZE))
+    rate = np.sin(np.arange(500) / 10)
+    for gyro in (backend.HEAD_GYRO, backend.MID_GYRO):
+        readings[:, gyro] += np.outer(rate, [0, 1, 0])
+    assert find_quarter_turns(readings) == {"imu_head": 0, "imu_mid": 0}
+    readings[:, backend.HEAD_GYRO] = np.outer(rate, [0.5, 0.866, 0])
+    with pytest.raises(UnclearError, match="30° askew"):
+        find_quarter_turns(readings)
+
+
+def test_until_the_wiring_is_known_only_one_servo_is_ever_bent():
+    routine = probing()
+    angles = routine.angles(np.arange(-0.5, routine.ends[-1], 0.02))
+    assert np.count_nonzero(angles, axis=1).max() == 1 and np.abs(angles).max(axis=0).min() == 0.8

@@ -1,1 +1,0 @@
-"""Finding a robot's assembly mistakes from how it moves on a desk."""

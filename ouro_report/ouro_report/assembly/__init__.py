@@ -1,0 +1,1 @@
+"""The automatic calibration, which explains its own routines with the replays of `fit/`."""
