@@ -71,6 +71,6 @@ def test_no_profile_is_made_of_a_run_that_cannot_give_one(ouro, tmp_path, faults
     ],
 )
 def test_the_ground_is_not_fitted_as_if_it_were_the_robot(ouro, tmp_path, piece):
-    bag = write_run(tmp_path / "bag", emulated_run("", "identify", 5.9, seed=2, terrain=[piece]))
+    bag = write_run(tmp_path / "bag", emulated_run("", "identify", 8.9, seed=2, terrain=[piece]))
     code, _, err = ouro("fit", bag, "--out", tmp_path / "robot.json", "--threads", 1)
     assert code == 1 and "clear, level floor" in err and not (tmp_path / "robot.json").exists()
