@@ -112,3 +112,12 @@ def test_a_script_waits_limp_until_the_servos_are_cool():
         assert 0.5 < expected <= robot.time - began < expected + 1.5
         with pytest.raises(OuroError, match="Ask for 108 s"):
             robot.wait_until_cool(120)
+
+
+@pytest.mark.slow
+def test_setting_a_robot_up_says_how_much_work_that_has_left(build, ouro, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    code, _, err = ouro("sysid", port := build(), "--calibration", "defaults")
+    (said,) = map(float, re.findall(r"(\d+) s of hard work left", err))
+    stored = json.loads(ouro("status", port, "--json")[1])["seconds_left"]
+    assert code == 0 and said < 120 and said == pytest.approx(stored, abs=2)
