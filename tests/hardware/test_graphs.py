@@ -131,7 +131,8 @@ def test_both_robot_nodes_keep_one_contract(start, probe, operator, graph):
     assert np.median(np.diff(head_times)) == pytest.approx(0.01, abs=1e-5)
     assert (abs(head_times[-1] - time.time()) < 60) == (graph == "emulated")
     assert abs(currents[-1].data) < 1 and latches[-1].data is False
-    assert 7 < batteries[-1].voltage < 8.5 and math.isnan(batteries[-1].current)
+    assert 7 < batteries[-1].voltage < 8.5 and math.isnan(batteries[-1].temperature)
+    assert batteries[-1].current < 0 and batteries[-1].percentage == pytest.approx(0.9, abs=0.05)
     assert set(STATUS_BITS.split()) | {"voltage_v"} <= operator.report().keys()
     assert operator.report()["state"] == ("armed" if graph == "sim" else "disabled")
     info = RobotInfo.from_json(infos[-1].data)
