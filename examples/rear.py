@@ -11,15 +11,19 @@ import numpy as np
 from ouro_policy import Step, Task
 
 
-def reward(step: Step) -> np.ndarray:
-    miss = np.abs(step.head[:, 2] - step.goal[:, 0])
-    tail_down = step.touching[:, :3].any(axis=1)
-    return 1.0 - 20.0 * miss + 0.2 * tail_down - 0.2 * step.current - 0.1 * step.jerk
+def miss(step: Step) -> np.ndarray:
+    return np.abs(step.head[:, 2] - step.goal[:, 0])
 
 
 TASK = Task(
     start="flat",
     goal={"height": (0.03, 0.13)},  # metres
-    reward=reward,
+    reward={
+        "height": lambda step: 1.0 - 20.0 * miss(step),
+        "tail_down": lambda step: 0.2 * step.touching[:, :3].any(axis=1),
+        "current": lambda step: -0.2 * step.current,
+        "jerk": lambda step: -0.1 * step.jerk,
+    },
+    metrics={"miss": miss},
     ending=lambda step: step.latched,
 )

@@ -192,10 +192,10 @@ def test_a_curriculum_follows_the_share_that_passes(task_file, tmp_path, passes,
     def heights():
         return [build.ground.height(1.0) for build in env.episodes.robots.builds.values()]
 
-    assert heights() == pytest.approx([0.04 * FIRST_DIFFICULTY] * 8)
-    for _ in range(8):
+    assert max(heights()) == pytest.approx(0.04 * FIRST_DIFFICULTY)
+    for _ in range(16):
         env.step(np.zeros((8, 8)))
-    assert heights() == pytest.approx([0.04 * level] * 8)
+    assert max(heights()) == pytest.approx(0.04 * level) and min(heights()) >= 0.02 * level
 
 
 def test_a_reward_sees_the_terrain_as_mujoco_does():

@@ -9,8 +9,9 @@ from ouro_common.arrays import Array, Flags
 
 FIRST_DIFFICULTY = 0.2
 _DIFFICULTY_STEP = 0.05
-_WANTED_PASS_SHARE = 0.5  # The difficulty rises while more episodes than this pass.
-_DIFFICULTY_RATE = 0.6  # It moves by this, times the excess share, in one episode of each robot.
+_WANTED_PASS_SHARE = 0.6  # The difficulty rises while more episodes than this pass.
+_DIFFICULTY_RATE = 1.2  # It moves by this, times the excess share, in one episode of each robot.
+_EASIER_SHARE = 0.5
 _REWARD_MEMORY_STEPS = 500
 _SMALLEST_REWARD_UNIT = 1e-9
 
@@ -38,7 +39,12 @@ class Adaptation:
     @property
     def level(self) -> float:
         """Return the difficulty, rounded so that few terrains need be made."""
-        return round(round(self.difficulty / _DIFFICULTY_STEP) * _DIFFICULTY_STEP, 6)
+        return _rounded(self.difficulty)
+
+    def draw_level(self, random: np.random.Generator) -> float:
+        """Draw an episode's difficulty. Some are easier, or a policy that is stuck stops trying."""
+        is_easier = random.random() < _EASIER_SHARE
+        return _rounded(self.difficulty * random.uniform(0.5, 1)) if is_easier else self.level
 
     def ramp(self, start: float, end: float) -> float:
         """Return a weight that rises from 0 to 1 between two shares of the run."""
@@ -53,3 +59,7 @@ class Adaptation:
     def note_passes(self, passed: Flags, robots: int) -> None:
         change = _DIFFICULTY_RATE * float(np.sum(passed - _WANTED_PASS_SHARE)) / robots
         self.difficulty = min(max(self.difficulty + change, _DIFFICULTY_STEP), 1.0)
+
+
+def _rounded(difficulty: float) -> float:
+    return round(max(round(difficulty / _DIFFICULTY_STEP), 1) * _DIFFICULTY_STEP, 6)

@@ -80,4 +80,5 @@ def for_finishing(recipe: Recipe, task: Task, steps: int) -> Recipe:
     rollouts = math.ceil(steps_of(task, recipe) / _FINISHING_ROLLOUT_STEPS)
     most = steps // (rollouts * _FINISHING_ROLLOUT_STEPS)
     envs = max((count for count in (16, 32, 64) if count <= most), default=8)
-    return replace(recipe, envs=envs, rollout_steps=_FINISHING_ROLLOUT_STEPS, staggered=False)
+    few = replace(recipe, envs=envs, rollout_steps=_FINISHING_ROLLOUT_STEPS, staggered=False)
+    return replace(few, holds_difficulty=True)  # So few episodes would move it only by chance.

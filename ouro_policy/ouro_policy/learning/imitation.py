@@ -20,7 +20,7 @@ from ouro_policy.tasks.gaits import Teacher
 from ouro_policy.tasks.step import Step
 
 # Each round runs every robot for so many steps, and makes so many updates.
-_ROUNDS = ((156, 700), (94, 600), (94, 1300))
+_ROUNDS = ((156, 500), (94, 400), (94, 1000))
 _BATCH = 256
 _LEARNING_RATE = 1e-2
 # With much noise on its actions a robot shows the way back, and with little the gait itself.

@@ -6,7 +6,7 @@ from typing import TextIO
 
 _ROW_SECONDS = 3.0
 _HEADINGS = (
-    "     steps  done   time  engine  distance  current  latched  length  reward  overloaded"
+    "     steps  done   time  engine  distance  current  latched  length    reward  overloaded"
 )
 
 
@@ -62,7 +62,7 @@ class ProgressTable:
         minutes, seconds = divmod(round(progress.seconds), 60)
         figures = (
             f"{progress.distance:8.2f} m{progress.current:7.2f} A{progress.latched:9.0%}"
-            f"{progress.length:8.0f}{progress.reward:8.3g}{progress.overloaded:12.0%}"
+            f"{progress.length:8.0f}{progress.reward:10.3g}{progress.overloaded:12.0%}"
             + "".join(f"  {value:{max(len(name), 8)}.3g}" for name, value in own.items())
             if progress.terms
             else "  (no episode has ended yet)"

@@ -85,6 +85,8 @@ class Trainer(BaseCallback):
                 smoothing=checkpoint.get("smoothing", 0.0),
                 critic_inputs=checkpoint["network"]["mlp_extractor.value_net.0.weight"].shape[1],
             )
+        if settings.engine == FAST and not self._slow.fast:
+            raise OuroError(f"the {settings.recipe} recipe is for MuJoCo. Leave --engine out.")
         self._may_hurry = bool(self._slow.fast) and settings.engine != MUJOCO
         self.third_dimension = None
         if self._may_hurry:

@@ -40,6 +40,7 @@ class _Draw:
     seed: int
     conditions: Conditions
     ordinary: bool  # Only ordinary builds count toward the current budget.
+    is_easier: bool = False  # Such an episode does not count toward the curriculum.
 
 
 class TrainingEnv(VecEnv):
@@ -184,8 +185,9 @@ class TrainingEnv(VecEnv):
         }
         for name, values in figures.items() if ids.size else ():
             self._latest[name][ids] = values
-        if self.episodes.task.curriculum:
-            self.adaptation.note_passes(self._passed[whole], self.num_envs)
+        if self.episodes.task.curriculum and not self.recipe.holds_difficulty:
+            counted = [i for i in whole if not self._draws[i].is_easier]
+            self.adaptation.note_passes(self._passed[counted], self.num_envs)
         if self.recipe.replay_share and whole.size:
             slow = distances[whole] < _LAGGARD_SHARE * np.nanmedian(
                 self._latest["episode/distance"]
@@ -196,19 +198,20 @@ class TrainingEnv(VecEnv):
         recipe, random = self.recipe, self._random
         if self._laggards and random.random() < recipe.replay_share:
             return replace(self._laggards[random.integers(len(self._laggards))], ordinary=False)
-        conditions = self._in_world(random.random() < recipe.realistic_share)
+        level = self.adaptation.draw_level(random) if self.episodes.task.curriculum else 1.0
+        conditions = self._in_world(random.random() < recipe.realistic_share, level)
         if recipe.uphill_share and random.random() < recipe.uphill_share:
             return _Draw(unseen_seed(random), uphill(conditions), ordinary=False)
         ordinary = random.random() >= recipe.hardship_share
         conditions = conditions if ordinary else with_hardship(conditions, random, self._is_planar)
-        return _Draw(unseen_seed(random), conditions, ordinary)
+        return _Draw(unseen_seed(random), conditions, ordinary, level < self.adaptation.level)
 
-    def _in_world(self, is_realistic: bool) -> Conditions:
-        """Return the conditions in the run's world or in `realistic`, at today's difficulty."""
-        key = is_realistic, self.adaptation.level
+    def _in_world(self, is_realistic: bool, level: float) -> Conditions:
+        """Return the conditions in the run's world or in `realistic`, at a difficulty."""
+        key = is_realistic, level
         if key not in self._worlds:
             own = self._conditions.world
-            terrain = own.terrain.scaled(key[1])
+            terrain = own.terrain.scaled(level)
             world = replace(self._realistic if is_realistic else own, terrain=terrain)
             self._worlds[key] = replace(self._conditions, world=world)
         return self._worlds[key]

@@ -63,6 +63,7 @@ class Recipe:
         measures_reward: Whether rewards are divided by their usual size, for a task in any units.
         surcharge: What a robot near the safety limit pays for each ampere, in those sizes.
         staggered: Whether the first episodes are cut to different lengths.
+        holds_difficulty: Whether a curriculum stays where it is.
         episode_seconds: The length of a training episode, or None for the task's.
         privileged_critic: Whether the critic also sees the true state.
         critic_inputs: How many numbers it sees, if a checkpoint's has fewer than there now are.
@@ -98,6 +99,7 @@ class Recipe:
     measures_reward: bool = False
     surcharge: float = 0.8
     staggered: bool = True
+    holds_difficulty: bool = False
     episode_seconds: float | None = 4.0
     privileged_critic: bool = True
     critic_inputs: int | None = None

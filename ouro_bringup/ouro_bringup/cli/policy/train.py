@@ -33,7 +33,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--recipe",
         choices=("quick", "thorough", "published"),
-        help="quick (the default) takes under a minute; thorough made the shipped policies",
+        help="quick (the default) takes about a minute; thorough made the shipped policies",
     )
     add("--no-teacher", dest="teacher", action="store_false", default=None, help="from nothing")
     add("--steps", type=options.number(int, 1, 10**10), help="control steps in all")
