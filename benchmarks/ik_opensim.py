@@ -8,6 +8,7 @@ Nothing is written beside those files.
 import subprocess
 import sys
 import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -59,11 +60,13 @@ def main(folder: Path) -> None:
         tool.setEndTime(tool.getEndTime() if end is None else end)
         tool.run()
 
-    usual, tight, starting, ours = seconds(
+    usual, tight, starting, ours, fresh, first = seconds(
         partial(run_theirs, "usual"),
         partial(run_theirs, "tight", TIGHTEST),
         partial(run_theirs, "first", end=float(markers.times[0])),
         partial(ouro_ik.solve, model, markers, settings),
+        lambda: ouro_ik.solve(replace(model), markers, settings),
+        partial(ouro_ik.solve, model, markers[:1], settings),
     )
     mine, theirs = columns(folder / "ours.mot"), columns(folder / "tight.mot")
     angles = [name for name, each in model.coordinates.items() if each.is_angle]
@@ -73,11 +76,20 @@ def main(folder: Path) -> None:
     print(
         f"Angles apart: {worst_rms:.5f}° RMS for the worst one, {np.abs(apart).max():.5f}° at most"
     )
-    print(f"ouro_ik, set-up and first search included: {1000 * ours / len(markers):.3f} ms a frame")
-    for name, whole in (("its tightest accuracy", tight), ("the setup's accuracy", usual)):
-        frame = (whole - starting) / (len(markers) - 1)
-        times = frame * len(markers) / ours
-        print(f"OpenSim at {name}, loading left out: {1000 * frame:.2f} ms a frame ({times:.0f}x)")
+    frames = len(markers)
+    mine_by_kind = {
+        "all told, error bars included": ours / frames,
+        "all told, on a model's first trial": fresh / frames,
+        "without the first frame, as OpenSim is timed": (ours - first) / (frames - 1),
+    }
+    setups, tightest = ((whole - starting) / (frames - 1) for whole in (usual, tight))
+    print(
+        f"OpenSim, without loading and the first frame: {1000 * setups:.2f} ms a frame at the "
+        f"setup's accuracy, {1000 * tightest:.2f} at its tightest"
+    )
+    for kind, frame in mine_by_kind.items():
+        ratios = f"{setups / frame:.0f}x and {tightest / frame:.0f}x"
+        print(f"ouro_ik, {kind}: {1000 * frame:.3f} ms a frame ({ratios})")
 
     copy = folder / "setup.xml"
     their_tool(setup_file, model_file, trial_file, folder / "command.mot").printToXML(str(copy))

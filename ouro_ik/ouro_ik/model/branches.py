@@ -5,6 +5,7 @@ is cut at those places. The pieces then take the angles that together have the l
 at the cuts and mean distances from the default pose and the declared ranges.
 """
 
+import math
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,6 +23,7 @@ MAX_STEP = 1.5  # rad in a frame, over which continuity says nothing
 RANGE_WEIGHT = 4.0  # of a radian outside the declared range, against one from the default
 START_WEIGHT = 0.5  # of a radian between the default and the first frame
 TURN_WEIGHT = 0.75  # of a radian of a jump by whole turns
+MIN_SWITCH_GAIN = 1.0  # rad nearer to the default, for a live joint to change its angles
 
 
 class _Angles(NamedTuple):
@@ -38,7 +40,7 @@ def nearest_branch(
 ) -> Array:
     """Return the same postures in continuous angles that are near `default` and within `limits`."""
     chain, names = skeleton.chain, skeleton.dof_names
-    is_free = (chain.dof_kind == HINGE) & ~chain.dof_drives & ~np.isin(names, list(tasked))
+    is_free = _free_hinges(skeleton, tasked)
     is_far = is_free & (np.abs(poses - default).max(axis=0) > np.pi / 2)
     if not is_far.any():
         return poses
@@ -46,13 +48,62 @@ def nearest_branch(
     grouped = {i for group in groups for i in group}
     single = (i for i in np.flatnonzero(is_far).tolist() if names[i] in skeleton.coordinates)
     groups |= {(i,): 0.0 for i in single if i not in grouped}
-    chosen, known = poses.copy(), skeleton.coordinates
-    usual = np.array([known[n].usual if n in known else (-np.inf, np.inf) for n in names]).T
+    chosen, usual = poses.copy(), usual_ranges(skeleton)
     for group, lock in groups.items():
         at = list(group)
         angles = _Angles(default[at], limits[:, at], usual[:, at], chain.floating[at])
         chosen[:, at] = _best_track(poses[:, at], lock, angles)
     return chosen
+
+
+class LiveBranches:
+    """The choice of Euler triples for frames that come one at a time.
+
+    It is made anew near gimbal lock and after a jump. Elsewhere, continuity has already made it.
+    """
+
+    def __init__(self, skeleton: Skeleton, limits: Array, tasked: Collection[str]) -> None:
+        is_free = _free_hinges(skeleton, tasked)
+        self._joints = [(list(at), lock) for at, lock in _euler_joints(skeleton, is_free, is_free)]
+        self._limits, self._usual = limits, usual_ranges(skeleton)
+        self._spins = skeleton.chain.floating
+
+    def chosen(self, before: Array, pose: Array, default: Array) -> Array:
+        """Return the same posture as `pose`, which follows `before`."""
+        pose, steps = pose.copy(), np.abs(pose - before).tolist()
+        for at, lock in self._joints:
+            from_lock = min(
+                abs(math.remainder(each[at[1]] - lock, np.pi)) for each in (before, pose)
+            )
+            if from_lock > 2 * LOCK_ZONES[0] and sum(steps[i] for i in at) < MAX_STEP:
+                continue
+            angles, (lower, upper) = pose[at], self._limits[:, at]
+            triples = np.array([angles, _other_triple(angles, lock)])
+            nearest = np.where(self._spins[at], before[at], default[at])
+            turned = turned_within(nearest + wrap(triples - nearest), lower, upper)
+            options = np.vstack([angles, turned])
+            excess = np.abs(options - np.clip(options, *self._usual[:, at])) * ~self._spins[at]
+            costs = (np.abs(options - nearest) + RANGE_WEIGHT * excess).sum(axis=1)
+            costs[0] -= MIN_SWITCH_GAIN
+            costs[1:][((turned < lower) | (turned > upper)).any(axis=1)] = np.inf
+            pose[at] = options[costs.argmin()]
+        return pose
+
+
+def usual_ranges(skeleton: Skeleton) -> Array:
+    """Return the lower and upper ends of the declared ranges, enforced or not."""
+    known, endless = skeleton.coordinates, (-np.inf, np.inf)
+    ranges = [known[name].usual if name in known else endless for name in skeleton.dof_names]
+    return np.reshape(ranges, (-1, 2)).T
+
+
+def _free_hinges(skeleton: Skeleton, tasked: Collection[str]) -> Flags:
+    chain, is_tasked = skeleton.chain, [name in tasked for name in skeleton.dof_names]
+    return np.asarray((chain.dof_kind == HINGE) & ~chain.dof_drives & ~np.array(is_tasked, bool))
+
+
+def _other_triple(angles: Array, lock: float) -> Array:
+    return np.asarray(angles * [1, -1, 1] + [np.pi, 2 * lock, np.pi])
 
 
 def turned_within(angles: Array, lower: Array, upper: Array) -> Array:
@@ -88,7 +139,7 @@ def _best_track(given: Array, lock: float, angles: _Angles) -> Array:
     """Find the cheapest sequence of pieces by dynamic programming."""
     tracks, cuts, is_clear = [given], {0, len(given)}, np.ones(len(given), dtype=bool)
     if given.shape[1] == 3:
-        other = given * [1, -1, 1] + [np.pi, 2 * lock, np.pi]
+        other = _other_triple(given, lock)
         stay, cross = (np.abs(wrap(each[1:] - given[:-1])).sum(axis=1) for each in (given, other))
         crossed = np.append(False, np.cumsum(cross < stay) % 2 == 1)[:, None]
         tracks += [np.where(crossed, other, given), np.where(crossed, given, other)]

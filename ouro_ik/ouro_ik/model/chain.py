@@ -58,6 +58,15 @@ class Chain:
         kinematics.place_all(self.tree, poses, self._placement(), np.empty((0, 0, 3, 4)), points)
         return points
 
+    def squared_misses(self, poses: Array, points: Array) -> Array:
+        """Return each handle's squared distance from its point, as (frames, handles)."""
+        squares = np.empty(points.shape[:2])
+        for first in range(0, len(poses), 128):  # The tracks of a few frames stay in the cache.
+            part = slice(first, first + 128)
+            misses = self.handle_tracks(poses[part]) - points[part]
+            np.einsum("fhi,fhi->fh", misses, misses, out=squares[part])
+        return squares
+
     def jacobian(self, pose: Array) -> Array:
         jacobian = np.zeros((len(self.tree.handle_joint), 3, len(pose)))
         kinematics.add_jacobian(self.tree, pose, self._placement(), jacobian)

@@ -34,6 +34,9 @@ _OPTIONS: dict[str, Any] = {
 kernel = compiler(cached=False, no_cpython_wrapper=True, **_OPTIONS)  # Only kernels call it.
 entry = compiler(notice="Compiling the IK solver, on first use only.", nogil=True, **_OPTIONS)
 
+Row = tuple[float, float, float, float]
+Block = tuple[Row, Row, Row]
+
 
 class Tree(NamedTuple):
     """The joints as arrays, parents first. Joint 0 is the world."""
@@ -297,9 +300,36 @@ def find_generators(tree: Tree, placed: PlacedTree) -> None:
 
 
 @kernel
+def four(array: Array, at: int) -> Row:
+    """Return four numbers of a flat array. Unlike an array's, a tuple's can stay in registers."""
+    flat, i, one = array.flat, np.uint64(at), np.uint64(1)
+    return flat[i], flat[i + one], flat[i + one + one], flat[i + one + one + one]
+
+
+@kernel
+def twelve(array: Array, n: int) -> Block:
+    """Return matrix n of an array of 3×4 matrices."""
+    return four(array, 12 * n), four(array, 12 * n + 4), four(array, 12 * n + 8)
+
+
+@kernel
+def add_four(array: Array, at: int, gain: float, row: Row) -> None:
+    """Add gain · row to four numbers of a flat array."""
+    for n in range(4):
+        array.flat[np.uint64(at + n)] += gain * row[n]
+
+
+@kernel
+def clear(array: Array) -> None:
+    """Set an array to zero, several times as fast as its `fill` does."""
+    for i in range(np.uint64(array.size)):
+        array.flat[i] = 0.0
+
+
+@kernel
 def copy(source: Array, destination: Array) -> None:
     """Copy an array in a loop, since slice assignment would allocate."""
-    for i in range(source.size):
+    for i in range(np.uint64(source.size)):
         destination.flat[i] = source.flat[i]
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -185,6 +186,7 @@ def file_up(up: str, model_up: str | None) -> str:
     return model_up if model_up and isinstance(up, UnstatedAxis) else up
 
 
+@lru_cache(maxsize=64, typed=True)  # An unstated z is not the z that a user gives.
 def to_model_axes(up: str, model_up: str | None = None) -> Array:
     """Return the rotation from a file's axes, with `up` up, to a skeleton's, with `model_up` up.
 
@@ -197,11 +199,13 @@ def to_model_axes(up: str, model_up: str | None = None) -> Array:
     cycle = np.roll(np.eye(3), 1 - "xyz".index(letter), axis=0)
     if up.startswith("-"):
         cycle[1:] *= -1
-    if model_up is None:
-        return cycle
-    theirs, ours = vertical(file_up(up, model_up)), vertical(model_up)
-    turn = np.append(np.cross(theirs, ours), 1 + theirs @ ours)
-    return rotations.matrix(turn if turn.any() else np.append(cycle[0], 0.0)).round()
+    axes = cycle
+    if model_up is not None:
+        theirs, ours = vertical(file_up(up, model_up)), vertical(model_up)
+        turn = np.append(np.cross(theirs, ours), 1 + theirs @ ours)
+        axes = rotations.matrix(turn if turn.any() else np.append(cycle[0], 0.0)).round()
+    axes.flags.writeable = False
+    return axes
 
 
 def vertical(model_up: str | None) -> Array:

@@ -188,6 +188,11 @@ class Skeleton:
         offsets = [(*handle.offset, not handle.is_direction) for handle in self.handles]
         return builder.finish(carriers, np.array(offsets, dtype=float).reshape(-1, 4))
 
+    @cached_property
+    def _spaces(self) -> dict[Any, Any]:
+        """What the solver has made of this body, kept for its next trial."""
+        return {}
+
     def value_of(self, amount: Amount) -> float:
         """Return an amount's value, in metres or radians.
 

@@ -1,5 +1,7 @@
 """A limb cut out of its skeleton, which is several times quicker to solve than the whole."""
 
+from weakref import WeakKeyDictionary
+
 import numpy as np
 from numpy.random import Generator
 
@@ -8,6 +10,7 @@ from ouro_ik.model.kinematics import SLIDE, Tree
 from ouro_ik.solving.kernels.batches import MINIMISERS, Batch
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal, new_scratch
+from ouro_ik.solving.pose_space import PoseSpace
 from ouro_ik.solving.problem import COARSE, Minimum, Problem
 
 DRAWN_ANGLES = 24  # One try draws this many angles, so a small limb gets several starts.
@@ -16,27 +19,28 @@ MAX_STARTS = 4
 MAX_COST_RISE = 0.3
 
 
-class Limb:
-    """A node and all beyond it. Only its markers count, not loops or other terms of the cost."""
+class _Cut:
+    """The part of a tree that is a node and all beyond it. It never changes."""
 
-    def __init__(self, problem: Problem, nodes: Flags) -> None:
-        chain, bounds = problem.space.model.chain, problem.space.bounds
+    def __init__(self, space: PoseSpace, node: int) -> None:
+        chain, bounds = space.model.chain, space.bounds
+        nodes = space.below[node]
         tree, members = chain.tree, np.flatnonzero(nodes)
         # Nodes come depth first, so a limb's joints are one run, and so are their columns.
         first = chain.node_joint[: members[0]].max(initial=0) + 1
         joints = slice(first, max(chain.node_joint[members].max() + 1, first))
         start = tree.width[:first].sum()
         columns = slice(start, start + tree.width[joints].sum())
-        self._base = tree.parent[joints][:1].sum()
-        self._handles = np.flatnonzero(
+        self.base = tree.parent[joints][:1].sum()
+        self.handles = np.flatnonzero(
             (tree.handle_joint >= first) & (tree.handle_joint < joints.stop)
         )
-        self._dofs, column_dof = np.unique(tree.column_dof[columns], return_inverse=True)
+        self.dofs, column_dof = np.unique(tree.column_dof[columns], return_inverse=True)
 
         rows = np.arange(first - 1, joints.stop)  # The first stands in for the world.
         steps = tree.steps[(tree.steps[:, 1] >= start) & (tree.steps[:, 1] < columns.stop)]
         steps[:, 1] -= start
-        self._tree = Tree(
+        self.tree = Tree(
             kind=tree.kind[rows],
             parent=np.maximum(tree.parent[rows] - rows[0], 0),
             column=tree.column[rows] - start,
@@ -50,19 +54,32 @@ class Limb:
             pieces=tree.pieces,
             steps=steps,
             loops=tree.loops[:0],
-            handle_joint=tree.handle_joint[self._handles] - rows[0],
-            handle_offset=tree.handle_offset[self._handles],
+            handle_joint=tree.handle_joint[self.handles] - rows[0],
+            handle_offset=tree.handle_offset[self.handles],
         )
-        count, weights = len(self._dofs), problem.weights[self._handles]
+        quaternions = np.flatnonzero((self.dofs[:, None] == bounds.quaternions).any(axis=1))
+        self.bounds = Bounds(bounds.lower[self.dofs], bounds.upper[self.dofs], quaternions)
+        self.inside = nodes[chain.dof_node[self.dofs]]  # Others drive a joint from outside.
+        self.turns = chain.dof_kind[self.dofs] != SLIDE
+        self.least, most = space.restart_range[:, self.dofs]
+        self.widths = most - self.least
+
+
+_CUTS: WeakKeyDictionary[PoseSpace, dict[int, _Cut]] = WeakKeyDictionary()
+
+
+class Limb:
+    """A node and all beyond it. Only its markers count, not loops or other terms of the cost."""
+
+    def __init__(self, problem: Problem, node: int) -> None:
+        cuts = _CUTS.setdefault(problem.space, {})
+        self._cut = cut = cuts[node] = cuts.get(node) or _Cut(problem.space, node)
+        self._tree = cut.tree._replace(origin=cut.tree.origin.copy())
+        count, weights = len(cut.dofs), problem.weights[cut.handles]
         no_pull, no_rows = np.zeros(count), (np.zeros((0, count)), np.zeros(0))
         points, no_tasks = np.empty((len(weights), 3)), np.zeros(0, np.int64)
         self._goal = Goal(points, weights, no_tasks, no_pull, no_pull, *no_rows)
-        quaternions = np.flatnonzero((self._dofs[:, None] == bounds.quaternions).any(axis=1))
-        self._bounds = Bounds(bounds.lower[self._dofs], bounds.upper[self._dofs], quaternions)
         self._work = new_scratch(self._tree, count)
-        self._inside = nodes[chain.dof_node[self._dofs]]  # Others drive a joint from outside.
-        self._turns = chain.dof_kind[self._dofs] != SLIDE
-        self._least, self._most = problem.space.restart_range[:, self._dofs]
 
     def restarted(
         self, best: Minimum, targets: Array, frames: Array, observed: Flags, random: Generator
@@ -72,22 +89,21 @@ class Limb:
         The rest of the body stays where its joints' `frames` have it, and so do the limb's degrees
         of freedom that no marker has `observed`.
         """
-        moving, pose = observed[self._dofs] & self._inside, best.state[self._dofs]
+        cut = self._cut
+        moving, pose = observed[cut.dofs] & cut.inside, best.state[cut.dofs]
         if not (count := int(np.count_nonzero(moving))):
             return None
         shares = random.random((1 + min(-(-DRAWN_ANGLES // count), MAX_STARTS), len(pose)))
-        poses = np.where(
-            moving & self._turns, self._least + shares * (self._most - self._least), pose
-        )
+        poses = np.where(moving & cut.turns, cut.least + shares * cut.widths, pose)
         poses[0] = pose
-        self._tree.origin[0] = frames[self._base]
-        batch = Batch(targets[self._handles][None], poses, np.empty(len(poses)), COARSE)
-        bounds = self._bounds.holding(pose, ~moving)
+        self._tree.origin[0] = frames[cut.base]
+        batch = Batch(targets[cut.handles][None], poses, np.empty(len(poses)), COARSE)
+        bounds = cut.bounds.holding(pose, ~moving)
         MINIMISERS["lm"](self._tree, self._goal, bounds, self._work, batch)
         rises = enumerate(((batch.costs - batch.costs[0]) / best.cost).tolist())
         others = [(rise, i) for i, rise in rises if abs(rise) > 2 * COARSE and rise < MAX_COST_RISE]
         if not others:
             return None
         state = best.state.copy()
-        state[self._dofs] = poses[min(others)[1]]
+        state[cut.dofs] = poses[min(others)[1]]
         return state

@@ -1,6 +1,7 @@
 """The numbers that the solver moves, and how they relate to the skeleton's own pose."""
 
 from collections.abc import Collection
+from functools import cached_property
 
 import numpy as np
 
@@ -54,6 +55,25 @@ class PoseSpace:
         width = np.minimum(TURN, upper - lower)
         least = np.clip(-np.pi, lower, upper - width)
         self.restart_range = np.array([least, least + width])  # It spans one turn at most.
+
+    @classmethod
+    def of(
+        cls, skeleton: Skeleton, limits: bool, euler: bool, tasked: Collection[str]
+    ) -> "PoseSpace":
+        """Return the skeleton's space. It is made once, since that takes as long as 40 frames."""
+        key, made = (limits, euler, frozenset(tasked)), skeleton._spaces
+        if key not in made:
+            made[key] = cls(skeleton, *key)
+        space: PoseSpace = made[key]
+        return space
+
+    @cached_property
+    def below(self) -> Flags:
+        """For each node of the model, itself and the nodes beyond it."""
+        below = np.eye(len(self.model.nodes), dtype=bool)
+        for index in range(len(below) - 1, 0, -1):
+            below[self.model.nodes[index].parent] |= below[index]
+        return below
 
     def to_state(self, pose: Array) -> Array:
         return self.normalised(self._balls.to_solved(pose) if self._balls else pose.copy())

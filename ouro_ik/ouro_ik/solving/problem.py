@@ -46,7 +46,7 @@ class Problem:
 
     def __init__(self, skeleton: Skeleton, settings: Settings) -> None:
         self._tasks = _tasks(skeleton, settings)
-        self.space = space = PoseSpace(skeleton, settings.limits, settings.euler, self._tasks)
+        self.space = space = PoseSpace.of(skeleton, settings.limits, settings.euler, self._tasks)
         self.weights = settings.handle_weights(skeleton)
         self._minimise_all = MINIMISERS[settings.method]
         self._objective = settings.objective
@@ -97,8 +97,8 @@ class Problem:
 
     def squared_distances(self, states: Array, targets: Array) -> Array:
         """Return them as (frames, handles), with zero where a handle is not `visible`."""
-        errors = self.space.model.chain.handle_tracks(states) - targets[:, : len(self.weights)]
-        return np.where(self.visible(targets), np.einsum("fhi,fhi->fh", errors, errors), 0.0)
+        squares = self.space.model.chain.squared_misses(states, targets[:, : len(self.weights)])
+        return np.where(self.visible(targets), squares, 0.0)
 
     def follow(self, start: Array, targets: Array, resumes: bool = False) -> tuple[Array, Array]:
         """Return the states and costs of a run of frames, each downhill from the one before.

@@ -34,14 +34,12 @@ class Search:
 
         model = problem.space.model
         self._floating = model.chain.floating
-        below = np.eye(len(model.nodes), dtype=bool)
-        for index in range(len(model.nodes) - 1, 0, -1):
-            below[model.nodes[index].parent] |= below[index]
+        below = problem.space.below
         dof_node = model.chain.dof_node
         carriers = np.array([handle.node for handle in model.handles], dtype=np.int64)
         turning = np.unique(dof_node[model.chain.dof_kind != SLIDE])
         self._limbs = below[np.ix_(turning, dof_node)]  # A limb is a node and all beyond it.
-        self._cut_out = cache(lambda limb: Limb(problem, below[turning[limb]]))
+        self._cut_out = cache(lambda limb: Limb(problem, int(turning[limb])))
         self._limb_carries = below[np.ix_(turning, carriers)]
         self._limb_carries[self._limbs @ self._floating] = False  # The whole body is no limb.
         self._carries = below[dof_node][:, carriers]

@@ -1,17 +1,20 @@
 """Solve one frame at a time: for live markers, or a target that someone drags."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ouro_common.arrays import Array, Flags
 from ouro_common.errors import OuroError
+from ouro_ik.model.branches import LiveBranches
 from ouro_ik.model.markers import MAX_COORDINATE
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.problem import Anchor, Problem
 from ouro_ik.solving.search import Search
 from ouro_ik.solving.settings import Settings
+from ouro_ik.solving.uncertainty.live import Steadier
 
 Points = Mapping[str, ArrayLike] | ArrayLike
 
@@ -28,6 +31,8 @@ class Solver:
         self._skeleton = skeleton
         self._settings = settings or Settings()
         self._problem = Problem(skeleton, self._settings)
+        space = self._problem.space
+        self._branches = LiveBranches(skeleton, np.array([space.lower, space.upper]), space.tasked)
         self.pose = skeleton.initial_pose
 
     @property
@@ -37,8 +42,9 @@ class Solver:
 
     @pose.setter
     def pose(self, pose: ArrayLike) -> None:
-        self._pose = self._skeleton.checked_pose(pose)
-        self._state, self._resumes = self._problem.space.to_state(self._pose), False
+        self._home = self._skeleton.checked_pose(pose)
+        self._steadier: Steadier | None = None
+        self._take(self._home)
 
     def find(self, targets: Points) -> Array:
         """Return the best pose, however far from the present one. Use it for the first frame.
@@ -46,27 +52,55 @@ class Solver:
         Args:
             targets: Metres in the skeleton's axes: by handle, or (handles, 3) with NaN for none.
         """
-        points = self._points(targets)
+        points, before = self._points(targets), self._pose
         best = Search(self._problem).from_scratch(self._state, points)
         self._state, self._resumes = self._problem.space.nearest(best.state, self._state), False
         pose = self._problem.space.to_poses(self._state[None], self._pose)
         if ((near := self._problem.space.on_nearest_branch(pose, self._pose)) != pose).any():
-            self.pose = near[0]
-        return self._descend(points)
+            self._take(near[0])
+        self._steadier = None
+        self._steady(before, self._descend(points), points)
+        return self.pose
 
     def follow(self, targets: Points, *, limbs_only: bool = False) -> Array:
         """Return the best pose near the present one.
+
+        As in a whole trial, barely seen values are steadied, and an Euler joint that passes gimbal
+        lock takes the angles nearest to the pose that was last set. Only the past can be used, so a
+        steadied value lags, and a value that no marker shows stays where it is.
 
         Args:
             targets: Metres in the skeleton's axes, as for `find`.
             limbs_only: Move just the joints between each target's handle and the fork above it.
         """
         points = self._points(targets)
+        if limbs_only:
+            return self._pulled(points, self._limbs_carrying(points))
+        before = self._pose
+        pose = self._pulled(points, None) if self._settings.smooth else self._descend(points)
+        self._steady(before, pose, points)
+        if ((pose := self._branches.chosen(before, self._pose, self._home)) != self._pose).any():
+            self._take(pose)
+        return self.pose
+
+    def _steady(self, before: Array, raw: Array, points: Array) -> None:
+        settings = self._settings
+        # With any of these terms, the user has said how to settle what the markers leave open.
+        if settings.smooth or settings.rest or settings.objective:
+            return
+        if self._steadier is None:
+            plain = replace(settings, euler=True, method="lm")
+            self._steadier = Steadier(Problem(self._skeleton, plain))
+        if (pose := self._steadier.steadied(before, raw, points)) is not raw:
+            self._take(pose)
+
+    def _take(self, pose: Array) -> None:
+        self._pose = pose
+        self._state, self._resumes = self._problem.space.to_state(pose), False
+
+    def _pulled(self, points: Array, moving: Flags | None) -> Array:
         smooth = self._settings.smooth
-        if not (smooth or limbs_only):
-            return self._descend(points)
         anchor = Anchor(self._state, smooth) if smooth > 0 else None
-        moving = self._limbs_carrying(points) if limbs_only else None
         best = self._problem.descend(self._state, points, anchor=anchor, moving=moving)
         self._resumes = False
         return self._move_to(best.state)

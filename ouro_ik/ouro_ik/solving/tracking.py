@@ -30,7 +30,7 @@ STRIDE = 4  # between the frames that stand for them
 OUTLIER_RATIO = 2.0  # times the median marker's distance
 # A limb that was restarted in vain is tried again at this many times that distance.
 RETRY_RATIO = 1.5
-FRAMES_PER_TRY = 64  # Where nothing looks wrong, other minima get a single try this often.
+FRAMES_PER_TRY = 128  # Where nothing looks wrong, other minima get a single try this often.
 JUMP_RATIO = 2.0  # A cost this many times over or under the recent one calls for a new search.
 NOISE_COST = 1e-6  # This cost per unit weight, a millimetre, calls for no search.
 MAX_FRAMES_BACK = 2000  # This keeps the time linear in the trial's length.
@@ -146,9 +146,17 @@ class _Tracker:
 
     def search_far_limbs(self, block: range) -> None:
         """Restart each limb whose markers stay much further off than the others."""
+        frames = slice(block.start, block.stop, STRIDE)
+        states = self.states[frames].copy()
+        whole = self._problem.squared_distances(states, self._targets[frames])
         for first in block[::WINDOW]:
             window = slice(first, min(first + WINDOW, block.stop), STRIDE)
-            squares = self._problem.squared_distances(self.states[window], self._targets[window])
+            part = slice(at := (first - block.start) // STRIDE, at + WINDOW // STRIDE)
+            squares = whole[part]
+            if (self.states[window] != states[part]).any():  # An earlier restart has reached here.
+                squares = self._problem.squared_distances(
+                    self.states[window], self._targets[window]
+                )
             means = squares.sum(axis=0) / np.maximum(np.count_nonzero(squares, axis=0), 1)
             ranked = sorted(means[means > 0].tolist()) or [0.0]
             typical = ranked[(len(ranked) - 1) // 2]

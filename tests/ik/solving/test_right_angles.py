@@ -102,6 +102,42 @@ def test_a_barely_seen_forearm_is_steady_and_marked():
     assert np.degrees(np.abs(solution.poses - known.poses)[~solution.barely_seen]).max() < 0.5
 
 
+def live(model, points):
+    solver = ouro_ik.Solver(model)
+    return np.array([solver.find(points[0]), *map(solver.follow, points[1:])])
+
+
+@pytest.mark.parametrize("noise", [0.0001, 0.0002, 0.0003])
+@pytest.mark.parametrize(("swing", "whole_share", "live_share"), [(0, 0.3, 0.4), (25, 0.5, 1.0)])
+def test_a_forearm_is_steady_where_the_noise_is_small_too(noise, swing, whole_share, live_share):
+    """The shares are of the error that each frame has by itself, which is 4° or more."""
+    model, wave = ouro_ik.load_skeleton(FOREARM[0]), np.sin(np.linspace(0, 6, 120))
+    poses = np.column_stack(np.broadcast_arrays(20, -10, 5, 60 + 30 * wave, 55 + swing * wave))
+    trials = [recorded(model, np.radians(poses), noise, seed) for seed in range(3)]
+
+    def error(find):
+        return np.sqrt(np.mean([(np.degrees(find(each)) - poses)[:, -1] ** 2 for each in trials]))
+
+    alone = error(lambda markers: solve(model, markers, Settings(rest=1e-12)).poses)
+    whole = error(lambda markers: solve(model, markers).poses)
+    followed = error(lambda markers: live(model, markers.positions))
+    assert alone > 4 and whole < whole_share * alone and followed < live_share * alone
+
+
+def test_live_frames_are_steadied_and_keep_their_triple(arm):
+    model, markers = loaded(*FOREARM)
+    twist = np.degrees(live(model, markers.positions)[:, -1])
+    assert np.abs(twist - 60).max() < 15 and np.abs(np.diff(twist)).max() < 6
+    for first in (0, 58):
+        angles = np.degrees(live(arm, ouro_ik.load_markers(OVERHEAD[1]).positions[first:]))
+        assert angles[-1, :3] == pytest.approx([10, -10, 5], abs=1.5)
+        assert np.abs(np.diff(angles, axis=0)).max() < 15
+    poses = shoulder(add=np.clip(-10 - 150 * np.sin(np.linspace(0, np.pi, 120)), -90, 0))
+    for seed in range(4):
+        errors = np.degrees(live(arm, recorded(arm, poses, 0.002, seed).positions) - poses)
+        assert np.abs(errors[np.abs(np.cos(poses[:, 1])) > 0.5]).max() < 10
+
+
 def test_a_short_lever_is_followed_where_the_markers_have_no_noise():
     model = ouro_ik.load_skeleton(FOREARM[0])
     poses = np.radians(np.linspace([20, -10, 5, 60, 60], [20, -10, 5, 70, 30], 20))
@@ -134,9 +170,7 @@ def test_a_gap_in_a_foot_is_bridged_and_marked_and_moves_nothing_else(limb):
     assert np.degrees(np.abs(solution.poses - poses)[:, ankle]).max() < 1.5
     assert np.argwhere(solution.unseen).tolist() == [[frame, ankle] for frame in range(50, 70)]
     assert "ankle in frames 50–69" in solution.notes[0]
-    follower = ouro_ik.Solver(limb)
-    plain = [follower.find(positions[0]), *map(follower.follow, positions[1:])]
-    assert np.abs(solution.poses - plain)[~solution.unseen].max() < 1e-4
+    assert np.abs(solution.poses - live(limb, positions))[~solution.unseen].max() < 1e-4
 
 
 def test_a_gap_is_bridged_the_short_way_round():

@@ -15,13 +15,19 @@ import numpy as np
 
 from ouro_common.arrays import Array, Indices
 from ouro_ik.model.kinematics import (
+    Block,
     PlacedTree,
+    Row,
     Tree,
+    add_four,
+    clear,
     entry,
     find_generators,
+    four,
     kernel,
     new_placed_tree,
     place,
+    twelve,
 )
 from ouro_ik.model.loops import close_loops, find_normals
 from ouro_ik.solving.kernels.bounds import Bounds, advance, flatten_gradient
@@ -46,14 +52,14 @@ class Scratch(NamedTuple):
     gradient: Array
     hessian: Array  # its lower triangle
     factors: Array
-    product: Array  # 3×4
     vectors: Array  # three of a pose's size, for the minimisers
+    places: Indices  # of the numbers in the factors that are not zero
 
 
 def new_scratch(tree: Tree, dofs: int) -> Scratch:
     joints, square = len(tree.kind), (dofs, dofs)
-    shapes = ((joints, 4, 4), (joints, 3, 4), (dofs,), square, square, (3, 4), (3, dofs))
-    return Scratch(new_placed_tree(tree, dofs), *map(np.zeros, shapes))
+    shapes = ((joints, 4, 4), (joints, 3, 4), (dofs,), square, square, (3, dofs))
+    return Scratch(new_placed_tree(tree, dofs), *map(np.zeros, shapes), np.zeros(square, np.uint64))
 
 
 @kernel
@@ -117,36 +123,35 @@ def _gather_moments(tree: Tree, goal: Goal, work: Scratch) -> None:
     With p̃ = [p, 1], spread = Σ weight · p̃ p̃ᵀ and pull = Σ weight · (p − target) p̃ᵀ.
     """
     spread, pull, points = work.spread, work.pull, work.placed.points
-    spread.fill(0.0)
-    pull.fill(0.0)
+    clear(spread)
+    clear(pull)
     for h in range(len(points)):
         if math.isnan(goal.targets[h, 0]):
             continue
         j, weight = tree.handle_joint[h], goal.weights[h]
         point = (points[h, 0], points[h, 1], points[h, 2], tree.handle_offset[h, 3])
         for row in range(4):
-            for col in range(4):
-                spread[j, row, col] += weight * point[row] * point[col]
+            add_four(spread, 16 * j + 4 * row, weight * point[row], point)
         for row in range(3):
-            error = weight * (point[row] - goal.targets[h, row])
-            for col in range(4):
-                pull[j, row, col] += error * point[col]
+            add_four(pull, 12 * j + 4 * row, weight * (point[row] - goal.targets[h, row]), point)
     for j in range(len(tree.kind) - 1, 0, -1):
         above = tree.parent[j]
-        for col in range(4):
-            spread[above, 3, col] += spread[j, 3, col]
-            for row in range(3):
-                spread[above, row, col] += spread[j, row, col]
-                pull[above, row, col] += pull[j, row, col]
+        for row in range(4):
+            add_four(spread, 16 * above + 4 * row, 1.0, four(spread, 16 * j + 4 * row))
+        for row in range(3):
+            add_four(pull, 12 * above + 4 * row, 1.0, four(pull, 12 * j + 4 * row))
 
 
 @kernel
-def _dot(first: Array, i: int, second: Array, j: int, count: int) -> float:
-    """Sum products over flat arrays. Unsigned indices let the compiler use vector instructions."""
-    total = 0.0
-    for n in range(count):
-        total += first.flat[np.uint64(i + n)] * second.flat[np.uint64(j + n)]
-    return total
+def _dot(a: Row, b: Row) -> float:
+    """Return a · b."""
+    return a[0] * b[0] + a[1] * b[1] + a[2] * b[2] + a[3] * b[3]
+
+
+@kernel
+def _inner(a: Block, b: Block) -> float:
+    """Return ⟨a, b⟩, the sum of the products of their numbers."""
+    return _dot(a[0], b[0]) + _dot(a[1], b[1]) + _dot(a[2], b[2])
 
 
 @entry
@@ -177,7 +182,7 @@ def gradient_as_placed(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> No
         work.gradient[i] = goal.stiffness[i] * (pose[i] - goal.centre[i])
     for j in range(1, len(tree.kind)):
         for c in range(tree.column[j], tree.column[j] + tree.width[j]):
-            force = _dot(placed.generators, 12 * c, work.pull, 12 * j, 12)
+            force = _inner(twelve(placed.generators, c), twelve(work.pull, j))
             work.gradient[tree.column_dof[c]] += placed.slopes[c] * force
     visible = work.spread[0, 3, 3]
     for n, i in enumerate(goal.tasked, len(placed.points)):
@@ -189,15 +194,14 @@ def gradient_as_placed(tree: Tree, goal: Goal, pose: Array, work: Scratch) -> No
 
 
 @kernel
-def _multiply_moments(work: Scratch, c: int, j: int, curvature: float) -> None:
-    """Set `product` to G · spread + curvature · pull · Gᵀ, for column c of joint j."""
-    generators, product = work.placed.generators, work.product
-    for row in range(3):
-        for col in range(4):
-            product[row, col] = _dot(generators, 12 * c + 4 * row, work.spread, 16 * j + 4 * col, 4)
-        for col in range(3):
-            bent = _dot(work.pull, 12 * j + 4 * row, generators, 12 * c + 4 * col, 4)
-            product[row, col] += curvature * bent
+def _moment_row(own: Row, spread: Array, j: int, pull: Row, whole: Block, curvature: float) -> Row:
+    """Return a row of G · spread + curvature · pull · Gᵀ, given that row of G and of the pull."""
+    return (
+        _dot(own, four(spread, 16 * j)) + curvature * _dot(pull, whole[0]),
+        _dot(own, four(spread, 16 * j + 4)) + curvature * _dot(pull, whole[1]),
+        _dot(own, four(spread, 16 * j + 8)) + curvature * _dot(pull, whole[2]),
+        _dot(own, four(spread, 16 * j + 12)),
+    )
 
 
 @entry
@@ -209,10 +213,15 @@ def find_hessian(tree: Tree, goal: Goal, work: Scratch, curvature: float) -> Non
     optimum. The chain rule carries both to the degrees of freedom that the columns follow.
     """
     placed, hessian = work.placed, work.hessian
-    hessian.fill(0.0)
+    clear(hessian)
     for j in range(1, len(tree.kind)):
         for c in range(tree.column[j], tree.column[j] + tree.width[j]):
-            _multiply_moments(work, c, j, curvature)
+            own, pull = twelve(placed.generators, c), twelve(work.pull, j)
+            product = (
+                _moment_row(own[0], work.spread, j, pull[0], own, curvature),
+                _moment_row(own[1], work.spread, j, pull[1], own, curvature),
+                _moment_row(own[2], work.spread, j, pull[2], own, curvature),
+            )
             i, k = tree.column_dof[c], c
             while k >= 0:
                 above = np.uint64(k)
@@ -220,10 +229,9 @@ def find_hessian(tree: Tree, goal: Goal, work: Scratch, curvature: float) -> Non
                 if other == i and k != c:  # [c, k] and [k, c] both land on the diagonal
                     gain *= 2.0
                 row, col = np.uint64(max(i, other)), np.uint64(min(i, other))
-                hessian[row, col] += gain * _dot(placed.generators, 12 * k, work.product, 0, 12)
+                hessian[row, col] += gain * _inner(twelve(placed.generators, k), product)
                 k = tree.column_parent[above]
-            force = _dot(placed.generators, 12 * c, work.pull, 12 * j, 12)
-            hessian[i, i] += curvature * placed.bends[c] * force
+            hessian[i, i] += curvature * placed.bends[c] * _inner(own, pull)
     for i in range(len(hessian)):
         hessian[i, i] += goal.stiffness[i]
     for n, i in enumerate(goal.tasked, len(placed.points)):

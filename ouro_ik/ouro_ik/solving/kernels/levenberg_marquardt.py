@@ -14,7 +14,7 @@ import math
 
 import numpy as np
 
-from ouro_common.arrays import Array
+from ouro_common.arrays import Array, Indices
 from ouro_ik.model.kinematics import SLIDE, Tree, copy, kernel
 from ouro_ik.solving.kernels.bounds import Bounds, advance, clamp, flatten_gradient
 from ouro_ik.solving.kernels.cost import (
@@ -34,6 +34,7 @@ MAX_PREDICTED_TURN = 0.3  # rad
 SLOW_GAIN = 0.8  # of the cost, per step
 # After a smaller gain, the old factors can tell whether the next step is the last.
 SMALL_GAIN = 0.05
+FAST_GAIN = 0.02  # of the step before; while the gains fall this fast, the old factors serve
 # A fit that is worse than this cost per unit weight, 10 cm, is not finished any less finely.
 MAX_REFERENCE_COST = 1e-2
 NEGLIGIBLE = 1e-22  # cost per unit weight: 10 pm
@@ -46,36 +47,44 @@ LOOP_STIFFNESS = 100.0  # times the visible markers' weight
 
 
 @kernel
-def factor(matrix: Array) -> bool:
+def factor(matrix: Array, places: Indices) -> bool:
     """Factor a lower triangle in place as Lᵀ D L; false if it is not positive definite.
 
-    Eliminating from the leaves to the root keeps every zero of a tree's matrix, and skips it.
-    Indices without a sign need no test for wrapping around, so those loops vectorise.
+    Eliminating from the leaves to the root keeps every zero of a tree's matrix. Row k of `places`
+    gets the columns of L's other numbers in that row, and in its own place k, how many there are.
+    Indices without a sign need no test for wrapping around, so they are faster.
     """
     for k in range(len(matrix) - 1, -1, -1):
-        pivot = matrix[k, k]
-        if not pivot > 0.0:
+        row, count = np.uint64(k), 0
+        if not matrix[row, row] > 0.0:
             return False
-        for i in range(k - 1, -1, -1):
-            if matrix[k, i] != 0.0:
-                ratio = matrix[k, i] / pivot
-                for j in range(np.uint64(i + 1)):
-                    matrix[i, j] -= ratio * matrix[k, j]
+        for i in range(row):
+            places[row, np.uint64(count)] = i
+            count += matrix[row, i] != 0.0
+        places[row, row], gain = count, 1.0 / matrix[row, row]
+        for a in range(count - 1, -1, -1):
+            i = places[row, np.uint64(a)]
+            ratio = matrix[row, i] * gain
+            for b in range(np.uint64(a + 1)):
+                matrix[i, places[row, b]] -= ratio * matrix[row, places[row, b]]
+            matrix[row, i] = ratio
     return True
 
 
 @kernel
-def solve_factored(factors: Array, vector: Array) -> None:
-    """Solve Lᵀ D L · x = vector in place, with the result of `factor`."""
+def solve_factored(factors: Array, places: Indices, vector: Array) -> None:
+    """Solve Lᵀ D L · x = vector in place, with the results of `factor`."""
     for k in range(len(vector) - 1, -1, -1):
-        ratio = vector[k] / factors[k, k]
-        for i in range(np.uint64(k)):
-            vector[i] -= ratio * factors[k, i]
-    for k in range(len(vector)):
-        rest = vector[k]
-        for j in range(np.uint64(k)):
-            rest -= factors[k, j] * vector[j]
-        vector[k] = rest / factors[k, k]
+        row = np.uint64(k)
+        value = vector[row]
+        for a in range(places[row, row]):
+            vector[places[row, a]] -= value * factors[row, places[row, a]]
+        vector[row] = value / factors[row, row]
+    for row in range(np.uint64(len(vector))):
+        rest = vector[row]
+        for a in range(places[row, row]):
+            rest -= factors[row, places[row, a]] * vector[places[row, a]]
+        vector[row] = rest
 
 
 @kernel
@@ -129,9 +138,9 @@ def _bounded_step(bounds: Bounds, pose: Array, work: Scratch, damping: float, st
         for i in range(len(pose)):
             if not math.isnan(held[i]):
                 _hold(work.factors, step, i, held[i])
-        if not factor(work.factors):
+        if not factor(work.factors, work.places):
             return False
-        solve_factored(work.factors, step)
+        solve_factored(work.factors, work.places, step)
         inside = True
         for i in range(len(pose)):
             allowed = clamp(step[i], bounds.lower[i] - pose[i], bounds.upper[i] - pose[i])
@@ -153,7 +162,7 @@ def _repeat_step(bounds: Bounds, pose: Array, work: Scratch, step: Array) -> flo
         if _is_blocked(bounds, pose, work.gradient, i) == math.isnan(held[i]):
             return np.inf
         step[i] = -work.gradient[i] if math.isnan(held[i]) else 0.0
-    solve_factored(work.factors, step)
+    solve_factored(work.factors, work.places, step)
     gain = 0.0
     for i in range(len(pose)):
         gain -= work.gradient[i] * step[i]
@@ -216,15 +225,17 @@ def minimise(
     for _ in range(MAX_ITERATIONS):
         if cost <= NEGLIGIBLE * scale or damping > MAX_DAMPING:
             break
-        is_last, enough = False, tolerance * min(cost, MAX_REFERENCE_COST * scale)
+        is_last = repeats = False
+        enough = tolerance * min(cost, MAX_REFERENCE_COST * scale)
         if moved:
             find_slope(tree, goal, bounds, pose, work)
-            if gain < SMALL_GAIN * cost:  # The last step needs no new Hessian.
-                is_last = _repeat_step(bounds, pose, work, step) <= enough
-            if not is_last:
+            if gain < SMALL_GAIN * cost:  # The last steps need no new Hessian.
+                hope = _repeat_step(bounds, pose, work, step)
+                is_last, repeats = hope <= enough, hope <= max(enough, FAST_GAIN * gain)
+            if not repeats:
                 find_hessian(tree, goal, work, curvature)
         moved = False
-        solved = is_last or _bounded_step(bounds, pose, work, damping * scale, step)
+        solved = repeats or _bounded_step(bounds, pose, work, damping * scale, step)
         if not solved and curvature:
             curvature = 0.0
             find_hessian(tree, goal, work, curvature)

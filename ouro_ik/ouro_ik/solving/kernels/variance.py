@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ouro_common.arrays import Array
-from ouro_ik.model.kinematics import Tree, add_jacobian, copy, entry, kernel
+from ouro_common.arrays import Array, Indices
+from ouro_ik.model.kinematics import Tree, add_jacobian, clear, copy, entry, kernel
 from ouro_ik.solving.kernels.batches import Batch, take_goal
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import (
@@ -32,20 +32,20 @@ class Linearised(NamedTuple):
 
 
 @kernel
-def _invert(factors: Array, inverse: Array) -> None:
+def _invert(factors: Array, places: Indices, inverse: Array) -> None:
     """Invert Lᵀ D L row by row, from L · inverse = D⁻¹ L⁻ᵀ, and skip the zeros of a tree's L."""
-    inverse.fill(0.0)
-    for k in range(len(factors)):
-        for i in range(k):
-            if factors[k, i] != 0.0:
-                ratio = factors[k, i] / factors[k, k]
-                for j in range(np.uint64(k)):
-                    inverse[k, j] -= ratio * inverse[i, j]
-        rest = 1.0
+    clear(inverse)
+    for k in range(np.uint64(len(factors))):
+        for a in range(places[k, k]):
+            i = places[k, a]
+            ratio = factors[k, i]
+            for j in range(k):
+                inverse[k, j] -= ratio * inverse[i, j]
+        rest = 1.0 / factors[k, k]
         for i in range(k):
             inverse[i, k] = inverse[k, i]
             rest -= factors[k, i] * inverse[k, i]
-        inverse[k, k] = rest / factors[k, k]
+        inverse[k, k] = rest
 
 
 @kernel
@@ -82,15 +82,16 @@ def linearise(
         find_hessian(tree, goal, work, 0.0)
         damping = DAMPING
         assemble(bounds, pose, work, damping, step)
-        while not factor(work.factors) and damping < 1.0:  # Far from the origin, sums round off.
+        # Far from the origin, the sums round off by more than the damping.
+        while not factor(work.factors, work.places) and damping < 1.0:
             damping *= 10.0
             assemble(bounds, pose, work, damping, step)
         if len(found.steps):
-            solve_factored(work.factors, step)
+            solve_factored(work.factors, work.places, step)
             copy(step, found.steps[i])
         if len(found.variances):
             inverse = found.inverses[min(i, len(found.inverses) - 1)]
-            _invert(work.factors, inverse)
+            _invert(work.factors, work.places, inverse)
             for k in range(len(pose)):
                 found.variances[i, k] = inverse[k, k]
             if len(found.spreads):  # B is built as H is, with these weights.

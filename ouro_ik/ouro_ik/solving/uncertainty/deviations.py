@@ -17,7 +17,7 @@ import numpy as np
 
 from ouro_common.arrays import Array, Flags
 from ouro_common.rotations import TURN
-from ouro_ik.model.branches import true_runs
+from ouro_ik.model.branches import true_runs, usual_ranges
 from ouro_ik.model.kinematics import HINGE
 from ouro_ik.solving.problem import Problem
 from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
@@ -25,11 +25,12 @@ from ouro_ik.solving.uncertainty.visibility import (
     MAX_NOISE,
     STRIDE,
     Visibility,
+    as_springs,
     at_changes,
     spring_stiffness,
 )
 
-MAX_VARIANCE_RATIO = 2.0  # between two frames, for those in between to be interpolated
+MAX_VARIANCE_RATIO = 3.0  # between two frames, for those in between to be interpolated
 # These count spare residuals, which are those that a fit cannot absorb.
 POOLED_SPARE = 20.0  # by which a marker's noise is drawn to that of all the markers
 FRAME_SPARE = 150.0  # from which a frame's noise is estimated
@@ -54,13 +55,14 @@ def find_deviations(problem: Problem, poses: Array, seen: Visibility, evidence: 
     if not poses.size:
         return poses.copy()
     space, points = problem.space, evidence.points
-    visible, anywhere = problem.visible(points), _ignorance(problem, poses)
+    visible, is_unfixed = problem.visible(points), seen.unseen | seen.barely_seen
+    anywhere = _ignorance(problem, poses) if is_unfixed.any() else np.zeros(poses.shape)
     springs, errors = _springs(problem, poses, seen, evidence, anywhere)
     weights = problem.weights / _typical_weight(problem)
     model = Sensitivity(space.skeleton, weights)
     spare = _spare_residuals(model, weights, poses, points, springs)
-    misses = space.skeleton.chain.handle_tracks(poses) - points
-    squares = np.where(visible, np.einsum("fhi,fhi->fh", misses, misses), 0.0)
+    squares = space.skeleton.chain.squared_misses(poses, points)
+    squares[~visible] = 0.0
     by_marker, by_frame = _noise(squares, visible, spare)
     if spare.sum() < MIN_SPARE:
         by_marker, by_frame = np.full(len(weights), _jitter(points) ** 2), np.ones(len(poses))
@@ -85,7 +87,8 @@ def find_deviations(problem: Problem, poses: Array, seen: Visibility, evidence: 
     more[1::3] = more[2::3] = False
     if more.any():
         measure(more)
-    variances = _interpolated(spreads, sampled | more) * by_frame[:, None]
+    variances = _interpolated(spreads, sampled | more)
+    variances *= by_frame[:, None]
     is_limited = ((poses <= space.lower) | (poses >= space.upper)) & ~seen.unseen
     is_held = is_limited.any(axis=1, keepdims=True)
     if is_held.any() and not is_biased:
@@ -94,8 +97,7 @@ def find_deviations(problem: Problem, poses: Array, seen: Visibility, evidence: 
         measured = points if evidence.measured is None else evidence.measured
         variances += _squared_bias(model.steps(poses, measured, springs), variances)
     variances[:, seen.unseen.all(axis=0)] = np.inf
-    is_unfixed = seen.unseen | seen.barely_seen
-    return np.sqrt(np.where(is_unfixed, np.minimum(variances, anywhere), variances))
+    return np.asarray(np.sqrt(np.minimum(variances, anywhere, out=variances, where=is_unfixed)))
 
 
 def _typical_weight(problem: Problem) -> float:
@@ -147,9 +149,8 @@ def _jitter(points: Array) -> float:
 
 def _ignorance(problem: Problem, poses: Array) -> Array:
     """Return each value's mean squared error if the truth could be anywhere in its range."""
-    space, known = problem.space, problem.space.skeleton.coordinates
-    usual = [known[n].usual if n in known else (-np.inf, np.inf) for n in space.skeleton.dof_names]
-    lower, upper = np.clip(np.transpose(usual), space.skeleton.lower, space.skeleton.upper)
+    skeleton = problem.space.skeleton
+    lower, upper = np.clip(usual_ranges(skeleton), skeleton.lower, skeleton.upper)
     is_endless = ~(upper - lower < TURN)
     lower, upper = np.where(is_endless, 0.0, lower), np.where(is_endless, TURN, upper)
     return np.asarray((upper - lower) ** 2 / 12 + ((lower + upper) / 2 - poses) ** 2 * ~is_endless)
@@ -160,7 +161,7 @@ def _springs(
 ) -> tuple[Array, Array]:
     """Return the springs that held each frame, and the mean squared errors of their centres."""
     skeleton, errors = problem.space.skeleton, anywhere.copy()
-    springs = np.stack([np.zeros(poses.shape), poses], axis=1)
+    springs = as_springs(np.zeros(1), poses)
     is_sprung = seen.unseen if evidence.is_pulled else seen.unseen | seen.barely_seen
     if is_sprung.any():
         springs[:, 0] = is_sprung * spring_stiffness(skeleton, problem.weights, poses[0], seen)
@@ -262,5 +263,8 @@ def _interpolated(values: Array, is_known: Flags) -> Array:
     frames = np.flatnonzero(is_known)
     places = np.interp(np.arange(len(values)), frames, np.arange(len(frames)))
     before = places.astype(int)
-    left, right = values[frames[before]], values[frames[np.minimum(before + 1, len(frames) - 1)]]
-    return np.asarray(left + (places - before)[:, None] * (right - left))
+    known = values[frames]
+    found = np.diff(known, axis=0, append=known[-1:])[before]
+    found *= (places - before)[:, None]
+    found += known[before]
+    return np.asarray(found)

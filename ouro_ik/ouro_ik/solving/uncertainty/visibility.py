@@ -27,7 +27,7 @@ MIN_LEVER = 1e-4  # m
 MIN_SPRING = 1e-9  # m² per rad², which is all that acts on markers without noise
 # Other frames are examined only at the edge of a gap, at a jerk, or beside a short lever.
 STRIDE = 12
-SAFE_RATIO = 1.5  # times the shortest lever that is enough
+SAFE_RATIO = 1.2  # times the shortest lever that is enough
 DEFAULT_DEVIATION = np.radians(45.0)  # of a coordinate that is never well seen, about its default
 
 
@@ -113,12 +113,18 @@ def examine(
     visibility = Visibility(variances, noise, examiner.short_lever(found))
 
     # A lever that goes on shrinking as fast may be too short before the next sample.
-    levers = np.vstack([found[0], found, found[-1]])[:, ~is_hidden] ** -0.5
-    least = 2 * levers[1:-1] - np.maximum.reduce([levers[:-2], levers[1:-1], levers[2:]])
-    is_short = (least < SAFE_RATIO * visibility.enough).any(axis=1)
-    before = np.cumsum(sampled) - 1
-    if (more := ~sampled & (is_short[before] | np.append(is_short[1:], False)[before])).any():
+    for stride in (STRIDE // 3, 1):
+        levers = variances[sampled][:, ~is_hidden] ** -0.5
+        levers = np.vstack([levers[0], levers, levers[-1]])
+        least = 2 * levers[1:-1] - np.maximum.reduce([levers[:-2], levers[1:-1], levers[2:]])
+        is_short = (least < SAFE_RATIO * visibility.enough).any(axis=1)
+        if not is_short.any():
+            break
+        before = np.cumsum(sampled) - 1
+        more = ~sampled & (is_short[before] | np.append(is_short[1:], False)[before])
+        more &= np.arange(len(more)) % stride == 0
         variances[more] = examiner.measure(poses[more], points[more])[0]
+        sampled |= more
     return visibility
 
 
