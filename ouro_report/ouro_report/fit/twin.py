@@ -81,12 +81,13 @@ def fit_twin(
     `known` holds nothing that is fitted, and is kept. The floor's tilt, the links' masses and the
     sensors' biases are fitted along with the rest, and not saved.
     """
-    excerpts, obstructed = _on_clear_floor(comparison, start, excerpts)
-    ranges, rounds = known.ranges(), -(-_MIN_STEPS // len(excerpts))
-    steps, unknowns = excerpts * rounds, Unknowns.all(ranges)
+    ranges = known.ranges()
     # The start is also the prior, so it takes none of the diagnosis's finer guesses.
     usual = replace(Guess.middle_of(ranges), faults=start.faults)
     start = usual.changed(start.delay, start.slew, start.strength)
+    excerpts = _on_clear_floor(comparison, start, excerpts)
+    rounds = -(-_MIN_STEPS // len(excerpts))
+    steps, unknowns = excerpts * rounds, Unknowns.all(ranges)
     plain = replace(start, faults=tuple(each for each in start.faults if each not in HORNS))
     plain, horned = plain.in_numbers(), with_horns(comparison, start.in_numbers(), excerpts[-2:])
     found = estimate(comparison, plain, unknowns, steps, on_progress)
@@ -98,6 +99,7 @@ def fit_twin(
     if not np.array_equal(horned.vector, plain.vector):
         rival = estimate(comparison, horned, unknowns, steps)
         found = rival if misfit(found) > _WIN_RATIO * misfit(rival) else found
+    obstructed = _obstructed(comparison, found.guess, excerpts)
     rival = estimate(comparison, plain, unknowns, obstructed * rounds)
     if (ratio := misfit(found) / misfit(rival, obstructed)) > _GROUND_WIN_RATIO:
         raise OuroError(_NOT_CLEAR)
@@ -112,21 +114,24 @@ def fit_twin(
     return FittedRobot(_profile(found, known, ranges, run.lateness), fit, nominal)
 
 
-def _on_clear_floor(
-    comparison: Comparison, guess: Guess, excerpts: list[Excerpt]
-) -> tuple[list[Excerpt], list[Excerpt]]:
-    """Leave out what met an obstacle. Return the rest, and the same on its likeliest obstacle."""
+def _on_clear_floor(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> list[Excerpt]:
+    """Leave out the excerpts in which the robot met an obstacle."""
     misfits = on_each_ground(comparison, guess, excerpts)
     is_clear = misfits[:, 0] < _EXCERPT_GROUND_WIN_RATIO * misfits.min(axis=1)
     if is_clear.mean() < 0.5:
         raise OuroError(_NOT_CLEAR)
     if ends := [f"{each.times[-1]:.0f} s" for each in compress(excerpts, ~is_clear)]:
         warn(f"It seems to meet an obstacle just before {listing(ends)}, so that is left out.")
-    clear, likeliest = (
-        [*compress(excerpts, is_clear)],
-        np.log(misfits[is_clear, 1:]).sum(0).argmin(),
-    )
-    return clear, [grounded(each, guess)[1 + likeliest] for each in clear]
+    return list(compress(excerpts, is_clear))
+
+
+def _obstructed(comparison: Comparison, fitted: Guess, excerpts: list[Excerpt]) -> list[Excerpt]:
+    """Put the excerpts on the one obstacle that best stands in for a fit's offsets."""
+    straight = replace(fitted, vector=fitted.vector.copy())
+    straight.vector[places.OFFSET] = 0.0
+    misfits = on_each_ground(comparison, straight, excerpts[:: 1 + len(excerpts) // 6])
+    likeliest = 1 + np.log(misfits[:, 1:]).sum(axis=0).argmin()
+    return [grounded(each, fitted)[likeliest] for each in excerpts]
 
 
 def with_horns(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> Guess:
