@@ -87,14 +87,16 @@ def seconds(robots: Path) -> float:
     return time.process_time() - started
 
 
-def time_command(robots: Path, verb: str) -> None:
+def time_command(robots: Path, verb: str, **changes: Any) -> None:
     """Time a whole command, from the start of its process, with the meshes still to sample."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "cell.yaml").write_text(json.dumps(cell(robots)))
+        Path(folder, "cell.yaml").write_text(
+            json.dumps(cell(robots) | {"cables": [HOSE | changes]})
+        )
         started, used = time.perf_counter(), sum(os.times()[2:4])
         subprocess.run(["ouro", "cable", verb, "cell.yaml"], cwd=folder, check=False)
         wall_s, cpu_s = time.perf_counter() - started, sum(os.times()[2:4]) - used
-    print(f"ouro cable {verb}: {wall_s:.1f} s, and {cpu_s:.1f} s of CPU", flush=True)
+    print(f"ouro cable {verb} {changes}: {wall_s:.1f} s, and {cpu_s:.1f} s of CPU", flush=True)
 
 
 def main() -> None:
@@ -115,6 +117,7 @@ def main() -> None:
     time_command(robots, "run")
     if "--tune" in sys.argv:
         time_command(robots, "tune")
+        time_command(robots, "tune", rigidity_nm2=0.012)  # This one can pass, and gets windows.
 
 
 if __name__ == "__main__":

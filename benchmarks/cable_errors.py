@@ -146,7 +146,7 @@ def outcomes(seed: int) -> list[Outcome]:
 
 
 def main() -> None:
-    first, count = map(int, sys.argv[1:] or (1000, 64))
+    first, count = map(int, sys.argv[1:] or (3000, 48))
     found = []
     for seed in range(first, first + count):
         found += (own := outcomes(seed))

@@ -36,6 +36,7 @@ _OVERSTRETCHED = -100.0  # A span that is pulled past its length, or snaps, has 
 _CLAMPS_AS_LENGTH = 3.0  # Two clamps, each off along three axes, take so many tolerances of slack.
 _RUB_COST = 0.5  # Rubbing costs a span up to this share of its margin.
 _RUB_M = 0.05  # A slide of this length costs half of that.
+_CYCLES = 2  # A soft cable may fold only in its second pass.
 _FINALISTS = 3
 _WINDOW_SHARE = 0.15  # A window is sought up to this share of a span's length to either side.
 _WINDOW_STRIDES = 5
@@ -225,14 +226,14 @@ class _Tuner:
         return Study(cable, [cable], self._others, self._scene, self._workers)
 
     def _solve(self, values: Array, choose: Callable[[Study], Iterable[Variation]]) -> list[Case]:
-        """Return a routing's cases, each of one pass, or none if it cannot be laid."""
+        """Return a routing's cases, each of two passes at most, or none if it cannot be laid."""
         if not (study := self._study(values)):
             return []
         possible = (
             frozenset(c for c in each if c.kind != SIDE or c.holder in study.other_sides)
             for each in choose(study)
         )
-        return [solve.result() for solve in [study.probe(each, 1) for each in set(possible)]]
+        return [solve.result() for solve in [study.probe(each, _CYCLES) for each in set(possible)]]
 
     def _rough_scores(self, values: Array) -> Array:
         """Score a routing by a stiff cable that is too short, and a soft one that is too long."""

@@ -7,10 +7,11 @@ Each level halves the step and the spacing. From the values of the finest three,
 The first term is Richardson's estimate for first-order convergence, with Roache's factor of safety.
 The second guards against two levels that agree by chance, as they do where contacts come and go.
 The third is for forces: a blow of one step may lie below the peak at every level, and pass it at
-the next. The last is how exactly an extreme is caught; it is 0.015 for a shape that touches a body.
+the next. The last is how exactly an extreme is caught; a shape that touches a body has 0.015,
+and one that is jolted 0.04.
 
 A coarser level has that error, plus its own distance from the finest. A value that does not settle
-gets three times the greatest of the first three terms.
+gets six times the greatest of the first three terms.
 """
 
 import dataclasses
@@ -36,10 +37,11 @@ from ouro_cable.results.answer import (
 PRECISION = 0.05
 UNSETTLED = "cannot be judged: it does not settle at a finer step and mesh"
 _SAFETY = 1.25
-_UNSETTLED_SAFETY = 3.0
+_UNSETTLED_SAFETY = 6.0  # A blow may double at each of the next two levels.
 _EARLIER_WEIGHT = 0.5
 _CATCHING = 0.004
 _CATCHING_IN_CONTACT = 0.015
+_CATCHING_IN_A_JOLT = 0.04
 _FAR_BELOW = 5.0  # A load is far from its limit if it is so many errors below it, or above.
 _FAR_ABOVE = 2.0
 _DIVERGING = 3.0  # An error as large as its load may grow without end, and counts this much more.
@@ -137,8 +139,12 @@ def _graded(case: Case, ladder: Sequence[Case], length_m: float) -> Case:
         earlier = (1.0 if fine.doubt else _EARLIER_WEIGHT) * steps[0]
         is_force = extreme.quantity in (TENSION, FORCE)
         spike = ladder[-1].reaches.get(extreme.part, 0.0) - values[-1] if is_force else 0.0
-        caught = (_CATCHING_IN_CONTACT if touches and not is_force else _CATCHING) * values[-1]
-        error = max(_SAFETY * steps[-1], earlier, spike) + caught + abs(own - values[-1])
+        caught = _CATCHING_IN_CONTACT if touches and not is_force else _CATCHING
+        if not is_force and ladder[-1].extremes.get((extreme.part, TENSION, ""), fine).doubt:
+            caught = _CATCHING_IN_A_JOLT
+        error = (
+            max(_SAFETY * steps[-1], earlier, spike) + caught * values[-1] + abs(own - values[-1])
+        )
         if extreme.quantity == BEND and min(own, *values) >= _STRAIGHT_LENGTHS * length_m:
             error = 0.0 if math.isinf(extreme.value) else PRECISION * extreme.value
         found = dataclasses.replace(extreme, error=error)

@@ -198,10 +198,12 @@ class TrackBuilder:
         first = 0
         for index, held in enumerate(layout.holder_nodes):
             rows, first = loads[:, first : first + len(held)], first + len(held)
-            arms = nodes["x"][:, held.start : held.stop] - nodes["x"][:, held.start, None]
             frames[f"engaged/{index}"] = rows["engaged"][:, 0]
             frames[f"force/{index}"] = rows["force"].sum(axis=1)
-            frames[f"moment/{index}"] = (np.cross(arms, rows["force"]) + rows["torque"]).sum(axis=1)
+            moment = frames[f"moment/{index}"] = rows["torque"].sum(axis=1)
+            if len(held) > 1:
+                arms = nodes["x"][:, held.start : held.stop] - nodes["x"][:, held.start, None]
+                moment += np.cross(arms, rows["force"]).sum(axis=1)
         for index in range(len(layout.connector_nodes)):
             centres = points["x"][:, count:][:, self._connector_of == index].mean(axis=1)
             frames[f"poses/{index}"] = np.c_[centres, log.turns[slots, index]]

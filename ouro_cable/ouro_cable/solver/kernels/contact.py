@@ -35,6 +35,7 @@ _SLOP_RADII = 2e-3  # A penetration of this many radii can wait for the next ste
 _HAULING_RATIO = 300.0  # A wrap of this many radians is as stiff as the mass that it hauls.
 _BLOW_RATIO = 2.0  # A blow is this many times the last load and the cable's weight together.
 _FORCE_TOLERANCE = 0.05
+_SUM_TOLERANCE = 2.0  # The errors' sizes may add up to this many tolerances, as they mostly cancel.
 _FIRST_TRACTION_TOLERANCE = 0.003  # With more, a cable laid on a slope would start with a push.
 _WEIGHT = 9.81  # Weight per unit mass sets the scale of contact forces, even with no gravity.
 
@@ -178,7 +179,7 @@ def update_contacts(setup: Record, contacts: Records, points: Records, carriers:
         agree &= error < scale or not (is_first or contact.rocking_radius > 0.0)
         errors, scales = errors + error, scales + scale
         put(contact.traction, _capped(foreseen, limit))
-    return agree and errors <= scales
+    return agree and errors <= _SUM_TOLERANCE * scales
 
 
 @inline

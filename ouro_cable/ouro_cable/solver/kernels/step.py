@@ -71,15 +71,17 @@ def _measure_step(
         link, row = carriers[j], STRIDE * j
         start, end = values(rows, row), values(rows, row + STRIDE)
         change = (1.0 / link.chord) * (end - start)
-        swing = norm(across(change, vec(link.tangent)))
+        sideways = across(change, vec(link.tangent))
+        swing_squared = dot(sideways, sideways)
         roll, pull = abs(rows[row + ROLL].value), rows[row + TENSION].value
         turn_squared = max(turn_squared, dot(change, change), roll**2)
         rolled = roll * link.bulge * link.chord
         shift_squared = max(shift_squared, dot(start, start), dot(end, end), rolled**2)
-        length_error += 0.5 * swing**2 * link.chord
+        length_error += 0.5 * swing_squared * link.chord
         force = abs(link.tension + pull) + setup.force_scale
-        small &= swing + 0.1 * roll < _TURN_TOLERANCE  # A roll is nearly linear, and counts less.
-        small &= swing * abs(pull) < _FORCE_TOLERANCE * force
+        # A roll is nearly linear, and counts less.
+        small &= swing_squared + (0.1 * roll) ** 2 < _TURN_TOLERANCE**2
+        small &= swing_squared * pull**2 < (_FORCE_TOLERANCE * force) ** 2
     turn, shift = math.sqrt(turn_squared), math.sqrt(shift_squared)
     for index in range(links, len(carriers)):
         spin = norm(connector_turn(rows, carriers[index]))
