@@ -38,6 +38,7 @@ _RUB_COST = 0.5  # Rubbing costs a span up to this share of its margin.
 _RUB_M = 0.05  # A slide of this length costs half of that.
 _CYCLES = 2  # A soft cable may fold only in its second pass.
 _FINALISTS = 3
+_DISTINCT = 0.1  # Finalists differ in some value by this share of its range, or they fail together.
 _WINDOW_SHARE = 0.15  # A window is sought up to this share of a span's length to either side.
 _WINDOW_STRIDES = 5
 _WINDOW_RESOLUTION_M = 0.002
@@ -121,9 +122,9 @@ class _Tuner:
         self._workers, self._others, given = workers, list(others), self.best
         mapper = workers.planners.map
         tried = search(self._rough_scores, given, self._bounds, self._spans, tries, mapper)
-        finalists, apart_m = [given], max(self._scene.tolerance.span_m, _WINDOW_RESOLUTION_M)
+        finalists, apart = [given], _DISTINCT * np.ptp(self._bounds, axis=0)
         for found in tried:
-            is_new = all(np.abs(found.values - other).max() > apart_m for other in finalists[1:])
+            is_new = all((np.abs(found.values - other) > apart).any() for other in finalists[1:])
             if is_new and len(finalists) <= _FINALISTS and found.score > -math.inf:
                 finalists.append(found.values)
         searched = list(mapper(self._all_cases, finalists))
