@@ -16,6 +16,7 @@ import pytest
 import ouro_bringup
 from ouro_bringup import connection
 from ouro_core import OuroError
+from ouro_core.backend import LATCH, MID_ACCEL, READING_SIZE, Telemetry
 from ouro_core.control import BLOCKED, ControlLoop
 from ouro_core.footprint import Footprint
 from ouro_core.profile import BuildRanges
@@ -56,6 +57,7 @@ class InRoom:
         self.sim = SimBackend(seed, start, Conditions(world, ranges), (Robots(1, engine="fast"), 0))
         self.loop, self.behavior = ControlLoop(Supervisor(self.sim)), Repertoire().create(behavior)
         self.loop.start(self.behavior)
+        self.odometry_error = 0.0
         self.stages, self.latches, self.was_driven = [], set(), False
 
     def run(self, seconds, speed=None, until=lambda: False):
@@ -65,7 +67,7 @@ class InRoom:
             if speed is not None:
                 self.behavior.ask(speed)
             if hasattr(self.behavior, "locate"):
-                self.behavior.locate(Footprint(self.sim.distance()))
+                self.behavior.locate(Footprint(self.sim.distance() + self.odometry_error))
             self.loop.tick()
             if (stage := getattr(self.behavior, "stage", "")) and self.stages[-1:] != [stage]:
                 self.stages.append(stage)
@@ -143,6 +145,24 @@ def test_a_speed_cancels_a_climb_and_nothing_bites():
     assert robot.go_to(1.5, until=lambda: robot.behavior.stage == journey.CLIMBING) is None
     assert robot.run(4, 0.0) is None
     assert not (robot.behavior.stage or robot.is_wheel) and robot.loop.supervisor.angles is None
+
+
+def test_a_climb_ends_soon_after_it_has_passed_its_goal():
+    robot = InRoom(WALL, start="flat")
+    robot.go_to(1.5, until=lambda: robot.behavior.stage == journey.CLIMBING)
+    robot.odometry_error = 2.0
+    assert robot.run(0.1) is None and not robot.behavior.stage
+
+
+def test_a_wheel_that_is_held_gives_up_and_never_opens():
+    drive, reading = Repertoire().create("drive"), np.zeros(READING_SIZE)
+    reading[MID_ACCEL], reading[LATCH] = (0, 0, 9.81), 1
+    drive.go_to(1.0, 0.0)
+    for step in range(300):
+        drive.locate(Footprint())
+        drive.step(Telemetry(step / 50, reading))
+        assert drive.stage in ("", journey.BACKING_OFF)
+    assert "blocked both ways" in str(drive.outcome)
 
 
 def test_a_stop_ends_a_goal_that_is_opening_and_arming_does_not_resume_it():

@@ -128,7 +128,7 @@ class OnItsBelly:
 
 
 class Strain:
-    """Says when a strap must go limp, so that pressing on something trips no stop rule."""
+    """Says when to let up, so that pressing on something trips no stop rule."""
 
     def __init__(self) -> None:
         steps = round((CURRENT_WINDOW - _LETTING_GO_SECONDS) / CONTROL_PERIOD)

@@ -6,6 +6,7 @@ from ouro_core.backend import Array, Telemetry
 from ouro_core.control import BLOCKED, Stopped
 from ouro_core.footprint import Footprint
 from ouro_core.latch import BURST_SECONDS, LatchFilter, resting_angles
+from ouro_description.body import WHEEL_ANGLE
 from ouro_policy.behaviors.drive.headway import Headway, StrapHeadway
 from ouro_policy.behaviors.drive.strap import CRAWL_TOP_SPEED, TravellingHump
 from ouro_policy.behaviors.drive.wheel import WHEEL_TOP_SPEED, Odometer, latch_height, wheel_angles
@@ -15,6 +16,8 @@ IN_THE_WAY = "blocked by something in its way. Back away, or give a goal beyond 
 BURST = "burst"
 BURST_AT_OBSTACLE = "burst at an obstacle"
 _AFTER_HEAVE_SECONDS = 0.8
+_EASING_SECONDS = 0.3
+_EASED_SHARE = 0.4
 # It stands for this long before it rests. A wheel that slumps onto its latch strains it,
 # so one that has stopped that way waits longer for its next command.
 _STAND_SECONDS = 2.5
@@ -40,7 +43,7 @@ class Cruise:
         self._strain, self._is_straining = Strain(), False
         self._angles = resting_angles(False)
         self._time: float | None = None
-        self._heaved_at = -math.inf
+        self._heaved_at = self._strained_at = -math.inf
         self._gait: Gait | None = None
         self._lowering: tuple[float, float] | None = None  # It holds the start's time and turn.
 
@@ -85,7 +88,9 @@ class Cruise:
                 raise Stopped(f"blocked: {reason}", BURST_AT_OBSTACLE)
             raise Stopped(reason, BURST)
         self.way_up.update(sample)
-        self._is_straining = self._strain.needs_rest(sample) and bool(speed) and not is_wheel
+        if self._strain.needs_rest(sample):
+            self._strained_at = sample.time
+        self._is_straining = sample.time - self._strained_at < _EASING_SECONDS and bool(speed)
         if self.way_up.is_on_back or not self.way_up.was_upright:
             self._gait = None
             return None
@@ -102,6 +107,8 @@ class Cruise:
             return None
         self._gait.goal = {"speed": speed}
         self._angles = self._gait.step(sample)
+        if self._is_straining and is_wheel:  # A rounder wheel draws less, and trips no stop rule.
+            self._angles = WHEEL_ANGLE + _EASED_SHARE * (self._angles - WHEEL_ANGLE)
         if self._is_at_rest(self._standing.read(sample, not speed)):
             self._gait = self._odometer = self._lowering = None
         return self._angles

@@ -30,6 +30,8 @@ FLIPPING = "flipping onto its belly"
 _BACKING_SPEED = 0.3
 _RUN_UP_METRES = 0.25  # Braking adds to this.
 _MAX_ROLL_SECONDS = 4.0
+_HELD_METRES = 0.15
+_OVERSHOOT_METRES = 0.3  # A climb may pass its goal by this much, to get all of the strap up.
 _PAST_METRES = 0.15  # A block this much nearer to the goal than the last is a new obstacle.
 _OPENING_ROOM_METRES = 0.16
 _HAND_OVER_TURN = 1.8  # `open` itself rolls the last radians to where the latch is on top.
@@ -106,6 +108,10 @@ class Journey:
         blocked_turn = self._cruise.turn
         self.stage = BACKING_OFF
         yield from self._roll(-way * _BACKING_SPEED, blocked_turn - way * _turns(_RUN_UP_METRES))
+        if way * (blocked_turn - self._cruise.turn) < _turns(_HELD_METRES):
+            # Someone may be holding it, and it must not open in their hands.
+            self._cruise.let_up()
+            raise Stopped("blocked both ways. Free the robot", BLOCKED)
         self.stage = RUNNING_UP
         try:
             yield from self._roll(way * WHEEL_TOP_SPEED, blocked_turn + way * _turns(_PAST_METRES))
@@ -136,7 +142,10 @@ class Journey:
         yield from self._right_itself()
         away = max(way * self._goal.ahead - blocked_at, 0.0) + LENGTH / 2
         try:
-            yield from self._perform(CLIMBING, OnItsBelly(Climb(int(way), away)))
+            for angles in self._perform(CLIMBING, OnItsBelly(Climb(int(way), away))):
+                yield angles
+                if way * self._goal.ahead < -_OVERSHOOT_METRES:
+                    return  # It may be on a slope, where a wheel would roll away.
         except Stopped as ending:
             shape = " It is a strap now: run bite to roll again" if bites else ""
             reason = ending.reason.removeprefix("blocked: ")
