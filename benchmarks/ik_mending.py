@@ -17,7 +17,7 @@ from ouro_ik.solving.matching import match
 from ouro_ik.trials.labels import mirror_pairs
 
 ROOT = Path(__file__).parents[1]
-SEED = 100
+SEED = 200
 FRAMES = 120
 TRIES = 20
 JUMPS = (0.05, 0.08, 0.15, 0.5)  # m

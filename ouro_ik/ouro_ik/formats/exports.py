@@ -59,7 +59,7 @@ def _read_vicon(lines: Iterator[Line], path: Path) -> RawMarkers:
     if np.ptp(clock[:, 0]) != len(clock) - 1:
         warn("The frame numbers skip some; the frames keep their own times.")
         rate = (len(times) - 1) / np.ptp(times)
-    labels = [rows[1][i] for i in starts]
+    labels = _labels(rows[1], starts, path)
     return RawMarkers(positions, labels, rate, int(clock[0, 0]), named.pop(), times)
 
 
@@ -68,7 +68,7 @@ def _read_motive(lines: Iterator[Line], path: Path) -> RawMarkers:
     rows, last = _header(lines, path)
     cells = first.cells(last.separator())
     settings = {key.lower(): value for key, value in pairwise(cells)}
-    if len(rows) < 4:
+    if len(rows) < 4 or not any(rows[0][2:]):
         problem = "expected rows of types, names and quantities above this one"
         raise FileError(path, f"{problem}; export it again with its header", last.number)
     kinds, names, quantities = rows[0], rows[1], rows[-2]
@@ -90,7 +90,7 @@ def _read_motive(lines: Iterator[Line], path: Path) -> RawMarkers:
     if not (0 < rate < 1e9 and np.ptp(times - np.arange(len(times)) / rate) < 2 * ROUNDING_S):
         rate = (len(times) - 1) / np.ptp(times) if len(times) > 1 else 100.0
         warn(f"The times, at {rate:.6g} Hz on average, do not follow the Export Frame Rate.")
-    labels, unit = [names[i] for i in starts], settings.get("length units", "")
+    labels, unit = _labels(names, starts, path), settings.get("length units", "")
     return RawMarkers(positions, labels, rate, int(clock[0, 0]) + 1, unit, times)
 
 
@@ -103,6 +103,13 @@ def _header(lines: Iterator[Line], path: Path) -> tuple[list[list[str]], Line]:
             blank = [""] * len(axes)
             return [(each.cells(line.separator()) + blank)[: len(axes)] for each in above], line
     raise FileError(path, "the row that starts with Frame is missing; export it again")
+
+
+def _labels(names: Sequence[str], starts: Sequence[int], path: Path) -> list[str]:
+    """Return the names. Both programs name every marker, so a blank shows shifted columns."""
+    if blank := [i + 1 for i in starts if not names[i]]:
+        raise FileError(path, f"the marker in column {blank[0]} has no name; export it again")
+    return [names[i] for i in starts]
 
 
 def _triples(axes: Sequence[str]) -> list[int]:

@@ -16,6 +16,7 @@ from ouro_common.arrays import Array, Flags, Indices
 from ouro_ik.trials.tracks import MarkerTracks
 
 MIN_JUMP = 0.03  # m; real trials have many smaller ones, where a camera loses or finds a marker
+MAX_ACCELERATION = 30.0  # m/s²; at a low frame rate, this bends a sound track by more than that
 MIN_JUMP_RATIO = 4.0  # times the median change between the steps around it
 WINDOW = 6  # steps on each side, for that median
 SHARED = 0.4  # Where more of the markers break at once, the trial itself was cut.
@@ -74,7 +75,8 @@ def _is_break(tracks: MarkerTracks, frames: Indices, markers: Indices) -> Flags:
     usual = _median(np.linalg.norm(np.diff(steps, axis=1), axis=2))
     # A foot that lands stops at once, and cameras that are out of step make it overshoot first.
     impact = _median(steps[:, WINDOW - 3 : WINDOW]) - _median(steps[:, WINDOW + 1 : WINDOW + 4])
-    least = MIN_JUMP * tracks.size + np.nan_to_num(np.linalg.norm(impact, axis=1)) / 2
+    least = np.maximum(MIN_JUMP * tracks.size, MAX_ACCELERATION * periods[:, WINDOW, 0] ** 2)
+    least += np.nan_to_num(np.linalg.norm(impact, axis=1)) / 2
     return np.asarray(kinks > np.maximum(least, MIN_JUMP_RATIO * usual))
 
 

@@ -15,7 +15,6 @@ from itertools import combinations
 import numpy as np
 
 from ouro_common.arrays import Array, Flags, Indices
-from ouro_ik.model.branches import true_runs
 from ouro_ik.model.markers import vertical
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.problem import COARSE, Problem
@@ -31,6 +30,8 @@ SUSPECTS = 3  # the worst markers of a frame
 NEIGHBOURS = 3  # the handles near a suspect that it is tried as
 MAX_MATES = 6  # markers on its segment, which are tried in all pairs
 JUDGED_FRAMES = 5  # of a stretch
+FIRST_REACH = 256  # frames on each side in which a swap is looked for at first
+PATIENCE = 10  # frames in a row that a swap makes no better, which end it
 MIN_GAIN = 0.03  # m; a swap must lower a frame's sum of squares by the square of this,
 MIN_GAIN_RATIO = 8.0  # and by this many times the mean square that remains
 KNOWN_GAIN_RATIO = 3.0  # in its place, where one of the markers is known to be wrong
@@ -76,7 +77,7 @@ class LabelCheck:
             squares, handles = self._fit(frame := (piece.start + piece.stop) // 2)
             swap, after = self._best_swap(frame, [marker], handles)
             if swap and self._is_better(squares[None], after[None], KNOWN_GAIN_RATIO):
-                self._make(swap, KNOWN_GAIN_RATIO, piece)
+                self._make(swap, KNOWN_GAIN_RATIO, frame)
 
     def misfit(self, piece: slice, marker: int) -> float:
         """Return a marker's distance from its handle. Another's fault is not laid on it."""
@@ -116,7 +117,7 @@ class LabelCheck:
         before = tracks.changes
         is_likelier = after.sum() < without[stray].sum() + (STRAY * size) ** 2 / 2
         if swap and is_likelier and self._is_better(squares[None], after[None], MIN_GAIN_RATIO):
-            self._make(swap, MIN_GAIN_RATIO, slice(0, len(tracks.times)))
+            self._make(swap, MIN_GAIN_RATIO, frame)
         rest = without[stray][without[stray] > 0]
         if tracks.changes == before and tracks.visible[frame].sum() >= MIN_WITNESSES:
             bar = max((STRAY * size) ** 2, STRAY_RATIO**2 * rest.sum() / max(len(rest), 1))
@@ -173,43 +174,63 @@ class LabelCheck:
         most = MAX_TYPICAL * size * (2 if gain > np.median(after.sum(axis=1)) else 1)
         return bool(is_clear and typical < most**2)
 
-    def _make(self, swap: _Swap, ratio: float, within: slice) -> None:
-        """Make a swap in each stretch where it is better, if it is `ratio` times so in any."""
+    def _make(self, swap: _Swap, ratio: float, frame: int) -> None:
+        """Make a swap around a frame, as far as it is better, if by `ratio` anywhere."""
+        reach, count = FIRST_REACH, len(self._tracks.times)
+        while True:  # The window doubles, so that the work is in proportion to the swap's length.
+            window = slice(max(frame - reach, 0), min(frame + reach, count))
+            stretches = self._stretches(swap, window)
+            at = sum(piece.stop <= frame for piece in stretches)
+            (early, is_open), (late, runs_on) = (
+                self._better(swap, ratio, side) for side in (stretches[:at][::-1], stretches[at:])
+            )
+            if not ((is_open and window.start > 0) or (runs_on and window.stop < count)):
+                break
+            reach *= 2
+        if any(is_sure for _, is_sure in early + late):
+            for piece, _ in early + late:
+                self._tracks.relabel(piece, swap[0] + swap[1], swap[1] + swap[0])
+                self._refresh(piece)
+
+    def _stretches(self, swap: _Swap, window: slice) -> list[slice]:
+        """Cut a window wherever the labels of a swap could have changed."""
         tracks, (first, second) = self._tracks, map(list, swap)
-        both = first + second
-        apart = np.linalg.norm(tracks.points[:, first] - tracks.points[:, second], axis=2)
+        points, visible = tracks.points[window], tracks.visible[window, first + second]
+        apart = np.linalg.norm(points[:, first] - points[:, second], axis=2)
         apart = np.pad(np.nan_to_num(apart, nan=np.inf).min(axis=1), 1, constant_values=np.inf)
-        cuts = (apart[1:-1] < np.minimum(apart[:-2], TOUCHING * tracks.size)) & (
-            apart[1:-1] <= apart[2:]
-        )
-        cuts |= self._rough[:, both].any(axis=1)
-        cuts[1:] |= np.diff(tracks.visible[:, both], axis=0).any(axis=1)
-        better, is_sure = [], False
-        for piece in jumps.pieces(np.asarray(tracks.visible[:, both].any(axis=1)), cuts):
-            if piece.stop <= within.start or piece.start >= within.stop:
-                continue
+        cuts = apart[1:-1] < np.minimum(np.minimum(apart[:-2], apart[2:]), TOUCHING * tracks.size)
+        cuts |= self._rough[window, first + second].any(axis=1)
+        cuts[1:] |= np.diff(visible, axis=0).any(axis=1)
+        parts = jumps.pieces(np.asarray(visible.any(axis=1)), cuts)
+        return [slice(window.start + part.start, window.start + part.stop) for part in parts]
+
+    def _better(
+        self, swap: _Swap, ratio: float, stretches: list[slice]
+    ) -> tuple[list[tuple[slice, bool]], bool]:
+        """Return the first stretches that a swap makes better, and whether more may follow."""
+        better, misses = [], 0
+        for piece in stretches:
             before, after = (
                 np.array([self._fit(frame, each)[0] for frame in _spread(piece)])
                 for each in (None, swap)
             )
             if after.sum() < before.sum() and self._is_better(before, after, 1.0):
-                better.append(piece)
-                is_sure |= self._is_better(before, after, ratio)
-        for piece in better if is_sure else ():
-            tracks.relabel(piece, both, second + first)
-            self._refresh(piece)
+                better.append((piece, self._is_better(before, after, ratio)))
+                misses = 0
+            elif (misses := misses + min(piece.stop - piece.start, PATIENCE)) >= PATIENCE:
+                return better, False
+        return better, True
 
     def _leave_out(self, frame: int, marker: int, bar: float) -> None:
         """Leave a marker out around a frame, for as long as it is half as far off as `bar`."""
         tracks, problem = self._tracks, self._free
-        run = next(run for run in true_runs(tracks.visible[:, marker]) if run.stop > frame)
         ends = []
-        for frames in (range(frame, run.start - 1, -1), range(frame, run.stop)):
+        for frames in (range(frame, -1, -1), range(frame, len(tracks.times))):
             end, state = frame, self._best_state(problem, frame, self._targets(frame, None, marker))
             for each in frames:
                 state = problem.descend(state, self._targets(each, None, marker), COARSE).state
                 handle = problem.space.model.chain.handle_tracks(state[None])[0, marker]
-                if np.linalg.norm(handle - tracks.points[each, marker]) < bar / 2:
+                if not np.linalg.norm(handle - tracks.points[each, marker]) > bar / 2:  # Or a gap.
                     break
                 end = each
             ends.append(end)

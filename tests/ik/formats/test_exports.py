@@ -89,6 +89,7 @@ def test_only_the_measured_markers_are_read(tmp_path, text, saved):
         (VICON.replace(",,mm,mm,mm,mm/s", ",,m,m,m,mm/s"), "one unit"),
         (MOTIVE.replace(",Marker", ",Bone Marker"), "Bone, Bone Marker, but no measured markers"),
         (MOTIVE.replace("0.1015,0.201,0.501,,,", "0,1015,0,201,0,501,1,2,3"), "decimals commas"),
+        (VICON.replace(",,Anna:LKNE,", ",Anna:LKNE,"), "column 3 has no name"),
         (MOTIVE[:-12], "truncated within its last frame"),
         (MOTIVE[:200], "starts with Frame is missing"),
     ],

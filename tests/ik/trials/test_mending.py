@@ -145,3 +145,11 @@ def test_a_fit_is_not_misled_by_a_swap(body, sound):
 def test_real_trials_get_only_their_real_faults(mocap, model, name, expected):
     solution = solve(ouro_ik.load_skeleton(mocap / model), ouro_ik.load_markers(mocap / name))
     assert sorted(repair.marker for repair in solution.repairs) == expected.split()
+
+
+def test_a_long_swap_is_mended_through_its_gaps_to_both_ends(body, walk, sound):
+    there_and_back = np.concatenate([walk.positions, walk.positions[::-1]])
+    long = ouro_ik.Markers(there_and_back, sound.labels, walk.rate)
+    wrong = swapped(long, "L_KNEE", "L_SHIN", hidden=range(5, 700, 90))
+    ends = {(repair.start, repair.end) for repair in solve(body, wrong).repairs}
+    assert ends == {(0, long.times[-1])}

@@ -20,9 +20,11 @@ from ouro_ik.formats.opensim.ik_setup import Setup, refuse_misspelt
 from ouro_ik.formats.opensim.reader import read_model
 from ouro_ik.formats.opensim.scale_setup import ManualScale, Measurement, ScaleSetup
 from ouro_ik.formats.opensim.writer import with_present_markers
+from ouro_ik.formats.summary import USUAL_DISTANCE
 from ouro_ik.model.markers import Markers
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.matching import Matching, match
+from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.solution import Solution
 from ouro_ik.trials.cleaning import clean
 from ouro_ik.trials.trial import solve
@@ -32,7 +34,7 @@ SCALE_RANGE = (0.1, 10.0)  # Scales beyond these come from wrong units.
 MAX_STATIC_MOVEMENT = 0.1  # m
 MIN_WATCHED_SECONDS = 0.5
 MASS_RANGE = (1e-6, 1e5)  # kg
-MAX_STATIC_RMS = 0.06  # m; fitted scales that leave more cannot be trusted
+MAX_STATIC_MISFIT = 0.05  # m, of the median marker; scales that leave more cannot be trusted
 MIN_FITTED_MARKERS = 3
 
 _ALL_MARKERS = Setup(None, None, None, None, (-np.inf, np.inf), {}, {})
@@ -107,9 +109,9 @@ def scale_model(
         is_same = placing is None or placing is static
         static = static and _mended(skeleton, static, matching)
         if is_fitted:
-            scales, static = _fitted_scales(skeleton, _given(static), matching)
+            scales, trusts, static = _fitted_scales(skeleton, _given(static), matching)
         else:
-            scales = _scales(skeleton, static, setup, matching)
+            scales, trusts = _scales(skeleton, static, setup, matching), {}
         placing = static if is_same else placing and _mended(skeleton, placing, matching)
         if setup.placement:
             placing, span = _given(placing), setup.placement.time_range
@@ -119,14 +121,22 @@ def scale_model(
         if setup.placement:
             still = _mean_frame(_given(placing), setup.placement, setup.most_movement)
             pose = solve(
-                scaled, still, setup.placement.settings(scaled), replace(matching, mend=False)
+                scaled,
+                still,
+                setup.placement.settings(scaled, Settings(weights=trusts)),
+                replace(matching, mend=False),
             )
-            if is_fitted and pose.rms_mean > MAX_STATIC_RMS:
+            if is_fitted and (misfit := np.nanmedian(pose.distances)) > MAX_STATIC_MISFIT:
                 worst = scaled.handle_names[np.nanargmax(pose.distances[0])]
                 raise OuroError(
-                    f"At its best scales the model is still {1000 * pose.rms_mean:.0f} mm (RMS) "
+                    f"At its best scales the model is typically {1000 * misfit:.0f} mm "
                     f"from the static trial, most at {shown(worst)}. Check the labels, and that "
                     "the model's markers are where the subject's were."
+                )
+            if is_fitted and pose.rms_mean > USUAL_DISTANCE:
+                warn(
+                    f"The model's markers are {1000 * pose.rms_mean:.0f} mm (RMS) from the "
+                    "subject's, so the fitted scales are rough. A scale setup can do better."
                 )
             scaled, moved = _with_markers_placed(pose, match(scaled, still, matching).columns)
     return ScaledModel(scaled, scales, pose, moved, (*earlier, *notes))
@@ -170,8 +180,8 @@ def _mean_points(skeleton: Skeleton, static: Markers, matching: Matching) -> Arr
 
 def _fitted_scales(
     skeleton: Skeleton, static: Markers, matching: Matching
-) -> tuple[dict[str, Array], Markers]:
-    """Return the scales, and the trial with any swap mended that only the fitted model shows."""
+) -> tuple[dict[str, Array], dict[str, float], Markers]:
+    """Return the scales, the weights, and the trial without swaps that only those scales show."""
     points = _mean_points(skeleton, static, matching)
     if not SCALE_RANGE[0] < (size := sizing.overall_scale(skeleton, points)) < SCALE_RANGE[1]:
         raise OuroError(
@@ -194,10 +204,12 @@ def _fitted_scales(
         stretching.stretch(anatomy := Anatomy(Document(data, path)), scales)
         return read_model(Document(anatomy.document.to_bytes(), path))
 
-    scales = sizing.fit_scales(build, skeleton, points)
+    scales, trusts = sizing.fit_scales(build, skeleton, points)
     if (mended := clean(static, build(scales), None, matching)) is not static:
-        scales = sizing.fit_scales(build, skeleton, _mean_points(skeleton, mended, matching))
-    return scales, mended
+        scales, trusts = sizing.fit_scales(
+            build, skeleton, _mean_points(skeleton, mended, matching)
+        )
+    return scales, trusts, mended
 
 
 def _scales(

@@ -40,8 +40,8 @@ def overall_scale(skeleton: Skeleton, points: Array) -> float:
 
 def fit_scales(
     build: Callable[[Mapping[str, Array]], Skeleton], skeleton: Skeleton, points: Array
-) -> dict[str, Array]:
-    """Return each body's factors, the same along all axes. `build` scales the generic model."""
+) -> tuple[dict[str, Array], dict[str, float]]:
+    """Return each body's three equal factors, and each marker's weight. `build` scales a model."""
     names, seen = [node.name for node in skeleton.nodes], ~np.isnan(points[:, 0])
 
     def by_body(scales: Array) -> dict[str, Array]:
@@ -82,7 +82,7 @@ def fit_scales(
         scales = np.clip(scales + step, scales / 1.5, scales * 1.5)
         if np.abs(step).max() < TOLERANCE:
             break
-    return by_body(scales)
+    return by_body(scales), trusts
 
 
 def _ties(skeleton: Skeleton) -> Array:
