@@ -10,7 +10,7 @@ from ouro_common import rotations
 from ouro_common.arrays import Array, Flags, Indices
 from ouro_ik.model import kinematics, loops
 from ouro_ik.model.curves import Curve
-from ouro_ik.model.formulas import Tape
+from ouro_ik.model.formulas import FormulaTape
 from ouro_ik.model.kinematics import EXPMAP, HINGE, QUATERNION, SLIDE, WORLD, Tree
 from ouro_ik.model.transforms import (
     Amount,
@@ -96,7 +96,7 @@ class ChainBuilder:
         self._dof_named: dict[str, int] = {}
         self._columns: list[int | str | Coupled] = []  # A name is the input of a formula.
         self._column_parents: list[int] = []
-        self._tapes: list[tuple[int, Tape]] = []  # Each has its first column.
+        self._tapes: list[tuple[int, FormulaTape]] = []  # Each has its first column.
         self._loops: list[tuple[float, ...]] = []
         self._joint = 0
         self._origin = np.eye(4)
@@ -204,7 +204,7 @@ class ChainBuilder:
         columns: list[int | str | Coupled] = []
         for amount in amounts:
             if isinstance(amount, Formula):
-                self._tapes.append((len(self._columns), tape := Tape(amount)))
+                self._tapes.append((len(self._columns), tape := FormulaTape(amount)))
                 columns += tape.inputs
             else:
                 columns.append(self._add_dof(kind, amount) if isinstance(amount, str) else amount)

@@ -75,7 +75,7 @@ def cosine(angle: Term) -> Term:
     return sine(total(angle, math.pi / 2))
 
 
-class Tape:
+class FormulaTape:
     """A formula as the steps that the kernels take. Each of its `inputs` gets a column."""
 
     def __init__(self, whole: Formula) -> None:

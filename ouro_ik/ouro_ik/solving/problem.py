@@ -16,7 +16,7 @@ from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal
 from ouro_ik.solving.pose_space import PoseSpace
 from ouro_ik.solving.settings import CoordinateTask, Method, Settings
-from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
+from ouro_ik.solving.uncertainty.sensitivity import LinearModel
 
 FINE = 1e-6  # A step that gains less than this share of the cost is the last.
 COARSE = 1e-3
@@ -213,7 +213,7 @@ def load_kernels(method: Method) -> None:
     for settings in (Settings(method=method), Settings()):  # Limbs are always restarted by "lm".
         problem, points = Problem(skeleton, settings), skeleton.handle_positions([[0.5]])
         problem.descend(np.zeros(1), points[0])
-    Sensitivity(skeleton, problem.weights).steps(np.zeros((1, 1)), points, np.zeros((1, 2, 1)))
+    LinearModel(skeleton, problem.weights).steps(np.zeros((1, 1)), points, np.zeros((1, 2, 1)))
 
 
 def _tasks(skeleton: Skeleton, settings: Settings) -> dict[str, CoordinateTask]:

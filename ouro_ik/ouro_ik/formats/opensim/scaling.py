@@ -267,14 +267,17 @@ def _require_still(
 def _stretched(
     anatomy: Anatomy, scales: Mapping[str, Array], setup: ScaleSetup, drop_forces: bool
 ) -> Skeleton:
-    stretching.warn_of_unstretched(anatomy, scales)
+    stretching.note_constraints(anatomy)
     parts = forces.force_parts(anatomy)
     if drop_forces:
         for owner, part in parts:
             owner.remove(part)
     elif parts and any((factors != 1).any() for factors in scales.values()):
         data = forces.scaled_by_opensim(anatomy, scales, setup)
-        return read_model(Document(data, anatomy.document.path))
+        stretching.stretch_constraints(
+            scaled := Anatomy(Document(data, anatomy.document.path)), scales
+        )
+        return read_model(Document(scaled.document.to_bytes(), anatomy.document.path))
     stretching.stretch(anatomy, scales)
     stretching.rescale_masses(anatomy, scales, setup.mass, setup.keeps_mass_shares)
     return read_model(Document(anatomy.document.to_bytes(), anatomy.document.path))

@@ -51,22 +51,37 @@ def stretch(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
     for weld, n in product(anatomy.model.iter("WeldConstraint"), (1, 2)):
         if text(weld, place := f"location_body_{n}"):
             multiply(weld, place, anatomy.socket_frame(weld, f"body_{n}").body)
+    stretch_constraints(anatomy, scales)
 
 
-def warn_of_unstretched(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
-    """Name the constraints whose points on a stretched body OpenSim leaves where they were."""
-    names = []
-    for element in constraints.enforced(anatomy):
-        first, second, *places = constraints.ON_POINTS.get(element.tag, ("", ""))
-        for end, place in zip((first, second), places, strict=False):
-            point = anatomy.document.numbers(element, place, 3, "0 0 0")
-            if (point * (scales[anatomy.socket_frame(element, end).body] - 1)).any():
-                names.append(name_of(element) or element.tag)
-    if names:
+def stretch_constraints(anatomy: Anatomy, scales: Mapping[str, Array]) -> None:
+    """Stretch the points of constraints with their bodies, which OpenSim's scale tool does not.
+
+    A line turns with its body, and a distance grows by the mean factor of its two ends.
+    """
+    document = anatomy.document
+    for element in _point_constraints(anatomy):
+        first, second, *places = constraints.ON_POINTS[element.tag]
+        bodies = [anatomy.socket_frame(element, end).body for end in (first, second)]
+        for place, body in zip(places, bodies, strict=True):
+            put(element, place, document.numbers(element, place, 3, "0 0 0") * scales[body])
+        if text(element, tag := "line_direction_vec"):
+            put(element, tag, document.numbers(element, tag, 3) * scales[bodies[0]])
+        if text(element, tag := "constant_distance"):
+            factors = [scales[body] for body in bodies if body != anatomy.ground] or [np.ones(3)]
+            put(element, tag, document.number(element, tag) * np.mean(factors))
+
+
+def note_constraints(anatomy: Anatomy) -> None:
+    if names := [name_of(each) or each.tag for each in _point_constraints(anatomy)]:
         warn(
-            f"As in OpenSim, the points of the constraint {listing(dict.fromkeys(names))} are not "
-            "scaled with their bodies. Check them in the scaled model."
+            f"The constraint {listing(names)} is scaled with its bodies. OpenSim's scale tool "
+            "would leave it at the generic model's size."
         )
+
+
+def _point_constraints(anatomy: Anatomy) -> list[Element]:
+    return [each for each in constraints.enforced(anatomy) if each.tag in constraints.ON_POINTS]
 
 
 def _stretch_shape(anatomy: Anatomy, joint: Articulation, parent: Array, child: Array) -> None:

@@ -20,7 +20,7 @@ from ouro_common.rotations import TURN
 from ouro_ik.model.branches import true_runs, usual_ranges
 from ouro_ik.model.kinematics import HINGE
 from ouro_ik.solving.problem import Problem
-from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
+from ouro_ik.solving.uncertainty.sensitivity import LinearModel
 from ouro_ik.solving.uncertainty.visibility import (
     MAX_NOISE,
     STRIDE,
@@ -59,7 +59,7 @@ def find_deviations(problem: Problem, poses: Array, seen: Visibility, evidence: 
     anywhere = _ignorance(problem, poses) if is_unfixed.any() else np.zeros(poses.shape)
     springs, errors = _springs(problem, poses, seen, evidence, anywhere)
     weights = problem.weights / _typical_weight(problem)
-    model = Sensitivity(space.skeleton, weights)
+    model = LinearModel(space.skeleton, weights)
     spare = _spare_residuals(model, weights, poses, points, springs)
     squares = space.skeleton.chain.squared_misses(poses, points)
     squares[~visible] = 0.0
@@ -105,7 +105,7 @@ def _typical_weight(problem: Problem) -> float:
 
 
 def _spare_residuals(
-    model: Sensitivity, weights: Array, poses: Array, points: Array, springs: Array
+    model: LinearModel, weights: Array, poses: Array, points: Array, springs: Array
 ) -> Array:
     """Return the mean squared residual that each marker keeps of noise with a variance of 1.
 

@@ -14,7 +14,7 @@ from ouro_ik.solving.kernels.variance import Linearised, linearise
 _NO_NOISE = np.zeros((0, 0))
 
 
-class Sensitivity:
+class LinearModel:
     """The model for one skeleton and its weights. Two threads must not use it at once.
 
     Each method takes some frames' poses, their markers, and their springs: (frames, 2, dofs) with

@@ -16,7 +16,7 @@ from ouro_common.arrays import Array, Flags
 from ouro_ik.model.kinematics import SLIDE
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.kernels.variance import DAMPING
-from ouro_ik.solving.uncertainty.sensitivity import Sensitivity
+from ouro_ik.solving.uncertainty.sensitivity import LinearModel
 
 MAX_DEVIATION = np.radians(5.0)
 MAX_SHORT_DEVIATION = np.radians(0.5)  # of a coordinate with a short lever
@@ -78,7 +78,7 @@ class Examiner:
 
     def __init__(self, skeleton: Skeleton, weights: Array, tasked: Collection[str]) -> None:
         self._mobility, self._is_followed = skeleton.mobility, weights > 0
-        self._sensitivity = Sensitivity(skeleton, np.sign(weights))
+        self._sensitivity = LinearModel(skeleton, np.sign(weights))
         self._stiffness = np.array([float(name in tasked) for name in skeleton.dof_names])
         self._is_joint = (skeleton.chain.dof_kind != SLIDE) & (self._stiffness == 0)
 

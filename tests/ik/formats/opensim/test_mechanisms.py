@@ -11,11 +11,11 @@ from ik import opensim_mechanisms as ours
 from ik.opensim_mechanisms import FUNCTIONS, LOOPS, STATIONS, TRUNK, cam
 from ik.opensim_models import LEG, coordinate, read_mot
 from ik.peers import their_positions
-from ouro_common.messages import collected
 from ouro_ik import FileFormatError, IKError, Markers, Settings, Solver, solve
 from ouro_ik.formats.opensim import stretching
 from ouro_ik.formats.opensim.reader import anatomy_of
 from ouro_ik.model import loops
+from ouro_ik.model.skeleton import Handle
 
 CASES = Path(__file__).parent / "cases/joints"
 TREES = {
@@ -232,10 +232,34 @@ def test_a_model_is_stretched_as_opensim_scales_it(opensim, osim, name):
     np.testing.assert_allclose(
         mine.handle_positions(pose), theirs.handle_positions(pose), atol=1e-9
     )
-    np.testing.assert_allclose(gaps(mine, pose), gaps(theirs, pose), atol=1e-9)
-    with collected() as notes:
-        stretching.warn_of_unstretched(anatomy, scales)
-    assert bool(notes) == (name in ("point", "distance", "line"))
+    if name not in ("point", "distance", "line"):  # OpenSim leaves these at their old size.
+        np.testing.assert_allclose(gaps(mine, pose), gaps(theirs, pose), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", ["point", "distance", "line", "weld", "four-bar"])
+def test_a_loop_that_is_scaled_as_a_whole_keeps_its_angles(osim, name):
+    model = osim(LOOPS[name])
+    poses, markers = swing(model, noise=0.0)
+    stretching.stretch(anatomy := anatomy_of(model), {n.name: np.full(3, 1.2) for n in model.nodes})
+    larger = osim(anatomy.document.to_bytes().decode(), "larger.osim")
+    solution = solve(larger, Markers(1.2 * markers.positions, markers.labels))
+    np.testing.assert_allclose(solution.poses, poses, atol=1e-5)
+
+
+def test_the_formats_between_3_and_4_are_read_and_written(osim):
+    def joined(end, body):
+        inner = f"<connectee_name>{body}</connectee_name>"
+        return f'<Connector_PhysicalFrame_ name="{end}_body">{inner}</Connector_PhysicalFrame_>'
+
+    model = osim(f"""<OpenSimDocument Version="30501"><Model name="old"><BodySet><objects>
+        <Body name="rod"/></objects></BodySet><JointSet><objects><PinJoint name="pin"><connectors>
+        {joined("parent", "../ground")}{joined("child", "rod")}</connectors>
+        <location_in_child>0 0.5 0</location_in_child></PinJoint></objects></JointSet>
+        </Model></OpenSimDocument>""")
+    model = replace(model, handles=(Handle("tip", (0.0, 0.0, 0.0), 1),))
+    assert model.handle_positions([np.pi / 2])[0] == pytest.approx([0.5, 0, 0])
+    ouro_ik.save_skeleton("copy.osim", model)
+    assert ouro_ik.load_skeleton("copy.osim") == model
 
 
 def test_moving_a_marker_leaves_the_frame_that_it_defined(osim):
