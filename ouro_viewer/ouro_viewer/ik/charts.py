@@ -45,7 +45,7 @@ def curves(
     if band is not None:
         outline = points(first + band, np.fmax) + points(first - band, np.fmin)[::-1]
         shapes.append(f'<polygon points="{" ".join(outline)}" fill="{TEAL}" opacity="0.3"/>')
-    for colour, values in reversed(lines.items()):
+    for colour, values in reversed([*lines.items()]):
         pairs = list(zip(points(values, np.fmax), points(values, np.fmin), strict=True))
         runs = true_runs(~np.isnan(np.fmax.reduceat(values, edges)))
         path = "".join("M" + " ".join(map(" ".join, pairs[run])) for run in runs)

@@ -218,7 +218,7 @@ def _trunks_and_ends(skeleton: Skeleton, meshed: Collection[int]) -> Iterator[_D
         children = [i for i, each in enumerate(skeleton.nodes) if each.parent == index]
         if index in meshed or len(children) == 1 or _is_world(skeleton, index):
             continue
-        points = [np.zeros(3), *(h.offset for h in skeleton.handles if h.node == index)]
+        points = [np.zeros(3), *(np.array(h.offset) for h in skeleton.handles if h.node == index)]
         points += [np.linalg.solve(frames[index], frames[i])[:3, 3] for i in children]
         if (body := anatomy.bodies.get(node.name)) is not None:
             points.append(2 * anatomy.document.numbers(body, "mass_center", 3, "0 0 0"))

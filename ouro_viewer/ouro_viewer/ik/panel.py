@@ -165,7 +165,7 @@ class Panel:
         mass = number_boxes.box(gui, "Mass, kg", 0.0, min=0.0, max=1e5, step=0.1)
         self._listen(mass, partial(self._choose, "mass"))
         hint = "Leave out the muscles and other forces, which only OpenSim's package can scale"
-        self._drop_forces = gui.add_checkbox("Drop forces", False, hint=hint)
+        self._drop_forces: Any = gui.add_checkbox("Drop forces", False, hint=hint)
         self._listen(self._drop_forces, partial(setattr, self._workspace, "drop_forces"))
         self.scale_model = gui.add_button("Scale to this trial")
         self._scales = gui.add_html("")

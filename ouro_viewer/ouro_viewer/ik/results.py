@@ -35,7 +35,7 @@ class AngleCurve(NamedTuple):
 
 def angle_curves(solution: Solution) -> dict[str, AngleCurve]:
     """Return each of a model's coordinates, and each degree of freedom that is none of them."""
-    skeleton, curves = solution.skeleton, {}
+    skeleton, curves = solution.skeleton, dict[str, AngleCurve]()
     unfixed = np.asarray(solution.unseen) | np.asarray(solution.barely_seen)
     marks = dict(zip(skeleton.dof_names, unfixed.T, strict=True))
 
