@@ -1,4 +1,4 @@
-"""Search for the poses of `flip`: on its belly after one try, never latched, on little current."""
+"""Search for the poses of `flip`: flat after one try, never latched, on little current."""
 
 import numpy as np
 from searching import Trials, arguments, ground, minimise, show
@@ -14,7 +14,8 @@ EASY_AMPERES = 2.4
 def costs(candidates: Array, seed: int) -> tuple[Array, str]:
     poses = np.repeat(candidates.reshape(-1, *POSES.shape).clip(*JOINT_RANGE), BUILDS, axis=0)
     seeds = [seed + build for build in range(BUILDS)] * len(candidates)
-    trials = Trials("back", seeds, [ground()] * len(seeds))
+    hard = ground(stall=(0.65, 0.9), friction=(0.8, 1.1))  # These cannot drag their tail out.
+    trials = Trials("back", seeds, [ground(), hard] * (len(seeds) // 2))
     latched, highest = np.zeros(len(seeds), bool), np.full(len(seeds), -1.0)
     up = highest.copy()
     for sample in trials.steps(MOTION_SECONDS + 0.4):
@@ -23,8 +24,15 @@ def costs(candidates: Array, seed: int) -> tuple[Array, str]:
         felt = (sample.reading[:, MID_ACCEL] + sample.reading[:, HEAD_ACCEL])[:, 2] / (2 * GRAVITY)
         up += 0.15 * (felt.clip(-1, 1) - up)
         highest = np.maximum(highest, up)
-    is_over, amperes = (up > 0.7) & ~latched, trials.worst_current()
-    cost = ~is_over - 0.3 * highest + 0.1 * amperes + np.maximum(amperes - EASY_AMPERES, 0)
+    bend, amperes = np.abs(trials.robots.state.angles).max(axis=1), trials.worst_current()
+    is_over = (up > 0.7) & ~latched & (bend < 0.5)
+    cost = (
+        ~is_over
+        + 0.2 * bend
+        - 0.3 * highest
+        + 0.1 * amperes
+        + np.maximum(amperes - EASY_AMPERES, 0)
+    )
     beyond = np.abs(candidates - candidates.clip(*JOINT_RANGE)).mean(axis=1)
     note = f"over {is_over.mean():.2f} latched {latched.mean():.2f} {amperes.mean():.2f} A"
     return cost.reshape(-1, BUILDS).mean(axis=1) + beyond, note

@@ -1,5 +1,7 @@
 """The behavior `flip`: from its back onto its belly, end over end."""
 
+import math
+
 import numpy as np
 
 from ouro_core.backend import HEAD_ACCEL, MID_ACCEL, Array, Telemetry
@@ -8,20 +10,24 @@ from ouro_core.latch import LatchFilter, resting_angles
 from ouro_description.body import GRAVITY
 from ouro_policy.behaviors.parts import BehaviorMaker, Stopwatch, between_keyframes
 
-MOTION_SECONDS = 2.8
-TRY_SECONDS = 3.6  # It lies flat for the rest, which keeps the mean current down.
+MOTION_SECONDS = 3.2
+TRY_SECONDS = 4.0  # It lies flat for the rest, which keeps the mean current down.
 _TRIES = 3
 _SETTLED_SECONDS = 0.3
+# A strap whose tail is still folded under it draws more than this, and goes through the end again.
+_LYING_AMPERES = 1.5
+_UNTUCK_FROM_SECONDS = 2.0
 _BELLY_DOWN = 0.7 * GRAVITY
 # `searches/flip.py` finds these poses, in radians. The motion goes through them at an even pace.
 POSES = np.array(
     [
-        [0.24, -0.07, -0.06, 0.42, -0.21, -0.78, -1.01, -0.81],
-        [0.03, 0.26, 0.02, 0.38, -0.24, -0.99, -0.63, -0.68],
-        [0.37, 0.50, 0.48, -0.93, -1.20, -0.65, 0.05, -0.32],
-        [0.15, -0.32, -1.20, -1.17, -1.20, 0.36, -0.04, 0.42],
-        [-1.07, -1.20, -1.20, -0.43, 0.07, 0.13, -0.02, 0.13],
-        [-1.19, -1.20, -0.28, 0.41, 0.55, 0.12, 0.04, 0.16],
+        [0.51, -0.51, 0.31, 0.43, -0.36, -0.44, -0.33, -0.80],
+        [0.55, 0.05, -0.02, 0.32, -0.51, -1.08, -0.13, -0.62],
+        [0.47, 0.84, 0.20, -1.09, -1.20, -0.59, 0.00, -0.88],
+        [0.43, -0.86, -1.20, -1.20, -0.95, 0.25, -0.40, 0.26],
+        [-1.20, -1.20, -1.20, -0.01, 0.17, 0.46, -0.25, 0.17],
+        [-1.20, -1.20, -0.22, 0.90, 0.56, 0.02, -0.33, 0.00],
+        [-1.20, -0.10, -0.01, 0.24, 0.62, -0.34, -0.44, -0.01],
     ]
 )
 
@@ -43,8 +49,8 @@ class Flip:
         self._create_open = create_open
         self._opening: Behavior | None = None
         self._trying: Stopwatch | None = None
-        self._tries = 0
-        self._latch, self._belly_down, self._otherwise = LatchFilter(), Stopwatch(), Stopwatch()
+        self._tries, self._skipped = 0, 0.0
+        self._latch, self._lying, self._otherwise = LatchFilter(), Stopwatch(), Stopwatch()
 
     def step(self, sample: Telemetry) -> Array | None:
         if self._latch.update(sample.time, sample.latched) and not self._opening:
@@ -58,19 +64,20 @@ class Flip:
                 if not ending.succeeded:
                     raise
                 self._opening = None
-        if self._trying and (time := self._trying.read(sample)) < MOTION_SECONDS:
+        time = self._skipped + self._trying.read(sample) if self._trying else math.inf
+        if time < MOTION_SECONDS:
             return somersault(time)
-        up = min(sample.reading[MID_ACCEL][2], sample.reading[HEAD_ACCEL][2])
-        if self._belly_down.read(sample, up > _BELLY_DOWN) >= _SETTLED_SECONDS:
+        is_over = min(sample.reading[MID_ACCEL][2], sample.reading[HEAD_ACCEL][2]) > _BELLY_DOWN
+        is_lying = is_over and sample.current < _LYING_AMPERES
+        if self._lying.read(sample, is_lying) >= _SETTLED_SECONDS:
             raise Stopped("it lies on its belly", FINISHED)
-        is_rested = not self._trying or self._trying.read(sample) >= TRY_SECONDS
-        is_due = self._otherwise.read(sample, up <= _BELLY_DOWN) >= _SETTLED_SECONDS
-        if is_rested and is_due:
+        if self._otherwise.read(sample, not is_lying) >= _SETTLED_SECONDS and time >= TRY_SECONDS:
             if self._tries == _TRIES:
                 raise Stopped(
-                    f"it is not on its belly after {_TRIES} tries. Turn it over by hand",
+                    f"it is not flat on its belly after {_TRIES} tries. Turn it over by hand",
                     guess="Check that it has room, and the servos' strength",
                 )
             self._trying, self._tries = Stopwatch(), self._tries + 1
-            self._belly_down, self._otherwise = Stopwatch(), Stopwatch()
+            self._skipped = _UNTUCK_FROM_SECONDS if is_over else 0.0
+            self._lying, self._otherwise = Stopwatch(), Stopwatch()
         return resting_angles(False) if self._tries else None

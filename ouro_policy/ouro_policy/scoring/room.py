@@ -155,7 +155,8 @@ def _flip(take: Take) -> Periods:
     estimates.append(estimator.state())
     pitch = truths[-1].angles[: body.MID_LINK].sum()
     up = rotations.rotate(truths[-1].orientation, np.array([-np.sin(pitch), 0, np.cos(pitch)]))[2]
-    fault = "" if up > 0.8 else "it is not on its belly"
+    is_flat = up > 0.8 and np.abs(truths[-1].angles).max() < 0.6
+    fault = "" if is_flat else "it is not flat on its belly"
     (truth, facing), (estimate, thought) = _travel(*truths), _travel(*estimates)
     fault = fault or ("" if facing * thought > 0 else "odometry has it facing the wrong way")
     metrics = {"seconds_s": take.time, "odometry_error_m": abs(truth - estimate)}
