@@ -229,6 +229,7 @@ def test_sysid_adds_to_the_stored_profile_and_leaves_a_copy(build, ouro, tmp_pat
     assert (profile.magnet_n, profile.link_mass_kg) == pytest.approx((1.47, 0.033), rel=0.01)
     assert profile.servo_stall_current_a == 0.75 and profile.uncertainty.latency_s is None
     assert 0.55 < np.mean(profile.strength) < 0.8 and "rated strength" in output
+    assert max(profile.uncertainty.strength) < 0.15
     assert RobotProfile.load(tmp_path / "robot.json") == profile
     assert profile.ranges().latency_steps[0] >= 5 and not RobotStore().folder.exists()
 

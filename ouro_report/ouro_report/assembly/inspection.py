@@ -84,10 +84,10 @@ def _inspect(fitter: ServoFitter, before: Calibration, resting: Array) -> Inspec
     wiring, estimate = _checked_by_poses(fitter, wiring, probes, poses)
     rewired = wiring.applied_to(remounted)
     doubtful = {joint for fault in estimate.rivals for joint in fault.joints}
+    failing = [] if estimate.is_miswired else servos.strength_mistakes(estimate)
     if any(wiring.obeys[joint] != joint or wiring.sign[joint] < 0 for joint in doubtful):
-        raise unclear_wiring(doubtful)
+        return AssemblyDiagnosis([*failing, unclear_wiring(doubtful).mistake], before, before)
     off_centre, offset = servos.centre_mistakes(estimate)
-    failing = servos.strength_mistakes(estimate)
     if doubtful or any(each.kind in (FaultKind.DEAD, FaultKind.WEAK) for each in failing):
         # Such a body sags enough to look like a wrong horn.
         later = " That is uncertain until the rest is seen to, so it is left as it is."
@@ -100,7 +100,8 @@ def _inspect(fitter: ServoFitter, before: Calibration, resting: Array) -> Inspec
         *failing,
         *([unclear_wiring(doubtful).mistake] if doubtful else []),
     ]
-    return AssemblyDiagnosis(mistakes, servos.recentred(rewired, offset), rewired, estimate.profile)
+    measured = RobotProfile() if estimate.is_miswired else estimate.profile
+    return AssemblyDiagnosis(mistakes, servos.recentred(rewired, offset), rewired, measured)
 
 
 def _checked_by_poses(

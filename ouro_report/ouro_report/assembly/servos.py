@@ -32,7 +32,7 @@ from ouro_report.fit.comparison import Comparison
 from ouro_report.fit.estimation import Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt, routine_excerpts, unrecorded
 from ouro_report.fit.guess import DELAY, MISWIRINGS, OFFSET, SIZE, STRENGTH, Guess, spreads_of
-from ouro_report.fit.twin import unfitted, with_horns
+from ouro_report.fit.twin import only_fitted, unfitted, with_horns
 from ouro_sim.world import REALISTIC
 
 _ANY_BODIES = 256
@@ -47,6 +47,7 @@ _ANY_OFFSET = (-math.radians(14), math.radians(14))
 _ANY_STRENGTH = (0.45, 1.25)
 _ANY_DELAY = (0.01, 0.09)
 _STRAINED_SHARE = 0.8  # Poses that would draw this share of the current limit get rests.
+_MAX_ERROR = 0.13  # The end servos' strengths miss by this share, where the fit fears far more.
 _MIN_AGREEMENT = 0.5
 _USUAL_OFFSET = math.radians(4)  # A sound build may have this much.
 # Beside no horn, one and two: above this RMS of the other offsets, they are all called off.
@@ -84,11 +85,16 @@ class ServoEstimates:
     rivals: dict[Fault, float]
 
     @property
+    def is_miswired(self) -> bool:
+        return min(self.rivals.values(), default=1.0) < 1 / _WIN_RATIO
+
+    @property
     def profile(self) -> RobotProfile:
         """The strengths of the servos that move, which is what a profile keeps of this."""
+        strengths = self.strength.clip(0.05, 5)
         strength, spread = (
-            np.where(self.dead, np.array(None), each.clip(least, 5).round(3)).tolist()
-            for each, least in ((self.strength, 0.05), (self.strength_deviation, 0.001))
+            np.where(self.dead, np.array(None), each.round(3)).tolist()
+            for each in (strengths, np.minimum(self.strength_deviation, _MAX_ERROR * strengths))
         )
         return RobotProfile.parse({"strength": strength, "uncertainty": {"strength": spread}})
 
@@ -170,12 +176,15 @@ def measure_strength(profile: RobotProfile, poses: RoutineRecording) -> RobotPro
     """Return a calibrated robot's strengths, or nothing, with a warning, if they are unclear."""
     try:
         found = ServoFitter(profile).fit([poses])
-        for rival, ratio in found.rivals.items():
-            if ratio < 1 / _WIN_RATIO:  # A few poses cannot rule out every rival.
-                raise unclear_wiring(rival.joints)
+        if found.is_miswired:
+            raise unclear_wiring(next(iter(found.rivals)).joints)
     except UnclearError as unclear:
         warn(f"The strength is not measured. Run `ouro calibrate --auto`. {unclear}")
         return RobotProfile()
+    old, new = np.array(profile.strength, float), found.strength
+    is_alike = (np.abs(old - new) < 2 * found.strength_deviation).all()
+    if is_alike and abs(old.mean() / new.mean() - 1) < _STRENGTH_MODEL_ERROR:
+        return only_fitted(profile)  # A calibration or a fit measures closer than a few poses.
     return found.profile
 
 
