@@ -26,6 +26,7 @@ _WALL_HEIGHT = 0.3
 _WALL_GAPS = (0.0, 0.03)
 _WHEEL_WALL_GAPS = (-0.02, -0.005)
 _TOUCHING = 0.015
+_MIN_RUN_UP = 0.15
 _HEIGHTS = (0.012, 0.03)
 _SILL_LENGTH = 0.08
 _SLOPES = np.tan(np.radians([-18, -12, -6, 6, 12, 18]))
@@ -52,21 +53,26 @@ def find_blocks(
     """Return the start and end of each excerpt's part in which the robot pushed against something.
 
     A strap's sensors show a wall only faintly. So the replays are averaged over many builds, and
-    one excerpt alone is not believed.
+    one excerpt alone is not believed. Nor is a wheel that has not rolled, which may only be stuck.
     """
     wheels: list[Range] = []
     straps: list[Range] = []
+    farthest = 0.0
     for excerpt in excerpts:
         turned = excerpt.in_body_axes(guess.faults)
         level, *walled = (
             Variation(comparison, guess, ranges, [replace(excerpt, ground=each)]).typical().misfit
             for each in (BARE, *_walls(turned))
         )
+        way = _rolled(turned)[LEAD_IN:] * (-1, 1)[np.argmin(walled) % 2]
+        touch = np.argmax(way > way.max() - _TOUCHING)
         if level > _WALL_WIN_RATIO * min(walled):
-            way = _rolled(turned)[LEAD_IN:] * (-1, 1)[np.argmin(walled) % 2]
-            start = excerpt.times[LEAD_IN + np.argmax(way > way.max() - _TOUCHING)]
-            span = float(start), float(excerpt.times[-1])
-            (wheels if excerpt.latched.any() else straps).append(span)
+            span = float(excerpt.times[LEAD_IN + touch]), float(excerpt.times[-1])
+            if not excerpt.latched.any():
+                straps.append(span)
+            elif max(farthest, np.ptp(way[: touch + 1])) > _MIN_RUN_UP:
+                wheels.append(span)
+        farthest = max(farthest, np.ptp(way))
     return wheels + straps * (len(straps) > 1)
 
 
