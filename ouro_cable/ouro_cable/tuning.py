@@ -82,8 +82,8 @@ def tune(
     cables, solves = list(scene.cables), sum(_SOLVES_PER_TRY * n + _FINAL_SOLVES for n in counts)
     with working(threads, solves, between(0, _SEARCH_DONE)) as workers:
         for tuner in tuners:
-            others = [each for index, each in enumerate(cables) if index != tuner.index]
-            beside = replay(scene, others, threads, lambda _: workers.meter.add(0.0)).tracks
+            everyone = cables if len(cables) > 1 else []
+            beside = replay(scene, everyone, threads, lambda _: workers.meter.add(0.0)).tracks
             tuner.run(max(tries, 2), workers, beside.values())
             cables[tuner.index] = tuner.written(tuner.best) | tuner.limit
     tuned_scene = scene.with_cables(cables)
@@ -224,7 +224,8 @@ class _Tuner:
         except OuroError as error:
             self._error = str(error)
             return None
-        return Study(cable, [cable], self._others, self._scene, self._workers)
+        others = [track for track in self._others if track.name != cable.name]
+        return Study(cable, [cable], others, self._scene, self._workers)
 
     def _solve(self, values: Array, choose: Callable[[Study], Iterable[Variation]]) -> list[Case]:
         """Return a routing's cases, each of two passes at most, or none if it cannot be laid."""

@@ -90,7 +90,9 @@ def headline(verdict: Verdict) -> str:
     """Say whether the scene passes, by what margin, and which bend is the tightest."""
     margin, nominal = share(verdict.margin), share(verdict.margin_nominal)
     if verdict.margin_nominal is None:
-        text = "No limits were given." if verdict.passes else "Fails."
+        has_limits = any(any(vars(track.limits).values()) for track in verdict.tracks.values())
+        text = "Passes." if has_limits else "No limits were given."
+        text = text if verdict.passes else "Fails."
     elif verdict.is_checked:
         word = "Passes" if verdict.passes else "Fails"
         text = f"{word}, with a margin of {margin} in the worst case, and {nominal} as drawn."

@@ -88,7 +88,8 @@ class Draft:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the scene. The files that it names are named anew from the folder of `path`."""
-        yaml, text = YAML(), self._text.replace("\xa0", " ")
+        # This parser is stricter about spaces than the one that read the scene.
+        yaml, text = YAML(), self._text.replace("\xa0", " ").replace("\t", " ")
         yaml.preserve_quotes, yaml.width = True, MAX_YAML_BYTES
         document = yaml.load(text)
         cables = document[_spelling(document, "cables")]

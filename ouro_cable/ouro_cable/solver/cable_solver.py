@@ -23,6 +23,7 @@ from ouro_cable.solver.stepper import HALVING_TIMES, Stepper, StuckError
 from ouro_cable.solver.track_builder import TrackBuilder
 from ouro_common import poses, rotations
 from ouro_common.arrays import Array, Flags
+from ouro_common.errors import OuroError
 
 OVERSTRETCH = 1e-4
 _NODE_STEPS = 200_000  # Progress is reported at least once in so many nodes × steps.
@@ -277,8 +278,11 @@ class CableSolver:
         ):
             return False
         rough = cable.model_copy(update={"spacing_m": _COARSENING * cable.spacing_m})
-        coarse = CableSolver(rough, self._around)
-        coarse._preroll()
+        try:
+            coarse = CableSolver(rough, self._around)
+            coarse._preroll()
+        except (OuroError, StuckError):  # Its holders or its turns may be too close for that mesh.
+            return False
         known, links = coarse.layout.arc_lengths, self.rod.carriers
         line = PchipInterpolator(known, coarse.rod.points["x"])(arcs)
         chords = np.diff(line, axis=0)

@@ -47,7 +47,9 @@ def test_only_what_was_changed_is_changed(tmp_path):
 @pytest.mark.parametrize("cable", [0, 1])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_a_change_to_one_cable_spares_another_that_shares_its_text(tmp_path, cable, encoding):
-    (tmp_path / "s.yaml").write_text(SHARED, encoding=encoding, newline="\r\n")
+    (tmp_path / "s.yaml").write_text(
+        SHARED.replace("name: ", "name:\t"), encoding=encoding, newline="\r\n"
+    )
     draft = (
         Draft.load(tmp_path / "s.yaml").with_span(cable, 1, 0.4).with_place(cable, 0, [0, 0, 0.1])
     )

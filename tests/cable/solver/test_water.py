@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from cable.kit import LEVEL, START, play
+from cable.kit import LEVEL, START, WEIGHT, benchmark, play
+from ouro_cable import animate
 
 TETHER = {"radius_m": 0.01, "density_kg_m": 0.6, "rigidity_nm2": 0, "spacing_m": 0.5}
 DISPLACED_KG_M = 1025 * np.pi * 0.01**2
@@ -52,3 +53,15 @@ def test_the_seabed_holds_a_cable_until_the_drag_passes_its_friction(share, slid
     track = play({"duration_s": 2, "water": water}, **TETHER, points=line, adaptive=adaptive)
     drift = track.points[-1, :, 1] - track.points_at(1)[:, 1]
     assert drift.min() > 0.02 if slides else np.abs(drift).max() < 2e-5
+
+
+@pytest.mark.slow
+def test_a_long_tether_settles_where_a_coarse_one_does_even_with_holders_close_together():
+    scene, cable = benchmark("cable_adaptive").tether(1000, 0)
+    rough, fine = (animate(scene, **cable | {"spacing_m": each}) for each in (1.0, 0.5))
+    assert fine.tension[0, 0] == pytest.approx(rough.tension[0, 0], rel=0.01)
+    assert np.abs(fine.points[0, ::2] - rough.points[0]).max() < 0.2
+
+    pins = [START, {"location": 0.001}]
+    line = {"points": [[0, 0, 0], [0, 0, -1.6]], "spacing_m": 0.001, "preroll_s": 0.01}
+    assert play({}, **line, pins=pins).tension[0].max() == pytest.approx(1.6 * WEIGHT, rel=0.01)
