@@ -147,7 +147,9 @@ class Ground:
         """Return the solids' triangles, and colours that are shaded by the way each one faces."""
         faces = np.concatenate([np.zeros((0, 3, 3)), *(each.triangles for each in self.solids)])
         normals = np.concatenate([np.zeros((0, 4)), *(each.hull.equations for each in self.solids)])
-        return faces, np.outer(0.85 + normals[:, :3] @ (0.05, -0.03, 0.14), _SOLID_COLOUR)
+        # Each colour is drawn by itself, and a round solid would otherwise have hundreds.
+        shades = np.round(17 + normals[:, :3] @ (1.0, -0.6, 2.8)) / 20
+        return faces, np.outer(shades, _SOLID_COLOUR)
 
     def to_json(self) -> str:
         return json.dumps(

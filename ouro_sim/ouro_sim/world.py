@@ -11,7 +11,7 @@ from pydantic import PlainValidator
 
 from ouro_common.arrays import Array
 from ouro_common.documents import check_version, read_json
-from ouro_common.errors import OuroError, choose, unknown
+from ouro_common.errors import FileError, OuroError, choose, unknown
 from ouro_common.schema import Schema, number, parse
 from ouro_common.wording import quoted
 from ouro_description.battery import CAPACITY_AH, PACK_OHM
@@ -188,7 +188,10 @@ def load_world(world: str | Path | World) -> World:
     if str(world) in WORLDS or not (path.suffix or path.is_file()):
         return choose("world", str(world), WORLDS)
     content = read_json(path, "world file")
-    check_version(version := content.pop("version", None), FORMAT_VERSION, path, "world file")
+    version = content.pop("version", None)
+    if "terrain" in content and version in (None, 1):  # It would get an outdated `realistic`.
+        raise FileError(path, f'has a terrain, and so needs "version": {FORMAT_VERSION}.')
+    check_version(version, FORMAT_VERSION, path, "world file")
     if version == 1:
         content = _from_version_1(content)
     try:

@@ -14,7 +14,7 @@ from ouro_description.body import TREAD_RADIUS
 from ouro_policy.behaviors import scripts
 from ouro_sim.backend import SimBackend
 from ouro_sim.robots import Conditions, Robots
-from ouro_sim.terrain import MAX_PIECES, MAX_POINTS, Terrain
+from ouro_sim.terrain import Terrain
 from ouro_sim.world import REALISTIC, REFERENCE, WORLDS, load_terrain, load_world
 from support.processes import ROOT
 
@@ -76,11 +76,6 @@ def test_difficulty_scales_all_but_walls_and_a_mirror_turns_it_round():
         terrain.scaled(2)
 
 
-def test_the_largest_terrain_has_room():
-    sills = [{**SILL, "at_m": 1 + k} for k in range(MAX_PIECES)]
-    assert len(Terrain.parse(sills).draw(0).points) == MAX_POINTS
-
-
 @pytest.mark.parametrize(
     ("pieces", "message"),
     [
@@ -89,6 +84,8 @@ def test_the_largest_terrain_has_room():
         ([STEP, SILL], "in order along x"),
         ([STEP, STEP], "cannot overlap"),
         ([{**WALL, "at_m": 0.1}], "where the robot starts"),
+        ([{**STEP, "at_m": 0.1, "height_m": -0.7}], "step stands where the robot starts"),
+        ([{**RUG, "length_m": 1.1, "height_m": 0.3}], "where the robot starts"),
         ([{**RAMP, "angle_deg": 60}], "angle_deg: must be a number from -45 to 45"),
         ([{**RAMP, "angle_deg": [12, 8]}], r"lower first: \[8, 12\]"),
         ([{**SILL, "height_m": 20}], "from -1 to 1, in metres"),
@@ -106,6 +103,13 @@ def test_the_largest_terrain_has_room():
 def test_an_impossible_terrain_is_refused(tmp_path, pieces, message):
     (tmp_path / "w.json").write_text(json.dumps({"version": 2, "terrain": pieces}))
     with pytest.raises(OuroError, match=message):
+        load_world(tmp_path / "w.json")
+
+
+@pytest.mark.parametrize("version", [{}, {"version": 1}])
+def test_a_terrain_is_not_laid_in_the_outdated_world_by_mistake(tmp_path, version):
+    (tmp_path / "w.json").write_text(json.dumps(version | {"terrain": [SILL]}))
+    with pytest.raises(OuroError, match='needs "version": 2'):
         load_world(tmp_path / "w.json")
 
 
@@ -242,11 +246,37 @@ def test_the_users_own_shapes_stand_where_the_file_puts_them(tmp_path):
         ('<geom size="1" pos="5000 0 0"/>', "in metres"),
         ('<replicate count="201"><geom size="1" pos="5 0 0"/></replicate>', "200 at most"),
         ("<geom", "MuJoCo cannot read it"),
+        ('<geom name="stair" size=".1" pos="1 0 -.2"/>', "stair lies under the floor"),
+        ('<geom type="box" size="1e-18 1 1" pos="1 0 0"/>', "no thickness"),
+        ('<geom size=".1" pos="1 0 0" friction="-1"/>', "friction of -1. Give one from 0.05 to 3"),
+        ('<geom type="hfield" hfield="hills"/>', "height field cannot be terrain"),
     ],
 )
 def test_impossible_shapes_are_refused(tmp_path, geoms, message):
     with pytest.raises(OuroError, match=message):
         room(tmp_path, geoms)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_shapes_are_read_however_they_were_saved_and_without_what_is_for_show(tmp_path, encoding):
+    (tmp_path / "m.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3")
+    (tmp_path / "more.xml").write_text('<mujoco><geom size=".1" pos="3 0 -.15"/></mujoco>')
+    text = """<mujoco><size memory="1K"/><asset>
+        <texture name="oak" type="2d" file="lost.png"/><material name="oak" texture="oak"/>
+        <hfield name="hills" file="lost.bin" size="1 1 1 1"/>
+        <mesh file="lost.stl"/><mesh file="m.obj" inertia="convex"/></asset><worldbody>
+        <geom name="pédale" type="mesh" mesh="m" pos="1 0 0" material="oak"/>
+        <geom type="mesh" mesh="lost" contype="0" conaffinity="0"/>
+        <include file="more.xml"/></worldbody></mujoco>"""
+    (tmp_path / "Room.MJCF").write_text(text, encoding)
+    pieces = [{"kind": "mjcf", "file": "Room.MJCF"}, {**STEP, "height_m": -0.1}]
+    assert [each.shape for each in Terrain.parse(pieces, tmp_path).solids] == ["mesh", "sphere"]
+
+
+def test_a_terrain_ends_past_the_last_shape_that_is_in_the_robots_way(tmp_path):
+    geoms = """<geom type="box" size=".1 1 .02" pos="1.5 0 0"/><geom size=".1" pos="4 1 0"/>
+        <geom type="box" size="9 9 .1" pos="0 0 -.1"/>"""
+    assert room(tmp_path, geoms).world.terrain.end == pytest.approx(1.6)
 
 
 def test_a_ground_comes_back_whole_from_its_json(tmp_path):

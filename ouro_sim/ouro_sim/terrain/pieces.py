@@ -3,6 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Self
@@ -14,10 +15,16 @@ from ouro_common.errors import OuroError, SettingError, unknown
 from ouro_common.schema import Name, Schema, number, parse
 from ouro_common.wording import quoted
 from ouro_core.ground import BARE, FLOOR, REACH, Ground, Solid
-from ouro_sim.terrain.solids import MAX_SOLIDS, START_HALF_LENGTH, read_solids
+from ouro_sim.terrain.solids import (
+    FRICTIONS,
+    MAX_SOLIDS,
+    START_HALF_LENGTH,
+    is_in_the_way,
+    read_solids,
+)
 
 MAX_PIECES = 32
-MAX_POINTS = 4 * MAX_PIECES + 2
+_MAX_EDGE_AT_START = 0.1  # A robot would be set down in mid-air, over a higher edge.
 _WALL_THICKNESS = 0.1
 _ROUNDING = 1e-9  # Pieces that are meant to touch may overlap by this many metres.
 
@@ -43,7 +50,7 @@ def _span(low: float, high: float, unit: str = "") -> Any:
 
 _Height = Annotated[Span, _span(-1, 1, "metres")]
 _Length = Annotated[Span, _span(0.001, 100, "metres")]
-_Friction = Annotated[Span, _span(0.05, 3)]
+_Friction = Annotated[Span, _span(*FRICTIONS)]
 
 
 class Piece(Schema):
@@ -158,20 +165,26 @@ class Terrain:
         if len(data) > MAX_PIECES:
             raise SettingError("terrain", f"has {len(data)} pieces. Give {MAX_PIECES} at most.")
         pieces: dict[str, Piece] = {}
-        solids: list[Solid] = []
+        files: dict[str, Path] = {}
         for index, written in enumerate(data):
             piece = _parse_piece(written, key := f"terrain[{index}]")
             if isinstance(piece, Piece):
                 pieces[key] = piece
-            elif len(solids := solids + read_solids(folder / piece.file)) > MAX_SOLIDS:
-                raise SettingError(key, f"makes over {MAX_SOLIDS} shapes in all. Leave some out.")
+            else:
+                files[key] = folder / piece.file
         _check_places(pieces)
-        return cls(tuple(pieces.values()), tuple(dict.fromkeys(solids)))
+        profile, solids = cls(tuple(pieces.values())), list[Solid]()
+        for key, file in files.items():
+            solids += read_solids(file, profile.draw(0, randomize=False).lowest)
+            if len(solids) > MAX_SOLIDS:
+                raise SettingError(key, f"makes over {MAX_SOLIDS} shapes in all. Leave some out.")
+        return replace(profile, solids=tuple(dict.fromkeys(solids)))
 
-    @property
+    @cached_property
     def end(self) -> float:
-        """The greatest `at_m` that a piece may reach, with its length."""
-        return self.pieces[-1].extent[1] if self.pieces else 0.0
+        """The greatest x that a piece may reach, or a solid that stands in the robot's way."""
+        ends = [float(each.hull.max_bound[0]) for each in self.solids if is_in_the_way(each)]
+        return max([*ends, *(piece.extent[1] for piece in self.pieces)], default=0.0)
 
     def scaled(self, difficulty: float) -> Self:
         """Return it with heights and angles of that share of those written. At 0 it is level."""
@@ -236,10 +249,13 @@ def _parse_piece(written: object, key: str) -> Piece | _MjcfPiece:
 def _check_places(pieces: Mapping[str, Piece]) -> None:
     """Refuse a terrain of which any draw would overlap itself, or wall the robot in."""
     for key, piece in pieces.items():
-        low, high = piece.at_m
-        if isinstance(piece, Wall) and low < START_HALF_LENGTH and high > -START_HALF_LENGTH:
+        edges = piece.at_m, np.add(piece.at_m, getattr(piece, "length_m", 0))
+        is_near = any(low < START_HALF_LENGTH and high > -START_HALF_LENGTH for low, high in edges)
+        is_high = np.abs(getattr(piece, "height_m", 0)).max() > _MAX_EDGE_AT_START
+        if is_near and (is_high or isinstance(piece, Wall)):
+            problem = f"the {piece.kind} stands where the robot starts"
             advice = f"Put it at least {START_HALF_LENGTH} m from there."
-            raise SettingError(f"{key}.at_m", f"the wall stands where the robot starts. {advice}")
+            raise SettingError(f"{key}.at_m", f"{problem}. {advice}")
     for (earlier, before), (key, piece) in pairwise(pieces.items()):
         start, end = piece.extent[0], before.extent[1]
         are_steps = isinstance(piece, Stair) and isinstance(before, Stair)

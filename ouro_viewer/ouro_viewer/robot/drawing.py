@@ -214,7 +214,6 @@ def _add_triangles(
 ) -> viser.SceneNodeHandle:
     """Add a mesh for each colour, under one frame."""
     frame = scene.add_frame(name, show_axes=False)
-    colours = (20 * colours).round() / 20  # A round solid would otherwise need hundreds.
     for index, colour in enumerate(np.unique(colours, axis=0)):
         vertices = triangles[(colours == colour).all(axis=1)].reshape(-1, 3)
         faces = np.arange(len(vertices)).reshape(-1, 3)
