@@ -11,6 +11,7 @@ from rosbags.rosbag2 import Reader
 
 from ouro_bag.reader import open_bag
 from ouro_bag.robot import settings
+from ouro_bag.robot.run import RecordedRun
 from ouro_bag.writer import BagWriter
 from ouro_common.errors import OuroError
 from ouro_core.profile import RobotProfile
@@ -136,7 +137,25 @@ def test_settings_hold_the_policys_digest_and_a_version(tmp_path):
     assert found["policy_sha256"].startswith("ba7816bf")
     assert read_from_a_bag("foreign", "not ours") == {}
     with pytest.raises(OuroError, match="Update Ouro"):
-        read_from_a_bag("newer", '{"version": 2}')
+        read_from_a_bag("newer", '{"version": 3}')
+
+
+@pytest.mark.parametrize(
+    ("version", "given", "world"),
+    [
+        (1, {"world": "realistic"}, "realistic-1"),
+        (1, {"world": "reference"}, "reference"),
+        (1, {}, "realistic"),
+        (2, {"world": "realistic"}, "realistic"),
+        (2, {"world": "/elsewhere/room.json"}, "realistic"),
+    ],
+)
+def test_a_run_names_its_world_as_it_is_called_now(tmp_path, version, given, world):
+    text = json.dumps({"version": version, **given})
+    with recording(tmp_path / "bag") as write:
+        write("/run/settings", 0.0, message("std_msgs/String", text))
+    with open_bag(tmp_path / "bag", "") as bag:
+        assert RecordedRun(settings=settings.read(bag)).world == world
 
 
 def test_a_users_own_type_is_recorded_with_its_definition(tmp_path, monkeypatch):

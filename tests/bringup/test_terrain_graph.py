@@ -1,17 +1,16 @@
 """Terrain in a graph: simulated, emulated and replayed."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
 pytest.importorskip("rclpy", reason="the ros extra is not installed")
 
-from ouro_bag.robot.opening import open_robot_bag
-from ouro_bag.robot.reading import read_run
 from ouro_core.ground import Ground
 from ouro_core.ros import topics
 from ouro_core.ros.messages import xyz
 from ouro_sim.world import WORLDS
-from support import pages
 from support.probe import Probe
 from support.processes import wait_until
 from viewer.robot.visit import Visit
@@ -24,8 +23,6 @@ def test_a_bag_keeps_the_terrain_and_its_replay_shows_it(start, probe, page, tmp
     run = start("launch", "sim_roll", *settings, "viewer:=none", probe.argument)
     assert run.finish() == 0, run.output
     assert "s of hard work left" in run.output
-    with open_robot_bag(tmp_path / "bag") as bag:
-        assert read_run(bag).ground.height([0, 1]) == pytest.approx([0, -0.04])
 
     with Probe() as other:
         markers, places = other.collect(topics.TERRAIN), other.collect(topics.GROUND_ODOM)
@@ -34,8 +31,8 @@ def test_a_bag_keeps_the_terrain_and_its_replay_shows_it(start, probe, page, tmp
         page.wait_for_function("window.__viserMutable.nodeRefFromName['/odom/profile/strip/0']")
         visit.until(lambda: markers and places and places[-1].pose.pose.position.z < -0.039)
         visit.until(visit.robot_is_in_view)
-        centre = pages.on_screen(page, "/odom", xyz(places[-1].pose.pose.position))
-        assert centre[0] == pytest.approx(visit.point("/daylight"), abs=3)
+        centre = partial(visit.point, "/odom", xyz(places[-1].pose.pose.position))
+        visit.until(lambda: centre() == pytest.approx(visit.point("/daylight"), abs=3))
         (marker,) = markers[-1].markers
         assert marker.header.frame_id == f"{other.namespace}/odom"
         assert len(marker.points) == len(marker.colors) and len(marker.points) % 3 == 0

@@ -21,7 +21,6 @@ from ouro_common.arrays import Array
 from ouro_common.rotations import rotate
 from ouro_core.applied import InferredApplied
 from ouro_core.backend import TELEMETRY_PERIOD
-from ouro_core.ground import Ground
 from ouro_core.requests import controller_of
 from ouro_core.stop_rules import STALE_SECONDS
 from ouro_description.body import JOINT_NAMES
@@ -31,7 +30,6 @@ from ouro_description.kinematics import body_centre
 _MAX_READING = 1e6  # No sensor or joint reads more.
 _APPLIED = "servo/applied"
 _BEHAVIOR_STATUS = "behavior/status"
-_GROUND = "sim/ground"
 _UNSTAMPED = ("current", "latch")
 _IMU_ROW_SIZE = 8  # It has the recording time, the stamp and six readings.
 _COMMANDS = ("servo/command", "replay/servo/command")
@@ -68,7 +66,7 @@ _TOPICS: dict[str, tuple[str, Callable[[Any], Sequence[float]] | None]] = {
     **dict.fromkeys(("odom", "sim/odom"), (ODOMETRY, _pose)),
     "/diagnostics": ("diagnostic_msgs/msg/DiagnosticArray", None),
     _BEHAVIOR_STATUS: ("diagnostic_msgs/msg/DiagnosticStatus", None),
-    **dict.fromkeys(("behavior", _GROUND), (STRING, None)),
+    "behavior": (STRING, None),
 }
 
 
@@ -91,10 +89,6 @@ def read_run(bag: Bag, profile: str | Path | None = None) -> RecordedRun:
             widths[name] = len(row)
         elif name == "behavior":
             run.behaviors.append((max(float(clock.when(*times)), 0.0), message.data))
-        elif name == _GROUND:
-            run.grounds.append(
-                (max(float(clock.when(*times)), 0.0), Ground.from_json(message.data))
-            )
         elif name == _BEHAVIOR_STATUS:
             run.behavior_statuses.append(_line(message, max(float(clock.when(*times)), 0.0)))
         else:

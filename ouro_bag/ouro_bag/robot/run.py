@@ -10,7 +10,7 @@ import numpy as np
 from ouro_bag.series import Series
 from ouro_common.arrays import Array
 from ouro_core.backend import TELEMETRY_PERIOD
-from ouro_core.ground import BARE, Ground
+from ouro_core.options import WORLD_NAMES
 from ouro_core.profile import RobotProfile
 from ouro_core.requests import COMMAND_TIMEOUT
 from ouro_core.robot_info import RobotInfo
@@ -59,7 +59,6 @@ class RecordedRun:
         lateness: The mean time from a sample to the sending of its answer.
         path: The x and y of the centre of mass, from `odom`.
         true_path: The same, from `sim/odom`.
-        grounds: Each ground that a simulated robot had, with the time from which it did.
         behavior_statuses: Those of `behavior/status`, whose subject is the behavior's name.
     """
 
@@ -79,7 +78,6 @@ class RecordedRun:
     path: Series = field(default_factory=Series)
     true_path: Series = field(default_factory=Series)
     behaviors: list[tuple[float, str]] = field(default_factory=list)
-    grounds: list[tuple[float, Ground]] = field(default_factory=list)
     statuses: list[StatusLine] = field(default_factory=list)
     behavior_statuses: list[StatusLine] = field(default_factory=list)
 
@@ -93,9 +91,10 @@ class RecordedRun:
         return self.robot.profile != RobotProfile()
 
     @property
-    def ground(self) -> Ground:
-        """The ground at the start. A real robot's is not known, and is given as a bare floor."""
-        return self.grounds[0][1] if self.grounds else BARE
+    def world(self) -> str:
+        """The shipped world that it was simulated in, or else the one nearest to a real robot's."""
+        name = self.settings.get("world_is_now", self.settings.get("world"))
+        return name if name in WORLD_NAMES else "realistic"
 
     def statuses_of(self, subject: str) -> list[StatusLine]:
         return [status for status in self.statuses if status.subject == subject]

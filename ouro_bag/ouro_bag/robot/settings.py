@@ -10,7 +10,7 @@ from ouro_bag.reader import Bag
 from ouro_common.documents import check_version
 
 TOPIC = "run/settings"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def encode(arguments: dict[str, Any]) -> str:
@@ -35,5 +35,7 @@ def read(bag: Bag) -> dict[str, Any]:
         return {}
     if not isinstance(settings, dict) or "version" not in settings:
         return {}
-    check_version(settings.pop("version"), FORMAT_VERSION, bag.path, "recording")
+    check_version(version := settings.pop("version"), FORMAT_VERSION, bag.path, "recording")
+    if version == 1 and settings.get("world") == "realistic":  # It had the drag of one lead.
+        settings["world_is_now"] = "realistic-1"
     return settings
