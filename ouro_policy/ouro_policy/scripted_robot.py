@@ -179,10 +179,14 @@ class Robot:
             raise OuroError(f"the speed is {speed}. Give a number, in m/s.")
         with self._call():
             driving: TakesSpeed = self._taking(TakesSpeed)
-            try:
-                self._tick_until(lambda: driving.ask(speed) or (speed and self._refusal()), seconds)
+
+            def ask() -> None:
+                driving.ask(speed)
                 if speed and (refusal := self._refusal()):
                     raise OuroError(f"{self._name} stopped: {refusal}.")
+
+            try:
+                self._tick_until(ask, seconds)
             finally:
                 driving.ask(0.0)
 
@@ -238,7 +242,7 @@ class Robot:
 
         Args:
             seconds_left: The hard work to be ready for, up to nine tenths of the heat budget. By
-                default it is half the budget, which takes 7.5 minutes from when that is spent.
+                default it is half the budget, which takes 7 minutes from when that is spent.
         """
         rules = self._supervisor.rules
         wanted = rules.heat_budget / 2 if seconds_left is None else _checked_seconds(seconds_left)

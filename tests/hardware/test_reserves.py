@@ -93,7 +93,8 @@ def test_a_run_on_a_port_tells_its_distance_and_what_is_left(hurried, ouro):
     assert figures["distance"] == pytest.approx(sim.distance(), abs=0.1) and sim.distance() > 0.3
     assert figures["battery_share"] == pytest.approx(sim._state.charge[0], abs=0.02)
     assert figures["seconds_left"] == pytest.approx(117.7, abs=0.5)
-    assert re.findall(r"(\d+) s of hard work left, then 7 min of rest", err) == ["120", "118"]
+    said = re.findall(r"(\d+) s of hard work left, then 7 min of rest", err)
+    assert said == ["120", f"{figures['seconds_left']:.0f}"]
 
 
 def test_a_script_waits_limp_until_the_servos_are_cool():

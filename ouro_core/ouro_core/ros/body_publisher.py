@@ -23,10 +23,10 @@ except ImportError:  # The PyPI wheels lack it, but every install with rviz has 
 
 # These are standard deviations, along and then about x, y and z. The truth has no error, but a
 # filter takes a covariance of zero for a fault. The estimate's are rounded up from its errors in
-# simulation: 5° at a joint, 0.035 m/s, and 9 % of the distance crawled.
+# simulation, which the manual's figures give. Height drifts too, with each slope and step.
 _TRUTH_ERRORS = np.full(6, 1e-3)
 _POSE_ERRORS = np.array([0.02, 0.02, 0.02, 0.1, 0.1, 0.1])
-_POSE_ERRORS_PER_METRE = np.array([0.09, 0.05, 0.0, 0.0, 0.0, 0.05])
+_POSE_ERRORS_PER_METRE = np.array([0.05, 0.05, 0.01, 0.0, 0.0, 0.05])
 _TWIST_ERRORS = np.array([0.05, 0.05, 0.05, 0.5, 0.5, 0.5])
 _DIAGONAL = slice(None, None, 7)
 
