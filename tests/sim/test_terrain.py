@@ -267,10 +267,17 @@ def test_shapes_are_read_however_they_were_saved_and_without_what_is_for_show(tm
         <mesh file="lost.stl"/><mesh file="m.obj" inertia="convex"/></asset><worldbody>
         <geom name="pédale" type="mesh" mesh="m" pos="1 0 0" material="oak"/>
         <geom type="mesh" mesh="lost" contype="0" conaffinity="0"/>
+        <geom type="capsule" fromto="0 0 0 0 1 0" size=".1" contype="0" conaffinity="0"/>
         <include file="more.xml"/></worldbody></mujoco>"""
     (tmp_path / "Room.MJCF").write_text(text, encoding)
     pieces = [{"kind": "mjcf", "file": "Room.MJCF"}, {**STEP, "height_m": -0.1}]
     assert [each.shape for each in Terrain.parse(pieces, tmp_path).solids] == ["mesh", "sphere"]
+
+
+def test_a_huge_height_field_is_refused_before_mujoco_allocates_it(tmp_path):
+    hills = '<asset><hfield name="h" nrow="5000" ncol="5000" size="1 1 1 1"/></asset>'
+    with pytest.raises(OuroError, match="16,777,216 cells at most"):
+        room(tmp_path, '<geom size=".1" pos="1 0 0"/>', hills)
 
 
 def test_a_terrain_ends_past_the_last_shape_that_is_in_the_robots_way(tmp_path):

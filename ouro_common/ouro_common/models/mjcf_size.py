@@ -13,6 +13,7 @@ from ouro_common.files import decode, read_bytes
 MAX_BYTES = 64 << 20
 MAX_FILES = 200
 MAX_COPIES = 20_000
+MAX_CELLS = 1 << 24
 # MuJoCo takes XML that expat refuses, such as `--` in a comment.
 _TAG = re.compile(r"""<!--.*?(?:-->|\Z)|<(/?)(\w*+)((?:"[^"]*+"|'[^']*+'|[^<>"'])*+)""", re.S)
 _ATTRIBUTE = re.compile(r"""\b(\w++)\s*+=\s*+(["'])(.*?)\2""", re.S)
@@ -22,7 +23,7 @@ class MjcfCensus:
     """A count that refuses a model which takes itself in, or which copies too many elements."""
 
     def __init__(self) -> None:
-        self._files = self._written = self._total = 0
+        self._files = self._written = self._total = self._cells = 0
 
     def count(self, path: Path, above: tuple[Path, ...] = ()) -> None:
         sizes: dict[str, int] = {}  # The key is a tag and a name, such as "body arm".
@@ -40,7 +41,13 @@ class MjcfCensus:
                 copies *= prod(max(int(count), 1) for count in counts)
             stack.append((f"{tag} {given.get('name', '')}", copies, self._total))
             self._add(path, copies)
-            if tag == "model":
+            if tag == "hfield":  # Unlike a texture's, its cells are allocated as it is read.
+                sides = re.findall(r"\d{1,18}", f"{given.get('nrow')} {given.get('ncol')}")
+                self._cells += prod(map(int, sides[:2]))
+                if self._cells > MAX_CELLS:
+                    problem = f"its height fields can have {MAX_CELLS:,} cells at most"
+                    raise FileError(path, f"{problem}. Lower their nrow and ncol.")
+            elif tag == "model":
                 for file in _files(given, path.parent, within[-1].parent):
                     self.count(file, within)
             elif tag == "attach" and "model" in given:

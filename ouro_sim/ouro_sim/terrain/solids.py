@@ -37,7 +37,7 @@ def read_solids(path: Path, floor: float) -> list[Solid]:
     name, text = f"{path}.xml", read_text(path, "MJCF file", MAX_BYTES)
     try:
         spec = mujoco.MjSpec.from_file(name, include={name: text.encode()})
-        _keep_what_collides(spec)
+        _keep_what_collides(spec, path)
         return _solids(spec.compile(), path, floor)
     except FileError:
         raise
@@ -45,12 +45,13 @@ def read_solids(path: Path, floor: float) -> list[Solid]:
         raise FileError(path, f"MuJoCo cannot read it: {' '.join(str(error).split())}") from None
 
 
-def _keep_what_collides(spec: Any) -> None:
+def _keep_what_collides(spec: Any, path: Path) -> None:
     """Drop what is only for show, since its files may be missing, and its size has no limit."""
     for geom in spec.geoms:
-        if geom.hfieldname and (geom.contype or geom.conaffinity):
-            raise ValueError(f"a height field cannot be terrain. {_SHAPES_ADVICE}")
-        if not (geom.contype or geom.conaffinity):
+        collides = geom.contype or geom.conaffinity
+        if geom.hfieldname and collides:
+            raise FileError(path, f"a height field cannot be terrain. {_SHAPES_ADVICE}")
+        if (geom.meshname or geom.hfieldname) and not collides:
             geom.type, geom.size = mujoco.mjtGeom.mjGEOM_SPHERE, [1e-3] * 3
             geom.meshname = geom.hfieldname = ""
     used = {geom.meshname for geom in (*spec.geoms, *spec.sites)}
