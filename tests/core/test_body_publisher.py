@@ -14,11 +14,11 @@ def test_an_estimates_doubt_grows_as_it_travels(probe):
     from ouro_core.ros.messages import stamp
 
     heard, publisher = probe.collect(topics.ODOM), BodyPublisher(probe.node, PUBLISHED)
-    for x, deviation in [(5, 0.02), (6, 0.11), (5, 0.2)]:
+    for x, along, up in [(5, 0.02, 0.02), (6, 0.07, 0.03), (5, 0.12, 0.04)]:
         body, seen = BodyState(np.zeros(8), np.array([x, 0, 0]), np.eye(4)[3]), len(heard)
         publisher.publish(body, stamp(1.0))
         (odometry,) = wait_until(lambda seen=seen: heard[seen:])
-        assert odometry.pose.covariance[0] == pytest.approx(deviation**2)
+        assert odometry.pose.covariance[[0, 14]] == pytest.approx([along**2, up**2])
         assert min(*odometry.pose.covariance[::7], *odometry.twist.covariance[::7]) > 0
 
 
