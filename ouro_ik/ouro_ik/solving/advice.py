@@ -159,6 +159,12 @@ def _root_verticals(skeleton: Skeleton, poses: Array) -> Array:
     """Return where the root's own vertical points, in some fifty frames."""
     root = skeleton.chain.dof_node[0]
     up = vertical(skeleton.up)
-    up_in_root = up @ skeleton.node_frames(skeleton.initial_pose)[root, :3, :3]
-    tops = skeleton.node_frames(poses[:: len(poses) // 50 + 1])[:, root, :3, :3] @ up_in_root
+    chosen = np.vstack([skeleton.initial_pose, poses[:: len(poses) // 50 + 1]])
+    chain = skeleton.chain
+    turns = (
+        chain.joint_tracks(chosen)[:, chain.node_joint[root], :, :3]
+        @ chain.node_origin[root, :3, :3]
+    )
+    up_in_root = up @ turns[0]
+    tops = turns[1:] @ up_in_root
     return np.asarray(tops / (up_in_root @ up_in_root))

@@ -61,6 +61,7 @@ class _Cut:
         self.bounds = Bounds(bounds.lower[self.dofs], bounds.upper[self.dofs], quaternions)
         self.inside = nodes[chain.dof_node[self.dofs]]  # Others drive a joint from outside.
         self.turns = chain.dof_kind[self.dofs] != SLIDE
+        self.is_plain = ~chain.dof_drives[self.dofs]
         self.least, most = space.restart_range[:, self.dofs]
         self.widths = most - self.least
 
@@ -92,6 +93,10 @@ class Limb:
         cut = self._cut
         moving, pose = observed[cut.dofs] & cut.inside, best.state[cut.dofs]
         if not (count := int(np.count_nonzero(moving))):
+            return None
+        # A plain hinge by itself has one minimum on its circle, so only a limit can hide a better.
+        is_inside = (cut.bounds.lower < pose) & (pose < cut.bounds.upper)
+        if count == 1 and (cut.is_plain & is_inside)[moving].all():
             return None
         shares = random.random((1 + min(-(-DRAWN_ANGLES // count), MAX_STARTS), len(pose)))
         poses = np.where(moving & cut.turns, cut.least + shares * cut.widths, pose)

@@ -75,7 +75,11 @@ class Search:
     def _first_better(self, best: Minimum, targets: Array, limbs: Indices) -> Minimum:
         if best.cost <= self._exact:
             return best
-        observed = self._carries @ self._problem.visible(targets)
+        seen = self._problem.visible(targets)
+        # A task that outweighs all the markers at a metre leaves its coordinate no other minimum.
+        is_open = self._problem.task_stiffness(seen) < self._problem.weights @ seen
+        observed = (self._carries @ seen) & is_open
+        limbs = limbs[(self._limbs @ observed)[limbs]]
         frames = self._problem.space.model.chain.joint_tracks(best.state[None])[0]
         for limb in limbs:
             state = self._cut_out(limb).restarted(best, targets, frames, observed, self._random)
