@@ -29,7 +29,7 @@ _AXES = ("x", "y", "z", "-x", "-y", "-z")
 
 def check_solution(skeleton: Skeleton, poses: Array, targets: Array, times: Array, up: str) -> None:
     """Refuse markers in the wrong units or axes, and warn of what looks wrong."""
-    _check_constraints(skeleton, poses)
+    check_constraints(skeleton, poses)
     _check_fit(skeleton, poses, targets, up)
     _check_root_limits(skeleton, poses)
     _check_speeds(skeleton, poses, times)
@@ -59,7 +59,8 @@ def note_unfixed(skeleton: Skeleton, seen: Visibility) -> None:
             warn(f"{verdict}: {'; '.join(parts[:MAX_LISTED] + more)}.")
 
 
-def _check_constraints(skeleton: Skeleton, poses: Array) -> None:
+def check_constraints(skeleton: Skeleton, poses: Array) -> None:
+    """Refuse poses in which a loop is open."""
     chain = skeleton.chain
     names = [each.name for each in skeleton.constraints for _ in each.gaps]
     for first in range(0, len(poses) if names else 0, 1024):

@@ -15,8 +15,8 @@ from ouro_ik.solving.kernels.batches import MINIMISERS, Batch
 from ouro_ik.solving.kernels.bounds import Bounds
 from ouro_ik.solving.kernels.cost import Goal
 from ouro_ik.solving.pose_space import PoseSpace
+from ouro_ik.solving.sensitivity import LinearModel
 from ouro_ik.solving.settings import CoordinateTask, Method, Settings
-from ouro_ik.solving.uncertainty.sensitivity import LinearModel
 
 FINE = 1e-6  # A step that gains less than this share of the cost is the last.
 COARSE = 1e-3

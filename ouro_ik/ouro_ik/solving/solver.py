@@ -27,6 +27,9 @@ class Solver:
         settings: What to minimise, and how.
     """
 
+    _pose: Array
+    _state: Array
+
     def __init__(self, skeleton: Skeleton, settings: Settings | None = None) -> None:
         self._skeleton = skeleton
         self._settings = settings or Settings()

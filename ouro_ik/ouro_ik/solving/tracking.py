@@ -15,7 +15,8 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
 from ouro_ik.model.skeleton import Skeleton
-from ouro_ik.solving.problem import FINE, Anchor, Minimum, Problem
+from ouro_ik.solving.advice import check_constraints
+from ouro_ik.solving.problem import COARSE, FINE, Anchor, Minimum, Problem
 from ouro_ik.solving.search import EXACT, Search
 from ouro_ik.solving.settings import Settings
 from ouro_ik.solving.uncertainty.deviations import Evidence, find_deviations
@@ -56,6 +57,9 @@ def find_poses(
     problem = Problem(skeleton, settings)
     goals = problem.targets(points, times)
     start_state = problem.space.to_state(start_pose)
+    if skeleton.constraints:  # Searching for a pose that cannot exist would take very long.
+        first = problem.descend(start_state, goals[0], COARSE).state
+        check_constraints(skeleton, problem.space.to_poses(first[None], start_pose))
     rivals = None
     if not settings.limits and np.isfinite([skeleton.lower, skeleton.upper]).any():
         # Limits keep limbs out of many local minima, and no frame should end worse without them.

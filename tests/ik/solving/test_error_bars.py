@@ -94,6 +94,13 @@ def test_uneven_weights_and_noise(limb, case):
         assert_honest([part])
 
 
+def test_one_bad_frame_has_wider_bars_than_its_neighbours(limb):
+    random, noise = np.random.default_rng(0), np.full((100, 1, 1), 0.001)
+    noise[50] *= 5
+    bars = solved(limb, recorded(limb, motion(limb, random, 100), random, noise)).deviations
+    assert (bars[50] > 1.2 * bars[49]).all() and (bars[50] > 2.5 * bars[30]).all()
+
+
 @pytest.mark.parametrize("gap", [slice(150, 152), slice(140, 165), slice(0, 20), slice(90, 200)])
 def test_a_bridged_gap(limb, gap):
     found = []

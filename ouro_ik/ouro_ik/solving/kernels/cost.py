@@ -59,7 +59,9 @@ class Scratch(NamedTuple):
 def new_scratch(tree: Tree, dofs: int) -> Scratch:
     joints, square = len(tree.kind), (dofs, dofs)
     shapes = ((joints, 4, 4), (joints, 3, 4), (dofs,), square, square, (3, dofs))
-    return Scratch(new_placed_tree(tree, dofs), *map(np.zeros, shapes), np.zeros(square, np.uint64))
+    spread, pull, gradient, hessian, factors, vectors = map(np.zeros, shapes)
+    placed, places = new_placed_tree(tree, dofs), np.zeros(square, np.uint64)
+    return Scratch(placed, spread, pull, gradient, hessian, factors, vectors, places)  # type: ignore[arg-type]
 
 
 @kernel

@@ -80,9 +80,10 @@ def solve_factored(factors: Array, places: Indices, vector: Array) -> None:
         for a in range(places[row, row]):
             vector[places[row, a]] -= value * factors[row, places[row, a]]
         vector[row] = value / factors[row, row]
-    for row in range(np.uint64(len(vector))):
+    for k in range(len(vector)):
+        row = np.uint64(k)
         rest = vector[row]
-        for a in range(places[row, row]):
+        for a in range(places[row, k]):
             rest -= factors[row, places[row, a]] * vector[places[row, a]]
         vector[row] = rest
 

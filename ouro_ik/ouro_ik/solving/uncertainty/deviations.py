@@ -20,7 +20,7 @@ from ouro_common.rotations import TURN
 from ouro_ik.model.branches import true_runs, usual_ranges
 from ouro_ik.model.kinematics import HINGE
 from ouro_ik.solving.problem import Problem
-from ouro_ik.solving.uncertainty.sensitivity import LinearModel
+from ouro_ik.solving.sensitivity import LinearModel
 from ouro_ik.solving.uncertainty.visibility import (
     MAX_NOISE,
     STRIDE,
@@ -36,6 +36,7 @@ POOLED_SPARE = 20.0  # by which a marker's noise is drawn to that of all the mar
 FRAME_SPARE = 150.0  # from which a frame's noise is estimated
 MIN_SPARE = 0.1  # in a frame, for the residuals to tell the noise at all
 MIN_SPARE_SHARE = 0.15  # A marker with fewer in each frame says little of its own noise.
+OUTLIER_DEVIATIONS = 3.0
 TRIAL_BRIDGES = 48
 MIN_TRIAL_BRIDGES = 6
 # A filter's bias is looked for over these many frames, and must pass so many standard errors.
@@ -135,8 +136,11 @@ def _noise(squares: Array, visible: Flags, spare: Array) -> tuple[Array, Array]:
     prior = POOLED_SPARE + np.maximum(MIN_SPARE_SHARE - spare, 0.0) * count
     by_marker = (squares.sum(axis=0) + prior * pooled) / (totals + prior)
     width = int(FRAME_SPARE / max(spare.sum(), MIN_SPARE)) | 1
-    found, expected = (_window_mean(x, width) for x in (squares @ (1 / by_marker), visible @ spare))
-    return by_marker, (found + 1 / width) / (expected + 1 / width)
+    found, expected = squares @ (1 / by_marker), visible @ spare
+    nearby = (_window_mean(found, width) + 1 / width) / (_window_mean(expected, width) + 1 / width)
+    # A frame that fits far worse than chance allows, by χ², is judged by itself.
+    alone = found / (expected + OUTLIER_DEVIATIONS * (1 + np.sqrt(2 * expected)))
+    return by_marker, np.maximum(nearby, alone)
 
 
 def _jitter(points: Array) -> float:

@@ -16,7 +16,7 @@ from ouro_common.arrays import Array, Flags
 from ouro_ik.model.kinematics import SLIDE
 from ouro_ik.model.skeleton import Skeleton
 from ouro_ik.solving.kernels.variance import DAMPING
-from ouro_ik.solving.uncertainty.sensitivity import LinearModel
+from ouro_ik.solving.sensitivity import LinearModel
 
 MAX_DEVIATION = np.radians(5.0)
 MAX_SHORT_DEVIATION = np.radians(0.5)  # of a coordinate with a short lever
