@@ -25,8 +25,11 @@ MAX_GAP = 0.25  # s without telemetry, after which the shape is worked out afres
 MAX_READING = 1e4  # no sensor reads more, in any of their units
 ROLLED_OVER = math.radians(110)  # Past this lean, the robot's left is where its right was.
 UPRIGHT = 0.7  # With less of the joints' axis level, the twins say nothing about travel.
+# Every gait turns the tail. While that lies still, the robot only poses, and needs no correction.
+PLANTED_TURN = 0.1  # rad
+PLANTED_SECONDS = 2.0
 
-_SHOWN = 1  # This twin gives the shape. The other is the scout.
+_SCOUT, _SHOWN = range(2)  # The second twin gives the shape.
 
 
 class ShapeEstimator:
@@ -39,7 +42,7 @@ class ShapeEstimator:
     def adopt(self, ranges: BuildRanges) -> None:
         """Model another robot, which starts at rest over the origin with the next sample."""
         self.tracker, self._commands = Tracker(ranges, 1, twins_each=2), CommandLog()
-        self._time = -math.inf
+        self._time, self._reading = -math.inf, np.zeros(backend.READING_SIZE)
         self._place = 0j  # The centre of mass is over this x + iy.
         self._floor_height = self._speed = 0.0
 
@@ -100,6 +103,8 @@ class ShapeEstimator:
         self._bearing.heading = heading
         self.tracker.start(sample.reading[None])
         self._network, self._speed = OdometryNetwork(), 0.0
+        self._tail_pitch = float(self.tracker.twins.motion["pitch"][_SCOUT])
+        self._tail_turned_at = -math.inf
 
     def _advance(self, time: float, reading: Array, step: float) -> None:
         tracker, bearing = self.tracker, self._bearing
@@ -108,9 +113,16 @@ class ShapeEstimator:
         bearing.update(reading[backend.MID_ACCEL], reading[backend.MID_GYRO], pitch, step)
         distance, level = tracker.strides[0], math.cos(bearing.lean)
         if frame is not None:
-            found = self._network.judge(frame[0])
-            self._speed, tracker.twins.slopes[_SHOWN] = found.speed, found.slope
-            if level > UPRIGHT:
+            found, slopes = self._network.judge(frame[0]), tracker.twins.slopes
+            tail_pitch = float(tracker.twins.motion["pitch"][_SCOUT])
+            if abs(math.remainder(tail_pitch - self._tail_pitch, math.tau)) > PLANTED_TURN:
+                self._tail_pitch, self._tail_turned_at = tail_pitch, time
+            is_planted = time - self._tail_turned_at > PLANTED_SECONDS
+            self._speed = found.speed
+            slopes[_SHOWN] = (
+                min(found.slope, slopes[_SHOWN], key=abs) if is_planted else found.slope
+            )
+            if level > UPRIGHT and not is_planted:
                 distance += found.slip
                 self._floor_height += float(found.rise)
         self._place += float(distance) * abs(level) * cmath.exp(1j * bearing.heading)

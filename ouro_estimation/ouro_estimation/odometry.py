@@ -17,7 +17,7 @@ from ouro_estimation.tracker import PERIODS_PER_FRAME, SPEED, STIRRING
 WEIGHTS = Path(__file__).with_name("odometry.npz")
 FRAME_SECONDS = PERIODS_PER_FRAME * TELEMETRY_PERIOD
 STILL_RATE = 0.15  # rad/s; links that turn more slowly take the robot nowhere new
-MIN_CLIMB = 0.01  # m/s; anything slower is dropped, so that a level floor stays level
+MIN_CLIMB = 0.005  # m/s; anything slower is dropped, so that a level floor stays level
 MIN_SLOPE = 0.04  # rad; likewise
 
 
@@ -41,12 +41,13 @@ def verdict(outputs: Any, frames: Any, dead_band: Any) -> Verdict:
     """Scale the network's outputs. They may be arrays or tensors, with a frame in the last axis."""
     speed, moving = frames[..., SPEED], (frames[..., STIRRING] / STILL_RATE - 1).clip(0, 1)
     slip = 0.05 * outputs[..., 0] + 0.25 * outputs[..., 1] * speed
-    climb = dead_band(0.05 * outputs[..., 2] + 0.1 * outputs[..., 3] * speed, MIN_CLIMB)
+    slope = 0.1 * outputs[..., 5]
+    climb = slope * (speed + slip) + 0.02 * outputs[..., 2] + 0.05 * outputs[..., 3] * speed
     return Verdict(
         slip=moving * FRAME_SECONDS * slip,
-        rise=moving * FRAME_SECONDS * climb,
+        rise=moving * FRAME_SECONDS * dead_band(climb, MIN_CLIMB),
         speed=speed + moving * 0.1 * outputs[..., 4],
-        slope=0.1 * outputs[..., 5],
+        slope=slope,
     )
 
 

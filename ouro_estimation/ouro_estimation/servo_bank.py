@@ -14,7 +14,7 @@ from ouro_core.arbiter import COMMAND_TIMEOUT
 from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_description.body import HEAD_LINK, JOINT_COUNT, MID_LINK
 
-LATENCIES = TELEMETRY_PERIOD * np.arange(13)
+LATENCIES: Array = TELEMETRY_PERIOD * np.arange(13, dtype=float)
 SLEWS = np.array([3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 9.0, 10.0, 12.0])
 RESPONSE_SECONDS = 0.035  # from a servo's aim to its link's motion
 CURL_NOISE = 12.0  # rad/s; generous, because one sample's error is much like the next one's

@@ -75,7 +75,7 @@ class Tracker:
         is_wheel, is_driven = self._open_periods <= _BOUNCE_PERIODS, ~np.isnan(arrived[:, 0, 0])
         is_amiss = state.diverged | contact[each] & (state.gap > FAR_FROM_CLOSED)
         if is_amiss.any():
-            self._put_down(is_amiss.reshape(-1, len(contact)).any(axis=0), contact)
+            self._put_down(is_amiss.reshape(-1, len(contact)).max(axis=0), contact)
         if not is_driven.all():
             self.servos.hold(~is_driven, state.angles[scouts])
         aims = self.servos.advance(arrived, attitude.rate[:, 0] - attitude.rate[:, 1])

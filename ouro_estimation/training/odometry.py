@@ -23,10 +23,13 @@ RUNS_PER_BATCH = 384
 WIDTH = 64
 STREAMS = 32
 CHUNK = 100  # Gradients reach back this many frames.
-LAGS = (5, 25, 100)
+LAG_WEIGHTS = {5: 3.0, 25: 1.5, 100: 0.7}
+RUN_WEIGHT = 0.3
+JITTER = 0.3  # Inputs are shaken by up to this much, so that runs cannot be learned by heart.
+WEIGHT_DECAY = 0.05
 KEPT_MEMORY = 0.25  # This share of the runs starts with the memory of another, as a long one has.
 STRAP_WEIGHT = 2.0  # A strap is slow, so the same error counts for more.
-HEIGHT_WEIGHT = 4.0
+HEIGHT_WEIGHT = 3.0
 Memory = tuple[Tensor, Tensor]
 
 
@@ -44,7 +47,12 @@ class Network(nn.Module):
             self.lstm.bias_hh_l0[:WIDTH] = -torch.linspace(0, 3, WIDTH)
 
     def forward(self, frames: Tensor, memory: Memory | None = None) -> tuple[Verdict, Memory]:
-        signal = torch.asinh((frames - self.mean) / self.spread)
+        signal = (frames - self.mean) / self.spread
+        signal = (
+            signal.sign() * (signal.abs() + (signal.square() + 1).sqrt()).log()
+        )  # A quick asinh.
+        if self.training:
+            signal += JITTER * (torch.rand_like(signal) - 0.5)
         hidden, memory = self.lstm(self.first(signal).relu(), memory)
         return odometry.verdict(self.last(hidden), frames, _leaky_dead_band), memory
 
@@ -61,6 +69,22 @@ class Network(nn.Module):
             "last_bias": self.last.bias,
         }
         np.savez_compressed(path, **{name: w.detach().numpy() for name, w in weights.items()})
+
+
+class Muon(torch.optim.Optimizer):
+    """Momentum that is made orthogonal, by Jordan and others. Torch's own is slow on a CPU."""
+
+    @torch.no_grad()
+    def step(self) -> None:
+        for weight in (group := self.param_groups[0])["params"]:
+            mean = self.state[weight].setdefault("mean", torch.zeros_like(weight))
+            move = weight.grad.lerp(mean.lerp_(weight.grad, 0.05), 0.95)
+            move /= move.norm() + 1e-9
+            for _ in range(5):
+                gram = move.T @ move
+                move = 3.4445 * move + move @ (2.0315 * gram @ gram - 4.775 * gram)
+            weight.mul_(1 - group["lr"] * WEIGHT_DECAY)
+            weight.sub_(move, alpha=group["lr"] * (len(move) / move.shape[1]) ** 0.5)
 
 
 def _leaky_dead_band(value: Tensor, width: float) -> Tensor:
@@ -82,16 +106,12 @@ def _size(errors: Tensor, soft: float) -> Tensor:
 def train(network: Network, frames: Tensor, truths: Tensor, updates: int) -> None:
     inner = [network.first.weight, network.lstm.weight_ih_l0, network.lstm.weight_hh_l0]
     rest = [each for each in network.parameters() if all(each is not w for w in inner)]
-    optimizers = [
-        torch.optim.Muon(inner, lr=0.008, weight_decay=0.02),
-        torch.optim.Adam(rest, lr=0.003),
-    ]
-    schedules = [
-        torch.optim.lr_scheduler.LambdaLR(
-            each, lambda n: min((n + 1) / 50, 1.5 * (1 - n / updates), 1)
-        )
-        for each in optimizers
-    ]
+    optimizers = [Muon(inner, {"lr": 0.01}), torch.optim.Adam(rest, lr=0.003)]
+
+    def pace(done: int) -> float:
+        return min((done + 1) / 50, 1.5 * (1 - done / updates), 1)
+
+    schedules = [torch.optim.lr_scheduler.LambdaLR(each, pace) for each in optimizers]
     chunks = frames.shape[1] // CHUNK
     frames, truths = (each.unflatten(1, (chunks, CHUNK)) for each in (frames, truths))
     rows, places = torch.randint(len(frames), (STREAMS,)), torch.arange(STREAMS) % chunks
@@ -101,11 +121,12 @@ def train(network: Network, frames: Tensor, truths: Tensor, updates: int) -> Non
         found, memory = network(seen, memory)
         sums = past[:, -1:] + step_errors(found, seen, truth).cumsum(dim=1)
         history = torch.cat([past, sums], dim=1)
-        drifts = sum(_size(sums - history[:, CHUNK - lag : -lag], 0.002) for lag in LAGS)
-        drifts = drifts + 0.5 * _size(sums, 0.005)
+        drifts = RUN_WEIGHT * _size(sums, 0.005)
+        for lag, weight in LAG_WEIGHTS.items():
+            drifts = drifts + weight * _size(sums - history[:, CHUNK - lag : -lag], 0.002)
         loss = drifts[..., 0] * torch.where(seen[..., IS_WHEEL] > 0, 1.0, STRAP_WEIGHT)
         loss += HEIGHT_WEIGHT * drifts[..., 1] + 0.3 * _size(found.speed - truth[..., 2], 0.01)
-        loss += 0.5 * _size(found.slope - truth[..., 3], 0.01)
+        loss += 0.8 * _size(found.slope - truth[..., 3], 0.01)
         network.zero_grad()
         loss.mean().backward()
         nn.utils.clip_grad_norm_(network.parameters(), 0.5)
@@ -155,17 +176,18 @@ def load(folder: Path, seeds: range) -> tuple[Tensor, Tensor]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--batches", type=int, default=10)
-    parser.add_argument("--updates", type=int, default=16_000)
+    parser.add_argument("--batches", type=int, default=12)
+    parser.add_argument("--updates", type=int, default=6300)
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
     torch.set_num_threads(1)
+    torch.set_flush_denormal(True)
     held_out = load(args.folder, range(1, 2))
     frames, truths = load(args.folder, range(2, 1 + args.batches))
     network = Network(frames)
     train(network, frames, truths, args.updates)
-    network.save(odometry.WEIGHTS)
+    network.eval().save(odometry.WEIGHTS)
     print("Trained on:", describe(network, frames[:RUNS_PER_BATCH], truths[:RUNS_PER_BATCH]))
     print("Held out:  ", describe(network, *held_out))
 

@@ -82,7 +82,7 @@ def _limits(ranges: BuildRanges) -> tuple[Array, Array]:
     """Return the low end and the span of all that is drawn, in the order of the draws."""
     first, last = ranges.latency_steps
     joints = (ranges.stiffness, ranges.stall, ranges.backlash, ranges.offset)
-    rows = [
+    rows: list[Any] = [
         *map(each_joint, joints),
         [ranges.mass] * body.LINK_COUNT,
         [ranges.deadband, ranges.slew, (first, last + 1), ranges.friction],

@@ -30,6 +30,7 @@ _PITCH_GAIN = 100.0  # 1/s²
 _RATE_GAIN = 12.0  # 1/s
 _GUIDED_CAPTURE = 0.04  # metres
 _PITCH_RATE = MID_GYRO.start + 1
+_PITCH, _RATE, _LATCH = range(JOINT_COUNT, JOINT_COUNT + 3)  # On a tape, these follow the aims.
 
 Flags = NDArray[np.bool_]
 
@@ -56,16 +57,8 @@ class Shadows(Robots):
         self._on_shards(self._everyone, place)
         self.go_limp(self._everyone)
 
-    def follow(
-        self, ids: Indices, aims: Array, pitches: Array, rates: Array, latched: Flags
-    ) -> None:
-        """Advance `ids` by one telemetry period. A row of NaN in `aims` is limp."""
-        tape = np.zeros((self.count, 1, _TAPE_COLUMNS))
-        tape[ids, 0] = np.column_stack([aims, pitches, rates, latched])
-        self.play(tape, np.isin(self._everyone, ids).astype(int))
-
     def play(self, tape: Array, lengths: Indices) -> Array:
-        """Follow `lengths` rows of aims, pitch, rate and latch. Return what `_note` writes."""
+        """Follow `lengths` rows of the tape, where NaN aims are limp. Return `_note`'s rows."""
         notes = np.zeros((*tape.shape[:2], READING_SIZE + 1 + JOINT_COUNT))
 
         def play_shard(shard: Shard, ids: Indices, first: int) -> None:
@@ -126,9 +119,6 @@ def replay(
         notes = shadows.play(tape, np.full(count, rows if lengths is None else lengths))
     readings, currents, loads = np.split(notes, [READING_SIZE, READING_SIZE + 1], axis=2)
     return Replayed(readings, currents[..., 0], loads, shadows.state.diverged.copy())
-
-
-_PITCH, _RATE, _LATCH, _TAPE_COLUMNS = range(JOINT_COUNT, JOINT_COUNT + 4)
 
 
 @kernels.entry

@@ -20,7 +20,7 @@ from ouro_sim.state import RECORD, BatchState
 from ouro_sim.world import World
 
 _LONG_AGO = -(10**6)
-_FROM_BUILD = tuple(name for name in Build.__annotations__ if name in RECORD.fields)
+_FROM_BUILD = tuple(name for name in Build.__annotations__ if name in (RECORD.names or ()))
 
 
 class Shard(ABC):

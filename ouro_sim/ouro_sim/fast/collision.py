@@ -44,7 +44,7 @@ def _add(
     hit = hit & (space.live > 0) & (count < MAX_CONTACTS)
     space.count = where(hit, count + 1, count)
     while bits(hit):
-        slot = count[trailing_zeros(bits(hit))]
+        slot = count[trailing_zeros(bits(hit))]  # type: ignore[call-arg]
         here, contact = hit & (count == slot), space.contact[int(slot)]
         hit = hit & ((count < slot) | (count > slot))
         contact.feature += where(here, feature, 0)

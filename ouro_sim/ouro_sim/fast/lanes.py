@@ -255,7 +255,7 @@ def _spread(context: Any, builder: Any, kind: Any, wanted: _Lanes, value: Any) -
 class _Fields(AttributeTemplate):
     key = _Lanes
 
-    def generic_resolve(self, kind: _Lanes, name: str) -> Any:
+    def generic_resolve(self, kind: _Lanes, name: str) -> Any:  # type: ignore[override]
         return _REALS if kind == _POINTS else _held(kind.layout[name])
 
 

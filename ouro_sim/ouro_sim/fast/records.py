@@ -67,7 +67,7 @@ MOTION = np.dtype(
 BODY = np.dtype([("build", BUILD), ("motion", MOTION)])
 
 # A wedge is tan(half the turn) at an end of a segment, and positive where the ground is convex.
-SEGMENT = np.dtype(
+SEGMENT: Any = np.dtype(
     [
         ("start", POINT),
         ("along", POINT),
@@ -107,7 +107,7 @@ JOINT = np.dtype(
     + [(name, REAL) for name in ("stop", "stop_side", "stop_target", "stop_give", "stop_weight")]
 )
 # This is all that a group of robots needs while it is stepped. Places are from the centre of mass.
-SPACE = np.dtype(
+SPACE: Any = np.dtype(
     [
         ("build", BUILD),
         ("motion", MOTION),
