@@ -66,7 +66,7 @@ def _roll_over(case: str, way: int, end: float, take: Take) -> Periods:
         return way * take.x > end + _PAST_METRES
 
     yield from take.hold(way * SPEED, 20, lambda: is_past() or take.drive.outcome)
-    take.judge(case, take.drive.outcome, seconds_s=take.time)
+    take.judge(case, take.drive.outcome, time_s=take.time)
 
 
 def _stand_and_descend(cases: list[str], way: int, take: Take) -> Periods:
@@ -99,7 +99,7 @@ def _reach(case: str, x: float, take: Take, as_wheel: bool = False) -> Periods:
     metrics = {
         "miss_m": miss,
         "odometry_error_m": abs(take.place.x - take.x),
-        "seconds_s": take.time,
+        "time_s": take.time,
         "heat_share": take.attempt.loop.supervisor.rules.heat_share,
         "ran_up_share": float(journey.RUNNING_UP in take.stages),
         "climbed_share": float(journey.CLIMBING in take.stages),
@@ -134,7 +134,7 @@ def climb_scene(case: str, terrain: Terrain) -> RoomScene:
         yield from take.to_the_end()
         ending, is_up = take.attempt.loop.ending, take.x > terrain.end + body.LENGTH / 3
         fault = "" if is_up else "it stopped short"
-        take.judge(case, fault if take.attempt.cause == FINISHED else ending, seconds_s=take.time)
+        take.judge(case, fault if take.attempt.cause == FINISHED else ending, time_s=take.time)
 
     return RoomScene("climb", terrain, script, [case], 70)
 
@@ -159,7 +159,7 @@ def _flip(take: Take) -> Periods:
     fault = "" if is_flat else "it is not flat on its belly"
     (truth, facing), (estimate, thought) = _travel(*truths), _travel(*estimates)
     fault = fault or ("" if facing * thought > 0 else "odometry has it facing the wrong way")
-    metrics = {"seconds_s": take.time, "odometry_error_m": abs(truth - estimate)}
+    metrics = {"time_s": take.time, "odometry_error_m": abs(truth - estimate)}
     ending = take.attempt.loop.ending
     take.judge("from its back", fault if take.attempt.cause == FINISHED else ending, **metrics)
 
@@ -199,9 +199,7 @@ def _goal_behind_wall(case: str, take: Take) -> Periods:
     outcome = take.drive.outcome or take.attempt.loop.ending
     tries = [take.stages.count(stage) for stage in (journey.RUNNING_UP, journey.CLIMBING)]
     fault = "" if tries == [1, 1] else "it did not try each way once"
-    take.judge(
-        case, fault if outcome and outcome.cause == BLOCKED else outcome, seconds_s=take.time
-    )
+    take.judge(case, fault if outcome and outcome.cause == BLOCKED else outcome, time_s=take.time)
 
 
 def wall_scenes() -> list[RoomScene]:
@@ -224,7 +222,7 @@ def _lie_on_side(take: Take) -> Periods:
         yield
     says_so = take.attempt.cause == TIPPED and "on its side" in str(take.attempt.loop.ending)
     fault = "it moved" if was_driven else "" if says_so else "it did not say so"
-    take.judge("says so, and stays limp", fault, seconds_s=take.time)
+    take.judge("says so, and stays limp", fault, time_s=take.time)
 
 
 def course_scene(bench: Bench) -> RoomScene:

@@ -23,6 +23,7 @@ POLICIES = "a shipped name, a run's folder, a policy or ONNX file, or `scripted`
 GOAL = "what the task asks for, such as height=0.1; by default, drawn"
 _RANGES = "Ranges are 95 % intervals for all such builds."
 _NO_NUDGE = "A wheel that is stuck gets a nudge on a robot, but none in a score."
+_UNITS = {"_m_s": "m/s", "_m": "m", "_s": "s", "_a": "A"}  # A room's metrics end in these.
 _ROWS = {
     "return_mean": ("Return, mean", ""),
     "return_min": ("Return, worst", ""),
@@ -172,9 +173,11 @@ def show_cases(args: argparse.Namespace, score: dict[str, Any]) -> None:
     rows = []
     for case in score["cases"]:
         rows.append((case["case"], count(case["passed"], case["builds"])))
-        rows += [
-            (f"  {name}, mean", ranged(m)) for name, m in case["means"].items() if m is not None
-        ]
+        for name, mean in case["means"].items():
+            ending = next((each for each in _UNITS if name.endswith(each)), "")
+            label = name.removesuffix(ending).replace("_", " ")
+            if mean is not None:
+                rows.append((f"  {label}, mean", ranged(mean, _UNITS.get(ending, ""))))
         rows += [(f"  failed: {why}", str(times)) for why, times in case["failures"].items()]
     if "highest_step_m" in score:
         rows.append(("Highest step that half manage", f"{score['highest_step_m']:.3f} m"))

@@ -20,7 +20,7 @@ from ouro_policy.behaviors.drive.wheel import LATCH_ON_TOP, ROLLING_RADIUS, WHEE
 from ouro_policy.behaviors.flip import Flip
 from ouro_policy.behaviors.parts import OnItsBelly, Stopwatch
 
-BACKING_OFF = "blocked, so it backs off for a run-up"
+BACKING_OFF = "blocked, so it backs off"
 RUNNING_UP = "taking a run-up"
 OPENING = "blocked, so it opens to climb"
 CLIMBING = "climbing"
