@@ -121,7 +121,8 @@ def read_log(path):
 @pytest.mark.parametrize("name", ["log.npz", "log.csv"])
 def test_a_run_log_is_still_written_as_users_scripts_read_it(name, tmp_path):
     options = ("--seed", 1, "--duration", 0.5, "--speed", 0, "--log", tmp_path / name)
-    output("run", "roll", "--policy", FILES / "shipped_roll.npz", *options)
+    policy = FILES / "shipped_roll.npz"
+    output("run", "roll", "--world", "realistic-1", "--policy", policy, *options)
     then, now = read_log(FILES / name), read_log(tmp_path / name)
     assert now["time"] == pytest.approx(then["time"])
     del then["time"]
