@@ -158,7 +158,7 @@ def test_a_cluster_finishes_the_sweep_when_one_of_its_two_workers_is_killed(star
         cluster.wait_for_workers(2)
         sweep = start("sweep", "grid.yaml", "--cluster", cluster.scheduler_address)
         wait_until(
-            lambda: any("sweeping.cell" in command for command in doomed.children().values()),
+            lambda: any("sweep_worker" in command for command in doomed.children().values()),
             explain=lambda: sweep.output,
         )
         os.kill(doomed.process.pid, signal.SIGKILL)

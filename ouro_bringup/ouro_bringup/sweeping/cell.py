@@ -4,20 +4,14 @@ Its folder holds `run/`, `log.txt`, and the JSON of `ouro train` and of `ouro ev
 are written whole, so a sweep that resumes takes them as proof of work done.
 """
 
-import io
 import json
 import subprocess
 import sys
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from ouro_common.errors import OuroError
-from ouro_common.files import write_file
-from ouro_common.signals import end_with_parent
 
 _running: set[subprocess.Popen[bytes]] = set()
 
@@ -49,7 +43,7 @@ def run_cell(cell: Cell, threads: int) -> None:
     job, log = json.dumps([vars(cell), threads], default=str), cell.folder / "log.txt"
     with log.open("ab") as output:
         process = subprocess.Popen(
-            [sys.executable, "-m", __name__, job],
+            [sys.executable, "-m", "ouro_bringup.sweep_worker", job],
             stdin=subprocess.DEVNULL,
             stdout=output,
             stderr=output,
@@ -68,30 +62,3 @@ def stop_cells() -> None:
     """Make the cells that this process runs save and end."""
     for process in list(_running):
         process.terminate()
-
-
-def _work(cell: Cell, threads: int) -> None:
-    # A cell whose worker was killed may still be saving when another worker takes it up.
-    with FileLock(cell.folder / ".lock"):
-        if cell.training and not cell.training_file.exists():
-            run = cell.folder / "run"
-            place = "--resume" if (run / "run.json").exists() else "--out"
-            _command(["train", *cell.training, f"{place}={run}"], threads, cell.training_file)
-        if not cell.score_file.exists():
-            _command(["evaluate", *cell.scoring], threads, cell.score_file)
-
-
-def _command(words: list[str], threads: int, result: Path) -> None:
-    from ouro_bringup.cli import main
-
-    with redirect_stdout(io.StringIO()) as output:
-        code = main([*words, f"--threads={threads}", "--json"])
-    if code:
-        sys.exit(code)
-    write_file(result, output.getvalue())
-
-
-if __name__ == "__main__":
-    end_with_parent()
-    _fields, _threads = json.loads(sys.argv[1])
-    _work(Cell(**_fields | {"folder": Path(_fields["folder"])}), _threads)
