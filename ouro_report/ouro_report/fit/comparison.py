@@ -131,13 +131,19 @@ class Comparison:
         readings = replayed.readings[..., [*CHANNELS]]
         readings[..., -1] = self._metered(replayed.currents)
         readings[replayed.diverged] = _DIVERGED_READING
+        # A row is read before it is followed, and the last is held through the padding.
+        lengths = np.array([len(excerpt.times) for _, excerpt in pairs])
+        rows = np.minimum(np.arange(lengths.max()), lengths[:, None] - 1)
+        simulated = smoothed(readings[np.arange(len(pairs))[:, None], np.maximum(rows - 1, 0)])
+        sensed = {id(excerpt.readings): excerpt.readings for _, excerpt in pairs}
+        recorded = {key: smoothed(each[:, [*CHANNELS]]) for key, each in sensed.items()}
         replays = (
             ExcerptReplay(
-                smoothed(excerpt.readings[:, [*CHANNELS]]),
-                smoothed(np.vstack([reading[:1], reading[: len(excerpt.times) - 1]])),
-                load[LEAD_IN : len(excerpt.times)].sum(axis=0),
+                recorded[id(excerpt.readings)], own[: end - LEAD_IN], load[LEAD_IN:end].sum(axis=0)
             )
-            for (_, excerpt), reading, load in zip(pairs, readings, replayed.loads, strict=True)
+            for (_, excerpt), end, own, load in zip(
+                pairs, lengths, simulated, replayed.loads, strict=True
+            )
         )
         return [Fit.of(guess, [next(replays) for _ in excerpts]) for guess, excerpts in trials]
 
@@ -177,7 +183,7 @@ class Comparison:
 
 
 def smoothed(channels: Array) -> Array:
-    return gaussian_filter1d(channels, _SMOOTHING_ROWS, axis=0)[LEAD_IN:]
+    return gaussian_filter1d(channels, _SMOOTHING_ROWS, axis=-2)[..., LEAD_IN:, :]
 
 
 def _stacked(arrays: Sequence[np.ndarray]) -> Array:

@@ -5,10 +5,10 @@ One is kept if it clearly beats the robot without it, also when both are given t
 them best, and MuJoCo agrees. Then the runners-up are tried on top of it.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from operator import attrgetter
+from statistics import geometric_mean
 
 import numpy as np
 
@@ -35,7 +35,7 @@ _FINALISTS = 3
 _WIN_RATIO = 1.07  # A fault is named if the misfit without it is this much larger.
 _FURTHER_WIN_RATIO = 1.05  # Each further fault must win by this much more.
 _HORN_WIN_RATIO = 1.1
-_ANY_GROUND_WIN_RATIO = 1.06
+_GROUND_WIN_RATIO = 1.06
 _FINALIST_SHORTFALL_RATIO = 1.04  # A finalist may fall this short of winning, before it is tuned.
 _FINALIST_TO_BEST_RATIO = 1.08
 _RIVAL_RATIO = 1.03
@@ -183,13 +183,15 @@ class _FaultSearch:
 
     def _is_borne_out(self, faulty: Guess) -> bool:
         """Check that no sill, ramp or wall explains as much as a fault, and that MuJoCo agrees."""
-        guesses = self.champion.guess, faulty
-        without, within = (
-            on_each_ground(self._comparison, each, self._excerpts).min(axis=1) for each in guesses
-        )
-        if np.log(without / within).mean() < math.log(_ANY_GROUND_WIN_RATIO):
+        comparison, sound, excerpts = self._comparison, self.champion.guess, self._excerpts
+        to_beat = geometric_mean(on_each_ground(comparison, sound, excerpts).min(axis=1))
+        to_beat /= _GROUND_WIN_RATIO
+        level = comparison.fit_each([(faulty, [each]) for each in excerpts])
+        if geometric_mean([fit.misfit for fit in level]) > to_beat and (
+            geometric_mean(on_each_ground(comparison, faulty, excerpts).min(axis=1)) > to_beat
+        ):
             return False
-        plain, blamed = self._comparison.judge.fit(guesses, self._excerpts)
+        plain, blamed = comparison.judge.fit([sound, faulty], excerpts)
         return blamed.misfit < plain.misfit
 
     def _is_false_horn(self, fault: Fault) -> bool:

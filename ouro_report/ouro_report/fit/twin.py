@@ -41,7 +41,7 @@ _HORN_WIN_RATIO = 1.1  # A horn is moved by a tooth if the misfit is otherwise t
 _WIN_RATIO = 1.03  # So is one finished fit taken over another.
 # So is an obstacle believed: under a finished fit, and in one excerpt of many.
 _GROUND_WIN_RATIO = 1.1
-_EXCERPT_GROUND_WIN_RATIO = 1.2
+_EXCERPT_GROUND_WIN_RATIO = 1.25
 _CLEAR_GAP_SPREADS = 2.5
 _NOT_CLEAR = (
     "the robot seems to be on a sill or a slope, or against a wall, for most of this run. Record "
@@ -121,7 +121,7 @@ def _on_clear_floor(comparison: Comparison, guess: Guess, excerpts: list[Excerpt
     if is_clear.mean() < 0.5:
         raise OuroError(_NOT_CLEAR)
     if ends := [f"{each.times[-1]:.0f} s" for each in compress(excerpts, ~is_clear)]:
-        warn(f"It seems to meet an obstacle just before {listing(ends)}, so that is left out.")
+        warn(f"It may have met an obstacle just before {listing(ends)}, so that is left out.")
     return list(compress(excerpts, is_clear))
 
 
