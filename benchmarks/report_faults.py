@@ -105,7 +105,7 @@ def is_right(seed: int, fault: tuple[str, ...], real_time: bool, has_terrain: bo
     said = "; ".join(each["text"].partition(". ")[0] for each in report["findings"])
     mark = f"{'right' if right else 'WRONG'} {time.process_time() - began:4.1f} s"
     for piece in terrain:
-        hidden += " {kind} at {at_m:.2f} m, went {0:.2f} m ".format(report["distance"], **piece)
+        hidden += f"{piece['kind']} at {piece['at_m']:.2f} m, went {report['distance'] or 0:.2f} m "
     print(f"{seed} {behavior:9}{hidden:24}{mark}  {said or report['headline']}", flush=True)
     return right
 

@@ -40,6 +40,7 @@ _FINALIST_SHORTFALL_RATIO = 1.04  # A finalist may fall this short of winning, b
 _FINALIST_TO_BEST_RATIO = 1.08
 _RIVAL_RATIO = 1.03
 _AMPLE_SECONDS = 4.0  # With less, a suspect can fit well by chance, and must win by more.
+_ROUGH_MISFIT = 7.0
 _FAIR_AGREEMENT = 0.5
 _GOOD_AGREEMENT = 0.65
 # These faults are a matter of degree, and are first tried at these degrees.
@@ -241,8 +242,10 @@ class _FaultSearch:
         guess = fit.guess
         # A wrong delay shifts every swing in time, so the right one must match their timing better.
         is_in_step = fit.agreement > self.champion.agreement
+        # The rougher the motion, the less exactly it is timed.
+        leeway = 0.7 * CONTROL_PERIOD * max(fit.misfit / _ROUGH_MISFIT, 1.0)
         return {
-            FaultKind.DELAY: guess.delay > self._latest + 0.7 * CONTROL_PERIOD and is_in_step,
+            FaultKind.DELAY: guess.delay > self._latest + leeway and is_in_step,
             FaultKind.SLOW: guess.slew < 0.8 * self._ranges.slew[0],
             FaultKind.WEAK: guess.strength < 0.75 * self._usual.strength,
             FaultKind.DRAIN: fit.drain > _MIN_DRAIN_AMPERES,

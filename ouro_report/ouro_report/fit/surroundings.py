@@ -25,7 +25,7 @@ _ROLLING_RADIUS = LENGTH / (2 * math.pi) + TREAD_RADIUS
 _WALL_HEIGHT = 0.3
 _WALL_GAPS = (0.0, 0.03)
 _WHEEL_WALL_GAPS = (-0.02, -0.005)
-_TOUCHING = 0.015
+_TOUCHING = 0.035
 _MIN_RUN_UP = 0.15
 _HEIGHTS = (0.012, 0.03)
 _SILL_LENGTH = 0.08
@@ -65,9 +65,9 @@ def find_blocks(
             for each in (BARE, *_walls(turned))
         )
         way = _rolled(turned)[LEAD_IN:] * (-1, 1)[np.argmin(walled) % 2]
-        touch = np.argmax(way > way.max() - _TOUCHING)
+        touch, leave = np.flatnonzero(way > way.max() - _TOUCHING)[[0, -1]]
         if level > _WALL_WIN_RATIO * min(walled):
-            span = float(excerpt.times[LEAD_IN + touch]), float(excerpt.times[-1])
+            span = float(excerpt.times[LEAD_IN + touch]), float(excerpt.times[LEAD_IN + leave])
             if not excerpt.latched.any():
                 straps.append(span)
             elif max(farthest, np.ptp(way[: touch + 1])) > _MIN_RUN_UP:
