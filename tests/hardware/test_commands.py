@@ -108,6 +108,7 @@ def test_auto_corrects_the_wiring_unasked_but_no_centre_without_a_terminal(build
     code, output, errors = ouro("calibrate", port, "--auto", "--json")
     outcome = json.loads(output)
     assert code == 1 and "XT30" in errors and "No centre was moved" in outcome["warnings"][0]
+    assert errors.count("s of hard work left, then 7 min of rest") == 1
     assert outcome.keys() == {
         *Calibration.model_fields,
         "passed",

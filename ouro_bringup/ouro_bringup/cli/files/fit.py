@@ -61,12 +61,11 @@ def run(args: argparse.Namespace) -> None:
 
     is_refit = args.out.exists() and args.out.stat().st_size
     refitted = RobotProfile.load(args.out) if is_refit else RobotProfile()
-    world = load_world(args.world)
     with open_robot_bag(args.bag, args.namespace) as bag:
         run = read_run(bag, args.robot)
     recorded.check_between(args, run)
     known = twin.unfitted(run.robot.profile.merged(refitted))
-    comparison = Comparison(world, args.threads, known.design())
+    comparison = Comparison(load_world(args.world or run.world), args.threads, known.design())
     with progress("Looking for faults") as show:
         diagnosis = _fittable(examine(run, comparison, known, args.between, show), run)
     between = comparable(run, args.between)

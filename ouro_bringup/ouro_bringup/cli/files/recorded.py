@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="compare only these seconds with the simulator",
     )
     add_option(parser, "robot", help="a robot profile, in place of the one that the bag holds")
-    add_option(parser, "world")
+    add_option(parser, "world", default=None, help="by default a simulated bag's, or realistic")
     add("--threads", type=options.threads, help="default: all cores")
     add("--json", action="store_true", help="print only JSON, in SI units")
 

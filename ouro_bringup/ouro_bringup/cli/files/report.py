@@ -39,9 +39,10 @@ def run(args: argparse.Namespace) -> None:
     )
     from ouro_sim.world import load_world
 
-    world, harness = load_world(args.world), HarnessSummary("Left out, as asked.")
+    harness = HarnessSummary("Left out, as asked.")
     with open_robot_bag(args.bag, args.namespace) as bag:
         run = read_run(bag, args.robot)
+        world = load_world(args.world or run.world)
         recorded.check_between(args, run)
         if (args.out or args.json) and not args.no_harness:
             harness = survey_harness(bag, run.robot.design)
