@@ -10,7 +10,8 @@ import numpy as np
 
 from ouro_common import rotations
 from ouro_common.errors import FileError, SettingError, in_file
-from ouro_common.models.mjcf_size import MjcfCensus
+from ouro_common.files import read_text
+from ouro_common.models.mjcf_size import MAX_BYTES, MjcfCensus
 from ouro_common.wording import shown
 from ouro_ik.formats.robots.bases import BASE, ball, declare, free_slides
 from ouro_ik.model import motions
@@ -37,8 +38,10 @@ _MAX_COUPLING_DEPTH = 16
 
 def read_mjcf(path: Path) -> Skeleton:
     MjcfCensus().count(path)
+    # MuJoCo itself would read only UTF-8, and only from a name that ends in .xml.
+    name, text = f"{path}.xml", read_text(path, "MJCF file", MAX_BYTES)
     try:
-        spec = mujoco.MjSpec.from_file(str(path))
+        spec = mujoco.MjSpec.from_file(name, include={name: text.encode()})
         meshes = _without_assets(spec, path.parent)
         model = spec.compile()
     except ValueError as error:

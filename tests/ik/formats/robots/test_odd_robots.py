@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ouro_ik import FileFormatError
+from ouro_ik import FileFormatError, load_skeleton
 
 CASES = Path(__file__).parent / "cases"
 QUAT = (CASES / "quat.urdf").read_text()
@@ -96,3 +96,12 @@ for name in sys.argv[1:]:
     printed = subprocess.check_output(command, cwd=tmp_path, text=True, timeout=120).splitlines()
     for line, (_, message) in zip(printed, endless.values(), strict=True):
         assert message in line
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("a.mjcf", "utf-8"), ("A.XML", "utf-16")])
+def test_an_mjcf_reads_under_any_name_and_encoding(tmp_path, name, encoding):
+    body = '<body name="arm"><joint name="knöchel"/><geom size="0.1"/></body>'
+    (path := tmp_path / name).write_text(
+        f"<mujoco><worldbody>{body}</worldbody></mujoco>", encoding
+    )
+    assert "knöchel" in load_skeleton(path).dof_names
