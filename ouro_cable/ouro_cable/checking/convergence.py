@@ -44,6 +44,7 @@ _CATCHING_IN_CONTACT = 0.015
 _CATCHING_IN_A_JOLT = 0.04
 _FAR_BELOW = 5.0  # A load is far from its limit if it is so many errors below it, or above.
 _FAR_ABOVE = 2.0
+_MISSED_BEND = 1.25
 _DIVERGING = 3.0  # An error as large as its load may grow without end, and counts this much more.
 _SUSPECT_SHARE = 0.3  # A blow or a jolt is far from its limit only if it would be with this error.
 # These errors are too small to matter, in each quantity's unit.
@@ -126,6 +127,8 @@ def _is_as_good(case: Case, finest: Case) -> bool:
             is_precise = [(e.error or 0.0) <= _allowed(e, finest) for e in (own, fine)]
             if (own.doubt, own.is_broken) != (fine.doubt, fine.is_broken) or is_precise == [0, 1]:
                 return False
+        elif fine.quantity == BEND and fine.time_s > 0 and own.value > _MISSED_BEND * fine.value:
+            return False  # Even a bend that does not settle is better told by the finer solve.
     return True
 
 

@@ -101,7 +101,8 @@ def headline(verdict: Verdict) -> str:
         text = f"{word} as drawn, with a margin of {margin}. Errors and tolerances are unchecked."
     if tightest := verdict.tightest:
         name, bend = tightest
-        text += f" The tightest bend is {value_of(bend)}, in {name}, from {bend.part}."
+        text += f" The tightest bend is {value_of(bend)}, in {name}, from {bend.part}"
+        text += f" ({bend.doubt})." if bend.doubt else "."
     return text
 
 

@@ -5,6 +5,7 @@ import yaml
 
 from cable.kit import CASES, END, START, TUBE, VEE, benchmark
 from ouro_cable import Scene, animate_many, check, judge
+from ouro_cable.results.answer_text import headline
 
 
 def by_quantity(verdict, quantity):
@@ -73,3 +74,11 @@ def test_a_blow_below_the_peak_is_not_taken_for_settled():
     """The tension of a rope that lands on the floor is 9 % higher at an eighth of the step."""
     tension = by_quantity(check(benchmark("cable_errors").scene_of(1002)), "tension")
     assert "cannot be judged" in tension.doubt and tension.value + tension.error > 0.2802
+
+
+@pytest.mark.slow
+def test_an_adaptive_cable_that_slaps_the_floor_is_held_against_the_full_solve():
+    scene, rope = benchmark("cable_adaptive").drape()
+    verdict = check(scene.with_cables([rope | {"adaptive": True}]))
+    bend = by_quantity(verdict, "bend radius")
+    assert bend.value - bend.error < 0.046 and "cannot be judged" in headline(verdict)
