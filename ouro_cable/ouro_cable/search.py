@@ -28,7 +28,7 @@ def search(
     margins_of: Callable[[Array], Array],
     start: Array,
     bounds: Array,
-    spans: int,
+    stretches: Array,
     tries: int,
     mapper: Callable[..., Iterable[Any]] = map,
 ) -> list[Candidate]:
@@ -40,11 +40,11 @@ def search(
         margins_of: Each span's margin, given the values. A routing that fails has -inf.
         start: The values to start from: the spans' lengths, and then any places of clamps.
         bounds: The lowest of each value, and the highest.
-        spans: How many of the values are lengths.
+        stretches: For each span, how much of its slack each of the places takes up as it grows.
         tries: How many routings to try in all, at most.
         mapper: Like `map`; one of a pool of threads tries routings side by side.
     """
-    low, high = bounds
+    (low, high), spans = bounds, len(stretches)
     scan = min(_SCAN, max(tries // 2, 2))
     tried: list[Candidate] = []
 
@@ -79,9 +79,12 @@ def search(
     while (high > low)[spans:].any() and len(tried) < tries - 2 * _PROBES - 1:
         centre = best()
         moves = random.normal(size=(_BATCH // 2, len(start))) * step * (high - low)
-        moves[:, :spans] *= 0.25
+        moves[:, :spans] *= 0.05
         moves[:, spans:] *= 2
-        attempt([centre.values + sign * move for move in moves for sign in (1, -1)])
+        trials = np.clip(centre.values + np.r_[moves, -moves], low, high)
+        # A clamp that moves takes its spans' slack along, or most moves would only spoil that.
+        trials[:, :spans] += (trials - centre.values)[:, spans:] @ stretches.T
+        attempt(list(trials))
         step = min(1.3 * step, 0.3) if best() is not centre else max(0.8 * step, _MIN_STEP)
     refine(width / (_PROBES + 1))
     return sorted(tried, key=lambda found: -found.score)

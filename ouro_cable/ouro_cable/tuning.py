@@ -114,6 +114,7 @@ class _Tuner:
         self.best = np.r_[[c.span_m for c in cable.placed[1:]], *(c.at for c in cable.clamps)]
         self.before = -math.inf
         self.has_free_clamp = any(clamp.free_m is not None for clamp in cable.clamps)
+        self._ways = widest_gaps(cable.placed, surroundings_of(scene), scene.duration_s)
         self._bounds = self._find_bounds(radius_m)
         self._spans_of = self._find_parts()
         self._error = ""
@@ -121,7 +122,7 @@ class _Tuner:
     def run(self, tries: int, workers: Workers, others: Iterable[Track]) -> None:
         self._workers, self._others, given = workers, list(others), self.best
         mapper = workers.planners.map
-        tried = search(self._rough_scores, given, self._bounds, self._spans, tries, mapper)
+        tried = search(self._rough_scores, given, self._bounds, self._stretches(), tries, mapper)
         finalists, apart = [given], _DISTINCT * np.ptp(self._bounds, axis=0)
         for found in tried:
             is_new = all((np.abs(found.values - other) > apart).any() for other in finalists[1:])
@@ -191,9 +192,7 @@ class _Tuner:
         return good
 
     def _find_bounds(self, radius_m: float) -> Array:
-        clamps, scene = self.cable.clamps, self._scene
-        ways = widest_gaps(self.cable.placed, surroundings_of(scene), scene.duration_s)
-        gaps = [float(np.linalg.norm(way[0])) for way in ways]
+        clamps, gaps = self.cable.clamps, [float(np.linalg.norm(way[0])) for way in self._ways]
         lengths = [
             (1.02 * gap, max(gap + _MAX_SLACK_RADII * radius_m, 1.2 * placed.span_m))
             if clamp.span_range_m is None
@@ -203,6 +202,13 @@ class _Tuner:
         places = np.concatenate([clamp.at for clamp in clamps])
         play = np.concatenate([np.zeros(3) if c.free_m is None else abs(c.free_m) for c in clamps])
         return np.c_[np.array(lengths).T, [places - play, places + play]]
+
+    def _stretches(self) -> Array:
+        """Return how each span's widest gap grows with each clamp's x, y and z."""
+        rows = np.zeros((self._spans, self._spans + 1, 3))
+        for span, way in enumerate(self._ways):
+            rows[span, span : span + 2] = way * [[-1], [1]] / (np.linalg.norm(way[0]) + 1e-9)
+        return rows.reshape(self._spans, -1)
 
     def _find_parts(self) -> dict[str, list[int]]:
         """Return the tuned spans that each holder, and each run of free cable, counts for."""
