@@ -17,7 +17,7 @@ from ouro_sim.robots import Conditions
 POPULATION = 64
 _BUILDS = 2
 _SECONDS = 4.0
-_STRAINED_AMPERES = 2.6
+_MAX_AMPERES = 2.3  # A weak build peaks a quarter above this mean, and must not be stopped.
 _MAX_REACHES = 5.0  # No number strays further from its guess.
 _EXCESS_COST = 4.0  # An ampere too many costs this many of the generation's spreads of reward.
 
@@ -31,7 +31,7 @@ def search(
     threads: int | None = None,
     engine: str = "fast",
     builds: int = _BUILDS,
-    amperes: float = _STRAINED_AMPERES,
+    amperes: float = _MAX_AMPERES,
     on_generation: Callable[[float], bool | None] = lambda earned: None,
 ) -> Array:
     """Return the numbers of the family's gait that earns most at a mean current under `amperes`.
