@@ -120,6 +120,16 @@ def test_a_full_disk_is_named_and_the_run_resumes_afterwards(ouro, tmp_path):
     assert Policy.load("my run").training["steps"] == 1024
 
 
+def test_a_run_does_not_resume_in_a_world_that_has_changed(ouro, tmp_path):
+    (tmp_path / "world.json").write_text('{"version": 2, "battery": {"charge": 0.9}}')
+    assert ouro("train", "roll", "--world", "world.json", "--steps", 512, *SMALL)[0] == 0
+    (tmp_path / "world.json").write_text('{"battery": {"charge": 0.9},\n "version": 2}')
+    assert ouro("train", "roll", "--resume")[0] == 0
+    (tmp_path / "world.json").write_text('{"version": 2, "battery": {"charge": 0.2}}')
+    code, _, err = ouro("train", "roll", "--resume", "--steps", 1024)
+    assert code == 1 and "world.json has changed" in err
+
+
 def test_curves_that_cannot_be_written_say_so(tmp_path):
     with pytest.raises(OuroError, match="cannot write it"):
         Curves(tmp_path / "gone").write({"episode/distance": 1.0}, {"episode/distance": ()})

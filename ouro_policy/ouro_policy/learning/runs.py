@@ -1,5 +1,6 @@
 """A training run's folder: its settings, checkpoint, snapshots, policy and TensorBoard events."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -18,7 +19,7 @@ from ouro_common.schema import Schema, number, one_of
 from ouro_core.profile import RobotProfile
 from ouro_policy.policy import Policy
 from ouro_sim.robots import Conditions
-from ouro_sim.world import load_world
+from ouro_sim.world import WORLDS, load_world
 
 FORMAT_VERSION = 3
 RUNS = Path("runs")
@@ -48,6 +49,15 @@ class RunSettings(Schema):
     engine: Annotated[str, one_of("auto", "fast", "mujoco", what="engine")] = "auto"
     realistic: str = "realistic"  # That name meant this world when the run began.
     command: str = ""
+
+    def world_digest(self) -> str | None:
+        """Sum up the run's world file and the MJCF shapes that it names, if it has such a file."""
+        if not self.world or self.world in WORLDS:
+            return None
+        solids = load_world(self.world).terrain.draw(0).solids
+        shapes = [(each.shape, each.size, each.position, each.orientation) for each in solids]
+        content = read_json(Path(self.world), "world file")
+        return hashlib.sha256(json.dumps([content, shapes], sort_keys=True).encode()).hexdigest()
 
     def conditions(self, default_world: str) -> Conditions:
         """Return the run's robot in its world, or in `default_world` if it names none."""

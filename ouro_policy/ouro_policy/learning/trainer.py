@@ -72,6 +72,12 @@ class Trainer(BaseCallback):
         if settings.init and not checkpoint:
             self._initial = initial = load_policy(settings.init, self._task, repertoire.file_name)
         self._conditions = settings.conditions("reference")
+        self._world = settings.world_digest()
+        if checkpoint and checkpoint.get("world", self._world) != self._world:
+            raise OuroError(
+                f"{settings.world} has changed since this run began. Put it back, or start a new "
+                f"run with {command_line('--init', run.policy)}"
+            )
         if self._task.curriculum and not staged(self._task, self._conditions).world.terrain:
             raise OuroError("a curriculum needs terrain. Give the task some, or name a --world.")
 
@@ -364,6 +370,7 @@ class Trainer(BaseCallback):
             "seconds": self._seconds,
             "hidden": list(self.recipe.hidden),
             "smoothing": self.recipe.smoothing,
+            "world": self._world,
             "adaptation": asdict(self.adaptation),
             "actor_frozen_until": self._actor_frozen_until,
             "network": self.ppo.policy.state_dict(),
