@@ -21,7 +21,7 @@ MIN_CLIMB = 0.005  # m/s; anything slower is dropped, so that a level floor stay
 MIN_SLOPE = 0.04  # rad; likewise
 
 
-class Verdict(NamedTuple):
+class Correction(NamedTuple):
     """What happened in a frame.
 
     Attributes:
@@ -37,13 +37,13 @@ class Verdict(NamedTuple):
     slope: Any
 
 
-def verdict(outputs: Any, frames: Any, dead_band: Any) -> Verdict:
+def correction(outputs: Any, frames: Any, dead_band: Any) -> Correction:
     """Scale the network's outputs. They may be arrays or tensors, with a frame in the last axis."""
     speed, moving = frames[..., SPEED], (frames[..., STIRRING] / STILL_RATE - 1).clip(0, 1)
     slip = 0.05 * outputs[..., 0] + 0.25 * outputs[..., 1] * speed
     slope = 0.1 * outputs[..., 5]
     climb = slope * (speed + slip) + 0.02 * outputs[..., 2] + 0.05 * outputs[..., 3] * speed
-    return Verdict(
+    return Correction(
         slip=moving * FRAME_SECONDS * slip,
         rise=moving * FRAME_SECONDS * dead_band(climb, MIN_CLIMB),
         speed=speed + moving * 0.1 * outputs[..., 4],
@@ -67,7 +67,7 @@ class OdometryNetwork:
     def __init__(self) -> None:
         self._output = self._cell = np.zeros(_weights()["last"].shape[1])
 
-    def judge(self, frame: Array) -> Verdict:
+    def judge(self, frame: Array) -> Correction:
         weights = _weights()
         signal = np.arcsinh((frame - weights["mean"]) / weights["spread"])
         signal = np.maximum(weights["first"] @ signal + weights["first_bias"], 0.0)
@@ -76,5 +76,5 @@ class OdometryNetwork:
         take, keep, _, show = 0.5 + 0.5 * np.tanh(0.5 * gates)
         self._cell = keep * self._cell + take * np.tanh(gates[2])
         self._output = show * np.tanh(self._cell)
-        found = verdict(weights["last"] @ self._output + weights["last_bias"], frame, dead_band)
+        found = correction(weights["last"] @ self._output + weights["last_bias"], frame, dead_band)
         return found._replace(slope=found.slope * (abs(found.slope) > MIN_SLOPE))

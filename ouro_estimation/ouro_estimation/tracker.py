@@ -2,8 +2,8 @@
 
 Each robot has a scout: a twin whose floor tilts until its springs no longer push one way, as they
 must to make up for a slope. What the scout gets wrong is the evidence from which `odometry` tells
-the true travel. The scout never hears of that verdict, so the evidence can be recorded once, for
-training. A second twin, whose floor has the slope of the verdict, gives the shape.
+the true travel. The scout never hears of that correction, so the evidence can be recorded once, for
+training. A second twin, whose floor has the slope of the correction, gives the shape.
 """
 
 import numpy as np

@@ -16,7 +16,7 @@ import torch
 from torch import Tensor, nn
 
 from ouro_estimation import odometry
-from ouro_estimation.odometry import FRAME_SECONDS, Verdict
+from ouro_estimation.odometry import FRAME_SECONDS, Correction
 from ouro_estimation.tracker import IS_WHEEL, SPEED
 
 RUNS_PER_BATCH = 384
@@ -46,7 +46,7 @@ class Network(nn.Module):
             self.lstm.bias_hh_l0[WIDTH : 2 * WIDTH] = torch.linspace(0, 4, WIDTH)
             self.lstm.bias_hh_l0[:WIDTH] = -torch.linspace(0, 3, WIDTH)
 
-    def forward(self, frames: Tensor, memory: Memory | None = None) -> tuple[Verdict, Memory]:
+    def forward(self, frames: Tensor, memory: Memory | None = None) -> tuple[Correction, Memory]:
         signal = (frames - self.mean) / self.spread
         signal = (
             signal.sign() * (signal.abs() + (signal.square() + 1).sqrt()).log()
@@ -54,7 +54,7 @@ class Network(nn.Module):
         if self.training:
             signal += JITTER * (torch.rand_like(signal) - 0.5)
         hidden, memory = self.lstm(self.first(signal).relu(), memory)
-        return odometry.verdict(self.last(hidden), frames, _leaky_dead_band), memory
+        return odometry.correction(self.last(hidden), frames, _leaky_dead_band), memory
 
     def save(self, path: Path) -> None:
         lstm = self.lstm
@@ -93,7 +93,7 @@ def _leaky_dead_band(value: Tensor, width: float) -> Tensor:
     return value - inside + 0.3 * (inside - inside.detach())
 
 
-def step_errors(found: Verdict, frames: Tensor, truths: Tensor) -> Tensor:
+def step_errors(found: Correction, frames: Tensor, truths: Tensor) -> Tensor:
     """Return each frame's error in x and in height. `truths` has the changes of both."""
     travel = FRAME_SECONDS * frames[..., SPEED] + found.slip
     return torch.stack([travel, found.rise], dim=-1) - truths[..., :2]
