@@ -77,7 +77,7 @@ def report(case: tuple[str, str, str], fast: np.ndarray, peer: np.ndarray) -> No
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--builds", type=int, default=48)
+    parser.add_argument("--builds", type=int, default=24)
     parser.add_argument("--seed", type=int, default=70_000)
     parser.add_argument("--robot")
     args = parser.parse_args()
