@@ -8,11 +8,12 @@ from ouro_core.backend import HEAD_ACCEL, MID_ACCEL, Array, Telemetry
 from ouro_core.control import FINISHED, Behavior, Stopped
 from ouro_core.latch import LatchFilter, resting_angles
 from ouro_description.body import GRAVITY
-from ouro_policy.behaviors.parts import BehaviorMaker, Stopwatch, between_keyframes
+from ouro_policy.behaviors.parts import BehaviorMaker, Stopwatch, Strain, between_keyframes
 
 MOTION_SECONDS = 3.2
 TRY_SECONDS = 4.0  # It lies flat for the rest, which keeps the mean current down.
 _TRIES = 3
+_REST_SECONDS = 0.9
 _SETTLED_SECONDS = 0.3
 # A strap whose tail is still folded under it draws more than this, and goes through the end again.
 _LYING_AMPERES = 1.5
@@ -50,6 +51,7 @@ class Flip:
         self._opening: Behavior | None = None
         self._trying: Stopwatch | None = None
         self._tries, self._skipped = 0, 0.0
+        self._strain, self._rests_until = Strain(), -math.inf
         self._latch, self._lying, self._otherwise = LatchFilter(), Stopwatch(), Stopwatch()
 
     def step(self, sample: Telemetry) -> Array | None:
@@ -64,6 +66,11 @@ class Flip:
                 if not ending.succeeded:
                     raise
                 self._opening = None
+        if self._strain.needs_rest(sample):
+            self._rests_until = sample.time + _REST_SECONDS
+        if sample.time < self._rests_until:
+            self._lying = Stopwatch()
+            return None
         time = self._skipped + self._trying.read(sample) if self._trying else math.inf
         if time < MOTION_SECONDS:
             return somersault(time)

@@ -60,7 +60,7 @@ class Cruise:
     def is_blocked(self) -> bool:
         """Whether a wheel has heaved at something in vain, or a strap strains or gets nowhere."""
         if self._odometer:
-            return bool(self._headway.is_blocked)
+            return bool(self._headway.is_blocked or (self._is_straining and self._headway.stalled))
         return self._is_straining or self._crawling.is_blocked
 
     def let_up(self) -> None:
@@ -90,7 +90,8 @@ class Cruise:
         self.way_up.update(sample)
         if self._strain.needs_rest(sample):
             self._strained_at = sample.time
-        self._is_straining = sample.time - self._strained_at < _EASING_SECONDS and bool(speed)
+        is_easing = sample.time - self._strained_at < _EASING_SECONDS
+        self._is_straining = is_easing and bool(speed)
         if self.way_up.is_on_back or not self.way_up.was_upright:
             self._gait = None
             return None
@@ -107,7 +108,7 @@ class Cruise:
             return None
         self._gait.goal = {"speed": speed}
         self._angles = self._gait.step(sample)
-        if self._is_straining and is_wheel:  # A rounder wheel draws less, and trips no stop rule.
+        if is_easing and is_wheel:  # A rounder wheel draws less, and trips no stop rule.
             self._angles = WHEEL_ANGLE + _EASED_SHARE * (self._angles - WHEEL_ANGLE)
         if self._is_at_rest(self._standing.read(sample, not speed)):
             self._gait = self._odometer = self._lowering = None

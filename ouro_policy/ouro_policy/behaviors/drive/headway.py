@@ -20,10 +20,10 @@ _SPENT_METRES = 0.16
 _MAX_BEHIND_METRES = 0.2
 # A wheel that heaves against a wall turns a little, so only this much more ends a stall.
 CLEAR_METRES = 0.1
-_BLOCKED_SECONDS = 1.7
-_MIN_STALLED_SECONDS = 0.9
-_NEARLY_OVER_METRES = 0.05  # A heave that has gained this much is given longer.
-_GRACE_SECONDS = 0.8
+_BLOCKED_SECONDS = 1.55
+_MIN_STALLED_SECONDS = 0.75
+_NEARLY_OVER_METRES = 0.045  # A heave that has gained this much is given longer.
+_GRACE_SECONDS = 0.95
 _STRAP_OVERDUE_METRES = 0.14  # This is about one stride.
 
 
