@@ -101,7 +101,6 @@ def test_a_horn_on_a_reversed_servo_is_named_and_no_other_centre_moves(build):
     robot = build("horn=j6:-1 reversed=j6", seed=603)
     calibration = robot.diagnose()
     assert robot.found == {("horn", "j6"), ("reversed", "j6")}
-    print(robot.degrees_off(calibration), robot.sim.build)
     assert robot.degrees_off(calibration)[5] < 5
     assert calibration.with_centre(5, 1500).centre_us == Calibration().centre_us
 

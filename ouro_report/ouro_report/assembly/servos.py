@@ -55,7 +55,7 @@ _USUAL_SPREADS = np.radians([4.5, 3.9, 2.9])
 _MIN_HORNS = np.radians([10.5, *[8.5] * (JOINT_COUNT - 1)])
 _MIN_HORN_AMONG_OTHERS = math.radians(14)
 _SURE_DEVIATIONS = 1.5
-_DOUBTFUL_OFFSET = math.radians(6)
+_DOUBTFUL_TAIL_OFFSET = math.radians(6)
 # The fit's own deviations leave these out.
 _OFFSET_MODEL_ERROR = math.radians(0.5)
 _STRENGTH_MODEL_ERROR = 0.05
@@ -136,8 +136,8 @@ class ServoFitter:
             with progress(f"Fitting, round {number}") as show:
                 found = estimate(self.comparison, middle, unknowns, excerpts, show, guess, _TRUST)
             guess = found.guess
-            # A centre that is far off is slow to settle, and may be moved by this result.
-            if number > 1 and np.abs(guess.values[OFFSET]).max() < _DOUBTFUL_OFFSET:
+            # The tail's centre is the slowest to settle, which matters only if it seems to be off.
+            if number > 1 and abs(guess.values[OFFSET][0]) < _DOUBTFUL_TAIL_OFFSET:
                 break
         if not self.comparison.judge.fit([guess], poses)[0].agreement >= _MIN_AGREEMENT:
             raise UnclearError(
@@ -239,6 +239,10 @@ def centre_mistakes(servos: ServoEstimates) -> tuple[list[Mistake], Array]:
         )
         text = f"The centres are off (+ is toward the back): {sizes}."
         mistakes.append(Mistake(FaultKind.CENTRES, ", ".join(JOINT_NAMES[j] for j in joints), text))
+    else:
+        # Among sound centres a horn is off by whole teeth, give or take a sound joint's offset.
+        teeth, usual = TOOTH * np.rint(offset / TOOTH), _USUAL_OFFSET**2 / 3
+        offset = teeth + (offset - teeth) * usual / (usual + servos.offset_deviation**2)
     return mistakes, np.where(horns | centres, offset, 0.0)
 
 

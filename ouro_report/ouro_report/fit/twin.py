@@ -39,7 +39,7 @@ _MAX_SPREAD_SHARE = 0.8  # A value is kept if its spread is under this share of 
 _CHECKED_EXCERPTS = 3
 _HORN_WIN_RATIO = 1.1  # A horn is moved by a tooth if the misfit is otherwise this much larger.
 _WIN_RATIO = 1.03  # So is one finished fit taken over another.
-# So is an obstacle believed: under a finished fit, and in one excerpt of many.
+# So is an obstacle believed: over the whole run, and in one excerpt of many.
 _GROUND_WIN_RATIO = 1.1
 _EXCERPT_GROUND_WIN_RATIO = 1.25
 _CLEAR_GAP_SPREADS = 2.5
@@ -98,8 +98,11 @@ def fit_twin(
     # Only finished fits are compared. Before one, a horn or a sill can stand in for small errors.
     if not np.array_equal(horned.vector, plain.vector):
         rival = estimate(comparison, horned, unknowns, steps)
-        found = rival if misfit(found) > _WIN_RATIO * misfit(rival) else found
-    obstructed = _obstructed(comparison, found.guess, excerpts)
+        if misfit(found) > _WIN_RATIO * misfit(rival):
+            found, plain = rival, horned
+    straight = found.guess.vector.copy()
+    straight[places.OFFSET] = plain.vector[places.OFFSET]
+    obstructed = _obstructed(comparison, replace(found.guess, vector=straight), excerpts)
     rival = estimate(comparison, plain, unknowns, obstructed * rounds)
     if (ratio := misfit(found) / misfit(rival, obstructed)) > _GROUND_WIN_RATIO:
         raise OuroError(_NOT_CLEAR)
@@ -118,20 +121,19 @@ def _on_clear_floor(comparison: Comparison, guess: Guess, excerpts: list[Excerpt
     """Leave out the excerpts in which the robot met an obstacle."""
     misfits = on_each_ground(comparison, guess, excerpts)
     is_clear = misfits[:, 0] < _EXCERPT_GROUND_WIN_RATIO * misfits.min(axis=1)
-    if is_clear.mean() < 0.5:
+    overall = np.exp(np.log(misfits).mean(axis=0))
+    if is_clear.mean() < 0.5 or overall[0] > _GROUND_WIN_RATIO * overall.min():
         raise OuroError(_NOT_CLEAR)
     if ends := [f"{each.times[-1]:.0f} s" for each in compress(excerpts, ~is_clear)]:
         warn(f"It may have met an obstacle just before {listing(ends)}, so that is left out.")
     return list(compress(excerpts, is_clear))
 
 
-def _obstructed(comparison: Comparison, fitted: Guess, excerpts: list[Excerpt]) -> list[Excerpt]:
-    """Put the excerpts on the one obstacle that best stands in for a fit's offsets."""
-    straight = replace(fitted, vector=fitted.vector.copy())
-    straight.vector[places.OFFSET] = 0.0
-    misfits = on_each_ground(comparison, straight, excerpts[:: 1 + len(excerpts) // 6])
+def _obstructed(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> list[Excerpt]:
+    """Put all the excerpts on the one obstacle that suits a guess best."""
+    misfits = on_each_ground(comparison, guess, excerpts[:: 1 + len(excerpts) // 6])
     likeliest = 1 + np.log(misfits[:, 1:]).sum(axis=0).argmin()
-    return [grounded(each, fitted)[likeliest] for each in excerpts]
+    return [grounded(each, guess)[likeliest] for each in excerpts]
 
 
 def with_horns(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> Guess:
