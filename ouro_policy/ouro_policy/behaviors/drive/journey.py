@@ -129,16 +129,17 @@ class Journey:
             yield cruise.step(self._sample, speed)
 
     def _climb(self, way: float, blocked_at: float, bites: bool) -> Steps:
+        for angles in (None, resting_angles(False)):
+            if not self._cruise.is_wheel:  # A wheel that has burst may close again as it slumps.
+                yield from self._rest(angles)
         if self._cruise.is_wheel:
+            yield self._cruise.step(self._sample, 0.0)
             # A wheel opens with its latch on top, so it backs off to the first such place.
             self.stage = OPENING
             nearest = self._cruise.turn - way * _turns(_OPENING_ROOM_METRES)
             top = nearest - way * (way * (nearest - LATCH_ON_TOP) % math.tau)
             yield from self._roll(-way * _BACKING_SPEED, top + way * _HAND_OVER_TURN)
             yield from self._perform(OPENING, self._create("open"))
-        else:
-            yield from self._rest(None)
-            yield from self._rest(resting_angles(False))
         yield from self._right_itself()
         away = max(way * self._goal.ahead - blocked_at, 0.0) + LENGTH / 2
         try:
@@ -147,7 +148,8 @@ class Journey:
                 if way * self._goal.ahead < -_OVERSHOOT_METRES:
                     return  # It may be on a slope, where a wheel would roll away.
         except Stopped as ending:
-            shape = " It is a strap now: run bite to roll again" if bites else ""
+            has_changed = bites and not self._cruise.is_wheel
+            shape = " It is a strap now: run bite to roll again" if has_changed else ""
             reason = ending.reason.removeprefix("blocked: ")
             raise Stopped(f"{_gave_up(blocked_at, reason)}.{shape}".rstrip("."), BLOCKED) from None
         if bites:
