@@ -21,7 +21,9 @@ _MAX_BEHIND_METRES = 0.2
 # A wheel that heaves against a wall turns a little, so only this much more ends a stall.
 CLEAR_METRES = 0.1
 _BLOCKED_SECONDS = 1.55
-_MIN_STALLED_SECONDS = 0.75
+# A slow wheel has no run-up, and on a bare floor may need a whole heave to leave a flat side.
+_STALL_SPEEDS = (0.15, 0.25)
+_MIN_STALLED_SECONDS = (1.5, 0.75)
 _NEARLY_OVER_METRES = 0.045  # A heave that has gained this much is given longer.
 _GRACE_SECONDS = 0.95
 _STRAP_OVERDUE_METRES = 0.14  # This is about one stride.
@@ -46,7 +48,8 @@ class Headway:
     def is_blocked(self) -> Any:
         grace = _GRACE_SECONDS * (self.gained > _NEARLY_OVER_METRES)
         is_late = self._waited >= _BLOCKED_SECONDS + grace
-        return is_late & (self.stalled >= _MIN_STALLED_SECONDS + grace)
+        patience = np.interp(abs(self.speed), _STALL_SPEEDS, _MIN_STALLED_SECONDS)
+        return is_late & (self.stalled >= patience + grace)
 
     def update(self, step: float, wanted: Any, rolled: Any) -> None:
         """Take the seconds and the metres since the last control step."""
