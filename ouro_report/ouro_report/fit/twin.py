@@ -104,7 +104,8 @@ def fit_twin(
     straight[places.OFFSET] = plain.vector[places.OFFSET]
     obstructed = _obstructed(comparison, replace(found.guess, vector=straight), excerpts)
     rival = estimate(comparison, plain, unknowns, obstructed * rounds)
-    if (ratio := misfit(found) / misfit(rival, obstructed)) > _GROUND_WIN_RATIO:
+    ratio = misfit(found) / misfit(rival, obstructed)
+    if ratio > _GROUND_WIN_RATIO and len(excerpts) > 1:
         raise OuroError(_NOT_CLEAR)
     # An excerpt that comes again is no new evidence, though the earliest steps are forgotten.
     spreads = found.spreads * _SPREAD_INFLATION * np.sqrt(max(0.6 * rounds, 1.0))
@@ -119,6 +120,8 @@ def fit_twin(
 
 def _on_clear_floor(comparison: Comparison, guess: Guess, excerpts: list[Excerpt]) -> list[Excerpt]:
     """Leave out the excerpts in which the robot met an obstacle."""
+    if len(excerpts) == 1:  # So short a run cannot tell a sill from an offset, and keeps neither.
+        return excerpts
     misfits = on_each_ground(comparison, guess, excerpts)
     is_clear = misfits[:, 0] < _EXCERPT_GROUND_WIN_RATIO * misfits.min(axis=1)
     overall = np.exp(np.log(misfits).mean(axis=0))

@@ -354,13 +354,17 @@ def test_a_gamepad_drives_only_while_enabled_and_unplugging_it_brakes(visit):
     visit.let_a_second_pass()
     assert not visit.twists
 
-    for forward, share in ((1, 1), (-0.55, -0.5)):
+    def push(forward, share):
+        # Each is a new press, since a page that is drawn in software may stall, which ends a hold.
+        visit.twists.clear()
         gamepad(visit, enable=True, forward=forward)
-        visit.until(lambda share=share: speeds(visit)[-1:] == [pytest.approx(share * speed)])
-    gamepad(visit, forward=-0.55)
-    has_braked(visit)
-    gamepad(visit, enable=True, forward=1)
-    visit.until(lambda: speeds(visit)[-1] > 0)
+        visit.until(lambda: pytest.approx(share * speed) in speeds(visit))
+
+    for forward, share in ((1, 1), (-0.55, -0.5)):
+        push(forward, share)
+        gamepad(visit, forward=forward)
+        has_braked(visit)
+    push(1, 1)
     unplug(visit)
     has_braked(visit)
     gamepad(visit, enable=True, forward=1)
