@@ -103,7 +103,8 @@ def test_a_carriage_runs_along_its_rail_as_far_as_the_stop(solver, span):
     track = play({"duration_s": 2}, points=VEE, pins=[START], anchors=[anchor], solver=solver)
     nodes = list(track.holders[1].nodes)
     laid = play({}, points=VEE, anchors=[anchor]).points[0, nodes]
-    assert np.abs(track.points[-1, nodes] - laid + 0.1 * np.array([2, 1, 0]) / 5**0.5).max() < 1e-5
+    rested = track.points[track.times > 1.5][:, nodes]
+    assert np.abs(rested - laid + 0.1 * np.array([2, 1, 0]) / 5**0.5).max() < 1e-5
 
 
 @pytest.mark.parametrize(

@@ -14,6 +14,7 @@ from ouro_cable.solver.kernels.algebra import (
     diagonal,
     dot,
     mat,
+    norm,
     pose,
     put,
     put_mat,
@@ -89,6 +90,23 @@ def add_holds(
         last_error = error
         if hold.holds_roll:
             _add_roll_hold(rows, hold, frame, links[hold.joint])
+
+
+@kernel
+def carriages_agree(holds: Records, poses: Any, points: Records, joints: Records) -> bool:
+    """Say whether each carriage is still on, or off, the stop that the Newton step assumed."""
+    for hold in holds:
+        if hold.engaged and hold.leads and _is_on_rail(hold):
+            frame, spring = pose(poses[hold.frame]), mat(hold.spring)
+            rail = rotate(frame.rotation, vec(hold.rail))
+            error = vec(points[joints[hold.joint].point].x) - to_world(frame, vec(hold.local))
+            is_free = hold.travel[0] <= dot(error, rail) <= hold.travel[1]
+            # Any two axes feel the spring across the rail. Along it, only a stop has one.
+            across = norm(apply(spring, Vec(1.0, 0.0, 0.0)))
+            across += norm(apply(spring, Vec(0.0, 1.0, 0.0)))
+            if is_free != (norm(apply(spring, rail)) < 0.1 * across):
+                return False
+    return True
 
 
 @kernel

@@ -15,7 +15,7 @@ from ouro_cable.solver.kernels.band import back_substitute, clear, factor, value
 from ouro_cable.solver.kernels.contact import add_contacts, remember_contacts, update_contacts
 from ouro_cable.solver.kernels.detect import detect, place_colliders
 from ouro_cable.solver.kernels.elastic import add_joints, add_links, measure_strains
-from ouro_cable.solver.kernels.holds import add_holds, read_holds
+from ouro_cable.solver.kernels.holds import add_holds, carriages_agree, read_holds
 from ouro_cable.solver.kernels.integration import (
     abandon_step,
     begin_step,
@@ -147,6 +147,7 @@ def advance(
             take_newton_step(points, joints, carriers, rows, scale)
             follow_joints(points, joints, carriers)
             contacts_agree = update_contacts(setup, rod.contacts, points, carriers)
+            contacts_agree &= carriages_agree(rod.holds, poses[step + 1], points, joints)
             drift += scale * shift if len(environment.colliders) else 0.0
             solved = small and scale == 1.0 and drift <= setup.margin
             solved &= contacts_agree or cycling
