@@ -2,7 +2,6 @@
 
 import csv
 import json
-import os
 import signal
 import sys
 from dataclasses import replace
@@ -154,15 +153,17 @@ def test_a_cluster_finishes_the_sweep_when_one_of_its_two_workers_is_killed(star
     with distributed.LocalCluster(n_workers=0, **settings) as cluster:
         worker = (sys.executable, "-m", "distributed.cli.dask_worker", cluster.scheduler_address)
         options = ("--nthreads=1", "--no-nanny", "--no-dashboard", "--host=127.0.0.1")
-        doomed, _ = (start(*options, program=worker) for _ in range(2))
+        doomed, survivor = (start(*options, program=worker) for _ in range(2))
         cluster.wait_for_workers(2)
         sweep = start("sweep", "grid.yaml", "--cluster", cluster.scheduler_address)
         wait_until(
             lambda: any("sweep_worker" in command for command in doomed.children().values()),
             explain=lambda: sweep.output,
         )
-        os.kill(doomed.process.pid, signal.SIGKILL)
+        doomed.stop(signal.SIGKILL)
         assert sweep.finish() == 0, sweep.output
+        # Dask's worker can hang if Ctrl-C comes while it is leaving a scheduler that has closed.
+        survivor.stop(signal.SIGKILL)
     rows = rows_of("grid.csv")
     assert [row["status"] for row in rows] == ["done"] * 4
     assert float(rows[0]["distance_mean"]) > 2 * float(rows[2]["distance_mean"]) > 0
