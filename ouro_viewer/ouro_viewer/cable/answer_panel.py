@@ -32,7 +32,7 @@ def details(verdict: Verdict, is_stale: bool) -> str:
     content = html_table(rows) * (len(cables) > 1)
     content += serving.paragraphs(verdict.problems[:_MAX_LINES], f"color:{_RED}")
     content += serving.paragraphs(cases if verdict.is_checked else ())
-    height = 500 if len(verdict.tracks) + len(verdict.tracks.failures) > 1 else 64
+    height = 120 if len(verdict.tracks) + len(verdict.tracks.failures) > 1 else 64
     return f'<div style="height:{height}px;overflow:auto">{"" if is_stale else content}</div>'
 
 
