@@ -1,5 +1,6 @@
 """Where Ouro keeps files, reading them as people save them, and writing them whole."""
 
+import codecs
 import os
 import secrets
 import shutil
@@ -11,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from platformdirs.unix import Unix
 from platformdirs.windows import Windows
 
@@ -43,7 +44,11 @@ def state_folder() -> Path:
 
 def encoding_of(data: bytes) -> str:
     """Detect the encoding of text as editors and spreadsheets save it."""
-    import chardet  # Most nodes read no text, and start sooner without it.
+    if b"\0" not in data and not data.startswith(codecs.BOM_UTF8):
+        with suppress(UnicodeDecodeError):
+            data.decode()
+            return "utf-8"
+    import chardet  # It takes a tenth of a second to start, and most text is plain UTF-8.
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
     return found["encoding"] or "utf-8"
@@ -143,6 +148,27 @@ def check_writable(path: Path) -> None:
 
 
 @contextmanager
+def sign_of_life(lock: Path) -> Iterator[Path]:
+    """Hold a new lock file, which tells others that this process lives, and is in the block."""
+    try:
+        with FileLock(lock):
+            yield lock
+    finally:
+        _remove(lock)
+
+
+def is_living(lock: Path) -> bool:
+    """Tell whether a sign of life is still held. One that a killed process left is removed."""
+    try:
+        with FileLock(lock, blocking=False):
+            pass
+    except Timeout:
+        return True
+    _remove(lock)
+    return False
+
+
+@contextmanager
 def _removed_afterwards(scratch: Path) -> Iterator[None]:
     """Remove a scratch file after the block, or at anyone's next write if this process is killed.
 
@@ -153,10 +179,10 @@ def _removed_afterwards(scratch: Path) -> Iterator[None]:
         with suppress(OSError):  # The write matters more than its record.
             link.parent.mkdir(parents=True, exist_ok=True)
             for abandoned in link.parent.glob("?" * len(link.name)):
-                with suppress(OSError), FileLock(f"{abandoned}.lock", blocking=False):
-                    _remove(abandoned.readlink(), abandoned, Path(f"{abandoned}.lock"))
-            held.callback(_remove, Path(f"{link}.lock"))
-            held.enter_context(FileLock(f"{link}.lock", blocking=False))
+                with suppress(OSError):
+                    if not is_living(abandoned.with_suffix(".lock")):
+                        _remove(abandoned.readlink(), abandoned)
+            held.enter_context(sign_of_life(link.with_suffix(".lock")))
             link.symlink_to(scratch)
         try:
             yield

@@ -17,7 +17,7 @@ from contextlib import suppress
 from enum import EnumMeta
 from functools import cache
 from pathlib import Path
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, ModuleType, NoneType
 from typing import Any, TypeVar, cast
 
 import numba
@@ -125,6 +125,8 @@ def _describe(value: Any, seen: dict[object, int]) -> object:
 
     A kernel brings in its whole module, since an overloaded operator is used without being named.
     """
+    if type(value) in (str, int, float, bytes, bool, NoneType):  # Most values are.
+        return repr(value)
 
     def each(*values: Any) -> list[object]:
         return [_describe(part, seen) for part in values]

@@ -16,10 +16,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock, Timeout
+from filelock import FileLock
 
 from ouro_common.errors import FileError
-from ouro_common.files import check_writable, decode, state_folder
+from ouro_common.files import check_writable, decode, is_living, sign_of_life, state_folder
 
 _HEAD_BYTES = 2**16
 # Many kinds of file have these suffixes, so only the content tells them apart.
@@ -111,7 +111,7 @@ class Outputs(ExitStack):
             owner = claim.read_text() if claim.exists() else ""
             if owner == self._owner:
                 return
-            if owner and _lives(owner):
+            if owner and is_living(Path(owner)):
                 advice = "Wait for it to end, or choose another name."
                 raise FileError(path, f"another Ouro command is writing it. {advice}")
             claim.write_text(self._owner)
@@ -121,9 +121,7 @@ class Outputs(ExitStack):
     def _owner(self) -> str:
         """Name a lock that is held while this command lives. It serves all of its claims."""
         lock = state_folder() / "outputs" / f"{secrets.token_hex(6)}.lock"
-        self.callback(lock.unlink, missing_ok=True)
-        self.enter_context(FileLock(lock))
-        return str(lock)
+        return str(self.enter_context(sign_of_life(lock)))
 
     def _clash(self, target: Path, kind: FileKind, is_input: bool) -> str:
         if is_input:
@@ -133,14 +131,6 @@ class Outputs(ExitStack):
         return (
             "holds another kind of file" if target.exists() and not kind.describes(target) else ""
         )
-
-
-def _lives(owner: str) -> bool:
-    try:
-        with FileLock(owner, blocking=False):
-            return False
-    except Timeout:
-        return True
 
 
 def _record(target: Path) -> Path:

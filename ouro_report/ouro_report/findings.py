@@ -1,6 +1,6 @@
-"""One thing that was wrong in a run."""
+"""What a report says: each thing that was wrong in a run, and what it does to the wires."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from ouro_description.body import JOINT_NAMES
@@ -33,3 +33,14 @@ class Finding:
     def as_json(self) -> dict[str, Any]:
         text = f"{self.title}. {self.advice}".strip()
         return {"kind": self.kind, "subject": self.subject, "text": text, "time": self.time}
+
+
+@dataclass(frozen=True)
+class HarnessSummary:
+    """What the run does to the shipped harness: a judgement, any cures, and the details."""
+
+    judgement: str
+    cures: list[str] = field(default_factory=list)
+    details: list[str] = field(default_factory=list)
+    rows: list[list[str]] = field(default_factory=list)
+    figures: dict[str, Any] | None = None

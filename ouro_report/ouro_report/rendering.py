@@ -1,15 +1,12 @@
 """Filling a template, to make a page that stands alone and can be passed on."""
 
 import base64
-import io
 import re
 from collections.abc import Collection, Iterable
 from pathlib import PureWindowsPath
 
 import jinja2
-import matplotlib
 from markupsafe import Markup, escape
-from matplotlib.figure import Figure
 
 _ROOT = r"(?:[A-Za-z]:[\\/]|\\\\|/)"
 _PATH = re.compile(rf"(?<![\w/:.]){_ROOT}(?:[^\s/\\]+[/\\])+([^\s/\\]*\w)[/\\]?")
@@ -20,7 +17,7 @@ def render(
 ) -> str:
     """Fill a template, with every text escaped and cut as `without_folders` does.
 
-    The filter `prose` sets what stands between backticks as code, and `svg` embeds a figure.
+    The filter `prose` sets what stands between backticks as code, and `svg` embeds an SVG's text.
     """
 
     def shown(value: object) -> object:
@@ -40,11 +37,8 @@ def render(
     return templates.get_template(template).render(values)
 
 
-def _data_uri(figure: Figure) -> Markup:
-    svg = io.BytesIO()
-    with matplotlib.rc_context({"svg.hashsalt": "ouro"}):  # One input then gives one page.
-        figure.savefig(svg, format="svg", metadata={"Date": None})
-    return Markup(f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}")
+def _data_uri(svg: str) -> Markup:
+    return Markup(f"data:image/svg+xml;base64,{base64.b64encode(svg.encode()).decode()}")
 
 
 def without_folders(text: str, paths: Iterable[object], topics: Collection[str] = ()) -> str:

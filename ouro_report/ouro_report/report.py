@@ -1,21 +1,18 @@
 """All that a report says of one bag."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ouro_bag.reader import Bag
 from ouro_bag.robot.run import RecordedRun
-from ouro_common.errors import OuroError
 from ouro_common.wording import listing
 from ouro_core.profile import Range, RobotProfile
 from ouro_core.stop_rules import CURRENT_WINDOW
-from ouro_description.design import Design
 from ouro_report import verdict
 from ouro_report.figures import figures
-from ouro_report.findings import Finding
+from ouro_report.findings import Finding, HarnessSummary
 from ouro_report.fit import diagnosis
 from ouro_report.fit.comparison import Comparison
 from ouro_report.fit.diagnosis import ReplayDiagnosis
@@ -30,22 +27,11 @@ _BLOCK_GAP_SECONDS = 1.0
 
 
 @dataclass(frozen=True)
-class HarnessSummary:
-    """What the run does to the shipped harness: a judgement, any cures, and the details."""
-
-    judgement: str
-    cures: list[str] = field(default_factory=list)
-    details: list[str] = field(default_factory=list)
-    rows: list[list[str]] = field(default_factory=list)
-    figures: dict[str, Any] | None = None
-
-
-@dataclass(frozen=True)
 class Report:
     bag: Path
     run: RecordedRun
     diagnosis: ReplayDiagnosis | None
-    harness: HarnessSummary
+    survey_harness: Callable[[], HarnessSummary]  # It is asked last, since it ends last.
     warnings: Sequence[str] = ()
 
     @property
@@ -65,6 +51,10 @@ class Report:
         if run.namespace:
             parts.append(f"in the namespace {run.namespace}")
         return " ".join(parts)
+
+    @cached_property
+    def harness(self) -> HarnessSummary:
+        return self.survey_harness()
 
     @cached_property
     def figures(self) -> dict[str, Any]:
@@ -153,24 +143,6 @@ def with_blocks(
     excerpts = choose_excerpts(run, _BLOCK_EXCERPTS, diagnosis.EXCERPT_SECONDS, *between)
     ranges = unfitted(run.robot.profile).ranges()
     return replace(found, blocks=find_blocks(comparison, found.fit.guess, ranges, excerpts))
-
-
-def survey_harness(bag: Bag, design: Design) -> HarnessSummary:
-    """Look up each wire's resting shape at the angles of the run."""
-    # The cable solver compiles on first use, so only a report with a harness imports it.
-    from ouro_cable.robot import survey_table
-    from ouro_cable.robot.harness import load_harness
-    from ouro_cable.robot.postures import read_motion
-    from ouro_cable.robot.survey import survey
-
-    try:
-        wires = survey(read_motion(bag), load_harness(design=design), quick=True)
-    except OuroError as error:
-        return HarnessSummary(f"Not worked out: {error}")
-    judgement, *rest = survey_table.findings(wires)
-    harmed = sum(bool(each.taut or each.pinched) for each in wires.crossings)
-    rows, numbers = survey_table.table(wires), survey_table.figures(wires)
-    return HarnessSummary(judgement, rest[:harmed], rest[harmed:], rows, numbers)
 
 
 def key_figures(figures: dict[str, Any]) -> list[tuple[str, str]]:

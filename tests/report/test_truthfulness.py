@@ -2,6 +2,7 @@
 
 import json
 import re
+from xml.etree import ElementTree
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from ouro_core.requests import PAUSED_ADVICE
 from ouro_core.stop_rules import CURRENT_LIMIT
 from ouro_report.figures import figures
 from ouro_report.page import html, plots
+from ouro_report.page.chart import Chart, Line
 from ouro_report.rendering import without_folders
 from support.bags import EPOCH_S, message, odometry
 from support.runs import (
@@ -59,8 +61,22 @@ def test_means_of_current_are_over_time_and_not_over_samples():
 
 def test_a_plot_draws_nothing_where_nothing_was_heard(tmp_path, unplugged):
     run = read_back(write_run(tmp_path / "bag", unplugged))
-    (line,) = plots.timeline(run, [], plots.WIDE).axes[1].lines
-    assert np.isnan(line.get_ydata()).sum() == 1 and np.nanmax(np.diff(line.get_xdata())) < 0.1
+    chart = plots.timeline(run, [])
+    (line,) = chart.panels["Current", "A"]
+    assert np.isnan(line.values).sum() == 1 and np.nanmax(np.diff(line.times)) < 0.1
+    paths = ElementTree.fromstring(chart.svg(720, 84)).iterfind(".//{*}svg/{*}path")
+    assert sum(path.get("stroke") == line.colour for path in paths) == 2
+
+
+def test_a_plot_puts_values_where_its_axes_say():
+    line = Line(np.array([2.0, 3.0, 4.5]), np.array([-0.2, 0.4, 0.1]), "red")
+    picture = ElementTree.fromstring(Chart({("a", "b"): [line]}, (2, 5), {}, {}).svg(400, 100))
+    heights = {each.text: float(each.get("y")) - 3.5 for each in picture.iterfind("{*}g/{*}text")}
+    places = {each.text: float(each.get("x")) - 60 for each in picture.iterfind("{*}text")}
+    drawn = re.findall(r"[\d.]+", picture.find(".//{*}path[@stroke='red']").get("d"))
+    expected = places["2.0"], heights["-0.2"], places["3.0"], heights["0.4"], places["4.5"]
+    assert list(map(float, drawn)) == pytest.approx([*expected, heights["0.1"]], abs=0.11)
+    assert heights["0.4"] < heights["0.1"]
 
 
 def test_an_unplugged_dongle_is_the_headline(tmp_path, unplugged):

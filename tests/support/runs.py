@@ -18,7 +18,8 @@ from ouro_description import JOINT_NAMES
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_policy.repertoire import Repertoire
-from ouro_report.report import HarnessSummary, Report
+from ouro_report.findings import HarnessSummary
+from ouro_report.report import Report
 from ouro_sim.terrain import Terrain
 from ouro_sim.world import REALISTIC
 from support.bags import EPOCH_S, header, joint_state, message, odometry, recording
@@ -136,7 +137,8 @@ def write_run(path, rows, namespace="", without=(), **options):
 
 def unsimulated(path, rows, **options):
     """Return the report of these rows, without the search in the simulator."""
-    return Report(path, read_back(write_run(path, rows, **options)), None, HarnessSummary(""))
+    run = read_back(write_run(path, rows, **options))
+    return Report(path, run, None, lambda: HarnessSummary(""))
 
 
 def read_back(path):

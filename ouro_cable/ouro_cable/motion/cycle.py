@@ -36,6 +36,8 @@ class SampledPoses:
     smooth: bool = True
 
     def __call__(self, times: Array) -> Array:
+        if len(self.times) == 1:
+            return self.poses.repeat(len(times), axis=0)
         if not self._curves:
             before, after, share = bracket(self.times, times)
             return blend(self.poses[before], self.poses[after], share)

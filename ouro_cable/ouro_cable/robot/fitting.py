@@ -50,7 +50,8 @@ class FittedSpan:
 
     def __init__(self, span: Span, name: str, *, friction: float = 0.5) -> None:
         points, gap_m = _laid_line(span, name)
-        cycle = Cycle([0.0], dict(zip(_FRAMES, _held_apart(span, gap_m), strict=True)))
+        apart = _held_apart(span, gap_m)
+        cycle = Cycle([0.0], dict(zip(_FRAMES, apart, strict=True)), smooth=False)
         solids = {body.name: body for body in (*bodies(span.design), _SLAB)}
         nudge = np.array([0.0, -math.copysign(_NUDGE, span.rear.point[1]), 0.0])
         around = Surroundings(cycle, solids, nudge)
@@ -74,9 +75,10 @@ class FittedSpan:
         self.solver.start()
         # The solver's first frame is its world, which here is the rear link.
         self._rows = [_FRAMES.index(frame or LINKS[span.rear.link]) for frame in self.solver.frames]
-        for gap in np.linspace(gap_m, 0, math.ceil(abs(gap_m) / _CLOSING_M) + 1)[1:-1]:
-            self._drag_to(_held_apart(span, gap))
-        self.rest_at(_held_apart(span, 0.0))
+        flat = _flat_from(span.rear.link)
+        for share in np.linspace(1, 0, math.ceil(abs(gap_m) / _CLOSING_M) + 1)[1:-1]:
+            self._drag_to(flat + share * (apart - flat))
+        self.rest_at(flat.copy())
         hinges = (self.points[:, 0] / PITCH).round().astype(int) + span.rear.link - 1
         # Each node belongs to the nearest joint.
         self.node_joints = hinges.clip(span.joints[0], span.joints[-1])
@@ -175,21 +177,18 @@ def _laid_line(span: Span, name: str) -> tuple[Array, float]:
     outward = np.array([span.rear.outward, span.front.outward])
     length_m = float(np.linalg.norm(ends[1] - ends[0])) + span.slack_m
     shares = np.linspace(0, 1, 200)
-
-    def curve(gap_m: float) -> Array:
-        parted = ends + np.array([[0, 0, 0], [gap_m, 0, 0]])
-        points = CubicHermiteSpline([0, 1], parted, outward * [[length_m], [-length_m]])(shares)
-        points[:, 2] += _BOW * length_m * np.sin(np.pi * shares) ** 2
-        return points
+    line = CubicHermiteSpline([0, 1], ends, outward * [[length_m], [-length_m]])(shares)
+    line[:, 2] += _BOW * length_m * np.sin(np.pi * shares) ** 2
+    parting = np.outer(shares**2 * (3 - 2 * shares), [1, 0, 0])  # The far end has this weight.
 
     def excess(gap_m: float) -> float:
-        return float(arc_lengths(curve(gap_m))[-1]) - length_m
+        return float(arc_lengths(line + gap_m * parting)[-1]) - length_m
 
     nearest = -abs(ends[1, 0] - ends[0, 0]) / 2
     if length_m < 4 * SPACING_M or excess(nearest) > 0:
         reason = "is too short to turn from one tie's heading into the other's; give it more slack"
         raise SettingError(name, reason)
     gap_m = brentq(excess, nearest, 2 * length_m + abs(nearest) * 2, xtol=1e-7)
-    points = curve(gap_m)
+    points = line + gap_m * parting
     held = points[[0, -1]] - _HELD_M * outward
     return np.vstack([held[0], points, held[1]]), gap_m

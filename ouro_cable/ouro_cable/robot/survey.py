@@ -1,7 +1,7 @@
 """Find what a motion does to each wire at each joint."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -10,9 +10,8 @@ import numpy as np
 from ouro_cable.motion.cycle import Cycle
 from ouro_cable.results.track import Track
 from ouro_cable.results.tracks import Tracks
-from ouro_cable.robot.fitting import FittedSpan
 from ouro_cable.robot.follower import WireFollower
-from ouro_cable.robot.harness import Harness
+from ouro_cable.robot.harness import Harness, Span
 from ouro_cable.robot.links import LINKS, bodies, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, RobotMotion
 from ouro_cable.robot.sweep import best_slack, sweep
@@ -84,13 +83,20 @@ def survey(
     """Replay a motion on each wire, or with `quick` look up its resting shapes by angle."""
     started, spans = time.perf_counter(), harness.spans
     # All are fitted first, so that a wire that does not fit is found before the long work.
-    followers = {span: WireFollower(span, name) for span, name in spans.items()}
+    followers = {} if quick else {span: WireFollower(span, name) for span, name in spans.items()}
     found, tracks = {}, []
-    for done, (span, follower) in enumerate(followers.items()):
+    for done, (span, name) in enumerate(spans.items()):
         progress(done / len(spans))
-        trace, track = (None, None) if quick else _replay(follower, motion, keep_tracks)
-        found[span] = _crossings(follower.wire, motion, trace)
+        trace, track = (None, None) if quick else _replay(followers[span], motion, keep_tracks)
+        found[span] = crossings_of(span, name, motion, trace)
         tracks += [track] if track else []
+    solve_seconds = time.perf_counter() - started
+    kept = _with_robot(tracks, motion, harness.design, solve_seconds) if tracks else None
+    return replace(gathered(motion, harness, found), quick=quick, tracks=kept)
+
+
+def gathered(motion: RobotMotion, harness: Harness, found: Mapping[Span, list[Crossing]]) -> Survey:
+    """Make a quick survey from the crossings of each distinct span."""
     crossings = tuple(
         replace(
             crossing,
@@ -103,9 +109,7 @@ def survey(
         for span in wire.spans
         for crossing in found[span]
     )
-    solve_seconds = time.perf_counter() - started
-    kept = _with_robot(tracks, motion, harness.design, solve_seconds) if tracks else None
-    return Survey(motion.times, crossings, quick, kept, harness.design.servo_torque)
+    return Survey(motion.times, crossings, True, None, harness.design.servo_torque)
 
 
 def count_cycles(strains: Array, min_swing: float = MIN_CYCLE_STRAIN) -> float:
@@ -149,17 +153,23 @@ def _replay(
     return trace, replace(track, points=points, holders=(), rubs=(), jolts=())
 
 
-def _crossings(wire: FittedSpan, motion: RobotMotion, trace: Trace | None) -> list[Crossing]:
-    """Return a crossing for each joint of a single wire's span."""
-    span, name = wire.span, wire.solver.cable.name
+def crossings_of(
+    span: Span,
+    name: str,
+    motion: RobotMotion,
+    trace: Trace | None = None,
+    *,
+    whole_range: bool = True,
+) -> list[Crossing]:
+    """Return a crossing for each joint of a single wire's span, by default from resting shapes."""
     angles = motion.angles[:, span.joints].mean(axis=1)
     low, high = float(angles.min()), float(angles.max())
-    swept = sweep(span, name, low, high)
+    swept = sweep(span, name, low, high, whole_range)
     trace = trace or swept.at(angles)
     slack_m, best_radius_m = best_slack(span, low, high) or (None, None)
     crossings = []
     for joint, torques in zip(span.joints, swept.torques.T, strict=True):
-        near = wire.node_joints == joint
+        near = swept.node_joints == joint
         near |= not near.any()
         pinched = np.array([bool(pinch and near[pinch.node]) for pinch in trace.pinches])
         strains = trace.bending[~trace.crushed][:, near] * span.gauge.diameter_m / 2

@@ -167,7 +167,7 @@ class Stepper:
                 ):  # It slides steadily, and may go faster.
                     min_viscosity = _MIN_VISCOSITY
                 window.clear()
-            viscosity = max(viscosity * np.clip(size / self.stride_m, 0.1, 4.0), min_viscosity)
+            viscosity = max(viscosity * min(max(size / self.stride_m, 0.1), 4.0), min_viscosity)
             last_move = move
         return bool(np.abs(last_move).max() < _REST_STRIDES * self.stride_m)
 

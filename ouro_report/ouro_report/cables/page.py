@@ -1,8 +1,10 @@
 """Write a verdict as one HTML file, which needs no server."""
 
+import io
 import math
 from pathlib import Path
 
+import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 from scipy.spatial import ConvexHull
@@ -51,7 +53,7 @@ def write_page(path: Path, verdict: Verdict, title: str) -> None:
     write_file(path, page)
 
 
-def _plot_over_time(track: Track, worst: Track | None) -> Figure:
+def _plot_over_time(track: Track, worst: Track | None) -> str:
     """Plot the worst of the frames at each point, so that a long replay hides no short peak."""
     figure = Figure(figsize=(10, 5.5), layout="constrained")
     bend, tension, twist = figure.subplots(3, 1, sharex=True, squeeze=False)[:, 0]
@@ -80,10 +82,10 @@ def _plot_over_time(track: Track, worst: Track | None) -> Figure:
     if track.spans:
         for text in figure.legend(loc="outside upper center", ncols=4, frameon=False).get_texts():
             text.set_parse_math(False)
-    return figure
+    return _svg(figure)
 
 
-def _plot_instant(tracks: Tracks, track: Track, extreme: Extreme) -> Figure:
+def _plot_instant(tracks: Tracks, track: Track, extreme: Extreme) -> str:
     """Draw the cable from the side, the front and the top, among the outlines of the bodies."""
     figure = Figure(figsize=(10, 3.6), layout="constrained")
     points = track.points_at(extreme.time_s)
@@ -107,4 +109,11 @@ def _plot_instant(tracks: Tracks, track: Track, extreme: Extreme) -> Figure:
         )
     radius = answer_text.value_of(extreme) if math.isfinite(extreme.value) else "none"
     figure.suptitle(f"The tightest bend: {radius}, at {extreme.time_s:.3f} s")
-    return figure
+    return _svg(figure)
+
+
+def _svg(figure: Figure) -> str:
+    svg = io.StringIO()
+    with matplotlib.rc_context({"svg.hashsalt": "ouro"}):  # One input then gives one page.
+        figure.savefig(svg, format="svg", metadata={"Date": None})
+    return svg.getvalue()

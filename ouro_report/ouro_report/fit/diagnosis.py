@@ -136,7 +136,7 @@ class _FaultSearch:
             ways = [guess.also(mount) for mount in _mounts(turned.imu, is_across=True)]
             guess = min(comparison.fit(ways, excerpts), key=_misfit).guess
         self._guess = self._timed(guess)
-        self._variation = Variation(comparison, self._guess, ranges, excerpts)
+        (self._variation,) = self._varied([self._guess], excerpts)
         self.champion = self._variation.typical()
         self.finalists: list[Fit] = []
         self.rivals: dict[Fault, Fault] = {}
@@ -162,7 +162,7 @@ class _FaultSearch:
         limit = _FINALIST_SHORTFALL_RATIO * held.misfit / self._margin
         limit = min(limit, _FINALIST_TO_BEST_RATIO * fits[0].misfit)
         guesses = [self._tuned(fit.guess) for fit in fits[:_FINALISTS] if fit.misfit < limit]
-        finals = [Variation(self._comparison, g, self._ranges, self._excerpts) for g in guesses]
+        finals = self._varied(guesses, self._excerpts)
         typical = [variation.typical() for variation in finals]
         ranked = sorted(filter(self._is_a_fault, typical), key=_misfit)
         if self._is_clear_win(ranked) and self._is_false_horn(ranked[0].guess.faults[-1]):
@@ -199,11 +199,12 @@ class _FaultSearch:
         """Check a horn on more of the run, since one of so many can fit a little by chance."""
         if fault not in HORNS:
             return False
-        plain, horned = (
-            Variation(self._comparison, guess, self._ranges, self._wider).typical().misfit
-            for guess in (self._guess, self._guess.also(fault))
-        )
+        variations = self._varied([self._guess, self._guess.also(fault)], self._wider)
+        plain, horned = (each.typical().misfit for each in variations)
         return plain < _HORN_WIN_RATIO * horned
+
+    def _varied(self, guesses: list[Guess], excerpts: list[Excerpt]) -> list[Variation]:
+        return Variation.of_each(self._comparison, self._ranges, [(g, excerpts) for g in guesses])
 
     def _tried(self, guesses: list[Guess], excerpts: list[Excerpt]) -> list[Fit]:
         fits = map(self._variation.forgiving, self._comparison.fit(guesses, excerpts))

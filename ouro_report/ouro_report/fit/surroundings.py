@@ -60,10 +60,10 @@ def find_blocks(
     farthest = 0.0
     for excerpt in excerpts:
         turned = excerpt.in_body_axes(guess.faults)
-        level, *walled = (
-            Variation(comparison, guess, ranges, [replace(excerpt, ground=each)]).typical().misfit
-            for each in (BARE, *_walls(turned))
-        )
+        if excerpt is excerpts[-1] and not (straps or excerpt.latched.any()):
+            break
+        trials = [(guess, [replace(excerpt, ground=each)]) for each in (BARE, *_walls(turned))]
+        level, *walled = (v.typical().misfit for v in Variation.of_each(comparison, ranges, trials))
         way = _rolled(turned)[LEAD_IN:] * (-1, 1)[np.argmin(walled) % 2]
         touch, leave = np.flatnonzero(way > way.max() - _TOUCHING)[[0, -1]]
         if level > _WALL_WIN_RATIO * min(walled):

@@ -7,6 +7,8 @@ like a brief slip in time, as lost and late commands cause.
 """
 
 from dataclasses import replace
+from itertools import islice
+from typing import Self
 
 import numpy as np
 
@@ -28,16 +30,22 @@ _BIAS = 0.6  # This is a share of `NOISES`.
 class Variation:
     """The replays of a batch of builds around one guess."""
 
-    def __init__(
-        self, comparison: Comparison, guess: Guess, ranges: BuildRanges, excerpts: list[Excerpt]
-    ) -> None:
+    def __init__(self, guess: Guess, changes: Array, fits: list[Fit]) -> None:
+        self._guess, self._changes, self._fits = guess, changes, fits
+
+    @classmethod
+    def of_each(
+        cls, comparison: Comparison, ranges: BuildRanges, trials: list[tuple[Guess, list[Excerpt]]]
+    ) -> list[Self]:
+        """Vary each guess on excerpts of its own, all in one batch."""
         spreads = spreads_of(ranges)
         spreads[DELAY] = _DELAY_SPREAD
         # Every guess gets the same builds, so that luck favours none.
         draws = np.random.default_rng(0).normal(size=(_BUILDS, SIZE))
-        self._changes = spreads * (draws - draws.mean(axis=0))
-        builds = [replace(guess, vector=guess.vector + change) for change in self._changes]
-        self._guess, self._fits = guess, comparison.fit(builds, excerpts)
+        changes = spreads * (draws - draws.mean(axis=0))
+        builds = [(replace(g, vector=g.vector + each), on) for g, on in trials for each in changes]
+        fits = iter(comparison.fit_each(builds) if builds else ())
+        return [cls(guess, changes, list(islice(fits, _BUILDS))) for guess, _ in trials]
 
     def forgiving(self, fit: Fit) -> Fit:
         """Give a fit the misfit that is left. Its replays may be of only the first excerpts."""

@@ -3,8 +3,6 @@
 import json
 from typing import Any
 
-import numpy as np
-
 from ouro_description import body
 from ouro_report import verdict
 from ouro_report.fit.diagnosis import ReplayDiagnosis
@@ -14,6 +12,11 @@ from ouro_report.report import Report, key_figures
 
 _MAX_ROWS = 200
 _MAX_SUSPECTS = 6
+# At these widths, in points, a plot's text is about 13 px on a desk and on a phone.
+_WIDE = 720
+_NARROW = 266
+_TIMELINE_PANEL = 84
+_OVERLAY_PANEL = 64
 # The picture of the robot shows these parts, each on its link and with its label.
 _PARTS = {
     "imu_mid": (body.MID_LINK, "IMU"),
@@ -26,6 +29,8 @@ def page(report: Report) -> str:
     run, faults, diagnosis = report.run, report.figures["faults"], report.diagnosis
     errors = [fault["time"] for fault in faults if fault["level"] == "error"][:_MAX_ROWS]
     profile = run.robot.profile.model_dump(exclude={"uncertainty"})
+    timeline = plots.timeline(run, errors, report.blocks)
+    overlays = sorted(plots.overlays(diagnosis) if diagnosis else [], key=lambda each: each.times)
     return render(
         "page/report.html.j2",
         [report.bag.absolute(), report.bag.resolve(), *run.settings.values()],
@@ -34,19 +39,14 @@ def page(report: Report) -> str:
         settings=_settings(run.settings | {"profile": profile}),
         run=run,
         diagnosis=diagnosis,
-        harness=report.harness,
         findings=report.findings[:_MAX_ROWS] or [report.lead],
         max_rows=_MAX_ROWS,
-        plots=plots,
         joint_names=body.JOINT_NAMES,
         parts=_PARTS | {"battery": (body.LINK_NAMES.index(run.robot.design.battery[0]), "battery")},
         key_figures=key_figures(report.figures),
-        timelines=[
-            plots.timeline(run, errors, width, report.blocks)
-            for width in (plots.WIDE, plots.NARROW)
-        ],
+        timelines=timeline and [timeline.svg(width, _TIMELINE_PANEL) for width in (_WIDE, _NARROW)],
         blamed=diagnosis and verdict.name(*diagnosis.fit.guess.faults),
-        order=diagnosis and np.argsort([each.times[0] for each in diagnosis.excerpts]).tolist(),
+        overlays=[chart.svg(_NARROW, _OVERLAY_PANEL) for chart in overlays],
         suspects=diagnosis and _suspects(diagnosis),
         faults=[(f"{f['time']:.2f}", f["level"], f["subject"], f["text"]) for f in faults],
         events=_events(report),

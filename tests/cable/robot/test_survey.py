@@ -10,7 +10,7 @@ from ouro_cable import CableError, Tracks
 from ouro_cable.robot.harness import SHIPPED, load_harness
 from ouro_cable.robot.links import ALOFT, link_poses
 from ouro_cable.robot.postures import SAMPLE_S, RobotMotion, read_motion_table
-from ouro_cable.robot.survey import count_cycles, survey
+from ouro_cable.robot.survey import count_cycles, crossings_of, survey
 from ouro_cable.robot.survey_table import findings, is_harmful
 from ouro_cable.robot.sweep import sweep
 from ouro_common.messages import collected
@@ -232,3 +232,11 @@ def test_the_iks_base_columns_place_the_links_where_its_skeleton_has_them(tmp_pa
     motion = read_motion_table(tmp_path / "p.csv")
     z_up = skeleton.handle_positions(pose)[:-1, [2, 0, 1]]
     assert link_poses(motion.angles, motion.base)[0, :, :3] == pytest.approx(z_up)
+
+
+def test_sweeping_only_the_angles_of_the_run_changes_nothing_that_they_show():
+    motion, ((span, name),) = bending(2, -12, 31, 4), harness_of().spans.items()
+    (whole,), (part,) = (crossings_of(span, name, motion, whole_range=w) for w in (True, False))
+    assert len(part.angles) < len(whole.angles) / 2
+    assert part.radii_m == pytest.approx(whole.radii_m)
+    assert part.torque_max_nm == pytest.approx(whole.torque_max_nm)

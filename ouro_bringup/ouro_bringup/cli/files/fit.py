@@ -2,6 +2,7 @@
 
 import argparse
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -48,9 +49,11 @@ def run(args: argparse.Namespace) -> None:
     args.outputs.claim(
         [(args.out, PROFILE_FILE)], [args.bag, args.robot, args.world], precious=True
     )
+    with recorded.reading(args) as read:
+        _fit(args, read)
 
-    from ouro_bag.robot.opening import open_robot_bag
-    from ouro_bag.robot.reading import read_run
+
+def _fit(args: argparse.Namespace, read: Iterator["RecordedRun"]) -> None:
     from ouro_report import verdict
     from ouro_report.fit import twin
     from ouro_report.fit.comparison import Comparison
@@ -61,9 +64,7 @@ def run(args: argparse.Namespace) -> None:
 
     is_refit = args.out.exists() and args.out.stat().st_size
     refitted = RobotProfile.load(args.out) if is_refit else RobotProfile()
-    with open_robot_bag(args.bag, args.namespace) as bag:
-        run = read_run(bag, args.robot)
-    recorded.check_between(args, run)
+    run = next(read)
     known = twin.unfitted(run.robot.profile.merged(refitted))
     comparison = Comparison(load_world(args.world or run.world), args.threads, known.design())
     with progress("Looking for faults") as show:

@@ -1,7 +1,9 @@
 """`ouro report`"""
 
 import argparse
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 from ouro_bringup.cli import options
 from ouro_bringup.cli.files import recorded
@@ -25,32 +27,23 @@ def run(args: argparse.Namespace) -> None:
     if args.out and args.out.suffix.lower() not in _PAGE.suffixes:
         raise OuroError(f"{args.out} is no name for a web page. Give one such as report.html.")
     args.outputs.claim([(args.out, _PAGE)], [args.bag, args.robot, args.world])
+    has_harness = bool(args.out or args.json) and not args.no_harness
+    with recorded.reading(args, has_harness) as read:
+        _report(args, read, threads=max(args.threads - has_harness, 1))
 
-    from ouro_bag.robot.opening import open_robot_bag
-    from ouro_bag.robot.reading import read_run
+
+def _report(args: argparse.Namespace, read: Iterator[Any], threads: int) -> None:
     from ouro_report.fit.comparison import Comparison
-    from ouro_report.report import (
-        HarnessSummary,
-        Report,
-        examine,
-        key_figures,
-        survey_harness,
-        with_blocks,
-    )
+    from ouro_report.report import Report, examine, key_figures, with_blocks
     from ouro_sim.world import load_world
 
-    harness = HarnessSummary("Left out, as asked.")
-    with open_robot_bag(args.bag, args.namespace) as bag:
-        run = read_run(bag, args.robot)
-        world = load_world(args.world or run.world)
-        recorded.check_between(args, run)
-        if (args.out or args.json) and not args.no_harness:
-            harness = survey_harness(bag, run.robot.design)
-    comparison = Comparison(world, args.threads, run.robot.design)
+    run = next(read)
+    comparison = Comparison(load_world(args.world or run.world), threads, run.robot.design)
     with progress("Simulating") as show:
         diagnosis = examine(run, comparison, run.robot.profile, args.between, show)
         diagnosis = diagnosis and with_blocks(diagnosis, run, comparison, args.between)
-    report = Report(args.bag, run, diagnosis, harness, args.warnings)
+    report = Report(args.bag, run, diagnosis, read.__next__, args.warnings)
+    figures = "" if args.json else table(key_figures(report.figures))  # The survey still runs.
     if args.out:
         from ouro_report.page.html import page
 
@@ -60,5 +53,5 @@ def run(args: argparse.Namespace) -> None:
         return
     for finding in report.findings or [report.lead]:
         print(f"{finding.title}.\n{finding.advice}".strip(), end="\n\n")
-    print(f"{report.name}: {report.summary}\n{table(key_figures(report.figures))}")
+    print(f"{report.name}: {report.summary}\n{figures}")
     print(f"\nWrote {args.out}." if args.out else "\nFor the plots, add --out report.html.")
