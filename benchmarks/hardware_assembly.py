@@ -17,6 +17,7 @@ import numpy as np
 
 from ouro_common.arrays import Array
 from ouro_common.errors import OuroError
+from ouro_common.messages import collected
 from ouro_core.backend import CONTROL_PERIOD, TELEMETRY_PERIOD, Telemetry
 from ouro_core.control import ControlLoop, Pilot, Stopped
 from ouro_core.profile import BuildRanges, RobotProfile, profile_for
@@ -28,11 +29,11 @@ from ouro_hardware.emulator.faults import Health, health_at, parse_faults
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.faults import FaultKind
-from ouro_hardware.procedures.routines import LEAD_SECONDS, RoutineRecording
+from ouro_hardware.procedures.routines import LEAD_SECONDS, RoutineRecording, strength_poses
 from ouro_policy.repertoire import Repertoire
-from ouro_report.assembly.findings import ALL_SERVOS, AssemblyDiagnosis
+from ouro_report.assembly.findings import ALL_SERVOS, AssemblyDiagnosis, tell_strength
 from ouro_report.assembly.inspection import RoutineRequest, diagnose, inspect
-from ouro_report.assembly.servos import ServoFitter
+from ouro_report.assembly.servos import ServoFitter, measure_strength
 from ouro_sim.backend import SimBackend
 from ouro_sim.build import draw_build
 from ouro_sim.kernels import TICKS_PER_SAMPLE
@@ -50,7 +51,7 @@ MISTAKES = (
     "weak_servo",
     "all weak",
 )
-ROWS = ("none", *MISTAKES, "three", "horn on j1")
+ROWS = ("none", *MISTAKES, "three", "horn on j1", "all at 70 %")
 ROLL_SECONDS = 8
 _FLAT = np.zeros(JOINT_COUNT)
 
@@ -100,6 +101,12 @@ class Case:
         return measured - torques / self.ranges.design.servo_torque
 
     @property
+    def is_called_weak(self) -> bool:
+        with collected(quiet=True) as warnings:
+            tell_strength(self.diagnosis.measured if self.diagnosis else RobotProfile())
+        return bool(warnings)
+
+    @property
     def is_worse(self) -> bool:
         """Whether a right setting is now wrong, or the centres are farther off on the whole."""
         spoilt = self.wrong_settings(self.saved) - self.wrong_settings(Calibration())
@@ -138,6 +145,8 @@ def draw_case(row: str, seed: int, unusual: bool, profile: RobotProfile) -> Case
         elif kind == "all weak":
             faults.append("weak=0.5")
             expected.add((FaultKind.WEAK, ALL_SERVOS))
+        elif kind == "all at 70 %":  # A warning is enough here, so no finding is expected.
+            faults.append("weak=0.7")
         else:
             name = joint()
             faults.append(f"{kind}={name}{':0.5' * (kind == FaultKind.WEAK_SERVO)}")
@@ -247,6 +256,16 @@ def in_a_batch(cases: list[Case]) -> None:
         recordings = batch.perform(requests)
 
 
+def by_sysid(cases: list[Case]) -> None:
+    """Measure only the strengths, as `ouro sysid` does. It needs a robot that is wired right."""
+    request = RoutineRequest(strength_poses(), Calibration())
+    for row, poses in Batch(cases).perform(dict.fromkeys(range(len(cases)), request)).items():
+        case, case.seconds = cases[row], request.routine.ends[-1]
+        if not is_stopped(StopRules(design=case.ranges.design), poses):
+            measured = measure_strength(case.profile, poses)
+            case.diagnosis = AssemblyDiagnosis([], Calibration(), Calibration(), measured)
+
+
 def through_the_emulator(cases: list[Case]) -> None:
     for case in cases:
         emulator, _ = emulated_robot(case.faults, seed=case.seed)
@@ -293,6 +312,7 @@ def report(row: str, cases: list[Case], verbose: bool) -> None:
         "other findings": lambda case: (
             {k for k, _ in case.found - case.expected} - {FaultKind.UNCLEAR}
         ),
+        "warned of weakness": lambda case: case.is_called_weak,
         "unclear": lambda case: case.diagnosis and not case.diagnosis.is_clear,
         "stopped": lambda case: not case.diagnosis,
         "worse": lambda case: case.is_worse,
@@ -313,7 +333,8 @@ def report(row: str, cases: list[Case], verbose: bool) -> None:
     )
     for case in cases:
         if verbose and (case.found != case.expected or case.is_worse or not case.diagnosis):
-            print(f"    {case.seed} {case.faults}:", *(f"{k} {s};" for k, s in sorted(case.found)))
+            texts = [each.text for each in case.diagnosis.mistakes] if case.diagnosis else ["stop"]
+            print(f"    {case.seed} {case.faults}:", *texts, flush=True)
 
 
 def main() -> None:
@@ -327,6 +348,7 @@ def main() -> None:
     )
     path.add_argument("--robot", metavar="FILE", help="the profile of another body")
     path.add_argument("--emulator", action="store_true")
+    parser.add_argument("--sysid", action="store_true", help="run that, in place of calibrate")
     parser.add_argument("--roll", action="store_true", help="then roll those of the row `three`")
     parser.add_argument("--verbose", action="store_true", help="list the builds that went wrong")
     args = parser.parse_args()
@@ -334,7 +356,7 @@ def main() -> None:
     for row in args.rows or ROWS:
         first = args.seed + 1000 * ROWS.index(row)
         cases = [draw_case(row, first + n, args.unusual, profile) for n in range(args.builds)]
-        (through_the_emulator if args.emulator else in_a_batch)(cases)
+        (by_sysid if args.sysid else through_the_emulator if args.emulator else in_a_batch)(cases)
         report(row, cases, args.verbose)
         if args.roll and row == "three":
             report_rolling(cases)

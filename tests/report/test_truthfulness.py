@@ -14,7 +14,7 @@ from ouro_core.requests import PAUSED_ADVICE
 from ouro_core.stop_rules import CURRENT_LIMIT
 from ouro_report.figures import figures
 from ouro_report.page import html, plots
-from ouro_report.page.chart import Chart, Line
+from ouro_report.page.chart import Chart, PlotLine
 from ouro_report.rendering import without_folders
 from support.bags import EPOCH_S, message, odometry
 from support.runs import (
@@ -69,7 +69,7 @@ def test_a_plot_draws_nothing_where_nothing_was_heard(tmp_path, unplugged):
 
 
 def test_a_plot_puts_values_where_its_axes_say():
-    line = Line(np.array([2.0, 3.0, 4.5]), np.array([-0.2, 0.4, 0.1]), "red")
+    line = PlotLine(np.array([2.0, 3.0, 4.5]), np.array([-0.2, 0.4, 0.1]), "red")
     picture = ElementTree.fromstring(Chart({("a", "b"): [line]}, (2, 5), {}, {}).svg(400, 100))
     heights = {each.text: float(each.get("y")) - 3.5 for each in picture.iterfind("{*}g/{*}text")}
     places = {each.text: float(each.get("x")) - 60 for each in picture.iterfind("{*}text")}

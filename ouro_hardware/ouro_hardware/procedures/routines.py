@@ -93,6 +93,11 @@ def posing(poses: Array = POSES, with_rests: bool = False) -> Routine:
     return Routine("Taking poses", poses, steps * CONTROL_PERIOD, holds)
 
 
+def strength_poses() -> Routine:
+    """Return a short routine that shows a calibrated robot's strength, however low that is."""
+    return posing(POSES[::3], with_rests=True)
+
+
 class _Performance:
     """A behavior that goes through a routine, and then lies flat."""
 

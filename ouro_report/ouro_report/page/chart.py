@@ -23,7 +23,7 @@ _MARGIN_SHARE = 0.05
 _MIN_MARGIN = 0.005  # A line that is level but for rounding is not magnified.
 
 
-class Line(NamedTuple):
+class PlotLine(NamedTuple):
     """A line, which breaks at a NaN. Its `band` is a row of lower and a row of upper edges."""
 
     times: Array
@@ -43,7 +43,7 @@ class Chart:
         marks: For each colour, the times of its dashed lines.
     """
 
-    panels: Mapping[tuple[str, str], Sequence[Line]]
+    panels: Mapping[tuple[str, str], Sequence[PlotLine]]
     times: Range
     shades: Mapping[str, Sequence[Range]]
     marks: Mapping[str, Sequence[float]]
@@ -66,7 +66,7 @@ class Chart:
         )
 
     def _panel(
-        self, title: tuple[str, str], lines: Sequence[Line], width: int, height: int
+        self, title: tuple[str, str], lines: Sequence[PlotLine], width: int, height: int
     ) -> Iterator[str]:
         shown = np.hstack([row for line in lines for row in (line.values, *line.band)])
         margin = max(_MARGIN_SHARE * (np.nanmax(shown) - np.nanmin(shown)), _MIN_MARGIN)

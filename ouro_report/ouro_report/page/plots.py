@@ -12,7 +12,7 @@ from ouro_report.figures import latch_events, travelled
 from ouro_report.fit.comparison import CHANNELS, HEAD_PITCH_RATE, MID_PITCH_RATE
 from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.fit.excerpts import LEAD_IN
-from ouro_report.page.chart import INK, Chart, Line
+from ouro_report.page.chart import INK, Chart, PlotLine
 
 _TEAL = "#299e8f"
 _ORANGE = "#f28c33"
@@ -57,13 +57,13 @@ def overlays(diagnosis: ReplayDiagnosis) -> Iterator[Chart]:
             lines.append((best.simulated, _ORANGE, 1.0))
         times, channels = excerpt.times[LEAD_IN:], [*CHANNELS]
         panels = {
-            title: [Line(times, rows[:, channels.index(of)], ink, w) for rows, ink, w in lines]
+            title: [PlotLine(times, rows[:, channels.index(of)], ink, w) for rows, ink, w in lines]
             for of, title in _OVERLAID.items()
         }
         yield Chart(panels, (times[0], times[-1]), {}, {})
 
 
-def _thinned(series: Series, colour: str, label: str = "") -> Line:
+def _thinned(series: Series, colour: str, label: str = "") -> PlotLine:
     """Return a series' means over equal times, in a band from least to most that loses no peak."""
     starts = series.bin_starts(_MAX_POINTS)
     counts = np.diff(starts, append=len(series))
@@ -72,7 +72,7 @@ def _thinned(series: Series, colour: str, label: str = "") -> Line:
     # A NaN breaks the line, which would otherwise show values for a time when nothing was heard.
     gaps = np.flatnonzero(np.diff(series.times, prepend=series.times[0])[starts] > _GAP_SECONDS)
     times, means, *band = np.insert([times, means, low, high], gaps, np.nan, axis=1)
-    return Line(times, means, colour, 1.1, label, band)
+    return PlotLine(times, means, colour, 1.1, label, band)
 
 
 def _latched_spans(run: RecordedRun) -> list[Range]:

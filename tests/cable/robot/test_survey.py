@@ -234,7 +234,7 @@ def test_the_iks_base_columns_place_the_links_where_its_skeleton_has_them(tmp_pa
     assert link_poses(motion.angles, motion.base)[0, :, :3] == pytest.approx(z_up)
 
 
-def test_sweeping_only_the_angles_of_the_run_changes_nothing_that_they_show():
+def test_sweeping_only_the_angles_of_the_run_changes_nothing_that_they_show(harness_of):
     motion, ((span, name),) = bending(2, -12, 31, 4), harness_of().spans.items()
     (whole,), (part,) = (crossings_of(span, name, motion, whole_range=w) for w in (True, False))
     assert len(part.angles) < len(whole.angles) / 2

@@ -16,7 +16,7 @@ from ouro_core.profile import PROFILE_FILE, RobotProfile
 from ouro_core.supervisor import Supervisor
 from ouro_description.body import GRAVITY
 from ouro_hardware.procedures.poser import Poser
-from ouro_hardware.procedures.routines import POSES, perform, posing
+from ouro_hardware.procedures.routines import perform, strength_poses
 from ouro_hardware.procedures.sysid import identify
 from ouro_hardware.store import RobotStore
 from ouro_report.assembly.findings import tell_strength
@@ -75,7 +75,7 @@ def _measure(args: argparse.Namespace) -> tuple[RobotStore, RobotProfile, str]:
         response = identify(poser)
         poser.go_limp()
         loop = ControlLoop(Supervisor(robot.link, robot.rules))
-        poses = perform(loop, posing(POSES[::3], with_rests=True))
+        poses = perform(loop, strength_poses())
     args.magnet_grams = args.magnet_grams or _ask_for(_PULL, _pull_grams)
     args.link_grams = args.link_grams or _ask_for(_LINK, _link_grams)
     timed = RobotProfile(latency_s=round(response.latency, 4), slew_rad_s=round(response.slew, 2))
