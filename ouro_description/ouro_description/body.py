@@ -142,6 +142,7 @@ LINK_COUNT = len(LINKS)
 JOINT_COUNT = LINK_COUNT - 1
 JOINT_NAMES = tuple(f"j{number}" for number in range(1, LINK_COUNT))
 LENGTH = LINK_COUNT * PITCH
+WHEEL_RADIUS = LENGTH / math.tau + TREAD_RADIUS  # This is the rim of the closed wheel.
 WHEEL_ANGLE = 2 * math.pi / LINK_COUNT  # Every corner of the closed, regular wheel has it.
 MID_LINK = _carrier(_ESP32)  # It also carries the mid IMU.
 HEAD_LINK = _carrier(_HEAD_IMU)
