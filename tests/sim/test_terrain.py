@@ -98,6 +98,8 @@ def test_difficulty_scales_all_but_walls_and_a_mirror_turns_it_round():
         (SILL, "must be a list"),
         ([SILL] * 33, "32 at most"),
         ([{"kind": "mjcf", "file": "lost.xml"}], "lost.xml"),
+        ([{"kind": "mjcf", "file": "a\0.xml"}], r"terrain\[0\].file.*control character"),
+        ([{"kind": "mjcf", "file": "rooms\new.xml"}], "control character. Write /"),
     ],
 )
 def test_an_impossible_terrain_is_refused(tmp_path, pieces, message):

@@ -170,6 +170,9 @@ class Terrain:
             piece = _parse_piece(written, key := f"terrain[{index}]")
             if isinstance(piece, Piece):
                 pieces[key] = piece
+            elif min(piece.file) < " ":
+                problem = f"{quoted(piece.file)} has a control character"
+                raise SettingError(f"{key}.file", f"{problem}. Write / between its folders.")
             else:
                 files[key] = folder / piece.file
         _check_places(pieces)
