@@ -1,6 +1,6 @@
 """The fast engine beside MuJoCo, on the same builds: how well they agree, and the time of a step.
 
-    python benchmarks/engines.py [--builds N] [--seed S] [--robot FILE]
+    python benchmarks/engines.py [MOTION:WORLD ...] [--builds N] [--seed S] [--robot FILE]
 
 Each motion runs for 8 s with no supervisor. Distances and currents are means over the builds. The
 ± is the standard error of their difference, as a rolling wheel's path is chaotic.
@@ -77,12 +77,15 @@ def report(case: tuple[str, str, str], fast: np.ndarray, peer: np.ndarray) -> No
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", help="such as roll:sill; all by default")
     parser.add_argument("--builds", type=int, default=24)
     parser.add_argument("--seed", type=int, default=70_000)
     parser.add_argument("--robot")
     args = parser.parse_args()
     seeds = range(args.seed, args.seed + args.builds)
     for motion, start, world in CASES:
+        if args.cases and f"{motion}:{world}" not in args.cases:
+            continue
         setup = motion, start, Conditions.load(world, args.robot), seeds
         report((motion, start, world), run("fast", *setup), run("mujoco", *setup))
 
