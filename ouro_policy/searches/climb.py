@@ -16,7 +16,7 @@ from ouro_description.body import JOINT_COUNT
 from ouro_policy.behaviors.climb import Stride, stride_for
 
 STEP_SECONDS = 12.0
-RAMP_SECONDS = 8.0
+RAMP_SECONDS = 10.0
 EASY_AMPERES = 2.6
 HARMONICS = 3
 CLEAR_METRES = 0.24  # With its centre this far past an edge, the whole strap is up.
@@ -38,7 +38,7 @@ def costs(candidates: Array, seed: int) -> tuple[Array, str]:
     ends = [piece["at_m"] + CLEAR_METRES for piece in pieces] + [RAMP_METRES] * args.ramps
     # Slippery floors are what defeats a strap, so it meets only those.
     cases = [ground(piece, way=way, friction=(0.5, 0.85)) for piece in pieces]
-    cases += [ground(ramp, way=way, friction=(0.5, 0.65))] * args.ramps
+    cases += [ground(ramp, way=way, friction=(0.5, 0.6))] * args.ramps
     count = len(candidates)
     trials = Trials("flat", [seed + case for case in range(len(cases))] * count, cases * count)
     stride, fell = strides(np.repeat(candidates, len(cases), axis=0)), False

@@ -1,118 +1,181 @@
-"""Search for what a wheel adds on rough ground: `slope` for its load, and `edge` for its heave.
+"""Search for the wheel's constants: `cruise` on floors and slopes, and `edge` for its heave.
 
-Each refines the shipped constants. Rolling is chaotic, so give `--spread 0.3` or so, and check what
-it finds with `ouro evaluate obstacles`.
+Each refines the shipped constants, and prints them. Rolling is chaotic, so give `--spread 0.5` or
+so, and check what it finds with `ouro evaluate drive`, `obstacles` and `wall`.
 """
 
-from dataclasses import fields, replace
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 from searching import Trials, arguments, ground, minimise, show
 
 from ouro_core.backend import CONTROL_PERIOD, Array
-from ouro_policy.behaviors.drive.wheel import ROUGH_GROUND, LeaningOval, RoughGround
+from ouro_core.profile import BuildRanges
+from ouro_policy.behaviors.drive.tuning import TUNING, WheelTuning
+from ouro_policy.behaviors.drive.wheel import WHEEL_TOP_SPEED, LeaningOval
 from ouro_sim.robots import Conditions
 
 EASY_AMPERES = 2.7
-EDGE_METRES = 0.26
-# The wave that goes once round the rim strains the latch, and the fourth is slow to form.
-WAVE_STEPS = np.array([0.3, 1.0, 0.7, 0.5])
+EDGE_METRES = 0.3
+SILL = {"kind": "sill", "at_m": EDGE_METRES, "height_m": [0.024, 0.027], "length_m": 0.08}
+TOUCHING_METRES = 0.11
+PUSHING_SECONDS = 1.8
+LEG_SECONDS = {"cruise": 3.0, "edge": 3.4}
+# Bursts are too rare to learn from. So no latch opens here, and its pull is charged for instead.
+UNBREAKABLE = (50.0, 50.0)
+EASY_PULL = 0.6  # N
+WEAKEST_MAGNET = BuildRanges().magnet[0]
 WAYS = (1, -1)
+WAVE_STEPS = np.array([1.0, 0.7, 0.5])  # The shorter waves are slow to form.
+# Each part's constants, with the size of a first step in each.
+STEPS: dict[str, dict[str, Any]] = {
+    "cruise": {
+        "kv": 0.06,
+        "ka": 0.04,
+        "kp": 0.2,
+        "ki": 0.4,
+        "integral_limit": 0.04,
+        "max_lean": 0.05,
+        "imbalance": 0.03,
+        "egg": 0.06,
+        "depth": 0.04,
+        "slow_depth": 0.05,
+        "slow_ki": 0.5,
+        "squeeze": 0.2,
+        "max_load": 0.04,
+        "pushing": 0.3 * WAVE_STEPS,
+        "braking": 0.3 * WAVE_STEPS,
+    },
+    "edge": {"heave": 0.25 * WAVE_STEPS, "follow_through": 0.25 * WAVE_STEPS, "heave_squeeze": 0.3},
+}
 
 
-def drive(
-    rough: RoughGround, cases: list, seed: int, seconds: float
-) -> tuple[Trials, Array, Array]:
-    """Drive each candidate through cases of a ground and a speed, each on a build of its own.
+def numbers_of(part: str, values: dict[str, Any]) -> Array:
+    """Lay out a part's constants in a row. A complex one takes two places."""
+    return np.concatenate([np.ravel(values[name]).view(float) for name in STEPS[part]])
 
-    Return the trials, the metres that each wheel had gone when it was blocked or at the end, and
-    the highest pull on its latch as a share of what the magnets hold.
+
+def first_steps(part: str) -> Array:
+    def spread(name: str) -> Array:
+        shipped = getattr(TUNING, name)
+        return STEPS[part][name] * np.full_like(shipped, 1 + 1j if np.iscomplexobj(shipped) else 1)
+
+    return np.diag(numbers_of(part, {name: spread(name) for name in STEPS[part]}))
+
+
+def tuning_of(part: str, rows: Array) -> WheelTuning:
+    values = {}
+    for name in STEPS[part]:
+        shipped = np.asarray(getattr(TUNING, name))
+        own, rows = np.hsplit(rows, [shipped.ravel().view(float).size])
+        values[name] = own.copy().view(shipped.dtype).reshape(-1, *shipped.shape)
+    return replace(TUNING, **values)
+
+
+class Drives:
+    """Each candidate's drive through each case: a ground, and a speed for each leg.
+
+    Attributes:
+        legs: The speeds that were asked for, by leg and robot.
+        plans: The planned speeds, by control step and robot.
+        stalls: Whether it had stalled, likewise.
+        blocks: Whether it had been blocked by then, likewise.
+        strain: A charge for nearing the current limit, and for pulling at the latch.
     """
-    count = len(rough.max_load)
-    each = RoughGround(*(np.repeat(getattr(rough, f.name), len(cases), 0) for f in fields(rough)))
-    conditions, speeds = zip(*cases * count, strict=True)
-    trials = Trials("wheel", [seed + case for case in range(len(cases))] * count, conditions)
-    gait, blocked, pull = LeaningOval(rough=each), np.zeros(len(speeds), bool), 0.0
-    for sample in trials.steps(seconds):
-        gait.goal = {"speed": np.array(speeds) * ~blocked}
-        trials.command(gait.step(sample))
-        blocked |= gait.headway.is_blocked
-        state = trials.robots.state
-        pull = np.maximum(pull, np.where(state.latched, state.pull / state.magnet, 1.0))
-    return trials, blocked, np.asarray(pull)
+
+    def __init__(
+        self, part: str, candidates: Array, cases: list[tuple[Conditions, Any]], seed: int
+    ) -> None:
+        conditions, speeds = zip(*cases * len(candidates), strict=True)
+        seeds = [seed + case for case in range(len(cases))] * len(candidates)
+        self.trials = trials = Trials("wheel", seeds, conditions)
+        gait = LeaningOval(tuning=tuning_of(part, np.repeat(candidates, len(cases), 0)))
+        legs, blocked, pull, log = np.transpose(speeds), np.zeros(len(seeds), bool), 0.0, []
+        self.legs = legs
+        for sample in trials.steps(LEG_SECONDS[part] * len(legs)):
+            gait.goal = {"speed": legs[int(sample.time / LEG_SECONDS[part])] * ~blocked}
+            trials.command(gait.step(sample))
+            blocked = blocked | gait.headway.is_blocked
+            log.append((gait.headway.speed, gait.headway.stalled > 0, blocked))
+            pull = np.maximum(pull, trials.robots.state.pull)
+        self.plans, self.stalls, self.blocks = np.moveaxis(log, 1, 0)
+        self.bursts = np.asarray(pull) >= WEAKEST_MAGNET
+        excess = np.maximum(trials.worst_current() - EASY_AMPERES, 0)
+        self.strain = 2 * excess + 2 * np.clip(pull - EASY_PULL, 0, 1.2) ** 1.5
 
 
-def strain(trials: Trials, pull: Array) -> Array:
-    """Charge for nearing the current limit, and for nearly or wholly bursting the latch."""
-    amperes = trials.worst_current()
-    return 2 * np.maximum(amperes - EASY_AMPERES, 0) + 2 * np.maximum(pull - 0.7, 0) + (pull >= 1)
-
-
-def shipped(count: int) -> RoughGround:
-    values = (getattr(ROUGH_GROUND, f.name) for f in fields(RoughGround))
-    return RoughGround(*(np.broadcast_to(v, (count, *np.shape(v))) for v in values))
-
-
-def with_load(candidates: Array) -> RoughGround:
-    pushing, braking = np.hsplit(np.ascontiguousarray(candidates[:, 1:]).view(complex), 2)
-    rough = shipped(len(candidates))
-    return replace(rough, max_load=abs(candidates[:, 0]), pushing=pushing, braking=braking)
-
-
-def with_heave(candidates: Array) -> RoughGround:
-    waves = candidates[:, 1:].copy().view(complex).reshape(len(candidates), -1, len(WAVE_STEPS))
-    rough = replace(shipped(len(candidates)), squeeze=candidates[:, 0])
-    return replace(rough, heave=waves[:, :-1], follow_through=waves[:, -1])
-
-
-def slope_costs(candidates: Array, seed: int) -> tuple[Array, str]:
-    def ramp(angle: float, way: int) -> Conditions:
-        return ground({"kind": "ramp", "at_m": 0.2, "angle_deg": angle, "length_m": 3}, way=way)
-
-    legs = [(13, 0.3)] * 6 + [(-13, 0.3)] * 3 + [(13, 0.12), (-13, 0.12), (1, 0.5)]
-    cases = [(ramp(angle, way), way * speed) for angle, speed in legs for way in WAYS]
-    trials, blocked, pull = drive(with_load(candidates), cases, seed, 5.0)
-    speeds = np.array([speed for _, speed in cases] * len(candidates))
-    late = trials.places[round(2.4 / CONTROL_PERIOD) :]
-    line = np.outer(np.arange(len(late)) * CONTROL_PERIOD, speeds)
-    error = np.abs(late - late[0] - line).mean(axis=0)
-    cost = 5 * error + blocked + strain(trials, pull) + 0.15 * trials.currents.mean(axis=0)
-    errors = error.reshape(len(candidates), -1, len(WAYS)).mean(axis=(0, 2)).round(3)
-    note = f"errors {errors} blocked {blocked.mean():.2f} burst {np.mean(pull >= 1):.2f}"
+def cruise_costs(candidates: Array, seed: int) -> tuple[Array, str]:
+    random, lay = np.random.default_rng(seed), partial(ground, magnet=UNBREAKABLE)
+    cases: list[tuple[Conditions, Any]] = []
+    for way in WAYS:
+        ramp = lay({"kind": "ramp", "at_m": 0.1, "angle_deg": 12.5, "length_m": 3}, way=way)
+        slow, fast = random.uniform(0.04, 0.3, 4), random.uniform(0.2, WHEEL_TOP_SPEED, 3)
+        floors = [
+            (slow[0], slow[0], -slow[1]),
+            (0.2, 0.2, 0.3),
+            (0.3, 0.0, 0.0),
+            (slow[2], fast[0], 0.0),
+            (fast[1], -slow[3], fast[2]),
+            (WHEEL_TOP_SPEED, -WHEEL_TOP_SPEED, 0.0),
+        ]
+        slopes = [(0.3, 0.0, -0.3)] * 3 + [(0.3, 0.3, -fast[0]), (0.3, slow[0], -slow[1])]
+        cases += [(lay(), way * np.array(legs)) for legs in floors]
+        cases += [(lay(SILL, way=way), way * np.array((0.3, -0.3, 0.3)))] * 3
+        cases += [(ramp, way * np.array(legs)) for legs in slopes]
+    drives = Drives("cruise", candidates, cases, seed)
+    is_level = np.tile([not each.world.terrain for each, _ in cases], len(candidates))
+    lag = drives.plans.cumsum(axis=0) * CONTROL_PERIOD - drives.trials.places
+    lag = lag.reshape(3, -1, len(is_level))
+    # Once a leg is under way, it should neither lose nor gain on its plan.
+    settled = lag[:, round(1.2 / CONTROL_PERIOD) :]
+    swing = np.ptp(settled, axis=1)
+    error = (swing + 10 * swing**2).mean(axis=0) + 0.3 * abs(settled[:, 0] - lag[:, 0]).mean(axis=0)
+    # A wheel that strains lowers its own plan, which is an error too.
+    error += np.maximum(abs(drives.legs).max(axis=0) - abs(drives.plans).max(axis=0), 0)
+    amperes, stalled = drives.trials.currents.mean(axis=0), drives.stalls.max(axis=0)
+    cost = (
+        3 * error.clip(0, 0.3) + drives.blocks[-1] + drives.strain + (0.3 + 2 * is_level) * amperes
+    )
+    cost += (0.1 + 0.4 * is_level) * stalled
+    note = "; ".join(
+        f"{name}: swing {swing[:, rows].mean():.3f} m, {amperes[rows].mean():.2f} A, stalled "
+        f"{stalled[rows].mean():.2f}, burst {drives.bursts[rows].mean():.2f}"
+        for name, rows in (("level", is_level), ("rough", ~is_level))
+    )
     return cost.reshape(len(candidates), -1).mean(axis=1), note
 
 
 def edge_costs(candidates: Array, seed: int) -> tuple[Array, str]:
-    sill = {"kind": "sill", "at_m": EDGE_METRES, "height_m": [0.025, 0.028], "length_m": 0.08}
-    speeds = (0.3, 0.3, 0.3, 0.3, 0.3, 0.2, 0.2)
-    cases = [(ground(sill, way=way), way * speed) for speed in speeds for way in WAYS]
-    cases += [(ground({"kind": "wall", "at_m": EDGE_METRES}, way=way), way * 0.3) for way in WAYS]
-    trials, blocked, pull = drive(with_heave(candidates), cases, seed, 3.2)
-    ways = np.sign([speed for _, speed in cases] * len(candidates))
-    is_wall = np.tile(np.arange(len(cases)) >= len(cases) - len(WAYS), len(candidates))
-    short = np.clip((EDGE_METRES + 0.04 - (ways * trials.places).max(axis=0)) / 0.1, 0, 1)
-    failed = np.where(is_wall, ~blocked, blocked | (short > 0.2) | (pull >= 1))
-    cost = 0.5 * failed + short * ~is_wall + strain(trials, pull)
+    wall = {"kind": "wall", "at_m": EDGE_METRES}
+    meetings = [(SILL, 0.3)] * 8 + [(SILL, 0.2)] * 2 + [(wall, 0.3)] * 7 + [(wall, 0.45)]
+    cases = [
+        (ground(piece, way=way, magnet=UNBREAKABLE), [way * speed])
+        for piece, speed in meetings
+        for way in WAYS
+    ]
+    drives = Drives("edge", candidates, cases, seed)
+    is_wall = np.tile([piece is wall for piece, _ in meetings for _ in WAYS], len(candidates))
+    ahead = np.tile(WAYS, len(is_wall) // len(WAYS)) * drives.trials.places
+    short = np.clip((EDGE_METRES + 0.06 - ahead.max(axis=0)) / 0.1, 0, 1)
+    has_met = np.maximum.accumulate(ahead, axis=0) > EDGE_METRES - TOUCHING_METRES
+    pushed = CONTROL_PERIOD * (has_met * (1 - drives.blocks)).sum(axis=0)
+    late = np.clip(pushed - PUSHING_SECONDS, 0, 0.5)
+    failed = np.where(is_wall, late > 0.2, np.maximum(drives.blocks[-1], short > 0.2))
+    cost = failed + np.where(is_wall, late, short) + drives.strain
     note = (
-        f"over {1 - failed[~is_wall].mean():.2f} wall noticed {1 - failed[is_wall].mean():.2f} "
-        f"burst {np.mean(pull >= 1):.2f} {trials.worst_current().mean():.2f} A"
+        f"over {1 - failed[~is_wall].mean():.2f}, wall noticed {1 - failed[is_wall].mean():.2f}, "
+        f"burst {drives.bursts.mean():.2f}, {drives.trials.worst_current().mean():.2f} A"
     )
     return cost.reshape(len(candidates), -1).mean(axis=1), note
 
 
 if __name__ == "__main__":
-    parser = arguments(__doc__, 40, 32)
-    parser.add_argument("part", choices=("slope", "edge"))
-    args, steps = parser.parse_args(), np.repeat(WAVE_STEPS, 2)
-    if args.part == "slope":
-        shapes = np.append(ROUGH_GROUND.pushing, ROUGH_GROUND.braking).view(float)
-        first = np.append(ROUGH_GROUND.max_load, shapes)
-        steps = np.diag([0.06, *0.4 * np.tile(steps, 2)])
-        found = with_load(minimise(slope_costs, first, steps, args)[None])
-    else:
-        first = np.vstack([ROUGH_GROUND.heave, ROUGH_GROUND.follow_through]).astype(complex)
-        steps = np.diag([0.05, *np.tile(0.25 * steps, len(first))])
-        first = np.append(ROUGH_GROUND.squeeze, first.view(float))
-        found = with_heave(minimise(edge_costs, first, steps, args)[None])
-    for each in fields(found):
-        show(each.name, getattr(found, each.name)[0])
+    parser = arguments(__doc__, 100, 32)
+    parser.add_argument("part", choices=STEPS)
+    args = parser.parse_args()
+    costs = cruise_costs if args.part == "cruise" else edge_costs
+    best = minimise(costs, numbers_of(args.part, vars(TUNING)), first_steps(args.part), args)
+    for name in STEPS[args.part]:
+        show(name, getattr(tuning_of(args.part, best[None]), name)[0])

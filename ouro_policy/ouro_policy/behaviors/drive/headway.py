@@ -20,12 +20,12 @@ _SPENT_METRES = 0.16
 _MAX_BEHIND_METRES = 0.2
 # A wheel that heaves against a wall turns a little, so only this much more ends a stall.
 CLEAR_METRES = 0.1
-_BLOCKED_SECONDS = 1.55
+_BLOCKED_SECONDS = 1.3
 # A slow wheel has no run-up, and on a bare floor may need a whole heave to leave a flat side.
-_STALL_SPEEDS = (0.15, 0.25)
-_MIN_STALLED_SECONDS = (1.5, 0.75)
+_STALL_SPEEDS = (0.1, 0.2)
+_MIN_STALLED_SECONDS = (0.9, 0.65)
 _NEARLY_OVER_METRES = 0.045  # A heave that has gained this much is given longer.
-_GRACE_SECONDS = 0.95
+_GRACE_SECONDS = 0.45
 _STRAP_OVERDUE_METRES = 0.14  # This is about one stride.
 
 

@@ -8,20 +8,19 @@ p radians from the bottom is sent
 
 and for a planned speed v and a measured speed u, a PI loop with feed-forward sets
 
-    lean = KV v + KA dv/dt + KP (v - u) + KI ∫(v - u) dt
+    lean = kv v + ka dv/dt + kp (v - u) + ki ∫(v - u) dt + imbalance(turn)
 
+The last term lifts the battery's side, on which a wheel would otherwise pause once in each turn.
 That is all that a level floor needs. On a slope the integral passes its usual limit, and the
 excess, or load, adds a shape of its own. A wheel that has stalled at an edge heaves: it goes
 through a few shapes that lay its front on the edge and throw its weight after it.
 
-Those shapes are sums of waves, Re Σ c_n exp(i n p) for n = 1 to 4. The constants come from searches
-on simulated builds. `searches/wheel.py` tunes those for slopes and edges, so every class here also
-takes a batch: a row of readings for each robot.
+Those shapes are sums of waves, Re Σ c_n exp(i n p) for n = 2 to 4. A search tunes the constants, so
+every class here also takes a batch: a row of readings for each robot.
 """
 
 import cmath
 import math
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -39,11 +38,12 @@ from ouro_core.backend import (
 from ouro_description import body
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy.behaviors.drive.headway import CLEAR_METRES, Headway
+from ouro_policy.behaviors.drive.tuning import TUNING, WheelTuning
 from ouro_policy.behaviors.parts import between_keyframes, within
 
 WHEEL_TOP_SPEED = 0.55  # m/s
 # One turn lays the whole rim on the floor, whatever its shape. Simulated treads lose 1.5 %.
-ROLLING_RADIUS = 0.985 * (body.LENGTH / math.tau + body.TREAD_RADIUS)
+ROLLING_RADIUS = 0.985 * body.WHEEL_RADIUS
 # These are the joints' places on the rim, from the mid link.
 RIM = WHEEL_ANGLE * (np.arange(body.JOINT_COUNT) + 0.5 - body.MID_LINK)
 LATCH_ON_TOP = RIM[0] - WHEEL_ANGLE + math.pi  # At this turn, the latch is on top.
@@ -59,67 +59,15 @@ _GRAVITY_RATE = 2.3  # The accelerometers correct the gyros at this rate, in 1/s
 _SPEED_SMOOTHING_SECONDS = 0.12
 
 _LEAD_SECONDS = 0.075  # The servos answer a sample this much later.
-_KV = 0.22
-_KA = 0.145
-_KP = 0.75
-_KI = 1.4
-_INTEGRAL_LIMIT = 0.2
-_MAX_LEAN = 0.48
-_EGG_PER_SPEED = 0.133  # A blunter front and a steeper back roll on less current.
 # Each ampere above this mean current takes a share off the top speed, to avoid a safety stop.
 _EASY_AMPERES = 2.4
 _CURRENT_SMOOTHING_SECONDS = 0.5
 _SLOWING_PER_AMPERE = 0.5
-# A slow wheel has no momentum to carry it over its corners, so it is flatter and pushed harder.
 _SLOW_SPEED = 0.17
-_SLOW_DEPTH = 0.26
-_SLOW_KI = 1.5
-_WAVES = np.arange(1, 5)
+_WAVES = np.arange(2, 5)
 _RIM_WAVES = np.exp(-1j * np.outer(_WAVES, RIM))
-_GRIP = (1 + np.cos(RIM)) / 2  # This is each joint's leverage on the latch.
-_HEAVE_SECONDS = 1.4
+_HEAVE_SECONDS = 1.2
 _HEAVE_FADE_SECONDS = 0.1
-
-
-@dataclass(frozen=True)
-class RoughGround:
-    """What a wheel adds on slopes and at edges. Shapes are for rolling toward the head.
-
-    Attributes:
-        max_load: How far the integral may pass its usual limit.
-        pushing: The waves that each unit of load adds, going uphill.
-        braking: The same, going downhill, before they are mirrored.
-        heave: The waves at even times through a heave, a row for each.
-        follow_through: The waves that are added as a heave gains ground.
-        squeeze: Radians of extra curl that press the latch shut during a heave.
-    """
-
-    max_load: Any
-    pushing: Any
-    braking: Any
-    heave: Any
-    follow_through: Any
-    squeeze: Any
-
-
-ROUGH_GROUND = RoughGround(
-    max_load=0.19,
-    pushing=np.array([-0.01 - 0.03j, -0.08 - 1.42j, -0.10 - 0.69j, -0.05 - 0.09j]),
-    braking=np.array([-0.02 - 0.05j, 0.01 - 0.43j, -0.01 - 0.13j, 0.07 + 0.05j]),
-    heave=np.array(
-        [
-            [-0.02 + 0.07j, -0.01 - 0.71j, -0.31 + 0.02j, 0.11 + 0.07j],
-            [-0.05 - 0.06j, -0.04 - 0.88j, 0.16 - 0.35j, -0.11 - 0.06j],
-            [0.07 + 0.02j, 0.07 - 0.67j, 0.01 - 0.21j, -0.11 + 0.08j],
-            [-0.05 - 0.04j, -0.11 - 0.81j, -0.04 + 0.11j, 0.21 + 0.08j],
-            [0.04 - 0.02j, -0.35 - 0.83j, 0.14 - 0.12j, 0.05 + 0.03j],
-            [-0.01 + 0.01j, -0.17 - 1.00j, 0.05 + 0.14j, -0.13 - 0.07j],
-            [0.10 + 0.08j, -0.29 - 1.01j, 0.10 + 0.05j, -0.02 + 0.00j],
-        ]
-    ),
-    squeeze=0.14,
-    follow_through=np.array([0.02 + 0.07j, -0.28 + 0.06j, 0.10 + 0.11j, 0.05 - 0.02j]),
-)
 
 
 class Odometer:
@@ -165,17 +113,17 @@ class LeaningOval:
     Args:
         speed: Its first goal.
         heaves: Whether it heaves when it has stalled.
-        rough: Its constants for slopes and edges.
+        tuning: Its constants.
     """
 
     gain = 1.0
 
     def __init__(
-        self, speed: float = 0.0, heaves: bool = True, rough: RoughGround = ROUGH_GROUND
+        self, speed: float = 0.0, heaves: bool = True, tuning: WheelTuning = TUNING
     ) -> None:
         self.goal = {"speed": speed}
         self.odometer, self.headway = Odometer(), Headway()
-        self._heaves, self._rough = heaves, rough
+        self._heaves, self._tuning = heaves, tuning
         self._angles = np.full(body.JOINT_COUNT, WHEEL_ANGLE)
         self._time: float | None = None
         self._integral: Any = 0.0
@@ -192,39 +140,62 @@ class LeaningOval:
         strain = _share(self._current - _EASY_AMPERES)
         wanted = within(self.goal["speed"], WHEEL_TOP_SPEED * (1 - _SLOWING_PER_AMPERE * strain))
         self.headway.update(step, wanted, rolled)
-        waves = self._cruising_waves(self.headway.speed * step - rolled)
+        lead = _LEAD_SECONDS * (self.headway.speed + odometer.speed) / 2 / ROLLING_RADIUS
+        turn, tuning = odometer.turn + lead, self._tuning
+        waves = self._cruising_waves(self.headway.speed * step - rolled, turn)
         if self._heaves and np.any(self.headway.stalled):
             waves = self._heaving_waves(waves)
-        lead = _LEAD_SECONDS * (self.headway.speed + odometer.speed) / 2 / ROLLING_RADIUS
-        turned = waves * np.exp(1j * np.multiply.outer(odometer.turn + lead, _WAVES))
-        squeeze = self._heaves * (self.headway.stalled > 0) * self._rough.squeeze
-        self._angles = WHEEL_ANGLE + (turned @ _RIM_WAVES).real + np.multiply.outer(squeeze, _GRIP)
+        shape = (waves * np.exp(1j * np.multiply.outer(turn, _WAVES)) @ _RIM_WAVES).real
+        # The latch is pulled as the wheel leans, and most where it is near the top or the bottom.
+        places = np.exp(1j * np.multiply.outer(turn - LATCH_ON_TOP, np.arange(3)))
+        squeeze = abs(waves[..., 0].imag) * _share((tuning.squeeze * places).real.sum(axis=-1))
+        squeeze += tuning.heave_squeeze * (self.headway.stalled > 0)
+        self._angles = _closed(WHEEL_ANGLE + shape, squeeze)
         return self._angles
 
-    def _cruising_waves(self, metres_lost: Any) -> Any:
-        speed, measured, rough = self.headway.speed, self.odometer.speed, self._rough
+    def _cruising_waves(self, metres_lost: Any, turn: Any) -> Any:
+        speed, measured, tuning = self.headway.speed, self.odometer.speed, self._tuning
         slowness = np.exp(-((speed / _SLOW_SPEED) ** 2))
-        usual = _INTEGRAL_LIMIT * (1 + slowness)
-        integral = self._integral + (_KI + slowness * _SLOW_KI) * metres_lost
+        usual = tuning.integral_limit * (1 + slowness)
+        integral = self._integral + (tuning.ki + slowness * tuning.slow_ki) * metres_lost
         # A wheel near its top speed lags for want of strength, and not because of a slope.
         room = _share(2 - 2 * np.sign(integral) * measured / WHEEL_TOP_SPEED)
-        self._integral = within(integral, usual + room * rough.max_load)
+        self._integral = within(integral, usual + room * tuning.max_load)
         steady = within(self._integral, usual)
-        lean = _KV * speed + _KA * self.headway.acceleration + _KP * (speed - measured) + steady
+        lean = tuning.kv * speed + tuning.ka * self.headway.acceleration + steady
+        lean += tuning.kp * (speed - measured) + (tuning.imbalance * np.exp(1j * turn)).real
+        depth = tuning.depth + slowness * tuning.slow_depth
         waves = np.zeros((*np.shape(lean), len(_WAVES)), complex)
-        waves[..., 1] = -slowness * _SLOW_DEPTH - 1j * within(lean, _MAX_LEAN)
-        waves[..., 2] = -1j * _EGG_PER_SPEED * speed
+        waves[..., 0] = -depth - 1j * within(lean, tuning.max_lean)
+        waves[..., 1] = -1j * tuning.egg * speed
         load = self._integral - steady
         is_uphill = np.asarray(load * speed >= 0)[..., None]
-        return waves + _toward(load, np.where(is_uphill, rough.pushing, rough.braking))
+        return waves + _toward(load, np.where(is_uphill, tuning.pushing, tuning.braking))
 
     def _heaving_waves(self, cruising: Any) -> Any:
-        headway, rough = self.headway, self._rough
+        headway, tuning = self.headway, self._tuning
         gained = np.expand_dims(within(headway.gained / CLEAR_METRES, 1.0), -1)
-        heave = between_keyframes(rough.heave, headway.stalled / _HEAVE_SECONDS)
-        heave = _toward(np.sign(headway.speed), heave + gained * rough.follow_through)
+        heave = between_keyframes(tuning.heave, headway.stalled / _HEAVE_SECONDS)
+        heave = _toward(np.sign(headway.speed), heave + gained * tuning.follow_through)
         share = _share((_HEAVE_SECONDS - headway.stalled) / _HEAVE_FADE_SECONDS)
         return cruising + np.expand_dims(share * (headway.stalled > 0), -1) * (heave - cruising)
+
+
+def _closed(angles: Array, overlap: Any) -> Array:
+    """Change angles as little as it takes to bring the head `overlap` links past the tail.
+
+    A shape that does not close sets the servos fighting, and can tear the latch open. In the
+    complex plane, the tip moves by J_j for each radian of joint j. Newton's step of least length
+    is Re(conj(λ) J), where (λ Σ|J|² + conj(λ) ΣJ²) / 2 is the tip's error.
+    """
+    for _ in range(2):
+        angles = np.clip(angles, *body.JOINT_RANGE)
+        levers = np.exp(1j * angles.cumsum(axis=-1))[..., ::-1].cumsum(axis=-1)[..., ::-1]
+        error, moves = overlap - 1 - levers[..., 0], 1j * levers
+        size, skew = (abs(moves) ** 2).sum(axis=-1), (moves**2).sum(axis=-1)
+        force = 2 * (size * error - skew * error.conj()) / (size**2 - abs(skew) ** 2)
+        angles = angles + (force.conj()[..., None] * moves).real
+    return angles
 
 
 def _toward(amount: Any, waves: Any) -> Any:

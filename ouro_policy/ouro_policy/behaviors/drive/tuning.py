@@ -1,0 +1,84 @@
+"""The constants of the wheel's gait, as `searches/wheel.py` finds them on simulated builds."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class WheelTuning:
+    """One set of constants, or a row of each for every robot of a batch.
+
+    Angles are in radians, and shapes are waves for rolling toward the head; see `LeaningOval`.
+
+    Attributes:
+        kv: Lean for each m/s that is planned.
+        ka: Lean for each m/s² that is planned.
+        kp: Lean for each m/s that is missing.
+        ki: Lean for each metre that has been lost.
+        integral_limit: The most of that lean that a level floor needs.
+        max_lean: The most lean of all those together.
+        imbalance: The lean that lifts the heavy side is Re(imbalance · exp(i turn)).
+        egg: Bluntness of the front for each m/s, which rolls on less current.
+        depth: Flatness at any speed.
+        slow_depth: Further flatness of a slow wheel, which has no momentum to carry it on.
+        slow_ki: Further `ki` of a slow wheel.
+        squeeze: Links by which the head presses past the tail for each radian of lean, as waves
+            of order 0 to 2 in the turn.
+        max_load: How far the integral may pass its limit.
+        pushing: The shape that each unit of load adds, going uphill.
+        braking: The same, going downhill, before it is mirrored.
+        heave: The shapes at even times through a heave, a row for each.
+        follow_through: The shape that is added as a heave gains ground.
+        heave_squeeze: Further links, during a heave.
+    """
+
+    kv: Any
+    ka: Any
+    kp: Any
+    ki: Any
+    integral_limit: Any
+    max_lean: Any
+    imbalance: Any
+    egg: Any
+    depth: Any
+    slow_depth: Any
+    slow_ki: Any
+    squeeze: Any
+    max_load: Any
+    pushing: Any
+    braking: Any
+    heave: Any
+    follow_through: Any
+    heave_squeeze: Any
+
+
+TUNING = WheelTuning(
+    kv=0.168,
+    ka=0.088,
+    kp=0.70,
+    ki=2.05,
+    integral_limit=0.213,
+    max_lean=0.53,
+    imbalance=0.03 - 0.08j,
+    egg=0.11,
+    depth=0.045,
+    slow_depth=0.13,
+    slow_ki=1.27,
+    squeeze=np.array([0.14 - 0.03j, 0.28 - 0.06j, 0.27 - 0.16j]),
+    max_load=0.228,
+    pushing=np.array([-0.53 - 0.93j, -0.02 - 0.50j, -0.58 + 0.16j]),
+    braking=np.array([0.58 - 1.38j, 0.60 - 0.74j, 0.02 + 0.24j]),
+    heave=np.array(
+        [
+            [-0.08 - 0.89j, -0.20 + 0.23j, 0.06 + 0.03j],
+            [-0.08 - 1.04j, 0.08 - 0.32j, 0.16 + 0.00j],
+            [-0.21 - 0.50j, -0.06 + 0.00j, -0.04 + 0.09j],
+            [-0.33 - 0.47j, 0.24 - 0.08j, 0.00 + 0.37j],
+            [-0.59 - 1.21j, -0.18 - 0.06j, -0.04 - 0.02j],
+        ]
+    ),
+    follow_through=np.array([-0.69 - 0.01j, 0.17 + 0.00j, -0.09 + 0.06j]),
+    heave_squeeze=0.53,
+)
