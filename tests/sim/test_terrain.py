@@ -172,6 +172,13 @@ def test_a_wheel_rolls_down_a_ramp_and_a_wall_stops_it():
     assert state.height[0] == pytest.approx(0.075, abs=0.015)
 
 
+def test_a_robot_that_had_left_the_terrain_far_behind_meets_it_again_after_a_reset():
+    robots = settled("flat", on({**WALL, "at_m": 5.0}))
+    robots.reset([0], [0], "flat", on({"kind": "rug", "at_m": -1, "height_m": 0.02, "length_m": 2}))
+    robots.advance(200)
+    assert robots.state.centre[0, 2] > TREAD_RADIUS
+
+
 def test_a_pieces_friction_counts_even_if_it_is_lower_than_the_floors():
     slope = {"kind": "ramp", "at_m": -1, "angle_deg": 15, "length_m": 2}
     worlds = (on(each, base=REALISTIC) for each in (slope, {**slope, "friction": 0.1}))

@@ -91,6 +91,9 @@ class BatchGround:
         self._spans[i, : len(boxes)] = np.column_stack([x, length / 2 + _DEPTH + _NEAR])
         self._spans[i, len(boxes) :, 1] = 0.0
 
+        # `set_const` notes which bodies can collide at all, so no box may be asleep for it.
+        expand("geom_contype")[i, self._boxes] = 1
+
         solids = self._slots.solids
         expand("geom_contype")[i, self._boxes.stop :] = [each in ground.solids for each in solids]
         frictions = np.full(self._slots.boxes + len(solids), np.nan)
