@@ -40,11 +40,11 @@ def run(args: argparse.Namespace) -> int:
     cells = read_grid(args.file, folder, args.custom)
     args.outputs.claim([(out, SWEEP_TABLE), (plot, INTERVAL_PLOT)], [args.file])
     errors: dict[int, str] = {}
-    is_stopped = False
     try:
         _run_cells(args, cells, errors)
+        status = int(bool(errors))
     except KeyboardInterrupt:
-        is_stopped = True
+        status = 130
     results = Results(cells, errors)
     results.write_csv(out)
     if panels := results.panels():
@@ -54,21 +54,24 @@ def run(args: argparse.Namespace) -> int:
     if args.json:
         files = {"table": str(out), "plot": str(plot) if panels else None}
         options.print_json(args, {**files, "cells": results.rows})
-        return 130 if is_stopped else int(bool(errors))
-    if panels:
+    else:
+        _print(results, len(errors), [out, plot] if panels else [out])
+    return status
+
+
+def _print(results: Results, failed: int, written: list[Path]) -> None:
+    if panels := results.panels():
         groups = {group: None for rows in panels.values() for group in rows}
         lines = [
             [group, *(scoring.ranged(p[group].mean) if group in p else "" for p in panels.values())]
             for group in groups
         ]
         print(table([["", *panels], *lines]), f"Ranges are {_RANGES}.", sep="\n")
-    done = sum(row["status"] == DONE for row in results.rows)
-    print(
-        f"Done: {done} of {counted(len(cells), 'cell')}. Wrote {out}{f' and {plot}' * bool(done)}."
-    )
-    if done < len(cells):
-        print(f"Failed: {len(errors)}. To go on with the rest, give the same command again.")
-    return 130 if is_stopped else int(bool(errors))
+    done, cells = sum(row["status"] == DONE for row in results.rows), len(results.rows)
+    print(f"Done: {done} of {counted(cells, 'cell')}. Wrote {' and '.join(map(str, written))}.")
+    if done < cells:
+        failures = f"Failed: {failed}. " if failed else ""
+        print(f"{failures}To go on with the rest, give the same command again.")
 
 
 def _run_cells(args: argparse.Namespace, cells: Sequence[Cell], errors: dict[int, str]) -> None:
