@@ -5,7 +5,7 @@ already in the folder is only scored.
 
     git worktree add /tmp/peer bc7bd55
     python benchmarks/training.py /tmp/runs roll untaught --peer /tmp/peer
-    python benchmarks/training.py /tmp/runs bridge rear thrash retreat hurdle --seeds 417
+    python benchmarks/training.py /tmp/runs bridge hop sprint backstroke --seeds 417
 """
 
 import argparse
@@ -31,14 +31,14 @@ from ouro_sim.world import REALISTIC
 ROOT = Path(__file__).resolve().parents[1]
 FIRST_BUILD = 5000
 RUNS = {
-    "roll": ["roll"],
+    **{name: [name] for name in ("roll", "crawl", "bite")},
     "untaught": ["roll", "--no-teacher"],
     **{name: [ROOT / "examples" / f"{name}.py"] for name in ("rear", "hurdle")},
     **{path.stem: [path] for path in (ROOT / "benchmarks" / "tasks").glob("*.py")},
 }
-# These tasks hold a part of the body at a height. Each is tried at three.
+# These tasks hold a part of the body at a height. Each is tried at several.
 HEIGHTS = {
-    "bridge": (lambda step: step.links[:, 4, 2], (0.04, 0.06, 0.08)),
+    "bridge": (lambda step: step.links[:, 4, 2], (0.03, 0.04, 0.06, 0.08, 0.1)),
     "rear": (lambda step: step.head[:, 2], (0.04, 0.08, 0.12)),
 }
 SETTLING_STEPS = 100
@@ -66,7 +66,9 @@ def score(repertoire: Repertoire, builds: int) -> str:
     attempts = run_attempts(Bench(builds, FIRST_BUILD), task, unaided(repertoire, task.name))
     distance, current = np.mean([(each.distance, each.current()) for each in attempts], axis=0)
     outcomes = dict(Counter(each.outcome for each in attempts))
-    return f"{distance:.2f} m at {current:.2f} A, {outcomes}"
+    metrics = {name: np.mean([each.metrics[name] for each in attempts]) for name in task.metrics}
+    own = "".join(f", {name} {value:.3g}" for name, value in metrics.items())
+    return f"{distance:.2f} m at {current:.2f} A{own}, {outcomes}"
 
 
 def misses(repertoire: Repertoire, policy: Policy, builds: int) -> str:

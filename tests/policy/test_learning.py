@@ -3,6 +3,8 @@
 import json
 import math
 from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
 
 import gymnasium
 import numpy as np
@@ -16,16 +18,23 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 from ouro_core import OuroError
 from ouro_core.body_state import Start
+from ouro_core.stop_rules import CURRENT_LIMIT
 from ouro_policy import Policy, Task
 from ouro_policy.environments.episodes import Episodes
 from ouro_policy.learning import engines
+from ouro_policy.learning import trainer as training
 from ouro_policy.learning.adaptation import FIRST_DIFFICULTY
 from ouro_policy.learning.curves import Curves, plot_curves
+from ouro_policy.learning.networks import actor_of
 from ouro_policy.learning.runs import RunSettings, TrainingRun
 from ouro_policy.learning.search import search
 from ouro_policy.learning.trainer import Trainer
+from ouro_policy.policy import blank_policy
 from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring.attempts import Bench, run_attempts, unaided
+from ouro_policy.scoring.overload import has_margin, peak_currents
 from ouro_policy.tasks import TASKS, gaits
+from ouro_policy.tasks.recipe import FastSettings
 from ouro_sim.robots import Conditions
 from ouro_sim.world import REALISTIC
 
@@ -179,6 +188,78 @@ def test_nearing_the_limit_costs_more_than_any_reward_pays(task_file, tmp_path, 
     figures = env.figures()
     assert figures["episode/overloaded"] == 1 and figures["reward/reward"] > 3 * size
     assert (figures["episode/reward"] < 0) == limits
+
+
+@pytest.mark.parametrize(("turn", "overloads"), [(0.06, False), (0.14, True)])
+def test_a_trial_finds_what_safety_stops(task_file, turn, overloads):
+    """The policy swings each pair of joints round a circle, by `turn` at each step."""
+    task_file("reward=lambda s: s.speed, seconds=2.5")
+    swing = np.kron(np.eye(4), [[1.03, turn], [-turn, 1.03]]) @ np.eye(66)[-8:]
+    task = Repertoire(behavior="mine.py").task()
+    policy = replace(blank_policy(task, "mine.py"), actor=((swing, np.full(8, 0.02)),))
+    policy.save("swing.npz")
+    peaks = peak_currents(policy, task, Conditions(REALISTIC), 500, 1, "fast")
+    create = unaided(Repertoire("swing.npz", behavior="mine.py"), "mine")
+    stops = [each.safety_stop for each in run_attempts(Bench(4, threads=1), task, create)]
+    assert (peaks > CURRENT_LIMIT).tolist() == stops == [overloads] * 4 and peaks.min() > 1
+
+
+def test_a_margin_needs_few_builds_near_the_limit_and_none_over_it():
+    assert has_margin(np.r_[3.0, [2.5] * 199]) and not has_margin(np.r_[[3.0] * 3, [2.5] * 197])
+    assert not has_margin(np.r_[3.2, [2.5] * 199])
+
+
+@pytest.fixture
+def short_runs(monkeypatch):
+    """Make default runs tiny, and return the trials' results, for a test to fill in."""
+    recipe, trials = training._recipe, []
+    fast = FastSettings(4096, envs=64)
+    monkeypatch.setattr(
+        training, "_recipe", lambda *given: replace(recipe(*given), fast=fast, finishing_steps=0)
+    )
+    monkeypatch.setattr(training, "_MIN_FAST_EXTENSION_STEPS", 0)
+    monkeypatch.setattr(training, "peak_currents", lambda *_: np.array([trials.pop(0)]))
+    monkeypatch.setattr(training, "plot_curves", lambda *_: None)
+    return trials
+
+
+@pytest.mark.parametrize(
+    ("task", "options", "peaks", "code", "steps", "message"),
+    [
+        ("", (), [3.2, 3.0, 2.8], 0, 6144, "so training goes on"),
+        ("", (), [3.2] * 5, 1, 8192, "on 1 of 1 builds, though training went on 4 times"),
+        ("", ("--steps", 4096), [3.2], 0, 4096, "Without --steps"),
+        (", limits_current=False", (), [3.2], 0, 4096, "opts out"),
+    ],
+)
+def test_a_run_goes_on_until_its_policy_holds_the_current(
+    ouro, task_file, short_runs, task, options, peaks, code, steps, message
+):
+    task_file(f"reward=lambda s: s.speed, seconds=0.1{task}")
+    short_runs += peaks
+    found, _, err = ouro("train", "mine.py", *options, "--threads", 1)
+    assert found == code and message in err and not short_runs
+    assert Policy.load("runs/mine-1").training["steps"] == steps
+    resumed = Trainer(TrainingRun.open(Path("runs/mine-1")), Repertoire(behavior="mine.py"), 1)
+    assert (resumed.recipe.steps, resumed.adaptation.extensions) == (steps, len(peaks) - 1)
+
+
+def test_from_nothing_exploration_keeps_its_schedule_and_a_goal_learns_faster(task_file, tmp_path):
+    task_file('reward=lambda s: -s.current, goal={"a": (0, 1)}, seconds=0.1')
+    run = trainer_of(tmp_path, envs=8, steps=256)
+    network = run.ppo.policy
+    network.log_std.data -= 2
+    run.train(lambda _: None)
+    assert network.log_std.tolist() == pytest.approx([run.recipe.log_std] * 8, abs=0.05)
+
+    weights = actor_of(network)[0].weight
+    before = weights.detach().clone()
+    network.optimizer.state.clear()
+    network.optimizer.zero_grad()
+    weights.sum().backward()
+    network.optimizer.step()
+    *frames, goal = (before - weights.detach())[0].tolist()
+    assert goal == pytest.approx(10 * np.mean(frames), rel=0.01) and goal > 0
 
 
 @pytest.mark.parametrize(("passes", "level"), [(True, 1.0), (False, 0.05)])

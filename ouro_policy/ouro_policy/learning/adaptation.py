@@ -27,6 +27,7 @@ class Adaptation:
         reward_steps: How many steps have gone into that.
         divergences: How many simulations have diverged.
         progress: The share of the run that is done.
+        extensions: How often the run was made longer, because its policy drew too much current.
     """
 
     price: float = 0.0
@@ -35,6 +36,7 @@ class Adaptation:
     reward_steps: int = 0
     divergences: int = 0
     progress: float = 0.0
+    extensions: int = 0
 
     @property
     def level(self) -> float:

@@ -13,6 +13,7 @@ from torch import nn
 from ouro_policy.policy import Layer
 
 _GOAL_EMPHASIS = 4.0
+_GOAL_PACE = 10.0
 
 
 def read_tensors(file: Path | BinaryIO) -> dict[str, Any]:
@@ -69,9 +70,26 @@ class ActorCritic(ActorCriticPolicy):
     def __init__(self, *args: Any, actor_sizes: list[int], goals: int, **kwargs: Any) -> None:
         self.actor_sizes = actor_sizes
         super().__init__(*args, **kwargs)
-        # One number of a goal would be lost among the dozens of the frames.
-        for first, *_ in (actor_of(self), critic_of(self)):
-            first.weight.data[:, actor_sizes[0] - goals : actor_sizes[0]] *= _GOAL_EMPHASIS
+        if goals:
+            for first, *_ in (actor_of(self), critic_of(self)):
+                self._emphasise(first.weight.data[:, actor_sizes[0] - goals : actor_sizes[0]])
+
+    def _emphasise(self, weights: torch.Tensor) -> None:
+        """Make a goal's weights start larger, and learn faster.
+
+        Adam moves all weights alike, so one number of a goal is lost among the dozens of the
+        frames. The policy would settle on one pose for all goals before it could tell them apart.
+        """
+        before = weights.mul_(_GOAL_EMPHASIS).clone()
+
+        def remember(*_: Any) -> None:
+            before.copy_(weights)
+
+        def hasten(*_: Any) -> None:
+            weights.add_(weights - before, alpha=_GOAL_PACE - 1)
+
+        self.optimizer.register_step_pre_hook(remember)
+        self.optimizer.register_step_post_hook(hasten)
 
     def mean_action(self, observations: torch.Tensor) -> torch.Tensor:
         return self.action_net(self.mlp_extractor.forward_actor(observations))

@@ -19,6 +19,7 @@ from ouro_common.errors import OuroError
 from ouro_common.files import write_file
 from ouro_common.messages import notify, warn
 from ouro_common.wording import command_line
+from ouro_core.stop_rules import CURRENT_LIMIT
 from ouro_description.body import WHEEL_ANGLE
 from ouro_policy.environments.episodes import staged
 from ouro_policy.learning import engines, networks
@@ -36,6 +37,7 @@ from ouro_policy.learning.training_env import TrainingEnv
 from ouro_policy.observation import FrameStack, previous_action_columns, published_frame
 from ouro_policy.policy import Policy, blank_policy, load_policy
 from ouro_policy.repertoire import Repertoire
+from ouro_policy.scoring.overload import NEAR_AMPERES, RARE_SHARE, has_margin, peak_currents
 from ouro_policy.tasks.gaits import STRIDES
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.task import SEARCH, Task, recipe_of
@@ -45,12 +47,16 @@ _FIRST_CHECKPOINT_SECONDS = 2.0
 _CHECKPOINT_SECONDS = 15.0
 _CHECKPOINT_VERSION = 2
 _CRITIC_WARMUP_STEPS = 20_000
+_NOISE_MEMORY = 0.75  # It stands in for the filter, where a frame lacks the previous action.
 _ONNX_PUPIL_HIDDEN = (128, 128)
 _PUPILS = 64  # So many robots copy a teacher.
 _MIN_GENERATIONS = 2
 _MAX_GENERATIONS = 200
 _STEPS_PER_GENERATION = 10_000  # A search has one generation for so many steps of the run.
-_MAX_OVERLOADED_SHARE = 0.05
+_MAX_EXTENSIONS = 4
+_EXTENSION_SHARE = 0.25
+_MIN_FAST_EXTENSION_STEPS = 2**18
+_TRIAL_SHARES = {FAST: 0.5, MUJOCO: 0.2}  # Trying a policy takes at most so much of its steps.
 _MIN_LENGTH_KEPT = 0.8  # Episodes in MuJoCo should last this share of those on the fast engine.
 
 
@@ -85,10 +91,11 @@ class Trainer(BaseCallback):
         if initial:
             self._adopt(initial)
         elif checkpoint:
+            smoothing = checkpoint.get("smoothing", 0.0)
             self._slow = replace(
-                self._slow,
+                self._slow if smoothing else self._slow.unsmoothed(),
                 hidden=tuple(checkpoint["hidden"]),
-                smoothing=checkpoint.get("smoothing", 0.0),
+                smoothing=smoothing,
                 critic_inputs=checkpoint["network"]["mlp_extractor.value_net.0.weight"].shape[1],
             )
         if settings.engine == FAST and not self._slow.fast:
@@ -108,13 +115,16 @@ class Trainer(BaseCallback):
             price=recipe.budget.start_price if recipe.budget else 0.0,
             difficulty=FIRST_DIFFICULTY if self._task.curriculum else 1.0,
         )
+        self._planned_steps = self.recipe.steps
         self._is_new, saved = not checkpoint, checkpoint or {}
         self._seconds = saved.get("seconds", 0.0)
         self._actor_frozen_until = saved.get("actor_frozen_until", 0)
         self._last: dict[str, Progress] = {}
+        self._overloads = 0, 0  # So many builds passed the current limit, of so many tried.
         if checkpoint:
             own = checkpoint.get("adaptation") or {"price": checkpoint["price"]}
             self.adaptation = replace(self.adaptation, **own)
+        self._lengthen(self.adaptation.extensions)
         self._enter_stage(saved.get("steps", 0), checkpoint)
 
     @property
@@ -145,16 +155,16 @@ class Trainer(BaseCallback):
             self._snapshots = self.ppo.num_timesteps // self.recipe.snapshot_steps
             self._curves = Logger(None, [Curves(self.run.folder)])
             self._learn()
-            if self._engine == FAST and not self.stopping:
+            while not self.stopping and (self._engine == FAST or self._extend_for_current()):
                 self.env.close()
                 self._enter_stage(self.ppo.num_timesteps, self._checkpoint())
                 self._learn()
-            self._save()
         finally:
             self.env.close()
         plot_curves(self.run.folder, self.run.curves)
         if not self.stopping:
             self._warn_of_doubts()
+            self._report_overloads()
 
     def policy(self) -> Policy:
         network, settings, custom = self.ppo.policy, self.run.settings, self._custom
@@ -215,6 +225,33 @@ class Trainer(BaseCallback):
     def _learn(self) -> None:
         self.ppo.set_logger(self._curves)
         self.ppo.learn(self._stage_steps, callback=self, reset_num_timesteps=False)
+        self._save()
+
+    def _extend_for_current(self) -> bool:
+        """Try the policy, and if it draws too much, make the run longer. Say whether it did."""
+        settings, adaptation = self.run.settings, self.adaptation
+        if not self.recipe.tries_current:
+            return False
+        engine, conditions = FAST if self._may_hurry else MUJOCO, settings.conditions("realistic")
+        steps = int(_TRIAL_SHARES[engine] * self.recipe.steps)
+        peaks = peak_currents(self.policy(), self._task, conditions, steps, self._threads, engine)
+        self._overloads = int(np.sum(peaks > CURRENT_LIMIT)), len(peaks)
+        may_extend = self._task.limits_current and not settings.steps
+        if has_margin(peaks) or not may_extend or adaptation.extensions >= _MAX_EXTENSIONS:
+            return False
+        notify(
+            f"{np.sum(peaks > NEAR_AMPERES)} of {len(peaks)} builds neared the current limit, so "
+            "training goes on, and charges more for that."
+        )
+        adaptation.extensions += 1
+        self._lengthen(adaptation.extensions)
+        return True
+
+    def _lengthen(self, extensions: int) -> None:
+        if not self.run.settings.steps:
+            least = _MIN_FAST_EXTENSION_STEPS * self._may_hurry
+            more = extensions * max(int(_EXTENSION_SHARE * self._planned_steps), least)
+            self.recipe = replace(self.recipe, steps=self._planned_steps + more)
 
     def _learning_rate(self) -> float:
         return float(np.interp(self.adaptation.progress, (0, 1), self.recipe.learning_rate))
@@ -304,7 +341,8 @@ class Trainer(BaseCallback):
         self.adaptation.progress = progress = steps / recipe.steps
         if recipe.log_std_ceiling:
             shares, ceilings = np.transpose(recipe.log_std_ceiling)
-            network.log_std.data.clamp_(max=float(np.interp(progress, shares, ceilings)))
+            ceiling = float(np.interp(progress, shares, ceilings))
+            network.log_std.data.clamp_(ceiling if recipe.holds_exploration else None, ceiling)
         if steps // recipe.snapshot_steps > self._snapshots:
             self._snapshots = steps // recipe.snapshot_steps
             self.policy().save(self.run.snapshot(steps))
@@ -344,9 +382,6 @@ class Trainer(BaseCallback):
 
     def _warn_of_doubts(self) -> None:
         fast, last = self._last.get(FAST), self._last.get(MUJOCO)
-        if last and last.overloaded > _MAX_OVERLOADED_SHARE:
-            cause = "Train for longer" if self._task.limits_current else "The task opts out of it"
-            warn(f"{last.overloaded:.0%} of the last episodes passed the current limit. {cause}.")
         if fast and last and last.length < _MIN_LENGTH_KEPT * fast.length:
             warn(
                 f"Episodes last {last.length:.0f} steps in MuJoCo, and {fast.length:.0f} on the "
@@ -356,6 +391,23 @@ class Trainer(BaseCallback):
             warn(
                 f"The curriculum reached {self.adaptation.level:.0%} of the terrain's height. "
                 "Go on with --resume and more --steps."
+            )
+
+    def _report_overloads(self) -> None:
+        (count, builds), settings = self._overloads, self.run.settings
+        if not count:
+            return
+        finding = f"current limit would stop this policy on {count} of {builds} builds"
+        if not self._task.limits_current:
+            warn(f"The {finding}. Its task opts out of holding it.")
+        elif settings.steps:
+            warn(f"The {finding}. Without --steps, a run goes on until it holds.")
+        elif settings.init or count <= RARE_SHARE * builds:  # Fine-tuning has yet to choose.
+            warn(f"The {finding}.")
+        else:
+            raise OuroError(
+                f"the {finding}, though training went on {_MAX_EXTENSIONS} times. It is saved as "
+                f"{self.run.policy}. Ask less of the robot, or give it stronger servos."
             )
 
     def _wire_reflex(self) -> None:
@@ -401,7 +453,7 @@ def _recipe(settings: RunSettings, task: Task) -> Recipe:
     if settings.init and settings.recipe != "published":
         recipe = recipe.for_fine_tuning()
     if recipe.smoothing and not previous_action_columns(task.frame):
-        recipe = replace(recipe.unsmoothed(), noise_memory=recipe.smoothing)
+        recipe = replace(recipe.unsmoothed(), noise_memory=_NOISE_MEMORY)
     return replace(
         recipe.tuned(settings.learning_rate, settings.network, settings.exploration),
         realistic_share=0.0 if settings.world else recipe.realistic_share,

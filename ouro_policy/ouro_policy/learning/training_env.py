@@ -11,13 +11,14 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from ouro_common.arrays import Flags, Indices
 from ouro_core.backend import CONTROL_PERIOD, Array
-from ouro_core.stop_rules import CURRENT_LIMIT, CURRENT_WINDOW
+from ouro_core.stop_rules import CURRENT_LIMIT
 from ouro_description import body
 from ouro_policy.environments.episodes import Episodes, Transition, staged, unseen_seed
 from ouro_policy.environments.tally import Tally
 from ouro_policy.learning.adaptation import Adaptation
 from ouro_policy.learning.hardships import uphill, with_hardship
 from ouro_policy.learning.smoothing import smoothed
+from ouro_policy.scoring.overload import NEAR_AMPERES, WINDOW_STEPS
 from ouro_policy.tasks.recipe import Recipe
 from ouro_policy.tasks.task import Task, metrics_of, steps_of
 from ouro_policy.tasks.terms import total
@@ -31,7 +32,8 @@ _MAX_HOLD_STEPS = 20
 _RECENT_STEPS = 50
 _STARTING_AMPERES = 2.0
 _STRAINED_AMPERES = 2.6  # A robot pays a surcharge while its last second drew more than this.
-_WINDOW_STEPS = round(CURRENT_WINDOW / CONTROL_PERIOD)
+_STRAIN_STEP_AMPERES = 0.1  # Each extension of a run lowers that, and doubles the surcharge.
+_STRAINED_REPLAY_SHARE = 0.3  # It gives this share of its episodes to builds that neared the limit.
 _MAX_REWARD_UNITS = 100.0
 
 
@@ -77,13 +79,14 @@ class TrainingEnv(VecEnv):
         self._random = np.random.default_rng(seed)
         self._draws: dict[int, _Draw] = {}
         self._laggards: deque[_Draw] = deque(maxlen=60)
+        self._strained: deque[_Draw] = deque(maxlen=60)
         self._tally = Tally(count)
         # Each robot's latest episode, by the name of each figure.
         self._latest: dict[str, Array] = defaultdict(lambda: np.full(count, np.nan))
-        self._ordinary, self._overloaded, self._passed = np.zeros((3, count), bool)
-        self._recent_current, self._velocity, self._slope = np.zeros((3, count))
+        self._ordinary, self._passed = np.zeros((2, count), bool)
+        self._recent_current, self._peak_current, self._velocity, self._slope = np.zeros((4, count))
         self._held_steps, self._head_start = np.zeros((2, count), int)
-        self._window = np.zeros((count, _WINDOW_STEPS), np.float32)
+        self._window = np.zeros((count, WINDOW_STEPS), np.float32)
         self._restart(np.arange(count))
         observations = Box(-np.inf, np.inf, self._observe().shape[1:], np.float32)
         super().__init__(count, observations, Box(-1.0, 1.0, (body.JOINT_COUNT,), np.float32))
@@ -148,8 +151,8 @@ class TrainingEnv(VecEnv):
     def _note_current(self, current: Array) -> None:
         """Follow each robot's last second, and the mean on which the safety rule stops a robot."""
         self._recent_current += (current - self._recent_current) / _RECENT_STEPS
-        self._window[np.arange(self.num_envs), self.episodes.meter.steps % _WINDOW_STEPS] = current
-        self._overloaded |= self._window.mean(axis=1) > CURRENT_LIMIT
+        self._window[np.arange(self.num_envs), self.episodes.meter.steps % WINDOW_STEPS] = current
+        self._peak_current = np.maximum(self._peak_current, self._window.mean(axis=1))
 
     def _reward(self, outcome: Transition) -> Array:
         """Add the recipe's own terms to the task's, count them all, and scale their sum."""
@@ -163,9 +166,11 @@ class TrainingEnv(VecEnv):
             ordinary = step.current[sound & self._ordinary]
             adaptation.price = recipe.budget.next_price(adaptation.price, ordinary)
         if recipe.surcharge and task.limits_current:
-            # It comes by degrees, because a robot that pays it from the start learns to lie still.
-            price = unit * recipe.surcharge * adaptation.ramp(0.05, 0.6)
-            strain = np.clip(self._recent_current - _STRAINED_AMPERES, 0.0, 1.0)
+            # With no teacher, a robot that pays it from the start learns to lie still.
+            share = 1.0 if recipe.teacher else adaptation.ramp(0.05, 0.6)
+            price = unit * recipe.surcharge * share * 2**adaptation.extensions
+            free = _STRAINED_AMPERES - _STRAIN_STEP_AMPERES * adaptation.extensions
+            strain = np.clip(self._recent_current - free, 0.0, 1.0)
             terms["current limit"] = -price * strain * step.current
         reward = np.where(sound, total(terms), 0.0)
         self._tally.add(
@@ -181,13 +186,16 @@ class TrainingEnv(VecEnv):
             "episode/distance": distances[ids],
             "episode/latched": self.outcome.step.latched[ids],
             "episode/length": self._tally.steps[ids],
-            "episode/overloaded": self._overloaded[ids],
+            "episode/overloaded": self._peak_current[ids] > CURRENT_LIMIT,
         }
         for name, values in figures.items() if ids.size else ():
             self._latest[name][ids] = values
         if self.episodes.task.curriculum and not self.recipe.holds_difficulty:
             counted = [i for i in whole if not self._draws[i].is_easier]
             self.adaptation.note_passes(self._passed[counted], self.num_envs)
+        if self.adaptation.extensions:
+            near = self._ordinary[ids] & (self._peak_current[ids] > NEAR_AMPERES)
+            self._strained += [self._draws[i] for i in ids[near]]
         if self.recipe.replay_share and whole.size:
             slow = distances[whole] < _LAGGARD_SHARE * np.nanmedian(
                 self._latest["episode/distance"]
@@ -196,8 +204,10 @@ class TrainingEnv(VecEnv):
 
     def _draw(self) -> _Draw:
         recipe, random = self.recipe, self._random
-        if self._laggards and random.random() < recipe.replay_share:
-            return replace(self._laggards[random.integers(len(self._laggards))], ordinary=False)
+        replays = (self._laggards, recipe.replay_share), (self._strained, _STRAINED_REPLAY_SHARE)
+        for draws, share in replays:
+            if draws and random.random() < share:
+                return replace(draws[random.integers(len(draws))], ordinary=False)
         level = self.adaptation.draw_level(random) if self.episodes.task.curriculum else 1.0
         conditions = self._in_world(random.random() < recipe.realistic_share, level)
         if recipe.uphill_share and random.random() < recipe.uphill_share:
@@ -223,7 +233,7 @@ class TrainingEnv(VecEnv):
         self._ordinary[ids] = [draw.ordinary for draw in draws]
         self._tally.restart(ids)
         self._head_start[ids] = self._velocity[ids] = self._held_steps[ids] = self._window[ids] = 0
-        self._overloaded[ids] = self._passed[ids] = False
+        self._peak_current[ids] = self._passed[ids] = False
         self._recent_current[ids] = _STARTING_AMPERES
         self._slope[ids] = [self.episodes.robots.builds[i].gravity[0] for i in ids]
 

@@ -43,6 +43,7 @@ _QUICK = Recipe(
     refinement=end_stop_penalty,
     log_std_ceiling=((0.2, -0.7), (1.0, -2.2)),
     hold_reflex=True,
+    tries_current=False,  # Its behavior lets up before the limit, and then bites again.
 )
 
 TASK: Task = Task(

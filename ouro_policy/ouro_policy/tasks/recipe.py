@@ -58,10 +58,13 @@ class Recipe:
         rollout_steps: How many steps of each environment go into one update.
         learning_rate: Its values at the start and at the end.
         log_std_ceiling: Narrows the exploration. Each pair is a share of the run, and its value.
+        holds_exploration: Whether it stays at that ceiling. Noise draws current, so PPO by itself
+            narrows it at once, and keeps the first pose or gait that pays.
         noise_memory: The correlation of one step's exploration with the next one's.
         smoothing: The share of each action that is carried over from the one before.
         measures_reward: Whether rewards are divided by their usual size, for a task in any units.
         surcharge: What a robot near the safety limit pays for each ampere, in those sizes.
+        tries_current: Whether the finished policy is tried against that limit.
         staggered: Whether the first episodes are cut to different lengths.
         holds_difficulty: Whether a curriculum stays where it is.
         episode_seconds: The length of a training episode, or None for the task's.
@@ -93,11 +96,13 @@ class Recipe:
     hidden: tuple[int, ...] = (128, 128)
     log_std: float = -0.7
     log_std_ceiling: tuple[tuple[float, float], ...] = ()
+    holds_exploration: bool = False
     noise_memory: float = 0.0
     smoothing: float = 0.0
     reward_scale: float = 0.1
     measures_reward: bool = False
     surcharge: float = 0.8
+    tries_current: bool = True
     staggered: bool = True
     holds_difficulty: bool = False
     episode_seconds: float | None = 4.0
@@ -128,6 +133,7 @@ class Recipe:
             target_kl=None,
             reward_scale=1.0,
             surcharge=0.0,
+            tries_current=False,
             staggered=False,
             episode_seconds=None,
             privileged_critic=False,
@@ -149,7 +155,7 @@ class Recipe:
     def unsmoothed(self) -> "Recipe":
         """Return it with no filter on the actions, and as much fresh noise in each of them."""
         spread = (1 - self.smoothing) * math.exp(self.log_std)
-        return replace(self.tuned(None, None, spread), smoothing=0.0)
+        return replace(self.tuned(None, None, spread), smoothing=0.0, holds_exploration=False)
 
     def tuned(
         self, learning_rate: float | None, hidden: tuple[int, ...] | None, spread: float | None
@@ -188,6 +194,7 @@ class Recipe:
             untaught=self,
             fast=self.fast and FastSettings(self.fast.steps // 2, rollout_steps=32),
             smoothing=0.0,
+            holds_exploration=False,
             gamma=0.99,
             gae_lambda=0.95,
             learning_rate=(rate, 1e-5),
@@ -205,10 +212,11 @@ def plain_recipes(reward: Terms) -> dict[str, Recipe]:
         gamma=0.97,
         gae_lambda=0.9,
         hidden=(64, 64),
-        learning_rate=(2e-3, 5e-5),
-        log_std=-0.4,
-        log_std_ceiling=((0.15, -0.4), (0.6, -1.6), (1.0, -2.6)),
-        smoothing=0.75,
+        learning_rate=(3e-3, 1e-4),
+        log_std=0.3,
+        log_std_ceiling=((0.3, 0.3), (0.7, -0.6), (1.0, -1.8)),
+        holds_exploration=True,
+        smoothing=0.9,
         reward_scale=0.05,
         measures_reward=True,
         surcharge=1.5,

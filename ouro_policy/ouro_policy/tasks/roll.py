@@ -103,7 +103,6 @@ _UNTAUGHT = replace(
     measures_reward=False,
     uphill_share=0.2,
     budget=Budget(2.3, start_price=0.15, lowest_price=0.1, highest_price=0.2, rate=1e-6),
-    log_std_ceiling=((0.2, -0.4), (1.0, -2.2)),
 )
 _QUICK = Recipe(
     steps=70_000,

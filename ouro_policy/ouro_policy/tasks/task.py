@@ -26,7 +26,7 @@ _TAKEN_NAMES = (
     *("distance", "current", "return", "reward", "length", "latched", "seconds", "difficulty"),
     *("load_mean", "load_worst", "crouched_distance", "hold_current", "completed"),
 )
-_LONGEST_TRAINING_SECONDS = 20.0
+LONGEST_TRAINING_SECONDS = 20.0
 _Seconds = Annotated[float, number(CONTROL_PERIOD, 600, "seconds")]
 _KINDS: dict[str, Any] = {
     "seconds": _Seconds,
@@ -142,7 +142,7 @@ def metrics_of(task: Task, step: Step) -> dict[str, Array]:
 
 def steps_of(task: Task, recipe: Recipe | None = None) -> int:
     """Count the steps of an episode. In training, by a `recipe`, it may be shorter."""
-    seconds = recipe and (recipe.episode_seconds or min(task.seconds, _LONGEST_TRAINING_SECONDS))
+    seconds = recipe and (recipe.episode_seconds or min(task.seconds, LONGEST_TRAINING_SECONDS))
     return round((seconds or task.seconds) / CONTROL_PERIOD)
 
 
