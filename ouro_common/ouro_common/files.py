@@ -70,6 +70,9 @@ def read_bytes(path: Path, kind: str, max_bytes: int) -> bytes:
         raise FileError(
             path, f"cannot read the {kind}: {error.strerror}. Check the path."
         ) from error
+    except ValueError as error:  # A file that names another can hold any character.
+        reason = f"cannot read the {kind}: no file's name has such a character. Check the path."
+        raise FileError(ascii(str(path)), reason) from error
     if too_large or len(data) > max_bytes:
         limit = f"{max_bytes / 1e6:g} MB" if max_bytes % 2**20 else f"{max_bytes >> 20} MiB"
         raise FileError(path, f"is over {limit}, the limit for a {kind}. Check the path.")

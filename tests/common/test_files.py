@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from ouro_common.errors import FileError
-from ouro_common.files import decode, replacing, state_folder, write_file
+from ouro_common.files import decode, read_text, replacing, state_folder, write_file
 from ouro_common.outputs import FileKind, Outputs
 from support.disks import full_disk
 
@@ -181,3 +181,10 @@ def test_the_next_write_removes_what_a_killed_one_left(tmp_path, start):
     writer.stop(signal.SIGKILL)
     write_file(tmp_path / "elsewhere", "")
     assert list(results.iterdir()) == list((state_folder() / "writing").iterdir()) == []
+
+
+@pytest.mark.parametrize("name", ["a\0b.json", "a\ud800.json"], ids=ascii)
+def test_a_name_that_no_file_can_have_is_refused_in_words(name):
+    with pytest.raises(FileError, match="no file's name has such a character") as raised:
+        read_text(Path(name), "scene")
+    assert str(raised.value).isprintable()

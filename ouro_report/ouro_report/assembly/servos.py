@@ -63,7 +63,8 @@ _STRENGTH_MODEL_ERROR = 0.05
 _LEAST_SOUND = 0.7
 _WEAK = 0.635
 _ALL_WEAK = 0.6
-_WEAK_AMONG_WEAK = 0.64  # This one is a share of the other servos' strength.
+_STRONGER_SERVOS = 6  # The mean of so many is 1.04 ± 0.06 in a sound robot.
+_SHARED_STRENGTHS = (0.0, 0.83, 0.93), (0.0, 0.8, 1.0)  # That mean gives the factor on all servos.
 
 
 @dataclass(frozen=True)
@@ -197,12 +198,15 @@ def strength_mistakes(servos: ServoEstimates) -> list[Mistake]:
             "regulator, and that the robot's profile has its kind of servo and its masses."
         )
         mistakes.append(Mistake(FaultKind.WEAK, ALL_SERVOS, text))
-    least = _WEAK_AMONG_WEAK * typical if mistakes else _WEAK
+    # What all servos lack, as on a sagging rail or under a heavy body, is the fault of none alone.
+    stronger = np.sort(servos.strength[~servos.dead])[-_STRONGER_SERVOS:].mean()
+    shared = np.interp(stronger, *_SHARED_STRENGTHS)
+    highest = servos.strength + servos.strength_deviation
     for joint, (name, strength) in enumerate(zip(JOINT_NAMES, servos.strength, strict=True)):
         if servos.dead[joint]:
             text = f"{name} does not move. Check its plug and its horn, or replace the servo."
             mistakes.append(Mistake(FaultKind.DEAD, name, text))
-        elif strength < least and strength + servos.strength_deviation[joint] < _LEAST_SOUND:
+        elif max(strength / _WEAK, highest[joint] / _LEAST_SOUND) < shared:
             text = (
                 f"{name} is weak, with about {strength:.0%} of the usual strength. Check that the "
                 "joint turns freely, or replace the servo."

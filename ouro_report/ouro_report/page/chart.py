@@ -17,8 +17,8 @@ _LEFT = 60
 _RIGHT = 10
 _GAP = 10
 _BOTTOM = 32
-_TIME_TICK_SPACING = 50
-_VALUE_TICK_SPACING = 14
+_TIME_TICK_SPACING = 40
+_VALUE_TICK_SPACING = 12
 _MARGIN_SHARE = 0.05
 _MIN_MARGIN = 0.005  # A line that is level but for rounding is not magnified.
 
