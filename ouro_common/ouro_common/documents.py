@@ -66,7 +66,7 @@ def check_version(found: object, newest: int, path: Path, kind: str) -> None:
         advice = 'Check the path, or add "version": 1.'
         raise FileError(path, f"is not a {kind}: it has no format version. {advice}")
     if not isinstance(found, int | float) or isinstance(found, bool) or found < 1 or found % 1:
-        advice = "Give a whole number such as 1, with no quotes."
+        advice = f"Give a whole number such as {newest}, with no quotes."
         raise FileError(path, f"the {kind} has no format version but {quoted(found)}. {advice}")
     if found > newest:
         raise FileError(

@@ -1,5 +1,7 @@
 """The whole procedure, on emulated builds behind a pseudo-terminal."""
 
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -12,13 +14,13 @@ from ouro_hardware.calibration import Calibration
 from ouro_hardware.emulator.lock_step import LockStepBackend
 from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.faults import Fault, FaultKind
-from ouro_hardware.procedures.routines import probing
+from ouro_hardware.procedures.routines import RoutineRecording, probing
 from ouro_report.assembly import inspection
 from ouro_report.assembly.findings import UnclearError
 from ouro_report.assembly.inspection import diagnose
 from ouro_report.assembly.mounting import find_quarter_turns
-from ouro_report.assembly.servos import ServoFitter
-from ouro_report.assembly.wiring import find_wiring
+from ouro_report.assembly.servos import ServoEstimates, ServoFitter, strength_mistakes
+from ouro_report.assembly.wiring import Wiring, find_wiring
 from support.processes import ROOT
 
 (HEAVY,) = ROOT.glob("examples/**/heavy_robot.json")
@@ -134,6 +136,35 @@ def test_the_poses_overrule_what_the_probes_got_wrong(build, monkeypatch):
     monkeypatch.setattr(inspection, "find_wiring", lambda *given: find_wiring(*given).also(slip))
     robot = build("reversed=j2", seed=603)
     assert robot.diagnose() == robot.emulator.health.wiring and robot.found == {("reversed", "j2")}
+
+
+@pytest.mark.parametrize(
+    ("strengths", "blamed"),
+    [
+        ([0.65, 0.9, 0.49, 0.54, 0.86, 0.79, 0.81, 0.79], []),  # A sound build, at 70 %.
+        ([0.65, 0.9, 0.3, 0.54, 0.86, 0.79, 0.81, 0.79], ["j3"]),
+        ([0.85, 0.93, 0.92, 1.1, 1.25, 0.78, 0.87, 0.6], ["j8"]),
+        ([0.5, 1.1, 0.45, 1.1, 1.2, 0.5, 0.95, 1.1], ["j1", "j3", "j6"]),
+        ([0.5, 0.6, 0.36, 0.45, 0.62, 0.4, 0.55, 0.5], ["all servos"]),
+    ],
+)
+def test_no_single_servo_is_blamed_for_what_all_of_them_lack(strengths, blamed):
+    none = np.zeros(8)
+    servos = ServoEstimates(none, none, np.array(strengths), none + 0.04, none > 0, {})
+    assert [mistake.subject for mistake in strength_mistakes(servos)] == blamed
+
+
+@pytest.mark.parametrize(
+    ("own", "rivals_own", "is_cleared"),
+    [(1.08, 0.96, True), (1.08, 1.02, False), (0.99, 0.96, False)],
+)
+def test_a_near_rival_is_cleared_only_if_both_fits_are_against_it(own, rivals_own, is_cleared):
+    swap, ratios = Fault(FaultKind.SWAPPED, (0, 1)), iter([own, rivals_own])
+    fitter = SimpleNamespace(fit=lambda *_: ServoEstimates(*[None] * 5, {swap: next(ratios)}))
+    wiring = Wiring(tuple(range(8)), (1,) * 8, (), {"imu_head": 0, "imu_mid": 0})
+    still = RoutineRecording(probing(), np.zeros(1), np.zeros((1, backend.READING_SIZE)))
+    kept, estimate = inspection._checked_by_poses(fitter, wiring, still, still)
+    assert kept == wiring and (not estimate.rivals) == is_cleared
 
 
 @pytest.mark.slow

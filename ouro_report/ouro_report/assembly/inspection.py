@@ -9,8 +9,10 @@
 All is judged by replays of the robot's own body, as in `ouro report` and `ouro fit`.
 """
 
+import math
 from collections.abc import Generator
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from ouro_common.arrays import Array
 from ouro_core.control import ControlLoop
@@ -27,6 +29,8 @@ from ouro_report.assembly.findings import AssemblyDiagnosis, UnclearError, uncle
 from ouro_report.assembly.servos import ServoEstimates, ServoFitter
 from ouro_report.assembly.wiring import Wiring, find_wiring, wiring_mistakes
 from ouro_report.fit.guess import wired
+
+_MAX_REFITS = 3
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,9 @@ def _inspect(fitter: ServoFitter, before: Calibration, resting: Array) -> Inspec
     doubtful = {joint for fault in estimate.rivals for joint in fault.joints}
     failing = [] if estimate.is_miswired else servos.strength_mistakes(estimate)
     if any(wiring.obeys[joint] != joint or wiring.sign[joint] < 0 for joint in doubtful):
-        return AssemblyDiagnosis([*failing, unclear_wiring(doubtful).mistake], before, before)
+        unclear = unclear_wiring(doubtful).mistake  # A failing one of these could be any of them.
+        placed = [each for each in failing if each.subject not in unclear.subject]
+        return AssemblyDiagnosis([*placed, unclear], before, before)
     off_centre, offset = servos.centre_mistakes(estimate)
     if doubtful or any(each.kind in (FaultKind.DEAD, FaultKind.WEAK) for each in failing):
         # Such a body sags enough to look like a wrong horn.
@@ -107,12 +113,20 @@ def _inspect(fitter: ServoFitter, before: Calibration, resting: Array) -> Inspec
 def _checked_by_poses(
     fitter: ServoFitter, wiring: Wiring, probes: RoutineRecording, poses: RoutineRecording
 ) -> tuple[Wiring, ServoEstimates]:
-    """Fit the servos. The poses tell more than the probes, so they may overrule the wiring once."""
+    """Fit the servos. The poses tell more than the probes, so they may overrule the wiring once.
+
+    A fit favours the wiring that it assumes. So a near rival gets a fit of its own, and is cleared
+    if even that one is better without it.
+    """
     estimate = fitter.fit([wiring.put_right(probes), poses], wiring.dead)
-    if rival := next(iter(estimate.rivals), None):
+    doubts = dict(estimate.rivals)
+    for rival, ratio in islice(estimate.rivals.items(), _MAX_REFITS):
         other, sent = wiring.also(rival), wired(poses.routine.poses, [rival])
-        poses = replace(poses, routine=replace(poses.routine, poses=sent))
-        again = fitter.fit([other.put_right(probes), poses], other.dead)
+        rewired = replace(poses, routine=replace(poses.routine, poses=sent))
+        again = fitter.fit([other.put_right(probes), rewired], other.dead)
         if not again.rivals:
             return other, again
-    return wiring, estimate
+        if not again.rivals.get(rival, math.inf) < 1 < ratio:
+            break
+        del doubts[rival]
+    return wiring, replace(estimate, rivals=doubts)

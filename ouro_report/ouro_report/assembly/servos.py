@@ -64,7 +64,7 @@ _LEAST_SOUND = 0.7
 _WEAK = 0.635
 _ALL_WEAK = 0.6
 _STRONGER_SERVOS = 6  # The mean of so many is 1.04 ± 0.06 in a sound robot.
-_SHARED_STRENGTHS = (0.0, 0.83, 0.93), (0.0, 0.8, 1.0)  # That mean gives the factor on all servos.
+_SHARED_STRENGTHS = (0.0, 0.83, 0.93), (0.0, 0.74, 1.0)  # That mean gives the factor on all servos.
 
 
 @dataclass(frozen=True)

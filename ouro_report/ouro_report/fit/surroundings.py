@@ -13,14 +13,13 @@ import numpy as np
 from ouro_common.arrays import Array
 from ouro_core.ground import BARE, REACH, Ground
 from ouro_core.profile import BuildRanges, Range
-from ouro_description.body import LENGTH, MID_LINK, TREAD_RADIUS, WHEEL_ANGLE
+from ouro_description.body import MID_LINK, TREAD_RADIUS, WHEEL_ANGLE, WHEEL_RADIUS
 from ouro_description.kinematics import body_centre, knuckles
 from ouro_report.fit.comparison import Comparison
 from ouro_report.fit.excerpts import LEAD_IN, Excerpt
 from ouro_report.fit.guess import Guess
 from ouro_report.fit.variation import Variation
 
-_ROLLING_RADIUS = LENGTH / (2 * math.pi) + TREAD_RADIUS
 # All of these are in metres, but for the slopes and the count.
 _WALL_HEIGHT = 0.3
 _WALL_GAPS = (0.0, 0.03)
@@ -77,7 +76,7 @@ def find_blocks(
 
 
 def _rolled(excerpt: Excerpt) -> Array:
-    return _ROLLING_RADIUS * (excerpt.pitches - excerpt.pitches[0]) * excerpt.latched.any()
+    return WHEEL_RADIUS * (excerpt.pitches - excerpt.pitches[0]) * excerpt.latched.any()
 
 
 def _ends(excerpt: Excerpt) -> Range:
