@@ -90,8 +90,10 @@ def _inspect(fitter: ServoFitter, before: Calibration, resting: Array) -> Inspec
     doubtful = {joint for fault in estimate.rivals for joint in fault.joints}
     failing = [] if estimate.is_miswired else servos.strength_mistakes(estimate)
     if any(wiring.obeys[joint] != joint or wiring.sign[joint] < 0 for joint in doubtful):
-        unclear = unclear_wiring(doubtful).mistake  # A failing one of these could be any of them.
+        unclear = unclear_wiring(doubtful).mistake
         placed = [each for each in failing if each.subject not in unclear.subject]
+        if placed != failing:
+            unclear = replace(unclear, text=f"A servo seems to be dead or weak. {unclear.text}")
         return AssemblyDiagnosis([*placed, unclear], before, before)
     off_centre, offset = servos.centre_mistakes(estimate)
     if doubtful or any(each.kind in (FaultKind.DEAD, FaultKind.WEAK) for each in failing):
