@@ -19,11 +19,22 @@ from ouro_report.fit.diagnosis import ReplayDiagnosis
 from ouro_report.fit.excerpts import choose_excerpts
 from ouro_report.fit.surroundings import find_blocks
 from ouro_report.fit.twin import unfitted
-from ouro_report.symptoms import blocked, is_from_moving, said_blocks, stops, symptoms
+from ouro_report.symptoms import (
+    blocked,
+    is_from_moving,
+    is_mid_imu_in_doubt,
+    said_blocks,
+    stops,
+    symptoms,
+)
 
 _STALE_COST_RATIO = 0.87  # A profile is stale if leaving it out lowers the misfit to this share.
 _BLOCK_EXCERPTS = 30
 _BLOCK_GAP_SECONDS = 1.0
+_MID_IMU_DOUBT = (
+    "Only the mid IMU says so. If the robot lay on its belly, that IMU is mounted upside down: run "
+    "`ouro calibrate --auto`. If not,"
+)
 
 
 @dataclass(frozen=True)
@@ -96,6 +107,8 @@ class Report:
         }
 
     def _explained(self, finding: Finding) -> Finding:
+        if is_mid_imu_in_doubt(finding, self.run):
+            return replace(finding, advice=f"{_MID_IMU_DOUBT} {finding.advice.lower()}")
         if not is_from_moving(finding, self.run):
             return finding
         if any(start <= (finding.time or 0) <= end + CURRENT_WINDOW for start, end in self.blocks):

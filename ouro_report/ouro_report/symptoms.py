@@ -22,6 +22,7 @@ from ouro_core.control import BLOCKED
 from ouro_core.profile import Range
 from ouro_core.stop_rules import CURRENT_WINDOW, STALE_SECONDS, STATUS_REASONS, current_limit
 from ouro_core.supervisor import State
+from ouro_description.body import GRAVITY
 from ouro_hardware.faults import FaultKind
 from ouro_hardware.link_stats import SLOW_ROUND_TRIP
 from ouro_report.figures import travelled
@@ -112,6 +113,14 @@ def is_from_moving(finding: Finding, run: RecordedRun) -> bool:
     behaviors = {line.subject for line in run.behavior_statuses}
     is_stop = finding.kind == STOPPED and finding.part in ("servos", *behaviors)
     return is_stop and bool(run.applied) and _was_driven(run, finding.time or 0.0)
+
+
+def is_mid_imu_in_doubt(finding: Finding, run: RecordedRun) -> bool:
+    """Tell whether it was stopped for lying on its back, while its head lay on its belly."""
+    if "lies on its back" not in finding.title or not run.imu_head:
+        return False
+    upward = run.imu_head.values[run.imu_head.times <= (finding.time or 0.0), 2]
+    return bool(len(upward) and np.median(upward) > GRAVITY / 2)
 
 
 def _coincide(first: float, second: float) -> bool:

@@ -142,6 +142,19 @@ def test_a_horn_that_fits_only_a_few_seconds_is_not_blamed(ouro, tmp_path):
     assert report_of(ouro, bag)["findings"] == []
 
 
+@pytest.mark.slow
+def test_a_gentle_roll_is_not_blamed_on_slow_servos(ouro, tmp_path):
+    rows = emulated_run("", "roll", seconds=8, seed=14006, gain=0.4, busy=0.37636110351893265)
+    assert report_of(ouro, write_run(tmp_path / "bag", rows))["findings"] == []
+
+
+def test_a_robot_that_only_its_mid_imu_has_on_its_back_is_sent_to_calibrate(tmp_path):
+    for name, is_in_doubt in (("mid_imu", True), ("mid_imu upside_down=head_imu", False)):
+        rows = emulated_run(f"upside_down={name}", seconds=0.6)
+        (stop,) = unsimulated(tmp_path / str(is_in_doubt), rows).findings
+        assert "on its back" in stop.title and ("mounted upside down" in stop.advice) == is_in_doubt
+
+
 def test_the_page_stands_alone_and_keeps_text_as_text(ouro, rows, tmp_path):
     odd = "<script>alert(1)</script>"
     end = rows[-1][1]

@@ -34,7 +34,7 @@ _FINALISTS = 3
 # Each of these is a ratio of two misfits.
 _WIN_RATIO = 1.07  # A fault is named if the misfit without it is this much larger.
 _FURTHER_WIN_RATIO = 1.05  # Each further fault must win by this much more.
-_HORN_WIN_RATIO = 1.1
+_WIDER_WIN_RATIO = 1.1
 _GROUND_WIN_RATIO = 1.06
 _FINALIST_SHORTFALL_RATIO = 1.04  # A finalist may fall this short of winning, before it is tuned.
 _FINALIST_TO_BEST_RATIO = 1.08
@@ -165,8 +165,9 @@ class _FaultSearch:
         finals = self._varied(guesses, self._excerpts)
         typical = [variation.typical() for variation in finals]
         ranked = sorted(filter(self._is_a_fault, typical), key=_misfit)
-        if self._is_clear_win(ranked) and self._is_false_horn(ranked[0].guess.faults[-1]):
-            ranked = [fit for fit in ranked if fit.guess.faults[-1] not in HORNS]
+        while self._is_clear_win(ranked) and self._is_chance(guesses[typical.index(ranked[0])]):
+            kind = ranked[0].guess.faults[-1].kind
+            ranked = [fit for fit in ranked if fit.guess.faults[-1].kind != kind]
         self.finalists += ranked
         if not (self._is_clear_win(ranked) and self._is_borne_out(ranked[0].guess)):
             return False
@@ -195,13 +196,16 @@ class _FaultSearch:
         plain, blamed = comparison.judge.fit([sound, faulty], excerpts)
         return blamed.misfit < plain.misfit
 
-    def _is_false_horn(self, fault: Fault) -> bool:
-        """Check a horn on more of the run, since one of so many can fit a little by chance."""
-        if fault not in HORNS:
+    def _is_chance(self, faulty: Guess) -> bool:
+        """Check a horn or slow servos on more of the run, since they can fit a little by chance.
+
+        A horn is one of very many suspects, and a gentle motion hardly tests the servos' speed.
+        """
+        if faulty.faults[-1].kind not in (FaultKind.HORN, FaultKind.SLOW):
             return False
-        variations = self._varied([self._guess, self._guess.also(fault)], self._wider)
-        plain, horned = (each.typical().misfit for each in variations)
-        return plain < _HORN_WIN_RATIO * horned
+        variations = self._varied([self._guess, faulty], self._wider)
+        plain, blamed = (each.typical().misfit for each in variations)
+        return plain < _WIDER_WIN_RATIO * blamed
 
     def _varied(self, guesses: list[Guess], excerpts: list[Excerpt]) -> list[Variation]:
         return Variation.of_each(self._comparison, self._ranges, [(g, excerpts) for g in guesses])
