@@ -17,7 +17,6 @@ MAX_SLACK_M = 0.03  # A longer loop at one joint crowds the wheel.
 _SLACKS_TRIED = 11
 _FINE_RAD = math.radians(2.5)
 _COARSE_RAD = math.radians(8)
-_ROUGHLY_AT_REST_M = 2e-5  # Slacks are only ranked, which needs no exact rest.
 _MIN_GAIN_RATIO = 1.02  # More slack must widen the tightest bend by this factor.
 
 
@@ -67,7 +66,6 @@ def _tightest_radius(span: Span, angles: Array, to_beat_m: float) -> float | Non
         wire = FittedSpan(span, "", friction=0.0)
     except (SettingError, SolveError):
         return None
-    wire.solver.stepper.at_rest_m = _ROUGHLY_AT_REST_M
     radii = []
     for _ in bend_through(wire, angles):
         radii.append(1 / max(float(wire.solver.layout.curvature(wire.points).max()), 1.0))

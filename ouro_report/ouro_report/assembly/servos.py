@@ -7,7 +7,6 @@ from functools import cached_property
 from itertools import chain
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
 
 from ouro_common.arrays import Array, Flags
 from ouro_common.messages import warn
@@ -32,6 +31,7 @@ from ouro_report.fit.comparison import Comparison
 from ouro_report.fit.estimation import Unknowns, estimate
 from ouro_report.fit.excerpts import Excerpt, routine_excerpts, unrecorded
 from ouro_report.fit.guess import DELAY, MISWIRINGS, OFFSET, SIZE, STRENGTH, Guess, spreads_of
+from ouro_report.fit.smoothing import moving_mean
 from ouro_report.fit.twin import only_fitted, unfitted, with_horns
 from ouro_sim.world import REALISTIC
 
@@ -124,7 +124,7 @@ class ServoFitter:
         rough = self._roughly(routine_excerpts(probes), ())
         (fit,) = self.comparison.fit([rough], [unrecorded(posing())])
         window = round(CURRENT_WINDOW / TELEMETRY_PERIOD)
-        peak = uniform_filter1d(fit.replays[0].simulated[:, -1], window).max()
+        peak = moving_mean(fit.replays[0].simulated[:, -1], window).max()
         return bool(peak > _STRAINED_SHARE * current_limit(self._ranges.design))
 
     def fit(self, recordings: list[RoutineRecording], dead: Sequence[int] = ()) -> ServoEstimates:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.ndimage import convolve1d, gaussian_filter1d, uniform_filter1d
 
 from ouro_common.arrays import Array, Flags
 from ouro_core import backend
@@ -13,6 +12,7 @@ from ouro_core.backend import CURRENT, TELEMETRY_PERIOD
 from ouro_description.design import PUBLISHED, Design
 from ouro_report.fit.excerpts import LEAD_IN, Excerpt
 from ouro_report.fit.guess import DRAIN, Guess, wired
+from ouro_report.fit.smoothing import gaussian_mean, moving_mean, weighted_mean
 from ouro_sim.kernels import TICKS_PER_SAMPLE
 from ouro_sim.model import TIMESTEP
 from ouro_sim.shadows import Replayed, replay
@@ -99,7 +99,7 @@ def misfit_of(errors: Array, stride: int = 1) -> float:
     So each channel counts by how many times better it can be matched, and a moment that no robot
     matches, such as a stall of the computer, favours none.
     """
-    pooled = uniform_filter1d(errors**2, _POOLED_ROWS // stride, axis=0)
+    pooled = moving_mean(errors**2, _POOLED_ROWS // stride)
     return float(np.exp(0.5 * np.log1p(pooled.clip(0)).mean()))
 
 
@@ -179,11 +179,11 @@ class Comparison:
         window = filters.current_window_s / TELEMETRY_PERIOD
         ages = np.arange(2 * window + 1) + 0.5
         weights = np.maximum(window - np.abs(ages - window), 0.0) + 1e-9 * (ages < 1)
-        return convolve1d(currents, weights / weights.sum(), origin=-(len(weights) // 2))
+        return weighted_mean(currents, weights[::-1], before=len(weights) - 1, axis=-1)
 
 
 def smoothed(channels: Array) -> Array:
-    return gaussian_filter1d(channels, _SMOOTHING_ROWS, axis=-2)[..., LEAD_IN:, :]
+    return gaussian_mean(channels, _SMOOTHING_ROWS, axis=-2)[..., LEAD_IN:, :]
 
 
 def _stacked(arrays: Sequence[np.ndarray]) -> Array:

@@ -10,8 +10,6 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.linalg import block_diag
-from scipy.ndimage import gaussian_filter1d, uniform_filter1d
 
 from ouro_common.arrays import Array
 from ouro_core.profile import BuildRanges
@@ -19,6 +17,7 @@ from ouro_report.fit import guess as places
 from ouro_report.fit.comparison import CHANNELS, NOISES, Comparison
 from ouro_report.fit.excerpts import Excerpt
 from ouro_report.fit.guess import SIZE, Guess, spreads_of
+from ouro_report.fit.smoothing import gaussian_mean, moving_mean
 
 _MIN_SPARE_COLUMNS = 3
 _LANES = 8  # The fast engine steps this many robots at once, so a batch is filled up to that.
@@ -105,7 +104,8 @@ def estimate(
     """
     count, random = len(unknowns.probes), np.random.default_rng(0)
     # Each channel's bias is one more unknown, which needs no simulation.
-    prior = block_diag(np.linalg.inv(unknowns.prior), np.eye(len(CHANNELS)))
+    prior = np.eye(count + len(CHANNELS))
+    prior[:count, :count] = np.linalg.inv(unknowns.prior)
     information, pull = np.zeros_like(prior), np.zeros(len(prior))
     steps, roughness = np.zeros(len(prior)), 0.0
     steps[:count] = np.linalg.lstsq(unknowns.probes.T, (first or start).vector - start.vector)[0]
@@ -117,16 +117,16 @@ def estimate(
         pattern = _orthogonal_pattern((count + _MIN_SPARE_COLUMNS) | (_LANES - 1), random)
         fits = comparison.fit([guess_at(steps[:count] + row[:count]) for row in pattern], [excerpt])
         errors = np.nan_to_num([fit.errors / NOISES for fit in fits])
-        errors = uniform_filter1d(errors, _STRIDE, axis=1)[:, _STRIDE // 2 :: _STRIDE]
+        errors = moving_mean(errors, _STRIDE, axis=1)[:, _STRIDE // 2 :: _STRIDE]
         slopes = -np.tensordot(errors, pattern / len(pattern), (0, 0))
         biases = np.broadcast_to(_BIAS * np.eye(len(CHANNELS)), (*errors.shape[1:], len(CHANNELS)))
         jacobian = np.concatenate([slopes[..., :count], biases], axis=-1)
         targets = errors.mean(axis=0) + slopes[..., :count] @ steps[:count]
-        rough = gaussian_filter1d(np.mean(slopes[..., count:] ** 2, -1), _WEIGHT_SMOOTHING, axis=0)
+        rough = gaussian_mean(np.mean(slopes[..., count:] ** 2, -1), _WEIGHT_SMOOTHING)
         kept = done / (done + _MEMORY) if done < len(excerpts) / 2 else 1.0
         solved = steps
         for _ in range(_REWEIGHTINGS):
-            left = gaussian_filter1d((targets - jacobian @ solved) ** 2, _WEIGHT_SMOOTHING, axis=0)
+            left = gaussian_mean((targets - jacobian @ solved) ** 2, _WEIGHT_SMOOTHING)
             weights = trust / (_NOISE_FLOOR**2 + len(pattern) * rough + left)
             weighted = (jacobian * weights[..., None]).reshape(-1, len(prior)).T
             new_information = kept * information + weighted @ jacobian.reshape(-1, len(prior))

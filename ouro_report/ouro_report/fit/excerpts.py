@@ -8,7 +8,6 @@ from itertools import pairwise
 from typing import Self
 
 import numpy as np
-from scipy.ndimage import gaussian_filter1d
 
 from ouro_bag.robot.run import RecordedRun
 from ouro_bag.series import Series, stretches
@@ -23,6 +22,7 @@ from ouro_description.body import GRAVITY, TIPPED_LEAN
 from ouro_hardware.calibration import IMU_COLUMNS, board_axes
 from ouro_hardware.faults import Fault, FaultKind
 from ouro_hardware.procedures.routines import Routine, RoutineRecording
+from ouro_report.fit.smoothing import gaussian_mean
 
 # All lengths are in rows, of which every telemetry period has one, whether it was heard or not.
 LEAD_IN = 40  # This lets a simulated robot settle into the motion, and is not compared.
@@ -53,7 +53,7 @@ class Excerpt:
         """The mid gyro's integral, turned so that the accelerometer points up on average."""
         turned = np.cumsum(self.readings[:, backend.MID_GYRO][:, 1]) * TELEMETRY_PERIOD
         ax, _, az = self.readings[:, backend.MID_ACCEL].T
-        upward = gaussian_filter1d((ax + 1j * az) * np.exp(-1j * turned), _GRAVITY_SMOOTHING)
+        upward = gaussian_mean((ax + 1j * az) * np.exp(-1j * turned), _GRAVITY_SMOOTHING)
         return turned + np.angle(upward) - math.pi / 2
 
     def aims_after(self, periods: int) -> Array:
@@ -83,7 +83,7 @@ def choose_excerpts(
         usable &= imu.age(times) < STALE_SECONDS / 2
         usable &= changing.age(times) < _FROZEN_ROWS * TELEMETRY_PERIOD
     sideways = _in_body_axes(readings, quarter_turns(readings[usable]))[:, backend.MID_ACCEL][:, 1]
-    usable &= np.abs(gaussian_filter1d(sideways, _GRAVITY_SMOOTHING / 4)) < TIPPED_LEAN * GRAVITY
+    usable &= np.abs(gaussian_mean(sideways, _GRAVITY_SMOOTHING / 4)) < TIPPED_LEAN * GRAVITY
     spans = _spans(usable, round(seconds / TELEMETRY_PERIOD))
     motions = [aims[start:end].std(axis=0).mean() for start, end in spans]
     spans = [s for s, motion in zip(spans, motions, strict=True) if motion >= max(motions) / 4]

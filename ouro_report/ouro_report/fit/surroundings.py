@@ -26,11 +26,13 @@ _WALL_GAPS = (0.0, 0.03)
 _WHEEL_WALL_GAPS = (-0.02, -0.005)
 _TOUCHING = 0.035
 _MIN_RUN_UP = 0.15
+_FREE_STRIDE = 0.02  # A wheel that is not held up rolls this far in each `_STRIDE_ROWS`.
 _HEIGHTS = (0.012, 0.03)
 _SILL_LENGTH = 0.08
 _SLOPES = np.tan(np.radians([-18, -12, -6, 6, 12, 18]))
 _PLACES = 9  # An edge is tried at this many places along the robot's way.
 _REACH = 0.192
+_STRIDE_ROWS = 15
 _WALL_WIN_RATIO = 1.12  # A wall is believed if the misfit without it is this much larger.
 
 
@@ -61,6 +63,10 @@ def find_blocks(
         turned = excerpt.in_body_axes(guess.faults)
         if excerpt is excerpts[-1] and not (straps or excerpt.latched.any()):
             break
+        strides = np.diff(_rolled(turned)[::-_STRIDE_ROWS])
+        if max(strides.min(), -strides.max()) > _FREE_STRIDE:  # It rolled on all the while.
+            farthest = max(farthest, abs(strides.sum()))
+            continue
         trials = [(guess, [replace(excerpt, ground=each)]) for each in (BARE, *_walls(turned))]
         level, *walled = (v.typical().misfit for v in Variation.of_each(comparison, ranges, trials))
         way = _rolled(turned)[LEAD_IN:] * (-1, 1)[np.argmin(walled) % 2]
