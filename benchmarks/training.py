@@ -5,7 +5,7 @@ already in the folder is only scored.
 
     git worktree add /tmp/peer bc7bd55
     python benchmarks/training.py /tmp/runs roll untaught --peer /tmp/peer
-    python benchmarks/training.py /tmp/runs bridge hop sprint backstroke --seeds 417
+    python benchmarks/training.py /tmp/runs bridge rock shuttle scramble --seeds 417
 """
 
 import argparse

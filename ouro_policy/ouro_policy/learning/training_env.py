@@ -35,6 +35,7 @@ _STRAINED_AMPERES = 2.6  # A robot pays a surcharge while its last second drew m
 _STRAIN_STEP_AMPERES = 0.1  # Each extension of a run lowers that, and doubles the surcharge.
 _STRAINED_REPLAY_SHARE = 0.3  # It gives this share of its episodes to builds that neared the limit.
 _MAX_REWARD_UNITS = 100.0
+_MAX_SEEN_UNITS = 3.0  # The critic sees the last reward, up to this size.
 
 
 @dataclass(frozen=True)
@@ -84,8 +85,10 @@ class TrainingEnv(VecEnv):
         # Each robot's latest episode, by the name of each figure.
         self._latest: dict[str, Array] = defaultdict(lambda: np.full(count, np.nan))
         self._ordinary, self._passed = np.zeros((2, count), bool)
-        self._recent_current, self._peak_current, self._velocity, self._slope = np.zeros((4, count))
+        self._recent_current, self._peak_current = np.zeros((2, count))
+        self._velocity, self._slope, self._earned = np.zeros((3, count))
         self._held_steps, self._head_start = np.zeros((2, count), int)
+        self._heights = np.zeros((count, body.LINK_COUNT))
         self._window = np.zeros((count, WINDOW_STEPS), np.float32)
         self._restart(np.arange(count))
         observations = Box(-np.inf, np.inf, self._observe().shape[1:], np.float32)
@@ -115,7 +118,7 @@ class TrainingEnv(VecEnv):
         self.adaptation.divergences += int(outcome.diverged.sum())
         self._note_current(step.current)
         reward = self._reward(outcome)
-        self._velocity = step.speed.copy()
+        self._velocity, self._heights = step.speed.copy(), step.links[..., 2]
         if task.curriculum:
             self._passed |= task.curriculum(step)
 
@@ -159,6 +162,7 @@ class TrainingEnv(VecEnv):
         recipe, adaptation, task = self.recipe, self.adaptation, self.episodes.task
         step, terms, sound = outcome.step, dict(outcome.terms), ~outcome.diverged
         unit = adaptation.reward_unit(outcome.reward) if recipe.measures_reward else 1.0
+        self._earned = np.clip(outcome.reward / unit, -_MAX_SEEN_UNITS, _MAX_SEEN_UNITS)
         if recipe.refinement:
             terms["late refinement"] = adaptation.ramp(0.3, 0.7) * recipe.refinement(step)
         if recipe.budget:
@@ -233,7 +237,7 @@ class TrainingEnv(VecEnv):
         self._ordinary[ids] = [draw.ordinary for draw in draws]
         self._tally.restart(ids)
         self._head_start[ids] = self._velocity[ids] = self._held_steps[ids] = self._window[ids] = 0
-        self._peak_current[ids] = self._passed[ids] = False
+        self._peak_current[ids] = self._earned[ids] = self._heights[ids] = self._passed[ids] = 0
         self._recent_current[ids] = _STARTING_AMPERES
         self._slope[ids] = [self.episodes.robots.builds[i].gravity[0] for i in ids]
 
@@ -268,5 +272,7 @@ class TrainingEnv(VecEnv):
                 self._recent_current - _STARTING_AMPERES,
                 state.height * 20 - 1,
                 state.centre[:, 0] * bool(self._conditions.world.terrain),
+                self._earned * 2,
+                self._heights * 30 - 1,
             ]
         )

@@ -192,7 +192,7 @@ class Recipe:
             self,
             teacher=teacher,
             untaught=self,
-            fast=self.fast and FastSettings(self.fast.steps // 2, rollout_steps=32),
+            fast=self.fast and FastSettings(self.fast.steps * 3 // 8, rollout_steps=32),
             smoothing=0.0,
             holds_exploration=False,
             gamma=0.99,
@@ -208,13 +208,14 @@ def plain_recipes(reward: Terms) -> dict[str, Recipe]:
     quick = Recipe(
         steps=200_000,
         reward=reward,
-        fast=FastSettings(3 * 2**19),
-        gamma=0.97,
-        gae_lambda=0.9,
+        # An action costs current at once, and pays only when the body has moved. With a shorter
+        # rollout or a lower lambda, PPO sees too little of the pay.
+        fast=FastSettings(2**21, envs=256, rollout_steps=32),
+        gae_lambda=0.95,
         hidden=(64, 64),
         learning_rate=(3e-3, 1e-4),
-        log_std=0.3,
-        log_std_ceiling=((0.3, 0.3), (0.7, -0.6), (1.0, -1.8)),
+        log_std=0.0,
+        log_std_ceiling=((0.4, 0.0), (0.75, -0.6), (1.0, -1.8)),
         holds_exploration=True,
         smoothing=0.9,
         reward_scale=0.05,
@@ -225,7 +226,7 @@ def plain_recipes(reward: Terms) -> dict[str, Recipe]:
     )
     thorough = quick.hardened(
         steps=1_000_000,
-        fast=FastSettings(2**23),
+        fast=FastSettings(2**23, rollout_steps=32),
         hidden=(128, 128),
         realistic_share=0.7,
         hardship_share=0,

@@ -98,7 +98,8 @@ OVALS = GaitFamily(
 )
 _UNTAUGHT = replace(
     plain_recipes(training_reward)["quick"],
-    gamma=0.98,
+    fast=FastSettings(3 * 2**19),
+    gae_lambda=0.9,
     episode_seconds=4.0,
     measures_reward=False,
     uphill_share=0.2,
