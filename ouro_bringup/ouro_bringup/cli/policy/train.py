@@ -1,6 +1,8 @@
 """`ouro train` trains, fine-tunes or resumes a policy."""
 
 import argparse
+import atexit
+import gc
 import math
 import sys
 from collections.abc import Iterator
@@ -71,6 +73,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    atexit.register(gc.freeze)  # At exit, searching torch's objects for garbage takes a second.
     repertoire = Repertoire(custom=args.custom, behavior=args.task)
     name, custom = repertoire.task().name, repertoire.custom.path if repertoire.custom else None
     table = ProgressTable(sys.stderr if args.json else sys.stdout)
