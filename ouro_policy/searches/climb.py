@@ -2,7 +2,7 @@
 
     climb.py --afresh --file step.npy && climb.py --file step.npy --spread 0.6
     climb.py --way -1
-    climb.py --heights --ramps 5
+    climb.py --heights --ramps 16 --population 64 --spread 0.5
 
 Without `--afresh`, it refines the file's stride, or else the shipped one. Run `footing.py` next.
 """
@@ -16,11 +16,11 @@ from ouro_description.body import JOINT_COUNT
 from ouro_policy.behaviors.climb import Stride, stride_for
 
 STEP_SECONDS = 12.0
-RAMP_SECONDS = 10.0
+RAMP_SECONDS = 12.0
 EASY_AMPERES = 2.6
 HARMONICS = 3
 CLEAR_METRES = 0.24  # With its centre this far past an edge, the whole strap is up.
-RAMP_METRES = 0.3
+RAMP_METRES = 0.4
 
 
 def strides(candidates: Array) -> Stride:
@@ -33,12 +33,12 @@ def costs(candidates: Array, seed: int) -> tuple[Array, str]:
         len(args.heights), 1
     )
     steps = zip(random.permutation(edges), args.heights, strict=True)
-    ramp = {"kind": "ramp", "at_m": -1, "angle_deg": 20, "length_m": 3}
+    ramp = {"kind": "ramp", "at_m": -0.05, "angle_deg": 20, "length_m": 3}
     pieces = [{"kind": "step", "at_m": at, "height_m": height} for at, height in steps]
     ends = [piece["at_m"] + CLEAR_METRES for piece in pieces] + [RAMP_METRES] * args.ramps
     # Slippery floors are what defeats a strap, so it meets only those.
     cases = [ground(piece, way=way, friction=(0.5, 0.85)) for piece in pieces]
-    cases += [ground(ramp, way=way, friction=(0.5, 0.6))] * args.ramps
+    cases += [ground(ramp, way=way, friction=(0.5, 0.57))] * args.ramps
     count = len(candidates)
     trials = Trials("flat", [seed + case for case in range(len(cases))] * count, cases * count)
     stride, fell = strides(np.repeat(candidates, len(cases), axis=0)), False

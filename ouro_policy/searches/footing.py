@@ -16,7 +16,7 @@ from ouro_policy.behaviors import climb
 from ouro_sim.robots import Conditions
 from ouro_sim.world import REFERENCE
 
-STRIDES = 7
+STRIDES = {False: 7, True: 12}  # The key is whether it takes the ramp's stride.
 HIDDEN = 64
 HALF_LENGTH = 0.21
 STEEP = 0.2  # A ramp rises by more than this for each metre.
@@ -33,7 +33,9 @@ def room(random: np.random.Generator, way: int, on_ramp: bool) -> Conditions:
     ]
     shares = [0.7, 0.1, 0.05, 0.05, 0.1] if on_ramp else [0.2, 0.42, 0.13, 0.1, 0.15]
     piece = pieces[random.choice(len(pieces), p=shares)] | {"at_m": at}
-    conditions = ground(piece, way=way, friction=(0.4, 1.2), mass=(0.8, 1.3))
+    # On a ramp, it must learn above all to tell a slow climb from slipping on the spot.
+    friction = (0.42, 0.62) if on_ramp and random.random() < 0.5 else (0.4, 1.2)
+    conditions = ground(piece, way=way, friction=friction, mass=(0.8, 1.3))
     if random.random() < 0.15:
         return replace(conditions, world=replace(REFERENCE, terrain=conditions.world.terrain))
     return conditions
@@ -41,16 +43,20 @@ def room(random: np.random.Generator, way: int, on_ramp: bool) -> Conditions:
 
 def examples(count: int, way: int, on_ramp: bool) -> tuple[Array, Array]:
     """Return the inputs and the true outputs, by stride and then by robot."""
-    random, stride = np.random.default_rng(0), climb.stride_for(way, on_ramp)
+    random, stride, strides = (
+        np.random.default_rng(0),
+        climb.stride_for(way, on_ramp),
+        STRIDES[on_ramp],
+    )
     rooms = [room(random, way, on_ramp) for _ in range(count)]
     trials = Trials("flat", range(FIRST_SEED, FIRST_SEED + count), rooms)
-    means = [climb.StrideMeans() for _ in range(STRIDES + 1)]
-    for sample in trials.steps(STRIDES / stride.hz + 2 * CONTROL_PERIOD):
+    means = [climb.StrideMeans() for _ in range(strides + 1)]
+    for sample in trials.steps(strides / stride.hz + 2 * CONTROL_PERIOD):
         done, share = divmod(sample.time * stride.hz, 1)
         means[int(done)].add(share, sample.reading)
         trials.command(stride.angles(sample.time))
-    places = trials.places[(np.arange(STRIDES + 1) / stride.hz / CONTROL_PERIOD).astype(int)]
-    outputs = np.zeros((STRIDES, count, 3))
+    places = trials.places[(np.arange(strides + 1) / stride.hz / CONTROL_PERIOD).astype(int)]
+    outputs = np.zeros((strides, count, 3))
     outputs[..., 0] = way * np.diff(places, axis=0) / climb.METRES_UNIT
     along = way * np.linspace(-HALF_LENGTH, HALF_LENGTH, 15)
     for robot in range(count):
@@ -58,7 +64,7 @@ def examples(count: int, way: int, on_ramp: bool) -> tuple[Array, Array]:
         slopes = np.diff(heights) / abs(along[1] - along[0])
         outputs[:, robot, 1] = (np.ptp(heights, axis=1) < 0.005) & (outputs[:, robot, 0] > 1.5)
         outputs[:, robot, 2] = (slopes > STEEP).mean(axis=1) > 0.3
-    return np.array([each.inputs() for each in means[:STRIDES]]), outputs
+    return np.array([each.inputs() for each in means[:strides]]), outputs
 
 
 def train(inputs: Array, outputs: Array, steps: int) -> list[Array]:
@@ -92,10 +98,11 @@ def train(inputs: Array, outputs: Array, steps: int) -> list[Array]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--robots", type=int, default=1200, help="for a step; half for a ramp")
-    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--robots", type=int, default=2400, help="for a step; half for a ramp")
+    parser.add_argument("--steps", type=int, default=3000)
     args, arrays = parser.parse_args(), {}
     torch.manual_seed(0)
+    torch.set_num_threads(1)
     for way, on_ramp in [(1, False), (1, True), (-1, False), (-1, True)]:
         found = train(*examples(args.robots // (1 + on_ramp), way, on_ramp), args.steps)
         name = climb.network_name(way, on_ramp)

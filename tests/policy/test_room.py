@@ -21,6 +21,7 @@ from ouro_core.control import BLOCKED, ControlLoop
 from ouro_core.footprint import Footprint
 from ouro_core.profile import BuildRanges
 from ouro_core.supervisor import Supervisor
+from ouro_description.kinematics import knuckles
 from ouro_estimation.estimator import ShapeEstimator
 from ouro_hardware import opening
 from ouro_hardware.calibration import Calibration
@@ -29,6 +30,7 @@ from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.store import RobotStore
 from ouro_policy.behaviors.climb import NOTHING_THERE
 from ouro_policy.behaviors.drive import journey
+from ouro_policy.behaviors.drive.wheel import LeaningOval
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring import room
 from ouro_policy.scoring.attempts import Bench
@@ -118,6 +120,47 @@ def test_a_slow_wheel_on_a_bare_floor_is_never_blocked():
         robot = InRoom(seed=seed)
         assert robot.run(5, speed, until=lambda: robot.loop.outcome) is None  # noqa: B023
         assert robot.sim.distance() == pytest.approx(5 * speed, abs=0.12)
+
+
+def rolled(speed, seconds, builds=64):
+    """Yields the gait after each step of a batch on a bare floor, with half going each way."""
+    with closing(Robots(builds, threads=1, engine="fast")) as robots:
+        robots.reset(range(builds), range(builds), "wheel", Conditions(REALISTIC))
+        gait = LeaningOval(speed * np.resize([1, -1], builds))
+        for tick in range(round(50 * seconds)):
+            angles = gait.step(Telemetry(tick / 50, robots.state.reading.copy()))
+            robots.command(angles)
+            robots.advance()
+            yield gait, angles
+
+
+@pytest.mark.parametrize("speed", [0.2, 0.3])
+def test_a_wheel_on_a_bare_floor_does_not_pause_to_lift_its_battery(speed):
+    stalled = np.max([gait.headway.stalled for gait, _ in rolled(speed, 8)], axis=0)
+    assert np.count_nonzero(stalled) <= 2  # Without its feed-forward, about 10 do.
+
+
+def test_a_wheels_shapes_never_pull_its_head_from_its_tail():
+    tips = np.array([knuckles(angles)[:, -1] for _, angles in rolled(0.55, 2, builds=16)])
+    assert tips[..., 0].min() > -0.001 and abs(tips[..., 2]).max() < 0.001
+
+
+@pytest.mark.parametrize("end", ["head first", "tail first"])
+def test_a_strap_feels_a_wall_within_two_seconds_with_no_odometry(end):
+    (scene,) = (each for each in room.wall_scenes() if each.cases == [f"cmd_vel, a strap, {end}"])
+    assert passes(replace(scene, is_estimated=False), 6)[0] >= 4
+
+
+@pytest.mark.parametrize("way", [1, -1])
+def test_a_strap_on_a_bare_floor_feels_no_wall(way):
+    robot = InRoom(start="flat", seed=3)
+    assert robot.run(20, way * 0.08, until=lambda: robot.loop.outcome) is None
+    assert way * robot.sim.distance() > 1.2
+
+
+def test_a_course_that_ends_in_a_wall_has_its_goal_before_it():
+    bench = Bench(1, conditions=Conditions.load("everything"))
+    assert room.course_scene(bench).cases == ["a goal at 4.75 m"]
 
 
 @pytest.mark.slow

@@ -14,17 +14,10 @@ from typing import Any
 import numpy as np
 
 from ouro_common.files import read_arrays
-from ouro_core.backend import (
-    HEAD_ACCEL,
-    HEAD_GYRO,
-    MID_ACCEL,
-    MID_GYRO,
-    Array,
-    Telemetry,
-)
+from ouro_core.backend import Array, Telemetry
 from ouro_core.control import BLOCKED, FINISHED, Stopped
-from ouro_description.body import GRAVITY, LENGTH
-from ouro_policy.behaviors.parts import Stopwatch, Strain, within
+from ouro_description.body import LENGTH
+from ouro_policy.behaviors.parts import Stopwatch, Strain, planar_motion
 
 NETWORK_FILE = Path(__file__).with_name("footing.npz")
 NOTHING_THERE = "nothing there"
@@ -33,17 +26,12 @@ METRES_UNIT = 0.05  # The network's first output is in this unit. The other two 
 _SWELL_SECONDS = 0.5
 _ANGLE_RANGE = (-1.2, 1.3)  # Offset and backlash then leave a joint short of its end stop.
 _PARTS = 16
-_COLUMNS = [
-    *(accel.start + axis for accel in (HEAD_ACCEL, MID_ACCEL) for axis in (0, 2)),
-    *(gyro.start + 1 for gyro in (HEAD_GYRO, MID_GYRO)),
-]
-_UNITS = np.array([GRAVITY] * 4 + [4.0] * 2)
 _SEARCH_METRES = 0.5
 _CLEAR_CHANCE = 0.6
 _RAMP_CHANCES = (0.8, 0.3)  # The ramp's stride begins above the first, and ends below the second.
 _FREE_STRIDE_METRES = 0.1
 _MIN_STRIDES_ON_IT = 1.5
-_MIN_PROGRESS_METRES = 0.1
+_MIN_PROGRESS_METRES = (0.1, 0.2)  # The second is for a ramp, where slipping reads as progress.
 _PROGRESS_STRIDES = 6
 _MAX_STRUGGLES = 9  # A step that takes more slow strides than this will not be climbed.
 _MAX_SECONDS = 60.0
@@ -103,16 +91,16 @@ _STEP_TAIL_FIRST = Stride(
     ),
 )
 _RAMP = Stride(
-    0.552,
+    0.63,
     np.array(
         [
-            [0.04, -0.31, -0.03, 0.04, 0.04, 0.02, -0.18, 0.00],
-            [1.25, 0.32, -0.75, -1.34, -0.56, 0.34, 0.99, 0.40],
-            [0.46, 0.89, 1.04, -0.22, -0.69, -1.04, -0.19, 0.68],
-            [-0.29, -0.17, 0.14, -0.10, 0.13, 0.30, -0.10, -0.05],
-            [0.35, -0.15, -0.07, 0.04, -0.30, 0.15, 0.11, -0.29],
-            [-0.19, 0.03, -0.02, 0.02, 0.06, -0.08, -0.07, -0.06],
-            [0.15, -0.11, 0.15, -0.24, 0.07, -0.02, 0.15, -0.19],
+            [0.03, -0.51, -0.08, -0.07, -0.04, 0.21, -0.10, 0.07],
+            [1.14, 0.44, -0.46, -1.19, -0.39, -0.04, 0.99, 0.64],
+            [0.36, 1.00, 0.53, -0.16, -0.28, -0.84, -0.35, 0.34],
+            [-0.28, -0.21, 0.04, -0.07, 0.26, 0.31, -0.07, -0.03],
+            [0.38, -0.08, -0.19, -0.11, -0.28, 0.14, 0.20, -0.08],
+            [-0.16, 0.05, -0.05, 0.08, -0.03, -0.10, -0.06, -0.05],
+            [-0.02, 0.00, 0.06, 0.00, 0.14, -0.05, 0.10, -0.23],
         ]
     ),
 )
@@ -132,7 +120,7 @@ class StrideMeans:
         self._parts: list[list[Array]] = [[] for _ in range(_PARTS)]
 
     def add(self, share: float, reading: Array) -> None:
-        self._parts[int(share * _PARTS)].append(within(reading[..., _COLUMNS] / _UNITS, 2.0))
+        self._parts[int(share * _PARTS)].append(planar_motion(reading))
 
     def inputs(self) -> Array:
         heard = [np.mean(part, axis=0) for part in self._parts if part]
@@ -191,9 +179,12 @@ class Climb:
 
     def _judge_stride(self) -> None:
         metres, clear, ramp = _footing(network_name(self._way, self._on_ramp), self._means.inputs())
-        self._means, self._on_ramp = StrideMeans(), bool(ramp > _RAMP_CHANCES[self._on_ramp])
+        was_on_ramp, self._on_ramp = self._on_ramp, bool(ramp > _RAMP_CHANCES[self._on_ramp])
+        self._means = StrideMeans()
         self._progress.append(metres)
-        gone, is_free = sum(self._progress), metres > _FREE_STRIDE_METRES and not self._on_ramp
+        # At the top of a ramp its tail is still on the slope, so it needs one more stride.
+        is_free = metres > _FREE_STRIDE_METRES and not (was_on_ramp or self._on_ramp)
+        gone = sum(self._progress)
         self._has_met_it |= self._strides_on_it >= _MIN_STRIDES_ON_IT
         # Once it has gone far enough to be past the obstacle, it needs less proof.
         if is_free and clear > _CLEAR_CHANCE / (1 if gone < self._away + LENGTH else 3):
@@ -205,7 +196,8 @@ class Climb:
         else:
             self._strides_on_it += 1 - clear
         recent = self._progress[-_PROGRESS_STRIDES:]
-        is_stuck = len(recent) == _PROGRESS_STRIDES and sum(recent) < _MIN_PROGRESS_METRES
+        is_slow = sum(recent) < _MIN_PROGRESS_METRES[self._on_ramp]
+        is_stuck = len(recent) == _PROGRESS_STRIDES and is_slow
         self._struggles = 0 if self._on_ramp else self._struggles + (not is_free)
         if is_stuck or self._struggles > _MAX_STRUGGLES:
             raise Stopped("blocked: it is too high or too slippery to climb", BLOCKED)

@@ -7,7 +7,15 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD, MID_ACCEL, Array, Telemetry
+from ouro_core.backend import (
+    CONTROL_PERIOD,
+    HEAD_ACCEL,
+    HEAD_GYRO,
+    MID_ACCEL,
+    MID_GYRO,
+    Array,
+    Telemetry,
+)
 from ouro_core.control import FINISHED, Behavior, Stopped
 from ouro_core.latch import BURST_SECONDS, LatchFilter
 from ouro_core.stop_rules import CURRENT_LIMIT, CURRENT_WINDOW
@@ -21,6 +29,11 @@ _FOUND_ON_BACK_SECONDS = 0.2
 _FELL_ON_BACK_SECONDS = 1.0
 _LETTING_GO_SECONDS = 0.4  # It takes this long for a rest to show in the current.
 _CURRENT_MARGIN = 0.07
+_PLANAR_COLUMNS = [
+    *(accel.start + axis for accel in (HEAD_ACCEL, MID_ACCEL) for axis in (0, 2)),
+    *(gyro.start + 1 for gyro in (HEAD_GYRO, MID_GYRO)),
+]
+_PLANAR_UNITS = np.array([GRAVITY] * 4 + [4.0] * 2)
 
 
 class Gait(Protocol):
@@ -155,6 +168,11 @@ class Pursuit:
 
     def step(self, sample: Telemetry) -> Array | None:
         return self._guarded.step(sample)
+
+
+def planar_motion(reading: Array) -> Array:
+    """Return what the IMUs feel in the body's plane, scaled and clipped for a network."""
+    return within(reading[..., _PLANAR_COLUMNS] / _PLANAR_UNITS, 2.0)
 
 
 def within(value: Any, limit: Any) -> Any:

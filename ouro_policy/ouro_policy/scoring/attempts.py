@@ -13,7 +13,8 @@ from ouro_core.control import GAVE_UP, TIPPED, Behavior, ControlLoop, Stopped
 from ouro_core.stop_rules import Stop, StopRules
 from ouro_core.supervisor import State, Supervisor
 from ouro_description.body import JOINT_COUNT
-from ouro_policy.behaviors.parts import BehaviorMaker, Pursuit
+from ouro_policy.behaviors.inputs import TakesGoal
+from ouro_policy.behaviors.parts import BehaviorMaker
 from ouro_policy.environments.episodes import staged
 from ouro_policy.environments.goals import Goals
 from ouro_policy.environments.measuring import Stance, StepMeter
@@ -238,7 +239,7 @@ class _Judge:
         for row, attempt in going.items() if self._task.goal else ():
             attempt.goal = self._plan(attempt) if self._plan else self._goals.of(row)
             self._goals.values[row] = list(attempt.goal.values())
-            cast(Pursuit, attempt.behavior).pursue(attempt.goal)
+            cast(TakesGoal, attempt.behavior).pursue(attempt.goal)
 
 
 def _tick(

@@ -23,6 +23,7 @@ from ouro_policy.scoring.intervals import mean_of
 from ouro_policy.scoring.moments import Moments
 from ouro_policy.tasks import TASKS, drive
 from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.terms import constant
 
 SCRIPTED = "scripted"
 _DEFAULT_SECONDS = 8.0  # A behavior that has no task is tried for this long.
@@ -65,7 +66,7 @@ def episode_of(repertoire: Repertoire, behavior: str, seconds: float | None = No
     """Return the behavior's task, or else one that only starts it in the right shape."""
     task = repertoire.tasks.get(behavior) or Task(
         name=behavior,
-        reward=lambda step: 0 * step.current,
+        reward=constant(0.0),
         start=repertoire.start_of(behavior),
         seconds=_DEFAULT_SECONDS,
     )

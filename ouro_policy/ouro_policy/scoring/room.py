@@ -14,7 +14,7 @@ from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.body_state import BodyState, Estimator
 from ouro_core.control import BLOCKED, FINISHED, TIPPED
 from ouro_core.footprint import footprint
-from ouro_description import body
+from ouro_description import body, kinematics
 from ouro_policy.behaviors.drive import journey
 from ouro_policy.behaviors.registry import DRIVE
 from ouro_policy.repertoire import Repertoire
@@ -22,7 +22,9 @@ from ouro_policy.scoring.attempts import Bench
 from ouro_policy.scoring.moments import Moments
 from ouro_policy.scoring.scenes import EstimatorMaker, Periods, RoomScene, Take, play, summary
 from ouro_policy.tasks.task import Task, checked_goal
+from ouro_policy.tasks.terms import constant
 from ouro_sim.terrain import Terrain
+from ouro_sim.terrain.pieces import Wall
 from ouro_sim.world import load_terrain
 
 SPEED = 0.3  # m/s
@@ -35,11 +37,16 @@ COURSE_METRES = 3.0
 COURSE = "course"
 
 _WAYS = {"head first": 1, "tail first": -1}
+_SHAPES: dict[str, dict[str, Any]] = {
+    "a wheel": {},
+    "a strap": {"start": "flat", "is_estimated": True},
+}
 _EDGE_METRES = 0.35
 _PAST_METRES = 0.15  # A wheel whose centre is this far beyond a piece has left it.
 _BEYOND_METRES = 0.75  # The goal of a user's course lies this far beyond its last piece.
 _MAX_GOAL_METRES = 20.0
-_TOUCHING_METRES = 0.11  # A leaning wheel may reach this far ahead of its centre of mass.
+_TOUCHING_METRES = 0.003
+_BEFORE_WALL_METRES = 0.25
 _SETTLE_SECONDS = 1.5
 _HOLD_SECONDS = 5.0
 _RAMP = "12° ramp"
@@ -172,26 +179,24 @@ def _travel(before: BodyState, after: BodyState) -> tuple[float, float]:
     return float(along[:2] @ [last.x - first.x, last.y - first.y]), float(along @ head)
 
 
+def _touches_wall(way: int, take: Take) -> bool:
+    truth = take.attempt.sim.truth()
+    arms = kinematics.knuckles(truth.angles) - kinematics.body_centre(truth.angles)
+    reach = np.max(way * rotations.rotate(truth.orientation, arms)[:, 0]) + body.TREAD_RADIUS
+    return bool(way * take.x + reach > _EDGE_METRES - _TOUCHING_METRES)
+
+
 def _push_at_wall(way: int, case: str, take: Take) -> Periods:
-    yield from take.hold(way * SPEED, 5, lambda: way * take.x > _EDGE_METRES - _TOUCHING_METRES)
-    touched_at = take.time
-    yield from take.hold(way * SPEED, 4, lambda: take.drive.outcome)
+    yield from take.hold(way * SPEED, 10, lambda: _touches_wall(way, take) or take.drive.outcome)
+    touched_at, has_touched = take.time, _touches_wall(way, take)
+    yield from take.hold(way * SPEED, 8, lambda: take.drive.outcome)
     pushed, outcome = take.time - touched_at, take.drive.outcome
     yield from take.hold(way * SPEED, 2)  # It must not start again while the same speed is asked.
     fault = "" if pushed <= MAX_PUSHING_SECONDS else "it pushed for over 2 s"
     if not (outcome and outcome.cause == BLOCKED and take.drive.outcome is outcome):
         fault = "it did not say that it was blocked"
+    fault = fault if has_touched else "it never reached the wall"
     take.judge(case, fault, pushed_s=pushed, current_after_a=take.attempt.current(1.0))
-
-
-def _crawl_at_wall(case: str, take: Take) -> Periods:
-    """A strap notices only after a whole stride, so its time is measured but not judged."""
-    yield from take.hold(SPEED, 10, lambda: take.x > _EDGE_METRES - body.LENGTH / 2)
-    touched_at = take.time
-    yield from take.hold(SPEED, 8, lambda: take.drive.outcome)
-    is_blocked = take.drive.outcome and take.drive.outcome.cause == BLOCKED
-    fault = not is_blocked and "it did not say that it was blocked"
-    take.judge(case, fault, pushed_s=take.time - touched_at)
 
 
 def _goal_behind_wall(case: str, take: Take) -> Periods:
@@ -208,8 +213,11 @@ def wall_scenes() -> list[RoomScene]:
         return RoomScene(DRIVE, wall, partial(script, case), [case], 90, **more)
 
     return [
-        *(scene(partial(_push_at_wall, w), f"cmd_vel, {end}", w) for end, w in _WAYS.items()),
-        scene(_crawl_at_wall, "cmd_vel, as a strap", start="flat", is_estimated=True),
+        *(
+            scene(partial(_push_at_wall, way), f"cmd_vel, {shape}, {end}", way, **more)
+            for shape, more in _SHAPES.items()
+            for end, way in _WAYS.items()
+        ),
         scene(_goal_behind_wall, "a goal", is_estimated=True),
     ]
 
@@ -226,10 +234,12 @@ def _lie_on_side(take: Take) -> Periods:
 
 
 def course_scene(bench: Bench) -> RoomScene:
-    """Go to a goal beyond the bench's own terrain, or else beyond the shipped course."""
+    """Go to a goal beyond the bench's own terrain, or up to its wall; or cross the shipped one."""
     course = load_terrain("course")
     terrain = bench.conditions.world.terrain or course
-    x = bench.goal.get("x", COURSE_METRES if terrain == course else terrain.end + _BEYOND_METRES)
+    walls = [each.at_m[0] for each in terrain.pieces if isinstance(each, Wall) and each.at_m[0] > 0]
+    x = min([terrain.end + _BEYOND_METRES, *(wall - _BEFORE_WALL_METRES for wall in walls)])
+    x = bench.goal.get("x", COURSE_METRES if terrain == course else x)
     case = f"a goal at {x:g} m"
     return RoomScene(DRIVE, terrain, partial(_reach, case, x), [case], 180, is_estimated=True)
 
@@ -293,4 +303,4 @@ def prepare(name: str, repertoire: Repertoire, policy: str | None, goal: str) ->
     if repertoire.chosen and repertoire.chosen.task not in used:
         raise OuroError(f"{name} would not use that {repertoire.chosen.task} policy. Leave it out.")
     ranges = {"x": (-_MAX_GOAL_METRES, _MAX_GOAL_METRES)} if name == COURSE else {}
-    return checked_goal(Task(name=name, reward=lambda step: step.current, goal=ranges), goal)
+    return checked_goal(Task(name=name, reward=constant(0.0), goal=ranges), goal)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, cast
 
-from ouro_core.backend import TELEMETRY_PERIOD, Array
+from ouro_core.backend import TELEMETRY_PERIOD
 from ouro_core.body_state import Estimator
 from ouro_core.control import FINISHED, Stopped
 from ouro_core.footprint import Footprint, footprint
@@ -19,8 +19,8 @@ from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring.attempts import SAFETY_STOP, Attempt, Bench, run_attempts
 from ouro_policy.scoring.intervals import mean_of
 from ouro_policy.scoring.moments import Moments
-from ouro_policy.tasks.step import Step
 from ouro_policy.tasks.task import Task
+from ouro_policy.tasks.terms import constant
 from ouro_sim.terrain import Terrain
 
 EstimatorMaker = Callable[[BuildRanges], Estimator]
@@ -129,7 +129,7 @@ def play(
         bench.conditions, world=replace(bench.conditions.world, terrain=scene.terrain)
     )
     start = scene.start or repertoire.start_of(scene.behavior)
-    task = Task(reward=_no_reward, start=start, seconds=scene.seconds, ends_when_tipped=False)
+    task = Task(reward=constant(0.0), start=start, seconds=scene.seconds, ends_when_tipped=False)
     takes: dict[Attempt, tuple[Take, Periods]] = {}
 
     def watch(attempt: Attempt) -> None:
@@ -158,10 +158,6 @@ def play(
             verdict = {"case": case, "passed": not fault, "fault": fault}
             records.append(attempt.record(**metrics) | verdict | {"measured": list(metrics)})
     return records
-
-
-def _no_reward(step: Step) -> Array:
-    return 0 * step.current
 
 
 def summary(name: str, bench: Bench, records: list[dict[str, Any]]) -> dict[str, Any]:

@@ -77,7 +77,7 @@ class Cruise:
         self.let_up()
 
     def step(self, sample: Telemetry, speed: float, place: Footprint | None = None) -> Array | None:
-        """Return the angles for a speed. Only with a fresh `place` can a strap be blocked."""
+        """Return the angles for a speed. A slow strap needs a fresh `place` to notice a block."""
         is_first = self._time is None
         step, self._time = 0.0 if self._time is None else sample.time - self._time, sample.time
         was_wheel, is_wheel = self._latch.closed, self._latch.update(sample.time, sample.latched)
@@ -108,6 +108,8 @@ class Cruise:
             return None
         self._gait.goal = {"speed": speed}
         self._angles = self._gait.step(sample)
+        if isinstance(self._gait, TravellingHump):
+            self._crawling.feel(self._gait, sample.reading)
         if is_easing and is_wheel:  # A rounder wheel draws less, and trips no stop rule.
             self._angles = WHEEL_ANGLE + _EASED_SHARE * (self._angles - WHEEL_ANGLE)
         if self._is_at_rest(self._standing.read(sample, not speed)):

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from ouro_core.backend import CONTROL_PERIOD
+from ouro_core.backend import CONTROL_PERIOD, Array
 from ouro_core.footprint import Footprint
+from ouro_policy.behaviors.drive.strap import TravellingHump
+from ouro_policy.behaviors.drive.wall_sense import WallSense
 from ouro_policy.behaviors.parts import within
 
 ACCELERATION = 0.8  # m/s²
@@ -70,15 +72,23 @@ class Headway:
 
 
 class StrapHeadway:
-    """A strap cannot feel how far it goes, so this judges by odometry, while that comes."""
+    """Judges a strap by the feel of a wall, and by odometry while that comes."""
 
     def __init__(self) -> None:
         self._mark: Footprint | None = None
+        self._wall: WallSense | None = None
         self._speed = self._overdue = 0.0
 
     @property
     def is_blocked(self) -> bool:
-        return self._overdue > _STRAP_OVERDUE_METRES
+        return self._overdue > _STRAP_OVERDUE_METRES or bool(self._wall and self._wall.is_at_wall)
+
+    def feel(self, hump: TravellingHump, reading: Array) -> None:
+        """Take the reading that the hump has just been given."""
+        way = hump.full_speed_way
+        self._wall = (self._wall or WallSense(way)) if way else None
+        if self._wall:
+            self._wall.update(hump.phase, reading)
 
     def update(self, step: float, speed: float, place: Footprint | None) -> None:
         mark, before, self._speed = self._mark, self._speed, speed

@@ -46,13 +46,18 @@ class TravellingHump:
 
     def __init__(self) -> None:
         self.goal = {"speed": 0.0}
-        self._phase = self._swell = 0.0  # The swell is 1 going forward, and -1 going back.
+        self.phase = self._swell = 0.0  # The swell is 1 going forward, and -1 going back.
         self._time = math.inf
+
+    @property
+    def full_speed_way(self) -> int:
+        """1 or -1 while a full hump runs at the top speed, by its direction, and otherwise 0."""
+        return int(np.sign(self._swell)) * (self._swell * self.goal["speed"] >= CRAWL_TOP_SPEED)
 
     def step(self, sample: Telemetry) -> Array:
         speed, limit = self.goal["speed"], CONTROL_PERIOD / _SWELL_SECONDS
         step, self._time = max(sample.time - self._time, 0.0), sample.time
         self._swell += min(max(np.sign(speed) - self._swell, -limit), limit)
         hump = _FORWARD if self._swell > 0 else _BACKWARD
-        self._phase += math.tau * abs(speed) * step / hump.stride
-        return abs(self._swell) * hump.angles(self._phase)
+        self.phase += math.tau * abs(speed) * step / hump.stride
+        return abs(self._swell) * hump.angles(self.phase)
