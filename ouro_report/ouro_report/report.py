@@ -112,7 +112,7 @@ class Report:
         if not is_from_moving(finding, self.run):
             return finding
         if any(start <= (finding.time or 0) <= end + CURRENT_WINDOW for start, end in self.blocks):
-            return replace(finding, advice=f"Something was in its way. {finding.advice}".strip())
+            return replace(finding, advice=f"It was blocked just before. {finding.advice}".strip())
         return replace(finding, advice=verdict.advice_for_stop(self.diagnosis, finding.advice))
 
 
