@@ -188,6 +188,8 @@ def load_world(world: str | Path | World) -> World:
     if str(world) in WORLDS or not (path.suffix or path.is_file()):
         return choose("world", str(world), WORLDS)
     content = read_json(path, "world file")
+    if content.get("base") is None:
+        content["base"] = "realistic"
     version = content.pop("version", None)
     if "terrain" in content and version in (None, 1):  # It would get an outdated `realistic`.
         raise FileError(path, f'has a terrain, and so needs "version": {FORMAT_VERSION}.')
@@ -195,7 +197,7 @@ def load_world(world: str | Path | World) -> World:
     if version == 1:
         content = _from_version_1(content)
     try:
-        base = choose("base", str(content.pop("base", "realistic")).strip().lower(), WORLDS)
+        base = choose("base", str(content.pop("base")).strip().lower(), WORLDS)
         if (pieces := content.pop("terrain", None)) is not None:
             base = replace(base, terrain=Terrain.parse(pieces, path.parent))
         return replace(base, **{name: _effect(name, value) for name, value in content.items()})
@@ -213,7 +215,7 @@ def load_terrain(terrain: str | Path | Terrain | Sequence[Mapping[str, Any]]) ->
 def _from_version_1(content: dict[str, Any]) -> dict[str, Any]:
     """Keep the meaning of a file from when `realistic` had the drag of one lead."""
     changes: dict[str, Any] = {}
-    if str(content.get("base", "realistic")).strip().lower() == "realistic":
+    if str(content["base"]).strip().lower() == "realistic":
         changes["base"] = "realistic-1"
     if (drag := content.get("cable_drag")) is True or isinstance(drag, dict):
         given = drag.items() if isinstance(drag, dict) else ()

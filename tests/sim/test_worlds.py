@@ -118,8 +118,9 @@ def test_the_first_shove_is_toward_minus_y():
     assert shoved["centre"][-1, 1] < still["centre"][-1, 1] - 0.005
 
 
-def test_a_world_file_switches_and_sets_effects(tmp_path):
-    changes = {"version": 2, "base": "realistic", "servo_heat": False, "Battery": {"charge": 0.2}}
+@pytest.mark.parametrize("base", ["realistic", None])
+def test_a_world_file_switches_and_sets_effects(tmp_path, base):
+    changes = {"version": 2, "base": base, "servo_heat": False, "Battery": {"charge": 0.2}}
     (tmp_path / "w.json").write_text(json.dumps(changes))
     expected = replace(w.REALISTIC, servo_heat=None, battery=w.Battery(charge=0.2))
     assert w.load_world(tmp_path / "w.json") == expected

@@ -42,7 +42,8 @@ def read_solids(path: Path, floor: float) -> list[Solid]:
     except FileError:
         raise
     except ValueError as error:
-        raise FileError(path, f"MuJoCo cannot read it: {' '.join(str(error).split())}") from None
+        reason = " ".join(str(error).replace(name, str(path)).split())
+        raise FileError(path, f"MuJoCo cannot read it: {reason}") from None
 
 
 def _keep_what_collides(spec: Any, path: Path) -> None:
