@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ouro_common.arrays import Array
-from ouro_core.backend import TELEMETRY_PERIOD
-from ouro_estimation.tracker import PERIODS_PER_FRAME, SPEED, STIRRING
+from ouro_estimation.evidence import FRAME_SECONDS
+from ouro_estimation.tracker import CLIMB, SPEED, STIRRING
 
 WEIGHTS = Path(__file__).with_name("odometry.npz")
-FRAME_SECONDS = PERIODS_PER_FRAME * TELEMETRY_PERIOD
 STILL_RATE = 0.15  # rad/s; links that turn more slowly take the robot nowhere new
 MIN_CLIMB = 0.005  # m/s; anything slower is dropped, so that a level floor stays level
 MIN_SLOPE = 0.04  # rad; likewise
@@ -38,15 +37,15 @@ class Correction(NamedTuple):
 
 
 def correction(outputs: Any, frames: Any, dead_band: Any) -> Correction:
-    """Scale the network's outputs. They may be arrays or tensors, with a frame in the last axis."""
+    """Scale the network's outputs, which are arrays or tensors. A frame lies in the last axis."""
     speed, moving = frames[..., SPEED], (frames[..., STIRRING] / STILL_RATE - 1).clip(0, 1)
-    slip = 0.05 * outputs[..., 0] + 0.25 * outputs[..., 1] * speed
-    slope = 0.1 * outputs[..., 5]
-    climb = slope * (speed + slip) + 0.02 * outputs[..., 2] + 0.05 * outputs[..., 3] * speed
+    slip, slope = 0.05 * outputs[0] + 0.25 * outputs[1] * speed, 0.1 * outputs[2]
+    climb = slope * (speed + slip) + 0.03 * outputs[3] + 0.08 * outputs[4] * speed
+    climb = climb + 0.5 * outputs[5] * frames[..., CLIMB]
     return Correction(
         slip=moving * FRAME_SECONDS * slip,
         rise=moving * FRAME_SECONDS * dead_band(climb, MIN_CLIMB),
-        speed=speed + moving * 0.1 * outputs[..., 4],
+        speed=speed + moving * 0.1 * outputs[6],
         slope=slope,
     )
 
@@ -76,5 +75,6 @@ class OdometryNetwork:
         take, keep, _, show = 0.5 + 0.5 * np.tanh(0.5 * gates)
         self._cell = keep * self._cell + take * np.tanh(gates[2])
         self._output = show * np.tanh(self._cell)
-        found = correction(weights["last"] @ self._output + weights["last_bias"], frame, dead_band)
+        signal = self._output + np.maximum(weights["next"] @ self._output + weights["next_bias"], 0)
+        found = correction(weights["last"] @ signal + weights["last_bias"], frame, dead_band)
         return found._replace(slope=found.slope * (abs(found.slope) > MIN_SLOPE))

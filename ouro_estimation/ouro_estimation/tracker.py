@@ -15,17 +15,17 @@ from ouro_core.latch import BOUNCE_SECONDS
 from ouro_core.profile import BuildRanges
 from ouro_description.body import GRAVITY, JOINT_COUNT, WHEEL_ANGLE
 from ouro_estimation.attitude import PitchFilters
+from ouro_estimation.evidence import PERIODS_PER_FRAME, Loads, outlines
 from ouro_estimation.servo_bank import ServoBank
 from ouro_estimation.twin import Twins
 
-PERIODS_PER_FRAME = 4
 FAR_FROM_CLOSED = 0.15  # m from head to tail: a latch that closes from here was closed by hand
 STRAP_TILTING = 1.5  # rad/s of a scout's slope for each N·m of its springs
-WHEEL_TILTING = 6.0
+WHEEL_TILTING = 15.0
 MAX_SLOPE = 0.6  # rad
 
 # These columns of a frame have a meaning outside the network.
-SPEED, STIRRING, IS_WHEEL = 0, 1, 3
+SPEED, STIRRING, IS_WHEEL, CLIMB = range(4)
 
 _ACCEL_X = [backend.HEAD_ACCEL.start, backend.MID_ACCEL.start]
 _ACCEL_Z = [column + 2 for column in _ACCEL_X]
@@ -48,7 +48,7 @@ class Tracker:
         )
         self.twins, self.strides = Twins(ranges, count * twins_each), np.zeros(count)
         self._scouts, self._robot_of = slice(count), np.tile(np.arange(count), twins_each)
-        self._stall_current = ranges.design.servo_stall_current
+        self._design = ranges.design
         self._open_periods = np.full(count, _BOUNCE_PERIODS + 1)
         self.start(np.zeros((count, backend.READING_SIZE)))
 
@@ -56,7 +56,7 @@ class Tracker:
         """Start afresh, with every robot in its likeliest resting pose."""
         self.attitude = PitchFilters(readings[:, _ACCEL_X] + 1j * readings[:, _ACCEL_Z])
         self.twins.slopes[:] = 0.0
-        self._stirring = np.zeros(len(readings))
+        self._stirring, self._loads = np.zeros(len(readings)), Loads(len(readings), self._design)
         self._quick: list[Array] = []
         self._slow: list[Array] = []
         self._put_down(np.ones(len(readings), bool), readings[:, backend.LATCH] > 0)
@@ -93,18 +93,35 @@ class Tracker:
         quick = (felt * headings - 1j * GRAVITY, attitude.rate + own[:, _GYRO_Y])
         self._quick += [quick[0].real, quick[0].imag, quick[1]]
         stirring = abs(twins.motion["spin"][scouts]).mean(axis=1)
-        slow = (self.strides / TELEMETRY_PERIOD, stirring, state.current[scouts], impulses)
-        self._slow.append(np.column_stack([*slow, unexplained.real, unexplained.imag]))
+        slow = (self.strides / TELEMETRY_PERIOD, stirring, state.current[scouts])
+        springs = (impulses / TELEMETRY_PERIOD, attitude.rate)
+        self._slow.append(np.column_stack([*slow, *springs, unexplained.real, unexplained.imag]))
         if len(self._slow) < PERIODS_PER_FRAME:
             return None
         means, quicks, self._slow, self._quick = np.mean(self._slow, axis=0), self._quick, [], []
         currents = np.column_stack([means[:, 2], readings[:, backend.CURRENT]])
         self._stirring = np.maximum(means[:, 1], _CALMING * self._stirring)
-        named = (means[:, 0], self._stirring, state.centre[scouts, 2], is_wheel)
-        pose = (headings.real, headings.imag, attitude.rate, state.angles[scouts], slopes)
-        effort = (is_driven, aims - state.angles[scouts], currents / self._stall_current)
-        speeds = (self.strides / TELEMETRY_PERIOD, means[:, 0] * slopes)
-        return np.column_stack([*named, *pose, *effort, *speeds, means[:, 3:], *quicks])
+        speeds, torques, rates, angles = (
+            means[:, 0],
+            means[:, 3:5],
+            means[:, 5:7],
+            state.angles[scouts],
+        )
+        loads = self._loads.describe(speeds, slopes, torques, headings, rates, is_wheel)
+        pose = (
+            state.centre[scouts, 2],
+            headings.real,
+            headings.imag,
+            attitude.rate,
+            angles,
+            slopes,
+        )
+        effort = (is_driven, aims - angles, currents / self._design.servo_stall_current)
+        shape = outlines(angles, aims - angles, torques, headings, is_wheel)
+        motion = (self.strides / TELEMETRY_PERIOD, means[:, 3:], *quicks)
+        return np.column_stack(
+            [speeds, self._stirring, is_wheel, loads, *pose, *effort, shape, *motion]
+        )
 
     def _put_down(self, robots: Flags, is_latched: Flags) -> None:
         angles = np.outer(is_latched, np.full(JOINT_COUNT, WHEEL_ANGLE))

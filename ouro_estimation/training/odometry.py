@@ -4,7 +4,8 @@
 
 FOLDER keeps the runs, so that another training need not simulate them again. The first batch is
 held out. The loss is on errors that have added up over 0.2 s, 1 s, 4 s and the whole run, so the
-network may make up for a step once it is sure of it.
+network may make up for a step once it is sure of it. It must also give the runs' hints, which
+teach it far sooner what to look for.
 """
 
 import argparse
@@ -16,45 +17,57 @@ import torch
 from torch import Tensor, nn
 
 from ouro_estimation import odometry
-from ouro_estimation.odometry import FRAME_SECONDS, Correction
-from ouro_estimation.tracker import IS_WHEEL, SPEED
+from ouro_estimation.evidence import FRAME_SECONDS
+from ouro_estimation.odometry import Correction
+from ouro_estimation.tracker import CLIMB, IS_WHEEL, SPEED
 
-RUNS_PER_BATCH = 384
-WIDTH = 64
+RUNS_PER_BATCH = 768
+WIDTH = 80
+OUTPUTS = 7  # The hints follow these, and are left out of the weights that are saved.
+HINTS = 4  # They start at this column of the truth.
 STREAMS = 32
 CHUNK = 100  # Gradients reach back this many frames.
-LAG_WEIGHTS = {5: 3.0, 25: 1.5, 100: 0.7}
+LAG_WEIGHTS = {5: (3.0, 1.2), 25: (1.5, 1.3), 100: (0.7, 1.0)}  # They are for x and for height.
 RUN_WEIGHT = 0.3
-JITTER = 0.3  # Inputs are shaken by up to this much, so that runs cannot be learned by heart.
+HINT_WEIGHT = 0.25
 WEIGHT_DECAY = 0.05
 KEPT_MEMORY = 0.25  # This share of the runs starts with the memory of another, as a long one has.
 STRAP_WEIGHT = 2.0  # A strap is slow, so the same error counts for more.
-HEIGHT_WEIGHT = 3.0
+HEIGHT_WEIGHT = 4.0
+SOFT_METRES = torch.tensor([0.002, 0.005])  # Errors in x and height under these count by squares.
+ROUGH_METRES = 0.15  # A run that rises and falls this much, or not at all, is drawn twice as often.
 Memory = tuple[Tensor, Tensor]
 
 
 class Network(nn.Module):
-    def __init__(self, frames: Tensor) -> None:
+    def __init__(self, frames: Tensor, hint_count: int) -> None:
         super().__init__()
-        sample = frames[:, ::7].flatten(0, 1).float()
+        sample = frames[::5, ::7].flatten(0, 1).float()
         self.mean = sample.mean(dim=0)
-        self.spread = 1.5 * (sample - self.mean).abs().mean(dim=0)
-        self.first, self.last = nn.Linear(len(self.mean), WIDTH), nn.Linear(WIDTH, 6)
+        self.spread = 1.5 * (sample - self.mean).abs().mean(dim=0) + 1e-4
+        self.first, self.next = nn.Linear(len(self.mean), WIDTH), nn.Linear(WIDTH, WIDTH)
+        self.last = nn.Linear(WIDTH, OUTPUTS + hint_count)
         self.lstm = nn.LSTM(WIDTH, WIDTH, batch_first=True)
         with torch.no_grad():
             self.last.weight.mul_(0.1)
-            self.lstm.bias_hh_l0[WIDTH : 2 * WIDTH] = torch.linspace(0, 4, WIDTH)
-            self.lstm.bias_hh_l0[:WIDTH] = -torch.linspace(0, 3, WIDTH)
+            self.lstm.bias_hh_l0[WIDTH : 2 * WIDTH] = torch.linspace(0, 5, WIDTH)
+            self.lstm.bias_hh_l0[:WIDTH] = -torch.linspace(0, 4, WIDTH)
 
-    def forward(self, frames: Tensor, memory: Memory | None = None) -> tuple[Correction, Memory]:
-        signal = (frames - self.mean) / self.spread
-        signal = (
-            signal.sign() * (signal.abs() + (signal.square() + 1).sqrt()).log()
-        )  # A quick asinh.
-        if self.training:
-            signal += JITTER * (torch.rand_like(signal) - 0.5)
-        hidden, memory = self.lstm(self.first(signal).relu(), memory)
-        return odometry.correction(self.last(hidden), frames, _leaky_dead_band), memory
+    def split(self, frames: Tensor) -> tuple[Tensor, Tensor]:
+        """Turn frames into signals in place. Return those, and the columns that have names."""
+        named = frames[..., : CLIMB + 1].to(torch.float32, copy=True)
+        for run in frames:
+            signal = (run - self.mean) / self.spread
+            run[:] = signal.sign() * (signal.abs() + (signal.square() + 1).sqrt()).log()  # asinh
+        return frames, named
+
+    def forward(
+        self, signals: Tensor, named: Tensor, memory: Memory | None = None
+    ) -> tuple[Correction, Tensor, Memory]:
+        hidden, memory = self.lstm(self.first(signals.float()).relu(), memory)
+        outputs = self.last(hidden + self.next(hidden).relu())
+        own = outputs[..., :OUTPUTS].movedim(-1, 0).contiguous().unbind()
+        return odometry.correction(own, named, _leaky_dead_band), outputs[..., OUTPUTS:], memory
 
     def save(self, path: Path) -> None:
         lstm = self.lstm
@@ -65,8 +78,10 @@ class Network(nn.Module):
             "first_bias": self.first.bias,
             "gates": torch.hstack([lstm.weight_ih_l0, lstm.weight_hh_l0]),
             "gates_bias": lstm.bias_ih_l0 + lstm.bias_hh_l0,
-            "last": self.last.weight,
-            "last_bias": self.last.bias,
+            "next": self.next.weight,
+            "next_bias": self.next.bias,
+            "last": self.last.weight[:OUTPUTS],
+            "last_bias": self.last.bias[:OUTPUTS],
         }
         np.savez_compressed(path, **{name: w.detach().numpy() for name, w in weights.items()})
 
@@ -99,43 +114,50 @@ def step_errors(found: Correction, frames: Tensor, truths: Tensor) -> Tensor:
     return torch.stack([travel, found.rise], dim=-1) - truths[..., :2]
 
 
-def _size(errors: Tensor, soft: float) -> Tensor:
+def _size(errors: Tensor, soft: float | Tensor) -> Tensor:
     return (errors.square() + soft**2).sqrt()
 
 
 def train(network: Network, frames: Tensor, truths: Tensor, updates: int) -> None:
-    inner = [network.first.weight, network.lstm.weight_ih_l0, network.lstm.weight_hh_l0]
+    lstm = network.lstm
+    inner = [network.first.weight, lstm.weight_ih_l0, lstm.weight_hh_l0, network.next.weight]
     rest = [each for each in network.parameters() if all(each is not w for w in inner)]
-    optimizers = [Muon(inner, {"lr": 0.01}), torch.optim.Adam(rest, lr=0.003)]
+    optimizers = [Muon(inner, {"lr": 0.006}), torch.optim.Adam(rest, lr=0.002)]
 
     def pace(done: int) -> float:
-        return min((done + 1) / 50, 1.5 * (1 - done / updates), 1)
+        return min((done + 1) / 50, 1.2 * (1 - done / updates), 1)
 
     schedules = [torch.optim.lr_scheduler.LambdaLR(each, pace) for each in optimizers]
     chunks = frames.shape[1] // CHUNK
-    frames, truths = (each.unflatten(1, (chunks, CHUNK)) for each in (frames, truths))
-    rows, places = torch.randint(len(frames), (STREAMS,)), torch.arange(STREAMS) % chunks
+    roughness = truths[..., 1].abs().sum(dim=1) / ROUGH_METRES
+    odds = 1 + roughness.clip(max=2) + (roughness == 0)
+    draws = torch.multinomial(odds, (updates + 1) * STREAMS, replacement=True).view(-1, STREAMS)
+    parts = (*network.split(frames), truths)
+    signals, named, truths = (each.unflatten(1, (chunks, CHUNK)) for each in parts)
+    rows, places = draws[0], torch.arange(STREAMS) % chunks
     memory, past = (torch.zeros(1, STREAMS, WIDTH),) * 2, torch.zeros(STREAMS, CHUNK, 2)
-    for _ in range(updates):
-        seen, truth = frames[rows, places].float(), truths[rows, places]
-        found, memory = network(seen, memory)
+    for fresh in draws[1:]:
+        seen, truth = named[rows, places], truths[rows, places]
+        found, hints, memory = network(signals[rows, places], seen, memory)
         sums = past[:, -1:] + step_errors(found, seen, truth).cumsum(dim=1)
         history = torch.cat([past, sums], dim=1)
         drifts = RUN_WEIGHT * _size(sums, 0.005)
         for lag, weight in LAG_WEIGHTS.items():
-            drifts = drifts + weight * _size(sums - history[:, CHUNK - lag : -lag], 0.002)
+            added = sums - history[:, CHUNK - lag : -lag]
+            drifts = drifts + torch.tensor(weight) * _size(added, SOFT_METRES)
         loss = drifts[..., 0] * torch.where(seen[..., IS_WHEEL] > 0, 1.0, STRAP_WEIGHT)
         loss += HEIGHT_WEIGHT * drifts[..., 1] + 0.3 * _size(found.speed - truth[..., 2], 0.01)
         loss += 0.8 * _size(found.slope - truth[..., 3], 0.01)
         network.zero_grad()
-        loss.mean().backward()
+        misses = nn.functional.smooth_l1_loss(hints, truth[..., HINTS:], beta=0.3)
+        (loss.mean() + HINT_WEIGHT * misses).backward()
         nn.utils.clip_grad_norm_(network.parameters(), 0.5)
         for optimizer, schedule in zip(optimizers, schedules, strict=True):
             optimizer.step()
             schedule.step()
         places = (places + 1) % chunks
         goes_on = places > 0
-        rows = torch.where(goes_on, rows, torch.randint(len(frames), (STREAMS,)))
+        rows = torch.where(goes_on, rows, fresh)
         keeps = (goes_on | (torch.rand(STREAMS) < KEPT_MEMORY))[:, None]
         memory = memory[0].detach() * keeps, memory[1].detach() * keeps
         past = sums.detach() * goes_on[:, None, None]
@@ -144,8 +166,8 @@ def train(network: Network, frames: Tensor, truths: Tensor, updates: int) -> Non
 @torch.no_grad()
 def describe(network: Network, frames: Tensor, truths: Tensor) -> str:
     """Give the errors at the ends of runs: the median, and the ninth decile."""
-    frames = frames.float()
-    errors = step_errors(network(frames)[0], frames, truths).sum(dim=1).abs()
+    signals, frames = network.split(frames)
+    errors = step_errors(network(signals, frames)[0], frames, truths).sum(dim=1).abs()
     scouts = (FRAME_SECONDS * frames[..., SPEED] - truths[..., 0]).sum(dim=1).abs()
     is_level, rises = truths[..., 1].abs().sum(dim=1) == 0, truths[..., 1].sum(dim=1).abs()
     is_strap = is_level & (frames[..., IS_WHEEL].sum(dim=1) == 0)
@@ -176,8 +198,8 @@ def load(folder: Path, seeds: range) -> tuple[Tensor, Tensor]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--batches", type=int, default=12)
-    parser.add_argument("--updates", type=int, default=6300)
+    parser.add_argument("--batches", type=int, default=18)
+    parser.add_argument("--updates", type=int, default=20_000)
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     torch.manual_seed(0)
@@ -185,11 +207,10 @@ def main() -> None:
     torch.set_flush_denormal(True)
     held_out = load(args.folder, range(1, 2))
     frames, truths = load(args.folder, range(2, 1 + args.batches))
-    network = Network(frames)
+    network = Network(frames, truths.shape[-1] - HINTS)
     train(network, frames, truths, args.updates)
-    network.eval().save(odometry.WEIGHTS)
-    print("Trained on:", describe(network, frames[:RUNS_PER_BATCH], truths[:RUNS_PER_BATCH]))
-    print("Held out:  ", describe(network, *held_out))
+    network.save(odometry.WEIGHTS)
+    print("Held out:", describe(network, *held_out))
 
 
 if __name__ == "__main__":

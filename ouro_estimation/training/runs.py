@@ -14,10 +14,11 @@ from ouro_core import backend
 from ouro_core.backend import CONTROL_PERIOD, Telemetry
 from ouro_core.ground import Ground
 from ouro_core.profile import BuildRanges
-from ouro_description.body import JOINT_COUNT, JOINT_RANGE, WHEEL_ANGLE
+from ouro_description.body import GRAVITY, JOINT_COUNT, JOINT_RANGE, WHEEL_ANGLE
 from ouro_description.design import PUBLISHED
+from ouro_estimation.evidence import PERIODS_PER_FRAME
 from ouro_estimation.servo_bank import LATENCIES
-from ouro_estimation.tracker import IS_WHEEL, PERIODS_PER_FRAME, Tracker
+from ouro_estimation.tracker import IS_WHEEL, Tracker
 from ouro_policy.behaviors import climb, flip, scripts
 from ouro_policy.behaviors.drive import strap, wheel
 from ouro_policy.observation import FrameStack, published_frame
@@ -32,31 +33,32 @@ Mode = IntEnum("Mode", "DRIVE ROLL OPEN CRAWL HUMP CLIMB WAVE POSE BITE FLIP LIM
 # These are the odds of each mode for a wheel, a blocked wheel, a strap, and a strap on its back.
 _ODDS = np.array(
     [
-        [70, 16, 6, 0, 0, 0, 0, 4, 0, 0, 4],
-        [55, 5, 35, 0, 0, 0, 0, 0, 0, 0, 5],
-        [0, 0, 0, 17, 17, 32, 14, 8, 8, 0, 4],
+        [80, 12, 3, 0, 0, 0, 0, 3, 0, 0, 2],
+        [68, 5, 25, 0, 0, 0, 0, 0, 0, 0, 2],
+        [0, 0, 0, 16, 16, 34, 12, 6, 13, 0, 3],
         [0, 0, 0, 3, 3, 3, 6, 5, 0, 70, 10],
     ]
 )
 _MAX_SECONDS = np.array([7, 7, 2.2, 9, 9, 12, 7, 3, 4, 3.6, 3])
 _JOINTS = np.arange(JOINT_COUNT)
+_AROUND = np.array([-0.4, -0.25, -0.15, -0.09, -0.05, -0.02, 0.02, 0.05, 0.09, 0.15, 0.25, 0.4])
 
 
 def draw_pieces(random: np.random.Generator, is_wheel: bool) -> list[dict[str, Any]]:
     pieces: list[dict[str, Any]] = []
     at, uniform = random.uniform(0.26, 0.9 if is_wheel else 0.5), random.uniform
-    for _ in range(random.choice([0, 1, 12], p=[0.2, 0.1, 0.7])):
+    for _ in range(random.choice([0, 1, 18], p=[0.15, 0.05, 0.8])):
         sign = random.choice([1, -1], p=[0.6, 0.4])
         piece = [
             {"kind": "sill", "height_m": uniform(0.005, 0.03), "length_m": uniform(0.03, 0.16)},
-            {"kind": "rug", "height_m": uniform(0.004, 0.014), "length_m": uniform(0.25, 0.8)},
-            {"kind": "step", "height_m": sign * uniform(0.008, 0.055)},
-            {"kind": "ramp", "angle_deg": sign * uniform(4, 14), "length_m": uniform(0.25, 1.3)},
+            {"kind": "rug", "height_m": uniform(0.004, 0.014), "length_m": uniform(0.2, 0.7)},
+            {"kind": "step", "height_m": sign * uniform(0.01, 0.055)},
+            {"kind": "ramp", "angle_deg": sign * uniform(4, 14), "length_m": uniform(0.2, 1.0)},
             {"kind": "ramp", "angle_deg": sign * uniform(14, 23), "length_m": uniform(0.25, 0.8)},
             {"kind": "wall"},
-        ][random.choice(6, p=[0.19, 0.11, 0.3, 0.24, 0.06, 0.1])]
+        ][random.choice(6, p=[0.24, 0.12, 0.33, 0.23, 0.03, 0.05])]
         pieces.append(piece | {"at_m": at})
-        at += piece.get("length_m", 0.0) + uniform(0.1, 1.1 if is_wheel else 0.6)
+        at += piece.get("length_m", 0.0) + 0.1 + random.exponential(0.35 if is_wheel else 0.25)
         if piece["kind"] == "wall":
             break
     return pieces
@@ -83,7 +85,7 @@ class Whims:
         self._up += 0.1 * (readings[:, backend.MID_ACCEL.start + 2] - self._up)
         self._choose(time, is_wheel)
         modes, dice, signs, since = self._modes, self._dice, self._signs, time - self._began
-        speeds = np.where(dice[:, 1] < 0.4, 0.3, np.clip(0.75 * dice[:, 0] - 0.1, 0, 0.55))
+        speeds = np.where(dice[:, 1] < 0.5, 0.3, np.clip(0.75 * dice[:, 0] - 0.1, 0, 0.55))
         self._oval.goal["speed"] = signs * speeds * (modes == Mode.DRIVE)
         angles = self._oval.step(Telemetry(time, readings)).copy()
         self._actions[:], seen = 0.0, self._frames.observations()
@@ -142,7 +144,8 @@ def _scripted(mode: Mode, way: int, time: Array, dice: Array) -> Array:
 def record(seed: int, count: int) -> dict[str, Array]:
     """Return each robot's frames, and the truth at their ends: x, height, speed and slope.
 
-    The height and the slope are the means of the ground's, under the body.
+    The height and the slope are the means of the ground's, under the body. Hints follow, scaled by
+    how much they count: the floor's tilt, the centre's clearance, and the ground's heights around.
     """
     random, design = np.random.default_rng(seed), PUBLISHED
     if seed % 4 == 0:
@@ -153,7 +156,7 @@ def record(seed: int, count: int) -> dict[str, Array]:
     grounds, readings, commands, places = [], [], [], []
     with closing(Robots(count, 1, design, "fast")) as robots:
         for i, way in enumerate(ways):
-            start = random.choice(["wheel", "flat", "back"], p=[0.55, 0.39, 0.06])
+            start = random.choice(["wheel", "flat", "back"], p=[0.64, 0.32, 0.04])
             pieces = draw_pieces(random, start == "wheel")
             walled, open_ended = (
                 replace(Terrain.parse(each), is_mirrored=way < 0)
@@ -170,7 +173,7 @@ def record(seed: int, count: int) -> dict[str, Array]:
             state.reading.copy(),
             state.centre.copy(),
         )
-        losses = []
+        losses, centres = [], []
         for period in range(PERIODS):
             if period % 2 == 0:
                 angles = whims.angles(period / 2 * CONTROL_PERIOD, state.reading, state.latched)
@@ -182,11 +185,13 @@ def record(seed: int, count: int) -> dict[str, Array]:
             losses.append(state.sample_lost.copy())
             commands.append(angles)
             places.append(state.centre[:, 0] - origins[:, 0])
-        is_sound = ~state.diverged
+            if (period + 1) % PERIODS_PER_FRAME == 0:
+                centres.append(state.centre[:, 2].copy())
+        is_sound, builds = ~state.diverged, robots.builds
     frames = _track(ranges, first, np.array(readings), np.array(losses), np.array(commands))
-    truths = [
-        _truth(*each) for each in zip(grounds, np.swapaxes(places, 0, 1), frames, strict=True)
-    ]
+    tilts = [builds[i].gravity[0] / GRAVITY for i in range(count)]
+    paths = (np.swapaxes(each, 0, 1) for each in (places, centres))
+    truths = [_truth(*each) for each in zip(grounds, tilts, *paths, frames, strict=True)]
     return {"frames": frames[is_sound].astype("f2"), "truths": np.array(truths, "f4")[is_sound]}
 
 
@@ -203,7 +208,7 @@ def _track(ranges: BuildRanges, first: Array, readings: Array, lost: Array, sent
     return np.stack(frames, axis=1)
 
 
-def _truth(ground: Ground, places: Array, frames: Array) -> Array:
+def _truth(ground: Ground, tilt: float, places: Array, centres: Array, frames: Array) -> Array:
     x = places[PERIODS_PER_FRAME - 1 :: PERIODS_PER_FRAME]
     speed = np.gradient(places, backend.TELEMETRY_PERIOD)
     speed = np.append(speed[PERIODS_PER_FRAME::PERIODS_PER_FRAME], speed[-1])
@@ -212,4 +217,7 @@ def _truth(ground: Ground, places: Array, frames: Array) -> Array:
     heights = ground.height(x[:, None] + reach[:, None] * np.linspace(-1, 1, 19))
     rises = np.diff(heights, axis=1)
     slope = np.arctan(np.where(is_wheel, np.median(rises, axis=1), rises.mean(axis=1)) * 9 / reach)
-    return np.column_stack([x, heights.mean(axis=1), speed, slope])
+    height = heights.mean(axis=1)
+    around = ground.height(x[:, None] + _AROUND) - height[:, None]
+    hints = (0 * x + tilt / 0.007, (centres - height) / 0.01, around / 0.02)
+    return np.column_stack([x, height, speed, slope, *hints])
