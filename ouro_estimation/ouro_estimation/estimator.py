@@ -17,6 +17,7 @@ from ouro_core.body_state import BodyState
 from ouro_core.profile import BuildRanges
 from ouro_description import body
 from ouro_estimation.attitude import Bearing
+from ouro_estimation.evidence import FRAME_SECONDS
 from ouro_estimation.odometry import OdometryNetwork
 from ouro_estimation.servo_bank import CommandLog
 from ouro_estimation.tracker import Tracker
@@ -28,6 +29,9 @@ UPRIGHT = 0.7  # With less of the joints' axis level, the twins say nothing abou
 # Every gait turns the tail. While that lies still, the robot only poses, and needs no correction.
 PLANTED_TURN = 0.1  # rad
 PLANTED_SECONDS = 2.0
+# Level ground this near to the first floor is likeliest that floor, and so returns to its height.
+SAME_FLOOR_METRES = 0.015
+RETURN_METRES = 0.2  # It does so over this much travel.
 
 _SCOUT, _SHOWN = range(2)  # The second twin gives the shape.
 
@@ -125,4 +129,8 @@ class ShapeEstimator:
             if level > UPRIGHT and not is_planted:
                 distance += found.slip
                 self._floor_height += float(found.rise)
+                if not found.rise and abs(self._floor_height) < SAME_FLOOR_METRES:
+                    self._floor_height *= math.exp(
+                        -abs(found.speed) * FRAME_SECONDS / RETURN_METRES
+                    )
         self._place += float(distance) * abs(level) * cmath.exp(1j * bearing.heading)

@@ -62,6 +62,12 @@ def test_a_wheel_knows_its_height_past_a_sill_a_ramp_and_a_step_on_a_tilted_floo
     assert np.median(abs(our_z - z)) < 0.02
 
 
+def test_a_wheel_is_back_at_its_first_height_past_a_rug():
+    rug = {"kind": "rug", "at_m": 0.3, "height_m": 0.01, "length_m": 0.25}
+    states = ends("wheel", lambda: LeaningOval(0.4).step, 4.5, rug)
+    assert np.median([abs(ours.floor_height) for _, ours in states]) < 0.001
+
+
 def test_a_wheels_habit_is_taken_off_its_load_and_a_ramp_is_not():
     loads, speed, still = Loads(1, PUBLISHED), np.array([0.3]), np.zeros((1, 2))
 
