@@ -143,6 +143,7 @@ def test_a_sweep_reports_a_failed_cell_loses_no_other_and_resumes(ouro):
     assert "already exists" in rows[1]["error"] and "cell 2, seed 2: failed" in err
     assert rows[0] == first and policy.stat().st_mtime_ns == written
     assert "(2 seeds)" in out and Image.open("grid.png").width > 500
+    assert "1.00 (0.44 to 1.00)" in out  # Both seeds complete, but on only three builds.
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ import io
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 from ouro_bringup.sweeping.cell import Cell
@@ -12,7 +13,8 @@ from ouro_common.files import write_file
 from ouro_common.outputs import FileKind
 from ouro_common.wording import as_text
 from ouro_policy.scoring import compare
-from ouro_policy.scoring.intervals import mean_of
+from ouro_policy.scoring.attempts import COMPLETED
+from ouro_policy.scoring.intervals import Interval, Mean, mean_of
 from ouro_report.interval_plot import Spread
 
 SWEEP_TABLE = FileKind("sweep's table", (".csv",), r"^cell,.*\bstatus\b")
@@ -62,6 +64,8 @@ class Results:
             for label, cells in measures.items():
                 spread, means = cells[0], [each.mean for each in cells]
                 if len(cells) > 1 and (mean := mean_of(means)) is not None:
+                    if label in compare.labels([COMPLETED]).values():
+                        mean.interval = _as_share(mean, cells)
                     spread = Spread(means, mean, mean.interval)
                 seeds = f" ({len(cells)} seeds)" if len(cells) > 1 else ""
                 panels.setdefault(label, {})[group + seeds] = spread
@@ -73,6 +77,13 @@ class Results:
         writer.writeheader()
         writer.writerows({key: _as_cell(value) for key, value in row.items()} for row in self.rows)
         write_file(path, text.getvalue())
+
+
+def _as_share(mean: Mean, cells: Sequence[Spread]) -> Interval:
+    """Keep a share's interval within 0 to 1. Seeds that agree on a few builds prove no more."""
+    lows, highs = zip(*(cell.interval or (0.0, 1.0) for cell in cells), strict=True)
+    low, high = mean.interval or (0.0, 1.0)
+    return max(min(low, fmean(lows)), 0.0), min(max(high, fmean(highs)), 1.0)
 
 
 def varying(cells: Sequence[Cell]) -> list[str]:
