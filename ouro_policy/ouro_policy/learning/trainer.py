@@ -55,7 +55,7 @@ _MAX_GENERATIONS = 200
 _STEPS_PER_GENERATION = 10_000  # A search has one generation for so many steps of the run.
 _MAX_EXTENSIONS = 4
 _EXTENSION_SHARE = 0.25
-_MIN_FAST_EXTENSION_STEPS = 2**18
+_MIN_FAST_EXTENSION_STEPS = 2**18  # A short run gains at most half its length, all the same.
 _TRIAL_SHARES = {FAST: 0.5, MUJOCO: 0.2}  # Trying a policy takes at most so much of its steps.
 _MIN_LENGTH_KEPT = 0.8  # Episodes in MuJoCo should last this share of those on the fast engine.
 
@@ -249,7 +249,7 @@ class Trainer(BaseCallback):
 
     def _lengthen(self, extensions: int) -> None:
         if not self.run.settings.steps:
-            least = _MIN_FAST_EXTENSION_STEPS * self._may_hurry
+            least = min(_MIN_FAST_EXTENSION_STEPS * self._may_hurry, self._planned_steps // 2)
             more = extensions * max(int(_EXTENSION_SHARE * self._planned_steps), least)
             self.recipe = replace(self.recipe, steps=self._planned_steps + more)
 

@@ -42,6 +42,7 @@ _QUICK = Recipe(
     fast=FastSettings(2**20),
     refinement=end_stop_penalty,
     log_std_ceiling=((0.2, -0.7), (1.0, -2.2)),
+    realistic_share=0.6,
     hold_reflex=True,
     tries_current=False,  # Its behavior lets up before the limit, and then bites again.
 )
