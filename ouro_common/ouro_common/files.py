@@ -1,6 +1,5 @@
 """Where Ouro keeps files, reading them as people save them, and writing them whole."""
 
-import codecs
 import os
 import secrets
 import shutil
@@ -44,11 +43,7 @@ def state_folder() -> Path:
 
 def encoding_of(data: bytes) -> str:
     """Detect the encoding of text as editors and spreadsheets save it."""
-    if b"\0" not in data and not data.startswith(codecs.BOM_UTF8):
-        with suppress(UnicodeDecodeError):
-            data.decode()
-            return "utf-8"
-    import chardet  # It takes a tenth of a second to start, and most text is plain UTF-8.
+    import chardet  # Most nodes read no text, and start sooner without it.
 
     found = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1)
     return found["encoding"] or "utf-8"
