@@ -21,7 +21,7 @@ EASY_AMPERES = 2.7
 EDGE_METRES = 0.3
 SILL = {"kind": "sill", "at_m": EDGE_METRES, "height_m": [0.024, 0.027], "length_m": 0.08}
 TOUCHING_METRES = 0.11
-PUSHING_SECONDS = 1.8
+PUSHING_SECONDS = 1.9
 LEG_SECONDS = {"cruise": 3.0, "edge": 3.4}
 # Bursts are too rare to learn from. So no latch opens here, and its pull is charged for instead.
 UNBREAKABLE = (50.0, 50.0)
@@ -149,7 +149,8 @@ def cruise_costs(candidates: Array, seed: int) -> tuple[Array, str]:
 
 def edge_costs(candidates: Array, seed: int) -> tuple[Array, str]:
     wall = {"kind": "wall", "at_m": EDGE_METRES}
-    meetings = [(SILL, 0.3)] * 8 + [(SILL, 0.2)] * 2 + [(wall, 0.3)] * 7 + [(wall, 0.45)]
+    sill = SILL | {"height_m": [0.026, 0.03]}  # A lower one seldom needs a heave.
+    meetings = [(sill, 0.3)] * 14 + [(sill, 0.2)] + [(wall, 0.3)] * 3
     cases = [
         (ground(piece, way=way, magnet=UNBREAKABLE), [way * speed])
         for piece, speed in meetings

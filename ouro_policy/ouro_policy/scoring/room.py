@@ -181,9 +181,13 @@ def _travel(before: BodyState, after: BodyState) -> tuple[float, float]:
 
 def _touches_wall(way: int, take: Take) -> bool:
     truth = take.attempt.sim.truth()
-    arms = kinematics.knuckles(truth.angles) - kinematics.body_centre(truth.angles)
-    reach = np.max(way * rotations.rotate(truth.orientation, arms)[:, 0]) + body.TREAD_RADIUS
-    return bool(way * take.x + reach > _EDGE_METRES - _TOUCHING_METRES)
+    origins, turns = kinematics.link_poses(truth.angles)
+    # In this frame the wall is a floor, so a link's clearance is its distance from the wall.
+    frame = np.array([[0, 0, way], [0, 1, 0], [-way, 0, 0]])
+    turn = frame @ rotations.matrix(truth.orientation)
+    places = frame @ truth.position + origins @ turn.T
+    gaps = kinematics.clearances(take.attempt.sim.design.links, places, turn @ turns)
+    return bool(_EDGE_METRES + gaps.min() < _TOUCHING_METRES)
 
 
 def _push_at_wall(way: int, case: str, take: Take) -> Periods:

@@ -25,6 +25,7 @@ _STAND_ON_LATCH_SECONDS = 20.0
 _SAFE_LATCH_HEIGHT = -0.1
 _LOWER_SECONDS = 1.0
 _LOWERED_DEPTH = 0.6
+_RISE_SECONDS = 0.5  # A slumped wheel that snapped round could tear its latch open.
 
 
 class Cruise:
@@ -43,7 +44,7 @@ class Cruise:
         self._strain, self._is_straining = Strain(), False
         self._angles = resting_angles(False)
         self._time: float | None = None
-        self._heaved_at = self._strained_at = -math.inf
+        self._heaved_at = self._strained_at = self._woke_at = -math.inf
         self._gait: Gait | None = None
         self._lowering: tuple[float, float] | None = None  # It holds the start's time and turn.
 
@@ -96,6 +97,7 @@ class Cruise:
             self._gait = None
             return None
         if is_first or (is_wheel != was_wheel) or (speed and not self._gait):
+            self._woke_at = sample.time if was_wheel and not is_first else -math.inf
             self._gait = self._create_wheel_gait() if is_wheel else TravellingHump()
             self._odometer = Odometer() if is_wheel else None
             self._standing, self._headway = Stopwatch(), Headway()
@@ -110,6 +112,10 @@ class Cruise:
         self._angles = self._gait.step(sample)
         if isinstance(self._gait, TravellingHump):
             self._crawling.feel(self._gait, sample.reading)
+        if self._odometer and (slump := 1 - (sample.time - self._woke_at) / _RISE_SECONDS) > 0:
+            self._angles = (
+                self._angles + wheel_angles(self.turn, slump * _LOWERED_DEPTH) - WHEEL_ANGLE
+            )
         if is_easing and is_wheel:  # A rounder wheel draws less, and trips no stop rule.
             self._angles = WHEEL_ANGLE + _EASED_SHARE * (self._angles - WHEEL_ANGLE)
         if self._is_at_rest(self._standing.read(sample, not speed)):

@@ -22,7 +22,7 @@ _SPENT_METRES = 0.16
 _MAX_BEHIND_METRES = 0.2
 # A wheel that heaves against a wall turns a little, so only this much more ends a stall.
 CLEAR_METRES = 0.1
-_BLOCKED_SECONDS = 1.3
+_BLOCKED_SECONDS = 1.4
 # A slow wheel has no run-up, and on a bare floor may need a whole heave to leave a flat side.
 _STALL_SPEEDS = (0.1, 0.2)
 _MIN_STALLED_SECONDS = (0.9, 0.65)
