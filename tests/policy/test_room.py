@@ -30,6 +30,7 @@ from ouro_hardware.emulator.simulated import emulated_robot
 from ouro_hardware.store import RobotStore
 from ouro_policy.behaviors.climb import NOTHING_THERE
 from ouro_policy.behaviors.drive import journey
+from ouro_policy.behaviors.drive.cruise import Cruise
 from ouro_policy.behaviors.drive.wheel import LeaningOval
 from ouro_policy.repertoire import Repertoire
 from ouro_policy.scoring import room
@@ -122,7 +123,7 @@ def test_a_slow_wheel_on_a_bare_floor_is_never_blocked():
         assert robot.sim.distance() == pytest.approx(5 * speed, abs=0.12)
 
 
-def rolled(speed, seconds, builds=64):
+def rolled(speed, seconds, builds=256):
     """Yields the gait after each step of a batch on a bare floor, with half going each way."""
     with closing(Robots(builds, threads=1, engine="fast")) as robots:
         robots.reset(range(builds), range(builds), "wheel", Conditions(REALISTIC))
@@ -137,7 +138,16 @@ def rolled(speed, seconds, builds=64):
 @pytest.mark.parametrize("speed", [0.2, 0.3])
 def test_a_wheel_on_a_bare_floor_does_not_pause_to_lift_its_battery(speed):
     stalled = np.max([gait.headway.stalled for gait, _ in rolled(speed, 8)], axis=0)
-    assert np.count_nonzero(stalled) <= 2  # Without its feed-forward, about 10 do.
+    assert np.count_nonzero(stalled) <= 10  # About 3 stall; without the feed-forward, 20.
+
+
+def test_a_wheel_that_has_slumped_rises_gently():
+    cruise, reading = Cruise(LeaningOval), np.zeros(READING_SIZE)
+    reading[MID_ACCEL], reading[LATCH] = (0, 0, 9.81), 1
+    resting = [cruise.step(Telemetry(tick / 50, reading), 0.0) for tick in range(200)]
+    lowered = [angles for angles in resting if angles is not None][-1]
+    assert resting[-1] is None and np.ptp(lowered) > 1
+    assert cruise.step(Telemetry(4.0, reading), 0.3) == pytest.approx(lowered, abs=0.3)
 
 
 def test_a_wheels_shapes_never_pull_its_head_from_its_tail():
