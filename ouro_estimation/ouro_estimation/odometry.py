@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ouro_common.arrays import Array
+from ouro_common.arrays import Array, lstm_step
 from ouro_estimation.evidence import FRAME_SECONDS
 from ouro_estimation.tracker import CLIMB, SPEED, STIRRING
 
@@ -71,10 +71,7 @@ class OdometryNetwork:
         signal = np.arcsinh((frame - weights["mean"]) / weights["spread"])
         signal = np.maximum(weights["first"] @ signal + weights["first_bias"], 0.0)
         gates = weights["gates"] @ np.concatenate([signal, self._output]) + weights["gates_bias"]
-        gates = gates.reshape(4, -1)
-        take, keep, _, show = 0.5 + 0.5 * np.tanh(0.5 * gates)
-        self._cell = keep * self._cell + take * np.tanh(gates[2])
-        self._output = show * np.tanh(self._cell)
+        self._output, self._cell = lstm_step(gates, self._cell)
         signal = self._output + np.maximum(weights["next"] @ self._output + weights["next_bias"], 0)
         found = correction(weights["last"] @ signal + weights["last_bias"], frame, dead_band)
         return found._replace(slope=found.slope * (abs(found.slope) > MIN_SLOPE))

@@ -16,8 +16,8 @@ import numpy as np
 
 from ouro_core.backend import CONTROL_PERIOD, Array, Telemetry
 from ouro_core.profile import BuildRanges
-from ouro_core.stop_rules import CURRENT_WINDOW
 from ouro_description.body import JOINT_RANGE
+from ouro_policy.scoring.overload import WINDOW_STEPS
 from ouro_sim.robots import Conditions, Robots
 from ouro_sim.terrain import Terrain
 from ouro_sim.world import REALISTIC
@@ -65,8 +65,8 @@ class Trials:
 
     def worst_current(self) -> Array:
         """Return the highest mean current over the stop rule's window."""
-        window, sums = round(CURRENT_WINDOW / CONTROL_PERIOD), self.currents.cumsum(axis=0)
-        return (sums[window:] - sums[:-window]).max(axis=0) / window
+        sums = self.currents.cumsum(axis=0)
+        return (sums[WINDOW_STEPS:] - sums[:-WINDOW_STEPS]).max(axis=0) / WINDOW_STEPS
 
 
 def arguments(description: str, generations: int, population: int) -> argparse.ArgumentParser:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
+from ouro_common.arrays import lstm_step
 from ouro_common.files import read_arrays
 from ouro_core.backend import CURRENT, Array
 from ouro_policy.behaviors.parts import planar_motion
@@ -51,10 +52,8 @@ class WallSense:
         if self._heard and part_of(phase) != self._part:
             signal = np.mean(self._heard, axis=0) @ self._first + self._by_part[self._part]
             inputs = np.concatenate([np.maximum(signal, 0), self._output, [1]])
-            gates = (inputs @ self._gates).reshape(4, -1)
-            take, keep, _, show = (1 + np.tanh(gates / 2)) / 2
-            self._cell = keep * self._cell + take * np.tanh(gates[2])
-            self._output, self._heard = show * np.tanh(self._cell), []
+            self._output, self._cell = lstm_step(inputs @ self._gates, self._cell)
+            self._heard = []
             self.is_at_wall = bool(np.append(self._output, 1) @ self._last > SURE_LOG_ODDS)
         self._part = part_of(phase)
         self._heard.append(features(reading))
